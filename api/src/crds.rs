@@ -1,0 +1,62 @@
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceColumnDefinition, CustomResourceDefinition,
+};
+use kube::CustomResourceExt;
+
+use crate::{
+    cluster::Cluster,
+    policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
+    work::{ClusterResourceBinding, ResourceBinding, Work},
+};
+
+/// A column of `kubectl get`: its heading, its type and its JSONPath.
+type Column = (&'static str, &'static str, &'static str);
+
+const AGE: Column = ("Age", "date", ".metadata.creationTimestamp");
+const POLICY: &[Column] =
+    &[("Conflict-Resolution", "string", ".spec.conflictResolution"), ("Priority", "integer", ".spec.priority"), AGE];
+const BINDING: &[Column] = &[
+    ("Scheduled", "string", r#".status.conditions[?(@.type=="Scheduled")].status"#),
+    ("FullyApplied", "string", r#".status.conditions[?(@.type=="FullyApplied")].status"#),
+    AGE,
+];
+const WORK: &[Column] = &[
+    ("Workload-Kind", "string", ".spec.workload.manifests[*].kind"),
+    ("Applied", "string", r#".status.conditions[?(@.type=="Applied")].status"#),
+    AGE,
+];
+const CLUSTER: &[Column] = &[
+    ("Version", "string", ".status.kubernetesVersion"),
+    ("Mode", "string", ".spec.syncMode"),
+    ("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#),
+    AGE,
+];
+
+/// The definition of every kind in this crate, with its short names and printer columns.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![
+        describe(Cluster::crd(), &[], CLUSTER),
+        describe(PropagationPolicy::crd(), &["pp"], POLICY),
+        describe(ClusterPropagationPolicy::crd(), &["cpp"], POLICY),
+        describe(OverridePolicy::crd(), &["op"], &[AGE]),
+        describe(ClusterOverridePolicy::crd(), &["cop"], &[AGE]),
+        describe(ResourceBinding::crd(), &["rb"], BINDING),
+        describe(ClusterResourceBinding::crd(), &["crb"], BINDING),
+        describe(Work::crd(), &["wk"], WORK),
+    ]
+}
+
+fn describe(mut crd: CustomResourceDefinition, short_names: &[&str], columns: &[Column]) -> CustomResourceDefinition {
+    crd.spec.names.short_names = Some(short_names.iter().map(|&name| name.into()).collect());
+    crd.spec.names.categories = Some(vec!["karmada-io".into()]);
+    for version in &mut crd.spec.versions {
+        let columns = columns.iter().map(|&(name, type_, json_path)| CustomResourceColumnDefinition {
+            name: name.into(),
+            type_: type_.into(),
+            json_path: json_path.into(),
+            ..Default::default()
+        });
+        version.additional_printer_columns = Some(columns.collect());
+    }
+    crd
+}

@@ -1,0 +1,81 @@
+//! Well-known namespaces, labels, annotations, finalizers and taints.
+
+pub mod namespace {
+    /// The default of `--system-namespace`.
+    pub const DEFAULT_SYSTEM: &str = "karmada-system";
+    /// Holds members' credentials, on the hub and in each member.
+    pub const CLUSTER: &str = "karmada-cluster";
+    /// Followed by a cluster's name, the namespace that holds its Works.
+    pub const EXECUTION_PREFIX: &str = "karmada-es-";
+}
+
+pub mod label {
+    pub const POLICY_ID: &str = "propagationpolicy.karmada.io/permanent-id";
+    pub const CLUSTER_POLICY_ID: &str = "clusterpropagationpolicy.karmada.io/permanent-id";
+    pub const BINDING_ID: &str = "resourcebinding.karmada.io/permanent-id";
+    pub const CLUSTER_BINDING_ID: &str = "clusterresourcebinding.karmada.io/permanent-id";
+    pub const WORK_ID: &str = "work.karmada.io/permanent-id";
+    /// `true` on every member object that a Work controls.
+    pub const MANAGED: &str = "karmada.io/managed";
+    /// `true` on the namespaces and credentials that the control plane makes for itself.
+    pub const SYSTEM: &str = "karmada.io/system";
+    /// Marks a template that belongs to a controller, and that no policy may claim.
+    pub const CLAIMED_BY: &str = "resourcetemplate.karmada.io/claimed-by";
+    /// Marks a binding that a controller made without a policy.
+    pub const BINDING_MANAGED_BY: &str = "binding.karmada.io/managed-by";
+    /// `true` leaves a workload's replica count to each member.
+    pub const RETAIN_REPLICAS: &str = "resourcetemplate.karmada.io/retain-replicas";
+    /// `true` keeps a namespace on the hub.
+    pub const SKIP_AUTO_PROPAGATION: &str = "namespace.karmada.io/skip-auto-propagation";
+}
+
+pub mod annotation {
+    pub const POLICY_NAMESPACE: &str = "propagationpolicy.karmada.io/namespace";
+    pub const POLICY_NAME: &str = "propagationpolicy.karmada.io/name";
+    pub const CLUSTER_POLICY_NAME: &str = "clusterpropagationpolicy.karmada.io/name";
+    pub const BINDING_NAMESPACE: &str = "resourcebinding.karmada.io/namespace";
+    pub const BINDING_NAME: &str = "resourcebinding.karmada.io/name";
+    pub const CLUSTER_BINDING_NAME: &str = "clusterresourcebinding.karmada.io/name";
+    pub const WORK_NAMESPACE: &str = "work.karmada.io/namespace";
+    pub const WORK_NAME: &str = "work.karmada.io/name";
+    /// `abort` or `overwrite`. On a template, it beats the policy.
+    pub const CONFLICT_RESOLUTION: &str = "work.karmada.io/conflict-resolution";
+    pub const TEMPLATE_UID: &str = "resourcetemplate.karmada.io/uid";
+    pub const TEMPLATE_GENERATION: &str = "resourcetemplate.karmada.io/generation";
+    /// The label keys that came from the hub, sorted and joined by commas.
+    pub const MANAGED_LABELS: &str = "resourcetemplate.karmada.io/managed-labels";
+    /// The annotation keys that came from the hub, sorted and joined by commas.
+    pub const MANAGED_ANNOTATIONS: &str = "resourcetemplate.karmada.io/managed-annotations";
+    pub const APPLIED_OVERRIDES: &str = "policy.karmada.io/applied-overrides";
+    pub const APPLIED_CLUSTER_OVERRIDES: &str = "policy.karmada.io/applied-cluster-overrides";
+    /// On a binding: the placement, as JSON, that its clusters follow from.
+    pub const APPLIED_PLACEMENT: &str = "policy.karmada.io/applied-placement";
+
+    /// On a binding: a digest of the template that it was made from. On a template: a digest of what a Lazy policy
+    /// claimed and has not placed yet.
+    pub const FINGERPRINT: &str = "keelson.dev/fingerprint";
+    /// On a Lazy policy: `<generation>:<resourceVersion>` as its author left it.
+    pub const AUTHORED_VERSION: &str = "keelson.dev/authored-version";
+    /// On a policy, and copied to its bindings: `sum` or `slowest`, in place of `--duplicated-status`.
+    pub const DUPLICATED_STATUS: &str = "keelson.dev/duplicated-status";
+    /// On a Cluster: `true` leaves everything in the member when the Cluster is deleted.
+    pub const KEEP_RESOURCES: &str = "keelson.dev/keep-resources";
+    /// On a CRD that Keelson installed: a digest of its definition.
+    pub const CRD_DIGEST: &str = "keelson.dev/crd-digest";
+}
+
+pub mod finalizer {
+    pub const POLICY: &str = "karmada.io/propagation-policy-controller";
+    pub const CLUSTER_POLICY: &str = "karmada.io/cluster-propagation-policy-controller";
+    pub const BINDING: &str = "karmada.io/binding-controller";
+    pub const CLUSTER_BINDING: &str = "karmada.io/cluster-resource-binding-controller";
+    pub const WORK: &str = "karmada.io/execution-controller";
+    pub const CLUSTER: &str = "karmada.io/cluster-controller";
+}
+
+pub mod taint {
+    /// The cluster's Ready condition is False.
+    pub const NOT_READY: &str = "cluster.karmada.io/not-ready";
+    /// The cluster's Ready condition is Unknown.
+    pub const UNREACHABLE: &str = "cluster.karmada.io/unreachable";
+}

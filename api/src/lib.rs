@@ -1,0 +1,23 @@
+//! Karmada's API as Rust types, its well-known labels and annotations, and the CRDs generated from the types.
+//!
+//! ```text
+//! template + PropagationPolicy ──▶ ResourceBinding ──▶ Work (one per Cluster) ──▶ member object
+//!                                          OverridePolicy ──┘
+//! ```
+//!
+//! Each cluster-scoped kind wraps the spec of its namespaced twin. Doc comments on fields are what
+//! `kubectl explain` prints.
+
+pub mod cluster;
+mod crds;
+pub mod keys;
+pub mod meta;
+pub mod policy;
+pub mod work;
+
+pub use crds::crds;
+
+/// Leaves a zero value out of the JSON, as Go's `omitempty` does.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

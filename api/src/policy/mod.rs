@@ -1,0 +1,11 @@
+//! `policy.karmada.io/v1alpha1`: what goes where, and how it is edited on the way.
+
+mod failover;
+mod overrides;
+mod placement;
+mod propagation;
+
+pub use failover::*;
+pub use overrides::*;
+pub use placement::*;
+pub use propagation::*;

@@ -1,0 +1,215 @@
+//! Requests for objects of one kind, as plain JSON.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{Method, Request, Response, header};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    client::{Connection, SendError},
+    object::{Key, Object},
+};
+
+const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+const JSON: &str = "application/json";
+
+/// A kind, and where a server keeps it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resource {
+    pub api_version: String,
+    pub kind: String,
+    pub plural: String,
+}
+
+impl Resource {
+    pub fn of<K: kube::Resource<DynamicType = ()>>() -> Self {
+        Self { api_version: K::api_version(&()).into(), kind: K::kind(&()).into(), plural: K::plural(&()).into() }
+    }
+
+    /// The group, which is empty for the core one, and the version.
+    pub fn group_version(&self) -> (&str, &str) {
+        self.api_version.split_once('/').unwrap_or(("", &self.api_version))
+    }
+
+    fn collection(&self, namespace: &str) -> String {
+        let (root, Self { api_version, plural, .. }) =
+            (if self.api_version.contains('/') { "apis" } else { "api" }, self);
+        match namespace {
+            "" => format!("/{root}/{api_version}/{plural}"),
+            _ => format!("/{root}/{api_version}/namespaces/{}/{plural}", utf8_percent_encode(namespace, PATH_SEGMENT)),
+        }
+    }
+
+    fn path(&self, key: &Key) -> String {
+        format!("{}/{}", self.collection(key.namespace()), utf8_percent_encode(key.name(), PATH_SEGMENT))
+    }
+}
+
+/// A server's reason for not doing what it was asked.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Refusal {
+    pub code: u16,
+    pub reason: String,
+    pub message: String,
+    pub details: Details,
+}
+
+/// The object that a refusal is about, which need not be the one in the request.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    /// A plural name, such as `namespaces`.
+    pub kind: String,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", .0.message)]
+    Refused(Box<Refusal>),
+    #[error(transparent)]
+    Send(#[from] SendError),
+    /// Holds a position and no text, because the parser's message may quote a Secret.
+    #[error("the JSON does not have the expected form at column {0}")]
+    Json(usize),
+    #[error("the request is not valid HTTP: {0}")]
+    Request(String),
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Json(error.column())
+    }
+}
+
+impl Error {
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Refused(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.code == 404)
+    }
+
+    /// Someone else wrote first: the version was stale, or the name was taken.
+    pub fn is_conflict(&self) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.code == 409)
+    }
+
+    fn from_response(response: &Response<Bytes>) -> Self {
+        let mut refusal: Refusal = serde_json::from_slice(response.body()).unwrap_or_default();
+        refusal.code = response.status().as_u16();
+        if refusal.message.is_empty() {
+            refusal.message = format!("the server answered {}", response.status());
+        }
+        Self::Refused(Box::new(refusal))
+    }
+}
+
+/// The body of a successful GET of any path.
+pub async fn get(connection: &Connection, path: &str, accept: &str) -> Result<Bytes, Error> {
+    exchange(connection, Request::get(path).header(header::ACCEPT, accept), Bytes::new()).await
+}
+
+async fn exchange(connection: &Connection, head: http::request::Builder, body: Bytes) -> Result<Bytes, Error> {
+    let response = connection.send(head.body(body).map_err(|error| Error::Request(error.to_string()))?).await?;
+    if response.status().is_success() { Ok(response.into_body()) } else { Err(Error::from_response(&response)) }
+}
+
+/// The part of an object that a write goes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Main,
+    Status,
+}
+
+/// One kind on one server.
+#[derive(Clone)]
+pub struct Api {
+    connection: Connection,
+    resource: Arc<Resource>,
+}
+
+impl Api {
+    pub fn new(connection: &Connection, resource: Resource) -> Self {
+        Self { connection: connection.clone(), resource: Arc::new(resource) }
+    }
+
+    pub fn of<K: kube::Resource<DynamicType = ()>>(connection: &Connection) -> Self {
+        Self::new(connection, Resource::of::<K>())
+    }
+
+    pub fn resource(&self) -> &Resource {
+        &self.resource
+    }
+
+    pub(crate) fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    /// Asks the server, and no cache.
+    pub async fn get(&self, key: &Key) -> Result<Option<Object>, Error> {
+        match get(&self.connection, &self.resource.path(key), JSON).await {
+            Ok(body) => Ok(Some(Object::read(&body, &self.resource)?)),
+            Err(error) if error.is_not_found() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Object, Error> {
+        self.write(Method::POST, self.resource.collection(namespace), JSON, serde_json::to_vec(object)?).await
+    }
+
+    pub async fn replace(&self, key: &Key, object: &Value) -> Result<Object, Error> {
+        self.write(Method::PUT, self.resource.path(key), JSON, serde_json::to_vec(object)?).await
+    }
+
+    /// What [`replace`](Self::replace) would store, after defaulting and admission.
+    pub async fn preview_replace(&self, key: &Key, object: &Value) -> Result<Object, Error> {
+        self.write(Method::PUT, self.resource.path(key) + "?dryRun=All", JSON, serde_json::to_vec(object)?).await
+    }
+
+    /// Applies a JSON merge patch. A resourceVersion in it is a precondition.
+    pub async fn patch(&self, key: &Key, part: Part, patch: &impl Serialize) -> Result<Object, Error> {
+        let path = self.resource.path(key) + if part == Part::Status { "/status" } else { "" };
+        self.write(Method::PATCH, path, "application/merge-patch+json", serde_json::to_vec(patch)?).await
+    }
+
+    /// Deletes the object with this UID and no other, and its dependents in the background. Returns what the server
+    /// shows of it, if anything: an object with finalizers lingers.
+    pub async fn delete(&self, key: &Key, uid: &str) -> Result<Option<Object>, Error> {
+        let options = json!({"propagationPolicy": "Background", "preconditions": {"uid": uid}});
+        match self.write(Method::DELETE, self.resource.path(key), JSON, serde_json::to_vec(&options)?).await {
+            Ok(object) => Ok(Some(object).filter(|object| object.key() == key)),
+            Err(error) if error.is_not_found() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn write(&self, method: Method, path: String, content_type: &str, body: Vec<u8>) -> Result<Object, Error> {
+        let head = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
+        let body = exchange(&self.connection, head.header(header::ACCEPT, JSON), body.into()).await?;
+        Ok(Object::read(&body, &self.resource)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::api::{core::v1::Pod, rbac::v1::ClusterRole};
+
+    use super::*;
+
+    #[test]
+    fn a_name_stays_one_path_segment() {
+        let path = Resource::of::<ClusterRole>().path(&Key::new("", "a:b c?d#é"));
+        assert_eq!(path, "/apis/rbac.authorization.k8s.io/v1/clusterroles/a:b%20c%3Fd%23%C3%A9");
+        assert_eq!(Resource::of::<Pod>().path(&Key::new("ns", "a/exec")), "/api/v1/namespaces/ns/pods/a%2Fexec");
+    }
+}

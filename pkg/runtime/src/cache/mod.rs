@@ -1,0 +1,27 @@
+//! Indexed caches, fed by kube's watcher.
+//!
+//! kube's own store has no indexes, clones on every event, and doesn't show a subscriber what changed.
+
+mod informer;
+mod store;
+mod table;
+
+pub use informer::{Informer, Selection};
+use serde::de::DeserializeOwned;
+pub use store::{Store, Subscription};
+pub use table::{Change, Indexer};
+
+use crate::object::Object;
+
+/// Turns what the server sent into what is cached.
+pub type Decoder<T> = fn(Object) -> serde_json::Result<T>;
+
+/// The [`Decoder`] for a kind that has a Rust type.
+pub fn typed<T: DeserializeOwned>(object: Object) -> serde_json::Result<T> {
+    object.parse()
+}
+
+/// The [`Indexer`] for a kind that is only read by key.
+pub fn unindexed<T>(_: &T) -> Vec<String> {
+    Vec::new()
+}

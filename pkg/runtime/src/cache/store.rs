@@ -1,0 +1,127 @@
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    Decoder,
+    table::{Change, Table},
+};
+use crate::{
+    api::{Api, Error, Part},
+    object::{Key, Object},
+    patch,
+};
+
+/// A cache that has synced, and the way to write to its kind. Only an [`Informer`](super::Informer) gives one out.
+///
+/// Each write's response goes into the cache, so the next read is not stale and the watch's echo is no news.
+pub struct Store<T> {
+    pub(super) api: Api,
+    pub(super) table: Arc<Table<T>>,
+    pub(super) decode: Decoder<T>,
+}
+
+impl<T> Clone for Store<T> {
+    fn clone(&self) -> Self {
+        Self { api: self.api.clone(), table: self.table.clone(), decode: self.decode }
+    }
+}
+
+/// Ends a subscription when it is dropped.
+#[must_use]
+pub struct Subscription(Option<Box<dyn FnOnce() + Send + Sync>>);
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        if let Some(unsubscribe) = self.0.take() {
+            unsubscribe();
+        }
+    }
+}
+
+impl<T: Send + Sync + 'static> Store<T> {
+    /// For requests that must bypass the cache.
+    pub fn api(&self) -> &Api {
+        &self.api
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Arc<T>> {
+        self.table.get(key)
+    }
+
+    pub fn all(&self) -> Vec<(Key, Arc<T>)> {
+        self.table.all()
+    }
+
+    /// The keys of the objects indexed under `term`, in order.
+    pub fn keys(&self, term: &str) -> Vec<Key> {
+        self.table.keys(term, usize::MAX)
+    }
+
+    pub fn any(&self, term: &str) -> bool {
+        !self.table.keys(term, 1).is_empty()
+    }
+
+    /// The objects indexed under `term`, in order of their keys.
+    pub fn find(&self, term: &str) -> Vec<Arc<T>> {
+        self.keys(term).iter().filter_map(|key| self.get(key)).collect()
+    }
+
+    /// Calls `handler` for every object there is, and then for every change.
+    ///
+    /// It may read any cache and add to any queue. It must be quick, and must not subscribe or unsubscribe.
+    pub fn subscribe(&self, handler: impl Fn(&Change<T>) + Send + Sync + 'static) -> Subscription {
+        let (id, table) = (self.table.subscribe(Box::new(handler)), self.table.clone());
+        Subscription(Some(Box::new(move || table.unsubscribe(id))))
+    }
+
+    /// Reads from the server, for a decision that a cache's word can't carry.
+    pub async fn fetch(&self, key: &Key) -> Result<Option<T>, Error> {
+        Ok(self.api.get(key).await?.map(self.decode).transpose()?)
+    }
+
+    pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Arc<T>, Error> {
+        self.record(self.api.create(namespace, object)).await
+    }
+
+    pub async fn patch(&self, key: &Key, part: Part, patch: &impl Serialize) -> Result<Arc<T>, Error> {
+        self.record(self.api.patch(key, part, patch)).await
+    }
+
+    pub async fn delete(&self, key: &Key, uid: &str) -> Result<(), Error> {
+        let sent_in = self.table.epoch();
+        if let Some(object) = self.api.delete(key, uid).await? {
+            let version = object.version();
+            self.table.record(sent_in, key, version, &Arc::new((self.decode)(object)?));
+        }
+        Ok(())
+    }
+
+    /// Sends a write and caches its response. The written object must be one that the watch selects, or it would
+    /// never leave the cache.
+    pub async fn record(&self, write: impl Future<Output = Result<Object, Error>>) -> Result<Arc<T>, Error> {
+        let sent_in = self.table.epoch();
+        let object = write.await?;
+        let (key, version) = (object.key().clone(), object.version());
+        let value = Arc::new((self.decode)(object)?);
+        self.table.record(sent_in, &key, version, &value);
+        Ok(value)
+    }
+}
+
+impl<T: kube::Resource + Serialize + Send + Sync + 'static> Store<T> {
+    /// Writes what differs between `old` and `new`, if anything does, provided that `old` is still current.
+    pub async fn update(&self, part: Part, old: &T, new: &T) -> Result<Option<Arc<T>>, Error> {
+        match patch::between(&serde_json::to_value(old)?, &serde_json::to_value(new)?) {
+            Some(difference) => self.amend(part, old, difference).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// Applies a merge patch, provided that `old` is still current.
+    pub async fn amend(&self, part: Part, old: &T, difference: Value) -> Result<Arc<T>, Error> {
+        let version = old.meta().resource_version.as_deref().unwrap_or_default();
+        self.patch(&Key::of(old), part, &patch::guarded(difference, version)).await
+    }
+}

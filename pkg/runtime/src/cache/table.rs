@@ -1,0 +1,271 @@
+//! The objects of one watch, their index, and the rules for which version wins.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use dashmap::DashMap;
+use parking_lot::{Mutex, RwLock};
+
+use crate::{object::Key, queue::Priority};
+
+/// One step in an object's life, as its subscribers see it.
+pub struct Change<'a, T> {
+    pub key: &'a Key,
+    pub old: Option<&'a T>,
+    pub new: Option<&'a T>,
+    /// Backlog for the objects that were there when the subscription began.
+    pub priority: Priority,
+}
+
+impl<'a, T> Change<'a, T> {
+    /// The old and the new version, as far as they exist.
+    pub fn versions(&self) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        self.old.into_iter().chain(self.new)
+    }
+
+    /// Whether the object came or went, or `differs` says that it changed.
+    pub fn is(&self, differs: impl FnOnce(&'a T, &'a T) -> bool) -> bool {
+        self.old.zip(self.new).is_none_or(|(old, new)| differs(old, new))
+    }
+}
+
+pub(super) type Handler<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
+
+/// The terms under which an object can be found.
+pub type Indexer<T> = fn(&T) -> Vec<String>;
+
+/// Counts lists. A write's response is trusted only within the watch during which the write was sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Epoch(u64);
+
+struct Row<T> {
+    value: Arc<T>,
+    version: Option<u64>,
+    seen: Epoch,
+}
+
+struct Feed<T> {
+    epoch: Epoch,
+    listing: bool,
+    /// The latest version that the watch has delivered.
+    watermark: u64,
+    handlers: Vec<(u64, Handler<T>)>,
+    subscriptions: u64,
+}
+
+pub(super) struct Table<T> {
+    rows: DashMap<Key, Row<T>>,
+    index: RwLock<BTreeSet<(Arc<str>, Key)>>,
+    indexer: Indexer<T>,
+    /// Held while a change is stored and announced, so that handlers see changes in order. Readers never take it.
+    feed: Mutex<Feed<T>>,
+}
+
+impl<T> Table<T> {
+    pub(super) fn new(indexer: Indexer<T>) -> Self {
+        let feed =
+            Feed { epoch: Epoch::default(), listing: true, watermark: 0, handlers: Vec::new(), subscriptions: 0 };
+        Self { rows: DashMap::new(), index: RwLock::default(), indexer, feed: Mutex::new(feed) }
+    }
+
+    pub(super) fn get(&self, key: &Key) -> Option<Arc<T>> {
+        self.rows.get(key).map(|row| row.value.clone())
+    }
+
+    pub(super) fn all(&self) -> Vec<(Key, Arc<T>)> {
+        self.rows.iter().map(|row| (row.key().clone(), row.value.clone())).collect()
+    }
+
+    pub(super) fn keys(&self, term: &str, limit: usize) -> Vec<Key> {
+        let index = self.index.read();
+        // The empty key sorts first, since a namespace starts with a letter or a digit.
+        let rows = index.range((Arc::from(term), Key::new("", ""))..).take_while(|(other, _)| **other == *term);
+        rows.map(|(_, key)| key.clone()).take(limit).collect()
+    }
+
+    pub(super) fn subscribe(&self, handler: Handler<T>) -> u64 {
+        let mut feed = self.feed.lock();
+        for (key, value) in self.all() {
+            handler(&Change { key: &key, old: None, new: Some(&value), priority: Priority::Backlog });
+        }
+        feed.subscriptions += 1;
+        let id = feed.subscriptions;
+        feed.handlers.push((id, handler));
+        id
+    }
+
+    pub(super) fn unsubscribe(&self, id: u64) {
+        let ended: Vec<_> = self.feed.lock().handlers.extract_if(.., |(other, _)| *other == id).collect();
+        drop(ended);
+    }
+
+    pub(super) fn epoch(&self) -> Option<Epoch> {
+        let feed = self.feed.lock();
+        (!feed.listing).then_some(feed.epoch)
+    }
+
+    pub(super) fn begin_list(&self) {
+        let mut feed = self.feed.lock();
+        (feed.epoch.0, feed.listing, feed.watermark) = (feed.epoch.0 + 1, true, 0);
+    }
+
+    /// Drops what the list didn't show: the watcher reports no deletion that happened while it was away.
+    pub(super) fn end_list(&self) {
+        let mut feed = self.feed.lock();
+        let stale = self.rows.iter().filter(|row| row.seen != feed.epoch);
+        for key in stale.map(|row| row.key().clone()).collect::<Vec<_>>() {
+            self.set(&feed, &key, None);
+        }
+        feed.listing = false;
+    }
+
+    /// Takes in an object from the list or the watch. `decode` runs only if the version is news. If it fails, the
+    /// last good version stays.
+    pub(super) fn observe(&self, key: &Key, version: Option<u64>, decode: impl FnOnce() -> Option<T>) {
+        let mut feed = self.feed.lock();
+        feed.watermark = feed.watermark.max(version.unwrap_or_default());
+        let known = self.rows.get_mut(key).and_then(|mut row| {
+            row.seen = feed.epoch;
+            row.version
+        });
+        // A list is the truth even when it goes back in time, as after a restore from backup.
+        let is_old = known.zip(version).is_some_and(|(known, new)| new == known || (new < known && !feed.listing));
+        if !is_old && let Some(value) = decode() {
+            self.set(&feed, key, Some(Row { value: Arc::new(value), version, seen: feed.epoch }));
+        }
+    }
+
+    pub(super) fn observe_deletion(&self, key: &Key, version: Option<u64>, last: impl FnOnce() -> Option<T>) {
+        let mut feed = self.feed.lock();
+        feed.watermark = feed.watermark.max(version.unwrap_or_default());
+        let Some(known) = self.rows.get(key).map(|row| row.version) else { return };
+        if known.zip(version).is_some_and(|(known, deleted)| deleted < known) {
+            return;
+        }
+        // Subscribers get the final state, in which an object can have finished or lost its labels.
+        if let Some(value) = last() {
+            self.store(key, Some(Row { value: Arc::new(value), version, seen: feed.epoch }));
+        }
+        self.set(&feed, key, None);
+    }
+
+    /// Takes in a write's response, unless the watch has got that far: the object may be gone by now.
+    pub(super) fn record(&self, sent_in: Option<Epoch>, key: &Key, version: Option<u64>, value: &Arc<T>) {
+        let feed = self.feed.lock();
+        let known = self.rows.get(key).and_then(|row| row.version);
+        if sent_in == Some(feed.epoch) && version > Some(feed.watermark) && version > known {
+            self.set(&feed, key, Some(Row { value: value.clone(), version, seen: feed.epoch }));
+        }
+    }
+
+    fn set(&self, feed: &Feed<T>, key: &Key, row: Option<Row<T>>) {
+        let new = row.as_ref().map(|row| row.value.clone());
+        let old = self.store(key, row);
+        let change = Change { key, old: old.as_deref(), new: new.as_deref(), priority: Priority::Fresh };
+        for (_, handler) in &feed.handlers {
+            handler(&change);
+        }
+    }
+
+    fn store(&self, key: &Key, row: Option<Row<T>>) -> Option<Arc<T>> {
+        let new_terms = row.as_ref().map(|row| (self.indexer)(&row.value)).unwrap_or_default();
+        let old_terms = self.get(key).map(|old| (self.indexer)(&old)).unwrap_or_default();
+        let mut index = self.index.write();
+        if old_terms != new_terms {
+            for term in old_terms {
+                index.remove(&(term.into(), key.clone()));
+            }
+            for term in new_terms {
+                let mut term: Arc<str> = term.into();
+                // Many objects share a term, so they share its text too.
+                if let Some((same, _)) =
+                    index.range((term.clone(), Key::new("", ""))..).next().filter(|(t, _)| *t == term)
+                {
+                    term = same.clone();
+                }
+                index.insert((term, key.clone()));
+            }
+        }
+        let old = match row {
+            Some(row) => self.rows.insert(key.clone(), row),
+            None => self.rows.remove(key).map(|(_, row)| row),
+        };
+        old.map(|row| row.value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Log = Arc<Mutex<Vec<(Option<&'static str>, Option<&'static str>)>>>;
+
+    fn key() -> Key {
+        Key::new("ns", "a")
+    }
+
+    /// A table whose list showed "v1" at version 10.
+    fn synced() -> (Table<&'static str>, Log) {
+        let (table, log) = (Table::new(|value: &&str| vec![value.to_string()]), Log::default());
+        table.begin_list();
+        table.observe(&key(), Some(10), || Some("v1"));
+        table.end_list();
+        let sink = log.clone();
+        table.subscribe(Box::new(move |change| sink.lock().push((change.old.copied(), change.new.copied()))));
+        assert_eq!(log.lock().drain(..).collect::<Vec<_>>(), [(None, Some("v1"))]);
+        (table, log)
+    }
+
+    #[test]
+    fn a_response_is_visible_at_once_and_its_echo_is_silent() {
+        let (table, log) = synced();
+        table.record(table.epoch(), &key(), Some(12), &Arc::new("v3"));
+        table.observe(&key(), Some(11), || Some("v2"));
+        table.observe(&key(), Some(12), || Some("v3"));
+        assert_eq!(*log.lock(), [(Some("v1"), Some("v3"))]);
+        assert_eq!((table.keys("v1", 9), table.keys("v3", 9)), (vec![], vec![key()]));
+    }
+
+    #[test]
+    fn a_late_response_does_not_revive_a_deleted_object() {
+        let (table, _) = synced();
+        let sent_in = table.epoch();
+        table.observe_deletion(&key(), Some(13), || None);
+        table.record(sent_in, &key(), Some(12), &Arc::new("v2"));
+        assert!(table.get(&key()).is_none());
+
+        table.begin_list();
+        table.end_list();
+        table.record(sent_in, &key(), Some(12), &Arc::new("v2"));
+        assert!(table.get(&key()).is_none());
+    }
+
+    #[test]
+    fn a_late_deletion_does_not_remove_a_recreated_object() {
+        let (table, _) = synced();
+        table.record(table.epoch(), &key(), Some(12), &Arc::new("again"));
+        table.observe_deletion(&key(), Some(11), || Some("v1"));
+        assert_eq!(table.get(&key()).as_deref(), Some(&"again"));
+    }
+
+    #[test]
+    fn only_a_finished_list_drops_what_it_did_not_show() {
+        let (table, log) = synced();
+        table.begin_list();
+        table.begin_list();
+        assert!(table.get(&key()).is_some());
+        table.end_list();
+        assert_eq!(*log.lock(), [(Some("v1"), None)]);
+    }
+
+    #[test]
+    fn a_list_wins_even_when_it_is_older_and_an_unreadable_version_changes_nothing() {
+        let (table, log) = synced();
+        table.begin_list();
+        table.observe(&key(), Some(4), || Some("restored"));
+        table.end_list();
+        table.begin_list();
+        table.observe(&key(), Some(5), || None);
+        table.end_list();
+        assert_eq!(*log.lock(), [(Some("v1"), Some("restored"))]);
+    }
+}

@@ -1,0 +1,174 @@
+//! Which kinds a server serves. A group that can't be read is unknown, never empty.
+//!
+//! kube's `Discovery` fails whole on one broken group, or takes a stale one for the truth.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use futures::future::join_all;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceList};
+use kube::core::discovery::v2::{ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscoveryList, APIVersionDiscovery};
+use serde::Deserialize;
+use tokio::time::timeout;
+
+use crate::{
+    api::{self, Error, Resource},
+    client::Connection,
+};
+
+/// A group behind a dead APIService can hang.
+const GROUP_DEADLINE: Duration = Duration::from_secs(5);
+
+/// A kind that a server serves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Served {
+    pub resource: Resource,
+    pub namespaced: bool,
+    /// Whether it can be listed, watched and deleted.
+    pub watchable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupVersion {
+    pub api_version: String,
+    /// The last that were seen, if this version can't be read now.
+    pub kinds: Vec<Served>,
+    pub readable: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Lookup<'a> {
+    Served(&'a Served),
+    NotServed,
+    /// Its group can't be read, and has never been seen with this kind.
+    Unknown,
+}
+
+/// The versions of each group, most preferred first.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Catalog(BTreeMap<String, Vec<GroupVersion>>);
+
+impl Catalog {
+    /// Asks the server. Whatever can't be read now keeps the kinds that it has in `self`.
+    pub async fn refreshed(&self, connection: &Connection) -> Result<Self, Error> {
+        let (core, named) = futures::try_join!(read_root(connection, "/api"), read_root(connection, "/apis"))?;
+        Ok(self.updated(core.into_iter().chain(named)))
+    }
+
+    fn updated(&self, versions: impl IntoIterator<Item = GroupVersion>) -> Self {
+        let mut groups: BTreeMap<String, Vec<GroupVersion>> = BTreeMap::new();
+        for mut version in versions {
+            if !version.readable
+                && let Some(known) = self.version(&version.api_version)
+            {
+                version.kinds.clone_from(&known.kinds);
+            }
+            groups.entry(group_of(&version.api_version).into()).or_default().push(version);
+        }
+        Self(groups)
+    }
+
+    pub fn versions(&self) -> impl Iterator<Item = &GroupVersion> {
+        self.0.values().flatten()
+    }
+
+    fn version(&self, api_version: &str) -> Option<&GroupVersion> {
+        self.0.get(group_of(api_version))?.iter().find(|version| version.api_version == api_version)
+    }
+
+    pub fn lookup(&self, api_version: &str, kind: &str) -> Lookup<'_> {
+        let Some(version) = self.version(api_version) else { return Lookup::NotServed };
+        match version.kinds.iter().find(|served| served.resource.kind == kind) {
+            Some(served) => Lookup::Served(served),
+            None if version.readable => Lookup::NotServed,
+            None => Lookup::Unknown,
+        }
+    }
+
+    /// A kind in the most preferred version that has it.
+    pub fn preferred(&self, group: &str, kind: &str) -> Option<&Served> {
+        self.0.get(group)?.iter().flat_map(|version| &version.kinds).find(|served| served.resource.kind == kind)
+    }
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+fn served(api_version: &str, kind: String, plural: String, namespaced: bool, verbs: &[String]) -> Served {
+    let watchable = ["list", "watch", "delete"].iter().all(|needed| verbs.iter().any(|verb| verb == needed));
+    Served { resource: Resource { api_version: api_version.into(), kind, plural }, namespaced, watchable }
+}
+
+async fn read_root(connection: &Connection, root: &str) -> Result<Vec<GroupVersion>, Error> {
+    #[derive(Deserialize)]
+    struct Head {
+        kind: String,
+    }
+    let body = api::get(connection, root, ACCEPT_AGGREGATED_DISCOVERY_V2).await?;
+    // Servers before Kubernetes 1.27 ignore the Accept header, and list only names.
+    let names: Vec<String> = match serde_json::from_slice::<Head>(&body)?.kind.as_str() {
+        "APIVersions" => vec!["v1".into()],
+        "APIGroupList" => {
+            let groups = serde_json::from_slice::<APIGroupList>(&body)?.groups;
+            groups.into_iter().flat_map(|group| group.versions).map(|version| version.group_version).collect()
+        }
+        _ => {
+            let groups = serde_json::from_slice::<APIGroupDiscoveryList>(&body)?.items;
+            let versions = groups.into_iter().flat_map(|group| {
+                let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+                group.versions.into_iter().map(move |version| from_aggregated(&name, version))
+            });
+            return Ok(versions.collect());
+        }
+    };
+    Ok(join_all(names.into_iter().map(|api_version| read_version(connection, root, api_version))).await)
+}
+
+fn from_aggregated(group: &str, listed: APIVersionDiscovery) -> GroupVersion {
+    let version = listed.version.unwrap_or_default();
+    let api_version = if group.is_empty() { version } else { format!("{group}/{version}") };
+    let kinds = listed.resources.into_iter().filter_map(|resource| {
+        let kind = resource.response_kind?.kind.filter(|kind| !kind.is_empty())?;
+        let namespaced = resource.scope.as_deref() == Some("Namespaced");
+        Some(served(&api_version, kind, resource.resource?, namespaced, &resource.verbs))
+    });
+    GroupVersion { kinds: kinds.collect(), api_version, readable: listed.freshness.as_deref() != Some("Stale") }
+}
+
+async fn read_version(connection: &Connection, root: &str, api_version: String) -> GroupVersion {
+    let body =
+        timeout(GROUP_DEADLINE, api::get(connection, &format!("{root}/{api_version}"), "application/json")).await;
+    let list = body.ok().and_then(|body| serde_json::from_slice::<APIResourceList>(&body.ok()?).ok());
+    let readable = list.is_some();
+    let resources = list.into_iter().flat_map(|list| list.resources).filter(|resource| !resource.name.contains('/'));
+    let kinds = resources.map(|it| served(&api_version, it.kind, it.name, it.namespaced, &it.verbs)).collect();
+    GroupVersion { api_version, kinds, readable }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn version(api_version: &str, kinds: &[&str], readable: bool) -> GroupVersion {
+        let kinds = kinds.iter().map(|&kind| served(api_version, kind.into(), "things".into(), true, &[]));
+        GroupVersion { api_version: api_version.into(), kinds: kinds.collect(), readable }
+    }
+
+    #[test]
+    fn an_unreadable_group_keeps_its_kinds_and_denies_none() {
+        let before =
+            Catalog::default().updated([version("a.io/v1", &["Gear"], true), version("b.io/v1", &["Cog"], true)]);
+        let after = before.updated([version("a.io/v1", &[], false)]);
+        assert!(matches!(after.lookup("a.io/v1", "Gear"), Lookup::Served(_)));
+        assert_eq!(after.lookup("a.io/v1", "Other"), Lookup::Unknown);
+        assert_eq!(after.lookup("b.io/v1", "Cog"), Lookup::NotServed);
+    }
+
+    #[test]
+    fn each_kind_has_its_own_preferred_version() {
+        let catalog = Catalog::default()
+            .updated([version("a.io/v2", &["Gear"], true), version("a.io/v1", &["Gear", "Cog"], true)]);
+        let preferred = |kind| catalog.preferred("a.io", kind).unwrap().resource.api_version.as_str();
+        assert_eq!((preferred("Gear"), preferred("Cog")), ("a.io/v2", "a.io/v1"));
+    }
+}

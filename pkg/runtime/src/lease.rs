@@ -1,0 +1,210 @@
+//! Leader election: kube-leader-election, made safe.
+//!
+//! Alone, it writes without a precondition, so two candidates can both win, and it judges expiry by the holder's
+//! clock. It is therefore given a private client, which makes each write a compare-and-swap against the preceding
+//! read, and shows it a Lease as expired only once the record has stood still for a full term on our own clock.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{Method, Request, Response};
+use k8s_openapi::{
+    api::coordination::v1::{Lease, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+};
+use kube::{Client, client::Body};
+use kube_leader_election::{LeaseLock, LeaseLockParams, LeaseLockResult};
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tower::BoxError;
+
+use crate::{
+    client::{Connection, Fence},
+    patch,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LeaseTiming {
+    /// How long others wait after the last renewal that they saw. Rounded up to whole seconds.
+    pub duration: Duration,
+    /// How long a leader goes on without a renewal. It must be shorter than `duration`.
+    pub renew_deadline: Duration,
+    pub retry_period: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Lost {
+    #[error("the Lease {lease} is now held by {holder}")]
+    Taken { lease: String, holder: String },
+    #[error("the Lease {lease} could not be renewed in time: {cause}")]
+    Expired { lease: String, cause: String },
+}
+
+/// The result of one try for the Lease.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Attempt {
+    Leading,
+    HeldBy(String),
+    Failed(String),
+}
+
+/// One process's part in one election. `&mut self` keeps each read and its write together.
+pub struct Candidate {
+    name: String,
+    identity: String,
+    lock: LeaseLock,
+    leases: kube::Api<Lease>,
+    timing: LeaseTiming,
+    fence: Fence,
+    deadline: Instant,
+}
+
+impl Candidate {
+    /// `fence` is open while this candidate may act as the leader. `connection` should have no rate limit.
+    pub fn new(
+        connection: &Connection,
+        namespace: &str,
+        name: &str,
+        identity: &str,
+        timing: LeaseTiming,
+        fence: Fence,
+    ) -> Self {
+        let term = Duration::from_secs(timing.duration.as_secs() + u64::from(timing.duration.subsec_nanos() > 0));
+        let referee = Arc::new(Referee { connection: connection.clone(), term, last_read: Mutex::default() });
+        let client = Client::new(tower::service_fn(move |request| referee.clone().relay(request)), namespace);
+        let params = LeaseLockParams { lease_name: name.into(), holder_id: identity.into(), lease_ttl: term };
+        Self {
+            name: name.into(),
+            identity: identity.into(),
+            lock: LeaseLock::new(client.clone(), namespace, params),
+            leases: kube::Api::namespaced(client, namespace),
+            timing,
+            fence,
+            deadline: Instant::now(),
+        }
+    }
+
+    /// Reads the Lease without contending, so that its term is already running when this candidate does contend.
+    pub async fn observe(&mut self) {
+        if let Ok(Err(error)) = timeout(self.timing.renew_deadline, self.leases.get_opt(&self.name)).await {
+            tracing::debug!(lease = self.name, "cannot read the Lease: {error}");
+        }
+    }
+
+    /// Acquires or renews the Lease, if that is possible now.
+    pub async fn attempt(&mut self) -> Attempt {
+        // Others count from when they see the write, which is later than this.
+        let deadline = Instant::now() + self.timing.renew_deadline;
+        let lease = match timeout_at(deadline, self.lock.try_acquire_or_renew()).await {
+            Ok(Ok(LeaseLockResult::Acquired(lease) | LeaseLockResult::NotAcquired(lease))) => lease,
+            Ok(Err(error)) => return Attempt::Failed(crate::cause(&error)),
+            Err(_) => return Attempt::Failed("the API server did not answer".into()),
+        };
+        match lease.spec.and_then(|spec| spec.holder_identity).unwrap_or_default() {
+            holder if holder == self.identity => {
+                self.deadline = deadline;
+                self.fence.open_until(deadline);
+                Attempt::Leading
+            }
+            holder => {
+                self.fence.close();
+                Attempt::HeldBy(holder)
+            }
+        }
+    }
+
+    /// Returns once this candidate leads.
+    pub async fn acquire(&mut self) {
+        let mut reported = None;
+        loop {
+            let attempt = self.attempt().await;
+            match &attempt {
+                Attempt::Leading => return tracing::info!(lease = self.name, identity = self.identity, "leading"),
+                _ if reported.as_ref() == Some(&attempt) => {}
+                Attempt::HeldBy(holder) => tracing::info!(lease = self.name, holder, "standing by"),
+                Attempt::Failed(cause) => tracing::warn!(lease = self.name, "cannot contend: {cause}"),
+            }
+            reported = Some(attempt);
+            sleep(self.timing.retry_period).await;
+        }
+    }
+
+    /// Renews the Lease until it is lost.
+    pub async fn hold(&mut self) -> Lost {
+        let mut cause = "this process was not running, or the API server did not answer".to_owned();
+        loop {
+            let deadline = self.deadline;
+            let renewal = async {
+                sleep(self.timing.retry_period).await;
+                // A process that wakes from a freeze finds both timers due, and must not renew.
+                if self.fence.is_open() { Some(self.attempt().await) } else { None }
+            };
+            match timeout_at(deadline, renewal).await {
+                Ok(Some(Attempt::Leading)) => {}
+                Ok(Some(Attempt::HeldBy(holder))) => return Lost::Taken { lease: self.name.clone(), holder },
+                Ok(Some(Attempt::Failed(latest))) => cause = latest,
+                Ok(None) | Err(_) => return Lost::Expired { lease: self.name.clone(), cause },
+            }
+        }
+    }
+
+    /// Hands the Lease on at once, if this candidate holds it. Everything that it guarded must have stopped.
+    pub async fn release(&mut self) {
+        let was_leading = self.fence.is_open();
+        self.fence.close();
+        if was_leading && !matches!(timeout(self.timing.retry_period, self.lock.step_down()).await, Ok(Ok(()))) {
+            tracing::warn!(lease = self.name, "cannot release the Lease, so it will expire instead");
+        }
+    }
+}
+
+/// Stands between the library and the API server.
+struct Referee {
+    connection: Connection,
+    term: Duration,
+    last_read: Mutex<Option<Sighting>>,
+}
+
+struct Sighting {
+    resource_version: String,
+    spec: LeaseSpec,
+    unchanged_since: Instant,
+}
+
+impl Referee {
+    async fn relay(self: Arc<Self>, request: Request<Body>) -> Result<Response<Body>, BoxError> {
+        let (head, body) = request.into_parts();
+        let (method, mut body) = (head.method.clone(), body.collect_bytes().await?);
+        if method == Method::PATCH {
+            let version = self.last_read.lock().as_ref().map(|read| read.resource_version.clone());
+            let patch = patch::guarded(serde_json::from_slice(&body)?, &version.ok_or("the Lease was never read")?);
+            body = serde_json::to_vec(&patch)?.into();
+        }
+        let mut response = self.connection.send(Request::from_parts(head, body)).await?;
+        if method == Method::GET && response.status().is_success() {
+            let lease = self.judge(serde_json::from_slice(response.body())?);
+            *response.body_mut() = Bytes::from(serde_json::to_vec(&lease)?);
+        }
+        Ok(response.map(Body::from))
+    }
+
+    /// Rewrites a Lease so that the library reaches our verdict on it, and finds every field that it insists on.
+    fn judge(&self, mut lease: Lease) -> Lease {
+        let (mut spec, mut last_read) = (lease.spec.take().unwrap_or_default(), self.last_read.lock());
+        let unchanged = last_read.take().filter(|read| read.spec == spec);
+        let unchanged_since = unchanged.map_or_else(Instant::now, |read| read.unchanged_since);
+        let resource_version = lease.metadata.resource_version.clone().unwrap_or_default();
+        *last_read = Some(Sighting { resource_version, spec: spec.clone(), unchanged_since });
+
+        let term = spec
+            .lease_duration_seconds
+            .and_then(|seconds| seconds.try_into().ok())
+            .map_or(self.term, Duration::from_secs);
+        let is_free = spec.holder_identity.get_or_insert_default().is_empty() || unchanged_since.elapsed() >= term;
+        let renewed = if is_free { jiff::Timestamp::UNIX_EPOCH } else { jiff::Timestamp::now() };
+        spec.renew_time = Some(MicroTime(renewed));
+        spec.lease_duration_seconds = Some(if is_free { 1 } else { i32::MAX });
+        spec.lease_transitions = Some(spec.lease_transitions.unwrap_or_default().min(i32::MAX - 1));
+        Lease { spec: Some(spec), ..lease }
+    }
+}

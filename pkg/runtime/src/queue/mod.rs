@@ -1,0 +1,226 @@
+//! The work queue that drives a controller: one run at a time for each key, fresh work first, backoff on failure.
+//!
+//! kube's `Controller` has no priorities, fairness or backoff per key, and never shows a reconciler a deleted object.
+
+mod agenda;
+mod metrics;
+
+use std::{
+    fmt::Display,
+    hash::{DefaultHasher, Hash, Hasher},
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::FutureExt;
+use parking_lot::Mutex;
+use tokio::{
+    sync::Notify,
+    task::JoinSet,
+    time::{Instant, sleep_until},
+};
+
+pub use self::metrics::QueueMetrics;
+use self::{agenda::Agenda, metrics::Meters};
+
+/// A failure that is expected now and then is logged as a warning only once it has happened this often in a row.
+const TRANSIENT_FAILURES_TOLERATED: u32 = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// Probably nothing to do: the objects found at start-up, a sweep, a retry.
+    Backlog,
+    /// Someone has just changed something.
+    Fresh,
+}
+
+/// When a key that succeeded is looked at again, if nothing changes before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Requeue {
+    Never,
+    After(Duration),
+}
+
+/// Delays that double from `base` up to `max`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Backoff {
+    pub base: Duration,
+    pub max: Duration,
+}
+
+impl Backoff {
+    pub fn after(self, failures: u32) -> Duration {
+        self.base.saturating_mul(2_u32.saturating_pow(failures.saturating_sub(1))).min(self.max)
+    }
+}
+
+/// Why a reconcile failed. The queue logs it, so reconcilers don't.
+pub trait Failure: Display + Send + 'static {
+    /// Whether it is part of normal running, as a lost race is.
+    fn is_transient(&self) -> bool;
+}
+
+pub trait Reconciler: Send + Sync + 'static {
+    type Key: Clone + Eq + Hash + Display + Send + Sync + 'static;
+    type Error: Failure;
+
+    fn reconcile(&self, key: &Self::Key) -> impl Future<Output = Result<Requeue, Self::Error>> + Send;
+}
+
+/// A handle to a queue of keys.
+pub struct Queue<K>(Arc<Shared<K>>);
+
+impl<K> Clone for Queue<K> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+struct Shared<K> {
+    name: String,
+    agenda: Mutex<Agenda<K>>,
+    lane: Box<dyn Fn(&K) -> u64 + Send + Sync>,
+    backoff: Backoff,
+    changed: Notify,
+    meters: Meters,
+}
+
+/// The lane of everything that shares `name`.
+pub fn lane(name: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    name.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
+    /// Fresh keys of different lanes take turns, so a flood in one lane doesn't hold up the others.
+    pub fn new(
+        name: &str,
+        backoff: Backoff,
+        metrics: &QueueMetrics,
+        lane: impl Fn(&K) -> u64 + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(Shared {
+            name: name.into(),
+            agenda: Mutex::new(Agenda::new()),
+            lane: Box::new(lane),
+            backoff,
+            changed: Notify::new(),
+            meters: metrics.meters(name),
+        }))
+    }
+
+    pub fn add(&self, key: K, priority: Priority) {
+        let lane = (self.0.lane)(&key);
+        self.0.meters.adds.inc();
+        self.edit(|agenda| agenda.add(key, lane, priority));
+    }
+
+    pub fn add_all(&self, keys: impl IntoIterator<Item = K>, priority: Priority) {
+        keys.into_iter().for_each(|key| self.add(key, priority));
+    }
+
+    /// Adds a key after `delay`, unless it is due sooner. Changes in the meantime share that one run.
+    pub fn add_after(&self, key: K, priority: Priority, delay: Duration) {
+        let lane = (self.0.lane)(&key);
+        if let Some(due) = Instant::now().checked_add(delay) {
+            self.edit(|agenda| agenda.add_at(key, lane, priority, due));
+        }
+    }
+
+    /// Cuts short every backoff, for when the common cause of the failures has gone.
+    pub fn retry_failed(&self) {
+        self.edit(Agenda::retry_failed);
+    }
+
+    fn edit<R>(&self, edit: impl FnOnce(&mut Agenda<K>) -> R) -> R {
+        let result = edit(&mut self.0.agenda.lock());
+        self.0.changed.notify_one();
+        result
+    }
+
+    /// Works for ever. Dropping the future cancels the reconciles under way.
+    pub async fn run<R: Reconciler<Key = K>>(&self, workers: usize, reconciler: Arc<R>) {
+        let mut running = JoinSet::new();
+        loop {
+            let alarm = {
+                let mut agenda = self.0.agenda.lock();
+                agenda.ring(Instant::now());
+                while running.len() < workers.max(1)
+                    && let Some(key) = agenda.start()
+                {
+                    running.spawn(self.clone().work(key, reconciler.clone()));
+                }
+                self.0.meters.depth.set(agenda.depth().try_into().unwrap_or(i64::MAX));
+                agenda.next_alarm()
+            };
+            tokio::select! {
+                () = self.0.changed.notified() => {}
+                Some(_) = running.join_next() => {}
+                () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => {}
+            }
+        }
+    }
+
+    async fn work<R: Reconciler<Key = K>>(self, key: K, reconciler: Arc<R>) {
+        let started = Instant::now();
+        let outcome = AssertUnwindSafe(reconciler.reconcile(&key)).catch_unwind().await;
+        self.0.meters.duration.observe(started.elapsed().as_secs_f64());
+        let failures = self.edit(|agenda| agenda.finish(&key, !matches!(outcome, Ok(Ok(_)))));
+        let controller = &self.0.name;
+        match outcome {
+            Ok(Ok(Requeue::Never)) => return,
+            Ok(Ok(Requeue::After(delay))) => return self.add_after(key, Priority::Fresh, delay),
+            Ok(Err(error)) if error.is_transient() && failures <= TRANSIENT_FAILURES_TOLERATED => {
+                tracing::debug!(controller, %key, "will retry: {error}");
+            }
+            Ok(Err(error)) if failures.is_power_of_two() => tracing::warn!(controller, %key, failures, "{error}"),
+            Ok(Err(error)) => tracing::debug!(controller, %key, failures, "{error}"),
+            Err(_) => tracing::error!(controller, %key, "the reconcile panicked, and will be retried"),
+        }
+        self.0.meters.retries.inc();
+        let priority = if failures <= TRANSIENT_FAILURES_TOLERATED { Priority::Fresh } else { Priority::Backlog };
+        self.add_after(key, priority, self.0.backoff.after(failures));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Failure for &'static str {
+        fn is_transient(&self) -> bool {
+            false
+        }
+    }
+
+    /// Panics, fails three times, asks to come back, and is done.
+    struct Flaky(Instant, Mutex<Vec<u64>>);
+
+    impl Reconciler for Flaky {
+        type Key = u8;
+        type Error = &'static str;
+
+        async fn reconcile(&self, _: &u8) -> Result<Requeue, Self::Error> {
+            self.1.lock().push(self.0.elapsed().as_secs());
+            let runs = self.1.lock().len();
+            match runs {
+                1 => panic!("a bug"),
+                2..=4 => Err("not yet"),
+                5 => Ok(Requeue::After(Duration::from_secs(100))),
+                _ => Ok(Requeue::Never),
+            }
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn failures_and_panics_back_off_up_to_the_limit() {
+        let backoff = Backoff { base: Duration::from_secs(1), max: Duration::from_secs(5) };
+        let queue = Queue::new("test", backoff, &QueueMetrics::default(), |_| 0);
+        let flaky = Arc::new(Flaky(Instant::now(), Mutex::default()));
+        queue.add(1, Priority::Fresh);
+        tokio::time::timeout(Duration::from_secs(999), queue.run(2, flaky.clone())).await.unwrap_err();
+        assert_eq!(*flaky.1.lock(), [0, 1, 3, 7, 12, 112]);
+    }
+}
