@@ -1,0 +1,243 @@
+//! One cluster: an API server, a controller manager and perhaps a simulated node.
+
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Arc,
+};
+
+use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{ObjectMeta, PostParams},
+};
+use parking_lot::Mutex;
+use rustix::process::Signal;
+
+use crate::{
+    error::Error,
+    etcd,
+    node::{self, SimulatedNode},
+    options::MemberKind,
+    pki::Pki,
+    process::{Process, server_command},
+    servers::Servers,
+    state::State,
+};
+
+/// Loopback addresses, so that dialling a ClusterIP never leaves the machine.
+pub const SERVICE_CIDR: &str = "127.96.0.0/16";
+
+const HOUSEKEEPING: &str = "namespace,garbagecollector,serviceaccount-token,clusterrole-aggregation";
+/// Without the node lifecycle controller the simulated node needs no heartbeat. The endpoint controllers are left out
+/// because the API refuses loopback endpoints.
+const WORKLOADS: &str =
+    "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,ttl-after-finished,disruption";
+
+/// The hub or a member.
+pub struct Cluster {
+    name: String,
+    kind: MemberKind,
+    config: kube::Config,
+    kubeconfig: PathBuf,
+    logs: PathBuf,
+    // Dropped in this order: clients before their server.
+    node: Mutex<Option<SimulatedNode>>,
+    controllers: Service,
+    api_server: Service,
+}
+
+/// A process that can be stopped and started again.
+struct Service {
+    name: String,
+    command: Mutex<Command>,
+    process: Mutex<Option<Arc<Process>>>,
+}
+
+impl Service {
+    fn new(name: String, command: Command) -> Self {
+        Self { name, command: Mutex::new(command), process: Mutex::new(None) }
+    }
+
+    fn ensure_running(&self, logs: &Path) -> Result<Arc<Process>, Error> {
+        let mut slot = self.process.lock();
+        if let Some(process) = &*slot {
+            return Ok(process.clone());
+        }
+        let process = Process::spawn(&self.name, &mut self.command.lock(), logs)?;
+        Ok(slot.insert(Arc::new(process)).clone())
+    }
+
+    fn signal(&self, signal: Signal) {
+        if let Some(process) = &*self.process.lock() {
+            process.signal(signal);
+        }
+    }
+
+    fn stop(&self) {
+        // A start that is still waiting shares the process, and would keep it alive.
+        self.signal(Signal::KILL);
+        self.process.lock().take();
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        self.process.lock().as_deref().map_or(Ok(()), Process::check)
+    }
+}
+
+impl Cluster {
+    /// Writes the cluster's kubeconfig, and starts nothing.
+    pub(crate) fn prepare(
+        name: &str,
+        port: u16,
+        kind: MemberKind,
+        servers: &Servers,
+        state: &State,
+        pki: &Pki,
+    ) -> Result<Self, Error> {
+        let server = format!("https://127.0.0.1:{port}").parse().expect("an address and a port make a URL");
+        let kubeconfig = state.clusters().join(format!("{name}.kubeconfig"));
+        pki.write_kubeconfig(&kubeconfig, &[(name, &server)])?;
+
+        let mut api_server = server_command(&servers.api_server, &state.etcd());
+        api_server
+            .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"])
+            .arg(format!("--secure-port={port}"))
+            .arg(format!("--etcd-servers={}", etcd::client_url()))
+            .arg(format!("--etcd-prefix=/{name}"))
+            .arg(format!("--service-cluster-ip-range={SERVICE_CIDR}"))
+            .arg(format!("--service-account-issuer=https://{name}.invalid"))
+            .arg(path_flag("--service-account-key-file", &pki.files.account_public_key))
+            .arg(path_flag("--service-account-signing-key-file", &pki.files.account_key))
+            .arg(path_flag("--tls-cert-file", &pki.files.serving_cert))
+            .arg(path_flag("--tls-private-key-file", &pki.files.serving_key))
+            .arg(path_flag("--token-auth-file", &pki.files.tokens))
+            .args(["--authorization-mode=RBAC", "--allow-privileged"])
+            // Each of these waits for a controller that does not run here.
+            .arg("--disable-admission-plugins=StorageObjectInUseProtection,ServiceAccount,TaintNodesByCondition");
+
+        let mut controllers = server_command(&servers.controller_manager, state.root());
+        controllers
+            .args(["--secure-port=0", "--leader-elect=false", "--kube-api-qps=200", "--kube-api-burst=400"])
+            .arg(path_flag("--kubeconfig", &kubeconfig))
+            .arg(path_flag("--service-account-private-key-file", &pki.files.account_key))
+            .arg(path_flag("--root-ca-file", &pki.files.ca))
+            .arg(match kind {
+                MemberKind::Bare => format!("--controllers={HOUSEKEEPING}"),
+                MemberKind::Simulated => format!("--controllers={HOUSEKEEPING},{WORKLOADS}"),
+            });
+
+        Ok(Self {
+            name: name.into(),
+            kind,
+            config: pki.config(server),
+            kubeconfig,
+            logs: state.logs(),
+            node: Mutex::new(None),
+            controllers: Service::new(format!("{name}-controller-manager"), controllers),
+            api_server: Service::new(format!("{name}-apiserver"), api_server),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// An administrator's access, with no proxy.
+    pub fn config(&self) -> &kube::Config {
+        &self.config
+    }
+
+    /// A new client, tied to the calling task's runtime.
+    pub fn client(&self) -> Result<Client, Error> {
+        Client::try_from(self.config.clone()).map_err(|source| self.request_failed(source))
+    }
+
+    /// A kubeconfig for this cluster alone.
+    pub fn kubeconfig(&self) -> &Path {
+        &self.kubeconfig
+    }
+
+    /// Starts the API server unless it is running, and waits until it is ready.
+    pub async fn start_api_server(&self) -> Result<(), Error> {
+        let mut config = self.config.clone();
+        config.default_retry = false;
+        let client = Client::try_from(config).map_err(|source| self.request_failed(source))?;
+        let ready = || async {
+            let mut request = http::Request::new(Vec::new());
+            *request.uri_mut() = http::Uri::from_static("/readyz");
+            client.request_text(request).await.is_ok()
+        };
+        self.api_server.ensure_running(&self.logs)?.until_ready(ready).await
+    }
+
+    /// Kills the API server, so that connections are refused. Its data and port are kept.
+    pub fn stop_api_server(&self) {
+        self.api_server.stop();
+    }
+
+    /// Suspends the API server, so that connections hang.
+    pub fn freeze_api_server(&self) {
+        self.api_server.signal(Signal::STOP);
+    }
+
+    pub fn thaw_api_server(&self) {
+        self.api_server.signal(Signal::CONT);
+    }
+
+    /// Starts the controller manager unless it is running, and waits until it is at work.
+    pub async fn start_controllers(&self) -> Result<(), Error> {
+        // It serves no health endpoint here. The garbage collector is the last to get going, so it is given a task.
+        let process = self.controllers.ensure_running(&self.logs)?;
+        let config_maps = Api::<ConfigMap>::namespaced(self.client()?, "kube-system");
+        let created = config_maps.create(&PostParams::default(), &garbage()).await;
+        let name = created.map_err(|source| self.request_failed(source))?.name_any();
+        process.until_ready(|| async { matches!(config_maps.get_opt(&name).await, Ok(None)) }).await
+    }
+
+    pub(crate) async fn start_node(&self) -> Result<(), Error> {
+        if self.kind == MemberKind::Simulated {
+            let name = format!("{}-node", self.name);
+            node::register(self.client()?, &name).await.map_err(|source| self.request_failed(source))?;
+            *self.node.lock() = Some(SimulatedNode::spawn(self.config.clone(), name));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        self.api_server.check()?;
+        self.controllers.check()?;
+        match &*self.node.lock() {
+            Some(node) if node.has_stopped() => Err(Error::NodeStopped(self.name.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    fn request_failed(&self, source: kube::Error) -> Error {
+        Error::Request { cluster: self.name.clone(), source: Box::new(source) }
+    }
+}
+
+fn path_flag(flag: &str, path: &Path) -> OsString {
+    let mut argument = OsString::from(format!("{flag}="));
+    argument.push(path);
+    argument
+}
+
+/// An object whose owner does not exist.
+fn garbage() -> ConfigMap {
+    let owner = OwnerReference {
+        api_version: "v1".into(),
+        kind: "ConfigMap".into(),
+        name: "sandbox-probe-owner".into(),
+        uid: uuid::Uuid::new_v4().to_string(),
+        ..OwnerReference::default()
+    };
+    let metadata = ObjectMeta {
+        generate_name: Some("sandbox-probe-".into()),
+        owner_references: Some(vec![owner]),
+        ..ObjectMeta::default()
+    };
+    ConfigMap { metadata, ..ConfigMap::default() }
+}

@@ -1,0 +1,132 @@
+use std::{
+    iter,
+    path::{Path, PathBuf},
+};
+
+use futures::future::try_join_all;
+
+use crate::{
+    cluster::Cluster,
+    error::Error,
+    etcd::Etcd,
+    options::{MemberKind, Options, Progress},
+    pki::Pki,
+    process::POLL,
+    servers::Servers,
+    state::State,
+};
+
+/// A running hub and its members. Dropping it stops them.
+///
+/// It is tied to no async runtime, so tests that each have their own may share one sandbox.
+pub struct Sandbox {
+    // Dropped in this order: the API servers before etcd, and the folder's lock last.
+    members: Vec<Cluster>,
+    hub: Cluster,
+    etcd: Etcd,
+    state: State,
+    servers: Servers,
+}
+
+impl Sandbox {
+    /// Installs the servers if need be, starts them, and waits until they are ready.
+    ///
+    /// Dropping the future stops whatever it has started.
+    pub async fn start(options: Options) -> Result<Self, Error> {
+        let report = &*options.progress;
+        let state = State::open(&options.folder, options.fresh)?;
+        let servers = Servers::find_or_install(report).await?;
+        let pki = Pki::load_or_create(&state.pki())?;
+
+        let names: Vec<_> =
+            iter::once("hub".into()).chain((1..=options.members).map(|n| format!("member{n}"))).collect();
+        let ports = state.assign_ports(&names, report)?;
+        let prepare = |index: usize, kind| Cluster::prepare(&names[index], ports[index], kind, &servers, &state, &pki);
+        let hub = prepare(0, MemberKind::Bare)?;
+        let members = (1..names.len()).map(|index| prepare(index, options.member_kind)).collect::<Result<_, _>>()?;
+
+        report(Progress::Starting { clusters: names.len() });
+        let etcd = Etcd::spawn(&servers, &state, options.disposable)?;
+        let sandbox = Self { members, hub, etcd, state, servers };
+        let contexts: Vec<_> =
+            sandbox.clusters().map(|cluster| (cluster.name(), &cluster.config().cluster_url)).collect();
+        pki.write_kubeconfig(&sandbox.kubeconfig(), &contexts)?;
+
+        tokio::select! {
+            // An API server that has lost etcd gives a less useful account than etcd's own.
+            biased;
+            error = sandbox.failure() => return Err(error),
+            started = sandbox.start_clusters(&options) => started?,
+        }
+        Ok(sandbox)
+    }
+
+    async fn start_clusters(&self, options: &Options) -> Result<(), Error> {
+        self.etcd.until_listening().await?;
+        let starts = self.clusters().map(|cluster| async move {
+            cluster.start_api_server().await?;
+            cluster.start_node().await?;
+            if !(options.defer_hub_controllers && cluster.name() == self.hub.name()) {
+                cluster.start_controllers().await?;
+            }
+            (options.progress)(Progress::Ready { cluster: cluster.name().into() });
+            Ok(())
+        });
+        try_join_all(starts).await.map(drop)
+    }
+
+    pub fn hub(&self) -> &Cluster {
+        &self.hub
+    }
+
+    /// `member1`, `member2` and so on.
+    pub fn members(&self) -> &[Cluster] {
+        &self.members
+    }
+
+    /// The hub, then the members.
+    pub fn clusters(&self) -> impl Iterator<Item = &Cluster> {
+        iter::once(&self.hub).chain(&self.members)
+    }
+
+    /// The state folder, as an absolute path.
+    pub fn folder(&self) -> &Path {
+        self.state.root()
+    }
+
+    /// A kubeconfig with a context for each cluster, of which `hub` is the current one.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.state.kubeconfig()
+    }
+
+    /// The folder with a log for each process. It is emptied at each start.
+    pub fn logs(&self) -> PathBuf {
+        self.state.logs()
+    }
+
+    /// `None` if the servers were already on this machine and kubectl was not.
+    pub fn kubectl(&self) -> Option<&Path> {
+        self.servers.kubectl.as_deref()
+    }
+
+    /// Fails if a process has ended without being asked to.
+    pub fn check(&self) -> Result<(), Error> {
+        self.etcd.check()?;
+        self.clusters().try_for_each(Cluster::check)
+    }
+
+    /// Completes when [`check`](Self::check) would fail.
+    pub async fn failure(&self) -> Error {
+        loop {
+            if let Err(error) = self.check() {
+                return error;
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    /// Like dropping it, but without blocking the runtime.
+    pub async fn shutdown(self) {
+        let _ = tokio::task::spawn_blocking(move || drop(self)).await;
+    }
+}
