@@ -1,0 +1,44 @@
+//! The load balancer addresses of Services and Ingresses.
+
+use std::collections::BTreeMap;
+
+use keelson_core::object::ObjectExt;
+use serde_json::{Value, json};
+
+use super::Fleet;
+use crate::built_in::fields::Fields;
+
+pub(super) fn service(fleet: &Fleet<'_>, status: &mut Value) {
+    if fleet.template["spec"]["type"] == "LoadBalancer" {
+        // An older member sends no mode, and the hub would fill it in.
+        unite(fleet, status, "VIP");
+    }
+}
+
+pub(super) fn ingress(fleet: &Fleet<'_>, status: &mut Value) {
+    unite(fleet, status, "");
+}
+
+/// Every address once, with all of its ports, in Karmada's order: host names first.
+fn unite(fleet: &Fleet<'_>, status: &mut Value, default_ip_mode: &str) {
+    let mut addresses = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for entry in fleet.reports.iter().flat_map(|report| report.status.list_at(&["loadBalancer", "ingress"])) {
+        let (hostname, ip) = (entry.str_at(&["hostname"]), entry.str_at(&["ip"]));
+        let ip_mode = if ip.is_empty() { "" } else { entry["ipMode"].as_str().unwrap_or(default_ip_mode) };
+        let ports = addresses.entry((hostname.is_empty(), hostname, ip, ip_mode)).or_default();
+        for port in entry.list_at(&["ports"]) {
+            ports.insert((port.integer("port"), port.str_at(&["protocol"]), port["error"].as_str()), port);
+        }
+    }
+    let entries = addresses.into_iter().map(|((_, hostname, ip, ip_mode), ports)| {
+        let mut entry = json!({});
+        entry.set_or_omit("hostname", hostname);
+        entry.set_or_omit("ip", ip);
+        entry.set_or_omit("ipMode", ip_mode);
+        entry.set_or_omit("ports", Value::from_iter(ports.into_values().cloned()));
+        entry
+    });
+    let mut load_balancer = json!({});
+    load_balancer.set_or_omit("ingress", Value::from_iter(entries));
+    status.set("loadBalancer", load_balancer);
+}

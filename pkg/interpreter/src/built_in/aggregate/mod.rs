@@ -1,0 +1,93 @@
+//! Merges the copies' statuses into the template's.
+//!
+//! Each rule edits the template's current status, so fields that the hub owns (a Pod's `qosClass`) survive. The result
+//! must pass the hub's validation, and be in the very form that the hub returns, or it would be written for ever.
+
+mod addresses;
+mod conditions;
+mod jobs;
+mod phases;
+mod report;
+mod workloads;
+
+use keelson_api::meta::Time;
+use keelson_core::object::ObjectExt;
+use serde_json::{Value, json};
+
+use self::report::Report;
+use super::{counts::counts_of, fields::Fields, kind::Kind};
+use crate::{Answer, DuplicatedStatus, Reports};
+
+/// All that a rule may read.
+struct Fleet<'a> {
+    template: &'a Value,
+    reports: Vec<Report<'a>>,
+    settled: bool,
+    counting: DuplicatedStatus,
+    /// For timestamps that are set once.
+    now: Time,
+}
+
+pub(super) fn aggregate(template: &Value, reports: &Reports<'_>, now: Time) -> Answer<Option<Value>> {
+    let rule: fn(&Fleet<'_>, &mut Value) = match Kind::of(template) {
+        Kind::Deployment => workloads::deployment,
+        Kind::ReplicaSet => workloads::replicated,
+        Kind::StatefulSet => workloads::stateful_set,
+        Kind::DaemonSet => workloads::daemon_set,
+        Kind::DisruptionBudget => workloads::disruption_budget,
+        Kind::Autoscaler => workloads::autoscaler,
+        Kind::Job => jobs::job,
+        Kind::CronJob => jobs::cron_job,
+        Kind::Pod => phases::pod,
+        Kind::Volume => phases::volume,
+        Kind::VolumeClaim => phases::volume_claim,
+        Kind::Service => addresses::service,
+        Kind::Ingress => addresses::ingress,
+        _ => return Ok(None),
+    };
+    let Reports { items, settled, counting } = *reports;
+    let reports = items.iter().map(Report::read).collect::<Result<_, _>>()?;
+    let fleet = Fleet { template, reports, settled, counting, now };
+
+    let current = &template["status"];
+    // A fan-out costs no write. A status that earlier copies left behind is another matter: it is no longer true.
+    if !fleet.has_news() && report::claims_nothing(current) {
+        return Ok(Some(None));
+    }
+    let mut status = if current.is_object() { current.clone() } else { json!({}) };
+    rule(&fleet, &mut status);
+    Ok(Some((status != *current).then_some(status)))
+}
+
+impl Fleet<'_> {
+    fn has_news(&self) -> bool {
+        let has_news = |report: &Report<'_>| report.touched || report.failure.is_some() || report.is_unreachable();
+        self.is_scaled_to_zero() || self.reports.iter().any(has_news)
+    }
+
+    fn is_scaled_to_zero(&self) -> bool {
+        self.settled && self.reports.is_empty()
+    }
+
+    fn sum_of(&self, count: impl Fn(&Report<'_>) -> i32) -> i32 {
+        self.reports.iter().map(count).fold(0, i32::saturating_add)
+    }
+
+    fn sum(&self, field: &str) -> i32 {
+        self.sum_of(|report| report.status.count(field))
+    }
+
+    fn sum_counts(&self, status: &mut Value) {
+        for count in counts_of(Kind::of(self.template)) {
+            count.write(status, self.sum(count.field));
+        }
+    }
+
+    /// Advances `observedGeneration` once every copy's controller has seen this generation of the template.
+    fn observe(&self, status: &mut Value) {
+        let generation = self.template.generation();
+        if self.settled && self.reports.iter().all(|report| report.has_observed(generation)) {
+            status.set_or_omit("observedGeneration", generation);
+        }
+    }
+}

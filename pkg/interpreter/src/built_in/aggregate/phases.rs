@@ -1,0 +1,62 @@
+//! The kinds whose status is a phase.
+
+use keelson_core::object::ObjectExt;
+use serde_json::{Value, json};
+
+use super::Fleet;
+use crate::built_in::fields::Fields;
+
+pub(super) fn volume(fleet: &Fleet<'_>, status: &mut Value) {
+    status.set("phase", first_phase(fleet, &["Failed", "Pending", "Available", "Bound", "Released"]));
+}
+
+pub(super) fn volume_claim(fleet: &Fleet<'_>, status: &mut Value) {
+    status.set("phase", first_phase(fleet, &["Lost", "Pending", "Bound"]));
+}
+
+pub(super) fn pod(fleet: &Fleet<'_>, status: &mut Value) {
+    status.set("phase", first_phase(fleet, &["Failed", "Pending", "Running", "Succeeded"]));
+    for list in ["containerStatuses", "initContainerStatuses"] {
+        let containers = fleet.reports.iter().flat_map(|report| {
+            report.status.list_at(&[list]).iter().map(|container| container_status(report.cluster, container))
+        });
+        let permitted = containers.map(|container| match fleet.template.namesake(&["status", list], &container) {
+            Some(ended) if has_ended(fleet.template, ended) && container["state"]["terminated"].is_null() => {
+                ended.clone()
+            }
+            _ => container,
+        });
+        status.set_or_omit(list, Value::from_iter(permitted));
+    }
+}
+
+/// The first of `phases` that some copy is in. A copy in none of them, or with no report, is Pending.
+fn first_phase(fleet: &Fleet<'_>, phases: &[&'static str]) -> &'static str {
+    let place = |phase: &str| phases.iter().position(|known| *known == phase);
+    let places = fleet.reports.iter().filter_map(|report| place(report.status.str_at(&["phase"])).or(place("Pending")));
+    places.min().map_or("Pending", |place| phases[place])
+}
+
+/// The hub tells containers apart by name. If copies shared one, it would take a container that ended in one cluster
+/// and runs in another for a forbidden restart.
+fn container_status(cluster: &str, container: &Value) -> Value {
+    json!({
+        "name": format!("{cluster}/{}", container.str_at(&["name"])),
+        "ready": container["ready"] == true,
+        "state": container["state"].as_object().cloned().unwrap_or_default(),
+        "lastState": {},
+        "restartCount": container.count("restartCount"),
+        "image": container.str_at(&["image"]),
+        "imageID": "",
+    })
+}
+
+/// Whether the hub would refuse to see this container run again, as it does when a copy is recreated.
+fn has_ended(pod: &Value, container: &Value) -> bool {
+    let end = &container["state"]["terminated"];
+    match pod.str_at(&["spec", "restartPolicy"]) {
+        "Never" => end.is_object(),
+        "OnFailure" => end.is_object() && end["exitCode"].is_zero(),
+        _ => false,
+    }
+}

@@ -1,0 +1,76 @@
+use keelson_api::work::{AggregatedStatusItem, Health};
+use serde_json::Value;
+
+use crate::{
+    Error,
+    built_in::{
+        fields::Fields,
+        reflect::{GENERATION, SIZE, TEMPLATE_GENERATION},
+    },
+};
+
+/// The most clusters that a message names, and the most characters that it quotes from each.
+const MAX_NAMED: usize = 5;
+const MAX_QUOTED: usize = 500;
+
+/// What one cluster says about its copy.
+pub(super) struct Report<'a> {
+    pub(super) cluster: &'a str,
+    /// Null until the copy's status is reflected.
+    pub(super) status: Value,
+    /// Whether a controller in the member has written to the status.
+    pub(super) touched: bool,
+    pub(super) health: Option<Health>,
+    /// Why the copy could not be applied.
+    pub(super) failure: Option<&'a str>,
+}
+
+impl<'a> Report<'a> {
+    pub(super) fn read(item: &'a AggregatedStatusItem) -> Result<Self, Error> {
+        let status = item.status.as_ref().map_or(Ok(Value::Null), |status| status.parse());
+        let status =
+            status.map_err(|error| Error::Report { cluster: item.cluster_name.clone(), problem: error.to_string() })?;
+        Ok(Self {
+            cluster: &item.cluster_name,
+            touched: status.integer("observedGeneration") > 0 || !claims_nothing(&status),
+            status,
+            health: item.health,
+            failure: (!item.applied && !item.applied_message.is_empty()).then_some(&item.applied_message),
+        })
+    }
+
+    /// Whether `status` is only the last that was heard.
+    pub(super) fn is_unreachable(&self) -> bool {
+        self.health == Some(Health::Unknown) && !self.status.is_null()
+    }
+
+    pub(super) fn has_observed(&self, template_generation: i64) -> bool {
+        self.touched
+            && self.status.integer("observedGeneration") >= self.status.integer(GENERATION)
+            && self.status.integer(TEMPLATE_GENERATION) >= template_generation
+    }
+
+    /// Whether the counts are known to describe an earlier spec of the copy.
+    pub(super) fn is_behind(&self) -> bool {
+        (1..self.status.integer(GENERATION)).contains(&self.status.integer("observedGeneration"))
+    }
+}
+
+/// Whether a status says no more about its object's state than the one that an API server gives a new object.
+pub(super) fn claims_nothing(status: &Value) -> bool {
+    status.as_object().into_iter().flatten().all(|(field, value)| match field.as_str() {
+        GENERATION | TEMPLATE_GENERATION | SIZE | "observedGeneration" | "qosClass" | "lastPhaseTransitionTime" => true,
+        "phase" => value == "Pending",
+        _ => value.is_zero(),
+    })
+}
+
+/// Joins what clusters said into one message of bounded length: `member1: this; member2: that`.
+pub(super) fn quote(sayings: &[(&str, &str)]) -> String {
+    let named = sayings.iter().take(MAX_NAMED).map(|(cluster, saying)| match *saying {
+        "" => (*cluster).to_owned(),
+        _ => format!("{cluster}: {}", saying.chars().take(MAX_QUOTED).collect::<String>()),
+    });
+    let others = (sayings.len() > MAX_NAMED).then(|| format!("and {} more", sayings.len() - MAX_NAMED));
+    named.chain(others).collect::<Vec<_>>().join("; ")
+}

@@ -1,0 +1,82 @@
+use keelson_core::object::ObjectExt;
+use serde_json::Value;
+
+/// The kinds that have a built-in rule. Each has it at one version only, since fields move between versions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    ApiService,
+    Autoscaler,
+    ClusterRole,
+    Crd,
+    CronJob,
+    DaemonSet,
+    Deployment,
+    DisruptionBudget,
+    Ingress,
+    Job,
+    Pod,
+    ReplicaSet,
+    Secret,
+    Service,
+    ServiceAccount,
+    ServiceImport,
+    StatefulSet,
+    Volume,
+    VolumeClaim,
+    WebhookConfiguration,
+    Other,
+}
+
+impl Kind {
+    pub(super) fn of(object: &Value) -> Self {
+        Self::named(object.api_version(), object.kind())
+    }
+
+    pub(super) fn named(api_version: &str, kind: &str) -> Self {
+        match (api_version, kind) {
+            ("v1", "PersistentVolume") => Self::Volume,
+            ("v1", "PersistentVolumeClaim") => Self::VolumeClaim,
+            ("v1", "Pod") => Self::Pod,
+            ("v1", "Secret") => Self::Secret,
+            ("v1", "Service") => Self::Service,
+            ("v1", "ServiceAccount") => Self::ServiceAccount,
+            ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration") => {
+                Self::WebhookConfiguration
+            }
+            ("apiextensions.k8s.io/v1", "CustomResourceDefinition") => Self::Crd,
+            ("apiregistration.k8s.io/v1", "APIService") => Self::ApiService,
+            ("apps/v1", "DaemonSet") => Self::DaemonSet,
+            ("apps/v1", "Deployment") => Self::Deployment,
+            ("apps/v1", "ReplicaSet") => Self::ReplicaSet,
+            ("apps/v1", "StatefulSet") => Self::StatefulSet,
+            ("autoscaling/v2", "HorizontalPodAutoscaler") => Self::Autoscaler,
+            ("batch/v1", "CronJob") => Self::CronJob,
+            ("batch/v1", "Job") => Self::Job,
+            ("multicluster.x-k8s.io/v1alpha1", "ServiceImport") => Self::ServiceImport,
+            ("networking.k8s.io/v1", "Ingress") => Self::Ingress,
+            ("policy/v1", "PodDisruptionBudget") => Self::DisruptionBudget,
+            ("rbac.authorization.k8s.io/v1", "ClusterRole") => Self::ClusterRole,
+            _ => Self::Other,
+        }
+    }
+
+    /// The field of `spec` that says how many pods run at once.
+    pub(super) fn size_field(self) -> Option<&'static str> {
+        match self {
+            Self::Deployment | Self::ReplicaSet | Self::StatefulSet => Some("replicas"),
+            Self::Job => Some("parallelism"),
+            _ => None,
+        }
+    }
+
+    pub(super) fn pod_spec_path(self) -> Option<&'static [&'static str]> {
+        match self {
+            Self::Pod => Some(&["spec"]),
+            Self::DaemonSet | Self::Deployment | Self::Job | Self::ReplicaSet | Self::StatefulSet => {
+                Some(&["spec", "template", "spec"])
+            }
+            Self::CronJob => Some(&["spec", "jobTemplate", "spec", "template", "spec"]),
+            _ => None,
+        }
+    }
+}

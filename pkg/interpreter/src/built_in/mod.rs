@@ -1,0 +1,64 @@
+//! The rules for Kubernetes' own kinds, one module per operation.
+
+mod aggregate;
+mod counts;
+mod dependencies;
+mod fields;
+mod health;
+mod kind;
+mod reflect;
+mod replicas;
+mod retain;
+#[cfg(test)]
+mod tests;
+
+use async_trait::async_trait;
+use keelson_api::work::Health;
+use keelson_core::object::Gvk;
+use serde_json::Value;
+
+use self::{fields::Fields, kind::Kind};
+use crate::{Answer, Dependency, Replicas, Reports, Rules};
+
+/// No built-in kind has several pod templates, so there is no rule for components.
+pub(crate) struct BuiltIn;
+
+#[async_trait]
+impl Rules for BuiltIn {
+    async fn replicas(&self, object: &Value) -> Answer<Replicas> {
+        replicas::read(object)
+    }
+
+    async fn revise_replicas(&self, object: &Value, replicas: i32) -> Answer<Value> {
+        Ok(replicas::revise(object, replicas))
+    }
+
+    async fn retain(&self, desired: &Value, observed: &Value) -> Answer<Value> {
+        Ok(retain::retain(desired, observed))
+    }
+
+    async fn reflect_status(&self, copy: &Value) -> Answer<Option<Value>> {
+        Ok(reflect::reflect(copy))
+    }
+
+    async fn health(&self, copy: &Value) -> Answer<Health> {
+        Ok(health::is_healthy(copy).map(|healthy| if healthy { Health::Healthy } else { Health::Unhealthy }))
+    }
+
+    async fn aggregate_status(&self, template: &Value, reports: &Reports<'_>) -> Answer<Option<Value>> {
+        aggregate::aggregate(template, reports, jiff::Timestamp::now().into())
+    }
+
+    async fn dependencies(&self, object: &Value) -> Answer<Vec<Dependency>> {
+        Ok(dependencies::dependencies(object))
+    }
+}
+
+/// Whether a copy is a Job that is Complete or Failed, and so must not be recreated.
+pub fn has_finished(gvk: &Gvk, reflected_status: &Value) -> bool {
+    Kind::named(&gvk.api_version, &gvk.kind) == Kind::Job && job_has_finished(reflected_status)
+}
+
+fn job_has_finished(status: &Value) -> bool {
+    status.holds("Complete") || status.holds("Failed")
+}

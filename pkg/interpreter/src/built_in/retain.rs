@@ -1,0 +1,182 @@
+//! The fields that belong to a member. An update that dropped one would be refused, or would start a fight with the
+//! controller that fills it in.
+
+use keelson_api::keys::label;
+use keelson_core::object::ObjectExt;
+use serde_json::Value;
+
+use super::{fields::Fields, kind::Kind};
+
+pub(super) fn retain(desired: &Value, observed: &Value) -> Option<Value> {
+    let kind = Kind::of(desired);
+    let rule: fn(&mut Value, &Value) = match kind {
+        Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet if keeps_replicas(desired) => replicas,
+        Kind::Job => job,
+        Kind::Pod => pod,
+        Kind::Service => service,
+        Kind::ServiceAccount => service_account,
+        Kind::Secret if desired["type"] == "kubernetes.io/service-account-token" => token,
+        Kind::Volume => volume,
+        Kind::VolumeClaim => volume_claim,
+        Kind::ClusterRole if desired["aggregationRule"].is_object() => aggregated_role,
+        Kind::WebhookConfiguration => webhook_configuration,
+        Kind::Crd => crd,
+        Kind::ApiService => api_service,
+        _ => return None,
+    };
+    let mut retained = desired.clone();
+    rule(&mut retained, observed);
+    Some(retained)
+}
+
+fn keeps_replicas(desired: &Value) -> bool {
+    desired.label(label::RETAIN_REPLICAS) == Some("true")
+}
+
+fn replicas(desired: &mut Value, observed: &Value) {
+    prefer(desired, observed, &["spec", "replicas"]);
+}
+
+fn job(desired: &mut Value, observed: &Value) {
+    prefer(desired, observed, &["spec", "selector"]);
+    prefer(desired, observed, &["spec", "template", "metadata", "labels"]);
+    // A new division of the completions must not reach a Job that exists: the field is immutable.
+    mirror(desired, observed, &["spec", "completions"]);
+    if keeps_replicas(desired) {
+        prefer(desired, observed, &["spec", "parallelism"]);
+    }
+}
+
+fn pod(desired: &mut Value, observed: &Value) {
+    for field in ["nodeName", "serviceAccountName", "serviceAccount", "volumes"] {
+        mirror(desired, observed, &["spec", field]);
+    }
+    for list in ["containers", "initContainers"] {
+        for container in entries(desired, &["spec", list]) {
+            if let Some(running) = observed.namesake(&["spec", list], container) {
+                mirror(container, running, &["volumeMounts"]);
+            }
+        }
+    }
+}
+
+/// Keeps each allocation for as long as the Service's type has a use for it.
+fn service(desired: &mut Value, observed: &Value) {
+    let spec = &desired["spec"];
+    let balanced = spec["type"] == "LoadBalancer";
+    let has_address = spec["type"] != "ExternalName";
+    let has_health_check = balanced && spec["externalTrafficPolicy"] == "Local";
+    let has_node_ports = spec["type"] == "NodePort" || (balanced && spec["allocateLoadBalancerNodePorts"] != false);
+
+    if has_address {
+        fill(desired, observed, &["spec", "clusterIP"]);
+        if desired["spec"]["clusterIP"] == observed["spec"]["clusterIP"] {
+            fill(desired, observed, &["spec", "clusterIPs"]);
+        }
+    }
+    if has_health_check {
+        prefer(desired, observed, &["spec", "healthCheckNodePort"]);
+    }
+    if has_node_ports {
+        node_ports(entries(desired, &["spec", "ports"]), observed.list_at(&["spec", "ports"]));
+    }
+}
+
+/// A port is known by its name, or if it was renamed, by its number.
+fn node_ports(desired: &mut [Value], observed: &[Value]) {
+    fn protocol(port: &Value) -> &str {
+        port["protocol"].as_str().unwrap_or("TCP")
+    }
+    let identities: [fn(&Value, &Value) -> bool; 2] = [
+        |new, old| new.str_at(&["name"]) == old.str_at(&["name"]),
+        |new, old| new["port"] == old["port"] && protocol(new) == protocol(old),
+    ];
+    for same in identities {
+        for index in 0..desired.len() {
+            let port = &desired[index];
+            let Some(old) = observed.iter().find(|old| same(port, old)) else { continue };
+            let holds_it = |other: &Value| other["nodePort"] == old["nodePort"] && protocol(other) == protocol(port);
+            if !desired.iter().any(holds_it) {
+                fill(&mut desired[index], old, &["nodePort"]);
+            }
+        }
+    }
+}
+
+/// The member's entries come first, in its order, so that a copy which lacks nothing is left as it is.
+fn service_account(desired: &mut Value, observed: &Value) {
+    for list in ["secrets", "imagePullSecrets"] {
+        let missing = desired.list_at(&[list]).iter().filter(|entry| observed.namesake(&[list], entry).is_none());
+        let merged = Value::from_iter(observed.list_at(&[list]).iter().chain(missing).cloned());
+        desired.set_or_omit(list, merged);
+    }
+}
+
+fn token(desired: &mut Value, observed: &Value) {
+    mirror(desired, observed, &["data"]);
+}
+
+fn volume(desired: &mut Value, observed: &Value) {
+    prefer(desired, observed, &["spec", "claimRef"]);
+}
+
+fn volume_claim(desired: &mut Value, observed: &Value) {
+    prefer(desired, observed, &["spec", "volumeName"]);
+    // An empty class is a choice. Only an absent one is defaulted.
+    if desired["spec"]["storageClassName"].is_null() {
+        prefer(desired, observed, &["spec", "storageClassName"]);
+    }
+}
+
+/// Whatever rules the manifest has were gathered from the hub's roles, not the member's.
+fn aggregated_role(desired: &mut Value, observed: &Value) {
+    desired.set("rules", observed["rules"].clone());
+}
+
+fn webhook_configuration(desired: &mut Value, observed: &Value) {
+    for webhook in entries(desired, &["webhooks"]) {
+        if let Some(installed) = observed.namesake(&["webhooks"], webhook) {
+            fill(webhook, installed, &["clientConfig", "caBundle"]);
+        }
+    }
+}
+
+fn crd(desired: &mut Value, observed: &Value) {
+    if desired["spec"]["conversion"]["strategy"] == "Webhook" {
+        fill(desired, observed, &["spec", "conversion", "webhook", "clientConfig", "caBundle"]);
+    }
+}
+
+/// A bundle is refused on an APIService that is local or unverified.
+fn api_service(desired: &mut Value, observed: &Value) {
+    if desired["spec"]["service"].is_object() && desired["spec"]["insecureSkipTLSVerify"] != true {
+        fill(desired, observed, &["spec", "caBundle"]);
+    }
+}
+
+/// Takes the member's value if the manifest has none.
+fn fill(desired: &mut Value, observed: &Value, path: &[&str]) {
+    if desired.at(path).is_zero() {
+        prefer(desired, observed, path);
+    }
+}
+
+/// Takes the member's value if it has one.
+fn prefer(desired: &mut Value, observed: &Value, path: &[&str]) {
+    if let Some((field, parents)) = path.split_last()
+        && !observed.at(path).is_null()
+    {
+        desired.map_at(parents).insert((*field).into(), observed.at(path).clone());
+    }
+}
+
+/// Takes the member's value, or its lack of one.
+fn mirror(desired: &mut Value, observed: &Value, path: &[&str]) {
+    desired.remove_at(path);
+    prefer(desired, observed, path);
+}
+
+fn entries<'a>(object: &'a mut Value, path: &[&str]) -> &'a mut [Value] {
+    let list = path.iter().try_fold(object, |value, field| value.get_mut(field));
+    list.and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
+}

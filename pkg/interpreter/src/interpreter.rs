@@ -1,0 +1,142 @@
+use std::{iter, sync::Arc};
+
+use keelson_api::work::{Component, Health};
+use serde_json::Value;
+
+use crate::{Answer, Dependency, Error, Replicas, Reports, Rules, built_in::BuiltIn};
+
+/// Asks its sources of rules in order, per operation. The first answer wins, and an error never falls through: a
+/// later rule could read the object quite differently. Clones share their sources.
+#[derive(Clone)]
+pub struct Interpreter {
+    sources: Arc<[Arc<dyn Rules>]>,
+}
+
+impl Interpreter {
+    /// Knows Kubernetes' own kinds.
+    pub fn built_in() -> Self {
+        Self { sources: Arc::new([Arc::new(BuiltIn)]) }
+    }
+
+    /// Asks `rules` before every source so far.
+    #[must_use]
+    pub fn preceded_by(self, rules: Arc<dyn Rules>) -> Self {
+        Self { sources: iter::once(rules).chain(self.sources.iter().cloned()).collect() }
+    }
+
+    /// `None` when the object is not a workload.
+    pub async fn replicas(&self, object: &Value) -> Result<Option<Replicas>, Error> {
+        self.ask(|rules| rules.replicas(object)).await
+    }
+
+    /// `None` unless the object is a workload of several pod templates.
+    pub async fn components(&self, object: &Value) -> Result<Option<Vec<Component>>, Error> {
+        self.ask(|rules| rules.components(object)).await
+    }
+
+    /// `None` when there is no rule.
+    pub async fn revise_replicas(&self, object: &Value, replicas: i32) -> Result<Option<Value>, Error> {
+        self.ask(|rules| rules.revise_replicas(object, replicas)).await
+    }
+
+    /// Keeps the fields that belong to the member. The caller has already merged labels, annotations, finalizers,
+    /// owner references and the resource version into `desired`.
+    pub async fn retain(&self, desired: Value, observed: &Value) -> Result<Value, Error> {
+        Ok(self.ask(|rules| rules.retain(&desired, observed)).await?.unwrap_or(desired))
+    }
+
+    /// `None` when the copy has no status to show. With no rule, all of its status is reflected.
+    pub async fn reflect_status(&self, copy: &Value) -> Result<Option<Value>, Error> {
+        let reflected = self.ask(|rules| rules.reflect_status(copy)).await?;
+        Ok(reflected.unwrap_or_else(|| copy.get("status").filter(|status| status.is_object()).cloned()))
+    }
+
+    /// Healthy when there is no rule.
+    pub async fn health(&self, copy: &Value) -> Result<Health, Error> {
+        Ok(self.ask(|rules| rules.health(copy)).await?.unwrap_or(Health::Healthy))
+    }
+
+    /// The template's whole new `status`. `None` when there is no rule, or the rule leaves it as it is.
+    pub async fn aggregate_status(&self, template: &Value, reports: &Reports<'_>) -> Result<Option<Value>, Error> {
+        Ok(self.ask(|rules| rules.aggregate_status(template, reports)).await?.flatten())
+    }
+
+    /// Empty when there is no rule.
+    pub async fn dependencies(&self, object: &Value) -> Result<Vec<Dependency>, Error> {
+        Ok(self.ask(|rules| rules.dependencies(object)).await?.unwrap_or_default())
+    }
+
+    async fn ask<'a, T, F>(&'a self, question: impl Fn(&'a dyn Rules) -> F) -> Answer<T>
+    where
+        F: Future<Output = Answer<T>>,
+    {
+        for source in self.sources.iter() {
+            if let Some(answer) = question(source.as_ref()).await? {
+                return Ok(Some(answer));
+            }
+        }
+        Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use async_trait::async_trait;
+    use serde_json::json;
+
+    use super::*;
+
+    struct Counts(fn() -> Answer<i32>);
+
+    #[async_trait]
+    impl Rules for Counts {
+        async fn replicas(&self, _: &Value) -> Answer<Replicas> {
+            Ok(self.0()?.map(|count| Replicas { count, requirements: None }))
+        }
+    }
+
+    fn deployment() -> Value {
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"replicas": 3}})
+    }
+
+    /// Runs as a task, which also proves that the futures are `Send`.
+    async fn count_with(first: fn() -> Answer<i32>) -> Answer<i32> {
+        let interpreter = Interpreter::built_in().preceded_by(Arc::new(Counts(first)));
+        let task = tokio::spawn(async move { interpreter.replicas(&deployment()).await });
+        Ok(task.await.unwrap()?.map(|replicas| replicas.count))
+    }
+
+    #[tokio::test]
+    async fn the_first_answer_wins() {
+        assert_eq!(count_with(|| Ok(Some(7))).await.unwrap(), Some(7));
+        assert_eq!(count_with(|| Ok(None)).await.unwrap(), Some(3));
+    }
+
+    #[tokio::test]
+    async fn an_error_never_falls_through() {
+        let error = count_with(|| Err(Error::Rule { rule: "hook".into(), problem: "down".into() })).await.unwrap_err();
+        assert_eq!(error.to_string(), "hook failed: down");
+    }
+
+    #[tokio::test]
+    async fn precedence_is_per_operation() {
+        let interpreter = Interpreter::built_in().preceded_by(Arc::new(Counts(|| Ok(Some(7)))));
+        assert_eq!(interpreter.revise_replicas(&deployment(), 1).await.unwrap().unwrap()["spec"]["replicas"], 1);
+    }
+
+    #[tokio::test]
+    async fn a_kind_with_no_rule_is_healthy_and_reflects_all_of_its_status() {
+        let interpreter = Interpreter::built_in();
+        let widget = json!({"apiVersion": "example.com/v1", "kind": "Deployment", "status": {"phase": "Odd"}});
+        let reports = Reports { items: &[], settled: true, counting: Default::default() };
+        assert_eq!(interpreter.replicas(&widget).await.unwrap(), None);
+        assert_eq!(interpreter.components(&widget).await.unwrap(), None);
+        assert_eq!(interpreter.revise_replicas(&widget, 1).await.unwrap(), None);
+        assert_eq!(interpreter.retain(widget.clone(), &deployment()).await.unwrap(), widget);
+        assert_eq!(interpreter.reflect_status(&widget).await.unwrap(), Some(json!({"phase": "Odd"})));
+        assert_eq!(interpreter.reflect_status(&json!({"kind": "Widget"})).await.unwrap(), None);
+        assert_eq!(interpreter.health(&widget).await.unwrap(), Health::Healthy);
+        assert_eq!(interpreter.aggregate_status(&widget, &reports).await.unwrap(), None);
+        assert_eq!(interpreter.dependencies(&widget).await.unwrap(), []);
+    }
+}

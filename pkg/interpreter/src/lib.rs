@@ -1,0 +1,20 @@
+//! What each kind of object means: how many replicas it has, which of its fields belong to a member, when it is
+//! healthy, how its copies' statuses add up, and what it depends on.
+//!
+//! ```text
+//! controller ──▶ Interpreter ──▶ Rules ──▶ Rules ──▶ built-in Rules      the first answer or error wins
+//! ```
+//!
+//! Objects are JSON of any shape. This crate is internal: its API may change in any release.
+
+mod built_in;
+mod error;
+mod interpreter;
+mod reports;
+mod rules;
+
+pub use built_in::has_finished;
+pub use error::Error;
+pub use interpreter::Interpreter;
+pub use reports::{DuplicatedStatus, Reports, UnknownDuplicatedStatus};
+pub use rules::{Answer, Dependency, Replicas, Rules};

@@ -1,0 +1,64 @@
+use std::{fmt, str::FromStr};
+
+use keelson_api::work::AggregatedStatusItem;
+
+/// What a template's clusters say about their copies.
+#[derive(Clone, Copy, Debug)]
+pub struct Reports<'a> {
+    /// One per cluster, by name. A target with no Work or no report yet is not `applied` and has no status, a failed
+    /// one has an `applied_message`, and an unreachable one keeps its last status with health Unknown.
+    pub items: &'a [AggregatedStatusItem],
+    /// The binding reflects this template, is scheduled, and every target's Work is applied at its latest generation.
+    pub settled: bool,
+    /// `Slowest` only when the binding is Duplicated and the user asked for it.
+    pub counting: DuplicatedStatus,
+}
+
+/// How replicas are counted when every cluster runs all of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DuplicatedStatus {
+    /// Add the copies up: four replicas on two clusters read `8/4`.
+    #[default]
+    Sum,
+    /// Show the least advanced copy, so that the template is ready only when every copy is.
+    Slowest,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("expected sum or slowest, not {0:?}")]
+pub struct UnknownDuplicatedStatus(String);
+
+impl FromStr for DuplicatedStatus {
+    type Err = UnknownDuplicatedStatus;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "sum" => Ok(Self::Sum),
+            "slowest" => Ok(Self::Slowest),
+            _ => Err(UnknownDuplicatedStatus(text.into())),
+        }
+    }
+}
+
+impl fmt::Display for DuplicatedStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Sum => "sum",
+            Self::Slowest => "slowest",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_way_of_counting_is_read_as_it_is_printed() {
+        for counting in [DuplicatedStatus::Sum, DuplicatedStatus::Slowest] {
+            assert_eq!(counting.to_string().parse::<DuplicatedStatus>().unwrap(), counting);
+        }
+        let error = "fastest".parse::<DuplicatedStatus>().unwrap_err();
+        assert_eq!(error.to_string(), r#"expected sum or slowest, not "fastest""#);
+    }
+}
