@@ -1,0 +1,21 @@
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+
+.PHONY: build demo test lint
+
+# Every target builds the whole workspace in the dev profile, so that they share compiled dependencies.
+build:
+	$(CARGO) build --workspace --locked
+
+# Starts local clusters, propagates examples/ to them, and cleans up.
+demo: build
+	hack/demo.sh "$(CARGO_TARGET_DIR)/debug/keelson"
+
+# The integration tests run real Kubernetes servers, which are installed on first use.
+test:
+	$(CARGO) test --workspace --locked
+
+lint:
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
+	$(CARGO) check --workspace --locked

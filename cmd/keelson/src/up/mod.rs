@@ -1,0 +1,145 @@
+//! `keelson up`: a local hub and members, with the manager running in this process.
+
+mod progress;
+mod welcome;
+
+use std::{env, path::PathBuf, pin::pin, sync::Arc, time::Duration};
+
+use anyhow::{Context, anyhow, bail};
+use keelson_api::cluster::{Cluster, READY};
+use keelson_controllers::{DuplicatedStatus, Manager};
+use keelson_membership::JoinRequest;
+use keelson_sandbox::Sandbox;
+use kube::{Api, ResourceExt};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use self::progress::Steps;
+
+const READY_TIMEOUT: Duration = Duration::from_secs(120);
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Args {
+    /// How many member clusters to run, from 1 to 10. Each takes about 400 MB of memory
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=10))]
+    members: u8,
+
+    /// Where the clusters' data, keys and logs are kept [default: ~/.local/state/keelson/sandbox, or the like under
+    /// $XDG_STATE_HOME]
+    #[arg(long, value_name = "FOLDER")]
+    dir: Option<PathBuf>,
+
+    /// Discard the clusters that earlier starts left in the folder
+    #[arg(long)]
+    fresh: bool,
+}
+
+pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Result<()> {
+    let steps = Arc::new(Steps::new());
+    let mut options = keelson_sandbox::Options::new(args.dir.map_or_else(default_folder, Ok)?);
+    options.members = args.members.into();
+    options.fresh = args.fresh;
+    options.defer_hub_controllers = true;
+    options.progress = Arc::new({
+        let steps = steps.clone();
+        move |progress| steps.report(&progress)
+    });
+    let Some(sandbox) = shutdown.run_until_cancelled(Sandbox::start(options)).await.transpose()? else { return Ok(()) };
+
+    let outcome = tokio::select! {
+        // A server's death explains the errors that follow from it.
+        biased;
+        error = sandbox.failure() => Err(error.into()),
+        outcome = operate(&sandbox, &steps, &shutdown) => outcome,
+    };
+    steps.begin("Stopping the clusters");
+    let folder = sandbox.folder().to_owned();
+    sandbox.shutdown().await;
+    steps.finish();
+    outcome.inspect(|()| steps.note(&format!("Stopped. The next start carries on from {}", folder.display())))
+}
+
+fn default_folder() -> anyhow::Result<PathBuf> {
+    let chosen = env::var_os("XDG_STATE_HOME").map(PathBuf::from);
+    let usual = env::home_dir().map(|home| home.join(".local/state"));
+    let base = chosen.into_iter().chain(usual).find(|path| path.is_absolute());
+    Ok(base.context("there is no home folder to keep the clusters in; pass --dir")?.join("keelson/sandbox"))
+}
+
+/// Turns running clusters into a fleet, and manages it until `shutdown`.
+async fn operate(sandbox: &Sandbox, steps: &Steps, shutdown: &CancellationToken) -> anyhow::Result<()> {
+    let log = sandbox.logs().join("manager.log");
+    crate::logging::to_file(&log)?;
+    let Some(()) = shutdown.run_until_cancelled(enrol(sandbox, steps)).await.transpose()? else { return Ok(()) };
+
+    steps.begin("Starting the manager");
+    let mut manager = pin!(Manager::new(sandbox.hub().config().clone(), manager_options()).run(shutdown.clone()));
+    let announce = async {
+        let idle = until_members_are_ready(sandbox).await?;
+        steps.finish();
+        welcome::print(sandbox, &idle)?;
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        () = shutdown.cancelled() => {}
+        ended = &mut manager => {
+            let cause = ended.map_or_else(anyhow::Error::from, |()| anyhow!("it gave no reason"));
+            return Err(cause.context(format!("the manager stopped (its log is {})", log.display())));
+        }
+        failed = announce => return failed,
+    }
+    steps.begin("Stopping the manager");
+    // It is safe to abandon at any write, and the clusters must stop either way.
+    tokio::time::timeout(STOP_TIMEOUT, manager).await.unwrap_or(Ok(())).context("the manager failed while stopping")
+}
+
+async fn enrol(sandbox: &Sandbox, steps: &Steps) -> anyhow::Result<()> {
+    let hub = sandbox.hub();
+    steps.begin("Installing Keelson's API on the hub");
+    keelson_controllers::install_crds(hub.config()).await.context("cannot install the CRDs on the hub")?;
+    hub.start_controllers().await?;
+    for member in sandbox.members() {
+        steps.begin(&format!("Joining {}", member.name()));
+        keelson_membership::join(hub.config(), member.config(), &JoinRequest::new(member.name().parse()?))
+            .await
+            .with_context(|| format!("cannot join {}", member.name()))?;
+    }
+    Ok(())
+}
+
+fn manager_options() -> keelson_controllers::Options {
+    let mut options = keelson_controllers::Options::default();
+    // The folder's lock already keeps a second manager away.
+    options.leader_election = None;
+    options.duplicated_status = DuplicatedStatus::Slowest;
+    options.clusters.status_period = Duration::from_secs(2);
+    options.clusters.success_threshold = Duration::from_secs(2);
+    options.clusters.failure_threshold = Duration::from_secs(6);
+    options
+}
+
+/// Returns the names of the hub's other Clusters, such as those of an earlier start with more members.
+async fn until_members_are_ready(sandbox: &Sandbox) -> anyhow::Result<Vec<String>> {
+    let api = Api::<Cluster>::all(sandbox.hub().client()?);
+    let deadline = Instant::now() + READY_TIMEOUT;
+    loop {
+        let clusters = api.list(&Default::default()).await.context("cannot list the hub's Clusters")?;
+        let ready = |name: &str| {
+            let cluster = clusters.iter().find(|cluster| cluster.name_any() == name)?;
+            cluster.status.as_ref()?.conditions.get(READY)
+        };
+        let members = || sandbox.members().iter().map(|member| member.name());
+        let Some(late) = members().find(|name| !ready(name).is_some_and(|condition| condition.is_true())) else {
+            let names = clusters.iter().map(ResourceExt::name_any);
+            return Ok(names.filter(|name| members().all(|member| member != name)).collect());
+        };
+        if Instant::now() > deadline {
+            let reason = ready(late).map_or("the manager has not reported on it", |condition| &condition.message);
+            let (waited, logs) = (READY_TIMEOUT.as_secs(), sandbox.logs());
+            bail!("{late} is not Ready after {waited} s: {reason}; the logs are in {}", logs.display());
+        }
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+}
