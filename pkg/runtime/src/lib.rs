@@ -14,7 +14,7 @@ pub mod client;
 pub mod discovery;
 pub mod endpoints;
 pub mod events;
-
+pub mod kubeconfig;
 pub mod lease;
 mod object;
 pub mod patch;

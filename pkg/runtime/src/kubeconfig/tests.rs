@@ -49,10 +49,16 @@ async fn files_as_people_save_them_read_like_clean_ones() {
         ("UTF-16BE", windows.encode_utf16().flat_map(u16::to_be_bytes).collect()),
         ("comments", format!("# héllo\n{CLEAN}# bye").into()),
         ("empty documents", format!("---\n# none\n---\n{CLEAN}---\n\n---\n").into()),
-        ("JSON", serde_json::to_string_pretty(&Kubeconfig::from_yaml(CLEAN).unwrap()).unwrap().replace("  ", "\t").into()),
+        (
+            "JSON",
+            serde_json::to_string_pretty(&Kubeconfig::from_yaml(CLEAN).unwrap()).unwrap().replace("  ", "\t").into(),
+        ),
         ("wrapped base64", CLEAN.replace("certificate-authority: ca.crt", &wrapped).into()),
         ("no scheme", CLEAN.replace("https://", "").into()),
-        ("empty fields", CLEAN.replace("ca.crt", "ca.crt\n    certificate-authority-data: ''\n    proxy-url: ''").into()),
+        (
+            "empty fields",
+            CLEAN.replace("ca.crt", "ca.crt\n    certificate-authority-data: ''\n    proxy-url: ''").into(),
+        ),
     ];
     for (variant, content) in variants {
         let config = saved(content, None).await.unwrap_or_else(|error| panic!("{variant}: {error}"));
@@ -77,7 +83,11 @@ async fn a_failure_is_one_line_with_the_file_and_the_cause_and_no_secret() {
         (format!("extra: {}", "[".repeat(100_000)).into(), None, "not a kubeconfig"),
         (edit("token: hunter2-token", "token: hunter2-token: x"), None, "(see line 12)"),
         (edit("kind: Config", "kind: Secret"), None, "its kind is not Config"),
-        (edit("current-context: hub", "current-context: ''"), None, r#"no current-context; choose one of ["edge", "hub"]"#),
+        (
+            edit("current-context: hub", "current-context: ''"),
+            None,
+            r#"no current-context; choose one of ["edge", "hub"]"#,
+        ),
         (CLEAN.into(), Some("prod"), r#"no context "prod"; choose one of ["edge", "hub"]"#),
         (CLEAN.into(), Some("edge"), r#"the cluster "edge", which is not defined"#),
         (edit("https://", "ftp://"), None, "not an http or https URL"),
