@@ -1,0 +1,62 @@
+use std::time::Duration;
+
+use crate::Side;
+
+/// Each variant displays as one whole line.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("cannot make a client for the {side} at {url}: {cause}")]
+    Client { side: Side, url: String, cause: String },
+    /// `code` is the HTTP status, if the server answered.
+    #[error("cannot {action} in the {side} at {url}: {cause}")]
+    Request { side: Side, url: String, action: String, code: Option<u16>, cause: String },
+    #[error(
+        "the member issued no token for {account} within {waited:?}; check that its kube-controller-manager runs the \
+         serviceaccount-token controller, then join again"
+    )]
+    NoToken { account: String, waited: Duration },
+    #[error("{object} in the {side} is still being deleted after {waited:?}; try again once it is gone")]
+    Terminating { side: Side, object: String, waited: Duration },
+    #[error(
+        "Cluster {name} is still being deleted after {waited:?}; check that the manager runs and unjoin again, or pass \
+         --force to abandon what is left in the member"
+    )]
+    StillLeaving { name: String, waited: Duration },
+    #[error("Cluster {name} is held by finalizers of other programs: {finalizers:?}")]
+    Held { name: String, finalizers: Vec<String> },
+    #[error("{name} has left the hub, but its credentials may remain in the member, so unjoin again later: {failure}")]
+    MemberNotCleaned { name: String, failure: Box<Error> },
+}
+
+impl Error {
+    pub(crate) fn has_code(&self, expected: u16) -> bool {
+        matches!(self, Self::Request { code: Some(code), .. } if *code == expected)
+    }
+}
+
+/// Why a command stopped before it wrote anything.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    #[error("the hub at {url} has no Cluster API; check the kubeconfig and context, or start `keelson manager` first")]
+    NoClusterApi { url: String },
+    #[error("this cluster has already joined as {name}; unjoin it first to give it another name")]
+    AlreadyJoined { name: String },
+    #[error("the name {name} belongs to a different cluster; choose another name, or unjoin that cluster first")]
+    NameTaken { name: String },
+    #[error("the name {name} is reserved for the account that impersonates users; choose another")]
+    ReservedName { name: String },
+    #[error("Cluster {name} is being deleted; let `keelson unjoin {name}` finish, then join again")]
+    Leaving { name: String },
+    #[error("Cluster {name} is in Pull mode: its agent registers it, not join and unjoin")]
+    PullMode { name: String },
+    #[error("Cluster {name} keeps its credentials in another namespace; pass --cluster-namespace={namespace}")]
+    OtherNamespace { name: String, namespace: String },
+    #[error("the hub's Secret {secret} is used for something else; choose another cluster name or --cluster-namespace")]
+    SecretTaken { secret: String },
+    #[error("the cluster at {url} is not {name}; check --cluster-kubeconfig and --cluster-context")]
+    WrongMember { name: String, url: String },
+}
