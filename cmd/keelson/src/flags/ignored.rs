@@ -1,0 +1,126 @@
+//! Karmada's flags that have no meaning here. They are checked, warned of, and left out of the help.
+
+use std::marker::PhantomData;
+
+use clap::{Arg, ArgMatches, Command, FromArgMatches, parser::ValueSource, value_parser};
+
+use super::GoDuration;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Value {
+    Boolean,
+    Duration,
+    Count,
+    Number,
+    Text,
+}
+
+/// Rows of flags' names, separated by spaces.
+pub(crate) trait Table {
+    const ROWS: &[(Value, &str)];
+
+    fn flags() -> impl Iterator<Item = (Value, &'static str)> {
+        Self::ROWS.iter().flat_map(|(value, names)| names.split_whitespace().map(|name| (*value, name)))
+    }
+}
+
+/// The logging flags of every Karmada program.
+pub(crate) struct Klog;
+
+impl Table for Klog {
+    const ROWS: &[(Value, &str)] = &[
+        (
+            Value::Boolean,
+            "add-dir-header alsologtostderr log-json-split-stream log-text-split-stream logtostderr one-output
+             skip-headers skip-log-headers",
+        ),
+        (Value::Duration, "log-flush-frequency"),
+        (Value::Count, "log-file-max-size"),
+        (
+            Value::Text,
+            "log-backtrace-at log-dir log-file log-json-info-buffer-size log-text-info-buffer-size stderrthreshold
+             vmodule",
+        ),
+    ];
+}
+
+/// The flags of karmada-controller-manager and karmada-scheduler.
+pub(crate) struct Components;
+
+impl Table for Components {
+    const ROWS: &[(Value, &str)] = &[
+        (
+            Value::Boolean,
+            "disable-scheduler-estimator-in-pull-mode enable-cluster-resource-modeling enable-no-execute-taint-eviction
+             enable-pprof enable-scheduler-estimator enable-taint-manager insecure-skip-estimator-verify",
+        ),
+        (
+            Value::Duration,
+            "cluster-cache-sync-timeout cluster-monitor-grace-period cluster-monitor-period cluster-startup-grace-period
+             federated-resource-quota-sync-period graceful-eviction-timeout
+             horizontal-pod-autoscaler-cpu-initialization-period horizontal-pod-autoscaler-downscale-delay
+             horizontal-pod-autoscaler-downscale-stabilization horizontal-pod-autoscaler-initial-readiness-delay
+             horizontal-pod-autoscaler-sync-period horizontal-pod-autoscaler-upscale-delay resync-period
+             scheduler-estimator-timeout",
+        ),
+        (
+            Value::Count,
+            "concurrent-dependent-resource-syncs rate-limiter-bucket-size rate-limiter-qps scheduler-estimator-port",
+        ),
+        (Value::Number, "horizontal-pod-autoscaler-tolerance resource-eviction-rate"),
+        (
+            Value::Text,
+            "cluster-api-context cluster-api-kubeconfig no-execute-taint-eviction-purge-mode plugins
+             profiling-bind-address scheduler-estimator-ca-file scheduler-estimator-cert-file
+             scheduler-estimator-key-file scheduler-estimator-service-namespace scheduler-estimator-service-prefix",
+        ),
+    ];
+}
+
+/// Those of a table's flags that were given.
+pub(crate) struct Ignored<T>(Vec<&'static str>, PhantomData<T>);
+
+impl<T> Ignored<T> {
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|name| warning(&format!("--{name}")))
+    }
+}
+
+pub(crate) fn warning(setting: &str) -> String {
+    format!("{setting} has no effect in Keelson")
+}
+
+impl<T: Table> clap::Args for Ignored<T> {
+    fn augment_args(command: Command) -> Command {
+        command.args(T::flags().map(|(value, name)| {
+            let arg = Arg::new(name).long(name).value_name("VALUE").hide(true);
+            match value {
+                Value::Boolean => arg.value_parser(super::boolean),
+                Value::Duration => arg.value_parser(value_parser!(GoDuration)),
+                Value::Count => arg.value_parser(value_parser!(u32)),
+                Value::Number => arg.value_parser(|text: &str| {
+                    text.parse::<f64>().ok().filter(|number| *number >= 0.0).ok_or("expected a number, zero or more")
+                }),
+                Value::Text => arg,
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<T: Table> FromArgMatches for Ignored<T> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let names = T::flags().map(|(_, name)| name);
+        Ok(Self(
+            names.filter(|name| matches.value_source(name) == Some(ValueSource::CommandLine)).collect(),
+            PhantomData,
+        ))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| *self = given)
+    }
+}

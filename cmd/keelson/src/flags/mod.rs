@@ -1,0 +1,141 @@
+//! Flags in the syntax of Go's pflag, so that arguments written for Karmada mean the same here.
+
+pub(crate) mod address;
+mod duration;
+pub(crate) mod ignored;
+
+use std::{any::TypeId, ffi::OsString, path::PathBuf};
+
+use clap::{
+    Arg, ArgAction,
+    builder::{OsStringValueParser, TypedValueParser},
+};
+pub(crate) use duration::GoDuration;
+
+/// pflag reads `--log_dir` as `--log-dir`.
+pub(crate) fn with_dashes(arg: OsString) -> OsString {
+    match arg.to_str() {
+        Some(flag) if flag.starts_with("--") => {
+            let (name, value) = flag.split_at(flag.find('=').unwrap_or(flag.len()));
+            (name.replace('_', "-") + value).into()
+        }
+        _ => arg,
+    }
+}
+
+/// A boolean stands alone or takes `=false`. Any other flag takes the next word, even `-foo` or `-1`.
+pub(crate) fn in_go_style(arg: Arg) -> Arg {
+    if arg.is_positional() {
+        arg
+    } else if arg.get_value_parser().type_id() == TypeId::of::<bool>() {
+        let arg = if matches!(arg.get_action(), ArgAction::SetTrue) { arg.hide_default_value(true) } else { arg };
+        let arg = if arg.get_default_values().is_empty() { arg.default_value("false") } else { arg };
+        let arg = arg.action(ArgAction::Set).value_parser(boolean).value_name("BOOL");
+        arg.num_args(0..=1).require_equals(true).default_missing_value("true")
+    } else if arg.get_action().takes_values() {
+        arg.allow_hyphen_values(true)
+    } else {
+        arg
+    }
+}
+
+pub(crate) fn boolean(text: &str) -> Result<bool, &'static str> {
+    match text {
+        "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
+        "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
+        _ => Err("expected true or false"),
+    }
+}
+
+/// Unlike clap's own parser, this takes an empty path, which Go programs read as none.
+pub(crate) fn path() -> impl TypedValueParser<Value = PathBuf> {
+    OsStringValueParser::new().map(PathBuf::from)
+}
+
+pub(crate) fn rate(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|rate| (0.001..=1e9).contains(rate)).ok_or("expected a number from 0.001 to 1e9")
+}
+
+pub(crate) fn workers(text: &str) -> Result<usize, &'static str> {
+    text.parse().ok().filter(|count| (1..=10_000).contains(count)).ok_or("expected a whole number from 1 to 10000")
+}
+
+pub(crate) fn namespace(text: &str) -> Result<String, &'static str> {
+    let is_valid = is_name(text, 63, "-") && !text.contains(char::is_uppercase);
+    is_valid.then(|| text.into()).ok_or("expected up to 63 of a-z, 0-9 and '-', with a letter or digit at each end")
+}
+
+pub(crate) fn object_name(text: &str) -> Result<String, &'static str> {
+    let is_valid =
+        text.len() <= 253 && text.split('.').all(|part| is_name(part, 253, "-")) && !text.contains(char::is_uppercase);
+    is_valid
+        .then(|| text.into())
+        .ok_or("expected up to 253 of a-z, 0-9, '-' and '.', with a letter or digit at each end")
+}
+
+pub(crate) fn label_value(text: &str) -> Result<String, &'static str> {
+    let is_valid = text.is_empty() || is_name(text, 63, "-_.");
+    is_valid
+        .then(|| text.into())
+        .ok_or("expected up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end")
+}
+
+fn is_name(text: &str, longest: usize, inside: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= longest
+        && text.starts_with(is_plain)
+        && text.ends_with(is_plain)
+        && text.chars().all(|c| is_plain(c) || inside.contains(c))
+}
+
+/// One use of a list flag: items between commas, in double quotes if they hold a comma themselves.
+#[derive(Clone, Debug)]
+pub(crate) struct List<T>(Vec<T>);
+
+impl<T: Clone> List<T> {
+    pub(crate) fn parse<E: ToString>(text: &str, item: impl Fn(&str) -> Result<T, E>) -> Result<Self, String> {
+        let mut is_quoted = false;
+        let items: Vec<_> = text
+            .split(|c| {
+                is_quoted ^= c == '"';
+                c == ',' && !is_quoted
+            })
+            .map(|item| item.trim().trim_matches('"'))
+            .filter(|item| !item.is_empty())
+            .collect();
+        if is_quoted {
+            return Err("a double quote is not closed".into());
+        }
+        items.into_iter().map(item).collect::<Result<_, _>>().map(Self).map_err(|error| error.to_string())
+    }
+
+    /// The items of every use of the flag, in order.
+    pub(crate) fn concat(uses: &[Self]) -> Vec<T> {
+        uses.iter().flat_map(|list| list.0.iter().cloned()).collect()
+    }
+}
+
+pub(crate) fn strings(text: &str) -> Result<List<String>, String> {
+    List::parse(text, str::parse)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn underscores_become_dashes_in_a_flags_name_only() {
+        for (given, expected) in
+            [("--log_dir=/a_b=c_d", "--log-dir=/a_b=c_d"), ("--one_output", "--one-output"), ("a_b", "a_b")]
+        {
+            assert_eq!(with_dashes(given.into()), expected);
+        }
+    }
+
+    #[test]
+    fn a_list_splits_at_commas_outside_quotes() {
+        assert_eq!(strings(r#"a, b,,"c{1,3}""#).unwrap().0, ["a", "b", "c{1,3}"]);
+        assert!(strings("").unwrap().0.is_empty());
+        assert!(strings(r#"a,"b"#).is_err());
+    }
+}

@@ -1,0 +1,187 @@
+use std::time::Duration;
+
+use keelson_controllers::{Backoff, Controller, DuplicatedStatus, Options, RateLimit, Scope, WhenNoClusterFits};
+
+use super::{
+    Args,
+    switches::{IGNORED_CONTROLLERS, IGNORED_GATES},
+};
+use crate::cli::{self, Command};
+
+fn parse(line: &str) -> Result<Args, String> {
+    match cli::parse(["keelson", "manager"].into_iter().chain(line.split_whitespace())) {
+        Ok(cli::Cli { command: Command::Manager(args), .. }) => Ok(*args),
+        Ok(_) => panic!("not the manager"),
+        Err(error) => Err(cli::complaint(&error)),
+    }
+}
+
+fn try_options(line: &str) -> Result<Options, String> {
+    parse(line)?.options().map_err(|error| format!("{error:#}"))
+}
+
+fn options(line: &str) -> Options {
+    try_options(line).unwrap_or_else(|error| panic!("{line}: {error}"))
+}
+
+#[test]
+fn with_no_flags_only_the_addresses_differ_from_the_librarys_defaults() {
+    let mut given = options("");
+    assert_eq!(given.metrics_address.take().unwrap().port(), 8080);
+    assert_eq!(given.health_address.take().unwrap().port(), 10357);
+    assert_eq!(format!("{given:?}"), format!("{:?}", Options::default()));
+    assert!(parse("").unwrap().warnings().is_empty());
+}
+
+#[test]
+fn the_arguments_of_karmadas_own_deployments_start() {
+    let shared = "--kubeconfig=/etc/karmada/config/karmada.config --metrics-bind-address=127.0.0.9:8080";
+    let manifests = "--feature-gates=AllAlpha=true,AllBeta=true --logging-format=json --v=4";
+    let chart = "--leader-elect-resource-namespace=karmada-system --v=2";
+    let controllers = "--cluster-status-update-frequency=10s --health-probe-bind-address=127.0.0.9:10357";
+    let scheduler = "--health-probe-bind-address=127.0.0.9:10351 --enable-scheduler-estimator=true
+        --scheduler-estimator-ca-file=/etc/karmada/pki/ca.crt --scheduler-estimator-cert-file=/etc/karmada/pki/tls.crt
+        --scheduler-estimator-key-file=/etc/karmada/pki/tls.key";
+    let extras =
+        "--controllers=*,hpaScaleTargetMarker,deploymentReplicasSyncer --enable-no-execute-taint-eviction=true";
+    let cases = [
+        (format!("{shared} {controllers} {manifests} {extras}"), true, 4),
+        (format!("{shared} {scheduler} {manifests}"), true, 5),
+        (format!("{shared} {controllers} {chart} --controllers=*"), false, 0),
+        (format!("{shared} {scheduler} {chart}"), false, 4),
+    ];
+    for (line, preemption, warnings) in cases {
+        let options = options(&line);
+        assert_eq!(options.metrics_address, "127.0.0.9:8080".parse().ok());
+        assert_eq!((options.controllers.len(), options.preemption), (Controller::ALL.len(), preemption), "{line}");
+        assert_eq!(parse(&line).unwrap().warnings().len(), warnings, "{line}");
+    }
+}
+
+#[test]
+fn each_flag_reaches_its_option() {
+    let options = options(
+        "--system-namespace ops --health-probe-bind-address=0 --scheduler-name=mine --enable-empty-workload-propagation
+         --when-no-cluster-fits=withdraw --duplicated-status=slowest --kube-api-qps=0.5 --kube-api-burst=2
+         --cluster-api-qps=3 --cluster-api-burst=4 --cluster-status-update-frequency=1s --cluster-success-threshold=0
+         --cluster-failure-threshold=1m30s --cluster-removal-patience=1.5h --leader-elect-resource-namespace=locks
+         --leader-elect-resource-name=my.lease --leader-elect-lease-duration=9s --leader-elect-renew-deadline=8s
+         --leader-elect-retry-period=7s --concurrent-propagation-policy-syncs=1
+         --concurrent-cluster-propagation-policy-syncs=2 --concurrent-resource-template-syncs=3
+         --concurrent-resourcebinding-syncs=4 --concurrent-clusterresourcebinding-syncs=1 --concurrent-work-syncs=5
+         --concurrent-namespace-syncs=6 --concurrent-cluster-syncs=7 --rate-limiter-base-delay=1m",
+    );
+    assert_eq!((&*options.system_namespace, &*options.scheduler_name, options.health_address), ("ops", "mine", None));
+    assert!(options.propagate_empty_workloads);
+    assert_eq!(options.when_no_cluster_fits, WhenNoClusterFits::Withdraw);
+    assert_eq!(options.duplicated_status, DuplicatedStatus::Slowest);
+    assert_eq!(options.hub_rate_limit, RateLimit { per_second: 0.5, burst: 2 });
+    assert_eq!(options.member_rate_limit, RateLimit { per_second: 3.0, burst: 4 });
+    assert_eq!(options.backoff, Backoff { base: Duration::from_secs(60), max: Duration::from_secs(60) });
+
+    let (clusters, workers, election) = (options.clusters, options.concurrency, options.leader_election.unwrap());
+    let periods =
+        [clusters.status_period, clusters.success_threshold, clusters.failure_threshold, clusters.removal_patience];
+    assert_eq!(periods, [1, 0, 90, 5400].map(Duration::from_secs));
+    let counts =
+        [workers.policies, workers.templates, workers.bindings, workers.works, workers.namespaces, workers.clusters];
+    assert_eq!(counts, [2, 3, 4, 5, 6, 7]);
+    assert_eq!((election.namespace.as_deref(), &*election.scheduler_lease), (Some("locks"), "my.lease"));
+    let timing = election.timing;
+    assert_eq!([timing.duration, timing.renew_deadline, timing.retry_period], [9, 8, 7].map(Duration::from_secs));
+}
+
+#[test]
+fn booleans_are_spelled_as_in_go_and_the_last_wins() {
+    let cases = [
+        ("--leader-elect", true),
+        ("--leader-elect=false", false),
+        ("--leader_elect=F", false),
+        ("--leader-elect=0 --leader-elect -v 2 -v=3 --v 4", true),
+        ("--leader-elect=True --leader-elect=FALSE --leader-elect-renew-deadline=1h", false),
+    ];
+    for (line, elects) in cases {
+        assert_eq!(options(line).leader_election.is_some(), elects, "{line}");
+    }
+}
+
+#[test]
+fn a_list_replaces_its_default_and_then_grows() {
+    let scope = |line| format!("{:?}", options(line).scope);
+    let expected = |apis, names: &[&str]| {
+        format!("{:?}", Scope::new(apis, &names.iter().map(ToString::to_string).collect::<Vec<_>>()).unwrap())
+    };
+    assert_eq!(scope("--skipped-propagating-namespaces= --skipped-propagating-apis=batch"), expected("batch", &[]));
+    assert_eq!(
+        scope("--skipped-propagating-namespaces=a,b --skipped-propagating-namespaces c"),
+        expected("", &["a", "b", "c"])
+    );
+}
+
+#[test]
+fn a_controllers_first_mention_decides() {
+    let all_but = |left_out| Controller::ALL.iter().copied().filter(|controller| *controller != left_out).collect();
+    let cases: [(_, Vec<_>); 5] = [
+        ("--controllers=*,-namespace,-remedy", all_but(Controller::Namespace)),
+        ("--controllers -binding,binding --controllers *", all_but(Controller::Binding)),
+        ("--controllers=execution,-execution", vec![Controller::Execution]),
+        ("--controllers=-cluster", Vec::new()),
+        ("--controllers=", Vec::new()),
+    ];
+    for (line, expected) in cases {
+        assert_eq!(Vec::from_iter(options(line).controllers), expected, "{line}");
+    }
+}
+
+#[test]
+fn a_named_gate_beats_all_alpha() {
+    let cases = [
+        ("--feature-gates=", false),
+        ("--feature-gates=AllBeta=true", false),
+        ("--feature-gates=PropagationPolicyPreemption=false,AllAlpha=true", false),
+        (
+            "--feature-gates=PropagationPolicyPreemption=0 --feature-gates PropagationPolicyPreemption=t,AllAlpha=f",
+            true,
+        ),
+    ];
+    for (line, preemption) in cases {
+        assert_eq!(options(line).preemption, preemption, "{line}");
+    }
+}
+
+#[test]
+fn what_has_no_meaning_is_warned_of_once() {
+    let line = "--enable-pprof --enable-pprof=false --log_dir /tmp --controllers=*,remedy,remedy
+        --feature-gates=Failover=true,Failover=false";
+    let expected = ["--enable-pprof", "--log-dir", "the controller remedy", "the feature gate Failover"];
+    assert_eq!(parse(line).unwrap().warnings(), expected.map(|name| format!("{name} has no effect in Keelson")));
+}
+
+#[test]
+fn a_bad_value_is_refused_by_its_flags_name() {
+    let cases = "--no-such-flag --leader-elect=maybe --concurrent-work-syncs=0 --kube-api-qps=-1 --kube-api-qps=NaN
+        --cluster-api-qps=0 --cluster-api-burst=0 --cluster-status-update-frequency=0s --cluster-failure-threshold=30
+        --leader-elect-renew-deadline=15s --leader-elect-retry-period=10s --leader-elect-lease-duration=0
+        --leader-elect-resource-name=karmada-controller-manager --system-namespace=Ops --system-namespace=
+        --skipped-propagating-namespaces=( --skipped-propagating-apis=a/b/c/d --controllers=*,-nope
+        --feature-gates=Nope=true --feature-gates=Failover --feature-gates=Failover=yes --metrics-bind-address=8080
+        --when-no-cluster-fits=drop --duplicated-status=max --scheduler-name= --master=ftp://hub --resync-period=soon
+        --resource-eviction-rate=-1 --enable-pprof=maybe";
+    for flag in cases.split_whitespace() {
+        let error = try_options(flag).err().unwrap_or_else(|| panic!("{flag} was accepted"));
+        assert!(error.contains(flag.split('=').next().unwrap()), "{flag}: {error}");
+    }
+    assert!(try_options("--rate-limiter-base-delay=2s --rate-limiter-max-delay=1s").is_err());
+}
+
+#[test]
+fn the_reference_lists_every_flag_controller_and_gate() {
+    let page = include_str!("../../../../docs/cli.md");
+    let command = <cli::Cli as clap::CommandFactory>::command();
+    let documented = command.get_subcommands().filter(|command| command.get_name() != "up");
+    let flags = documented.flat_map(clap::Command::get_arguments).filter_map(clap::Arg::get_long);
+    let flags = flags.map(|name| format!("`--{name}`"));
+    let names = IGNORED_CONTROLLERS.split_whitespace().chain(IGNORED_GATES.split_whitespace());
+    let names = names.chain(Controller::ALL.iter().map(|controller| controller.name())).map(|name| format!("`{name}`"));
+    assert_eq!(flags.chain(names).filter(|name| !page.contains(name)).collect::<Vec<_>>(), [""; 0]);
+}

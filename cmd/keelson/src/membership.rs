@@ -1,0 +1,186 @@
+//! `keelson join` and `keelson unjoin`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use http::{HeaderName, HeaderValue};
+use keelson_api::keys::namespace;
+use keelson_core::names::ClusterName;
+use keelson_membership::{JoinRequest, Report, UnjoinRequest};
+use keelson_runtime::kubeconfig::{self, Problem};
+use kube::Config;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    flags::{
+        self, GoDuration, List,
+        ignored::{Ignored, Klog},
+    },
+    logging, output,
+};
+
+const INTERRUPTED: &str = "interrupted; run the same command again to finish";
+
+#[derive(clap::Args)]
+struct Target {
+    /// The cluster's name on the hub
+    name: ClusterName,
+    /// The hub's kubeconfig [default: KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE", value_parser = flags::path())]
+    kubeconfig: Option<PathBuf>,
+    /// The hub's context [default: the current one]
+    #[arg(long, visible_alias = "context", value_name = "NAME")]
+    karmada_context: Option<String>,
+    /// The member's kubeconfig
+    #[arg(long, value_name = "FILE", value_parser = flags::path())]
+    cluster_kubeconfig: Option<PathBuf>,
+    /// The member's context
+    #[arg(long, value_name = "NAME")]
+    cluster_context: Option<String>,
+    /// Holds the credentials, on the hub and in the member
+    #[arg(long, value_name = "NAME", value_parser = flags::namespace, default_value = namespace::CLUSTER)]
+    cluster_namespace: String,
+    /// Check everything and list the writes, without making them
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    klog: Ignored<Klog>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct JoinArgs {
+    #[command(flatten)]
+    target: Target,
+    /// The member's provider, for policies to select by
+    #[arg(long, value_name = "NAME", value_parser = flags::label_value)]
+    cluster_provider: Option<String>,
+    /// The member's region, for policies to select by
+    #[arg(long, value_name = "NAME", value_parser = flags::label_value)]
+    cluster_region: Option<String>,
+    /// The member's zones, for policies to select by
+    #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, flags::label_value))]
+    cluster_zones: Vec<List<String>>,
+    /// Act on the hub as this user
+    #[arg(long, value_name = "USER")]
+    karmada_as: Option<String>,
+    /// A group of that user; may be repeated
+    #[arg(long, value_name = "GROUP", requires = "karmada_as")]
+    karmada_as_group: Vec<String>,
+    /// The UID of that user
+    #[arg(long, value_name = "UID", requires = "karmada_as")]
+    karmada_as_uid: Option<HeaderValue>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct UnjoinArgs {
+    #[command(flatten)]
+    target: Target,
+    /// Leave everything that was propagated running in the member
+    #[arg(long)]
+    keep_resources: bool,
+    /// How long the manager gets to withdraw the workloads
+    #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
+    #[arg(default_value_t = GoDuration(UnjoinRequest::DEFAULT_WAIT))]
+    wait: GoDuration,
+    /// Remove the Cluster anyway once the wait is over, and succeed even if the member can't be cleaned
+    #[arg(long)]
+    force: bool,
+}
+
+pub(crate) async fn join(args: JoinArgs, shutdown: CancellationToken) -> anyhow::Result<()> {
+    logging::to_stderr()?;
+    let report = shutdown.run_until_cancelled(args.run()).await.context(INTERRUPTED)??;
+    args.target.tell(&report, if report.changes.is_empty() { "had already joined" } else { "joined" })
+}
+
+pub(crate) async fn unjoin(args: UnjoinArgs, shutdown: CancellationToken) -> anyhow::Result<()> {
+    logging::to_stderr()?;
+    let report = shutdown.run_until_cancelled(args.run()).await.context(INTERRUPTED)??;
+    args.target.tell(&report, if report.changes.is_empty() { "is not a member" } else { "unjoined" })
+}
+
+impl JoinArgs {
+    async fn run(&self) -> anyhow::Result<Report> {
+        let target = &self.target;
+        let mut hub = target.hub().await?;
+        if let Some(user) = self.karmada_as.clone().filter(|user| !user.is_empty()) {
+            hub.auth_info.impersonate = Some(user);
+            hub.auth_info.impersonate_groups = Some(self.karmada_as_group.clone());
+            // kube reads `impersonate_uid` and never sends it.
+            hub.headers
+                .extend(self.karmada_as_uid.clone().map(|uid| (HeaderName::from_static("impersonate-uid"), uid)));
+        }
+        let member = kubeconfig::read(target.cluster_kubeconfig.as_deref(), target.cluster_context.as_deref()).await?;
+        ensure!(
+            target.names_member() || member.cluster_url != hub.cluster_url,
+            "the current context is the hub itself; name the member with --cluster-kubeconfig or --cluster-context"
+        );
+
+        let mut request = JoinRequest::new(target.name.clone());
+        request.namespace = target.cluster_namespace.clone();
+        request.provider = self.cluster_provider.clone().unwrap_or_default();
+        request.region = self.cluster_region.clone().unwrap_or_default();
+        request.zones = List::concat(&self.cluster_zones);
+        // Only the kubeconfig's own proxy is recorded: the one in this shell's variables is not the manager's.
+        request.proxy_url =
+            member.proxy_url.as_ref().map(|url| url.to_string().trim_end_matches('/').into()).unwrap_or_default();
+        request.dry_run = target.dry_run;
+        Ok(keelson_membership::join(&hub, &kubeconfig::with_ambient_proxy(member)?, &request).await?)
+    }
+}
+
+impl UnjoinArgs {
+    async fn run(&self) -> anyhow::Result<Report> {
+        let target = &self.target;
+        let hub = target.hub().await?;
+        let member = if target.names_member() { Some(self.member().await?) } else { None };
+
+        let mut request = UnjoinRequest::new(target.name.clone());
+        request.namespace = target.cluster_namespace.clone();
+        request.wait = self.wait.0;
+        request.force = self.force;
+        request.keep_resources = self.keep_resources;
+        request.dry_run = target.dry_run;
+        let mut report = keelson_membership::unjoin(&hub, member.as_ref(), &request).await?;
+        if member.is_none() && !report.changes.is_empty() {
+            report
+                .warnings
+                .push("the hub's account stays in the member; unjoin with --cluster-kubeconfig to remove it".into());
+        }
+        Ok(report)
+    }
+
+    /// `karmadactl unjoin` defaults to the context with the cluster's name, and `join` to the current one. Both work.
+    async fn member(&self) -> Result<Config, kubeconfig::Error> {
+        let Target { name, cluster_kubeconfig, cluster_context, .. } = &self.target;
+        let (path, chosen) =
+            (cluster_kubeconfig.as_deref(), cluster_context.as_deref().filter(|name| !name.is_empty()));
+        match kubeconfig::load(path, chosen.or(Some(name.as_str()))).await {
+            Err(kubeconfig::Error::Invalid { problem: Problem::UnknownContext { .. }, .. }) if chosen.is_none() => {
+                kubeconfig::load(path, None).await
+            }
+            loaded => loaded,
+        }
+    }
+}
+
+impl Target {
+    async fn hub(&self) -> Result<Config, kubeconfig::Error> {
+        kubeconfig::load(self.kubeconfig.as_deref(), self.karmada_context.as_deref()).await
+    }
+
+    fn names_member(&self) -> bool {
+        self.cluster_kubeconfig.as_ref().is_some_and(|path| !path.as_os_str().is_empty())
+            || self.cluster_context.as_ref().is_some_and(|name| !name.is_empty())
+    }
+
+    fn tell(&self, report: &Report, outcome: &str) -> anyhow::Result<()> {
+        for warning in self.klog.warnings().chain(report.warnings.iter().cloned()) {
+            output::warning(&warning);
+        }
+        if self.dry_run && !report.changes.is_empty() {
+            return report.changes.iter().try_for_each(|change| output::line(&format!("would {change}")));
+        }
+        output::line(&format!("cluster {} {outcome}", self.name.as_str()))
+    }
+}
