@@ -1,0 +1,376 @@
+use keelson_api::{
+    meta::{Condition, Time},
+    work::{EvictionTask, ReplicaRequirements},
+};
+use proptest::{prelude::*, sample::subsequence};
+use serde_json::{Value, from_value, json};
+
+use super::{
+    BindingSpec, Cluster, Decision, Fleet, Outcome, ResourceBinding, SCHEDULED, Settings, TargetCluster,
+    WhenNoClusterFits, annotation, is_divided, is_ours, label, schedule,
+};
+
+fn at(second: i64) -> Time {
+    jiff::Timestamp::from_second(second).unwrap().into()
+}
+
+fn cluster(name: &str) -> Cluster {
+    let apis = json!([{"groupVersion": "apps/v1", "resources": [{"name": "deployments", "kind": "Deployment"}]}]);
+    from_value(json!({"metadata": {"name": name}, "spec": {"syncMode": "Push"}, "status": {"apiEnablements": apis}}))
+        .unwrap()
+}
+
+fn taint(cluster: &mut Cluster, key: &str, effect: &str) {
+    cluster.spec.taints.push(from_value(json!({"key": key, "value": "v", "effect": effect})).unwrap());
+}
+
+fn terminate(cluster: &mut Cluster) {
+    cluster.metadata.deletion_timestamp = from_value(json!(at(1))).unwrap();
+}
+
+fn duplicated(names: &[&str]) -> Value {
+    json!({"clusterAffinity": {"clusterNames": names}})
+}
+
+fn divided(names: &[&str]) -> Value {
+    json!({"clusterAffinity": {"clusterNames": names}, "replicaScheduling": {}})
+}
+
+fn weighted(weights: &[(&str, i64)]) -> Value {
+    let entry = |(name, weight): &(&str, i64)| json!({"targetCluster": {"clusterNames": [name]}, "weight": weight});
+    json!({"replicaScheduling": {"weightPreference": {"staticWeightList": Vec::from_iter(weights.iter().map(entry))}}})
+}
+
+/// A Deployment's binding, and the clusters `a`, `b` and `c`.
+#[derive(Debug)]
+struct Hub {
+    binding: ResourceBinding,
+    clusters: Vec<Cluster>,
+    absent: Vec<&'static str>,
+    settings: Settings,
+}
+
+impl Hub {
+    fn new(replicas: i32, placement: Value) -> Self {
+        let resource = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+        let spec = from_value(json!({"resource": resource, "replicas": replicas, "placement": placement})).unwrap();
+        Self {
+            binding: ResourceBinding::new("web", spec),
+            clusters: ["a", "b", "c"].map(cluster).into(),
+            absent: Vec::new(),
+            settings: Settings::default(),
+        }
+    }
+
+    fn placed(replicas: i32, placement: Value) -> Self {
+        let mut hub = Self::new(replicas, placement);
+        assert_eq!(hub.run().outcome, Outcome::Placed);
+        hub
+    }
+
+    fn edit(&mut self, placement: Value) -> &mut Self {
+        self.binding.spec.placement = from_value(placement).unwrap();
+        self
+    }
+
+    fn scale(&mut self, replicas: i32) -> &mut Self {
+        self.binding.spec.replicas = replicas;
+        self
+    }
+
+    fn decide(&self) -> Decision {
+        let fleet = Fleet { clusters: self.clusters.iter().collect(), absent: self.absent.iter().copied().collect() };
+        schedule(&self.binding, &fleet, self.settings)
+    }
+
+    /// Stores a decision as the controller would, and checks that it then stands.
+    fn run(&mut self) -> Decision {
+        let decision = self.decide();
+        self.binding.spec.clusters = decision.clusters.clone();
+        let annotation = decision.applied_placement.clone().map(|text| (annotation::APPLIED_PLACEMENT.into(), text));
+        self.binding.metadata.annotations = Some(annotation.into_iter().collect());
+        let scheduled = matches!(decision.outcome, Outcome::Placed | Outcome::Held { .. });
+        self.binding.status.get_or_insert_default().conditions.set(Condition::new(SCHEDULED, scheduled, "", ""), at(1));
+        assert_eq!(self.decide(), decision, "{self:?}");
+        decision
+    }
+
+    fn targets(&mut self) -> String {
+        let targets = self.run().clusters.into_iter().map(|target| format!("{}={}", target.name, target.replicas));
+        Vec::from_iter(targets).join(" ")
+    }
+
+    fn failure(&mut self) -> String {
+        match self.run().outcome {
+            Outcome::NoClusterFit(message) | Outcome::Unsupported(message) => message,
+            other => panic!("expected a failure, got {other:?}"),
+        }
+    }
+}
+
+#[test]
+fn replicas_are_duplicated_or_divided_by_weight() {
+    for (replicas, placement, expected) in [
+        (4, json!({}), "a=4 b=4 c=4"),
+        (4, duplicated(&["c", "a"]), "a=4 c=4"),
+        (4, divided(&[]), "a=2 b=1 c=1"),
+        (1, divided(&[]), "a=1"),
+        (9, weighted(&[("a", 1), ("b", 1), ("b", 2)]), "a=3 b=6"),
+        (3, weighted(&[("x", 5)]), "a=1 b=1 c=1"),
+        (0, weighted(&[("a", 1)]), "a=0 b=0 c=0"),
+    ] {
+        assert_eq!(Hub::new(replicas, placement).targets(), expected);
+    }
+}
+
+#[test]
+fn a_workload_with_requirements_leaves_clusters_that_get_none_of_it() {
+    for placement in [duplicated(&["a", "b"]), divided(&["a", "b"])] {
+        let mut hub = Hub::placed(2, placement.clone());
+        hub.binding.spec.replica_requirements = Some(ReplicaRequirements::default());
+        assert_eq!((hub.scale(0).targets(), hub.run().outcome), (String::new(), Outcome::Placed));
+
+        let mut hub = Hub::placed(2, placement);
+        hub.binding.spec.replica_requirements = Some(ReplicaRequirements::default());
+        hub.settings.propagate_empty_workloads = true;
+        assert_eq!(hub.scale(0).targets(), "a=0 b=0");
+    }
+}
+
+#[test]
+fn only_a_counted_workload_is_divided() {
+    let spec = |replicas, placement| Hub::new(replicas, placement).binding.spec;
+    assert!(is_divided(&spec(1, divided(&[]))));
+    assert!(!is_divided(&spec(0, divided(&[]))) && !is_divided(&spec(1, duplicated(&[]))));
+    assert!(!is_divided(&BindingSpec { components: vec![Default::default(); 2], ..spec(1, divided(&[])) }));
+}
+
+#[test]
+fn taints_and_missing_apis_keep_out_newcomers_only() {
+    let spoil = |hub: &mut Hub| {
+        taint(&mut hub.clusters[0], "k", "NoExecute");
+        hub.clusters[1].status = None;
+        taint(&mut hub.clusters[2], "k", "PreferNoSchedule");
+    };
+    let (mut fresh, mut placed) = (Hub::new(1, json!({})), Hub::placed(1, json!({})));
+    spoil(&mut fresh);
+    spoil(&mut placed);
+    assert_eq!([fresh.targets(), placed.targets()], ["c=1", "a=1 b=1 c=1"]);
+}
+
+#[test]
+fn a_toleration_must_match_key_value_and_effect() {
+    for (toleration, tolerated) in [
+        (json!({"operator": "Exists"}), true),
+        (json!({"key": "k", "value": "v", "effect": "NoSchedule"}), true),
+        (json!({"key": "k"}), false),
+        (json!({"key": "other", "operator": "Exists"}), false),
+        (json!({"key": "k", "operator": "Exists", "effect": "NoExecute"}), false),
+    ] {
+        let mut hub = Hub::new(1, json!({"clusterTolerations": [toleration]}));
+        taint(&mut hub.clusters[0], "k", "NoSchedule");
+        assert_eq!(hub.targets().contains('a'), tolerated, "{toleration}");
+    }
+}
+
+#[test]
+fn a_health_taint_lapses_once_the_cluster_is_ready() {
+    let mut hub = Hub::new(1, duplicated(&["a", "b"]));
+    taint(&mut hub.clusters[0], keelson_api::keys::taint::NOT_READY, "NoSchedule");
+    assert_eq!(hub.targets(), "b=1");
+    hub.clusters[0].status.as_mut().unwrap().conditions.set(Condition::new("Ready", true, "", ""), at(1));
+    assert_eq!(hub.targets(), "a=1 b=1");
+}
+
+#[test]
+fn a_division_stands_until_something_triggers_it() {
+    let grown = || {
+        let mut hub = Hub::placed(12, divided(&[]));
+        hub.clusters.push(cluster("d"));
+        hub
+    };
+    assert_eq!(grown().targets(), "a=4 b=4 c=4");
+    assert_eq!(grown().scale(8).targets(), "a=2 b=2 c=2 d=2");
+    assert_eq!(grown().edit(divided(&["a", "d"])).targets(), "a=6 d=6");
+
+    let mut hub = grown();
+    terminate(&mut hub.clusters[0]);
+    assert_eq!(hub.targets(), "b=4 c=4 d=4");
+
+    let mut hub = grown();
+    hub.binding.spec.reschedule_triggered_at = Some(at(5));
+    hub.binding.status.as_mut().unwrap().last_scheduled_time = Some(at(5));
+    assert_eq!(hub.targets(), "a=4 b=4 c=4");
+    hub.binding.spec.reschedule_triggered_at = Some(at(6));
+    assert_eq!(hub.targets(), "a=3 b=3 c=3 d=3");
+}
+
+#[test]
+fn another_schedulers_order_and_wording_are_kept() {
+    let mut hub = Hub::new(2, duplicated(&["a", "b"]));
+    let text = r#"{ "clusterAffinity": {"clusterNames": ["a", "b"]}, "clusterTolerations": [] }"#;
+    hub.binding.metadata.annotations = Some([(annotation::APPLIED_PLACEMENT.into(), text.into())].into());
+    hub.binding.spec.clusters = ["b", "a"].map(|name| TargetCluster { name: name.into(), replicas: 2 }).into();
+    assert_eq!((hub.targets(), hub.run().applied_placement), ("b=2 a=2".into(), Some(text.into())));
+}
+
+#[test]
+fn when_nothing_fits_the_copies_stay_and_still_scale() {
+    let mut hub = Hub::placed(4, weighted(&[("a", 1), ("b", 3)]));
+    let applied = hub.run().applied_placement;
+    assert_eq!(hub.edit(divided(&["typo"])).scale(8).targets(), "a=2 b=6");
+    assert_eq!(hub.run().applied_placement, applied);
+    assert_eq!(
+        hub.failure(),
+        "No cluster fits. No Cluster is named typo: check clusterNames. \
+         Ruled out: a, b, c (not selected by clusterAffinity)."
+    );
+    terminate(&mut hub.clusters[1]);
+    assert_eq!(hub.targets(), "a=8");
+    hub.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
+    assert_eq!(hub.targets(), "");
+    assert_ne!(hub.run().applied_placement, applied);
+}
+
+#[test]
+fn the_failure_gives_each_reason_at_a_bounded_length() {
+    let mut hub = Hub::new(1, json!({}));
+    terminate(&mut hub.clusters[0]);
+    hub.clusters[1].status = None;
+    hub.binding.spec.graceful_eviction_tasks.push(EvictionTask { from_cluster: "c".into(), ..Default::default() });
+    assert_eq!(
+        hub.failure(),
+        "No cluster fits. Ruled out: a (being deleted); b (not known to serve apps/v1 Deployment); \
+         c (this object is being evicted from it)."
+    );
+    for n in 0..1000 {
+        hub.clusters.push(cluster(&format!("m{n}")));
+        taint(hub.clusters.last_mut().unwrap(), &format!("k{}", n % 50), "NoSchedule");
+    }
+    let message = hub.failure();
+    assert!(message.len() < 500 && message.contains("and 15 more") && message.contains("960 more"), "{message}");
+}
+
+#[test]
+fn an_edit_with_a_new_unknown_name_withdraws_nothing_until_it_is_put_right() {
+    let mut hub = Hub::placed(2, duplicated(&["a", "b"]));
+    assert_eq!(hub.edit(duplicated(&["a", "c", "typo"])).scale(3).targets(), "a=3 b=3 c=3");
+    assert_eq!(hub.run().outcome, Outcome::Held { unknown: vec!["typo".into()], kept: vec!["b".into()] });
+    assert_eq!(hub.edit(duplicated(&["a", "c"])).targets(), "a=3 c=3");
+
+    assert_eq!(hub.edit(duplicated(&["a", "late"])).targets(), "a=3 c=3");
+    hub.clusters.push(cluster("late"));
+    assert_eq!(hub.targets(), "a=3 late=3");
+
+    hub.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
+    assert_eq!(hub.edit(duplicated(&["a", "typo"])).targets(), "a=3");
+}
+
+#[test]
+fn an_unknown_name_that_was_already_applied_holds_nothing() {
+    let mut hub = Hub::placed(1, duplicated(&["a", "b", "planned"]));
+    assert_eq!(hub.edit(duplicated(&["a", "planned"])).targets(), "a=1");
+}
+
+#[test]
+fn held_clusters_keep_their_part_of_a_division() {
+    let mut hub = Hub::placed(8, weighted(&[("a", 3), ("b", 1)]));
+    assert_eq!(hub.edit(weighted(&[("a", 1), ("c", 1), ("typo", 1)])).targets(), "a=3 b=2 c=3");
+    assert_eq!(hub.scale(16).targets(), "a=6 b=4 c=6");
+    assert_eq!(hub.scale(1).targets(), "a=1 b=0 c=0");
+}
+
+#[test]
+fn an_absent_cluster_stays_until_its_name_is_ruled_out_or_its_namespace_goes() {
+    let lost = |placement| {
+        let mut hub = Hub::placed(6, placement);
+        hub.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
+        hub.clusters.remove(0);
+        hub.absent.push("a");
+        hub
+    };
+    assert_eq!(lost(duplicated(&[])).scale(2).targets(), "a=2 b=2 c=2");
+    assert_eq!(lost(duplicated(&["a"])).run().outcome, Outcome::Placed);
+    assert_eq!(lost(divided(&[])).edit(divided(&["a", "b"])).targets(), "a=2 b=4");
+    assert_eq!(lost(divided(&[])).edit(divided(&["b"])).targets(), "b=6");
+    assert_eq!(Hub { absent: Vec::new(), ..lost(divided(&[])) }.targets(), "b=3 c=3");
+}
+
+#[test]
+fn an_unsupported_placement_moves_nothing_under_either_setting() {
+    let mut hub = Hub::placed(2, duplicated(&["a", "b"]));
+    hub.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
+    terminate(&mut hub.clusters[1]);
+    assert_eq!(hub.edit(json!({"spreadConstraints": [{"maxGroups": 1}]})).scale(3).targets(), "a=3");
+    assert!(hub.failure().contains("spreadConstraints"));
+}
+
+#[test]
+fn a_binding_is_ours_if_it_is_claimed_placed_by_us_and_not_suspended() {
+    let mut binding = Hub::new(1, json!({})).binding;
+    assert!(!is_ours(&binding, "default-scheduler"));
+    binding.metadata.labels = Some([(label::CLUSTER_POLICY_ID.into(), "id".into())].into());
+    assert!(is_ours(&binding, "default-scheduler") && !is_ours(&binding, "other"));
+    let suspension = from_value(json!({"scheduling": true})).unwrap();
+    let spec = binding.spec.clone();
+    for spec in [BindingSpec { suspension, ..spec.clone() }, BindingSpec { placement: None, ..spec }] {
+        assert!(!is_ours(&ResourceBinding { spec, ..binding.clone() }, "default-scheduler"));
+    }
+}
+
+fn any_placement() -> impl Strategy<Value = Value> {
+    let names = || subsequence(vec!["a", "b", "c", "x", "y"], 0..4);
+    prop_oneof![
+        names().prop_map(|names| duplicated(&names)),
+        names().prop_map(|names| divided(&names)),
+        (names(), 1..4i64).prop_map(|(names, first)| weighted(&Vec::from_iter(names.into_iter().zip(first..)))),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(1024))]
+
+    #[test]
+    fn through_any_history_decisions_stand_conserve_replicas_and_honour_holds(
+        (withdraw, empty, requirements) in any::<(bool, bool, bool)>(),
+        history in prop::collection::vec(
+            (prop::option::of(any_placement()), prop::option::of(0..7), prop::array::uniform3(0..8)),
+            1..6,
+        ),
+    ) {
+        let mut hub = Hub::new(3, divided(&[]));
+        hub.settings.when_no_cluster_fits = if withdraw { WhenNoClusterFits::Withdraw } else { WhenNoClusterFits::Hold };
+        hub.settings.propagate_empty_workloads = empty;
+        hub.binding.spec.replica_requirements = requirements.then(ReplicaRequirements::default);
+        for (placement, replicas, fates) in history {
+            if let Some(placement) = placement {
+                hub.edit(placement);
+            }
+            hub.scale(replicas.unwrap_or(hub.binding.spec.replicas));
+            (hub.clusters, hub.absent) = Default::default();
+            let mut leaving = Vec::new();
+            for (name, fate) in ["a", "b", "c"].into_iter().zip(fates) {
+                let mut cluster = cluster(name);
+                match fate {
+                    0 => hub.absent.push(name),
+                    1 => terminate(&mut cluster),
+                    2 | 3 => taint(&mut cluster, "k", "NoSchedule"),
+                    _ => {}
+                }
+                leaving.extend((fate == 1).then_some(name));
+                hub.clusters.extend((fate != 0).then_some(cluster));
+            }
+
+            let before = hub.binding.spec.clusters.clone();
+            let Decision { clusters, outcome, .. } = hub.run();
+            let has = |name: &str| clusters.iter().any(|target| target.name == name);
+            prop_assert!(!leaving.iter().any(|name| has(name)));
+            if is_divided(&hub.binding.spec) && !clusters.is_empty() {
+                prop_assert_eq!(clusters.iter().map(|target| target.replicas).sum::<i32>(), hub.binding.spec.replicas);
+            }
+            if !withdraw && outcome != Outcome::Placed && hub.binding.spec.replicas > 0 {
+                prop_assert!(before.iter().all(|old| has(&old.name) || leaving.contains(&old.name.as_str())));
+            }
+        }
+    }
+}
