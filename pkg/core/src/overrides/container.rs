@@ -1,0 +1,36 @@
+//! The containers that overriders find without a path, and their command lines.
+
+use keelson_api::policy::{CommandArgsOverrider, ListOperator};
+use serde_json::Value;
+
+use super::{Cause, Fault};
+use crate::object::ObjectExt;
+
+/// Each container, with its path. Init containers and CronJobs are left out, as in Karmada: to cover them would change
+/// running workloads in a takeover.
+pub(super) fn all(object: &mut Value) -> impl Iterator<Item = (String, &mut Value)> {
+    let path = match object.kind() {
+        "Pod" => Some("/spec/containers"),
+        "DaemonSet" | "Deployment" | "Job" | "ReplicaSet" | "StatefulSet" => Some("/spec/template/spec/containers"),
+        _ => None,
+    };
+    let list = path.and_then(|path| Some((path, object.pointer_mut(path)?.as_array_mut()?)));
+    list.into_iter().flat_map(|(path, list)| (0..).map(move |index| format!("{path}/{index}")).zip(list))
+}
+
+/// `field` is `command` or `args`.
+pub(super) fn edit_list(object: &mut Value, field: &str, edit: &CommandArgsOverrider) -> Result<(), Fault> {
+    for (path, container) in all(object).filter(|(_, container)| container["name"] == edit.container_name) {
+        let mut items = match container.remove_at(&[field]) {
+            None | Some(Value::Null) => Vec::new(),
+            Some(Value::Array(items)) => items,
+            Some(_) => return Err(Cause::Expected("a list").at(&format!("{path}/{field}"))),
+        };
+        match edit.operator {
+            ListOperator::Add => items.extend(edit.value.iter().cloned().map(Value::String)),
+            ListOperator::Remove => items.retain(|item| !edit.value.iter().any(|unwanted| item == unwanted)),
+        }
+        container.map_at(&[]).insert(field.into(), items.into());
+    }
+    Ok(())
+}

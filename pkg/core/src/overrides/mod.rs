@@ -1,0 +1,248 @@
+//! Edits an object for one cluster, as its override policies say.
+//!
+//! The object may be a Secret, and so may an override's value. Errors name places and never quote content.
+
+mod container;
+mod image;
+mod json;
+mod patch;
+#[cfg(test)]
+mod tests;
+mod yaml;
+
+use keelson_api::{
+    cluster::Cluster,
+    policy::{FieldOverrider, MetadataOverrider, Operator, OverridePolicy, OverrideSpec, Overriders},
+};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    object::{Marks, ObjectExt},
+    selector::{self, Selectable, Specificity},
+    validation::{self, Invalid},
+};
+
+/// The deepest nesting that an override may read or make. It leaves room for the Work around the object, within the
+/// 128 levels that can be read back.
+const MAX_DEPTH: usize = 100;
+/// The largest embedded document, before and after its edit. No larger object can be stored.
+const MAX_DOCUMENT_BYTES: usize = 3 * 1024 * 1024;
+
+/// What was applied to one object for one cluster.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Applied {
+    /// The value of the `applied-cluster-overrides` annotation.
+    pub cluster_scoped: Option<String>,
+    /// The value of the `applied-overrides` annotation.
+    pub namespaced: Option<String>,
+    /// Each policy's kind and name, in the order in which they ran.
+    pub policies: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{policy}: {failure}")]
+pub struct OverrideError {
+    policy: String,
+    failure: Failure,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Invalid(Invalid),
+    #[error("{overrider} at {}: {}", .fault.path, .fault.cause)]
+    Overrider { overrider: &'static str, fault: Fault },
+}
+
+/// Where in the object an edit failed, and why.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Fault {
+    path: String,
+    cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+enum Cause {
+    #[error("the path must start with /")]
+    RelativePath,
+    #[error("{0:?} does not exist")]
+    Missing(String),
+    #[error("{0:?} is not a position in its list")]
+    BadIndex(String),
+    #[error("expected {0} there")]
+    Expected(&'static str),
+    #[error("the result is not a legal tag or digest")]
+    BadTag,
+    #[error("the object would be left without a kind")]
+    NoKind,
+    #[error("it needs patches under json or yaml")]
+    NoPatches,
+    #[error("the text is not valid {format}: see line {line}, column {column}")]
+    Syntax { format: &'static str, line: usize, column: usize },
+    #[error("the YAML has {0}, which can't be written back")]
+    Unrepresentable(&'static str),
+    #[error("the nesting is deeper than {MAX_DEPTH} levels")]
+    TooDeep,
+    #[error("the document is larger than {} MiB", MAX_DOCUMENT_BYTES >> 20)]
+    TooLarge,
+}
+
+impl Cause {
+    fn at(self, path: &str) -> Fault {
+        Fault { path: if path.is_empty() { "the root" } else { path }.into(), cause: self }
+    }
+}
+
+/// Whether the policy applies to the object in any cluster that its rules target.
+pub fn selects(policy: &OverridePolicy, object: &Selectable) -> bool {
+    specificity(policy, object).is_some()
+}
+
+/// Runs those of `policies` that select the object and target the cluster: cluster-scoped ones first, and among equals
+/// the less specific first, then by name. After an error the object is half edited, and must be thrown away.
+pub fn apply(object: &mut Value, policies: &[&OverridePolicy], cluster: &Cluster) -> Result<Applied, OverrideError> {
+    let (namespaced, cluster_scoped): (Vec<_>, _) = policies.iter().partition(|p| p.metadata.namespace.is_some());
+    let mut titles = Vec::new();
+    let cluster_scoped = apply_tier(object, cluster_scoped, cluster, &mut titles)?;
+    let namespaced = apply_tier(object, namespaced, cluster, &mut titles)?;
+    titles.dedup();
+    Ok(Applied { cluster_scoped, namespaced, policies: titles })
+}
+
+/// One entry of an applied-overrides annotation.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Record<'a> {
+    policy_name: &'a str,
+    overriders: &'a Overriders,
+}
+
+/// A tier is matched against the object as the tier before left it, and not again between its own policies.
+fn apply_tier(
+    object: &mut Value,
+    policies: Vec<&OverridePolicy>,
+    cluster: &Cluster,
+    titles: &mut Vec<String>,
+) -> Result<Option<String>, OverrideError> {
+    if policies.is_empty() {
+        return Ok(None);
+    }
+    let selectable = Selectable::of(object);
+    let mut selected: Vec<_> = policies.into_iter().filter_map(|p| Some((specificity(p, &selectable)?, p))).collect();
+    selected.sort_by_key(|&(specificity, policy)| (specificity, name_of(policy)));
+
+    let mut records = Vec::new();
+    for (_, policy) in selected {
+        let blame = |failure| OverrideError { policy: title(policy), failure };
+        validation::override_policy(policy).map_err(Failure::Invalid).map_err(blame)?;
+        for overriders in rules_for(&policy.spec, cluster) {
+            run(object, overriders).map_err(blame)?;
+            records.push(Record { policy_name: name_of(policy), overriders });
+            titles.push(title(policy));
+        }
+    }
+    records.sort_by_key(|record| record.policy_name);
+    Ok(if records.is_empty() { None } else { annotation(&records) })
+}
+
+fn specificity(policy: &OverridePolicy, object: &Selectable) -> Option<Specificity> {
+    let namespace = policy.metadata.namespace.as_deref();
+    match policy.spec.resource_selectors.as_slice() {
+        [] => object.is_within(namespace).then_some(Specificity::All),
+        selectors => selector::specificity(selectors, namespace, object),
+    }
+}
+
+fn name_of(policy: &OverridePolicy) -> &str {
+    policy.metadata.name.as_deref().unwrap_or_default()
+}
+
+fn title(policy: &OverridePolicy) -> String {
+    match &policy.metadata.namespace {
+        Some(namespace) => format!("OverridePolicy {namespace}/{}", name_of(policy)),
+        None => format!("ClusterOverridePolicy {}", name_of(policy)),
+    }
+}
+
+fn rules_for<'a>(spec: &'a OverrideSpec, cluster: &Cluster) -> impl Iterator<Item = &'a Overriders> {
+    let older_form = spec.override_rules.is_empty().then_some((&spec.target_cluster, &spec.overriders));
+    (spec.override_rules.iter().map(|rule| (&rule.target_cluster, &rule.overriders)))
+        .chain(older_form)
+        .filter(|(target, _)| target.as_ref().is_none_or(|target| selector::cluster_matches(target, cluster)))
+        .map(|(_, overriders)| overriders)
+}
+
+/// The same bytes as Karmada writes, so that a takeover finds its Works current.
+fn annotation(records: &[Record]) -> Option<String> {
+    let mut list = json::Node::Text(serde_json::value::to_raw_value(records).ok()?);
+    // Go spells out the absent value of a patch.
+    let mut spell_out = |record, patch: String, value: &Value| {
+        let path = format!("/{record}/overriders/{patch}/value");
+        if value.is_null() { patch::apply(&mut list, Operator::Add, &path, value).ok() } else { Some(()) }
+    };
+    for (record, Record { overriders, .. }) in records.iter().enumerate() {
+        for (index, patch) in overriders.plaintext.iter().enumerate() {
+            spell_out(record, format!("plaintext/{index}"), &patch.value)?;
+        }
+        for (field, edit) in overriders.field_overrider.iter().enumerate() {
+            for (format, patches) in [("json", &edit.json), ("yaml", &edit.yaml)] {
+                for (index, patch) in patches.iter().enumerate() {
+                    spell_out(record, format!("fieldOverrider/{field}/{format}/{index}"), &patch.value)?;
+                }
+            }
+        }
+    }
+    Some(list.to_string())
+}
+
+fn run(object: &mut Value, overriders: &Overriders) -> Result<(), Failure> {
+    fn each<T>(overrider: &'static str, list: &[T], edit: impl FnMut(&T) -> Result<(), Fault>) -> Result<(), Failure> {
+        list.iter().try_for_each(edit).map_err(|fault| Failure::Overrider { overrider, fault })
+    }
+    each("imageOverrider", &overriders.image_overrider, |edit| image::apply(object, edit))?;
+    each("commandOverrider", &overriders.command_overrider, |edit| container::edit_list(object, "command", edit))?;
+    each("argsOverrider", &overriders.args_overrider, |edit| container::edit_list(object, "args", edit))?;
+    overriders.labels_overrider.iter().for_each(|edit| edit_marks(object, Marks::Labels, edit));
+    overriders.annotations_overrider.iter().for_each(|edit| edit_marks(object, Marks::Annotations, edit));
+    each("fieldOverrider", &overriders.field_overrider, |edit| edit_document(object, edit))?;
+    each("plaintext", &overriders.plaintext, |edit| {
+        patch::apply(object, edit.operator, &edit.path, &edit.value).map_err(|cause| cause.at(&edit.path))
+    })?;
+    if let Some(last) = overriders.plaintext.last().filter(|_| object.kind().is_empty()) {
+        return Err(Failure::Overrider { overrider: "plaintext", fault: Cause::NoKind.at(&last.path) });
+    }
+    Ok(())
+}
+
+fn edit_marks(object: &mut Value, marks: Marks, edit: &MetadataOverrider) {
+    for (key, value) in &edit.value {
+        match edit.operator {
+            Operator::Remove => drop(object.remove_at(&["metadata", marks.field(), key])),
+            Operator::Replace if object.mark(marks, key).is_none() => {}
+            Operator::Add | Operator::Replace => object.set_mark(marks, key, value),
+        }
+    }
+}
+
+fn edit_document(object: &mut Value, edit: &FieldOverrider) -> Result<(), Fault> {
+    let here = |cause: Cause| cause.at(&edit.field_path);
+    let inside = |path: &str, cause: Cause| cause.at(&format!("{path} in {}", edit.field_path));
+    let within_limit = |text: &str| if text.len() > MAX_DOCUMENT_BYTES { Err(here(Cause::TooLarge)) } else { Ok(()) };
+
+    let field = patch::string_at(object, &edit.field_path).map_err(here)?;
+    within_limit(field)?;
+    let text = field.trim_start_matches('\u{feff}');
+    *field = if !edit.yaml.is_empty() {
+        let mut document = yaml::read(text).map_err(here)?;
+        patch::apply_all(&mut document, &edit.yaml, inside)?;
+        yaml::write(&document).map_err(here)?
+    } else if !edit.json.is_empty() {
+        let mut document = json::read(text).map_err(here)?;
+        patch::apply_all(&mut document, &edit.json, inside)?;
+        document.to_string()
+    } else {
+        return Err(here(Cause::NoPatches));
+    };
+    within_limit(field)
+}
