@@ -107,7 +107,10 @@ mod tests {
                 {"apiVersion": "multicluster.x-k8s.io/v1alpha1", "kind": "ServiceImport"},
                 {"apiVersion": "v1", "kind": "Pod", "namespace": "other"},
             ],
-            "placement": {"spreadConstraints": [{}, {"spreadByLabel": "rack", "minGroups": 2}], "replicaScheduling": {}},
+            "placement": {
+                "spreadConstraints": [{}, {"spreadByLabel": "rack", "minGroups": 2}],
+                "replicaScheduling": {},
+            },
             "failover": {"application": {"decisionConditions": {}}},
         });
         let spec = propagation_spec(&from_value(spec).unwrap(), Some("shop"));

@@ -339,7 +339,8 @@ proptest! {
         ),
     ) {
         let mut hub = Hub::new(3, divided(&[]));
-        hub.settings.when_no_cluster_fits = if withdraw { WhenNoClusterFits::Withdraw } else { WhenNoClusterFits::Hold };
+        hub.settings.when_no_cluster_fits =
+            if withdraw { WhenNoClusterFits::Withdraw } else { WhenNoClusterFits::Hold };
         hub.settings.propagate_empty_workloads = empty;
         hub.binding.spec.replica_requirements = requirements.then(ReplicaRequirements::default);
         for (placement, replicas, fates) in history {
