@@ -5,6 +5,7 @@ use kube::CustomResourceExt;
 
 use crate::{
     cluster::Cluster,
+    config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
@@ -31,6 +32,8 @@ const CLUSTER: &[Column] = &[
     ("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#),
     AGE,
 ];
+const CUSTOMIZATION: &[Column] =
+    &[("Target-API-Version", "string", ".spec.target.apiVersion"), ("Target-Kind", "string", ".spec.target.kind"), AGE];
 
 /// The definition of every kind in this crate, with its short names and printer columns.
 pub fn crds() -> Vec<CustomResourceDefinition> {
@@ -43,6 +46,8 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         describe(ResourceBinding::crd(), &["rb"], BINDING),
         describe(ClusterResourceBinding::crd(), &["crb"], BINDING),
         describe(Work::crd(), &["wk"], WORK),
+        describe(ResourceInterpreterCustomization::crd(), &["ric"], CUSTOMIZATION),
+        describe(ResourceInterpreterWebhookConfiguration::crd(), &[], &[AGE]),
     ]
 }
 

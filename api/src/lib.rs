@@ -9,6 +9,7 @@
 //! `kubectl explain` prints.
 
 pub mod cluster;
+pub mod config;
 mod crds;
 pub mod keys;
 pub mod meta;
