@@ -4,15 +4,15 @@ use serde_json::Value;
 
 use super::{fields::Fields, kind::Kind};
 
-pub(super) struct Count {
-    pub(super) field: &'static str,
+pub(crate) struct Count {
+    pub(crate) field: &'static str,
     pub(super) role: Role,
     /// Whether an API server prints it when it is zero.
     required: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     /// Every pod, old or new.
     Total,
     /// The pods of the latest spec.
@@ -32,11 +32,11 @@ impl Count {
     }
 }
 
-const fn required(field: &'static str, role: Role) -> Count {
+pub(crate) const fn required(field: &'static str, role: Role) -> Count {
     Count { field, role, required: true }
 }
 
-const fn optional(field: &'static str, role: Role) -> Count {
+pub(crate) const fn optional(field: &'static str, role: Role) -> Count {
     Count { field, role, required: false }
 }
 

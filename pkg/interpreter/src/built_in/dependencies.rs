@@ -41,7 +41,7 @@ const IN_CONTAINERS: &[Reference] = &[
 const IN_INGRESS: &[Reference] = &[("Secret", &["spec", "tls", "*", "secretName"])];
 
 /// Kinds and names.
-type Named<'a> = BTreeSet<(&'static str, &'a str)>;
+pub(crate) type Named<'a> = BTreeSet<(&'static str, &'a str)>;
 
 pub(super) fn dependencies(object: &Value) -> Option<Vec<Dependency>> {
     let named = match Kind::of(object) {
@@ -53,15 +53,21 @@ pub(super) fn dependencies(object: &Value) -> Option<Vec<Dependency>> {
 }
 
 fn of_pods<'a>(workload: &'a Value, pod: &'a Value) -> Named<'a> {
+    let mut named = of_pod(pod);
+    // Each member makes these for itself.
+    for claim in workload.list_at(&["spec", "volumeClaimTemplates"]) {
+        named.remove(&("PersistentVolumeClaim", claim.name()));
+    }
+    named
+}
+
+pub(crate) fn of_pod(pod: &Value) -> Named<'_> {
     let mut named = find(pod, IN_POD);
     for containers in ["containers", "initContainers", "ephemeralContainers"] {
         named.extend(find(&pod[containers], IN_CONTAINERS));
     }
-    // Each member makes these for itself.
+    // Each member has its own.
     named.remove(&("ServiceAccount", "default"));
-    for claim in workload.list_at(&["spec", "volumeClaimTemplates"]) {
-        named.remove(&("PersistentVolumeClaim", claim.name()));
-    }
     named
 }
 
@@ -72,7 +78,7 @@ fn of_service_import(import: &Value) -> Vec<Dependency> {
     vec![service, Dependency { label_selector, ..beside(import, "discovery.k8s.io/v1", "EndpointSlice", "") }]
 }
 
-fn beside(object: &Value, api_version: &str, kind: &str, name: &str) -> Dependency {
+pub(crate) fn beside(object: &Value, api_version: &str, kind: &str, name: &str) -> Dependency {
     Dependency {
         api_version: api_version.into(),
         kind: kind.into(),

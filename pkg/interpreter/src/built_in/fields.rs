@@ -4,7 +4,7 @@ use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
 /// An ill-typed field reads as an absent one.
-pub(super) trait Fields: ObjectExt {
+pub(crate) trait Fields: ObjectExt {
     fn integer(&self, field: &str) -> i64 {
         self.at(&[field]).as_i64().unwrap_or_default()
     }

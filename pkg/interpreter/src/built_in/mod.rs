@@ -1,13 +1,13 @@
 //! The rules for Kubernetes' own kinds, one module per operation.
 
-mod aggregate;
-mod counts;
-mod dependencies;
-mod fields;
+pub(crate) mod aggregate;
+pub(crate) mod counts;
+pub(crate) mod dependencies;
+pub(crate) mod fields;
 mod health;
 mod kind;
-mod reflect;
-mod replicas;
+pub(crate) mod reflect;
+pub(crate) mod replicas;
 mod retain;
 #[cfg(test)]
 mod tests;

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::{counts::counts_of, fields::Fields, kind::Kind};
 
 /// The copy's `metadata.generation`.
-pub(super) const GENERATION: &str = "generation";
+pub(crate) const GENERATION: &str = "generation";
 /// The generation of the template that the copy was made from.
-pub(super) const TEMPLATE_GENERATION: &str = "resourceTemplateGeneration";
+pub(crate) const TEMPLATE_GENERATION: &str = "resourceTemplateGeneration";
 /// The copy's `spec.replicas`, which an override or an autoscaler may have changed. Karmada's agent doesn't send it.
-pub(super) const SIZE: &str = "specReplicas";
+pub(crate) const SIZE: &str = "specReplicas";
 
 pub(super) fn reflect(copy: &Value) -> Option<Option<Value>> {
     let kind = Kind::of(copy);
@@ -35,9 +35,7 @@ pub(super) fn reflect(copy: &Value) -> Option<Option<Value>> {
         count.write(&mut reflected, status.count(count.field));
     }
     if verbatim.contains(&"observedGeneration") {
-        let template_generation = copy.annotation(annotation::TEMPLATE_GENERATION).and_then(|n| n.parse::<i64>().ok());
-        reflected.set_or_omit(GENERATION, copy.generation());
-        reflected.set_or_omit(TEMPLATE_GENERATION, template_generation);
+        add_generations(copy, &mut reflected);
     }
     if kind.size_field() == Some("replicas") {
         reflected.set(SIZE, copy.size());
@@ -49,7 +47,13 @@ pub(super) fn reflect(copy: &Value) -> Option<Option<Value>> {
     Some(Some(reflected))
 }
 
-fn pick(from: &Value, fields: &[&str]) -> Value {
+pub(crate) fn add_generations(copy: &Value, reflected: &mut Value) {
+    let template_generation = copy.annotation(annotation::TEMPLATE_GENERATION).and_then(|n| n.parse::<i64>().ok());
+    reflected.set_or_omit(GENERATION, copy.generation());
+    reflected.set_or_omit(TEMPLATE_GENERATION, template_generation);
+}
+
+pub(crate) fn pick(from: &Value, fields: &[&str]) -> Value {
     let mut picked = json!({});
     for field in fields.iter().filter(|field| !from[field].is_null()) {
         picked.set(field, from[field].clone());

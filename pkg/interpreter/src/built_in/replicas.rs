@@ -50,7 +50,7 @@ fn spec_count(object: &Value, field: &str) -> Result<Option<i32>, Error> {
 }
 
 /// Must match Karmada to the letter: after a takeover, any difference would rewrite and reschedule the binding.
-fn requirements(pod: &Value) -> Result<Option<ReplicaRequirements>, Error> {
+pub(crate) fn requirements(pod: &Value) -> Result<Option<ReplicaRequirements>, Error> {
     let claim = NodeClaim {
         hard_node_affinity: typed(
             pod,

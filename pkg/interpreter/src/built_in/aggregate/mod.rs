@@ -7,8 +7,8 @@ mod addresses;
 mod conditions;
 mod jobs;
 mod phases;
-mod report;
-mod workloads;
+pub(crate) mod report;
+pub(crate) mod workloads;
 
 use keelson_api::meta::Time;
 use keelson_core::object::ObjectExt;
@@ -16,12 +16,12 @@ use serde_json::{Value, json};
 
 use self::report::Report;
 use super::{counts::counts_of, fields::Fields, kind::Kind};
-use crate::{Answer, DuplicatedStatus, Reports};
+use crate::{Answer, DuplicatedStatus, Error, Reports};
 
 /// All that a rule may read.
-struct Fleet<'a> {
-    template: &'a Value,
-    reports: Vec<Report<'a>>,
+pub(crate) struct Fleet<'a> {
+    pub(crate) template: &'a Value,
+    pub(crate) reports: Vec<Report<'a>>,
     settled: bool,
     counting: DuplicatedStatus,
     /// For timestamps that are set once.
@@ -45,9 +45,7 @@ pub(super) fn aggregate(template: &Value, reports: &Reports<'_>, now: Time) -> A
         Kind::Ingress => addresses::ingress,
         _ => return Ok(None),
     };
-    let Reports { items, settled, counting } = *reports;
-    let reports = items.iter().map(Report::read).collect::<Result<_, _>>()?;
-    let fleet = Fleet { template, reports, settled, counting, now };
+    let fleet = Fleet::new(template, reports, now)?;
 
     let current = &template["status"];
     // A fan-out costs no write. A status that earlier copies left behind is another matter: it is no longer true.
@@ -59,13 +57,19 @@ pub(super) fn aggregate(template: &Value, reports: &Reports<'_>, now: Time) -> A
     Ok(Some((status != *current).then_some(status)))
 }
 
-impl Fleet<'_> {
+impl<'a> Fleet<'a> {
+    pub(crate) fn new(template: &'a Value, reports: &Reports<'a>, now: Time) -> Result<Self, Error> {
+        let Reports { items, settled, counting } = *reports;
+        let reports = items.iter().map(Report::read).collect::<Result<_, _>>()?;
+        Ok(Self { template, reports, settled, counting, now })
+    }
+
     fn has_news(&self) -> bool {
         let has_news = |report: &Report<'_>| report.touched || report.failure.is_some() || report.is_unreachable();
         self.is_scaled_to_zero() || self.reports.iter().any(has_news)
     }
 
-    fn is_scaled_to_zero(&self) -> bool {
+    pub(crate) fn is_scaled_to_zero(&self) -> bool {
         self.settled && self.reports.is_empty()
     }
 
@@ -84,7 +88,7 @@ impl Fleet<'_> {
     }
 
     /// Advances `observedGeneration` once every copy's controller has seen this generation of the template.
-    fn observe(&self, status: &mut Value) {
+    pub(crate) fn observe(&self, status: &mut Value) {
         let generation = self.template.generation();
         if self.settled && self.reports.iter().all(|report| report.has_observed(generation)) {
             status.set_or_omit("observedGeneration", generation);

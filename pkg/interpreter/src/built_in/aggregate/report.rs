@@ -14,15 +14,15 @@ const MAX_NAMED: usize = 5;
 const MAX_QUOTED: usize = 500;
 
 /// What one cluster says about its copy.
-pub(super) struct Report<'a> {
-    pub(super) cluster: &'a str,
+pub(crate) struct Report<'a> {
+    pub(crate) cluster: &'a str,
     /// Null until the copy's status is reflected.
-    pub(super) status: Value,
+    pub(crate) status: Value,
     /// Whether a controller in the member has written to the status.
-    pub(super) touched: bool,
-    pub(super) health: Option<Health>,
+    pub(crate) touched: bool,
+    pub(crate) health: Option<Health>,
     /// Why the copy could not be applied.
-    pub(super) failure: Option<&'a str>,
+    pub(crate) failure: Option<&'a str>,
 }
 
 impl<'a> Report<'a> {
@@ -40,7 +40,7 @@ impl<'a> Report<'a> {
     }
 
     /// Whether `status` is only the last that was heard.
-    pub(super) fn is_unreachable(&self) -> bool {
+    pub(crate) fn is_unreachable(&self) -> bool {
         self.health == Some(Health::Unknown) && !self.status.is_null()
     }
 
@@ -66,7 +66,7 @@ pub(super) fn claims_nothing(status: &Value) -> bool {
 }
 
 /// Joins what clusters said into one message of bounded length: `member1: this; member2: that`.
-pub(super) fn quote(sayings: &[(&str, &str)]) -> String {
+pub(crate) fn quote(sayings: &[(&str, &str)]) -> String {
     let named = sayings.iter().take(MAX_NAMED).map(|(cluster, saying)| match *saying {
         "" => (*cluster).to_owned(),
         _ => format!("{cluster}: {}", saying.chars().take(MAX_QUOTED).collect::<String>()),

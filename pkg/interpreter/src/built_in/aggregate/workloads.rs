@@ -31,8 +31,13 @@ pub(super) fn stateful_set(fleet: &Fleet<'_>, status: &mut Value) {
 
 /// A workload with `spec.replicas`.
 pub(super) fn replicated(fleet: &Fleet<'_>, status: &mut Value) {
+    count_replicas(fleet, counts_of(Kind::of(fleet.template)), status);
+    fleet.observe(status);
+}
+
+pub(crate) fn count_replicas(fleet: &Fleet<'_>, counts: &[Count], status: &mut Value) {
     let (mut replicas, mut ready) = (0, i32::MAX);
-    for count in counts_of(Kind::of(fleet.template)) {
+    for count in counts {
         let mut value = match fleet.counting {
             DuplicatedStatus::Sum => fleet.sum(count.field),
             DuplicatedStatus::Slowest => slowest(fleet, count),
@@ -50,7 +55,6 @@ pub(super) fn replicated(fleet: &Fleet<'_>, status: &mut Value) {
         }
         count.write(status, value);
     }
-    fleet.observe(status);
 }
 
 /// The worst of the copies, count by count. No single copy would do: one may lack ready pods while another still runs
@@ -85,11 +89,16 @@ fn earns(fleet: &Fleet<'_>, report: &Report<'_>, count: &Count) -> bool {
     report.touched && !report.is_unreachable() && !(count.role == Role::Updated && unguarded && report.is_behind())
 }
 
+pub(super) fn daemon_set(fleet: &Fleet<'_>, status: &mut Value) {
+    count_daemons(fleet, counts_of(Kind::DaemonSet), status);
+    fleet.observe(status);
+}
+
 /// Always summed, since the number of pods wanted is a sum too. `Slowest` only keeps a silent copy from passing as
 /// done: it wants at least one pod, and has none.
-pub(super) fn daemon_set(fleet: &Fleet<'_>, status: &mut Value) {
+pub(crate) fn count_daemons(fleet: &Fleet<'_>, counts: &[Count], status: &mut Value) {
     let strict = fleet.counting == DuplicatedStatus::Slowest && fleet.reports.iter().any(|report| report.touched);
-    for count in counts_of(Kind::DaemonSet) {
+    for count in counts {
         let sum = fleet.sum_of(|report| match (count.role, report.status.count(count.field)) {
             (_, value) if !strict || earns(fleet, report, count) => value,
             (Role::Total, value) => value.max(1),
@@ -98,7 +107,6 @@ pub(super) fn daemon_set(fleet: &Fleet<'_>, status: &mut Value) {
         });
         count.write(status, sum);
     }
-    fleet.observe(status);
 }
 
 pub(super) fn disruption_budget(fleet: &Fleet<'_>, status: &mut Value) {

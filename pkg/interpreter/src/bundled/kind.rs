@@ -1,0 +1,127 @@
+//! What the table says about a kind. Each kind has the operations for which its entry says something.
+
+use keelson_api::work::Component;
+use keelson_core::object::ObjectExt;
+use serde_json::Value;
+
+use super::{path::Paths, projects, sizing, status::Status};
+use crate::{
+    Answer, Dependency, Error, Replicas,
+    built_in::dependencies::{Named, beside, of_pod},
+};
+
+type Reader<T> = fn(&Value) -> Result<T, Error>;
+type Reviser = fn(&mut Value, i32) -> Result<(), Error>;
+
+pub(super) struct Kind {
+    pub(super) api_version: &'static str,
+    pub(super) name: &'static str,
+    pub(super) size: Option<Size>,
+    pub(super) components: Option<Reader<Vec<Component>>>,
+    /// The paths at which a member's value stands, once it has one.
+    pub(super) retained: &'static [&'static str],
+    pub(super) healthy: Option<fn(&Value) -> bool>,
+    pub(super) status: Option<Status>,
+    pub(super) references: &'static [Reference],
+}
+
+pub(super) enum Size {
+    /// A count that is 1 when unset, of replicas of one pod spec.
+    At {
+        count: &'static str,
+        pod: &'static str,
+    },
+    Computed {
+        read: Reader<Replicas>,
+        revise: Option<Reviser>,
+    },
+}
+
+/// A path at which an object names others of its namespace.
+pub(super) enum Reference {
+    /// A pod spec, with all that it names.
+    Pod(&'static str),
+    Secret(&'static str),
+    ServiceAccount(&'static str),
+    VolumeClaim(&'static str),
+    /// A `kind` and a `name`.
+    ConfigMapOrSecret(&'static str),
+}
+
+impl Kind {
+    /// A kind with no rules.
+    pub(super) const fn new(api_version: &'static str, name: &'static str) -> Self {
+        Self {
+            api_version,
+            name,
+            size: None,
+            components: None,
+            retained: &[],
+            healthy: None,
+            status: None,
+            references: &[],
+        }
+    }
+
+    pub(super) fn of(object: &Value) -> Option<&'static Self> {
+        let wanted = (object.kind(), object.api_version());
+        projects::kinds().find(|kind| (kind.name, kind.api_version) == wanted)
+    }
+
+    pub(super) fn replicas(&self, object: &Value) -> Answer<Replicas> {
+        let read = |size: &Size| match size {
+            Size::At { count, pod } => sizing::replicas(sizing::count(object, count)?.unwrap_or(1), object.find(pod)),
+            Size::Computed { read, .. } => read(object),
+        };
+        self.size.as_ref().map(read).transpose()
+    }
+
+    pub(super) fn revise(&self, object: &Value, replicas: i32) -> Answer<Value> {
+        let mut revised = object.clone();
+        match self.size {
+            Some(Size::At { count, .. }) => revised.put(count, replicas),
+            Some(Size::Computed { revise: Some(revise), .. }) => revise(&mut revised, replicas)?,
+            _ => return Ok(None),
+        }
+        Ok(Some(revised))
+    }
+
+    pub(super) fn retain(&self, desired: &Value, observed: &Value) -> Option<Value> {
+        if self.retained.is_empty() {
+            return None;
+        }
+        let mut retained = desired.clone();
+        for path in self.retained.iter().filter(|path| !observed.find(path).is_null()) {
+            retained.put(path, observed.find(path).clone());
+        }
+        Some(retained)
+    }
+
+    pub(super) fn dependencies(&self, object: &Value) -> Option<Vec<Dependency>> {
+        if self.references.is_empty() {
+            return None;
+        }
+        let mut named: Named<'_> = self.references.iter().flat_map(|reference| reference.follow(object)).collect();
+        named.retain(|(_, name)| !name.is_empty());
+        Some(named.into_iter().map(|(kind, name)| beside(object, "v1", kind, name)).collect())
+    }
+}
+
+impl Reference {
+    fn follow<'a>(&self, object: &'a Value) -> Named<'a> {
+        let found = |path| object.find_all(path).into_iter();
+        let names = |kind, path| found(path).filter_map(|name| Some((kind, name.as_str()?))).collect();
+        match *self {
+            Self::Pod(path) => found(path).flat_map(of_pod).collect(),
+            Self::Secret(path) => names("Secret", path),
+            Self::ServiceAccount(path) => names("ServiceAccount", path),
+            Self::VolumeClaim(path) => names("PersistentVolumeClaim", path),
+            Self::ConfigMapOrSecret(path) => found(path)
+                .filter_map(|entry| {
+                    let kind = ["ConfigMap", "Secret"].into_iter().find(|kind| entry["kind"] == *kind)?;
+                    Some((kind, entry.text("name")))
+                })
+                .collect(),
+        }
+    }
+}

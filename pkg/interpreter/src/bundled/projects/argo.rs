@@ -1,0 +1,20 @@
+//! Argo Workflows.
+
+use crate::bundled::{
+    kind::{Kind, Reference, Size},
+    path::Paths,
+};
+
+/// A Workflow's spec has a pod's fields for placement, volumes and credentials. Its status is no subresource, so an
+/// update without it would restart the run, and one on the hub would be a new generation of the template.
+pub(super) const KINDS: &[Kind] = &[Kind {
+    size: Some(Size::At { count: "spec.parallelism", pod: "spec" }),
+    retained: &["spec.suspend", "status"],
+    healthy: Some(|copy| !copy.is_one_of("status.phase", &["", "Failed", "Error"])),
+    references: &[
+        Reference::Pod("spec"),
+        Reference::ServiceAccount("spec.executor.serviceAccountName"),
+        Reference::VolumeClaim("spec.volumeClaimTemplates.*.metadata.name"),
+    ],
+    ..Kind::new("argoproj.io/v1alpha1", "Workflow")
+}];

@@ -1,0 +1,101 @@
+//! The Flink operator.
+
+use keelson_api::work::{Component, ReplicaRequirements};
+use keelson_core::object::ObjectExt;
+use serde_json::Value;
+
+use crate::{
+    Error, Replicas,
+    built_in::reflect::pick,
+    bundled::{
+        kind::{Kind, Size},
+        path::Paths,
+        sizing,
+        status::{Phase, Status},
+    },
+};
+
+const SLOTS: &str = "taskmanager.numberOfTaskSlots";
+/// A job that can't start for one of these reasons would do no better in another cluster.
+const OWN_FAULTS: [&str; 3] = ["ErrImagePull", "ImagePullBackOff", "CrashLoopBackOff"];
+
+pub(super) const KINDS: &[Kind] = &[Kind {
+    size: Some(Size::Computed { read: replicas, revise: None }),
+    components: Some(managers),
+    healthy: Some(is_healthy),
+    status: Some(Status {
+        shown: Some(&[
+            "clusterInfo",
+            "error",
+            "jobManagerDeploymentStatus",
+            "jobStatus",
+            "lifecycleState",
+            "reconciliationStatus",
+            "taskManager",
+        ]),
+        phases: &[
+            Phase {
+                path: "jobStatus.state",
+                failed: &["FAILED", "FAILING"],
+                underway: &["SUSPENDED", "CANCELED", "RUNNING"],
+                done: "FINISHED",
+            },
+            Phase { path: "lifecycleState", failed: &["FAILED"], underway: &["DEPLOYED"], done: "STABLE" },
+        ],
+        observes: true,
+        ..Status::WHOLE
+    }),
+    ..Kind::new("flink.apache.org/v1beta1", "FlinkDeployment")
+}];
+
+/// Health decides failover, so it asks whether the cluster could run the job, and not how the job ended.
+fn is_healthy(copy: &Value) -> bool {
+    let status = &copy["status"];
+    match status.find("jobStatus.state").as_str() {
+        // A session cluster has no job of its own.
+        None => status["jobManagerDeploymentStatus"] == "READY" && status["lifecycleState"] == "STABLE",
+        Some("CREATED" | "INITIALIZING" | "RECONCILING") => {
+            OWN_FAULTS.iter().any(|fault| status.text("error").contains(fault))
+        }
+        Some("RUNNING" | "RESTARTING" | "FAILING" | "CANCELLING") => true,
+        Some(state) => ["FINISHED", "FAILED", "CANCELED", "SUSPENDED"].contains(&state),
+    }
+}
+
+/// Every pod counts as the largest.
+fn replicas(deployment: &Value) -> Result<Replicas, Error> {
+    let managers = managers(deployment)?;
+    let shared = managers.iter().find_map(|manager| manager.replica_requirements.clone()).unwrap_or_default();
+    let needs = ReplicaRequirements {
+        node_claim: shared.node_claim,
+        resource_request: sizing::largest_request(&managers),
+        namespace: deployment.namespace().into(),
+        priority_class_name: shared.priority_class_name,
+    };
+    Ok(Replicas { count: sizing::total(&managers), requirements: (needs != Default::default()).then_some(needs) })
+}
+
+fn managers(deployment: &Value) -> Result<Vec<Component>, Error> {
+    let placement =
+        pick(deployment.find("spec.podTemplate.spec"), &["nodeSelector", "tolerations", "priorityClassName"]);
+    let manager = |role: &str, replicas| {
+        let cpu = sizing::quantity(deployment, &format!("spec.{role}.resource.cpu"))?;
+        let memory = sizing::jvm_memory(deployment, &format!("spec.{role}.resource.memory"), "")?;
+        let amounts = [cpu.map(|cpu| ("cpu", cpu)), memory.map(|memory| ("memory", memory))];
+        sizing::sized_component(&role.to_lowercase(), replicas, &placement, amounts.into_iter().flatten())
+    };
+    let job_managers = sizing::count(deployment, "spec.jobManager.replicas")?.unwrap_or(1);
+    Ok(vec![manager("jobManager", job_managers)?, manager("taskManager", task_managers(deployment)?)?])
+}
+
+/// As stated, or enough to give each parallel task a slot.
+fn task_managers(deployment: &Value) -> Result<i32, Error> {
+    if let Some(stated) = sizing::count(deployment, "spec.taskManager.replicas")? {
+        return Ok(stated);
+    }
+    let tasks = sizing::count(deployment, "spec.job.parallelism")?;
+    Ok(match (tasks, sizing::count_in(&deployment["spec"]["flinkConfiguration"][SLOTS], SLOTS)?) {
+        (Some(tasks), Some(slots @ 1..)) => tasks / slots + i32::from(tasks % slots > 0),
+        _ => 1,
+    })
+}

@@ -1,0 +1,87 @@
+//! Kubeflow's notebooks and training jobs.
+
+use keelson_api::work::Component;
+use serde_json::{Value, json};
+
+use crate::{
+    Error,
+    built_in::fields::Fields,
+    bundled::{
+        kind::{Kind, Reference::Pod, Size},
+        path::Paths,
+        sizing,
+        status::{Merge, Status},
+    },
+};
+
+pub(super) const KINDS: &[Kind] = &[
+    Kind {
+        size: Some(Size::Computed {
+            read: |object| sizing::replicas(1, object.find("spec.template.spec")),
+            revise: None,
+        }),
+        healthy: Some(notebook_is_healthy),
+        status: Some(Status {
+            shown: Some(&["containerState"]),
+            merged: &[Merge::Sum(&["readyReplicas"]), Merge::Conditions { anywhere: &["Waiting", "Terminated"] }],
+            required: || json!({"conditions": [], "containerState": {}, "readyReplicas": 0}),
+            ..Status::WHOLE
+        }),
+        ..Kind::new("kubeflow.org/v1", "Notebook")
+    },
+    Kind {
+        components: Some(|job| roles(job.find("spec.pytorchReplicaSpecs"), &["Master", "Worker"])),
+        references: &[Pod("spec.pytorchReplicaSpecs.*.template.spec")],
+        ..training("kubeflow.org/v1", "PyTorchJob")
+    },
+    Kind {
+        components: Some(|job| {
+            roles(job.find("spec.tfReplicaSpecs"), &["PS", "Worker", "Chief", "Master", "Evaluator"])
+        }),
+        references: &[Pod("spec.tfReplicaSpecs.*.template.spec")],
+        ..training("kubeflow.org/v1", "TFJob")
+    },
+    Kind { components: Some(mpi_roles), ..training("kubeflow.org/v2beta1", "MPIJob") },
+];
+
+const fn training(api_version: &'static str, name: &'static str) -> Kind {
+    Kind {
+        healthy: Some(|copy| !copy["status"]["conditions"].is_zero() && !copy["status"].holds("Failed")),
+        status: Some(Status {
+            merged: &[
+                Merge::Sum(&["replicaStatuses"]),
+                Merge::Earliest("startTime"),
+                Merge::End("completionTime"),
+                Merge::Latest("lastReconcileTime"),
+                Merge::Conditions { anywhere: &["Created", "Running", "Restarting", "Suspended", "Failed"] },
+            ],
+            required: || json!({"conditions": [], "replicaStatuses": {}}),
+            ..Status::WHOLE
+        }),
+        ..Kind::new(api_version, name)
+    }
+}
+
+fn notebook_is_healthy(copy: &Value) -> bool {
+    let state = copy.find("status.containerState");
+    let ended_well = state["terminated"].is_object()
+        && state["terminated"].integer("exitCode") == 0
+        && !state.is_one_of("terminated.reason", &["Error", "OOMKilled", "ContainerCannotRun"]);
+    state["running"].is_object() || state.text("waiting.reason") == "ContainerCreating" || ended_well
+}
+
+fn roles(specs: &Value, names: &[&str]) -> Result<Vec<Component>, Error> {
+    let present = names.iter().filter(|name| specs[name].is_object());
+    present.map(|name| role(&name.to_lowercase(), &specs[name], 1)).collect()
+}
+
+/// The MPI operator starts no worker unless it is told to.
+fn mpi_roles(job: &Value) -> Result<Vec<Component>, Error> {
+    let specs = job.find("spec.mpiReplicaSpecs").as_object().into_iter().flatten();
+    let present = specs.filter(|(_, spec)| spec["template"].is_object());
+    present.map(|(name, spec)| role(name, spec, if name.eq_ignore_ascii_case("Worker") { 0 } else { 1 })).collect()
+}
+
+fn role(name: &str, spec: &Value, default: i32) -> Result<Component, Error> {
+    sizing::component(name, sizing::count(spec, "replicas")?.unwrap_or(default), spec.find("template.spec"))
+}

@@ -1,0 +1,24 @@
+//! Kyverno.
+
+use crate::{
+    built_in::fields::Fields,
+    bundled::{
+        kind::Kind,
+        status::{Merge, Status},
+    },
+};
+
+pub(super) const KINDS: &[Kind] = &[policy("ClusterPolicy"), policy("Policy")];
+
+/// Older releases have a `ready` flag, and newer ones only the condition.
+const fn policy(name: &'static str) -> Kind {
+    Kind {
+        healthy: Some(|copy| copy["status"]["ready"].as_bool().unwrap_or_else(|| copy["status"].holds("Ready"))),
+        status: Some(Status {
+            shown: Some(&["autogen"]),
+            merged: &[Merge::All("ready"), Merge::Sum(&["rulecount"]), Merge::Conditions { anywhere: &[] }],
+            ..Status::WHOLE
+        }),
+        ..Kind::new("kyverno.io/v1", name)
+    }
+}

@@ -1,0 +1,150 @@
+//! KubeRay.
+
+use keelson_api::work::Component;
+use serde_json::Value;
+
+use crate::{
+    Error, Replicas,
+    built_in::fields::Fields,
+    bundled::{
+        kind::{Kind, Reference::Pod, Size},
+        path::Paths,
+        sizing,
+        status::{Merge, Phase, Status},
+    },
+};
+
+pub(super) const KINDS: &[Kind] = &[
+    Kind {
+        components: Some(|cluster| groups(&cluster["spec"])),
+        healthy: Some(|copy| {
+            let status = &copy["status"];
+            status.holds("HeadPodReady") && status.holds("RayClusterProvisioned") && !status.holds("ReplicaFailure")
+        }),
+        status: Some(Status {
+            merged: &[
+                Merge::Sum(&["readyWorkerReplicas", "availableWorkerReplicas", "desiredWorkerReplicas"]),
+                Merge::Sum(&["minWorkerReplicas", "maxWorkerReplicas"]),
+                Merge::Quantities(&["desiredCPU", "desiredMemory", "desiredGPU", "desiredTPU"]),
+                Merge::Latest("lastUpdateTime"),
+                Merge::Conditions { anywhere: &["ReplicaFailure", "RayClusterSuspending"] },
+            ],
+            phases: &[Phase { path: "state", failed: &["failed"], underway: &[], done: "ready" }],
+            observes: true,
+            ..Status::WHOLE
+        }),
+        ..Kind::new("ray.io/v1", "RayCluster")
+    },
+    Kind {
+        components: Some(|job| groups(job.find("spec.rayClusterSpec"))),
+        healthy: Some(|copy| {
+            let states = (copy.text("status.jobDeploymentStatus"), copy.text("status.jobStatus"));
+            matches!(states, ("Running", _) | ("Complete", "SUCCEEDED"))
+        }),
+        status: Some(Status {
+            merged: &[Merge::Sum(&["succeeded", "failed"]), Merge::Earliest("startTime"), Merge::End("endTime")],
+            phases: &[
+                Phase {
+                    path: "jobDeploymentStatus",
+                    failed: &["Failed", "ValidationFailed"],
+                    underway: &["Retrying", "Suspending", "Suspended", "Initializing", "Waiting", "Running"],
+                    done: "Complete",
+                },
+                Phase {
+                    path: "jobStatus",
+                    failed: &["FAILED", "STOPPED"],
+                    underway: &["PENDING", "RUNNING"],
+                    done: "SUCCEEDED",
+                },
+            ],
+            observes: true,
+            ..Status::WHOLE
+        }),
+        references: &[
+            Pod("spec.rayClusterSpec.headGroupSpec.template.spec"),
+            Pod("spec.rayClusterSpec.workerGroupSpecs.*.template.spec"),
+            Pod("spec.submitterPodTemplate.spec"),
+        ],
+        ..Kind::new("ray.io/v1", "RayJob")
+    },
+    Kind {
+        size: Some(Size::Computed { read: service_replicas, revise: Some(revise_service) }),
+        healthy: Some(|copy| copy["status"].holds("Ready")),
+        status: Some(Status {
+            merged: &[
+                Merge::Sum(&["numServeEndpoints"]),
+                Merge::Latest("lastUpdateTime"),
+                Merge::Conditions { anywhere: &["UpgradeInProgress", "RollbackInProgress", "Suspending"] },
+            ],
+            phases: &[
+                Phase { path: "serviceStatus", failed: &[], underway: &[], done: "Running" },
+                Phase {
+                    path: "activeServiceStatus.applicationStatuses.*.status",
+                    failed: &["DEPLOY_FAILED", "UNHEALTHY"],
+                    underway: &[],
+                    done: "RUNNING",
+                },
+            ],
+            observes: true,
+            ..Status::WHOLE
+        }),
+        references: &[
+            Pod("spec.rayClusterConfig.headGroupSpec.template.spec"),
+            Pod("spec.rayClusterConfig.workerGroupSpecs.*.template.spec"),
+        ],
+        ..Kind::new("ray.io/v1", "RayService")
+    },
+];
+
+/// The head, and then each group of workers.
+fn groups(cluster: &Value) -> Result<Vec<Component>, Error> {
+    let head = cluster.find("headGroupSpec.template");
+    let head = head.is_object().then(|| sizing::component("ray-head", 1, &head["spec"]));
+    let workers = cluster.list_at(&["workerGroupSpecs"]).iter().zip(1_usize..).map(|(group, number)| {
+        let name = group["groupName"].as_str().filter(|name| !name.is_empty());
+        sizing::component(name.unwrap_or(&format!("worker-{number}")), size(group)?, group.find("template.spec"))
+    });
+    head.into_iter().chain(workers).collect()
+}
+
+fn size(group: &Value) -> Result<i32, Error> {
+    Ok(sizing::count(group, "replicas")?.unwrap_or_default())
+}
+
+/// Every pod counts as the head, with the CPU and memory of the largest.
+fn service_replicas(service: &Value) -> Result<Replicas, Error> {
+    let cluster = service.find("spec.rayClusterConfig");
+    let head = cluster.find("headGroupSpec.template");
+    if !head.is_object() {
+        return Ok(Replicas::default());
+    }
+    let groups = groups(cluster)?;
+    let mut replicas = sizing::replicas(sizing::total(&groups), &head["spec"])?;
+    if let Some(needs) = &mut replicas.requirements {
+        needs.resource_request.extend(sizing::largest_request(&groups));
+    }
+    Ok(replicas)
+}
+
+/// One replica is the head. The groups share the others in proportion to their sizes, or evenly when all are empty,
+/// and the last takes what rounding leaves.
+fn revise_service(service: &mut Value, replicas: i32) -> Result<(), Error> {
+    let Some(Value::Array(groups)) = service.pointer_mut("/spec/rayClusterConfig/workerGroupSpecs") else {
+        return Ok(());
+    };
+    let sizes = groups.iter().map(size).collect::<Result<Vec<_>, _>>()?;
+    let total: f64 = sizes.iter().copied().map(f64::from).sum();
+    let workers = replicas.max(1) - 1;
+    let mut left = workers;
+    for (index, (group, size)) in groups.iter_mut().zip(&sizes).enumerate() {
+        let share = match sizes.len() - index {
+            1 => f64::from(left),
+            unfilled if total == 0.0 => (f64::from(left) / unfilled as f64).ceil(),
+            _ => (f64::from(workers) * (f64::from(*size) / total)).round(),
+        };
+        let share = left.min(share as i32);
+        group.set("replicas", share);
+        left -= share;
+    }
+    Ok(())
+}

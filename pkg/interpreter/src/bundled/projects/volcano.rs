@@ -1,0 +1,47 @@
+//! Volcano.
+
+use keelson_api::work::Component;
+use serde_json::Value;
+
+use crate::{
+    Error,
+    built_in::fields::Fields,
+    bundled::{
+        kind::Kind,
+        path::Paths,
+        sizing,
+        status::{Merge, Phase, Status},
+    },
+};
+
+pub(super) const KINDS: &[Kind] = &[Kind {
+    components: Some(tasks),
+    healthy: Some(|copy| !copy.is_one_of("status.state.phase", &["", "Failed", "Unknown"])),
+    status: Some(Status {
+        // The conditions are a history of phases, which makes sense for one copy only.
+        shown: Some(&["state", "conditions", "version"]),
+        merged: &[
+            Merge::Sum(&["minAvailable", "pending", "running", "succeeded", "failed", "terminating", "unknown"]),
+            Merge::Sum(&["retryCount", "taskStatusCount", "controlledResources"]),
+            Merge::Longest("runningDuration"),
+        ],
+        phases: &[Phase {
+            path: "state.phase",
+            failed: &["Failed", "Aborted", "Terminated"],
+            underway: &["Aborting", "Terminating", "Restarting", "Pending", "Running", "Completing"],
+            done: "Completed",
+        }],
+        ..Status::WHOLE
+    }),
+    ..Kind::new("batch.volcano.sh/v1alpha1", "Job")
+}];
+
+/// A task needs room for its gang: `minAvailable` pods, or else all of them.
+fn tasks(job: &Value) -> Result<Vec<Component>, Error> {
+    let component = |(index, task): (usize, &Value)| {
+        let name = task["name"].as_str().filter(|name| !name.is_empty());
+        let gang = sizing::count(task, "minAvailable")?.or(sizing::count(task, "replicas")?).unwrap_or(1);
+        sizing::component(name.unwrap_or(&format!("task-{index}")), gang, task.find("template.spec"))
+    };
+    job.list_at(&["spec", "tasks"]).iter().enumerate().map(component).collect()
+}

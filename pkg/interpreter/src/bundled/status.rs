@@ -1,0 +1,215 @@
+//! Reflects a copy's status, and merges those of all copies.
+//!
+//! The template shows the status of one copy, the one that is worst off, with the totals of all written over it. So
+//! its fields agree with each other, and it has a form that the kind's schema has accepted in a member. No clock is
+//! read: the same reports give the same status.
+
+use jiff::SignedDuration;
+use keelson_api::{meta::Time, work::Health};
+use keelson_core::{object::ObjectExt, quantity::Quantity};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{conditions, path::Paths, sizing};
+use crate::built_in::{
+    aggregate::{Fleet, report::Report, workloads},
+    counts::Count,
+    fields::Fields,
+    reflect::{GENERATION, SIZE, TEMPLATE_GENERATION, add_generations, pick},
+};
+
+const OBSERVED: &str = "observedGeneration";
+
+pub(super) struct Status {
+    /// What is reflected besides the fields that are merged. `None` reflects everything.
+    pub(super) shown: Option<&'static [&'static str]>,
+    pub(super) merged: &'static [Merge],
+    /// What makes one copy worse off than another, before health does.
+    pub(super) phases: &'static [Phase],
+    /// Whether the kind has `status.observedGeneration`.
+    pub(super) observes: bool,
+    /// Empty values for fields that the schema requires and a report may lack.
+    pub(super) required: fn() -> Value,
+}
+
+/// How fields combine.
+pub(super) enum Merge {
+    /// The counts of a workload with `spec.replicas`, as for a Deployment.
+    Replicas(&'static [Count]),
+    /// The counts of a workload whose size its cluster decides, as for a DaemonSet.
+    Daemons(&'static [Count]),
+    /// Adds numbers, joins lists, and does the same within maps.
+    Sum(&'static [&'static str]),
+    Quantities(&'static [&'static str]),
+    Earliest(&'static str),
+    Latest(&'static str),
+    /// The latest time, once every copy has one.
+    End(&'static str),
+    Longest(&'static str),
+    /// A flag that is true when it is in every copy.
+    All(&'static str),
+    /// The conditions named hold when they do in any copy, and the others when they do in all.
+    Conditions {
+        anywhere: &'static [&'static str],
+    },
+}
+
+/// The values of a field, from worst to best. One that isn't listed comes after the failures.
+pub(super) struct Phase {
+    /// With a `*`, a copy ranks by its worst entry, and nothing is held back.
+    pub(super) path: &'static str,
+    pub(super) failed: &'static [&'static str],
+    /// The last is shown in place of `done` until every copy is done.
+    pub(super) underway: &'static [&'static str],
+    pub(super) done: &'static str,
+}
+
+impl Status {
+    pub(super) const WHOLE: Self =
+        Self { shown: None, merged: &[], phases: &[], observes: false, required: || json!({}) };
+
+    pub(super) fn reflect(&self, copy: &Value) -> Option<Value> {
+        let status = copy.get("status").filter(|status| status.is_object())?;
+        let mut reflected = match self.shown {
+            Some(shown) => {
+                let merged = self.merged.iter().flat_map(Merge::fields);
+                let fields = merged.chain(shown.iter().copied()).chain(self.observes.then_some(OBSERVED));
+                pick(status, &fields.collect::<Vec<_>>())
+            }
+            None => status.clone(),
+        };
+        if self.observes {
+            add_generations(copy, &mut reflected);
+        }
+        if self.counts_replicas() {
+            reflected.set(SIZE, copy.size());
+        }
+        Some(reflected)
+    }
+
+    /// `None` while no copy has anything to say.
+    pub(super) fn aggregate(&self, fleet: &Fleet<'_>) -> Option<Value> {
+        let mut status =
+            match fleet.reports.iter().filter(|report| report.touched).min_by_key(|report| self.rank(report)) {
+                Some(worst) => worst.status.clone(),
+                // Division leaves no copy to report that there are no pods.
+                None if fleet.is_scaled_to_zero() && self.counts_replicas() => json!({}),
+                None => return None,
+            };
+        for field in [OBSERVED, GENERATION, TEMPLATE_GENERATION, SIZE] {
+            status.remove_at(&[field]);
+        }
+        if self.observes {
+            status.set_or_omit(OBSERVED, fleet.template["status"].integer(OBSERVED));
+            fleet.observe(&mut status);
+        }
+        self.phases.iter().for_each(|phase| phase.hold_back(fleet, &mut status));
+        self.merged.iter().for_each(|merge| merge.apply(fleet, &mut status));
+
+        let mut complete = (self.required)();
+        // The hub would drop a null, and the status would then never read as written.
+        status.map_at(&[]).retain(|_, value| !value.is_null());
+        complete.map_at(&[]).append(status.map_at(&[]));
+        Some(complete)
+    }
+
+    fn rank(&self, report: &Report<'_>) -> impl Ord + use<> {
+        let phases: Vec<_> = self.phases.iter().map(|phase| phase.rank(&report.status)).collect();
+        (phases, report.health != Some(Health::Unhealthy), report.is_unreachable())
+    }
+
+    fn counts_replicas(&self) -> bool {
+        self.merged.iter().any(|merge| matches!(merge, Merge::Replicas(_)))
+    }
+}
+
+impl Phase {
+    fn rank(&self, status: &Value) -> (bool, Option<usize>) {
+        let rank = |phase: &str| {
+            (!self.failed.contains(&phase), self.underway.iter().chain([&self.done]).position(|known| *known == phase))
+        };
+        status.find_all(self.path).into_iter().filter_map(Value::as_str).map(rank).min().unwrap_or_else(|| rank(""))
+    }
+
+    fn hold_back(&self, fleet: &Fleet<'_>, status: &mut Value) {
+        let is_done = |status: &Value| status.text(self.path) == self.done;
+        if is_done(status) && !fleet.reports.iter().all(|report| is_done(&report.status)) {
+            status.put(self.path, self.underway.last().copied());
+        }
+    }
+}
+
+impl Merge {
+    fn fields(&self) -> Vec<&'static str> {
+        match *self {
+            Self::Replicas(counts) | Self::Daemons(counts) => counts.iter().map(|count| count.field).collect(),
+            Self::Sum(fields) | Self::Quantities(fields) => fields.to_vec(),
+            Self::Earliest(field)
+            | Self::Latest(field)
+            | Self::End(field)
+            | Self::Longest(field)
+            | Self::All(field) => {
+                vec![field]
+            }
+            Self::Conditions { .. } => vec!["conditions"],
+        }
+    }
+
+    /// Leaves null in a field that no copy has.
+    fn apply(&self, fleet: &Fleet<'_>, status: &mut Value) {
+        let copies = || fleet.reports.iter().map(|report| &report.status);
+        let values = |field: &'static str| copies().map(move |copy| &copy[field]).filter(|value| !value.is_null());
+        let times = |field| values(field).filter_map(|time| Time::deserialize(time).ok());
+        match *self {
+            Self::Replicas(counts) => workloads::count_replicas(fleet, counts, status),
+            Self::Daemons(counts) => workloads::count_daemons(fleet, counts, status),
+            Self::Sum(fields) => {
+                for field in fields {
+                    let mut sum = Value::Null;
+                    values(field).for_each(|value| add(&mut sum, value));
+                    status.set(field, sum);
+                }
+            }
+            Self::Quantities(fields) => {
+                for field in fields {
+                    let amounts = copies().filter_map(|copy| sizing::quantity(copy, field).ok()?);
+                    let sum =
+                        amounts.reduce(|sum: Quantity, amount| sum.checked_add(amount).unwrap_or(sum.max(amount)));
+                    status.set(field, sum.map(|sum| sum.to_string()));
+                }
+            }
+            Self::Earliest(field) => status.set(field, json!(times(field).min())),
+            Self::Latest(field) => status.set(field, json!(times(field).max())),
+            Self::End(field) => {
+                status.set(field, json!(times(field).max().filter(|_| times(field).count() == fleet.reports.len())));
+            }
+            Self::Longest(field) => {
+                let longest = values(field).max_by_key(|span| span.as_str()?.parse::<SignedDuration>().ok());
+                status.set(field, longest.cloned());
+            }
+            Self::All(field) => {
+                status.set(field, values(field).next().map(|_| copies().all(|copy| copy[field] == true)));
+            }
+            Self::Conditions { anywhere } => {
+                let merged = conditions::merge(fleet, anywhere, status.integer(OBSERVED));
+                status.set_or_omit("conditions", merged);
+            }
+        }
+    }
+}
+
+/// Of what can't be added, the first stands. Parsing has limited the depth, and the schemas' counters have 32 bits.
+fn add(sum: &mut Value, term: &Value) {
+    match (&mut *sum, term) {
+        (Value::Null, _) => sum.clone_from(term),
+        (Value::Number(so_far), Value::Number(more)) => {
+            let total = [&*so_far, more].into_iter().filter_map(|number| number.as_i64()).fold(0, i64::saturating_add);
+            *sum = total.clamp(0, i32::MAX.into()).into();
+        }
+        (Value::Array(list), Value::Array(more)) => list.extend_from_slice(more),
+        (Value::Object(map), Value::Object(more)) => {
+            more.iter().for_each(|(key, value)| add(map.entry(key).or_insert(Value::Null), value));
+        }
+        _ => {}
+    }
+}
