@@ -27,7 +27,7 @@ pub struct Webhook {
     /// The webhook is called when any of these matches.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<WebhookRule>,
-    /// From 1 to 30. The default is 10.
+    /// From 1 to 30. The default is 30.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<i32>,
     /// The versions of ResourceInterpreterContext that the server reads. It must list v1alpha1.

@@ -1,78 +1,119 @@
 use std::{iter, sync::Arc};
 
-use keelson_api::work::{Component, Health};
+use keelson_api::{
+    config::Operation,
+    work::{Component, Health},
+};
 use serde_json::Value;
 
-use crate::{Answer, Dependency, Error, Replicas, Reports, Rules, built_in::BuiltIn};
+use crate::{
+    Answer, Dependency, Error, Replicas, Reports, Rules,
+    built_in::BuiltIn,
+    verify::{self, Verdict},
+};
 
 /// Asks its sources of rules in order, per operation. The first answer wins, and an error never falls through: a
-/// later rule could read the object quite differently. Clones share their sources.
+/// later rule could read the object quite differently. An answer that makes no sense is an error too.
+///
+/// Clones share their sources.
 #[derive(Clone)]
 pub struct Interpreter {
     sources: Arc<[Arc<dyn Rules>]>,
+    /// Whatever keeps the sources current. It is held here so that no clone can outlive it and go stale.
+    _upkeep: Option<Arc<dyn Send + Sync>>,
 }
 
 impl Interpreter {
     /// Knows Kubernetes' own kinds.
     pub fn built_in() -> Self {
-        Self { sources: Arc::new([Arc::new(BuiltIn)]) }
+        Self { sources: Arc::new([Arc::new(BuiltIn)]), _upkeep: None }
     }
 
     /// Asks `rules` before every source so far.
     #[must_use]
     pub fn preceded_by(self, rules: Arc<dyn Rules>) -> Self {
-        Self { sources: iter::once(rules).chain(self.sources.iter().cloned()).collect() }
+        Self { sources: iter::once(rules).chain(self.sources.iter().cloned()).collect(), ..self }
+    }
+
+    pub(crate) fn kept_current_by(self, upkeep: Arc<dyn Send + Sync>) -> Self {
+        Self { _upkeep: Some(upkeep), ..self }
     }
 
     /// `None` when the object is not a workload.
     pub async fn replicas(&self, object: &Value) -> Result<Option<Replicas>, Error> {
-        self.ask(|rules| rules.replicas(object)).await
+        self.ask(Operation::InterpretReplica, object, |rules| rules.replicas(object), verify::replicas).await
     }
 
     /// `None` unless the object is a workload of several pod templates.
     pub async fn components(&self, object: &Value) -> Result<Option<Vec<Component>>, Error> {
-        self.ask(|rules| rules.components(object)).await
+        let verify = |components: &Vec<_>| verify::components(components);
+        self.ask(Operation::InterpretComponent, object, |rules| rules.components(object), verify).await
     }
 
     /// `None` when there is no rule.
     pub async fn revise_replicas(&self, object: &Value, replicas: i32) -> Result<Option<Value>, Error> {
-        self.ask(|rules| rules.revise_replicas(object, replicas)).await
+        let verify = |revised: &Value| verify::same_object(object, revised);
+        self.ask(Operation::ReviseReplica, object, |rules| rules.revise_replicas(object, replicas), verify).await
     }
 
     /// Keeps the fields that belong to the member. The caller has already merged labels, annotations, finalizers,
     /// owner references and the resource version into `desired`.
     pub async fn retain(&self, desired: Value, observed: &Value) -> Result<Value, Error> {
-        Ok(self.ask(|rules| rules.retain(&desired, observed)).await?.unwrap_or(desired))
+        let verify = |retained: &Value| verify::same_object(&desired, retained);
+        let retained = self.ask(Operation::Retain, &desired, |rules| rules.retain(&desired, observed), verify).await?;
+        Ok(retained.unwrap_or(desired))
     }
 
     /// `None` when the copy has no status to show. With no rule, all of its status is reflected.
     pub async fn reflect_status(&self, copy: &Value) -> Result<Option<Value>, Error> {
-        let reflected = self.ask(|rules| rules.reflect_status(copy)).await?;
+        let reflected =
+            self.ask(Operation::InterpretStatus, copy, |rules| rules.reflect_status(copy), verify::status).await?;
         Ok(reflected.unwrap_or_else(|| copy.get("status").filter(|status| status.is_object()).cloned()))
     }
 
     /// Healthy when there is no rule.
     pub async fn health(&self, copy: &Value) -> Result<Health, Error> {
-        Ok(self.ask(|rules| rules.health(copy)).await?.unwrap_or(Health::Healthy))
+        let health = self.ask(Operation::InterpretHealth, copy, |rules| rules.health(copy), |_| Ok(())).await?;
+        Ok(health.unwrap_or(Health::Healthy))
     }
 
     /// The template's whole new `status`. `None` when there is no rule, or the rule leaves it as it is.
     pub async fn aggregate_status(&self, template: &Value, reports: &Reports<'_>) -> Result<Option<Value>, Error> {
-        Ok(self.ask(|rules| rules.aggregate_status(template, reports)).await?.flatten())
+        let status = self.ask(
+            Operation::AggregateStatus,
+            template,
+            |rules| rules.aggregate_status(template, reports),
+            verify::status,
+        );
+        Ok(status.await?.flatten())
     }
 
     /// Empty when there is no rule.
     pub async fn dependencies(&self, object: &Value) -> Result<Vec<Dependency>, Error> {
-        Ok(self.ask(|rules| rules.dependencies(object)).await?.unwrap_or_default())
+        let verify = |dependencies: &Vec<_>| verify::dependencies(dependencies);
+        let dependencies = self.ask(Operation::InterpretDependency, object, |rules| rules.dependencies(object), verify);
+        Ok(dependencies.await?.unwrap_or_default())
     }
 
-    async fn ask<'a, T, F>(&'a self, question: impl Fn(&'a dyn Rules) -> F) -> Answer<T>
+    async fn ask<'a, T, F>(
+        &'a self,
+        operation: Operation,
+        object: &Value,
+        question: impl Fn(&'a dyn Rules) -> F,
+        verify: impl FnOnce(&T) -> Verdict,
+    ) -> Answer<T>
     where
         F: Future<Output = Answer<T>>,
     {
         for source in self.sources.iter() {
             if let Some(answer) = question(source.as_ref()).await? {
-                return Ok(Some(answer));
+                return match verify(&answer) {
+                    Ok(()) => Ok(Some(answer)),
+                    Err(fault) => Err(Error::Rule {
+                        rule: source.name(operation, object),
+                        problem: format!("{operation}: {fault}"),
+                    }),
+                };
             }
         }
         Ok(None)
@@ -116,6 +157,12 @@ mod tests {
     async fn an_error_never_falls_through() {
         let error = count_with(|| Err(Error::Rule { rule: "hook".into(), problem: "down".into() })).await.unwrap_err();
         assert_eq!(error.to_string(), "hook failed: down");
+    }
+
+    #[tokio::test]
+    async fn a_senseless_answer_is_an_error_that_names_its_source() {
+        let error = count_with(|| Ok(Some(-1))).await.unwrap_err().to_string();
+        assert!(error.ends_with("Counts failed: InterpretReplica: the replica count is negative: -1"), "{error}");
     }
 
     #[tokio::test]

@@ -8,13 +8,24 @@
 //! Objects are JSON of any shape. This crate is internal: its API may change in any release.
 
 mod built_in;
+mod bundled;
+mod changes;
 mod error;
 mod interpreter;
+mod lua;
+mod offline;
+mod ready;
 mod reports;
 mod rules;
+mod verify;
+mod webhook;
 
 pub use built_in::has_finished;
+pub use changes::{Affected, Listening};
 pub use error::Error;
 pub use interpreter::Interpreter;
+pub use lua::check_script;
+pub use offline::{offline, offline_rule};
+pub use ready::{NotReady, Ready, Starting};
 pub use reports::{DuplicatedStatus, Reports, UnknownDuplicatedStatus};
 pub use rules::{Answer, Dependency, Replicas, Rules};

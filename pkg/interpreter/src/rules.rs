@@ -1,6 +1,7 @@
 use async_trait::async_trait;
+pub use keelson_api::config::DependentObjectReference as Dependency;
 use keelson_api::{
-    meta::LabelSelector,
+    config::Operation,
     work::{Component, Health, ReplicaRequirements},
 };
 use serde_json::Value;
@@ -13,6 +14,11 @@ pub type Answer<T> = Result<Option<T>, Error>;
 /// One source of rules. Implement the operations that it knows, and answer only for the kinds that it knows.
 #[async_trait]
 pub trait Rules: Send + Sync {
+    /// The rule that answers this question, for the error when its answer makes no sense.
+    fn name(&self, _operation: Operation, _object: &Value) -> String {
+        format!("rule {}", std::any::type_name::<Self>())
+    }
+
     /// How many replicas the object asks for, and what each needs.
     async fn replicas(&self, _object: &Value) -> Answer<Replicas> {
         Ok(None)
@@ -58,14 +64,4 @@ pub trait Rules: Send + Sync {
 pub struct Replicas {
     pub count: i32,
     pub requirements: Option<ReplicaRequirements>,
-}
-
-/// One object by name, or with no name, those that a selector matches.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Dependency {
-    pub api_version: String,
-    pub kind: String,
-    pub namespace: String,
-    pub name: String,
-    pub label_selector: Option<LabelSelector>,
 }

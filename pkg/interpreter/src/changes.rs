@@ -1,0 +1,76 @@
+//! Tells controllers which kinds may now be read differently.
+
+use std::sync::{Arc, Weak};
+
+use keelson_api::config::WebhookRule;
+use keelson_core::object::Gvk;
+use parking_lot::Mutex;
+
+use crate::webhook::covers;
+
+/// The kinds that a change concerns. Rules have wildcards, so they can be tested but not listed.
+#[derive(Clone, Debug, Default)]
+pub struct Affected {
+    kinds: Vec<Gvk>,
+    rules: Vec<WebhookRule>,
+}
+
+impl Affected {
+    pub(crate) fn kinds(kinds: impl IntoIterator<Item = Gvk>) -> Self {
+        Self { kinds: kinds.into_iter().collect(), ..Self::default() }
+    }
+
+    pub(crate) fn rules<'a>(rules: impl IntoIterator<Item = &'a WebhookRule>) -> Self {
+        Self { rules: rules.into_iter().cloned().collect(), ..Self::default() }
+    }
+
+    pub fn includes(&self, gvk: &Gvk) -> bool {
+        self.kinds.contains(gvk) || self.rules.iter().any(|rule| covers(rule, &gvk.api_version, &gvk.kind))
+    }
+}
+
+type Handler = dyn Fn(&Affected) + Send + Sync;
+
+/// Ends a subscription when it is dropped.
+#[must_use]
+pub struct Listening {
+    _handler: Arc<Handler>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Listeners(Arc<Mutex<Vec<Weak<Handler>>>>);
+
+impl Listeners {
+    pub(crate) fn add(&self, handler: impl Fn(&Affected) + Send + Sync + 'static) -> Listening {
+        let handler: Arc<Handler> = Arc::new(handler);
+        let mut handlers = self.0.lock();
+        handlers.retain(|handler| handler.strong_count() > 0);
+        handlers.push(Arc::downgrade(&handler));
+        Listening { _handler: handler }
+    }
+
+    pub(crate) fn tell(&self, affected: &Affected) {
+        let handlers = self.0.lock().clone();
+        handlers.iter().filter_map(Weak::upgrade).for_each(|handler| handler(affected));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listener_hears_until_it_is_dropped() {
+        let (listeners, heard) = (Listeners::default(), Arc::new(Mutex::new(Vec::new())));
+        let (widget, gadget) = (Gvk::new("a/v1", "Widget"), Gvk::new("a/v1", "Gadget"));
+        let listening = listeners.add({
+            let (heard, widget) = (heard.clone(), widget.clone());
+            move |affected| heard.lock().push(affected.includes(&widget))
+        });
+        listeners.tell(&Affected::kinds([widget.clone()]));
+        listeners.tell(&Affected::kinds([gadget]));
+        drop(listening);
+        listeners.tell(&Affected::kinds([widget]));
+        assert_eq!(*heard.lock(), [true, false]);
+    }
+}

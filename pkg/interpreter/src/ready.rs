@@ -1,0 +1,204 @@
+//! The only way to an interpreter that follows a hub.
+//!
+//! One that answered before its configuration had loaded would use the built-in rule for a customized kind, report no
+//! dependencies, and so have them deleted. So there is none until three informers have synced.
+
+use std::{ops::Deref, sync::Arc, time::Duration};
+
+use k8s_openapi::api::core::v1::{ObjectReference, Service};
+use keelson_api::config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration};
+use keelson_core::object::Gvk;
+use keelson_runtime::{
+    Key,
+    api::Api,
+    cache::{self, Change, Decoder, Informer, Selection, Store},
+    client::Connection,
+    endpoints::Readiness,
+};
+use kube::Resource;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    Affected, Interpreter, Listening, Rules,
+    bundled::Bundled,
+    changes::Listeners,
+    lua::Scripts,
+    webhook::{ServiceAddress, SystemDns, Webhooks},
+};
+
+type Customization = ResourceInterpreterCustomization;
+type Configuration = ResourceInterpreterWebhookConfiguration;
+type Syncing<T> = AbortOnDropHandle<(Informer<T>, Store<T>)>;
+
+/// An interpreter whose informers may not have synced. It can't be asked anything.
+pub struct Starting {
+    services: Syncing<ServiceAddress>,
+    configurations: Syncing<Configuration>,
+    customizations: Syncing<Customization>,
+    /// These three alone, without whatever else the process waits for.
+    progress: Readiness,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the interpreter is not ready after {timeout:?}: it still waits for {}", awaited.join(", "))]
+pub struct NotReady {
+    timeout: Duration,
+    awaited: Vec<String>,
+}
+
+impl Starting {
+    /// Starts the informers. `readiness` names each, with its obstacle, until it has synced.
+    pub fn new(hub: &Connection, readiness: &Readiness) -> Self {
+        let progress = Readiness::default();
+        let boards = [readiness, &progress];
+        Self {
+            services: sync(Api::of::<Service>(hub), ServiceAddress::decode, boards),
+            configurations: sync(Api::of::<Configuration>(hub), cache::typed, boards),
+            customizations: sync(Api::of::<Customization>(hub), cache::typed, boards),
+            progress,
+        }
+    }
+
+    /// Sources are asked in this order: scripts, webhooks, each of `embedded`, bundled rules, built-in rules.
+    pub async fn ready(mut self, embedded: Vec<Arc<dyn Rules>>, timeout: Duration) -> Result<Ready, NotReady> {
+        let synced = async { tokio::try_join!(&mut self.services, &mut self.configurations, &mut self.customizations) };
+        let Ok(Ok((services, configurations, customizations))) = tokio::time::timeout(timeout, synced).await else {
+            return Err(NotReady { timeout, awaited: self.progress.awaited() });
+        };
+        let informers = (services.0, configurations.0, customizations.0);
+        Ok(Ready::follow(services.1, configurations.1, customizations.1, embedded, informers))
+    }
+}
+
+fn sync<T: Send + Sync + 'static>(api: Api, decode: Decoder<T>, boards: [&Readiness; 2]) -> Syncing<T> {
+    let what = format!("the interpreter's list of {}s", api.resource().kind);
+    let pending = boards.map(|board| board.wait_for(&what));
+    let mut informer = Informer::start(api, Selection::default(), decode, cache::unindexed);
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        loop {
+            match informer.synced().await {
+                Ok(store) => return (informer, store),
+                Err(obstacle) => pending.iter().for_each(|pending| pending.obstructed_by(obstacle.trim().into())),
+            }
+            // An informer that has stopped fails at once, for ever.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }))
+}
+
+/// An interpreter that has loaded the hub's configuration, and follows it for as long as any clone lives.
+#[derive(Clone)]
+pub struct Ready {
+    interpreter: Interpreter,
+    listeners: Listeners,
+    scripts: Arc<Scripts>,
+    webhooks: Arc<Webhooks>,
+    configurations: Store<Configuration>,
+    customizations: Store<Customization>,
+}
+
+impl Ready {
+    fn follow(
+        services: Store<ServiceAddress>,
+        configurations: Store<Configuration>,
+        customizations: Store<Customization>,
+        embedded: Vec<Arc<dyn Rules>>,
+        informers: impl Send + Sync + 'static,
+    ) -> Self {
+        let (listeners, scripts, cached) = (Listeners::default(), Arc::new(Scripts::default()), services.clone());
+        let webhooks = Arc::new(Webhooks::new(move |key| cached.get(key), Arc::new(SystemDns), listeners.clone()));
+        // Each subscription is given every existing object before it returns.
+        let subscriptions = [
+            services.subscribe({
+                let webhooks = webhooks.clone();
+                move |change| {
+                    if change.is(|old, new| old != new) {
+                        webhooks.service_changed(change.key);
+                    }
+                }
+            }),
+            configurations.subscribe({
+                let webhooks = webhooks.clone();
+                move |change| webhooks.configure(change.key.name(), change.new)
+            }),
+            customizations.subscribe({
+                let (scripts, listeners) = (scripts.clone(), listeners.clone());
+                move |change| customize(&scripts, change, &listeners)
+            }),
+        ];
+        let configured: [Arc<dyn Rules>; 2] = [scripts.clone(), webhooks.clone()];
+        let sources = configured.into_iter().chain(embedded).chain([Arc::new(Bundled) as _]);
+        let interpreter = sources.rfold(Interpreter::built_in(), Interpreter::preceded_by);
+        let interpreter = interpreter.kept_current_by(Arc::new((subscriptions, informers)));
+        Self { interpreter, listeners, scripts, webhooks, configurations, customizations }
+    }
+
+    /// Calls `handler` once a change has taken effect: to a customization, a webhook configuration or a Service that a
+    /// hook uses, or when a hook answers again after an outage. It must be quick, as for a cache's subscriber.
+    pub fn on_change(&self, handler: impl Fn(&Affected) + Send + Sync + 'static) -> Listening {
+        self.listeners.add(handler)
+    }
+
+    /// What is wrong with each configuration object now: a script that doesn't compile, a hook that is invalid, or one
+    /// whose Service can't be dialled.
+    pub fn faults(&self) -> Vec<(ObjectReference, String)> {
+        let scripts = blame(&self.customizations, self.scripts.faults());
+        scripts.chain(blame(&self.configurations, self.webhooks.faults())).collect()
+    }
+}
+
+impl Deref for Ready {
+    type Target = Interpreter;
+
+    fn deref(&self) -> &Interpreter {
+        &self.interpreter
+    }
+}
+
+fn customize(scripts: &Scripts, change: &Change<Customization>, listeners: &Listeners) {
+    if !change.is(|old, new| old.spec != new.spec) {
+        return;
+    }
+    match change.new {
+        Some(customization) => scripts.set(customization),
+        None => scripts.remove(change.key.name()),
+    }
+    let targets = change.versions().map(|customization| &customization.spec.target);
+    listeners.tell(&Affected::kinds(targets.map(|target| Gvk::new(&target.api_version, &target.kind))));
+}
+
+fn blame<K>(store: &Store<K>, faults: Vec<(String, String)>) -> impl Iterator<Item = (ObjectReference, String)>
+where
+    K: Resource<DynamicType = ()> + Send + Sync + 'static,
+{
+    faults.into_iter().filter_map(|(name, fault)| Some((store.get(&Key::new("", &name))?.object_ref(&()), fault)))
+}
+
+#[cfg(test)]
+mod tests {
+    use keelson_runtime::client::Fence;
+    use tokio::net::TcpSocket;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_hub_that_is_down_gives_no_interpreter_and_says_what_is_missing() {
+        let closed = TcpSocket::new_v4().unwrap();
+        closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let mut config = kube::Config::new(format!("http://{}", closed.local_addr().unwrap()).parse().unwrap());
+        config.root_cert = Some(Vec::new());
+        let readiness = Readiness::default();
+        let starting = Starting::new(&Connection::new(&config, None, Fence::open()).unwrap(), &readiness);
+        assert_eq!(readiness.awaited().len(), 3);
+        while !readiness.awaited().iter().all(|awaited| awaited.contains('(')) {
+            tokio::task::yield_now().await;
+        }
+
+        let _other = readiness.wait_for("something else");
+        let error = starting.ready(Vec::new(), Duration::ZERO).await.err().unwrap().to_string();
+        for kind in ["Service", "ResourceInterpreterWebhookConfiguration", "ResourceInterpreterCustomization"] {
+            assert!(error.contains(&format!("list of {kind}s (Connection refused")), "{error}");
+        }
+        assert!(!error.contains("something else"), "{error}");
+    }
+}

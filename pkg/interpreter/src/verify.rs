@@ -1,0 +1,68 @@
+//! What must hold of an answer, whoever gave it. The object may be a Secret, so faults name places and quote no text.
+
+use keelson_api::{
+    meta::{Requirement, ResourceList},
+    work::Component,
+};
+use keelson_core::{object::ObjectExt, quantity::Quantity};
+use serde_json::Value;
+
+use crate::{Dependency, Replicas};
+
+pub(crate) type Verdict = Result<(), String>;
+
+pub(crate) fn replicas(replicas: &Replicas) -> Verdict {
+    size(replicas.count, replicas.requirements.as_ref().map(|needs| &needs.resource_request))
+}
+
+pub(crate) fn components(components: &[Component]) -> Verdict {
+    each("components", components, |component| {
+        size(component.replicas, component.replica_requirements.as_ref().map(|needs| &needs.resource_request))
+    })
+}
+
+fn size(count: i32, request: Option<&ResourceList>) -> Verdict {
+    if count < 0 {
+        return Err(format!("the replica count is negative: {count}"));
+    }
+    match request.into_iter().flatten().find(|(_, amount)| amount.0.parse::<Quantity>().is_err()) {
+        Some(_) => Err("resourceRequest holds something that is not a quantity, such as 100m or 4Gi".into()),
+        None => Ok(()),
+    }
+}
+
+/// An edit that renamed an object would be written over some other one.
+pub(crate) fn same_object(before: &Value, after: &Value) -> Verdict {
+    let identity: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
+    match identity.into_iter().find(|path| before.str_at(path) != after.str_at(path)) {
+        Some(path) => Err(format!("the object's {} was changed", path.join("."))),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn status(status: &Option<Value>) -> Verdict {
+    if status.as_ref().is_none_or(Value::is_object) { Ok(()) } else { Err("the status is not an object".into()) }
+}
+
+pub(crate) fn dependencies(dependencies: &[Dependency]) -> Verdict {
+    each("dependencies", dependencies, |dependency| match &dependency.label_selector {
+        _ if dependency.api_version.is_empty() => Err("it has no apiVersion".into()),
+        _ if dependency.kind.is_empty() => Err("it has no kind".into()),
+        _ if !dependency.name.is_empty() => Ok(()),
+        None => Err("it has neither a name nor a labelSelector".into()),
+        Some(selector) => each("labelSelector.matchExpressions", &selector.match_expressions, requirement),
+    })
+}
+
+/// A malformed selector would match nothing, and so release what it was meant to hold.
+fn requirement(requirement: &Requirement) -> Verdict {
+    match (requirement.operator.as_str(), requirement.values.is_empty()) {
+        ("In" | "NotIn", false) | ("Exists" | "DoesNotExist", true) => Ok(()),
+        _ => Err("expected In or NotIn with values, or Exists or DoesNotExist with none".into()),
+    }
+}
+
+fn each<T>(list: &str, items: &[T], verify: impl Fn(&T) -> Verdict) -> Verdict {
+    let verify = |(index, item)| verify(item).map_err(|fault| format!("{list}[{index}]: {fault}"));
+    items.iter().enumerate().try_for_each(verify)
+}

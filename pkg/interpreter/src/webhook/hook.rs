@@ -1,0 +1,201 @@
+//! One entry of a configuration: what it matches, whether it is valid, and a call to it.
+
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
+
+use http::Uri;
+use keelson_api::config::{
+    CONTEXT_VERSION, ClientConfig, InterpreterResponse, Operation, ServiceReference, WILDCARD, Webhook, WebhookRule,
+};
+use keelson_core::object::{ObjectExt, ObjectId, split_api_version};
+use keelson_runtime::Key;
+use parking_lot::Mutex;
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::{
+    Surroundings,
+    link::Link,
+    question::Question,
+    route::{Destination, Route},
+    trust::Trust,
+};
+use crate::{Affected, Error};
+
+const TIMEOUT_SECONDS: RangeInclusive<i32> = 1..=30;
+/// Karmada documents 10, but never applies it, and webhooks may rely on what it does.
+const DEFAULT_TIMEOUT_SECONDS: i32 = 30;
+
+pub(super) struct Hook {
+    configuration: String,
+    spec: Webhook,
+    /// An invalid hook still matches, and fails: a later rule could read the object quite differently.
+    endpoint: Result<Endpoint, String>,
+}
+
+struct Endpoint {
+    destination: Destination,
+    trust: Trust,
+    timeout: Duration,
+    /// Replaced when the route changes, so that no connection to an old address is used again.
+    link: Mutex<Option<Arc<Link>>>,
+}
+
+impl Hook {
+    /// One for each of `specs`. Those that share a name become alike, so it doesn't matter which is kept.
+    pub(super) fn all(configuration: &str, specs: &[Webhook]) -> impl Iterator<Item = Self> {
+        specs.iter().map(|spec| {
+            let namesakes: Vec<_> = specs.iter().filter(|other| other.name == spec.name).collect();
+            let rules = namesakes.iter().flat_map(|namesake| namesake.rules.clone()).collect();
+            let endpoint = match namesakes.len() {
+                1 => Endpoint::new(spec),
+                _ => Err("another webhook in the configuration has the same name".into()),
+            };
+            Self { configuration: configuration.into(), spec: Webhook { rules, ..spec.clone() }, endpoint }
+        })
+    }
+
+    pub(super) fn id(&self) -> String {
+        format!("{}/{}", self.configuration, self.spec.name)
+    }
+
+    pub(super) fn configuration(&self) -> &str {
+        &self.configuration
+    }
+
+    pub(super) fn rules(&self) -> &[WebhookRule] {
+        &self.spec.rules
+    }
+
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.spec == other.spec && self.endpoint.as_ref().err() == other.endpoint.as_ref().err()
+    }
+
+    pub(super) fn uses(&self, service: &Key) -> bool {
+        self.endpoint.as_ref().is_ok_and(|endpoint| endpoint.destination.service.as_ref() == Some(service))
+    }
+
+    pub(super) fn matches(&self, operation: Operation, object: &Value) -> bool {
+        let matches = |rule: &WebhookRule| {
+            lists(&rule.operations, operation.as_str()) && covers(rule, object.api_version(), object.kind())
+        };
+        self.spec.rules.iter().any(matches)
+    }
+
+    pub(super) fn fault(&self, surroundings: &Surroundings) -> Option<Error> {
+        self.route(surroundings).err()
+    }
+
+    pub(super) fn name(&self, surroundings: &Surroundings) -> String {
+        self.name_at(self.route(surroundings).ok().map(|(_, route)| route).as_ref())
+    }
+
+    fn name_at(&self, route: Option<&Route>) -> String {
+        route.map_or_else(|| format!("webhook {}", self.id()), |route| format!("webhook {} at {route}", self.id()))
+    }
+
+    fn route(&self, surroundings: &Surroundings) -> Result<(&Endpoint, Route), Error> {
+        let failure = |problem| Error::Rule { rule: self.name_at(None), problem };
+        let endpoint = self.endpoint.as_ref().map_err(|fault| failure(format!("it is invalid: {fault}")))?;
+        Ok((endpoint, endpoint.destination.route(&surroundings.services).map_err(failure)?))
+    }
+
+    pub(super) async fn call<T>(
+        &self,
+        question: &Question<'_>,
+        surroundings: &Surroundings,
+        take: impl FnOnce(InterpreterResponse) -> Result<T, String>,
+    ) -> Result<T, Error> {
+        let (endpoint, route) = self.route(surroundings)?;
+        let link = endpoint.link(route, surroundings);
+        let failure = |problem| Error::Rule { rule: self.name_at(Some(link.route())), problem };
+
+        let admission = link.breaker().admit().map_err(failure)?;
+        let uid = Uuid::new_v4().to_string();
+        let request = question.write(&uid).map_err(failure)?;
+        let outcome = link.post(&endpoint.destination.url, request, endpoint.timeout).await;
+        if admission.settle(outcome.as_ref().err(), || ObjectId::of(question.object)).has_recovered {
+            surroundings.listeners.tell(&Affected::rules(self.rules()));
+        }
+        let body = outcome.map_err(|fault| failure(fault.into_cause()))?;
+        let answer = question.read(&uid, &body).and_then(take);
+        answer.map_err(|problem| failure(format!("{}: {problem}", question.operation)))
+    }
+}
+
+/// Whether a rule concerns a kind, for any operation.
+pub(crate) fn covers(rule: &WebhookRule, api_version: &str, kind: &str) -> bool {
+    let (group, version) = split_api_version(api_version);
+    lists(&rule.kinds, kind) && lists(&rule.api_groups, group) && lists(&rule.api_versions, version)
+}
+
+fn lists(list: &[String], value: &str) -> bool {
+    list.iter().any(|listed| listed == value || listed == WILDCARD)
+}
+
+impl Endpoint {
+    fn new(spec: &Webhook) -> Result<Self, String> {
+        if !spec.interpreter_context_versions.iter().any(|version| version == CONTEXT_VERSION) {
+            return Err(format!("interpreterContextVersions must list {CONTEXT_VERSION}"));
+        }
+        for (index, rule) in spec.rules.iter().enumerate() {
+            check_rule(rule).map_err(|fault| format!("rules[{index}].{fault}"))?;
+        }
+        let seconds = spec.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+        if !TIMEOUT_SECONDS.contains(&seconds) {
+            return Err(format!("timeoutSeconds must be from 1 to 30, not {seconds}"));
+        }
+        let destination = destination(&spec.client_config, seconds)?;
+        let trust = Trust::new(&spec.client_config.ca_bundle, destination.url.host().unwrap_or_default())?;
+        let timeout = Duration::from_secs(seconds.unsigned_abs().into());
+        Ok(Self { destination, trust, timeout, link: Mutex::default() })
+    }
+
+    fn link(&self, route: Route, surroundings: &Surroundings) -> Arc<Link> {
+        let mut link = self.link.lock();
+        link.take_if(|link| *link.route() != route);
+        link.get_or_insert_with(|| Arc::new(Link::new(route, &self.trust, surroundings.dns.clone()))).clone()
+    }
+}
+
+fn check_rule(rule: &WebhookRule) -> Result<(), String> {
+    let WebhookRule { operations, api_groups, api_versions, kinds } = rule;
+    let lists =
+        [("operations", operations), ("apiGroups", api_groups), ("apiVersions", api_versions), ("kinds", kinds)];
+    if let Some((field, _)) = lists.into_iter().find(|(_, list)| list.is_empty()) {
+        return Err(format!("{field} is empty"));
+    }
+    let mut named = operations.iter().filter(|operation| *operation != WILDCARD);
+    named.try_for_each(|name| name.parse::<Operation>().map(drop)).map_err(|unknown| format!("operations: {unknown}"))
+}
+
+/// A URL may hold a password, so no fault quotes it.
+fn destination(config: &ClientConfig, timeout_seconds: i32) -> Result<Destination, String> {
+    let (field, url, service) = match (&config.service, &config.url) {
+        (Some(service), _) => ("service", service_url(service)?, Some(Key::new(&service.namespace, &service.name))),
+        (None, Some(url)) => ("url", url.clone(), None),
+        (None, None) => return Err("clientConfig has neither a url nor a service".into()),
+    };
+    // Karmada's client drops a final slash and passes the timeout on, and servers are routed to match.
+    let whole = format!("{}?timeout={timeout_seconds}s", url.trim_end_matches('/')).parse::<Uri>().ok();
+    let is_plain = |whole: &Uri| {
+        let authority = whole.authority().map_or("", |authority| authority.as_str());
+        let has_host_and_port_only = whole.port().is_some() || whole.host() == Some(authority);
+        whole.scheme_str() == Some("https") && has_host_and_port_only && !authority.contains('@')
+    };
+    match whole.filter(is_plain) {
+        Some(whole) if !url.contains(['?', '#']) => Ok(Destination { url: whole, service }),
+        _ => Err(format!("clientConfig.{field} must give an https URL with no user, query or fragment")),
+    }
+}
+
+fn service_url(ServiceReference { namespace, name, path, port }: &ServiceReference) -> Result<String, String> {
+    let is_label = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let (path, port) = (path.as_deref().unwrap_or_default(), port.unwrap_or(443));
+    if !is_label(namespace) || !is_label(name) {
+        return Err("clientConfig.service must have the name and namespace of a Service".into());
+    }
+    if !(1..=u16::MAX.into()).contains(&port) {
+        return Err(format!("clientConfig.service.port must be from 1 to 65535, not {port}"));
+    }
+    Ok(format!("https://{name}.{namespace}.svc:{port}/{}", path.trim_start_matches('/')))
+}

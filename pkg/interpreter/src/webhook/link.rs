@@ -1,0 +1,189 @@
+//! Pooled connections to one address.
+//!
+//! They are direct: proxy variables are never read, and redirects never followed. They speak HTTP/1.1, as Kubernetes
+//! does to webhooks, so that calls spread over a Service's pods, and one that hangs takes only its own connection.
+
+use std::{
+    error::Error,
+    io, iter,
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use http::{HeaderValue, Method, Request, Response, Uri, header};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::{
+    client::legacy::{
+        self, Client,
+        connect::{HttpConnector, dns::Name},
+    },
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+};
+use serde::de::IgnoredAny;
+use tokio::net::{TcpStream, lookup_host};
+use tower::{BoxError, ServiceExt, service_fn, util::BoxCloneSyncService};
+
+use super::{
+    breaker::Breaker,
+    route::Route,
+    trust::{self, Trust},
+};
+
+pub(super) const LARGEST_ANSWER: usize = 8 << 20;
+/// The kernel waits ever longer between attempts, so a long wait would be slow to notice a recovery.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+const JSON: HeaderValue = HeaderValue::from_static("application/json");
+const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("keelson/", env!("CARGO_PKG_VERSION")));
+
+/// The only way in which a host name becomes an address.
+#[async_trait]
+pub(crate) trait Dns: Send + Sync {
+    async fn look_up(&self, host: &str) -> io::Result<Vec<IpAddr>>;
+}
+
+pub(crate) struct SystemDns;
+
+#[async_trait]
+impl Dns for SystemDns {
+    async fn look_up(&self, host: &str) -> io::Result<Vec<IpAddr>> {
+        Ok(lookup_host((host, 0)).await?.map(|address| address.ip()).collect())
+    }
+}
+
+/// A call that brought no body to read, by what that says of the server.
+pub(super) enum Fault {
+    /// No request was sent, so any other would fare the same.
+    Unreachable(String),
+    /// The server is hanging or crashing, though perhaps only on this object.
+    Unanswered(String),
+    /// The server is alive.
+    Unusable(String),
+}
+
+impl Fault {
+    pub(super) fn into_cause(self) -> String {
+        let (Self::Unreachable(cause) | Self::Unanswered(cause) | Self::Unusable(cause)) = self;
+        cause
+    }
+}
+
+type Dialler = BoxCloneSyncService<Uri, TokioIo<TcpStream>, BoxError>;
+
+pub(super) struct Link {
+    route: Route,
+    pool: Client<HttpsConnector<Dialler>, Full<Bytes>>,
+    breaker: Breaker,
+}
+
+impl Link {
+    pub(super) fn new(route: Route, trust: &Trust, dns: Arc<dyn Dns>) -> Self {
+        let tls = HttpsConnectorBuilder::new()
+            .with_tls_config(trust.config.clone())
+            .https_only()
+            .with_server_name_resolver(FixedServerNameResolver::new(trust.name.clone()))
+            .enable_http1()
+            .wrap_connector(dialler(&route, dns));
+        let pool = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .build(tls);
+        Self { route, pool, breaker: Breaker::default() }
+    }
+
+    pub(super) fn route(&self) -> &Route {
+        &self.route
+    }
+
+    pub(super) fn breaker(&self) -> &Breaker {
+        &self.breaker
+    }
+
+    /// The timeout covers everything from the look-up to the last byte.
+    pub(super) async fn post(&self, url: &Uri, body: Bytes, timeout: Duration) -> Result<Vec<u8>, Fault> {
+        let exchange = async {
+            let response = match self.send(url, &body).await {
+                // A server may close an idle connection just as it is reused. Questions are safe to repeat.
+                Err(error) if !error.is_connect() => self.send(url, &body).await,
+                outcome => outcome,
+            };
+            read(response.map_err(|error| diagnose(&error))?).await
+        };
+        let late = |_| Err(Fault::Unanswered(format!("no answer within its timeout of {} s", timeout.as_secs())));
+        tokio::time::timeout(timeout, exchange).await.unwrap_or_else(late)
+    }
+
+    fn send(&self, url: &Uri, body: &Bytes) -> legacy::ResponseFuture {
+        let mut request = Request::new(Full::new(body.clone()));
+        (*request.method_mut(), *request.uri_mut()) = (Method::POST, url.clone());
+        request.headers_mut().extend([
+            (header::CONTENT_TYPE, JSON),
+            (header::ACCEPT, JSON),
+            (header::USER_AGENT, USER_AGENT),
+        ]);
+        self.pool.request(request)
+    }
+}
+
+/// Dials the route, whatever the URL says. An IP address is dialled without a look-up.
+fn dialler(route: &Route, dns: Arc<dyn Dns>) -> Dialler {
+    let resolver = service_fn(move |name: Name| {
+        let dns = dns.clone();
+        async move {
+            let found = dns.look_up(name.as_str()).await;
+            let found = found.map_err(|error| io::Error::other(format!("the name does not resolve: {error}")))?;
+            Ok::<_, io::Error>(found.into_iter().map(|ip| SocketAddr::new(ip, 0)).collect::<Vec<_>>().into_iter())
+        }
+    });
+    let mut tcp = HttpConnector::new_with_resolver(resolver);
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    let address = route.address.clone();
+    Dialler::new(tcp.map_request(move |_: Uri| address.clone()).map_err(BoxError::from))
+}
+
+async fn read(response: Response<Incoming>) -> Result<Vec<u8>, Fault> {
+    if !response.status().is_success() {
+        return Err(Fault::Unusable(format!("it answered with HTTP status {}", response.status())));
+    }
+    let (mut frames, mut body) = (response.into_body(), Vec::new());
+    while let Some(frame) = frames.frame().await {
+        let data = match frame {
+            Ok(frame) => frame.into_data().unwrap_or_default(),
+            // Some servers end a body by closing the socket, with no TLS goodbye. JSON shows whether it is whole.
+            Err(_) if serde_json::from_slice::<IgnoredAny>(&body).is_ok() => break,
+            Err(_) => return Err(broken_off()),
+        };
+        if body.len() + data.len() > LARGEST_ANSWER {
+            return Err(Fault::Unusable(format!("the answer is larger than {} MiB", LARGEST_ANSWER >> 20)));
+        }
+        body.extend_from_slice(&data);
+    }
+    Ok(body)
+}
+
+/// A reset, a broken pipe and an early end are one fault, seen at different moments.
+fn broken_off() -> Fault {
+    Fault::Unanswered("the connection ended without a whole HTTP answer".into())
+}
+
+fn diagnose(error: &legacy::Error) -> Fault {
+    // `source` skips the error that an `io::Error` wraps.
+    let chain =
+        iter::successors(Some(error as &(dyn Error + 'static)), |&error| match error.downcast_ref::<io::Error>() {
+            Some(error) => error.get_ref().map(|inner| inner as _),
+            None => error.source(),
+        });
+    let root = chain.last().unwrap_or(error);
+    match root.downcast_ref() {
+        Some(tls) => Fault::Unreachable(trust::describe(tls)),
+        None if error.is_connect() => Fault::Unreachable(format!("cannot connect: {root}")),
+        None => broken_off(),
+    }
+}

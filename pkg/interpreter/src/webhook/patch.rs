@@ -1,0 +1,66 @@
+//! A response's JSON patch.
+
+use std::slice;
+
+use json_patch::{AddOperation, CopyOperation, MoveOperation, Patch, PatchOperation, ReplaceOperation};
+use keelson_api::config::{InterpreterResponse, JSON_PATCH};
+use serde_json::Value;
+
+use super::{link::LARGEST_ANSWER, question::quote};
+
+/// Leaves room for the Work around an object, within the 128 levels that can be read back.
+const DEEPEST: usize = 100;
+
+/// `object`, as the response edits it. With no patch it stays as it is.
+pub(super) fn apply(response: InterpreterResponse, object: &Value) -> Result<Value, String> {
+    let text = response.patch.unwrap_or_default().0;
+    match (response.patch_type.as_deref(), text.is_empty()) {
+        (None, true) => return Ok(object.clone()),
+        (Some(JSON_PATCH), false) => {}
+        (Some(JSON_PATCH), true) => return Err("the answer has a response.patchType, but no response.patch".into()),
+        _ => return Err(format!("response.patchType must be {JSON_PATCH}")),
+    }
+    let json: Value = serde_json::from_slice(&text).map_err(|_| "response.patch does not hold JSON")?;
+    // Go writes an empty list as null.
+    let steps: Option<Patch> = serde_json::from_value(json)
+        .map_err(|error| format!("response.patch is not a JSON patch: {}", quote(object, error)))?;
+
+    let (mut patched, mut allowance) = (object.clone(), LARGEST_ANSWER);
+    for (index, step) in steps.unwrap_or_default().iter().enumerate() {
+        let failure =
+            |cause| format!("step {index} of response.patch, at {}, failed: {cause}", quote(object, step.path()));
+        bound(step, &patched, &mut allowance).map_err(failure)?;
+        // This variant keeps no undo log, and a half-patched copy is thrown away.
+        json_patch::patch_unsafe(&mut patched, slice::from_ref(step))
+            .map_err(|error| failure(error.kind.to_string()))?;
+    }
+    Ok(patched)
+}
+
+/// Each `copy` can double an object or its depth, so a short patch could use up the memory or the stack.
+fn bound(step: &PatchOperation, object: &Value, allowance: &mut usize) -> Result<(), String> {
+    let placed = match step {
+        PatchOperation::Add(AddOperation { value, .. }) | PatchOperation::Replace(ReplaceOperation { value, .. }) => {
+            value
+        }
+        PatchOperation::Copy(CopyOperation { from, .. }) | PatchOperation::Move(MoveOperation { from, .. }) => {
+            let Some(value) = object.pointer(from.as_str()) else { return Ok(()) };
+            let left = allowance.checked_sub(value.to_string().len());
+            *allowance = left.ok_or_else(|| format!("the patch copies more than {} MiB", LARGEST_ANSWER >> 20))?;
+            value
+        }
+        PatchOperation::Remove(_) | PatchOperation::Test(_) => return Ok(()),
+    };
+    match step.path().count() + depth(placed) {
+        ..=DEEPEST => Ok(()),
+        _ => Err(format!("the object would nest more than {DEEPEST} levels deep")),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or_default(),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or_default(),
+        _ => 0,
+    }
+}
