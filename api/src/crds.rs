@@ -1,5 +1,5 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceColumnDefinition, CustomResourceDefinition,
+    CustomResourceColumnDefinition, CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray,
 };
 use kube::CustomResourceExt;
 
@@ -62,6 +62,17 @@ fn describe(mut crd: CustomResourceDefinition, short_names: &[&str], columns: &[
             ..Default::default()
         });
         version.additional_printer_columns = Some(columns.collect());
+        version.schema.iter_mut().flat_map(|schema| &mut schema.open_api_v3_schema).for_each(forbid_null);
     }
     crd
+}
+
+/// An `Option` here means "may be absent", as in Karmada's schemas. The server then drops a null instead of storing it.
+fn forbid_null(schema: &mut JSONSchemaProps) {
+    schema.nullable = None;
+    schema.enum_.iter_mut().for_each(|values| values.retain(|value| !value.0.is_null()));
+    schema.properties.iter_mut().flat_map(|properties| properties.values_mut()).for_each(forbid_null);
+    if let Some(JSONSchemaPropsOrArray::Schema(items)) = &mut schema.items {
+        forbid_null(items);
+    }
 }

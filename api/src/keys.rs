@@ -23,6 +23,8 @@ pub mod label {
     pub const CLAIMED_BY: &str = "resourcetemplate.karmada.io/claimed-by";
     /// Marks a binding that a controller made without a policy.
     pub const BINDING_MANAGED_BY: &str = "binding.karmada.io/managed-by";
+    /// Followed by a hash of a binding's name: on the bindings of its dependencies, with its ID as the value.
+    pub const DEPENDED_BY_PREFIX: &str = "resourcebinding.karmada.io/depended-by-";
     /// `true` leaves a workload's replica count to each member.
     pub const RETAIN_REPLICAS: &str = "resourcetemplate.karmada.io/retain-replicas";
     /// `true` keeps a namespace on the hub.
@@ -48,13 +50,15 @@ pub mod annotation {
     pub const MANAGED_ANNOTATIONS: &str = "resourcetemplate.karmada.io/managed-annotations";
     pub const APPLIED_OVERRIDES: &str = "policy.karmada.io/applied-overrides";
     pub const APPLIED_CLUSTER_OVERRIDES: &str = "policy.karmada.io/applied-cluster-overrides";
+    /// On a binding: the objects, as JSON, that its template needs.
+    pub const DEPENDENCIES: &str = "resourcebinding.karmada.io/dependencies";
     /// On a binding: the placement, as JSON, that its clusters follow from.
     pub const APPLIED_PLACEMENT: &str = "policy.karmada.io/applied-placement";
 
     /// On a binding: a digest of the template that it was made from. On a template: a digest of what a Lazy policy
     /// claimed and has not placed yet.
     pub const FINGERPRINT: &str = "keelson.dev/fingerprint";
-    /// On a Lazy policy: `<generation>:<resourceVersion>` as its author left it.
+    /// On a Lazy policy: `<uid>:<generation>:<resourceVersion>` as its author left it.
     pub const AUTHORED_VERSION: &str = "keelson.dev/authored-version";
     /// On a policy, and copied to its bindings: `sum` or `slowest`, in place of `--duplicated-status`.
     pub const DUPLICATED_STATUS: &str = "keelson.dev/duplicated-status";
@@ -69,6 +73,7 @@ pub mod finalizer {
     pub const CLUSTER_POLICY: &str = "karmada.io/cluster-propagation-policy-controller";
     pub const BINDING: &str = "karmada.io/binding-controller";
     pub const CLUSTER_BINDING: &str = "karmada.io/cluster-resource-binding-controller";
+    pub const DEPENDENCIES: &str = "karmada.io/binding-dependencies-distributor";
     pub const WORK: &str = "karmada.io/execution-controller";
     pub const CLUSTER: &str = "karmada.io/cluster-controller";
 }

@@ -71,9 +71,13 @@ pub fn work_names(object: &ObjectId) -> Vec<String> {
         "" => format!("{name}-{kind}"),
         namespace => format!("{namespace}-{name}-{kind}"),
     };
-    let decimal = fnv1a(identity.as_bytes()).to_string();
-    let suffix: String = decimal.bytes().map(|digit| char::from(b"456789bcdf"[usize::from(digit - b'0')])).collect();
-    candidates(format!("{name}-{suffix}"), object)
+    candidates(format!("{name}-{}", short_hash(&identity)), object)
+}
+
+/// Karmada's suffix for a name or a label key.
+pub(crate) fn short_hash(text: &str) -> String {
+    let decimal = fnv1a(text.as_bytes()).to_string();
+    decimal.bytes().map(|digit| char::from(b"456789bcdf"[usize::from(digit - b'0')])).collect()
 }
 
 fn folded(name: &str) -> String {

@@ -7,7 +7,6 @@ pub fn unsupported(spec: &PropagationSpec) -> Vec<String> {
     let fails_over = spec.failover.as_ref().is_some_and(|on| on.application.is_some() || on.cluster.is_some());
     let tolerates_for_a_time = spec.placement.cluster_tolerations.iter().any(|t| t.toleration_seconds.is_some());
     let ignored = [
-        (spec.propagate_deps, "propagateDeps", "without their dependencies, so select those in a policy too"),
         (fails_over, "failover", "but not moved when they or their cluster fail"),
         (spec.schedule_priority.is_some(), "schedulePriority", "in the order in which they arrive"),
         (tolerates_for_a_time, "placement.clusterTolerations.tolerationSeconds", "and tolerate the taint for ever"),
@@ -75,7 +74,6 @@ mod tests {
             (placement("replicaScheduling", dynamic), "dynamicWeight", stops),
             (placement("workloadAffinity", json!({"affinity": {"groupByLabelKey": "a"}})), "workloadAffinity", stops),
             (placement("clusterTolerations", json!([{"tolerationSeconds": 1}])), "tolerationSeconds", goes_on),
-            (json!({"propagateDeps": true}), "propagateDeps", goes_on),
             (json!({"failover": {"cluster": {}}}), "failover", goes_on),
             (json!({"schedulePriority": priority}), "schedulePriority", goes_on),
         ] {

@@ -130,6 +130,15 @@ pub enum Part {
     Status,
 }
 
+impl Part {
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Main => "",
+            Self::Status => "/status",
+        }
+    }
+}
+
 /// One kind on one server.
 #[derive(Clone)]
 pub struct Api {
@@ -167,8 +176,8 @@ impl Api {
         self.write(Method::POST, self.resource.collection(namespace), JSON, serde_json::to_vec(object)?).await
     }
 
-    pub async fn replace(&self, key: &Key, object: &Value) -> Result<Object, Error> {
-        self.write(Method::PUT, self.resource.path(key), JSON, serde_json::to_vec(object)?).await
+    pub async fn replace(&self, key: &Key, part: Part, object: &impl Serialize) -> Result<Object, Error> {
+        self.write(Method::PUT, self.resource.path(key) + part.suffix(), JSON, serde_json::to_vec(object)?).await
     }
 
     /// What [`replace`](Self::replace) would store, after defaulting and admission.
@@ -178,7 +187,7 @@ impl Api {
 
     /// Applies a JSON merge patch. A resourceVersion in it is a precondition.
     pub async fn patch(&self, key: &Key, part: Part, patch: &impl Serialize) -> Result<Object, Error> {
-        let path = self.resource.path(key) + if part == Part::Status { "/status" } else { "" };
+        let path = self.resource.path(key) + part.suffix();
         self.write(Method::PATCH, path, "application/merge-patch+json", serde_json::to_vec(patch)?).await
     }
 

@@ -2,13 +2,14 @@
 //!
 //! kube's `Discovery` fails whole on one broken group, or takes a stale one for the truth.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceList};
 use kube::core::discovery::v2::{ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscoveryList, APIVersionDiscovery};
+use parking_lot::Mutex;
 use serde::Deserialize;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use crate::{
     api::{self, Error, Resource},
@@ -17,6 +18,39 @@ use crate::{
 
 /// A group behind a dead APIService can hang.
 const GROUP_DEADLINE: Duration = Duration::from_secs(5);
+
+/// One server's latest catalog.
+pub struct Discovery {
+    connection: Connection,
+    latest: Mutex<Arc<Catalog>>,
+    /// When the latest was asked for. Held during a refresh, so that callers share it.
+    asked_at: tokio::sync::Mutex<Option<Instant>>,
+}
+
+impl Discovery {
+    pub fn new(connection: &Connection) -> Self {
+        Self { connection: connection.clone(), latest: Mutex::default(), asked_at: Default::default() }
+    }
+
+    /// Empty until the first [`fresh`](Self::fresh) succeeds.
+    pub fn latest(&self) -> Arc<Catalog> {
+        self.latest.lock().clone()
+    }
+
+    /// Asks the server, unless it was asked within `max_age` of this call.
+    pub async fn fresh(&self, max_age: Duration) -> Result<Arc<Catalog>, Error> {
+        let called_at = Instant::now();
+        let mut asked_at = self.asked_at.lock().await;
+        if asked_at.is_none_or(|at| at + max_age < called_at) {
+            let now = Instant::now();
+            let (core, named) =
+                futures::try_join!(read_root(&self.connection, "/api"), read_root(&self.connection, "/apis"))?;
+            let catalog = Arc::new(self.latest().updated(core.into_iter().chain(named)));
+            (*self.latest.lock(), *asked_at) = (catalog, Some(now));
+        }
+        Ok(self.latest())
+    }
+}
 
 /// A kind that a server serves.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,12 +82,7 @@ pub enum Lookup<'a> {
 pub struct Catalog(BTreeMap<String, Vec<GroupVersion>>);
 
 impl Catalog {
-    /// Asks the server. Whatever can't be read now keeps the kinds that it has in `self`.
-    pub async fn refreshed(&self, connection: &Connection) -> Result<Self, Error> {
-        let (core, named) = futures::try_join!(read_root(connection, "/api"), read_root(connection, "/apis"))?;
-        Ok(self.updated(core.into_iter().chain(named)))
-    }
-
+    /// Whatever can't be read now keeps the kinds that it has in `self`.
     fn updated(&self, versions: impl IntoIterator<Item = GroupVersion>) -> Self {
         let mut groups: BTreeMap<String, Vec<GroupVersion>> = BTreeMap::new();
         for mut version in versions {

@@ -49,7 +49,10 @@ pub enum Problem {
     NotText,
     #[error("it is empty: it defines no context")]
     Empty,
-    #[error("it is not a kubeconfig in YAML or JSON{}", .line.map(|line| format!(" (see line {line})")).unwrap_or_default())]
+    #[error(
+        "it is not a kubeconfig in YAML or JSON{}",
+        .line.map(|line| format!(" (see line {line})")).unwrap_or_default()
+    )]
     Malformed { line: Option<u64> },
     #[error("its kind is not Config")]
     OtherKind,

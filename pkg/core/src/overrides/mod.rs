@@ -18,6 +18,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
+    object::ObjectId,
     object::{Marks, ObjectExt},
     selector::{self, Selectable, Specificity},
     validation::{self, Invalid},
@@ -53,6 +54,8 @@ enum Failure {
     Invalid(Invalid),
     #[error("{overrider} at {}: {}", .fault.path, .fault.cause)]
     Overrider { overrider: &'static str, fault: Fault },
+    #[error("only a ClusterOverridePolicy may change an object's namespace, kind or API group")]
+    OutOfReach,
 }
 
 /// Where in the object an edit failed, and why.
@@ -137,7 +140,15 @@ fn apply_tier(
         let blame = |failure| OverrideError { policy: title(policy), failure };
         validation::override_policy(policy).map_err(Failure::Invalid).map_err(blame)?;
         for overriders in rules_for(&policy.spec, cluster) {
+            let before = ObjectId::of(object);
             run(object, overriders).map_err(blame)?;
+            // Another kind could be a cluster-scoped one.
+            if policy.metadata.namespace.is_some()
+                && (object.namespace(), object.group_kind())
+                    != (&before.namespace, (before.gvk.group(), &before.gvk.kind))
+            {
+                return Err(blame(Failure::OutOfReach));
+            }
             records.push(Record { policy_name: name_of(policy), overriders });
             titles.push(title(policy));
         }

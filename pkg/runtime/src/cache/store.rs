@@ -85,6 +85,10 @@ impl<T: Send + Sync + 'static> Store<T> {
         self.record(self.api.create(namespace, object)).await
     }
 
+    pub async fn replace(&self, key: &Key, part: Part, object: &impl Serialize) -> Result<Arc<T>, Error> {
+        self.record(self.api.replace(key, part, object)).await
+    }
+
     pub async fn patch(&self, key: &Key, part: Part, patch: &impl Serialize) -> Result<Arc<T>, Error> {
         self.record(self.api.patch(key, part, patch)).await
     }
@@ -98,9 +102,23 @@ impl<T: Send + Sync + 'static> Store<T> {
         Ok(())
     }
 
-    /// Sends a write and caches its response. The written object must be one that the watch selects, or it would
-    /// never leave the cache.
-    pub async fn record(&self, write: impl Future<Output = Result<Object, Error>>) -> Result<Arc<T>, Error> {
+    /// Sends a write, and caches its response if `is_selected` says that the watch will follow the object. Any other
+    /// would never leave the cache. The write also yields the object in the form that the caller wants back.
+    pub async fn record_if<V>(
+        &self,
+        write: impl Future<Output = Result<(V, Object), Error>>,
+        is_selected: fn(&V) -> bool,
+    ) -> Result<V, Error> {
+        let sent_in = self.table.epoch();
+        let (view, object) = write.await?;
+        if is_selected(&view) {
+            let (key, version) = (object.key().clone(), object.version());
+            self.table.record(sent_in, &key, version, &Arc::new((self.decode)(object)?));
+        }
+        Ok(view)
+    }
+
+    async fn record(&self, write: impl Future<Output = Result<Object, Error>>) -> Result<Arc<T>, Error> {
         let sent_in = self.table.epoch();
         let object = write.await?;
         let (key, version) = (object.key().clone(), object.version());

@@ -7,7 +7,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::Priority;
+use super::{Place, Priority};
 
 /// One turn in this many goes to the backlog, so that steady fresh work can't starve it.
 const BACKLOG_TURN: u64 = 8;
@@ -17,37 +17,74 @@ type Alarm = (Instant, u64);
 #[derive(Default)]
 struct Entry {
     waiting: Option<Priority>,
-    running: bool,
+    /// The pool whose worker has the key.
+    running: Option<u64>,
     alarm: Option<Alarm>,
     failures: u32,
-    lane: u64,
+    place: Place,
 }
 
-pub(super) struct Agenda<K> {
-    entries: HashMap<K, Entry>,
+/// The keys that share one set of workers.
+struct Pool<K> {
     /// Fresh keys by lane, and the order in which the lanes take turns.
     lanes: HashMap<u64, VecDeque<K>>,
     rota: VecDeque<u64>,
     /// Can hold keys that have since moved to a lane. They are skipped.
     backlog: VecDeque<K>,
+    turns: u64,
+    running: usize,
+}
+
+impl<K> Pool<K> {
+    fn new() -> Self {
+        Self { lanes: HashMap::new(), rota: VecDeque::new(), backlog: VecDeque::new(), turns: 0, running: 0 }
+    }
+
+    fn push(&mut self, key: K, lane: u64, priority: Priority) {
+        if priority == Priority::Backlog {
+            return self.backlog.push_back(key);
+        }
+        let keys = self.lanes.entry(lane).or_default();
+        if keys.is_empty() {
+            self.rota.push_back(lane);
+        }
+        keys.push_back(key);
+    }
+
+    fn pop(&mut self, is_in_backlog: impl Fn(&K) -> bool) -> Option<K> {
+        let of_backlog = |pool: &mut Self| std::iter::from_fn(|| pool.backlog.pop_front()).find(&is_in_backlog);
+        let key = match (self.turns + 1) % BACKLOG_TURN {
+            0 => of_backlog(self).or_else(|| self.pop_fresh()),
+            _ => self.pop_fresh().or_else(|| of_backlog(self)),
+        }?;
+        self.turns += 1;
+        self.running += 1;
+        Some(key)
+    }
+
+    fn pop_fresh(&mut self) -> Option<K> {
+        let lane = self.rota.pop_front()?;
+        let keys = self.lanes.get_mut(&lane)?;
+        let key = keys.pop_front();
+        match keys.is_empty() {
+            true => drop(self.lanes.remove(&lane)),
+            false => self.rota.push_back(lane),
+        }
+        key
+    }
+}
+
+pub(super) struct Agenda<K> {
+    entries: HashMap<K, Entry>,
+    pools: BTreeMap<u64, Pool<K>>,
     alarms: BTreeMap<Alarm, (K, Priority)>,
     ticks: u64,
-    turns: u64,
     depth: usize,
 }
 
 impl<K: Clone + Eq + Hash> Agenda<K> {
     pub(super) fn new() -> Self {
-        Self {
-            entries: HashMap::new(),
-            lanes: HashMap::new(),
-            rota: VecDeque::new(),
-            backlog: VecDeque::new(),
-            alarms: BTreeMap::new(),
-            ticks: 0,
-            turns: 0,
-            depth: 0,
-        }
+        Self { entries: HashMap::new(), pools: BTreeMap::new(), alarms: BTreeMap::new(), ticks: 0, depth: 0 }
     }
 
     pub(super) fn depth(&self) -> usize {
@@ -58,26 +95,26 @@ impl<K: Clone + Eq + Hash> Agenda<K> {
         self.alarms.keys().next().map(|(due, _)| *due)
     }
 
-    pub(super) fn add(&mut self, key: K, lane: u64, priority: Priority) {
+    pub(super) fn add(&mut self, key: K, place: Place, priority: Priority) {
         let entry = self.entries.entry(key.clone()).or_default();
         if entry.waiting >= Some(priority) {
             return;
         }
         self.depth += usize::from(entry.waiting.is_none());
-        (entry.waiting, entry.lane) = (Some(priority), lane);
-        if !entry.running {
-            self.line_up(key, lane, priority);
+        (entry.waiting, entry.place) = (Some(priority), place);
+        if entry.running.is_none() {
+            self.line_up(key, place, priority);
         }
     }
 
     /// Of several alarms for a key, the earliest counts. So a stream of changes can't put the work off for ever.
-    pub(super) fn add_at(&mut self, key: K, lane: u64, priority: Priority, due: Instant) {
+    pub(super) fn add_at(&mut self, key: K, place: Place, priority: Priority, due: Instant) {
         let entry = self.entries.entry(key.clone()).or_default();
         if entry.alarm.is_some_and(|(earlier, _)| earlier <= due) {
             return;
         }
         self.ticks += 1;
-        entry.lane = lane;
+        entry.place = place;
         if let Some(later) = entry.alarm.replace((due, self.ticks)) {
             self.alarms.remove(&later);
         }
@@ -89,8 +126,8 @@ impl<K: Clone + Eq + Hash> Agenda<K> {
             let (key, priority) = alarm.remove();
             let entry = self.entries.entry(key.clone()).or_default();
             entry.alarm = None;
-            let lane = entry.lane;
-            self.add(key, lane, priority);
+            let place = entry.place;
+            self.add(key, place, priority);
         }
     }
 
@@ -98,26 +135,26 @@ impl<K: Clone + Eq + Hash> Agenda<K> {
         let failed = self.entries.iter_mut().filter(|(_, entry)| entry.failures > 0);
         let failed = failed.map(|(key, entry)| {
             entry.failures = 1;
-            (key.clone(), entry.lane)
+            (key.clone(), entry.place)
         });
-        for (key, lane) in failed.collect::<Vec<_>>() {
-            self.add(key, lane, Priority::Fresh);
+        for (key, place) in failed.collect::<Vec<_>>() {
+            self.add(key, place, Priority::Fresh);
         }
     }
 
-    /// The key isn't handed out again before [`finish`](Self::finish). Its alarm is cleared: the run sets a new one
-    /// if it needs one.
-    pub(super) fn start(&mut self) -> Option<K> {
-        let key = match (self.turns + 1) % BACKLOG_TURN {
-            0 => self.next_of_backlog().or_else(|| self.next_fresh()),
-            _ => self.next_fresh().or_else(|| self.next_of_backlog()),
-        }?;
+    /// The next key of any pool that has fewer than `workers` running. It isn't handed out again before
+    /// [`finish`](Self::finish). Its alarm is cleared: the run sets a new one if it needs one.
+    pub(super) fn start(&mut self, workers: usize) -> Option<K> {
+        let is_in_backlog = |key: &K| {
+            self.entries.get(key).is_some_and(|it| it.waiting == Some(Priority::Backlog) && it.running.is_none())
+        };
+        let mut with_room = self.pools.iter_mut().filter(|(_, pool)| pool.running < workers);
+        let (pool, key) = with_room.find_map(|(id, pool)| Some((*id, pool.pop(is_in_backlog)?)))?;
         let entry = self.entries.get_mut(&key)?;
-        (entry.waiting, entry.running) = (None, true);
+        (entry.waiting, entry.running) = (None, Some(pool));
         if let Some(alarm) = entry.alarm.take() {
             self.alarms.remove(&alarm);
         }
-        self.turns += 1;
         self.depth -= 1;
         Some(key)
     }
@@ -125,42 +162,21 @@ impl<K: Clone + Eq + Hash> Agenda<K> {
     /// Returns how many runs in a row have now failed.
     pub(super) fn finish(&mut self, key: &K, failed: bool) -> u32 {
         let Some(entry) = self.entries.get_mut(key) else { return 0 };
-        entry.running = false;
+        if let Some(pool) = entry.running.take().and_then(|pool| self.pools.get_mut(&pool)) {
+            pool.running -= 1;
+        }
         entry.failures = if failed { entry.failures.saturating_add(1) } else { 0 };
-        let (failures, lane) = (entry.failures, entry.lane);
+        let (failures, place) = (entry.failures, entry.place);
         match entry.waiting {
-            Some(priority) => self.line_up(key.clone(), lane, priority),
+            Some(priority) => self.line_up(key.clone(), place, priority),
             None if !failed && entry.alarm.is_none() => drop(self.entries.remove(key)),
             None => {}
         }
         failures
     }
 
-    fn line_up(&mut self, key: K, lane: u64, priority: Priority) {
-        if priority == Priority::Backlog {
-            return self.backlog.push_back(key);
-        }
-        let keys = self.lanes.entry(lane).or_default();
-        if keys.is_empty() {
-            self.rota.push_back(lane);
-        }
-        keys.push_back(key);
-    }
-
-    fn next_fresh(&mut self) -> Option<K> {
-        let lane = self.rota.pop_front()?;
-        let keys = self.lanes.get_mut(&lane)?;
-        let key = keys.pop_front();
-        match keys.is_empty() {
-            true => drop(self.lanes.remove(&lane)),
-            false => self.rota.push_back(lane),
-        }
-        key
-    }
-
-    fn next_of_backlog(&mut self) -> Option<K> {
-        let is_due = |entry: &Entry| entry.waiting == Some(Priority::Backlog) && !entry.running;
-        std::iter::from_fn(|| self.backlog.pop_front()).find(|key| self.entries.get(key).is_some_and(is_due))
+    fn line_up(&mut self, key: K, place: Place, priority: Priority) {
+        self.pools.entry(place.pool).or_insert_with(Pool::new).push(key, place.lane, priority);
     }
 }
 
@@ -170,8 +186,10 @@ mod tests {
 
     use super::{Priority::*, *};
 
+    const HERE: Place = Place { pool: 0, lane: 0 };
+
     fn drain(agenda: &mut Agenda<u32>) -> Vec<u32> {
-        let order = std::iter::from_fn(|| agenda.start().inspect(|key| _ = agenda.finish(key, false))).collect();
+        let order = std::iter::from_fn(|| agenda.start(9).inspect(|key| _ = agenda.finish(key, false))).collect();
         assert_eq!((agenda.depth(), agenda.entries.len()), (0, 0));
         order
     }
@@ -180,7 +198,7 @@ mod tests {
     fn fresh_keys_go_first_and_no_key_waits_twice() {
         let mut agenda = Agenda::new();
         for (key, priority) in [(1, Backlog), (2, Backlog), (3, Fresh), (2, Fresh), (3, Backlog), (1, Backlog)] {
-            agenda.add(key, 0, priority);
+            agenda.add(key, HERE, priority);
         }
         assert_eq!(drain(&mut agenda), [3, 2, 1]);
     }
@@ -188,31 +206,42 @@ mod tests {
     #[test]
     fn lanes_take_turns_and_the_backlog_is_not_starved() {
         let mut agenda = Agenda::new();
-        agenda.add(99, 0, Backlog);
-        (1..=8).for_each(|key| agenda.add(key, 0, Fresh));
-        agenda.add(50, 1, Fresh);
+        agenda.add(99, HERE, Backlog);
+        (1..=8).for_each(|key| agenda.add(key, HERE, Fresh));
+        agenda.add(50, Place { lane: 1, ..HERE }, Fresh);
         assert_eq!(drain(&mut agenda), [1, 50, 2, 3, 4, 5, 6, 99, 7, 8]);
     }
 
     #[test]
     fn a_key_that_changes_while_it_runs_runs_again_afterwards() {
         let mut agenda = Agenda::new();
-        agenda.add(1, 0, Fresh);
-        assert_eq!(agenda.start(), Some(1));
-        agenda.add(1, 0, Fresh);
-        assert_eq!(agenda.start(), None);
+        agenda.add(1, HERE, Fresh);
+        assert_eq!(agenda.start(9), Some(1));
+        agenda.add(1, HERE, Fresh);
+        assert_eq!(agenda.start(9), None);
         agenda.finish(&1, false);
         assert_eq!(drain(&mut agenda), [1]);
+    }
+
+    #[test]
+    fn a_busy_pool_holds_up_no_other() {
+        let mut agenda = Agenda::new();
+        agenda.add(1, HERE, Fresh);
+        agenda.add(2, HERE, Fresh);
+        agenda.add(3, Place { pool: 1, ..HERE }, Fresh);
+        assert_eq!([agenda.start(1), agenda.start(1), agenda.start(1)], [Some(1), Some(3), None]);
+        agenda.finish(&1, false);
+        assert_eq!(agenda.start(1), Some(2));
     }
 
     #[test]
     fn the_earliest_alarm_counts() {
         let (mut agenda, now) = (Agenda::new(), Instant::now());
         for seconds in [5, 2, 9] {
-            agenda.add_at(1, 0, Fresh, now + Duration::from_secs(seconds));
+            agenda.add_at(1, HERE, Fresh, now + Duration::from_secs(seconds));
         }
         agenda.ring(now + Duration::from_secs(1));
-        assert_eq!(agenda.start(), None);
+        assert_eq!(agenda.start(9), None);
         agenda.ring(now + Duration::from_secs(2));
         assert_eq!((drain(&mut agenda), agenda.next_alarm()), (vec![1], None));
     }

@@ -7,7 +7,7 @@ mod metrics;
 
 use std::{
     fmt::Display,
-    hash::{DefaultHasher, Hash, Hasher},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     panic::AssertUnwindSafe,
     sync::Arc,
     time::Duration,
@@ -59,6 +59,11 @@ impl Backoff {
 pub trait Failure: Display + Send + 'static {
     /// Whether it is part of normal running, as a lost race is.
     fn is_transient(&self) -> bool;
+
+    /// A limit on the backoff, for a failure whose end nothing would announce.
+    fn retry_within(&self) -> Duration {
+        Duration::MAX
+    }
 }
 
 pub trait Reconciler: Send + Sync + 'static {
@@ -80,31 +85,39 @@ impl<K> Clone for Queue<K> {
 struct Shared<K> {
     name: String,
     agenda: Mutex<Agenda<K>>,
-    lane: Box<dyn Fn(&K) -> u64 + Send + Sync>,
+    place: Box<dyn Fn(&K) -> Place + Send + Sync>,
     backoff: Backoff,
     changed: Notify,
     meters: Meters,
 }
 
-/// The lane of everything that shares `name`.
-pub fn lane(name: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    name.hash(&mut hasher);
-    hasher.finish()
+/// Where a key waits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    /// Each pool has workers of its own, so keys that are slow to reconcile hold up only their like.
+    pool: u64,
+    /// A pool's lanes take turns, so a flood in one doesn't hold up the others.
+    lane: u64,
+}
+
+impl Place {
+    pub fn new(pool: &str, lane: &str) -> Self {
+        let id = |name| BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
+        Self { pool: id(pool), lane: id(lane) }
+    }
 }
 
 impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
-    /// Fresh keys of different lanes take turns, so a flood in one lane doesn't hold up the others.
     pub fn new(
         name: &str,
         backoff: Backoff,
         metrics: &QueueMetrics,
-        lane: impl Fn(&K) -> u64 + Send + Sync + 'static,
+        place: impl Fn(&K) -> Place + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(Shared {
             name: name.into(),
             agenda: Mutex::new(Agenda::new()),
-            lane: Box::new(lane),
+            place: Box::new(place),
             backoff,
             changed: Notify::new(),
             meters: metrics.meters(name),
@@ -112,9 +125,9 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
     }
 
     pub fn add(&self, key: K, priority: Priority) {
-        let lane = (self.0.lane)(&key);
+        let place = (self.0.place)(&key);
         self.0.meters.adds.inc();
-        self.edit(|agenda| agenda.add(key, lane, priority));
+        self.edit(|agenda| agenda.add(key, place, priority));
     }
 
     pub fn add_all(&self, keys: impl IntoIterator<Item = K>, priority: Priority) {
@@ -123,9 +136,9 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
 
     /// Adds a key after `delay`, unless it is due sooner. Changes in the meantime share that one run.
     pub fn add_after(&self, key: K, priority: Priority, delay: Duration) {
-        let lane = (self.0.lane)(&key);
+        let place = (self.0.place)(&key);
         if let Some(due) = Instant::now().checked_add(delay) {
-            self.edit(|agenda| agenda.add_at(key, lane, priority, due));
+            self.edit(|agenda| agenda.add_at(key, place, priority, due));
         }
     }
 
@@ -140,16 +153,14 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         result
     }
 
-    /// Works for ever. Dropping the future cancels the reconciles under way.
+    /// Works for ever, with `workers` for each pool. Dropping the future cancels the reconciles under way.
     pub async fn run<R: Reconciler<Key = K>>(&self, workers: usize, reconciler: Arc<R>) {
         let mut running = JoinSet::new();
         loop {
             let alarm = {
                 let mut agenda = self.0.agenda.lock();
                 agenda.ring(Instant::now());
-                while running.len() < workers.max(1)
-                    && let Some(key) = agenda.start()
-                {
+                while let Some(key) = agenda.start(workers.max(1)) {
                     running.spawn(self.clone().work(key, reconciler.clone()));
                 }
                 self.0.meters.depth.set(agenda.depth().try_into().unwrap_or(i64::MAX));
@@ -168,7 +179,10 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         let outcome = AssertUnwindSafe(reconciler.reconcile(&key)).catch_unwind().await;
         self.0.meters.duration.observe(started.elapsed().as_secs_f64());
         let failures = self.edit(|agenda| agenda.finish(&key, !matches!(outcome, Ok(Ok(_)))));
-        let controller = &self.0.name;
+        let (controller, mut delay) = (&self.0.name, self.0.backoff.after(failures));
+        if let Ok(Err(error)) = &outcome {
+            delay = delay.min(error.retry_within());
+        }
         match outcome {
             Ok(Ok(Requeue::Never)) => return,
             Ok(Ok(Requeue::After(delay))) => return self.add_after(key, Priority::Fresh, delay),
@@ -181,7 +195,7 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         }
         self.0.meters.retries.inc();
         let priority = if failures <= TRANSIENT_FAILURES_TOLERATED { Priority::Fresh } else { Priority::Backlog };
-        self.add_after(key, priority, self.0.backoff.after(failures));
+        self.add_after(key, priority, delay);
     }
 }
 
@@ -217,7 +231,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn failures_and_panics_back_off_up_to_the_limit() {
         let backoff = Backoff { base: Duration::from_secs(1), max: Duration::from_secs(5) };
-        let queue = Queue::new("test", backoff, &QueueMetrics::default(), |_| 0);
+        let queue = Queue::new("test", backoff, &QueueMetrics::default(), |_| Place::default());
         let flaky = Arc::new(Flaky(Instant::now(), Mutex::default()));
         queue.add(1, Priority::Fresh);
         tokio::time::timeout(Duration::from_secs(999), queue.run(2, flaky.clone())).await.unwrap_err();

@@ -1,0 +1,165 @@
+//! What a binding holds: facts from its template, and rules from its policy.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{
+    keys::{annotation, finalizer, label},
+    policy::PurgeMode,
+    work::{
+        BindingSpec, BindingSuspension, Component, ObjectReference, ReplicaRequirements, ResourceBinding, TargetCluster,
+    },
+};
+use serde_json::Value;
+
+use crate::{claim::Policy, meta::MetaExt, object::ObjectExt};
+
+/// What the interpreter makes of a template's size.
+#[derive(Clone, Debug, Default)]
+pub struct Demand {
+    pub replicas: i32,
+    pub requirements: Option<ReplicaRequirements>,
+    pub components: Vec<Component>,
+}
+
+impl Demand {
+    /// What a binding already says.
+    pub fn of(spec: &BindingSpec) -> Self {
+        Self {
+            replicas: spec.replicas,
+            requirements: spec.replica_requirements.clone(),
+            components: spec.components.clone(),
+        }
+    }
+}
+
+/// The label that holds a binding's permanent ID.
+pub fn id_label(binding: &ObjectMeta) -> &'static str {
+    if binding.namespace.is_some() { label::BINDING_ID } else { label::CLUSTER_BINDING_ID }
+}
+
+pub fn id(binding: &ObjectMeta) -> Option<&str> {
+    binding.label(id_label(binding)).filter(|id| !id.is_empty())
+}
+
+pub fn finalizer(binding: &ObjectMeta) -> &'static str {
+    if binding.namespace.is_some() { finalizer::BINDING } else { finalizer::CLUSTER_BINDING }
+}
+
+/// Gives a binding its finalizer, and `fresh_id` unless it has an ID.
+pub fn admit(binding: &mut ObjectMeta, fresh_id: &str) {
+    if id(binding).is_none() {
+        binding.set_label(id_label(binding), Some(fresh_id));
+    }
+    binding.add_finalizer(finalizer(binding));
+}
+
+/// Brings the binding up to date with its template.
+pub fn describe(binding: &mut ResourceBinding, template: &Value, fingerprint: &str, demand: Demand) {
+    let is_same_edit = binding.metadata.annotation(annotation::FINGERPRINT) == Some(fingerprint);
+    binding.metadata.set_annotation(annotation::FINGERPRINT, Some(fingerprint));
+    binding.metadata.set_controller(template);
+    let spec = &mut binding.spec;
+    spec.resource = ObjectReference {
+        api_version: template.api_version().into(),
+        kind: template.kind().into(),
+        namespace: template.namespace().into(),
+        name: template.name().into(),
+        uid: template.uid().into(),
+        // It moves with every status write, so it is never itself a reason to write.
+        resource_version: match is_same_edit {
+            true => std::mem::take(&mut spec.resource.resource_version),
+            false => template.str_at(&["metadata", "resourceVersion"]).into(),
+        },
+    };
+    (spec.replicas, spec.replica_requirements, spec.components) =
+        (demand.replicas, demand.requirements, demand.components);
+}
+
+/// Gives the binding its policy's rules. What the scheduler and other controllers wrote stays.
+pub fn govern(binding: &mut ResourceBinding, policy: &Policy) {
+    let counting = policy.stored.metadata.annotation(annotation::DUPLICATED_STATUS);
+    binding.metadata.set_annotation(annotation::DUPLICATED_STATUS, counting);
+    let (spec, rules) = (&mut binding.spec, &policy.spec);
+    spec.placement = Some(rules.placement.clone());
+    spec.propagate_deps = rules.propagate_deps;
+    spec.scheduler_name.clone_from(&rules.scheduler_name);
+    spec.failover.clone_from(&rules.failover);
+    spec.conflict_resolution = rules.conflict_resolution;
+    spec.preserve_resources_on_deletion = rules.preserve_resources_on_deletion;
+    let asked = rules.suspension.clone().unwrap_or_default();
+    let suspension = BindingSuspension {
+        dispatching: asked.dispatching,
+        dispatching_on_clusters: asked.dispatching_on_clusters,
+        scheduling: spec.suspension.as_ref().and_then(|old| old.scheduling),
+    };
+    if spec.suspension.clone().unwrap_or_default() != suspension {
+        spec.suspension = Some(suspension).filter(|new| *new != BindingSuspension::default());
+    }
+}
+
+/// Whether Works may be rendered from this template. They may not while the detector has yet to see an edit, which can
+/// change the replica count, nor after an edit that no policy answers for.
+pub fn is_current(binding: &ResourceBinding, template: &Value, fingerprint: &str) -> bool {
+    let uid = &binding.spec.resource.uid;
+    (uid.is_empty() || uid == template.uid())
+        && binding.metadata.annotation(annotation::FINGERPRINT).is_none_or(|bound| bound == fingerprint)
+}
+
+/// The scheduled clusters, and then those of the bindings that need this one.
+pub fn targets(spec: &BindingSpec) -> Vec<&TargetCluster> {
+    let mut seen = std::collections::HashSet::new();
+    let required = spec.required_by.iter().flat_map(|parent| &parent.clusters);
+    spec.clusters.iter().chain(required).filter(|target| seen.insert(&target.name)).collect()
+}
+
+/// Whether a cluster that is no longer a target keeps its copy for now.
+pub fn is_leaving_gracefully(spec: &BindingSpec, cluster: &str) -> bool {
+    let mut tasks = spec.graceful_eviction_tasks.iter().filter(|task| task.from_cluster == cluster);
+    tasks.any(|task| !matches!(task.purge_mode, Some(PurgeMode::Directly | PurgeMode::Immediately)))
+}
+
+pub fn is_suspended(spec: &BindingSpec, cluster: &str) -> bool {
+    spec.suspension.as_ref().is_some_and(|suspension| {
+        let mut names = suspension.dispatching_on_clusters.iter().flat_map(|some| &some.cluster_names);
+        suspension.dispatching == Some(true) || names.any(|name| name == cluster)
+    })
+}
+
+/// Removes every mention of a cluster.
+pub fn forget_cluster(spec: &mut BindingSpec, cluster: &str) {
+    spec.clusters.retain(|target| target.name != cluster);
+    spec.graceful_eviction_tasks.retain(|task| task.from_cluster != cluster);
+    spec.required_by.iter_mut().for_each(|parent| parent.clusters.retain(|target| target.name != cluster));
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn template(version: &str) -> Value {
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "uid": "u1", "resourceVersion": version}})
+    }
+
+    #[test]
+    fn a_status_write_on_the_template_changes_nothing() {
+        let mut binding = ResourceBinding::default();
+        describe(&mut binding, &template("1"), "f1", Demand::default());
+        let before = binding.clone();
+        describe(&mut binding, &template("2"), "f1", Demand::default());
+        assert_eq!(binding, before);
+        assert!(is_current(&binding, &template("2"), "f1") && !is_current(&binding, &template("3"), "f2"));
+        describe(&mut binding, &template("3"), "f2", Demand::default());
+        assert_eq!(binding.spec.resource.resource_version, "3");
+    }
+
+    #[test]
+    fn a_policy_leaves_the_schedulers_fields_alone() {
+        let spec = json!({"resource": {"apiVersion": "v1", "kind": "Pod", "name": "a"}, "clusters": [{"name": "m1"}],
+                          "suspension": {"scheduling": true, "dispatching": true}});
+        let mut binding = ResourceBinding::new("a", serde_json::from_value(spec).unwrap());
+        govern(&mut binding, &Policy::new(Default::default()));
+        assert_eq!(binding.spec.suspension, Some(BindingSuspension { scheduling: Some(true), ..Default::default() }));
+        assert_eq!(targets(&binding.spec).len(), 1);
+    }
+}

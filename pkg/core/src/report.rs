@@ -1,0 +1,245 @@
+//! A binding's status: how its scheduling went, and what its Works say.
+
+use keelson_api::{
+    meta::{Condition, Conditions, RawJson, Time},
+    work::{APPLIED, AggregatedStatusItem, BindingStatus, FULLY_APPLIED, Health, ResourceBinding, SCHEDULED, Work},
+};
+use serde_json::Value;
+
+use crate::schedule::Outcome;
+
+/// How many clusters a message names before it only counts them.
+const NAMED_LIMIT: usize = 10;
+
+/// What is known of one cluster that a binding targets, or that still has its copy.
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    pub cluster: &'a str,
+    pub is_target: bool,
+    pub is_ready: bool,
+    /// A Work that is being deleted doesn't count.
+    pub work: Option<&'a Work>,
+    /// Why its Work could not be rendered or stored.
+    pub failure: Option<&'a str>,
+}
+
+#[derive(Debug)]
+pub struct Summary {
+    /// By cluster name.
+    pub items: Vec<AggregatedStatusItem>,
+    pub fully_applied: Condition,
+    /// Every target has its latest Work applied.
+    pub is_settled: bool,
+    /// Some target can be expected to report shortly, so a write now would soon be outdated.
+    pub awaits_news: bool,
+}
+
+enum Standing<'a> {
+    Applied,
+    Failed(&'a str),
+    /// Nothing will happen until someone acts.
+    Stalled(&'static str),
+    Underway,
+}
+
+impl<'a> Source<'a> {
+    fn standing(&self) -> Standing<'a> {
+        let applied = self.work.and_then(|work| {
+            let condition = work.status.as_ref()?.conditions.get(APPLIED)?;
+            // Karmada's agent doesn't say which generation it reports on.
+            Some(condition)
+                .filter(|it| it.observed_generation.is_none() || it.observed_generation == work.metadata.generation)
+        });
+        match (self.failure, applied) {
+            (Some(failure), _) => Standing::Failed(failure),
+            (None, Some(condition)) if condition.is_true() => Standing::Applied,
+            (None, Some(condition)) => Standing::Failed(&condition.message),
+            _ if self.work.is_some_and(|work| work.spec.suspend_dispatching == Some(true)) => {
+                Standing::Stalled("dispatching is suspended")
+            }
+            _ if !self.is_ready => Standing::Stalled("the cluster is not Ready"),
+            _ => Standing::Underway,
+        }
+    }
+
+    fn item(&self) -> AggregatedStatusItem {
+        let status = self.work.and_then(|work| work.status.as_ref());
+        let reflected = status.and_then(|status| status.manifest_statuses.first());
+        let (applied, applied_message) = match self.standing() {
+            Standing::Failed(cause) => (false, cause.into()),
+            _ => (status.is_some_and(|status| status.conditions.is_true(APPLIED)), String::new()),
+        };
+        AggregatedStatusItem {
+            cluster_name: self.cluster.into(),
+            status: reflected.and_then(|it| it.status.as_ref()).map(without_nulls),
+            applied,
+            applied_message,
+            health: Some(reflected.and_then(|it| it.health).filter(|_| self.is_ready).unwrap_or(Health::Unknown)),
+        }
+    }
+}
+
+pub fn summarize(sources: &[Source]) -> Summary {
+    let mut sources = sources.to_vec();
+    sources.sort_by_key(|source| source.cluster);
+    let targets = || sources.iter().filter(|source| source.is_target);
+    let laggards: Vec<String> = targets()
+        .filter_map(|source| match source.standing() {
+            Standing::Applied => None,
+            Standing::Failed(cause) | Standing::Stalled(cause) => Some(format!("{}: {cause}", source.cluster)),
+            Standing::Underway => Some(format!("{}: no report yet", source.cluster)),
+        })
+        .collect();
+    let not_applied = |message: String| Condition::new(FULLY_APPLIED, false, "FullyAppliedFailed", message);
+    let fully_applied = match laggards.len() {
+        0 if targets().next().is_none() => not_applied("No cluster is targeted.".into()),
+        0 => Condition::new(FULLY_APPLIED, true, "FullyAppliedSuccess", "Every target cluster has its copy."),
+        count if count <= NAMED_LIMIT => not_applied(laggards.join("; ")),
+        count => not_applied(format!("{}; and {} more", laggards[..NAMED_LIMIT].join("; "), count - NAMED_LIMIT)),
+    };
+    Summary {
+        items: sources.iter().map(Source::item).collect(),
+        fully_applied,
+        is_settled: laggards.is_empty(),
+        awaits_news: targets().any(|source| matches!(source.standing(), Standing::Underway)),
+    }
+}
+
+impl Summary {
+    pub fn record(&self, status: &mut BindingStatus, now: Time) {
+        status.aggregated_status.clone_from(&self.items);
+        set(&mut status.conditions, self.fully_applied.clone(), now);
+    }
+}
+
+impl Outcome {
+    /// The Scheduled condition that says this.
+    pub fn condition(&self) -> Condition {
+        match self {
+            Self::Placed => Condition::new(SCHEDULED, true, "Success", "It has its clusters."),
+            Self::Held { unknown, kept } => {
+                let (unknown, kept) = (unknown.join(", "), kept.join(", "));
+                let message = format!(
+                    "The policy names {unknown}, but no such Cluster exists, so the copy in {kept} is kept. Correct or remove that name."
+                );
+                Condition::new(SCHEDULED, true, "WithdrawalHeld", message)
+            }
+            Self::NoClusterFit(message) => Condition::new(SCHEDULED, false, "NoClusterFit", message),
+            Self::Unsupported(message) => Condition::new(SCHEDULED, false, "SchedulerError", message),
+        }
+    }
+
+    pub fn record(&self, binding: &ResourceBinding, status: &mut BindingStatus, now: Time) {
+        let (condition, generation) = (self.condition(), binding.metadata.generation.unwrap_or_default());
+        if condition.is_true() && status.scheduler_observed_generation != generation {
+            (status.scheduler_observed_generation, status.last_scheduled_time) = (generation, Some(now));
+        }
+        set(&mut status.conditions, condition, now);
+    }
+}
+
+/// Karmada's words for a success are no reason to write ours. A failure's message is news whenever it changes.
+fn set(conditions: &mut Conditions, condition: Condition, now: Time) {
+    match condition.reason.ends_with("Success") {
+        true => conditions.set_unless_equivalent(condition, now),
+        false => conditions.set(condition, now),
+    }
+}
+
+/// A merge patch can't store a null, so one here would look like a change for ever.
+fn without_nulls(status: &RawJson) -> RawJson {
+    match status.as_str().contains("null").then(|| status.parse()) {
+        Some(Ok(mut value)) => {
+            strip(&mut value, &Value::is_null);
+            RawJson::from(&value)
+        }
+        _ => status.clone(),
+    }
+}
+
+/// Whether two statuses say the same. A server may drop a zero or an empty value, or fill one in.
+pub fn same_status(left: &Value, right: &Value) -> bool {
+    let is_blank = |value: &Value| match value {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_i64() == Some(0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+    };
+    let essence = |status: &Value| {
+        let mut status = status.clone();
+        strip(&mut status, &is_blank);
+        Some(status).filter(|status| !is_blank(status))
+    };
+    left == right || essence(left) == essence(right)
+}
+
+fn strip(value: &mut Value, is_unwanted: &dyn Fn(&Value) -> bool) {
+    match value {
+        Value::Object(fields) => fields.retain(|_, field| {
+            strip(field, is_unwanted);
+            !is_unwanted(field)
+        }),
+        Value::Array(items) => items.iter_mut().for_each(|item| strip(item, is_unwanted)),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// A Work at generation 2.
+    fn work(applied: &str, observed_generation: Option<i64>) -> Work {
+        let condition = json!({"type": "Applied", "status": applied, "reason": "R", "message": "quota exceeded",
+                               "lastTransitionTime": "2026-01-01T00:00:00Z", "observedGeneration": observed_generation});
+        let identifier = json!({"ordinal": 0, "version": "v1", "kind": "Pod", "resource": "", "name": "a"});
+        let reflected =
+            json!({"identifier": identifier, "health": "Healthy", "status": {"list": [{"a": null, "b": 1}]}});
+        let work = json!({"metadata": {"generation": 2}, "spec": {}, "status": {"conditions": [condition], "manifestStatuses": [reflected]}});
+        serde_json::from_str(&work.to_string()).unwrap()
+    }
+
+    fn target(work: Option<&Work>) -> Source<'_> {
+        Source { cluster: "m1", is_target: true, is_ready: true, work, failure: None }
+    }
+
+    #[test]
+    fn fully_applied_needs_the_latest_work_applied_and_names_each_laggard() {
+        let (current, by_karmada, stale, refused) =
+            (work("True", Some(2)), work("True", None), work("True", Some(1)), work("False", Some(2)));
+        for (source, message, awaits_news) in [
+            (target(Some(&current)), None, false),
+            (target(Some(&by_karmada)), None, false),
+            (target(Some(&stale)), Some("m1: no report yet"), true),
+            (target(None), Some("m1: no report yet"), true),
+            (target(Some(&refused)), Some("m1: quota exceeded"), false),
+            (Source { is_ready: false, ..target(Some(&stale)) }, Some("m1: the cluster is not Ready"), false),
+            (Source { failure: Some("bad override"), ..target(Some(&current)) }, Some("m1: bad override"), false),
+            (Source { is_target: false, ..target(Some(&current)) }, Some("No cluster is targeted."), false),
+        ] {
+            let Summary { fully_applied, awaits_news: awaits, .. } = summarize(&[source]);
+            assert_eq!(
+                ((!fully_applied.is_true()).then_some(fully_applied.message.as_str()), awaits),
+                (message, awaits_news)
+            );
+        }
+    }
+
+    #[test]
+    fn an_unreachable_member_keeps_its_numbers_but_not_its_health() {
+        let work = work("True", Some(2));
+        let item = |is_ready| summarize(&[Source { is_ready, ..target(Some(&work)) }]).items.remove(0);
+        assert_eq!((item(true).health, item(false).health), (Some(Health::Healthy), Some(Health::Unknown)));
+        assert_eq!(item(false).status.unwrap().as_str(), r#"{"list":[{"b":1}]}"#);
+    }
+
+    #[test]
+    fn blank_fields_are_no_difference() {
+        assert!(same_status(&json!({"replicas": 0, "loadBalancer": {"ingress": []}}), &Value::Null));
+        assert!(!same_status(&json!({"replicas": 0}), &json!({"replicas": 1})));
+    }
+}
