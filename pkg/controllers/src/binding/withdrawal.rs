@@ -1,0 +1,99 @@
+//! Deleting Works, which deletes their objects from members. Each deletion is first confirmed with the hub.
+
+use std::sync::Arc;
+
+use keelson_api::work::{ResourceBinding, Work};
+use keelson_core::{meta::MetaExt, object::Gvk, render};
+use keelson_runtime::{
+    Key,
+    api::{Api, Part},
+    discovery::Lookup,
+    queue::Failure,
+};
+
+use super::{Slot, cluster_name, events};
+use crate::{
+    error::Setback,
+    events::Audience,
+    hub::{Hub, index, is_deleting},
+};
+
+pub(super) async fn withdraw(hub: &Hub, binding: &ResourceBinding, mut works: Vec<Arc<Work>>) -> Result<(), Setback> {
+    works.retain(|work| is_removable(hub, work));
+    if works.is_empty() {
+        return Ok(());
+    }
+    // A deletion can't be taken back, so for that the cache can't be wrong.
+    if !binding.metadata.is_deleting() {
+        let key = Key::of(binding);
+        let live = hub.caches.bindings.store(&key).fetch(&key).await?;
+        if live.is_none_or(|live| {
+            (&live.metadata.uid, live.metadata.generation) != (&binding.metadata.uid, binding.metadata.generation)
+        }) {
+            return Err(Setback::Waiting("the binding's latest version".into()));
+        }
+    }
+    let preserve = binding.spec.preserve_resources_on_deletion == Some(true);
+    let outcomes = futures::future::join_all(works.into_iter().map(|work| remove(hub, work, preserve))).await;
+    outcomes.into_iter().collect::<Result<(), _>>().inspect_err(|setback| {
+        if !setback.is_transient() {
+            events(hub, binding).warn(
+                &Audience::of_binding(binding),
+                "CleanupWorkFailed",
+                &format!("A Work could not be deleted: {setback}"),
+            );
+        }
+    })
+}
+
+/// Removes the Works of a binding that went without its finalizer. While their template exists they stay, for its next
+/// binding to adopt: the hub may be in the middle of a restore.
+pub(super) async fn sweep_orphans(hub: &Hub, key: &Key) -> Result<(), Setback> {
+    let mut orphans = hub.works_of(key, None);
+    orphans.retain(|work| is_removable(hub, work));
+    if orphans.is_empty() || hub.caches.bindings.store(key).fetch(key).await?.is_some() {
+        return Ok(());
+    }
+    for work in orphans {
+        let Some(object) = render::object_of(&work) else { continue };
+        let catalog = hub.templates.source().discovery.fresh(std::time::Duration::from_secs(5)).await?;
+        let Gvk { api_version, kind } = &object.gvk;
+        let template = match (catalog.preferred(object.gvk.group(), kind), catalog.lookup(api_version, kind)) {
+            (Some(served), _) => {
+                Api::new(&hub.connection, served.resource.clone()).get(&index::key_of_object(&object)).await?
+            }
+            (None, Lookup::Unknown) => {
+                return Err(Setback::Waiting(format!("the hub to say whether it serves {}", object.gvk)));
+            }
+            (None, _) => None,
+        };
+        if template.is_none() {
+            remove(hub, work, false).await?;
+        }
+    }
+    Ok(())
+}
+
+/// The Works of a cluster that is leaving are the cluster controller's, which knows which objects are to stay.
+fn is_removable(hub: &Hub, work: &Work) -> bool {
+    !work.metadata.is_deleting()
+        && hub.cluster(cluster_name(work)).is_none_or(|cluster| !cluster.metadata.is_deleting())
+}
+
+async fn remove(hub: &Hub, work: Arc<Work>, preserve: bool) -> Result<(), Setback> {
+    let (key, mut new) = (Key::of(&*work), Work::clone(&work));
+    // A namespace that goes everywhere anyway shares its Work with the binding, and must outlast it.
+    let namespace = render::object_of(&work)
+        .filter(|id| id.gvk == Gvk::new("v1", "Namespace"))
+        .and_then(|id| hub.namespace(&id.name));
+    if namespace.is_some_and(|it| !is_deleting(&it) && hub.options.scope.auto_propagates(&it)) {
+        render::disown(&mut new);
+        return Slot { key, stored: Some(work) }.store(hub, new).await;
+    }
+    // The policy's edit and the deletion may have come together.
+    if preserve {
+        new.spec.preserve_resources_on_deletion = Some(true);
+        hub.caches.works.update(Part::Main, &work, &new).await?;
+    }
+    Ok(hub.caches.works.delete(&key, work.metadata.uid()).await?)
+}

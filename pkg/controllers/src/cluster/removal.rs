@@ -1,0 +1,141 @@
+//! Takes a deleted Cluster out of the hub, in bounded time whatever the member does.
+//!
+//! ```text
+//! Works marked and deleted ──▶ Works gone, or abandoned ──▶ execution namespace gone ──▶ finalizer removed
+//! ```
+
+use std::{sync::Arc, time::Duration};
+
+use futures::{StreamExt, stream};
+use keelson_api::{
+    cluster::Cluster,
+    keys::{annotation, finalizer},
+    work::{ResourceBinding, Work},
+};
+use keelson_core::{
+    binding,
+    meta::MetaExt,
+    names::execution_namespace,
+    object::{Gvk, ObjectExt},
+    render,
+};
+use keelson_runtime::{Key, api::Part, queue::Requeue};
+use tokio::time::Instant;
+
+use super::Clusters;
+use crate::{
+    error::Setback,
+    events::{Audience, reference},
+    hub::{deleting_for, index, is_deleting, is_ready},
+};
+
+const WRITES_AT_ONCE: usize = 16;
+const POLL_PERIOD: Duration = Duration::from_millis(500);
+
+/// The least that has been left to do, and since when.
+pub(super) struct Headway {
+    remaining: usize,
+    since: Instant,
+}
+
+impl Clusters {
+    pub(super) async fn remove(&self, name: &str, cluster: &Cluster) -> Result<Requeue, Setback> {
+        let (hub, namespace) = (&self.hub, execution_namespace(name));
+        let audience = Audience::of(reference::<Cluster>(&cluster.metadata));
+        let works = hub.caches.works.find(&index::in_namespace(&namespace));
+        let bindings = hub.caches.bindings.find(&[index::mentions_cluster(name)]);
+        let namespace = hub.namespace(&namespace);
+        let is_stalled = self.is_stalled(name, works.len() + bindings.len() + usize::from(namespace.is_some()));
+
+        let keeps_all = cluster.metadata.annotation(annotation::KEEP_RESOURCES) == Some("true");
+        let (going, standing): (Vec<_>, Vec<_>) = works.iter().cloned().partition(|work| work.metadata.is_deleting());
+        let deleted = all(standing, |work| self.delete(work, keeps_all)).await;
+        let left = all(bindings.clone(), |binding| self.leave(binding, name)).await;
+        let held: Vec<_> = going.into_iter().filter(|work| work.metadata.has_finalizer(finalizer::WORK)).collect();
+        if !held.is_empty() && (is_stalled || !is_ready(cluster)) {
+            let some: Vec<_> =
+                held.iter().filter_map(|work| render::object_of(work)).take(10).map(|id| id.to_string()).collect();
+            let message = format!(
+                "The member does not answer or does not let go, so {} objects are abandoned in it, among them {}.",
+                held.len(),
+                some.join(", ")
+            );
+            tracing::warn!(cluster = name, "{message}");
+            self.events.warn(&audience, "RemoveExecutionSpaceFailed", &message);
+            return all(held, |work| self.abandon(work)).await.map(|()| Requeue::After(POLL_PERIOD));
+        }
+        if !is_stalled {
+            deleted.and(left)?;
+            if !works.is_empty() {
+                return Ok(Requeue::After(POLL_PERIOD));
+            }
+        }
+        if let Some(namespace) = namespace.as_ref().filter(|namespace| !is_deleting(namespace)) {
+            hub.caches.namespaces.delete(&Key::new("", namespace.name()), namespace.uid()).await?;
+        }
+        if !is_stalled && (namespace.is_some() || !bindings.is_empty()) {
+            return Ok(Requeue::After(POLL_PERIOD));
+        }
+        let mut released = cluster.clone();
+        released.metadata.remove_finalizer(finalizer::CLUSTER);
+        if hub.caches.clusters.update(Part::Main, cluster, &released).await?.is_some() {
+            self.events.announce(&audience, "RemoveExecutionSpaceSucceed", "The hub holds nothing more for it.");
+        }
+        Ok(Requeue::Never)
+    }
+
+    /// With no Cluster there is nobody to execute a deleted Work. It goes after a while, and its object stays.
+    pub(super) async fn release_stranded(&self, name: &str) -> Result<Requeue, Setback> {
+        let patience = self.hub.options.clusters.removal_patience;
+        let mut works = self.hub.caches.works.find(&index::in_namespace(&execution_namespace(name)));
+        works.retain(|work| work.metadata.is_deleting() && work.metadata.has_finalizer(finalizer::WORK));
+        let (overdue, waiting): (Vec<_>, Vec<_>) =
+            works.into_iter().partition(|work| deleting_for(&work.metadata) >= Some(patience));
+        all(overdue, |work| self.abandon(work)).await?;
+        Ok(if waiting.is_empty() { Requeue::Never } else { Requeue::After(patience / 4) })
+    }
+
+    fn is_stalled(&self, name: &str, remaining: usize) -> bool {
+        let fresh = || Headway { remaining, since: Instant::now() };
+        let mut headway = self.removals.entry(name.into()).or_insert_with(fresh);
+        if remaining < headway.remaining {
+            *headway = fresh();
+        }
+        headway.since.elapsed() >= self.hub.options.clusters.removal_patience
+    }
+
+    /// A namespace stays in any case: it holds the member's own objects too.
+    async fn delete(&self, work: Arc<Work>, keeps_all: bool) -> Result<(), Setback> {
+        let works = &self.hub.caches.works;
+        let mut objects = work.spec.workload.manifests.iter().filter_map(render::identify);
+        if keeps_all || objects.any(|id| id.gvk == Gvk::new("v1", "Namespace")) {
+            let mut preserved = Work::clone(&work);
+            preserved.spec.preserve_resources_on_deletion = Some(true);
+            works.update(Part::Main, &work, &preserved).await?;
+        }
+        Ok(works.delete(&Key::of(&*work), work.metadata.uid()).await?)
+    }
+
+    async fn abandon(&self, work: Arc<Work>) -> Result<(), Setback> {
+        let mut released = Work::clone(&work);
+        released.metadata.remove_finalizer(finalizer::WORK);
+        Ok(self.hub.caches.works.update(Part::Main, &work, &released).await.map(drop)?)
+    }
+
+    /// Our scheduler and detector take the cluster out of the bindings that they look after. This does the rest.
+    async fn leave(&self, old: Arc<ResourceBinding>, cluster: &str) -> Result<(), Setback> {
+        let mut new = ResourceBinding::clone(&old);
+        binding::forget_cluster(&mut new.spec, cluster);
+        new.spec.required_by.clone_from(&old.spec.required_by);
+        if self.hub.schedules(&old) {
+            new.spec.clusters.clone_from(&old.spec.clusters);
+        }
+        Ok(self.hub.caches.bindings.store(&Key::of(&*old)).update(Part::Main, &old, &new).await.map(drop)?)
+    }
+}
+
+/// Tries every item, and returns the first failure.
+async fn all<T, F: Future<Output = Result<(), Setback>>>(items: Vec<T>, write: impl Fn(T) -> F) -> Result<(), Setback> {
+    let writes: Vec<F> = items.into_iter().map(write).collect();
+    stream::iter(writes).buffer_unordered(WRITES_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
+}

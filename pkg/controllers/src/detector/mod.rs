@@ -1,0 +1,280 @@
+//! The resource detector: gives each template its policy's claim, and its binding.
+//!
+//! A binding is written once, whole: with its ID, its finalizer, its clusters and the parents that it follows.
+
+mod parents;
+
+use std::{sync::Arc, time::Instant};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{keys::annotation, work::ResourceBinding};
+use keelson_core::{
+    binding::{self, Demand},
+    claim::{self, Choice, Claim, Policy},
+    dependency,
+    lookup::{self, ByLabels},
+    meta::{self, MetaExt},
+    names,
+    object::{ObjectExt, ObjectId},
+    selector::Selectable,
+};
+use keelson_runtime::{
+    Key,
+    api::Part,
+    cache::Store,
+    patch,
+    queue::{Failure, Reconciler, Requeue},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    error::Setback,
+    events::{Audience, Events},
+    hub::{Hub, Template, fresh_id, index, is_deleting},
+    metrics, scheduler,
+};
+
+pub(crate) struct Detector {
+    hub: Arc<Hub>,
+    events: Events,
+}
+
+/// One template, in one reconcile.
+struct Case<'a> {
+    id: &'a ObjectId,
+    template: Value,
+    fingerprint: String,
+    binding: Option<Arc<ResourceBinding>>,
+}
+
+impl Reconciler for Detector {
+    type Key = ObjectId;
+    type Error = Setback;
+
+    async fn reconcile(&self, id: &ObjectId) -> Result<Requeue, Setback> {
+        let hub = &self.hub;
+        let Some(store) = hub.templates.store(&id.gvk) else { return Ok(Requeue::Never) };
+        let Some(cached) = store.get(&index::key_of_object(id)) else { return Ok(Requeue::Never) };
+        let template: Value = cached.object.parse()?;
+        // Every version shows the same objects, so only one version's watch may act on them.
+        let is_outranked = hub.better_version(&id.gvk).is_some_and(|better| hub.names_kind(&better));
+        if is_deleting(&template) || hub.options.scope.skips_object(&template) || is_outranked {
+            return Ok(Requeue::Never);
+        }
+        let mut case = Case { id, fingerprint: claim::fingerprint(&template), template, binding: hub.binding_of(id) };
+        let outcome = self.detect(&store, &mut case).await;
+        if let Err(setback) = &outcome
+            && !setback.is_transient()
+        {
+            self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", &setback.to_string());
+        }
+        outcome.map(|()| Requeue::Never)
+    }
+}
+
+impl Detector {
+    pub(crate) fn new(hub: &Arc<Hub>) -> Self {
+        Self { hub: hub.clone(), events: hub.events.by("resource-detector") }
+    }
+
+    async fn detect(&self, store: &Store<Template>, case: &mut Case<'_>) -> Result<(), Setback> {
+        let (hub, started) = (&self.hub, Instant::now());
+        let (metadata, object) = (meta::of(&case.template), Selectable::of(&case.template));
+        let claim = Claim::read(&metadata);
+        let mut candidates = hub.caches.policies.find(&lookup::object_terms(&object, ByLabels::Yes));
+        // A version that the hub has stopped preferring keeps the claims that it has, and makes no new ones.
+        if hub.better_version(&case.id.gvk).is_some() {
+            candidates.clear();
+        }
+        candidates.extend(claim.as_ref().and_then(|claim| hub.caches.policies.get(&index::key_of_claim(claim))));
+        let candidates: Vec<&Policy> = candidates.iter().map(Arc::as_ref).collect();
+        let choice = claim::choose(&object, claim.as_ref(), &candidates, hub.options.preemption);
+        let choice = self.unless_overrides_are_missing(choice, &case.template);
+        hub.metrics.match_policy.observe(started, &[]);
+
+        let bound = case.binding.as_ref().map(|binding| &binding.metadata);
+        let activation = choice.policy().map(|policy| claim::activation(policy, &metadata, &case.fingerprint, bound));
+        let mut marked = metadata.clone();
+        Claim::write(choice.policy().map(|policy| &policy.claim), &mut marked);
+        marked.set_annotation(annotation::FINGERPRINT, activation.as_ref().and_then(|it| it.note.as_deref()));
+        let marking = self.mark(store, case, &metadata, &marked).await;
+        if let Choice::Preempt { winner, loser } = choice {
+            self.report_preemption(&case.template, winner, loser, &marking);
+        }
+        marking?;
+
+        let started = Instant::now();
+        let outcome = self.bind(case, choice.policy(), activation.is_some_and(|it| it.is_active)).await;
+        if choice.policy().is_some() {
+            hub.metrics.apply_policy.observe(started, &[metrics::result(&outcome)]);
+            hub.metrics.apply_attempts.count(&[metrics::result(&outcome)]);
+        }
+        outcome
+    }
+
+    /// A policy makes no new claim before its `dependentOverrides` exist, and no lesser policy steps in for it.
+    fn unless_overrides_are_missing<'a>(&self, choice: Choice<'a>, template: &Value) -> Choice<'a> {
+        let (policy, meanwhile) = match choice {
+            Choice::Take(policy) => (policy, Choice::Unclaimed),
+            Choice::Preempt { winner, loser } => (winner, Choice::Keep(loser)),
+            Choice::Unclaimed | Choice::Keep(_) => return choice,
+        };
+        let is_missing =
+            |name: &&String| self.hub.caches.overrides.get(&Key::new(&policy.claim.namespace, name)).is_none();
+        let Some(missing) = policy.spec.dependent_overrides.iter().find(is_missing) else { return choice };
+        let kind = if policy.claim.is_namespaced() { "OverridePolicy" } else { "ClusterOverridePolicy" };
+        let message =
+            format!("{} waits for {kind} {missing}: create it, or take it out of dependentOverrides.", policy.claim);
+        self.events.warn(&Audience::of_template(template), "ApplyPolicyFailed", &message);
+        meanwhile
+    }
+
+    async fn mark(
+        &self,
+        store: &Store<Template>,
+        case: &mut Case<'_>,
+        old: &ObjectMeta,
+        new: &ObjectMeta,
+    ) -> Result<(), Setback> {
+        if old != new
+            && let Some(difference) = patch::between(&json!({"metadata": old}), &json!({"metadata": new}))
+        {
+            let difference = patch::guarded(difference, old.resource_version.as_deref().unwrap_or_default());
+            case.template =
+                store.patch(&index::key_of_object(case.id), Part::Main, &difference).await?.object.parse()?;
+            // The hub's own admission may have changed more than the marks.
+            case.fingerprint = claim::fingerprint(&case.template);
+        }
+        Ok(())
+    }
+
+    fn report_preemption(&self, template: &Value, winner: &Policy, loser: &Policy, outcome: &Result<(), Setback>) {
+        self.hub.metrics.preemptions.count(&[metrics::result(outcome)]);
+        let (audience, winner, loser) = (Audience::of_template(template), &winner.claim, &loser.claim);
+        match outcome {
+            Ok(()) => {
+                self.events.announce(&audience, "PreemptPolicySucceed", &format!("{winner} took it from {loser}."))
+            }
+            Err(setback) if setback.is_transient() => {}
+            Err(setback) => self.events.warn(
+                &audience,
+                "PreemptPolicyFailed",
+                &format!("{winner} could not take it from {loser}: {setback}"),
+            ),
+        }
+    }
+
+    /// `is_active` says whether the policy's rules apply now. If not, the binding keeps the rules that it has.
+    async fn bind(&self, case: &Case<'_>, policy: Option<&Policy>, is_active: bool) -> Result<(), Setback> {
+        let (hub, old) = (&self.hub, case.binding.as_deref());
+        let parents = parents::of(hub, &case.template, old).await?;
+        let mut new = match old {
+            // Its departure wakes the template again.
+            Some(old)
+                if old.metadata.is_deleting()
+                    || old.metadata.controller().is_some_and(|owner| owner.uid != case.template.uid()) =>
+            {
+                return Ok(());
+            }
+            Some(old) => old.clone(),
+            None if is_active || !parents.is_empty() => self.blank_binding(case.id)?,
+            None => return Ok(()),
+        };
+        Claim::write(policy.map(|policy| &policy.claim), &mut new.metadata);
+        if let Some(policy) = policy.filter(|_| is_active) {
+            binding::govern(&mut new, policy);
+        }
+        if policy.is_some() && new.spec.placement.is_some() {
+            self.interpret(case, &mut new).await?;
+        } else if !parents.is_empty() {
+            let demand = Demand::of(&new.spec);
+            binding::describe(&mut new, &case.template, &case.fingerprint, demand);
+        }
+        let disputed = dependency::attach(&mut new, &parents.iter().map(Arc::as_ref).collect::<Vec<_>>());
+        binding::admit(&mut new.metadata, &fresh_id());
+        if old == Some(&new) {
+            return Ok(());
+        }
+
+        let outcome = hub.schedules(&new).then(|| scheduler::decide(hub, &mut new));
+        let stored = self.store(old, &new).await?;
+        if let Some(outcome) = outcome {
+            scheduler::conclude(hub, old, &stored, outcome);
+        }
+        self.announce(case, policy.filter(|_| is_active), &stored, &disputed);
+        Ok(())
+    }
+
+    async fn interpret(&self, case: &Case<'_>, new: &mut ResourceBinding) -> Result<(), Setback> {
+        let (interpreter, template) = (&self.hub.interpreter, &case.template);
+        let warn = |source, reason| {
+            move |error: &keelson_interpreter::Error| {
+                self.events.by(source).warn(&Audience::of_template(template), reason, &error.to_string())
+            }
+        };
+        // `components` stays empty: Karmada asks for them only behind a gate that has no meaning here yet.
+        let replicas = interpreter
+            .replicas(template)
+            .await
+            .inspect_err(warn("resource-detector", "GetReplicasFailed"))?
+            .unwrap_or_default();
+        let demand = Demand { replicas: replicas.count, requirements: replicas.requirements, ..Demand::of(&new.spec) };
+        binding::describe(new, template, &case.fingerprint, demand);
+        let needed = match new.spec.propagate_deps {
+            true => interpreter
+                .dependencies(template)
+                .await
+                .inspect_err(warn("dependencies-distributor", "GetDependenciesFailed"))?,
+            false => Vec::new(),
+        };
+        dependency::list(new, needed);
+        Ok(())
+    }
+
+    fn blank_binding(&self, template: &ObjectId) -> Result<ResourceBinding, Setback> {
+        let is_free = |name: &String| self.hub.caches.bindings.get(&Key::new(&template.namespace, name)).is_none();
+        let name = names::binding_names(template).into_iter().find(is_free);
+        let name = name.ok_or_else(|| {
+            Setback::Failed("Other bindings have taken every name that its binding could have.".into())
+        })?;
+        let mut binding = ResourceBinding::new(&name, Default::default());
+        binding.metadata.namespace = Some(template.namespace.clone()).filter(|namespace| !namespace.is_empty());
+        Ok(binding)
+    }
+
+    async fn store(
+        &self,
+        old: Option<&ResourceBinding>,
+        new: &ResourceBinding,
+    ) -> Result<Arc<ResourceBinding>, Setback> {
+        let key = Key::of(new);
+        let store = self.hub.caches.bindings.store(&key);
+        if let Some(old) = old {
+            return Ok(store.update(Part::Main, old, new).await?.unwrap_or_else(|| Arc::new(old.clone())));
+        }
+        let mut body = serde_json::to_value(new)?;
+        body["kind"] = store.api().resource().kind.as_str().into();
+        Ok(store.create(key.namespace(), &body).await?)
+    }
+
+    fn announce(&self, case: &Case<'_>, policy: Option<&Policy>, stored: &ResourceBinding, disputed: &[&str]) {
+        let (audience, old) = (Audience::of_template(&case.template), case.binding.as_deref());
+        let is_new_to = |policy: &&Policy| {
+            old.is_none_or(|old| {
+                Claim::read(&old.metadata).as_ref() != Some(&policy.claim)
+                    || old.spec.placement != stored.spec.placement
+            })
+        };
+        if let Some(policy) = policy.filter(is_new_to) {
+            self.events.announce(&audience, "ApplyPolicySucceed", &format!("{} applies.", policy.claim));
+        }
+        if old.is_none() && stored.spec.replicas > 0 {
+            self.events.mention(
+                &audience,
+                "GetReplicasSucceed",
+                &format!("It asks for {} replicas.", stored.spec.replicas),
+            );
+        }
+        parents::announce(&self.hub, old, stored, disputed);
+    }
+}

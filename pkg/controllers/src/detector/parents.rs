@@ -1,0 +1,65 @@
+//! The bindings that need a template, and that it therefore follows.
+
+use std::sync::Arc;
+
+use keelson_api::work::ResourceBinding;
+use keelson_core::{
+    dependency,
+    object::{ObjectExt, ObjectId},
+    selector::Selectable,
+};
+use keelson_runtime::Key;
+use serde_json::Value;
+
+use crate::{
+    error::Setback,
+    events::Audience,
+    hub::{Hub, index},
+};
+
+pub(super) async fn of(
+    hub: &Hub,
+    template: &Value,
+    binding: Option<&ResourceBinding>,
+) -> Result<Vec<Arc<ResourceBinding>>, Setback> {
+    let (object, gvk) = (Selectable::of(template), template.gvk());
+    let terms = [object.name, ""].map(|name| index::needs(&gvk, object.namespace, name));
+    let mut parents = hub.caches.bindings.find(&terms);
+    parents.retain(|parent| dependency::needs(parent, &object));
+
+    // Dropping a parent can delete a copy, which a cache's word doesn't justify.
+    for known in binding.iter().flat_map(|binding| &binding.spec.required_by) {
+        let key = Key::new(&known.namespace, &known.name);
+        if !parents.iter().any(|parent| Key::of(&**parent) == key) {
+            let live = hub.caches.bindings.store(&key).fetch(&key).await?;
+            parents.extend(
+                live.filter(|parent| dependency::needs(parent, &object) || dependency::is_unlisted(parent))
+                    .map(Arc::new),
+            );
+        }
+    }
+    Ok(parents)
+}
+
+pub(super) fn announce(hub: &Hub, old: Option<&ResourceBinding>, new: &ResourceBinding, disputed: &[&str]) {
+    let (events, audience) = (hub.events.by("dependencies-distributor"), Audience::of_binding(new));
+    let needed = dependency::listed(new);
+    if old.map(dependency::listed).unwrap_or_default() != needed {
+        events.mention(
+            &audience,
+            "GetDependenciesSucceed",
+            &format!("It needs {} other objects or sets of objects.", needed.len()),
+        );
+    }
+    if old.map_or(0, |old| old.spec.required_by.len()) < new.spec.required_by.len() {
+        let message = format!("{} follows the workloads that need it.", ObjectId::from(&new.spec.resource));
+        events.announce(&audience, "SyncScheduleResultToDependenciesSucceed", &message);
+    }
+    if !disputed.is_empty() {
+        let message = format!(
+            "The workloads that need it disagree on {}. Overwriting and preserving win: align their policies.",
+            disputed.join(" and ")
+        );
+        events.warn(&audience, "DependencyPolicyConflict", &message);
+    }
+}

@@ -1,0 +1,60 @@
+use std::{io, net::SocketAddr, time::Duration};
+
+use keelson_runtime::{api, queue::Failure};
+
+/// Nothing announces that a webhook is back, short of calling it.
+const INTERPRETER_RETRY: Duration = Duration::from_secs(3);
+
+/// Why a manager could not start, or had to stop.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("cannot use the hub's kubeconfig: {0}")]
+    Config(String),
+    #[error("cannot reach the hub at {url}: {cause}")]
+    Unreachable { url: String, cause: String },
+    #[error("cannot listen on {address}: {cause}")]
+    Listen { address: SocketAddr, cause: io::Error },
+    #[error("cannot install {what}: {cause}")]
+    Install { what: String, cause: String },
+    #[error("cannot start: {0}")]
+    NotReady(String),
+    #[error("leadership is lost: {0}")]
+    LeadershipLost(String),
+    #[error("the {0} stopped unexpectedly")]
+    Stopped(&'static str),
+}
+
+/// Why one reconcile failed. It is tried again.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Setback {
+    #[error(transparent)]
+    Api(#[from] api::Error),
+    #[error(transparent)]
+    Interpreter(#[from] keelson_interpreter::Error),
+    /// Something else has to happen first, and normally does within moments.
+    #[error("waiting for {0}")]
+    Waiting(String),
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl From<serde_json::Error> for Setback {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Api(error.into())
+    }
+}
+
+impl Failure for Setback {
+    fn is_transient(&self) -> bool {
+        match self {
+            Self::Api(error) => error.is_conflict() || error.is_not_found(),
+            Self::Waiting(_) => true,
+            Self::Interpreter(_) | Self::Failed(_) => false,
+        }
+    }
+
+    fn retry_within(&self) -> Duration {
+        if matches!(self, Self::Interpreter(_)) { INTERPRETER_RETRY } else { Duration::MAX }
+    }
+}

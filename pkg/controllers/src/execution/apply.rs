@@ -1,0 +1,230 @@
+//! Brings one copy in line with its manifest, with no write if it already is.
+
+use std::time::Duration;
+
+use keelson_api::work::Work;
+use keelson_core::{
+    copy::{self, Record, Records},
+    object::{ObjectExt, ObjectId},
+};
+use keelson_interpreter::has_finished;
+use keelson_runtime::{
+    Key, Object,
+    api::{self, Api, Part},
+};
+use serde_json::Value;
+
+use super::{Executor, Manifest, report::stored_status};
+use crate::{error::Setback, kinds::Kind, metrics};
+
+/// How long a write waits for the objects that its manifest needs.
+const DEPENDENCY_PATIENCE: Duration = Duration::from_secs(10);
+const DEPENDENCY_POLL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Action {
+    None,
+    Created,
+    Recreated,
+    Updated,
+}
+
+pub(super) enum Hitch {
+    /// The write is due, but not yet.
+    Postponed(Duration),
+    /// The member didn't answer.
+    Unanswered(String),
+    /// Usually passes by itself within moments: a lost race, or a namespace or CRD that is still on its way.
+    Early(String),
+    Failed(Setback),
+}
+
+/// One Work's reconcile.
+pub(super) struct Attempt<'a> {
+    pub(super) executor: &'a Executor,
+    pub(super) key: &'a Key,
+    pub(super) work: &'a Work,
+    pub(super) records: Records,
+    pub(super) doubts_records: bool,
+}
+
+impl Executor {
+    pub(super) fn api(&self, manifest: &Manifest) -> Result<Api, Hitch> {
+        let said = || format!("{} {}.", self.cluster, manifest.kind.obstacle(&manifest.gvk).unwrap_or_default());
+        match &*manifest.kind {
+            Kind::Watched(_, store) => Ok(store.api().clone()),
+            Kind::Unlisted(served, _) => Ok(Api::new(&self.kinds.source().connection, served.resource.clone())),
+            Kind::NotServed => Err(Hitch::Early(said())),
+            Kind::Pending | Kind::Undiscovered(_) => Err(Hitch::Unanswered(said())),
+        }
+    }
+
+    /// What the member has under the manifest's name, whoever made it.
+    pub(super) async fn fetch(&self, manifest: &Manifest<'_>) -> Result<Option<Value>, Hitch> {
+        let object = self.api(manifest)?.get(&manifest.key).await.map_err(|error| self.hitch(manifest, error))?;
+        object.as_ref().map(parse).transpose()
+    }
+
+    /// The managed copy, from the cache if there is one.
+    pub(super) async fn observe(&self, manifest: &Manifest<'_>) -> Result<Option<Value>, Hitch> {
+        match &*manifest.kind {
+            Kind::Watched(_, store) => store.get(&manifest.key).as_deref().map(parse).transpose(),
+            _ => Ok(self.fetch(manifest).await?.filter(copy::is_managed)),
+        }
+    }
+
+    pub(super) fn hitch(&self, manifest: &Manifest, error: api::Error) -> Hitch {
+        let Some(refusal) = error.refusal() else {
+            return Hitch::Unanswered(format!("{} did not answer: {error}", self.cluster));
+        };
+        let message = copy::explain_refusal(&self.cluster, &manifest.object, &refusal.message);
+        if error.is_conflict() || error.is_not_found() {
+            Hitch::Early(message)
+        } else {
+            Hitch::Failed(Setback::Failed(message))
+        }
+    }
+
+    /// Sends a write whose result is a managed object, and caches that.
+    async fn write(
+        &self,
+        manifest: &Manifest<'_>,
+        write: impl Future<Output = Result<Object, api::Error>>,
+    ) -> Result<Value, api::Error> {
+        let write = async {
+            let object = write.await?;
+            Ok((object.parse::<Value>()?, object))
+        };
+        match &*manifest.kind {
+            // A member's webhook may have taken the label off, and the watch would then never report on the object.
+            Kind::Watched(_, store) => store.record_if(write, copy::is_managed).await,
+            _ => Ok(write.await?.0),
+        }
+    }
+}
+
+fn parse(object: &Object) -> Result<Value, Hitch> {
+    object.parse().map_err(|error| Hitch::Failed(error.into()))
+}
+
+impl Attempt<'_> {
+    /// `copy` comes in as the cache has it, and goes out as the member has it.
+    pub(super) async fn apply(&self, manifest: &Manifest<'_>, copy: &mut Option<Value>) -> Result<Action, Hitch> {
+        let executor = self.executor;
+        if copy.is_none() {
+            if let Some(last) = self.finished(manifest) {
+                *copy = Some(last);
+                return Ok(Action::None);
+            }
+            // The cache holds only managed objects. After a failure, asking is cheaper than another refused create.
+            let has_failed = self
+                .work
+                .status
+                .as_ref()
+                .and_then(|it| it.conditions.get(keelson_api::work::APPLIED))
+                .is_some_and(|it| !it.is_true());
+            let mut existing = if has_failed { executor.fetch(manifest).await? } else { None };
+            if existing.is_none() {
+                match self.create(manifest).await? {
+                    Some((created, action)) => {
+                        *copy = Some(created);
+                        return Ok(action);
+                    }
+                    None => existing = executor.fetch(manifest).await?,
+                }
+            }
+            let existing = existing.ok_or_else(|| Hitch::Early(format!("{} keeps changing it.", executor.cluster)))?;
+            if !copy::may_overwrite(&manifest.object, &existing) {
+                return Err(Hitch::Failed(Setback::Failed(format!(
+                    "{} already has a {} of its own, which is left alone. To take it over, set conflictResolution: Overwrite in \
+                     the policy, or annotate the template with work.karmada.io/conflict-resolution=overwrite.",
+                    executor.cluster,
+                    ObjectId::of(&existing),
+                ))));
+            }
+            *copy = Some(existing);
+        }
+        let Some(existing) = copy else { return Ok(Action::None) };
+        self.update(manifest, existing).await
+    }
+
+    /// A stand-in for a copy that ran to its end and was then removed.
+    fn finished(&self, manifest: &Manifest) -> Option<Value> {
+        let id = ObjectId::of(&manifest.object);
+        let seen = self
+            .executor
+            .memory
+            .get(self.key)
+            .and_then(|memory| memory.finished.iter().find(|last| ObjectId::of(last) == id).cloned());
+        seen.map(|last| Value::clone(&last)).or_else(|| {
+            let status: Value = stored_status(self.work, manifest)?.status.as_ref()?.parse().ok()?;
+            let mut last = has_finished(&manifest.gvk, &status).then(|| manifest.object.clone())?;
+            last.map_at(&[]).insert("status".into(), status);
+            Some(last)
+        })
+    }
+
+    /// `None` if the name is taken.
+    async fn create(&self, manifest: &Manifest<'_>) -> Result<Option<(Value, Action)>, Hitch> {
+        let (executor, is_recreation) = (self.executor, self.records.have_applied(manifest.stored));
+        let api = executor.api(manifest)?;
+        self.pace(manifest, is_recreation.then_some("its existence"))?;
+        let outcome = executor.write(manifest, api.create(manifest.key.namespace(), &manifest.object)).await;
+        let recreate = ("recreate", if is_recreation { "true" } else { "false" });
+        executor.hub.metrics.creates.count(&executor.cluster, &manifest.gvk, &[metrics::result(&outcome), recreate]);
+        match outcome {
+            Ok(created) => Ok(Some((created, if is_recreation { Action::Recreated } else { Action::Created }))),
+            Err(error) if error.refusal().is_some_and(|refusal| refusal.reason == "AlreadyExists") => Ok(None),
+            Err(error) => Err(executor.hitch(manifest, error)),
+        }
+    }
+
+    async fn update(&self, manifest: &Manifest<'_>, existing: &mut Value) -> Result<Action, Hitch> {
+        let (executor, record) = (self.executor, Record::new(manifest.stored, &manifest.object, existing));
+        if self.records.vouch_for(&record) && !self.doubts_records {
+            return Ok(Action::None);
+        }
+        let desired = executor.hub.interpreter.retain(copy::merge(&manifest.object, existing), existing).await;
+        let mut desired = desired.map_err(|error| Hitch::Failed(error.into()))?;
+        copy::aim_at(&mut desired, existing);
+        let Some(mut field) = copy::first_difference(&desired, existing) else { return Ok(Action::None) };
+
+        let api = executor.api(manifest)?;
+        if !self.records.show_an_edit(&record) && copy::is_managed(existing) {
+            // The difference may be only what the member defaults or mutates, and the member alone can tell.
+            let preview =
+                api.preview_replace(&manifest.key, &desired).await.map_err(|error| executor.hitch(manifest, error))?;
+            match copy::first_difference(&parse(&preview)?, existing) {
+                Some(real) => field = real,
+                None => return Ok(Action::None),
+            }
+        }
+        self.pace(manifest, self.records.have_applied(manifest.stored).then_some(&field))?;
+        let outcome = executor.write(manifest, api.replace(&manifest.key, Part::Main, &desired)).await;
+        let result = ("operationResult", if outcome.is_ok() { "updated" } else { "none" });
+        executor.hub.metrics.updates.count(&executor.cluster, &manifest.gvk, &[metrics::result(&outcome), result]);
+        *existing = outcome.map_err(|error| executor.hitch(manifest, error))?;
+        Ok(Action::Updated)
+    }
+
+    /// Holds back a write whose dependencies haven't arrived, or a repair of `drifted` that has become a fight.
+    fn pace(&self, manifest: &Manifest, drifted: Option<&str>) -> Result<(), Hitch> {
+        let executor = self.executor;
+        let memory = || executor.memory.entry(self.key.clone()).or_default();
+        let Some(field) = drifted else {
+            let waits = executor.hub.outlook.awaits_dependencies(&executor.cluster, self.work)
+                && memory().is_within(DEPENDENCY_PATIENCE);
+            return if waits { Err(Hitch::Postponed(DEPENDENCY_POLL)) } else { Ok(()) };
+        };
+        let permit = memory().permit_repair();
+        permit.map_err(|wait| {
+            let message = format!(
+                "Something in {} keeps changing {field}, so repairs are slowed down. Stop that controller, or leave the field to it \
+                 with a Retain rule (for replicas, the label resourcetemplate.karmada.io/retain-replicas=true).",
+                executor.cluster,
+            );
+            executor.warn(self.work, Some(&manifest.object), "SyncFailed", &message);
+            Hitch::Postponed(wait)
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! Takes a deleted Work's objects out of the member, or lets go of them, and then lets the Work go.
+
+use keelson_api::{keys::finalizer, work::Work};
+use keelson_core::{
+    copy::{self, Release},
+    meta::MetaExt,
+    object::{ObjectExt, ObjectId},
+};
+use keelson_runtime::{api::Part, patch};
+use serde_json::json;
+
+use super::{Executor, Manifest, apply::Hitch};
+use crate::{error::Setback, kinds::Kind, metrics};
+
+impl Executor {
+    pub(super) async fn withdraw(
+        &self,
+        work: &Work,
+        manifests: Vec<Result<Manifest<'_>, Setback>>,
+    ) -> Result<(), Setback> {
+        if !self.applies || !work.metadata.has_finalizer(finalizer::WORK) {
+            return Ok(());
+        }
+        // A manifest that can't be read was never created.
+        for manifest in manifests.iter().flatten().rev() {
+            match self.remove(work, manifest).await {
+                Ok(()) => {}
+                Err(Hitch::Failed(setback)) => {
+                    let message = format!("{} is not withdrawn yet: {setback}", ObjectId::of(&manifest.object));
+                    self.warn(work, Some(&manifest.object), "SyncFailed", &message);
+                    return Err(setback);
+                }
+                Err(Hitch::Unanswered(cause) | Hitch::Early(cause)) => {
+                    return Err(Setback::Waiting(format!("the member: {cause}")));
+                }
+                Err(Hitch::Postponed(_)) => return Err(Setback::Waiting("its turn".into())),
+            }
+        }
+        let mut metadata = work.metadata.clone();
+        metadata.remove_finalizer(finalizer::WORK);
+        match self.hub.works.amend(Part::Main, work, json!({"metadata": {"finalizers": metadata.finalizers}})).await {
+            Err(error) if !error.is_not_found() => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    async fn remove(&self, work: &Work, manifest: &Manifest<'_>) -> Result<(), Hitch> {
+        if matches!(*manifest.kind, Kind::NotServed) {
+            return Ok(());
+        }
+        let existing = self.fetch(manifest).await?;
+        let Some(existing) = existing.filter(|existing| copy::belongs_to(&manifest.object, existing)) else {
+            return Ok(());
+        };
+        let api = self.api(manifest)?;
+        let outcome = if work.spec.preserve_resources_on_deletion == Some(true) {
+            let how = if self.hub.outlook.is_leaving(&self.cluster) { Release::UntilRejoin } else { Release::ForGood };
+            let release = patch::guarded(copy::release(how), existing.str_at(&["metadata", "resourceVersion"]));
+            api.patch(&manifest.key, Part::Main, &release).await.map(drop)
+        } else if crate::hub::is_deleting(&existing) {
+            Ok(())
+        } else {
+            let outcome = api.delete(&manifest.key, existing.uid()).await.map(drop);
+            self.hub.metrics.deletes.count(&self.cluster, &manifest.gvk, &[metrics::result(&outcome)]);
+            outcome
+        };
+        outcome.map_err(|error| self.hitch(manifest, error))
+    }
+}

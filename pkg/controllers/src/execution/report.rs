@@ -1,0 +1,290 @@
+//! Executes a Work's manifests in order, and writes what came of it to the Work's status.
+
+use std::time::Duration;
+
+use keelson_api::{
+    meta::{Condition, RawJson},
+    work::{APPLIED, DISPATCHING, Health, ManifestStatus, ResourceIdentifier, Work, WorkStatus},
+};
+use keelson_core::copy::{Record, Records};
+use keelson_runtime::{
+    Key,
+    api::Part,
+    queue::{Failure, Requeue},
+};
+use serde_json::Value;
+
+use super::{
+    Executor, Manifest,
+    apply::{Action, Attempt, Hitch},
+    is_reported,
+};
+use crate::{error::Setback, events::Audience, hub::now, kinds::Kind};
+
+/// How long a hitch that usually passes goes unreported.
+const GRACE: Duration = Duration::from_secs(8);
+/// How often a copy is looked at when its kind can't be watched.
+const POLL_PERIOD: Duration = Duration::from_secs(30);
+
+/// What has come of a Work's manifests so far.
+#[derive(Default)]
+struct Tally {
+    statuses: Vec<ManifestStatus>,
+    records: Records,
+    actions: Vec<Action>,
+    /// Why manifests are not applied.
+    failures: Vec<String>,
+    /// Some manifest's fate isn't known yet, so the Applied condition stays as it is.
+    is_undecided: bool,
+    setbacks: Vec<Setback>,
+    look_again_in: Option<Duration>,
+}
+
+impl Tally {
+    fn look_again_in(&mut self, delay: Duration) {
+        self.look_again_in = Some(self.look_again_in.map_or(delay, |other| other.min(delay)));
+    }
+}
+
+/// What the Work's status says of a manifest.
+pub(super) fn stored_status<'a>(work: &'a Work, manifest: &Manifest) -> Option<&'a ManifestStatus> {
+    let is_about_it = |id: &ResourceIdentifier| {
+        (id.group.as_str(), &id.kind, id.namespace.as_str(), id.name.as_str())
+            == (manifest.gvk.group(), &manifest.gvk.kind, manifest.key.namespace(), manifest.key.name())
+    };
+    work.status.as_ref()?.manifest_statuses.iter().find(|status| is_about_it(&status.identifier))
+}
+
+impl Executor {
+    pub(super) fn warn(&self, work: &Work, manifest: Option<&Value>, reason: &str, message: &str) {
+        let source = if reason == "SyncFailed" { "execution-controller" } else { "work-status-controller" };
+        self.hub.events.by(source).warn(&Audience::of_work(&work.metadata, manifest), reason, message);
+    }
+
+    pub(super) async fn execute(
+        &self,
+        key: &Key,
+        work: &Work,
+        manifests: Vec<Result<Manifest<'_>, Setback>>,
+    ) -> Result<Requeue, Setback> {
+        let old = work.status.clone().unwrap_or_default();
+        let mut attempt =
+            Attempt { executor: self, key, work, records: Records::read(&old.conditions), doubts_records: false };
+        if let Some(mut memory) = self.memory.get_mut(key) {
+            attempt.records.0.extend(memory.unsaved.iter().cloned());
+            attempt.doubts_records = std::mem::take(&mut memory.doubts_records);
+        }
+        let (mut tally, mut first) = (Tally::default(), None);
+        for manifest in manifests {
+            match manifest {
+                Ok(manifest) => {
+                    self.execute_one(&attempt, &manifest, &mut tally).await;
+                    first.get_or_insert(manifest.object);
+                }
+                Err(unreadable) => {
+                    self.warn(work, None, "SyncFailed", &unreadable.to_string());
+                    tally.failures.push(unreadable.to_string());
+                }
+            }
+        }
+
+        let is_unfinished = tally.is_undecided || !tally.failures.is_empty();
+        let status = self.status(work, &old, &tally);
+        if let Some(mut memory) = Some(self.memory.entry(key.clone()).or_default()) {
+            memory.unsaved.clone_from(&tally.records.0);
+            memory.doubts_records |= attempt.doubts_records && is_unfinished;
+            memory.hindered_since = memory.hindered_since.filter(|_| is_unfinished);
+        }
+        // A record never costs a write of its own, unless it is of a write to the member.
+        let has_written = tally.actions.iter().any(|action| *action != Action::None);
+        let recorded = self.with_records(status.clone(), &tally.records);
+        let is_due = if has_written { recorded != old } else { status != old };
+        if is_due {
+            let update =
+                Work { metadata: work.metadata.clone(), spec: Default::default(), status: Some(recorded.clone()) };
+            self.hub.works.replace(key, Part::Status, &update).await?;
+            self.announce(work, first.as_ref(), &old, &status, &tally);
+        }
+        if let Some(mut memory) = self.memory.get_mut(key).filter(|_| is_due || recorded == old) {
+            memory.unsaved.clear();
+            memory.finished.retain(|_| !self.reflects || is_unfinished || !tally.setbacks.is_empty());
+        }
+        match tally.setbacks.into_iter().min_by_key(Failure::retry_within) {
+            Some(setback) => Err(setback),
+            None => Ok(tally.look_again_in.map_or(Requeue::Never, Requeue::After)),
+        }
+    }
+
+    async fn execute_one(&self, attempt: &Attempt<'_>, manifest: &Manifest<'_>, tally: &mut Tally) {
+        let (work, mut copy) = (attempt.work, None);
+        let is_active = self.applies && work.spec.suspend_dispatching != Some(true);
+        let mut outcome = self.observe(manifest).await.map(|found| copy = found).map(|()| None);
+        let is_observed = outcome.is_ok();
+        if is_observed && is_active {
+            outcome = attempt.apply(manifest, &mut copy).await.map(Some);
+        }
+        match outcome {
+            Ok(Some(action)) => {
+                tally.actions.push(action);
+                tally.records.0.extend(copy.as_ref().map(|copy| Record::new(manifest.stored, &manifest.object, copy)));
+            }
+            outcome => {
+                tally.records.0.extend(attempt.records.about(manifest.stored, copy.as_ref()));
+                match outcome {
+                    Err(hitch) => self.note_hitch(attempt, manifest, hitch, tally),
+                    // While it is suspended, an edit stays unapplied.
+                    Ok(_) => tally.is_undecided |= !self.applies || !attempt.records.have_applied(manifest.stored),
+                }
+            }
+        }
+        if let Kind::Unlisted(..) = *manifest.kind {
+            let obstacle = manifest.kind.obstacle(&manifest.gvk).unwrap_or_default();
+            if is_observed {
+                self.warn(
+                    work,
+                    Some(&manifest.object),
+                    "ReflectStatusFailed",
+                    &format!("Its status and drift are noticed late, because {} {obstacle}", self.cluster),
+                );
+            }
+            tally.look_again_in(POLL_PERIOD);
+        }
+        let status = match copy.filter(keelson_core::copy::is_managed) {
+            Some(copy) if self.reflects => Some(self.reflect(work, manifest, &copy, &mut tally.setbacks).await),
+            None if is_observed && self.reflects => None,
+            _ => stored_status(work, manifest).cloned(),
+        };
+        tally.statuses.extend(status);
+    }
+
+    fn note_hitch(&self, attempt: &Attempt, manifest: &Manifest, hitch: Hitch, tally: &mut Tally) {
+        let is_early = || self.memory.entry(attempt.key.clone()).or_default().is_within(GRACE);
+        let setback = match hitch {
+            Hitch::Postponed(delay) => {
+                tally.is_undecided = true;
+                return tally.look_again_in(delay);
+            }
+            // Silence says nothing against an earlier report. The Cluster's Ready condition tells of it.
+            Hitch::Unanswered(cause) if is_reported(attempt.work) => Setback::Waiting(format!("an answer: {cause}")),
+            Hitch::Unanswered(cause) | Hitch::Early(cause) if is_early() => {
+                Setback::Waiting(format!("the member: {cause}"))
+            }
+            Hitch::Unanswered(cause) | Hitch::Early(cause) => Setback::Failed(cause),
+            Hitch::Failed(setback) => setback,
+        };
+        if matches!(setback, Setback::Waiting(_)) {
+            tally.is_undecided = true;
+        } else {
+            let message = match &setback {
+                Setback::Failed(message) => message.clone(),
+                other => format!("{} keeps what it has: {other}", self.cluster),
+            };
+            self.warn(attempt.work, Some(&manifest.object), "SyncFailed", &message);
+            tally.failures.push(message);
+        }
+        tally.setbacks.push(setback);
+    }
+
+    async fn reflect(
+        &self,
+        work: &Work,
+        manifest: &Manifest<'_>,
+        copy: &Value,
+        setbacks: &mut Vec<Setback>,
+    ) -> ManifestStatus {
+        let mut fail = |reason, error: keelson_interpreter::Error| {
+            self.warn(work, Some(&manifest.object), reason, &format!("For {}, {error}", self.cluster));
+            setbacks.push(error.into());
+        };
+        let (status, health) =
+            futures::join!(self.hub.interpreter.reflect_status(copy), self.hub.interpreter.health(copy));
+        let status = status.map(|status| status.as_ref().map(RawJson::from)).unwrap_or_else(|error| {
+            fail("ReflectStatusFailed", error);
+            stored_status(work, manifest).and_then(|last| last.status.clone())
+        });
+        let health = health.unwrap_or_else(|error| {
+            fail("InterpretHealthFailed", error);
+            Health::Unknown
+        });
+        let identifier = ResourceIdentifier {
+            ordinal: manifest.ordinal.try_into().unwrap_or(i64::MAX),
+            group: manifest.gvk.group().into(),
+            version: manifest.gvk.version().into(),
+            kind: manifest.gvk.kind.clone(),
+            resource: String::new(),
+            namespace: manifest.key.namespace().into(),
+            name: manifest.key.name().into(),
+        };
+        ManifestStatus { identifier, status, health: Some(health) }
+    }
+
+    fn status(&self, work: &Work, old: &WorkStatus, tally: &Tally) -> WorkStatus {
+        let mut status = WorkStatus { conditions: old.conditions.clone(), manifest_statuses: tally.statuses.clone() };
+        let is_suspended = work.spec.suspend_dispatching == Some(true);
+        // A new Work that is merely held up has nothing to say yet.
+        if !self.applies
+            || (tally.is_undecided && tally.failures.is_empty() && !is_suspended && old.conditions.is_empty())
+        {
+            return status;
+        }
+        let dispatching = match is_suspended {
+            true => {
+                Condition::new(DISPATCHING, false, "SuspendDispatching", "Nothing is created, updated or repaired.")
+            }
+            false => Condition::new(DISPATCHING, true, "Dispatching", "The cluster is kept in line with this Work."),
+        };
+        status.conditions.set_unless_equivalent(dispatching, now());
+
+        let last = old.conditions.get(APPLIED);
+        let applied = match last.filter(|last| last.is_true()) {
+            _ if !tally.failures.is_empty() => {
+                Condition::new(APPLIED, false, "AppliedFailed", tally.failures.join(" "))
+            }
+            _ if tally.is_undecided => return status,
+            _ if tally.actions.contains(&Action::Recreated) => Condition::new(
+                APPLIED,
+                true,
+                "ReCreateSuccessful",
+                "The object was deleted in the cluster, and has been made again.",
+            ),
+            // Karmada's report, which names no generation, stands until there is something to add.
+            Some(last) if is_reported(work) && tally.actions.iter().all(|action| *action == Action::None) => {
+                last.clone()
+            }
+            _ => Condition::new(APPLIED, true, "AppliedSuccessful", "Every manifest is in the cluster."),
+        };
+        if Some(&applied) != last {
+            status.conditions.set(Condition { observed_generation: work.metadata.generation, ..applied }, now());
+        }
+        status
+    }
+
+    fn with_records(&self, mut status: WorkStatus, records: &Records) -> WorkStatus {
+        match records.0.is_empty() {
+            true => status.conditions.remove(Records::CONDITION),
+            false => status.conditions.set(records.to_condition(), now()),
+        }
+        status
+    }
+
+    fn announce(&self, work: &Work, manifest: Option<&Value>, old: &WorkStatus, new: &WorkStatus, tally: &Tally) {
+        let (execution, reflection) =
+            (self.hub.events.by("execution-controller"), self.hub.events.by("work-status-controller"));
+        let (everyone, only_work) =
+            (Audience::of_work(&work.metadata, manifest), Audience::of_work(&work.metadata, None));
+        if tally.actions.contains(&Action::Recreated)
+            || (new.conditions.is_true(APPLIED) && !old.conditions.is_true(APPLIED))
+        {
+            execution.announce(&everyone, "SyncSucceed", &format!("{} has its copy.", self.cluster));
+        }
+        if let Some(dispatching) =
+            new.conditions.get(DISPATCHING).filter(|it| old.conditions.get(DISPATCHING) != Some(it))
+        {
+            execution.mention(&only_work, "WorkDispatching", &dispatching.message);
+        }
+        if old.manifest_statuses.is_empty() && !new.manifest_statuses.is_empty() && tally.setbacks.is_empty() {
+            reflection.mention(&only_work, "ReflectStatusSucceed", "The copy's status is being followed.");
+            reflection.mention(&only_work, "InterpretHealthSucceed", "The copy's health is being followed.");
+        }
+    }
+}

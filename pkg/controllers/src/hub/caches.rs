@@ -1,0 +1,88 @@
+//! The hub's kinds that are always watched.
+
+use std::any::Any;
+
+use k8s_openapi::api::core::v1::Namespace;
+use keelson_api::{
+    cluster::Cluster,
+    policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
+    work::{ClusterResourceBinding, ResourceBinding, Work},
+};
+use keelson_core::claim::Policy;
+use keelson_runtime::{
+    Object,
+    api::Api,
+    cache::{Decoder, Indexer, Informer, Selection, Store, typed, unindexed},
+    client::Connection,
+    endpoints::Readiness,
+};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::{Scoped, index};
+
+/// Every one has synced: there is no other way to get them.
+pub(crate) struct Caches {
+    pub(crate) clusters: Store<Cluster>,
+    pub(crate) namespaces: Store<Value>,
+    pub(crate) policies: Scoped<Policy>,
+    pub(crate) overrides: Scoped<OverridePolicy>,
+    pub(crate) bindings: Scoped<ResourceBinding>,
+    pub(crate) works: Store<Work>,
+    _informers: Vec<Box<dyn Any + Send + Sync>>,
+}
+
+struct Loader<'a> {
+    connection: &'a Connection,
+    readiness: &'a Readiness,
+    informers: Mutex<Vec<Box<dyn Any + Send + Sync>>>,
+}
+
+impl Caches {
+    pub(crate) async fn sync(connection: &Connection, readiness: &Readiness) -> Self {
+        let loader = Loader { connection, readiness, informers: Mutex::default() };
+        let (clusters, namespaces, policies, overrides, bindings, works) = futures::join!(
+            loader.one::<Cluster, _>(typed, unindexed),
+            loader.one::<Namespace, _>(typed, unindexed),
+            loader.twins::<PropagationPolicy, ClusterPropagationPolicy, _>(
+                |object: Object| object.parse().map(Policy::new),
+                index::policy
+            ),
+            loader.twins::<OverridePolicy, ClusterOverridePolicy, _>(typed, index::override_policy),
+            loader.twins::<ResourceBinding, ClusterResourceBinding, _>(typed, index::binding),
+            loader.one::<Work, _>(typed, index::work),
+        );
+        Self { clusters, namespaces, policies, overrides, bindings, works, _informers: loader.informers.into_inner() }
+    }
+}
+
+impl Loader<'_> {
+    async fn one<K: kube::Resource<DynamicType = ()>, T: Send + Sync + 'static>(
+        &self,
+        decode: Decoder<T>,
+        index: Indexer<T>,
+    ) -> Store<T> {
+        let api = Api::of::<K>(self.connection);
+        let pending = self.readiness.wait_for(&format!("the {} cache", api.resource().kind));
+        let mut informer = Informer::start(api, Selection::default(), decode, index);
+        let store = loop {
+            match informer.synced().await {
+                Ok(store) => break store,
+                Err(obstacle) => pending.obstructed_by(obstacle),
+            }
+        };
+        self.informers.lock().push(Box::new(informer));
+        store
+    }
+
+    async fn twins<Namespaced, Global, T>(&self, decode: Decoder<T>, index: Indexer<T>) -> Scoped<T>
+    where
+        Namespaced: kube::Resource<DynamicType = ()>,
+        Global: kube::Resource<DynamicType = ()>,
+        T: Send + Sync + 'static,
+    {
+        let (namespaced, global) =
+            futures::join!(self.one::<Namespaced, T>(decode, index), self.one::<Global, T>(decode, index));
+        Scoped { namespaced, global }
+    }
+}

@@ -1,0 +1,185 @@
+//! What the hub's controllers share: caches, queues, the interpreter, and a few questions that several of them ask.
+
+mod caches;
+pub(crate) mod index;
+mod progress;
+mod queues;
+mod scoped;
+
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{
+    cluster::{Cluster, READY},
+    meta::Time,
+    policy::OverridePolicy,
+    work::{ResourceBinding, Work},
+};
+use keelson_core::{
+    binding,
+    claim::Claim,
+    lookup::{self, ByLabels},
+    names::execution_namespace,
+    object::{Gvk, ObjectExt, ObjectId},
+    schedule,
+    selector::Selectable,
+};
+use keelson_interpreter::Ready;
+use keelson_runtime::{
+    Key, Object,
+    cache::Selection,
+    client::{Connection, Fence},
+    discovery::Discovery,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+pub(crate) use self::{caches::Caches, progress::Rendering, scoped::Scoped};
+use self::{progress::Progress, queues::Queues};
+use crate::{
+    Controller, Options,
+    events::Events,
+    kinds::{Kinds, Source},
+    leadership::Mandate,
+    metrics::Metrics,
+};
+
+/// A user's object on the hub.
+pub(crate) struct Template {
+    pub(crate) object: Object,
+    /// The policy that its claim names.
+    pub(crate) policy: Option<Key>,
+}
+
+impl Template {
+    fn decode(object: Object) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Head {
+            metadata: ObjectMeta,
+        }
+        let policy = Claim::read(&object.parse::<Head>()?.metadata).map(|claim| index::key_of_claim(&claim));
+        Ok(Self { object, policy })
+    }
+}
+
+pub(crate) struct Hub {
+    pub(crate) options: Options,
+    pub(crate) connection: Connection,
+    pub(crate) caches: Caches,
+    pub(crate) templates: Arc<Kinds<Template>>,
+    pub(crate) interpreter: Ready,
+    pub(crate) queues: Queues,
+    pub(crate) progress: Progress,
+    pub(crate) events: Events,
+    pub(crate) metrics: Metrics,
+    pub(crate) mandate: Mandate,
+}
+
+impl Hub {
+    pub(crate) fn new(
+        options: Options,
+        connection: Connection,
+        caches: Caches,
+        interpreter: Ready,
+        events: Events,
+        metrics: Metrics,
+        mandate: Mandate,
+    ) -> Self {
+        let templates = Source {
+            connection: connection.clone(),
+            discovery: Arc::new(Discovery::new(&connection)),
+            selection: Selection::default(),
+            decode: Template::decode,
+            index: index::template,
+        };
+        Self {
+            templates: Kinds::new("templateKinds", templates, &metrics),
+            queues: Queues::new(&caches, &options, &metrics),
+            progress: Progress::default(),
+            options,
+            connection,
+            caches,
+            interpreter,
+            events,
+            metrics,
+            mandate,
+        }
+    }
+
+    pub(crate) fn runs(&self, controller: Controller) -> bool {
+        self.options.controllers.contains(&controller)
+    }
+
+    /// Whether this process is the one to schedule the binding.
+    pub(crate) fn schedules(&self, binding: &ResourceBinding) -> bool {
+        self.mandate.scheduler.is_open() && schedule::is_ours(binding, &self.options.scheduler_name)
+    }
+
+    /// The permission that every write to a member needs.
+    pub(crate) fn fence(&self) -> Fence {
+        self.mandate.controllers.clone()
+    }
+
+    pub(crate) fn cluster(&self, name: &str) -> Option<Arc<Cluster>> {
+        self.caches.clusters.get(&Key::new("", name))
+    }
+
+    pub(crate) fn namespace(&self, name: &str) -> Option<Arc<Value>> {
+        self.caches.namespaces.get(&Key::new("", name))
+    }
+
+    /// Whether Works can be stored for a cluster.
+    pub(crate) fn has_execution_namespace(&self, cluster: &str) -> bool {
+        self.namespace(&execution_namespace(cluster)).is_some_and(|namespace| !is_deleting(&namespace))
+    }
+
+    /// Whether a policy or a binding names a kind, which is then watched.
+    pub(crate) fn names_kind(&self, gvk: &Gvk) -> bool {
+        let term = index::names_kind(gvk);
+        !self.options.scope.skips_kind(gvk) && (self.caches.policies.any(&term) || self.caches.bindings.any(&term))
+    }
+
+    /// The version of a kind that the hub prefers, if that is another one.
+    pub(crate) fn better_version(&self, gvk: &Gvk) -> Option<Gvk> {
+        let catalog = self.templates.source().discovery.latest();
+        let preferred = &catalog.preferred(gvk.group(), &gvk.kind)?.resource;
+        (preferred.api_version != gvk.api_version).then(|| Gvk::new(&preferred.api_version, &preferred.kind))
+    }
+
+    pub(crate) fn binding_of(&self, template: &ObjectId) -> Option<Arc<ResourceBinding>> {
+        self.caches.bindings.find(&[index::binds(template)]).into_iter().next()
+    }
+
+    /// The Works that came from the binding at `key`, which may be gone or have been recreated.
+    pub(crate) fn works_of(&self, key: &Key, binding: Option<&ResourceBinding>) -> Vec<Arc<Work>> {
+        let by_id = binding.and_then(|binding| binding::id(&binding.metadata)).map(index::binding_id);
+        by_id.into_iter().chain([index::works_of(key)]).flat_map(|term| self.caches.works.find(&term)).collect()
+    }
+
+    /// Includes every override policy that can select the object.
+    pub(crate) fn overrides_for(&self, object: &Value) -> Vec<Arc<OverridePolicy>> {
+        self.caches.overrides.find(&lookup::object_terms(&Selectable::of(object), ByLabels::No))
+    }
+}
+
+pub(crate) fn is_ready(cluster: &Cluster) -> bool {
+    cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(READY))
+}
+
+pub(crate) fn is_deleting(object: &Value) -> bool {
+    !object.at(&["metadata", "deletionTimestamp"]).is_null()
+}
+
+pub(crate) fn now() -> Time {
+    jiff::Timestamp::now().into()
+}
+
+/// How long ago an object's deletion was asked for.
+pub(crate) fn deleting_for(meta: &ObjectMeta) -> Option<std::time::Duration> {
+    let since = meta.deletion_timestamp.as_ref()?.0;
+    Some(jiff::Timestamp::now().duration_since(since).try_into().unwrap_or_default())
+}
+
+pub(crate) fn fresh_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}

@@ -1,0 +1,52 @@
+//! Keelson's controllers, and the [`Manager`] that runs them.
+//!
+//! ```text
+//! template + policy ──detector──▶ binding ──binding──▶ Work ──execution──▶ member object
+//!         ▲                      (scheduler)                     │
+//!         └────────── status ◀── binding status ◀── Work status ◀┘
+//! ```
+//!
+//! Each controller reads caches, asks `keelson-core` what should be, and writes the difference. `triggers` holds the
+//! whole map of which change wakes which controller.
+//!
+//! What this page lists is the promised API for embedding Keelson in another program:
+//!
+//! ```no_run
+//! # async fn embed(hub: kube::Config) -> Result<(), keelson_controllers::Error> {
+//! use keelson_controllers::{CancellationToken, Manager, Options};
+//!
+//! Manager::new(hub, Options::default()).run(CancellationToken::new()).await
+//! # }
+//! ```
+
+mod binding;
+mod bootstrap;
+mod cluster;
+mod detector;
+mod error;
+mod events;
+mod execution;
+mod hub;
+mod kinds;
+mod leadership;
+mod manager;
+mod member;
+mod metrics;
+mod namespace;
+mod options;
+mod policy;
+mod scheduler;
+mod status;
+mod triggers;
+
+pub use bootstrap::install_crds;
+pub use error::Error;
+pub use manager::Manager;
+pub use options::*;
+pub use tokio_util::sync::CancellationToken;
+
+/// What it takes to teach a [`Manager`] a kind in Rust. See [`Manager::with_rules`].
+pub mod interpret {
+    pub use async_trait::async_trait;
+    pub use keelson_interpreter::{Answer, Dependency, Error, Replicas, Reports, Rules};
+}

@@ -1,0 +1,81 @@
+//! A member's address and credentials, as its Cluster and its Secret give them.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use k8s_openapi::api::core::v1::Secret;
+use keelson_api::cluster::{ClusterSpec, SecretReference};
+use kube::{
+    Config,
+    config::{AuthInfo, Cluster, Context, KubeConfigOptions, Kubeconfig, NamedAuthInfo, NamedCluster, NamedContext},
+};
+
+/// The part of a Cluster's spec that a client depends on.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Endpoint {
+    url: String,
+    proxy_url: String,
+    is_insecure: bool,
+    pub(super) secret: Option<SecretReference>,
+}
+
+impl Endpoint {
+    pub(super) fn of(spec: &ClusterSpec) -> Self {
+        Self {
+            url: spec.api_endpoint.clone(),
+            proxy_url: spec.proxy_url.clone(),
+            is_insecure: spec.insecure_skip_tls_verification,
+            secret: spec.secret_ref.clone(),
+        }
+    }
+
+    /// An error says what to correct.
+    pub(super) async fn config(&self, secret: Option<&Secret>) -> Result<Config, String> {
+        let SecretReference { namespace, name } = self.secret.as_ref().ok_or("spec.secretRef is not set")?;
+        let secret = secret.ok_or_else(|| format!("the Secret {namespace}/{name} does not exist"))?;
+        let entry = |key: &str| {
+            secret
+                .data
+                .as_ref()
+                .and_then(|data| data.get(key))
+                .map(|value| &value.0[..])
+                .filter(|bytes| !bytes.is_empty())
+        };
+        let token = entry("token")
+            .and_then(|bytes| str::from_utf8(bytes).ok())
+            .map(str::trim)
+            .filter(|token| token.bytes().all(|byte| byte.is_ascii_graphic()));
+        let token = token.ok_or_else(|| format!("the Secret {namespace}/{name} has no usable token"))?;
+        let ca = entry("caBundle").filter(|_| !self.is_insecure);
+        if ca.is_none() && !self.is_insecure {
+            return Err(format!("the Secret {namespace}/{name} has no caBundle"));
+        }
+        if self.url.is_empty() {
+            return Err("spec.apiEndpoint is not set".into());
+        }
+        let cluster = Cluster {
+            server: Some(if self.url.contains("://") { self.url.clone() } else { format!("https://{}", self.url) }),
+            certificate_authority_data: ca.map(|pem| STANDARD.encode(pem)),
+            insecure_skip_tls_verify: Some(self.is_insecure),
+            proxy_url: Some(self.proxy_url.clone()).filter(|url| !url.is_empty()),
+            ..Default::default()
+        };
+        let (name, user) = (String::from("member"), AuthInfo { token: Some(token.into()), ..Default::default() });
+        let context = Context { cluster: name.clone(), user: Some(name.clone()), ..Default::default() };
+        let kubeconfig = Kubeconfig {
+            clusters: vec![NamedCluster { name: name.clone(), cluster: Some(cluster), ..Default::default() }],
+            auth_infos: vec![NamedAuthInfo { name: name.clone(), auth_info: Some(user), ..Default::default() }],
+            contexts: vec![NamedContext { name: name.clone(), context: Some(context), ..Default::default() }],
+            current_context: Some(name),
+            ..Default::default()
+        };
+        let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+        let mut config = config.map_err(|error| {
+            format!("the endpoint, proxy or caBundle is not valid: {}", keelson_runtime::cause(&error))
+        })?;
+        if !self.proxy_url.is_empty() {
+            return Ok(config);
+        }
+        // kube has filled in HTTPS_PROXY, whatever NO_PROXY says.
+        config.proxy_url = None;
+        keelson_runtime::kubeconfig::with_ambient_proxy(config).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,44 @@
+//! Sends namespaces to every cluster, with no policy and no binding.
+//!
+//! It deletes nothing. A namespace's Works go with the namespace, which owns them.
+
+use std::sync::Arc;
+
+use keelson_core::{meta::MetaExt, object::ObjectId, render};
+use keelson_runtime::{
+    Key,
+    queue::{Reconciler, Requeue},
+};
+use serde_json::Value;
+
+use crate::{
+    binding::{Slot, apply_overrides},
+    error::Setback,
+    hub::{Hub, is_deleting},
+};
+
+pub(crate) struct Namespaces(pub(crate) Arc<Hub>);
+
+impl Reconciler for Namespaces {
+    type Key = Key;
+    type Error = Setback;
+
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+        let (hub, cluster_name) = (&self.0, key.namespace());
+        let cluster = hub
+            .cluster(cluster_name)
+            .filter(|it| !it.metadata.is_deleting() && hub.has_execution_namespace(cluster_name));
+        let namespace =
+            hub.namespace(key.name()).filter(|it| !is_deleting(it) && hub.options.scope.auto_propagates(it));
+        let Some((cluster, namespace)) = cluster.zip(namespace) else { return Ok(Requeue::Never) };
+        let slot = Slot::find(hub, cluster_name, &ObjectId::of(&namespace))?;
+        if slot.stored.as_ref().is_some_and(|work| render::binding_id(&work.metadata).is_some()) {
+            return Ok(Requeue::Never);
+        }
+        let (mut work, mut object) = (slot.draft()?, Value::clone(&namespace));
+        let applied = apply_overrides(hub, &mut object, &hub.overrides_for(&namespace), &cluster)?;
+        render::for_namespace(&mut work, &namespace, object, &applied)
+            .map_err(|error| Setback::Failed(error.to_string()))?;
+        slot.store(hub, work).await.map(|()| Requeue::Never)
+    }
+}

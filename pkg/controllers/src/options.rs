@@ -1,0 +1,175 @@
+//! What a [`Manager`](crate::Manager) can be told.
+
+use std::{collections::BTreeSet, net::SocketAddr, time::Duration};
+
+use keelson_api::keys::namespace;
+pub use keelson_core::{schedule::WhenNoClusterFits, scope::Scope};
+pub use keelson_interpreter::DuplicatedStatus;
+pub use keelson_runtime::{client::RateLimit, lease::LeaseTiming, queue::Backoff};
+
+/// A manager's settings. Start from [`Options::default`] and change the fields that matter.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Holds the Leases unless [`LeaderElection::namespace`] says otherwise, and is never propagated.
+    pub system_namespace: String,
+    /// `None` runs the controllers and the scheduler at once, with no Lease.
+    pub leader_election: Option<LeaderElection>,
+    /// Where `/metrics` is served.
+    pub metrics_address: Option<SocketAddr>,
+    /// Where `/healthz` and `/readyz` are served.
+    pub health_address: Option<SocketAddr>,
+    pub controllers: BTreeSet<Controller>,
+    /// The APIs and namespaces that are never propagated.
+    pub scope: Scope,
+    /// The `PropagationPolicyPreemption` feature gate.
+    pub preemption: bool,
+    /// Only bindings that name this scheduler are scheduled.
+    pub scheduler_name: String,
+    /// Keeps a copy in the clusters that are given no replicas.
+    pub propagate_empty_workloads: bool,
+    pub when_no_cluster_fits: WhenNoClusterFits,
+    pub duplicated_status: DuplicatedStatus,
+    pub hub_rate_limit: RateLimit,
+    /// Applies to each member separately.
+    pub member_rate_limit: RateLimit,
+    /// How soon a failed reconcile is tried again.
+    pub backoff: Backoff,
+    pub concurrency: Concurrency,
+    pub clusters: ClusterTiming,
+    /// How long the hub's caches may take to sync before the manager gives up.
+    pub sync_timeout: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            system_namespace: namespace::DEFAULT_SYSTEM.into(),
+            leader_election: Some(LeaderElection::default()),
+            metrics_address: None,
+            health_address: None,
+            controllers: Controller::ALL.iter().copied().collect(),
+            scope: Scope::default(),
+            preemption: false,
+            scheduler_name: keelson_api::policy::DEFAULT_SCHEDULER.into(),
+            propagate_empty_workloads: false,
+            when_no_cluster_fits: WhenNoClusterFits::default(),
+            duplicated_status: DuplicatedStatus::default(),
+            hub_rate_limit: RateLimit { per_second: 1000.0, burst: 2000 },
+            member_rate_limit: RateLimit { per_second: 500.0, burst: 1000 },
+            backoff: Backoff { base: Duration::from_millis(50), max: Duration::from_secs(30) },
+            concurrency: Concurrency::default(),
+            clusters: ClusterTiming::default(),
+            sync_timeout: Duration::from_secs(5 * 60),
+        }
+    }
+}
+
+/// A controller that can be left out. The detector and the scheduler always run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Controller {
+    Cluster,
+    ClusterStatus,
+    Binding,
+    BindingStatus,
+    Execution,
+    WorkStatus,
+    Namespace,
+}
+
+impl Controller {
+    pub const ALL: &[Self] = &[
+        Self::Cluster,
+        Self::ClusterStatus,
+        Self::Binding,
+        Self::BindingStatus,
+        Self::Execution,
+        Self::WorkStatus,
+        Self::Namespace,
+    ];
+
+    /// Its name in `--controllers`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cluster => "cluster",
+            Self::ClusterStatus => "clusterStatus",
+            Self::Binding => "binding",
+            Self::BindingStatus => "bindingStatus",
+            Self::Execution => "execution",
+            Self::WorkStatus => "workStatus",
+            Self::Namespace => "namespace",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LeaderElection {
+    /// `None` means the system namespace.
+    pub namespace: Option<String>,
+    pub controllers_lease: String,
+    pub scheduler_lease: String,
+    pub timing: LeaseTiming,
+}
+
+impl Default for LeaderElection {
+    fn default() -> Self {
+        Self {
+            namespace: None,
+            controllers_lease: "karmada-controller-manager".into(),
+            scheduler_lease: "karmada-scheduler".into(),
+            timing: LeaseTiming {
+                duration: Duration::from_secs(15),
+                renew_deadline: Duration::from_secs(10),
+                retry_period: Duration::from_secs(2),
+            },
+        }
+    }
+}
+
+/// How many objects of one kind each controller works on at once.
+///
+/// Each stage has more workers than the one that feeds it, so that a fan-out builds no backlog between stages and an
+/// object's status is written once.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Concurrency {
+    pub policies: usize,
+    pub templates: usize,
+    pub bindings: usize,
+    /// In each member.
+    pub works: usize,
+    pub namespaces: usize,
+    pub clusters: usize,
+}
+
+impl Default for Concurrency {
+    fn default() -> Self {
+        Self { policies: 4, templates: 8, bindings: 16, works: 16, namespaces: 4, clusters: 5 }
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClusterTiming {
+    /// How often each push member is probed.
+    pub status_period: Duration,
+    /// How long a member must answer before Ready turns True again.
+    pub success_threshold: Duration,
+    /// How long a member must fail before Ready turns False.
+    pub failure_threshold: Duration,
+    /// How long the removal of a Cluster may make no progress before its remaining objects are abandoned.
+    pub removal_patience: Duration,
+}
+
+impl Default for ClusterTiming {
+    fn default() -> Self {
+        Self {
+            status_period: Duration::from_secs(10),
+            success_threshold: Duration::from_secs(30),
+            failure_threshold: Duration::from_secs(30),
+            removal_patience: Duration::from_secs(45),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Gathers a binding's Works into its status, and that into its template's.
+//!
+//! A status that is about to be outdated isn't written: it waits, within a bound, until every cluster has reported.
+
+use std::{sync::Arc, time::Duration};
+
+use keelson_api::{
+    keys::annotation,
+    work::{BindingStatus, FULLY_APPLIED, ResourceBinding},
+};
+use keelson_core::{
+    binding, claim,
+    meta::MetaExt,
+    names::cluster_of,
+    object::{ObjectExt, ObjectId},
+    report::{self, Source, Summary},
+    schedule,
+};
+use keelson_interpreter::{DuplicatedStatus, Reports};
+use keelson_runtime::{
+    Key,
+    api::Part,
+    patch,
+    queue::{Failure, Reconciler, Requeue},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    Controller,
+    error::Setback,
+    events::Audience,
+    hub::{Hub, Rendering, index, is_deleting, is_ready, now},
+};
+
+/// How long a status waits for a cluster that has yet to report.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub(crate) struct Status(pub(crate) Arc<Hub>);
+
+impl Reconciler for Status {
+    type Key = Key;
+    type Error = Setback;
+
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+        let hub = &self.0;
+        let Some(binding) = hub.caches.bindings.get(key).filter(|binding| !binding.metadata.is_deleting()) else {
+            hub.progress.forget(key);
+            return Ok(Requeue::Never);
+        };
+        let rendering = match hub.runs(Controller::Binding) {
+            true => hub.progress.rendering(&binding),
+            false => Some(Rendering { is_current: true, ..Default::default() }),
+        };
+        // Without it, a Work that can't be rendered would look applied. The binding controller calls when it has one.
+        let Some(rendering) = rendering else { return Ok(Requeue::Never) };
+        let outcome = hub.progress.outcome(&binding).filter(|_| hub.schedules(&binding));
+        let summary = self.summarize(key, &binding, &rendering);
+
+        let is_waiting = summary.awaits_news || !rendering.is_current || (hub.schedules(&binding) && outcome.is_none());
+        if let Some(since) = hub.progress.waiting_since(key, is_waiting)
+            && since.elapsed() < PATIENCE
+        {
+            return Ok(Requeue::After(PATIENCE.saturating_sub(since.elapsed())));
+        }
+
+        let mut status = binding.status.clone().unwrap_or_default();
+        if let Some(outcome) = outcome {
+            outcome.record(&binding, &mut status, now());
+        }
+        if hub.runs(Controller::BindingStatus) {
+            summary.record(&mut status, now());
+        }
+        let is_scheduled = binding.spec.placement.is_none()
+            || !binding.spec.clusters.is_empty()
+            || status.scheduler_observed_generation >= binding.metadata.generation.unwrap_or_default();
+        let is_settled = summary.is_settled && rendering.is_current && is_scheduled;
+        let (stored, aggregated) =
+            futures::join!(self.store(&binding, status), self.aggregate(&binding, &summary, is_settled));
+        stored.and(aggregated).map(|()| Requeue::Never).inspect_err(|setback| {
+            if !setback.is_transient() {
+                self.events(&binding).warn(
+                    &Audience::of_binding(&binding),
+                    "AggregateStatusFailed",
+                    &format!("Its status is out of date: {setback}"),
+                );
+            }
+        })
+    }
+}
+
+impl Status {
+    fn events(&self, binding: &ResourceBinding) -> crate::events::Events {
+        self.0
+            .events
+            .by_scope(binding, ["resource-binding-status-controller", "cluster-resource-binding-status-controller"])
+    }
+
+    fn summarize(&self, key: &Key, binding: &ResourceBinding, rendering: &Rendering) -> Summary {
+        let (hub, works) = (&self.0, self.0.works_of(key, Some(binding)));
+        let source = |cluster, is_target| Source {
+            cluster,
+            is_target,
+            is_ready: hub.cluster(cluster).is_some_and(|cluster| is_ready(&cluster)),
+            work: None,
+            failure: rendering.failures.iter().find(|(failed, _)| failed == cluster).map(|(_, cause)| cause.as_str()),
+        };
+        let targets = binding::targets(&binding.spec)
+            .into_iter()
+            .map(|target| (target.name.as_str(), source(&target.name, true)));
+        let mut sources: std::collections::BTreeMap<&str, Source> = targets.collect();
+        for work in works.iter().filter(|work| !work.metadata.is_deleting()) {
+            if let Some(cluster) = work.metadata.namespace.as_deref().and_then(cluster_of) {
+                sources.entry(cluster).or_insert_with(|| source(cluster, false)).work = Some(work);
+            }
+        }
+        report::summarize(&sources.into_values().collect::<Vec<_>>())
+    }
+
+    async fn store(&self, binding: &ResourceBinding, status: BindingStatus) -> Result<(), Setback> {
+        let old = binding.status.clone().unwrap_or_default();
+        if status == old {
+            return Ok(());
+        }
+        let Some(difference) = patch::between(&json!({"status": binding.status}), &json!({"status": status})) else {
+            return Ok(());
+        };
+        self.0.caches.bindings.store(&Key::of(binding)).amend(Part::Status, binding, difference).await?;
+        if status.conditions.is_true(FULLY_APPLIED) && !old.conditions.is_true(FULLY_APPLIED) {
+            self.events(binding).announce(
+                &Audience::of_binding(binding),
+                "AggregateStatusSucceed",
+                "Every target cluster has its copy.",
+            );
+        }
+        Ok(())
+    }
+
+    async fn aggregate(&self, binding: &ResourceBinding, summary: &Summary, is_settled: bool) -> Result<(), Setback> {
+        let (hub, id) = (&self.0, ObjectId::from(&binding.spec.resource));
+        let key = index::key_of_object(&id);
+        let Some(store) = hub.templates.store(&id.gvk).filter(|_| hub.runs(Controller::BindingStatus)) else {
+            return Ok(());
+        };
+        let Some(template) = store.get(&key).map(|cached| cached.object.parse::<Value>()).transpose()? else {
+            return Ok(());
+        };
+        if is_deleting(&template) || ![template.uid(), ""].contains(&binding.spec.resource.uid.as_str()) {
+            return Ok(());
+        }
+        let asked = binding.metadata.annotation(annotation::DUPLICATED_STATUS).and_then(|text| text.parse().ok());
+        let reports = Reports {
+            items: &summary.items,
+            settled: is_settled && binding::is_current(binding, &template, &claim::fingerprint(&template)),
+            counting: if schedule::is_divided(&binding.spec) {
+                DuplicatedStatus::Sum
+            } else {
+                asked.unwrap_or(hub.options.duplicated_status)
+            },
+        };
+        let status = hub.interpreter.aggregate_status(&template, &reports).await?;
+        let status = status.filter(|status| !report::same_status(status, &template["status"]));
+        let Some(difference) =
+            status.and_then(|new| patch::between(&json!({"status": template["status"]}), &json!({"status": new})))
+        else {
+            return Ok(());
+        };
+        let difference = patch::guarded(difference, template.str_at(&["metadata", "resourceVersion"]));
+        match store.patch(&key, Part::Status, &difference).await {
+            // A custom kind may keep its status in the object itself.
+            Err(error) if error.is_not_found() => store.patch(&key, Part::Main, &difference).await?,
+            outcome => outcome?,
+        };
+        Ok(())
+    }
+}
