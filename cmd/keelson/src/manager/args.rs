@@ -39,7 +39,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "URL", value_parser = server)]
     pub(super) master: Option<Uri>,
     /// Holds the Leases, and is never propagated
-    #[arg(long, value_name = "NAME", value_parser = flags::namespace, default_value_t = DEFAULT.system_namespace.clone())]
+    #[arg(long, value_name = "NAME", value_parser = flags::namespace)]
+    #[arg(default_value_t = DEFAULT.system_namespace.clone())]
     system_namespace: String,
     /// Where /metrics is served, or 0 for nowhere
     #[arg(long, value_name = "ADDRESS", value_parser = address::parse, default_value = ":8080")]
@@ -120,7 +121,8 @@ struct Election {
     #[arg(long, value_name = "NAME", value_parser = flags::namespace)]
     leader_elect_resource_namespace: Option<String>,
     /// The scheduler's Lease
-    #[arg(long, value_name = "NAME", value_parser = flags::object_name, default_value_t = ELECTION.scheduler_lease.clone())]
+    #[arg(long, value_name = "NAME", value_parser = flags::object_name)]
+    #[arg(default_value_t = ELECTION.scheduler_lease.clone())]
     leader_elect_resource_name: String,
     /// How long the others wait for a silent leader
     #[arg(long, value_name = "DURATION", default_value_t = GoDuration(ELECTION.timing.duration))]
@@ -141,20 +143,22 @@ struct Pace {
     #[arg(long, value_name = "RATE", value_parser = flags::rate, default_value_t = DEFAULT.hub_rate_limit.per_second)]
     kube_api_qps: f64,
     /// Requests to the hub in one burst
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), default_value_t = DEFAULT.hub_rate_limit.burst)]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    #[arg(default_value_t = DEFAULT.hub_rate_limit.burst)]
     kube_api_burst: u32,
     /// Requests a second to each member
-    #[arg(long, value_name = "RATE", value_parser = flags::rate, default_value_t = DEFAULT.member_rate_limit.per_second)]
+    #[arg(long, value_name = "RATE", value_parser = flags::rate)]
+    #[arg(default_value_t = DEFAULT.member_rate_limit.per_second)]
     cluster_api_qps: f64,
     /// Requests to each member in one burst
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     #[arg(default_value_t = DEFAULT.member_rate_limit.burst)]
     cluster_api_burst: u32,
     #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
-    #[arg(help = format!("The first delay before a failure is retried [default: {}]", GoDuration(DEFAULT.backoff.base)))]
+    #[arg(help = format!("The first delay before a retry [default: {}]", GoDuration(DEFAULT.backoff.base)))]
     rate_limiter_base_delay: Option<GoDuration>,
     #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
-    #[arg(help = format!("The longest delay before a failure is retried [default: {}]", GoDuration(DEFAULT.backoff.max)))]
+    #[arg(help = format!("The longest delay before a retry [default: {}]", GoDuration(DEFAULT.backoff.max)))]
     rate_limiter_max_delay: Option<GoDuration>,
     /// Policies worked on at once
     #[arg(long, value_name = "N", value_parser = flags::workers, default_value_t = DEFAULT.concurrency.policies)]
