@@ -1,0 +1,205 @@
+//! The shared servers and manager, and one test's hold on them.
+
+use std::{
+    panic::{self, AssertUnwindSafe},
+    sync::{
+        LazyLock,
+        atomic::{AtomicU32, Ordering},
+    },
+    thread,
+};
+
+use keelson_sandbox::{MemberKind, Options, Sandbox};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard, RwLock, RwLockReadGuard};
+use serde_json::Value;
+
+use super::{
+    Exclusive, Json, Manager, Outcome, Server, block_on, eventually, keelson, objects::*, process::Undertaker,
+    wait::retry,
+};
+
+const SENTINELS: &str = "sentinels";
+/// The servers die at the same moment, and may write a last file.
+const REMOVE_FOLDER: &str = r#"for try in 1 2 3; do rm -rf "$1"; sleep 1; [ -e "$1" ] || exit; done"#;
+
+pub(super) static TURN: RwLock<()> = RwLock::new(());
+pub(super) static MANAGER: Mutex<Option<Manager>> = Mutex::new(None);
+
+static SANDBOX: LazyLock<(Sandbox, Undertaker)> = LazyLock::new(|| {
+    let folder = tempfile::Builder::new().prefix("keelson-test-").tempdir().unwrap().keep();
+    let undertaker = Undertaker::spawn(REMOVE_FOLDER, &folder);
+    let mut options = Options::new(folder);
+    (options.members, options.member_kind) = (3, MemberKind::Bare);
+    (options.disposable, options.defer_hub_controllers) = (true, true);
+    (block_on(Sandbox::start(options)).unwrap_or_else(|error| panic!("{error}")), undertaker)
+});
+
+static ENROLLED: LazyLock<()> = LazyLock::new(|| {
+    let fleet = Fleet::connect(None);
+    fleet.start_manager(&[]);
+    block_on(fleet.hub.cluster.start_controllers()).unwrap();
+    [&fleet.m1, &fleet.m2].into_iter().for_each(|member| fleet.enrol(member));
+    fleet.create_namespace(SENTINELS);
+});
+
+pub(crate) struct Fleet {
+    pub(crate) hub: Server,
+    pub(crate) m1: Server,
+    pub(crate) m2: Server,
+    /// `member3`, which has not joined.
+    pub(crate) spare: Server,
+    /// The test's namespace. Its name is unique, so cluster-scoped objects take it too.
+    pub(crate) ns: String,
+    turn: Option<RwLockReadGuard<'static, ()>>,
+}
+
+impl Fleet {
+    /// Beside other tests.
+    pub(crate) fn shared() -> Self {
+        LazyLock::force(&ENROLLED);
+        let fleet = Self::connect(Some(TURN.read()));
+        fleet.create_namespace(&fleet.ns);
+        fleet
+    }
+
+    /// With no other test running.
+    pub(crate) fn exclusive() -> Exclusive {
+        LazyLock::force(&ENROLLED);
+        let fleet = Exclusive::new(TURN.write(), Self::connect(None));
+        fleet.create_namespace(&fleet.ns);
+        fleet
+    }
+
+    fn connect(turn: Option<RwLockReadGuard<'static, ()>>) -> Self {
+        static TESTS: AtomicU32 = AtomicU32::new(0);
+        let member = |index: usize| Server::new(&SANDBOX.0.members()[index]);
+        let ns = format!("test-{:03}", TESTS.fetch_add(1, Ordering::Relaxed));
+        Self { hub: Server::new(SANDBOX.0.hub()), m1: member(0), m2: member(1), spare: member(2), ns, turn }
+    }
+
+    /// The hub, the two members that have joined, and the test's namespace.
+    pub(crate) fn parts(&self) -> (&Server, &Server, &Server, &str) {
+        (&self.hub, &self.m1, &self.m2, &self.ns)
+    }
+
+    /// Creates a namespace on the hub, and waits for it in both members.
+    #[track_caller]
+    pub(crate) fn create_namespace(&self, name: &str) {
+        let namespace = self.hub.create(&namespace(name));
+        self.m1.until_present(&namespace);
+        self.m2.until_present(&namespace);
+    }
+
+    /// Sends a new policy and template to both members and waits for their status, so that the manager has dealt with
+    /// what came before.
+    #[track_caller]
+    pub(crate) fn flush(&self) {
+        self.flush_to(BOTH);
+    }
+
+    #[track_caller]
+    pub(crate) fn flush_to(&self, clusters: &[&str]) {
+        static SENT: AtomicU32 = AtomicU32::new(0);
+        // A fresh change overtakes a backlog.
+        self.until_queues_drain();
+        let name = format!("{}-{}", self.ns, SENT.fetch_add(1, Ordering::Relaxed));
+        self.hub.propagate(&config_map(SENTINELS, &name), on(clusters));
+        self.until_queues_drain();
+    }
+
+    #[track_caller]
+    pub(super) fn until_queues_drain(&self) {
+        eventually("the queues are empty", || self.manager().metrics().sum("workqueue_depth", &[]) == Some(0.0));
+    }
+
+    /// Installs a custom object's CRD in a member, and waits until its Cluster lists the API.
+    #[track_caller]
+    pub(crate) fn enable_api(&self, member: &Server, custom: &Value) {
+        member.install(&crd_of(custom));
+        self.hub.until(&cluster(member.name()), "lists the new API", |cluster| {
+            cluster["status"]["apiEnablements"].items().iter().any(|api| api["groupVersion"] == custom["apiVersion"])
+        });
+    }
+
+    /// Other tests wait while the guard is held.
+    pub(crate) fn manager(&self) -> MappedMutexGuard<'static, Manager> {
+        MutexGuard::map(MANAGER.lock(), |manager| manager.as_mut().expect("the manager was stopped"))
+    }
+
+    pub(super) fn spawn_manager(&self, hub: &Server, flags: &[&str]) -> Manager {
+        Manager::spawn(hub, flags, &SANDBOX.0.logs())
+    }
+
+    #[track_caller]
+    pub(super) fn start_manager(&self, flags: &[&str]) {
+        MANAGER.lock().insert(self.spawn_manager(&self.hub, flags)).until_ready();
+    }
+
+    /// Runs `keelson join` or `keelson unjoin`.
+    #[track_caller]
+    pub(super) fn membership(&self, verb: &str, name: &str, member: &Server, flags: &[&str]) -> Outcome {
+        let args = [verb, name, "--kubeconfig", self.hub.kubeconfig(), "--cluster-kubeconfig", member.kubeconfig()];
+        keelson(&[&args, flags].concat())
+    }
+
+    #[track_caller]
+    pub(super) fn enrol(&self, member: &Server) {
+        self.membership("join", member.name(), member, &[]).succeeds();
+        self.until_schedulable(member);
+    }
+
+    #[track_caller]
+    pub(super) fn until_schedulable(&self, member: &Server) {
+        self.hub.until(&cluster(member.name()), "is Ready, with APIs and no taint", |cluster| {
+            cluster.condition("Ready")["status"] == "True"
+                && !cluster["status"]["apiEnablements"].items().is_empty()
+                && cluster["spec"]["taints"].items().is_empty()
+        });
+    }
+
+    /// Deletes what the test created. It fails if that leaves a Work behind.
+    pub(super) fn clean(&self) {
+        [&self.spare, &self.m2, &self.m1, &self.hub].into_iter().for_each(Server::delete_created);
+        let (bindings, works) =
+            (binding_of(&config_map(&self.ns, "")), object("work.karmada.io/v1alpha1", "Work", "", ""));
+        retry(|| {
+            // The garbage collector takes up to 30 s to learn of a new kind of template.
+            let custom = |binding: &Value| binding["spec"]["resource"]["apiVersion"].text().contains(&self.ns);
+            self.hub.list(&bindings, "").into_iter().filter(custom).for_each(|binding| self.hub.delete(&binding));
+
+            let bound =
+                [BINDING_ID, CLUSTER_BINDING_ID].map(|id| self.hub.list(&works, &format!("labelSelector={id}")));
+            let manifest = |work: &Value| work["spec"]["workload"]["manifests"][0].clone();
+            let is_ours = |it: Value| it["kind"] != "Namespace" && it["metadata"].to_string().contains(&self.ns);
+            match bound.iter().flatten().find(|work| is_ours(manifest(work))) {
+                Some(work) => Err(format!("the Work {}/{} goes with its template", work.namespace(), work.name())),
+                None => Ok(()),
+            }
+        });
+    }
+
+    /// Runs a clean-up that may fail, even while a failed test unwinds.
+    pub(super) fn finish(&self, clean_up: impl FnOnce()) {
+        let has_failed = thread::panicking();
+        let log = MANAGER.lock().as_ref().map(Manager::log).unwrap_or_default();
+        let outcome = panic::catch_unwind(AssertUnwindSafe(clean_up));
+        if has_failed || outcome.is_err() {
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("This was {}. The manager's log ends:", self.ns);
+            lines[lines.len().saturating_sub(25)..].iter().for_each(|line| eprintln!("  {line}"));
+        }
+        if !has_failed {
+            outcome.unwrap_or_else(|failure| panic::resume_unwind(failure));
+            assert!(!log.contains("panicked"), "the manager panicked:\n{log}");
+        }
+    }
+}
+
+impl Drop for Fleet {
+    fn drop(&mut self) {
+        // An exclusive fleet has more to put right, and does it all itself.
+        if self.turn.is_some() {
+            self.finish(|| self.clean());
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Prometheus text, and the writes that an API server has counted.
+
+use std::collections::BTreeMap;
+
+use super::Server;
+
+pub(crate) struct Metrics(Vec<Sample>);
+
+struct Sample {
+    name: String,
+    labels: String,
+    value: f64,
+}
+
+impl Sample {
+    fn label(&self, key: &str) -> &str {
+        let mut pairs = self.labels.split(',').filter_map(|pair| pair.split_once('='));
+        pairs.find(|(name, _)| *name == key).map_or("", |(_, value)| value.trim_matches('"'))
+    }
+}
+
+impl Metrics {
+    pub(super) fn parse(text: &str) -> Self {
+        let sample = |line: &str| {
+            let (series, value) = line.rsplit_once(' ')?;
+            let (name, labels) = series.trim_end_matches('}').split_once('{').unwrap_or((series, ""));
+            Some(Sample { name: name.into(), labels: labels.into(), value: value.parse().ok()? })
+        };
+        Self(text.lines().filter(|line| !line.starts_with('#')).filter_map(sample).collect())
+    }
+
+    /// The sum of the series with this name and these labels, if there are any.
+    pub(crate) fn sum(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
+        let fits = |it: &&Sample| it.name == name && labels.iter().all(|(key, value)| it.label(key) == *value);
+        self.0.iter().filter(fits).map(|sample| sample.value).reduce(|sum, value| sum + value)
+    }
+
+    fn writes(&self) -> Writes {
+        let mut writes = Writes::new();
+        for sample in self.0.iter().filter(|sample| sample.name == "apiserver_request_total") {
+            let is_write = matches!(sample.label("verb"), "POST" | "PUT" | "PATCH" | "APPLY" | "DELETE");
+            if is_write && sample.label("resource") != "leases" {
+                let target = format!("{}/{}", sample.label("resource"), sample.label("subresource"));
+                *writes.entry(target.trim_end_matches('/').into()).or_default() += sample.value as u64;
+            }
+        }
+        writes
+    }
+}
+
+/// Requests by resource, such as `works` or `works/status`. Those that were refused, changed nothing or were dry runs
+/// count too. Leases don't.
+pub(crate) type Writes = BTreeMap<String, u64>;
+
+pub(crate) struct WriteMeter<'a> {
+    server: &'a Server,
+    before: Writes,
+}
+
+impl<'a> WriteMeter<'a> {
+    pub(super) fn start(server: &'a Server) -> Self {
+        let before = server.metrics().writes();
+        assert!(!before.is_empty(), "{} counts no writes at all, so its metrics have changed form", server.name());
+        Self { server, before }
+    }
+
+    /// The writes since the start.
+    pub(crate) fn read(&self) -> Writes {
+        let mut writes = self.server.metrics().writes();
+        writes.retain(|target, count| {
+            *count -= self.before.get(target).unwrap_or(&0);
+            *count > 0
+        });
+        writes
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_silent(&self) {
+        assert_eq!(self.read(), Writes::new(), "{} was written to", self.server.name());
+    }
+}

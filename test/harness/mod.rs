@@ -1,0 +1,33 @@
+//! One hub, three members and one manager, which all tests share. `member1` and `member2` have joined.
+//!
+//! - A test starts with [`Fleet::shared`], and gets a namespace. One that restarts the manager, counts writes, edits a
+//!   Cluster or stops a member starts with [`Fleet::exclusive`], and runs alone.
+//! - Whatever a test created or disturbed is put right when its fleet is dropped, even after a failure.
+//! - Objects are plain JSON. An object also serves as its own address, and one that doesn't exist reads as `null`.
+//! - Members run no workload controllers, so a test writes a copy's status itself.
+//! - Every call blocks. A test waits for a condition, never for a time. To show that something does not happen, it
+//!   calls [`Fleet::flush`] and then looks.
+
+mod exclusive;
+mod fleet;
+mod json;
+mod metrics;
+mod objects;
+mod process;
+mod server;
+mod wait;
+mod webhook;
+
+pub(crate) use serde_json::{Value, json};
+
+pub(crate) use self::{
+    exclusive::Exclusive,
+    fleet::Fleet,
+    json::Json,
+    metrics::{Metrics, WriteMeter, Writes},
+    objects::*,
+    process::{ClosedPort, Manager, Outcome, keelson},
+    server::Server,
+    wait::{block_on, eventually},
+    webhook::Webhook,
+};

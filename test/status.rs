@@ -1,0 +1,137 @@
+//! From the copies' status to the template's.
+
+use crate::harness::*;
+
+/// Plays a member's controller, which has started all of a copy's pods and found `ready` of them ready.
+#[track_caller]
+fn report(member: &Server, workload: &Value, ready: i32) {
+    let copy = member.until_present(workload);
+    let (size, generation) = (&copy["spec"]["replicas"], &copy["metadata"]["generation"]);
+    let counts = json!({"replicas": size, "updatedReplicas": size, "readyReplicas": ready, "availableReplicas": ready});
+    member.patch_status(workload, counts.with(json!({"observedGeneration": generation})));
+}
+
+fn counts(total: i32, ready: i32) -> Value {
+    json!({"status": {"replicas": total, "readyReplicas": ready, "availableReplicas": ready}})
+}
+
+#[test]
+fn counts_are_summed_and_each_copy_has_its_health() {
+    let fleet = Fleet::shared();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let web = deployment(ns, "web", 4);
+    hub.place(&web, on(BOTH));
+    report(m1, &web, 4);
+    report(m2, &web, 1);
+
+    hub.until_like(&web, counts(8, 5));
+    let items = json!([
+        {"clusterName": "member1", "applied": true, "health": "Healthy", "status": {"readyReplicas": 4}},
+        {"clusterName": "member2", "applied": true, "health": "Unhealthy", "status": {"readyReplicas": 1}},
+    ]);
+    hub.until_like(&binding_of(&web), json!({"status": {"aggregatedStatus": items}}));
+
+    hub.patch(&policy_for(&web, json!({})), move_to(&["member1"]));
+    hub.until_like(&web, counts(4, 4));
+}
+
+#[test]
+fn a_policys_annotation_asks_for_the_slowest_copy() {
+    let fleet = Fleet::shared();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let web = deployment(ns, "web", 4);
+    let policy = hub.place(&web, on(BOTH));
+    report(m1, &web, 4);
+    report(m2, &web, 1);
+    hub.until_like(&web, counts(8, 5));
+
+    hub.patch(&policy, json!({"metadata": {"annotations": {"keelson.dev/duplicated-status": "slowest"}}}));
+    hub.until_like(&web, counts(4, 1));
+}
+
+#[test]
+fn the_slowest_flag_spares_divided_workloads_and_policies_that_ask_for_sums() {
+    let fleet = Fleet::exclusive();
+    let (hub, m1, m2, ns) = fleet.parts();
+    fleet.restart_manager(&["--duplicated-status=slowest"]);
+    let (halves, sum) = (weighted(&[("member1", 1), ("member2", 1)]), json!({"keelson.dev/duplicated-status": "sum"}));
+    for (name, placement, annotations, expected) in [
+        ("duplicated", on(BOTH), json!({}), counts(4, 1)),
+        ("summed", on(BOTH), sum, counts(8, 3)),
+        ("divided", halves, json!({}), counts(4, 3)),
+    ] {
+        let web = deployment(ns, name, 4);
+        hub.create(&policy_for(&web, placement).with_annotations(annotations));
+        hub.create(&web);
+        report(m1, &web, 2);
+        report(m2, &web, 1);
+        hub.until_like(&web, expected);
+    }
+}
+
+#[test]
+fn a_generation_is_observed_only_once_every_copy_has_observed_it() {
+    let fleet = Fleet::shared();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let is_observed = |it: &Value| it["status"]["observedGeneration"] == it["metadata"]["generation"];
+    for workload in [deployment(ns, "web", 2), deployment(ns, "db", 2).with(json!({"kind": "StatefulSet"}))] {
+        hub.place(&workload, on(BOTH));
+        report(m1, &workload, 2);
+        report(m2, &workload, 2);
+        hub.until(&workload, "is observed", is_observed);
+
+        hub.patch(&workload, replicas(3));
+        m1.until_like(&workload, replicas(3));
+        m2.until_like(&workload, replicas(3));
+        report(m1, &workload, 3);
+        assert!(!is_observed(&hub.until_like(&workload, counts(5, 5))));
+
+        report(m2, &workload, 3);
+        assert!(hub.until(&workload, "is observed", is_observed).resembles(&counts(6, 6)));
+    }
+}
+
+#[test]
+fn a_deployments_conditions_hold_when_they_do_everywhere_and_name_the_cluster_that_fails() {
+    let fleet = Fleet::shared();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let web = deployment(ns, "web", 1);
+    hub.propagate(&web, on(BOTH));
+    let rolled_out = json!({"conditions": [
+        {"type": "Available", "status": "True", "reason": "MinimumReplicasAvailable"},
+        {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"},
+    ]});
+    let stuck = json!({"conditions": [
+        {"type": "Available", "status": "False", "reason": "MinimumReplicasUnavailable", "message": "no pod is up"},
+        {"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded", "message": "it timed out"},
+    ]});
+    for (member, ready, conditions) in [(m1, 1, &rolled_out), (m2, 0, &stuck)] {
+        report(member, &web, ready);
+        member.patch_status(&web, conditions.clone());
+    }
+    hub.until_condition_says(&web, "Available", "False", &["member2", "no pod is up"]);
+    let progressing = hub.until_condition_says(&web, "Progressing", "False", &["member2", "it timed out"]);
+    assert_eq!(progressing["reason"], "ProgressDeadlineExceeded");
+
+    report(m2, &web, 1);
+    m2.patch_status(&web, rolled_out.clone());
+    hub.until_like(&web, json!({"status": rolled_out}));
+}
+
+#[test]
+fn a_divided_job_is_complete_when_every_part_is() {
+    let fleet = Fleet::shared();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let task = job(ns, "task").with_spec(json!({"parallelism": 2, "completions": 2}));
+    hub.propagate(&task, weighted(&[("member1", 1), ("member2", 1)]));
+    for member in [m1, m2] {
+        member.until_like(&task, json!({"spec": {"parallelism": 1, "completions": 1}}));
+    }
+
+    m1.patch_status(&task, job_success());
+    assert!(hub.until_like(&task, json!({"status": {"succeeded": 1}})).condition("Complete").is_null());
+
+    m2.patch_status(&task, job_success());
+    hub.until_condition(&task, "Complete", "True");
+    assert!(hub.get(&task)["status"].resembles(&json!({"succeeded": 2, "completionTime": "2025-01-01T00:01:00Z"})));
+}
