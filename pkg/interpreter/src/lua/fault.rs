@@ -1,0 +1,101 @@
+//! Why a call failed. The text ends up in events and conditions, so it holds nothing that changes between retries.
+
+use std::fmt;
+
+use super::meter::{MAX_MEMORY, MAX_TIME};
+
+/// The most characters that are kept of a text that a script wrote.
+const MAX_TEXT: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("{line}{text}")]
+    Syntax { line: Line, text: String },
+    #[error("it defines no global function {0}")]
+    Undefined(&'static str),
+    #[error("{line}{text}")]
+    Raised { line: Line, text: String },
+    #[error("{0}it ran for more than {seconds} s", seconds = MAX_TIME.as_secs())]
+    Time(Line),
+    #[error("{0}it needed more than {mebibytes} MiB", mebibytes = MAX_MEMORY >> 20)]
+    Memory(Line),
+    #[error("it returned {found}, not {expected}")]
+    Type { found: &'static str, expected: &'static str },
+    #[error("its result is invalid: {0}")]
+    Content(String),
+    #[error("it is paused, having gone over its limits for several objects")]
+    Paused,
+    #[error("it is too slow to keep up with the objects that wait for it")]
+    Busy,
+    #[error("it could not be run: {0}")]
+    Internal(String),
+}
+
+impl Fault {
+    /// Whether the call used up its time or its memory.
+    pub(super) fn is_exhaustion(&self) -> bool {
+        matches!(self, Self::Time(_) | Self::Memory(_))
+    }
+
+    /// Drops all text that the script could have shaped. It may have cut or encoded a value, so a search would miss it.
+    pub(super) fn for_a_secret(self) -> Self {
+        const WITHHELD: &str = "the reason is withheld, because the object is a Secret";
+        match self {
+            Self::Raised { line, .. } => Self::Raised { line, text: WITHHELD.into() },
+            Self::Content(_) => Self::Content(WITHHELD.into()),
+            other => other,
+        }
+    }
+}
+
+impl From<mlua::Error> for Fault {
+    fn from(error: mlua::Error) -> Self {
+        match root_cause(&error) {
+            mlua::Error::MemoryError(_) => Self::Memory(Line(None)),
+            _ => Self::Internal(message(&error)),
+        }
+    }
+}
+
+/// A line of the script, if one is known. Displays as a prefix.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Line(pub(super) Option<usize>);
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.map_or(Ok(()), |line| write!(f, "line {line}: "))
+    }
+}
+
+pub(super) fn root_cause(error: &mlua::Error) -> &mlua::Error {
+    match error {
+        mlua::Error::CallbackError { cause, .. } => root_cause(cause),
+        other => other,
+    }
+}
+
+/// What went wrong, with no traceback.
+pub(super) fn message(error: &mlua::Error) -> String {
+    match root_cause(error) {
+        mlua::Error::RuntimeError(text) | mlua::Error::SyntaxError { message: text, .. } => {
+            text.split("\nstack traceback:").next().unwrap_or(text).into()
+        }
+        other => other.to_string(),
+    }
+}
+
+/// Splits off the `chunk:12: ` that Lua puts before a message.
+pub(super) fn split_position(text: &str) -> (Line, &str) {
+    let position = || {
+        let (line, rest) = text.strip_prefix("script:").or(text.strip_prefix("library:"))?.split_once(": ")?;
+        Some((Line(Some(line.parse().ok()?)), rest))
+    };
+    position().unwrap_or((Line(None), text))
+}
+
+/// One line of bounded length.
+pub(super) fn tidy(text: &str) -> String {
+    let mut characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
+    let kept: String = characters.by_ref().take(MAX_TEXT).collect();
+    if characters.next().is_some() { kept + "..." } else { kept }
+}

@@ -1,0 +1,355 @@
+-- Everything that a script can reach. This file sees the state's real globals; a script sees only `base`, through an
+-- environment that is new for each call.
+--
+-- The time limit is checked between instructions. So a C function that could run for long is replaced here, by Lua or
+-- by Rust that checks the time itself.
+
+local host = ...
+local digits, find = host.digits, host.find
+local error, select, type = error, select, type
+
+-- What belongs to the call in progress.
+local fill, copies, bound, serials, orders
+
+local function expect(value, wanted, name)
+  if type(value) ~= wanted then
+    error("bad argument to '" .. name .. "' (" .. wanted .. " expected, got " .. type(value) .. ")", 0)
+  end
+end
+
+-- Maps that are filled on first use. Only `next` could tell, since a script has no other raw access. ------------------
+
+local unopened = {
+  __index = function(map, key)
+    fill(map)
+    return map[key]
+  end,
+  __newindex = function(map, key, value)
+    fill(map)
+    map[key] = value
+  end,
+}
+
+local function open_map(map, name)
+  expect(map, "table", name)
+  if getmetatable(map) == unopened then
+    fill(map)
+  end
+end
+
+local function next_entry(map, key)
+  open_map(map, "next")
+  return next(map, key)
+end
+
+-- The order of a script's own tables, which often becomes that of a list of conditions --------------------------------
+
+local weak = { __mode = "k" }
+local ordering = {
+  __newindex = function(map, key, value)
+    rawset(map, key, value)
+    if type(key) == "string" and value ~= nil then
+      -- Both a list and a set of the names.
+      local order = orders[map] or {}
+      if not order[key] then
+        orders[map], order[#order + 1], order[key] = order, key, true
+      end
+    end
+  end,
+}
+
+local function ordered(map)
+  return setmetatable(map, ordering)
+end
+
+-- Numbered entries and those of the constructor come first.
+local function entries(map)
+  open_map(map, "pairs")
+  local order = orders[map]
+  if not order then
+    return next, map, nil
+  end
+  local keys, position = {}, 0
+  for key in next, map do
+    if order[key] ~= true then
+      keys[#keys + 1] = key
+    end
+  end
+  for _, key in ipairs(order) do
+    keys[#keys + 1] = key
+  end
+  return function()
+    repeat
+      position = position + 1
+    until keys[position] == nil or map[keys[position]] ~= nil
+    return keys[position], map[keys[position]]
+  end
+end
+
+-- Text ----------------------------------------------------------------------------------------------------------------
+
+-- An address would make the same call give a different result each time.
+local function to_text(value)
+  local kind = type(value)
+  if kind == "number" then
+    return digits(value)
+  elseif kind == "table" or kind == "function" then
+    if not serials[value] then
+      serials.count = serials.count + 1
+      serials[value] = serials.count
+    end
+    return kind .. ": " .. serials[value]
+  end
+  return tostring(value)
+end
+
+local function operand(value)
+  local kind = type(value)
+  if kind == "string" then
+    return value
+  elseif kind == "number" then
+    return digits(value)
+  end
+  error("attempt to concatenate a " .. kind .. " value", 0)
+end
+
+-- `a .. b` is compiled as `a .. joint .. b`, which Lua evaluates from the right with nothing in between.
+local right
+local joined = setmetatable({}, { __concat = function(left) return operand(left) .. right end })
+local joint = setmetatable({}, {
+  __concat = function(_, value)
+    right = operand(value)
+    return joined
+  end,
+})
+
+local function format(template, ...)
+  expect(template, "string", "format")
+  local values, used = { ... }, 0
+  return (string.gsub(template, "%%([-+ #0]*%d*%.?%d*)(.?)", function(flags, verb)
+    if verb == "%" then
+      return "%"
+    end
+    used = used + 1
+    if verb == "s" or verb == "v" then
+      return flags == "" and to_text(values[used]) or string.format("%" .. flags .. "s", to_text(values[used]))
+    end
+    return string.format("%" .. flags .. verb, values[used])
+  end))
+end
+
+local function gmatch(text, pattern)
+  text = type(text) == "number" and digits(text) or text
+  expect(text, "string", "gmatch")
+  local position, length = 1, #text
+  local function advance(first, last, ...)
+    position = first and math.max(first, last) + 1 or math.huge
+    if first and ... == nil then
+      return string.sub(text, first, last)
+    end
+    return ...
+  end
+  return function()
+    if position <= length + 1 then
+      return advance(find(text, pattern, position))
+    end
+  end
+end
+
+local function date(template, time)
+  if template and string.len(template) > 256 then
+    error("the format of a date has at most 256 characters", 0)
+  end
+  return os.date(template, time)
+end
+
+-- Tables. The length of one with holes can be a billion. --------------------------------------------------------------
+
+local function concat(list, separator, first, last)
+  expect(list, "table", "concat")
+  local parts = {}
+  for index = first or 1, math.min(last or #list, #list) do
+    parts[#parts + 1] = operand(list[index])
+  end
+  return table.concat(parts, operand(separator or ""))
+end
+
+local function insert(list, ...)
+  expect(list, "table", "insert")
+  if select("#", ...) < 2 then
+    list[#list + 1] = ...
+    return
+  end
+  local position, value = ...
+  expect(position, "number", "insert")
+  for index = #list, math.max(position, 1), -1 do
+    list[index + 1] = list[index]
+  end
+  list[position] = value
+end
+
+local function remove(list, position)
+  expect(list, "table", "remove")
+  local length = #list
+  position = position or length
+  if position < 1 or position > length then
+    return nil
+  end
+  local value = list[position]
+  for index = position, length do
+    list[index] = list[index + 1]
+  end
+  return value
+end
+
+local function sort(list, is_before)
+  table.sort(list, is_before and function(a, b) return is_before(a, b) end or function(a, b) return a < b end)
+end
+
+-- The C function overflows on a range of 2^31.
+local function spread(list, first, last)
+  expect(list, "table", "unpack")
+  first, last = first or 1, last or #list
+  if not (math.abs(first) < 2 ^ 24 and math.abs(last) < 2 ^ 24) then
+    error("too many results to unpack", 0)
+  end
+  return unpack(list, first, last)
+end
+
+-- Errors. A limit that is reached is not for the script to catch. -----------------------------------------------------
+
+local function pack(...)
+  return { count = select("#", ...), ... }
+end
+
+-- The C pcall and xpcall overrun their share of the stack when they pass on many results.
+local function call_and_pack(work, ...)
+  return pack(work(...))
+end
+
+local function try(...)
+  local ok, outcome = pcall(call_and_pack, ...)
+  if ok then
+    return true, unpack(outcome, 1, outcome.count)
+  end
+  return false, host.caught(outcome)
+end
+
+-- The real xpcall would run the handler of a timeout with the hook turned off.
+local function try_and_handle(work, handler)
+  local function handle(ok, ...)
+    if ok then
+      return true, ...
+    end
+    return false, (select(2, try(handler, ...)))
+  end
+  return handle(try(work))
+end
+
+-- The environment -----------------------------------------------------------------------------------------------------
+
+local function with(library, additions)
+  local copy = {}
+  for name, value in pairs(library) do
+    copy[name] = value
+  end
+  for name, value in pairs(additions or {}) do
+    copy[name] = value
+  end
+  return copy
+end
+
+local function refuse(names, prefix)
+  local refusals = {}
+  for name in string.gmatch(names, "%a+") do
+    refusals[name] = function() error(prefix .. name .. " is not available to scripts", 0) end
+  end
+  return refusals
+end
+
+local libraries = {
+  kube = host.kube,
+  -- The generator's state belongs to the whole process.
+  math = with(math, { randomseed = function() end }),
+  os = { date = date, time = os.time },
+  package = {},
+  string = with(refuse("dump gsub rep", "string."), {
+    byte = string.byte, char = string.char, find = find, format = format, gfind = gmatch, gmatch = gmatch,
+    len = string.len, lower = string.lower, match = host.match, reverse = string.reverse, sub = string.sub,
+    upper = string.upper,
+  }),
+  table = { concat = concat, getn = table.getn, insert = insert, maxn = table.maxn, remove = remove, sort = sort },
+}
+
+-- A script may add to a library, so it gets a copy. Most use few, so each is made on first use.
+local function open(name)
+  if libraries[name] and not copies[name] then
+    copies[name] = name == "package" and { loaded = {}, preload = {} } or with(libraries[name])
+  end
+  return copies[name]
+end
+
+local function import(name)
+  local package = open("package")
+  if not package.loaded[name] then
+    local loader = package.preload[name]
+    package.loaded[name] = loader and (loader(name) or true)
+      or open(name)
+      or error("there is no module " .. to_text(name), 0)
+  end
+  return package.loaded[name]
+end
+
+local function log(...)
+  local parts = { ... }
+  for index = 1, select("#", ...) do
+    parts[index] = to_text(parts[index])
+  end
+  host.log(table.concat(parts, " "))
+end
+
+local base = with(
+  refuse([[collectgarbage dofile getfenv getmetatable load loadfile loadstring module newproxy rawequal rawget rawset
+    setfenv setmetatable]], ""),
+  {
+    _VERSION = _VERSION, assert = assert, error = error, ipairs = ipairs, next = next_entry, pairs = entries,
+    pcall = try, print = log, require = import, select = select, tonumber = tonumber, tostring = to_text, type = type,
+    unpack = spread, xpcall = try_and_handle, [host.JOINT] = joint, [host.ORDERED] = ordered,
+  }
+)
+
+-- A global comes from `base` only once, so that the script can set it to nil.
+local inherit = {
+  __index = function(globals, name)
+    if not bound[name] then
+      globals[name] = base[name] or (name ~= "kube" and open(name)) or nil
+    end
+    return rawget(globals, name)
+  end,
+  __newindex = function(globals, name, value)
+    bound[name] = true
+    rawset(globals, name, value)
+  end,
+}
+
+getmetatable("").__index = function(_, name)
+  return (copies.string or libraries.string)[name]
+end
+
+-- Returns whether all went well, whether the function is defined, and its results. With no object, it isn't called.
+local function run(script, name, filler, object, extra)
+  fill, copies, bound, serials, orders = filler, {}, {}, { count = 0 }, setmetatable({}, weak)
+  local environment = setmetatable({}, inherit)
+  environment._G = environment
+  return xpcall(function()
+    setfenv(script, environment)()
+    local entry = environment[name]
+    if type(entry) ~= "function" or not object then
+      return type(entry) == "function"
+    end
+        local first, second = entry(object, extra)
+    return true, first, second
+  end, host.report)
+end
+
+return run, unopened

@@ -1,0 +1,198 @@
+//! The Lua scripts of ResourceInterpreterCustomizations.
+//!
+//! ```text
+//! Scripts ──▶ Script ──blocking thread──▶ Vm ──▶ library.lua ──▶ the user's function ──▶ json ──▶ answers
+//!  by kind    probation, permits          meter
+//! ```
+
+mod answers;
+mod fault;
+mod json;
+mod kube;
+mod meter;
+mod numbers;
+mod pattern;
+mod probation;
+mod rewrite;
+mod script;
+mod strings;
+#[cfg(test)]
+mod tests;
+mod vm;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use keelson_api::{
+    config::{Operation, ResourceInterpreterCustomization},
+    work::{Component, Health},
+};
+use keelson_core::object::ObjectExt;
+use parking_lot::RwLock;
+use serde_json::{Value, json};
+
+use self::script::{Read, Script};
+use crate::{Answer, Dependency, Error, Replicas, Reports, Rules};
+
+/// Of several customizations with a script for one kind and operation, the first by name answers. Their dependencies
+/// are added together.
+#[derive(Default)]
+pub(crate) struct Scripts {
+    /// By kind, then by name.
+    customizations: RwLock<HashMap<String, BTreeMap<String, Customization>>>,
+}
+
+struct Customization {
+    api_version: String,
+    scripts: BTreeMap<Operation, Arc<Script>>,
+}
+
+impl Scripts {
+    /// Adds or replaces a customization. A script that doesn't compile is kept, and fails every call.
+    pub(crate) fn set(&self, customization: &ResourceInterpreterCustomization) {
+        let name = customization.metadata.name.as_deref().unwrap_or_default();
+        let target = &customization.spec.target;
+        let scripts = Operation::ALL.into_iter().filter_map(|operation| {
+            let source = &customization.spec.customizations.script(operation)?.lua_script;
+            let compile = || Arc::new(Script::compile(name, operation, source));
+            (!source.is_empty()).then(|| (operation, self.unchanged(name, operation, source).unwrap_or_else(compile)))
+        });
+        let compiled = Customization { api_version: target.api_version.clone(), scripts: scripts.collect() };
+
+        let mut customizations = self.customizations.write();
+        forget(&mut customizations, name);
+        customizations.entry(target.kind.clone()).or_default().insert(name.into(), compiled);
+    }
+
+    pub(crate) fn remove(&self, name: &str) {
+        forget(&mut self.customizations.write(), name);
+    }
+
+    /// For each script that doesn't compile, its customization's name and the reason.
+    pub(crate) fn faults(&self) -> Vec<(String, String)> {
+        let customizations = self.customizations.read();
+        let faults = customizations.values().flatten().flat_map(|(name, customization)| {
+            customization.scripts.values().filter_map(|script| Some((name.clone(), script.compile_error()?)))
+        });
+        let mut faults: Vec<_> = faults.collect();
+        faults.sort();
+        faults
+    }
+
+    pub(crate) fn covers(&self, operation: Operation, object: &Value) -> bool {
+        !self.matching(operation, object).is_empty()
+    }
+
+    /// An edit of something else must not recompile a script, or clear its record of failures.
+    fn unchanged(&self, name: &str, operation: Operation, source: &str) -> Option<Arc<Script>> {
+        let customizations = self.customizations.read();
+        let script = customizations.values().find_map(|named| named.get(name))?.scripts.get(&operation)?;
+        (script.source() == source).then(|| script.clone())
+    }
+
+    fn matching(&self, operation: Operation, object: &Value) -> Vec<Arc<Script>> {
+        let customizations = self.customizations.read();
+        let of_kind = customizations.get(object.kind()).into_iter().flat_map(BTreeMap::values);
+        let of_version = of_kind.filter(|customization| customization.api_version == object.api_version());
+        let most = if operation == Operation::InterpretDependency { usize::MAX } else { 1 };
+        of_version.filter_map(|customization| customization.scripts.get(&operation)).take(most).cloned().collect()
+    }
+
+    /// `second` makes the function's second argument, and only if there is a script.
+    async fn ask<T: Send + 'static>(
+        &self,
+        operation: Operation,
+        object: &Value,
+        second: impl FnOnce() -> Result<Value, Error>,
+        read: Read<T>,
+    ) -> Answer<T> {
+        let Some(script) = self.matching(operation, object).pop() else { return Ok(None) };
+        script.call([object.clone(), second()?], read).await.map(Some)
+    }
+}
+
+#[async_trait]
+impl Rules for Scripts {
+    fn name(&self, operation: Operation, object: &Value) -> String {
+        self.matching(operation, object).iter().map(|script| script.name()).collect::<Vec<_>>().join(" and ")
+    }
+
+    async fn replicas(&self, object: &Value) -> Answer<Replicas> {
+        self.ask(Operation::InterpretReplica, object, nil, answers::replicas).await
+    }
+
+    async fn components(&self, object: &Value) -> Answer<Vec<Component>> {
+        self.ask(Operation::InterpretComponent, object, nil, answers::components).await
+    }
+
+    async fn revise_replicas(&self, object: &Value, replicas: i32) -> Answer<Value> {
+        self.ask(Operation::ReviseReplica, object, || Ok(replicas.into()), answers::object).await
+    }
+
+    async fn retain(&self, desired: &Value, observed: &Value) -> Answer<Value> {
+        self.ask(Operation::Retain, desired, || Ok(observed.clone()), answers::object).await
+    }
+
+    async fn reflect_status(&self, copy: &Value) -> Answer<Option<Value>> {
+        self.ask(Operation::InterpretStatus, copy, nil, answers::reflected_status).await
+    }
+
+    async fn health(&self, copy: &Value) -> Answer<Health> {
+        self.ask(Operation::InterpretHealth, copy, nil, answers::health).await
+    }
+
+    async fn aggregate_status(&self, template: &Value, reports: &Reports<'_>) -> Answer<Option<Value>> {
+        let operation = Operation::AggregateStatus;
+        // With no items, Karmada passes nil at first and an empty table on a retry. A script may expect either.
+        if reports.items.is_empty()
+            && let Ok(answer) = self.ask(operation, template, nil, answers::aggregated_status).await
+        {
+            return Ok(answer);
+        }
+        self.ask(operation, template, || items(reports), answers::aggregated_status).await
+    }
+
+    async fn dependencies(&self, object: &Value) -> Answer<Vec<Dependency>> {
+        let mut union = None;
+        for script in self.matching(Operation::InterpretDependency, object) {
+            let found = script.call([object.clone(), Value::Null], answers::dependencies).await?;
+            union.get_or_insert_with(Vec::new).extend(found);
+        }
+        Ok(union.map(|mut union| {
+            union.sort_by_cached_key(|found: &Dependency| {
+                let Dependency { api_version, kind, namespace, name, label_selector } = found.clone();
+                [api_version, kind, namespace, name, json!(label_selector).to_string()]
+            });
+            union.dedup();
+            union
+        }))
+    }
+}
+
+/// Compiles a script, runs its top level, and sees that it defines the operation's function. Blocks for up to a second.
+pub fn check_script(operation: Operation, source: &str) -> Result<(), String> {
+    let checked = vm::compile(source).and_then(|code| vm::Vm::new(&code)?.check(operation));
+    checked.map_err(|fault| fault.to_string())
+}
+
+fn forget(customizations: &mut HashMap<String, BTreeMap<String, Customization>>, name: &str) {
+    customizations.retain(|_, named| {
+        named.remove(name);
+        !named.is_empty()
+    });
+}
+
+fn nil() -> Result<Value, Error> {
+    Ok(Value::Null)
+}
+
+fn items(reports: &Reports<'_>) -> Result<Value, Error> {
+    let items = reports.items.iter().map(|item| {
+        serde_json::to_value(item)
+            .map_err(|error| Error::Report { cluster: item.cluster_name.clone(), problem: error.to_string() })
+    });
+    items.collect()
+}
