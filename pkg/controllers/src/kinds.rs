@@ -11,6 +11,7 @@ use keelson_runtime::{
     discovery::{Discovery, Lookup, Served},
     queue::{Backoff, Place, Priority, Queue, Reconciler, Requeue},
 };
+use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{error::Setback, metrics::Metrics};
@@ -116,9 +117,29 @@ impl<T: Send + Sync + 'static> Kinds<T> {
                 Err(cause) => self.set(&gvk, Kind::Unlisted(served.clone(), cause), &*interest),
             }
         };
-        self.set(&gvk, Kind::Watched(served, store.clone()), &*interest);
-        let _subscription = store.subscribe(move |change| interest.object_changed(&gvk, change));
-        std::future::pending().await
+        self.set(&gvk, Kind::Watched(served.clone(), store.clone()), &*interest);
+        let (listener, kind) = (interest.clone(), gvk.clone());
+        let _subscription = store.subscribe(move |change| listener.object_changed(&kind, change));
+        loop {
+            self.set(&gvk, Kind::Unlisted(served.clone(), refusal(&store).await), &*interest);
+            while !store.is_current() {
+                sleep(SEARCH_PERIOD).await;
+            }
+            self.set(&gvk, Kind::Watched(served.clone(), store.clone()), &*interest);
+        }
+    }
+}
+
+/// Returns once the server keeps refusing the watch. An outage is no refusal: it concerns every kind, and passes.
+async fn refusal<T: Send + Sync + 'static>(store: &Store<T>) -> String {
+    let mut was_refused = false;
+    loop {
+        sleep(SEARCH_PERIOD).await;
+        let error = if store.is_current() { None } else { store.api().try_list().await.err() };
+        match error.filter(|error| error.refusal().is_some_and(|refusal| matches!(refusal.code, 403 | 404))) {
+            Some(error) if was_refused => return error.to_string(),
+            refused => was_refused = refused.is_some(),
+        }
     }
 }
 

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use keelson_core::{meta::MetaExt, object::ObjectId, render};
 use keelson_runtime::{
     Key,
-    queue::{Reconciler, Requeue},
+    queue::{Failure, Reconciler, Requeue},
 };
 use serde_json::Value;
 
 use crate::{
     binding::{Slot, apply_overrides},
     error::Setback,
+    events::Audience,
     hub::{Hub, is_deleting},
 };
 
@@ -37,8 +38,19 @@ impl Reconciler for Namespaces {
         }
         let (mut work, mut object) = (slot.draft()?, Value::clone(&namespace));
         let applied = apply_overrides(hub, &mut object, &hub.overrides_for(&namespace), &cluster)?;
-        render::for_namespace(&mut work, &namespace, object, &applied)
-            .map_err(|error| Setback::Failed(error.to_string()))?;
-        slot.store(hub, work).await.map(|()| Requeue::Never)
+        let outcome = match render::for_namespace(&mut work, &namespace, object, &applied) {
+            Ok(()) => slot.store(hub, work).await,
+            Err(too_large) => Err(Setback::Failed(too_large.to_string())),
+        };
+        outcome.map(|()| Requeue::Never).inspect_err(|setback| {
+            if !setback.is_transient() {
+                let message = format!("Its Work for {cluster_name} was not stored: {setback}");
+                hub.events.by("namespace-sync-controller").warn(
+                    &Audience::of_template(&namespace),
+                    "SyncWorkFailed",
+                    &message,
+                );
+            }
+        })
     }
 }

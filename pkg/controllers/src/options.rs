@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, net::SocketAddr, time::Duration};
 
-use keelson_api::keys::namespace;
+use keelson_api::{keys::namespace, policy::ClusterPurgeMode};
 pub use keelson_core::{schedule::WhenNoClusterFits, scope::Scope};
 pub use keelson_interpreter::DuplicatedStatus;
 pub use keelson_runtime::{client::RateLimit, lease::LeaseTiming, queue::Backoff};
@@ -24,6 +24,10 @@ pub struct Options {
     pub scope: Scope,
     /// The `PropagationPolicyPreemption` feature gate.
     pub preemption: bool,
+    /// The `PropagateDeps` feature gate.
+    pub dependencies: bool,
+    /// The `MultiplePodTemplatesScheduling` feature gate.
+    pub components: bool,
     /// Only bindings that name this scheduler are scheduled.
     pub scheduler_name: String,
     /// Keeps a copy in the clusters that are given no replicas.
@@ -37,6 +41,9 @@ pub struct Options {
     pub backoff: Backoff,
     pub concurrency: Concurrency,
     pub clusters: ClusterTiming,
+    /// Whether each member's nodes are sorted into its Cluster's resource models.
+    pub resource_modeling: bool,
+    pub failover: Failover,
     /// How long the hub's caches may take to sync before the manager gives up.
     pub sync_timeout: Duration,
 }
@@ -48,9 +55,11 @@ impl Default for Options {
             leader_election: Some(LeaderElection::default()),
             metrics_address: None,
             health_address: None,
-            controllers: Controller::ALL.iter().copied().collect(),
+            controllers: Controller::ALL.iter().copied().filter(|controller| controller.is_default()).collect(),
             scope: Scope::default(),
             preemption: false,
+            dependencies: true,
+            components: false,
             scheduler_name: keelson_api::policy::DEFAULT_SCHEDULER.into(),
             propagate_empty_workloads: false,
             when_no_cluster_fits: WhenNoClusterFits::default(),
@@ -60,6 +69,8 @@ impl Default for Options {
             backoff: Backoff { base: Duration::from_millis(50), max: Duration::from_secs(30) },
             concurrency: Concurrency::default(),
             clusters: ClusterTiming::default(),
+            resource_modeling: true,
+            failover: Failover::default(),
             sync_timeout: Duration::from_secs(5 * 60),
         }
     }
@@ -76,6 +87,13 @@ pub enum Controller {
     Execution,
     WorkStatus,
     Namespace,
+    GracefulEviction,
+    ApplicationFailover,
+    ClusterTaintPolicy,
+    WorkloadRebalancer,
+    AgentCsrApproving,
+    HpaScaleTargetMarker,
+    DeploymentReplicasSyncer,
 }
 
 impl Controller {
@@ -87,7 +105,19 @@ impl Controller {
         Self::Execution,
         Self::WorkStatus,
         Self::Namespace,
+        Self::GracefulEviction,
+        Self::ApplicationFailover,
+        Self::ClusterTaintPolicy,
+        Self::WorkloadRebalancer,
+        Self::AgentCsrApproving,
+        Self::HpaScaleTargetMarker,
+        Self::DeploymentReplicasSyncer,
     ];
+
+    /// Whether it runs unless it is turned off.
+    pub fn is_default(self) -> bool {
+        !matches!(self, Self::HpaScaleTargetMarker | Self::DeploymentReplicasSyncer)
+    }
 
     /// Its name in `--controllers`.
     pub fn name(self) -> &'static str {
@@ -99,6 +129,13 @@ impl Controller {
             Self::Execution => "execution",
             Self::WorkStatus => "workStatus",
             Self::Namespace => "namespace",
+            Self::GracefulEviction => "gracefulEviction",
+            Self::ApplicationFailover => "applicationFailover",
+            Self::ClusterTaintPolicy => "clustertaintpolicy",
+            Self::WorkloadRebalancer => "workloadRebalancer",
+            Self::AgentCsrApproving => "agentcsrapproving",
+            Self::HpaScaleTargetMarker => "hpaScaleTargetMarker",
+            Self::DeploymentReplicasSyncer => "deploymentReplicasSyncer",
         }
     }
 }
@@ -161,6 +198,12 @@ pub struct ClusterTiming {
     pub failure_threshold: Duration,
     /// How long the removal of a Cluster may make no progress before its remaining objects are abandoned.
     pub removal_patience: Duration,
+    /// How often the Leases of pull members are checked.
+    pub monitor_period: Duration,
+    /// How long a pull member's Lease may stand still before Ready turns Unknown.
+    pub monitor_grace: Duration,
+    /// The same, for a member that has never reported.
+    pub startup_grace: Duration,
 }
 
 impl Default for ClusterTiming {
@@ -170,6 +213,40 @@ impl Default for ClusterTiming {
             success_threshold: Duration::from_secs(30),
             failure_threshold: Duration::from_secs(30),
             removal_patience: Duration::from_secs(45),
+            monitor_period: Duration::from_secs(5),
+            monitor_grace: Duration::from_secs(40),
+            startup_grace: Duration::from_secs(60),
+        }
+    }
+}
+
+/// When workloads are moved off a cluster that fails them. By default they never are.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Failover {
+    /// The `Failover` feature gate.
+    pub enabled: bool,
+    /// Whether a NoExecute taint evicts what doesn't tolerate it. It needs `enabled` too.
+    pub no_execute_eviction: bool,
+    /// For a policy that doesn't set `failover.cluster.purgeMode`.
+    pub purge_mode: ClusterPurgeMode,
+    /// Evictions for taints, per second. Zero pauses them.
+    pub eviction_rate: f64,
+    /// How long an evicted copy waits for a healthy replacement, unless its task says otherwise.
+    pub graceful_timeout: Duration,
+    /// The `StatefulFailoverInjection` feature gate.
+    pub state_injection: bool,
+}
+
+impl Default for Failover {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            no_execute_eviction: false,
+            purge_mode: ClusterPurgeMode::Gracefully,
+            eviction_rate: 0.5,
+            graceful_timeout: Duration::from_secs(10 * 60),
+            state_injection: false,
         }
     }
 }

@@ -9,7 +9,9 @@ use keelson_api::{
     work::{BindingStatus, FULLY_APPLIED, ResourceBinding},
 };
 use keelson_core::{
-    binding, claim,
+    binding,
+    claim::{self, Claim},
+    copy,
     meta::MetaExt,
     names::cluster_of,
     object::{ObjectExt, ObjectId},
@@ -148,9 +150,12 @@ impl Status {
             return Ok(());
         }
         let asked = binding.metadata.annotation(annotation::DUPLICATED_STATUS).and_then(|text| text.parse().ok());
+        let settled = is_settled && binding::is_current(binding, &template, &claim::fingerprint(&template));
+        let is_released = settled && binding.spec.placement.is_some() && Claim::read(&binding.metadata).is_none();
+        let credited = is_released.then(|| summary.credited_with(template.generation()));
         let reports = Reports {
-            items: &summary.items,
-            settled: is_settled && binding::is_current(binding, &template, &claim::fingerprint(&template)),
+            items: credited.as_ref().unwrap_or(&summary.items),
+            settled,
             counting: if schedule::is_divided(&binding.spec) {
                 DuplicatedStatus::Sum
             } else {
@@ -158,7 +163,7 @@ impl Status {
             },
         };
         let status = hub.interpreter.aggregate_status(&template, &reports).await?;
-        let status = status.filter(|status| !report::same_status(status, &template["status"]));
+        let status = status.filter(|status| !report::has_status(&template, status));
         let Some(difference) =
             status.and_then(|new| patch::between(&json!({"status": template["status"]}), &json!({"status": new})))
         else {
@@ -166,10 +171,17 @@ impl Status {
         };
         let difference = patch::guarded(difference, template.str_at(&["metadata", "resourceVersion"]));
         match store.patch(&key, Part::Status, &difference).await {
-            // A custom kind may keep its status in the object itself.
-            Err(error) if error.is_not_found() => store.patch(&key, Part::Main, &difference).await?,
-            outcome => outcome?,
-        };
+            // Writing it to the object itself would count as an edit, and so rewrite every copy.
+            Err(error) if error.is_not_found() && store.api().get(&key).await?.is_some() => {
+                let message =
+                    format!("Its status can't be written: enable the status subresource in the CRD of {}.", id.gvk);
+                self.events(binding).warn(&Audience::of_binding(binding), "AggregateStatusFailed", &message);
+            }
+            Err(error) if !error.is_conflict() && !error.is_not_found() => {
+                return Err(Setback::Failed(copy::redact(&template, &error.to_string())));
+            }
+            outcome => drop(outcome?),
+        }
         Ok(())
     }
 }

@@ -75,6 +75,17 @@ fn policy_changed(hub: &Hub, change: &Change<Policy>) {
     for policy in change.versions() {
         wake_selected(hub, policy, change.priority);
     }
+    // An invalid policy keeps claims that its selectors no longer show.
+    if change.old.is_some_and(|old| old.validity.is_err()) {
+        for gvk in hub.templates.known() {
+            let claimed = hub.templates.store(&gvk).map(|store| store.keys(&index::claimed_by(change.key)));
+            hub.queues.templates.add_all(claimed.iter().flatten().map(|key| object_id(&gvk, key)), change.priority);
+        }
+    }
+    if change.old.is_some_and(|old| old.spec.suspension.is_some() || old.spec.preserve_resources_on_deletion.is_some())
+    {
+        hub.queues.bindings.add_all(hub.caches.bindings.keys(&index::claimed_by(change.key)), Priority::Backlog);
+    }
 }
 
 fn wake_selected(hub: &Hub, policy: &Policy, priority: Priority) {
@@ -171,12 +182,16 @@ fn binding_changed(hub: &Hub, change: &Change<ResourceBinding>) {
         }
     }
     if change.old.is_some() {
-        for follower in hub.caches.bindings.find(&[index::required_by(key)]) {
-            queues.templates.add((&follower.spec.resource).into(), priority);
-        }
+        wake_followers(hub, key);
     }
     if let Some(claim) = change.old.and_then(|old| Claim::read(&old.metadata)) {
         wake_if_deleting(hub, &index::key_of_claim(&claim));
+    }
+}
+
+fn wake_followers(hub: &Hub, parent: &Key) {
+    for follower in hub.caches.bindings.find(&[index::required_by(parent)]) {
+        hub.queues.templates.add((&follower.spec.resource).into(), Priority::Fresh);
     }
 }
 
@@ -200,6 +215,9 @@ fn work_changed(hub: &Hub, change: &Change<Work>) {
             if let Some(id) = render::object_of(work).filter(|id| id.gvk.kind == "Namespace") {
                 queues.namespaces.add(Key::new(cluster, &id.name), priority);
             }
+        }
+        if change.new.is_none() {
+            owners.iter().for_each(|owner| wake_followers(hub, owner));
         }
         owners.into_iter().for_each(|owner| queues.status.add_after(owner, priority, STATUS_GATHERING));
     }
@@ -291,11 +309,12 @@ impl Interest<Template> for Hub {
     }
 
     fn object_changed(&self, gvk: &Gvk, change: &Change<Template>) {
+        // A rule that stamps the time would otherwise aggregate its own output for ever.
+        if !change.is(|old, new| old.object.differs_beyond_status(&new.object)) {
+            return;
+        }
         let id = object_id(gvk, change.key);
         let bindings = self.caches.bindings.keys(&index::binds(&id));
-        if !change.is(|old, new| old.object.differs_beyond_status(&new.object)) {
-            return self.queues.status.add_all(bindings, Priority::Backlog);
-        }
         // A template with no binding is either new work or nothing at all, so it is no backlog.
         self.queues.templates.add(id, if bindings.is_empty() { Priority::Fresh } else { change.priority });
         self.queues.bindings.add_all(bindings, change.priority);

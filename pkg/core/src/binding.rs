@@ -1,5 +1,7 @@
 //! What a binding holds: facts from its template, and rules from its policy.
 
+use std::borrow::Cow;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
     keys::{annotation, finalizer, label},
@@ -10,7 +12,11 @@ use keelson_api::{
 };
 use serde_json::Value;
 
-use crate::{claim::Policy, meta::MetaExt, object::ObjectExt};
+use crate::{
+    claim::{Claim, Policy},
+    meta::MetaExt,
+    object::ObjectExt,
+};
 
 /// What the interpreter makes of a template's size.
 #[derive(Clone, Debug, Default)]
@@ -94,6 +100,30 @@ pub fn govern(binding: &mut ResourceBinding, policy: &Policy) {
     if spec.suspension.clone().unwrap_or_default() != suspension {
         spec.suspension = Some(suspension).filter(|new| *new != BindingSuspension::default());
     }
+}
+
+/// The binding, with any protection that its policy asks for and the detector has yet to copy.
+pub fn safeguarded<'a>(binding: &'a ResourceBinding, policy: &Policy) -> Cow<'a, ResourceBinding> {
+    let mut safe = Cow::Borrowed(binding);
+    let is_in_force = policy.validity.is_ok() && policy.spec.activation_preference.is_none();
+    if !is_in_force || Claim::read(&binding.metadata).as_ref() != Some(&policy.claim) {
+        return safe;
+    }
+    if policy.spec.preserve_resources_on_deletion == Some(true) {
+        safe.to_mut().spec.preserve_resources_on_deletion = Some(true);
+    }
+    if let Some(asked) = &policy.spec.suspension {
+        let suspension = safe.to_mut().spec.suspension.get_or_insert_default();
+        suspension.dispatching = suspension.dispatching.max(asked.dispatching);
+        let names = asked.dispatching_on_clusters.iter().flat_map(|some| some.cluster_names.iter().cloned());
+        suspension.dispatching_on_clusters.get_or_insert_default().cluster_names.extend(names);
+    }
+    safe
+}
+
+/// Whether having no clusters is a decision, as opposed to the state of a binding that was never scheduled.
+pub fn is_decided(binding: &ResourceBinding) -> bool {
+    binding.spec.placement.is_none() || binding.metadata.annotation(annotation::APPLIED_PLACEMENT).is_some()
 }
 
 /// Whether Works may be rendered from this template. They may not while the detector has yet to see an edit, which can

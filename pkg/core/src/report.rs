@@ -6,6 +6,8 @@ use keelson_api::{
 };
 use serde_json::Value;
 
+use crate::object::ObjectExt;
+
 use crate::schedule::Outcome;
 
 /// How many clusters a message names before it only counts them.
@@ -106,6 +108,21 @@ pub fn summarize(sources: &[Source]) -> Summary {
 }
 
 impl Summary {
+    /// The items, as if their copies came from this generation of the template. Releasing a claim can move the
+    /// template's generation, but rewrites no copy.
+    pub fn credited_with(&self, generation: i64) -> Vec<AggregatedStatusItem> {
+        let credit = |status: &RawJson| {
+            let mut status: Value = status.parse().ok()?;
+            *status.get_mut("resourceTemplateGeneration")? = generation.into();
+            Some(RawJson::from(&status))
+        };
+        let item = |it: &AggregatedStatusItem| AggregatedStatusItem {
+            status: it.status.as_ref().and_then(credit).or_else(|| it.status.clone()),
+            ..it.clone()
+        };
+        self.items.iter().map(item).collect()
+    }
+
     pub fn record(&self, status: &mut BindingStatus, now: Time) {
         status.aggregated_status.clone_from(&self.items);
         set(&mut status.conditions, self.fully_applied.clone(), now);
@@ -157,10 +174,13 @@ fn without_nulls(status: &RawJson) -> RawJson {
     }
 }
 
-/// Whether two statuses say the same. A server may drop a zero or an empty value, or fill one in.
-pub fn same_status(left: &Value, right: &Value) -> bool {
+/// Whether the template has this status already. For its own kinds, a server drops zero and empty values.
+pub fn has_status(template: &Value, status: &Value) -> bool {
+    let group = template.group_kind().0;
+    let is_built_in = !group.contains('.') || group.ends_with(".k8s.io");
     let is_blank = |value: &Value| match value {
         Value::Null => true,
+        _ if !is_built_in => false,
         Value::Bool(flag) => !flag,
         Value::Number(number) => number.as_i64() == Some(0),
         Value::String(text) => text.is_empty(),
@@ -172,7 +192,7 @@ pub fn same_status(left: &Value, right: &Value) -> bool {
         strip(&mut status, &is_blank);
         Some(status).filter(|status| !is_blank(status))
     };
-    left == right || essence(left) == essence(right)
+    template["status"] == *status || essence(&template["status"]) == essence(status)
 }
 
 fn strip(value: &mut Value, is_unwanted: &dyn Fn(&Value) -> bool) {
@@ -238,8 +258,10 @@ mod tests {
     }
 
     #[test]
-    fn blank_fields_are_no_difference() {
-        assert!(same_status(&json!({"replicas": 0, "loadBalancer": {"ingress": []}}), &Value::Null));
-        assert!(!same_status(&json!({"replicas": 0}), &json!({"replicas": 1})));
+    fn blank_fields_are_no_difference_only_where_the_server_drops_them() {
+        let (built_in, custom) = (json!({"apiVersion": "apps/v1"}), json!({"apiVersion": "example.com/v1"}));
+        assert!(has_status(&built_in, &json!({"replicas": 0, "loadBalancer": {"ingress": []}})));
+        assert!(!has_status(&built_in, &json!({"replicas": 1})));
+        assert!(!has_status(&custom, &json!({"up": 0})));
     }
 }

@@ -98,6 +98,10 @@ impl Error {
         self.refusal().is_some_and(|refusal| refusal.code == 404)
     }
 
+    pub fn is_forbidden(&self) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.code == 403)
+    }
+
     /// Someone else wrote first: the version was stale, or the name was taken.
     pub fn is_conflict(&self) -> bool {
         self.refusal().is_some_and(|refusal| refusal.code == 409)
@@ -170,6 +174,11 @@ impl Api {
             Err(error) if error.is_not_found() => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    /// Whether the server lets this kind be listed.
+    pub async fn try_list(&self) -> Result<(), Error> {
+        get(&self.connection, &(self.resource.collection("") + "?limit=1"), JSON).await.map(drop)
     }
 
     pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Object, Error> {

@@ -3,17 +3,19 @@
 mod slot;
 mod withdrawal;
 
-use std::{sync::Arc, time::Instant};
+use std::{borrow::Cow, sync::Arc, time::Instant};
 
 use futures::{StreamExt, stream};
 use keelson_api::{
-    cluster::Cluster,
+    cluster::{Cluster, SyncMode},
     keys::finalizer,
     policy::OverridePolicy,
     work::{ResourceBinding, TargetCluster, Work},
 };
 use keelson_core::{
-    binding, claim, copy,
+    binding,
+    claim::{self, Claim},
+    copy,
     meta::MetaExt,
     names::cluster_of,
     object::{ObjectExt, ObjectId},
@@ -30,6 +32,7 @@ pub(crate) use self::slot::Slot;
 use crate::{
     error::Setback,
     events::{Audience, Events},
+    execution::{DEPENDENCY_PATIENCE, Outlook},
     hub::{Hub, Rendering, fresh_id, index, is_deleting},
     kinds::Kind,
     metrics,
@@ -55,11 +58,14 @@ impl Reconciler for Bindings {
     async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
         let (hub, started) = (&self.0, Instant::now());
         let Some(binding) = hub.caches.bindings.get(key) else {
-            return withdrawal::sweep_orphans(hub, key).await.map(|()| Requeue::Never);
+            return withdrawal::sweep_orphans(hub, key).await;
         };
+        let policy =
+            Claim::read(&binding.metadata).and_then(|claim| hub.caches.policies.get(&index::key_of_claim(&claim)));
+        let safe = policy.map_or(Cow::Borrowed(&*binding), |policy| binding::safeguarded(&binding, &policy));
         let mut admitted = ResourceBinding::clone(&binding);
         if binding.metadata.is_deleting() {
-            withdrawal::withdraw(hub, &binding, hub.works_of(key, Some(&binding))).await?;
+            withdrawal::withdraw(hub, &safe, hub.works_of(key, Some(&binding))).await?;
             admitted.metadata.remove_finalizer(binding::finalizer(&binding.metadata));
             admitted.metadata.remove_finalizer(finalizer::DEPENDENCIES);
         } else {
@@ -69,7 +75,7 @@ impl Reconciler for Bindings {
             hub.caches.bindings.store(key).update(Part::Main, &binding, &admitted).await?;
             return Ok(Requeue::Never);
         }
-        let outcome = self.converge(key, &binding).await;
+        let outcome = self.converge(key, &safe).await;
         hub.metrics.sync_work.observe(started, &[metrics::result(&outcome)]);
         outcome.map(|()| Requeue::Never)
     }
@@ -183,6 +189,13 @@ impl Bindings {
         let mut work = slot.draft()?;
         render::for_binding(&mut work, binding, name, object, &applied)
             .map_err(|error| Setback::Failed(error.to_string()))?;
+        // An agent can't see what a Work needs, so for a pull member the order is kept here.
+        let is_held = cluster.spec.sync_mode == SyncMode::Pull
+            && slot.stored.as_deref() != Some(&work)
+            && hub.awaits_dependencies(name, &work);
+        if is_held && hub.progress.held_for(binding) < DEPENDENCY_PATIENCE {
+            return Err(Setback::Waiting("its dependencies".into()));
+        }
         slot.store(hub, work).await.map_err(|setback| match setback {
             Setback::Api(error) if !error.is_conflict() && !error.is_not_found() => Setback::Failed(format!(
                 "its Work was not stored: {}",
@@ -215,8 +228,9 @@ impl Bindings {
         let mut works = hub.works_of(key, Some(binding));
         works.retain(|work| !work.metadata.is_deleting());
         // If no target has a Work yet, the old ones hold the last good copies.
-        let has_landed =
-            targets.is_empty() || !placed.is_empty() || works.iter().any(|work| is_target(cluster_name(work)));
+        let has_landed = (targets.is_empty() && binding::is_decided(binding))
+            || !placed.is_empty()
+            || works.iter().any(|work| is_target(cluster_name(work)));
         let mut unwanted = Vec::new();
         for work in works.into_iter().filter(|work| !placed.contains(&Key::of(&**work))) {
             let cluster = cluster_name(&work);

@@ -1,6 +1,6 @@
 //! Deleting Works, which deletes their objects from members. Each deletion is first confirmed with the hub.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use keelson_api::work::{ResourceBinding, Work};
 use keelson_core::{meta::MetaExt, object::Gvk, render};
@@ -8,7 +8,7 @@ use keelson_runtime::{
     Key,
     api::{Api, Part},
     discovery::Lookup,
-    queue::Failure,
+    queue::{Failure, Requeue},
 };
 
 use super::{Slot, cluster_name, events};
@@ -17,6 +17,9 @@ use crate::{
     events::Audience,
     hub::{Hub, index, is_deleting},
 };
+
+/// With no binding, the template's kind may not be watched, so nothing would announce its deletion.
+const ORPHAN_REVIEW: Duration = Duration::from_secs(20);
 
 pub(super) async fn withdraw(hub: &Hub, binding: &ResourceBinding, mut works: Vec<Arc<Work>>) -> Result<(), Setback> {
     works.retain(|work| is_removable(hub, work));
@@ -48,15 +51,15 @@ pub(super) async fn withdraw(hub: &Hub, binding: &ResourceBinding, mut works: Ve
 
 /// Removes the Works of a binding that went without its finalizer. While their template exists they stay, for its next
 /// binding to adopt: the hub may be in the middle of a restore.
-pub(super) async fn sweep_orphans(hub: &Hub, key: &Key) -> Result<(), Setback> {
+pub(super) async fn sweep_orphans(hub: &Hub, key: &Key) -> Result<Requeue, Setback> {
     let mut orphans = hub.works_of(key, None);
     orphans.retain(|work| is_removable(hub, work));
     if orphans.is_empty() || hub.caches.bindings.store(key).fetch(key).await?.is_some() {
-        return Ok(());
+        return Ok(Requeue::Never);
     }
     for work in orphans {
         let Some(object) = render::object_of(&work) else { continue };
-        let catalog = hub.templates.source().discovery.fresh(std::time::Duration::from_secs(5)).await?;
+        let catalog = hub.templates.source().discovery.fresh(Duration::from_secs(5)).await?;
         let Gvk { api_version, kind } = &object.gvk;
         let template = match (catalog.preferred(object.gvk.group(), kind), catalog.lookup(api_version, kind)) {
             (Some(served), _) => {
@@ -71,7 +74,7 @@ pub(super) async fn sweep_orphans(hub: &Hub, key: &Key) -> Result<(), Setback> {
             remove(hub, work, false).await?;
         }
     }
-    Ok(())
+    Ok(Requeue::After(ORPHAN_REVIEW))
 }
 
 /// The Works of a cluster that is leaving are the cluster controller's, which knows which objects are to stay.

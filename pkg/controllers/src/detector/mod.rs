@@ -7,11 +7,14 @@ mod parents;
 use std::{sync::Arc, time::Instant};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use keelson_api::{keys::annotation, work::ResourceBinding};
+use keelson_api::{
+    keys::annotation,
+    work::{ResourceBinding, TargetCluster},
+};
 use keelson_core::{
     binding::{self, Demand},
     claim::{self, Choice, Claim, Policy},
-    dependency,
+    copy, dependency,
     lookup::{self, ByLabels},
     meta::{self, MetaExt},
     names,
@@ -58,17 +61,19 @@ impl Reconciler for Detector {
         let template: Value = cached.object.parse()?;
         // Every version shows the same objects, so only one version's watch may act on them.
         let is_outranked = hub.better_version(&id.gvk).is_some_and(|better| hub.names_kind(&better));
-        if is_deleting(&template) || hub.options.scope.skips_object(&template) || is_outranked {
+        let is_going = is_deleting(&template) || hub.namespace(&id.namespace).is_some_and(|it| is_deleting(&it));
+        if is_going || hub.options.scope.skips_object(&template) || is_outranked {
             return Ok(Requeue::Never);
         }
         let mut case = Case { id, fingerprint: claim::fingerprint(&template), template, binding: hub.binding_of(id) };
-        let outcome = self.detect(&store, &mut case).await;
-        if let Err(setback) = &outcome
-            && !setback.is_transient()
-        {
-            self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", &setback.to_string());
-        }
-        outcome.map(|()| Requeue::Never)
+        let setback = match self.detect(&store, &mut case).await {
+            Ok(()) => return Ok(Requeue::Never),
+            Err(setback) if setback.is_transient() => return Err(setback),
+            Err(Setback::Api(error)) => Setback::Failed(copy::redact(&case.template, &error.to_string())),
+            Err(setback) => setback,
+        };
+        self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", &setback.to_string());
+        Err(setback)
     }
 }
 
@@ -89,7 +94,12 @@ impl Detector {
         candidates.extend(claim.as_ref().and_then(|claim| hub.caches.policies.get(&index::key_of_claim(claim))));
         let candidates: Vec<&Policy> = candidates.iter().map(Arc::as_ref).collect();
         let choice = claim::choose(&object, claim.as_ref(), &candidates, hub.options.preemption);
-        let choice = self.unless_overrides_are_missing(choice, &case.template);
+        // A policy that lacks an override makes no new claim, and no lesser policy steps in for it.
+        let choice = match choice {
+            Choice::Take(policy) if self.lacks_override(policy, case) => Choice::Unclaimed,
+            Choice::Preempt { winner, loser } if self.lacks_override(winner, case) => Choice::Keep(loser),
+            choice => choice,
+        };
         hub.metrics.match_policy.observe(started, &[]);
 
         let bound = case.binding.as_ref().map(|binding| &binding.metadata);
@@ -104,7 +114,11 @@ impl Detector {
         marking?;
 
         let started = Instant::now();
-        let outcome = self.bind(case, choice.policy(), activation.is_some_and(|it| it.is_active)).await;
+        let is_active = choice
+            .policy()
+            .zip(activation)
+            .is_some_and(|(policy, it)| it.is_active && !self.lacks_override(policy, case));
+        let outcome = self.bind(case, choice.policy(), is_active).await;
         if choice.policy().is_some() {
             hub.metrics.apply_policy.observe(started, &[metrics::result(&outcome)]);
             hub.metrics.apply_attempts.count(&[metrics::result(&outcome)]);
@@ -112,21 +126,16 @@ impl Detector {
         outcome
     }
 
-    /// A policy makes no new claim before its `dependentOverrides` exist, and no lesser policy steps in for it.
-    fn unless_overrides_are_missing<'a>(&self, choice: Choice<'a>, template: &Value) -> Choice<'a> {
-        let (policy, meanwhile) = match choice {
-            Choice::Take(policy) => (policy, Choice::Unclaimed),
-            Choice::Preempt { winner, loser } => (winner, Choice::Keep(loser)),
-            Choice::Unclaimed | Choice::Keep(_) => return choice,
-        };
+    /// Whether one of the policy's `dependentOverrides` doesn't exist. If so, the template is told.
+    fn lacks_override(&self, policy: &Policy, case: &Case) -> bool {
         let is_missing =
             |name: &&String| self.hub.caches.overrides.get(&Key::new(&policy.claim.namespace, name)).is_none();
-        let Some(missing) = policy.spec.dependent_overrides.iter().find(is_missing) else { return choice };
+        let Some(missing) = policy.spec.dependent_overrides.iter().find(is_missing) else { return false };
         let kind = if policy.claim.is_namespaced() { "OverridePolicy" } else { "ClusterOverridePolicy" };
         let message =
             format!("{} waits for {kind} {missing}: create it, or take it out of dependentOverrides.", policy.claim);
-        self.events.warn(&Audience::of_template(template), "ApplyPolicyFailed", &message);
-        meanwhile
+        self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", &message);
+        true
     }
 
     async fn mark(
@@ -177,7 +186,7 @@ impl Detector {
                 return Ok(());
             }
             Some(old) => old.clone(),
-            None if is_active || !parents.is_empty() => self.blank_binding(case.id)?,
+            None if is_active || !parents.is_empty() => self.blank_binding(case.id, is_active).await?,
             None => return Ok(()),
         };
         Claim::write(policy.map(|policy| &policy.claim), &mut new.metadata);
@@ -189,6 +198,10 @@ impl Detector {
         } else if !parents.is_empty() {
             let demand = Demand::of(&new.spec);
             binding::describe(&mut new, &case.template, &case.fingerprint, demand);
+        } else if !new.spec.clusters.is_empty() && !binding::is_current(&new, &case.template, &case.fingerprint) {
+            let message =
+                "No policy selects it any more, so its copies stay as they were and this edit doesn't reach them.";
+            self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", message);
         }
         let disputed = dependency::attach(&mut new, &parents.iter().map(Arc::as_ref).collect::<Vec<_>>());
         binding::admit(&mut new.metadata, &fresh_id());
@@ -206,32 +219,47 @@ impl Detector {
     }
 
     async fn interpret(&self, case: &Case<'_>, new: &mut ResourceBinding) -> Result<(), Setback> {
-        let (interpreter, template) = (&self.hub.interpreter, &case.template);
+        let (Hub { interpreter, options, .. }, template) = (&*self.hub, &case.template);
         let warn = |source, reason| {
             move |error: &keelson_interpreter::Error| {
                 self.events.by(source).warn(&Audience::of_template(template), reason, &error.to_string())
             }
         };
-        // `components` stays empty: Karmada asks for them only behind a gate that has no meaning here yet.
-        let replicas = interpreter
-            .replicas(template)
-            .await
-            .inspect_err(warn("resource-detector", "GetReplicasFailed"))?
-            .unwrap_or_default();
-        let demand = Demand { replicas: replicas.count, requirements: replicas.requirements, ..Demand::of(&new.spec) };
+        let components = match options.components {
+            true => {
+                interpreter.components(template).await.inspect_err(warn("resource-detector", "GetComponentsFailed"))?
+            }
+            false => None,
+        };
+        let demand = if let Some(components) = components {
+            Demand { components, ..Default::default() }
+        } else {
+            let replicas = interpreter
+                .replicas(template)
+                .await
+                .inspect_err(warn("resource-detector", "GetReplicasFailed"))?
+                .unwrap_or_default();
+            Demand { replicas: replicas.count, requirements: replicas.requirements, components: Vec::new() }
+        };
         binding::describe(new, template, &case.fingerprint, demand);
-        let needed = match new.spec.propagate_deps {
-            true => interpreter
+        if !new.spec.propagate_deps {
+            dependency::list(new, Vec::new());
+        } else if options.dependencies {
+            let mut needed = interpreter
                 .dependencies(template)
                 .await
-                .inspect_err(warn("dependencies-distributor", "GetDependenciesFailed"))?,
-            false => Vec::new(),
-        };
-        dependency::list(new, needed);
+                .inspect_err(warn("dependencies-distributor", "GetDependenciesFailed"))?;
+            // A suspended copy still needs what it needed before.
+            if new.spec.clusters.iter().any(|target| binding::is_suspended(&new.spec, &target.name)) {
+                needed.extend(dependency::listed(new));
+            }
+            dependency::list(new, needed);
+        }
         Ok(())
     }
 
-    fn blank_binding(&self, template: &ObjectId) -> Result<ResourceBinding, Setback> {
+    /// A binding that takes the place of a lost one starts from the clusters that still have its Works.
+    async fn blank_binding(&self, template: &ObjectId, is_placed: bool) -> Result<ResourceBinding, Setback> {
         let is_free = |name: &String| self.hub.caches.bindings.get(&Key::new(&template.namespace, name)).is_none();
         let name = names::binding_names(template).into_iter().find(is_free);
         let name = name.ok_or_else(|| {
@@ -239,6 +267,15 @@ impl Detector {
         })?;
         let mut binding = ResourceBinding::new(&name, Default::default());
         binding.metadata.namespace = Some(template.namespace.clone()).filter(|namespace| !namespace.is_empty());
+        for work in
+            self.hub.works_of(&Key::of(&binding), None).iter().filter(|work| is_placed && !work.metadata.is_deleting())
+        {
+            let cluster = work.metadata.namespace.as_deref().and_then(names::cluster_of);
+            if let Some((cluster, manifest)) = cluster.zip(work.spec.workload.manifests.first()) {
+                let replicas = self.hub.interpreter.replicas(&manifest.parse()?).await?.unwrap_or_default().count;
+                binding.spec.clusters.push(TargetCluster { name: cluster.into(), replicas });
+            }
+        }
         Ok(binding)
     }
 

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use keelson_api::work::ResourceBinding;
+use keelson_api::work::{ResourceBinding, TargetCluster};
 use keelson_core::{
-    dependency,
+    binding, dependency,
+    meta::MetaExt,
+    names::cluster_of,
     object::{ObjectExt, ObjectId},
     selector::Selectable,
 };
@@ -38,7 +40,20 @@ pub(super) async fn of(
             );
         }
     }
-    Ok(parents)
+    Ok(parents.into_iter().map(|parent| with_lingering_copies(hub, parent)).collect())
+}
+
+/// A copy needs its dependencies until it has gone, which can be long after its cluster was dropped.
+fn with_lingering_copies(hub: &Hub, mut parent: Arc<ResourceBinding>) -> Arc<ResourceBinding> {
+    for work in hub.works_of(&Key::of(&*parent), Some(&parent)) {
+        let Some(cluster) = work.metadata.namespace.as_deref().and_then(cluster_of) else { continue };
+        let is_member = hub.cluster(cluster).is_some_and(|it| !it.metadata.is_deleting());
+        let is_dropped = !binding::targets(&parent.spec).iter().any(|target| target.name == cluster);
+        if is_member && is_dropped {
+            Arc::make_mut(&mut parent).spec.clusters.push(TargetCluster { name: cluster.into(), replicas: 0 });
+        }
+    }
+    parent
 }
 
 pub(super) fn announce(hub: &Hub, old: Option<&ResourceBinding>, new: &ResourceBinding, disputed: &[&str]) {

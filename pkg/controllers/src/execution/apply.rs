@@ -1,6 +1,6 @@
 //! Brings one copy in line with its manifest, with no write if it already is.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use keelson_api::work::Work;
 use keelson_core::{
@@ -18,7 +18,7 @@ use super::{Executor, Manifest, report::stored_status};
 use crate::{error::Setback, kinds::Kind, metrics};
 
 /// How long a write waits for the objects that its manifest needs.
-const DEPENDENCY_PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const DEPENDENCY_PATIENCE: Duration = Duration::from_secs(10);
 const DEPENDENCY_POLL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,10 +112,6 @@ impl Attempt<'_> {
     pub(super) async fn apply(&self, manifest: &Manifest<'_>, copy: &mut Option<Value>) -> Result<Action, Hitch> {
         let executor = self.executor;
         if copy.is_none() {
-            if let Some(last) = self.finished(manifest) {
-                *copy = Some(last);
-                return Ok(Action::None);
-            }
             // The cache holds only managed objects. After a failure, asking is cheaper than another refused create.
             let has_failed = self
                 .work
@@ -149,13 +145,11 @@ impl Attempt<'_> {
     }
 
     /// A stand-in for a copy that ran to its end and was then removed.
-    fn finished(&self, manifest: &Manifest) -> Option<Value> {
-        let id = ObjectId::of(&manifest.object);
-        let seen = self
-            .executor
-            .memory
-            .get(self.key)
-            .and_then(|memory| memory.finished.iter().find(|last| ObjectId::of(last) == id).cloned());
+    pub(super) fn finished(&self, manifest: &Manifest) -> Option<Value> {
+        let is_it = |last: &&Arc<Value>| {
+            ObjectId::of(last) == ObjectId::of(&manifest.object) && copy::came_from(&manifest.object, last)
+        };
+        let seen = self.executor.memory.get(self.key).and_then(|memory| memory.finished.iter().find(is_it).cloned());
         seen.map(|last| Value::clone(&last)).or_else(|| {
             let status: Value = stored_status(self.work, manifest)?.status.as_ref()?.parse().ok()?;
             let mut last = has_finished(&manifest.gvk, &status).then(|| manifest.object.clone())?;

@@ -29,6 +29,7 @@ use keelson_runtime::{
 };
 use serde_json::Value;
 
+pub(crate) use self::apply::DEPENDENCY_PATIENCE;
 use self::memory::Memory;
 use crate::{
     Controller, Options,

@@ -6,7 +6,7 @@ use keelson_api::{
     meta::{Condition, RawJson},
     work::{APPLIED, DISPATCHING, Health, ManifestStatus, ResourceIdentifier, Work, WorkStatus},
 };
-use keelson_core::copy::{Record, Records};
+use keelson_core::copy::{Record, Records, came_from};
 use keelson_runtime::{
     Key,
     api::Part,
@@ -90,7 +90,8 @@ impl Executor {
 
         let is_unfinished = tally.is_undecided || !tally.failures.is_empty();
         let status = self.status(work, &old, &tally);
-        if let Some(mut memory) = Some(self.memory.entry(key.clone()).or_default()) {
+        {
+            let mut memory = self.memory.entry(key.clone()).or_default();
             memory.unsaved.clone_from(&tally.records.0);
             memory.doubts_records |= attempt.doubts_records && is_unfinished;
             memory.hindered_since = memory.hindered_since.filter(|_| is_unfinished);
@@ -102,7 +103,12 @@ impl Executor {
         if is_due {
             let update =
                 Work { metadata: work.metadata.clone(), spec: Default::default(), status: Some(recorded.clone()) };
-            self.hub.works.replace(key, Part::Status, &update).await?;
+            self.hub.works.replace(key, Part::Status, &update).await.inspect_err(|error| {
+                if error.refusal().is_some() && !error.is_conflict() && !error.is_not_found() {
+                    let message = format!("The hub refused the report of {}: {error}", self.cluster);
+                    self.warn(work, first.as_ref(), "ReflectStatusFailed", &message);
+                }
+            })?;
             self.announce(work, first.as_ref(), &old, &status, &tally);
         }
         if let Some(mut memory) = self.memory.get_mut(key).filter(|_| is_due || recorded == old) {
@@ -120,7 +126,12 @@ impl Executor {
         let is_active = self.applies && work.spec.suspend_dispatching != Some(true);
         let mut outcome = self.observe(manifest).await.map(|found| copy = found).map(|()| None);
         let is_observed = outcome.is_ok();
-        if is_observed && is_active {
+        if is_observed
+            && copy.is_none()
+            && let Some(last) = attempt.finished(manifest)
+        {
+            (copy, outcome) = (Some(last), Ok(is_active.then_some(Action::None)));
+        } else if is_observed && is_active {
             outcome = attempt.apply(manifest, &mut copy).await.map(Some);
         }
         match outcome {
@@ -149,7 +160,7 @@ impl Executor {
             }
             tally.look_again_in(POLL_PERIOD);
         }
-        let status = match copy.filter(keelson_core::copy::is_managed) {
+        let status = match copy.filter(|copy| came_from(&manifest.object, copy)) {
             Some(copy) if self.reflects => Some(self.reflect(work, manifest, &copy, &mut tally.setbacks).await),
             None if is_observed && self.reflects => None,
             _ => stored_status(work, manifest).cloned(),

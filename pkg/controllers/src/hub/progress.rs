@@ -2,6 +2,8 @@
 //!
 //! Losing it loses nothing: every binding is looked at again after a restart, and its status waits for that.
 
+use std::time::Duration;
+
 use dashmap::DashMap;
 use keelson_api::work::ResourceBinding;
 use keelson_core::{meta::MetaExt, schedule::Outcome};
@@ -34,6 +36,7 @@ struct Notes {
     outcome: Option<(Revision, Outcome)>,
     rendering: Option<(Revision, Rendering)>,
     waiting_since: Option<Instant>,
+    held_since: Option<(Revision, Instant)>,
 }
 
 #[derive(Default)]
@@ -63,6 +66,13 @@ impl Progress {
         let mut notes = self.0.entry(key.clone()).or_default();
         notes.waiting_since = is_waiting.then(|| notes.waiting_since.unwrap_or_else(Instant::now));
         notes.waiting_since
+    }
+
+    /// How long ago this version of the binding first had a Work held back.
+    pub(crate) fn held_for(&self, binding: &ResourceBinding) -> Duration {
+        let (mut notes, revision) = (self.0.entry(Key::of(binding)).or_default(), Revision::of(binding));
+        notes.held_since.take_if(|(held, _)| *held != revision);
+        notes.held_since.get_or_insert_with(|| (revision, Instant::now())).1.elapsed()
     }
 
     pub(crate) fn forget(&self, key: &Key) {

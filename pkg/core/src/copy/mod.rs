@@ -48,6 +48,11 @@ pub fn belongs_to(manifest: &Value, existing: &Value) -> bool {
     is_managed(existing) && agrees(annotation::WORK_NAME) && agrees(annotation::TEMPLATE_UID)
 }
 
+/// Whether `existing` was last written from this very Work, and not from an earlier one of the same name.
+pub fn came_from(manifest: &Value, existing: &Value) -> bool {
+    is_managed(existing) && manifest.label(label::WORK_ID).is_none_or(|id| existing.label(label::WORK_ID) == Some(id))
+}
+
 /// The manifest, plus what belongs to the member whatever the kind. The interpreter's Retain runs on the result.
 pub fn merge(manifest: &Value, existing: &Value) -> Value {
     let mut merged = manifest.clone();

@@ -92,9 +92,9 @@ pub fn admit(work: &mut ObjectMeta, fresh_id: &str) {
     work.add_finalizer(finalizer::WORK);
 }
 
-/// Whether each cluster's copy gets its own replica count.
+/// Whether each cluster's copy gets its own replica count. A workload of components has no one count, and goes whole.
 pub fn is_workload(spec: &BindingSpec) -> bool {
-    spec.replicas > 0 || spec.replica_requirements.is_some() || !spec.components.is_empty()
+    spec.replicas > 0 || spec.replica_requirements.is_some()
 }
 
 /// Each cluster's share of a divided Job's completions. Empty for anything else.
@@ -147,9 +147,11 @@ pub fn for_binding(
         object.set_mark(Marks::Annotations, annotation::TEMPLATE_GENERATION, &object.generation().to_string());
     }
     let previous = work.spec.workload.manifests.clone();
+    let is_unclaimed = Claim::LABELS.iter().all(|key| object.label(key).is_none());
     fill(work, object, applied)?;
     // Deleting a policy leaves its workloads exactly as they are.
-    if Claim::read(&binding.metadata).is_none()
+    if is_unclaimed
+        && binding.spec.placement.is_some()
         && let ([old], [new]) = (&previous[..], &work.spec.workload.manifests[..])
         && without_claim(old) == without_claim(new)
     {

@@ -17,6 +17,7 @@ fn claimed_binding() -> ResourceBinding {
     let mut binding = ResourceBinding::new("web-deployment", BindingSpec::default());
     binding.metadata.namespace = Some("shop".into());
     binding.metadata.set_label(label::POLICY_ID, Some("policy-id"));
+    binding.spec.placement = Some(Default::default());
     binding::admit(&mut binding.metadata, "binding-id");
     binding
 }
@@ -91,8 +92,8 @@ fn a_templates_own_conflict_resolution_beats_the_policy() {
 #[test]
 fn losing_the_claim_alone_rewrites_nothing() {
     let work = rendered(None, &claimed_binding(), template()).unwrap();
-    let (mut object, mut binding) = (template(), claimed_binding());
-    Claim::write(None, &mut binding.metadata);
+    // The template is released first, so the binding may still bear the claim.
+    let (mut object, binding) = (template(), claimed_binding());
     json_patch::merge(&mut object, &json!({"metadata": {"labels": null, "annotations": null, "generation": 3}}));
     assert_eq!(rendered(Some(&work), &binding, object.clone()).unwrap(), work);
     object["spec"]["replicas"] = json!(4);
