@@ -21,6 +21,7 @@ pub mod report;
 pub mod schedule;
 pub mod scope;
 pub mod selector;
+pub mod summary;
 pub mod support;
-mod syntax;
+pub mod syntax;
 pub mod validation;

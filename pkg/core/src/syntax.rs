@@ -12,20 +12,20 @@ fn is_lowercase_word(text: &str) -> bool {
     is_word(text, &['-']) && !text.contains(|c: char| c.is_ascii_uppercase())
 }
 
-pub(crate) fn is_dns_label(text: &str) -> bool {
+pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && is_lowercase_word(text)
 }
 
 /// The form of a custom resource's name.
-pub(crate) fn is_dns_subdomain(text: &str) -> bool {
+pub fn is_dns_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_lowercase_word)
 }
 
-pub(crate) fn is_label_value(text: &str) -> bool {
+pub fn is_label_value(text: &str) -> bool {
     text.is_empty() || text.len() <= 63 && is_word(text, &['-', '_', '.'])
 }
 
-pub(crate) fn is_label_key(text: &str) -> bool {
+pub fn is_label_key(text: &str) -> bool {
     let is_name = |name: &str| !name.is_empty() && is_label_value(name);
     match text.split_once('/') {
         Some((prefix, name)) => is_dns_subdomain(prefix) && is_name(name),
