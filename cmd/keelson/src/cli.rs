@@ -1,17 +1,16 @@
-//! The command line as a whole: its subcommands, and how a failure ends the process.
+//! The subcommands.
 
-use std::{ffi::OsString, process::ExitCode};
+use std::process::ExitCode;
 
-use anyhow::Context;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
+use clap::{CommandFactory, Parser, Subcommand};
+use keelson_cli::{logging, output};
+use tokio_util::sync::CancellationToken;
 
-use crate::{flags, logging, manager, membership, output, signals, up};
-
-const BAD_USAGE: u8 = 2;
+use crate::{interpret, manager, membership, up};
 
 /// Places Kubernetes objects from one hub in many member clusters, through Karmada's API
 #[derive(Parser)]
-#[command(name = "keelson", version, args_override_self = true)]
+#[command(name = "keelson", version)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -29,58 +28,34 @@ pub(crate) enum Command {
     Join(membership::JoinArgs),
     /// Remove a push-mode cluster from a hub
     Unjoin(membership::UnjoinArgs),
+    /// Run an interpreter rule on files, or check Lua scripts, with no cluster
+    Interpret(interpret::Args),
     /// Print the version
     Version,
 }
 
-pub(crate) fn main() -> ExitCode {
-    let outcome = match parse(std::env::args_os()) {
-        Ok(cli) => run(cli),
-        Err(error) if error.use_stderr() && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            output::error(&complaint(&error));
-            return ExitCode::from(BAD_USAGE);
-        }
-        Err(help) => help.exit(),
-    };
-    outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
-        output::error(&keelson_runtime::cause(&*error));
-        ExitCode::FAILURE
-    })
+pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result<ExitCode> {
+    logging::configure(cli.logging);
+    match cli.command {
+        Command::Up(args) => up::run(args, shutdown).await,
+        Command::Manager(args) => manager::run(*args, shutdown).await,
+        Command::Join(args) => membership::join(args, shutdown).await,
+        Command::Unjoin(args) => membership::unjoin(args, shutdown).await,
+        Command::Interpret(args) => interpret::run(args, shutdown).await,
+        Command::Version => output::line(Cli::command().render_version().trim_end()),
+    }?;
+    Ok(ExitCode::SUCCESS)
 }
 
-pub(crate) fn parse(args: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Cli, clap::Error> {
-    let command = Cli::command().mut_subcommands(|command| command.mut_args(flags::in_go_style));
-    Cli::from_arg_matches(&command.try_get_matches_from(args.into_iter().map(|arg| flags::with_dashes(arg.into())))?)
-}
-
-fn run(Cli { command, logging }: Cli) -> anyhow::Result<()> {
-    logging::configure(logging);
-    let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
-    let outcome = runtime.block_on(async {
-        let shutdown = signals::shutdown().context("cannot listen for signals")?;
-        match command {
-            Command::Up(args) => up::run(args, shutdown).await,
-            Command::Manager(args) => manager::run(*args, shutdown).await,
-            Command::Join(args) => membership::join(args, shutdown).await,
-            Command::Unjoin(args) => membership::unjoin(args, shutdown).await,
-            Command::Version => output::line(Cli::command().render_version().trim_end()),
-        }
-    });
-    // A thread that is stuck in a name look-up or on a pipe would hold up the exit.
-    runtime.shutdown_background();
-    outcome
-}
-
-/// clap's message and tips, without its usage block.
-pub(crate) fn complaint(error: &clap::Error) -> String {
-    let text = error.render().to_string();
-    let paragraphs = text.trim_start_matches("error: ").split("\n\n");
-    let said = paragraphs.take_while(|text| !text.starts_with("Usage:") && !text.starts_with("For more information"));
-    said.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join("; ")
+#[cfg(test)]
+pub(crate) fn parse(args: impl IntoIterator<Item = impl Into<std::ffi::OsString>>) -> Result<Cli, clap::Error> {
+    keelson_cli::program::parse(args)
 }
 
 #[cfg(test)]
 mod tests {
+    use keelson_cli::program::complaint;
+
     use super::*;
 
     #[test]

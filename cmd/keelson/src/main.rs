@@ -1,14 +1,14 @@
 //! The `keelson` command: flags, output and signals. The work is done by the crates under `pkg/`.
 
 mod cli;
-mod flags;
-mod logging;
+mod documents;
+mod interpret;
 mod manager;
 mod membership;
-mod output;
-mod signals;
 mod up;
 
+use keelson_cli::{logging, output};
+
 fn main() -> std::process::ExitCode {
-    cli::main()
+    keelson_cli::program::main(cli::run)
 }

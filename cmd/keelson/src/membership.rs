@@ -5,19 +5,18 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use http::{HeaderName, HeaderValue};
 use keelson_api::keys::namespace;
-use keelson_core::names::ClusterName;
-use keelson_membership::{JoinRequest, Report, UnjoinRequest};
-use keelson_runtime::kubeconfig::{self, Problem};
-use kube::Config;
-use tokio_util::sync::CancellationToken;
-
-use crate::{
+use keelson_cli::{
     flags::{
         self, GoDuration, List,
         ignored::{Ignored, Klog},
     },
     logging, output,
 };
+use keelson_core::names::ClusterName;
+use keelson_membership::{JoinRequest, Report, UnjoinRequest};
+use keelson_runtime::kubeconfig::{self, Problem};
+use kube::Config;
+use tokio_util::sync::CancellationToken;
 
 const INTERRUPTED: &str = "interrupted; run the same command again to finish";
 

@@ -6,23 +6,27 @@ use anyhow::ensure;
 use clap::{
     ArgAction,
     builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser},
-    value_parser,
 };
 use http::Uri;
+use keelson_api::policy::ClusterPurgeMode;
+use keelson_cli::{
+    daemon::{Election, Probes, Process, Rates},
+    flags::{
+        self, GoDuration, List,
+        controllers::{self, Controllers, Switch},
+        gates::{self, Gates},
+        ignored::Ignored,
+    },
+};
 use keelson_controllers::{
-    Backoff, Concurrency, DuplicatedStatus, LeaderElection, LeaseTiming, Options, RateLimit, Scope, WhenNoClusterFits,
+    ClusterTiming, Concurrency, Controller, DuplicatedStatus, Failover, LeaderElection, Options, Scope,
+    WhenNoClusterFits,
 };
 use keelson_core::scope::DEFAULT_SKIPPED_NAMESPACES;
 
-use super::switches::{self, IGNORED_CONTROLLERS, IGNORED_GATES, Switch};
-use crate::flags::{
-    self, GoDuration, List,
-    address::{self, BindAddress},
-    ignored::{Components, Ignored, Klog},
-};
+use super::ignored;
 
 static DEFAULT: LazyLock<Options> = LazyLock::new(Options::default);
-static ELECTION: LazyLock<LeaderElection> = LazyLock::new(LeaderElection::default);
 
 #[derive(clap::Args)]
 #[command(
@@ -42,30 +46,29 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME", value_parser = flags::namespace)]
     #[arg(default_value_t = DEFAULT.system_namespace.clone())]
     system_namespace: String,
-    /// Where /metrics is served, or 0 for nowhere
-    #[arg(long, value_name = "ADDRESS", value_parser = address::parse, default_value = ":8080")]
-    metrics_bind_address: BindAddress,
-    /// Where /healthz and /readyz are served, or 0 for nowhere
-    #[arg(long, value_name = "ADDRESS", value_parser = address::parse, default_value = ":10357")]
-    health_probe_bind_address: BindAddress,
-    /// The controllers to run: * for all, NAME for one, -NAME to leave one out
-    #[arg(long, value_name = "LIST", value_parser = switches::controllers, default_value = "*")]
+    /// The controllers to run: * for the usual ones, NAME for one, -NAME to leave one out
+    #[arg(long, value_name = "LIST", value_parser = switches, default_value = "*")]
     controllers: Vec<List<Switch>>,
-    /// PropagationPolicyPreemption=true lets a policy take templates from another
-    #[arg(long, value_name = "GATE=BOOL,...", value_parser = switches::gates)]
-    feature_gates: Vec<List<Switch>>,
+    #[command(flatten)]
+    process: Process,
     #[command(flatten)]
     propagation: Propagation,
     #[command(flatten)]
     members: Members,
     #[command(flatten)]
+    eviction: Eviction,
+    #[command(flatten)]
     election: Election,
+    /// The scheduler's Lease
+    #[arg(long, value_name = "NAME", value_parser = flags::object_name)]
+    #[arg(default_value_t = LeaderElection::default().scheduler_lease)]
+    leader_elect_resource_name: String,
     #[command(flatten)]
-    pace: Pace,
+    rates: Rates,
     #[command(flatten)]
-    ignored: Ignored<Components>,
+    workers: Workers,
     #[command(flatten)]
-    klog: Ignored<Klog>,
+    ignored: Ignored<ignored::Flags>,
 }
 
 #[derive(clap::Args)]
@@ -95,71 +98,49 @@ struct Propagation {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Members")]
 struct Members {
-    /// How often each member is probed
-    #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
-    #[arg(default_value_t = GoDuration(DEFAULT.clusters.status_period))]
-    cluster_status_update_frequency: GoDuration,
-    /// How long a member must answer before it is Ready again
-    #[arg(long, value_name = "DURATION", default_value_t = GoDuration(DEFAULT.clusters.success_threshold))]
-    cluster_success_threshold: GoDuration,
-    /// How long a member must fail before it stops being Ready
-    #[arg(long, value_name = "DURATION", default_value_t = GoDuration(DEFAULT.clusters.failure_threshold))]
-    cluster_failure_threshold: GoDuration,
+    #[command(flatten)]
+    probes: Probes,
     /// How long a Cluster's removal may stall before its remaining objects are abandoned
     #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
     #[arg(default_value_t = GoDuration(DEFAULT.clusters.removal_patience))]
     cluster_removal_patience: GoDuration,
+    /// How often the Leases of pull members are checked
+    #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
+    #[arg(default_value_t = GoDuration(DEFAULT.clusters.monitor_period))]
+    cluster_monitor_period: GoDuration,
+    /// How long a pull member may be silent before Ready turns Unknown
+    #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
+    #[arg(default_value_t = GoDuration(DEFAULT.clusters.monitor_grace))]
+    cluster_monitor_grace_period: GoDuration,
+    /// The same, for a member that has never reported
+    #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
+    #[arg(default_value_t = GoDuration(DEFAULT.clusters.startup_grace))]
+    cluster_startup_grace_period: GoDuration,
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Leader election")]
-struct Election {
-    /// Work only while holding the Leases, so that several replicas can run
-    #[arg(long, action = ArgAction::Set, default_value_t = DEFAULT.leader_election.is_some())]
-    leader_elect: bool,
-    /// Where the Leases are [default: the system namespace]
-    #[arg(long, value_name = "NAME", value_parser = flags::namespace)]
-    leader_elect_resource_namespace: Option<String>,
-    /// The scheduler's Lease
-    #[arg(long, value_name = "NAME", value_parser = flags::object_name)]
-    #[arg(default_value_t = ELECTION.scheduler_lease.clone())]
-    leader_elect_resource_name: String,
-    /// How long the others wait for a silent leader
-    #[arg(long, value_name = "DURATION", default_value_t = GoDuration(ELECTION.timing.duration))]
-    leader_elect_lease_duration: GoDuration,
-    /// How long a leader goes on without a renewal
-    #[arg(long, value_name = "DURATION", default_value_t = GoDuration(ELECTION.timing.renew_deadline))]
-    leader_elect_renew_deadline: GoDuration,
-    /// How often a Lease is renewed or tried for
-    #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
-    #[arg(default_value_t = GoDuration(ELECTION.timing.retry_period))]
-    leader_elect_retry_period: GoDuration,
+#[command(next_help_heading = "Failover")]
+struct Eviction {
+    /// Move workloads off a cluster whose NoExecute taint they don't tolerate; needs --feature-gates=Failover=true
+    #[arg(long)]
+    enable_no_execute_taint_eviction: bool,
+    /// False overrules the above
+    #[arg(long, action = ArgAction::Set, default_value_t = true)]
+    enable_taint_manager: bool,
+    /// Whether the old copy goes at once or waits for a healthy new one, unless its policy says [default: Gracefully]
+    #[arg(long, value_name = "MODE", value_parser = purge_mode())]
+    no_execute_taint_eviction_purge_mode: Option<ClusterPurgeMode>,
+    /// Evictions for taints in a second, or 0 to pause them
+    #[arg(long, value_name = "RATE", value_parser = flags::non_negative)]
+    #[arg(default_value_t = DEFAULT.failover.eviction_rate)]
+    resource_eviction_rate: f64,
+    /// How long an evicted copy waits for a healthy replacement
+    #[arg(long, value_name = "DURATION", default_value_t = GoDuration(DEFAULT.failover.graceful_timeout))]
+    graceful_eviction_timeout: GoDuration,
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Rates and concurrency")]
-struct Pace {
-    /// Requests a second to the hub
-    #[arg(long, value_name = "RATE", value_parser = flags::rate, default_value_t = DEFAULT.hub_rate_limit.per_second)]
-    kube_api_qps: f64,
-    /// Requests to the hub in one burst
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    #[arg(default_value_t = DEFAULT.hub_rate_limit.burst)]
-    kube_api_burst: u32,
-    /// Requests a second to each member
-    #[arg(long, value_name = "RATE", value_parser = flags::rate)]
-    #[arg(default_value_t = DEFAULT.member_rate_limit.per_second)]
-    cluster_api_qps: f64,
-    /// Requests to each member in one burst
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    #[arg(default_value_t = DEFAULT.member_rate_limit.burst)]
-    cluster_api_burst: u32,
-    #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
-    #[arg(help = format!("The first delay before a retry [default: {}]", GoDuration(DEFAULT.backoff.base)))]
-    rate_limiter_base_delay: Option<GoDuration>,
-    #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
-    #[arg(help = format!("The longest delay before a retry [default: {}]", GoDuration(DEFAULT.backoff.max)))]
-    rate_limiter_max_delay: Option<GoDuration>,
+struct Workers {
     /// Policies worked on at once
     #[arg(long, value_name = "N", value_parser = flags::workers, default_value_t = DEFAULT.concurrency.policies)]
     concurrent_propagation_policy_syncs: usize,
@@ -188,86 +169,87 @@ struct Pace {
 
 impl Args {
     pub(super) fn options(&self) -> anyhow::Result<Options> {
-        let Self { propagation, members, pace, .. } = self;
+        let Self { process, propagation, members, rates, .. } = self;
+        let (controllers, gates) = (Controllers::new(&self.controllers), process.gates());
+        let is_on = |controller: &Controller| controllers.is_on(controller.name(), controller.is_default());
         let mut options = Options::default();
         options.system_namespace = self.system_namespace.clone();
-        options.metrics_address = self.metrics_bind_address.0;
-        options.health_address = self.health_probe_bind_address.0;
-        options.controllers = switches::enabled_controllers(&List::concat(&self.controllers));
-        options.preemption = switches::preemption(&List::concat(&self.feature_gates)).unwrap_or(options.preemption);
-        options.leader_election = self.election.settings()?;
+        options.metrics_address = process.metrics_address();
+        options.health_address = process.health_address();
+        options.sync_timeout = process.sync_timeout();
+        options.controllers = Controller::ALL.iter().copied().filter(is_on).collect();
+        options.leader_election = self.leader_election()?;
 
         let skipped_apis = propagation.skipped_propagating_apis.as_deref().unwrap_or_default();
         options.scope = Scope::new(skipped_apis, &List::concat(&propagation.skipped_propagating_namespaces))?;
+        options.preemption = gates.is_on(gates::PREEMPTION);
+        options.dependencies = gates.is_on(gates::DEPENDENCIES);
+        options.components = gates.is_on(gates::COMPONENTS);
         options.scheduler_name = propagation.scheduler_name.clone();
         options.propagate_empty_workloads = propagation.enable_empty_workload_propagation;
         options.when_no_cluster_fits = propagation.when_no_cluster_fits.unwrap_or_default();
         options.duplicated_status = propagation.duplicated_status.unwrap_or_default();
 
-        options.clusters.status_period = members.cluster_status_update_frequency.0;
-        options.clusters.success_threshold = members.cluster_success_threshold.0;
-        options.clusters.failure_threshold = members.cluster_failure_threshold.0;
-        options.clusters.removal_patience = members.cluster_removal_patience.0;
+        options.clusters = members.timing();
+        options.resource_modeling = members.probes.resource_modeling(&gates);
+        options.failover = self.eviction.failover(&gates);
 
-        options.hub_rate_limit = RateLimit { per_second: pace.kube_api_qps, burst: pace.kube_api_burst };
-        options.member_rate_limit = RateLimit { per_second: pace.cluster_api_qps, burst: pace.cluster_api_burst };
-        options.backoff = pace.backoff()?;
-        options.concurrency = pace.concurrency();
+        options.hub_rate_limit = rates.hub();
+        options.member_rate_limit = rates.member();
+        options.backoff = rates.backoff()?;
+        options.concurrency = self.workers.concurrency();
         Ok(options)
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
-        let controllers = List::concat(&self.controllers);
-        let mut warnings: Vec<_> = self.ignored.warnings().chain(self.klog.warnings()).collect();
-        warnings.extend(switches::warnings("controller", IGNORED_CONTROLLERS, &controllers));
-        warnings.extend(switches::warnings("feature gate", IGNORED_GATES, &List::concat(&self.feature_gates)));
-        if switches::enabled_controllers(&controllers).is_empty() {
-            warnings.push("--controllers turns every controller off; to leave out only one, write *,-NAME".into());
+        let mut warnings: Vec<_> = self.ignored.warnings().chain(self.process.warnings(gates::HONOURED)).collect();
+        warnings.extend(Controllers::new(&self.controllers).warnings(ignored::CONTROLLERS));
+        if self.eviction.enable_no_execute_taint_eviction && !self.process.gates().is_on(gates::FAILOVER) {
+            warnings
+                .push("--enable-no-execute-taint-eviction does nothing without --feature-gates=Failover=true".into());
         }
         warnings
     }
-}
 
-impl Election {
-    fn settings(&self) -> anyhow::Result<Option<LeaderElection>> {
-        if !self.leader_elect {
-            return Ok(None);
-        }
-        let (lease, renew) = (self.leader_elect_lease_duration, self.leader_elect_renew_deadline);
-        let retry = self.leader_elect_retry_period;
+    fn leader_election(&self) -> anyhow::Result<Option<LeaderElection>> {
+        let Some(timing) = self.election.timing()? else { return Ok(None) };
+        let (mut election, name) = (LeaderElection::default(), &self.leader_elect_resource_name);
         ensure!(
-            renew.0 < lease.0,
-            "--leader-elect-renew-deadline ({renew}) must be shorter than --leader-elect-lease-duration ({lease})"
-        );
-        ensure!(
-            retry.0 < renew.0,
-            "--leader-elect-retry-period ({retry}) must be shorter than --leader-elect-renew-deadline ({renew})"
-        );
-        let name = &self.leader_elect_resource_name;
-        ensure!(
-            *name != ELECTION.controllers_lease,
+            *name != election.controllers_lease,
             "--leader-elect-resource-name is the scheduler's Lease, and {name} is the controllers'"
         );
-
-        let mut election = LeaderElection::default();
-        election.namespace = self.leader_elect_resource_namespace.clone();
+        election.namespace = self.election.namespace();
         election.scheduler_lease = name.clone();
-        election.timing = LeaseTiming { duration: lease.0, renew_deadline: renew.0, retry_period: retry.0 };
+        election.timing = timing;
         Ok(Some(election))
     }
 }
 
-impl Pace {
-    /// A bound that isn't given yields to the one that is, since Karmada's defaults are further apart than ours.
-    fn backoff(&self) -> anyhow::Result<Backoff> {
-        let (base, max) =
-            (self.rate_limiter_base_delay.map(|base| base.0), self.rate_limiter_max_delay.map(|max| max.0));
-        let max = max.unwrap_or(DEFAULT.backoff.max.max(base.unwrap_or_default()));
-        let base = base.unwrap_or(DEFAULT.backoff.base.min(max));
-        ensure!(base <= max, "--rate-limiter-base-delay must not be longer than --rate-limiter-max-delay");
-        Ok(Backoff { base, max })
+impl Members {
+    fn timing(&self) -> ClusterTiming {
+        let mut timing = self.probes.timing();
+        timing.removal_patience = self.cluster_removal_patience.0;
+        timing.monitor_period = self.cluster_monitor_period.0;
+        timing.monitor_grace = self.cluster_monitor_grace_period.0;
+        timing.startup_grace = self.cluster_startup_grace_period.0;
+        timing
     }
+}
 
+impl Eviction {
+    fn failover(&self, gates: &Gates) -> Failover {
+        let mut failover = Failover::default();
+        failover.enabled = gates.is_on(gates::FAILOVER);
+        failover.state_injection = gates.is_on(gates::STATE_INJECTION);
+        failover.no_execute_eviction = self.enable_no_execute_taint_eviction && self.enable_taint_manager;
+        failover.purge_mode = self.no_execute_taint_eviction_purge_mode.unwrap_or(failover.purge_mode);
+        failover.eviction_rate = self.resource_eviction_rate;
+        failover.graceful_timeout = self.graceful_eviction_timeout.0;
+        failover
+    }
+}
+
+impl Workers {
     fn concurrency(&self) -> Concurrency {
         let shared = |namespaced: usize, cluster_scoped: Option<usize>| namespaced.max(cluster_scoped.unwrap_or(0));
         let mut workers = Concurrency::default();
@@ -280,6 +262,16 @@ impl Pace {
         workers.clusters = self.concurrent_cluster_syncs;
         workers
     }
+}
+
+fn switches(text: &str) -> Result<List<Switch>, String> {
+    let own: Vec<_> = Controller::ALL.iter().map(|controller| controller.name()).collect();
+    controllers::parse(text, &own, ignored::CONTROLLERS)
+}
+
+fn purge_mode() -> impl TypedValueParser<Value = ClusterPurgeMode> {
+    PossibleValuesParser::new(["Gracefully", "Directly"])
+        .map(|mode| if mode == "Directly" { ClusterPurgeMode::Directly } else { ClusterPurgeMode::Gracefully })
 }
 
 fn server(text: &str) -> Result<Uri, &'static str> {

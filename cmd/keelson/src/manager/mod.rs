@@ -1,16 +1,15 @@
 //! `keelson manager`.
 
 mod args;
-mod switches;
+mod ignored;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use args::Args;
+use keelson_cli::logging;
 use keelson_controllers::Manager;
 use keelson_runtime::kubeconfig;
 use tokio_util::sync::CancellationToken;
-
-use crate::logging;
 
 pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Result<()> {
     let options = args.options()?;

@@ -1,18 +1,17 @@
 use std::time::Duration;
 
+use keelson_api::policy::ClusterPurgeMode;
+use keelson_cli::{flags::gates, program};
 use keelson_controllers::{Backoff, Controller, DuplicatedStatus, Options, RateLimit, Scope, WhenNoClusterFits};
 
-use super::{
-    Args,
-    switches::{IGNORED_CONTROLLERS, IGNORED_GATES},
-};
+use super::{Args, ignored};
 use crate::cli::{self, Command};
 
 fn parse(line: &str) -> Result<Args, String> {
     match cli::parse(["keelson", "manager"].into_iter().chain(line.split_whitespace())) {
         Ok(cli::Cli { command: Command::Manager(args), .. }) => Ok(*args),
         Ok(_) => panic!("not the manager"),
-        Err(error) => Err(cli::complaint(&error)),
+        Err(error) => Err(program::complaint(&error)),
     }
 }
 
@@ -45,15 +44,20 @@ fn the_arguments_of_karmadas_own_deployments_start() {
     let extras =
         "--controllers=*,hpaScaleTargetMarker,deploymentReplicasSyncer --enable-no-execute-taint-eviction=true";
     let cases = [
-        (format!("{shared} {controllers} {manifests} {extras}"), true, 4),
-        (format!("{shared} {scheduler} {manifests}"), true, 5),
-        (format!("{shared} {controllers} {chart} --controllers=*"), false, 0),
-        (format!("{shared} {scheduler} {chart}"), false, 4),
+        (format!("{shared} {controllers} {manifests} {extras}"), true, 0, 0),
+        (format!("{shared} {scheduler} {manifests}"), true, 2, 4),
+        (format!("{shared} {controllers} {chart} --controllers=*"), false, 2, 0),
+        (format!("{shared} {scheduler} {chart}"), false, 2, 4),
     ];
-    for (line, preemption, warnings) in cases {
+    for (line, gates, left_off, warnings) in cases {
         let options = options(&line);
         assert_eq!(options.metrics_address, "127.0.0.9:8080".parse().ok());
-        assert_eq!((options.controllers.len(), options.preemption), (Controller::ALL.len(), preemption), "{line}");
+        assert_eq!(options.controllers.len(), Controller::ALL.len() - left_off, "{line}");
+        assert_eq!(
+            [options.preemption, options.failover.enabled, options.failover.state_injection],
+            [gates; 3],
+            "{line}"
+        );
         assert_eq!(parse(&line).unwrap().warnings().len(), warnings, "{line}");
     }
 }
@@ -69,10 +73,11 @@ fn each_flag_reaches_its_option() {
          --leader-elect-retry-period=7s --concurrent-propagation-policy-syncs=1
          --concurrent-cluster-propagation-policy-syncs=2 --concurrent-resource-template-syncs=3
          --concurrent-resourcebinding-syncs=4 --concurrent-clusterresourcebinding-syncs=1 --concurrent-work-syncs=5
-         --concurrent-namespace-syncs=6 --concurrent-cluster-syncs=7 --rate-limiter-base-delay=1m",
+         --concurrent-namespace-syncs=6 --concurrent-cluster-syncs=7 --rate-limiter-base-delay=1m
+         --feature-gates=PropagateDeps=false,MultiplePodTemplatesScheduling=true",
     );
     assert_eq!((&*options.system_namespace, &*options.scheduler_name, options.health_address), ("ops", "mine", None));
-    assert!(options.propagate_empty_workloads);
+    assert!(options.propagate_empty_workloads && options.components && !options.dependencies);
     assert_eq!(options.when_no_cluster_fits, WhenNoClusterFits::Withdraw);
     assert_eq!(options.duplicated_status, DuplicatedStatus::Slowest);
     assert_eq!(options.hub_rate_limit, RateLimit { per_second: 0.5, burst: 2 });
@@ -120,7 +125,7 @@ fn a_list_replaces_its_default_and_then_grows() {
 
 #[test]
 fn a_controllers_first_mention_decides() {
-    let all_but = |left_out| Controller::ALL.iter().copied().filter(|controller| *controller != left_out).collect();
+    let all_but = |left_out| Options::default().controllers.into_iter().filter(|one| *one != left_out).collect();
     let cases: [(_, Vec<_>); 5] = [
         ("--controllers=*,-namespace,-remedy", all_but(Controller::Namespace)),
         ("--controllers -binding,binding --controllers *", all_but(Controller::Binding)),
@@ -134,26 +139,32 @@ fn a_controllers_first_mention_decides() {
 }
 
 #[test]
-fn a_named_gate_beats_all_alpha() {
-    let cases = [
-        ("--feature-gates=", false),
-        ("--feature-gates=AllBeta=true", false),
-        ("--feature-gates=PropagationPolicyPreemption=false,AllAlpha=true", false),
-        (
-            "--feature-gates=PropagationPolicyPreemption=0 --feature-gates PropagationPolicyPreemption=t,AllAlpha=f",
-            true,
-        ),
-    ];
-    for (line, preemption) in cases {
-        assert_eq!(options(line).preemption, preemption, "{line}");
+fn the_failover_and_monitor_flags_reach_their_options() {
+    let given = options(
+        "--feature-gates=Failover=true --enable-no-execute-taint-eviction --resource-eviction-rate=0
+         --no-execute-taint-eviction-purge-mode=Directly --graceful-eviction-timeout=1s --cluster-monitor-period=2s
+         --cluster-monitor-grace-period=3s --cluster-startup-grace-period=4s --cluster-cache-sync-timeout=5s",
+    );
+    let (failover, clusters) = (given.failover, given.clusters);
+    assert!(failover.enabled && failover.no_execute_eviction && !failover.state_injection);
+    assert_eq!((failover.purge_mode, failover.eviction_rate), (ClusterPurgeMode::Directly, 0.0));
+    let monitor = [clusters.monitor_period, clusters.monitor_grace, clusters.startup_grace];
+    assert_eq!(monitor, [2, 3, 4].map(Duration::from_secs));
+    assert_eq!([failover.graceful_timeout, given.sync_timeout], [1, 5].map(Duration::from_secs));
+
+    assert!(!options("--enable-no-execute-taint-eviction --enable-taint-manager=false").failover.no_execute_eviction);
+    assert!(parse("--enable-no-execute-taint-eviction").unwrap().warnings().concat().contains("Failover=true"));
+    for line in ["--enable-cluster-resource-modeling=false", "--feature-gates=CustomizedClusterResourceModeling=false"]
+    {
+        assert!(!options(line).resource_modeling, "{line}");
     }
 }
 
 #[test]
 fn what_has_no_meaning_is_warned_of_once() {
     let line = "--enable-pprof --enable-pprof=false --log_dir /tmp --controllers=*,remedy,remedy
-        --feature-gates=Failover=true,Failover=false";
-    let expected = ["--enable-pprof", "--log-dir", "the controller remedy", "the feature gate Failover"];
+        --feature-gates=MultiClusterService=true,MultiClusterService=false,PropagateDeps=true";
+    let expected = ["--enable-pprof", "--log-dir", "the feature gate MultiClusterService", "the controller remedy"];
     assert_eq!(parse(line).unwrap().warnings(), expected.map(|name| format!("{name} has no effect in Keelson")));
 }
 
@@ -166,7 +177,8 @@ fn a_bad_value_is_refused_by_its_flags_name() {
         --skipped-propagating-namespaces=( --skipped-propagating-apis=a/b/c/d --controllers=*,-nope
         --feature-gates=Nope=true --feature-gates=Failover --feature-gates=Failover=yes --metrics-bind-address=8080
         --when-no-cluster-fits=drop --duplicated-status=max --scheduler-name= --master=ftp://hub --resync-period=soon
-        --resource-eviction-rate=-1 --enable-pprof=maybe";
+        --resource-eviction-rate=-1 --enable-pprof=maybe --no-execute-taint-eviction-purge-mode=Never
+        --cluster-monitor-period=0";
     for flag in cases.split_whitespace() {
         let error = try_options(flag).err().unwrap_or_else(|| panic!("{flag} was accepted"));
         assert!(error.contains(flag.split('=').next().unwrap()), "{flag}: {error}");
@@ -181,7 +193,7 @@ fn the_reference_lists_every_flag_controller_and_gate() {
     let documented = command.get_subcommands().filter(|command| command.get_name() != "up");
     let flags = documented.flat_map(clap::Command::get_arguments).filter_map(clap::Arg::get_long);
     let flags = flags.map(|name| format!("`--{name}`"));
-    let names = IGNORED_CONTROLLERS.split_whitespace().chain(IGNORED_GATES.split_whitespace());
+    let names = ignored::CONTROLLERS.split_whitespace().chain(gates::names());
     let names = names.chain(Controller::ALL.iter().map(|controller| controller.name())).map(|name| format!("`{name}`"));
     assert_eq!(flags.chain(names).filter(|name| !page.contains(name)).collect::<Vec<_>>(), [""; 0]);
 }

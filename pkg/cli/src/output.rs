@@ -4,18 +4,23 @@ use std::io::{self, ErrorKind, Write};
 
 use anyhow::Context;
 
-pub(crate) fn line(text: &str) -> anyhow::Result<()> {
+pub fn line(text: &str) -> anyhow::Result<()> {
     match writeln!(io::stdout(), "{text}") {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
     }
 }
 
-pub(crate) fn warning(text: &str) {
+pub fn warning(text: &str) {
     complain("warning", text);
 }
 
-pub(crate) fn error(text: &str) {
+/// The error and its causes.
+pub fn failure(failure: &anyhow::Error) {
+    error(&keelson_runtime::cause(&**failure));
+}
+
+pub fn error(text: &str) {
     complain("error", text);
 }
 

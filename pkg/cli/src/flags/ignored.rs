@@ -7,7 +7,7 @@ use clap::{Arg, ArgMatches, Command, FromArgMatches, parser::ValueSource, value_
 use super::GoDuration;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Value {
+pub enum Value {
     Boolean,
     Duration,
     Count,
@@ -16,7 +16,7 @@ pub(crate) enum Value {
 }
 
 /// Rows of flags' names, separated by spaces.
-pub(crate) trait Table {
+pub trait Table {
     const ROWS: &[(Value, &str)];
 
     fn flags() -> impl Iterator<Item = (Value, &'static str)> {
@@ -25,7 +25,7 @@ pub(crate) trait Table {
 }
 
 /// The logging flags of every Karmada program.
-pub(crate) struct Klog;
+pub struct Klog;
 
 impl Table for Klog {
     const ROWS: &[(Value, &str)] = &[
@@ -44,49 +44,28 @@ impl Table for Klog {
     ];
 }
 
-/// The flags of karmada-controller-manager and karmada-scheduler.
-pub(crate) struct Components;
+/// The flags that karmada-controller-manager and karmada-agent share.
+pub(crate) struct Daemon;
 
-impl Table for Components {
+impl Table for Daemon {
     const ROWS: &[(Value, &str)] = &[
-        (
-            Value::Boolean,
-            "disable-scheduler-estimator-in-pull-mode enable-cluster-resource-modeling enable-no-execute-taint-eviction
-             enable-pprof enable-scheduler-estimator enable-taint-manager insecure-skip-estimator-verify",
-        ),
-        (
-            Value::Duration,
-            "cluster-cache-sync-timeout cluster-monitor-grace-period cluster-monitor-period cluster-startup-grace-period
-             federated-resource-quota-sync-period graceful-eviction-timeout
-             horizontal-pod-autoscaler-cpu-initialization-period horizontal-pod-autoscaler-downscale-delay
-             horizontal-pod-autoscaler-downscale-stabilization horizontal-pod-autoscaler-initial-readiness-delay
-             horizontal-pod-autoscaler-sync-period horizontal-pod-autoscaler-upscale-delay resync-period
-             scheduler-estimator-timeout",
-        ),
-        (
-            Value::Count,
-            "concurrent-dependent-resource-syncs rate-limiter-bucket-size rate-limiter-qps scheduler-estimator-port",
-        ),
-        (Value::Number, "horizontal-pod-autoscaler-tolerance resource-eviction-rate"),
-        (
-            Value::Text,
-            "cluster-api-context cluster-api-kubeconfig no-execute-taint-eviction-purge-mode plugins
-             profiling-bind-address scheduler-estimator-ca-file scheduler-estimator-cert-file
-             scheduler-estimator-key-file scheduler-estimator-service-namespace scheduler-estimator-service-prefix",
-        ),
+        (Value::Boolean, "enable-pprof"),
+        (Value::Duration, "resync-period"),
+        (Value::Count, "rate-limiter-bucket-size rate-limiter-qps"),
+        (Value::Text, "profiling-bind-address"),
     ];
 }
 
 /// Those of a table's flags that were given.
-pub(crate) struct Ignored<T>(Vec<&'static str>, PhantomData<T>);
+pub struct Ignored<T>(Vec<&'static str>, PhantomData<T>);
 
 impl<T> Ignored<T> {
-    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|name| warning(&format!("--{name}")))
     }
 }
 
-pub(crate) fn warning(setting: &str) -> String {
+pub fn warning(setting: &str) -> String {
     format!("{setting} has no effect in Keelson")
 }
 
@@ -98,9 +77,7 @@ impl<T: Table> clap::Args for Ignored<T> {
                 Value::Boolean => arg.value_parser(super::boolean),
                 Value::Duration => arg.value_parser(value_parser!(GoDuration)),
                 Value::Count => arg.value_parser(value_parser!(u32)),
-                Value::Number => arg.value_parser(|text: &str| {
-                    text.parse::<f64>().ok().filter(|number| *number >= 0.0).ok_or("expected a number, zero or more")
-                }),
+                Value::Number => arg.value_parser(super::non_negative),
                 Value::Text => arg,
             }
         }))

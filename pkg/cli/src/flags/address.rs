@@ -4,9 +4,9 @@ const SYNTAX: &str = "expected HOST:PORT, [IPV6]:PORT, :PORT, or 0 for none";
 
 /// Where to listen, if at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct BindAddress(pub(crate) Option<SocketAddr>);
+pub struct BindAddress(pub Option<SocketAddr>);
 
-pub(crate) fn parse(text: &str) -> Result<BindAddress, String> {
+pub fn parse(text: &str) -> Result<BindAddress, String> {
     if matches!(text, "0" | "") {
         return Ok(BindAddress(None));
     }

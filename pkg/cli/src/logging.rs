@@ -16,7 +16,7 @@ use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Logging")]
 #[group(skip)]
-pub(crate) struct Args {
+pub struct Args {
     /// How each record is written
     #[arg(long, global = true, value_enum, default_value_t, value_name = "FORMAT")]
     logging_format: Format,
@@ -35,17 +35,17 @@ enum Format {
 static ARGS: OnceLock<Args> = OnceLock::new();
 
 /// Nothing is logged until the subcommand chooses [`to_stderr`] or [`to_file`], once.
-pub(crate) fn configure(args: Args) {
+pub fn configure(args: Args) {
     ARGS.get_or_init(|| args);
 }
 
-pub(crate) fn to_stderr() -> anyhow::Result<()> {
+pub fn to_stderr() -> anyhow::Result<()> {
     let colour = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     install(io::stderr(), colour)
 }
 
 /// Appends to the file.
-pub(crate) fn to_file(path: &Path) -> anyhow::Result<()> {
+pub fn to_file(path: &Path) -> anyhow::Result<()> {
     let file = File::options().create(true).append(true).open(path);
     install(file.with_context(|| format!("cannot open the log {path:?}"))?, false)
 }

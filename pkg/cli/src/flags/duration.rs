@@ -16,10 +16,10 @@ const TOO_LONG: &str = "a duration can't exceed 292 years";
 
 /// A duration as Go writes it, but never negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct GoDuration(pub(crate) Duration);
+pub struct GoDuration(pub Duration);
 
 impl GoDuration {
-    pub(crate) fn positive(text: &str) -> Result<Self, &'static str> {
+    pub fn positive(text: &str) -> Result<Self, &'static str> {
         Some(text.parse::<Self>()?).filter(|duration| !duration.0.is_zero()).ok_or("it must be longer than zero")
     }
 }

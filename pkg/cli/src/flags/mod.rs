@@ -1,8 +1,10 @@
 //! Flags in the syntax of Go's pflag, so that arguments written for Karmada mean the same here.
 
-pub(crate) mod address;
+pub mod address;
+pub mod controllers;
 mod duration;
-pub(crate) mod ignored;
+pub mod gates;
+pub mod ignored;
 
 use std::{any::TypeId, ffi::OsString, path::PathBuf};
 
@@ -10,7 +12,8 @@ use clap::{
     Arg, ArgAction,
     builder::{OsStringValueParser, TypedValueParser},
 };
-pub(crate) use duration::GoDuration;
+pub use duration::GoDuration;
+use keelson_core::syntax;
 
 /// pflag reads `--log_dir` as `--log-dir`.
 pub(crate) fn with_dashes(arg: OsString) -> OsString {
@@ -39,7 +42,7 @@ pub(crate) fn in_go_style(arg: Arg) -> Arg {
     }
 }
 
-pub(crate) fn boolean(text: &str) -> Result<bool, &'static str> {
+pub fn boolean(text: &str) -> Result<bool, &'static str> {
     match text {
         "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
         "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
@@ -48,52 +51,46 @@ pub(crate) fn boolean(text: &str) -> Result<bool, &'static str> {
 }
 
 /// Unlike clap's own parser, this takes an empty path, which Go programs read as none.
-pub(crate) fn path() -> impl TypedValueParser<Value = PathBuf> {
+pub fn path() -> impl TypedValueParser<Value = PathBuf> {
     OsStringValueParser::new().map(PathBuf::from)
 }
 
-pub(crate) fn rate(text: &str) -> Result<f64, &'static str> {
+pub fn rate(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|rate| (0.001..=1e9).contains(rate)).ok_or("expected a number from 0.001 to 1e9")
 }
 
-pub(crate) fn workers(text: &str) -> Result<usize, &'static str> {
+pub fn workers(text: &str) -> Result<usize, &'static str> {
     text.parse().ok().filter(|count| (1..=10_000).contains(count)).ok_or("expected a whole number from 1 to 10000")
 }
 
-pub(crate) fn namespace(text: &str) -> Result<String, &'static str> {
-    let is_valid = is_name(text, 63, "-") && !text.contains(char::is_uppercase);
-    is_valid.then(|| text.into()).ok_or("expected up to 63 of a-z, 0-9 and '-', with a letter or digit at each end")
+pub fn non_negative(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=1e9).contains(number)).ok_or("expected a number from 0 to 1e9")
 }
 
-pub(crate) fn object_name(text: &str) -> Result<String, &'static str> {
-    let is_valid =
-        text.len() <= 253 && text.split('.').all(|part| is_name(part, 253, "-")) && !text.contains(char::is_uppercase);
-    is_valid
-        .then(|| text.into())
-        .ok_or("expected up to 253 of a-z, 0-9, '-' and '.', with a letter or digit at each end")
+pub fn namespace(text: &str) -> Result<String, &'static str> {
+    checked(text, syntax::is_dns_label, "expected up to 63 of a-z, 0-9 and '-', with a letter or digit at each end")
 }
 
-pub(crate) fn label_value(text: &str) -> Result<String, &'static str> {
-    let is_valid = text.is_empty() || is_name(text, 63, "-_.");
-    is_valid
-        .then(|| text.into())
-        .ok_or("expected up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end")
+pub fn object_name(text: &str) -> Result<String, &'static str> {
+    let expected = "expected up to 253 of a-z, 0-9, '-' and '.', with a letter or digit at each end";
+    checked(text, syntax::is_dns_subdomain, expected)
 }
 
-fn is_name(text: &str, longest: usize, inside: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= longest
-        && text.starts_with(is_plain)
-        && text.ends_with(is_plain)
-        && text.chars().all(|c| is_plain(c) || inside.contains(c))
+pub fn label_value(text: &str) -> Result<String, &'static str> {
+    let expected = "expected up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
+    checked(text, syntax::is_label_value, expected)
+}
+
+fn checked(text: &str, is_valid: fn(&str) -> bool, expected: &'static str) -> Result<String, &'static str> {
+    is_valid(text).then(|| text.into()).ok_or(expected)
 }
 
 /// One use of a list flag: items between commas, in double quotes if they hold a comma themselves.
 #[derive(Clone, Debug)]
-pub(crate) struct List<T>(Vec<T>);
+pub struct List<T>(Vec<T>);
 
 impl<T: Clone> List<T> {
-    pub(crate) fn parse<E: ToString>(text: &str, item: impl Fn(&str) -> Result<T, E>) -> Result<Self, String> {
+    pub fn parse<E: ToString>(text: &str, item: impl Fn(&str) -> Result<T, E>) -> Result<Self, String> {
         let mut is_quoted = false;
         let items: Vec<_> = text
             .split(|c| {
@@ -110,12 +107,12 @@ impl<T: Clone> List<T> {
     }
 
     /// The items of every use of the flag, in order.
-    pub(crate) fn concat(uses: &[Self]) -> Vec<T> {
+    pub fn concat(uses: &[Self]) -> Vec<T> {
         uses.iter().flat_map(|list| list.0.iter().cloned()).collect()
     }
 }
 
-pub(crate) fn strings(text: &str) -> Result<List<String>, String> {
+pub fn strings(text: &str) -> Result<List<String>, String> {
     List::parse(text, str::parse)
 }
 

@@ -1,0 +1,52 @@
+//! `--controllers`.
+
+use super::{List, ignored};
+
+const EVERY: &str = "*";
+
+/// One item of the flag: `*`, `NAME` or `-NAME`.
+#[derive(Clone, Copy, Debug)]
+pub struct Switch {
+    name: &'static str,
+    is_on: bool,
+}
+
+/// `ignored` holds, between spaces, the names of Karmada's controllers that this program doesn't have.
+pub fn parse(text: &str, own: &[&'static str], ignored: &'static str) -> Result<List<Switch>, String> {
+    List::parse(text, |item| {
+        if item == EVERY {
+            return Ok(Switch { name: EVERY, is_on: true });
+        }
+        let (name, is_on) = item.strip_prefix('-').map_or((item, true), |name| (name, false));
+        let known = own.iter().copied().chain(ignored.split_whitespace()).find(|known| *known == name);
+        let unknown = || format!("no controller is named {name:?}; Keelson has {}", own.join(", "));
+        known.map(|name| Switch { name, is_on }).ok_or_else(unknown)
+    })
+}
+
+/// Every use of the flag.
+pub struct Controllers(Vec<Switch>);
+
+impl Controllers {
+    pub fn new(uses: &[List<Switch>]) -> Self {
+        Self(List::concat(uses))
+    }
+
+    /// A controller's first mention decides. One that isn't mentioned runs if it does by default and `*` is there.
+    pub fn is_on(&self, name: &str, is_default: bool) -> bool {
+        self.first(name).unwrap_or(is_default && self.first(EVERY).is_some())
+    }
+
+    pub fn warnings(&self, ignored: &str) -> Vec<String> {
+        let mentioned = ignored.split_whitespace().filter(|name| self.first(name).is_some());
+        let mut warnings: Vec<_> = mentioned.map(|name| ignored::warning(&format!("the controller {name}"))).collect();
+        if !self.0.iter().any(|switch| switch.is_on) {
+            warnings.push("--controllers turns every controller off; to leave out only one, write *,-NAME".into());
+        }
+        warnings
+    }
+
+    fn first(&self, name: &str) -> Option<bool> {
+        self.0.iter().find(|switch| switch.name == name).map(|switch| switch.is_on)
+    }
+}

@@ -1,0 +1,119 @@
+//! `--feature-gates`. Karmada's programs all take the same gates.
+
+use super::{List, boolean, ignored};
+
+const ALL_ALPHA: &str = "AllAlpha";
+const ALL_BETA: &str = "AllBeta";
+
+/// A gate that turns something on or off in Keelson.
+#[derive(Clone, Copy, Debug)]
+pub struct Gate {
+    name: &'static str,
+    /// The gate that it follows unless it is named.
+    stage: &'static str,
+    default: bool,
+}
+
+pub const COMPONENTS: Gate = Gate { name: "MultiplePodTemplatesScheduling", stage: ALL_ALPHA, default: false };
+pub const DEPENDENCIES: Gate = Gate { name: "PropagateDeps", stage: ALL_BETA, default: true };
+pub const FAILOVER: Gate = Gate { name: "Failover", stage: ALL_BETA, default: false };
+pub const PREEMPTION: Gate = Gate { name: "PropagationPolicyPreemption", stage: ALL_ALPHA, default: false };
+pub const RESOURCE_MODELING: Gate = Gate { name: "CustomizedClusterResourceModeling", stage: ALL_BETA, default: true };
+pub const STATE_INJECTION: Gate = Gate { name: "StatefulFailoverInjection", stage: ALL_ALPHA, default: false };
+pub const HONOURED: &[Gate] = &[COMPONENTS, DEPENDENCIES, FAILOVER, PREEMPTION, RESOURCE_MODELING, STATE_INJECTION];
+
+const ALWAYS_ON: [Gate; 1] = [Gate { name: "GracefulEviction", stage: ALL_BETA, default: true }];
+
+const IGNORED: &str = "
+    ContextualLogging ControllerPriorityQueue FederatedQuotaEnforcement LoggingAlphaOptions LoggingBetaOptions
+    MultiClusterService PriorityBasedScheduling ResourceQuotaEstimate SchedulingOvercommitProtection WorkloadAffinity";
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    let gates = HONOURED.iter().chain(&ALWAYS_ON).map(|gate| gate.name);
+    gates.chain([ALL_ALPHA, ALL_BETA]).chain(IGNORED.split_whitespace())
+}
+
+/// One item of the flag: `NAME=BOOL`.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    name: &'static str,
+    is_on: bool,
+}
+
+pub fn parse(text: &str) -> Result<List<Setting>, String> {
+    List::parse(text, |item| {
+        let (name, value) = item.split_once('=').ok_or_else(|| format!("expected {item}=true or {item}=false"))?;
+        let known = names().find(|known| *known == name.trim());
+        let name = known.ok_or_else(|| format!("no feature gate is named {name:?}"))?;
+        let is_on = boolean(value.trim()).map_err(|expected| format!("{expected} for {name}"))?;
+        Ok::<_, String>(Setting { name, is_on })
+    })
+}
+
+/// Every use of the flag.
+pub struct Gates(Vec<Setting>);
+
+impl Gates {
+    pub fn new(uses: &[List<Setting>]) -> Self {
+        Self(List::concat(uses))
+    }
+
+    /// A gate's last mention decides. One that isn't mentioned follows `AllAlpha` or `AllBeta`.
+    pub fn is_on(&self, gate: Gate) -> bool {
+        self.last(gate.name).or(self.last(gate.stage)).unwrap_or(gate.default)
+    }
+
+    /// For a program that reads only the gates in `read`.
+    pub fn warnings(&self, read: &[Gate]) -> Vec<String> {
+        let unread = HONOURED.iter().map(|gate| gate.name).filter(|name| read.iter().all(|gate| gate.name != *name));
+        let mentioned = unread.chain(IGNORED.split_whitespace()).filter(|name| self.last(name).is_some());
+        let refused = ALWAYS_ON.iter().filter(|gate| !self.is_on(**gate));
+        mentioned
+            .map(|name| ignored::warning(&format!("the feature gate {name}")))
+            .chain(refused.map(|gate| format!("the feature gate {} is always on in Keelson", gate.name)))
+            .collect()
+    }
+
+    fn last(&self, name: &str) -> Option<bool> {
+        self.0.iter().rfind(|setting| setting.name == name).map(|setting| setting.is_on)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gates(text: &str) -> Gates {
+        Gates::new(&[parse(text).unwrap()])
+    }
+
+    #[test]
+    fn a_named_gate_beats_its_stage() {
+        let cases = [
+            ("", [false, false, true]),
+            ("AllBeta=true", [true, false, true]),
+            ("AllAlpha=true,AllBeta=false", [false, true, false]),
+            ("Failover=false,PropagationPolicyPreemption=false,AllAlpha=true,AllBeta=true", [false, false, true]),
+            ("Failover=0,Failover=t,AllBeta=f", [true, false, false]),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(
+                [FAILOVER, PREEMPTION, RESOURCE_MODELING].map(|gate| gates(text).is_on(gate)),
+                expected,
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_a_setting_that_is_not_followed_is_warned_of() {
+        assert_eq!(gates("PropagateDeps=true,GracefulEviction=true,Failover=true").warnings(HONOURED), [""; 0]);
+        assert_eq!(
+            gates("GracefulEviction=false,Failover=true").warnings(&[]),
+            [
+                "the feature gate Failover has no effect in Keelson",
+                "the feature gate GracefulEviction is always on in Keelson"
+            ]
+        );
+    }
+}
