@@ -163,7 +163,12 @@ async fn deliver(api: &Api, shared: &Shared, event: Event) {
 
 async fn write(api: &Api, event: &Event) -> Result<(), Error> {
     let key = Key::of(event);
-    let Some(stored) = api.get(&key).await? else { return api.create(key.namespace(), event).await.map(drop) };
+    let stored = match api.get(&key).await {
+        // The role that Karmada gives an agent lets it write events, but not read them.
+        Err(error) if error.is_forbidden() => None,
+        stored => stored?,
+    };
+    let Some(stored) = stored else { return api.create(key.namespace(), event).await.map(drop) };
     let stored: Event = stored.parse()?;
     let is_recent = stored
         .last_timestamp

@@ -15,7 +15,12 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Decoder, Indexer, Store, table::Table};
-use crate::{api::Api, client::SendError, object::Object, queue::Backoff};
+use crate::{
+    api::Api,
+    client::{SendError, WatchHealth},
+    object::Object,
+    queue::Backoff,
+};
 
 const PAGE_SIZE: u32 = 250;
 const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
@@ -47,9 +52,10 @@ pub struct Informer<T> {
 
 impl<T: Send + Sync + 'static> Informer<T> {
     pub fn start(api: Api, selection: Selection, decode: Decoder<T>, indexer: Indexer<T>) -> Self {
-        let store = Store { api, table: Arc::new(Table::new(indexer)), decode };
+        let store = Store { api, table: Arc::new(Table::new(indexer)), decode, health: WatchHealth::default() };
         let (report, progress) = watch::channel(Progress::Listing);
-        let task = tokio::spawn(follow(store.api.clone(), selection, Box::new(store.clone()), report));
+        let task =
+            tokio::spawn(follow(store.api.clone(), selection, Box::new(store.clone()), store.health.clone(), report));
         Self { store, progress, _task: AbortOnDropHandle::new(task) }
     }
 
@@ -95,8 +101,14 @@ impl<T: Send + Sync> Sink for Store<T> {
     }
 }
 
-async fn follow(api: Api, selection: Selection, sink: Box<dyn Sink>, report: watch::Sender<Progress>) {
-    let (resource, client) = (api.resource(), api.connection().watch_client());
+async fn follow(
+    api: Api,
+    selection: Selection,
+    sink: Box<dyn Sink>,
+    health: WatchHealth,
+    report: watch::Sender<Progress>,
+) {
+    let (resource, client) = (api.resource(), api.connection().watch_client(&health));
     let (group, version) = resource.group_version();
     let kind = ApiResource {
         group: group.into(),
@@ -146,6 +158,7 @@ async fn follow(api: Api, selection: Selection, sink: Box<dyn Sink>, report: wat
         if failures == FAILURES_BEFORE_RELIST {
             tracing::warn!(kind = resource.kind, server = %api.connection().url(), "cannot watch: {cause}");
         }
+        health.failed(&resource.kind, &cause);
         announce(Progress::Failing(cause));
         if relist || failures >= FAILURES_BEFORE_RELIST {
             events = watcher(source.clone(), config.clone()).boxed();

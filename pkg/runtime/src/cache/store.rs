@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     api::{Api, Error, Part},
+    client::WatchHealth,
     object::{Key, Object},
     patch,
 };
@@ -20,11 +21,12 @@ pub struct Store<T> {
     pub(super) api: Api,
     pub(super) table: Arc<Table<T>>,
     pub(super) decode: Decoder<T>,
+    pub(super) health: WatchHealth,
 }
 
 impl<T> Clone for Store<T> {
     fn clone(&self) -> Self {
-        Self { api: self.api.clone(), table: self.table.clone(), decode: self.decode }
+        Self { api: self.api.clone(), table: self.table.clone(), decode: self.decode, health: self.health.clone() }
     }
 }
 
@@ -44,6 +46,11 @@ impl<T: Send + Sync + 'static> Store<T> {
     /// For requests that must bypass the cache.
     pub fn api(&self) -> &Api {
         &self.api
+    }
+
+    /// False from a failure of the watch until the server accepts it again, and so during a fresh list.
+    pub fn is_current(&self) -> bool {
+        !self.health.is_broken()
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<T>> {

@@ -4,19 +4,23 @@
 mod bucket;
 mod fence;
 mod transport;
+mod watches;
 
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
 use kube::{Client, Config, client::Body};
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
+pub(crate) use self::watches::WatchHealth;
+use self::watches::Watches;
 pub use self::{
     bucket::{Bucket, RateLimit},
     fence::Fence,
     transport::BuildError,
+    watches::BrokenWatch,
 };
 
 /// Longer than the 30 s that an API server gives an admission webhook, so that its verdict is heard.
@@ -51,31 +55,79 @@ pub fn connect(config: &Config) -> Result<Client, BuildError> {
     Ok(Connection::new(config, None, Fence::open())?.client())
 }
 
-/// Clones share connections, the rate limit and the fence.
+/// Clones share connections, credentials, the rate limit and the fence.
 #[derive(Clone)]
-pub struct Connection {
-    wire: Client,
-    shared: Arc<Shared>,
-}
+pub struct Connection(Arc<Shared>);
 
 struct Shared {
-    config: Config,
+    route: Mutex<Arc<Route>>,
+    proxy_headers: HeaderMap,
     bucket: Option<Bucket>,
     fence: Fence,
+    watches: Watches,
+}
+
+/// What one set of credentials has opened.
+struct Route {
+    config: Config,
+    requests: Client,
     /// The connection that new watches go to, and how many it has been given.
     watches: Mutex<Option<(Client, usize)>>,
+}
+
+impl Route {
+    fn open(config: &Config, proxy_headers: &HeaderMap) -> Result<Arc<Self>, BuildError> {
+        let requests = transport::open(config, proxy_headers)?;
+        Ok(Arc::new(Self { config: config.clone(), requests, watches: Mutex::default() }))
+    }
+
+    /// Watches keep to connections of their own, so they can't use up the streams that requests need.
+    fn seat_watch(&self, proxy_headers: &HeaderMap) -> Client {
+        let mut watches = self.watches.lock();
+        let (wire, count) = match watches.take() {
+            Some((wire, count)) if count < WATCHES_PER_CONNECTION => (wire, count),
+            _ => (transport::open(&self.config, proxy_headers).unwrap_or_else(|_| self.requests.clone()), 0),
+        };
+        *watches = Some((wire.clone(), count + 1));
+        wire
+    }
 }
 
 impl Connection {
     /// Nothing is dialled before the first request.
     pub fn new(config: &Config, limit: Option<RateLimit>, fence: Fence) -> Result<Self, BuildError> {
-        let shared =
-            Shared { config: config.clone(), bucket: limit.map(Bucket::new), fence, watches: Mutex::default() };
-        Ok(Self { wire: transport::open(config)?, shared: Arc::new(shared) })
+        Self::with_proxy_headers(config, HeaderMap::new(), limit, fence)
     }
 
-    pub fn url(&self) -> &http::Uri {
-        &self.shared.config.cluster_url
+    /// The headers go to an HTTP proxy with each CONNECT, and never to the server.
+    pub fn with_proxy_headers(
+        config: &Config,
+        proxy_headers: HeaderMap,
+        limit: Option<RateLimit>,
+        fence: Fence,
+    ) -> Result<Self, BuildError> {
+        let (route, bucket) = (Mutex::new(Route::open(config, &proxy_headers)?), limit.map(Bucket::new));
+        Ok(Self(Arc::new(Shared { route, proxy_headers, bucket, fence, watches: Watches::default() })))
+    }
+
+    /// Gives every clone other credentials for the same server. New requests use them, and so does each watch when it
+    /// next restarts. After an error the old ones stay.
+    pub fn reconfigure(&self, config: &Config) -> Result<(), BuildError> {
+        *self.0.route.lock() = Route::open(config, &self.0.proxy_headers)?;
+        Ok(())
+    }
+
+    fn route(&self) -> Arc<Route> {
+        self.0.route.lock().clone()
+    }
+
+    pub fn url(&self) -> http::Uri {
+        self.route().config.cluster_url.clone()
+    }
+
+    /// The informers on this connection whose caches may be stale, in order of their kinds.
+    pub fn broken_watches(&self) -> Vec<BrokenWatch> {
+        self.0.watches.broken()
     }
 
     /// Sends a request and reads the whole answer. Only a 429 is retried, which the server has not acted on.
@@ -83,10 +135,10 @@ impl Connection {
         let mut retries = 0;
         loop {
             let exchange = async {
-                let (head, body) = self.wire.send(self.admit(request.clone())?).await?.into_parts();
+                let (head, body) = self.route().requests.send(self.admit(request.clone())?).await?.into_parts();
                 Ok::<_, SendError>(Response::from_parts(head, body.collect_bytes().await?))
             };
-            if let Some(bucket) = &self.shared.bucket {
+            if let Some(bucket) = &self.0.bucket {
                 bucket.take().await;
             }
             let response = timeout(DEADLINE, exchange).await.map_err(|_| SendError::Timeout)??;
@@ -101,7 +153,7 @@ impl Connection {
     }
 
     fn admit(&self, mut request: Request<Bytes>) -> Result<Request<Body>, SendError> {
-        if request.method() != Method::GET && !self.shared.fence.is_open() {
+        if request.method() != Method::GET && !self.0.fence.is_open() {
             return Err(SendError::Fenced);
         }
         request.headers_mut().insert(header::USER_AGENT, USER_AGENT);
@@ -110,32 +162,39 @@ impl Connection {
 
     /// The same connection, for kube's typed API.
     pub fn client(&self) -> Client {
-        let connection = self.clone();
-        let service = tower::service_fn(move |request: Request<Body>| {
-            let connection = connection.clone();
-            async move {
-                let (head, body) = request.into_parts();
-                let is_watch = head.uri.query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"));
-                let request = Request::from_parts(head, body.collect_bytes().await?);
-                if !is_watch {
-                    return Ok(connection.send(request).await?.map(Body::from));
-                }
-                let headers = connection.wire.send(connection.admit(request)?);
-                Ok::<_, SendError>(timeout(DEADLINE, headers).await.map_err(|_| SendError::Timeout)??)
-            }
-        });
-        Client::new(service, self.shared.config.default_namespace.clone())
+        self.client_over(|route| route.requests.clone(), WatchHealth::default())
     }
 
-    /// A client for one watcher. Watches keep to connections of their own, so they can't use up the streams that
-    /// requests need.
-    pub(crate) fn watch_client(&self) -> Client {
-        let mut watches = self.shared.watches.lock();
-        let (wire, count) = match watches.take() {
-            Some((wire, count)) if count < WATCHES_PER_CONNECTION => (wire, count),
-            _ => (transport::open(&self.shared.config).unwrap_or_else(|_| self.wire.clone()), 0),
+    /// A client for one watcher. `health` is mended whenever the server accepts a watch, of which kube's watcher
+    /// gives no sign.
+    pub(crate) fn watch_client(&self, health: &WatchHealth) -> Client {
+        self.0.watches.add(health);
+        let (connection, seat) = (self.clone(), Mutex::new(None::<(Arc<Route>, Client)>));
+        let wire = move |route: Arc<Route>| {
+            let mut seat = seat.lock();
+            seat.take_if(|(seated_on, _)| !Arc::ptr_eq(seated_on, &route));
+            seat.get_or_insert_with(|| (route.clone(), route.seat_watch(&connection.0.proxy_headers))).1.clone()
         };
-        *watches = Some((wire.clone(), count + 1));
-        Self { wire, shared: self.shared.clone() }.client()
+        self.client_over(wire, health.clone())
+    }
+
+    fn client_over(&self, watch_wire: impl Fn(Arc<Route>) -> Client + Send + 'static, health: WatchHealth) -> Client {
+        let connection = self.clone();
+        let service = tower::service_fn(move |request: Request<Body>| {
+            let (connection, health, (head, body)) = (connection.clone(), health.clone(), request.into_parts());
+            let is_watch = head.uri.query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"));
+            let watch_wire = is_watch.then(|| watch_wire(connection.route()));
+            async move {
+                let request = Request::from_parts(head, body.collect_bytes().await?);
+                let Some(wire) = watch_wire else { return Ok(connection.send(request).await?.map(Body::from)) };
+                let headers = timeout(DEADLINE, wire.send(connection.admit(request)?));
+                let response = headers.await.map_err(|_| SendError::Timeout)??;
+                if response.status().is_success() {
+                    health.accepted();
+                }
+                Ok::<_, SendError>(response)
+            }
+        });
+        Client::new(service, self.route().config.default_namespace.clone())
     }
 }

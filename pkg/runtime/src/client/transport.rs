@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use http::{HeaderValue, Uri};
+use http::{HeaderMap, HeaderValue, Uri};
 use hyper::rt::{Read, Write};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{
@@ -41,7 +41,7 @@ impl From<kube::Error> for BuildError {
 }
 
 /// A client with a connection pool of its own, and with no deadline, limit or retry.
-pub(super) fn open(config: &Config) -> Result<Client, BuildError> {
+pub(super) fn open(config: &Config, proxy_headers: &HeaderMap) -> Result<Client, BuildError> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -49,15 +49,15 @@ pub(super) fn open(config: &Config) -> Result<Client, BuildError> {
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
     let Some(proxy) = &config.proxy_url else { return over(tcp, config) };
     match proxy.scheme_str() {
-        Some("http") => over(tunnel(proxy, tcp), config),
-        Some("https") => over(tunnel(proxy, config.rustls_https_connector_with_connector(tcp)?), config),
+        Some("http") => over(tunnel(proxy, proxy_headers, tcp), config),
+        Some("https") => over(tunnel(proxy, proxy_headers, config.rustls_https_connector_with_connector(tcp)?), config),
         Some("socks5") => over(SocksV5::new(proxy.clone(), tcp), config),
         _ => Err(BuildError::ProxyScheme),
     }
 }
 
-fn tunnel<C>(proxy: &Uri, connector: C) -> Tunnel<C> {
-    let tunnel = Tunnel::new(proxy.clone(), connector);
+fn tunnel<C>(proxy: &Uri, headers: &HeaderMap, connector: C) -> Tunnel<C> {
+    let tunnel = Tunnel::new(proxy.clone(), connector).with_headers(headers.clone());
     let user = proxy.authority().and_then(|authority| authority.as_str().rsplit_once('@'));
     let user = user.map(|(user, _)| percent_encoding::percent_decode_str(user).collect::<Vec<u8>>());
     match user.and_then(|user| HeaderValue::try_from(format!("Basic {}", STANDARD.encode(user))).ok()) {
