@@ -4,8 +4,10 @@ mod failover;
 mod overrides;
 mod placement;
 mod propagation;
+mod taint;
 
 pub use failover::*;
 pub use overrides::*;
 pub use placement::*;
 pub use propagation::*;
+pub use taint::*;

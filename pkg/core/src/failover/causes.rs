@@ -1,0 +1,129 @@
+//! Why a binding leaves a cluster, and the task that records it.
+
+use jiff::{SignedDuration, Timestamp};
+use keelson_api::{
+    cluster::Cluster,
+    meta::{Taint, TaintEffect, Toleration},
+    policy::{ClusterPurgeMode, PurgeMode},
+    work::{BindingSpec, EvictionTask, ResourceBinding},
+};
+
+use super::{Site, Unpreserved, state};
+use crate::defaults;
+
+pub(super) const TAINT_UNTOLERATED: &str = "TaintUntolerated";
+pub(super) const APPLICATION_FAILURE: &str = "ApplicationFailure";
+
+#[derive(Clone, Copy, Debug)]
+pub enum Cause {
+    /// With the purge mode for a binding that sets none.
+    Taint(ClusterPurgeMode),
+    Application,
+}
+
+impl Cause {
+    /// The controller that Karmada names in such a task.
+    pub fn producer(self, binding: &ResourceBinding) -> &'static str {
+        match (self, &binding.metadata.namespace) {
+            (Self::Taint(_), _) => "TaintManager",
+            (Self::Application, Some(_)) => "resource-binding-application-failover-controller",
+            (Self::Application, None) => "cluster-resource-binding-application-failover-controller",
+        }
+    }
+}
+
+/// When a binding must leave a cluster. The sooner one is the lesser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Deadline {
+    /// It doesn't tolerate a taint at all.
+    Now,
+    At(Timestamp),
+    Never,
+}
+
+impl Deadline {
+    pub fn has_passed(self, now: Timestamp) -> bool {
+        self <= Self::At(now)
+    }
+}
+
+/// As in Kubernetes, the first toleration that matches a taint is the one that counts.
+pub fn taint_deadline(spec: &BindingSpec, cluster: &Cluster) -> Deadline {
+    let tolerations = || spec.placement.iter().flat_map(|placement| &placement.cluster_tolerations);
+    let deadline = |taint: &Taint| {
+        let Some(toleration) = tolerations().find(|it| tolerates_no_execute(it, taint)) else { return Deadline::Now };
+        // A taint that has no time yet is about to be given one.
+        let end = toleration
+            .toleration_seconds
+            .zip(taint.time_added)
+            .and_then(|(seconds, added)| added.timestamp().checked_add(SignedDuration::from_secs(seconds.max(0))).ok());
+        end.map_or(Deadline::Never, Deadline::At)
+    };
+    let taints = cluster.spec.taints.iter().filter(|taint| taint.effect == TaintEffect::NoExecute);
+    taints.map(deadline).min().unwrap_or(Deadline::Never)
+}
+
+fn tolerates_no_execute(toleration: &Toleration, taint: &Taint) -> bool {
+    ["", taint.key.as_str()].contains(&toleration.key.as_str())
+        && ["", "NoExecute"].contains(&toleration.effect.as_str())
+        && match toleration.operator.as_str() {
+            "" | "Equal" => toleration.value == taint.value,
+            operator => operator == "Exists",
+        }
+}
+
+/// Turns the targets in `leaving` into tasks. If any one's state can't be preserved, nothing changes.
+pub fn evict(
+    binding: &mut ResourceBinding,
+    leaving: &[(&str, &Site)],
+    cause: Cause,
+    preserves_state: bool,
+    now: Timestamp,
+) -> Result<(), Unpreserved> {
+    let behavior = binding.spec.failover.clone().unwrap_or_default();
+    let mut model = EvictionTask {
+        producer: cause.producer(binding).into(),
+        creation_timestamp: Some(now.into()),
+        ..Default::default()
+    };
+    let preservation = match cause {
+        Cause::Taint(usual) => {
+            model.reason = TAINT_UNTOLERATED.into();
+            model.purge_mode = Some(match behavior.cluster.as_ref().map_or(usual, |asked| asked.purge_mode) {
+                ClusterPurgeMode::Directly => PurgeMode::Directly,
+                ClusterPurgeMode::Gracefully => PurgeMode::Gracefully,
+            });
+            behavior.cluster.and_then(|asked| asked.state_preservation)
+        }
+        Cause::Application => {
+            let Some(asked) = behavior.application else { return Ok(()) };
+            model.reason = APPLICATION_FAILURE.into();
+            model.purge_mode = Some(asked.purge_mode);
+            model.suppress_deletion = (asked.purge_mode == PurgeMode::Never).then_some(true);
+            model.grace_period_seconds = asked.grace_period_seconds.filter(|_| defaults::is_graceful(asked.purge_mode));
+            asked.state_preservation
+        }
+    };
+    let rules = preservation.filter(|_| preserves_state).unwrap_or_default().rules;
+
+    let spec = &mut binding.spec;
+    if !rules.is_empty() {
+        model.clusters_before_failover = spec.clusters.iter().map(|target| target.name.clone()).collect();
+    }
+    let mut tasks = Vec::new();
+    for target in &spec.clusters {
+        if let Some((cluster, site)) = leaving.iter().find(|(cluster, _)| *cluster == target.name) {
+            tasks.push(EvictionTask {
+                from_cluster: target.name.clone(),
+                replicas: Some(target.replicas).filter(|&count| count > 0),
+                preserved_label_state: state::preserve(&rules, cluster, site)?,
+                ..model.clone()
+            });
+        }
+    }
+    let is_leaving = |cluster: &str| tasks.iter().any(|task| task.from_cluster == cluster);
+    spec.clusters.retain(|target| !is_leaving(&target.name));
+    spec.graceful_eviction_tasks.retain(|earlier| !is_leaving(&earlier.from_cluster));
+    spec.graceful_eviction_tasks.extend(tasks);
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! Moving a workload off a cluster that fails it.
+//!
+//! ```text
+//! NoExecute taint ─┐                              ┌─▶ replaced ─────▶ the old copy goes
+//!                  ├─▶ eviction task on a binding ┤
+//! unhealthy copy ──┘                              └─▶ not replaced ─▶ held, until it is or the cause goes
+//! ```
+//!
+//! A task keeps the scheduler away from its cluster, and keeps the copy there unless it purges directly. One whose
+//! `suppressDeletion` is false has let go of its copy.
+
+mod causes;
+mod graceful;
+mod json_path;
+mod site;
+mod state;
+mod taint_policy;
+#[cfg(test)]
+mod tests;
+
+pub use causes::{Cause, Deadline, evict, taint_deadline};
+pub use graceful::{Assessment, Settings, assess};
+use keelson_api::{
+    policy::PurgeMode,
+    work::{BindingSpec, EvictionTask, TargetCluster},
+};
+pub use site::{Site, Sites};
+pub use state::{Unpreserved, inherited_labels, unreadable_rules};
+pub use taint_policy::apply_taint_policies;
+
+use crate::{
+    binding,
+    schedule::{self, WhenNoClusterFits},
+};
+
+fn is_direct(task: &EvictionTask) -> bool {
+    matches!(task.purge_mode, Some(PurgeMode::Directly | PurgeMode::Immediately))
+}
+
+/// The tasks that have not let go of their copies, less those whose cluster is a target for another reason.
+fn open_tasks(spec: &BindingSpec) -> impl Iterator<Item = &EvictionTask> {
+    let is_target = |task: &EvictionTask| binding::targets(spec).iter().any(|it| it.name == task.from_cluster);
+    spec.graceful_eviction_tasks.iter().filter(move |task| task.suppress_deletion != Some(false) && !is_target(task))
+}
+
+/// Whether the scheduled clusters have been given the whole workload.
+fn is_replaced(spec: &BindingSpec) -> bool {
+    let assigned: i64 = spec.clusters.iter().map(|target| i64::from(target.replicas)).sum();
+    !spec.clusters.is_empty() && (assigned >= i64::from(spec.replicas) || !schedule::is_divided(spec))
+}
+
+fn former_target(spec: &BindingSpec, task: &EvictionTask) -> TargetCluster {
+    let share = task.replicas.filter(|_| schedule::is_divided(spec));
+    TargetCluster {
+        name: task.from_cluster.clone(),
+        replicas: share.map_or(spec.replicas, |share| share.min(spec.replicas)),
+    }
+}
+
+/// What becomes of a copy that is being evicted.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fate {
+    /// It stays as it is while its replacement starts.
+    Wait,
+    /// It has no replacement, so it goes on following its template: the next edit may be the cure.
+    StandIn(TargetCluster),
+    /// It must be gone before any other cluster is written to.
+    Purge,
+}
+
+/// `None` unless the binding is being evicted from the cluster. `is_going` says that its Work is being deleted.
+pub fn fate(spec: &BindingSpec, cluster: &str, is_going: bool, when: WhenNoClusterFits) -> Option<Fate> {
+    let task = open_tasks(spec).find(|task| task.from_cluster == cluster)?;
+    Some(if when == WhenNoClusterFits::Hold && !is_going && !is_replaced(spec) {
+        Fate::StandIn(former_target(spec, task))
+    } else if is_direct(task) {
+        Fate::Purge
+    } else {
+        Fate::Wait
+    })
+}

@@ -1,0 +1,84 @@
+//! What is known of a binding's copy in one cluster.
+//!
+//! It is read from the Work, which says what version it reports on. The binding's status doesn't, and lags its spec.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use keelson_api::{
+    cluster::{Cluster, READY},
+    meta::Time,
+    work::{APPLIED, Health, ManifestStatus, Work},
+};
+use serde_json::Value;
+
+use crate::meta::MetaExt;
+
+/// By cluster name.
+pub type Sites = BTreeMap<String, Site>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Site {
+    pub cluster: Option<Arc<Cluster>>,
+    /// A Work that is being deleted doesn't count.
+    pub work: Option<Arc<Work>>,
+}
+
+/// How far a target has got with its Work.
+pub(super) enum Standing<'a> {
+    Underway,
+    Stuck(&'a str),
+    Landed {
+        since: Time,
+        /// As of the Work's latest version.
+        is_healthy: bool,
+    },
+}
+
+impl Site {
+    /// Whether the cluster is in the fleet, and is not being deleted.
+    pub fn is_staying(&self) -> bool {
+        self.cluster.as_ref().is_some_and(|cluster| !cluster.metadata.is_deleting())
+    }
+
+    fn is_ready(&self) -> bool {
+        let status = self.cluster.as_ref().and_then(|cluster| cluster.status.as_ref());
+        self.is_staying() && status.is_some_and(|status| status.conditions.is_true(READY))
+    }
+
+    /// Only a copy that exists has one.
+    pub(super) fn report(&self) -> Option<&ManifestStatus> {
+        self.work.as_ref()?.status.as_ref()?.manifest_statuses.first()
+    }
+
+    /// The last word of a cluster that isn't Ready counts for nothing.
+    pub fn health(&self) -> Health {
+        self.report().and_then(|report| report.health).filter(|_| self.is_ready()).unwrap_or(Health::Unknown)
+    }
+
+    pub(super) fn standing(&self) -> Standing<'_> {
+        if !self.is_ready() {
+            return Standing::Stuck("the cluster is not Ready");
+        }
+        let Some(work) = &self.work else { return Standing::Underway };
+        match work.status.as_ref().and_then(|status| status.conditions.get(APPLIED)) {
+            Some(applied) if applied.is_true() => {
+                let is_current = match applied.observed_generation {
+                    Some(observed) => Some(observed) == work.metadata.generation,
+                    None => self.has_its_size() != Some(false),
+                };
+                let is_healthy = is_current && self.health() == Health::Healthy;
+                Standing::Landed { since: applied.last_transition_time, is_healthy }
+            }
+            Some(refused) => Standing::Stuck(&refused.message),
+            None if work.spec.suspend_dispatching == Some(true) => Standing::Stuck("dispatching is suspended"),
+            None => Standing::Underway,
+        }
+    }
+
+    /// Karmada's agent names no generation, so only the count can show that its report predates a scale-up.
+    fn has_its_size(&self) -> Option<bool> {
+        let manifest: Value = self.work.as_ref()?.spec.workload.manifests.first()?.parse().ok()?;
+        let status: Value = self.report()?.status.as_ref()?.parse().ok()?;
+        Some(status["replicas"].as_i64()? >= manifest["spec"]["replicas"].as_i64()?)
+    }
+}

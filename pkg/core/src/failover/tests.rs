@@ -1,0 +1,313 @@
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use keelson_api::{
+    cluster::Cluster,
+    policy::{ClusterPurgeMode, ClusterTaintPolicy},
+    work::{Health, ResourceBinding},
+};
+use proptest::{prelude::any, proptest, sample::select};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::*;
+
+const HOLD: Settings = Settings {
+    when_no_cluster_fits: WhenNoClusterFits::Hold,
+    timeout: Duration::from_secs(600),
+    evicts_for_taints: true,
+    may_return: true,
+};
+const WITHDRAW: Settings = Settings { when_no_cluster_fits: WhenNoClusterFits::Withdraw, ..HOLD };
+
+fn at(second: i64) -> Timestamp {
+    Timestamp::from_second(second).unwrap()
+}
+
+fn build<T: DeserializeOwned>(mut base: Value, patch: Value) -> T {
+    json_patch::merge(&mut base, &patch);
+    serde_json::from_str(&base.to_string()).unwrap()
+}
+
+fn condition(name: &str, status: &str, since: i64) -> Value {
+    json!({"type": name, "status": status, "reason": "R", "message": "quota", "lastTransitionTime": at(since).to_string()})
+}
+
+fn cluster(ready: &str, taints: Value) -> Cluster {
+    let status = json!({"conditions": [condition("Ready", ready, 0)]});
+    build(
+        json!({"metadata": {"name": "m1"}, "spec": {"syncMode": "Push", "taints": taints}, "status": status}),
+        json!({}),
+    )
+}
+
+fn drain() -> Value {
+    json!([{"key": "drain", "value": "now", "effect": "NoExecute", "timeAdded": at(100).to_string()}])
+}
+
+/// Its Work is at generation 2 and asks for 4 replicas. The report tells of 2.
+fn site(taints: Value, applied: Value, health: &str) -> Site {
+    let identifier = json!({"ordinal": 0, "version": "v1", "kind": "Deployment", "resource": "", "name": "web"});
+    let report = json!({"identifier": identifier, "health": health, "status": {"replicas": 2, "note": "a b"}});
+    let reports = if applied["status"] == "True" { vec![report] } else { Vec::new() };
+    let work = json!({
+        "metadata": {"generation": 2},
+        "spec": {"workload": {"manifests": [{"spec": {"replicas": 4}}]}},
+        "status": {"conditions": [applied], "manifestStatuses": reports},
+    });
+    Site { cluster: Some(cluster("True", taints).into()), work: Some(Arc::new(build(work, json!({})))) }
+}
+
+fn applied(generation: Option<i64>, since: i64) -> Value {
+    build(condition("Applied", "True", since), json!({"observedGeneration": generation}))
+}
+
+fn running(health: &str) -> Site {
+    site(json!([]), applied(Some(2), 0), health)
+}
+
+fn tainted() -> Site {
+    site(drain(), applied(Some(2), 0), "Healthy")
+}
+
+fn refusing() -> Site {
+    site(json!([]), condition("Applied", "False", 0), "Unknown")
+}
+
+fn binding(patch: Value) -> ResourceBinding {
+    let resource = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+    let base = json!({
+        "metadata": {"namespace": "shop", "generation": 5},
+        "spec": {"resource": resource, "replicas": 4, "placement": {"replicaScheduling": {}},
+                 "clusters": [{"name": "m2", "replicas": 4}]},
+        "status": {"schedulerObservedGeneration": 5},
+    });
+    build(base, patch)
+}
+
+/// Evicted from m1 at second 100, for a taint.
+fn evicted(task: Value, patch: Value) -> ResourceBinding {
+    let base = json!({"fromCluster": "m1", "replicas": 4, "reason": "TaintUntolerated", "producer": "TaintManager",
+                      "creationTimestamp": at(100).to_string()});
+    binding(build(json!({"spec": {"gracefulEvictionTasks": [build::<Value>(base, task)]}}), patch))
+}
+
+fn unplaced() -> Value {
+    json!({"spec": {"clusters": []}, "status": {"schedulerObservedGeneration": 4}})
+}
+
+fn tolerating(tolerations: Value) -> Value {
+    json!({"spec": {"placement": {"clusterTolerations": tolerations}}})
+}
+
+fn assessed(binding: &ResourceBinding, old: Site, new: Site, settings: Settings, second: i64) -> Assessment {
+    assess(binding, &[("m1".into(), old), ("m2".into(), new)].into(), true, settings, at(second))
+}
+
+fn ends(binding: &ResourceBinding, new: Site, second: i64) -> bool {
+    assessed(binding, tainted(), new, HOLD, second).left == ["m1"]
+}
+
+#[test]
+fn the_first_matching_toleration_sets_the_deadline() {
+    let any_for = |seconds: i64| json!({"operator": "Exists", "tolerationSeconds": seconds});
+    for (tolerations, deadline) in [
+        (json!([]), Deadline::Now),
+        (json!([{"key": "drain", "value": "later"}, {"operator": "Exists", "effect": "NoSchedule"}]), Deadline::Now),
+        (json!([{"key": "drain", "value": "now"}, any_for(1)]), Deadline::Never),
+        (json!([any_for(30), any_for(1)]), Deadline::At(at(130))),
+        (json!([any_for(-5)]), Deadline::At(at(100))),
+        (json!([any_for(i64::MAX)]), Deadline::Never),
+    ] {
+        let spec = binding(tolerating(tolerations.clone())).spec;
+        assert_eq!(taint_deadline(&spec, &cluster("True", drain())), deadline, "{tolerations}");
+    }
+    let cordoned = cluster("False", json!([{"key": "drain", "effect": "NoSchedule"}]));
+    assert_eq!(taint_deadline(&binding(json!({})).spec, &cordoned), Deadline::Never);
+}
+
+#[test]
+fn a_task_carries_the_purge_mode_of_its_cause() {
+    let application =
+        |mode| json!({"application": {"decisionConditions": {}, "purgeMode": mode, "gracePeriodSeconds": 9}});
+    let by_taint = |mode| json!({"reason": "TaintUntolerated", "producer": "TaintManager", "purgeMode": mode});
+    let by_health = |task| {
+        let producer = "resource-binding-application-failover-controller";
+        build::<Value>(json!({"reason": "ApplicationFailure", "producer": producer}), task)
+    };
+    let (taint, health) = (Cause::Taint(ClusterPurgeMode::Directly), Cause::Application);
+    for (cause, failover, task) in [
+        (taint, json!({}), by_taint("Directly")),
+        (taint, json!({"cluster": {}}), by_taint("Gracefully")),
+        (health, application("Graciously"), by_health(json!({"purgeMode": "Graciously", "gracePeriodSeconds": 9}))),
+        (health, application("Immediately"), by_health(json!({"purgeMode": "Immediately"}))),
+        (health, application("Never"), by_health(json!({"purgeMode": "Never", "suppressDeletion": true}))),
+    ] {
+        let mut binding = binding(json!({"spec": {"failover": failover}}));
+        evict(&mut binding, &[("m2", &tainted()), ("m9", &tainted())], cause, true, at(7)).unwrap();
+        let common = json!({"fromCluster": "m2", "replicas": 4, "creationTimestamp": at(7).to_string()});
+        assert_eq!((binding.spec.clusters, binding.spec.graceful_eviction_tasks), (vec![], vec![build(common, task)]));
+    }
+}
+
+#[test]
+fn state_goes_to_a_sole_new_target_after_a_direct_purge() {
+    let moved = |path: &str, mode: &str, targets: Value| {
+        let rules = json!({"rules": [{"aliasLabelName": "size", "jsonPath": path}]});
+        let mut it =
+            binding(json!({"spec": {"failover": {"cluster": {"purgeMode": mode, "statePreservation": rules}}}}));
+        let before = it.clone();
+        let outcome = evict(&mut it, &[("m2", &tainted())], Cause::Taint(Default::default()), true, at(0));
+        assert_eq!(outcome.is_err(), it == before);
+        it.spec.clusters = serde_json::from_value(targets).unwrap();
+        outcome.map(|()| inherited_labels(&it.spec, "m3").map(|labels| labels["size"].clone()))
+    };
+    let m3 = || json!([{"name": "m3"}]);
+    assert_eq!(moved("{.replicas}", "Directly", m3()), Ok(Some("2".into())));
+    assert_eq!(moved("{.replicas}", "Gracefully", m3()), Ok(None));
+    assert_eq!(moved("{.replicas}", "Directly", json!([{"name": "m3"}, {"name": "m4"}])), Ok(None));
+    for (path, fault) in [("{.nope}", "leads to no"), ("{.note}", "a label can't hold"), ("{..}", "not a JSONPath")] {
+        assert!(moved(path, "Directly", m3()).unwrap_err().to_string().contains(fault), "{path}");
+    }
+}
+
+#[test]
+fn only_a_current_report_of_health_ends_a_task_early() {
+    let (usual, reported_at) = (evicted(json!({}), json!({})), |it| site(json!([]), applied(it, 0), "Healthy"));
+    assert!(ends(&usual, running("Healthy"), 101));
+    assert!(!ends(&usual, running("Unhealthy"), 101));
+    assert!(!ends(&usual, reported_at(Some(1)), 101) && !ends(&usual, reported_at(None), 101));
+    assert!(!ends(&evicted(json!({}), json!({"metadata": {"generation": 6}})), running("Healthy"), 101));
+    let sites = [("m1".into(), tainted()), ("m2".into(), running("Healthy"))].into();
+    assert!(assess(&usual, &sites, false, HOLD, at(101)).left.is_empty());
+
+    let unreachable = Site { cluster: Some(cluster("False", json!([])).into()), ..running("Unhealthy") };
+    assert_eq!(unreachable.health(), Health::Unknown);
+}
+
+#[test]
+fn the_grace_period_runs_from_when_the_replacement_landed() {
+    let deadline = |task, landed| {
+        let replacement = site(json!([]), applied(Some(2), landed), "Unhealthy");
+        assessed(&evicted(task, json!({})), tainted(), replacement, HOLD, 101).deadline
+    };
+    assert_eq!(deadline(json!({}), 0), Some(at(700)));
+    assert_eq!(deadline(json!({"gracePeriodSeconds": 5}), 0), Some(at(105)));
+    assert_eq!(deadline(json!({"creationTimestamp": null}), 0), Some(at(701)));
+    assert_eq!(deadline(json!({}), 5000), Some(at(5600)));
+    assert!(ends(&evicted(json!({}), json!({})), running("Unhealthy"), 700));
+}
+
+#[test]
+fn suppress_deletion_overrules_health_and_time() {
+    assert!(!ends(&evicted(json!({"suppressDeletion": true}), json!({})), running("Healthy"), 9999));
+    assert!(ends(&evicted(json!({"suppressDeletion": false}), unplaced()), Site::default(), 101));
+}
+
+#[test]
+fn a_copy_with_no_replacement_is_held_and_returns_when_the_taint_is_lifted() {
+    let short = json!({"spec": {"clusters": [{"name": "m2", "replicas": 2}]}});
+    for (patch, new, why, targets) in [
+        (unplaced(), Site::default(), "no other cluster", 1),
+        (short, running("Healthy"), "no other cluster", 2),
+        (json!({}), refusing(), "m2 has not taken over (quota)", 1),
+        (json!({}), Site { work: None, ..refusing() }, "m2 has not reported", 1),
+    ] {
+        let binding = evicted(json!({}), patch);
+        let held = assessed(&binding, tainted(), new.clone(), HOLD, 9999);
+        assert!(held.spec == binding.spec && held.held.unwrap().contains(why), "{why}");
+        assert_eq!(assessed(&binding, tainted(), new.clone(), WITHDRAW, 9999).left, ["m1"]);
+
+        let BindingSpec { clusters, graceful_eviction_tasks, .. } =
+            assessed(&binding, running("Healthy"), new, HOLD, 9999).spec;
+        assert_eq!((clusters.len(), graceful_eviction_tasks.len()), (targets, 0));
+        assert_eq!(clusters.last(), Some(&TargetCluster { name: "m1".into(), replicas: 4 }));
+    }
+}
+
+#[test]
+fn a_failed_application_with_no_replacement_returns_when_it_recovers() {
+    let watched = build(unplaced(), json!({"spec": {"failover": {"application": {"decisionConditions": {}}}}}));
+    let binding = evicted(json!({"reason": "ApplicationFailure"}), watched);
+    let returns = |old| assessed(&binding, old, Site::default(), HOLD, 101).returned == ["m1"];
+    assert!(returns(running("Healthy")) && !returns(running("Unhealthy")) && !returns(tainted()));
+}
+
+#[test]
+fn nothing_is_held_for_a_deleted_cluster_a_purged_copy_or_a_workload_of_no_size() {
+    let mut deleted = cluster("True", drain());
+    deleted.metadata.deletion_timestamp = serde_json::from_value(at(1).to_string().into()).unwrap();
+    for (patch, old) in [
+        (unplaced(), Site { cluster: Some(deleted.into()), ..tainted() }),
+        (unplaced(), Site { work: None, ..tainted() }),
+        (json!({"spec": {"replicas": 0, "clusters": []}}), tainted()),
+    ] {
+        assert_eq!(assessed(&evicted(json!({}), patch), old, Site::default(), HOLD, 700).left, ["m1"]);
+    }
+}
+
+#[test]
+fn a_spent_toleration_keeps_the_task_but_not_the_copy() {
+    let mut binding = evicted(json!({}), tolerating(json!([{"operator": "Exists", "tolerationSeconds": 1}])));
+    let first = assessed(&binding, tainted(), running("Healthy"), HOLD, 101);
+    binding.spec = first.spec;
+    assert_eq!((first.left.len(), binding.spec.graceful_eviction_tasks.len()), (1, 1));
+    assert_eq!(fate(&binding.spec, "m1", false, HOLD.when_no_cluster_fits), None);
+
+    let again = assessed(&binding, tainted(), running("Healthy"), HOLD, 102);
+    assert_eq!(again, Assessment { spec: binding.spec.clone(), ..Default::default() });
+    assert!(
+        assessed(&binding, running("Healthy"), running("Healthy"), HOLD, 103).spec.graceful_eviction_tasks.is_empty()
+    );
+}
+
+#[test]
+fn a_direct_purge_waits_only_for_a_replacement_to_be_scheduled() {
+    let stand_in = Fate::StandIn(TargetCluster { name: "m1".into(), replicas: 4 });
+    let needed = json!({"spec": {"requiredBy": [{"name": "parent", "clusters": [{"name": "m1"}]}]}});
+    for (mode, patch, settings, expected) in [
+        ("Directly", json!({}), HOLD, Some(Fate::Purge)),
+        ("Immediately", unplaced(), WITHDRAW, Some(Fate::Purge)),
+        ("Directly", unplaced(), HOLD, Some(stand_in)),
+        ("Gracefully", json!({}), HOLD, Some(Fate::Wait)),
+        ("Directly", needed, HOLD, None),
+    ] {
+        let spec = evicted(json!({"purgeMode": mode}), patch).spec;
+        assert_eq!(fate(&spec, "m1", false, settings.when_no_cluster_fits), expected, "{mode}");
+    }
+}
+
+fn taint_policy(name: usize, key: &str, add_on: &str, remove_on: &str) -> ClusterTaintPolicy {
+    let ready = |operator| json!([{"conditionType": "Ready", "operator": operator, "statusValues": ["True"]}]);
+    let spec = json!({"addOnConditions": ready(add_on), "removeOnConditions": ready(remove_on),
+                      "taints": [{"key": key, "effect": "NoSchedule"}]});
+    build(json!({"metadata": {"name": name.to_string()}, "spec": spec}), json!({}))
+}
+
+#[test]
+fn conditions_add_and_remove_a_policys_taints_and_no_others() {
+    let policy = taint_policy(0, "down", "NotIn", "In");
+    let apply = |cluster: &Cluster, policy| apply_taint_policies(cluster, &[policy], at(9).into());
+    let taints = json!(apply(&cluster("Unknown", drain()), &policy));
+    assert_eq!(taints, json!([drain()[0], {"key": "down", "effect": "NoSchedule", "timeAdded": at(9).to_string()}]));
+    assert_eq!(json!(apply(&cluster("True", taints), &policy)), drain());
+
+    let elsewhere = build(json!(policy), json!({"spec": {"targetClusters": {"exclude": ["m1"]}}}));
+    let health = taint_policy(0, "cluster.karmada.io/unreachable", "NotIn", "In");
+    assert!([&elsewhere, &health].iter().all(|policy| apply(&cluster("False", json!([])), policy).is_empty()));
+    assert!(apply(&Cluster::default(), &policy).is_empty());
+}
+
+proptest! {
+    #[test]
+    fn rival_taint_policies_settle_in_one_pass_and_in_any_order(
+        rules in proptest::collection::vec((select(&["a", "b"]), select(&["In", "NotIn"]), select(&["In", "NotIn"])), 0..6),
+        is_ready in any::<bool>(),
+    ) {
+        let policies = Vec::from_iter(rules.iter().enumerate().map(|(n, (key, add, remove))| taint_policy(n, key, add, remove)));
+        let mut cluster = cluster(if is_ready { "True" } else { "False" }, json!([]));
+        cluster.spec.taints = apply_taint_policies(&cluster, &Vec::from_iter(&policies), at(1).into());
+        let again = apply_taint_policies(&cluster, &Vec::from_iter(policies.iter().rev()), at(2).into());
+        assert_eq!(again, cluster.spec.taints);
+    }
+}
