@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use keelson_api::{
-    meta::Time,
+    keys::taint,
+    meta::{Taint, TaintEffect, Time},
     work::{BindingSpec, EvictionTask, Health, ResourceBinding, SCHEDULED},
 };
 
@@ -174,9 +175,15 @@ impl Case<'_> {
         has_recovered && site.is_staying() && !self.taint_deadline(site).has_passed(self.now)
     }
 
-    /// The scheduler has no clock, and honours a toleration that has run out. Without the task it would choose the
-    /// cluster again, only for the next eviction to follow.
+    /// The scheduler has no clock, so it honours a toleration that has run out, and it overlooks the health keys on a
+    /// cluster that is Ready. Without the task it would choose the cluster again, only for the next eviction to follow.
     fn would_be_sent_back(&self, site: &Site) -> bool {
-        matches!(self.taint_deadline(site), Deadline::At(end) if end <= self.now)
+        let is_overlooked = |it: &Taint| {
+            it.effect == TaintEffect::NoExecute && [taint::NOT_READY, taint::UNREACHABLE].contains(&it.key.as_str())
+        };
+        match self.taint_deadline(site) {
+            Deadline::Now => site.is_ready() && site.cluster.iter().flat_map(|it| &it.spec.taints).any(is_overlooked),
+            deadline => deadline.has_passed(self.now),
+        }
     }
 }

@@ -40,7 +40,7 @@ impl Site {
         self.cluster.as_ref().is_some_and(|cluster| !cluster.metadata.is_deleting())
     }
 
-    fn is_ready(&self) -> bool {
+    pub(super) fn is_ready(&self) -> bool {
         let status = self.cluster.as_ref().and_then(|cluster| cluster.status.as_ref());
         self.is_staying() && status.is_some_and(|status| status.conditions.is_true(READY))
     }

@@ -262,6 +262,15 @@ fn a_spent_toleration_keeps_the_task_but_not_the_copy() {
 }
 
 #[test]
+fn a_task_also_outlasts_a_taint_that_the_scheduler_overlooks() {
+    let remaining = |key: &str| {
+        let old = site(json!([{"key": key, "effect": "NoExecute"}]), applied(Some(2), 0), "Healthy");
+        assessed(&evicted(json!({}), json!({})), old, running("Healthy"), HOLD, 101).spec.graceful_eviction_tasks.len()
+    };
+    assert_eq!((remaining("cluster.karmada.io/not-ready"), remaining("drain")), (1, 0));
+}
+
+#[test]
 fn a_direct_purge_waits_only_for_a_replacement_to_be_scheduled() {
     let stand_in = Fate::StandIn(TargetCluster { name: "m1".into(), replicas: 4 });
     let needed = json!({"spec": {"requiredBy": [{"name": "parent", "clusters": [{"name": "m1"}]}]}});
