@@ -58,12 +58,20 @@ pub mod annotation {
     /// On a binding: a digest of the template that it was made from. On a template: a digest of what a Lazy policy
     /// claimed and has not placed yet.
     pub const FINGERPRINT: &str = "keelson.dev/fingerprint";
+    /// On a binding: `<affinityName>@<status.lastScheduledTime>`, the group in use until that time changes.
+    pub const AFFINITY_GROUP: &str = "keelson.dev/affinity-group";
+    /// On a binding: the `rescheduleTriggeredAt` that was last acted on.
+    pub const RESCHEDULED_FOR: &str = "keelson.dev/rescheduled-for";
     /// On a Lazy policy: `<uid>:<generation>:<resourceVersion>` as its author left it.
     pub const AUTHORED_VERSION: &str = "keelson.dev/authored-version";
     /// On a policy, and copied to its bindings: `sum` or `slowest`, in place of `--duplicated-status`.
     pub const DUPLICATED_STATUS: &str = "keelson.dev/duplicated-status";
     /// On a Cluster: `true` leaves everything in the member when the Cluster is deleted.
     pub const KEEP_RESOURCES: &str = "keelson.dev/keep-resources";
+    /// On an agent's first signing request: what its cluster says about itself, as JSON.
+    pub const APPLICANT: &str = "keelson.dev/applicant";
+    /// On a Pull Cluster: `true` has the manager keep up its agent's rights on the hub.
+    pub const ENROLLED: &str = "keelson.dev/enrolled";
     /// On a CRD that Keelson installed: a digest of its definition.
     pub const CRD_DIGEST: &str = "keelson.dev/crd-digest";
 }
@@ -83,4 +91,6 @@ pub mod taint {
     pub const NOT_READY: &str = "cluster.karmada.io/not-ready";
     /// The cluster's Ready condition is Unknown.
     pub const UNREACHABLE: &str = "cluster.karmada.io/unreachable";
+    /// The cluster is cordoned.
+    pub const UNSCHEDULABLE: &str = "cluster.karmada.io/unschedulable";
 }

@@ -1,6 +1,9 @@
 use std::time::Duration;
 
-use crate::Side;
+use crate::{
+    Side,
+    pull::{DiscoveryError, IssueError},
+};
 
 /// Each variant displays as one whole line.
 #[derive(Debug, thiserror::Error)]
@@ -21,7 +24,7 @@ pub enum Error {
     #[error("{object} in the {side} is still being deleted after {waited:?}; try again once it is gone")]
     Terminating { side: Side, object: String, waited: Duration },
     #[error(
-        "Cluster {name} is still being deleted after {waited:?}; check that the manager runs and unjoin again, or pass \
+        "Cluster {name} is still being deleted after {waited:?}; check that the manager runs and try again, or pass \
          --force to abandon what is left in the member"
     )]
     StillLeaving { name: String, waited: Duration },
@@ -29,6 +32,12 @@ pub enum Error {
     Held { name: String, finalizers: Vec<String> },
     #[error("{name} has left the hub, but its credentials may remain in the member, so unjoin again later: {failure}")]
     MemberNotCleaned { name: String, failure: Box<Error> },
+    #[error("cannot use the hub at {url}: {cause}")]
+    Discovery { url: String, cause: DiscoveryError },
+    #[error(transparent)]
+    Issue(#[from] IssueError),
+    #[error("the hub issued a certificate but gave it no rights, as Karmada's manager does; use `karmadactl register`")]
+    NoRights,
 }
 
 impl Error {
@@ -51,12 +60,20 @@ pub enum Refusal {
     ReservedName { name: String },
     #[error("Cluster {name} is being deleted; let `keelson unjoin {name}` finish, then join again")]
     Leaving { name: String },
-    #[error("Cluster {name} is in Pull mode: its agent registers it, not join and unjoin")]
+    #[error("Cluster {name} is in Pull mode, which takes register and unregister, not join and unjoin")]
     PullMode { name: String },
+    #[error("Cluster {name} is in Push mode; remove it with `keelson unjoin`")]
+    PushMode { name: String },
     #[error("Cluster {name} keeps its credentials in another namespace; pass --cluster-namespace={namespace}")]
     OtherNamespace { name: String, namespace: String },
     #[error("the hub's Secret {secret} is used for something else; choose another cluster name or --cluster-namespace")]
     SecretTaken { secret: String },
     #[error("the cluster at {url} is not {name}; check --cluster-kubeconfig and --cluster-context")]
     WrongMember { name: String, url: String },
+    #[error("the agent in the member's namespace {namespace} serves another hub or name; check --namespace")]
+    OtherAgent { namespace: String },
+    #[error("the hub's kubeconfig names no certificate authority, so there is none to publish for members to trust")]
+    NoAuthority,
+    #[error("the hub already has a token with the ID {id}")]
+    TokenExists { id: String },
 }

@@ -1,4 +1,5 @@
-//! Adds a push-mode member to a hub, and removes it, with the objects that `karmadactl` makes.
+//! Adds a member to a hub, and removes it, with the objects that `karmadactl` makes. This is push mode; [`pull`] has
+//! the other.
 //!
 //! ```text
 //! join    member: namespace ▶ accounts ▶ RBAC ▶ tokens    hub: namespace ▶ Secrets ▶ Cluster ▶ the Secrets' owner
@@ -14,6 +15,7 @@ mod account;
 mod error;
 mod join;
 mod occupants;
+pub mod pull;
 mod registration;
 mod report;
 mod server;

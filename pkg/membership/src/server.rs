@@ -36,6 +36,11 @@ impl Journal {
         self.report.lock().warnings.push(warning.into());
     }
 
+    /// Reports a write that is not made through [`Objects`].
+    pub(crate) fn record(&self, side: Side, verb: Verb, object: &str) {
+        self.report.lock().changes.push(Change { side, verb, object: object.into() });
+    }
+
     pub(crate) fn report(&self) -> Report {
         self.report.lock().clone()
     }

@@ -113,7 +113,7 @@ async fn is_revocable(hub: &Server<'_>, accounts: &Accounts<'_>, cluster: Option
     Ok(!is_foreign)
 }
 
-async fn remove_cluster(hub: &Server<'_>, cluster: &Cluster, request: &UnjoinRequest) -> Result<(), Error> {
+pub(crate) async fn remove_cluster(hub: &Server<'_>, cluster: &Cluster, request: &UnjoinRequest) -> Result<(), Error> {
     let clusters = hub.all::<Cluster>();
     let is_kept = cluster.annotations().get(annotation::KEEP_RESOURCES).is_some_and(|value| value == "true");
     if request.keep_resources && !is_kept {

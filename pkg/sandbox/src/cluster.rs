@@ -30,6 +30,9 @@ use crate::{
 pub const SERVICE_CIDR: &str = "127.96.0.0/16";
 
 const HOUSEKEEPING: &str = "namespace,garbagecollector,serviceaccount-token,clusterrole-aggregation";
+/// What `keelson register` needs of a hub.
+const ENROLMENT: &str = "bootstrapsigner,tokencleaner,csrsigning,csrcleaner";
+pub(crate) const HUB: &str = "hub";
 /// Without the node lifecycle controller the simulated node needs no heartbeat. The endpoint controllers are left out
 /// because the API refuses loopback endpoints.
 const WORKLOADS: &str =
@@ -113,7 +116,8 @@ impl Cluster {
             .arg(path_flag("--tls-cert-file", &pki.files.serving_cert))
             .arg(path_flag("--tls-private-key-file", &pki.files.serving_key))
             .arg(path_flag("--token-auth-file", &pki.files.tokens))
-            .args(["--authorization-mode=RBAC", "--allow-privileged"])
+            .arg(path_flag("--client-ca-file", &pki.files.ca))
+            .args(["--authorization-mode=RBAC", "--enable-bootstrap-token-auth", "--allow-privileged"])
             // Each of these waits for a controller that does not run here.
             .arg("--disable-admission-plugins=StorageObjectInUseProtection,ServiceAccount,TaintNodesByCondition");
 
@@ -123,7 +127,10 @@ impl Cluster {
             .arg(path_flag("--kubeconfig", &kubeconfig))
             .arg(path_flag("--service-account-private-key-file", &pki.files.account_key))
             .arg(path_flag("--root-ca-file", &pki.files.ca))
+            .arg(path_flag("--cluster-signing-cert-file", &pki.files.ca))
+            .arg(path_flag("--cluster-signing-key-file", &pki.files.ca_key))
             .arg(match kind {
+                _ if name == HUB => format!("--controllers={HOUSEKEEPING},{ENROLMENT}"),
                 MemberKind::Bare => format!("--controllers={HOUSEKEEPING}"),
                 MemberKind::Simulated => format!("--controllers={HOUSEKEEPING},{WORKLOADS}"),
             });

@@ -27,6 +27,7 @@ pub(crate) struct Pki {
 
 pub(crate) struct PkiFiles {
     pub(crate) ca: PathBuf,
+    pub(crate) ca_key: PathBuf,
     pub(crate) serving_cert: PathBuf,
     pub(crate) serving_key: PathBuf,
     pub(crate) account_key: PathBuf,
@@ -39,6 +40,7 @@ impl Pki {
     pub(crate) fn load_or_create(folder: &Path) -> Result<Self, Error> {
         let files = PkiFiles {
             ca: folder.join("ca.crt"),
+            ca_key: folder.join("ca.key"),
             serving_cert: folder.join("serving.crt"),
             serving_key: folder.join("serving.key"),
             account_key: folder.join("service-account.key"),
@@ -87,7 +89,6 @@ impl Pki {
 }
 
 impl PkiFiles {
-    /// The CA's key is not kept, since nothing is signed later.
     fn create(&self) -> Result<(), Error> {
         let mut ca = CertificateParams::default();
         ca.distinguished_name.push(DnType::CommonName, "keelson-sandbox-ca");
@@ -102,6 +103,7 @@ impl PkiFiles {
         let (serving_key, account_key) = (KeyPair::generate()?, KeyPair::generate()?);
 
         files::write_private(&self.ca, ca.pem())?;
+        files::write_private(&self.ca_key, ca.key().serialize_pem())?;
         files::write_private(&self.serving_cert, serving.signed_by(&serving_key, &ca)?.pem())?;
         files::write_private(&self.serving_key, serving_key.serialize_pem())?;
         files::write_private(&self.account_key, account_key.serialize_pem())?;

@@ -6,7 +6,7 @@ use std::{
 use futures::future::try_join_all;
 
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, HUB},
     error::Error,
     etcd::Etcd,
     options::{MemberKind, Options, Progress},
@@ -38,8 +38,7 @@ impl Sandbox {
         let servers = Servers::find_or_install(report).await?;
         let pki = Pki::load_or_create(&state.pki())?;
 
-        let names: Vec<_> =
-            iter::once("hub".into()).chain((1..=options.members).map(|n| format!("member{n}"))).collect();
+        let names: Vec<_> = iter::once(HUB.into()).chain((1..=options.members).map(|n| format!("member{n}"))).collect();
         let ports = state.assign_ports(&names, report)?;
         let prepare = |index: usize, kind| Cluster::prepare(&names[index], ports[index], kind, &servers, &state, &pki);
         let hub = prepare(0, MemberKind::Bare)?;

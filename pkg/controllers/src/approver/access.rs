@@ -1,0 +1,95 @@
+//! The hub's objects that an agent needs and may not create. Its Cluster owns them, so they go when it does.
+
+use k8s_openapi::api::{
+    coordination::v1::Lease,
+    core::v1::Secret,
+    rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding},
+};
+use keelson_api::{cluster::Cluster, keys::namespace};
+use keelson_core::{
+    enrolment::{self, rights},
+    meta::{self, MetaExt},
+    names::execution_namespace,
+};
+use keelson_runtime::{
+    Key,
+    api::{Api, Part},
+    patch,
+};
+use kube::{Resource, ResourceExt};
+use serde_json::{Value, json};
+
+use crate::{bootstrap, error::Setback, hub::Hub};
+
+/// Writes only what is missing or differs.
+pub(super) async fn equip(hub: &Hub, cluster: &Cluster) -> Result<(), Setback> {
+    let (name, outfit, connection) = (cluster.name_any(), Outfit { cluster }, &hub.connection);
+    if hub.namespace(&execution_namespace(&name)).is_none() {
+        let made = bootstrap::namespace(connection, &execution_namespace(&name)).await;
+        made.map_err(|error| Setback::Failed(error.to_string()))?;
+    }
+    if !hub.has_execution_namespace(&name) {
+        return Err(Setback::Waiting(format!("the namespace {}", execution_namespace(&name))));
+    }
+
+    let (secrets, mut owned) = (enrolment::secrets(&name), Vec::new());
+    for at in &secrets {
+        // A Secret that someone else made is neither adopted nor shown to the agent.
+        let stored =
+            outfit.ensure(&Api::of::<Secret>(connection), &Key::new(&at.namespace, &at.name), json!({})).await?;
+        owned.extend(outfit.owns(&stored).then_some(at.name.as_str()));
+    }
+    outfit.ensure(&Api::of::<Lease>(connection), &Key::new(namespace::CLUSTER, &name), json!({})).await?;
+
+    for grant in rights::of(&name, &owned) {
+        let key = Key::new(&grant.namespace, &grant.role.name);
+        let (roles, bindings) = if key.is_namespaced() {
+            (Api::of::<Role>(connection), Api::of::<RoleBinding>(connection))
+        } else {
+            (Api::of::<ClusterRole>(connection), Api::of::<ClusterRoleBinding>(connection))
+        };
+        outfit.converge(&roles, &key, json!({"rules": grant.rules})).await?;
+        outfit.converge(&bindings, &key, json!({"roleRef": grant.role, "subjects": [grant.subject]})).await?;
+    }
+    Ok(())
+}
+
+struct Outfit<'a> {
+    cluster: &'a Cluster,
+}
+
+impl Outfit<'_> {
+    fn owns(&self, object: &Value) -> bool {
+        rights::owner(&meta::of(object), &self.cluster.name_any()) == Some(self.cluster.metadata.uid())
+    }
+
+    /// `content` is an object that was written here.
+    fn owned(&self, key: &Key, mut content: Value) -> Value {
+        content["metadata"] = json!({"name": key.name(), "ownerReferences": [self.cluster.controller_owner_ref(&())]});
+        content
+    }
+
+    /// Returns the existing object, or else creates it with this content.
+    async fn ensure(&self, api: &Api, key: &Key, content: Value) -> Result<Value, Setback> {
+        if let Some(stored) = api.get(key).await? {
+            let stored: Value = stored.parse()?;
+            let metadata = meta::of(&stored);
+            if self.owns(&stored) || rights::owner(&metadata, &self.cluster.name_any()).is_none() {
+                return Ok(stored);
+            }
+            // It is an earlier Cluster's: it may hold that member's token, and the garbage collector is after it.
+            api.delete(key, metadata.uid()).await?;
+        }
+        Ok(api.create(key.namespace(), &self.owned(key, content)).await?.parse()?)
+    }
+
+    async fn converge(&self, api: &Api, key: &Key, content: Value) -> Result<(), Setback> {
+        let stored = self.ensure(api, key, content.clone()).await?;
+        let mut fields = content.as_object().into_iter().flatten();
+        if !self.owns(&stored) || fields.any(|(field, value)| stored.get(field) != Some(value)) {
+            let version = meta::of(&stored).resource_version.unwrap_or_default();
+            api.patch(key, Part::Main, &patch::guarded(self.owned(key, content), &version)).await?;
+        }
+        Ok(())
+    }
+}

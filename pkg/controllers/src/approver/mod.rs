@@ -1,0 +1,160 @@
+//! Approves agents' signing requests, and keeps up the rights of the agents that it has let in.
+//!
+//! ```text
+//! registration ──▶ Cluster, which holds the name ──▶ namespace, Secrets, Lease ──▶ roles ──▶ approval
+//! ```
+//!
+//! The approval is the last write, so a request stays pending until all that its agent needs is there.
+
+mod access;
+
+use std::{fmt, sync::Arc};
+
+use k8s_openapi::api::{
+    certificates::v1::{CertificateSigningRequest, CertificateSigningRequestCondition},
+    core::v1::Secret,
+};
+use keelson_api::cluster::Cluster;
+use keelson_core::{
+    enrolment::{
+        self,
+        approval::{self, Denial, Petition, Standing},
+    },
+    meta::MetaExt,
+};
+use keelson_runtime::{
+    Key,
+    api::{Api, Part},
+    cache::{Informer, Selection, Store, typed, unindexed},
+    queue::{Place, Priority, Queue, Reconciler, Requeue},
+};
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+
+use crate::{error::Setback, hub::Hub};
+
+/// One at a time, so that two applicants are never both judged free to take a name, an ID or a Secret.
+const WORKERS: usize = 1;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Task {
+    Review(Key),
+    Equip(Key),
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Review(request) => write!(f, "CertificateSigningRequest {request}"),
+            Self::Equip(cluster) => write!(f, "Cluster {cluster}"),
+        }
+    }
+}
+
+pub(crate) async fn run(hub: Arc<Hub>) {
+    let api = Api::of::<CertificateSigningRequest>(&hub.connection);
+    let mut informer = Informer::start(api, Selection::default(), typed::<CertificateSigningRequest>, unindexed);
+    let requests = loop {
+        match informer.synced().await {
+            Ok(store) => break store,
+            Err(obstacle) => tracing::warn!("no agent can register or renew its certificate: {obstacle}"),
+        }
+    };
+    let queue = Queue::new("agentCsrApproving", hub.options.backoff, &hub.metrics.queues, |_| Place::default());
+    let (for_requests, for_clusters) = (queue.clone(), queue.clone());
+    let _requests = requests.subscribe(move |change| {
+        if change.new.is_some_and(approval::is_pending) {
+            for_requests.add(Task::Review(change.key.clone()), change.priority);
+        }
+    });
+    let _clusters = hub.caches.clusters.subscribe(move |change| {
+        let is_news = change.is(|old, new| old.metadata.uid != new.metadata.uid || !enrolment::is_enrolled(old));
+        if is_news && change.new.is_some_and(enrolment::is_enrolled) {
+            for_clusters.add(Task::Equip(change.key.clone()), Priority::Backlog);
+        }
+    });
+    queue.run(WORKERS, Arc::new(Approver { hub: hub.clone(), requests })).await;
+}
+
+struct Approver {
+    hub: Arc<Hub>,
+    requests: Store<CertificateSigningRequest>,
+}
+
+impl Reconciler for Approver {
+    type Key = Task;
+    type Error = Setback;
+
+    async fn reconcile(&self, task: &Task) -> Result<Requeue, Setback> {
+        match task {
+            Task::Review(key) => self.review(key).await?,
+            Task::Equip(key) => {
+                let cluster = self.hub.caches.clusters.get(key);
+                if let Some(cluster) = cluster.filter(|it| enrolment::is_enrolled(it) && !it.metadata.is_deleting()) {
+                    access::equip(&self.hub, &cluster).await?;
+                }
+            }
+        }
+        Ok(Requeue::Never)
+    }
+}
+
+impl Approver {
+    async fn review(&self, key: &Key) -> Result<(), Setback> {
+        let Some(csr) = self.requests.get(key).filter(|csr| approval::is_pending(csr)) else { return Ok(()) };
+        let verdict = match approval::review(&csr) {
+            None => return Ok(()),
+            Some(Ok(petition)) => self.hear(&petition).await?.map(|()| petition),
+            Some(Err(denial)) => Err(denial),
+        };
+        let (type_, reason, message) = match verdict {
+            Ok(Petition::Register(name, _)) => ("Approved", "AgentRegistered", format!("{name} has registered")),
+            Ok(Petition::Renew(name)) => ("Approved", "AgentRenewed", format!("the agent of {name} asked for itself")),
+            Err(denial) => ("Denied", "AgentRefused", denial.to_string()),
+        };
+        let mut conditions = csr.status.as_ref().and_then(|status| status.conditions.clone()).unwrap_or_default();
+        conditions.push(CertificateSigningRequestCondition {
+            type_: type_.into(),
+            status: "True".into(),
+            reason: Some(reason.into()),
+            message: Some(message.clone()),
+            ..Default::default()
+        });
+        // The version ties the verdict to the request that was judged, and not to a later one of the same name.
+        let version = &csr.metadata.resource_version;
+        let patch =
+            Patch::Merge(json!({"metadata": {"resourceVersion": version}, "status": {"conditions": conditions}}));
+        let api = kube::Api::<CertificateSigningRequest>::all(self.hub.connection.client());
+        match api.patch_approval(key.name(), &PatchParams::default(), &patch).await {
+            Ok(_) => tracing::info!(request = key.name(), requester = csr.spec.username, "{type_}: {message}"),
+            // Its change or its deletion is on the way through the watch.
+            Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => {}
+            Err(error) => return Err(Setback::Failed(keelson_runtime::cause(&error))),
+        }
+        Ok(())
+    }
+
+    /// Judges a petition against what the hub holds now, and makes ready for a cluster that may register.
+    async fn hear(&self, petition: &Petition) -> Result<Result<(), Denial>, Setback> {
+        let (clusters, name) = (&self.hub.caches.clusters, petition.name().as_str());
+        let namesake = clusters.fetch(&Key::new("", name)).await?;
+        let mut secrets = Vec::new();
+        for at in enrolment::secrets(name).iter().filter(|_| namesake.is_none()) {
+            let secret = Api::of::<Secret>(&self.hub.connection).get(&Key::new(&at.namespace, &at.name)).await?;
+            secrets.extend(secret.map(|secret| secret.parse::<Secret>()).transpose()?.map(|secret| secret.metadata));
+        }
+        let all = clusters.all();
+        let others: Vec<&Cluster> = all.iter().filter(|(key, _)| key.name() != name).map(|(_, it)| &**it).collect();
+        let verdict = petition.judge(&Standing { namesake: namesake.as_ref(), others: &others, secrets: &secrets });
+
+        if let (Ok(()), Petition::Register(_, applicant)) = (&verdict, petition) {
+            let desired = applicant.cluster(name, namesake.as_ref());
+            let cluster = match &namesake {
+                Some(old) => clusters.update(Part::Main, old, &desired).await?.unwrap_or_else(|| desired.into()),
+                None => clusters.create("", &desired).await?,
+            };
+            access::equip(&self.hub, &cluster).await?;
+        }
+        Ok(verdict)
+    }
+}

@@ -1,0 +1,280 @@
+//! `keelson token`, `register` and `unregister`, the approver, and an agent with the identity that they give it.
+
+use std::{collections::BTreeSet, path::Path, thread};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::Request;
+use keelson_controllers::{Agent, AgentOptions, CancellationToken};
+use keelson_runtime::kubeconfig;
+use kube::Config;
+use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair};
+use tempfile::TempDir;
+
+use crate::harness::*;
+
+const AGENT: &str = "system:karmada:agent:member3";
+const AGENTS: &str = "system:karmada:agents";
+const REQUESTS: &str = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
+const CLUSTERS: &str = "/apis/cluster.karmada.io/v1alpha1/clusters";
+
+/// What `keelson token create` prints.
+#[derive(Clone)]
+struct Invitation {
+    endpoint: String,
+    token: String,
+    pin: String,
+}
+
+impl Invitation {
+    fn new(hub: &Server) -> Self {
+        let printed = keelson(&["token", "create", "--print-register-command", "--kubeconfig", hub.kubeconfig()]);
+        assert_eq!((printed.code, &*printed.stderr), (Some(0), ""));
+        let words: Vec<_> = printed.stdout.split_whitespace().collect();
+        let ["keelson", "register", endpoint, "--token", token, "--discovery-token-ca-cert-hash", pin] = words[..]
+        else {
+            panic!("{printed:?}")
+        };
+        Self { endpoint: endpoint.into(), token: token.into(), pin: pin.into() }
+    }
+
+    #[track_caller]
+    fn register(&self, member: &Server, flags: &[&str]) -> Outcome {
+        let Self { endpoint, token, pin } = self;
+        let args = ["register", endpoint, "--token", token, "--discovery-token-ca-cert-hash", pin];
+        keelson(&[&args[..], &["--kubeconfig", member.kubeconfig()], flags].concat())
+    }
+
+    fn bearer(&self, hub: &Server) -> Config {
+        let mut config = hub.cluster.config().clone();
+        config.auth_info.token = Some(self.token.as_str().into());
+        config
+    }
+}
+
+/// `member3`, registered until this is dropped.
+struct Registration<'a> {
+    fleet: &'a Exclusive,
+    invitation: Invitation,
+    identity: Config,
+    _folder: TempDir,
+}
+
+impl<'a> Registration<'a> {
+    fn new(fleet: &'a Exclusive, flags: &[&str]) -> Self {
+        fleet.until_namespaces_settle(&fleet.hub);
+        let (invitation, folder) = (Invitation::new(&fleet.hub), tempfile::tempdir().unwrap());
+        let path = folder.path().join("hub.kubeconfig");
+        invitation
+            .register(&fleet.spare, &[&["--write-kubeconfig", path.to_str().unwrap()], flags].concat())
+            .succeeds();
+        Self { fleet, invitation, identity: read(&path), _folder: folder }
+    }
+
+    /// Runs an agent with this identity for as long as `test` takes.
+    fn with_agent(&self, identity: &Config, configure: fn(&mut AgentOptions), test: impl FnOnce()) {
+        let (mut options, shutdown) = (AgentOptions::new("member3"), CancellationToken::new());
+        options.leader_election = None;
+        configure(&mut options);
+        let agent = Agent::new(identity.clone(), self.fleet.spare.cluster.config().clone(), options);
+        thread::scope(|scope| {
+            let _stop = shutdown.clone().drop_guard();
+            scope.spawn(|| block_on(agent.run(shutdown.clone())).unwrap());
+            self.fleet.hub.until_condition(&cluster("member3"), "Ready", "True");
+            test();
+        });
+    }
+
+    fn unregister(&self, flags: &[&str]) -> Outcome {
+        let (hub, member) = (self.fleet.hub.kubeconfig(), self.fleet.spare.kubeconfig());
+        keelson(&[&["unregister", "member3", "--karmada-config", hub, "--cluster-kubeconfig", member], flags].concat())
+    }
+}
+
+impl Drop for Registration<'_> {
+    fn drop(&mut self) {
+        self.unregister(&["--wait=1s", "--force"]);
+    }
+}
+
+fn read(path: &Path) -> Config {
+    block_on(kubeconfig::read(Some(path), None)).unwrap()
+}
+
+/// The answer's status and body. A patch is a merge patch.
+fn ask(who: &Config, method: &str, path: &str, body: &Value) -> (u16, Value) {
+    let format = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+    let request = Request::builder().method(method).uri(path).header("content-type", format);
+    let request = request.body(if body.is_null() { Vec::new() } else { body.to_string().into() }).unwrap();
+    match block_on(async { keelson_runtime::client::connect(who).unwrap().request(request).await }) {
+        Ok(answer) => (200, answer),
+        Err(kube::Error::Api(status)) => (status.code, Value::Null),
+        Err(error) => panic!("{method} {path}: {error}"),
+    }
+}
+
+fn request_certificate(who: &Config, user: &str, groups: &[&str]) -> (u16, Value) {
+    let mut params = CertificateParams::default();
+    params.distinguished_name = DistinguishedName::new();
+    // The library keeps one value for each type, so a second organisation goes in under the bare identifier.
+    let types = [DnType::OrganizationName, DnType::CustomDnType(vec![2, 5, 4, 10])];
+    types.into_iter().zip(groups).for_each(|(kind, &group)| params.distinguished_name.push(kind, group));
+    params.distinguished_name.push(DnType::CommonName, user);
+    let request = params.serialize_request(&KeyPair::generate().unwrap()).unwrap().pem().unwrap();
+    let spec = json!({
+        "request": BASE64_STANDARD.encode(request),
+        "signerName": "kubernetes.io/kube-apiserver-client",
+        "usages": ["digital signature", "key encipherment", "client auth"],
+    });
+    ask(who, "POST", REQUESTS, &json!({"metadata": {"generateName": "test-"}, "spec": spec}))
+}
+
+fn kubeconfig_secret() -> Value {
+    object("v1", "Secret", "karmada-system", "karmada-kubeconfig")
+}
+
+#[test]
+fn a_registered_agent_does_its_work_and_can_reach_nothing_else() {
+    let fleet = Fleet::exclusive();
+    let (hub, spare, ns) = (&fleet.hub, &fleet.spare, &fleet.ns);
+    let registration = Registration::new(&fleet, &["--cluster-region=north"]);
+    let (agent, token) = (&registration.identity, &registration.invitation.bearer(hub));
+    let pod = object("apps/v1", "Deployment", "karmada-system", "karmada-agent");
+    assert!(spare.get(&pod).to_string().contains("--cluster-name=member3"));
+    assert!(hub.get(&cluster("member3")).resembles(&json!({"spec": {"syncMode": "Pull", "region": "north"}})));
+
+    let (works, secrets) = ("/apis/work.karmada.io/v1alpha1", "/api/v1/namespaces/karmada-cluster/secrets");
+    let (nothing, new) = (Value::Null, json!({"metadata": {"name": "new"}}));
+    let forbidden = [
+        (agent, "GET", format!("{works}/namespaces/karmada-es-member1/works"), &nothing),
+        (agent, "GET", format!("{works}/works"), &nothing),
+        (agent, "GET", format!("{CLUSTERS}/member1"), &nothing),
+        (agent, "GET", CLUSTERS.into(), &nothing),
+        (agent, "GET", format!("{secrets}/member1"), &nothing),
+        (agent, "GET", secrets.into(), &nothing),
+        (agent, "GET", "/apis/coordination.k8s.io/v1/namespaces/karmada-cluster/leases/member1".into(), &nothing),
+        (agent, "GET", REQUESTS.into(), &nothing),
+        (agent, "POST", secrets.into(), &new),
+        (agent, "POST", CLUSTERS.into(), &new),
+        (agent, "PATCH", format!("{CLUSTERS}/member3"), &json!({"spec": {"syncMode": "Push"}})),
+        (token, "GET", REQUESTS.into(), &nothing),
+        (token, "GET", format!("{CLUSTERS}/member3"), &nothing),
+        (token, "POST", "/apis/rbac.authorization.k8s.io/v1/clusterroles".into(), &new),
+    ];
+    for (who, method, path, body) in forbidden {
+        assert_eq!(ask(who, method, &path, body).0, 403, "{method} {path}");
+    }
+
+    registration.with_agent(
+        agent,
+        |_| {},
+        || {
+            let web = deployment(ns, "web", 2);
+            hub.propagate(&web, on(&["member3"]));
+            spare.patch_status(&web, json!({"replicas": 2, "readyReplicas": 2}));
+            hub.until_like(&web, json!({"status": {"readyReplicas": 2}}));
+            hub.until_like(&lease("karmada-cluster", "member3"), json!({"spec": {"holderIdentity": "member3"}}));
+            let credentials = object("v1", "Secret", "karmada-cluster", "member3");
+            hub.until(&credentials, "holds the member's token", |secret| secret["data"]["token"].is_string());
+
+            registration.unregister(&[]).succeeds();
+            assert!(!spare.has(&web) && !spare.has(&pod) && !spare.has(&kubeconfig_secret()));
+        },
+    );
+    hub.until_gone(&cluster_role("system:karmada:member3:agent"));
+    eventually("the agent has no rights", || ask(agent, "GET", &format!("{secrets}/member3"), &nothing).0 == 403);
+}
+
+#[test]
+fn only_the_holder_of_a_name_gets_its_identity() {
+    let fleet = Fleet::exclusive();
+    let (hub, spare) = (&fleet.hub, &fleet.spare);
+    let registration = Registration::new(&fleet, &[]);
+    let (invitation, first) = (&registration.invitation, spare.get(&kubeconfig_secret()));
+
+    invitation.register(&fleet.m2, &["--cluster-name=member3"]).fails_with(1, &["belongs to a different cluster"]);
+    invitation.register(spare, &["--cluster-name=member1"]).fails_with(1, &["belongs to a different cluster"]);
+    invitation.register(spare, &["--cluster-name=alias"]).fails_with(1, &["under another name"]);
+    assert!(!fleet.m2.has(&kubeconfig_secret()) && !hub.has(&cluster("alias")));
+    let again = invitation.register(spare, &["--wait=1ms"]);
+    assert!(again.stdout.contains("had already") && again.stderr.contains("has not reported yet"), "{again:?}");
+    assert_eq!(spare.get(&first).version(), first.version());
+    spare.delete(&first);
+    invitation.register(spare, &["--wait=0"]).succeeds();
+    assert!(spare.get(&first)["data"].is_object() && spare.get(&first)["data"] != first["data"]);
+
+    let (agent, token) = (&registration.identity, &invitation.bearer(hub));
+    let (_, unrelated) = request_certificate(hub.cluster.config(), "alice", &["developers"]);
+    let refused: [(_, _, &[&str], _); 5] = [
+        (agent, "system:karmada:agent:member1", &[AGENTS], "only that agent itself"),
+        (agent, AGENT, &[AGENTS, "operators"], "subject must be exactly"),
+        (token, "admin", &["developers"], "subject must be exactly"),
+        (token, AGENT, &[AGENTS], "does not describe the cluster"),
+        (token, "system:karmada:agent:rbac-generator", &[AGENTS], "is reserved"),
+    ];
+    for (who, user, groups, reason) in refused {
+        hub.until_condition_says(&request_certificate(who, user, groups).1, "Denied", "True", &[reason]);
+    }
+    // The API server turns this one away before the manager sees it.
+    assert_eq!(request_certificate(agent, AGENT, &[AGENTS, "system:masters"]).0, 403);
+    hub.until_condition(&request_certificate(agent, AGENT, &[AGENTS]).1, "Approved", "True");
+    assert_eq!(hub.get(&unrelated)["status"], json!({}));
+}
+
+#[test]
+fn a_wrong_hash_or_token_registers_nothing() {
+    let fleet = Fleet::exclusive();
+    let (hub, spare, good) = (&fleet.hub, &fleet.spare, Invitation::new(&fleet.hub));
+    let (id, secret) = good.token.split_once('.').unwrap();
+    let cases = [
+        (Invitation { pin: format!("sha256:{}", "0".repeat(64)), ..good.clone() }, "30s", "does not match --discovery"),
+        (Invitation { token: format!("{id}.{}", "0".repeat(16)), ..good.clone() }, "30s", "does not match the token"),
+        (Invitation { token: format!("000000.{secret}"), ..good.clone() }, "3s", "knows no token"),
+        (Invitation { token: format!("{id}-{secret}"), ..good.clone() }, "30s", "cannot use --token"),
+    ];
+    for (invitation, timeout, fault) in cases {
+        let outcome = invitation.register(spare, &["--discovery-timeout", timeout]);
+        outcome.fails_with(1, &[fault]);
+        assert!(!outcome.stderr.contains(secret));
+    }
+    assert!(good.register(spare, &["--dry-run"]).stdout.contains("would create Deployment"));
+    assert!(!hub.has(&cluster("member3")) && !spare.has(&kubeconfig_secret()));
+
+    let token = |args: &[&str]| keelson(&[&["token"], args, &["--kubeconfig", hub.kubeconfig()]].concat());
+    let listed = token(&["list"]).stdout;
+    assert!(listed.contains(id) && !listed.contains(secret), "{listed}");
+    token(&["delete", &good.token]).succeeds();
+    token(&["delete", id]).fails_with(1, &["no token"]);
+}
+
+#[test]
+fn an_agent_renews_its_certificate_and_carries_on_with_the_new_one() {
+    let fleet = Fleet::exclusive();
+    let (hub, spare, ns) = (&fleet.hub, &fleet.spare, &fleet.ns);
+    let registration = Registration::new(&fleet, &["--cert-expiration-seconds=600"]);
+    let first = spare.get(&kubeconfig_secret());
+    // The API server notes on each request which certificate was shown with it.
+    let certificates_shown = || -> BTreeSet<String> {
+        let all = hub.list(&object("certificates.k8s.io/v1", "CertificateSigningRequest", "", ""), "");
+        let renewals =
+            all.iter().filter(|it| it["spec"]["username"] == AGENT && it["spec"]["expirationSeconds"] == 600);
+        renewals.map(|it| it["spec"]["extra"]["authentication.kubernetes.io/credential-id"].to_string()).collect()
+    };
+    let always_due = |options: &mut AgentOptions| {
+        let rotation = options.cert_rotation.as_mut().unwrap();
+        (rotation.remaining_threshold, rotation.check_period) = (0.9, std::time::Duration::from_secs(1));
+    };
+    registration.with_agent(&registration.identity, always_due, || {
+        eventually("the agent has used three certificates", || certificates_shown().len() >= 3);
+        assert!(spare.get(&first)["data"] != first["data"]);
+        hub.propagate(&config_map(ns, "after-renewal"), on(&["member3"]));
+    });
+
+    // A start from an expired file, which the hub no longer takes, goes on with the Secret.
+    let (mut expired, key) = (CertificateParams::default(), KeyPair::generate().unwrap());
+    expired.distinguished_name.push(DnType::CommonName, AGENT);
+    expired.not_after = rcgen::date_time_ymd(2000, 1, 1);
+    let mut stale = registration.identity.clone();
+    stale.auth_info.client_certificate_data = Some(BASE64_STANDARD.encode(expired.self_signed(&key).unwrap().pem()));
+    stale.auth_info.client_key_data = Some(BASE64_STANDARD.encode(key.serialize_pem()).into());
+    registration.with_agent(&stale, |_| {}, || drop(hub.propagate(&config_map(ns, "restarted"), on(&["member3"]))));
+}
