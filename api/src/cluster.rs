@@ -10,6 +10,8 @@ use crate::meta::{Conditions, Quantity, ResourceList, StringMap, Taint};
 pub const READY: &str = "Ready";
 /// The condition that says whether `status.apiEnablements` lists every group that the member serves.
 pub const COMPLETE_API_ENABLEMENTS: &str = "CompleteAPIEnablements";
+/// Keelson's own condition, which is there, and False, while a watch of the member keeps failing.
+pub const COMPLETE_WATCHES: &str = "CompleteWatches";
 
 /// How a member is reached, and what the scheduler should know of it.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -5,12 +5,18 @@ use keelson_runtime::{api, queue::Failure};
 /// Nothing announces that a webhook is back, short of calling it.
 const INTERPRETER_RETRY: Duration = Duration::from_secs(3);
 
-/// Why a manager could not start, or had to stop.
+/// Why a manager or an agent could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     #[error("cannot use the hub's kubeconfig: {0}")]
     Config(String),
+    #[error("cannot use the member's kubeconfig: {0}")]
+    MemberConfig(String),
+    #[error("{0}")]
+    Options(String),
+    #[error("cannot register with the hub: {0}")]
+    Refused(String),
     #[error("cannot reach the hub at {url}: {cause}")]
     Unreachable { url: String, cause: String },
     #[error("cannot listen on {address}: {cause}")]

@@ -24,6 +24,12 @@ impl Mandate {
     }
 }
 
+/// A name for this process that no other candidate has.
+pub(crate) fn identity() -> String {
+    let host = std::env::var("HOSTNAME").unwrap_or_default();
+    format!("{}_{}", if host.is_empty() { "keelson" } else { &host }, fresh_id())
+}
+
 pub(crate) struct Leadership {
     controllers: Candidate,
     scheduler: Candidate,
@@ -32,8 +38,7 @@ pub(crate) struct Leadership {
 
 impl Leadership {
     pub(crate) fn new(hub: &Connection, namespace: &str, election: &LeaderElection, mandate: &Mandate) -> Self {
-        let host = std::env::var("HOSTNAME").unwrap_or_default();
-        let identity = format!("{}_{}", if host.is_empty() { "keelson" } else { &host }, fresh_id());
+        let identity = identity();
         let candidate =
             |name, fence: &Fence| Candidate::new(hub, namespace, name, &identity, election.timing, fence.clone());
         Self {

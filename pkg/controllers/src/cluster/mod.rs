@@ -1,5 +1,7 @@
 //! The hub's side of a cluster: its finalizer, defaults, health taints and execution namespace, and its removal.
 
+pub(crate) mod gauges;
+pub(crate) mod monitor;
 mod removal;
 
 use std::sync::Arc;

@@ -31,6 +31,12 @@ use crate::{
 
 const WRITES_AT_ONCE: usize = 16;
 const POLL_PERIOD: Duration = Duration::from_millis(500);
+/// Put on Works by controllers of Karmada that Keelson lacks. Left alone, they would hold the namespace for ever.
+const UNATTENDED_FINALIZERS: [&str; 3] = [
+    "karmada.io/endpointslice-controller",
+    "karmada.io/mcs-endpointslice-collect-controller",
+    "karmada.io/mcs-endpointslice-dispatch-controller",
+];
 
 /// The least that has been left to do, and since when.
 pub(super) struct Headway {
@@ -51,6 +57,7 @@ impl Clusters {
         let (going, standing): (Vec<_>, Vec<_>) = works.iter().cloned().partition(|work| work.metadata.is_deleting());
         let deleted = all(standing, |work| self.delete(work, keeps_all)).await;
         let left = all(bindings.clone(), |binding| self.leave(binding, name)).await;
+        let freed = all(going.clone(), |work| self.release(work, &UNATTENDED_FINALIZERS)).await;
         let held: Vec<_> = going.into_iter().filter(|work| work.metadata.has_finalizer(finalizer::WORK)).collect();
         if !held.is_empty() && (is_stalled || !is_ready(cluster)) {
             let some: Vec<_> =
@@ -65,7 +72,7 @@ impl Clusters {
             return all(held, |work| self.abandon(work)).await.map(|()| Requeue::After(POLL_PERIOD));
         }
         if !is_stalled {
-            deleted.and(left)?;
+            deleted.and(left).and(freed)?;
             if !works.is_empty() {
                 return Ok(Requeue::After(POLL_PERIOD));
             }
@@ -117,8 +124,15 @@ impl Clusters {
     }
 
     async fn abandon(&self, work: Arc<Work>) -> Result<(), Setback> {
+        self.release(work, &[finalizer::WORK]).await
+    }
+
+    async fn release(&self, work: Arc<Work>, finalizers: &[&str]) -> Result<(), Setback> {
+        if !finalizers.iter().any(|finalizer| work.metadata.has_finalizer(finalizer)) {
+            return Ok(());
+        }
         let mut released = Work::clone(&work);
-        released.metadata.remove_finalizer(finalizer::WORK);
+        finalizers.iter().for_each(|finalizer| released.metadata.remove_finalizer(finalizer));
         Ok(self.hub.caches.works.update(Part::Main, &work, &released).await.map(drop)?)
     }
 

@@ -10,6 +10,7 @@ mod report;
 use std::{sync::Arc, time::Instant};
 
 use dashmap::DashMap;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::work::{APPLIED, Work};
 use keelson_core::{
     copy,
@@ -21,18 +22,18 @@ use keelson_core::{
 use keelson_interpreter::{Ready, has_finished};
 use keelson_runtime::{
     Key, Object,
-    api::Part,
+    api::{self, Part},
     cache::{Change, Selection, Store, unindexed},
     client::Connection,
     discovery::Discovery,
-    queue::{Place, Priority, Queue, Reconciler, Requeue},
+    patch,
+    queue::{Backoff, Place, Priority, Queue, Reconciler, Requeue},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(crate) use self::apply::DEPENDENCY_PATIENCE;
 use self::memory::Memory;
 use crate::{
-    Controller, Options,
     error::Setback,
     events::Events,
     hub::{fresh_id, index},
@@ -50,7 +51,18 @@ pub(crate) trait Outlook: Send + Sync {
     fn awaits_dependencies(&self, cluster: &str, work: &Work) -> bool;
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
+    pub(crate) backoff: Backoff,
+    pub(crate) workers: usize,
+    /// Whether the member is written to.
+    pub(crate) applies: bool,
+    /// Whether the status of the copies goes into their Works.
+    pub(crate) reflects: bool,
+}
+
 /// The hub, as an executor sees it.
+#[derive(Clone)]
 pub(crate) struct Upstream {
     pub(crate) works: Store<Work>,
     pub(crate) interpreter: Ready,
@@ -78,7 +90,7 @@ impl Executor {
         member: &Connection,
         discovery: &Arc<Discovery>,
         hub: Upstream,
-        options: &Options,
+        Settings { backoff, workers, applies, reflects }: Settings,
     ) -> Arc<Self> {
         let copies = Source {
             connection: member.clone(),
@@ -103,10 +115,10 @@ impl Executor {
             cluster: cluster.into(),
             namespace: execution_namespace(cluster),
             kinds: Kinds::new(&kind_queue, copies, &hub.metrics),
-            queue: Queue::new(&work_queue, options.backoff, &hub.metrics.queues, place),
-            workers: options.concurrency.works,
-            applies: options.controllers.contains(&Controller::Execution),
-            reflects: options.controllers.contains(&Controller::WorkStatus),
+            queue: Queue::new(&work_queue, backoff, &hub.metrics.queues, place),
+            workers,
+            applies,
+            reflects,
             memory: DashMap::new(),
             hub,
         })
@@ -156,7 +168,23 @@ impl Executor {
         if metadata == work.metadata {
             return Ok(work);
         }
-        Ok(self.hub.works.update(Part::Main, &work, &Work { metadata, ..Work::clone(&work) }).await?.unwrap_or(work))
+        Ok(self.set_metadata(&work, metadata).await?)
+    }
+
+    /// Provided that `work` is still current.
+    async fn set_metadata(&self, work: &Work, metadata: ObjectMeta) -> Result<Arc<Work>, api::Error> {
+        let (works, key) = (&self.hub.works, Key::of(work));
+        let difference = patch::between(&json!({"metadata": work.metadata}), &json!({"metadata": metadata}));
+        match works.amend(Part::Main, work, difference.unwrap_or_else(|| json!({}))).await {
+            // The role that Karmada gives an agent allows only an update. The rest goes back as it was read, since
+            // our types drop the fields that they don't know.
+            Err(refusal) if refusal.is_forbidden() => {
+                let mut whole: Value = works.api().get(&key).await?.ok_or(refusal)?.parse()?;
+                whole.map_at(&[]).insert("metadata".into(), json!(metadata));
+                works.replace(&key, Part::Main, &whole).await
+            }
+            outcome => outcome,
+        }
     }
 }
 

@@ -7,7 +7,6 @@ use keelson_core::{
     object::{ObjectExt, ObjectId},
 };
 use keelson_runtime::{api::Part, patch};
-use serde_json::json;
 
 use super::{Executor, Manifest, apply::Hitch};
 use crate::{error::Setback, kinds::Kind, metrics};
@@ -38,7 +37,7 @@ impl Executor {
         }
         let mut metadata = work.metadata.clone();
         metadata.remove_finalizer(finalizer::WORK);
-        match self.hub.works.amend(Part::Main, work, json!({"metadata": {"finalizers": metadata.finalizers}})).await {
+        match self.set_metadata(work, metadata).await {
             Err(error) if !error.is_not_found() => Err(error.into()),
             _ => Ok(()),
         }
@@ -53,8 +52,11 @@ impl Executor {
             return Ok(());
         };
         let api = self.api(manifest)?;
-        let outcome = if work.spec.preserve_resources_on_deletion == Some(true) {
-            let how = if self.hub.outlook.is_leaving(&self.cluster) { Release::UntilRejoin } else { Release::ForGood };
+        let is_leaving = self.hub.outlook.is_leaving(&self.cluster);
+        // Karmada's manager doesn't mark a leaving cluster's namespaces as preserved.
+        let holds_local_objects = is_leaving && manifest.object.group_kind() == ("", "Namespace");
+        let outcome = if work.spec.preserve_resources_on_deletion == Some(true) || holds_local_objects {
+            let how = if is_leaving { Release::UntilRejoin } else { Release::ForGood };
             let release = patch::guarded(copy::release(how), existing.str_at(&["metadata", "resourceVersion"]));
             api.patch(&manifest.key, Part::Main, &release).await.map(drop)
         } else if crate::hub::is_deleting(&existing) {

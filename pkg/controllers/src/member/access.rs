@@ -1,18 +1,24 @@
 //! A member's address and credentials, as its Cluster and its Secret give them.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use k8s_openapi::api::core::v1::Secret;
-use keelson_api::cluster::{ClusterSpec, SecretReference};
+use keelson_api::{
+    cluster::{ClusterSpec, SecretReference},
+    meta::StringMap,
+};
 use kube::{
     Config,
     config::{AuthInfo, Cluster, Context, KubeConfigOptions, Kubeconfig, NamedAuthInfo, NamedCluster, NamedContext},
 };
 
 /// The part of a Cluster's spec that a client depends on.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Endpoint {
+    pub(super) id: String,
     url: String,
     proxy_url: String,
+    proxy_headers: StringMap,
     is_insecure: bool,
     pub(super) secret: Option<SecretReference>,
 }
@@ -20,11 +26,26 @@ pub(super) struct Endpoint {
 impl Endpoint {
     pub(super) fn of(spec: &ClusterSpec) -> Self {
         Self {
+            id: spec.id.clone(),
             url: spec.api_endpoint.clone(),
             proxy_url: spec.proxy_url.clone(),
+            proxy_headers: spec.proxy_header.clone(),
             is_insecure: spec.insecure_skip_tls_verification,
             secret: spec.secret_ref.clone(),
         }
+    }
+
+    /// An error names the header, and never its value, which is often a password.
+    pub(super) fn proxy_headers(&self) -> Result<HeaderMap, String> {
+        let mut headers = HeaderMap::new();
+        for (name, values) in &self.proxy_headers {
+            for value in values.split(',') {
+                let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
+                let appended = header.and_then(|(name, value)| headers.try_append(name, value).ok());
+                appended.ok_or_else(|| format!("{name:?} in spec.proxyHeader is not a valid HTTP header"))?;
+            }
+        }
+        Ok(headers)
     }
 
     /// An error says what to correct.

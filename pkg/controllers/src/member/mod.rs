@@ -1,53 +1,47 @@
 //! One task for each push member, with its own client, probe and executor, so that a member's trouble stays its own.
 //!
-//! The task starts afresh when the endpoint or the credentials change. The executor runs only while the Cluster is
-//! Ready, and starts with empty caches each time: nothing from before an outage is trusted after it.
+//! The task starts afresh when the endpoint or the credentials change. What it does once it has a client is in
+//! `attendant`, which an agent runs too.
 
 mod access;
+mod attendant;
+mod census;
 mod outlook;
 mod probe;
+mod report;
 
-use std::{
-    convert::Infallible,
-    future::pending,
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::{convert::Infallible, future::pending, sync::Arc, time::Duration};
 
 use dashmap::DashMap;
 use k8s_openapi::api::core::v1::Secret;
 use keelson_api::cluster::SyncMode;
-use keelson_core::{meta::MetaExt, names::cluster_of};
+use keelson_core::meta::MetaExt;
 use keelson_runtime::{
     Key,
     api::Api,
     cache::{Informer, Selection, typed, unindexed},
     client::Connection,
-    discovery::Discovery,
     queue::{Reconciler, Requeue},
 };
-use tokio::{
-    sync::{Notify, watch},
-    time::{Instant, sleep},
-};
+use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use self::{
-    access::Endpoint,
-    probe::{Finding, Reporter},
+use self::access::Endpoint;
+pub(crate) use self::{
+    attendant::{Attendant, Duties, Executors},
+    census::synced,
+    probe::identity,
+    report::Reporter,
 };
 use crate::{
     Controller,
     error::Setback,
-    execution::{Executor, Upstream},
+    execution::{self, Executor, Upstream},
     hub::{Hub, is_ready},
 };
 
 /// How often a member's task is checked for having died.
 const REVIEW_PERIOD: Duration = Duration::from_secs(10);
-const AFTER_A_CONFLICT: Duration = Duration::from_millis(100);
-
-type Executors = Arc<DashMap<String, Weak<Executor>>>;
 
 struct Attendance {
     uid: String,
@@ -64,13 +58,8 @@ struct Members {
 
 pub(crate) async fn run(hub: Arc<Hub>) {
     let executors = Executors::default();
-    let members = Arc::new(Members { hub: hub.clone(), attended: DashMap::new(), executors: executors.clone() });
-    let _subscription = hub.caches.works.subscribe(move |change| {
-        if let Some(executor) = cluster_of(change.key.namespace()).and_then(|cluster| executors.get(cluster)?.upgrade())
-        {
-            executor.work_changed(change);
-        }
-    });
+    let _subscription = executors.follow(&hub.caches.works);
+    let members = Arc::new(Members { hub: hub.clone(), attended: DashMap::new(), executors });
     hub.queues.members.run(1, members).await;
 }
 
@@ -91,19 +80,14 @@ impl Reconciler for Members {
             }
         }
         let Some(((uid, endpoint), cluster)) = wanted.zip(cluster.as_ref()) else {
-            self.executors.remove(name);
+            self.executors.forget(name);
             Executor::queue_names(name).iter().for_each(|queue| self.hub.metrics.queues.forget(queue));
             return Ok(Requeue::Never);
         };
         let attendance = self.attended.entry(name.clone()).or_insert_with(|| {
-            let (is_ready, readiness) = watch::channel(false);
-            let member = Member {
-                hub: self.hub.clone(),
-                name: name.clone(),
-                endpoint: endpoint.clone(),
-                readiness,
-                executors: self.executors.clone(),
-            };
+            let (is_ready, is_open) = watch::channel(false);
+            let attendant = self.attendant(name, &endpoint.id, is_open);
+            let member = Member { hub: self.hub.clone(), endpoint: endpoint.clone(), attendant };
             Attendance {
                 uid: uid.into(),
                 endpoint,
@@ -116,15 +100,37 @@ impl Reconciler for Members {
     }
 }
 
-struct Member {
-    hub: Arc<Hub>,
-    name: String,
-    endpoint: Endpoint,
-    readiness: watch::Receiver<bool>,
-    executors: Executors,
+impl Members {
+    fn attendant(&self, name: &str, id: &str, is_open: watch::Receiver<bool>) -> Attendant {
+        let (hub, options) = (&self.hub, &self.hub.options);
+        let upstream = Upstream {
+            works: hub.caches.works.clone(),
+            interpreter: hub.interpreter.clone(),
+            events: hub.events.clone(),
+            metrics: hub.metrics.clone(),
+            outlook: hub.clone(),
+        };
+        let duties = Duties {
+            execution: execution::Settings {
+                backoff: options.backoff,
+                workers: options.concurrency.works,
+                applies: hub.runs(Controller::Execution),
+                reflects: hub.runs(Controller::WorkStatus),
+            },
+            timing: options.clusters.clone(),
+            reports: hub.runs(Controller::ClusterStatus),
+            counts: options.resource_modeling,
+        };
+        let (clusters, executors) = (hub.caches.clusters.clone(), self.executors.clone());
+        Attendant { name: name.into(), id: id.into(), clusters, upstream, duties, is_open, executors }
+    }
 }
 
-type Link = (Connection, Arc<Discovery>);
+struct Member {
+    hub: Arc<Hub>,
+    endpoint: Endpoint,
+    attendant: Attendant,
+}
 
 impl Member {
     async fn attend(self) -> Infallible {
@@ -141,7 +147,9 @@ impl Member {
         let secrets = loop {
             let reporting = async {
                 match obstacle.take() {
-                    Some(cause) => self.probe(Err(&format!("its Secret can't be read: {cause}")), &mut reporter).await,
+                    Some(cause) => {
+                        self.attendant.lament(&format!("its Secret can't be read: {cause}"), &mut reporter).await
+                    }
                     None => pending().await,
                 }
             };
@@ -169,66 +177,12 @@ impl Member {
 
     async fn serve(&self, secret: Option<&Secret>, reporter: &mut Reporter) -> Infallible {
         let connection = self.endpoint.config(secret).await.and_then(|config| {
-            Connection::new(&config, Some(self.hub.options.member_rate_limit), self.hub.fence())
-                .map_err(|error| error.to_string())
+            let (headers, limit) = (self.endpoint.proxy_headers()?, Some(self.hub.options.member_rate_limit));
+            Connection::with_proxy_headers(&config, headers, limit, self.hub.fence()).map_err(|error| error.to_string())
         });
-        match connection.map(|connection| (connection.clone(), Arc::new(Discovery::new(&connection)))) {
-            Ok(link) => futures::future::join(self.probe(Ok(&link), reporter), self.execute(&link)).await.0,
-            Err(cause) => self.probe(Err(&cause), reporter).await,
+        match connection {
+            Ok(connection) => self.attendant.serve(&connection, reporter).await,
+            Err(cause) => self.attendant.lament(&cause, reporter).await,
         }
-    }
-
-    async fn probe(&self, link: Result<&Link, &str>, reporter: &mut Reporter) -> Infallible {
-        let (hub, mut was_healthy) = (&self.hub, true);
-        if !hub.runs(Controller::ClusterStatus) {
-            return pending().await;
-        }
-        loop {
-            let started = Instant::now();
-            let finding = match link {
-                Ok((connection, discovery)) => probe::examine(connection, discovery).await,
-                Err(cause) => Finding::without_access(cause),
-            };
-            let is_healthy = matches!(finding, Finding::Healthy { .. });
-            if is_healthy
-                && !was_healthy
-                && let Some(executor) = self.executors.get(&self.name).and_then(|it| it.upgrade())
-            {
-                executor.retry_failed();
-            }
-            was_healthy = is_healthy;
-            let outcome = reporter.report(hub, &self.name, &finding, started).await;
-            hub.metrics.sync_cluster_status.observe(started.into_std(), &[("member_cluster", &self.name)]);
-            match outcome {
-                Err(error) if error.is_conflict() => sleep(AFTER_A_CONFLICT).await,
-                outcome => {
-                    if let Err(error) = outcome {
-                        tracing::warn!(cluster = self.name, "cannot write the Cluster's status: {error}");
-                    }
-                    sleep(hub.options.clusters.status_period).await;
-                }
-            }
-        }
-    }
-
-    async fn execute(&self, (connection, discovery): &Link) -> Infallible {
-        let (hub, mut readiness) = (&self.hub, self.readiness.clone());
-        let is_enabled = hub.runs(Controller::Execution) || hub.runs(Controller::WorkStatus);
-        while is_enabled && readiness.wait_for(|is_ready| *is_ready).await.is_ok() {
-            let upstream = Upstream {
-                works: hub.caches.works.clone(),
-                interpreter: hub.interpreter.clone(),
-                events: hub.events.clone(),
-                metrics: hub.metrics.clone(),
-                outlook: hub.clone(),
-            };
-            let executor = Executor::new(&self.name, connection, discovery, upstream, &hub.options);
-            self.executors.insert(self.name.clone(), Arc::downgrade(&executor));
-            let outage = async { readiness.wait_for(|is_ready| !is_ready).await.is_ok() };
-            if !tokio::select! { is_attended = outage => is_attended, () = executor.run() => true } {
-                break;
-            }
-        }
-        pending().await
     }
 }

@@ -1,23 +1,17 @@
-//! Asks a member how it is, and writes the answer to its Cluster's status when it has changed.
+//! Asks a member who it is and how it is.
 
 use std::{sync::Arc, time::Duration};
 
-use keelson_api::{
-    cluster::{ApiEnablement, COMPLETE_API_ENABLEMENTS, Cluster, ClusterStatus, READY, ServedResource},
-    meta::Condition,
-};
+use k8s_openapi::api::core::v1::Namespace;
 use keelson_runtime::{
-    api::{self, Part},
+    Key,
+    api::{self, Api},
     client::Connection,
     discovery::{Catalog, Discovery},
 };
+use kube::ResourceExt;
 use serde::Deserialize;
-use tokio::time::{Instant, timeout};
-
-use crate::{
-    ClusterTiming,
-    hub::{Hub, now},
-};
+use tokio::{sync::watch, time::timeout};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 
@@ -31,6 +25,10 @@ pub(super) enum Finding {
         reason: &'static str,
         message: String,
     },
+    /// Another cluster answers at the member's address.
+    Stranger {
+        message: String,
+    },
 }
 
 impl Finding {
@@ -39,13 +37,56 @@ impl Finding {
     }
 }
 
-pub(super) async fn examine(member: &Connection, discovery: &Discovery) -> Finding {
+/// The UID of kube-system, which tells clusters apart whatever their addresses.
+pub(crate) async fn identity(member: &Connection) -> Result<String, api::Error> {
+    let Some(namespace) = Api::of::<Namespace>(member).get(&Key::new("", "kube-system")).await? else {
+        let message = "the namespace kube-system does not exist".into();
+        return Err(api::Error::Refused(Box::new(api::Refusal { code: 404, message, ..Default::default() })));
+    };
+    Ok(namespace.parse::<Namespace>()?.uid().unwrap_or_default())
+}
+
+/// `is_identified` is told whether the server is the cluster with this ID, as soon as that is known.
+pub(super) async fn examine(
+    member: &Connection,
+    discovery: &Discovery,
+    id: &str,
+    is_identified: &watch::Sender<bool>,
+) -> Finding {
+    let doubt = async {
+        let found = match id {
+            "" => None,
+            _ => match timeout(DEADLINE, identity(member)).await {
+                Ok(Ok(found)) => Some(found),
+                // An administrator may have narrowed the role, and then the address has to be believed.
+                Ok(Err(error)) if error.is_forbidden() => None,
+                Ok(Err(error)) => return Some(Finding::without_access(&format!("its ID can't be read: {error}"))),
+                Err(_) => return Some(Finding::without_access("it does not give its ID in time")),
+            },
+        };
+        let stranger = found.filter(|found| found != id);
+        is_identified.send_replace(stranger.is_none());
+        let message = format!(
+            "The API server at {} belongs to a cluster with the ID {}, not to spec.id, so nothing is written to it. \
+             Correct the endpoint, or unjoin this Cluster and join the new one.",
+            member.url(),
+            stranger?,
+        );
+        Some(Finding::Stranger { message })
+    };
+    match futures::join!(health(member, discovery), doubt) {
+        (Finding::Healthy { .. }, Some(doubt)) | (_, Some(doubt @ Finding::Stranger { .. })) => doubt,
+        (health, _) => health,
+    }
+}
+
+async fn health(member: &Connection, discovery: &Discovery) -> Finding {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Version {
         git_version: String,
     }
-    let health = async {
+    let readiness = async {
         match api::get(member, "/readyz", "*/*").await {
             Err(error) if error.is_not_found() => api::get(member, "/healthz", "*/*").await,
             answer => answer,
@@ -55,7 +96,7 @@ pub(super) async fn examine(member: &Connection, discovery: &Discovery) -> Findi
         reason,
         message: format!("The API server at {}: {cause}.", member.url()),
     };
-    match timeout(DEADLINE, health).await {
+    match timeout(DEADLINE, readiness).await {
         Ok(Ok(_)) => {}
         Ok(Err(error)) if error.refusal().is_some_and(|refusal| refusal.code >= 500) => {
             return unhealthy("ClusterNotReady", "it says that it is not ready".into());
@@ -69,128 +110,4 @@ pub(super) async fn examine(member: &Connection, discovery: &Discovery) -> Findi
     );
     let version = version.ok().and_then(|body| serde_json::from_slice::<Version>(&body.ok()?).ok());
     Finding::Healthy { version: version.map(|version| version.git_version), catalog: catalog.ok().and_then(Result::ok) }
-}
-
-/// Lets the Ready condition flip only once the findings have said so for a threshold's length.
-#[derive(Default)]
-pub(super) struct Reporter {
-    /// Since when the findings have contradicted the condition.
-    dissent_since: Option<Instant>,
-}
-
-impl Reporter {
-    /// `started` is when the examination began.
-    pub(super) async fn report(
-        &mut self,
-        hub: &Hub,
-        name: &str,
-        finding: &Finding,
-        started: Instant,
-    ) -> Result<(), api::Error> {
-        let Some(old) = hub.cluster(name) else { return Ok(()) };
-        let status = self.status(old.status.clone().unwrap_or_default(), finding, started, &hub.options.clusters);
-        if old.status.as_ref() != Some(&status) {
-            hub.caches
-                .clusters
-                .update(Part::Status, &old, &Cluster { status: Some(status), ..Cluster::clone(&old) })
-                .await?;
-        }
-        Ok(())
-    }
-
-    fn status(
-        &mut self,
-        mut status: ClusterStatus,
-        finding: &Finding,
-        started: Instant,
-        timing: &ClusterTiming,
-    ) -> ClusterStatus {
-        let (ready, threshold) = match finding {
-            Finding::Healthy { .. } => {
-                (Condition::new(READY, true, "ClusterReady", "The API server answers."), timing.success_threshold)
-            }
-            Finding::Unhealthy { reason, message } => {
-                (Condition::new(READY, false, reason, message), timing.failure_threshold)
-            }
-        };
-        // A cluster that has never answered has no past to steady it against.
-        let dissents = !status.kubernetes_version.is_empty() && status.conditions.is_true(READY) != ready.is_true();
-        self.dissent_since = dissents.then(|| self.dissent_since.unwrap_or(started));
-        if self.dissent_since.is_some_and(|since| since.elapsed() < threshold) {
-            return status;
-        }
-        match finding {
-            Finding::Unhealthy { .. } => status.conditions.set(ready, now()),
-            Finding::Healthy { version, catalog } => {
-                status.conditions.set_unless_equivalent(ready, now());
-                if let Some(version) = version {
-                    status.kubernetes_version.clone_from(version);
-                }
-                list_apis(&mut status, catalog.as_deref());
-            }
-        }
-        status
-    }
-}
-
-/// A group that can't be read keeps its last known kinds: gone from the list, it would look uninstalled.
-fn list_apis(status: &mut ClusterStatus, catalog: Option<&Catalog>) {
-    let incomplete = |reason, message: String| Condition::new(COMPLETE_API_ENABLEMENTS, false, reason, message);
-    let Some(catalog) = catalog else {
-        let reason = if status.api_enablements.is_empty() { "Empty" } else { "Partial" };
-        return status
-            .conditions
-            .set(incomplete(reason, "Discovery failed, so the list is the last one known.".into()), now());
-    };
-    let known = std::mem::take(&mut status.api_enablements);
-    for version in catalog.versions() {
-        let last = known.iter().find(|it| !version.readable && it.group_version == version.api_version).cloned();
-        let kinds = version
-            .kinds
-            .iter()
-            .map(|it| ServedResource { name: it.resource.plural.clone(), kind: it.resource.kind.clone() });
-        let mut listed = last.unwrap_or_else(|| ApiEnablement {
-            group_version: version.api_version.clone(),
-            resources: kinds.collect(),
-        });
-        listed.resources.sort_by(|a, b| a.name.cmp(&b.name));
-        status.api_enablements.push(listed);
-    }
-    status.api_enablements.sort_by(|a, b| a.group_version.cmp(&b.group_version));
-    let unreadable: Vec<&str> =
-        catalog.versions().filter(|it| !it.readable).map(|it| it.api_version.as_str()).collect();
-    match unreadable.is_empty() {
-        true => status.conditions.set_unless_equivalent(
-            Condition::new(COMPLETE_API_ENABLEMENTS, true, "Complete", "Every API group was read."),
-            now(),
-        ),
-        false => status
-            .conditions
-            .set(incomplete("Partial", format!("These can't be read: {}.", unreadable.join(", "))), now()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test(start_paused = true)]
-    async fn ready_flips_only_after_an_unbroken_threshold() {
-        let timing = ClusterTiming {
-            success_threshold: Duration::from_secs(10),
-            failure_threshold: Duration::from_secs(20),
-            ..Default::default()
-        };
-        let (mut reporter, mut status, mut seen) = (Reporter::default(), ClusterStatus::default(), String::new());
-        for answer in "-+--+---+-++".chars() {
-            let finding = match answer {
-                '+' => Finding::Healthy { version: Some("v1".into()), catalog: None },
-                _ => Finding::without_access("down"),
-            };
-            status = reporter.status(status, &finding, Instant::now(), &timing);
-            seen.push(if status.conditions.is_true(READY) { '+' } else { '-' });
-            tokio::time::sleep(Duration::from_secs(10)).await;
-        }
-        assert_eq!(seen, "-++++++----+");
-    }
 }

@@ -1,0 +1,129 @@
+//! What an [`Agent`](crate::Agent) can be told.
+
+use std::{net::SocketAddr, time::Duration};
+
+use keelson_api::keys::namespace;
+
+use crate::{Backoff, ClusterTiming, LeaderElection, LeaseTiming, Options, RateLimit};
+
+/// An agent's settings. Start from [`AgentOptions::new`] and change the fields that matter.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct AgentOptions {
+    /// The name of this member's Cluster on the hub.
+    pub cluster_name: String,
+    /// Holds the reported Secrets on the hub, and their service accounts in the member.
+    pub cluster_namespace: String,
+    /// How the hub could reach this member. Propagation doesn't use it; Karmada's cluster proxy does.
+    pub api_endpoint: Option<String>,
+    /// A proxy on the way to `api_endpoint`.
+    pub proxy_url: Option<String>,
+    /// `None` keeps what the Cluster has, here and in the neighbouring fields. So does an empty `zones`.
+    pub provider: Option<String>,
+    pub region: Option<String>,
+    pub zones: Vec<String>,
+    pub report_secrets: ReportSecrets,
+    /// `None` starts work at once, with no Lease in the member.
+    pub leader_election: Option<AgentElection>,
+    /// Where `/metrics` is served.
+    pub metrics_address: Option<SocketAddr>,
+    /// Where `/healthz` and `/readyz` are served.
+    pub health_address: Option<SocketAddr>,
+    /// Karmada's `clusterStatus` controller: whether the Cluster's status is reported and its Lease renewed.
+    pub reports_cluster: bool,
+    /// Karmada's `execution` controller: whether Works are applied.
+    pub executes: bool,
+    /// Karmada's `workStatus` controller: whether the status of the copies is reflected in their Works.
+    pub reflects_status: bool,
+    /// Karmada's `certRotation` controller. It does nothing unless the hub is shown an agent's certificate.
+    pub cert_rotation: Option<CertRotation>,
+    pub hub_rate_limit: RateLimit,
+    pub member_rate_limit: RateLimit,
+    /// How soon a failed reconcile is tried again.
+    pub backoff: Backoff,
+    /// How many Works are executed at once.
+    pub concurrent_works: usize,
+    /// An agent reads `status_period` and the two thresholds. The rest is the manager's business.
+    pub clusters: ClusterTiming,
+    /// The duration that the Cluster's Lease states.
+    pub lease_duration: Duration,
+    /// The share of `lease_duration` after which that Lease is renewed: above 0 and below 1.
+    pub lease_renew_fraction: f64,
+    /// Whether the member's Nodes and Pods are watched, and summed up in its Cluster's status.
+    pub resource_modeling: bool,
+}
+
+impl AgentOptions {
+    pub fn new(cluster_name: impl Into<String>) -> Self {
+        let manager = Options::default();
+        Self {
+            cluster_name: cluster_name.into(),
+            cluster_namespace: namespace::CLUSTER.into(),
+            api_endpoint: None,
+            proxy_url: None,
+            provider: None,
+            region: None,
+            zones: Vec::new(),
+            report_secrets: ReportSecrets { credentials: true, impersonator: true },
+            leader_election: Some(AgentElection::default()),
+            metrics_address: None,
+            health_address: None,
+            reports_cluster: true,
+            executes: true,
+            reflects_status: true,
+            cert_rotation: Some(CertRotation::default()),
+            hub_rate_limit: manager.member_rate_limit,
+            member_rate_limit: manager.member_rate_limit,
+            backoff: manager.backoff,
+            concurrent_works: manager.concurrency.works,
+            clusters: manager.clusters,
+            lease_duration: Duration::from_secs(40),
+            lease_renew_fraction: 0.25,
+            resource_modeling: manager.resource_modeling,
+        }
+    }
+}
+
+/// The tokens of the member that are stored on the hub, for Karmada's cluster proxy and search. Keelson uses neither.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ReportSecrets {
+    /// `KubeCredentials`: a token that may do anything in the member.
+    pub credentials: bool,
+    /// `KubeImpersonator`: a token that the hub may later allow to impersonate its users.
+    pub impersonator: bool,
+}
+
+/// The election among an agent's replicas, on the member's Lease `karmada-agent-<cluster>`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct AgentElection {
+    pub namespace: String,
+    pub timing: LeaseTiming,
+}
+
+impl Default for AgentElection {
+    fn default() -> Self {
+        Self { namespace: namespace::DEFAULT_SYSTEM.into(), timing: LeaderElection::default().timing }
+    }
+}
+
+/// When the agent renews the client certificate that it shows to the hub.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CertRotation {
+    pub check_period: Duration,
+    /// The share of the certificate's life that is left when it is renewed.
+    pub remaining_threshold: f64,
+    /// The member's namespace that holds the Secret with the hub's kubeconfig.
+    pub kubeconfig_namespace: String,
+}
+
+impl Default for CertRotation {
+    fn default() -> Self {
+        Self {
+            check_period: Duration::from_secs(5 * 60),
+            remaining_threshold: 0.2,
+            kubeconfig_namespace: namespace::DEFAULT_SYSTEM.into(),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! One unbroken spell of work for a hub.
+//!
+//! A hub that comes back may have been restored or replaced, and a watch that merely resumed would not notice. So
+//! after any outage the agent registers again and lists everything afresh.
+
+use std::{convert::Infallible, future::pending, sync::Arc, time::Duration};
+
+use keelson_api::{
+    cluster::{Cluster, SyncMode},
+    work::Work,
+};
+use keelson_core::{meta::MetaExt, names::execution_namespace};
+use keelson_interpreter::Starting;
+use keelson_runtime::{
+    Key,
+    api::Api,
+    cache::{Informer, Selection, Store, typed},
+    endpoints::Pending,
+};
+use tokio::time::sleep;
+
+use super::{Post, credentials, heartbeat, persist, record::Record};
+use crate::{
+    Error,
+    execution::{self, Upstream},
+    hub::index,
+    member::{Attendant, Duties, Executors, Reporter, synced},
+};
+
+const SESSION: &str = "a session with the hub";
+const CHECK_PERIOD: Duration = Duration::from_millis(500);
+
+impl Post {
+    /// A replica that doesn't lead is ready once it can see its Cluster. It must not miss a deletion either.
+    pub(super) async fn stand_by(&self, starting: &mut Option<Pending>) -> Infallible {
+        let following = async {
+            let _record = Record::follow(self).await;
+            *starting = None;
+            pending().await
+        };
+        tokio::select! { never = following => never, never = self.publish_broken_watches() => never }
+    }
+
+    /// Returns only when the hub refuses this member for good.
+    pub(super) async fn work(&self, starting: Option<Pending>) -> Error {
+        let mut unready = Some(self.readiness.wait_for(SESSION));
+        drop(starting);
+        let (mut reporter, name) = (Reporter::default(), &self.options.cluster_name);
+        let sessions = async {
+            loop {
+                let what = format!("the hub at {}", self.hub.url());
+                let cluster = match persist(&self.readiness, &what, || self.register()).await {
+                    Ok(cluster) => cluster,
+                    Err(refusal) => return Error::Refused(refusal),
+                };
+                let end = self.session(&cluster, &mut unready, &mut reporter).await;
+                tracing::warn!(cluster = name, "leaving the workloads as they are: {end}");
+                unready.get_or_insert_with(|| self.readiness.wait_for(SESSION)).obstructed_by(end);
+                sleep(CHECK_PERIOD).await;
+            }
+        };
+        tokio::select! { error = sessions => error, never = self.publish_broken_watches() => match never {} }
+    }
+
+    /// Says why it ended.
+    async fn session(&self, cluster: &Cluster, unready: &mut Option<Pending>, reporter: &mut Reporter) -> String {
+        let (options, name) = (&self.options, &self.options.cluster_name);
+        let selection = Selection { namespace: Some(execution_namespace(name)), ..Default::default() };
+        let mut informer = Informer::start(Api::of::<Work>(&self.hub), selection, typed, index::work);
+        let interpreter = Starting::new(&self.hub, &self.readiness).ready(self.rules.clone(), Duration::MAX);
+        let record = Record::follow(self).await;
+        let (works, interpreter) = tokio::select! {
+            (works, Ok(interpreter)) = futures::future::join(synced(&mut informer), interpreter) => (works, interpreter),
+            end = self.replacement(cluster, &record) => return end,
+        };
+
+        let executors = Executors::default();
+        let _subscription = executors.follow(&works);
+        let execution = execution::Settings {
+            backoff: options.backoff,
+            workers: options.concurrent_works,
+            applies: options.executes,
+            reflects: options.reflects_status,
+        };
+        let attendant = Attendant {
+            name: name.clone(),
+            id: self.id.clone(),
+            clusters: record.clusters.clone(),
+            upstream: Upstream {
+                works: works.clone(),
+                interpreter,
+                events: self.events.clone(),
+                metrics: self.metrics.clone(),
+                outlook: Arc::new(self.deletion.clone()),
+            },
+            duties: Duties {
+                execution,
+                timing: options.clusters.clone(),
+                reports: options.reports_cluster,
+                counts: options.resource_modeling,
+            },
+            is_open: record.is_open.clone(),
+            executors,
+        };
+        *unready = None;
+        tracing::info!(cluster = name, hub = %self.hub.url(), version = env!("CARGO_PKG_VERSION"), "ready");
+        tokio::select! {
+            biased;
+            end = self.replacement(cluster, &record) => end,
+            end = outage(&works) => end,
+            end = heartbeat::run(self, cluster), if options.reports_cluster => end,
+            never = credentials::report(self, cluster) => match never {},
+            never = attendant.serve(&self.member, reporter) => match never {},
+        }
+    }
+
+    /// Returns when the hub's Cluster is no longer the one that was registered.
+    async fn replacement(&self, registered: &Cluster, record: &Record) -> String {
+        let is_same = |now: Arc<Cluster>| {
+            (now.metadata.uid(), &now.spec.id, now.spec.sync_mode)
+                == (registered.metadata.uid(), &registered.spec.id, SyncMode::Pull)
+        };
+        while record.clusters.get(&Key::of(registered)).is_some_and(is_same) {
+            sleep(CHECK_PERIOD).await;
+        }
+        "the Cluster is gone, or is no longer this agent's".into()
+    }
+
+    async fn publish_broken_watches(&self) -> Infallible {
+        let mut unready = None;
+        loop {
+            match self.hub.broken_watches().first() {
+                Some(watch) => unready
+                    .get_or_insert_with(|| self.readiness.wait_for("the hub's watches"))
+                    .obstructed_by(format!("{}: {}", watch.kind, watch.cause)),
+                None => unready = None,
+            }
+            sleep(CHECK_PERIOD).await;
+        }
+    }
+}
+
+/// Only the Works count. The Cluster API may be another server, whose outage need stop nothing.
+async fn outage(works: &Store<Work>) -> String {
+    while works.is_current() {
+        sleep(CHECK_PERIOD).await;
+    }
+    "the hub's Works can't be watched".into()
+}

@@ -1,0 +1,70 @@
+//! What a manager and an agent start in the same way: their probes, their metrics, and tasks that must not end.
+
+use std::{collections::HashMap, net::SocketAddr, sync::Arc};
+
+use keelson_runtime::{
+    endpoints::{self, Readiness},
+    queue::{Queue, Reconciler},
+};
+use prometheus_client::registry::Registry;
+use tokio::{net::TcpListener, task::JoinSet};
+
+use crate::Error;
+
+/// Tasks that are meant to run for ever. The end of any one ends the process.
+#[derive(Default)]
+pub(crate) struct Tasks {
+    running: JoinSet<()>,
+    names: HashMap<tokio::task::Id, &'static str>,
+}
+
+impl Tasks {
+    pub(crate) fn spawn(&mut self, name: &'static str, task: impl Future + Send + 'static) {
+        self.names.insert(self.running.spawn(async { drop(task.await) }).id(), name);
+    }
+
+    pub(crate) fn drive<R: Reconciler>(
+        &mut self,
+        name: &'static str,
+        queue: &Queue<R::Key>,
+        workers: usize,
+        reconciler: R,
+    ) {
+        let queue = queue.clone();
+        self.spawn(name, async move { queue.run(workers, Arc::new(reconciler)).await });
+    }
+
+    pub(crate) async fn serve_health(
+        &mut self,
+        address: Option<SocketAddr>,
+        readiness: &Readiness,
+    ) -> Result<(), Error> {
+        if let Some(listener) = listen(address).await? {
+            self.spawn("health endpoint", endpoints::serve_health(listener, readiness.clone()));
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn serve_metrics(&mut self, address: Option<SocketAddr>, registry: Registry) -> Result<(), Error> {
+        if let Some(listener) = listen(address).await? {
+            self.spawn("metrics endpoint", endpoints::serve_metrics(listener, Arc::new(registry)));
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn first_death(&mut self) -> Error {
+        let Some(end) = self.running.join_next_with_id().await else { return std::future::pending().await };
+        let id = end.map_or_else(|error| error.id(), |(id, ())| id);
+        Error::Stopped(self.names.get(&id).copied().unwrap_or("process"))
+    }
+
+    /// Returns once every task has stopped.
+    pub(crate) async fn shutdown(&mut self) {
+        self.running.shutdown().await;
+    }
+}
+
+pub(crate) async fn listen(address: Option<SocketAddr>) -> Result<Option<TcpListener>, Error> {
+    let Some(address) = address else { return Ok(None) };
+    TcpListener::bind(address).await.map(Some).map_err(|cause| Error::Listen { address, cause })
+}
