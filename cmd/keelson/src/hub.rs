@@ -1,0 +1,41 @@
+//! How a command that talks only to the hub finds it.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use keelson_cli::{
+    flags::{
+        self,
+        ignored::{Ignored, Klog},
+    },
+    logging, output,
+};
+use keelson_runtime::{
+    client::{Connection, Fence},
+    kubeconfig,
+};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Args {
+    /// The hub's kubeconfig [default: KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE", value_parser = flags::path())]
+    kubeconfig: Option<PathBuf>,
+    /// The hub's context [default: the current one]
+    #[arg(long, visible_alias = "context", value_name = "NAME")]
+    karmada_context: Option<String>,
+    #[command(flatten)]
+    klog: Ignored<Klog>,
+}
+
+impl Args {
+    pub(crate) async fn config(&self) -> anyhow::Result<kube::Config> {
+        logging::to_stderr()?;
+        self.klog.warnings().for_each(|warning| output::warning(&warning));
+        Ok(kubeconfig::load(self.kubeconfig.as_deref(), self.karmada_context.as_deref()).await?)
+    }
+
+    pub(crate) async fn connect(&self) -> anyhow::Result<Connection> {
+        Connection::new(&self.config().await?, None, Fence::open()).context("cannot make a client for the hub")
+    }
+}
