@@ -78,7 +78,7 @@ fn an_invalid_policy_places_nothing_until_it_is_mended() {
 fn an_invalid_or_unsupported_edit_gets_a_warning_and_keeps_the_last_good_copy() {
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
-    let spread = on(&["member2"]).with(json!({"spreadConstraints": [{"spreadByField": "cluster", "maxGroups": 1}]}));
+    let spread = on(&["member2"]).with(json!({"spreadConstraints": [{"spreadByLabel": "rack", "maxGroups": 1}]}));
     for (name, placement, field) in
         [("invalid", invalid_placement(), "fieldSelector"), ("unsupported", spread, "spreadConstraints")]
     {

@@ -4,9 +4,10 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::CustomResourceExt;
 
 use crate::{
+    apps::WorkloadRebalancer,
     cluster::Cluster,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
-    policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
+    policy::{ClusterOverridePolicy, ClusterPropagationPolicy, ClusterTaintPolicy, OverridePolicy, PropagationPolicy},
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
 
@@ -43,9 +44,11 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         describe(ClusterPropagationPolicy::crd(), &["cpp"], POLICY),
         describe(OverridePolicy::crd(), &["op"], &[AGE]),
         describe(ClusterOverridePolicy::crd(), &["cop"], &[AGE]),
+        describe(ClusterTaintPolicy::crd(), &[], &[AGE]),
         describe(ResourceBinding::crd(), &["rb"], BINDING),
         describe(ClusterResourceBinding::crd(), &["crb"], BINDING),
         describe(Work::crd(), &["wk"], WORK),
+        describe(WorkloadRebalancer::crd(), &[], &[AGE]),
         describe(ResourceInterpreterCustomization::crd(), &["ric"], CUSTOMIZATION),
         describe(ResourceInterpreterWebhookConfiguration::crd(), &[], &[AGE]),
     ]

@@ -8,6 +8,7 @@
 //! Each cluster-scoped kind wraps the spec of its namespaced twin. Doc comments on fields are what
 //! `kubectl explain` prints.
 
+pub mod apps;
 pub mod cluster;
 pub mod config;
 mod crds;

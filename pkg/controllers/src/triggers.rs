@@ -23,7 +23,7 @@ use serde_json::Value;
 use crate::{
     hub::{Hub, Template, index, is_deleting, is_ready},
     kinds::Interest,
-    policy,
+    policy, scheduler,
 };
 
 /// Members report at nearly the same moment, so a binding's status waits this long for the rest.
@@ -249,6 +249,7 @@ fn wake_namespaces(hub: &Hub, cluster: &str) {
 fn cluster_changed(hub: &Hub, change: &Change<Cluster>) {
     let (queues, bindings, name) = (&hub.queues, &hub.caches.bindings, change.key.name());
     hub.metrics.set_cluster_ready(name, change.new.map(is_ready));
+    hub.metrics.capacity.set(name, change.new);
     queues.clusters.add(name.into(), change.priority);
     queues.members.add(name.into(), change.priority);
     if change.priority == Priority::Backlog {
@@ -269,11 +270,15 @@ fn cluster_changed(hub: &Hub, change: &Change<Cluster>) {
     }
     let affected = match change.old.zip(change.new) {
         Some((old, new)) if !is_redefined && !has_flipped => {
-            let (before, after) = (served_kinds(old), served_kinds(new));
-            let changed = before.symmetric_difference(&after).map(|&(api_version, kind)| Gvk::new(api_version, kind));
-            changed.flat_map(|gvk| bindings.keys(&index::names_kind(&gvk))).collect()
+            let mut keys = scheduler::awaiting_room_in(hub, old, new);
+            if old.status.as_ref().map(|it| &it.api_enablements) != new.status.as_ref().map(|it| &it.api_enablements) {
+                for (api_version, kind) in served_kinds(old).symmetric_difference(&served_kinds(new)) {
+                    keys.extend(bindings.keys(&index::names_kind(&Gvk::new(api_version, kind))));
+                }
+            }
+            keys
         }
-        _ => bindings.all_keys(),
+        _ => scheduler::concerned_by(hub, name, change.new),
     };
     for key in affected {
         hub.metrics.schedule_incoming.count(&[("event", "ClusterChanged")]);

@@ -4,11 +4,14 @@
 //! A cluster-scoped policy or binding is passed as its namespaced twin with no namespace, so both share one code
 //! path. This crate is internal: its API may change in any release.
 
+pub mod autoscaling;
 pub mod binding;
 pub mod claim;
 pub mod copy;
 pub mod defaults;
 pub mod dependency;
+pub mod enrolment;
+pub mod failover;
 pub mod lookup;
 pub mod meta;
 pub mod names;
@@ -16,6 +19,7 @@ pub mod object;
 pub mod overrides;
 pub mod prune;
 pub mod quantity;
+pub mod rebalance;
 pub mod render;
 pub mod report;
 pub mod schedule;

@@ -8,10 +8,11 @@ use serde_json::Value;
 
 use crate::object::ObjectExt;
 
-use crate::schedule::Outcome;
+use crate::schedule::{self, Outcome};
 
 /// How many clusters a message names before it only counts them.
 const NAMED_LIMIT: usize = 10;
+const CLOCK_SKEW: jiff::SignedDuration = jiff::SignedDuration::from_secs(60);
 
 /// What is known of one cluster that a binding targets, or that still has its copy.
 #[derive(Clone, Copy, Debug)]
@@ -142,6 +143,7 @@ impl Outcome {
                 Condition::new(SCHEDULED, true, "WithdrawalHeld", message)
             }
             Self::NoClusterFit(message) => Condition::new(SCHEDULED, false, "NoClusterFit", message),
+            Self::Unschedulable(message) => Condition::new(SCHEDULED, false, "Unschedulable", message),
             Self::Unsupported(message) => Condition::new(SCHEDULED, false, "SchedulerError", message),
         }
     }
@@ -149,8 +151,12 @@ impl Outcome {
     pub fn record(&self, binding: &ResourceBinding, status: &mut BindingStatus, now: Time) {
         let (condition, generation) = (self.condition(), binding.metadata.generation.unwrap_or_default());
         if condition.is_true() && status.scheduler_observed_generation != generation {
-            (status.scheduler_observed_generation, status.last_scheduled_time) = (generation, Some(now));
+            // A request from a clock that is slightly ahead must not look unanswered to the next scheduler.
+            let is_near = |asked: &Time| asked.timestamp().duration_since(now.timestamp()) <= CLOCK_SKEW;
+            let time = binding.spec.reschedule_triggered_at.filter(is_near).max(Some(now));
+            (status.scheduler_observed_generation, status.last_scheduled_time) = (generation, time);
         }
+        status.scheduler_observing_affinity_name = schedule::group_in_use(binding).into();
         set(&mut status.conditions, condition, now);
     }
 }

@@ -1,15 +1,28 @@
 //! Policy fields that are stored but have no behaviour yet.
 
-use keelson_api::policy::{DivisionPreference, Placement, PropagationSpec, ReplicaScheduling, ReplicaSchedulingType};
+use keelson_api::policy::{
+    DivisionPreference, Placement, PropagationSpec, ReplicaScheduling, ReplicaSchedulingType, SpreadField,
+};
 
 /// One sentence for each such field in use, which says what happens instead.
 pub fn unsupported(spec: &PropagationSpec) -> Vec<String> {
-    let fails_over = spec.failover.as_ref().is_some_and(|on| on.application.is_some() || on.cluster.is_some());
-    let tolerates_for_a_time = spec.placement.cluster_tolerations.iter().any(|t| t.toleration_seconds.is_some());
+    let constraints = &spec.placement.spread_constraints;
+    let counts = |field| {
+        constraints.iter().any(|it| it.spread_by_field == Some(field) && (it.min_groups > 1 || it.max_groups > 0))
+    };
+    let by_label = constraints.iter().any(|it| !it.spread_by_label.is_empty());
     let ignored = [
-        (fails_over, "failover", "but not moved when they or their cluster fail"),
         (spec.schedule_priority.is_some(), "schedulePriority", "in the order in which they arrive"),
-        (tolerates_for_a_time, "placement.clusterTolerations.tolerationSeconds", "and tolerate the taint for ever"),
+        (
+            by_label && !spreads_by_label_alone(&spec.placement),
+            "placement.spreadConstraints.spreadByLabel",
+            "without regard to the label",
+        ),
+        (
+            counts(SpreadField::Zone) || counts(SpreadField::Provider),
+            "placement.spreadConstraints with a number of zones or providers",
+            "on clusters that have one, however many there are",
+        ),
     ];
     let ignored = ignored
         .into_iter()
@@ -20,20 +33,28 @@ pub fn unsupported(spec: &PropagationSpec) -> Vec<String> {
 
 /// The fields that would change where an object goes. To place it without them would be to place it wrongly.
 pub(crate) fn unsupported_placement(placement: &Placement) -> impl Iterator<Item = String> {
-    let division = division(placement);
     let has_groups =
         placement.workload_affinity.as_ref().is_some_and(|by| by.affinity.is_some() || by.anti_affinity.is_some());
-    [
-        (!placement.cluster_affinities.is_empty(), "clusterAffinities"),
-        (!placement.spread_constraints.is_empty(), "spreadConstraints"),
-        (division.is_some_and(is_aggregated), "replicaScheduling.replicaDivisionPreference Aggregated"),
-        (division.is_some_and(has_dynamic_weight), "replicaScheduling.weightPreference.dynamicWeight"),
-        (has_groups, "workloadAffinity"),
-    ]
-    .into_iter()
-    .filter(|(in_use, _)| *in_use)
-    .map(|(_, field)| {
-        format!("spec.placement.{field} is not supported yet: nothing is scheduled, and existing copies stay put.")
+    [(spreads_by_label_alone(placement), "spreadConstraints.spreadByLabel"), (has_groups, "workloadAffinity")]
+        .into_iter()
+        .filter(|(in_use, _)| *in_use)
+        .map(|(_, field)| {
+            format!("spec.placement.{field} is not supported yet: nothing is scheduled, and existing copies stay put.")
+        })
+}
+
+fn spreads_by_label_alone(placement: &Placement) -> bool {
+    let constraints = &placement.spread_constraints;
+    !constraints.is_empty()
+        && constraints.iter().all(|it| !it.spread_by_label.is_empty())
+        && !weights_overrule_spread(placement)
+}
+
+/// Static weights choose the clusters themselves. In Karmada, a preference that is present but empty does not.
+pub(crate) fn weights_overrule_spread(placement: &Placement) -> bool {
+    division(placement).is_some_and(|division| {
+        let has_weights = division.weight_preference.as_ref().is_none_or(|it| !it.static_weight_list.is_empty());
+        has_weights && !is_aggregated(division) && !has_dynamic_weight(division)
     })
 }
 
@@ -65,16 +86,13 @@ mod tests {
     fn each_field_is_named_with_its_consequence() {
         let (stops, goes_on) = ("nothing is scheduled", "objects are placed");
         let placement = |field: &str, value| json!({"placement": {field: value}});
-        let dynamic = json!({"weightPreference": {"dynamicWeight": "AvailableReplicas"}});
+        let (label, zones) = (json!({"spreadByLabel": "rack"}), json!({"spreadByField": "zone", "minGroups": 2}));
         let priority = json!({"priorityClassSource": "KubePriorityClass", "priorityClassName": "high"});
         for (spec, field, consequence) in [
-            (placement("clusterAffinities", json!([{"affinityName": "a"}])), "clusterAffinities", stops),
-            (placement("spreadConstraints", json!([{}])), "spreadConstraints", stops),
-            (placement("replicaScheduling", json!({"replicaDivisionPreference": "Aggregated"})), "Aggregated", stops),
-            (placement("replicaScheduling", dynamic), "dynamicWeight", stops),
+            (placement("spreadConstraints", json!([label])), "spreadByLabel", stops),
+            (placement("spreadConstraints", json!([label, {}])), "spreadByLabel", goes_on),
+            (placement("spreadConstraints", json!([zones, {}])), "zones", goes_on),
             (placement("workloadAffinity", json!({"affinity": {"groupByLabelKey": "a"}})), "workloadAffinity", stops),
-            (placement("clusterTolerations", json!([{"tolerationSeconds": 1}])), "tolerationSeconds", goes_on),
-            (json!({"failover": {"cluster": {}}}), "failover", goes_on),
             (json!({"schedulePriority": priority}), "schedulePriority", goes_on),
         ] {
             let said = warnings(spec);

@@ -10,7 +10,7 @@ use keelson_core::{
     dependency,
     lookup::{self, ByLabels},
     object::{Gvk, ObjectId},
-    render,
+    render, schedule,
 };
 use keelson_runtime::Key;
 
@@ -49,6 +49,14 @@ pub(crate) fn binds(id: &ObjectId) -> String {
 /// Bindings that mention a cluster.
 pub(crate) fn mentions_cluster(cluster: &str) -> String {
     format!("cluster {cluster}")
+}
+
+/// Bindings that have an eviction task.
+pub(crate) const EVICTING: &str = "evicting";
+
+/// Bindings that put a whole copy wherever they can, and that name a cluster or, with `None`, can select any.
+pub(crate) fn open_to(cluster: Option<&str>) -> String {
+    format!("open {}", cluster.unwrap_or("*"))
 }
 
 /// Bindings that need an object. An empty name stands for those that need objects by a selector.
@@ -119,6 +127,13 @@ pub(super) fn binding(binding: &ResourceBinding) -> Vec<String> {
     terms.extend(binding::id(&binding.metadata).map(binding_id));
     terms.extend(binding::targets(spec).iter().map(|target| mentions_cluster(&target.name)));
     terms.extend(spec.graceful_eviction_tasks.iter().map(|task| mentions_cluster(&task.from_cluster)));
+    terms.extend(spec.graceful_eviction_tasks.first().map(|_| EVICTING.into()));
+    if spec.placement.is_some() && !schedule::is_divided(spec) {
+        match schedule::selectable_names(spec) {
+            Some(names) => terms.extend(names.into_iter().map(Some).map(open_to)),
+            None => terms.push(open_to(None)),
+        }
+    }
     terms.extend(spec.required_by.iter().map(|parent| required_by(&Key::new(&parent.namespace, &parent.name))));
     for needed in dependency::listed(binding) {
         let gvk = Gvk::new(&needed.api_version, &needed.kind);
@@ -127,7 +142,7 @@ pub(super) fn binding(binding: &ResourceBinding) -> Vec<String> {
     terms
 }
 
-pub(super) fn work(work: &Work) -> Vec<String> {
+pub(crate) fn work(work: &Work) -> Vec<String> {
     let namespace = work.metadata.namespace.as_deref().unwrap_or_default();
     let mut terms = vec![in_namespace(namespace)];
     terms.extend(match render::binding_of(&work.metadata) {

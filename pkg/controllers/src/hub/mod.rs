@@ -42,6 +42,7 @@ use crate::{
     kinds::{Kinds, Source},
     leadership::Mandate,
     metrics::Metrics,
+    scheduler::Roster,
 };
 
 /// A user's object on the hub.
@@ -70,6 +71,7 @@ pub(crate) struct Hub {
     pub(crate) interpreter: Ready,
     pub(crate) queues: Queues,
     pub(crate) progress: Progress,
+    pub(crate) roster: Roster,
     pub(crate) events: Events,
     pub(crate) metrics: Metrics,
     pub(crate) mandate: Mandate,
@@ -96,6 +98,7 @@ impl Hub {
             templates: Kinds::new("templateKinds", templates, &metrics),
             queues: Queues::new(&caches, &options, &metrics),
             progress: Progress::default(),
+            roster: Roster::default(),
             options,
             connection,
             caches,

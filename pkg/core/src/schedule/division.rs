@@ -13,36 +13,43 @@ use crate::names::fnv1a;
 /// odd replicas of a fleet don't all land in one cluster. The result is sorted by name and includes zero shares.
 /// A cluster with no positive weight gets nothing.
 pub fn divide(total: i32, weights: &[(&str, i64)], uid: &str) -> Vec<TargetCluster> {
-    let mut weights: Vec<_> = weights.iter().map(|&(name, weight)| (name, weight.max(0))).collect();
-    weights.sort_unstable();
+    let mut named = weights.to_vec();
+    named.sort_unstable();
+    let shares = apportion(total, &named.iter().map(|&(_, weight)| weight).collect::<Vec<_>>(), uid);
+    named.iter().zip(shares).map(|(&(name, _), replicas)| TargetCluster { name: name.into(), replicas }).collect()
+}
+
+/// [`divide`], for weights that are in the order of their clusters' names.
+pub(super) fn apportion(total: i32, weights: &[i64], uid: &str) -> Vec<i32> {
+    let weights: Vec<_> = weights.iter().map(|&weight| weight.max(0)).collect();
     let mut shares = certain_shares(total, &weights);
 
     let last_name_wins = !uid.is_empty() && fnv1a(uid.as_bytes()) % 2 == 1;
     let bid = |index: usize, held: i32| {
         // Karmada compares these rounded quotients, and exact ones would break some ties in another way.
         // The bits of positive floats sort as the floats do.
-        let priority = (weights[index].1 as f64 / (2.0 * f64::from(held) + 1.0)).to_bits();
+        let priority = (weights[index] as f64 / (2.0 * f64::from(held) + 1.0)).to_bits();
         (priority, Reverse(held), if last_name_wins { index } else { weights.len() - index }, index)
     };
     let mut bids: BinaryHeap<_> =
-        (0..weights.len()).filter(|&index| weights[index].1 > 0).map(|index| bid(index, shares[index])).collect();
+        (0..weights.len()).filter(|&index| weights[index] > 0).map(|index| bid(index, shares[index])).collect();
     for _ in shares.iter().sum()..total {
         let Some((.., winner)) = bids.pop() else { break };
         shares[winner] += 1;
         bids.push(bid(winner, shares[winner]));
     }
-    weights.iter().zip(shares).map(|(&(name, _), replicas)| TargetCluster { name: name.into(), replicas }).collect()
+    shares
 }
 
 /// A share that each cluster is sure to reach, leaving at most three replicas per cluster to be bid for.
 ///
 /// Webster's shares are `weight / d`, rounded, for some common `d`. Rounding n of them adds at most n / 2, so none is
 /// below its exact part of `total - n / 2` by more than a half. The wider margin here covers floating-point error.
-fn certain_shares(total: i32, weights: &[(&str, i64)]) -> Vec<i32> {
-    let sum: i128 = weights.iter().map(|&(_, weight)| i128::from(weight)).sum();
+fn certain_shares(total: i32, weights: &[i64]) -> Vec<i32> {
+    let sum: i128 = weights.iter().map(|&weight| i128::from(weight)).sum();
     let certain = i128::from(total) - weights.len() as i128;
     let share = |weight| (certain * i128::from(weight)).checked_div(sum).map_or(0, |part| (part - 1).max(0));
-    weights.iter().map(|&(_, weight)| i32::try_from(share(weight)).unwrap_or_default()).collect()
+    weights.iter().map(|&weight| i32::try_from(share(weight)).unwrap_or_default()).collect()
 }
 
 /// Shares a divided Job's completions in proportion to each cluster's replicas. Empty if no cluster has any.

@@ -1,120 +1,101 @@
 //! Which clusters can take a binding, and why the others can't.
 
-use std::collections::BTreeMap;
-
 use keelson_api::{
-    cluster::{Cluster, READY},
+    cluster::READY,
     keys::taint,
     meta::{Taint, TaintEffect, Toleration},
+    policy::SpreadField,
 };
 
-use super::Request;
-use crate::selector::{cluster_matches, name_of};
+use super::{Profile, Reason, Request, Verdict, group::Group};
 
-/// Rejects a cluster with a reason, worded to follow its name.
-type Filter = fn(&Request, &Cluster) -> Result<(), String>;
+type Filter = for<'a> fn(&Request<'a>, &'a Profile) -> Result<(), Reason<'a>>;
 
-/// What every target must pass.
-const ALWAYS: &[Filter] = &[is_staying, matches_affinity, is_not_evicting];
+/// What every target must pass, beside its affinity.
+const ALWAYS: &[Filter] = &[is_not_evicting, has_spread_fields];
 /// What only a newcomer must pass: a taint or a gap in discovery is no reason to withdraw a copy.
 const ON_ENTRY: &[Filter] = &[serves_kind, has_no_untolerated_taint];
 
-/// The most names or reasons that a message lists.
-const LISTED: usize = 5;
-
-#[derive(Default)]
-pub(super) struct Verdicts<'a> {
-    pub(super) fitting: Vec<&'a Cluster>,
-    /// The clusters' names, by reason.
-    rejected: BTreeMap<String, Vec<&'a str>>,
+/// A cluster that fits.
+#[derive(Clone, Copy)]
+pub(super) struct Candidate<'a> {
+    pub(super) profile: &'a Profile,
+    /// Its place among all clusters, by name.
+    pub(super) index: usize,
+    pub(super) tier: usize,
+    pub(super) is_target: bool,
+    /// The replicas that it has now.
+    pub(super) held: i32,
+    /// How many more it has room for.
+    pub(super) free: i64,
 }
 
-pub(super) fn run<'a>(request: &Request, clusters: &[&'a Cluster]) -> Verdicts<'a> {
-    let mut verdicts = Verdicts::default();
-    for &cluster in clusters {
-        let on_entry = if request.current.contains_key(name_of(cluster)) { &[] } else { ON_ENTRY };
-        match ALWAYS.iter().chain(on_entry).try_for_each(|filter| filter(request, cluster)) {
-            Ok(()) => verdicts.fitting.push(cluster),
-            Err(reason) => verdicts.rejected.entry(reason).or_default().push(name_of(cluster)),
+impl Candidate<'_> {
+    pub(super) fn room(&self) -> i64 {
+        self.free + i64::from(self.held)
+    }
+}
+
+/// The clusters that fit and a verdict on every cluster, both by name.
+pub(super) fn run<'a>(request: &Request<'a>, group: Group) -> (Vec<Candidate<'a>>, Vec<Verdict<'a>>) {
+    let mut candidates = Vec::new();
+    let verdicts = request.clusters.iter().enumerate().map(|(index, &profile)| {
+        let (cluster, held) = (profile.name(), request.current.get(profile.name()).copied());
+        match judge(request, group, profile, held.is_some()) {
+            Ok(tier) => {
+                let free = request.needs.as_ref().map(|needs| profile.capacity.room_for(needs));
+                let (is_target, held) = (held.is_some(), held.unwrap_or_default());
+                candidates.push(Candidate { profile, index, tier, is_target, held, free: free.unwrap_or_default() });
+                Verdict { cluster, reason: Reason::Fits, free }
+            }
+            Err(reason) => Verdict { cluster, reason, free: None },
         }
+    });
+    let verdicts = verdicts.collect();
+    (candidates, verdicts)
+}
+
+/// Gives the tier of a cluster that fits.
+fn judge<'a>(request: &Request<'a>, group: Group, profile: &'a Profile, is_target: bool) -> Result<usize, Reason<'a>> {
+    if profile.is_terminating() {
+        return Err(Reason::Terminating);
     }
-    verdicts
+    let tier = group.tier_of(profile.cluster()).ok_or(Reason::NotSelected)?;
+    ALWAYS.iter().chain(if is_target { &[] } else { ON_ENTRY }).try_for_each(|filter| filter(request, profile))?;
+    Ok(tier)
 }
 
-impl Verdicts<'_> {
-    /// Says why nothing fits, at a bounded length. `unknown` are the placement's names that no Cluster has.
-    pub(super) fn explain(&self, unknown: Vec<&str>) -> String {
-        let mut reasons: Vec<_> =
-            self.rejected.iter().take(LISTED).map(|(reason, names)| format!("{} ({reason})", list(names))).collect();
-        let unlisted: usize = self.rejected.values().skip(LISTED).map(Vec::len).sum();
-        if unlisted > 0 {
-            reasons.push(format!("{unlisted} more for other reasons"));
-        }
-        let misspelt = match unknown.is_empty() {
-            true => String::new(),
-            false => format!(" No Cluster is named {}: check clusterNames.", list(&unknown)),
-        };
-        match reasons.is_empty() {
-            true => format!("No cluster fits, because none has joined.{misspelt}"),
-            false => format!("No cluster fits.{misspelt} Ruled out: {}.", reasons.join("; ")),
-        }
-    }
+fn is_not_evicting<'a>(request: &Request<'a>, profile: &'a Profile) -> Result<(), Reason<'a>> {
+    let evicting = request.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == profile.name());
+    if evicting { Err(Reason::Evicting) } else { Ok(()) }
 }
 
-fn list(names: &[&str]) -> String {
-    let mut names: Vec<_> = names.iter().copied().map(clipped).collect();
-    names.sort_unstable();
-    match names.split_at_checked(LISTED) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
+fn has_spread_fields<'a>(request: &Request<'a>, profile: &'a Profile) -> Result<(), Reason<'a>> {
+    let cluster = &profile.cluster().spec;
+    let mut fields = request.placement.spread_constraints.iter().filter_map(|constraint| constraint.spread_by_field);
+    let lacking = fields.find(|field| match field {
+        SpreadField::Cluster => false,
+        SpreadField::Region => cluster.region.is_empty(),
+        SpreadField::Zone => cluster.zones.is_empty() && cluster.zone.is_empty(),
+        SpreadField::Provider => cluster.provider.is_empty(),
+    });
+    lacking.map_or(Ok(()), |field| Err(Reason::Lacks(field)))
 }
 
-fn clipped(text: &str) -> &str {
-    &text[..text.floor_char_boundary(64)]
+fn serves_kind<'a>(request: &Request<'a>, profile: &'a Profile) -> Result<(), Reason<'a>> {
+    if profile.serves(request.kind) { Ok(()) } else { Err(Reason::NotServing(&request.spec.resource)) }
 }
 
-pub(super) fn is_terminating(cluster: &Cluster) -> bool {
-    cluster.metadata.deletion_timestamp.is_some()
-}
-
-fn is_staying(_: &Request, cluster: &Cluster) -> Result<(), String> {
-    if is_terminating(cluster) { Err("being deleted".into()) } else { Ok(()) }
-}
-
-fn matches_affinity(request: &Request, cluster: &Cluster) -> Result<(), String> {
-    match &request.placement.cluster_affinity {
-        Some(affinity) if !cluster_matches(affinity, cluster) => Err("not selected by clusterAffinity".into()),
-        _ => Ok(()),
-    }
-}
-
-fn is_not_evicting(request: &Request, cluster: &Cluster) -> Result<(), String> {
-    let evicting = request.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == name_of(cluster));
-    if evicting { Err("this object is being evicted from it".into()) } else { Ok(()) }
-}
-
-fn serves_kind(request: &Request, cluster: &Cluster) -> Result<(), String> {
-    let wanted = &request.spec.resource;
-    let served = (cluster.status.iter().flat_map(|status| &status.api_enablements))
-        .filter(|api| api.group_version == wanted.api_version)
-        .any(|api| api.resources.iter().any(|resource| resource.kind == wanted.kind));
-    if served {
-        Ok(())
-    } else {
-        Err(format!("not known to serve {} {}", clipped(&wanted.api_version), clipped(&wanted.kind)))
-    }
-}
-
-fn has_no_untolerated_taint(request: &Request, cluster: &Cluster) -> Result<(), String> {
+fn has_no_untolerated_taint<'a>(request: &Request<'a>, profile: &'a Profile) -> Result<(), Reason<'a>> {
+    let cluster = profile.cluster();
     // The health taints are removed one write after Ready turns True. Whatever was divided in between would stay
     // lopsided.
-    let is_ready = cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(READY));
-    let is_stale = |taint: &Taint| is_ready && [taint::NOT_READY, taint::UNREACHABLE].contains(&taint.key.as_str());
+    let is_ready = || cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(READY));
+    let is_stale = |taint: &Taint| [taint::NOT_READY, taint::UNREACHABLE].contains(&taint.key.as_str()) && is_ready();
     let obstacle = (cluster.spec.taints.iter())
         .filter(|taint| taint.effect != TaintEffect::PreferNoSchedule && !is_stale(taint))
         .find(|taint| !request.placement.cluster_tolerations.iter().any(|toleration| tolerates(toleration, taint)));
-    obstacle.map_or(Ok(()), |taint| Err(format!("untolerated taint {}:{}", clipped(&taint.key), effect_of(taint))))
+    obstacle.map_or(Ok(()), |taint| Err(Reason::Tainted(taint)))
 }
 
 fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
@@ -126,7 +107,7 @@ fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
         }
 }
 
-fn effect_of(taint: &Taint) -> &'static str {
+pub(super) fn effect_of(taint: &Taint) -> &'static str {
     match taint.effect {
         TaintEffect::NoSchedule => "NoSchedule",
         TaintEffect::PreferNoSchedule => "PreferNoSchedule",

@@ -1,18 +1,22 @@
 //! How many replicas each cluster gets.
 
-use std::collections::BTreeMap;
-
-use keelson_api::{cluster::Cluster, policy::StaticWeight, work::BindingSpec};
-
-use super::divide;
-use crate::{
-    selector::{cluster_matches, name_of},
-    support,
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
 };
 
-/// Replicas by cluster.
-pub(super) type Shares = BTreeMap<String, i32>;
+use keelson_api::{
+    policy::StaticWeight,
+    work::{BindingSpec, TargetCluster},
+};
 
+use super::{Obstacle, division::apportion, filter::Candidate};
+use crate::{selector::cluster_matches, support};
+
+/// Replicas by cluster.
+pub(super) type Shares<'a> = BTreeMap<&'a str, i32>;
+
+#[derive(Clone, Copy)]
 pub(super) enum Strategy<'a> {
     /// The object has no one count: it is no workload, or has several components.
     Uncounted,
@@ -24,6 +28,28 @@ pub(super) enum Strategy<'a> {
         weights: &'a [StaticWeight],
         uid: &'a str,
     },
+    ByRoom(ByRoom<'a>),
+}
+
+/// Dynamic weights, and Aggregated.
+#[derive(Clone, Copy)]
+pub(super) struct ByRoom<'a> {
+    total: i32,
+    /// Whether as few clusters as possible are used.
+    packs: bool,
+    uid: &'a str,
+    targets: &'a [TargetCluster],
+}
+
+/// What a division by room makes of the replicas that are already placed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// Nothing has changed that should move them.
+    Steady,
+    /// They stay as far as the total, the candidates and the tiers allow.
+    Adjust,
+    /// They count only as room.
+    Fresh,
 }
 
 impl<'a> Strategy<'a> {
@@ -32,21 +58,39 @@ impl<'a> Strategy<'a> {
         if spec.replicas <= 0 && spec.replica_requirements.is_none() || spec.components.len() > 1 {
             return Self::Uncounted;
         }
-        let replicas = spec.replicas.max(0);
+        let (total, uid) = (spec.replicas.max(0), &spec.resource.uid);
         match spec.placement.as_ref().and_then(support::division) {
-            None => Self::Duplicated { replicas },
+            None => Self::Duplicated { replicas: total },
+            Some(division) if support::is_aggregated(division) || support::has_dynamic_weight(division) => {
+                Self::ByRoom(ByRoom { total, packs: support::is_aggregated(division), uid, targets: &spec.clusters })
+            }
             Some(division) => Self::Weighted {
-                total: replicas,
+                total,
                 weights: division.weight_preference.as_ref().map_or(&[], |preference| &preference.static_weight_list),
-                uid: &spec.resource.uid,
+                uid,
             },
         }
     }
 
-    /// Gives every cluster its share, be it zero, of what the `pinned` ones leave over.
-    pub(super) fn assign(&self, clusters: &[&Cluster], pinned: &Shares) -> Shares {
-        let each = |replicas| clusters.iter().map(|cluster| (name_of(cluster).into(), replicas)).collect();
-        match *self {
+    /// The count that the clusters share, if they do.
+    pub(super) fn total(self) -> Option<i32> {
+        match self {
+            Self::Uncounted | Self::Duplicated { .. } => None,
+            Self::Weighted { total, .. } | Self::ByRoom(ByRoom { total, .. }) => Some(total),
+        }
+    }
+
+    /// Gives every candidate its share, be it zero, of what the `pinned` targets leave over.
+    pub(super) fn assign(
+        self,
+        candidates: &[Candidate<'a>],
+        pinned: &Shares,
+        has_tiers: bool,
+        mode: Mode,
+    ) -> Result<Shares<'a>, Obstacle> {
+        let each = |replicas| candidates.iter().map(|it| (it.profile.name(), replicas)).collect();
+        let rest = |total: i32| total - pinned.values().sum::<i32>();
+        Ok(match self {
             Self::Uncounted => each(0),
             Self::Duplicated { replicas } => each(replicas),
             Self::Weighted { total, weights, uid } => {
@@ -54,24 +98,93 @@ impl<'a> Strategy<'a> {
                     let matching = weights.iter().filter(|entry| cluster_matches(&entry.target_cluster, cluster));
                     matching.map(|entry| entry.weight).max().unwrap_or_default()
                 };
-                let weights = clusters.iter().map(|cluster| (name_of(cluster), weight(cluster))).collect();
-                weigh(total - pinned.values().sum::<i32>(), weights, uid)
+                let weights = candidates.iter().map(|it| (it.profile.name(), weight(it.profile.cluster())));
+                weigh(rest(total), weights.collect(), uid)
+            }
+            Self::ByRoom(rule) => {
+                let (total, mut candidates) = (rest(rule.total), candidates.to_vec());
+                match has_tiers && !(mode == Mode::Steady && held(&candidates) == i64::from(total)) {
+                    true => rule.fill_tiers(total, &mut candidates, mode)?,
+                    false => rule.divide(total, &mut candidates, mode)?,
+                }
+                candidates.sort_unstable_by_key(|it| it.index);
+                candidates.iter().map(|it| (it.profile.name(), it.held)).collect()
+            }
+        })
+    }
+
+    /// Brings the counts of targets that don't move in line with the template's.
+    pub(super) fn rescale(self, targets: &Shares<'a>) -> Shares<'a> {
+        let each = |replicas| targets.keys().map(|&name| (name, replicas)).collect();
+        match self {
+            Self::Uncounted => each(0),
+            Self::Duplicated { replicas } => each(replicas),
+            _ if self.total().map(i64::from) == Some(sum(targets)) => targets.clone(),
+            Self::Weighted { total, uid, .. } | Self::ByRoom(ByRoom { total, uid, .. }) => {
+                weigh(total, targets.iter().map(|(&name, &replicas)| (name, replicas.into())).collect(), uid)
             }
         }
     }
 
-    /// Brings the counts of targets that don't move in line with the template's.
-    pub(super) fn rescale(&self, targets: &Shares) -> Shares {
-        let each = |replicas| targets.keys().map(|name| (name.clone(), replicas)).collect();
-        match *self {
-            Self::Uncounted => each(0),
-            Self::Duplicated { replicas } => each(replicas),
-            Self::Weighted { total, .. } if sum(targets) == i64::from(total) => targets.clone(),
-            Self::Weighted { total, uid, .. } => {
-                weigh(total, targets.iter().map(|(name, &replicas)| (name.as_str(), replicas.into())).collect(), uid)
-            }
+    /// Like [`rescale`](Self::rescale), but adds no replica that would have to be found room for.
+    pub(super) fn retain(self, targets: &Shares<'a>) -> Shares<'a> {
+        match self {
+            Self::ByRoom(rule) if sum(targets) <= rule.total.into() => targets.clone(),
+            _ => self.rescale(targets),
         }
     }
+}
+
+/// Both functions leave each candidate's new share in its `held`. Ties go to the candidate that comes first.
+impl ByRoom<'_> {
+    fn fill_tiers(self, mut left: i32, candidates: &mut [Candidate], mode: Mode) -> Result<(), Obstacle> {
+        candidates.sort_by_key(|it| it.tier);
+        for tier in candidates.chunk_by_mut(|one, next| one.tier == next.tier) {
+            let room = tier.iter().map(Candidate::room).sum::<i64>();
+            let part = left.min(room.try_into().unwrap_or(i32::MAX));
+            self.divide(part, tier, mode)?;
+            left -= part;
+        }
+        if left > 0 { Err(Obstacle::NoRoom) } else { Ok(()) }
+    }
+
+    fn divide(self, total: i32, candidates: &mut [Candidate], mode: Mode) -> Result<(), Obstacle> {
+        // The part of the total that is handed out, and whether it comes on top of what is held.
+        let (count, adds, weight): (_, _, fn(&Candidate) -> i64) = match i32::try_from(held(candidates)) {
+            _ if mode == Mode::Fresh => (total, false, |it| it.room()),
+            Ok(held) if held == total => return Ok(()),
+            Ok(held) if held < total => (total - held, true, |it| it.free),
+            _ => {
+                let places: HashMap<_, _> = self.targets.iter().map(|target| target.name.as_str()).zip(0..).collect();
+                candidates.sort_by_cached_key(|it| places.get(it.profile.name()).copied());
+                (total, false, |it| it.held.into())
+            }
+        };
+        if candidates.iter().map(weight).sum::<i64>() < count.into() {
+            return Err(Obstacle::NoRoom);
+        }
+        let mut used = candidates.len();
+        if self.packs {
+            candidates.sort_by_key(|it| (adds && it.held == 0, Reverse(weight(it))));
+            let mut lacking = i64::from(count);
+            let suffices = |it: &Candidate| {
+                lacking -= weight(it);
+                lacking <= 0
+            };
+            used = candidates.iter().position(suffices).map_or(used, |last| last + 1);
+        }
+        let (used, unused) = candidates.split_at_mut(used);
+        used.sort_unstable_by_key(|it| it.index);
+        let shares = apportion(count, &used.iter().map(weight).collect::<Vec<_>>(), self.uid);
+        for (candidate, share) in used.iter_mut().zip(shares).chain(unused.iter_mut().map(|it| (it, 0))) {
+            candidate.held = if adds { candidate.held + share } else { share };
+        }
+        Ok(())
+    }
+}
+
+fn held(candidates: &[Candidate]) -> i64 {
+    candidates.iter().map(|it| i64::from(it.held)).sum()
 }
 
 pub(super) fn sum(shares: &Shares) -> i64 {
@@ -79,9 +192,9 @@ pub(super) fn sum(shares: &Shares) -> i64 {
 }
 
 /// When nobody has a weight, all weigh the same.
-fn weigh(total: i32, mut weights: Vec<(&str, i64)>, uid: &str) -> Shares {
-    if weights.iter().all(|&(_, weight)| weight <= 0) {
-        weights.iter_mut().for_each(|(_, weight)| *weight = 1);
-    }
-    divide(total, &weights, uid).into_iter().map(|share| (share.name, share.replicas)).collect()
+fn weigh<'a>(total: i32, mut named: Vec<(&'a str, i64)>, uid: &str) -> Shares<'a> {
+    named.sort_unstable();
+    let are_equal = named.iter().all(|&(_, weight)| weight <= 0);
+    let weights: Vec<_> = named.iter().map(|&(_, weight)| if are_equal { 1 } else { weight }).collect();
+    named.iter().map(|&(name, _)| name).zip(apportion(total, &weights, uid)).collect()
 }

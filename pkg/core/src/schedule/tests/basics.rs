@@ -1,112 +1,6 @@
-use keelson_api::{
-    meta::{Condition, Time},
-    work::{EvictionTask, ReplicaRequirements},
-};
-use proptest::{prelude::*, sample::subsequence};
-use serde_json::{Value, from_value, json};
+//! Filters, static divisions and holds.
 
-use super::{
-    BindingSpec, Cluster, Decision, Fleet, Outcome, ResourceBinding, SCHEDULED, Settings, TargetCluster,
-    WhenNoClusterFits, annotation, is_divided, is_ours, label, schedule,
-};
-
-fn at(second: i64) -> Time {
-    jiff::Timestamp::from_second(second).unwrap().into()
-}
-
-fn cluster(name: &str) -> Cluster {
-    let apis = json!([{"groupVersion": "apps/v1", "resources": [{"name": "deployments", "kind": "Deployment"}]}]);
-    from_value(json!({"metadata": {"name": name}, "spec": {"syncMode": "Push"}, "status": {"apiEnablements": apis}}))
-        .unwrap()
-}
-
-fn taint(cluster: &mut Cluster, key: &str, effect: &str) {
-    cluster.spec.taints.push(from_value(json!({"key": key, "value": "v", "effect": effect})).unwrap());
-}
-
-fn terminate(cluster: &mut Cluster) {
-    cluster.metadata.deletion_timestamp = from_value(json!(at(1))).unwrap();
-}
-
-fn duplicated(names: &[&str]) -> Value {
-    json!({"clusterAffinity": {"clusterNames": names}})
-}
-
-fn divided(names: &[&str]) -> Value {
-    json!({"clusterAffinity": {"clusterNames": names}, "replicaScheduling": {}})
-}
-
-fn weighted(weights: &[(&str, i64)]) -> Value {
-    let entry = |(name, weight): &(&str, i64)| json!({"targetCluster": {"clusterNames": [name]}, "weight": weight});
-    json!({"replicaScheduling": {"weightPreference": {"staticWeightList": Vec::from_iter(weights.iter().map(entry))}}})
-}
-
-/// A Deployment's binding, and the clusters `a`, `b` and `c`.
-#[derive(Debug)]
-struct Hub {
-    binding: ResourceBinding,
-    clusters: Vec<Cluster>,
-    absent: Vec<&'static str>,
-    settings: Settings,
-}
-
-impl Hub {
-    fn new(replicas: i32, placement: Value) -> Self {
-        let resource = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
-        let spec = from_value(json!({"resource": resource, "replicas": replicas, "placement": placement})).unwrap();
-        Self {
-            binding: ResourceBinding::new("web", spec),
-            clusters: ["a", "b", "c"].map(cluster).into(),
-            absent: Vec::new(),
-            settings: Settings::default(),
-        }
-    }
-
-    fn placed(replicas: i32, placement: Value) -> Self {
-        let mut hub = Self::new(replicas, placement);
-        assert_eq!(hub.run().outcome, Outcome::Placed);
-        hub
-    }
-
-    fn edit(&mut self, placement: Value) -> &mut Self {
-        self.binding.spec.placement = from_value(placement).unwrap();
-        self
-    }
-
-    fn scale(&mut self, replicas: i32) -> &mut Self {
-        self.binding.spec.replicas = replicas;
-        self
-    }
-
-    fn decide(&self) -> Decision {
-        let fleet = Fleet { clusters: self.clusters.iter().collect(), absent: self.absent.iter().copied().collect() };
-        schedule(&self.binding, &fleet, self.settings)
-    }
-
-    /// Stores a decision as the controller would, and checks that it then stands.
-    fn run(&mut self) -> Decision {
-        let decision = self.decide();
-        self.binding.spec.clusters = decision.clusters.clone();
-        let annotation = decision.applied_placement.clone().map(|text| (annotation::APPLIED_PLACEMENT.into(), text));
-        self.binding.metadata.annotations = Some(annotation.into_iter().collect());
-        let scheduled = matches!(decision.outcome, Outcome::Placed | Outcome::Held { .. });
-        self.binding.status.get_or_insert_default().conditions.set(Condition::new(SCHEDULED, scheduled, "", ""), at(1));
-        assert_eq!(self.decide(), decision, "{self:?}");
-        decision
-    }
-
-    fn targets(&mut self) -> String {
-        let targets = self.run().clusters.into_iter().map(|target| format!("{}={}", target.name, target.replicas));
-        Vec::from_iter(targets).join(" ")
-    }
-
-    fn failure(&mut self) -> String {
-        match self.run().outcome {
-            Outcome::NoClusterFit(message) | Outcome::Unsupported(message) => message,
-            other => panic!("expected a failure, got {other:?}"),
-        }
-    }
-}
+use super::*;
 
 #[test]
 fn replicas_are_duplicated_or_divided_by_weight() {
@@ -128,7 +22,7 @@ fn a_workload_with_requirements_leaves_clusters_that_get_none_of_it() {
     for placement in [duplicated(&["a", "b"]), divided(&["a", "b"])] {
         let mut hub = Hub::placed(2, placement.clone());
         hub.binding.spec.replica_requirements = Some(ReplicaRequirements::default());
-        assert_eq!((hub.scale(0).targets(), hub.run().outcome), (String::new(), Outcome::Placed));
+        assert_eq!((hub.scale(0).targets(), hub.run()), (String::new(), Outcome::Placed));
 
         let mut hub = Hub::placed(2, placement);
         hub.binding.spec.replica_requirements = Some(ReplicaRequirements::default());
@@ -211,15 +105,15 @@ fn another_schedulers_order_and_wording_are_kept() {
     let text = r#"{ "clusterAffinity": {"clusterNames": ["a", "b"]}, "clusterTolerations": [] }"#;
     hub.binding.metadata.annotations = Some([(annotation::APPLIED_PLACEMENT.into(), text.into())].into());
     hub.binding.spec.clusters = ["b", "a"].map(|name| TargetCluster { name: name.into(), replicas: 2 }).into();
-    assert_eq!((hub.targets(), hub.run().applied_placement), ("b=2 a=2".into(), Some(text.into())));
+    assert_eq!((hub.targets(), hub.applied()), ("b=2 a=2".into(), Some(text.into())));
 }
 
 #[test]
 fn when_nothing_fits_the_copies_stay_and_still_scale() {
     let mut hub = Hub::placed(4, weighted(&[("a", 1), ("b", 3)]));
-    let applied = hub.run().applied_placement;
+    let applied = hub.applied();
     assert_eq!(hub.edit(divided(&["typo"])).scale(8).targets(), "a=2 b=6");
-    assert_eq!(hub.run().applied_placement, applied);
+    assert_eq!(hub.applied(), applied);
     assert_eq!(
         hub.failure(),
         "No cluster fits. No Cluster is named typo: check clusterNames. \
@@ -229,7 +123,7 @@ fn when_nothing_fits_the_copies_stay_and_still_scale() {
     assert_eq!(hub.targets(), "a=8");
     hub.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
     assert_eq!(hub.targets(), "");
-    assert_ne!(hub.run().applied_placement, applied);
+    assert_ne!(hub.applied(), applied);
 }
 
 #[test]
@@ -255,7 +149,7 @@ fn the_failure_gives_each_reason_at_a_bounded_length() {
 fn an_edit_with_a_new_unknown_name_withdraws_nothing_until_it_is_put_right() {
     let mut hub = Hub::placed(2, duplicated(&["a", "b"]));
     assert_eq!(hub.edit(duplicated(&["a", "c", "typo"])).scale(3).targets(), "a=3 b=3 c=3");
-    assert_eq!(hub.run().outcome, Outcome::Held { unknown: vec!["typo".into()], kept: vec!["b".into()] });
+    assert_eq!(hub.run(), Outcome::Held { unknown: vec!["typo".into()], kept: vec!["b".into()] });
     assert_eq!(hub.edit(duplicated(&["a", "c"])).targets(), "a=3 c=3");
 
     assert_eq!(hub.edit(duplicated(&["a", "late"])).targets(), "a=3 c=3");
@@ -290,7 +184,7 @@ fn an_absent_cluster_stays_until_its_name_is_ruled_out_or_its_namespace_goes() {
         hub
     };
     assert_eq!(lost(duplicated(&[])).scale(2).targets(), "a=2 b=2 c=2");
-    assert_eq!(lost(duplicated(&["a"])).run().outcome, Outcome::Placed);
+    assert_eq!(lost(duplicated(&["a"])).run(), Outcome::Placed);
     assert_eq!(lost(divided(&[])).edit(divided(&["a", "b"])).targets(), "a=2 b=4");
     assert_eq!(lost(divided(&[])).edit(divided(&["b"])).targets(), "b=6");
     assert_eq!(Hub { absent: Vec::new(), ..lost(divided(&[])) }.targets(), "b=3 c=3");
@@ -301,8 +195,8 @@ fn an_unsupported_placement_moves_nothing_under_either_setting() {
     let mut hub = Hub::placed(2, duplicated(&["a", "b"]));
     hub.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
     terminate(&mut hub.clusters[1]);
-    assert_eq!(hub.edit(json!({"spreadConstraints": [{"maxGroups": 1}]})).scale(3).targets(), "a=3");
-    assert!(hub.failure().contains("spreadConstraints"));
+    assert_eq!(hub.edit(json!({"spreadConstraints": [{"spreadByLabel": "rack"}]})).scale(3).targets(), "a=3");
+    assert!(hub.failure().contains("spreadByLabel"));
 }
 
 #[test]
@@ -315,63 +209,5 @@ fn a_binding_is_ours_if_it_is_claimed_placed_by_us_and_not_suspended() {
     let spec = binding.spec.clone();
     for spec in [BindingSpec { suspension, ..spec.clone() }, BindingSpec { placement: None, ..spec }] {
         assert!(!is_ours(&ResourceBinding { spec, ..binding.clone() }, "default-scheduler"));
-    }
-}
-
-fn any_placement() -> impl Strategy<Value = Value> {
-    let names = || subsequence(vec!["a", "b", "c", "x", "y"], 0..4);
-    prop_oneof![
-        names().prop_map(|names| duplicated(&names)),
-        names().prop_map(|names| divided(&names)),
-        (names(), 1..4i64).prop_map(|(names, first)| weighted(&Vec::from_iter(names.into_iter().zip(first..)))),
-    ]
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig::with_cases(1024))]
-
-    #[test]
-    fn through_any_history_decisions_stand_conserve_replicas_and_honour_holds(
-        (withdraw, empty, requirements) in any::<(bool, bool, bool)>(),
-        history in prop::collection::vec(
-            (prop::option::of(any_placement()), prop::option::of(0..7), prop::array::uniform3(0..8)),
-            1..6,
-        ),
-    ) {
-        let mut hub = Hub::new(3, divided(&[]));
-        hub.settings.when_no_cluster_fits =
-            if withdraw { WhenNoClusterFits::Withdraw } else { WhenNoClusterFits::Hold };
-        hub.settings.propagate_empty_workloads = empty;
-        hub.binding.spec.replica_requirements = requirements.then(ReplicaRequirements::default);
-        for (placement, replicas, fates) in history {
-            if let Some(placement) = placement {
-                hub.edit(placement);
-            }
-            hub.scale(replicas.unwrap_or(hub.binding.spec.replicas));
-            (hub.clusters, hub.absent) = Default::default();
-            let mut leaving = Vec::new();
-            for (name, fate) in ["a", "b", "c"].into_iter().zip(fates) {
-                let mut cluster = cluster(name);
-                match fate {
-                    0 => hub.absent.push(name),
-                    1 => terminate(&mut cluster),
-                    2 | 3 => taint(&mut cluster, "k", "NoSchedule"),
-                    _ => {}
-                }
-                leaving.extend((fate == 1).then_some(name));
-                hub.clusters.extend((fate != 0).then_some(cluster));
-            }
-
-            let before = hub.binding.spec.clusters.clone();
-            let Decision { clusters, outcome, .. } = hub.run();
-            let has = |name: &str| clusters.iter().any(|target| target.name == name);
-            prop_assert!(!leaving.iter().any(|name| has(name)));
-            if is_divided(&hub.binding.spec) && !clusters.is_empty() {
-                prop_assert_eq!(clusters.iter().map(|target| target.replicas).sum::<i32>(), hub.binding.spec.replicas);
-            }
-            if !withdraw && outcome != Outcome::Placed && hub.binding.spec.replicas > 0 {
-                prop_assert!(before.iter().all(|old| has(&old.name) || leaving.contains(&old.name.as_str())));
-            }
-        }
     }
 }

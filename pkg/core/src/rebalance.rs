@@ -1,0 +1,114 @@
+//! What a WorkloadRebalancer asks of bindings, and what it reports.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::SignedDuration;
+use keelson_api::{
+    apps::{ObservedWorkload, RebalancerStatus, SUCCESSFUL, WorkloadRebalancer},
+    meta::Time,
+    work::ResourceBinding,
+};
+
+/// The workloads to report on, in order. One that has no result yet is still to be asked for.
+pub fn workloads(rebalancer: &WorkloadRebalancer) -> Vec<ObservedWorkload> {
+    let pending = |workload| ObservedWorkload { workload: Clone::clone(workload), ..Default::default() };
+    let mut all: BTreeMap<_, _> = rebalancer.spec.workloads.iter().map(|it| (it, pending(it))).collect();
+    for known in rebalancer.status.iter().flat_map(|status| &status.observed_workloads) {
+        if known.result == SUCCESSFUL || all.contains_key(&known.workload) {
+            all.insert(&known.workload, known.clone());
+        }
+    }
+    all.into_values().collect()
+}
+
+/// The binding's new `rescheduleTriggeredAt`, unless it has been asked since the rebalancer was `created`.
+pub fn trigger(binding: &ResourceBinding, created: Time) -> Option<Time> {
+    // Times are in whole seconds, and a request that is not after the last scheduling would go unheard.
+    let last = binding.status.as_ref().and_then(|status| status.last_scheduled_time);
+    let audible = last.and_then(|last| last.timestamp().checked_add(SignedDuration::from_secs(1)).ok());
+    (binding.spec.reschedule_triggered_at < Some(created)).then(|| audible.map_or(created, |it| created.max(it.into())))
+}
+
+pub fn status(
+    rebalancer: &WorkloadRebalancer,
+    observed_workloads: Vec<ObservedWorkload>,
+    now: Time,
+) -> RebalancerStatus {
+    let old = rebalancer.status.clone().unwrap_or_default();
+    let observed_generation = rebalancer.metadata.generation.unwrap_or_default();
+    let is_finished = observed_workloads.iter().all(|workload| !workload.result.is_empty());
+    let is_same = (&observed_workloads, observed_generation) == (&old.observed_workloads, old.observed_generation);
+    let finish_time = is_finished.then(|| old.finish_time.filter(|_| is_same).unwrap_or(now));
+    RebalancerStatus { observed_workloads, observed_generation, finish_time }
+}
+
+/// How long until the rebalancer is deleted, if it is to be. An edit that has yet to be acted on stops the clock.
+pub fn time_left(rebalancer: &WorkloadRebalancer, now: Time) -> Option<Duration> {
+    let status =
+        rebalancer.status.as_ref().filter(|it| Some(it.observed_generation) == rebalancer.metadata.generation)?;
+    let lived = now.timestamp().duration_since(status.finish_time?.timestamp());
+    let ttl = SignedDuration::from_secs(rebalancer.spec.ttl_seconds_after_finished?.into());
+    Some(ttl.saturating_sub(lived).try_into().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use keelson_api::apps::{FAILED, RebalancerSpec, WorkloadReference};
+
+    use super::*;
+
+    fn at(second: i64) -> Time {
+        jiff::Timestamp::from_second(second).unwrap().into()
+    }
+
+    fn observed(name: &str, result: &str) -> ObservedWorkload {
+        let workload = WorkloadReference { name: name.into(), ..Default::default() };
+        ObservedWorkload { workload, result: result.into(), ..Default::default() }
+    }
+
+    fn rebalancer(names: &[&str]) -> WorkloadRebalancer {
+        let workloads = names.iter().map(|name| observed(name, "").workload).collect();
+        let mut it = WorkloadRebalancer::new("r", RebalancerSpec { workloads, ttl_seconds_after_finished: Some(60) });
+        it.metadata.generation = Some(1);
+        it
+    }
+
+    #[test]
+    fn results_are_final_and_only_a_success_outlives_its_entry() {
+        let mut it = rebalancer(&["d", "c", "d"]);
+        let earlier = vec![observed("a", SUCCESSFUL), observed("b", FAILED), observed("c", FAILED)];
+        it.status = Some(status(&it, earlier, at(1)));
+        assert_eq!(workloads(&it), [observed("a", SUCCESSFUL), observed("c", FAILED), observed("d", "")]);
+    }
+
+    #[test]
+    fn the_time_to_live_runs_from_the_last_result_or_edit() {
+        let mut it = rebalancer(&["a"]);
+        let left = |it: &WorkloadRebalancer, now| time_left(it, at(now)).map(|left| left.as_secs());
+        it.status = Some(status(&it, workloads(&it), at(0)));
+        assert_eq!(left(&it, 100), None);
+        it.status = Some(status(&it, vec![observed("a", SUCCESSFUL)], at(10)));
+        assert_eq!(it.status, Some(status(&it, workloads(&it), at(20))));
+        assert_eq!([left(&it, 20), left(&it, 100)], [Some(50), Some(0)]);
+        it.metadata.generation = Some(2);
+        assert_eq!(left(&it, 100), None);
+        it.status = Some(status(&it, workloads(&it), at(100)));
+        assert_eq!(left(&it, 100), Some(60));
+    }
+
+    #[test]
+    fn a_binding_is_asked_once_and_always_audibly() {
+        for (asked, last, expected) in [
+            (None, None, Some(10)),
+            (Some(9), Some(9), Some(10)),
+            (None, Some(10), Some(11)),
+            (Some(10), Some(12), None),
+            (Some(11), None, None),
+        ] {
+            let mut binding = ResourceBinding::default();
+            binding.spec.reschedule_triggered_at = asked.map(at);
+            binding.status.get_or_insert_default().last_scheduled_time = last.map(at);
+            assert_eq!(trigger(&binding, at(10)), expected.map(at));
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! How many more replicas a cluster has room for, judged from its status alone.
+
+use keelson_api::{
+    cluster::{Cluster, ResourceSummary},
+    meta,
+    work::BindingSpec,
+};
+
+use crate::quantity::Quantity;
+
+const PODS: &str = "pods";
+/// What a node of a resource model is taken to hold.
+const PODS_PER_NODE: i64 = 110;
+const UNLIMITED: i64 = i32::MAX as i64;
+
+/// Amounts by resource: CPU in thousandths, and the others in whole units.
+#[derive(Debug, Default, PartialEq)]
+struct Amounts(Vec<(String, i64)>);
+
+impl Amounts {
+    fn get(&self, name: &str) -> i64 {
+        self.0.iter().find(|(known, _)| known == name).map_or(0, |&(_, amount)| amount)
+    }
+
+    /// How often the requests fit in.
+    fn holds<'a>(&self, requests: impl Iterator<Item = &'a Need<'a>>) -> i64 {
+        requests.map(|need| self.get(need.name).max(0) / need.amount).min().unwrap_or(UNLIMITED)
+    }
+}
+
+/// An amount that can't be read counts as none.
+fn amount(name: &str, text: &meta::Quantity) -> i64 {
+    let quantity: Quantity = text.0.parse().unwrap_or_default();
+    if name == "cpu" { quantity.to_millis() } else { quantity.to_units() }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Capacity {
+    pods: i64,
+    free: Amounts,
+    /// For each grade that has nodes: their number, and the least that each has free.
+    grades: Option<Vec<(i64, Amounts)>>,
+}
+
+impl Capacity {
+    pub(super) fn of(cluster: &Cluster) -> Self {
+        let Some(summary) = summary(cluster) else { return Self::default() };
+        let free = summary.allocatable.iter().map(|(name, all)| {
+            let taken = [&summary.allocated, &summary.allocating].into_iter().filter_map(|list| list.get(name));
+            (name.clone(), taken.fold(amount(name, all), |left, taken| left.saturating_sub(amount(name, taken))))
+        });
+        let free = Amounts(free.collect());
+
+        let (models, counts) = (&cluster.spec.resource_models, &summary.allocatable_modelings);
+        let is_modelled = !models.is_empty() && !counts.is_empty() && counts.iter().all(|it| it.count >= 0);
+        let grades = counts.iter().filter(|it| it.count > 0).filter_map(|nodes| {
+            let ranges = &models.iter().rfind(|model| model.grade == nodes.grade)?.ranges;
+            let least = ranges.iter().map(|range| (range.name.clone(), amount(&range.name, &range.min)));
+            Some((nodes.count, Amounts(least.collect())))
+        });
+        Self { pods: free.get(PODS).clamp(0, UNLIMITED), free, grades: is_modelled.then(|| grades.collect()) }
+    }
+
+    pub(super) fn room_for(&self, needs: &Needs) -> i64 {
+        let by_resources = match (needs, &self.grades) {
+            (Needs::Nothing, _) => return UNLIMITED,
+            (Needs::Pod, _) => UNLIMITED,
+            (Needs::Resources(requests), None) => self.free.holds(requests.iter()),
+            (Needs::Resources(requests), Some(grades)) => grades.iter().fold(0_i64, |sum, (nodes, each)| {
+                let per_node = each.holds(requests.iter().filter(|need| need.is_of_node)).min(PODS_PER_NODE);
+                sum.saturating_add(nodes.saturating_mul(per_node))
+            }),
+        };
+        self.pods.min(by_resources)
+    }
+}
+
+fn summary(cluster: &Cluster) -> Option<&ResourceSummary> {
+    cluster.status.as_ref()?.resource_summary.as_ref()
+}
+
+/// Whether some replica might fit now that did not before.
+pub fn has_gained_room(old: &Cluster, new: &Cluster) -> bool {
+    if summary(old) == summary(new) && old.spec.resource_models == new.spec.resource_models {
+        return false;
+    }
+    let (old, new) = (Capacity::of(old), Capacity::of(new));
+    new.grades != old.grades || new.free.0.iter().any(|(name, amount)| *amount > old.free.get(name))
+}
+
+/// What one replica takes.
+pub(super) enum Needs<'a> {
+    Nothing,
+    /// Its requests are unknown.
+    Pod,
+    Resources(Vec<Need<'a>>),
+}
+
+pub(super) struct Need<'a> {
+    name: &'a str,
+    /// Positive.
+    amount: i64,
+    /// Whether nodes offer it, so that a resource model must.
+    is_of_node: bool,
+}
+
+impl<'a> Needs<'a> {
+    pub(super) fn of(spec: &'a BindingSpec) -> Self {
+        if spec.replicas <= 0 && spec.components.is_empty() {
+            return Self::Nothing;
+        }
+        let Some(requirements) = &spec.replica_requirements else { return Self::Pod };
+        let needs = requirements.resource_request.iter().map(|(name, text)| Need {
+            name,
+            amount: amount(name, text),
+            is_of_node: matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage")
+                || name.contains('/')
+                || ["hugepages-", "attachable-volumes-"].iter().any(|prefix| name.starts_with(prefix)),
+        });
+        Self::Resources(needs.filter(|need| need.amount > 0).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+
+    /// It has 5.5 CPUs, 12Gi and 300 pods free.
+    fn cluster(nodes_by_grade: &[i64]) -> Cluster {
+        let counts: Vec<_> = (0..).zip(nodes_by_grade).map(|(grade, n)| json!({"grade": grade, "count": n})).collect();
+        let summary = json!({
+            "allocatable": {"cpu": "8", "memory": "16Gi", "pods": "330"},
+            "allocated": {"cpu": "2", "memory": "4Gi", "pods": "20"},
+            "allocating": {"cpu": "500m", "pods": "10"},
+            "allocatableModelings": counts,
+        });
+        let mut cluster: Cluster =
+            from_value(json!({"metadata": {}, "spec": {"syncMode": "Push"}, "status": {"resourceSummary": summary}}))
+                .unwrap();
+        crate::defaults::cluster_spec(&mut cluster.spec, meta::Time::default());
+        cluster
+    }
+
+    fn room(cluster: &Cluster, request: Value) -> i64 {
+        let replica_requirements =
+            (!request.is_null()).then(|| from_value(json!({"resourceRequest": request})).unwrap());
+        Capacity::of(cluster).room_for(&Needs::of(&BindingSpec {
+            replicas: 1,
+            replica_requirements,
+            ..Default::default()
+        }))
+    }
+
+    #[test]
+    fn room_is_bounded_by_the_scarcest_resource_or_by_the_graded_nodes() {
+        for (nodes_by_grade, request, expected) in [
+            (&[][..], Value::Null, 300),
+            (&[], json!({"cpu": "0"}), 300),
+            (&[], json!({"cpu": "1m"}), 300),
+            (&[], json!({"cpu": "500m"}), 11),
+            (&[], json!({"cpu": "500m", "memory": "5Gi"}), 2),
+            (&[], json!({"example.com/gpu": "1"}), 0),
+            (&[0, -1], json!({"cpu": "500m"}), 11),
+            (&[0, 0], json!({"cpu": "500m"}), 0),
+            (&[5, 2, 1], json!({"cpu": "500m"}), 8),
+            (&[5, 2, 1], json!({"cpu": "1500m"}), 1),
+            (&[5, 2, 1], json!({"cpu": "500m", "ephemeral-storage": "1"}), 0),
+            (&[2], json!({}), 220),
+            (&[2], Value::Null, 300),
+            (&[0, i64::MAX], json!({"cpu": "1m"}), 300),
+        ] {
+            assert_eq!(room(&cluster(nodes_by_grade), request.clone()), expected, "{nodes_by_grade:?} {request}");
+        }
+        assert_eq!(room(&Cluster::default(), Value::Null), 0);
+    }
+
+    #[test]
+    fn only_growth_is_a_gain() {
+        let (roomy, mut busier) = (cluster(&[]), cluster(&[]));
+        let summary = busier.status.as_mut().unwrap().resource_summary.as_mut().unwrap();
+        summary.allocated.insert("cpu".into(), meta::Quantity("3".into()));
+        assert!(has_gained_room(&busier, &roomy) && has_gained_room(&Cluster::default(), &roomy));
+        assert!(has_gained_room(&cluster(&[1, 0]), &cluster(&[0, 1])));
+        assert!(!has_gained_room(&roomy, &busier) && !has_gained_room(&roomy, &roomy));
+    }
+}

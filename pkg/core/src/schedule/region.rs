@@ -1,0 +1,181 @@
+//! Spread by region: first the regions, and then clusters within them.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use keelson_api::policy::SpreadField;
+
+use super::{
+    Obstacle,
+    filter::Candidate,
+    spread::{Bounds, Spread, rank},
+};
+
+/// What room is worth in a region's score.
+const ROOM_POINTS: i64 = 1000;
+/// What a region gains when all the clusters that count are targets already.
+const TARGET_POINTS: i64 = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Region<'a> {
+    name: &'a str,
+    score: i64,
+    clusters: usize,
+}
+
+pub(super) fn select<'a>(
+    spread: &Spread,
+    bounds: Bounds,
+    ranked: &[Candidate<'a>],
+    is_steady: bool,
+) -> Result<Vec<Candidate<'a>>, Obstacle> {
+    let mut members = BTreeMap::<&str, Vec<Candidate>>::new();
+    for candidate in ranked {
+        members.entry(&candidate.profile.cluster().spec.region).or_default().push(*candidate);
+    }
+    let goal = Goal { min: bounds.min.max(1), max: bounds.max.unwrap_or(usize::MAX), clusters: spread.clusters.min };
+    if members.len() < goal.min {
+        return Err(Obstacle::TooFew { by: SpreadField::Region, wanted: goal.min });
+    }
+    let regions: Vec<_> = (members.iter())
+        .map(|(name, clusters)| Region { name, score: score(spread, goal.min, clusters), clusters: clusters.len() })
+        .collect();
+
+    let in_use: Vec<_> =
+        regions.iter().filter(|region| members[region.name].iter().any(|it| it.is_target)).copied().collect();
+    let chosen = match is_steady && in_use.len() <= goal.max && goal.is_met(in_use.len(), size(&in_use)) {
+        true => in_use,
+        false => best(regions, goal).ok_or(Obstacle::TooFew { by: SpreadField::Cluster, wanted: goal.clusters })?,
+    };
+
+    let (mut selected, mut rest) = (Vec::new(), Vec::new());
+    for (first, others) in chosen.iter().filter_map(|region| members[region.name].split_first()) {
+        selected.push(*first);
+        rest.extend(others);
+    }
+    rank(&mut rest);
+    // With no upper bound, a region gets its one cluster and no more, as in Karmada.
+    rest.truncate(spread.clusters.max.unwrap_or_default().saturating_sub(selected.len()));
+    Ok([selected, rest].concat())
+}
+
+fn score(spread: &Spread, regions: usize, ranked: &[Candidate]) -> i64 {
+    let familiarity = |clusters: &[Candidate]| {
+        let targets = clusters.iter().filter(|cluster| cluster.is_target).count();
+        TARGET_POINTS * targets as i64 / clusters.len().max(1) as i64
+    };
+    if !spread.is_divided {
+        let roomy: Vec<_> = ranked.iter().filter(|cluster| cluster.room() >= spread.replicas).copied().collect();
+        return ROOM_POINTS * roomy.len() as i64 + familiarity(&roomy);
+    }
+    let share = (spread.replicas + regions as i64 - 1) / regions as i64;
+    let (mut room, mut counted) = (0, 0);
+    while counted < ranked.len() && (room < share || counted < spread.clusters.min.max(regions)) {
+        room += ranked[counted].room();
+        counted += 1;
+    }
+    ROOM_POINTS * room.min(share) + familiarity(&ranked[..counted])
+}
+
+fn size(regions: &[Region]) -> usize {
+    regions.iter().map(|region| region.clusters).sum()
+}
+
+/// From `min` to `max` regions, with at least so many clusters between them.
+#[derive(Clone, Copy, Debug)]
+struct Goal {
+    min: usize,
+    max: usize,
+    clusters: usize,
+}
+
+impl Goal {
+    fn is_met(self, regions: usize, clusters: usize) -> bool {
+        regions >= self.min && clusters >= self.clusters
+    }
+
+    /// Whether the regions meet it, and would not without their largest.
+    fn is_just_met(self, regions: &[Region]) -> bool {
+        let largest = regions.iter().map(|region| region.clusters).max().unwrap_or_default();
+        self.is_met(regions.len(), size(regions)) && !self.is_met(regions.len() - 1, size(regions) - largest)
+    }
+}
+
+/// A set of regions. The greater of two is the better.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Pick {
+    score: i64,
+    clusters: usize,
+    places: Reverse<Vec<usize>>,
+}
+
+/// The best-scoring set that just meets the goal, less any tail that it can do without. The best region comes first.
+///
+/// Trying every set would take for ever with a few dozen regions. Of the unfinished sets that are equally far from the
+/// goal, only the best can lead to the winner, so only that one is carried on.
+fn best(mut regions: Vec<Region>, goal: Goal) -> Option<Vec<Region>> {
+    regions.sort_unstable_by_key(|region| (region.clusters, Reverse(region.score), region.name));
+    let (mut unfinished, mut winner) = (BTreeMap::from([((0, 0), Pick::default())]), None);
+    for (place, region) in regions.iter().enumerate() {
+        for mut pick in unfinished.values().cloned().collect::<Vec<_>>() {
+            pick.score += region.score;
+            pick.clusters += region.clusters;
+            pick.places.0.push(place);
+            let count = pick.places.0.len();
+            if goal.is_met(count, pick.clusters) {
+                winner = winner.max(Some(pick).filter(|_| count <= goal.max));
+            } else if count < goal.max {
+                let rival = unfinished.entry((count, pick.clusters.min(goal.clusters))).or_default();
+                *rival = pick.max(std::mem::take(rival));
+            }
+        }
+    }
+    let mut chosen: Vec<_> = winner?.places.0.into_iter().map(|place| regions[place]).collect();
+    chosen.sort_unstable_by_key(|region| (Reverse(region.score), region.name));
+    chosen.truncate((1..=chosen.len()).find(|&count| goal.is_just_met(&chosen[..count]))?);
+    Some(chosen)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const NAMES: [&str; 7] = ["a", "b", "c", "d", "e", "f", "g"];
+
+    fn by_trying_every_set(mut regions: Vec<Region>, goal: Goal) -> Option<Vec<Region>> {
+        regions.sort_by_key(|region| (region.clusters, -region.score, region.name));
+        let subset = |mask: usize| Vec::from_iter((0..regions.len()).filter(|place| mask >> place & 1 == 1));
+        let mut subsets: Vec<_> = (1..1 << regions.len()).map(subset).collect();
+        subsets.sort();
+        let mut sets: Vec<Vec<Region>> =
+            subsets.iter().map(|places| places.iter().map(|&place| regions[place]).collect()).collect();
+        let meets = |set: &[Region]| set.len() >= goal.min && size(set) >= goal.clusters;
+        sets.retain(|set| set.len() <= goal.max && meets(set) && !meets(&set[..set.len() - 1]));
+        sets.sort_by_key(|set| Reverse((set.iter().map(|region| region.score).sum::<i64>(), size(set))));
+        sets.iter_mut().for_each(|set| set.sort_by_key(|region| (-region.score, region.name)));
+        sets.into_iter().reduce(|best, other| if best.starts_with(&other) { other } else { best })
+    }
+
+    #[test]
+    fn half_of_sixty_regions_can_be_chosen() {
+        let names: Vec<_> = (0..60).map(|n| format!("r{n}")).collect();
+        let regions = (0..).zip(&names).map(|(score, name)| Region { name, score, clusters: 2 }).collect();
+        let chosen = best(regions, Goal { min: 30, max: 40, clusters: 30 }).unwrap();
+        assert!(chosen.iter().map(|region| region.score).eq((30..60).rev()));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(1024))]
+
+        #[test]
+        fn it_equals_trying_every_set(
+            regions in prop::collection::vec((0..4_i64, 1..5_usize), 1..=NAMES.len()),
+            (min, extra, clusters) in (1..4_usize, 0..4_usize, 0..12_usize),
+        ) {
+            let named = NAMES.into_iter().zip(regions).map(|(name, (score, clusters))| Region { name, score, clusters });
+            let (regions, goal) = (Vec::from_iter(named), Goal { min, max: min + extra, clusters });
+            prop_assert_eq!(best(regions.clone(), goal), by_trying_every_set(regions, goal));
+        }
+    }
+}

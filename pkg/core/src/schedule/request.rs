@@ -1,0 +1,301 @@
+//! Takes one binding through its affinity groups, and decides what it keeps when that goes wrong.
+
+use std::collections::BTreeSet;
+
+use keelson_api::{
+    keys::annotation,
+    policy::Placement,
+    work::{BindingSpec, ResourceBinding, SCHEDULED},
+};
+
+use super::{
+    Fleet, Obstacle, Outcome, Profile, Reason, Settings, Trial, Verdict, WhenNoClusterFits,
+    capacity::Needs,
+    filter::{self, Candidate},
+    fleet::KindId,
+    group::{self, Group},
+    history,
+    spread::{self, Spread},
+    strategy::{Mode, Shares, Strategy, sum},
+    verdict::LISTED,
+};
+use crate::{defaults, meta::MetaExt, support};
+
+/// How often a resolution is checked against its own result.
+const REVIEWS: usize = 3;
+
+/// One binding, and all that its placement depends on.
+pub(super) struct Request<'a> {
+    pub(super) spec: &'a BindingSpec,
+    pub(super) placement: Placement,
+    /// The placement that `current` follows from.
+    pub(super) applied: Option<Placement>,
+    pub(super) current: Shares<'a>,
+    /// The affinity group that `current` is from.
+    pub(super) group: &'a str,
+    pub(super) is_reschedule: bool,
+    has_failed: bool,
+    pub(super) kind: KindId,
+    /// `None` if free capacity plays no part.
+    pub(super) needs: Option<Needs<'a>>,
+    strategy: Strategy<'a>,
+    spread: Option<Spread>,
+    /// By name.
+    pub(super) clusters: Vec<&'a Profile>,
+    absent: BTreeSet<&'a str>,
+    settings: Settings,
+}
+
+pub(super) struct Resolution<'a> {
+    pub(super) shares: Shares<'a>,
+    pub(super) outcome: Outcome,
+    pub(super) trials: Vec<Trial<'a>>,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn new(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: Settings) -> Self {
+        let spec = &binding.spec;
+        let placement = spec.placement.as_ref().map(defaults::placement).unwrap_or_default();
+        let applied = binding.metadata.annotation(annotation::APPLIED_PLACEMENT);
+        let last = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
+        let (strategy, spread) = (Strategy::of(spec), Spread::of(&placement, spec.replicas));
+        let mut clusters = fleet.clusters.clone();
+        clusters.sort_unstable_by_key(|&cluster| cluster.name());
+        Self {
+            spec,
+            placement,
+            applied: applied.and_then(|text| serde_json::from_str(text).ok()).as_ref().map(defaults::placement),
+            current: spec.clusters.iter().map(|target| (target.name.as_str(), target.replicas.max(0))).collect(),
+            group: history::group_in_use(binding),
+            is_reschedule: history::is_reschedule_owed(binding),
+            has_failed: last.is_some_and(|last| !last.is_true()),
+            kind: KindId::new(&spec.resource.api_version, &spec.resource.kind),
+            needs: (spread.is_some() || matches!(strategy, Strategy::ByRoom(_))).then(|| Needs::of(spec)),
+            strategy,
+            spread,
+            clusters,
+            absent: fleet.absent.clone(),
+            settings,
+        }
+    }
+
+    pub(super) fn holds(&self) -> bool {
+        self.settings.when_no_cluster_fits == WhenNoClusterFits::Hold
+    }
+
+    pub(super) fn resolve(&mut self) -> Resolution<'a> {
+        let unsupported: Vec<_> = support::unsupported_placement(&self.placement).collect();
+        if !unsupported.is_empty() {
+            return self.stand(self.strategy.rescale(&self.remaining()), Outcome::Unsupported(unsupported.join(" ")));
+        }
+        if self.is_settled() {
+            return self.stand(self.current.clone(), Outcome::Placed);
+        }
+        // What fits and what has room depend on the current targets. A hold, a failure or an empty result is looked at
+        // again on the next call, and is seen here as it will be then.
+        let mut resolution = self.place();
+        for _ in 0..REVIEWS {
+            let Resolution { shares, outcome, .. } = &resolution;
+            let is_served = self.is_reschedule && outcome.is_success();
+            if *outcome == Outcome::Placed && !shares.is_empty() || *shares == self.current && !is_served {
+                break;
+            }
+            self.is_reschedule &= !is_served;
+            self.current = resolution.shares;
+            resolution = self.place();
+        }
+        resolution
+    }
+
+    fn is_applied(&self) -> bool {
+        self.applied.as_ref().is_some_and(|applied| group::agree(applied, &self.placement, self.group))
+    }
+
+    fn adds_up(&self) -> bool {
+        self.strategy.total().is_none_or(|total| sum(&self.current) == i64::from(total))
+    }
+
+    /// Moving replicas restarts pods, so a division stands while the fleet changes around it.
+    fn is_settled(&self) -> bool {
+        // A hold leaves the counts adding up, so only the condition shows that the last attempt is still owed.
+        self.strategy.total().is_some()
+            && !self.has_failed
+            && !self.is_reschedule
+            && self.adds_up()
+            && self.is_applied()
+            && self.current.keys().all(|name| self.is_staying(name))
+    }
+
+    fn stand(&self, shares: Shares<'a>, outcome: Outcome) -> Resolution<'a> {
+        let verdicts = self.clusters.iter().map(|&profile| {
+            let reason = if shares.contains_key(profile.name()) { Reason::Stays } else { Reason::NotConsidered };
+            Verdict { cluster: profile.name(), reason, free: None }
+        });
+        let group = Group::all(self.spec).iter().find_map(|group| group.name.filter(|&name| name == self.group));
+        let trials = vec![Trial { group, verdicts: verdicts.collect(), obstacle: None }];
+        Resolution { shares, outcome, trials }
+    }
+
+    fn place(&self) -> Resolution<'a> {
+        let unknown = if self.holds() { self.newly_unknown() } else { Vec::new() };
+        let mode = if self.is_reschedule {
+            Mode::Fresh
+        } else if self.adds_up() && (self.is_applied() || !unknown.is_empty()) {
+            Mode::Steady
+        } else {
+            Mode::Adjust
+        };
+        let mut groups = Group::all(self.spec);
+        groups.drain(..groups.iter().position(|group| group.name == Some(self.group)).unwrap_or_default());
+
+        let (mut trials, mut absent) = (Vec::new(), Shares::new());
+        for &group in &groups {
+            absent = self.retained(|name| self.absent.contains(name) && group.admits_name(name));
+            let (candidates, verdicts) = filter::run(self, group);
+            let mut trial = Trial { group: group.name, verdicts, obstacle: None };
+            let result = self.select(candidates, &absent, mode).and_then(|selected| {
+                let shares = self.assign(group, &selected, &absent, mode)?;
+                let result = self.hold(group, &selected, shares, &unknown, mode)?;
+                conclude(&mut trial.verdicts, &selected, &result.0);
+                Ok(result)
+            });
+            trial.obstacle = result.as_ref().err().copied();
+            trials.push(trial);
+            match result {
+                Ok((shares, outcome)) => return Resolution { shares, outcome, trials },
+                // That a Cluster is missing is no evidence that its group has failed.
+                Err(_) if !absent.is_empty() => break,
+                Err(_) => {}
+            }
+        }
+        self.fail(&groups, trials, absent)
+    }
+
+    fn select(
+        &self,
+        mut candidates: Vec<Candidate<'a>>,
+        absent: &Shares,
+        mode: Mode,
+    ) -> Result<Vec<Candidate<'a>>, Obstacle> {
+        if candidates.is_empty() {
+            return Err(Obstacle::NothingFits);
+        }
+        if self.needs.is_some() {
+            spread::rank(&mut candidates);
+        }
+        let Some(spread) = self.spread else { return Ok(candidates) };
+        let present = candidates.iter().filter(|candidate| candidate.is_target).count();
+        // A complete division is here only because the status still tells of an earlier failure.
+        if mode == Mode::Steady
+            && matches!(self.strategy, Strategy::ByRoom(_))
+            && present > 0
+            && present + absent.len() == self.current.len()
+            && self.is_applied()
+        {
+            candidates.retain(|candidate| candidate.is_target);
+            return Ok(candidates);
+        }
+        spread.beside(absent.len(), sum(absent), present).select(candidates, mode == Mode::Steady)
+    }
+
+    /// The `pinned` targets keep their counts, and the selected clusters share the rest.
+    fn assign(
+        &self,
+        group: Group,
+        selected: &[Candidate<'a>],
+        pinned: &Shares<'a>,
+        mode: Mode,
+    ) -> Result<Shares<'a>, Obstacle> {
+        let mut shares = self.strategy.assign(selected, pinned, group.has_tiers(), mode)?;
+        if !self.settings.propagate_empty_workloads && !matches!(self.strategy, Strategy::Uncounted) {
+            shares.retain(|_, replicas| *replicas > 0);
+        }
+        shares.extend(pinned);
+        Ok(shares)
+    }
+
+    /// Puts back the targets that `shares` drop, if the edit also brought in `unknown` names.
+    fn hold(
+        &self,
+        group: Group,
+        selected: &[Candidate<'a>],
+        shares: Shares<'a>,
+        unknown: &[&str],
+        mode: Mode,
+    ) -> Result<(Shares<'a>, Outcome), Obstacle> {
+        let is_dropped = |name: &str| !shares.contains_key(name) && self.is_staying(name);
+        if unknown.is_empty() || !self.current.keys().any(|name| is_dropped(name)) {
+            return Ok((shares, Outcome::Placed));
+        }
+        let kept = self.current.keys().filter(|name| is_dropped(name)).map(|&name| name.into()).collect();
+        let pinned = self.retained(|name| is_dropped(name) || self.absent.contains(name));
+        let others: Vec<_> = selected.iter().filter(|it| !pinned.contains_key(it.profile.name())).copied().collect();
+        let mut shares: Shares = self.remaining().into_keys().map(|name| (name, 0)).collect();
+        shares.extend(self.assign(group, &others, &pinned, mode)?);
+        Ok((shares, Outcome::Held { unknown: unknown.iter().map(|&name| name.into()).collect(), kept }))
+    }
+
+    /// No group took the binding. As in Karmada, the first one's obstacle names the failure.
+    fn fail(&self, groups: &[Group], trials: Vec<Trial<'a>>, absent: Shares<'a>) -> Resolution<'a> {
+        let explain =
+            |(trial, group): (&Trial, &Group)| trial.explain(self.spec.replicas, &self.unknown(group.names()));
+        let message = trials.iter().zip(groups).take(LISTED).map(explain).collect::<Vec<_>>().join(" ");
+        if trials.first().is_some_and(|first| first.obstacle != Some(Obstacle::NothingFits)) {
+            let shares = self.strategy.retain(&self.remaining());
+            return Resolution { shares, outcome: Outcome::Unschedulable(message), trials };
+        }
+        let awaits_return = !absent.is_empty() && trials.iter().all(|it| it.obstacle == Some(Obstacle::NothingFits));
+        let kept = if self.holds() { self.remaining() } else { absent.clone() };
+        let outcome = match awaits_return && kept.len() == absent.len() {
+            true => Outcome::Placed,
+            false => Outcome::NoClusterFit(message),
+        };
+        let lacks_room = trials.iter().any(|trial| trial.obstacle == Some(Obstacle::NoRoom));
+        let shares = if lacks_room { self.strategy.retain(&kept) } else { self.strategy.rescale(&kept) };
+        Resolution { shares, outcome, trials }
+    }
+
+    fn find(&self, name: &str) -> Option<&'a Profile> {
+        self.clusters.binary_search_by_key(&name, |cluster| cluster.name()).ok().map(|index| self.clusters[index])
+    }
+
+    /// Whether a target is neither leaving the fleet nor gone from it.
+    fn is_staying(&self, name: &str) -> bool {
+        self.find(name).map_or_else(|| self.absent.contains(name), |cluster| !cluster.is_terminating())
+    }
+
+    fn remaining(&self) -> Shares<'a> {
+        self.current.iter().filter(|(name, _)| self.is_staying(name)).map(|(&name, &count)| (name, count)).collect()
+    }
+
+    /// Some of the current targets, each with its part of the template's count.
+    fn retained(&self, is_wanted: impl Fn(&str) -> bool) -> Shares<'a> {
+        if !self.current.keys().any(|name| is_wanted(name)) {
+            return Shares::new();
+        }
+        let mut shares = self.strategy.retain(&self.current);
+        shares.retain(|name, _| is_wanted(name));
+        shares
+    }
+
+    /// The names that the last edit brought in and that no Cluster has.
+    fn newly_unknown(&self) -> Vec<&str> {
+        let before: BTreeSet<_> = self.applied.iter().flat_map(group::names_in).collect();
+        self.unknown(group::names_in(&self.placement).filter(|name| !before.contains(name)))
+    }
+
+    fn unknown<'n>(&self, names: impl Iterator<Item = &'n str>) -> Vec<&'n str> {
+        names.filter(|name| self.find(name).is_none()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// Says what became of each cluster that fitted.
+fn conclude(verdicts: &mut [Verdict], selected: &[Candidate], shares: &Shares) {
+    for candidate in selected {
+        let verdict = &mut verdicts[candidate.index];
+        verdict.reason = if shares.contains_key(verdict.cluster) { Reason::Chosen } else { Reason::NoShare };
+    }
+    for verdict in verdicts.iter_mut().filter(|verdict| verdict.reason == Reason::Fits) {
+        verdict.reason = Reason::OutsideSpread;
+    }
+}

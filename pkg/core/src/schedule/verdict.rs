@@ -1,0 +1,148 @@
+//! Why each cluster was dropped or chosen. It costs no text until someone asks for it.
+
+use std::{collections::BTreeMap, fmt};
+
+use keelson_api::{meta::Taint, policy::SpreadField, work::ObjectReference};
+
+use super::filter::effect_of;
+
+/// The most names, reasons or groups that a message lists.
+pub(super) const LISTED: usize = 5;
+
+/// How one affinity group fared.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trial<'a> {
+    /// `None` for a placement without `clusterAffinities`.
+    pub group: Option<&'a str>,
+    /// One for each Cluster, by name.
+    pub verdicts: Vec<Verdict<'a>>,
+    /// Why the group could not take the binding.
+    pub obstacle: Option<Obstacle>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict<'a> {
+    pub cluster: &'a str,
+    pub reason: Reason<'a>,
+    /// How many more replicas it has room for, if the placement goes by that.
+    pub free: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reason<'a> {
+    Terminating,
+    NotSelected,
+    Evicting,
+    /// A spread constraint goes by a field that it doesn't have.
+    Lacks(SpreadField),
+    NotServing(&'a ObjectReference),
+    Tainted(&'a Taint),
+    /// It fits, but its group met an [`Obstacle`].
+    Fits,
+    OutsideSpread,
+    NoShare,
+    Chosen,
+    /// It is a target, and nothing called for a new decision.
+    Stays,
+    /// It is no target, and nothing called for a new decision.
+    NotConsidered,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    NothingFits,
+    /// A spread constraint asks for more clusters or regions than can be had.
+    TooFew {
+        by: SpreadField,
+        wanted: usize,
+    },
+    NoRoom,
+}
+
+impl Reason<'_> {
+    /// Whether a filter ruled the cluster out.
+    pub fn is_rejection(self) -> bool {
+        use Reason::*;
+        matches!(self, Terminating | NotSelected | Evicting | Lacks(_) | NotServing(_) | Tainted(_))
+    }
+}
+
+/// Worded to follow the cluster's name.
+impl fmt::Display for Reason<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Terminating => f.write_str("being deleted"),
+            Self::NotSelected => f.write_str("not selected by clusterAffinity"),
+            Self::Evicting => f.write_str("this object is being evicted from it"),
+            Self::Lacks(field) => write!(f, "no {} to spread by", noun(*field)),
+            Self::NotServing(it) => write!(f, "not known to serve {} {}", clipped(&it.api_version), clipped(&it.kind)),
+            Self::Tainted(taint) => write!(f, "untolerated taint {}:{}", clipped(&taint.key), effect_of(taint)),
+            Self::Fits => f.write_str("fits"),
+            Self::OutsideSpread => f.write_str("outranked under spreadConstraints"),
+            Self::NoShare => f.write_str("no replica falls to it"),
+            Self::Chosen => f.write_str("chosen"),
+            Self::Stays => f.write_str("chosen earlier"),
+            Self::NotConsidered => f.write_str("the earlier decision stands"),
+        }
+    }
+}
+
+impl Trial<'_> {
+    /// Says what stood in the way, at a bounded length. `unknown` are the group's names that no Cluster has.
+    ///
+    /// It gives no figure for free room, which would make a new message of every pod that starts.
+    pub(super) fn explain(&self, replicas: i32, unknown: &[&str]) -> String {
+        let (mut fitting, mut rejected) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for run in self.verdicts.chunk_by(|left, right| left.reason == right.reason) {
+            let names = match run[0].reason {
+                reason if reason.is_rejection() => rejected.entry(reason.to_string()).or_default(),
+                _ => &mut fitting,
+            };
+            names.extend(run.iter().map(|verdict| verdict.cluster));
+        }
+
+        let mut text = self.group.map(|name| format!("Group {}: ", clipped(name))).unwrap_or_default();
+        text += &match self.obstacle {
+            Some(Obstacle::NoRoom) => format!(
+                "There is too little free capacity for {replicas} replicas in {}. Add some, or ask for less.",
+                list(&fitting)
+            ),
+            Some(Obstacle::TooFew { by, wanted }) => {
+                format!("spreadConstraints need {wanted} {}s, which can't be had from {}.", noun(by), list(&fitting))
+            }
+            _ if self.verdicts.is_empty() => "No cluster fits, because none has joined.".into(),
+            _ => "No cluster fits.".into(),
+        };
+        if !unknown.is_empty() {
+            text += &format!(" No Cluster is named {}: check clusterNames.", list(unknown));
+        }
+        let mut reasons: Vec<_> =
+            rejected.iter().take(LISTED).map(|(reason, names)| format!("{} ({reason})", list(names))).collect();
+        let unlisted: usize = rejected.values().skip(LISTED).map(Vec::len).sum();
+        if unlisted > 0 {
+            reasons.push(format!("{unlisted} more for other reasons"));
+        }
+        if !reasons.is_empty() {
+            text += &format!(" Ruled out: {}.", reasons.join("; "));
+        }
+        text
+    }
+}
+
+fn noun(field: SpreadField) -> &'static str {
+    match field {
+        SpreadField::Cluster => "cluster",
+        SpreadField::Region => "region",
+        SpreadField::Zone => "zone",
+        SpreadField::Provider => "provider",
+    }
+}
+
+fn list(names: &[&str]) -> String {
+    let first = names.iter().take(LISTED).copied().map(clipped).collect::<Vec<_>>().join(", ");
+    if names.len() > LISTED { format!("{first} and {} more", names.len() - LISTED) } else { first }
+}
+
+fn clipped(text: &str) -> &str {
+    &text[..text.floor_char_boundary(64)]
+}
