@@ -1,10 +1,9 @@
 //! `keelson token`, `register` and `unregister`, the approver, and an agent with the identity that they give it.
 
-use std::{collections::BTreeSet, path::Path, thread};
+use std::{collections::BTreeSet, fs, path::Path};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Request;
-use keelson_controllers::{Agent, AgentOptions, CancellationToken};
 use keelson_runtime::kubeconfig;
 use kube::Config;
 use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair};
@@ -12,6 +11,7 @@ use tempfile::TempDir;
 
 use crate::harness::*;
 
+const FILE: &str = "hub.kubeconfig";
 const AGENT: &str = "system:karmada:agent:member3";
 const AGENTS: &str = "system:karmada:agents";
 const REQUESTS: &str = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
@@ -56,32 +56,31 @@ struct Registration<'a> {
     fleet: &'a Exclusive,
     invitation: Invitation,
     identity: Config,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl<'a> Registration<'a> {
     fn new(fleet: &'a Exclusive, flags: &[&str]) -> Self {
         fleet.until_namespaces_settle(&fleet.hub);
         let (invitation, folder) = (Invitation::new(&fleet.hub), tempfile::tempdir().unwrap());
-        let path = folder.path().join("hub.kubeconfig");
+        let path = folder.path().join(FILE);
         invitation
             .register(&fleet.spare, &[&["--write-kubeconfig", path.to_str().unwrap()], flags].concat())
             .succeeds();
-        Self { fleet, invitation, identity: read(&path), _folder: folder }
+        Self { fleet, invitation, identity: read(&path), folder }
     }
 
-    /// Runs an agent with this identity for as long as `test` takes.
-    fn with_agent(&self, identity: &Config, configure: fn(&mut AgentOptions), test: impl FnOnce()) {
-        let (mut options, shutdown) = (AgentOptions::new("member3"), CancellationToken::new());
-        options.leader_election = None;
-        configure(&mut options);
-        let agent = Agent::new(identity.clone(), self.fleet.spare.cluster.config().clone(), options);
-        thread::scope(|scope| {
-            let _stop = shutdown.clone().drop_guard();
-            scope.spawn(|| block_on(agent.run(shutdown.clone())).unwrap());
-            self.fleet.hub.until_condition(&cluster("member3"), "Ready", "True");
-            test();
-        });
+    /// Does a kubelet's part: runs the agent with the arguments of its Deployment.
+    fn start_agent(&self, flags: &[&str]) -> Manager {
+        let (spare, file) = (&self.fleet.spare, self.folder.path().join(FILE));
+        let stored = spare.get(&agent_deployment());
+        let own = stored["spec"]["template"]["spec"]["containers"][0]["args"].items().iter().map(Json::text);
+        let mounts = ["--karmada-kubeconfig", file.to_str().unwrap(), "--kubeconfig", spare.kubeconfig()];
+        let flags: Vec<_> = own.chain(mounts).chain(flags.iter().copied()).collect();
+        let mut agent = Manager::agent(&flags, self.folder.path());
+        agent.until_ready();
+        self.fleet.hub.until_condition(&cluster("member3"), "Ready", "True");
+        agent
     }
 
     fn unregister(&self, flags: &[&str]) -> Outcome {
@@ -128,6 +127,10 @@ fn request_certificate(who: &Config, user: &str, groups: &[&str]) -> (u16, Value
     ask(who, "POST", REQUESTS, &json!({"metadata": {"generateName": "test-"}, "spec": spec}))
 }
 
+fn agent_deployment() -> Value {
+    object("apps/v1", "Deployment", "karmada-system", "karmada-agent")
+}
+
 fn kubeconfig_secret() -> Value {
     object("v1", "Secret", "karmada-system", "karmada-kubeconfig")
 }
@@ -138,8 +141,6 @@ fn a_registered_agent_does_its_work_and_can_reach_nothing_else() {
     let (hub, spare, ns) = (&fleet.hub, &fleet.spare, &fleet.ns);
     let registration = Registration::new(&fleet, &["--cluster-region=north"]);
     let (agent, token) = (&registration.identity, &registration.invitation.bearer(hub));
-    let pod = object("apps/v1", "Deployment", "karmada-system", "karmada-agent");
-    assert!(spare.get(&pod).to_string().contains("--cluster-name=member3"));
     assert!(hub.get(&cluster("member3")).resembles(&json!({"spec": {"syncMode": "Pull", "region": "north"}})));
 
     let (works, secrets) = ("/apis/work.karmada.io/v1alpha1", "/api/v1/namespaces/karmada-cluster/secrets");
@@ -164,22 +165,18 @@ fn a_registered_agent_does_its_work_and_can_reach_nothing_else() {
         assert_eq!(ask(who, method, &path, body).0, 403, "{method} {path}");
     }
 
-    registration.with_agent(
-        agent,
-        |_| {},
-        || {
-            let web = deployment(ns, "web", 2);
-            hub.propagate(&web, on(&["member3"]));
-            spare.patch_status(&web, json!({"replicas": 2, "readyReplicas": 2}));
-            hub.until_like(&web, json!({"status": {"readyReplicas": 2}}));
-            hub.until_like(&lease("karmada-cluster", "member3"), json!({"spec": {"holderIdentity": "member3"}}));
-            let credentials = object("v1", "Secret", "karmada-cluster", "member3");
-            hub.until(&credentials, "holds the member's token", |secret| secret["data"]["token"].is_string());
+    let (mut process, web) = (registration.start_agent(&[]), deployment(ns, "web", 2));
+    hub.propagate(&web, on(&["member3"]));
+    spare.patch_status(&web, json!({"replicas": 2, "readyReplicas": 2}));
+    hub.until_like(&web, json!({"status": {"readyReplicas": 2}}));
+    hub.until_like(&lease("karmada-cluster", "member3"), json!({"spec": {"holderIdentity": "member3"}}));
+    let credentials = object("v1", "Secret", "karmada-cluster", "member3");
+    hub.until(&credentials, "holds the member's token", |secret| secret["data"]["token"].is_string());
+    assert!(!process.log().contains("forbidden"), "{}", process.log());
 
-            registration.unregister(&[]).succeeds();
-            assert!(!spare.has(&web) && !spare.has(&pod) && !spare.has(&kubeconfig_secret()));
-        },
-    );
+    registration.unregister(&[]).succeeds();
+    assert!(process.terminate().success());
+    assert!(!spare.has(&web) && !spare.has(&agent_deployment()) && !spare.has(&kubeconfig_secret()));
     hub.until_gone(&cluster_role("system:karmada:member3:agent"));
     eventually("the agent has no rights", || ask(agent, "GET", &format!("{secrets}/member3"), &nothing).0 == 403);
 }
@@ -259,22 +256,27 @@ fn an_agent_renews_its_certificate_and_carries_on_with_the_new_one() {
             all.iter().filter(|it| it["spec"]["username"] == AGENT && it["spec"]["expirationSeconds"] == 600);
         renewals.map(|it| it["spec"]["extra"]["authentication.kubernetes.io/credential-id"].to_string()).collect()
     };
-    let always_due = |options: &mut AgentOptions| {
-        let rotation = options.cert_rotation.as_mut().unwrap();
-        (rotation.remaining_threshold, rotation.check_period) = (0.9, std::time::Duration::from_secs(1));
-    };
-    registration.with_agent(&registration.identity, always_due, || {
-        eventually("the agent has used three certificates", || certificates_shown().len() >= 3);
-        assert!(spare.get(&first)["data"] != first["data"]);
-        hub.propagate(&config_map(ns, "after-renewal"), on(&["member3"]));
-    });
+    let always_due = ["--cert-rotation-remaining-time-threshold=0.9", "--cert-rotation-checking-interval=1s"];
+    let mut agent = registration.start_agent(&always_due);
+    eventually("the agent has used three certificates", || certificates_shown().len() >= 3);
+    assert!(spare.get(&first)["data"] != first["data"]);
+    hub.propagate(&config_map(ns, "after-renewal"), on(&["member3"]));
+    let left = agent.metrics().sum("agent_certificate_ttl_seconds", &[]);
+    assert!(left.is_some_and(|seconds| seconds > 0.0 && seconds <= 600.0), "{left:?}");
+    assert!(agent.terminate().success());
 
     // A start from an expired file, which the hub no longer takes, goes on with the Secret.
     let (mut expired, key) = (CertificateParams::default(), KeyPair::generate().unwrap());
     expired.distinguished_name.push(DnType::CommonName, AGENT);
     expired.not_after = rcgen::date_time_ymd(2000, 1, 1);
-    let mut stale = registration.identity.clone();
-    stale.auth_info.client_certificate_data = Some(BASE64_STANDARD.encode(expired.self_signed(&key).unwrap().pem()));
-    stale.auth_info.client_key_data = Some(BASE64_STANDARD.encode(key.serialize_pem()).into());
-    registration.with_agent(&stale, |_| {}, || drop(hub.propagate(&config_map(ns, "restarted"), on(&["member3"]))));
+    let file = registration.folder.path().join(FILE);
+    let user = json!({
+        "client-certificate-data": BASE64_STANDARD.encode(expired.self_signed(&key).unwrap().pem()),
+        "client-key-data": BASE64_STANDARD.encode(key.serialize_pem()),
+    });
+    let current: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    fs::write(&file, current.with(json!({"users": [{"name": "member3", "user": user}]})).to_string()).unwrap();
+    let mut agent = registration.start_agent(&[]);
+    hub.propagate(&config_map(ns, "after-restart"), on(&["member3"]));
+    assert!(agent.terminate().success());
 }
