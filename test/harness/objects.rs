@@ -84,7 +84,7 @@ pub(crate) fn crd_of(custom: &Value) -> Value {
         "group": group,
         "scope": "Namespaced",
         "names": {"kind": custom["kind"], "plural": plural},
-        "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
+        "versions": [{"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}],
     }))
 }
 

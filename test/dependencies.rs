@@ -1,0 +1,107 @@
+//! `propagateDeps`: what a workload needs goes wherever it goes.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::harness::*;
+
+/// A Deployment that needs these ConfigMaps.
+fn user_of(ns: &str, name: &str, needed: &[&str]) -> Value {
+    let mut user = deployment(ns, name, 2);
+    let references: Value = needed.iter().map(|name| json!({"configMapRef": {"name": name}})).collect();
+    user["spec"]["template"]["spec"]["containers"][0]["envFrom"] = references;
+    user
+}
+
+/// Returns the policy.
+fn place_with_needs(hub: &Server, user: &Value, clusters: &[&str]) -> Value {
+    let policy = hub.create(&policy_for(user, on(clusters)).with_spec(json!({"propagateDeps": true})));
+    hub.create(user);
+    policy
+}
+
+#[test]
+fn a_dependency_is_shared_may_come_late_and_leaves_with_its_last_user() {
+    let fleet = Fleet::shared();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let (settings, one, two) =
+        (config_map(ns, "settings"), user_of(ns, "one", &["settings"]), user_of(ns, "two", &["settings"]));
+    place_with_needs(hub, &one, &["member1"]);
+    let second = place_with_needs(hub, &two, BOTH);
+    hub.until_applied(&two);
+
+    hub.create(&settings);
+    let uid = m1.until_present(&settings).uid();
+    hub.patch(&settings, edition(2));
+    m2.until_like(&settings, edition(2));
+    assert_eq!(hub.get(&binding_of(&settings))["spec"]["requiredBy"].items().len(), 2);
+
+    hub.patch(&second, json!({"spec": {"propagateDeps": false}}));
+    m2.until_gone(&settings);
+    assert_eq!(m1.get(&settings).uid(), uid);
+    hub.delete(&one);
+    m1.until_gone(&settings);
+    assert!(hub.has(&settings) && m1.has(&two));
+}
+
+#[test]
+fn a_dependency_with_its_own_policy_is_wherever_either_wants_it() {
+    let fleet = Fleet::shared();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let (settings, web) = (config_map(ns, "settings"), user_of(ns, "web", &["settings"]));
+    hub.propagate(&settings, on(&["member2"]));
+    let uid = m2.get(&settings).uid();
+    place_with_needs(hub, &web, BOTH);
+    m1.until_present(&settings);
+
+    hub.patch(&web, json!({"spec": user_of(ns, "web", &[])["spec"]}));
+    m1.until_gone(&settings);
+    assert_eq!(m2.get(&settings).uid(), uid);
+}
+
+#[test]
+fn a_dependency_is_applied_before_its_user() {
+    let fleet = Fleet::shared();
+    let (hub, m1, _, ns) = fleet.parts();
+    let (settings, web) = (config_map(ns, "settings"), user_of(ns, "web", &["settings"]));
+    let order = Arc::new(Mutex::new(Vec::new()));
+    let seen = order.clone();
+    let witness = Webhook::serve(move |request| {
+        seen.lock().push((request["dryRun"] == true, request["kind"]["kind"].text().to_owned()));
+        json!({"allowed": true})
+    });
+    for (flavour, object) in [("Validating", &settings), ("Mutating", &web)] {
+        m1.create(&admission(flavour, object, witness.client_config()));
+        eventually("the witness is called", || {
+            m1.preview(object).is_ok() && order.lock().contains(&(true, object["kind"].text().into()))
+        });
+    }
+
+    hub.create(&settings);
+    place_with_needs(hub, &web, &["member1"]);
+    hub.until_applied(&web);
+    let written: Vec<String> =
+        order.lock().iter().filter(|(is_dry, _)| !is_dry).map(|(_, kind)| kind.clone()).collect();
+    assert_eq!(written, ["ConfigMap", "Deployment"]);
+}
+
+#[test]
+fn a_copy_that_is_kept_keeps_its_dependencies() {
+    let fleet = Fleet::shared();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let (settings, web) = (hub.create(&config_map(ns, "settings")), user_of(ns, "web", &["settings"]));
+    let broken = hub.create(&override_policy(ns, "broken", &web, &["member2"], plaintext("replace", "/no/such", 1)));
+    let policy = place_with_needs(hub, &web, &["member1"]);
+    hub.until_applied(&web);
+
+    hub.patch(&policy, move_to(&["member2"]));
+    m2.until_present(&settings);
+    fleet.flush();
+    assert!(m1.has(&web) && m1.has(&settings) && !m2.has(&web));
+
+    hub.delete(&broken);
+    m2.until_present(&web);
+    m1.until_gone(&settings);
+    assert!(!m1.has(&web));
+}
