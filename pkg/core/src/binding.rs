@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
     keys::{annotation, finalizer, label},
-    policy::PurgeMode,
     work::{
         BindingSpec, BindingSuspension, Component, ObjectReference, ReplicaRequirements, ResourceBinding, TargetCluster,
     },
@@ -129,9 +128,10 @@ pub fn is_decided(binding: &ResourceBinding) -> bool {
 /// Whether Works may be rendered from this template. They may not while the detector has yet to see an edit, which can
 /// change the replica count, nor after an edit that no policy answers for.
 pub fn is_current(binding: &ResourceBinding, template: &Value, fingerprint: &str) -> bool {
-    let uid = &binding.spec.resource.uid;
-    (uid.is_empty() || uid == template.uid())
-        && binding.metadata.annotation(annotation::FINGERPRINT).is_none_or(|bound| bound == fingerprint)
+    let (meta, uid) = (&binding.metadata, &binding.spec.resource.uid);
+    // The detector doesn't keep up a binding that another controller has made its own.
+    let bound = meta.annotation(annotation::FINGERPRINT).filter(|_| meta.label(label::BINDING_MANAGED_BY).is_none());
+    (uid.is_empty() || uid == template.uid()) && bound.is_none_or(|bound| bound == fingerprint)
 }
 
 /// The scheduled clusters, and then those of the bindings that need this one.
@@ -139,12 +139,6 @@ pub fn targets(spec: &BindingSpec) -> Vec<&TargetCluster> {
     let mut seen = std::collections::HashSet::new();
     let required = spec.required_by.iter().flat_map(|parent| &parent.clusters);
     spec.clusters.iter().chain(required).filter(|target| seen.insert(&target.name)).collect()
-}
-
-/// Whether a cluster that is no longer a target keeps its copy for now.
-pub fn is_leaving_gracefully(spec: &BindingSpec, cluster: &str) -> bool {
-    let mut tasks = spec.graceful_eviction_tasks.iter().filter(|task| task.from_cluster == cluster);
-    tasks.any(|task| !matches!(task.purge_mode, Some(PurgeMode::Directly | PurgeMode::Immediately)))
 }
 
 pub fn is_suspended(spec: &BindingSpec, cluster: &str) -> bool {

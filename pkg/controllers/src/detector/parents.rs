@@ -40,16 +40,24 @@ pub(super) async fn of(
             );
         }
     }
-    Ok(parents.into_iter().map(|parent| with_lingering_copies(hub, parent)).collect())
+    Ok(parents.into_iter().map(|parent| with_lingering_copies(hub, parent, binding)).collect())
 }
 
 /// A copy needs its dependencies until it has gone, which can be long after its cluster was dropped.
-fn with_lingering_copies(hub: &Hub, mut parent: Arc<ResourceBinding>) -> Arc<ResourceBinding> {
+fn with_lingering_copies(
+    hub: &Hub,
+    mut parent: Arc<ResourceBinding>,
+    follower: Option<&ResourceBinding>,
+) -> Arc<ResourceBinding> {
+    // An agent can edit its Works' marks, so a Work may keep a dependency where it is, but never fetch one.
+    let snapshots = follower.into_iter().flat_map(|follower| &follower.spec.required_by);
+    let known = snapshots.filter(|it| Key::new(&it.namespace, &it.name) == Key::of(&*parent));
+    let served: Vec<&str> = known.flat_map(|it| &it.clusters).map(|target| target.name.as_str()).collect();
     for work in hub.works_of(&Key::of(&*parent), Some(&parent)) {
         let Some(cluster) = work.metadata.namespace.as_deref().and_then(cluster_of) else { continue };
         let is_member = hub.cluster(cluster).is_some_and(|it| !it.metadata.is_deleting());
         let is_dropped = !binding::targets(&parent.spec).iter().any(|target| target.name == cluster);
-        if is_member && is_dropped {
+        if is_member && is_dropped && served.contains(&cluster) {
             Arc::make_mut(&mut parent).spec.clusters.push(TargetCluster { name: cluster.into(), replicas: 0 });
         }
     }

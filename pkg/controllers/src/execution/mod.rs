@@ -237,6 +237,9 @@ impl Reconciler for Executor {
             self.memory.remove(key);
             return Ok(Requeue::Never);
         };
+        if render::is_mere_record(&work) {
+            return Ok(Requeue::Never);
+        }
         if self.applies && !work.metadata.is_deleting() {
             work = self.admit(work).await?;
         }

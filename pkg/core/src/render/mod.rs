@@ -76,6 +76,14 @@ pub fn binding_of(work: &ObjectMeta) -> Option<(&str, &str)> {
     namespaced.or_else(|| Some(("", work.annotation(annotation::CLUSTER_BINDING_NAME)?)))
 }
 
+/// Whether a Work only describes an object. Karmada's service discovery writes such Works about a member's own
+/// EndpointSlices, and executing their deletion would delete those.
+pub fn is_mere_record(work: &Work) -> bool {
+    work.spec.suspend_dispatching == Some(true)
+        && binding_id(&work.metadata).is_none()
+        && !work.metadata.has_finalizer(finalizer::WORK)
+}
+
 /// Takes a binding's marks off a Work.
 pub fn disown(work: &mut Work) {
     BINDING_LABELS.iter().for_each(|key| work.metadata.set_label(key, None));
