@@ -1,5 +1,6 @@
 //! The binding controller: one Work for each of a binding's clusters, and none for any other.
 
+mod eviction;
 mod slot;
 mod withdrawal;
 
@@ -16,6 +17,7 @@ use keelson_core::{
     binding,
     claim::{self, Claim},
     copy,
+    failover::Fate,
     meta::MetaExt,
     names::cluster_of,
     object::{ObjectExt, ObjectId},
@@ -113,6 +115,7 @@ impl Bindings {
         }
         let template =
             template.filter(|it| !is_deleting(it) && binding::is_current(binding, it, &claim::fingerprint(it)));
+        let template = template.filter(|_| !eviction::is_purging(hub, binding));
 
         let mut rendering = Rendering { is_current: template.is_some(), failures: Vec::new() };
         let (mut placed, mut setbacks) = (Vec::new(), Vec::new());
@@ -150,8 +153,8 @@ impl Bindings {
             overrides: hub.overrides_for(template),
             completions: render::job_completions(template, &binding.spec),
         };
-        let mut placements = Vec::new();
-        for target in binding::targets(&binding.spec) {
+        let (stand_ins, mut placements) = (eviction::stand_ins(hub, binding), Vec::new());
+        for target in binding::targets(&binding.spec).into_iter().chain(&stand_ins) {
             let cluster = hub
                 .cluster(&target.name)
                 .filter(|it| !it.metadata.is_deleting() && hub.has_execution_namespace(&target.name));
@@ -174,6 +177,7 @@ impl Bindings {
             object.map_at(&["spec"]).insert("completions".into(), share.replicas.into());
         }
         let applied = apply_overrides(hub, &mut object, &inputs.overrides, cluster)?;
+        eviction::inject_state(hub, binding, name, &mut object);
 
         let slot = Slot::find(hub, name, &ObjectId::of(&object))?;
         let holder = slot
@@ -235,9 +239,11 @@ impl Bindings {
         for work in works.into_iter().filter(|work| !placed.contains(&Key::of(&**work))) {
             let cluster = cluster_name(&work);
             let is_replaced = placed.iter().any(|new| Some(new.namespace()) == work.metadata.namespace.as_deref());
-            if is_replaced
-                || (has_landed && !is_target(cluster) && !binding::is_leaving_gracefully(&binding.spec, cluster))
-            {
+            let is_dropped = match eviction::fate(hub, binding, &work) {
+                Some(fate) => fate == Fate::Purge,
+                None => has_landed && !is_target(cluster),
+            };
+            if is_replaced || is_dropped {
                 unwanted.push(work);
             } else if is_target(cluster) && hub.cluster(cluster).is_some_and(|it| !it.metadata.is_deleting()) {
                 let mut new = Work::clone(&work);
