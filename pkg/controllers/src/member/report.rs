@@ -15,8 +15,8 @@ use crate::{ClusterTiming, hub::now};
 /// Lets the Ready condition flip only once the findings have said so for a threshold's length.
 #[derive(Default)]
 pub(crate) struct Reporter {
-    /// Since when the findings have contradicted the condition.
-    dissent_since: Option<Instant>,
+    /// What the findings say against the condition, and since when.
+    dissent: Option<(ConditionStatus, Instant)>,
 }
 
 impl Reporter {
@@ -42,8 +42,9 @@ impl Reporter {
         // A cluster that has never answered, or that nobody was watching, has no past to steady it against.
         let known = status.conditions.get(READY).filter(|known| known.status != ConditionStatus::Unknown);
         let dissents = !status.kubernetes_version.is_empty() && known.is_some_and(|known| known.status != ready.status);
-        self.dissent_since = dissents.then(|| self.dissent_since.unwrap_or(started));
-        if self.dissent_since.is_some_and(|since| since.elapsed() < threshold) {
+        let continued = self.dissent.filter(|&(said, _)| said == ready.status);
+        self.dissent = dissents.then(|| continued.unwrap_or((ready.status, started)));
+        if self.dissent.is_some_and(|(_, since)| since.elapsed() < threshold) {
             return status;
         }
         match finding {
