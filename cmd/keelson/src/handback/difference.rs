@@ -1,0 +1,93 @@
+//! The ways in which Karmada would treat a hub differently.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub(super) enum Difference {
+    NoClusterFits,
+    HeldWithdrawal,
+    LastCopy,
+    AbsentCluster,
+    FinishedJob,
+    LazyPolicy,
+    RetainedField,
+    ImageDigest,
+    HashedBinding,
+    HashedWork,
+    ClusterScopedParent,
+    InvalidPolicy,
+    MissingDefaults,
+    ClusterCrd,
+}
+
+const RENAME: &str = "Rename the template: its name is too long, or gives the same name as another object's.";
+
+impl Difference {
+    /// What Karmada would do, and how to forestall it.
+    pub(super) fn advice(self) -> [&'static str; 2] {
+        match self {
+            Self::NoClusterFits => [
+                "Karmada would delete every copy, because no cluster fits the placement.",
+                "Correct the policy or the clusters.",
+            ],
+            Self::HeldWithdrawal => [
+                "Karmada would delete the copies that a policy edit dropped.",
+                "Correct or remove the unknown cluster's name.",
+            ],
+            Self::LastCopy => [
+                "Karmada would delete the evicted copy, at once or after its grace period, with no replacement.",
+                "Give the workload a cluster to go to.",
+            ],
+            Self::AbsentCluster => [
+                "Karmada would drop the target and move its replicas, and delete its copy if the Cluster came back.",
+                "Restore the Cluster, or take it out of the policy.",
+            ],
+            Self::FinishedJob => [
+                "Karmada would run the Job again wherever its copy has been removed, which the hub can't see.",
+                "Delete the Job on the hub, or make sure that its copies are still there.",
+            ],
+            Self::LazyPolicy => [
+                "Karmada would apply the Lazy policy at once, because it takes its own start for an edit.",
+                "Edit the template when it suits you, or take the policy's change back.",
+            ],
+            Self::RetainedField => [
+                "Karmada would overwrite a field that belongs to the member, or fail to update the copy.",
+                "Set the field in the template, or give the kind a customization with a Retain script.",
+            ],
+            Self::ImageDigest => [
+                "Karmada's image overrider would drop the digest, which restarts the pods on an unpinned image.",
+                "Write the image with a digest and no tag, or replace it with a plaintext overrider.",
+            ],
+            Self::HashedBinding => [
+                "Karmada would look for the binding under another name, so replica and policy edits would not reach it.",
+                RENAME,
+            ],
+            Self::HashedWork => [
+                "Karmada would write the Work under another name, which is refused or belongs to another object.",
+                RENAME,
+            ],
+            Self::ClusterScopedParent => [
+                "Karmada would leave the dependencies of a cluster-scoped object where they are, wherever it went.",
+                "Give the dependencies a policy of their own, and turn propagateDeps off.",
+            ],
+            Self::InvalidPolicy => [
+                "Karmada's controllers would act on the policy as it is, while its admission refused to update it.",
+                "Correct or delete the policy.",
+            ],
+            Self::MissingDefaults => [
+                "Karmada would read the policy without the defaults that its admission adds, and may fail to schedule.",
+                "Update the policy in any way while Karmada's webhook runs, or spell the defaults out.",
+            ],
+            Self::ClusterCrd => [
+                "Karmada's aggregated API server would take the Cluster API over, and may show none of these Clusters.",
+                "With no controllers running, save the Clusters, install that server, and create any that it lacks.",
+            ],
+        }
+    }
+}
+
+/// One object that a difference applies to.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Finding {
+    pub(super) difference: Difference,
+    pub(super) object: String,
+    pub(super) detail: String,
+}

@@ -1,0 +1,62 @@
+//! The parts of a manifest that Karmada would render or apply differently. They are named by path, never by value.
+
+use std::collections::BTreeSet;
+
+use keelson_api::keys::label;
+use keelson_core::object::ObjectExt;
+use serde_json::Value;
+
+/// A field that Keelson's built-in rules leave to the member, and Karmada's don't.
+pub(super) fn retained_field(object: &Value) -> Option<&'static str> {
+    let (spec, keeps_replicas) = (&object["spec"], object.label(label::RETAIN_REPLICAS) == Some("true"));
+    let lacks_bundle = |config: &Value| config.str_at(&["caBundle"]).is_empty();
+    let (field, is_retained) = match object.group_kind() {
+        ("apps", "StatefulSet" | "ReplicaSet") => ("spec.replicas", keeps_replicas),
+        ("batch", "Job") => ("spec.parallelism", keeps_replicas),
+        ("", "PersistentVolumeClaim") => ("spec.storageClassName", spec["storageClassName"].is_null()),
+        ("rbac.authorization.k8s.io", "ClusterRole") => ("rules", object["aggregationRule"].is_object()),
+        ("admissionregistration.k8s.io", "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration") => (
+            "webhooks.clientConfig.caBundle",
+            items(&object["webhooks"]).any(|webhook| lacks_bundle(&webhook["clientConfig"])),
+        ),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => (
+            "spec.conversion.webhook.clientConfig.caBundle",
+            spec["conversion"]["strategy"] == "Webhook" && lacks_bundle(&spec["conversion"]["webhook"]["clientConfig"]),
+        ),
+        ("apiregistration.k8s.io", "APIService") => (
+            "spec.caBundle",
+            spec["service"].is_object() && spec["insecureSkipTLSVerify"] != true && lacks_bundle(spec),
+        ),
+        _ => return None,
+    };
+    is_retained.then_some(field)
+}
+
+/// The images that an overrider has edited, and that owe their digest to Keelson: Karmada reads `name:tag@digest` as
+/// `name:tag`. `applied` holds the Work's annotations that list its overrides.
+pub(super) fn endangered_digests<'a>(object: &Value, applied: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
+    let lists: Vec<Value> = applied.filter_map(|text| serde_json::from_str(text).ok()).collect();
+    let mut paths = BTreeSet::new();
+    for edit in lists.iter().flat_map(items).flat_map(|policy| items(&policy["overriders"]["imageOverrider"])) {
+        let removes_tag = edit["component"] == "Tag" && edit["operator"] == "remove";
+        let is_endangered = |path: &String| {
+            let pinned = object.pointer(path).and_then(Value::as_str).and_then(|image| image.split_once('@'));
+            pinned
+                .is_some_and(|(name, _)| removes_tag || name.rsplit('/').next().is_some_and(|last| last.contains(':')))
+        };
+        let edited =
+            edit["predicate"]["path"].as_str().map_or_else(|| container_images(object), |path| vec![path.into()]);
+        paths.extend(edited.into_iter().filter(is_endangered));
+    }
+    paths
+}
+
+fn container_images(object: &Value) -> Vec<String> {
+    let list = if object.kind() == "Pod" { "/spec/containers" } else { "/spec/template/spec/containers" };
+    let containers = object.pointer(list).into_iter().flat_map(items);
+    containers.enumerate().map(|(index, _)| format!("{list}/{index}/image")).collect()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}

@@ -1,0 +1,225 @@
+use clap::ValueEnum;
+use keelson_api::keys::{annotation, label};
+use keelson_core::{
+    binding,
+    claim::{Claim, Policy},
+    names,
+    object::{ObjectExt, ObjectId},
+};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{
+    difference::Difference::{self, *},
+    judgement::{Snapshot, judge},
+    report,
+};
+
+fn edited<T: DeserializeOwned>(mut base: Value, patch: Value) -> T {
+    json_patch::merge(&mut base, &patch);
+    serde_json::from_str(&base.to_string()).unwrap()
+}
+
+fn hub() -> Snapshot {
+    Snapshot { clusters: ["a".into(), "b".into()].into(), ..Default::default() }
+}
+
+fn differences(hub: &Snapshot) -> Vec<Difference> {
+    judge(hub).iter().map(|finding| finding.difference).collect()
+}
+
+fn object(api_version: &str, kind: &str, patch: Value) -> Value {
+    edited(json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": "shop", "name": "web"}}), patch)
+}
+
+fn web() -> ObjectId {
+    ObjectId::of(&object("apps/v1", "Deployment", json!({})))
+}
+
+fn with_binding(patch: Value) -> Snapshot {
+    let resource = json!({"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "shop", "name": "web"});
+    let spec = json!({"resource": resource, "clusters": [{"name": "a"}]});
+    let base = json!({"metadata": {"namespace": "shop", "name": "web-deployment"}, "spec": spec});
+    Snapshot { bindings: vec![edited(base, patch)], ..hub() }
+}
+
+fn with_work(manifest: &Value, patch: Value) -> Snapshot {
+    let metadata = json!({"namespace": "karmada-es-a", "name": "web", "labels": {label::BINDING_ID: "1"}});
+    let base = json!({"metadata": metadata, "spec": {"workload": {"manifests": [manifest]}}});
+    Snapshot { works: vec![edited(base, patch)], ..hub() }
+}
+
+fn policy(spec: Value) -> Policy {
+    let selectors = json!([{"apiVersion": "apps/v1", "kind": "Deployment"}]);
+    let metadata = json!({"namespace": "shop", "name": "all", "uid": "1"});
+    let base = json!({"metadata": metadata, "spec": {"resourceSelectors": selectors, "placement": {}}});
+    Policy::new(edited(base, json!({"spec": spec})))
+}
+
+#[test]
+fn a_binding_differs_only_where_karmada_would_act() {
+    let scheduled = |reason: &str| {
+        let time = "2025-01-01T00:00:00Z";
+        let condition = json!({"type": "Scheduled", "status": "False", "reason": reason, "message": "", "lastTransitionTime": time});
+        json!({"conditions": [condition]})
+    };
+    let evicted = |clusters: Value, patch: Value| {
+        let task: Value = edited(json!({"fromCluster": "b", "reason": "r", "producer": "p"}), patch);
+        json!({"spec": {"clusters": clusters, "gracefulEvictionTasks": [task]}})
+    };
+    let needs =
+        json!({annotation::DEPENDENCIES: r#"[{"apiVersion":"v1","kind":"Secret","namespace":"x","name":"y"}]"#});
+    let parent = |namespace: Value| json!({"metadata": {"namespace": namespace, "annotations": needs}, "spec": {"propagateDeps": true}});
+    let cases = [
+        (json!({"status": scheduled("Success")}), None),
+        (json!({"status": scheduled("NoClusterFit")}), Some(NoClusterFits)),
+        (json!({"status": scheduled("NoClusterFit"), "spec": {"clusters": null}}), None),
+        (json!({"status": scheduled("Unschedulable")}), None),
+        (json!({"status": scheduled("WithdrawalHeld")}), Some(HeldWithdrawal)),
+        (evicted(json!([]), json!({})), Some(LastCopy)),
+        (evicted(json!([{"name": "a"}]), json!({})), None),
+        (evicted(json!([]), json!({"suppressDeletion": true})), None),
+        (evicted(json!([]), json!({"purgeMode": "Directly"})), Some(LastCopy)),
+        (json!({"spec": {"clusters": [{"name": "a"}, {"name": "gone"}]}}), Some(AbsentCluster)),
+        (json!({"metadata": {"name": names::binding_names(&web()).last()}}), Some(HashedBinding)),
+        (json!({"metadata": {"name": "written-by-hand"}}), None),
+        (parent(Value::Null), Some(ClusterScopedParent)),
+        (parent(json!("shop")), None),
+        (json!({"status": scheduled("NoClusterFit"), "metadata": {"deletionTimestamp": "2025-01-01T00:00:00Z"}}), None),
+    ];
+    for (patch, expected) in cases {
+        assert_eq!(differences(&with_binding(patch.clone())), Vec::from_iter(expected), "{patch}");
+    }
+}
+
+#[test]
+fn a_lazy_policy_differs_until_its_rules_have_reached_the_binding() {
+    let lazy = || policy(json!({"activationPreference": "Lazy"}));
+    let mut hub = Snapshot { lazy_claims: vec![(web(), lazy().claim)], policies: vec![lazy()], ..hub() };
+    assert_eq!(differences(&hub), [LazyPolicy]);
+
+    hub.bindings = with_binding(json!({})).bindings;
+    Claim::write(Some(&lazy().claim), &mut hub.bindings[0].metadata);
+    assert_eq!(differences(&hub), [LazyPolicy]);
+
+    binding::govern(&mut hub.bindings[0], &lazy());
+    assert_eq!(differences(&hub), []);
+}
+
+#[test]
+fn a_policy_differs_if_karmadas_admission_would_have_refused_or_completed_it() {
+    let divided =
+        |preference: Value| json!({"placement": {"replicaScheduling": {"replicaDivisionPreference": preference}}});
+    let cases = [
+        (json!({}), None),
+        (json!({"preemption": "Always"}), Some(InvalidPolicy)),
+        (divided(Value::Null), Some(MissingDefaults)),
+        (divided(json!("Weighted")), None),
+    ];
+    for (spec, expected) in cases {
+        let hub = Snapshot { policies: vec![policy(spec.clone())], ..hub() };
+        assert_eq!(differences(&hub), Vec::from_iter(expected), "{spec}");
+    }
+}
+
+#[test]
+fn a_field_differs_if_only_keelson_retains_it() {
+    let keeps = json!({"metadata": {"labels": {label::RETAIN_REPLICAS: "true"}}});
+    let hooks = |config: Value| json!({"webhooks": [{"clientConfig": config}]});
+    let (admission, service) = ("admissionregistration.k8s.io/v1", json!({"name": "x"}));
+    let cases = [
+        ("apps/v1", "Deployment", keeps.clone(), false),
+        ("apps/v1", "StatefulSet", keeps, true),
+        ("apps/v1", "StatefulSet", json!({}), false),
+        ("v1", "PersistentVolumeClaim", json!({}), true),
+        ("v1", "PersistentVolumeClaim", json!({"spec": {"storageClassName": ""}}), false),
+        ("rbac.authorization.k8s.io/v1", "ClusterRole", json!({"aggregationRule": {}}), true),
+        (admission, "MutatingWebhookConfiguration", hooks(json!({})), true),
+        (admission, "ValidatingWebhookConfiguration", hooks(json!({"caBundle": "eA=="})), false),
+        (
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            json!({"spec": {"conversion": {"strategy": "Webhook"}}}),
+            true,
+        ),
+        ("apiextensions.k8s.io/v1", "CustomResourceDefinition", json!({}), false),
+        ("apiregistration.k8s.io/v1", "APIService", json!({"spec": {"service": service}}), true),
+        (
+            "apiregistration.k8s.io/v1",
+            "APIService",
+            json!({"spec": {"service": service, "insecureSkipTLSVerify": true}}),
+            false,
+        ),
+    ];
+    for (api_version, kind, patch, differs) in cases {
+        let manifest = object(api_version, kind, patch);
+        let mut hub = with_work(&manifest, json!({}));
+        assert_eq!(differences(&hub), Vec::from_iter(differs.then_some(RetainedField)), "{manifest}");
+        hub.scripted_retention.insert(manifest.gvk());
+        assert_eq!(differences(&hub), [], "{manifest}");
+    }
+}
+
+#[test]
+fn a_digest_differs_if_an_overrider_touched_it_beside_a_tag() {
+    let registry = json!({"component": "Registry", "operator": "replace", "value": "r.io:5000"});
+    let at = |path: &str| edited::<Value>(registry.clone(), json!({"predicate": {"path": path}}));
+    let cases = [
+        ("r.io:5000/web:1@sha256:f", json!([registry]), true),
+        ("r.io:5000/web:1@sha256:f", json!([at("/spec/containers/0/image"), registry]), true),
+        ("r.io:5000/web:1@sha256:f", json!([at("/spec/initContainers/0/image")]), false),
+        ("r.io:5000/web:1@sha256:f", json!([]), false),
+        ("r.io:5000/web@sha256:f", json!([registry]), false),
+        ("r.io:5000/web:1", json!([registry]), false),
+        ("web@sha256:f", json!([{"component": "Tag", "operator": "remove"}]), true),
+    ];
+    for (image, edits, differs) in cases {
+        let applied = json!([{"policyName": "p", "overriders": {"imageOverrider": edits}}]).to_string();
+        let pod = object("v1", "Pod", json!({"spec": {"containers": [{"image": image}]}}));
+        let hub = with_work(&pod, json!({"metadata": {"annotations": {annotation::APPLIED_OVERRIDES: applied}}}));
+        assert_eq!(differences(&hub), Vec::from_iter(differs.then_some(ImageDigest)), "{image} {edits}");
+    }
+}
+
+#[test]
+fn a_work_differs_by_its_name_or_its_finished_job() {
+    let job = object("batch/v1", "Job", json!({}));
+    let ended = |how: &str| {
+        let identifier = json!({"ordinal": 0, "version": "v1", "kind": "Job", "resource": "", "name": "web"});
+        let status = json!({"conditions": [{"type": how, "status": "True"}]});
+        json!({"manifestStatuses": [{"identifier": identifier, "status": status}]})
+    };
+    let candidates = names::work_names(&ObjectId::of(&job));
+    let cases = [
+        (json!({"status": ended("Complete")}), Some(FinishedJob)),
+        (json!({"status": ended("Failed")}), Some(FinishedJob)),
+        (json!({"status": ended("Suspended")}), None),
+        (json!({"status": ended("Complete"), "spec": {"suspendDispatching": true}}), None),
+        (json!({"metadata": {"name": candidates[0]}}), None),
+        (json!({"metadata": {"name": candidates[1]}}), Some(HashedWork)),
+    ];
+    for (patch, expected) in cases {
+        assert_eq!(differences(&with_work(&job, patch.clone())), Vec::from_iter(expected), "{patch}");
+    }
+}
+
+#[test]
+fn the_report_groups_objects_under_what_would_happen_to_them() {
+    let stray = json!({"resourceSelectors": [{"apiVersion": "v1", "kind": "Secret", "namespace": "other"}]});
+    let overrides = vec![edited(json!({"metadata": {"namespace": "shop", "name": "odd"}}), json!({"spec": stray}))];
+    let policies = vec![policy(json!({})), policy(json!({"preemption": "Always"}))];
+    let lines = report(&judge(&Snapshot { has_own_cluster_crd: true, policies, overrides, ..hub() }), 2);
+    let heads: Vec<_> = lines.iter().filter_map(|line| line.split(':').next()).collect();
+    let invalid = ["invalid-policy", "  OverridePolicy shop/odd", "  PropagationPolicy shop/all", "  Next", ""];
+    let clusters = ["cluster-crd", "  Cluster a", "  Cluster b", "  Next", ""];
+    assert_eq!(heads, [&invalid[..], &clusters, &["4 differences found, beyond the 2 that you accept."]].concat());
+    assert_eq!(report(&judge(&hub()), 0), ["No difference found."]);
+}
+
+#[test]
+fn the_guide_explains_every_difference() {
+    let guide = include_str!("../../../../docs/migration.md");
+    for name in Difference::value_variants().iter().filter_map(ValueEnum::to_possible_value) {
+        assert!(guide.contains(&format!("`{}`", name.get_name())), "{name:?}");
+    }
+}
