@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use keelson_cli::{logging, output};
+use keelson_cli::{agent, logging, output};
 use tokio_util::sync::CancellationToken;
 
-use crate::{interpret, manager, membership, up};
+use crate::{handback, interpret, manager, membership, register, taint, token, up};
 
 /// Places Kubernetes objects from one hub in many member clusters, through Karmada's API
 #[derive(Parser)]
@@ -24,10 +24,27 @@ pub(crate) enum Command {
     Up(up::Args),
     /// Run the controllers and the scheduler against a hub
     Manager(Box<manager::Args>),
+    /// Run inside a member, and pull its share of the work from a hub
+    Agent(Box<agent::Args>),
     /// Add a cluster to a hub, in push mode
     Join(membership::JoinArgs),
     /// Remove a push-mode cluster from a hub
     Unjoin(membership::UnjoinArgs),
+    /// Manage the tokens with which clusters register
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Add a cluster to a hub in pull mode, and install its agent
+    Register(Box<register::RegisterArgs>),
+    /// Remove a pull-mode cluster from a hub, and its agent from the cluster
+    Unregister(register::UnregisterArgs),
+    /// Keep new workloads off a cluster
+    Cordon(taint::CordonArgs),
+    /// Let new workloads onto a cordoned cluster
+    Uncordon(taint::CordonArgs),
+    /// Add taints to clusters, or remove them
+    Taint(taint::Args),
+    /// List what Karmada would do differently if it were given this hub back
+    Handback(handback::Args),
     /// Run an interpreter rule on files, or check Lua scripts, with no cluster
     Interpret(interpret::Args),
     /// Print the version
@@ -39,8 +56,16 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
     match cli.command {
         Command::Up(args) => up::run(args, shutdown).await,
         Command::Manager(args) => manager::run(*args, shutdown).await,
+        Command::Agent(args) => agent::run(*args, shutdown).await,
         Command::Join(args) => membership::join(args, shutdown).await,
         Command::Unjoin(args) => membership::unjoin(args, shutdown).await,
+        Command::Token(command) => token::run(command, shutdown).await,
+        Command::Register(args) => register::register(*args, shutdown).await,
+        Command::Unregister(args) => register::unregister(args, shutdown).await,
+        Command::Cordon(args) => taint::cordon(args, shutdown).await,
+        Command::Uncordon(args) => taint::uncordon(args, shutdown).await,
+        Command::Taint(args) => taint::run(args, shutdown).await,
+        Command::Handback(args) => return Ok(handback::run(args, shutdown).await),
         Command::Interpret(args) => interpret::run(args, shutdown).await,
         Command::Version => output::line(Cli::command().render_version().trim_end()),
     }?;
@@ -74,6 +99,10 @@ mod tests {
             ("keelson join Not_A_Name", "invalid value 'Not_A_Name'"),
             ("keelson join a --cluster-zones=z1,z/2", "--cluster-zones"),
             ("keelson join a --karmada-as-group=admins", "--karmada-as <"),
+            ("keelson register http://hub --token=t", "an https URL"),
+            ("keelson register hub:1 --token=t --discovery-token-ca-cert-hash=sha256:0", "64 hexadecimal"),
+            ("keelson register hub:1 --token=t --cert-expiration-seconds=599", "--cert-expiration-seconds"),
+            ("keelson token create --groups=system:masters", "system:bootstrappers:"),
             ("keelson unjoin a --wait=0", "--wait"),
             ("keelson unjoin a --wait -5s", "negative"),
         ];

@@ -2,9 +2,14 @@
 
 mod cli;
 mod documents;
+mod handback;
+mod hub;
 mod interpret;
 mod manager;
 mod membership;
+mod register;
+mod taint;
+mod token;
 mod up;
 
 use keelson_cli::{logging, output};

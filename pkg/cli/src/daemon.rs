@@ -1,6 +1,6 @@
 //! The flags that the manager and the agent have in common.
 
-use std::{net::SocketAddr, sync::LazyLock, time::Duration};
+use std::{net::SocketAddr, sync::LazyLock};
 
 use anyhow::ensure;
 use clap::{ArgAction, value_parser};
@@ -27,9 +27,6 @@ pub struct Process {
     /// Karmada's feature gates
     #[arg(long, value_name = "GATE=BOOL,...", value_parser = gates::parse)]
     feature_gates: Vec<List<gates::Setting>>,
-    /// How long the caches may take to sync at start, or 0 for the default
-    #[arg(long, value_name = "DURATION", default_value_t = GoDuration(DEFAULT.sync_timeout))]
-    cluster_cache_sync_timeout: GoDuration,
     #[command(flatten)]
     ignored: Ignored<Daemon>,
     #[command(flatten)]
@@ -49,10 +46,6 @@ impl Process {
         Gates::new(&self.feature_gates)
     }
 
-    pub fn sync_timeout(&self) -> Duration {
-        Some(self.cluster_cache_sync_timeout.0).filter(|timeout| !timeout.is_zero()).unwrap_or(DEFAULT.sync_timeout)
-    }
-
     pub fn warnings(&self, gates_read: &[Gate]) -> impl Iterator<Item = String> {
         self.ignored.warnings().chain(self.klog.warnings()).chain(self.gates().warnings(gates_read))
     }
@@ -70,7 +63,7 @@ pub struct Probes {
     /// How long a member must fail before it stops being Ready
     #[arg(long, value_name = "DURATION", default_value_t = GoDuration(DEFAULT.clusters.failure_threshold))]
     cluster_failure_threshold: GoDuration,
-    /// Sort a member's nodes into its Cluster's resource models
+    /// Sum up a member's nodes and pods in its Cluster's status, which division by capacity needs
     #[arg(long, action = ArgAction::Set, default_value_t = DEFAULT.resource_modeling)]
     enable_cluster_resource_modeling: bool,
 }
@@ -84,8 +77,8 @@ impl Probes {
         timing
     }
 
-    pub fn resource_modeling(&self, gates: &Gates) -> bool {
-        self.enable_cluster_resource_modeling && gates.is_on(gates::RESOURCE_MODELING)
+    pub fn resource_modeling(&self) -> bool {
+        self.enable_cluster_resource_modeling
     }
 }
 

@@ -49,6 +49,9 @@ pub(crate) struct Args {
     /// The controllers to run: * for the usual ones, NAME for one, -NAME to leave one out
     #[arg(long, value_name = "LIST", value_parser = switches, default_value = "*")]
     controllers: Vec<List<Switch>>,
+    /// How long the caches may take to sync at start, or 0 for the default
+    #[arg(long, value_name = "DURATION", default_value_t = GoDuration(DEFAULT.sync_timeout))]
+    cluster_cache_sync_timeout: GoDuration,
     #[command(flatten)]
     process: Process,
     #[command(flatten)]
@@ -176,7 +179,9 @@ impl Args {
         options.system_namespace = self.system_namespace.clone();
         options.metrics_address = process.metrics_address();
         options.health_address = process.health_address();
-        options.sync_timeout = process.sync_timeout();
+        if !self.cluster_cache_sync_timeout.0.is_zero() {
+            options.sync_timeout = self.cluster_cache_sync_timeout.0;
+        }
         options.controllers = Controller::ALL.iter().copied().filter(is_on).collect();
         options.leader_election = self.leader_election()?;
 
@@ -191,7 +196,7 @@ impl Args {
         options.duplicated_status = propagation.duplicated_status.unwrap_or_default();
 
         options.clusters = members.timing();
-        options.resource_modeling = members.probes.resource_modeling(&gates);
+        options.resource_modeling = members.probes.resource_modeling();
         options.failover = self.eviction.failover(&gates);
 
         options.hub_rate_limit = rates.hub();

@@ -154,10 +154,7 @@ fn the_failover_and_monitor_flags_reach_their_options() {
 
     assert!(!options("--enable-no-execute-taint-eviction --enable-taint-manager=false").failover.no_execute_eviction);
     assert!(parse("--enable-no-execute-taint-eviction").unwrap().warnings().concat().contains("Failover=true"));
-    for line in ["--enable-cluster-resource-modeling=false", "--feature-gates=CustomizedClusterResourceModeling=false"]
-    {
-        assert!(!options(line).resource_modeling, "{line}");
-    }
+    assert!(!options("--enable-cluster-resource-modeling=false").resource_modeling);
 }
 
 #[test]
@@ -188,7 +185,7 @@ fn a_bad_value_is_refused_by_its_flags_name() {
 
 #[test]
 fn the_reference_lists_every_flag_controller_and_gate() {
-    let page = include_str!("../../../../docs/cli.md");
+    let page = concat!(include_str!("../../../../docs/cli.md"), include_str!("../../../../docs/registration.md"));
     let command = <cli::Cli as clap::CommandFactory>::command();
     let documented = command.get_subcommands().filter(|command| command.get_name() != "up");
     let flags = documented.flat_map(clap::Command::get_arguments).filter_map(clap::Arg::get_long);

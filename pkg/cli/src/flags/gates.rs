@@ -18,11 +18,13 @@ pub const COMPONENTS: Gate = Gate { name: "MultiplePodTemplatesScheduling", stag
 pub const DEPENDENCIES: Gate = Gate { name: "PropagateDeps", stage: ALL_BETA, default: true };
 pub const FAILOVER: Gate = Gate { name: "Failover", stage: ALL_BETA, default: false };
 pub const PREEMPTION: Gate = Gate { name: "PropagationPolicyPreemption", stage: ALL_ALPHA, default: false };
-pub const RESOURCE_MODELING: Gate = Gate { name: "CustomizedClusterResourceModeling", stage: ALL_BETA, default: true };
 pub const STATE_INJECTION: Gate = Gate { name: "StatefulFailoverInjection", stage: ALL_ALPHA, default: false };
-pub const HONOURED: &[Gate] = &[COMPONENTS, DEPENDENCIES, FAILOVER, PREEMPTION, RESOURCE_MODELING, STATE_INJECTION];
+pub const HONOURED: &[Gate] = &[COMPONENTS, DEPENDENCIES, FAILOVER, PREEMPTION, STATE_INJECTION];
 
-const ALWAYS_ON: [Gate; 1] = [Gate { name: "GracefulEviction", stage: ALL_BETA, default: true }];
+const ALWAYS_ON: [Gate; 2] = [
+    Gate { name: "CustomizedClusterResourceModeling", stage: ALL_BETA, default: true },
+    Gate { name: "GracefulEviction", stage: ALL_BETA, default: true },
+];
 
 const IGNORED: &str = "
     ContextualLogging ControllerPriorityQueue FederatedQuotaEnforcement LoggingAlphaOptions LoggingBetaOptions
@@ -97,11 +99,7 @@ mod tests {
             ("Failover=0,Failover=t,AllBeta=f", [true, false, false]),
         ];
         for (text, expected) in cases {
-            assert_eq!(
-                [FAILOVER, PREEMPTION, RESOURCE_MODELING].map(|gate| gates(text).is_on(gate)),
-                expected,
-                "{text}"
-            );
+            assert_eq!([FAILOVER, PREEMPTION, DEPENDENCIES].map(|gate| gates(text).is_on(gate)), expected, "{text}");
         }
     }
 
