@@ -1,4 +1,4 @@
-//! Keelson's controllers, and the [`Manager`] that runs them.
+//! Keelson's controllers, and the [`Manager`] that runs them. An [`Agent`] runs one member's share of them.
 //!
 //! ```text
 //! template + policy ──detector──▶ binding ──binding──▶ Work ──execution──▶ member object
@@ -19,6 +19,9 @@
 //! # }
 //! ```
 
+mod agent;
+mod approver;
+mod autoscaling;
 mod binding;
 mod bootstrap;
 mod cluster;
@@ -26,6 +29,7 @@ mod detector;
 mod error;
 mod events;
 mod execution;
+mod failover;
 mod hub;
 mod kinds;
 mod leadership;
@@ -35,10 +39,14 @@ mod metrics;
 mod namespace;
 mod options;
 mod policy;
+mod rebalancer;
 mod scheduler;
 mod status;
+mod takeover;
+mod tasks;
 mod triggers;
 
+pub use agent::{Agent, AgentElection, AgentOptions, CertRotation, ReportSecrets};
 pub use bootstrap::install_crds;
 pub use error::Error;
 pub use manager::Manager;

@@ -1,24 +1,23 @@
 //! Starts the hub's controllers in order, and stops them together.
 
-use std::{collections::HashMap, net::SocketAddr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use keelson_api::keys::namespace;
 use keelson_interpreter::{Rules, Starting};
 use keelson_runtime::{
     client::Connection,
-    endpoints::{self, Readiness},
+    endpoints::Readiness,
     events::Recorder,
-    queue::{Priority, Queue, Reconciler},
+    queue::Priority,
 };
 use prometheus_client::registry::Registry;
-use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Controller, Error, Options,
     binding::Bindings,
     bootstrap,
-    cluster::Clusters,
+    cluster::{self, Clusters},
     detector::Detector,
     events::Events,
     hub::{Caches, Hub},
@@ -29,6 +28,7 @@ use crate::{
     policy::{OverridePolicies, Policies},
     scheduler::Scheduler,
     status::Status,
+    tasks::Tasks,
     triggers,
 };
 
@@ -58,7 +58,7 @@ impl Manager {
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), Error> {
         let (mut tasks, mut leadership) = (Tasks::default(), None);
         let outcome = shutdown.run_until_cancelled(Box::pin(self.serve(&mut tasks, &mut leadership))).await;
-        tasks.running.shutdown().await;
+        tasks.shutdown().await;
         if let Some(leadership) = &mut leadership {
             leadership.release().await;
         }
@@ -69,12 +69,8 @@ impl Manager {
         let Self { hub: config, options, rules } = self;
         let (readiness, mut registry) = (Readiness::default(), Registry::default());
         let (starting, metrics) = (readiness.wait_for("the start-up"), Metrics::new(&mut registry));
-        if let Some(listener) = listen(options.health_address).await? {
-            tasks.spawn("health endpoint", endpoints::serve_health(listener, readiness.clone()));
-        }
-        if let Some(listener) = listen(options.metrics_address).await? {
-            tasks.spawn("metrics endpoint", endpoints::serve_metrics(listener, Arc::new(registry)));
-        }
+        tasks.serve_health(options.health_address, &readiness).await?;
+        tasks.serve_metrics(options.metrics_address, registry).await?;
 
         // Leases keep this connection to themselves, so no flood of writes can delay a renewal.
         let unlimited = bootstrap::connect(&config).await?;
@@ -95,6 +91,7 @@ impl Manager {
             futures::try_join!(sync(&connection, &readiness, options.sync_timeout), interpreter)?;
         drop(starting);
         tracing::info!(hub = %config.cluster_url, version = env!("CARGO_PKG_VERSION"), "ready");
+        tasks.spawn("takeover notice", crate::takeover::run(connection.clone()));
 
         if let Some(election) = &options.leader_election {
             let namespace = election.namespace.as_ref().unwrap_or(&options.system_namespace);
@@ -112,11 +109,6 @@ impl Manager {
     }
 }
 
-async fn listen(address: Option<SocketAddr>) -> Result<Option<TcpListener>, Error> {
-    let Some(address) = address else { return Ok(None) };
-    TcpListener::bind(address).await.map(Some).map_err(|cause| Error::Listen { address, cause })
-}
-
 async fn sync(connection: &Connection, readiness: &Readiness, patience: Duration) -> Result<Caches, Error> {
     let overdue = async {
         tokio::time::sleep(patience).await;
@@ -125,23 +117,7 @@ async fn sync(connection: &Connection, readiness: &Readiness, patience: Duration
     tokio::select! { caches = Caches::sync(connection, readiness) => Ok(caches), error = overdue => Err(error) }
 }
 
-/// Tasks that are meant to run for ever. The end of any one ends the manager.
-#[derive(Default)]
-struct Tasks {
-    running: JoinSet<()>,
-    names: HashMap<tokio::task::Id, &'static str>,
-}
-
 impl Tasks {
-    fn spawn(&mut self, name: &'static str, task: impl Future + Send + 'static) {
-        self.names.insert(self.running.spawn(async { drop(task.await) }).id(), name);
-    }
-
-    fn drive<R: Reconciler>(&mut self, name: &'static str, queue: &Queue<R::Key>, workers: usize, reconciler: R) {
-        let queue = queue.clone();
-        self.spawn(name, async move { queue.run(workers, Arc::new(reconciler)).await });
-    }
-
     fn start_controllers(&mut self, hub: &Arc<Hub>) {
         let (queues, workers, subscriber) = (&hub.queues, &hub.options.concurrency, hub.clone());
         self.spawn("triggers", async move {
@@ -150,24 +126,28 @@ impl Tasks {
         });
         self.spawn("template watcher", hub.templates.clone().run(hub.clone()));
         self.spawn("member supervisor", member::run(hub.clone()));
+        self.spawn("failover controllers", crate::failover::run(hub.clone()));
+        self.spawn("autoscaling controllers", crate::autoscaling::run(hub.clone()));
         self.drive("policy controller", &queues.policies, workers.policies, Policies(hub.clone()));
         self.drive("override policy controller", &queues.overrides, 1, OverridePolicies(hub.clone()));
         self.drive("detector", &queues.templates, workers.templates, Detector::new(hub));
         self.drive("scheduler", &queues.scheduler, workers.templates, Scheduler(hub.clone()));
         self.drive("status controller", &queues.status, workers.bindings, Status(hub.clone()));
+        if hub.runs(Controller::AgentCsrApproving) {
+            self.spawn("agent approver", crate::approver::run(hub.clone()));
+        }
         if hub.runs(Controller::Binding) {
             self.drive("binding controller", &queues.bindings, workers.bindings, Bindings(hub.clone()));
+        }
+        if hub.runs(Controller::WorkloadRebalancer) {
+            self.spawn("workload rebalancer", crate::rebalancer::run(hub.clone()));
         }
         if hub.runs(Controller::Namespace) {
             self.drive("namespace controller", &queues.namespaces, workers.namespaces, Namespaces(hub.clone()));
         }
         if hub.runs(Controller::Cluster) {
             self.drive("cluster controller", &queues.clusters, workers.clusters, Clusters::new(hub));
+            self.spawn("agent monitor", cluster::monitor::run(hub.clone()));
         }
-    }
-
-    async fn first_death(&mut self) -> Error {
-        let id = self.running.join_next_with_id().await.map(|end| end.map_or_else(|error| error.id(), |(id, ())| id));
-        Error::Stopped(id.and_then(|id| self.names.get(&id).copied()).unwrap_or("manager"))
     }
 }

@@ -14,6 +14,9 @@ use prometheus_client::{
     registry::Registry,
 };
 
+use crate::failover::EvictionMetrics;
+use crate::cluster::gauges::Capacity;
+
 type Labels = Vec<(&'static str, String)>;
 
 fn labels(pairs: &[(&'static str, &str)]) -> Labels {
@@ -66,12 +69,14 @@ pub(crate) struct Metrics {
     pub(crate) schedule_incoming: Tally,
     pub(crate) schedule_whole: Timer,
     pub(crate) schedule_algorithm: Timer,
+    pub(crate) evictions: EvictionMetrics,
     pub(crate) sync_work: Timer,
     pub(crate) sync_workload: Timer,
     pub(crate) creates: Writes,
     pub(crate) updates: Writes,
     pub(crate) deletes: Writes,
     pub(crate) sync_cluster_status: Timer,
+    pub(crate) capacity: Capacity,
     cluster_ready: Family<Labels, Gauge>,
 }
 
@@ -129,12 +134,14 @@ impl Metrics {
                 "karmada_scheduler_scheduling_algorithm_duration_seconds",
                 "Time to choose clusters and counts",
             ),
+            evictions: EvictionMetrics::new(registry),
             sync_work: timer(registry, "binding_sync_work_duration_seconds", "Time to update a binding's Works"),
             sync_workload: timer(registry, "work_sync_workload_duration_seconds", "Time to execute a Work"),
             creates: Writes(gauge(registry, "create_resource_to_cluster", "Objects created in members")),
             updates: Writes(gauge(registry, "update_resource_to_cluster", "Objects updated in members")),
             deletes: Writes(gauge(registry, "delete_resource_from_cluster", "Objects deleted from members")),
             sync_cluster_status: timer(registry, "cluster_sync_status_duration_seconds", "Time to probe a member"),
+            capacity: Capacity::register(registry),
             cluster_ready: gauge(registry, "cluster_ready_state", "1 while a member is Ready, else 0"),
         }
     }

@@ -41,7 +41,7 @@ pub struct Options {
     pub backoff: Backoff,
     pub concurrency: Concurrency,
     pub clusters: ClusterTiming,
-    /// Whether each member's nodes are sorted into its Cluster's resource models.
+    /// Whether each push member's Nodes and Pods are watched, and summed up in its Cluster's status.
     pub resource_modeling: bool,
     pub failover: Failover,
     /// How long the hub's caches may take to sync before the manager gives up.
@@ -224,7 +224,7 @@ impl Default for ClusterTiming {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Failover {
-    /// The `Failover` feature gate.
+    /// The `Failover` feature gate. As in Karmada, application failover does not depend on it.
     pub enabled: bool,
     /// Whether a NoExecute taint evicts what doesn't tolerate it. It needs `enabled` too.
     pub no_execute_eviction: bool,

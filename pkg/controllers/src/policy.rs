@@ -24,6 +24,7 @@ use crate::{
     DuplicatedStatus,
     error::Setback,
     events::{Audience, scoped_reference},
+    failover,
     hub::{Hub, deleting_for, index},
     kinds::Kind,
 };
@@ -93,6 +94,8 @@ impl Policies {
             ));
         }
         faults.extend(support::unsupported(&policy.spec).into_iter().map(|fault| ("UnsupportedField", fault)));
+        let idle = failover::idle_settings(&policy.spec, &hub.options);
+        faults.extend(idle.into_iter().map(|fault| ("UnsupportedField", fault)));
         if policy.spec.preemption == Preemption::Always && !hub.options.preemption {
             faults.push(("UnsupportedField", "spec.preemption has no effect until the manager runs with --feature-gates=PropagationPolicyPreemption=true.".into()));
         }
