@@ -65,7 +65,7 @@ fn a_claim_sticks_against_a_better_policy_while_preemption_is_gated_off() {
 
     let rival = policy(ns, "rival", selector(&template), on(&["member2"]));
     hub.create(&rival.with_spec(json!({"priority": 9, "preemption": "Always"})));
-    fleet.flush();
+    hub.until_warning(&rival, &["first", "claimed first"]);
     hub.patch(&template, edition(2));
     fleet.m1.until_like(&template, edition(2).with(claimed_by("first")));
     assert!(!m2.has(&template));
@@ -121,6 +121,7 @@ fn deleting_a_policy_releases_the_claim_and_leaves_the_copy_untouched() {
 
     hub.delete(&policy);
     hub.until_gone(&policy);
+    hub.until_warning(&policy, &["keep running"]);
     hub.until_like(&web, unclaimed());
     hub.until_like(&binding_of(&web), unclaimed().with(targets(&["member1"])));
     fleet.flush();

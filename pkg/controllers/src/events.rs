@@ -3,9 +3,13 @@
 use k8s_openapi::{api::core::v1::ObjectReference, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use keelson_api::{
     keys::annotation,
+    policy::{ClusterPropagationPolicy, PropagationPolicy},
     work::{ClusterResourceBinding, ResourceBinding},
 };
-use keelson_core::object::{ObjectExt, ObjectId};
+use keelson_core::{
+    claim::Policy,
+    object::{ObjectExt, ObjectId},
+};
 use keelson_runtime::events::{Recorder, Severity};
 use serde_json::Value;
 
@@ -21,6 +25,10 @@ impl Audience {
     /// An object that a user wrote.
     pub(crate) fn of(object: ObjectReference) -> Self {
         Self { authored: Some(object), derived: None }
+    }
+
+    pub(crate) fn of_policy(policy: &Policy) -> Self {
+        Self::of(scoped_reference::<PropagationPolicy, ClusterPropagationPolicy>(&policy.stored.metadata))
     }
 
     pub(crate) fn of_template(template: &Value) -> Self {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use keelson_api::{
     keys::{annotation, finalizer},
-    policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, Preemption, PropagationPolicy},
+    policy::{ClusterOverridePolicy, OverridePolicy, Preemption},
 };
 use keelson_core::{
     claim::{self, Policy},
@@ -108,7 +108,7 @@ impl Policies {
             );
         }
 
-        let audience = Audience::of(scoped_reference::<PropagationPolicy, ClusterPropagationPolicy>(meta));
+        let audience = Audience::of_policy(policy);
         for (reason, message) in &faults {
             hub.events.by("resource-detector").warn(&audience, reason, message);
         }

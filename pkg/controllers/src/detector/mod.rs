@@ -2,6 +2,7 @@
 //!
 //! A binding is written once, whole: with its ID, its finalizer, its clusters and the parents that it follows.
 
+mod news;
 mod parents;
 
 use std::{sync::Arc, time::Instant};
@@ -101,6 +102,13 @@ impl Detector {
             choice => choice,
         };
         hub.metrics.match_policy.observe(started, &[]);
+        if let Choice::Keep(holder) = choice
+            && let Choice::Take(better) = claim::choose(&object, None, &candidates, false)
+            && holder.validity.is_ok()
+            && better.claim != holder.claim
+        {
+            self.tell_the_latecomer(better, holder);
+        }
 
         let bound = case.binding.as_ref().map(|binding| &binding.metadata);
         let activation = choice.policy().map(|policy| claim::activation(policy, &metadata, &case.fingerprint, bound));
@@ -157,22 +165,6 @@ impl Detector {
         Ok(())
     }
 
-    fn report_preemption(&self, template: &Value, winner: &Policy, loser: &Policy, outcome: &Result<(), Setback>) {
-        self.hub.metrics.preemptions.count(&[metrics::result(outcome)]);
-        let (audience, winner, loser) = (Audience::of_template(template), &winner.claim, &loser.claim);
-        match outcome {
-            Ok(()) => {
-                self.events.announce(&audience, "PreemptPolicySucceed", &format!("{winner} took it from {loser}."))
-            }
-            Err(setback) if setback.is_transient() => {}
-            Err(setback) => self.events.warn(
-                &audience,
-                "PreemptPolicyFailed",
-                &format!("{winner} could not take it from {loser}: {setback}"),
-            ),
-        }
-    }
-
     /// `is_active` says whether the policy's rules apply now. If not, the binding keeps the rules that it has.
     async fn bind(&self, case: &Case<'_>, policy: Option<&Policy>, is_active: bool) -> Result<(), Setback> {
         let (hub, old) = (&self.hub, case.binding.as_deref());
@@ -215,6 +207,12 @@ impl Detector {
             scheduler::conclude(hub, old, &stored, outcome);
         }
         self.announce(case, policy.filter(|_| is_active), &stored, &disputed);
+        if let Some(released) = old
+            .and_then(|old| Claim::read(&old.metadata))
+            .filter(|_| policy.is_none() && !stored.spec.clusters.is_empty())
+        {
+            self.tell_of_release(&released);
+        }
         Ok(())
     }
 
@@ -292,26 +290,5 @@ impl Detector {
         let mut body = serde_json::to_value(new)?;
         body["kind"] = store.api().resource().kind.as_str().into();
         Ok(store.create(key.namespace(), &body).await?)
-    }
-
-    fn announce(&self, case: &Case<'_>, policy: Option<&Policy>, stored: &ResourceBinding, disputed: &[&str]) {
-        let (audience, old) = (Audience::of_template(&case.template), case.binding.as_deref());
-        let is_new_to = |policy: &&Policy| {
-            old.is_none_or(|old| {
-                Claim::read(&old.metadata).as_ref() != Some(&policy.claim)
-                    || old.spec.placement != stored.spec.placement
-            })
-        };
-        if let Some(policy) = policy.filter(is_new_to) {
-            self.events.announce(&audience, "ApplyPolicySucceed", &format!("{} applies.", policy.claim));
-        }
-        if old.is_none() && stored.spec.replicas > 0 {
-            self.events.mention(
-                &audience,
-                "GetReplicasSucceed",
-                &format!("It asks for {} replicas.", stored.spec.replicas),
-            );
-        }
-        parents::announce(&self.hub, old, stored, disputed);
     }
 }
