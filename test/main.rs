@@ -9,19 +9,30 @@
 
 mod harness;
 
+mod agents;
 mod claims;
 mod cli;
 mod clusters;
+mod connections;
+mod dependencies;
 mod election;
 mod execution;
+mod failover;
 mod installation;
+mod interpreting;
 mod membership;
 mod namespaces;
 mod observability;
+mod orders;
 mod overrides;
 mod policies;
+mod registration;
+mod rescheduling;
 mod restarts;
 mod scheduling;
 mod status;
+mod survival;
+mod taints;
+mod takeover;
 mod works;
 mod writes;

@@ -14,6 +14,8 @@ mod json;
 mod metrics;
 mod objects;
 mod process;
+mod proxy;
+mod relay;
 mod server;
 mod wait;
 mod webhook;
@@ -27,6 +29,8 @@ pub(crate) use self::{
     metrics::{Metrics, WriteMeter, Writes},
     objects::*,
     process::{ClosedPort, Manager, Outcome, keelson},
+    proxy::Proxy,
+    relay::{Mishap, Relay, Turnstile},
     server::Server,
     wait::{block_on, eventually},
     webhook::Webhook,

@@ -1,5 +1,8 @@
 //! The `keelson` binary, as a command and as a running manager.
 
+mod agent;
+mod freezing;
+
 use std::{
     fs::{self, File},
     io::{Read, Write},
