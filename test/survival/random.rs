@@ -105,9 +105,10 @@ fn random_changes_under_faults_end_as_the_model_says() {
     subjects.iter_mut().for_each(Subject::settle);
 
     for round in 1..=rounds {
-        // Every fault comes once before any comes again.
+        // Every fault comes once before any comes again. The hub restarts only once: after a second time, its garbage
+        // collector backs off for minutes.
         if deck.is_empty() {
-            deck.extend(Fault::ALL);
+            deck.extend(Fault::ALL.into_iter().filter(|fault| round == 1 || !matches!(fault, Fault::HubRestarted)));
         }
         let (fault, victim, ends_in_a_crash) = (deck.remove(dice.below(deck.len())), dice.below(2), dice.below(3) == 0);
         let mut changes = |reachable: &[_]| {
