@@ -1,9 +1,9 @@
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 
-.PHONY: build demo test lint
+.PHONY: build demo test bench lint
 
-# Every target builds the whole workspace in the dev profile, so that they share compiled dependencies.
+# Every target but bench builds the whole workspace in the dev profile, so that they share compiled dependencies.
 build:
 	$(CARGO) build --workspace --locked
 
@@ -14,6 +14,9 @@ demo: build
 # The integration tests run real Kubernetes servers, which are installed on first use.
 test:
 	$(CARGO) test --workspace --locked
+
+bench:
+	$(CARGO) bench --workspace --locked --bench calls --bench schedule --bench frozen_member
 
 lint:
 	$(CARGO) fmt --all --check

@@ -195,3 +195,34 @@ fn a_secrets_values_stay_out_of_events_conditions_and_logs() {
         assert!(!text.contains(PASSWORD) && !text.contains(&encoded));
     }
 }
+
+#[test]
+fn an_account_loses_the_secrets_that_the_hub_removes_and_keeps_the_members() {
+    let fleet = Fleet::shared();
+    let (hub, m1, _, ns) = fleet.parts();
+    let pulling =
+        |names: &[&str]| json!({"imagePullSecrets": Value::from_iter(names.iter().map(|name| json!({"name": name})))});
+    let account = object("v1", "ServiceAccount", ns, "robot").with(pulling(&["old"]));
+    hub.propagate(&account, on(&["member1"]));
+    m1.patch(&account, pulling(&["old", "local"]));
+    hub.patch(&account, pulling(&["new"]));
+    m1.until_like(&account, pulling(&["local", "new"]));
+}
+
+#[test]
+fn a_copy_that_another_hub_takes_back_is_left_to_it() {
+    let fleet = Fleet::shared();
+    let (hub, m1, _, ns) = fleet.parts();
+    let settings = config_map(ns, "settings");
+    let marks = json!({"labels": {MANAGED: "true", "work.karmada.io/permanent-id": "theirs"}, "annotations": {"resourcetemplate.karmada.io/uid": "theirs"}});
+    let theirs = edition(7).with(json!({"metadata": marks}));
+    let created = m1.create(&settings.with(theirs.clone()))["metadata"]["creationTimestamp"].clone();
+    eventually("the second has passed", || hub.preview(&settings).unwrap()["metadata"]["creationTimestamp"] != created);
+    hub.propagate(&settings, on(&["member1"]));
+
+    let version = m1.patch(&settings, theirs).version();
+    hub.until_warning(&settings, &["Another hub", "member1"]);
+    hub.delete(&settings);
+    hub.until_gone(&work_of(&settings, "member1"));
+    assert_eq!(m1.get(&settings).version(), version);
+}

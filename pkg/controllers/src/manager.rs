@@ -4,12 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use keelson_api::keys::namespace;
 use keelson_interpreter::{Rules, Starting};
-use keelson_runtime::{
-    client::Connection,
-    endpoints::Readiness,
-    events::Recorder,
-    queue::Priority,
-};
+use keelson_runtime::{client::Connection, endpoints::Readiness, events::Recorder, queue::Priority};
 use prometheus_client::registry::Registry;
 use tokio_util::sync::CancellationToken;
 

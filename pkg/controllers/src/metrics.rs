@@ -14,8 +14,8 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::failover::EvictionMetrics;
 use crate::cluster::gauges::Capacity;
+use crate::failover::EvictionMetrics;
 
 type Labels = Vec<(&'static str, String)>;
 

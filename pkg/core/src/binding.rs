@@ -148,6 +148,12 @@ pub fn is_suspended(spec: &BindingSpec, cluster: &str) -> bool {
     })
 }
 
+/// Whether some copy, being suspended or evicted, doesn't follow edits, and so still needs what it needed before.
+pub fn has_frozen_copy(spec: &BindingSpec) -> bool {
+    spec.clusters.iter().any(|target| is_suspended(spec, &target.name))
+        || spec.graceful_eviction_tasks.iter().any(|task| task.suppress_deletion != Some(false))
+}
+
 /// Removes every mention of a cluster.
 pub fn forget_cluster(spec: &mut BindingSpec, cluster: &str) {
     spec.clusters.retain(|target| target.name != cluster);

@@ -73,6 +73,13 @@ pub(crate) async fn run(hub: Arc<Hub>) {
             for_clusters.add(Task::Equip(change.key.clone()), Priority::Backlog);
         }
     });
+    let for_namespaces = queue.clone();
+    // A Role goes with its namespace.
+    let _namespaces = hub.caches.namespaces.subscribe(move |change| {
+        if let Some(cluster) = keelson_core::names::cluster_of(change.key.name()).filter(|_| change.old.is_none()) {
+            for_namespaces.add(Task::Equip(Key::new("", cluster)), Priority::Backlog);
+        }
+    });
     queue.run(WORKERS, Arc::new(Approver { hub: hub.clone(), requests })).await;
 }
 

@@ -26,7 +26,7 @@ use serde_json::json;
 use crate::{
     error::Setback,
     events::{Audience, Events, reference},
-    hub::{Hub, now},
+    hub::{Hub, is_deleting, now},
 };
 
 pub(crate) struct Clusters {
@@ -56,6 +56,10 @@ impl Reconciler for Clusters {
             return Ok(Requeue::Never);
         }
         self.admit(&cluster, &audience).await?;
+        if self.hub.namespace(&execution_namespace(name)).is_some_and(|namespace| is_deleting(&namespace)) {
+            self.release_stranded(name).await?;
+            return Ok(Requeue::After(self.hub.options.clusters.removal_patience / 4));
+        }
         self.make_namespace(name, &audience).await.map(|()| Requeue::Never)
     }
 }

@@ -91,7 +91,8 @@ impl Clusters {
         Ok(Requeue::Never)
     }
 
-    /// With no Cluster there is nobody to execute a deleted Work. It goes after a while, and its object stays.
+    /// With no Cluster, or an agent whose rights went with the namespace, nobody executes a deleted Work.
+    /// It goes after a while, and its object stays.
     pub(super) async fn release_stranded(&self, name: &str) -> Result<Requeue, Setback> {
         let patience = self.hub.options.clusters.removal_patience;
         let mut works = self.hub.caches.works.find(&index::in_namespace(&execution_namespace(name)));

@@ -247,8 +247,7 @@ impl Detector {
                 .dependencies(template)
                 .await
                 .inspect_err(warn("dependencies-distributor", "GetDependenciesFailed"))?;
-            // A suspended copy still needs what it needed before.
-            if new.spec.clusters.iter().any(|target| binding::is_suspended(&new.spec, &target.name)) {
+            if binding::has_frozen_copy(&new.spec) {
                 needed.extend(dependency::listed(new));
             }
             dependency::list(new, needed);

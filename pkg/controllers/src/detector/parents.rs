@@ -57,7 +57,8 @@ fn with_lingering_copies(
         let Some(cluster) = work.metadata.namespace.as_deref().and_then(cluster_of) else { continue };
         let is_member = hub.cluster(cluster).is_some_and(|it| !it.metadata.is_deleting());
         let is_dropped = !binding::targets(&parent.spec).iter().any(|target| target.name == cluster);
-        if is_member && is_dropped && served.contains(&cluster) {
+        let is_evicted = parent.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == cluster);
+        if is_member && is_dropped && (is_evicted || served.contains(&cluster)) {
             Arc::make_mut(&mut parent).spec.clusters.push(TargetCluster { name: cluster.into(), replicas: 0 });
         }
     }

@@ -178,7 +178,14 @@ impl Attempt<'_> {
         if self.records.vouch_for(&record) && !self.doubts_records {
             return Ok(Action::None);
         }
-        let desired = executor.hub.interpreter.retain(copy::merge(&manifest.object, existing), existing).await;
+        if self.records.show_a_rival(&self.work.metadata, &manifest.object, existing) {
+            return Err(Hitch::Failed(Setback::Failed(format!(
+                "Another hub or Work managed it in {} first, and still does, so it is left to that one. Remove it from one of the two.",
+                executor.cluster,
+            ))));
+        }
+        let observed = self.records.without_withdrawn(&manifest.object, existing);
+        let desired = executor.hub.interpreter.retain(copy::merge(&manifest.object, existing), &observed).await;
         let mut desired = desired.map_err(|error| Hitch::Failed(error.into()))?;
         copy::aim_at(&mut desired, existing);
         let Some(mut field) = copy::first_difference(&desired, existing) else { return Ok(Action::None) };

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use keelson_api::{meta::Condition, work::ResourceBinding};
-use keelson_core::failover::{self, Assessment, Settings};
+use keelson_core::failover::{self, Assessment, EVICTION_HELD, Settings};
 use keelson_runtime::{
     Key,
     api::Part,
@@ -19,8 +19,6 @@ use crate::{
     hub::{Hub, Rendering, index, is_ready, now},
 };
 
-/// The condition that a binding has while an evicted copy stays for want of a replacement.
-const HELD: &str = "EvictionHeld";
 const SOURCES: [&str; 2] =
     ["resource-binding-graceful-eviction-controller", "cluster-resource-binding-graceful-eviction-controller"];
 /// Nothing is written, and so nothing is announced, when the Works turn out to be current already.
@@ -53,7 +51,7 @@ fn is_evicting(binding: &ResourceBinding) -> bool {
 }
 
 fn hold_of(binding: &ResourceBinding) -> Option<&Condition> {
-    binding.status.as_ref()?.conditions.get(HELD)
+    binding.status.as_ref()?.conditions.get(EVICTION_HELD)
 }
 
 struct Evictions(Arc<Hub>);
@@ -98,7 +96,11 @@ impl Evictions {
                 may_return,
             };
             let assessment = failover::assess(binding, &sites, is_rendered, settings, Timestamp::now());
-            let new = ResourceBinding { spec: assessment.spec.clone(), ..binding.clone() };
+            let mut new = ResourceBinding { spec: assessment.spec.clone(), ..binding.clone() };
+            // karmada-scheduler would find the counts in order, and leave its last failure standing.
+            if !assessment.returned.is_empty() && !hub.schedules(&new) {
+                new.spec.reschedule_triggered_at = Some(now());
+            }
             (assessment, Edit::schedule(hub, binding, new))
         };
         let (assessment, edit) = attempt(true);
@@ -114,8 +116,8 @@ impl Evictions {
         let mut new = old.clone();
         let conditions = &mut new.status.get_or_insert_default().conditions;
         match &held {
-            Some(why) => conditions.set(Condition::new(HELD, true, "NoReplacement", why), now()),
-            None => conditions.remove(HELD),
+            Some(why) => conditions.set(Condition::new(EVICTION_HELD, true, "NoReplacement", why), now()),
+            None => conditions.remove(EVICTION_HELD),
         }
         let stored = self.0.caches.bindings.store(&Key::of(old)).update(Part::Status, old, &new).await?;
         if let Some(why) = held.filter(|_| stored.is_some()) {

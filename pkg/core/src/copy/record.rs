@@ -3,12 +3,17 @@
 //! Members default and mutate objects, so a copy never equals its manifest. A record says "this manifest gave this
 //! copy". It travels in the Work's status, which is written anyway.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
-use keelson_api::meta::{Condition, Conditions, RawJson};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{
+    keys::{annotation, label},
+    meta::{Condition, Conditions, RawJson},
+};
 use serde_json::Value;
 
 use crate::{
+    meta,
     names::digest,
     object::{Marks, ObjectExt},
 };
@@ -19,6 +24,23 @@ pub struct Record {
     uid: String,
     /// Unlike a generation or a resourceVersion, this ignores the member's own status, labels and annotations.
     content: String,
+    /// A digest of each entry that the hub put into a list which the member adds to as well.
+    supplied: Vec<String>,
+}
+
+/// A ServiceAccount's lists are merged with the member's, so only a record can tell that the hub has removed an entry.
+fn shared_lists(object: &Value) -> &'static [&'static str] {
+    if object.group_kind() == ("", "ServiceAccount") { &["secrets", "imagePullSecrets"] } else { &[] }
+}
+
+fn entry_digest(list: &str, entry: &Value) -> String {
+    digest(format!("{list}/{}", entry.str_at(&["name"])).as_bytes())
+}
+
+fn supplied_by(manifest: &Value) -> Vec<String> {
+    let entries =
+        |&list: &&'static str| manifest[list].as_array().into_iter().flatten().map(move |it| entry_digest(list, it));
+    shared_lists(manifest).iter().flat_map(entries).collect()
 }
 
 impl Record {
@@ -35,6 +57,7 @@ impl Record {
             uid: copy.uid().into(),
             // The UID salts it, so it tells nothing of a Secret's values.
             content: digest(&serde_json::to_vec(&(copy.uid(), marks, body)).unwrap_or_default()),
+            supplied: supplied_by(manifest),
         }
     }
 }
@@ -51,22 +74,50 @@ impl Records {
     pub fn read(conditions: &Conditions) -> Self {
         let entries = conditions.get(Self::CONDITION).into_iter().flat_map(|condition| condition.message.split(' '));
         let records = entries.filter_map(|entry| match entry.split('/').collect::<Vec<_>>()[..] {
-            [manifest, uid, content] => {
-                Some(Record { manifest: manifest.into(), uid: uid.into(), content: content.into() })
-            }
+            [manifest, uid, content, ref supplied @ ..] => Some(Record {
+                manifest: manifest.into(),
+                uid: uid.into(),
+                content: content.into(),
+                supplied: supplied.iter().map(|&entry| entry.into()).collect(),
+            }),
             _ => None,
         });
         Self(records.collect())
     }
 
     pub fn to_condition(&self) -> Condition {
-        let entries = self.0.iter().map(|Record { manifest, uid, content }| format!("{manifest}/{uid}/{content}"));
+        let entries = self.0.iter().map(|Record { manifest, uid, content, supplied }| {
+            [manifest, uid, content].into_iter().chain(supplied).map(String::as_str).collect::<Vec<_>>().join("/")
+        });
         Condition::new(Self::CONDITION, true, "Digests", entries.collect::<Vec<_>>().join(" "))
     }
 
     /// Whether the copy is what its manifest gave.
     pub fn vouch_for(&self, now: &Record) -> bool {
         self.0.contains(now)
+    }
+
+    /// The copy, less the list entries that an earlier manifest supplied and this one doesn't.
+    pub fn without_withdrawn<'a>(&self, manifest: &Value, copy: &'a Value) -> Cow<'a, Value> {
+        let (mut kept, current) = (Cow::Borrowed(copy), supplied_by(manifest));
+        let earlier = || self.0.iter().filter(|record| record.uid == copy.uid()).flat_map(|record| &record.supplied);
+        let is_withdrawn = |entry: String| !current.contains(&entry) && earlier().any(|old| *old == entry);
+        for &list in shared_lists(manifest) {
+            if let Some(Value::Array(entries)) = kept.to_mut().get_mut(list) {
+                entries.retain(|entry| !is_withdrawn(entry_digest(list, entry)));
+            }
+        }
+        kept
+    }
+
+    /// Whether we adopted this copy, and the Work that had it before has since taken it back. A restored hub and a
+    /// second hub look alike until then, and only the second one has a living rival.
+    pub fn show_a_rival(&self, work: &ObjectMeta, manifest: &Value, copy: &Value) -> bool {
+        let ids = manifest.label(label::WORK_ID).zip(copy.label(label::WORK_ID));
+        ids.is_some_and(|(ours, its)| ours != its)
+            && manifest.annotation(annotation::CONFLICT_RESOLUTION) != Some("overwrite")
+            && self.0.iter().any(|record| record.uid == copy.uid())
+            && meta::of(copy).creation_timestamp < work.creation_timestamp
     }
 
     /// Whether this very manifest has been applied before, so that any difference is the member's doing.

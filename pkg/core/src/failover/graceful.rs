@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use keelson_api::{
-    keys::taint,
-    meta::{Taint, TaintEffect, Time},
+    meta::Time,
     work::{BindingSpec, EvictionTask, Health, ResourceBinding, SCHEDULED},
 };
 
@@ -16,7 +15,13 @@ use super::{
     site::Standing,
     taint_deadline,
 };
-use crate::{meta::MetaExt, schedule::WhenNoClusterFits};
+use crate::{
+    meta::MetaExt,
+    schedule::{WhenNoClusterFits, is_divided},
+};
+
+/// The condition that a binding has while an evicted copy stays for want of a replacement.
+pub const EVICTION_HELD: &str = "EvictionHeld";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -64,9 +69,20 @@ pub fn assess(
 
     let mut new = Assessment { spec: spec.clone(), ..Default::default() };
     let (mut tasks, mut holds) = (Vec::new(), Vec::new());
+    let held_since =
+        binding.status.as_ref().and_then(|it| it.conditions.get(EVICTION_HELD)).map(|it| it.last_transition_time);
     for mut task in spec.graceful_eviction_tasks.iter().cloned() {
         let (cluster, began) = (task.from_cluster.clone(), *task.creation_timestamp.get_or_insert(now.into()));
-        match case.judge(&task, site(&cluster), began) {
+        let mut verdict = case.judge(&task, site(&cluster), began);
+        // The time spent on hold doesn't count against the replacement.
+        if matches!(verdict, Verdict::Wait(_) | Verdict::End)
+            && task.suppress_deletion != Some(false)
+            && held_since >= Some(began)
+        {
+            task.creation_timestamp = Some(now.into());
+            verdict = case.judge(&task, site(&cluster), now.into());
+        }
+        match verdict {
             Verdict::Wait(deadline) => new.deadline = new.deadline.into_iter().chain(deadline).min(),
             Verdict::Hold(why) => holds.push(format!("The copy in {cluster} stays until it is replaced: {why}.")),
             Verdict::Return => {
@@ -152,12 +168,17 @@ impl Case<'_> {
         if has_failed || !is_replaced(spec) {
             return Some("no other cluster has been scheduled to take over (see the Scheduled condition)".into());
         }
+        let shares_count = is_divided(spec);
         let stuck = self.targets.iter().map(|(cluster, standing)| match standing {
             Standing::Stuck(cause) => Some(format!("{cluster} has not taken over ({cause})")),
             Standing::Underway if is_overdue => Some(format!("{cluster} has not reported")),
+            Standing::Landed { is_current, .. } if is_overdue && shares_count && !(*is_current && self.is_rendered) => {
+                Some(format!("{cluster} does not have its new share"))
+            }
             Standing::Underway | Standing::Landed { .. } => None,
         });
-        stuck.collect::<Option<Vec<_>>>()?.into_iter().next()
+        // Any one whole copy replaces another. A share is replaced only when every share is in place.
+        if shares_count { stuck.flatten().next() } else { stuck.collect::<Option<Vec<_>>>()?.into_iter().next() }
     }
 
     fn taint_deadline(&self, site: &Site) -> Deadline {
@@ -175,14 +196,11 @@ impl Case<'_> {
         has_recovered && site.is_staying() && !self.taint_deadline(site).has_passed(self.now)
     }
 
-    /// The scheduler has no clock, so it honours a toleration that has run out, and it overlooks the health keys on a
-    /// cluster that is Ready. Without the task it would choose the cluster again, only for the next eviction to follow.
+    /// The scheduler has no clock, so it honours a toleration that has run out. Without the task it would choose the
+    /// cluster again, only for the next eviction to follow.
     fn would_be_sent_back(&self, site: &Site) -> bool {
-        let is_overlooked = |it: &Taint| {
-            it.effect == TaintEffect::NoExecute && [taint::NOT_READY, taint::UNREACHABLE].contains(&it.key.as_str())
-        };
         match self.taint_deadline(site) {
-            Deadline::Now => site.is_ready() && site.cluster.iter().flat_map(|it| &it.spec.taints).any(is_overlooked),
+            Deadline::Now => false,
             deadline => deadline.has_passed(self.now),
         }
     }

@@ -19,7 +19,7 @@ mod taint_policy;
 mod tests;
 
 pub use causes::{Cause, Deadline, evict, taint_deadline};
-pub use graceful::{Assessment, Settings, assess};
+pub use graceful::{Assessment, EVICTION_HELD, Settings, assess};
 use keelson_api::{
     policy::PurgeMode,
     work::{BindingSpec, EvictionTask, TargetCluster},

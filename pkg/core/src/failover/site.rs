@@ -29,6 +29,8 @@ pub(super) enum Standing<'a> {
     Stuck(&'a str),
     Landed {
         since: Time,
+        /// Whether it has applied the Work's latest version.
+        is_current: bool,
         /// As of the Work's latest version.
         is_healthy: bool,
     },
@@ -67,7 +69,7 @@ impl Site {
                     None => self.has_its_size() != Some(false),
                 };
                 let is_healthy = is_current && self.health() == Health::Healthy;
-                Standing::Landed { since: applied.last_transition_time, is_healthy }
+                Standing::Landed { since: applied.last_transition_time, is_current, is_healthy }
             }
             Some(refused) => Standing::Stuck(&refused.message),
             None if work.spec.suspend_dispatching == Some(true) => Standing::Stuck("dispatching is suspended"),

@@ -262,12 +262,33 @@ fn a_spent_toleration_keeps_the_task_but_not_the_copy() {
 }
 
 #[test]
-fn a_task_also_outlasts_a_taint_that_the_scheduler_overlooks() {
-    let remaining = |key: &str| {
-        let old = site(json!([{"key": key, "effect": "NoExecute"}]), applied(Some(2), 0), "Healthy");
-        assessed(&evicted(json!({}), json!({})), old, running("Healthy"), HOLD, 101).spec.graceful_eviction_tasks.len()
-    };
-    assert_eq!((remaining("cluster.karmada.io/not-ready"), remaining("drain")), (1, 0));
+fn a_share_is_replaced_only_when_every_new_share_is_in_place() {
+    let split = evicted(
+        json!({}),
+        json!({"spec": {"clusters": [{"name": "m2", "replicas": 2}, {"name": "m3", "replicas": 2}]}}),
+    );
+    let stale = site(json!([]), applied(Some(1), 0), "Healthy");
+    for (third, is_rendered, is_held) in [
+        (refusing(), true, true),
+        (stale, true, true),
+        (running("Unhealthy"), false, true),
+        (running("Unhealthy"), true, false),
+    ] {
+        let sites = [("m1".into(), tainted()), ("m2".into(), running("Healthy")), ("m3".into(), third)].into();
+        let assessment = assess(&split, &sites, is_rendered, HOLD, at(9999));
+        assert_eq!((assessment.held.is_some(), assessment.left.is_empty()), (is_held, is_held));
+    }
+}
+
+#[test]
+fn the_clock_starts_again_when_a_hold_ends() {
+    for mode in ["Gracefully", "Directly"] {
+        let was_held = json!({"status": {"conditions": [condition(EVICTION_HELD, "True", 100)]}});
+        let assessment =
+            assessed(&evicted(json!({"purgeMode": mode}), was_held), tainted(), running("Unhealthy"), HOLD, 5000);
+        assert_eq!((assessment.deadline, assessment.held), (Some(at(5600)), None), "{mode}");
+        assert_eq!(assessment.spec.graceful_eviction_tasks[0].creation_timestamp, Some(at(5000).into()));
+    }
 }
 
 #[test]

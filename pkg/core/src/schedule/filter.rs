@@ -91,7 +91,11 @@ fn has_no_untolerated_taint<'a>(request: &Request<'a>, profile: &'a Profile) -> 
     // The health taints are removed one write after Ready turns True. Whatever was divided in between would stay
     // lopsided.
     let is_ready = || cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(READY));
-    let is_stale = |taint: &Taint| [taint::NOT_READY, taint::UNREACHABLE].contains(&taint.key.as_str()) && is_ready();
+    let is_stale = |taint: &Taint| {
+        taint.effect == TaintEffect::NoSchedule
+            && [taint::NOT_READY, taint::UNREACHABLE].contains(&taint.key.as_str())
+            && is_ready()
+    };
     let obstacle = (cluster.spec.taints.iter())
         .filter(|taint| taint.effect != TaintEffect::PreferNoSchedule && !is_stale(taint))
         .find(|taint| !request.placement.cluster_tolerations.iter().any(|toleration| tolerates(toleration, taint)));
