@@ -89,3 +89,19 @@ fn a_namespaced_override_cannot_move_an_object_to_another_namespace() {
     fleet.flush();
     assert!(!m1.has(&config_map("default", ns)));
 }
+
+#[test]
+fn a_template_that_is_recreated_does_not_wait_for_the_garbage_collector() {
+    let fleet = Fleet::shared();
+    let (hub, m1, _, ns) = fleet.parts();
+    let settings = config_map(ns, "settings");
+    hub.propagate(&settings, on(&["member1"]));
+    // The collector keeps retrying an object with an owner of a kind that it doesn't know, and never deletes it.
+    let mut owners = hub.get(&binding_of(&settings))["metadata"]["ownerReferences"].items().to_vec();
+    owners.push(json!({"apiVersion": "unknown.example.com/v1", "kind": "Keeper", "name": "unknown", "uid": "unknown"}));
+    hub.patch(&binding_of(&settings), json!({"metadata": {"ownerReferences": owners}}));
+
+    hub.delete(&settings);
+    hub.create(&settings.with(edition(2)));
+    m1.until_like(&settings, edition(2));
+}

@@ -14,8 +14,7 @@ use tokio_util::sync::CancellationToken;
 use self::question::Question;
 use crate::{
     documents::{self, Depth, Document},
-        logging, output,
-
+    logging, output,
 };
 
 #[derive(clap::Args)]
@@ -53,7 +52,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Result<()> {
-        logging::to_stderr()?;
+    logging::to_stderr()?;
     let mut report = Vec::new();
     let outcome = shutdown.run_until_cancelled(execute(args, &mut report)).await.context("interrupted")?;
     report.iter().try_for_each(|line| output::line(line))?;

@@ -79,7 +79,7 @@ impl Reconciler for Bindings {
         }
         let outcome = self.converge(key, &safe).await;
         hub.metrics.sync_work.observe(started, &[metrics::result(&outcome)]);
-        outcome.map(|()| Requeue::Never)
+        outcome
     }
 }
 
@@ -92,12 +92,12 @@ fn cluster_name(work: &Work) -> &str {
 }
 
 impl Bindings {
-    async fn converge(&self, key: &Key, binding: &ResourceBinding) -> Result<(), Setback> {
+    async fn converge(&self, key: &Key, binding: &ResourceBinding) -> Result<Requeue, Setback> {
         let (hub, id) = (&self.0, ObjectId::from(&binding.spec.resource));
         let mut template = None;
         if !hub.options.scope.skips_kind(&id.gvk) {
             match &*hub.templates.get(&id.gvk) {
-                Kind::Pending => return Ok(()),
+                Kind::Pending => return Ok(Requeue::Never),
                 Kind::Watched(_, store) => {
                     template = store
                         .get(&index::key_of_object(&id))
@@ -137,7 +137,11 @@ impl Bindings {
         hub.queues.status.add(key.clone(), Priority::Backlog);
 
         self.tend_the_rest(key, binding, &placed).await?;
-        setbacks.into_iter().min_by_key(Failure::retry_within).map_or(Ok(()), Err)
+        match setbacks.into_iter().min_by_key(Failure::retry_within) {
+            Some(setback) => Err(setback),
+            None if template.is_none() => withdrawal::collect(hub, binding).await,
+            None => Ok(Requeue::Never),
+        }
     }
 
     /// A cluster that is absent or leaving gets no Work, and one whose namespace is still being made is woken by that.

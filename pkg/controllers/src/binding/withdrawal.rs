@@ -3,23 +3,29 @@
 use std::{sync::Arc, time::Duration};
 
 use keelson_api::work::{ResourceBinding, Work};
-use keelson_core::{meta::MetaExt, object::Gvk, render};
+use keelson_core::{
+    meta::MetaExt,
+    object::{Gvk, ObjectExt, ObjectId},
+    render,
+};
 use keelson_runtime::{
     Key,
     api::{Api, Part},
     discovery::Lookup,
     queue::{Failure, Requeue},
 };
+use serde_json::Value;
 
 use super::{Slot, cluster_name, events};
 use crate::{
     error::Setback,
     events::Audience,
-    hub::{Hub, index, is_deleting},
+    hub::{Hub, Template, index, is_deleting},
 };
 
 /// With no binding, the template's kind may not be watched, so nothing would announce its deletion.
 const ORPHAN_REVIEW: Duration = Duration::from_secs(20);
+const COLLECTOR_HEAD_START: Duration = Duration::from_secs(3);
 
 pub(super) async fn withdraw(hub: &Hub, binding: &ResourceBinding, mut works: Vec<Arc<Work>>) -> Result<(), Setback> {
     works.retain(|work| is_removable(hub, work));
@@ -75,6 +81,31 @@ pub(super) async fn sweep_orphans(hub: &Hub, key: &Key) -> Result<Requeue, Setba
         }
     }
     Ok(Requeue::After(ORPHAN_REVIEW))
+}
+
+/// Deletes a binding whose template is gone, if the hub's garbage collector hasn't. That learns of a new CRD late, and
+/// can stall for minutes, during which a recreated template would have to wait.
+pub(super) async fn collect(hub: &Hub, binding: &ResourceBinding) -> Result<Requeue, Setback> {
+    let (id, key) = (ObjectId::from(&binding.spec.resource), Key::of(binding));
+    let owner = binding.metadata.controller().map(|owner| &owner.uid).filter(|uid| **uid == binding.spec.resource.uid);
+    let Some((owner, templates)) = owner.zip(hub.templates.store(&id.gvk)) else { return Ok(Requeue::Never) };
+    let is_owner = |template: &Template| Ok::<_, Setback>(template.object.parse::<Value>()?.uid() == owner);
+    if templates.get(&index::key_of_object(&id)).as_deref().map(is_owner).transpose()? == Some(true) {
+        return Ok(Requeue::Never);
+    }
+    let head_start = COLLECTOR_HEAD_START.saturating_sub(hub.progress.ownerless_for(&key));
+    if !head_start.is_zero() {
+        return Ok(Requeue::After(head_start));
+    }
+    // In this order: `--cascade=orphan` disowns the binding before the template goes.
+    let is_gone = templates.fetch(&index::key_of_object(&id)).await?.as_ref().map(is_owner).transpose()? != Some(true);
+    let bindings = hub.caches.bindings.store(&key);
+    if is_gone
+        && bindings.fetch(&key).await?.is_some_and(|live| live.metadata.controller().is_some_and(|it| it.uid == *owner))
+    {
+        bindings.delete(&key, binding.metadata.uid()).await?;
+    }
+    Ok(Requeue::Never)
 }
 
 /// The Works of a cluster that is leaving are the cluster controller's, which knows which objects are to stay.

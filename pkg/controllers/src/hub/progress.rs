@@ -37,6 +37,7 @@ struct Notes {
     rendering: Option<(Revision, Rendering)>,
     waiting_since: Option<Instant>,
     held_since: Option<(Revision, Instant)>,
+    ownerless_since: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -73,6 +74,11 @@ impl Progress {
         let (mut notes, revision) = (self.0.entry(Key::of(binding)).or_default(), Revision::of(binding));
         notes.held_since.take_if(|(held, _)| *held != revision);
         notes.held_since.get_or_insert_with(|| (revision, Instant::now())).1.elapsed()
+    }
+
+    /// How long ago the binding's template was first found to be gone.
+    pub(crate) fn ownerless_for(&self, key: &Key) -> Duration {
+        self.0.entry(key.clone()).or_default().ownerless_since.get_or_insert_with(Instant::now).elapsed()
     }
 
     pub(crate) fn forget(&self, key: &Key) {
