@@ -110,7 +110,7 @@ impl<T: Send + Sync + 'static> Kinds<T> {
     async fn watch(self: Arc<Self>, gvk: Gvk, served: Served, interest: Arc<dyn Interest<T>>) -> Infallible {
         let Source { connection, selection, decode, index, .. } = &self.source;
         let mut informer =
-            Informer::start(Api::new(connection, served.resource.clone()), selection.clone(), *decode, *index);
+            Informer::start_packed(Api::new(connection, served.resource.clone()), selection.clone(), *decode, *index);
         let store = loop {
             match informer.synced().await {
                 Ok(store) => break store,

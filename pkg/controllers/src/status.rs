@@ -22,10 +22,9 @@ use keelson_interpreter::{DuplicatedStatus, Reports};
 use keelson_runtime::{
     Key,
     api::Part,
-    patch,
     queue::{Failure, Reconciler, Requeue},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     Controller,
@@ -123,10 +122,7 @@ impl Status {
         if status == old {
             return Ok(());
         }
-        let Some(difference) = patch::between(&json!({"status": binding.status}), &json!({"status": status})) else {
-            return Ok(());
-        };
-        self.0.caches.bindings.store(&Key::of(binding)).amend(Part::Status, binding, difference).await?;
+        self.0.caches.bindings.store(&Key::of(binding)).replace_status(&binding.metadata, &status).await?;
         if status.conditions.is_true(FULLY_APPLIED) && !old.conditions.is_true(FULLY_APPLIED) {
             self.events(binding).announce(
                 &Audience::of_binding(binding),
@@ -143,7 +139,7 @@ impl Status {
         let Some(store) = hub.templates.store(&id.gvk).filter(|_| hub.runs(Controller::BindingStatus)) else {
             return Ok(());
         };
-        let Some(template) = store.get(&key).map(|cached| cached.object.parse::<Value>()).transpose()? else {
+        let Some(mut template) = store.get(&key).map(|cached| cached.object.parse::<Value>()).transpose()? else {
             return Ok(());
         };
         if is_deleting(&template) || ![template.uid(), ""].contains(&binding.spec.resource.uid.as_str()) {
@@ -163,14 +159,9 @@ impl Status {
             },
         };
         let status = hub.interpreter.aggregate_status(&template, &reports).await?;
-        let status = status.filter(|status| !report::has_status(&template, status));
-        let Some(difference) =
-            status.and_then(|new| patch::between(&json!({"status": template["status"]}), &json!({"status": new})))
-        else {
-            return Ok(());
-        };
-        let difference = patch::guarded(difference, template.str_at(&["metadata", "resourceVersion"]));
-        match store.patch(&key, Part::Status, &difference).await {
+        let Some(status) = status.filter(|status| !report::has_status(&template, status)) else { return Ok(()) };
+        template.map_at(&[]).insert("status".into(), status);
+        match store.replace(&key, Part::Status, &template).await {
             // Writing it to the object itself would count as an edit, and so rewrite every copy.
             Err(error) if error.is_not_found() && store.api().get(&key).await?.is_some() => {
                 let message =

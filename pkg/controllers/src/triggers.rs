@@ -103,13 +103,13 @@ fn wake_templates(hub: &Hub, gvk: &Gvk, namespace: &str, name: &str, priority: P
     for gvk in hub.better_version(gvk).iter().chain([gvk]) {
         let Some(store) = hub.templates.store(gvk) else { continue };
         let keys = match (namespace, name) {
-            ("", "") => store.all().into_iter().map(|(key, _)| key).collect(),
+            ("", "") => store.all_keys(),
             ("", _) => store.keys(&index::named(name)),
             (_, "") => [namespace, ""].map(|namespace| store.keys(&index::in_namespace(namespace))).concat(),
             _ => [namespace, ""]
                 .map(|namespace| Key::new(namespace, name))
                 .into_iter()
-                .filter(|key| store.get(key).is_some())
+                .filter(|key| store.contains(key))
                 .collect(),
         };
         hub.queues.templates.add_all(keys.iter().map(|key| object_id(gvk, key)), priority);

@@ -55,10 +55,12 @@ impl fmt::Display for Key {
 
 /// What a server sent, less `managedFields`, and with the `apiVersion` and `kind` that list items lack.
 pub struct Object {
-    key: Key,
-    version: Option<u64>,
-    content: u64,
-    json: Box<str>,
+    pub(crate) key: Key,
+    /// The resourceVersion, if it is a number and so can be ordered.
+    pub(crate) version: Option<u64>,
+    /// A hash of everything but the status.
+    pub(crate) content: u64,
+    pub(crate) json: Box<str>,
 }
 
 type Fields<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
@@ -90,11 +92,6 @@ impl Object {
 
     pub fn key(&self) -> &Key {
         &self.key
-    }
-
-    /// The resourceVersion, if it is a number and so can be ordered.
-    pub(crate) fn version(&self) -> Option<u64> {
-        self.version
     }
 
     /// Whether the two differ in anything but their status.
@@ -129,7 +126,7 @@ pub(crate) mod tests {
             "odd\nkey": {"big": 9007199254740993_u64, "empty": {}, "none": []},
         });
         assert_eq!(object.parse::<Value>().unwrap(), expected);
-        assert_eq!((object.key(), object.version()), (&Key::new("ns", "a\"b"), Some(7)));
+        assert_eq!((object.key(), object.version), (&Key::new("ns", "a\"b"), Some(7)));
     }
 
     #[test]

@@ -190,7 +190,7 @@ impl Bindings {
             .and_then(|work| render::binding_of(&work.metadata))
             .map(|(namespace, name)| Key::new(namespace, name));
         if let Some(holder) =
-            holder.filter(|holder| *holder != Key::of(binding) && hub.caches.bindings.get(holder).is_some())
+            holder.filter(|holder| *holder != Key::of(binding) && hub.caches.bindings.contains(holder))
         {
             return Err(Setback::Failed(format!("binding {holder} places the same object there")));
         }

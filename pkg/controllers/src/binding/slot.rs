@@ -49,11 +49,16 @@ impl Slot {
     }
 
     /// Writes the Work unless it is stored like this already.
-    pub(crate) async fn store(&self, hub: &Hub, work: Work) -> Result<(), Setback> {
+    pub(crate) async fn store(&self, hub: &Hub, mut work: Work) -> Result<(), Setback> {
         match self.stored.as_deref() {
             Some(old) if *old == work => {}
-            // Not a merge patch, which would drop every null from the manifest.
-            Some(_) => drop(hub.caches.works.replace(&self.key, Part::Main, &Work { status: None, ..work }).await?),
+            Some(_) => {
+                // One blank entry ends the server's tracking of field owners, which is a third of what each of the status
+                // writes that follow an edit would cost it. A creation can't opt out.
+                (work.metadata.managed_fields, work.status) = (Some(vec![Default::default()]), None);
+                // Not a merge patch, which would drop every null from the manifest.
+                hub.caches.works.replace(&self.key, Part::Main, &work).await?;
+            }
             None => drop(hub.caches.works.create(self.key.namespace(), &work).await?),
         }
         Ok(())

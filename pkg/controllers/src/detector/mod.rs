@@ -257,7 +257,7 @@ impl Detector {
 
     /// A binding that takes the place of a lost one starts from the clusters that still have its Works.
     async fn blank_binding(&self, template: &ObjectId, is_placed: bool) -> Result<ResourceBinding, Setback> {
-        let is_free = |name: &String| self.hub.caches.bindings.get(&Key::new(&template.namespace, name)).is_none();
+        let is_free = |name: &String| !self.hub.caches.bindings.contains(&Key::new(&template.namespace, name));
         let name = names::binding_names(template).into_iter().find(is_free);
         let name = name.ok_or_else(|| {
             Setback::Failed("Other bindings have taken every name that its binding could have.".into())

@@ -156,8 +156,9 @@ impl Executor {
 
     /// Works that have changed since their last report go first.
     fn wake(&self, term: &str) {
-        for work in self.hub.works.find(term) {
-            self.queue.add(Key::of(&*work), if is_reported(&work) { Priority::Backlog } else { Priority::Fresh });
+        for key in self.hub.works.keys(term) {
+            let is_settled = self.hub.works.get(&key).is_some_and(|work| is_reported(&work));
+            self.queue.add(key, if is_settled { Priority::Backlog } else { Priority::Fresh });
         }
     }
 

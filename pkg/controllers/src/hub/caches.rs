@@ -32,6 +32,8 @@ pub(crate) struct Caches {
     _informers: Vec<Box<dyn Any + Send + Sync>>,
 }
 
+type Start<T> = fn(Api, Selection, Decoder<T>, Indexer<T>) -> Informer<T>;
+
 struct Loader<'a> {
     connection: &'a Connection,
     readiness: &'a Readiness,
@@ -42,15 +44,16 @@ impl Caches {
     pub(crate) async fn sync(connection: &Connection, readiness: &Readiness) -> Self {
         let loader = Loader { connection, readiness, informers: Mutex::default() };
         let (clusters, namespaces, policies, overrides, bindings, works) = futures::join!(
-            loader.one::<Cluster, _>(typed, unindexed),
-            loader.one::<Namespace, _>(typed, unindexed),
+            loader.one::<Cluster, _>(Informer::start, typed, unindexed),
+            loader.one::<Namespace, _>(Informer::start, typed, unindexed),
             loader.twins::<PropagationPolicy, ClusterPropagationPolicy, _>(
+                Informer::start,
                 |object: Object| object.parse().map(Policy::new),
                 index::policy
             ),
-            loader.twins::<OverridePolicy, ClusterOverridePolicy, _>(typed, index::override_policy),
-            loader.twins::<ResourceBinding, ClusterResourceBinding, _>(typed, index::binding),
-            loader.one::<Work, _>(typed, index::work),
+            loader.twins::<OverridePolicy, ClusterOverridePolicy, _>(Informer::start, typed, index::override_policy),
+            loader.twins::<ResourceBinding, ClusterResourceBinding, _>(Informer::start_packed, typed, index::binding),
+            loader.one::<Work, _>(Informer::start_packed, typed, index::work),
         );
         Self { clusters, namespaces, policies, overrides, bindings, works, _informers: loader.informers.into_inner() }
     }
@@ -59,12 +62,13 @@ impl Caches {
 impl Loader<'_> {
     async fn one<K: kube::Resource<DynamicType = ()>, T: Send + Sync + 'static>(
         &self,
+        start: Start<T>,
         decode: Decoder<T>,
         index: Indexer<T>,
     ) -> Store<T> {
         let api = Api::of::<K>(self.connection);
         let pending = self.readiness.wait_for(&format!("the {} cache", api.resource().kind));
-        let mut informer = Informer::start(api, Selection::default(), decode, index);
+        let mut informer = start(api, Selection::default(), decode, index);
         let store = loop {
             match informer.synced().await {
                 Ok(store) => break store,
@@ -75,14 +79,16 @@ impl Loader<'_> {
         store
     }
 
-    async fn twins<Namespaced, Global, T>(&self, decode: Decoder<T>, index: Indexer<T>) -> Scoped<T>
+    async fn twins<Namespaced, Global, T>(&self, start: Start<T>, decode: Decoder<T>, index: Indexer<T>) -> Scoped<T>
     where
         Namespaced: kube::Resource<DynamicType = ()>,
         Global: kube::Resource<DynamicType = ()>,
         T: Send + Sync + 'static,
     {
-        let (namespaced, global) =
-            futures::join!(self.one::<Namespaced, T>(decode, index), self.one::<Global, T>(decode, index));
+        let (namespaced, global) = futures::join!(
+            self.one::<Namespaced, T>(start, decode, index),
+            self.one::<Global, T>(start, decode, index)
+        );
         Scoped { namespaced, global }
     }
 }

@@ -26,8 +26,12 @@ impl<T: Send + Sync + 'static> Scoped<T> {
         self.store(key).get(key)
     }
 
+    pub(crate) fn contains(&self, key: &Key) -> bool {
+        self.store(key).contains(key)
+    }
+
     pub(crate) fn all_keys(&self) -> Vec<Key> {
-        self.namespaced.all().into_iter().chain(self.global.all()).map(|(key, _)| key).collect()
+        [self.namespaced.all_keys(), self.global.all_keys()].concat()
     }
 
     pub(crate) fn keys(&self, term: &str) -> Vec<Key> {

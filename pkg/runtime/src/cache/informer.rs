@@ -14,11 +14,11 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Decoder, Indexer, Store, table::Table};
+use super::{Decoder, Indexer, Store, packing::Packer, table::Table};
 use crate::{
     api::Api,
     client::{SendError, WatchHealth},
-    object::Object,
+    object::{Key, Object},
     queue::Backoff,
 };
 
@@ -52,7 +52,22 @@ pub struct Informer<T> {
 
 impl<T: Send + Sync + 'static> Informer<T> {
     pub fn start(api: Api, selection: Selection, decode: Decoder<T>, indexer: Indexer<T>) -> Self {
-        let store = Store { api, table: Arc::new(Table::new(indexer)), decode, health: WatchHealth::default() };
+        Self::with(None, api, selection, decode, indexer)
+    }
+
+    /// For a kind with many objects. They are kept compressed, and each read decodes one, which takes microseconds.
+    pub fn start_packed(api: Api, selection: Selection, decode: Decoder<T>, indexer: Indexer<T>) -> Self {
+        Self::with(Some(Arc::default()), api, selection, decode, indexer)
+    }
+
+    fn with(
+        packer: Option<Arc<Packer>>,
+        api: Api,
+        selection: Selection,
+        decode: Decoder<T>,
+        index: Indexer<T>,
+    ) -> Self {
+        let store = Store { api, table: Arc::new(Table::new(index)), decode, packer, health: WatchHealth::default() };
         let (report, progress) = watch::channel(Progress::Listing);
         let task =
             tokio::spawn(follow(store.api.clone(), selection, Box::new(store.clone()), store.health.clone(), report));
@@ -86,14 +101,14 @@ impl<T: Send + Sync> Sink for Store<T> {
             Event::Delete(wire) => (wire, true),
         };
         let resource = self.api.resource();
-        let Ok(object) = Object::read(wire.json.get().as_bytes(), resource) else {
-            return tracing::error!(kind = resource.kind, "ignoring a watch event that holds no object");
-        };
-        let (key, version) = (object.key().clone(), object.version());
+        let (key, version) = (wire.key, wire.meta.resource_version.and_then(|version| version.parse().ok()));
         let complain = |error: &serde_json::Error| {
             tracing::error!(kind = resource.kind, %key, column = error.column(), "ignoring an unreadable version");
         };
-        let decode = || (self.decode)(object).inspect_err(complain).ok();
+        let decode = || {
+            let object = Object::read(wire.json.get().as_bytes(), resource);
+            object.and_then(|object| self.take_in(object)).inspect_err(complain).ok()
+        };
         match deleted {
             true => self.table.observe_deletion(&key, version, decode),
             false => self.table.observe(&key, version, decode),
@@ -179,10 +194,11 @@ fn describe(error: watcher::Error) -> String {
     }
 }
 
-/// An object as the watcher sees it: its text, and the resourceVersion from which to resume. Reading one can't fail on
+/// An object as the watcher sees it: its text, and just enough to know an echo and to resume. Reading one can't fail on
 /// its content, so one odd object doesn't fail a whole list.
 #[derive(Clone, Debug)]
 struct Wire {
+    key: Key,
     meta: ObjectMeta,
     json: Box<RawValue>,
 }
@@ -191,16 +207,20 @@ impl<'de> Deserialize<'de> for Wire {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         struct Head {
-            metadata: Version,
+            metadata: Identity,
         }
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Version {
+        struct Identity {
+            namespace: Option<String>,
+            name: Option<String>,
             resource_version: Option<String>,
         }
         let json = Box::<RawValue>::deserialize(deserializer)?;
-        let head: Head = serde_json::from_str(json.get()).map_err(de::Error::custom)?;
-        Ok(Self { meta: ObjectMeta { resource_version: head.metadata.resource_version, ..Default::default() }, json })
+        let Identity { namespace, name, resource_version } =
+            serde_json::from_str::<Head>(json.get()).map_err(de::Error::custom)?.metadata;
+        let key = Key::new(&namespace.unwrap_or_default(), &name.unwrap_or_default());
+        Ok(Self { key, meta: ObjectMeta { resource_version, ..Default::default() }, json })
     }
 }
 

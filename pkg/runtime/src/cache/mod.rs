@@ -3,6 +3,7 @@
 //! kube's own store has no indexes, clones on every event, and doesn't show a subscriber what changed.
 
 mod informer;
+mod packing;
 mod store;
 mod table;
 

@@ -1,14 +1,16 @@
 use std::sync::Arc;
 
+use kube::api::ObjectMeta;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     Decoder,
-    table::{Change, Table},
+    packing::{Arrival, Packer},
+    table::{Change, Epoch, Table},
 };
 use crate::{
-    api::{Api, Error, Part},
+    api::{Api, Error, Part, Resource},
     client::WatchHealth,
     object::{Key, Object},
     patch,
@@ -21,12 +23,31 @@ pub struct Store<T> {
     pub(super) api: Api,
     pub(super) table: Arc<Table<T>>,
     pub(super) decode: Decoder<T>,
+    pub(super) packer: Option<Arc<Packer>>,
     pub(super) health: WatchHealth,
 }
 
 impl<T> Clone for Store<T> {
     fn clone(&self) -> Self {
-        Self { api: self.api.clone(), table: self.table.clone(), decode: self.decode, health: self.health.clone() }
+        let Self { api, table, decode, packer, health } = self;
+        Self { api: api.clone(), table: table.clone(), decode: *decode, packer: packer.clone(), health: health.clone() }
+    }
+}
+
+impl<T> Store<T> {
+    pub(super) fn take_in(&self, object: Object) -> serde_json::Result<Arrival<T>> {
+        match &self.packer {
+            Some(packer) => packer.take_in(object, self.decode),
+            None => (self.decode)(object).map(Arrival::from),
+        }
+    }
+
+    fn keep_response(&self, sent_in: Option<Epoch>, object: Object) -> serde_json::Result<Arc<T>> {
+        let (key, version) = (object.key.clone(), object.version);
+        let arrival = self.take_in(object)?;
+        let value = arrival.value.clone();
+        self.table.record(sent_in, &key, version, arrival);
+        Ok(value)
     }
 }
 
@@ -57,6 +78,15 @@ impl<T: Send + Sync + 'static> Store<T> {
         self.table.get(key)
     }
 
+    pub fn contains(&self, key: &Key) -> bool {
+        self.table.contains(key)
+    }
+
+    pub fn all_keys(&self) -> Vec<Key> {
+        self.table.all_keys()
+    }
+
+    /// For small caches: a packed one would decode everything at once.
     pub fn all(&self) -> Vec<(Key, Arc<T>)> {
         self.table.all()
     }
@@ -96,6 +126,14 @@ impl<T: Send + Sync + 'static> Store<T> {
         self.record(self.api.replace(key, part, object)).await
     }
 
+    /// Provided that `metadata` is still current. The server reads no spec from this, and merging a patch costs it more.
+    pub async fn replace_status(&self, metadata: &ObjectMeta, status: &impl Serialize) -> Result<Arc<T>, Error> {
+        let Resource { api_version, kind, .. } = self.api.resource();
+        let name = |part: &Option<String>| part.clone().unwrap_or_default();
+        let body = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "status": status});
+        self.replace(&Key::new(&name(&metadata.namespace), &name(&metadata.name)), Part::Status, &body).await
+    }
+
     pub async fn patch(&self, key: &Key, part: Part, patch: &impl Serialize) -> Result<Arc<T>, Error> {
         self.record(self.api.patch(key, part, patch)).await
     }
@@ -103,8 +141,7 @@ impl<T: Send + Sync + 'static> Store<T> {
     pub async fn delete(&self, key: &Key, uid: &str) -> Result<(), Error> {
         let sent_in = self.table.epoch();
         if let Some(object) = self.api.delete(key, uid).await? {
-            let version = object.version();
-            self.table.record(sent_in, key, version, &Arc::new((self.decode)(object)?));
+            self.keep_response(sent_in, object)?;
         }
         Ok(())
     }
@@ -119,19 +156,14 @@ impl<T: Send + Sync + 'static> Store<T> {
         let sent_in = self.table.epoch();
         let (view, object) = write.await?;
         if is_selected(&view) {
-            let (key, version) = (object.key().clone(), object.version());
-            self.table.record(sent_in, &key, version, &Arc::new((self.decode)(object)?));
+            self.keep_response(sent_in, object)?;
         }
         Ok(view)
     }
 
     async fn record(&self, write: impl Future<Output = Result<Object, Error>>) -> Result<Arc<T>, Error> {
         let sent_in = self.table.epoch();
-        let object = write.await?;
-        let (key, version) = (object.key().clone(), object.version());
-        let value = Arc::new((self.decode)(object)?);
-        self.table.record(sent_in, &key, version, &value);
-        Ok(value)
+        Ok(self.keep_response(sent_in, write.await?)?)
     }
 }
 

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
 
+use super::packing::{Arrival, Kept};
 use crate::{object::Key, queue::Priority};
 
 /// One step in an object's life, as its subscribers see it.
@@ -38,7 +39,7 @@ pub type Indexer<T> = fn(&T) -> Vec<String>;
 pub(super) struct Epoch(u64);
 
 struct Row<T> {
-    value: Arc<T>,
+    kept: Kept<T>,
     version: Option<u64>,
     seen: Epoch,
 }
@@ -68,11 +69,19 @@ impl<T> Table<T> {
     }
 
     pub(super) fn get(&self, key: &Key) -> Option<Arc<T>> {
-        self.rows.get(key).map(|row| row.value.clone())
+        self.rows.get(key).map(|row| row.kept.value(key, row.version))
+    }
+
+    pub(super) fn contains(&self, key: &Key) -> bool {
+        self.rows.contains_key(key)
     }
 
     pub(super) fn all(&self) -> Vec<(Key, Arc<T>)> {
-        self.rows.iter().map(|row| (row.key().clone(), row.value.clone())).collect()
+        self.rows.iter().map(|row| (row.key().clone(), row.kept.value(row.key(), row.version))).collect()
+    }
+
+    pub(super) fn all_keys(&self) -> Vec<Key> {
+        self.rows.iter().map(|row| row.key().clone()).collect()
     }
 
     pub(super) fn keys(&self, term: &str, limit: usize) -> Vec<Key> {
@@ -84,8 +93,8 @@ impl<T> Table<T> {
 
     pub(super) fn subscribe(&self, handler: Handler<T>) -> u64 {
         let mut feed = self.feed.lock();
-        for (key, value) in self.all() {
-            handler(&Change { key: &key, old: None, new: Some(&value), priority: Priority::Backlog });
+        for key in self.all_keys() {
+            handler(&Change { key: &key, old: None, new: self.get(&key).as_deref(), priority: Priority::Backlog });
         }
         feed.subscriptions += 1;
         let id = feed.subscriptions;
@@ -113,14 +122,14 @@ impl<T> Table<T> {
         let mut feed = self.feed.lock();
         let stale = self.rows.iter().filter(|row| row.seen != feed.epoch);
         for key in stale.map(|row| row.key().clone()).collect::<Vec<_>>() {
-            self.set(&feed, &key, None);
+            self.set(&feed, &key, None, None);
         }
         feed.listing = false;
     }
 
     /// Takes in an object from the list or the watch. `decode` runs only if the version is news. If it fails, the
     /// last good version stays.
-    pub(super) fn observe(&self, key: &Key, version: Option<u64>, decode: impl FnOnce() -> Option<T>) {
+    pub(super) fn observe(&self, key: &Key, version: Option<u64>, decode: impl FnOnce() -> Option<Arrival<T>>) {
         let mut feed = self.feed.lock();
         feed.watermark = feed.watermark.max(version.unwrap_or_default());
         let known = self.rows.get_mut(key).and_then(|mut row| {
@@ -129,12 +138,12 @@ impl<T> Table<T> {
         });
         // A list is the truth even when it goes back in time, as after a restore from backup.
         let is_old = known.zip(version).is_some_and(|(known, new)| new == known || (new < known && !feed.listing));
-        if !is_old && let Some(value) = decode() {
-            self.set(&feed, key, Some(Row { value: Arc::new(value), version, seen: feed.epoch }));
+        if !is_old && let Some(new) = decode() {
+            self.set(&feed, key, version, Some(new));
         }
     }
 
-    pub(super) fn observe_deletion(&self, key: &Key, version: Option<u64>, last: impl FnOnce() -> Option<T>) {
+    pub(super) fn observe_deletion(&self, key: &Key, version: Option<u64>, last: impl FnOnce() -> Option<Arrival<T>>) {
         let mut feed = self.feed.lock();
         feed.watermark = feed.watermark.max(version.unwrap_or_default());
         let Some(known) = self.rows.get(key).map(|row| row.version) else { return };
@@ -142,33 +151,34 @@ impl<T> Table<T> {
             return;
         }
         // Subscribers get the final state, in which an object can have finished or lost its labels.
-        if let Some(value) = last() {
-            self.store(key, Some(Row { value: Arc::new(value), version, seen: feed.epoch }));
+        if let Some(last) = last() {
+            self.store(&feed, key, version, Some(last));
         }
-        self.set(&feed, key, None);
+        self.set(&feed, key, None, None);
     }
 
     /// Takes in a write's response, unless the watch has got that far: the object may be gone by now.
-    pub(super) fn record(&self, sent_in: Option<Epoch>, key: &Key, version: Option<u64>, value: &Arc<T>) {
+    pub(super) fn record(&self, sent_in: Option<Epoch>, key: &Key, version: Option<u64>, new: Arrival<T>) {
         let feed = self.feed.lock();
         let known = self.rows.get(key).and_then(|row| row.version);
         if sent_in == Some(feed.epoch) && version > Some(feed.watermark) && version > known {
-            self.set(&feed, key, Some(Row { value: value.clone(), version, seen: feed.epoch }));
+            self.set(&feed, key, version, Some(new));
         }
     }
 
-    fn set(&self, feed: &Feed<T>, key: &Key, row: Option<Row<T>>) {
-        let new = row.as_ref().map(|row| row.value.clone());
-        let old = self.store(key, row);
+    fn set(&self, feed: &Feed<T>, key: &Key, version: Option<u64>, arrival: Option<Arrival<T>>) {
+        let new = arrival.as_ref().map(|arrival| arrival.value.clone());
+        let old = self.store(feed, key, version, arrival);
         let change = Change { key, old: old.as_deref(), new: new.as_deref(), priority: Priority::Fresh };
         for (_, handler) in &feed.handlers {
             handler(&change);
         }
     }
 
-    fn store(&self, key: &Key, row: Option<Row<T>>) -> Option<Arc<T>> {
-        let new_terms = row.as_ref().map(|row| (self.indexer)(&row.value)).unwrap_or_default();
-        let old_terms = self.get(key).map(|old| (self.indexer)(&old)).unwrap_or_default();
+    fn store(&self, feed: &Feed<T>, key: &Key, version: Option<u64>, new: Option<Arrival<T>>) -> Option<Arc<T>> {
+        let old = self.get(key);
+        let new_terms = new.as_ref().map(|new| (self.indexer)(&new.value)).unwrap_or_default();
+        let old_terms = old.as_deref().map(self.indexer).unwrap_or_default();
         let mut index = self.index.write();
         if old_terms != new_terms {
             for term in old_terms {
@@ -185,11 +195,11 @@ impl<T> Table<T> {
                 index.insert((term, key.clone()));
             }
         }
-        let old = match row {
-            Some(row) => self.rows.insert(key.clone(), row),
-            None => self.rows.remove(key).map(|(_, row)| row),
-        };
-        old.map(|row| row.value)
+        match new {
+            Some(new) => drop(self.rows.insert(key.clone(), Row { kept: new.kept, version, seen: feed.epoch })),
+            None => drop(self.rows.remove(key)),
+        }
+        old
     }
 }
 
@@ -207,7 +217,7 @@ mod tests {
     fn synced() -> (Table<&'static str>, Log) {
         let (table, log) = (Table::new(|value: &&str| vec![value.to_string()]), Log::default());
         table.begin_list();
-        table.observe(&key(), Some(10), || Some("v1"));
+        table.observe(&key(), Some(10), || Some("v1".into()));
         table.end_list();
         let sink = log.clone();
         table.subscribe(Box::new(move |change| sink.lock().push((change.old.copied(), change.new.copied()))));
@@ -218,9 +228,9 @@ mod tests {
     #[test]
     fn a_response_is_visible_at_once_and_its_echo_is_silent() {
         let (table, log) = synced();
-        table.record(table.epoch(), &key(), Some(12), &Arc::new("v3"));
-        table.observe(&key(), Some(11), || Some("v2"));
-        table.observe(&key(), Some(12), || Some("v3"));
+        table.record(table.epoch(), &key(), Some(12), "v3".into());
+        table.observe(&key(), Some(11), || Some("v2".into()));
+        table.observe(&key(), Some(12), || Some("v3".into()));
         assert_eq!(*log.lock(), [(Some("v1"), Some("v3"))]);
         assert_eq!((table.keys("v1", 9), table.keys("v3", 9)), (vec![], vec![key()]));
     }
@@ -230,20 +240,20 @@ mod tests {
         let (table, _) = synced();
         let sent_in = table.epoch();
         table.observe_deletion(&key(), Some(13), || None);
-        table.record(sent_in, &key(), Some(12), &Arc::new("v2"));
+        table.record(sent_in, &key(), Some(12), "v2".into());
         assert!(table.get(&key()).is_none());
 
         table.begin_list();
         table.end_list();
-        table.record(sent_in, &key(), Some(12), &Arc::new("v2"));
+        table.record(sent_in, &key(), Some(12), "v2".into());
         assert!(table.get(&key()).is_none());
     }
 
     #[test]
     fn a_late_deletion_does_not_remove_a_recreated_object() {
         let (table, _) = synced();
-        table.record(table.epoch(), &key(), Some(12), &Arc::new("again"));
-        table.observe_deletion(&key(), Some(11), || Some("v1"));
+        table.record(table.epoch(), &key(), Some(12), "again".into());
+        table.observe_deletion(&key(), Some(11), || Some("v1".into()));
         assert_eq!(table.get(&key()).as_deref(), Some(&"again"));
     }
 
@@ -261,7 +271,7 @@ mod tests {
     fn a_list_wins_even_when_it_is_older_and_an_unreadable_version_changes_nothing() {
         let (table, log) = synced();
         table.begin_list();
-        table.observe(&key(), Some(4), || Some("restored"));
+        table.observe(&key(), Some(4), || Some("restored".into()));
         table.end_list();
         table.begin_list();
         table.observe(&key(), Some(5), || None);
