@@ -181,9 +181,11 @@ pub struct Concurrency {
     pub clusters: usize,
 }
 
+/// Executors make two writes in a row where a binding makes one. With workers to spare they keep up in a fan-out, and
+/// no binding's status has to be written before its Works have reported.
 impl Default for Concurrency {
     fn default() -> Self {
-        Self { policies: 4, templates: 8, bindings: 16, works: 16, namespaces: 4, clusters: 5 }
+        Self { policies: 4, templates: 8, bindings: 8, works: 24, namespaces: 4, clusters: 5 }
     }
 }
 

@@ -205,13 +205,16 @@ fn work_changed(hub: &Hub, change: &Change<Work>) {
     let (queues, priority) = (&hub.queues, change.priority);
     let Some(cluster) = cluster_of(change.key.namespace()) else { return };
     let is_edited = change.is(|old, new| is_edited(&old.metadata, &new.metadata));
+    let is_just_stored = change.is_own && change.new.is_some_and(|work| !work.metadata.is_deleting());
     for work in change.versions() {
         let owners = match (render::binding_of(&work.metadata), render::binding_id(&work.metadata)) {
             (Some((namespace, name)), _) => vec![Key::new(namespace, name)],
             (None, id) => id.map(|id| hub.caches.bindings.keys(&index::binding_id(id))).unwrap_or_default(),
         };
         if is_edited {
-            queues.bindings.add_all(owners.iter().cloned(), priority);
+            if !is_just_stored {
+                queues.bindings.add_all(owners.iter().cloned(), priority);
+            }
             if let Some(id) = render::object_of(work).filter(|id| id.gvk.kind == "Namespace") {
                 queues.namespaces.add(Key::new(cluster, &id.name), priority);
             }

@@ -272,7 +272,12 @@ impl Interest<Object> for Executor {
         // A Job can finish and be removed between two reconciles, and must not run again.
         let last = change.old.filter(|_| change.new.is_none()).and_then(|old| old.parse::<Value>().ok());
         let finished = last.filter(|last| has_finished(gvk, last.at(&["status"]))).map(Arc::new);
-        for key in self.hub.works.keys(&index::holds(&self.namespace, gvk, change.key)) {
+        let holders = self.hub.works.keys(&index::holds(&self.namespace, gvk, change.key));
+        // The reconcile that wrote it goes on to report what it wrote.
+        if change.is_own && holders.len() == 1 {
+            return;
+        }
+        for key in holders {
             if let Some(finished) = &finished {
                 self.memory.entry(key.clone()).or_default().finished.push(finished.clone());
             }

@@ -9,7 +9,6 @@ use keelson_api::{
 use keelson_core::copy::{Record, Records, came_from};
 use keelson_runtime::{
     Key,
-    api::Part,
     queue::{Failure, Requeue},
 };
 use serde_json::Value;
@@ -101,9 +100,7 @@ impl Executor {
         let recorded = self.with_records(status.clone(), &tally.records);
         let is_due = if has_written { recorded != old } else { status != old };
         if is_due {
-            let update =
-                Work { metadata: work.metadata.clone(), spec: Default::default(), status: Some(recorded.clone()) };
-            self.hub.works.replace(key, Part::Status, &update).await.inspect_err(|error| {
+            self.hub.works.replace_status(&work.metadata, &recorded).await.inspect_err(|error| {
                 if error.refusal().is_some() && !error.is_conflict() && !error.is_not_found() {
                     let message = format!("The hub refused the report of {}: {error}", self.cluster);
                     self.warn(work, first.as_ref(), "ReflectStatusFailed", &message);

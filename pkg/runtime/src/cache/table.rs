@@ -15,6 +15,8 @@ pub struct Change<'a, T> {
     pub new: Option<&'a T>,
     /// Backlog for the objects that were there when the subscription began.
     pub priority: Priority,
+    /// Whether this is the response to a write through the same cache, which its writer has seen already.
+    pub is_own: bool,
 }
 
 impl<'a, T> Change<'a, T> {
@@ -42,6 +44,12 @@ struct Row<T> {
     kept: Kept<T>,
     version: Option<u64>,
     seen: Epoch,
+}
+
+enum Step<T> {
+    Seen(Option<u64>, Arrival<T>),
+    Written(Option<u64>, Arrival<T>),
+    Gone,
 }
 
 struct Feed<T> {
@@ -94,7 +102,14 @@ impl<T> Table<T> {
     pub(super) fn subscribe(&self, handler: Handler<T>) -> u64 {
         let mut feed = self.feed.lock();
         for key in self.all_keys() {
-            handler(&Change { key: &key, old: None, new: self.get(&key).as_deref(), priority: Priority::Backlog });
+            let value = self.get(&key);
+            handler(&Change {
+                key: &key,
+                old: None,
+                new: value.as_deref(),
+                priority: Priority::Backlog,
+                is_own: false,
+            });
         }
         feed.subscriptions += 1;
         let id = feed.subscriptions;
@@ -122,7 +137,7 @@ impl<T> Table<T> {
         let mut feed = self.feed.lock();
         let stale = self.rows.iter().filter(|row| row.seen != feed.epoch);
         for key in stale.map(|row| row.key().clone()).collect::<Vec<_>>() {
-            self.set(&feed, &key, None, None);
+            self.set(&feed, &key, Step::Gone);
         }
         feed.listing = false;
     }
@@ -139,7 +154,7 @@ impl<T> Table<T> {
         // A list is the truth even when it goes back in time, as after a restore from backup.
         let is_old = known.zip(version).is_some_and(|(known, new)| new == known || (new < known && !feed.listing));
         if !is_old && let Some(new) = decode() {
-            self.set(&feed, key, version, Some(new));
+            self.set(&feed, key, Step::Seen(version, new));
         }
     }
 
@@ -154,7 +169,7 @@ impl<T> Table<T> {
         if let Some(last) = last() {
             self.store(&feed, key, version, Some(last));
         }
-        self.set(&feed, key, None, None);
+        self.set(&feed, key, Step::Gone);
     }
 
     /// Takes in a write's response, unless the watch has got that far: the object may be gone by now.
@@ -162,14 +177,19 @@ impl<T> Table<T> {
         let feed = self.feed.lock();
         let known = self.rows.get(key).and_then(|row| row.version);
         if sent_in == Some(feed.epoch) && version > Some(feed.watermark) && version > known {
-            self.set(&feed, key, version, Some(new));
+            self.set(&feed, key, Step::Written(version, new));
         }
     }
 
-    fn set(&self, feed: &Feed<T>, key: &Key, version: Option<u64>, arrival: Option<Arrival<T>>) {
+    fn set(&self, feed: &Feed<T>, key: &Key, step: Step<T>) {
+        let is_own = matches!(step, Step::Written(..));
+        let (version, arrival) = match step {
+            Step::Seen(version, arrival) | Step::Written(version, arrival) => (version, Some(arrival)),
+            Step::Gone => (None, None),
+        };
         let new = arrival.as_ref().map(|arrival| arrival.value.clone());
         let old = self.store(feed, key, version, arrival);
-        let change = Change { key, old: old.as_deref(), new: new.as_deref(), priority: Priority::Fresh };
+        let change = Change { key, old: old.as_deref(), new: new.as_deref(), priority: Priority::Fresh, is_own };
         for (_, handler) in &feed.handlers {
             handler(&change);
         }
