@@ -6,7 +6,7 @@ use dashmap::DashMap;
 use keelson_core::object::Gvk;
 use keelson_runtime::{
     api::Api,
-    cache::{Change, Decoder, Indexer, Informer, Selection, Store},
+    cache::{Change, Decoder, Indexer, Informer, Selection, Store, Thrift},
     client::Connection,
     discovery::{Discovery, Lookup, Served},
     queue::{Backoff, Place, Priority, Queue, Reconciler, Requeue},
@@ -45,6 +45,7 @@ pub(crate) struct Source<T> {
     pub(crate) connection: Connection,
     pub(crate) discovery: Arc<Discovery>,
     pub(crate) selection: Selection,
+    pub(crate) thrift: Thrift,
     pub(crate) decode: Decoder<T>,
     pub(crate) index: Indexer<T>,
 }
@@ -108,9 +109,9 @@ impl<T: Send + Sync + 'static> Kinds<T> {
     }
 
     async fn watch(self: Arc<Self>, gvk: Gvk, served: Served, interest: Arc<dyn Interest<T>>) -> Infallible {
-        let Source { connection, selection, decode, index, .. } = &self.source;
+        let Source { connection, selection, thrift, decode, index, .. } = &self.source;
         let mut informer =
-            Informer::start_packed(Api::new(connection, served.resource.clone()), selection.clone(), *decode, *index);
+            Informer::start_with(*thrift, Api::new(connection, served.resource.clone()), selection, *decode, *index);
         let store = loop {
             match informer.synced().await {
                 Ok(store) => break store,

@@ -9,7 +9,8 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    claim::{Claim, Policy},
+    binding,
+    claim::{self, Claim, Policy},
     dependency,
     meta::MetaExt,
     names::cluster_of,
@@ -323,8 +324,13 @@ impl Interest<Template> for Hub {
         }
         let id = object_id(gvk, change.key);
         let bindings = self.caches.bindings.keys(&index::binds(&id));
-        // A template with no binding is either new work or nothing at all, so it is no backlog.
-        self.queues.templates.add(id, if bindings.is_empty() { Priority::Fresh } else { change.priority });
+        // A template with no binding is either new work or nothing at all, so it is no backlog. Nor is an edit.
+        let is_bound = |template: &Template| {
+            let (binding, template) = (self.binding_of(&id)?, template.object.parse::<Value>().ok()?);
+            binding::is_current(&binding, &template, &claim::fingerprint(&template)).then_some(())
+        };
+        let is_backlog = change.priority == Priority::Backlog && change.new.and_then(is_bound).is_some();
+        self.queues.templates.add(id, if is_backlog { Priority::Backlog } else { Priority::Fresh });
         self.queues.bindings.add_all(bindings, change.priority);
         if let Some(policy) = change.old.and_then(|old| old.policy.as_ref()) {
             wake_if_deleting(self, policy);

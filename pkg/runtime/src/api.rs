@@ -14,7 +14,7 @@ use crate::{
 };
 
 const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
-const JSON: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
 
 /// A kind, and where a server keeps it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ impl Resource {
         self.api_version.split_once('/').unwrap_or(("", &self.api_version))
     }
 
-    fn collection(&self, namespace: &str) -> String {
+    pub(crate) fn collection(&self, namespace: &str) -> String {
         let (root, Self { api_version, plural, .. }) =
             (if self.api_version.contains('/') { "apis" } else { "api" }, self);
         match namespace {
@@ -78,6 +78,10 @@ pub enum Error {
     Json(usize),
     #[error("the request is not valid HTTP: {0}")]
     Request(String),
+    #[error("the server sent an object of more than {} MiB", .0 >> 20)]
+    Oversized(usize),
+    #[error("the server gives no resourceVersion")]
+    Unversioned,
 }
 
 impl From<serde_json::Error> for Error {
@@ -107,7 +111,7 @@ impl Error {
         self.refusal().is_some_and(|refusal| refusal.code == 409)
     }
 
-    fn from_response(response: &Response<Bytes>) -> Self {
+    pub(crate) fn from_response(response: &Response<Bytes>) -> Self {
         let mut refusal: Refusal = serde_json::from_slice(response.body()).unwrap_or_default();
         refusal.code = response.status().as_u16();
         if refusal.message.is_empty() {

@@ -1,15 +1,16 @@
 //! Objects of any kind, held as compact JSON.
 
 use std::{
-    borrow::Cow,
-    collections::BTreeMap,
     fmt,
     hash::{DefaultHasher, Hash, Hasher},
     sync::Arc,
 };
 
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::value::{RawValue, to_raw_value};
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, MapAccess, Visitor},
+};
+use serde_json::{Value, value::RawValue};
 
 use crate::api::Resource;
 
@@ -22,7 +23,7 @@ pub struct Key {
 
 impl Key {
     pub fn new(namespace: &str, name: &str) -> Self {
-        Self { text: format!("{namespace}/{name}").into() }
+        Self { text: [namespace, "/", name].concat().into() }
     }
 
     pub fn of(object: &impl kube::Resource) -> Self {
@@ -63,31 +64,79 @@ pub struct Object {
     pub(crate) json: Box<str>,
 }
 
-type Fields<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
+/// Names, with their quotes, and values.
+type Fields<'a> = Vec<(&'a str, &'a str)>;
+
+/// An object in the text that a server sent, after one pass that finds its fields and those of its metadata.
+#[derive(Default)]
+pub(crate) struct Sent<'a> {
+    fields: Fields<'a>,
+    metadata: Fields<'a>,
+}
+
+impl<'de> Deserialize<'de> for Sent<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Sent::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Sent<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(name) = map.next_key::<&RawValue>()? {
+            match name.get() {
+                r#""metadata""# => self.metadata = map.next_value::<Option<Self>>()?.unwrap_or_default().fields,
+                name => self.fields.push((name, map.next_value::<&RawValue>()?.get())),
+            }
+        }
+        Ok(self)
+    }
+}
+
+impl Sent<'_> {
+    fn string(&self, name: &str) -> String {
+        let field = self.metadata.iter().find(|(other, _)| other.trim_matches('"') == name);
+        field.and_then(|(_, value)| serde_json::from_str(value).ok()).unwrap_or_default()
+    }
+
+    pub(crate) fn key(&self) -> Key {
+        Key::new(&self.string("namespace"), &self.string("name"))
+    }
+
+    pub(crate) fn version(&self) -> String {
+        self.string("resourceVersion")
+    }
+
+    pub(crate) fn compact(&self, resource: &Resource) -> Object {
+        let metadata = self.metadata.iter().filter(|(name, _)| *name != r#""managedFields""#);
+        let fields = self.fields.iter().filter(|(name, _)| !matches!(*name, r#""apiVersion""# | r#""kind""#));
+        let mut content = DefaultHasher::new();
+        for field in fields.clone().filter(|(name, _)| *name != r#""status""#) {
+            field.hash(&mut content);
+        }
+        for field in metadata.clone().filter(|(name, _)| *name != r#""resourceVersion""#) {
+            field.hash(&mut content);
+        }
+
+        let (api_version, kind) = (Value::from(&*resource.api_version), Value::from(&*resource.kind));
+        let heading = format!(r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{{"#);
+        let mut parts = vec![heading.as_str()];
+        parts.extend(metadata.flat_map(|&(name, value)| [",", name, ":", value]).skip(1));
+        parts.push("}");
+        parts.extend(fields.flat_map(|&(name, value)| [",", name, ":", value]).chain(["}"]));
+        let (key, version) = (self.key(), self.version().parse().ok());
+        Object { key, version, content: content.finish(), json: parts.concat().into() }
+    }
+}
 
 impl Object {
     pub(crate) fn read(text: &[u8], resource: &Resource) -> serde_json::Result<Self> {
-        let mut fields: Fields = serde_json::from_slice(text)?;
-        let mut metadata: Fields = serde_json::from_str(fields.get("metadata").map_or("{}", |raw| raw.get()))?;
-        metadata.remove("managedFields");
-        let string = |name: &str| metadata.get(name).and_then(|raw| String::deserialize(*raw).ok()).unwrap_or_default();
-        let key = Key::new(&string("namespace"), &string("name"));
-        let version = string("resourceVersion").parse().ok();
-
-        let mut content = DefaultHasher::new();
-        let outer =
-            fields.iter().filter(|(name, _)| !matches!(&***name, "apiVersion" | "kind" | "metadata" | "status"));
-        for (name, value) in outer.chain(metadata.iter().filter(|(name, _)| *name != "resourceVersion")) {
-            (name, value.get()).hash(&mut content);
-        }
-
-        let heading = [
-            ("apiVersion", to_raw_value(&resource.api_version)?),
-            ("kind", to_raw_value(&resource.kind)?),
-            ("metadata", to_raw_value(&metadata)?),
-        ];
-        fields.extend(heading.iter().map(|(name, value)| (Cow::from(*name), &**value)));
-        Ok(Self { key, version, content: content.finish(), json: serde_json::to_string(&fields)?.into() })
+        Ok(serde_json::from_slice::<Sent>(text)?.compact(resource))
     }
 
     pub fn key(&self) -> &Key {

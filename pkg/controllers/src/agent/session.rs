@@ -23,7 +23,7 @@ use super::{Post, credentials, heartbeat, persist, record::Record};
 use crate::{
     Error,
     execution::{self, Upstream},
-    hub::index,
+    hub::{WORKS, index},
     member::{Attendant, Duties, Executors, Reporter, synced},
 };
 
@@ -66,7 +66,7 @@ impl Post {
     async fn session(&self, cluster: &Cluster, unready: &mut Option<Pending>, reporter: &mut Reporter) -> String {
         let (options, name) = (&self.options, &self.options.cluster_name);
         let selection = Selection { namespace: Some(execution_namespace(name)), ..Default::default() };
-        let mut informer = Informer::start_packed(Api::of::<Work>(&self.hub), selection, typed, index::work);
+        let mut informer = Informer::start_with(WORKS, Api::of::<Work>(&self.hub), &selection, typed, index::work);
         let interpreter = Starting::new(&self.hub, &self.readiness).ready(self.rules.clone(), Duration::MAX);
         let record = Record::follow(self).await;
         let (works, interpreter) = tokio::select! {

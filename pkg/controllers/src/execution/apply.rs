@@ -19,6 +19,7 @@ use crate::{error::Setback, kinds::Kind, metrics};
 
 /// How long a write waits for the objects that its manifest needs.
 pub(crate) const DEPENDENCY_PATIENCE: Duration = Duration::from_secs(10);
+const CONFIRMATION_POLL: Duration = Duration::from_secs(2);
 const DEPENDENCY_POLL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,6 +163,7 @@ impl Attempt<'_> {
     async fn create(&self, manifest: &Manifest<'_>) -> Result<Option<(Value, Action)>, Hitch> {
         let (executor, is_recreation) = (self.executor, self.records.have_applied(manifest.stored));
         let api = executor.api(manifest)?;
+        self.confirm().await?;
         self.pace(manifest, is_recreation.then_some("its existence"))?;
         let outcome = executor.write(manifest, api.create(manifest.key.namespace(), &manifest.object)).await;
         let recreate = ("recreate", if is_recreation { "true" } else { "false" });
@@ -200,12 +202,21 @@ impl Attempt<'_> {
                 None => return Ok(Action::None),
             }
         }
+        self.confirm().await?;
         self.pace(manifest, self.records.have_applied(manifest.stored).then_some(&field))?;
         let outcome = executor.write(manifest, api.replace(&manifest.key, Part::Main, &desired)).await;
         let result = ("operationResult", if outcome.is_ok() { "updated" } else { "none" });
         executor.hub.metrics.updates.count(&executor.cluster, &manifest.gvk, &[metrics::result(&outcome), result]);
         *existing = outcome.map_err(|error| executor.hitch(manifest, error))?;
         Ok(Action::Updated)
+    }
+
+    /// A Work from the first list may be older than what the member has been given, and would undo that.
+    async fn confirm(&self) -> Result<(), Hitch> {
+        match self.executor.hub.works.confirms(self.key, &self.work.metadata).await {
+            Ok(true) => Ok(()),
+            Ok(false) | Err(_) => Err(Hitch::Postponed(CONFIRMATION_POLL)),
+        }
     }
 
     /// Holds back a write whose dependencies haven't arrived, or a repair of `drifted` that has become a fight.

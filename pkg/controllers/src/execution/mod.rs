@@ -23,7 +23,7 @@ use keelson_interpreter::{Ready, has_finished};
 use keelson_runtime::{
     Key, Object,
     api::{self, Part},
-    cache::{Change, Selection, Store, unindexed},
+    cache::{Change, Selection, Store, Thrift, unindexed},
     client::Connection,
     discovery::Discovery,
     patch,
@@ -99,6 +99,8 @@ impl Executor {
                 labels: Some(format!("{}=true", keelson_api::keys::label::MANAGED)),
                 ..Default::default()
             },
+            // The member refuses a write that is based on a stale copy.
+            thrift: Thrift { packs: true, recent: 0, starts_from_cache: true },
             decode: Ok,
             index: unindexed,
         };

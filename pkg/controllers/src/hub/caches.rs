@@ -12,7 +12,7 @@ use keelson_core::claim::Policy;
 use keelson_runtime::{
     Object,
     api::Api,
-    cache::{Decoder, Indexer, Informer, Selection, Store, typed, unindexed},
+    cache::{Decoder, Indexer, Informer, Selection, Store, Thrift, typed, unindexed},
     client::Connection,
     endpoints::Readiness,
 };
@@ -32,7 +32,9 @@ pub(crate) struct Caches {
     _informers: Vec<Box<dyn Any + Send + Sync>>,
 }
 
-type Start<T> = fn(Api, Selection, Decoder<T>, Indexer<T>) -> Informer<T>;
+const BINDINGS: Thrift = Thrift { packs: true, recent: 128, starts_from_cache: false };
+/// A stale Work does no harm: the hub refuses a write that is based on it, and an executor confirms it first.
+pub(crate) const WORKS: Thrift = Thrift { packs: true, recent: 256, starts_from_cache: true };
 
 struct Loader<'a> {
     connection: &'a Connection,
@@ -42,18 +44,19 @@ struct Loader<'a> {
 
 impl Caches {
     pub(crate) async fn sync(connection: &Connection, readiness: &Readiness) -> Self {
+        let plain = Thrift::default();
         let loader = Loader { connection, readiness, informers: Mutex::default() };
         let (clusters, namespaces, policies, overrides, bindings, works) = futures::join!(
-            loader.one::<Cluster, _>(Informer::start, typed, unindexed),
-            loader.one::<Namespace, _>(Informer::start, typed, unindexed),
+            loader.one::<Cluster, _>(plain, typed, unindexed),
+            loader.one::<Namespace, _>(plain, typed, unindexed),
             loader.twins::<PropagationPolicy, ClusterPropagationPolicy, _>(
-                Informer::start,
+                plain,
                 |object: Object| object.parse().map(Policy::new),
                 index::policy
             ),
-            loader.twins::<OverridePolicy, ClusterOverridePolicy, _>(Informer::start, typed, index::override_policy),
-            loader.twins::<ResourceBinding, ClusterResourceBinding, _>(Informer::start_packed, typed, index::binding),
-            loader.one::<Work, _>(Informer::start_packed, typed, index::work),
+            loader.twins::<OverridePolicy, ClusterOverridePolicy, _>(plain, typed, index::override_policy),
+            loader.twins::<ResourceBinding, ClusterResourceBinding, _>(BINDINGS, typed, index::binding),
+            loader.one::<Work, _>(WORKS, typed, index::work),
         );
         Self { clusters, namespaces, policies, overrides, bindings, works, _informers: loader.informers.into_inner() }
     }
@@ -62,13 +65,13 @@ impl Caches {
 impl Loader<'_> {
     async fn one<K: kube::Resource<DynamicType = ()>, T: Send + Sync + 'static>(
         &self,
-        start: Start<T>,
+        thrift: Thrift,
         decode: Decoder<T>,
         index: Indexer<T>,
     ) -> Store<T> {
         let api = Api::of::<K>(self.connection);
         let pending = self.readiness.wait_for(&format!("the {} cache", api.resource().kind));
-        let mut informer = start(api, Selection::default(), decode, index);
+        let mut informer = Informer::start_with(thrift, api, &Selection::default(), decode, index);
         let store = loop {
             match informer.synced().await {
                 Ok(store) => break store,
@@ -79,15 +82,15 @@ impl Loader<'_> {
         store
     }
 
-    async fn twins<Namespaced, Global, T>(&self, start: Start<T>, decode: Decoder<T>, index: Indexer<T>) -> Scoped<T>
+    async fn twins<Namespaced, Global, T>(&self, thrift: Thrift, decode: Decoder<T>, index: Indexer<T>) -> Scoped<T>
     where
         Namespaced: kube::Resource<DynamicType = ()>,
         Global: kube::Resource<DynamicType = ()>,
         T: Send + Sync + 'static,
     {
         let (namespaced, global) = futures::join!(
-            self.one::<Namespaced, T>(start, decode, index),
-            self.one::<Global, T>(start, decode, index)
+            self.one::<Namespaced, T>(thrift, decode, index),
+            self.one::<Global, T>(thrift, decode, index)
         );
         Scoped { namespaced, global }
     }

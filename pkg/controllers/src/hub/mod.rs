@@ -27,14 +27,18 @@ use keelson_core::{
 use keelson_interpreter::Ready;
 use keelson_runtime::{
     Key, Object,
-    cache::Selection,
+    cache::{Selection, Thrift},
     client::{Connection, Fence},
     discovery::Discovery,
 };
 use serde::Deserialize;
 use serde_json::Value;
 
-pub(crate) use self::{caches::Caches, progress::Rendering, scoped::Scoped};
+pub(crate) use self::{
+    caches::{Caches, WORKS},
+    progress::Rendering,
+    scoped::Scoped,
+};
 use self::{progress::Progress, queues::Queues};
 use crate::{
     Controller, Options,
@@ -91,6 +95,7 @@ impl Hub {
             connection: connection.clone(),
             discovery: Arc::new(Discovery::new(&connection)),
             selection: Selection::default(),
+            thrift: Thrift { packs: true, ..Default::default() },
             decode: Template::decode,
             index: index::template,
         };

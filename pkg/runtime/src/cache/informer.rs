@@ -1,39 +1,34 @@
-use std::{borrow::Cow, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use futures::{FutureExt, StreamExt};
-use kube::{
-    api::{ApiResource, ObjectMeta},
-    core::DynamicResourceScope,
-    runtime::watcher::{self, Event, watcher},
-};
-use serde::{Deserialize, Deserializer, de};
-use serde_json::value::RawValue;
+use futures::FutureExt;
 use tokio::{
     sync::watch,
-    time::{Instant, sleep},
+    time::{Instant, sleep, sleep_until},
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Decoder, Indexer, Store, packing::Packer, table::Table};
-use crate::{
-    api::Api,
-    client::{SendError, WatchHealth},
-    object::{Key, Object},
-    queue::Backoff,
+use super::{
+    Decoder, Indexer, Store,
+    feed::{Feed, Selection, Sink},
+    table::Table,
 };
+use crate::{api::Api, client::WatchHealth, object::Sent, queue::Backoff};
 
-const PAGE_SIZE: u32 = 250;
 const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
-/// The watcher lists again only after a 410 inside the stream. Other errors can be just as final.
+/// Only a 410 says that a watch can't resume, but other errors can be just as final.
 const FAILURES_BEFORE_RELIST: u32 = 4;
 const FAILURES_FORGOTTEN_AFTER: Duration = Duration::from_secs(60);
 
-/// Which objects of a kind are watched. The default is all of them.
-#[derive(Clone, Debug, Default)]
-pub struct Selection {
-    pub namespace: Option<String>,
-    pub labels: Option<String>,
-    pub fields: Option<String>,
+/// Savings for a kind with many objects. The default is none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Thrift {
+    /// Objects are kept compressed, and a read decodes one, which takes microseconds.
+    pub packs: bool,
+    /// How many recently used objects are kept decoded as well.
+    pub recent: usize,
+    /// The first list comes from the server's cache, and so may be older than what an earlier process acted on. Whoever
+    /// acts on it with no precondition must ask [`Store::confirms`].
+    pub starts_from_cache: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,25 +47,16 @@ pub struct Informer<T> {
 
 impl<T: Send + Sync + 'static> Informer<T> {
     pub fn start(api: Api, selection: Selection, decode: Decoder<T>, indexer: Indexer<T>) -> Self {
-        Self::with(None, api, selection, decode, indexer)
+        Self::start_with(Thrift::default(), api, &selection, decode, indexer)
     }
 
-    /// For a kind with many objects. They are kept compressed, and each read decodes one, which takes microseconds.
-    pub fn start_packed(api: Api, selection: Selection, decode: Decoder<T>, indexer: Indexer<T>) -> Self {
-        Self::with(Some(Arc::default()), api, selection, decode, indexer)
-    }
-
-    fn with(
-        packer: Option<Arc<Packer>>,
-        api: Api,
-        selection: Selection,
-        decode: Decoder<T>,
-        index: Indexer<T>,
-    ) -> Self {
-        let store = Store { api, table: Arc::new(Table::new(index)), decode, packer, health: WatchHealth::default() };
+    pub fn start_with(thrift: Thrift, api: Api, selection: &Selection, decode: Decoder<T>, index: Indexer<T>) -> Self {
+        let (table, packer) = (Arc::new(Table::new(index, thrift.recent)), thrift.packs.then(Arc::default));
+        let store = Store { api, table, decode, packer, health: WatchHealth::default() };
+        let feed = Feed::new(&store.api, selection, &store.health, Box::new(store.clone()));
         let (report, progress) = watch::channel(Progress::Listing);
-        let task =
-            tokio::spawn(follow(store.api.clone(), selection, Box::new(store.clone()), store.health.clone(), report));
+        let next = if thrift.starts_from_cache { Step::ListCached } else { Step::List };
+        let task = tokio::spawn(follow(feed, next, store.api.clone(), store.health.clone(), report));
         Self { store, progress, _task: AbortOnDropHandle::new(task) }
     }
 
@@ -87,168 +73,78 @@ impl<T: Send + Sync + 'static> Informer<T> {
     }
 }
 
-/// Keeps the watch loop free of the cached type, so that it is compiled once.
-trait Sink: Send + Sync {
-    fn take(&self, event: Event<Wire>);
-}
-
 impl<T: Send + Sync> Sink for Store<T> {
-    fn take(&self, event: Event<Wire>) {
-        let (wire, deleted) = match event {
-            Event::Init => return self.table.begin_list(),
-            Event::InitDone => return self.table.end_list(),
-            Event::InitApply(wire) | Event::Apply(wire) => (wire, false),
-            Event::Delete(wire) => (wire, true),
-        };
-        let resource = self.api.resource();
-        let (key, version) = (wire.key, wire.meta.resource_version.and_then(|version| version.parse().ok()));
+    fn begin_list(&self) {
+        self.table.begin_list();
+    }
+
+    fn end_list(&self, cached_at: Option<u64>) {
+        self.table.end_list(cached_at);
+    }
+
+    fn observe(&self, object: &Sent, is_deleted: bool) {
+        let (resource, key, version) = (self.api.resource(), object.key(), object.version().parse().ok());
         let complain = |error: &serde_json::Error| {
             tracing::error!(kind = resource.kind, %key, column = error.column(), "ignoring an unreadable version");
         };
-        let decode = || {
-            let object = Object::read(wire.json.get().as_bytes(), resource);
-            object.and_then(|object| self.take_in(object)).inspect_err(complain).ok()
-        };
-        match deleted {
+        let decode = || self.take_in(object.compact(resource)).inspect_err(complain).ok();
+        match is_deleted {
             true => self.table.observe_deletion(&key, version, decode),
             false => self.table.observe(&key, version, decode),
         }
     }
 }
 
-async fn follow(
-    api: Api,
-    selection: Selection,
-    sink: Box<dyn Sink>,
-    health: WatchHealth,
-    report: watch::Sender<Progress>,
-) {
-    let (resource, client) = (api.resource(), api.connection().watch_client(&health));
-    let (group, version) = resource.group_version();
-    let kind = ApiResource {
-        group: group.into(),
-        version: version.into(),
-        api_version: resource.api_version.clone(),
-        kind: resource.kind.clone(),
-        plural: resource.plural.clone(),
-    };
-    let source: kube::Api<Wire> = match &selection.namespace {
-        Some(namespace) => kube::Api::namespaced_with(client, namespace, &kind),
-        None => kube::Api::all_with(client, &kind),
-    };
-    let config = watcher::Config {
-        label_selector: selection.labels,
-        field_selector: selection.fields,
-        page_size: Some(PAGE_SIZE),
-        ..Default::default()
-    };
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Step {
+    ListCached,
+    List,
+    Watch,
+}
+
+async fn follow(mut feed: Feed, mut next: Step, api: Api, health: WatchHealth, report: watch::Sender<Progress>) {
     let announce = |news: Progress| {
         report.send_if_modified(|now| *now != Progress::Synced && std::mem::replace(now, news.clone()) != news)
     };
-
-    let (mut failures, mut last_failure) = (0, Instant::now());
-    let mut events = watcher(source.clone(), config.clone()).boxed();
+    let (kind, mut failures, mut last_failure) = (&api.resource().kind, 0, Instant::now());
     loop {
+        let started = Instant::now();
         let step = async {
-            let event = events.next().await.ok_or_else(|| "the watch ended".to_owned())?.map_err(describe)?;
-            // `Init` comes before every list, even one that fails.
-            let (is_headway, is_synced) =
-                (!matches!(event, Event::Init | Event::InitApply(_)), matches!(event, Event::InitDone));
-            sink.take(event);
-            Ok::<_, String>((is_headway, is_synced))
+            match next {
+                Step::ListCached => feed.list_cached().await,
+                Step::List => feed.list().await,
+                Step::Watch => feed.watch(&health, || failures = 0).await,
+            }
         };
-        let (cause, relist) = match AssertUnwindSafe(step).catch_unwind().await {
-            Ok(Ok((is_headway, is_synced))) => {
-                failures = if is_headway { 0 } else { failures };
-                if is_synced {
-                    announce(Progress::Synced);
-                }
+        let (cause, is_final) = match (AssertUnwindSafe(step).catch_unwind().await, next) {
+            (Ok(Ok(())), Step::Watch) => {
+                // A proxy that ends each watch at once must not make this spin.
+                sleep_until(started + BACKOFF.base).await;
                 continue;
             }
-            Ok(Err(cause)) => (cause, false),
-            Err(_) => ("a subscriber panicked".to_owned(), true),
+            (Ok(Ok(())), _) => {
+                (next, failures) = (Step::Watch, 0);
+                announce(Progress::Synced);
+                continue;
+            }
+            // A server's cache of a new kind takes a moment to fill, and its store answers meanwhile.
+            (_, Step::ListCached) => {
+                next = Step::List;
+                continue;
+            }
+            (Ok(Err(error)), _) => (error.to_string(), error.refusal().is_some_and(|refusal| refusal.code == 410)),
+            (Err(_), _) => ("a subscriber panicked".to_owned(), true),
         };
         failures = if last_failure.elapsed() > FAILURES_FORGOTTEN_AFTER { 1 } else { failures + 1 };
         last_failure = Instant::now();
         if failures == FAILURES_BEFORE_RELIST {
-            tracing::warn!(kind = resource.kind, server = %api.connection().url(), "cannot watch: {cause}");
+            tracing::warn!(kind, server = %api.connection().url(), "cannot watch: {cause}");
         }
-        health.failed(&resource.kind, &cause);
+        health.failed(kind, &cause);
         announce(Progress::Failing(cause));
-        if relist || failures >= FAILURES_BEFORE_RELIST {
-            events = watcher(source.clone(), config.clone()).boxed();
+        if is_final || failures >= FAILURES_BEFORE_RELIST {
+            next = Step::List;
         }
         sleep(BACKOFF.after(failures)).await;
-    }
-}
-
-fn describe(error: watcher::Error) -> String {
-    use watcher::Error::{InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed};
-    match error {
-        InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => match error {
-            kube::Error::Api(status) => status.message,
-            error => SendError::from(error).to_string(),
-        },
-        WatchError(status) => status.message,
-        NoResourceVersion => "the server gives no resourceVersion".into(),
-    }
-}
-
-/// An object as the watcher sees it: its text, and just enough to know an echo and to resume. Reading one can't fail on
-/// its content, so one odd object doesn't fail a whole list.
-#[derive(Clone, Debug)]
-struct Wire {
-    key: Key,
-    meta: ObjectMeta,
-    json: Box<RawValue>,
-}
-
-impl<'de> Deserialize<'de> for Wire {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Head {
-            metadata: Identity,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Identity {
-            namespace: Option<String>,
-            name: Option<String>,
-            resource_version: Option<String>,
-        }
-        let json = Box::<RawValue>::deserialize(deserializer)?;
-        let Identity { namespace, name, resource_version } =
-            serde_json::from_str::<Head>(json.get()).map_err(de::Error::custom)?.metadata;
-        let key = Key::new(&namespace.unwrap_or_default(), &name.unwrap_or_default());
-        Ok(Self { key, meta: ObjectMeta { resource_version, ..Default::default() }, json })
-    }
-}
-
-impl kube::Resource for Wire {
-    type DynamicType = ApiResource;
-    type Scope = DynamicResourceScope;
-
-    fn kind(resource: &ApiResource) -> Cow<'_, str> {
-        resource.kind.as_str().into()
-    }
-
-    fn group(resource: &ApiResource) -> Cow<'_, str> {
-        resource.group.as_str().into()
-    }
-
-    fn version(resource: &ApiResource) -> Cow<'_, str> {
-        resource.version.as_str().into()
-    }
-
-    fn plural(resource: &ApiResource) -> Cow<'_, str> {
-        resource.plural.as_str().into()
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.meta
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
     }
 }

@@ -1,13 +1,17 @@
-//! Indexed caches, fed by kube's watcher.
+//! Indexed caches, fed by a list and a watch.
 //!
 //! kube's own store has no indexes, clones on every event, and doesn't show a subscriber what changed.
 
+mod feed;
+mod framing;
 mod informer;
 mod packing;
+mod recent;
 mod store;
 mod table;
 
-pub use informer::{Informer, Selection};
+pub use feed::Selection;
+pub use informer::{Informer, Thrift};
 use serde::de::DeserializeOwned;
 pub use store::{Store, Subscription};
 pub use table::{Change, Indexer};

@@ -118,6 +118,12 @@ impl<T: Send + Sync + 'static> Store<T> {
         Ok(self.api.get(key).await?.map(self.decode).transpose()?)
     }
 
+    /// Whether an object is as new as this process can know. Only if it comes from a cached list is the server asked.
+    pub async fn confirms(&self, key: &Key, metadata: &ObjectMeta) -> Result<bool, Error> {
+        let version = metadata.resource_version.as_ref().and_then(|version| version.parse().ok());
+        Ok(!self.table.is_hearsay(version) || self.api.get(key).await?.is_some_and(|live| live.version == version))
+    }
+
     pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Arc<T>, Error> {
         self.record(self.api.create(namespace, object)).await
     }

@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, sync::Arc};
 use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
 
-use super::packing::{Arrival, Kept};
+use super::{
+    packing::{Arrival, Kept},
+    recent::Recent,
+};
 use crate::{object::Key, queue::Priority};
 
 /// One step in an object's life, as its subscribers see it.
@@ -57,12 +60,15 @@ struct Feed<T> {
     listing: bool,
     /// The latest version that the watch has delivered.
     watermark: u64,
+    /// The version of the latest list, if that came from the server's cache.
+    cached_at: Option<u64>,
     handlers: Vec<(u64, Handler<T>)>,
     subscriptions: u64,
 }
 
 pub(super) struct Table<T> {
     rows: DashMap<Key, Row<T>>,
+    recent: Recent<T>,
     index: RwLock<BTreeSet<(Arc<str>, Key)>>,
     indexer: Indexer<T>,
     /// Held while a change is stored and announced, so that handlers see changes in order. Readers never take it.
@@ -70,14 +76,34 @@ pub(super) struct Table<T> {
 }
 
 impl<T> Table<T> {
-    pub(super) fn new(indexer: Indexer<T>) -> Self {
-        let feed =
-            Feed { epoch: Epoch::default(), listing: true, watermark: 0, handlers: Vec::new(), subscriptions: 0 };
-        Self { rows: DashMap::new(), index: RwLock::default(), indexer, feed: Mutex::new(feed) }
+    pub(super) fn new(indexer: Indexer<T>, recent: usize) -> Self {
+        let feed = Feed {
+            epoch: Epoch::default(),
+            listing: true,
+            watermark: 0,
+            cached_at: None,
+            handlers: Vec::new(),
+            subscriptions: 0,
+        };
+        Self {
+            rows: DashMap::new(),
+            recent: Recent::new(recent),
+            index: RwLock::default(),
+            indexer,
+            feed: Mutex::new(feed),
+        }
     }
 
     pub(super) fn get(&self, key: &Key) -> Option<Arc<T>> {
-        self.rows.get(key).map(|row| row.kept.value(key, row.version))
+        let row = self.rows.get(key)?;
+        self.recent.get(key, row.version).or_else(|| {
+            Some(row.kept.value(key, row.version)).inspect(|value| self.recent.put(key, row.version, value))
+        })
+    }
+
+    /// Whether only the server's cache has vouched for this version.
+    pub(super) fn is_hearsay(&self, version: Option<u64>) -> bool {
+        self.feed.lock().cached_at.is_some_and(|listed| version <= Some(listed))
     }
 
     pub(super) fn contains(&self, key: &Key) -> bool {
@@ -133,13 +159,13 @@ impl<T> Table<T> {
     }
 
     /// Drops what the list didn't show: the watcher reports no deletion that happened while it was away.
-    pub(super) fn end_list(&self) {
+    pub(super) fn end_list(&self, cached_at: Option<u64>) {
         let mut feed = self.feed.lock();
         let stale = self.rows.iter().filter(|row| row.seen != feed.epoch);
         for key in stale.map(|row| row.key().clone()).collect::<Vec<_>>() {
             self.set(&feed, &key, Step::Gone);
         }
-        feed.listing = false;
+        (feed.listing, feed.cached_at) = (false, cached_at);
     }
 
     /// Takes in an object from the list or the watch. `decode` runs only if the version is news. If it fails, the
@@ -216,7 +242,10 @@ impl<T> Table<T> {
             }
         }
         match new {
-            Some(new) => drop(self.rows.insert(key.clone(), Row { kept: new.kept, version, seen: feed.epoch })),
+            Some(new) => {
+                self.rows.insert(key.clone(), Row { kept: new.kept, version, seen: feed.epoch });
+                self.recent.put(key, version, &new.value);
+            }
             None => drop(self.rows.remove(key)),
         }
         old
@@ -235,10 +264,10 @@ mod tests {
 
     /// A table whose list showed "v1" at version 10.
     fn synced() -> (Table<&'static str>, Log) {
-        let (table, log) = (Table::new(|value: &&str| vec![value.to_string()]), Log::default());
+        let (table, log) = (Table::new(|value: &&str| vec![value.to_string()], 1), Log::default());
         table.begin_list();
         table.observe(&key(), Some(10), || Some("v1".into()));
-        table.end_list();
+        table.end_list(None);
         let sink = log.clone();
         table.subscribe(Box::new(move |change| sink.lock().push((change.old.copied(), change.new.copied()))));
         assert_eq!(log.lock().drain(..).collect::<Vec<_>>(), [(None, Some("v1"))]);
@@ -256,6 +285,22 @@ mod tests {
     }
 
     #[test]
+    fn keys_that_share_a_recent_slot_stay_apart() {
+        let ((table, _), other) = (synced(), Key::new("ns", "b"));
+        table.observe(&other, Some(10), || Some("other".into()));
+        assert_eq!([&key(), &other, &key()].map(|key| *table.get(key).unwrap()), ["v1", "other", "v1"]);
+    }
+
+    #[test]
+    fn what_a_cached_list_showed_is_hearsay_until_the_store_is_listed() {
+        let (table, _) = synced();
+        table.end_list(Some(10));
+        assert_eq!([9, 10, 11].map(|version| table.is_hearsay(Some(version))), [true, true, false]);
+        table.end_list(None);
+        assert!(!table.is_hearsay(Some(9)));
+    }
+
+    #[test]
     fn a_late_response_does_not_revive_a_deleted_object() {
         let (table, _) = synced();
         let sent_in = table.epoch();
@@ -264,7 +309,7 @@ mod tests {
         assert!(table.get(&key()).is_none());
 
         table.begin_list();
-        table.end_list();
+        table.end_list(None);
         table.record(sent_in, &key(), Some(12), "v2".into());
         assert!(table.get(&key()).is_none());
     }
@@ -283,7 +328,7 @@ mod tests {
         table.begin_list();
         table.begin_list();
         assert!(table.get(&key()).is_some());
-        table.end_list();
+        table.end_list(None);
         assert_eq!(*log.lock(), [(Some("v1"), None)]);
     }
 
@@ -292,10 +337,10 @@ mod tests {
         let (table, log) = synced();
         table.begin_list();
         table.observe(&key(), Some(4), || Some("restored".into()));
-        table.end_list();
+        table.end_list(None);
         table.begin_list();
         table.observe(&key(), Some(5), || None);
-        table.end_list();
+        table.end_list(None);
         assert_eq!(*log.lock(), [(Some("v1"), Some("restored"))]);
     }
 }

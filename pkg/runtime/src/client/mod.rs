@@ -24,7 +24,7 @@ pub use self::{
 };
 
 /// Longer than the 30 s that an API server gives an admission webhook, so that its verdict is heard.
-const DEADLINE: Duration = Duration::from_secs(35);
+pub(crate) const DEADLINE: Duration = Duration::from_secs(35);
 const RETRIES_WHEN_THROTTLED: u32 = 3;
 const LONGEST_RETRY_AFTER: u64 = 5;
 /// An API server allows as few as 100 streams on a connection, and a request past that limit just waits.
@@ -162,39 +162,45 @@ impl Connection {
 
     /// The same connection, for kube's typed API.
     pub fn client(&self) -> Client {
-        self.client_over(|route| route.requests.clone(), WatchHealth::default())
-    }
-
-    /// A client for one watcher. `health` is mended whenever the server accepts a watch, of which kube's watcher
-    /// gives no sign.
-    pub(crate) fn watch_client(&self, health: &WatchHealth) -> Client {
-        self.0.watches.add(health);
-        let (connection, seat) = (self.clone(), Mutex::new(None::<(Arc<Route>, Client)>));
-        let wire = move |route: Arc<Route>| {
-            let mut seat = seat.lock();
-            seat.take_if(|(seated_on, _)| !Arc::ptr_eq(seated_on, &route));
-            seat.get_or_insert_with(|| (route.clone(), route.seat_watch(&connection.0.proxy_headers))).1.clone()
-        };
-        self.client_over(wire, health.clone())
-    }
-
-    fn client_over(&self, watch_wire: impl Fn(Arc<Route>) -> Client + Send + 'static, health: WatchHealth) -> Client {
         let connection = self.clone();
         let service = tower::service_fn(move |request: Request<Body>| {
-            let (connection, health, (head, body)) = (connection.clone(), health.clone(), request.into_parts());
+            let (connection, (head, body)) = (connection.clone(), request.into_parts());
             let is_watch = head.uri.query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"));
-            let watch_wire = is_watch.then(|| watch_wire(connection.route()));
             async move {
                 let request = Request::from_parts(head, body.collect_bytes().await?);
-                let Some(wire) = watch_wire else { return Ok(connection.send(request).await?.map(Body::from)) };
-                let headers = timeout(DEADLINE, wire.send(connection.admit(request)?));
-                let response = headers.await.map_err(|_| SendError::Timeout)??;
-                if response.status().is_success() {
-                    health.accepted();
+                match is_watch {
+                    true => connection.stream(&connection.route().requests, request).await,
+                    false => Ok(connection.send(request).await?.map(Body::from)),
                 }
-                Ok::<_, SendError>(response)
             }
         });
         Client::new(service, self.route().config.default_namespace.clone())
+    }
+
+    pub(crate) fn seat(&self, health: &WatchHealth) -> Seat {
+        self.0.watches.add(health);
+        Seat { connection: self.clone(), taken: None }
+    }
+
+    /// Only the headers have a deadline.
+    async fn stream(&self, wire: &Client, request: Request<Bytes>) -> Result<Response<Body>, SendError> {
+        Ok(timeout(DEADLINE, wire.send(self.admit(request)?)).await.map_err(|_| SendError::Timeout)??)
+    }
+}
+
+/// One informer's place on a connection for watches.
+pub(crate) struct Seat {
+    connection: Connection,
+    taken: Option<(Arc<Route>, Client)>,
+}
+
+impl Seat {
+    pub(crate) async fn get(&mut self, path: &str) -> Result<Response<Body>, SendError> {
+        let request = Request::get(path).header(header::ACCEPT, crate::api::JSON).body(Bytes::new());
+        let request = request.map_err(|error| SendError::Transport(error.to_string()))?;
+        let (route, headers) = (self.connection.route(), &self.connection.0.proxy_headers);
+        self.taken.take_if(|(seated_on, _)| !Arc::ptr_eq(seated_on, &route));
+        let (_, wire) = self.taken.get_or_insert_with(|| (route.clone(), route.seat_watch(headers)));
+        self.connection.stream(wire, request).await
     }
 }

@@ -30,7 +30,7 @@ impl WatchHealth {
         self.0.lock().get_or_insert_with(broken);
     }
 
-    pub(super) fn accepted(&self) {
+    pub(crate) fn accepted(&self) {
         *self.0.lock() = None;
     }
 }

@@ -1,0 +1,169 @@
+//! Kubernetes' list and watch protocol.
+//!
+//! kube's watcher holds three copies of a whole list, which rules out the unpaged one that a server answers from memory,
+//! and scans each event several times before anyone can tell that it is an echo.
+
+use std::{fmt::Write, time::Duration};
+
+use bytes::Bytes;
+use http::Response;
+use http_body_util::BodyExt;
+use kube::client::Body;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use tokio::time::timeout;
+
+use super::framing::{Items, Lines};
+use crate::{
+    api::{self, Api, Error, JSON, Refusal},
+    client::{DEADLINE, Seat, SendError, WatchHealth},
+    object::Sent,
+};
+
+const PAGE_SIZE: u32 = 250;
+/// The server ends each watch after this long, so one that is silent for longer is dead.
+const WATCH_LIFE: Duration = Duration::from_secs(290);
+
+/// Which objects of a kind are watched. The default is all of them.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub namespace: Option<String>,
+    pub labels: Option<String>,
+    pub fields: Option<String>,
+}
+
+/// Keeps the protocol free of the cached type, so that it is compiled once.
+pub(super) trait Sink: Send + Sync {
+    fn begin_list(&self);
+    /// `cached_at` is the version of a list that came from the server's cache.
+    fn end_list(&self, cached_at: Option<u64>);
+    fn observe(&self, object: &Sent, is_deleted: bool);
+}
+
+pub(super) struct Feed {
+    api: Api,
+    /// Ends with `?` or `&`.
+    path: String,
+    seat: Seat,
+    sink: Box<dyn Sink>,
+    /// Where a watch resumes.
+    version: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ListMeta {
+    resource_version: String,
+    r#continue: String,
+}
+
+fn parameter(name: &str, value: &str) -> String {
+    format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))
+}
+
+impl Feed {
+    pub(super) fn new(api: &Api, selection: &Selection, health: &WatchHealth, sink: Box<dyn Sink>) -> Self {
+        let mut path = api.resource().collection(selection.namespace.as_deref().unwrap_or_default()) + "?";
+        for (name, value) in [("labelSelector", &selection.labels), ("fieldSelector", &selection.fields)] {
+            if let Some(value) = value {
+                let _ = write!(path, "{}&", parameter(name, value));
+            }
+        }
+        Self { api: api.clone(), path, seat: api.connection().seat(health), sink, version: String::new() }
+    }
+
+    /// Shows what the server's store holds now.
+    pub(super) async fn list(&mut self) -> Result<(), Error> {
+        self.sink.begin_list();
+        let mut page = ListMeta::default();
+        loop {
+            let path = format!("{}limit={PAGE_SIZE}&{}", self.path, parameter("continue", &page.r#continue));
+            let (body, mut items) = (api::get(self.api.connection(), &path, JSON).await?, Items::default());
+            items.feed(&body, |item| self.take_item(item))?;
+            page = close(&items)?;
+            if page.r#continue.is_empty() {
+                self.version = page.resource_version;
+                self.sink.end_list(None);
+                return Ok(());
+            }
+        }
+    }
+
+    /// Shows what the server's watch cache holds, which costs the server a fraction and may be a little behind.
+    pub(super) async fn list_cached(&mut self) -> Result<(), Error> {
+        self.sink.begin_list();
+        let (mut body, mut items) = (self.open("resourceVersion=0").await?, Items::default());
+        while let Some(chunk) = next_chunk(&mut body, DEADLINE).await? {
+            items.feed(&chunk, |item| self.take_item(item))?;
+        }
+        self.version = close(&items)?.resource_version;
+        self.sink.end_list(Some(self.version.parse().unwrap_or(u64::MAX)));
+        Ok(())
+    }
+
+    fn take_item(&self, item: &[u8]) -> Result<(), Error> {
+        self.sink.observe(&serde_json::from_slice(item)?, false);
+        Ok(())
+    }
+
+    /// Passes changes on until the server ends the watch. `on_headway` is called for each.
+    pub(super) async fn watch(&mut self, health: &WatchHealth, mut on_headway: impl FnMut()) -> Result<(), Error> {
+        let (life, from) = (WATCH_LIFE.as_secs(), parameter("resourceVersion", &self.version));
+        let mut body = self.open(&format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={life}&{from}")).await?;
+        health.accepted();
+        let mut lines = Lines::default();
+        while let Some(chunk) = next_chunk(&mut body, WATCH_LIFE + DEADLINE).await? {
+            lines.feed(&chunk, |line| self.take_event(line).inspect(|()| on_headway()))?;
+        }
+        Ok(())
+    }
+
+    fn take_event(&mut self, line: &[u8]) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Event<T> {
+            r#type: Type,
+            object: T,
+        }
+        #[derive(Deserialize, PartialEq)]
+        #[serde(rename_all = "UPPERCASE")]
+        enum Type {
+            Added,
+            Modified,
+            Deleted,
+            Bookmark,
+            Error,
+        }
+        let Event::<Sent> { r#type, object } = serde_json::from_slice(line)?;
+        match r#type {
+            Type::Error => return Err(Error::Refused(serde_json::from_slice::<Event<Box<Refusal>>>(line)?.object)),
+            Type::Bookmark => {}
+            Type::Added | Type::Modified | Type::Deleted => self.sink.observe(&object, r#type == Type::Deleted),
+        }
+        self.version = Some(object.version()).filter(|version| !version.is_empty()).ok_or(Error::Unversioned)?;
+        Ok(())
+    }
+
+    async fn open(&mut self, query: &str) -> Result<Body, Error> {
+        let response = self.seat.get(&format!("{}{query}", self.path)).await?;
+        let (head, mut body) = response.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let reason = timeout(DEADLINE, (&mut body).collect()).await.ok().and_then(Result::ok).unwrap_or_default();
+        Err(Error::from_response(&Response::from_parts(head, reason.to_bytes())))
+    }
+}
+
+fn close(items: &Items) -> Result<ListMeta, Error> {
+    #[derive(Deserialize)]
+    struct List {
+        metadata: ListMeta,
+    }
+    let List { metadata } = serde_json::from_slice(items.envelope())?;
+    if metadata.resource_version.is_empty() { Err(Error::Unversioned) } else { Ok(metadata) }
+}
+
+async fn next_chunk(body: &mut Body, patience: Duration) -> Result<Option<Bytes>, SendError> {
+    let frame = timeout(patience, body.frame()).await.map_err(|_| SendError::Timeout)?.transpose()?;
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+}

@@ -1,0 +1,148 @@
+//! Cuts a response into objects as it arrives, so that a list of any length is read in the memory of one object.
+
+use crate::api::Error;
+
+/// Far more than a server stores in one object.
+const OBJECT_LIMIT: usize = 64 << 20;
+
+/// What has arrived of the object that is being read.
+#[derive(Default)]
+struct Partial(Vec<u8>);
+
+impl Partial {
+    fn extend(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        if self.0.len() + bytes.len() > OBJECT_LIMIT {
+            return Err(Error::Oversized(OBJECT_LIMIT));
+        }
+        self.0.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn finish(&mut self, rest: &[u8], take: &mut impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
+        if self.0.is_empty() {
+            return take(rest);
+        }
+        self.extend(rest)?;
+        take(&std::mem::take(&mut self.0))
+    }
+}
+
+/// The events of a watch, which has one on each line.
+#[derive(Default)]
+pub(super) struct Lines(Partial);
+
+impl Lines {
+    pub(super) fn feed(&mut self, chunk: &[u8], mut take: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', chunk) {
+            self.0.finish(&chunk[start..end], &mut take)?;
+            start = end + 1;
+        }
+        self.0.extend(&chunk[start..])
+    }
+}
+
+/// The items of a list, which are its only array. Whether it is all valid JSON is left to the parser.
+#[derive(Default)]
+pub(super) struct Items {
+    item: Partial,
+    envelope: Partial,
+    depth: usize,
+    is_in_array: bool,
+    quoting: Quoting,
+}
+
+#[derive(Clone, Copy, Default)]
+enum Quoting {
+    #[default]
+    Outside,
+    Inside,
+    AfterBackslash,
+}
+
+impl Items {
+    pub(super) fn feed(&mut self, chunk: &[u8], mut take: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
+        let mut start = 0;
+        for (at, byte) in chunk.iter().enumerate() {
+            match (self.quoting, byte) {
+                (Quoting::Inside, b'"') => self.quoting = Quoting::Outside,
+                (Quoting::Inside, b'\\') => self.quoting = Quoting::AfterBackslash,
+                (Quoting::AfterBackslash, _) | (Quoting::Outside, b'"') => self.quoting = Quoting::Inside,
+                (Quoting::Outside, b'{' | b'[') => {
+                    self.depth += 1;
+                    if self.depth == 2 && *byte == b'[' {
+                        self.envelope.extend(&chunk[start..=at])?;
+                        self.is_in_array = true;
+                    } else if self.depth == 3 && self.is_in_array {
+                        start = at;
+                    }
+                }
+                (Quoting::Outside, b'}' | b']') => {
+                    self.depth = self.depth.saturating_sub(1);
+                    if self.depth == 2 && self.is_in_array {
+                        self.item.finish(&chunk[start..=at], &mut take)?;
+                    } else if self.depth == 1 && self.is_in_array {
+                        (self.is_in_array, start) = (false, at);
+                    }
+                }
+                _ => {}
+            }
+        }
+        match (self.is_in_array, self.depth) {
+            (false, _) => self.envelope.extend(&chunk[start..]),
+            (true, 3..) => self.item.extend(&chunk[start..]),
+            (true, _) => Ok(()),
+        }
+    }
+
+    /// The list with an empty array. It doesn't parse unless the list was whole.
+    pub(super) fn envelope(&self) -> &[u8] {
+        &self.envelope.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn cut(text: &[u8], size: usize) -> (Vec<Value>, Option<Value>) {
+        let (mut framer, mut items) = (Items::default(), Vec::new());
+        for chunk in text.chunks(size) {
+            framer.feed(chunk, |item| Ok(serde_json::from_slice(item).map(|item| items.push(item))?)).unwrap();
+        }
+        (items, serde_json::from_slice(framer.envelope()).ok())
+    }
+
+    #[test]
+    fn a_list_reads_the_same_wherever_it_is_cut_and_a_part_of_one_is_no_list() {
+        let items = vec![json!({"a": "]}\\\"{[é\\", "items": [[{}], {}]}), json!({}), json!({"\"": null})];
+        let list = |items: &[Value]| json!({"apiVersion": "[", "items": items, "metadata": {"more": {"a": [{}]}}});
+        for text in [list(&items).to_string(), format!("{:#}", list(&items))] {
+            for size in 1..=text.len() {
+                assert_eq!(cut(text.as_bytes(), size), (items.clone(), Some(list(&[]))), "in chunks of {size}");
+                assert_eq!(cut(&text.as_bytes()[..size - 1], 7).1, None, "the first {size} bytes");
+            }
+        }
+        assert_eq!(cut(br#"{"items":null}"#, 3), (vec![], Some(json!({"items": null}))));
+    }
+
+    #[test]
+    fn only_whole_lines_are_events() {
+        for size in 1..12 {
+            let (mut framer, mut lines) = (Lines::default(), Vec::new());
+            for chunk in b"111\n222\n333".chunks(size) {
+                framer.feed(chunk, |line| Ok(serde_json::from_slice(line).map(|n: u32| lines.push(n))?)).unwrap();
+            }
+            assert_eq!(lines, [111, 222]);
+        }
+    }
+
+    #[test]
+    fn an_endless_event_is_refused() {
+        let (mut framer, chunk) = (Lines::default(), vec![b' '; OBJECT_LIMIT / 2 + 1]);
+        assert!(framer.feed(&chunk, |_| Ok(())).is_ok());
+        assert!(matches!(framer.feed(&chunk, |_| Ok(())), Err(Error::Oversized(_))));
+    }
+}
