@@ -7,14 +7,17 @@ use k8s_openapi::{
     kube_aggregator::pkg::apis::apiregistration::v1::APIService,
 };
 use keelson_api::keys::{annotation, label};
-use keelson_core::{meta::MetaExt, names::digest, object::ObjectExt};
+use keelson_core::{meta::MetaExt, names::digest};
 use keelson_runtime::{
     Key,
     api::{self, Api, Part},
     client::{Connection, Fence},
 };
+use kube::api::ObjectMeta;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::Error;
 
@@ -51,7 +54,14 @@ pub(crate) async fn namespace(hub: &Connection, name: &str) -> Result<(), Error>
         .map_err(|error| Error::Install { what: format!("the namespace {name}"), cause: error.to_string() })
 }
 
+/// On a worker, whose heap later reuses the megabytes that the schemas take. The main thread's would keep them for ever.
 pub(crate) async fn crds(hub: &Connection) -> Result<(), Error> {
+    let hub = hub.clone();
+    let task = AbortOnDropHandle::new(tokio::spawn(async move { install_all(&hub).await }));
+    task.await.map_err(|_| Error::Stopped("CRD installer"))?
+}
+
+async fn install_all(hub: &Connection) -> Result<(), Error> {
     let installs = keelson_api::crds().into_iter().map(async |crd| {
         let what = format!("the CRD {}", Key::of(&crd));
         let cause = match timeout(ESTABLISHING_TIME, install(hub, crd)).await {
@@ -64,17 +74,31 @@ pub(crate) async fn crds(hub: &Connection) -> Result<(), Error> {
     futures::future::try_join_all(installs).await.map(drop)
 }
 
+/// A CRD without its schemas, or an APIService.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Outline {
+    metadata: ObjectMeta,
+    spec: Backend,
+    status: Value,
+}
+
+#[derive(Default, Deserialize)]
+struct Backend {
+    service: Option<IgnoredAny>,
+}
+
 /// Discovery is never asked: an aggregated server that is down looks just like none.
 async fn install(hub: &Connection, mut crd: CustomResourceDefinition) -> Result<(), api::Error> {
     let (api, key) = (Api::of::<CustomResourceDefinition>(hub), Key::of(&crd));
     let read = async |api: &Api, key: &Key| {
-        Ok::<_, api::Error>(api.get(key).await?.map(|it| it.parse::<Value>()).transpose()?)
+        Ok::<_, api::Error>(api.get(key).await?.map(|it| it.parse::<Outline>()).transpose()?)
     };
     let ours = digest(&serde_json::to_vec(&crd.spec)?);
     crd.metadata.set_annotation(annotation::CRD_DIGEST, Some(&ours));
 
     let mut stored = read(&api, &key).await?;
-    match stored.as_ref().map(|stored| stored.annotation(annotation::CRD_DIGEST)) {
+    match stored.as_ref().map(|stored| stored.metadata.annotation(annotation::CRD_DIGEST)) {
         Some(None) => return Ok(()),
         Some(Some(theirs)) if theirs == ours => {}
         Some(Some(_)) => drop(api.patch(&key, Part::Main, &crd).await?),
@@ -83,7 +107,7 @@ async fn install(hub: &Connection, mut crd: CustomResourceDefinition) -> Result<
                 let service =
                     read(&Api::of::<APIService>(hub), &Key::new("", &format!("{}.{}", version.name, crd.spec.group)))
                         .await?;
-                if service.is_some_and(|service| !service.at(&["spec", "service"]).is_null()) {
+                if service.is_some_and(|service| service.spec.service.is_some()) {
                     return Ok(());
                 }
             }
@@ -97,8 +121,8 @@ async fn install(hub: &Connection, mut crd: CustomResourceDefinition) -> Result<
     Ok(())
 }
 
-fn is_established(crd: &Value) -> bool {
-    let mut conditions = crd.at(&["status", "conditions"]).as_array().into_iter().flatten();
+fn is_established(crd: &Outline) -> bool {
+    let mut conditions = crd.status["conditions"].as_array().into_iter().flatten();
     conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True")
 }
 

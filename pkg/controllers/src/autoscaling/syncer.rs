@@ -73,7 +73,10 @@ impl Reconciler for Syncer {
         let binding =
             self.hub.binding_of(&ObjectId { gvk, namespace: key.namespace().into(), name: key.name().into() });
         let binding = binding.filter(|binding| binding.spec.resource.uid == meta.uid() && !meta.is_deleting());
-        if let Some(total) = binding.and_then(|binding| settled_total(&binding, asked)).filter(|&it| it != asked) {
+        if let Some(binding) = binding
+            && let Some(total) = settled_total(&binding, asked).filter(|&it| it != asked)
+        {
+            self.hub.confirm(&binding).await?;
             let version = meta.resource_version.as_deref().unwrap_or_default();
             let patch = patch::guarded(json!({"spec": {"replicas": total}}), version);
             self.deployments.patch(key, Part::Main, &patch).await?;

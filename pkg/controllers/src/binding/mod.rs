@@ -29,6 +29,7 @@ use keelson_runtime::{
     queue::{Failure, Priority, Reconciler, Requeue},
 };
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
 pub(crate) use self::slot::Slot;
 use crate::{
@@ -51,6 +52,8 @@ struct Inputs<'a> {
     template: &'a Value,
     overrides: Vec<Arc<OverridePolicy>>,
     completions: Vec<TargetCluster>,
+    /// Set before the first Work is written.
+    confirmed: OnceCell<()>,
 }
 
 impl Reconciler for Bindings {
@@ -156,6 +159,7 @@ impl Bindings {
             template,
             overrides: hub.overrides_for(template),
             completions: render::job_completions(template, &binding.spec),
+            confirmed: OnceCell::new(),
         };
         let (stand_ins, mut placements) = (eviction::stand_ins(hub, binding), Vec::new());
         for target in binding::targets(&binding.spec).into_iter().chain(&stand_ins) {
@@ -197,10 +201,12 @@ impl Bindings {
         let mut work = slot.draft()?;
         render::for_binding(&mut work, binding, name, object, &applied)
             .map_err(|error| Setback::Failed(error.to_string()))?;
+        if slot.stored.as_deref() == Some(&work) {
+            return Ok(slot.key);
+        }
+        inputs.confirmed.get_or_try_init(|| hub.confirm(binding)).await?;
         // An agent can't see what a Work needs, so for a pull member the order is kept here.
-        let is_held = cluster.spec.sync_mode == SyncMode::Pull
-            && slot.stored.as_deref() != Some(&work)
-            && hub.awaits_dependencies(name, &work);
+        let is_held = cluster.spec.sync_mode == SyncMode::Pull && hub.awaits_dependencies(name, &work);
         if is_held && hub.progress.held_for(binding) < DEPENDENCY_PATIENCE {
             return Err(Setback::Waiting("its dependencies".into()));
         }
@@ -252,7 +258,10 @@ impl Bindings {
             } else if is_target(cluster) && hub.cluster(cluster).is_some_and(|it| !it.metadata.is_deleting()) {
                 let mut new = Work::clone(&work);
                 render::follow(&mut new, binding, cluster);
-                Slot { key: Key::of(&new), stored: Some(work) }.store(hub, new).await?;
+                if new != *work {
+                    hub.confirm(binding).await?;
+                    Slot { key: Key::of(&new), stored: Some(work) }.store(hub, new).await?;
+                }
             }
         }
         withdrawal::withdraw(hub, binding, unwanted).await

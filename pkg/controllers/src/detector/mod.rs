@@ -201,6 +201,9 @@ impl Detector {
             return Ok(());
         }
 
+        for parent in &parents {
+            hub.confirm(parent).await?;
+        }
         let outcome = hub.schedules(&new).then(|| scheduler::decide(hub, &mut new));
         let stored = self.store(old, &new).await?;
         if let Some(outcome) = outcome {

@@ -16,7 +16,7 @@ use keelson_core::{
     copy,
     meta::MetaExt,
     names::execution_namespace,
-    object::{Gvk, ObjectExt},
+    object::{Gvk, ObjectExt, ObjectId},
     render,
 };
 use keelson_interpreter::{Ready, has_finished};
@@ -156,11 +156,14 @@ impl Executor {
         self.queue.retry_failed();
     }
 
-    /// Works that have changed since their last report go first.
+    /// Works that have changed since their last report go first. One whose kind is still being listed is woken by that.
     fn wake(&self, term: &str) {
+        let is_pending = |id: ObjectId| matches!(*self.kinds.get(&id.gvk), Kind::Pending);
         for key in self.hub.works.keys(term) {
-            let is_settled = self.hub.works.get(&key).is_some_and(|work| is_reported(&work));
-            self.queue.add(key, if is_settled { Priority::Backlog } else { Priority::Fresh });
+            let Some(work) = self.hub.works.get(&key).filter(|work| !render::is_mere_record(work)) else { continue };
+            if !render::object_of(&work).is_some_and(is_pending) {
+                self.queue.add(key, if is_reported(&work) { Priority::Backlog } else { Priority::Fresh });
+            }
         }
     }
 

@@ -32,9 +32,10 @@ pub(crate) struct Caches {
     _informers: Vec<Box<dyn Any + Send + Sync>>,
 }
 
-const BINDINGS: Thrift = Thrift { packs: true, recent: 128, starts_from_cache: false };
-/// A stale Work does no harm: the hub refuses a write that is based on it, and an executor confirms it first.
-pub(crate) const WORKS: Thrift = Thrift { packs: true, recent: 256, starts_from_cache: true };
+/// The hub refuses a write to an object that is based on a stale version of it. Before one of these two is the reason
+/// for a write to anything else, it is confirmed.
+const BINDINGS: Thrift = Thrift { packs: true, recent: 64, starts_from_cache: true };
+pub(crate) const WORKS: Thrift = Thrift { packs: true, recent: 128, starts_from_cache: true };
 
 struct Loader<'a> {
     connection: &'a Connection,

@@ -42,6 +42,7 @@ pub(crate) use self::{
 use self::{progress::Progress, queues::Queues};
 use crate::{
     Controller, Options,
+    error::Setback,
     events::Events,
     kinds::{Kinds, Source},
     leadership::Mandate,
@@ -156,6 +157,15 @@ impl Hub {
 
     pub(crate) fn binding_of(&self, template: &ObjectId) -> Option<Arc<ResourceBinding>> {
         self.caches.bindings.find(&[index::binds(template)]).into_iter().next()
+    }
+
+    /// A binding from the first list may be older than what has been made from it.
+    pub(crate) async fn confirm(&self, binding: &ResourceBinding) -> Result<(), Setback> {
+        let key = Key::of(binding);
+        match self.caches.bindings.store(&key).confirms(&key, &binding.metadata).await? {
+            true => Ok(()),
+            false => Err(Setback::Waiting(format!("the latest version of binding {key}"))),
+        }
     }
 
     /// The Works that came from the binding at `key`, which may be gone or have been recreated.

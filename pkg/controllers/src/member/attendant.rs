@@ -44,7 +44,7 @@ impl Executors {
     /// Passes each change of a Work to its cluster's executor.
     pub(crate) fn follow(&self, works: &Store<Work>) -> Subscription {
         let executors = self.clone();
-        works.subscribe(move |change| {
+        works.subscribe_to_changes(move |change| {
             if let Some(executor) = cluster_of(change.key.namespace()).and_then(|cluster| executors.get(cluster)) {
                 executor.work_changed(change);
             }

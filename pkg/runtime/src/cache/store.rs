@@ -109,7 +109,16 @@ impl<T: Send + Sync + 'static> Store<T> {
     ///
     /// It may read any cache and add to any queue. It must be quick, and must not subscribe or unsubscribe.
     pub fn subscribe(&self, handler: impl Fn(&Change<T>) + Send + Sync + 'static) -> Subscription {
-        let (id, table) = (self.table.subscribe(Box::new(handler)), self.table.clone());
+        self.subscription(self.table.subscribe(Box::new(handler), true))
+    }
+
+    /// The same, without the objects that are there already.
+    pub fn subscribe_to_changes(&self, handler: impl Fn(&Change<T>) + Send + Sync + 'static) -> Subscription {
+        self.subscription(self.table.subscribe(Box::new(handler), false))
+    }
+
+    fn subscription(&self, id: u64) -> Subscription {
+        let table = self.table.clone();
         Subscription(Some(Box::new(move || table.unsubscribe(id))))
     }
 

@@ -125,9 +125,9 @@ impl<T> Table<T> {
         rows.map(|(_, key)| key.clone()).take(limit).collect()
     }
 
-    pub(super) fn subscribe(&self, handler: Handler<T>) -> u64 {
+    pub(super) fn subscribe(&self, handler: Handler<T>, replays: bool) -> u64 {
         let mut feed = self.feed.lock();
-        for key in self.all_keys() {
+        for key in replays.then(|| self.all_keys()).into_iter().flatten() {
             let value = self.get(&key);
             handler(&Change {
                 key: &key,
@@ -269,7 +269,7 @@ mod tests {
         table.observe(&key(), Some(10), || Some("v1".into()));
         table.end_list(None);
         let sink = log.clone();
-        table.subscribe(Box::new(move |change| sink.lock().push((change.old.copied(), change.new.copied()))));
+        table.subscribe(Box::new(move |change| sink.lock().push((change.old.copied(), change.new.copied()))), true);
         assert_eq!(log.lock().drain(..).collect::<Vec<_>>(), [(None, Some("v1"))]);
         (table, log)
     }

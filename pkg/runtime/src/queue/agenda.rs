@@ -95,6 +95,11 @@ impl<K: Clone + Eq + Hash> Agenda<K> {
         self.alarms.keys().next().map(|(due, _)| *due)
     }
 
+    /// Where the key is lined up, if it is.
+    pub(super) fn place_of(&self, key: &K) -> Option<Place> {
+        self.entries.get(key).filter(|entry| entry.waiting.is_some() || entry.alarm.is_some()).map(|entry| entry.place)
+    }
+
     pub(super) fn add(&mut self, key: K, place: Place, priority: Priority) {
         let entry = self.entries.entry(key.clone()).or_default();
         if entry.waiting >= Some(priority) {

@@ -125,7 +125,7 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
     }
 
     pub fn add(&self, key: K, priority: Priority) {
-        let place = (self.0.place)(&key);
+        let place = self.place(&key);
         self.0.meters.adds.inc();
         self.edit(|agenda| agenda.add(key, place, priority));
     }
@@ -136,7 +136,7 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
 
     /// Adds a key after `delay`, unless it is due sooner. Changes in the meantime share that one run.
     pub fn add_after(&self, key: K, priority: Priority, delay: Duration) {
-        let place = (self.0.place)(&key);
+        let place = self.place(&key);
         if let Some(due) = Instant::now().checked_add(delay) {
             self.edit(|agenda| agenda.add_at(key, place, priority, due));
         }
@@ -145,6 +145,12 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
     /// Cuts short every backoff, for when the common cause of the failures has gone.
     pub fn retry_failed(&self) {
         self.edit(Agenda::retry_failed);
+    }
+
+    /// Finding a place may take a read of a cache, which is done outside the lock.
+    fn place(&self, key: &K) -> Place {
+        let known = self.0.agenda.lock().place_of(key);
+        known.unwrap_or_else(|| (self.0.place)(key))
     }
 
     fn edit<R>(&self, edit: impl FnOnce(&mut Agenda<K>) -> R) -> R {
