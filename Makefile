@@ -16,7 +16,8 @@ test:
 	$(CARGO) test --workspace --locked
 
 bench:
-	$(CARGO) bench --workspace --locked --bench calls --bench schedule --bench frozen_member
+	$(CARGO) build --workspace --locked --release --bin keelson-agent
+	$(CARGO) bench --workspace --locked --bench calls --bench schedule --bench fleet
 
 lint:
 	$(CARGO) fmt --all --check

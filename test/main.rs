@@ -34,5 +34,6 @@ mod status;
 mod survival;
 mod taints;
 mod takeover;
+mod throttling;
 mod works;
 mod writes;

@@ -124,7 +124,7 @@ impl Exclusive {
             let endpoint = member.cluster.config().cluster_url.to_string();
             let spec = json!({"apiEndpoint": endpoint.trim_end_matches('/'), "taints": null, "region": null});
             self.hub.patch(&cluster(member.name()), json!({"metadata": {"labels": null}, "spec": spec}));
-            self.until_schedulable(member);
+            self.hub.until_schedulable(member.name());
         }
         self.clean();
     }

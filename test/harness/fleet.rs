@@ -9,30 +9,20 @@ use std::{
     thread,
 };
 
-use keelson_sandbox::{MemberKind, Options, Sandbox};
+use keelson_sandbox::Sandbox;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard, RwLock, RwLockReadGuard};
 use serde_json::Value;
 
 use super::{
-    Exclusive, Json, Manager, Outcome, Server, block_on, eventually, keelson, objects::*, process::Undertaker,
-    wait::retry,
+    Exclusive, Json, Manager, Outcome, Server, block_on, eventually, keelson, objects::*, start_sandbox, wait::retry,
 };
 
 const SENTINELS: &str = "sentinels";
-/// The servers die at the same moment, and may write a last file.
-const REMOVE_FOLDER: &str = r#"for try in 1 2 3; do rm -rf "$1"; sleep 1; [ -e "$1" ] || exit; done"#;
 
 pub(super) static TURN: RwLock<()> = RwLock::new(());
 pub(super) static MANAGER: Mutex<Option<Manager>> = Mutex::new(None);
 
-static SANDBOX: LazyLock<(Sandbox, Undertaker)> = LazyLock::new(|| {
-    let folder = tempfile::Builder::new().prefix("keelson-test-").tempdir().unwrap().keep();
-    let undertaker = Undertaker::spawn(REMOVE_FOLDER, &folder);
-    let mut options = Options::new(folder);
-    (options.members, options.member_kind) = (3, MemberKind::Bare);
-    (options.disposable, options.defer_hub_controllers) = (true, true);
-    (block_on(Sandbox::start(options)).unwrap_or_else(|error| panic!("{error}")), undertaker)
-});
+static SANDBOX: LazyLock<&Sandbox> = LazyLock::new(|| start_sandbox(3));
 
 static ENROLLED: LazyLock<()> = LazyLock::new(|| {
     let fleet = Fleet::connect(None);
@@ -72,9 +62,9 @@ impl Fleet {
 
     fn connect(turn: Option<RwLockReadGuard<'static, ()>>) -> Self {
         static TESTS: AtomicU32 = AtomicU32::new(0);
-        let member = |index: usize| Server::new(&SANDBOX.0.members()[index]);
+        let member = |index: usize| Server::new(&SANDBOX.members()[index]);
         let ns = format!("test-{:03}", TESTS.fetch_add(1, Ordering::Relaxed));
-        Self { hub: Server::new(SANDBOX.0.hub()), m1: member(0), m2: member(1), spare: member(2), ns, turn }
+        Self { hub: Server::new(SANDBOX.hub()), m1: member(0), m2: member(1), spare: member(2), ns, turn }
     }
 
     /// The hub, the two members that have joined, and the test's namespace.
@@ -127,7 +117,7 @@ impl Fleet {
     }
 
     pub(super) fn spawn_manager(&self, hub: &Server, flags: &[&str]) -> Manager {
-        Manager::spawn(hub, flags, &SANDBOX.0.logs())
+        Manager::spawn(hub, flags, &SANDBOX.logs())
     }
 
     #[track_caller]
@@ -145,16 +135,7 @@ impl Fleet {
     #[track_caller]
     pub(super) fn enrol(&self, member: &Server) {
         self.membership("join", member.name(), member, &[]).succeeds();
-        self.until_schedulable(member);
-    }
-
-    #[track_caller]
-    pub(super) fn until_schedulable(&self, member: &Server) {
-        self.hub.until(&cluster(member.name()), "is Ready, with APIs and no taint", |cluster| {
-            cluster.condition("Ready")["status"] == "True"
-                && !cluster["status"]["apiEnablements"].items().is_empty()
-                && cluster["spec"]["taints"].items().is_empty()
-        });
+        self.hub.until_schedulable(member.name());
     }
 
     /// Deletes what the test created. It fails if that leaves a Work behind.

@@ -58,7 +58,7 @@ pub(crate) struct WriteMeter<'a> {
 }
 
 impl<'a> WriteMeter<'a> {
-    pub(super) fn start(server: &'a Server) -> Self {
+    pub(crate) fn start(server: &'a Server) -> Self {
         let before = server.metrics().writes();
         assert!(!before.is_empty(), "{} counts no writes at all, so its metrics have changed form", server.name());
         Self { server, before }

@@ -16,6 +16,7 @@ mod objects;
 mod process;
 mod proxy;
 mod relay;
+mod sandbox;
 mod server;
 mod wait;
 mod webhook;
@@ -31,7 +32,8 @@ pub(crate) use self::{
     process::{ClosedPort, Manager, Outcome, keelson},
     proxy::Proxy,
     relay::{Mishap, Relay, Turnstile},
+    sandbox::start_sandbox,
     server::Server,
-    wait::{block_on, eventually},
+    wait::{block_on, eventually, in_background},
     webhook::Webhook,
 };

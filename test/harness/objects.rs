@@ -88,13 +88,27 @@ pub(crate) fn crd_of(custom: &Value) -> Value {
     }))
 }
 
-pub(super) fn plural(object: &Value) -> String {
+fn plural(object: &Value) -> String {
     let kind = object["kind"].text().to_lowercase();
     match kind.strip_suffix('y') {
         Some(stem) => format!("{stem}ies"),
         None if kind.ends_with('s') => format!("{kind}es"),
         None => format!("{kind}s"),
     }
+}
+
+/// The URL path of the objects with this one's kind and namespace.
+pub(crate) fn collection_of(object: &Value) -> String {
+    let version = object["apiVersion"].text();
+    let root = if version.contains('/') { "apis" } else { "api" };
+    match object.namespace() {
+        "" => format!("/{root}/{version}/{}", plural(object)),
+        ns => format!("/{root}/{version}/namespaces/{ns}/{}", plural(object)),
+    }
+}
+
+pub(crate) fn path_of(object: &Value) -> String {
+    format!("{}/{}", collection_of(object), object.name())
 }
 
 /// An admission webhook for the creations and updates of one kind in one namespace. `flavour` is `Mutating` or

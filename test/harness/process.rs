@@ -21,6 +21,8 @@ use super::{
     wait::{PATIENCE, retry},
 };
 
+const KEELSON: &str = env!("CARGO_BIN_EXE_keelson");
+
 /// Every manager's, before a test's own. The last use of a flag wins.
 const FLAGS: &[&str] = &[
     "--cluster-status-update-frequency=1s",
@@ -49,8 +51,8 @@ impl Drop for Undertaker {
 }
 
 /// It sees none of the developer's kubeconfigs or proxies.
-fn command() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_keelson"));
+fn command(program: &Path) -> Command {
+    let mut command = Command::new(program);
     command.env_clear().env("HOME", "/nonexistent").stdin(Stdio::null());
     command
 }
@@ -81,7 +83,7 @@ impl Outcome {
 pub(crate) fn keelson(args: &[&str]) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     let (stdout, stderr) = (folder.path().join("stdout"), folder.path().join("stderr"));
-    let status = Running::spawn(command().args(args), &stdout, &stderr).until_exit();
+    let status = Running::spawn(command(KEELSON.as_ref()).args(args), &stdout, &stderr).until_exit();
     let read = |path| fs::read_to_string(path).unwrap();
     Outcome { code: status.code(), stdout: read(stdout), stderr: read(stderr) }
 }
@@ -125,17 +127,26 @@ pub(crate) struct Manager {
 
 impl Manager {
     pub(super) fn spawn(hub: &Server, flags: &[&str], logs: &Path) -> Self {
+        let args = [&["manager", "--kubeconfig", hub.kubeconfig()], FLAGS].concat();
+        Self::launch(KEELSON.as_ref(), &args, flags, logs)
+    }
+
+    /// Runs any program that takes Karmada's flags for its probes and metrics. `flags` follow those, and `args` precede.
+    pub(crate) fn launch(program: &Path, args: &[&str], flags: &[&str], logs: &Path) -> Self {
         let (health_port, metrics_port) = (free_port(), free_port());
-        let log = logs.join(format!("manager-{health_port}.log"));
-        let mut command = command();
+        let log = logs.join(format!("{}-{health_port}.log", program.file_name().unwrap().display()));
+        let mut command = command(program);
         command
-            .args(["manager", "--kubeconfig", hub.kubeconfig()])
+            .args(args)
             .arg(format!("--health-probe-bind-address=127.0.0.1:{health_port}"))
             .arg(format!("--metrics-bind-address=127.0.0.1:{metrics_port}"))
-            .args(FLAGS)
             .args(flags);
         let process = Running::spawn(&mut command, &log, &log);
         Self { flags: flags.iter().map(|&flag| flag.into()).collect(), process, log, health_port, metrics_port }
+    }
+
+    pub(crate) fn pid(&self) -> Pid {
+        Pid::from_child(&self.process.child)
     }
 
     #[track_caller]
@@ -180,7 +191,7 @@ impl Manager {
     #[track_caller]
     pub(crate) fn terminate(&mut self) -> ExitStatus {
         if self.is_running() {
-            kill_process(Pid::from_child(&self.process.child), Signal::TERM).unwrap();
+            kill_process(self.pid(), Signal::TERM).unwrap();
         }
         self.until_exit()
     }

@@ -17,7 +17,7 @@ use tempfile::NamedTempFile;
 use tokio::{net::TcpListener, sync::watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Server, block_on, wait::RUNTIME};
+use super::{Server, block_on, in_background, wait::RUNTIME};
 
 /// Counts the writes through one or more relays, in one order. Events, Leases and dry runs don't count.
 #[derive(Clone, Default)]
@@ -127,8 +127,8 @@ impl Relay {
         let served = link.clone();
         let router = Router::new().fallback(async move |request: Request<Body>| served.clone().serve(request).await);
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let task = RUNTIME.spawn(axum::serve(listener, router).into_future());
-        Self { url, kubeconfig, link, _task: AbortOnDropHandle::new(task) }
+        let task = in_background(axum::serve(listener, router).into_future());
+        Self { url, kubeconfig, link, _task: task }
     }
 
     pub(crate) fn url(&self) -> &str {

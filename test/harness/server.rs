@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     Json, Metrics, block_on,
-    objects::{binding_of, object, plural, policy_for},
+    objects::{binding_of, cluster, collection_of, object, path_of, policy_for},
     wait::{PATIENCE, RUNTIME, retry},
 };
 
@@ -19,7 +19,7 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(super) fn new(cluster: &'static Cluster) -> Self {
+    pub(crate) fn new(cluster: &'static Cluster) -> Self {
         let mut config = cluster.config().clone();
         (config.default_retry, config.read_timeout) = (false, Some(PATIENCE));
         let _runtime = RUNTIME.enter();
@@ -42,7 +42,7 @@ impl Server {
     }
 
     #[track_caller]
-    fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Value {
+    pub(crate) fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Value {
         match self.send(method.clone(), path, body) {
             Ok(text) => serde_json::from_str(&text).unwrap(),
             Err(kube::Error::Api(status)) if status.code == 404 && body.is_none() => Value::Null,
@@ -52,7 +52,7 @@ impl Server {
 
     #[track_caller]
     pub(crate) fn get(&self, object: &Value) -> Value {
-        self.call(Method::GET, &path(object), None)
+        self.call(Method::GET, &path_of(object), None)
     }
 
     #[track_caller]
@@ -63,35 +63,35 @@ impl Server {
     /// The objects of the same kind and namespace as `like`.
     #[track_caller]
     pub(crate) fn list(&self, like: &Value, query: &str) -> Vec<Value> {
-        self.call(Method::GET, &format!("{}?{query}", collection(like)), None)["items"].items().into()
+        self.call(Method::GET, &format!("{}?{query}", collection_of(like)), None)["items"].items().into()
     }
 
     #[track_caller]
     pub(crate) fn create(&self, object: &Value) -> Value {
-        let stored = self.call(Method::POST, &collection(object), Some(object));
+        let stored = self.call(Method::POST, &collection_of(object), Some(object));
         self.created.borrow_mut().push(object.clone());
         stored
     }
 
     /// What a creation would store, or why it would be refused.
     pub(crate) fn preview(&self, object: &Value) -> Result<Value, String> {
-        let answer = self.send(Method::POST, &format!("{}?dryRun=All", collection(object)), Some(object));
+        let answer = self.send(Method::POST, &format!("{}?dryRun=All", collection_of(object)), Some(object));
         answer.map(|text| serde_json::from_str(&text).unwrap()).map_err(|error| error.to_string())
     }
 
     #[track_caller]
     pub(crate) fn patch(&self, object: &Value, patch: Value) -> Value {
-        self.call(Method::PATCH, &path(object), Some(&patch))
+        self.call(Method::PATCH, &path_of(object), Some(&patch))
     }
 
     #[track_caller]
     pub(crate) fn patch_status(&self, object: &Value, status: Value) -> Value {
-        self.call(Method::PATCH, &format!("{}/status", path(object)), Some(&json!({"status": status})))
+        self.call(Method::PATCH, &format!("{}/status", path_of(object)), Some(&json!({"status": status})))
     }
 
     #[track_caller]
     pub(crate) fn delete(&self, object: &Value) {
-        self.call(Method::DELETE, &format!("{}?propagationPolicy=Background", path(object)), None);
+        self.call(Method::DELETE, &format!("{}?propagationPolicy=Background", path_of(object)), None);
     }
 
     /// Deletes an object behind its controller's back.
@@ -133,7 +133,7 @@ impl Server {
             found => {
                 let shown = found.with(json!({"metadata": {"managedFields": null}})).to_string();
                 let shown = if found.is_null() { "absent" } else { &shown[..shown.floor_char_boundary(5000)] };
-                Err(format!("{} in {} {what}. It is {shown}", path(object), self.name()))
+                Err(format!("{} in {} {what}. It is {shown}", path_of(object), self.name()))
             }
         })
     }
@@ -174,6 +174,15 @@ impl Server {
     }
 
     #[track_caller]
+    pub(crate) fn until_schedulable(&self, name: &str) {
+        self.until(&cluster(name), "is Ready, with APIs and no taint", |cluster| {
+            cluster.condition("Ready")["status"] == "True"
+                && !cluster["status"]["apiEnablements"].items().is_empty()
+                && cluster["spec"]["taints"].items().is_empty()
+        });
+    }
+
+    #[track_caller]
     pub(crate) fn events(&self, about: &Value) -> Vec<Value> {
         let ns = Some(about.namespace()).filter(|ns| !ns.is_empty()).unwrap_or("default");
         let (kind, name) = (about["kind"].text(), about.name());
@@ -190,7 +199,7 @@ impl Server {
                 let seen = events.iter().map(|it| format!("\n  {} {} {}", it["type"], it["reason"], it["message"]));
                 format!(
                     "{} has an event {pattern} that says {words:?}. It has:{}",
-                    path(about),
+                    path_of(about),
                     String::from_iter(seen)
                 )
             })
@@ -202,7 +211,7 @@ impl Server {
         self.until_event(about, json!({"type": "Warning"}), words)
     }
 
-    pub(super) fn metrics(&self) -> Metrics {
+    pub(crate) fn metrics(&self) -> Metrics {
         Metrics::parse(&self.send(Method::GET, "/metrics", None).unwrap())
     }
 
@@ -218,17 +227,4 @@ impl Server {
 
 fn says(record: &Value, words: &[&str]) -> bool {
     words.iter().all(|word| record["message"].text().contains(word))
-}
-
-fn collection(object: &Value) -> String {
-    let version = object["apiVersion"].text();
-    let root = if version.contains('/') { "apis" } else { "api" };
-    match object.namespace() {
-        "" => format!("/{root}/{version}/{}", plural(object)),
-        ns => format!("/{root}/{version}/namespaces/{ns}/{}", plural(object)),
-    }
-}
-
-fn path(object: &Value) -> String {
-    format!("{}/{}", collection(object), object.name())
 }

@@ -7,6 +7,7 @@ use std::{
 };
 
 use tokio::runtime::Runtime;
+use tokio_util::task::AbortOnDropHandle;
 
 /// Only a failing test waits this long.
 pub(super) const PATIENCE: Duration = Duration::from_secs(60);
@@ -16,6 +17,12 @@ pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().u
 
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
     RUNTIME.block_on(future)
+}
+
+pub(crate) fn in_background<T: Send + 'static>(
+    future: impl Future<Output = T> + Send + 'static,
+) -> AbortOnDropHandle<T> {
+    AbortOnDropHandle::new(RUNTIME.spawn(future))
 }
 
 #[track_caller]

@@ -1,15 +1,15 @@
 //! A manager that hangs, as in a paused virtual machine.
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Signal, kill_process};
 
 use super::Manager;
 
 impl Manager {
     pub(crate) fn freeze(&self) {
-        kill_process(Pid::from_child(&self.process.child), Signal::STOP).unwrap();
+        kill_process(self.pid(), Signal::STOP).unwrap();
     }
 
     pub(crate) fn thaw(&self) {
-        kill_process(Pid::from_child(&self.process.child), Signal::CONT).unwrap();
+        kill_process(self.pid(), Signal::CONT).unwrap();
     }
 }

@@ -1,0 +1,66 @@
+//! The memory of an agent that holds many Works.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use crate::{
+    Args,
+    harness::*,
+    load::{create_many, kind_of, numbered},
+    report::{Table, mib, seconds, tell, until_count},
+    stage::{IDLE, Stage, Subject},
+    watch::{Watch, arrival},
+};
+
+const NOTE: &str = "\
+The agent registers itself with Keelson's manager, and each Work holds one Deployment. Settled is 20 s after its queues
+fell quiet. The member has no nodes or pods, and runs no workload controllers.";
+
+const NS: &str = "pulled";
+
+pub(crate) fn run(args: &Args) -> Table {
+    let (program, objects) = (args.agent(), args.objects);
+    let title = format!("agent: {} with {objects} Works", program.file_name().unwrap_or_default().display());
+    let mut table = Table::new(title, &["Value"], NOTE);
+    let stage = Stage::start(args, 1, &[]);
+    let (hub, member) = (&stage.hub, &stage.members[0]);
+    // Karmada's agent expects the namespace of its Lease to exist.
+    member.create(&namespace("karmada-system"));
+    let flags = [
+        "--cluster-name",
+        member.name(),
+        "--karmada-kubeconfig",
+        hub.kubeconfig(),
+        "--kubeconfig",
+        member.kubeconfig(),
+    ];
+    let mut agent = Subject::start(stage.sandbox, &program, &flags, &args.agent_flag);
+    hub.until_schedulable(member.name());
+    stage.create_namespace(NS);
+    agent.settle();
+    table.row("RSS with no Deployment", [mib(agent.usage().rss())]);
+
+    create_many(hub, objects, |name| deployment(NS, name, 1));
+    let first = deployment(NS, &numbered(0), 1);
+    let (copies, reports) = ([Watch::copies(member, &first)], Watch::reports(hub, &first));
+    let (cpu, start) = (agent.usage().stopwatch(), Instant::now());
+    hub.create(&policy(NS, "all", kind_of(&first), json!({})));
+    until_count("bindings reported", objects, Duration::from_millis(100), || reports.count());
+    table.row("Reported after", [seconds(reports.latest() - start)]);
+    agent.settle();
+    table.row("Agent's CPU", [seconds(cpu.cpu())]);
+    tell("idling");
+    thread::sleep(IDLE);
+    table.row("Peak RSS", [mib(agent.usage().peak_rss())]);
+    table.row("Settled RSS", [mib(agent.usage().rss())]);
+
+    agent.stop();
+    hub.patch(&first, replicas(2));
+    agent.start_again();
+    arrival(&copies, &first, 2);
+    agent.settle();
+    table.row("Restart: peak RSS", [mib(agent.usage().peak_rss())]);
+    table
+}

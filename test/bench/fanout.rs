@@ -1,0 +1,166 @@
+//! Many Deployments to three members, small edits beside them, and a restart.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+    time::{Duration, Instant},
+};
+
+use rustix::process::getpid;
+
+use crate::{
+    Args,
+    harness::*,
+    load::{create_many, kind_of, numbered},
+    report::{Table, median, mib, millis, seconds, until_count},
+    stage::Stage,
+    usage::Usage,
+    watch::{Watch, arrival},
+};
+
+const NOTE: &str = "\
+The Deployments exist first, and the clock starts with their policy. Delivered means that every member has every copy,
+and reported that every binding is FullyApplied. An edit scales a Deployment in another namespace, and ends when all
+three members show it. The edits' writes are deducted at what one costs on the quiet hub; their events and CPU are not.
+Leases don't count as writes. The members run no workload controllers, and etcd does not fsync.";
+
+const MEMBERS: usize = 3;
+const BULK: &str = "bulk";
+const ASIDE: &str = "aside";
+const QUIET_EDITS: usize = 10;
+const BETWEEN_EDITS: Duration = Duration::from_millis(500);
+
+pub(crate) fn run(args: &Args) -> Table {
+    let mut table = Table::new(format!("fanout: {} Deployments, {MEMBERS} members", args.objects), &["Value"], NOTE);
+    let mut stage = Stage::start(args, MEMBERS, &[]);
+    let [with_one, with_all] = [&stage.members[..1], &stage.members[1..]].map(|members| {
+        stage.join(members);
+        stage.manager.settle();
+        stage.manager.usage().rss()
+    });
+    table.row("RSS that an empty push member adds", [mib((with_all - with_one) / (MEMBERS - 1) as f64)]);
+    [BULK, ASIDE].into_iter().for_each(|name| stage.create_namespace(name));
+    let copies = fan_out(&stage, args.objects, &mut table);
+    restart(&mut stage, &copies, &mut table);
+    table
+}
+
+/// Scales one Deployment, again and again.
+struct Editor {
+    template: Value,
+    copies: Vec<Watch>,
+    size: u32,
+}
+
+impl Editor {
+    fn new(stage: &Stage) -> Self {
+        let template = deployment(ASIDE, "edited", 1);
+        stage.hub.propagate(&template, json!({}));
+        Self {
+            copies: stage.members.iter().map(|member| Watch::copies(member, &template)).collect(),
+            template,
+            size: 1,
+        }
+    }
+
+    /// How long the edit took to reach every member.
+    fn edit(&mut self, hub: &Server) -> Duration {
+        self.size += 1;
+        let start = Instant::now();
+        hub.patch(&self.template, replicas(self.size as i32));
+        let latency = arrival(&self.copies, &self.template, self.size) - start;
+        thread::sleep(BETWEEN_EDITS);
+        latency
+    }
+
+    /// Edits from another thread for as long as `work` takes, and at least once.
+    fn during(&mut self, hub: &Server, work: impl FnOnce()) -> Vec<Duration> {
+        let (cluster, is_over) = (hub.cluster, AtomicBool::new(false));
+        thread::scope(|scope| {
+            let edits = scope.spawn(|| {
+                let hub = Server::new(cluster);
+                let mut latencies = vec![self.edit(&hub)];
+                while !is_over.load(Ordering::Relaxed) {
+                    latencies.push(self.edit(&hub));
+                }
+                latencies
+            });
+            let over = RaiseOnDrop(&is_over);
+            work();
+            drop(over);
+            edits.join().unwrap()
+        })
+    }
+}
+
+/// Stops the edits after a panic too.
+struct RaiseOnDrop<'a>(&'a AtomicBool);
+
+impl Drop for RaiseOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// The events, and the rest.
+fn split(mut writes: Writes) -> (f64, f64) {
+    (writes.remove("events").unwrap_or_default() as f64, writes.values().sum::<u64>() as f64)
+}
+
+/// Returns the watches of the copies.
+fn fan_out(stage: &Stage, objects: usize, table: &mut Table) -> Vec<Watch> {
+    let (hub, manager, usage) = (&stage.hub, &stage.manager, stage.manager.usage());
+    let mut editor = Editor::new(stage);
+    manager.settle();
+    let meter = WriteMeter::start(hub);
+    let quiet: Vec<_> = (0..QUIET_EDITS).map(|_| editor.edit(hub)).collect();
+    manager.settle();
+    let (writes_per_edit, idle_rss) = (split(meter.read()).1 / QUIET_EDITS as f64, usage.rss());
+    table.row("Edit on the quiet hub, median", [millis(median(&quiet))]);
+    table.row("Idle RSS", [mib(idle_rss)]);
+
+    let (cpu, like) = (usage.stopwatch(), deployment(BULK, "any", 1));
+    create_many(hub, objects, |name| deployment(BULK, name, 1));
+    let copies: Vec<_> = stage.members.iter().map(|member| Watch::copies(member, &like)).collect();
+    let (reports, meter) = (Watch::reports(hub, &like), WriteMeter::start(hub));
+    let (driver, start) = (Usage::of(getpid()).stopwatch(), Instant::now());
+    hub.create(&policy(BULK, "all", kind_of(&like), json!({})));
+    let busy = editor.during(hub, || {
+        let period = Duration::from_millis(100);
+        until_count("copies delivered", objects * MEMBERS, period, || copies.iter().map(Watch::count).sum());
+        until_count("bindings reported", objects, period, || reports.count());
+    });
+    let driver = driver.cpu();
+    table.row("Delivered after", [seconds(copies.iter().map(Watch::latest).max().unwrap() - start)]);
+    table.row("Reported after", [seconds(reports.latest() - start)]);
+    table.row(&format!("Edit meanwhile, median of {}", busy.len()), [millis(median(&busy))]);
+    table.row("Edit meanwhile, worst", [millis(*busy.iter().max().unwrap())]);
+
+    manager.settle();
+    let (events, all) = split(meter.read());
+    // The policy's creation is the driver's write.
+    let writes = all - 1.0 - writes_per_edit * busy.len() as f64;
+    table.row("Hub writes per object, events aside", [format!("{:.2}", writes / objects as f64)]);
+    table.row("Hub writes per object, with events", [format!("{:.2}", (writes + events) / objects as f64)]);
+    table.row("Manager's CPU", [seconds(cpu.cpu())]);
+    table.row("Peak RSS", [mib(usage.peak_rss())]);
+    table.row("Peak RSS above idle", [mib(usage.peak_rss() - idle_rss)]);
+    table.row("Driver's own CPU", [seconds(driver)]);
+    copies
+}
+
+fn restart(stage: &mut Stage, copies: &[Watch], table: &mut Table) {
+    let (hub, manager, missed) = (&stage.hub, &mut stage.manager, deployment(BULK, &numbered(0), 1));
+    manager.stop();
+    hub.patch(&missed, replicas(2));
+    let meters: Vec<_> = [hub].into_iter().chain(&stage.members).map(WriteMeter::start).collect();
+    let start = Instant::now();
+    manager.start_again();
+    table.row("Restart: a missed edit arrives after", [seconds(arrival(copies, &missed, 2) - start)]);
+    manager.settle();
+    let writes: Vec<u64> = meters.iter().map(|meter| meter.read().values().sum()).collect();
+    table.row("Restart: hub writes, with events", [writes[0].to_string()]);
+    table.row("Restart: member writes", [writes[1..].iter().sum::<u64>().to_string()]);
+    table.row("Restart: manager's CPU", [seconds(manager.usage().cpu())]);
+    table.row("Restart: peak RSS", [mib(manager.usage().peak_rss())]);
+}

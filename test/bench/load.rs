@@ -1,0 +1,48 @@
+//! Many writes at once, with no answer parsed.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use http::{Method, Request, header};
+
+use crate::{harness::*, report::tell};
+
+const AT_ONCE: usize = 16;
+const TOLD_EVERY: usize = 5000;
+
+pub(crate) fn numbered(number: usize) -> String {
+    format!("number-{number}")
+}
+
+/// The selector of every object of this one's kind.
+pub(crate) fn kind_of(object: &Value) -> Value {
+    json!({"apiVersion": object["apiVersion"], "kind": object["kind"]})
+}
+
+pub(crate) fn request(method: Method, path: &str, body: String) -> Request<Vec<u8>> {
+    let format = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+    Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, format).body(body.into()).unwrap()
+}
+
+/// Creates `count` objects, which differ only in the [`numbered`] name that `build` is given.
+pub(crate) fn create_many(server: &Server, count: usize, build: impl FnOnce(&str) -> Value) {
+    const NAME: &str = "<name>";
+    let model = build(NAME);
+    let (path, text) = (collection_of(&model), model.to_string());
+    tell(format_args!("creating {count} {}s in {}", model["kind"].text(), server.name()));
+    let outcome = block_on(async {
+        let client = server.cluster.client().unwrap();
+        let create = |number| {
+            if number > 0 && number % TOLD_EVERY == 0 {
+                tell(format_args!("created: {number} of {count}"));
+            }
+            client.request_text(request(Method::POST, &path, text.replace(NAME, &numbered(number))))
+        };
+        stream::iter(0..count).map(create).buffer_unordered(AT_ONCE).try_for_each(async |_| Ok(())).await
+    });
+    outcome.unwrap_or_else(|error| panic!("POST {path} failed in {}: {error}", server.name()));
+}
+
+/// How many objects have this one's kind and namespace. The server sends only one of them.
+pub(crate) fn count_like(server: &Server, like: &Value) -> usize {
+    let page = server.call(Method::GET, &format!("{}?limit=1", collection_of(like)), None);
+    page["items"].items().len() + page["metadata"]["remainingItemCount"].as_u64().unwrap_or_default() as usize
+}

@@ -1,0 +1,141 @@
+//! The benchmark: Keelson's binaries with their default flags, against real API servers. It needs Linux's `/proc`.
+//!
+//! ```text
+//! cargo bench -p keelson --bench fleet -- [SCENARIO...] [--objects N]
+//! ```
+//!
+//! Progress goes to stderr, and a Markdown table for each scenario to stdout.
+#![cfg(test)]
+
+#[expect(dead_code, unused_imports, reason = "the tests use the rest of it")]
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod agent;
+mod bystanders;
+mod fanout;
+mod frozen;
+mod load;
+mod report;
+mod stage;
+mod stand_ins;
+mod usage;
+mod watch;
+mod wide;
+
+use std::{
+    env,
+    path::PathBuf,
+    process::{Command, ExitCode},
+};
+
+use clap::{Parser, ValueEnum, builder::RangedU64ValueParser};
+
+use crate::report::Table;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Scenario {
+    /// Deployments to three members, edits beside them, and a restart
+    Fanout,
+    /// Many Clusters and Works, and what one change costs among them
+    Wide,
+    /// Objects that are none of Keelson's business
+    Bystanders,
+    /// The memory of an agent
+    Agent,
+    /// Edits while one member of three hangs
+    Frozen,
+}
+
+/// Measures Keelson against real API servers
+#[derive(Parser)]
+#[command(name = "fleet")]
+struct Args {
+    /// What to run [default: everything]
+    #[arg(value_name = "SCENARIO")]
+    scenarios: Vec<Scenario>,
+    /// The Deployments of fanout and agent
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = at_least(1))]
+    objects: usize,
+    /// The Clusters of wide
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = at_least(2))]
+    clusters: usize,
+    /// The Works of wide, rounded up to the same number for each Cluster
+    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = at_least(1))]
+    works: usize,
+    /// The bystanders in the member, and again on the hub
+    #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = at_least(1))]
+    bystanders: usize,
+    /// The keelson binary to measure
+    #[arg(long, value_name = "FILE", env = "KEELSON", default_value = env!("CARGO_BIN_EXE_keelson"))]
+    keelson: PathBuf,
+    /// The agent to measure: any program with karmada-agent's flags [default: keelson-agent, beside keelson]
+    #[arg(long, value_name = "FILE", env = "KEELSON_AGENT")]
+    agent: Option<PathBuf>,
+    /// A flag for the manager; may be repeated
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    manager_flag: Vec<String>,
+    /// A flag for the agent; may be repeated
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    agent_flag: Vec<String>,
+    /// Runs this one in this process
+    #[arg(long, hide = true)]
+    only: Option<Scenario>,
+    /// Cargo passes it
+    #[arg(long = "bench", hide = true)]
+    _bench: bool,
+}
+
+fn at_least(least: u64) -> RangedU64ValueParser<usize> {
+    (least..).into()
+}
+
+impl Args {
+    fn agent(&self) -> PathBuf {
+        self.agent.clone().unwrap_or_else(|| self.keelson.with_file_name("keelson-agent"))
+    }
+}
+
+impl Scenario {
+    fn name(self) -> String {
+        self.to_possible_value().unwrap().get_name().into()
+    }
+
+    fn run(self, args: &Args) -> Table {
+        match self {
+            Self::Fanout => fanout::run(args),
+            Self::Wide => wide::run(args),
+            Self::Bystanders => bystanders::run(args),
+            Self::Agent => agent::run(args),
+            Self::Frozen => frozen::run(args),
+        }
+    }
+
+    /// In a process of its own, whose servers end with it.
+    fn run_apart(self) -> bool {
+        eprintln!("== {}", self.name());
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args(["--only", &self.name()]).args(env::args_os().skip(1)).status().unwrap().success()
+    }
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    if let Some(scenario) = args.only {
+        println!("{}", scenario.run(&args));
+        return ExitCode::SUCCESS;
+    }
+    let scenarios = if args.scenarios.is_empty() { Scenario::value_variants() } else { &args.scenarios };
+    let mut programs =
+        [args.keelson.clone()].into_iter().chain(scenarios.contains(&Scenario::Agent).then(|| args.agent()));
+    if let Some(missing) = programs.find(|program| !program.is_file()) {
+        eprintln!("error: there is no {}. Build it, or give its absolute path.", missing.display());
+        return ExitCode::FAILURE;
+    }
+    let failed: Vec<_> = scenarios.iter().filter(|scenario| !scenario.run_apart()).map(|it| it.name()).collect();
+    if failed.is_empty() {
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("error: these scenarios failed: {}", failed.join(", "));
+    ExitCode::FAILURE
+}

@@ -1,0 +1,88 @@
+//! Progress for stderr, and tables for stdout.
+
+use std::{
+    fmt,
+    sync::LazyLock,
+    thread,
+    time::{Duration, Instant},
+};
+
+/// A count that stands still for this long fails the scenario.
+const STALL: Duration = Duration::from_secs(120);
+const NEWS: Duration = Duration::from_secs(5);
+
+pub(crate) fn tell(news: impl fmt::Display) {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    eprintln!("[{:4} s] {news}", START.elapsed().as_secs());
+}
+
+/// Looks at a count once a `period` until it reaches `goal`, and tells how it is going.
+#[track_caller]
+pub(crate) fn until_count(what: &str, goal: usize, period: Duration, mut count: impl FnMut() -> usize) {
+    let (mut last, mut moved, mut told) = (0, Instant::now(), Instant::now());
+    loop {
+        match count() {
+            now if now >= goal => return,
+            now if now != last => (last, moved) = (now, Instant::now()),
+            _ => assert!(moved.elapsed() < STALL, "{what}: stuck at {last} of {goal} for {STALL:?}"),
+        }
+        if told.elapsed() >= NEWS {
+            tell(format_args!("{what}: {last} of {goal}"));
+            told = Instant::now();
+        }
+        thread::sleep(period);
+    }
+}
+
+pub(crate) fn median(times: &[Duration]) -> Duration {
+    let mut times = times.to_vec();
+    times.sort();
+    times[times.len() / 2]
+}
+
+pub(crate) fn seconds(time: Duration) -> String {
+    format!("{:.2} s", time.as_secs_f64())
+}
+
+pub(crate) fn millis(time: Duration) -> String {
+    format!("{:.1} ms", time.as_secs_f64() * 1000.0)
+}
+
+pub(crate) fn mib(kib: f64) -> String {
+    format!("{:.1} MiB", kib / 1024.0)
+}
+
+pub(crate) struct Table {
+    title: String,
+    rows: Vec<Vec<String>>,
+    note: &'static str,
+}
+
+impl Table {
+    /// `note` says how the figures come about.
+    pub(crate) fn new(title: String, columns: &[&str], note: &'static str) -> Self {
+        tell(&title);
+        Self { title, rows: vec![["Figure"].iter().chain(columns).map(|&name| name.into()).collect()], note }
+    }
+
+    /// Tells of the row at once, in case the scenario does not finish.
+    pub(crate) fn row<const N: usize>(&mut self, figure: &str, values: [String; N]) {
+        assert_eq!(N + 1, self.rows[0].len());
+        tell(format_args!("{figure}: {}", values.join(", ")));
+        self.rows.push([figure.into()].into_iter().chain(values).collect());
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width = |column: usize| self.rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default();
+        let widths: Vec<_> = (0..self.rows[0].len()).map(width).collect();
+        let rule: Vec<_> = widths.iter().map(|&width| "-".repeat(width)).collect();
+        writeln!(f, "## {}\n", self.title)?;
+        for row in [&self.rows[0], &rule].into_iter().chain(&self.rows[1..]) {
+            row.iter().zip(&widths).try_for_each(|(cell, &width)| write!(f, "| {cell:width$} "))?;
+            writeln!(f, "|")?;
+        }
+        writeln!(f, "\n{}", self.note)
+    }
+}

@@ -1,0 +1,116 @@
+//! A scenario's servers, and the processes that it measures.
+
+use std::{
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
+
+use keelson_sandbox::Sandbox;
+
+use crate::{
+    Args,
+    harness::*,
+    report::{tell, until_count},
+    usage::Usage,
+};
+
+/// Longer than the 3 s for which the manager may hold a status back.
+pub(crate) const LULL: Duration = Duration::from_secs(4);
+/// Covers each of the periodic tasks a whole number of times.
+pub(crate) const IDLE: Duration = Duration::from_secs(20);
+const SETTLING: Duration = Duration::from_secs(300);
+pub(crate) const RECONCILES: &str = "workqueue_work_duration_seconds_count";
+
+/// A manager or an agent, with only the flags that it needs and that the user gave.
+pub(crate) struct Subject {
+    launch: Box<dyn Fn() -> Manager>,
+    pub(crate) process: Manager,
+}
+
+impl Subject {
+    pub(crate) fn start(sandbox: &Sandbox, program: &Path, args: &[&str], flags: &[String]) -> Self {
+        let args: Vec<String> = args.iter().map(|&arg| arg.into()).chain(flags.iter().cloned()).collect();
+        let (program, logs) = (program.to_owned(), sandbox.logs());
+        let launch = move || Manager::launch(&program, &Vec::from_iter(args.iter().map(String::as_str)), &[], &logs);
+        Self { process: launch(), launch: Box::new(launch) }
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        Usage::of(self.process.pid())
+    }
+
+    pub(crate) fn stop(&mut self) {
+        assert!(self.process.is_running(), "it has stopped by itself");
+        self.process.terminate();
+    }
+
+    /// It does not wait for the new process to be ready.
+    pub(crate) fn start_again(&mut self) {
+        self.process = (self.launch)();
+    }
+
+    /// Waits until the queues are empty and nothing has been reconciled for a [`LULL`].
+    #[track_caller]
+    pub(crate) fn settle(&self) {
+        let (start, mut since, mut last) = (Instant::now(), Instant::now(), None);
+        until_count("seconds of quiet", LULL.as_secs() as usize, Duration::from_secs(1), || {
+            assert!(start.elapsed() < SETTLING, "it is still at work after {SETTLING:?}");
+            let metrics = self.process.metrics();
+            let done = metrics.sum(RECONCILES, &[]);
+            if done.is_none() || done != last || metrics.sum("workqueue_depth", &[]) != Some(0.0) {
+                (since, last) = (Instant::now(), done);
+            }
+            since.elapsed().as_secs() as usize
+        });
+    }
+}
+
+impl Drop for Subject {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            let log = self.process.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("The log of a measured process ends:");
+            lines[lines.len().saturating_sub(15)..].iter().for_each(|line| eprintln!("  {line}"));
+        }
+    }
+}
+
+pub(crate) struct Stage {
+    pub(crate) manager: Subject,
+    pub(crate) hub: Server,
+    pub(crate) members: Vec<Server>,
+    pub(crate) sandbox: &'static Sandbox,
+}
+
+impl Stage {
+    /// A hub with its manager, and members that have not joined. A hub with no members gets no garbage collector.
+    pub(crate) fn start(args: &Args, members: usize, flags: &[&str]) -> Self {
+        tell(format_args!("starting a hub, {members} members and {}", args.keelson.display()));
+        let sandbox = start_sandbox(members);
+        let hub = Server::new(sandbox.hub());
+        let command = [&["manager", "--kubeconfig", hub.kubeconfig()], flags].concat();
+        let mut manager = Subject::start(sandbox, &args.keelson, &command, &args.manager_flag);
+        manager.process.until_ready();
+        if members > 0 {
+            block_on(hub.cluster.start_controllers()).unwrap();
+        }
+        Self { manager, hub, members: sandbox.members().iter().map(Server::new).collect(), sandbox }
+    }
+
+    /// Joins members in push mode.
+    pub(crate) fn join(&self, members: &[Server]) {
+        for member in members {
+            let (hub, own) = (self.hub.kubeconfig(), member.kubeconfig());
+            keelson(&["join", member.name(), "--kubeconfig", hub, "--cluster-kubeconfig", own]).succeeds();
+        }
+        members.iter().for_each(|member| self.hub.until_schedulable(member.name()));
+    }
+
+    /// Creates a namespace on the hub, and waits for it in every member.
+    pub(crate) fn create_namespace(&self, name: &str) {
+        let namespace = self.hub.create(&namespace(name));
+        self.members.iter().for_each(|member| drop(member.until_present(&namespace)));
+    }
+}
