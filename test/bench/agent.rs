@@ -1,16 +1,13 @@
 //! The memory of an agent that holds many Works.
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use crate::{
     Args,
     harness::*,
     load::{create_many, kind_of, numbered},
-    report::{Table, mib, seconds, tell, until_count},
-    stage::{IDLE, Stage, Subject},
+    report::{Table, mib, percent, seconds, until_count},
+    stage::{Stage, Subject},
     watch::{Watch, arrival},
 };
 
@@ -51,8 +48,7 @@ pub(crate) fn run(args: &Args) -> Table {
     table.row("Reported after", [seconds(reports.latest() - start)]);
     agent.settle();
     table.row("Agent's CPU", [seconds(cpu.cpu())]);
-    tell("idling");
-    thread::sleep(IDLE);
+    table.row("Idle CPU", [percent(agent.idle_rate())]);
     table.row("Peak RSS", [mib(agent.usage().peak_rss())]);
     table.row("Settled RSS", [mib(agent.usage().rss())]);
 

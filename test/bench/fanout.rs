@@ -33,12 +33,7 @@ const BETWEEN_EDITS: Duration = Duration::from_millis(500);
 pub(crate) fn run(args: &Args) -> Table {
     let mut table = Table::new(format!("fanout: {} Deployments, {MEMBERS} members", args.objects), &["Value"], NOTE);
     let mut stage = Stage::start(args, MEMBERS, &[]);
-    let [with_one, with_all] = [&stage.members[..1], &stage.members[1..]].map(|members| {
-        stage.join(members);
-        stage.manager.settle();
-        stage.manager.usage().rss()
-    });
-    table.row("RSS that an empty push member adds", [mib((with_all - with_one) / (MEMBERS - 1) as f64)]);
+    stage.join(&stage.members);
     [BULK, ASIDE].into_iter().for_each(|name| stage.create_namespace(name));
     let copies = fan_out(&stage, args.objects, &mut table);
     restart(&mut stage, &copies, &mut table);

@@ -16,6 +16,7 @@ mod bystanders;
 mod fanout;
 mod frozen;
 mod load;
+mod push;
 mod report;
 mod stage;
 mod stand_ins;
@@ -39,6 +40,8 @@ enum Scenario {
     Fanout,
     /// Many Clusters and Works, and what one change costs among them
     Wide,
+    /// What each member in push mode costs by itself
+    Push,
     /// Objects that are none of Keelson's business
     Bystanders,
     /// The memory of an agent
@@ -57,7 +60,7 @@ struct Args {
     /// The Deployments of fanout and agent
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = at_least(1))]
     objects: usize,
-    /// The Clusters of wide
+    /// The Clusters of wide and push
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = at_least(2))]
     clusters: usize,
     /// The Works of wide, rounded up to the same number for each Cluster
@@ -105,6 +108,7 @@ impl Scenario {
         match self {
             Self::Fanout => fanout::run(args),
             Self::Wide => wide::run(args),
+            Self::Push => push::run(args),
             Self::Bystanders => bystanders::run(args),
             Self::Agent => agent::run(args),
             Self::Frozen => frozen::run(args),

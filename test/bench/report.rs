@@ -52,6 +52,10 @@ pub(crate) fn mib(kib: f64) -> String {
     format!("{:.1} MiB", kib / 1024.0)
 }
 
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.3}% of a core", share * 100.0)
+}
+
 pub(crate) struct Table {
     title: String,
     rows: Vec<Vec<String>>,

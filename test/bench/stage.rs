@@ -8,17 +8,12 @@ use std::{
 
 use keelson_sandbox::Sandbox;
 
-use crate::{
-    Args,
-    harness::*,
-    report::{tell, until_count},
-    usage::Usage,
-};
+use crate::{Args, harness::*, report::tell, usage::Usage};
 
 /// Longer than the 3 s for which the manager may hold a status back.
 pub(crate) const LULL: Duration = Duration::from_secs(4);
 /// Covers each of the periodic tasks a whole number of times.
-pub(crate) const IDLE: Duration = Duration::from_secs(20);
+const IDLE: Duration = Duration::from_secs(20);
 const SETTLING: Duration = Duration::from_secs(300);
 pub(crate) const RECONCILES: &str = "workqueue_work_duration_seconds_count";
 
@@ -54,15 +49,28 @@ impl Subject {
     #[track_caller]
     pub(crate) fn settle(&self) {
         let (start, mut since, mut last) = (Instant::now(), Instant::now(), None);
-        until_count("seconds of quiet", LULL.as_secs() as usize, Duration::from_secs(1), || {
-            assert!(start.elapsed() < SETTLING, "it is still at work after {SETTLING:?}");
+        for look in 1.. {
             let metrics = self.process.metrics();
-            let done = metrics.sum(RECONCILES, &[]);
-            if done.is_none() || done != last || metrics.sum("workqueue_depth", &[]) != Some(0.0) {
+            let (done, waiting) = (metrics.sum(RECONCILES, &[]), metrics.sum("workqueue_depth", &[]));
+            if done.is_none() || done != last || waiting != Some(0.0) {
                 (since, last) = (Instant::now(), done);
+            } else if since.elapsed() >= LULL {
+                return;
             }
-            since.elapsed().as_secs() as usize
-        });
+            assert!(start.elapsed() < SETTLING, "it is still at work after {SETTLING:?}");
+            if look % 10 == 0 {
+                tell(format_args!("settling: {} keys are queued", waiting.unwrap_or_default()));
+            }
+            thread::sleep(Duration::from_secs(1));
+        }
+    }
+
+    /// The share of a core that it uses when left alone for [`IDLE`].
+    pub(crate) fn idle_rate(&self) -> f64 {
+        tell("idling");
+        let stopwatch = self.usage().stopwatch();
+        thread::sleep(IDLE);
+        stopwatch.cpu().div_duration_f64(stopwatch.elapsed())
     }
 }
 

@@ -7,7 +7,7 @@ use crate::{
     harness::*,
     load::{count_like, create_many, kind_of},
     report::{Table, tell, until_count},
-    stage::{IDLE, LULL, RECONCILES, Stage},
+    stage::{LULL, RECONCILES, Stage},
     stand_ins::{StandIns, allocation, lease_of, renewal},
 };
 
@@ -15,9 +15,9 @@ const NOTE: &str = "\
 The hub, etcd and the manager are real, and each size has its own. The Clusters are records in pull mode with no member
 behind them: the driver stands in for their agents, reports each one Ready, and renews its Lease every 10 s. Nothing
 executes the Works, so they have no status, and the hub runs no garbage collector. Each Deployment goes to every Cluster.
-RSS per Work includes its share of a template and a binding. A push member costs more, since the manager also caches its
-copies: see fanout. The CPU of a change is a mean, less the idle rate. The edit moves one binding's replicas between two
-Clusters, in the namespace of all the others.";
+RSS per Work includes its share of a template and a binding. A push member costs more: see push for the member, and
+fanout for its copies. The CPU of a change is a mean, less the idle rate. The edit moves one binding's replicas
+between two Clusters, in the namespace of all the others.";
 
 const NS: &str = "wide";
 const HEARTBEATS: usize = 1000;
@@ -71,10 +71,7 @@ fn measure(args: &Args, clusters: usize, templates: usize) -> Vec<Figure> {
     until_share(1);
     manager.settle();
 
-    tell("idling");
-    let idle = usage.stopwatch();
-    thread::sleep(IDLE);
-    let idle_rate = idle.cpu().div_duration_f64(idle.elapsed());
+    let idle_rate = manager.idle_rate();
     note("RSS, MiB", usage.rss() / 1024.0);
     note("Peak RSS, MiB", usage.peak_rss() / 1024.0);
     note("RSS per Work, KiB", (usage.rss() - empty_rss) / works as f64);
