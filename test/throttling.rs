@@ -8,6 +8,8 @@ use crate::harness::*;
 
 const FLOW_CONTROL: &str = "flowcontrol.apiserver.k8s.io/v1";
 const TEMPLATES: usize = 30;
+/// Twice the workers that the policy sets going at once, on three seats.
+const FEWEST_REFUSALS: f64 = 16.0;
 /// A worker that heeds Retry-After is refused about once a second, and there are fewer workers than this.
 const REFUSALS_A_SECOND: f64 = 100.0;
 
@@ -64,7 +66,7 @@ fn under_flow_control_the_manager_slows_down_keeps_its_leases_and_finishes() {
         metrics.sum(&format!("apiserver_flowcontrol_{fate}_requests_total"), &[("flow_schema", ns)]).unwrap_or_default()
     });
     println!("{refused} requests were refused and {served} served in {seconds:.1} s");
-    assert!(refused > served / 10.0, "the hub hardly throttled the manager");
+    assert!(refused >= FEWEST_REFUSALS, "the hub hardly throttled the manager");
     assert!(refused < REFUSALS_A_SECOND * seconds, "the manager did not slow down");
     for (old, new) in before.iter().zip(leases()) {
         assert_eq!(new["spec"]["holderIdentity"], old["spec"]["holderIdentity"]);
