@@ -9,11 +9,13 @@
 
 mod harness;
 
+mod admission;
 mod agents;
 mod claims;
 mod cli;
 mod clusters;
 mod connections;
+mod control_plane;
 mod dependencies;
 mod election;
 mod execution;
@@ -23,12 +25,14 @@ mod interpreting;
 mod membership;
 mod namespaces;
 mod observability;
+mod operator;
 mod orders;
 mod overrides;
 mod policies;
 mod registration;
 mod rescheduling;
 mod restarts;
+mod retirement;
 mod scheduling;
 mod status;
 mod survival;

@@ -6,7 +6,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use keelson_cli::{agent, logging, output};
 use tokio_util::sync::CancellationToken;
 
-use crate::{handback, interpret, manager, membership, register, taint, token, up};
+use crate::{handback, init, interpret, manager, manifests, membership, operator, register, retire, taint, token, up};
 
 /// Places Kubernetes objects from one hub in many member clusters, through Karmada's API
 #[derive(Parser)]
@@ -26,6 +26,15 @@ pub(crate) enum Command {
     Manager(Box<manager::Args>),
     /// Run inside a member, and pull its share of the work from a hub
     Agent(Box<agent::Args>),
+    /// Install a control plane in a host cluster, or upgrade it
+    Init(Box<init::InitArgs>),
+    /// Remove a control plane from a host cluster
+    Deinit(init::DeinitArgs),
+    /// Run a control plane for each Karmada resource in a host cluster
+    Operator(Box<operator::Args>),
+    /// Print objects to deploy
+    #[command(subcommand)]
+    Manifests(manifests::Command),
     /// Add a cluster to a hub, in push mode
     Join(membership::JoinArgs),
     /// Remove a push-mode cluster from a hub
@@ -45,6 +54,8 @@ pub(crate) enum Command {
     Taint(taint::Args),
     /// List what Karmada would do differently if it were given this hub back
     Handback(handback::Args),
+    /// Take Karmada's webhook and aggregated API server out of a hub's path
+    Retire(retire::Args),
     /// Run an interpreter rule on files, or check Lua scripts, with no cluster
     Interpret(interpret::Args),
     /// Print the version
@@ -57,6 +68,10 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
         Command::Up(args) => up::run(args, shutdown).await,
         Command::Manager(args) => manager::run(*args, shutdown).await,
         Command::Agent(args) => agent::run(*args, shutdown).await,
+        Command::Init(args) => init::init(*args, shutdown).await,
+        Command::Deinit(args) => init::deinit(args, shutdown).await,
+        Command::Operator(args) => operator::run(*args, shutdown).await,
+        Command::Manifests(command) => manifests::run(command),
         Command::Join(args) => membership::join(args, shutdown).await,
         Command::Unjoin(args) => membership::unjoin(args, shutdown).await,
         Command::Token(command) => token::run(command, shutdown).await,
@@ -66,6 +81,7 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
         Command::Uncordon(args) => taint::uncordon(args, shutdown).await,
         Command::Taint(args) => taint::run(args, shutdown).await,
         Command::Handback(args) => return Ok(handback::run(args, shutdown).await),
+        Command::Retire(args) => retire::run(args, shutdown).await,
         Command::Interpret(args) => interpret::run(args, shutdown).await,
         Command::Version => output::line(Cli::command().render_version().trim_end()),
     }?;

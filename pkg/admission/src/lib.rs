@@ -1,0 +1,1 @@
+//! Keelson's admission server. Internal to Keelson.
