@@ -29,6 +29,11 @@ pub mod label {
     pub const RETAIN_REPLICAS: &str = "resourcetemplate.karmada.io/retain-replicas";
     /// `true` keeps a namespace on the hub.
     pub const SKIP_AUTO_PROPAGATION: &str = "namespace.karmada.io/skip-auto-propagation";
+    /// `Always` has admission refuse to delete an object.
+    pub const DELETION_PROTECTED: &str = "resourcetemplate.karmada.io/deletion-protected";
+
+    /// `true` on the webhook configurations whose CA bundles the manager keeps.
+    pub const ADMISSION: &str = "keelson.dev/admission";
 }
 
 pub mod annotation {

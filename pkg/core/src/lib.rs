@@ -4,6 +4,7 @@
 //! A cluster-scoped policy or binding is passed as its namespaced twin with no namespace, so both share one code
 //! path. This crate is internal: its API may change in any release.
 
+pub mod admission;
 pub mod autoscaling;
 pub mod binding;
 pub mod claim;
