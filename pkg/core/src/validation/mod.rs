@@ -1,20 +1,26 @@
-//! The checks that admission makes on a policy. The controllers make them too, since admission may be off.
+//! The checks that admission makes. The controllers make those of policies too, since admission may be off.
 //!
 //! Each function reports the first fault. No message repeats a value that an override would write.
 
+mod binding;
+mod interpreter;
 mod overrides;
 mod propagation;
+mod taints;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 
+pub use binding::binding;
+pub use interpreter::{interpreter_webhooks, sole_customization};
 use keelson_api::{
     meta::LabelSelector,
     policy::{ClusterAffinity, ResourceSelector},
 };
 pub use overrides::override_policy;
 pub use propagation::propagation_policy;
+pub use taints::taint_policy;
 
 use crate::{selector, syntax};
 

@@ -1,0 +1,94 @@
+//! Defaults, permanent IDs and a Work's marks.
+
+use keelson_api::{keys::finalizer, policy::PropagationSpec};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Subject, Write, id};
+use crate::{
+    defaults, meta,
+    object::{Marks, ObjectExt},
+    render,
+};
+
+/// The object as it is to be stored. What is malformed stays so, for the schema to refuse in better words.
+pub fn mutated(write: Write, fresh_id: &str) -> Value {
+    let mut object = write.new.clone();
+    match write.subject {
+        _ if !write.changes_content() => {}
+        Subject::PropagationPolicy => policy(&mut object, write, finalizer::POLICY, fresh_id),
+        Subject::ClusterPropagationPolicy => policy(&mut object, write, finalizer::CLUSTER_POLICY, fresh_id),
+        Subject::OverridePolicy => confine_selectors(&mut object),
+        Subject::ResourceBinding | Subject::ClusterResourceBinding => identify(&mut object, write, fresh_id),
+        Subject::Work => {
+            identify(&mut object, write, fresh_id);
+            stamp_manifests(&mut object);
+        }
+        _ => {}
+    }
+    object
+}
+
+fn policy(object: &mut Value, write: Write, finalizer: &str, fresh_id: &str) {
+    if let Ok(spec) = PropagationSpec::deserialize(&object["spec"])
+        && let Some(raw) = object.get_mut("spec")
+    {
+        let namespace = Some(write.new.namespace()).filter(|namespace| !namespace.is_empty());
+        graft(raw, &json!(spec), &json!(defaults::propagation_spec(&spec, namespace)));
+    }
+    // YAML that was copied from another policy brings that one's ID.
+    if let Some(key) = write.id_label().filter(|_| write.old.is_null()) {
+        object.set_mark(Marks::Labels, key, fresh_id);
+        let mut finalizers = object.at(&["metadata", "finalizers"]).as_array().cloned().unwrap_or_default();
+        if !finalizers.iter().any(|present| present == finalizer) {
+            finalizers.push(finalizer.into());
+            object.map_at(&["metadata"]).insert("finalizers".into(), finalizers.into());
+        }
+    }
+}
+
+/// Makes in `raw` the changes that lead from `before` to `after`, and no others. Defaults remove nothing.
+fn graft(raw: &mut Value, before: &Value, after: &Value) {
+    match (raw, after) {
+        _ if before == after => {}
+        (Value::Object(raw), Value::Object(after)) => {
+            for (key, after) in after.iter().filter(|(key, after)| before[key.as_str()] != **after) {
+                graft(raw.entry(key).or_insert(Value::Null), &before[key], after);
+            }
+        }
+        (Value::Array(raw), Value::Array(after)) if raw.len() == after.len() => {
+            for (index, (raw, after)) in raw.iter_mut().zip(after).enumerate() {
+                graft(raw, &before[index], after);
+            }
+        }
+        (raw, after) => raw.clone_from(after),
+    }
+}
+
+fn confine_selectors(policy: &mut Value) {
+    let own = Value::from(policy.namespace());
+    for selector in objects_at(policy, "/spec/resourceSelectors") {
+        if selector.str_at(&["namespace"]).is_empty() {
+            selector["namespace"] = own.clone();
+        }
+    }
+}
+
+/// A replacement that leaves the ID out keeps it, or the member's copy would become a stranger's.
+fn identify(object: &mut Value, write: Write, fresh_id: &str) {
+    if let Some(key) = write.id_label().filter(|key| id(write.new, key).is_none()) {
+        object.set_mark(Marks::Labels, key, id(write.old, key).unwrap_or(fresh_id));
+    }
+}
+
+/// A Work with a generated name has none yet, and is marked when it is executed.
+fn stamp_manifests(work: &mut Value) {
+    let metadata = meta::of(work);
+    if metadata.name.as_ref().is_some_and(|name| !name.is_empty()) {
+        objects_at(work, "/spec/workload/manifests").for_each(|manifest| render::stamp(manifest, &metadata));
+    }
+}
+
+fn objects_at<'a>(object: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    object.pointer_mut(pointer).and_then(Value::as_array_mut).into_iter().flatten().filter(|entry| entry.is_object())
+}
