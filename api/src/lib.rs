@@ -14,6 +14,7 @@ pub mod config;
 mod crds;
 pub mod keys;
 pub mod meta;
+pub mod operator;
 pub mod policy;
 pub mod work;
 

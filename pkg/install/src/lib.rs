@@ -1,3 +1,30 @@
 //! The objects of a Keelson control plane, and what installs them. Internal to Keelson.
+//!
+//! ```text
+//! init's flags ──────┐                      ┌──▶ host: Secrets, Services, etcd, API server, controllers
+//!                    ├──▶ Plane ──objects──▶│
+//! Karmada resource ──┘                      └──▶ hub: the system namespace, the webhook configurations
+//! ```
+//!
+//! [`Host::converge`] and [`Host::remove`] each make one pass and say what is still awaited. They remember nothing, so
+//! `init`, `deinit` and the operator simply call them again.
 
 pub mod admission;
+mod error;
+mod host;
+mod hub;
+mod objects;
+pub mod operator;
+pub mod pki;
+pub mod plane;
+mod record;
+mod removal;
+mod rollout;
+mod server;
+mod site;
+
+pub use error::Error;
+pub use host::{Host, Progress};
+pub use objects::{preview, to_yaml};
+pub use removal::{Data, Inventory};
+pub use rollout::Obstacle;

@@ -1,6 +1,52 @@
-#[derive(clap::Args)]
-pub(crate) struct Args {}
+//! `keelson operator`.
 
-pub(crate) async fn run(_: Args, _: tokio_util::sync::CancellationToken) -> anyhow::Result<()> {
-    anyhow::bail!("not built yet")
+use std::path::PathBuf;
+
+use keelson_api::keys::namespace;
+use keelson_cli::{
+    daemon::{Election, Process},
+    flags, logging,
+};
+use keelson_install::{
+    operator::{self, Options},
+    plane,
+};
+use keelson_membership::pull::RegisterRequest;
+use keelson_runtime::kubeconfig;
+use tokio_util::sync::CancellationToken;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The host's kubeconfig [default: KUBECONFIG, else the pod's service account, else ~/.kube/config]
+    #[arg(long, value_name = "FILE", value_parser = flags::path())]
+    kubeconfig: Option<PathBuf>,
+    /// The host's context [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// The image of the managers whose resource names none
+    #[arg(long, visible_alias = "image", value_name = "IMAGE", value_parser = plane::check_image)]
+    #[arg(default_value = RegisterRequest::DEFAULT_IMAGE)]
+    manager_image: String,
+    #[command(flatten)]
+    process: Process,
+    #[command(flatten)]
+    election: Election,
+}
+
+pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Result<()> {
+    let lease_namespace = args.election.namespace().unwrap_or(namespace::DEFAULT_SYSTEM.into());
+    let options = Options {
+        manager_image: args.manager_image,
+        election: args.election.timing()?.map(|timing| (lease_namespace, timing)),
+        health_address: args.process.health_address(),
+        metrics_address: args.process.metrics_address(),
+    };
+    let load = kubeconfig::load(args.kubeconfig.as_deref(), args.context.as_deref());
+    let Some(host) = shutdown.run_until_cancelled(load).await.transpose()? else { return Ok(()) };
+
+    logging::to_stderr()?;
+    for warning in args.process.warnings(&[]) {
+        tracing::warn!("{warning}");
+    }
+    Ok(operator::run(&host, options, shutdown).await?)
 }

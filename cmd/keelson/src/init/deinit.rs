@@ -1,0 +1,129 @@
+//! `keelson deinit`.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, anyhow, ensure};
+use keelson_cli::output;
+use keelson_install::{Data, Inventory};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Target, files,
+    patience::{Patience, note},
+};
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+pub(crate) struct DeinitArgs {
+    #[command(flatten)]
+    target: Target,
+    /// List what would be removed, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Don't ask first
+    #[arg(short, long, visible_alias = "yes")]
+    force: bool,
+    /// Also delete the hub's CA, and its data unless that is in an external etcd
+    #[arg(long)]
+    purge_data: bool,
+    /// Do as --purge-data does, and then delete the namespace with all that is in it, if init made it
+    #[arg(long)]
+    purge_namespace: bool,
+    /// How long each step may take, or 0 for no limit
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    timeout: u64,
+    #[command(subcommand)]
+    on_node: Option<OnNode>,
+}
+
+#[derive(clap::Subcommand)]
+enum OnNode {
+    /// Erase etcd's folder. A purge runs this in a pod on each of etcd's nodes
+    #[command(hide = true)]
+    Erase { folder: PathBuf },
+}
+
+pub(crate) async fn deinit(args: DeinitArgs, shutdown: CancellationToken) -> anyhow::Result<()> {
+    if let Some(OnNode::Erase { folder }) = &args.on_node {
+        return erase(folder).with_context(|| format!("cannot erase {}", folder.display()));
+    }
+    let outcome = shutdown.run_until_cancelled(Box::pin(remove(&args))).await;
+    outcome.context("interrupted; run the same command again to finish")?
+}
+
+async fn remove(args: &DeinitArgs) -> anyhow::Result<()> {
+    let ((host, url), identity) = (args.target.connect().await?, args.target.identity());
+    let namespace = &identity.namespace;
+    let data = if args.purge_data || args.purge_namespace { Data::Purge } else { Data::Keep };
+    let inventory = host.inventory(&identity, data).await.with_context(|| format!("the host at {url}"))?;
+    let Inventory { lost, kept, kubeconfig, .. } = &inventory;
+    let copies =
+        kubeconfig.as_ref().map(|it| files::copies_of(it, args.target.karmada_data.as_deref())).unwrap_or_default();
+
+    let mut doomed = inventory.objects();
+    let made_namespace = if args.purge_namespace { host.made_namespace(&identity).await? } else { None };
+    match made_namespace {
+        Some(true) => {
+            let others = host.neighbours(&identity).await?.join(", ");
+            ensure!(others.is_empty(), "the namespace {namespace} also holds {others}; use --purge-data instead");
+            doomed.push(format!("Namespace {namespace}, with all that is in it"));
+        }
+        Some(false) => output::warning(&format!("the namespace {namespace} stays, since init did not make it")),
+        None => {}
+    }
+    doomed.extend(copies.iter().map(|path| format!("file {}", path.display())));
+    if doomed.is_empty() {
+        output::line(&format!("Nothing of init's is running in the namespace {namespace} of {url}."))?;
+        return list("Kept, until deinit --purge-data", kept);
+    }
+    list(&format!("To be removed from {url}"), &doomed)?;
+    list("To be lost", lost)?;
+    list("To be kept", kept)?;
+    if args.dry_run {
+        return Ok(());
+    }
+    ensure!(args.force || is_confirmed().await?, "nothing was removed; answer y, or pass --force");
+
+    for path in &copies {
+        fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+    }
+    let mut patience = Patience::new(args.timeout);
+    while let Some(awaited) = host.remove(&identity, data).await.transpose() {
+        let awaited = if awaited.as_ref().is_err_and(|error| !error.is_transient()) { Ok(awaited?) } else { awaited };
+        patience.wait(awaited).await.map_err(|error| anyhow!("{error}; run the same command again to finish"))?;
+    }
+    if made_namespace == Some(true) {
+        host.remove_namespace(&identity).await?;
+    }
+    output::line("The control plane is removed.")
+}
+
+fn list(heading: &str, items: &[String]) -> anyhow::Result<()> {
+    if items.is_empty() { Ok(()) } else { output::line(&format!("{heading}:\n  {}", items.join("\n  "))) }
+}
+
+async fn is_confirmed() -> anyhow::Result<bool> {
+    let _ = write!(io::stderr(), "Go ahead? [y/N] ");
+    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await?;
+    let Some(answer) = answer.context("cannot read the answer")? else {
+        note("");
+        return Ok(false);
+    };
+    Ok(["y", "yes"].contains(&answer.trim().to_ascii_lowercase().as_str()))
+}
+
+/// Refuses a folder that holds anything but etcd's.
+pub(super) fn erase(folder: &Path) -> anyhow::Result<()> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        entries => entries?,
+    };
+    for entry in entries {
+        ensure!(entry?.file_name() == "member", "it is not etcd's folder");
+    }
+    Ok(fs::remove_dir_all(folder)?)
+}

@@ -1,0 +1,83 @@
+//! The PEM files that `init` reads, and the kubeconfig that it writes.
+
+use std::{
+    env,
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+use keelson_cli::output;
+use keelson_core::names::digest;
+use keelson_install::pki;
+use kube::config::Kubeconfig;
+use tempfile::NamedTempFile;
+
+const KUBECONFIG: &str = "karmada-apiserver.config";
+/// Three of them must fit in a Secret.
+const MAX_PEM_BYTES: u64 = 256 << 10;
+
+/// What `pick` takes from the file that a flag names.
+pub(super) fn pem(flag: &str, path: &Path, pick: fn(&[u8]) -> Result<String, pki::Error>) -> anyhow::Result<Vec<u8>> {
+    let read = || {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(MAX_PEM_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_PEM_BYTES, "it is larger than {} KiB", MAX_PEM_BYTES >> 10);
+        Ok(pick(&bytes)?.into_bytes())
+    };
+    read().with_context(|| format!("{flag} {}", path.display()))
+}
+
+fn folders(given: Option<&Path>) -> Vec<PathBuf> {
+    match given {
+        Some(folder) => vec![folder.into()],
+        None => ["/etc/karmada".into()].into_iter().chain(env::home_dir().map(|home| home.join(".kube"))).collect(),
+    }
+}
+
+/// Found before anything is installed.
+pub(super) fn kubeconfig_destination(given: Option<&Path>) -> anyhow::Result<PathBuf> {
+    let folders = folders(given);
+    let probe = |folder: &PathBuf| {
+        let file = fs::create_dir_all(folder).and_then(|()| NamedTempFile::new_in(folder));
+        file.map(|_| folder.join(KUBECONFIG))
+            .with_context(|| format!("cannot write to {}, so pass another --karmada-data", folder.display()))
+    };
+    folders[1..].iter().fold(probe(&folders[0]), |found, folder| found.or_else(|_| probe(folder)))
+}
+
+/// Replaces the file in one step, for its owner alone. Another hub's is set aside.
+pub(super) fn write_kubeconfig(path: &Path, kubeconfig: &str) -> anyhow::Result<()> {
+    let write = || {
+        match fs::read(path) {
+            Ok(old) if old == kubeconfig.as_bytes() => return Ok(()),
+            Ok(old) if !is_for_same_hub(&old, kubeconfig.as_bytes()) => {
+                let aside = path.with_added_extension(digest(&old));
+                fs::rename(path, &aside)?;
+                output::warning(&format!("{} was another hub's, and is now {}", path.display(), aside.display()));
+            }
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+        let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        file.write_all(kubeconfig.as_bytes())?;
+        file.persist(path)?.sync_all()
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The files that `init` wrote for the hub that has this kubeconfig.
+pub(super) fn copies_of(kubeconfig: &[u8], given: Option<&Path>) -> Vec<PathBuf> {
+    let paths = folders(given).into_iter().map(|folder| folder.join(KUBECONFIG));
+    paths.filter(|path| fs::read(path).is_ok_and(|file| is_for_same_hub(&file, kubeconfig))).collect()
+}
+
+/// Each holds one cluster, with the same CA.
+fn is_for_same_hub(one: &[u8], other: &[u8]) -> bool {
+    let authority = |file: &[u8]| {
+        let [only] = <[_; 1]>::try_from(Kubeconfig::from_yaml(str::from_utf8(file).ok()?).ok()?.clusters).ok()?;
+        only.cluster?.certificate_authority_data
+    };
+    authority(one).is_some_and(|one| authority(other) == Some(one))
+}

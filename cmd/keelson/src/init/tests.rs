@@ -1,0 +1,73 @@
+use std::fs;
+
+use keelson_cli::program::complaint;
+use keelson_install::plane::{Etcd, Plane};
+
+use super::{deinit::erase, files::write_kubeconfig};
+use crate::cli::{Command, parse};
+
+fn plane(flags: &str) -> Result<Plane, String> {
+    let cli = parse(["keelson", "init"].into_iter().chain(flags.split_whitespace())).map_err(|it| complaint(&it))?;
+    let Command::Init(args) = cli.command else { unreachable!() };
+    args.plane().map_err(|error| format!("{error:#}"))
+}
+
+#[test]
+fn karmadactls_flags_mean_the_same() {
+    let plane = plane(
+        "--private-image-registry mirror --kube-image-tag v9 --etcd-image own/etcd --image-pull-secrets a,b \
+         --karmada-controller-manager-extra-args --controllers=*,-namespace,--v=2 --karmada-scheduler-extra-args=--v=1 \
+         --karmada-webhook-replicas 2 --crds crds.tar.gz --cert-external-ip 127.0.0.2,::1 --cert-external-dns Hub.test",
+    )
+    .unwrap();
+    let Etcd::Local(etcd) = &plane.etcd else { panic!("etcd is external") };
+    let images = [&etcd.workload, &plane.api_server].map(|workload| workload.image.name.as_str());
+    assert_eq!(images, ["own/etcd", "mirror/kube-apiserver:v9"]);
+    assert!(plane.manager.image.name.starts_with("mirror/keelson"));
+    assert_eq!(plane.manager.image.pull_secrets, ["a", "b"]);
+    assert_eq!(plane.manager.extra_args, ["--v=1", "--controllers=*,-namespace", "--v=2"]);
+    assert_eq!(plane.exposure.names, ["127.0.0.2", "::1", "hub.test"]);
+}
+
+#[test]
+fn a_bad_flag_is_named() {
+    let cases = [
+        ("--etcd-replicas=0", "--etcd-replicas"),
+        ("--etcd-storage-mode=disk", "hostPath, PVC, emptyDir"),
+        ("--etcd-pvc-size=lots", "such as 5Gi"),
+        ("--cert-validity-period=1s", "from 10m"),
+        ("--external-etcd-servers=etcd:2379", "expected a URL"),
+        ("--external-etcd-key-prefix=/a", "--external-etcd-servers"),
+        ("--ca-cert-file=/dev/null", "--ca-key-file"),
+        ("--ca-cert-file=/dev/null --ca-key-file=/dev/null", "--ca-cert-file /dev/null: it holds no certificate"),
+        ("--ca-cert-file=/dev/zero --ca-key-file=/dev/null", "larger than 256 KiB"),
+        ("--image=docker.io/karmada/karmada-controller-manager:v1", "Karmada's image"),
+        ("--etcd-extra-args=v=2", "such as --v=2"),
+    ];
+    for (flags, fault) in cases {
+        let said = plane(flags).err().unwrap_or_default();
+        assert!(said.contains(fault), "{flags}: {said}");
+    }
+}
+
+#[test]
+fn another_hubs_kubeconfig_is_set_aside() {
+    let folder = tempfile::tempdir().unwrap();
+    let kubeconfig =
+        |ca, url| format!("clusters: [{{name: a, cluster: {{server: {url}, certificate-authority-data: {ca}}}}}]");
+    for (ca, url, files) in [("one", "a", 1), ("one", "b", 1), ("two", "b", 2)] {
+        write_kubeconfig(&folder.path().join("config"), &kubeconfig(ca, url)).unwrap();
+        assert_eq!(fs::read_to_string(folder.path().join("config")).unwrap(), kubeconfig(ca, url));
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), files);
+    }
+}
+
+#[test]
+fn only_etcds_folder_is_erased() {
+    let root = tempfile::tempdir().unwrap();
+    let data = root.path().join("data");
+    fs::create_dir_all(data.join("member/wal")).unwrap();
+    assert!(erase(root.path()).is_err() && data.exists());
+    erase(&data).unwrap();
+    assert!(!data.exists() && erase(&data).is_ok());
+}

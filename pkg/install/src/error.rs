@@ -1,0 +1,37 @@
+use crate::{pki, plane::Component};
+
+/// Each variant displays as one line, and holds no secret.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot {action}: {cause}")]
+    Request { action: String, code: Option<u16>, cause: String },
+    #[error("the {object} exists and is not this control plane's")]
+    Taken { object: String },
+    #[error("the host rejects the {object}: {cause}")]
+    Rejected { component: Option<Component>, object: String, cause: String },
+    #[error("the hub's data is in {now}, and would be left behind by a change to {wanted}")]
+    Moved { now: String, wanted: String },
+    #[error("the control plane {holder} already keeps its data under {prefix} at {endpoint}; choose another prefix")]
+    Shared { holder: String, endpoint: String, prefix: String },
+    #[error("etcd's {wanted} members need a node each for their host paths, and {found} can take one")]
+    TooFewNodes { wanted: usize, found: usize },
+    #[error("the Secret {secret} is gone, and a new CA would lock every client out; restore it from a backup")]
+    AuthorityLost { secret: String },
+    #[error("the Secret {secret} holds another CA than the one given, and a control plane's CA is never replaced")]
+    AuthorityDiffers { secret: String },
+    #[error("the Secret {secret} is damaged, so restore it from a backup: {cause}")]
+    Damaged { secret: String, cause: String },
+    #[error(transparent)]
+    Pki(#[from] pki::Error),
+}
+
+impl Error {
+    pub(crate) fn has_code(&self, wanted: u16) -> bool {
+        matches!(self, Self::Request { code: Some(code), .. } if *code == wanted)
+    }
+
+    /// Whether the same request may well succeed in a moment.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Request { code: None | Some(409 | 429 | 500..), .. })
+    }
+}

@@ -1,0 +1,72 @@
+//! What an installer puts inside the hub.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures::{FutureExt, future::select_ok};
+use keelson_core::{admission::Phase, enrolment::x509, object::ObjectExt};
+use keelson_runtime::client::{Connection, Fence};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use crate::{
+    Error, Obstacle,
+    pki::Files,
+    server::{Server, covers, find, stamped, title},
+};
+
+const FIRST_CONTACT: Duration = Duration::from_secs(5);
+
+pub(crate) struct Hub {
+    server: Server,
+    pub(crate) version: String,
+}
+
+impl Hub {
+    /// Connects through whichever of the URLs answers first. There must be one.
+    pub(crate) async fn reach(urls: &[String], proxy: Option<&http::Uri>, admin: &Files) -> Result<Self, Obstacle> {
+        let attempts = urls.iter().map(|url| {
+            let attempt = timeout(FIRST_CONTACT, Self::connect(url, proxy, admin));
+            attempt.map(|outcome| outcome.unwrap_or_else(|_| Err("it does not answer".into()))).boxed()
+        });
+        let first = select_ok(attempts).await.map(|(hub, _)| hub);
+        first.map_err(|cause| Obstacle::new(format!("the hub at {}", urls.join(" or ")), cause))
+    }
+
+    async fn connect(url: &str, proxy: Option<&http::Uri>, admin: &Files) -> Result<Self, String> {
+        let mut config = kube::Config::new(url.parse().map_err(|_| "that is not a URL")?);
+        config.proxy_url = proxy.cloned();
+        config.root_cert = Some(x509::from_pem(&admin["ca.crt"]));
+        config.auth_info.client_certificate_data = Some(BASE64_STANDARD.encode(&admin["tls.crt"]));
+        config.auth_info.client_key_data = Some(BASE64_STANDARD.encode(&admin["tls.key"]).into());
+        let server = Server::new(&Connection::new(&config, None, Fence::open()).map_err(|it| it.to_string())?);
+        Ok(Self { version: server.version().await.map_err(|error| error.to_string())?, server })
+    }
+
+    /// Writes those of the objects that differ. Returns what is awaited while a webhook has no CA bundle.
+    pub(crate) async fn furnish(&self, objects: Vec<Value>) -> Result<Option<Obstacle>, Error> {
+        for phase in Phase::BOTH {
+            let (kind, name) = (phase.configuration_kind(), phase.configuration_name());
+            let unwanted =
+                json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}});
+            if find(&objects, kind, name).is_none()
+                && let Some(stored) = self.server.get(&unwanted).await?
+            {
+                self.server.delete(&stored).await?;
+            }
+        }
+        let mut awaited = None;
+        for desired in objects.into_iter().map(stamped) {
+            let stored = match self.server.get(&desired).await? {
+                Some(stored) if covers(&stored, &desired) => stored,
+                _ => self.server.apply(&desired, false).await?,
+            };
+            let mut webhooks = stored["webhooks"].as_array().into_iter().flatten();
+            if webhooks.any(|webhook| webhook.str_at(&["clientConfig", "caBundle"]).is_empty()) {
+                let detail = format!("the manager has not put its CA in the {}", title(&stored));
+                awaited.get_or_insert(Obstacle::new("admission", detail));
+            }
+        }
+        Ok(awaited)
+    }
+}

@@ -1,0 +1,149 @@
+//! A control plane's own etcd.
+
+use serde_json::{Value, json};
+
+use super::{
+    ETCD_CLIENTS, ETCD_PEERS,
+    credentials::ETCD_SERVER,
+    metadata,
+    pod::{self, Mount, Program},
+};
+use crate::{
+    plane::{Component, Identity, Image, LocalEtcd, Plane, Storage},
+    site::Site,
+};
+
+const METRICS_PORT: u16 = 2381;
+const VOLUME: &str = "etcd-data";
+const MOUNT: &str = "/var/lib/etcd";
+
+/// Each member's name and DNS name.
+pub(super) fn members(plane: &Plane, etcd: &LocalEtcd) -> impl Iterator<Item = (String, String)> {
+    (0..etcd.workload.replicas).map(|index| {
+        let name = format!("{}-{index}", plane.identity.object(Component::Etcd.suffix()));
+        let host = format!("{name}.{}", plane.dns_name(ETCD_PEERS.suffix));
+        (name, host)
+    })
+}
+
+/// An API server that knows every member can leave a dead one at once.
+pub(super) fn endpoints(plane: &Plane, etcd: &LocalEtcd, site: &Site) -> Vec<String> {
+    match etcd.workload.replicas {
+        1 => vec![site.url(plane, ETCD_CLIENTS)],
+        _ => members(plane, etcd).map(|(_, host)| format!("https://{host}:{}", ETCD_CLIENTS.port)).collect(),
+    }
+}
+
+/// Control planes may be given the same host path, so each keeps to a folder of its own in it.
+pub(crate) fn host_folder(identity: &Identity) -> String {
+    format!("{}_{}", identity.namespace, identity.object(Component::Etcd.suffix()))
+}
+
+/// etcd reads its certificate again for each connection, so a renewal changes nothing here.
+pub(super) fn stateful_set(plane: &Plane, etcd: &LocalEtcd, nodes: &[String]) -> Value {
+    let identity = &plane.identity;
+    let mut set = pod::workload("StatefulSet", identity, Component::Etcd, &etcd.workload, &program(plane, etcd));
+    set["spec"]["serviceName"] = json!(identity.object(ETCD_PEERS.suffix));
+    set["spec"]["podManagementPolicy"] = json!("Parallel");
+    let pod = pod::spec(&mut set);
+    pod::push(&mut pod["containers"][0]["volumeMounts"], json!({"name": VOLUME, "mountPath": MOUNT}));
+    match &etcd.storage {
+        Storage::EmptyDir(source) => {
+            pod::push(&mut pod["volumes"], json!({"name": VOLUME, "emptyDir": source}));
+            // The data goes with the pod, so no change may replace it.
+            set["spec"]["updateStrategy"] = json!({"type": "OnDelete"});
+        }
+        Storage::HostPath(source) => {
+            pod::push(&mut pod["volumes"], json!({"name": VOLUME, "hostPath": source}));
+            // The kubelet makes the folder for root alone.
+            pod["containers"][0]["securityContext"] = pod::confinement(true);
+            if etcd.workload.affinity.is_none() {
+                pod["affinity"] = one_on_each(identity, nodes);
+            }
+        }
+        Storage::ClaimTemplate(template) => {
+            let mut claim = json!({"metadata": template["metadata"], "spec": template["spec"]});
+            claim["metadata"]["name"] = json!(VOLUME);
+            for (key, value) in identity.labels_of(Component::Etcd) {
+                claim["metadata"]["labels"][key] = json!(value);
+            }
+            set["spec"]["volumeClaimTemplates"] = json!([claim]);
+        }
+    }
+    set
+}
+
+fn program(plane: &Plane, etcd: &LocalEtcd) -> Program {
+    let tls = Mount::new("etcd", plane.identity.object(ETCD_SERVER), &["ca.crt", "tls.crt", "tls.key"]);
+    let (client_port, peer_port) = (ETCD_CLIENTS.port, ETCD_PEERS.port);
+    let own_name = format!("$(POD_NAME).{}", plane.dns_name(ETCD_PEERS.suffix));
+    // A lone member has no peer to be found by, and so starts without DNS.
+    let is_alone = etcd.workload.replicas == 1;
+    let peer_url = |host: &str| format!("https://{}:{peer_port}", if is_alone { "127.0.0.1" } else { host });
+    let cluster: Vec<_> = members(plane, etcd).map(|(name, host)| format!("{name}={}", peer_url(&host))).collect();
+    let folder =
+        if matches!(etcd.storage, Storage::HostPath(_)) { host_folder(&plane.identity) } else { "data".into() };
+    let mut flags = vec![
+        "--name=$(POD_NAME)".into(),
+        format!("--data-dir={MOUNT}/{folder}"),
+        format!("--listen-client-urls=https://0.0.0.0:{client_port}"),
+        format!("--advertise-client-urls=https://{own_name}:{client_port}"),
+        format!("--listen-peer-urls={}", peer_url("0.0.0.0")),
+        format!("--initial-advertise-peer-urls={}", peer_url(&own_name)),
+        format!("--initial-cluster={}", cluster.join(",")),
+        format!("--listen-metrics-urls=http://0.0.0.0:{METRICS_PORT}"),
+        "--snapshot-count=10000".into(),
+    ];
+    for side in ["", "peer-"] {
+        flags.push(format!("--{side}client-cert-auth=true"));
+        let files = [("trusted-ca-file", "ca.crt"), ("cert-file", "tls.crt"), ("key-file", "tls.key")];
+        flags.extend(files.map(|(flag, file)| tls.flag(&format!("{side}{flag}"), file)));
+    }
+    Program {
+        command: &["etcd"],
+        flags,
+        ports: vec![("client", client_port), ("peer", peer_port), ("metrics", METRICS_PORT)],
+        // Its health needs a quorum, which no restart brings back.
+        liveness: json!({"tcpSocket": {"port": METRICS_PORT}}),
+        readiness: pod::http_probe("HTTP", METRICS_PORT, "/health"),
+        mounts: vec![tls],
+        requests: ("100m", "128Mi"),
+    }
+}
+
+fn one_on_each(identity: &Identity, nodes: &[String]) -> Value {
+    const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+    let members = json!({"matchLabels": identity.labels_of(Component::Etcd)});
+    let named = |node| json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
+    let terms: Vec<_> = nodes.iter().map(named).collect();
+    json!({
+        "podAntiAffinity": {REQUIRED: [{"labelSelector": members, "topologyKey": "kubernetes.io/hostname"}]},
+        "nodeAffinity": (!terms.is_empty()).then(|| json!({REQUIRED: {"nodeSelectorTerms": terms}})),
+    })
+}
+
+/// A pod that erases the control plane's folder in one node's host path.
+pub(crate) fn eraser(identity: &Identity, index: usize, node: &str, path: &str, image: &Image) -> Value {
+    let container = json!({
+        "name": "erase",
+        "image": image.name,
+        "imagePullPolicy": image.pull_policy,
+        "command": ["keelson", "deinit", "erase", format!("{MOUNT}/{}", host_folder(identity))],
+        "volumeMounts": [{"name": VOLUME, "mountPath": MOUNT}],
+        "securityContext": pod::confinement(true),
+    });
+    super::without_nulls(json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": metadata(identity, &format!("etcd-erase-{index}"), None),
+        "spec": {
+            "nodeName": node,
+            "restartPolicy": "OnFailure",
+            "automountServiceAccountToken": false,
+            "tolerations": [{"operator": "Exists"}],
+            "imagePullSecrets": pod::pull_secrets(image),
+            "containers": [container],
+            "volumes": [{"name": VOLUME, "hostPath": {"path": path, "type": "DirectoryOrCreate"}}],
+        },
+    }))
+}

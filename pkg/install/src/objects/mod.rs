@@ -1,0 +1,142 @@
+//! The one description of a control plane's objects. Pure, but for the keys that it draws.
+
+pub(crate) mod credentials;
+pub(crate) mod etcd;
+pub(crate) mod pod;
+mod servers;
+
+use jiff::Timestamp;
+use keelson_api::keys::label;
+use keelson_core::{admission::Selection, object::ObjectExt};
+use serde_json::{Value, json};
+
+use self::credentials::Credentials;
+use crate::{
+    Error,
+    admission::{self, Address},
+    pki::Roots,
+    plane::{Component, Identity, Plane},
+    record::Record,
+    site::Site,
+};
+
+/// A Service of a control plane. Its port is its pods' too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Service {
+    pub(crate) suffix: &'static str,
+    pub(crate) port: u16,
+}
+
+pub(crate) const API: Service = Service { suffix: "apiserver", port: 5443 };
+pub(crate) const WEBHOOK: Service = Service { suffix: "webhook", port: 8443 };
+pub(crate) const ETCD_CLIENTS: Service = Service { suffix: "etcd-client", port: 2379 };
+const ETCD_PEERS: Service = Service { suffix: "etcd", port: 2380 };
+
+/// Every object of a new control plane, the host's and the hub's, with no private key in them. Services go by their
+/// DNS names, since no host has given them addresses.
+pub fn preview(plane: &Plane) -> Result<(Vec<Value>, Vec<Value>), Error> {
+    let (site, now) = (Site::default(), Timestamp::now());
+    let roots = Roots::generate(plane.authority.as_ref(), now)?;
+    let credentials = Credentials::issue(plane, &site, &roots, &[], now)?.without_keys();
+    let host = on_host(plane, &site, &credentials, &Record::of(plane, Vec::new()));
+    Ok(([namespace(&plane.identity)].into_iter().chain(host).collect(), on_hub(plane, &site)))
+}
+
+/// In the order in which they are written. The roots come first, so that nothing exists without them.
+pub(crate) fn on_host(plane: &Plane, site: &Site, credentials: &Credentials, record: &Record) -> Vec<Value> {
+    let mut objects = credentials.secrets(plane, site, record);
+    objects.extend(services(plane));
+    objects.extend(plane.local_etcd().map(|local| etcd::stateful_set(plane, local, &record.nodes)));
+    let deployments = servers::deployments(plane, site, &objects);
+    objects.extend(deployments);
+    objects.extend(Component::ALL.into_iter().filter_map(|component| disruption_budget(plane, component)));
+    objects.into_iter().map(without_nulls).collect()
+}
+
+/// The configurations have no CA bundles, so applying them keeps the ones that the manager has filled in.
+pub(crate) fn on_hub(plane: &Plane, site: &Site) -> Vec<Value> {
+    let metadata = json!({"name": plane.identity.namespace, "labels": {label::SYSTEM: "true"}});
+    let enabled = plane.manager.extra_arg("--enabled-admission").and_then(|list| list.parse::<Selection>().ok());
+    let configurations =
+        admission::configurations(&Address::Url(site.url(plane, WEBHOOK)), &enabled.unwrap_or_default());
+    [json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})].into_iter().chain(configurations).collect()
+}
+
+pub(crate) fn namespace(identity: &Identity) -> Value {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": identity.namespace, "labels": identity.labels()}})
+}
+
+/// Whether the control plane has an object of this name, under any settings.
+pub(crate) fn is_described(identity: &Identity, object: &Value) -> bool {
+    let suffixes = match object.kind() {
+        "Secret" => credentials::ALL.to_vec(),
+        "Service" => [API, WEBHOOK, ETCD_CLIENTS, ETCD_PEERS].map(|service| service.suffix).into(),
+        _ => Component::ALL.map(Component::suffix).into(),
+    };
+    suffixes.into_iter().any(|suffix| identity.object(suffix) == object.name())
+}
+
+fn services(plane: &Plane) -> Vec<Value> {
+    let service = |service: Service, component| {
+        json!({
+            "apiVersion": "v1",
+            "kind": "Service",
+            "metadata": metadata(&plane.identity, service.suffix, Some(component)),
+            "spec": {
+                "type": "ClusterIP",
+                "selector": plane.identity.labels_of(component),
+                "ports": [{"name": "https", "protocol": "TCP", "port": service.port, "targetPort": service.port}],
+            },
+        })
+    };
+    let (mut api, exposure) = (service(API, Component::ApiServer), &plane.exposure);
+    api["metadata"]["annotations"] = json!(exposure.annotations);
+    api["spec"]["type"] = json!(exposure.service_type);
+    api["spec"]["loadBalancerClass"] = json!(exposure.load_balancer_class);
+    api["spec"]["ports"][0]["nodePort"] = json!(exposure.node_port);
+    let mut services = vec![api, service(WEBHOOK, Component::Manager)];
+    if plane.local_etcd().is_some() {
+        // Members must find each other before any of them is ready.
+        let mut peers = service(ETCD_PEERS, Component::Etcd);
+        peers["spec"]["clusterIP"] = json!("None");
+        peers["spec"]["publishNotReadyAddresses"] = json!(true);
+        services.extend([peers, service(ETCD_CLIENTS, Component::Etcd)]);
+    }
+    services
+}
+
+fn disruption_budget(plane: &Plane, component: Component) -> Option<Value> {
+    let workload = plane.workload(component)?;
+    let usual = || (workload.replicas > 1).then(|| json!({"maxUnavailable": 1}));
+    let mut spec = workload.disruption_budget.clone().or_else(usual)?;
+    spec["selector"] = json!({"matchLabels": plane.identity.labels_of(component)});
+    let metadata = metadata(&plane.identity, component.suffix(), Some(component));
+    Some(json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata, "spec": spec}))
+}
+
+fn metadata(identity: &Identity, suffix: &str, component: Option<Component>) -> Value {
+    let labels = component.map_or_else(|| identity.labels(), |component| identity.labels_of(component));
+    json!({"name": identity.object(suffix), "namespace": identity.namespace, "labels": labels})
+}
+
+/// Drops the fields that were left unset, and the empty lists.
+pub(crate) fn without_nulls(value: Value) -> Value {
+    let is_set = |field: &Value| !field.is_null() && field.as_array().is_none_or(|items| !items.is_empty());
+    match value {
+        Value::Object(fields) => {
+            fields.into_iter().filter(|(_, field)| is_set(field)).map(|(key, it)| (key, without_nulls(it))).collect()
+        }
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        other => other,
+    }
+}
+
+/// One YAML document for each object.
+pub fn to_yaml(objects: &[Value]) -> String {
+    objects.iter().map(|object| format!("---\n{}", yaml(object))).collect()
+}
+
+fn yaml(value: &Value) -> String {
+    // JSON is YAML too.
+    serde_saphyr::to_string(value).unwrap_or_else(|_| format!("{value:#}\n"))
+}

@@ -1,0 +1,165 @@
+//! The hub's API server, Kubernetes' controllers, and Keelson's manager.
+
+use keelson_core::names::digest;
+use serde_json::{Value, json};
+
+use super::{
+    API, WEBHOOK,
+    credentials::{self, FRONT_PROXY_USER, KUBECONFIG},
+    etcd,
+    pod::{self, Mount, Program, http_probe},
+};
+use crate::{
+    plane::{Component, Etcd, ExternalEtcd, Plane, Workload},
+    server::find,
+    site::Site,
+};
+
+/// On a pod's template: a digest of the Secrets that it mounts, so that a change in one replaces the pod.
+const SECRETS_DIGEST: &str = "keelson.dev/secrets-digest";
+/// No workload controller: the hub's Deployments are templates, and must get no pods.
+const KUBE_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,ttl-after-finished,\
+                                clusterrole-aggregation,bootstrapsigner,tokencleaner,csrsigning,csrcleaner";
+const KUBE_CONTROLLER_MANAGER_PORT: u16 = 10257;
+const METRICS_PORT: u16 = 8080;
+const HEALTH_PORT: u16 = 10357;
+const TLS_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
+
+/// `objects` holds the Secrets that they mount.
+pub(super) fn deployments(plane: &Plane, site: &Site, objects: &[Value]) -> [Value; 3] {
+    let deployment = |component, workload: &Workload, program: Program| {
+        let mut deployment = pod::workload("Deployment", &plane.identity, component, workload, &program);
+        let contents: Vec<_> = program.mounts.iter().map(|mount| content(plane, mount, objects)).collect();
+        deployment["spec"]["template"]["metadata"]["annotations"][SECRETS_DIGEST] =
+            json!(digest(json!(contents).to_string().as_bytes()));
+        deployment
+    };
+    let mut api = deployment(Component::ApiServer, &plane.api_server, api_server(plane, site));
+    // The official binary has this as a file capability, and can't be executed without it.
+    pod::spec(&mut api)["containers"][0]["securityContext"]["capabilities"]["add"] = json!(["NET_BIND_SERVICE"]);
+    [
+        api,
+        deployment(Component::KubeControllerManager, &plane.kube_controller_manager, kube_controller_manager(plane)),
+        deployment(Component::Manager, &plane.manager, manager(plane)),
+    ]
+}
+
+fn content(plane: &Plane, mount: &Mount, objects: &[Value]) -> Value {
+    match &plane.etcd {
+        Etcd::External(etcd) if etcd.secret.as_ref() == Some(&mount.secret) => json!(etcd.credentials),
+        _ => {
+            let secret = find(objects, "Secret", &mount.secret);
+            mount.files.iter().map(|file| secret.map(|secret| secret["data"][file].clone())).collect()
+        }
+    }
+}
+
+fn api_server(plane: &Plane, site: &Site) -> Program {
+    let secret = |suffix| plane.identity.object(suffix);
+    let serving = Mount::new("server", secret(credentials::SERVING), &TLS_FILES);
+    let proxy = Mount::new("front-proxy", secret(credentials::FRONT_PROXY), &TLS_FILES);
+    let accounts = Mount::new("accounts", secret(credentials::ROOTS), &["sa.key", "sa.pub"]);
+    let mut storage = Mount::new("etcd-client", secret(credentials::ETCD_CLIENT), &TLS_FILES);
+    let endpoints = match &plane.etcd {
+        Etcd::Local(local) => etcd::endpoints(plane, local, site),
+        Etcd::External(ExternalEtcd { endpoints, credentials, secret }) => {
+            storage.files.retain(|file| credentials.contains_key(*file));
+            storage.secret = secret.clone().unwrap_or(storage.secret);
+            endpoints.clone()
+        }
+    };
+    let mut flags = vec![
+        "--bind-address=0.0.0.0".into(),
+        format!("--secure-port={}", API.port),
+        "--advertise-address=$(POD_IP)".into(),
+        "--endpoint-reconciler-type=none".into(),
+        "--shutdown-delay-duration=5s".into(),
+        format!("--service-cluster-ip-range={}", plane.service_subnet),
+        "--authorization-mode=RBAC".into(),
+        "--enable-bootstrap-token-auth=true".into(),
+        "--allow-privileged=true".into(),
+        "--profiling=false".into(),
+        // Each of these waits for a controller that a hub does not run.
+        "--disable-admission-plugins=StorageObjectInUseProtection,ServiceAccount".into(),
+        serving.flag("client-ca-file", "ca.crt"),
+        serving.flag("tls-cert-file", "tls.crt"),
+        serving.flag("tls-private-key-file", "tls.key"),
+        format!("--service-account-issuer=https://kubernetes.default.svc.{}", plane.dns_domain),
+        accounts.flag("service-account-key-file", "sa.pub"),
+        accounts.flag("service-account-signing-key-file", "sa.key"),
+        proxy.flag("requestheader-client-ca-file", "ca.crt"),
+        proxy.flag("proxy-client-cert-file", "tls.crt"),
+        proxy.flag("proxy-client-key-file", "tls.key"),
+        format!("--requestheader-allowed-names={FRONT_PROXY_USER}"),
+        "--requestheader-username-headers=X-Remote-User".into(),
+        "--requestheader-group-headers=X-Remote-Group".into(),
+        "--requestheader-extra-headers-prefix=X-Remote-Extra-".into(),
+        format!("--etcd-servers={}", endpoints.join(",")),
+        format!("--etcd-prefix={}", plane.key_prefix()),
+    ];
+    let files = ["etcd-cafile", "etcd-certfile", "etcd-keyfile"].into_iter().zip(TLS_FILES);
+    flags.extend(files.filter(|(_, file)| storage.files.contains(file)).map(|(flag, file)| storage.flag(flag, file)));
+    Program {
+        command: &["kube-apiserver"],
+        flags,
+        ports: vec![("https", API.port)],
+        // A restart does nothing for an etcd that is away.
+        liveness: http_probe("HTTPS", API.port, "/livez?exclude=etcd"),
+        readiness: http_probe("HTTPS", API.port, "/readyz"),
+        mounts: vec![serving, proxy, accounts, storage],
+        requests: ("100m", "256Mi"),
+    }
+}
+
+fn kube_controller_manager(plane: &Plane) -> Program {
+    let config = Mount::new("config", plane.identity.object(credentials::KUBE_CONTROLLER_MANAGER), &[KUBECONFIG]);
+    let signing = Mount::new("signing", plane.identity.object(credentials::ROOTS), &["ca.crt", "ca.key", "sa.key"]);
+    let flags = vec![
+        config.flag("kubeconfig", KUBECONFIG),
+        "--bind-address=0.0.0.0".into(),
+        format!("--secure-port={KUBE_CONTROLLER_MANAGER_PORT}"),
+        "--profiling=false".into(),
+        format!("--controllers={KUBE_CONTROLLERS}"),
+        "--leader-elect=true".into(),
+        format!("--leader-elect-resource-namespace={}", plane.identity.namespace),
+        // Every Work that goes with its binding is the garbage collector's to look at.
+        "--kube-api-qps=100".into(),
+        "--kube-api-burst=200".into(),
+        signing.flag("root-ca-file", "ca.crt"),
+        signing.flag("cluster-signing-cert-file", "ca.crt"),
+        signing.flag("cluster-signing-key-file", "ca.key"),
+        signing.flag("service-account-private-key-file", "sa.key"),
+    ];
+    let health = http_probe("HTTPS", KUBE_CONTROLLER_MANAGER_PORT, "/healthz");
+    Program {
+        command: &["kube-controller-manager"],
+        flags,
+        ports: vec![("https", KUBE_CONTROLLER_MANAGER_PORT)],
+        liveness: health.clone(),
+        readiness: health,
+        mounts: vec![config, signing],
+        requests: ("25m", "64Mi"),
+    }
+}
+
+fn manager(plane: &Plane) -> Program {
+    let config = Mount::new("config", plane.identity.object(credentials::MANAGER), &[KUBECONFIG]);
+    let flags = vec![
+        config.flag("kubeconfig", KUBECONFIG),
+        format!("--system-namespace={}", plane.identity.namespace),
+        format!("--leader-elect-resource-namespace={}", plane.identity.namespace),
+        format!("--webhook-bind-address=0.0.0.0:{}", WEBHOOK.port),
+        format!("--metrics-bind-address=:{METRICS_PORT}"),
+        format!("--health-probe-bind-address=:{HEALTH_PORT}"),
+        "--duplicated-status=slowest".into(),
+    ];
+    Program {
+        command: &["keelson", "manager"],
+        flags,
+        ports: vec![("webhook", WEBHOOK.port), ("metrics", METRICS_PORT), ("health", HEALTH_PORT)],
+        liveness: http_probe("HTTP", HEALTH_PORT, "/healthz"),
+        readiness: http_probe("HTTP", HEALTH_PORT, "/readyz"),
+        mounts: vec![config],
+        requests: ("50m", "64Mi"),
+    }
+}

@@ -1,0 +1,77 @@
+//! The operator's own objects.
+
+use serde_json::{Value, json};
+
+use super::NAME;
+use crate::{
+    objects::{
+        pod::{confinement, http_probe, pull_secrets},
+        without_nulls,
+    },
+    plane::{self, Image},
+};
+
+const METRICS_PORT: u16 = 8080;
+const HEALTH_PORT: u16 = 10357;
+
+/// Its namespace, the `Karmada` CRD, its rights and its Deployment. Managers run `image` too, unless told otherwise.
+pub fn manifests(namespace: &str, image: &Image, replicas: u32) -> Vec<Value> {
+    let labels = json!({plane::NAME: NAME});
+    let object = |api_version: &str, kind: &str, mut fields: Value| {
+        let namespace = Some(namespace).filter(|_| !kind.starts_with("Cluster"));
+        (fields["apiVersion"], fields["kind"]) = (json!(api_version), json!(kind));
+        fields["metadata"] = json!({"name": NAME, "namespace": namespace, "labels": labels});
+        without_nulls(fields)
+    };
+    let rbac = |kind, fields| object("rbac.authorization.k8s.io/v1", kind, fields);
+    let binding = |role: &str| {
+        let role_ref = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": role, "name": NAME});
+        json!({"roleRef": role_ref, "subjects": [{"kind": "ServiceAccount", "name": NAME, "namespace": namespace}]})
+    };
+    let container = json!({
+        "name": NAME,
+        "image": image.name,
+        "imagePullPolicy": image.pull_policy,
+        "command": ["keelson", "operator"],
+        "args": [format!("--manager-image={}", image.name), format!("--leader-elect-resource-namespace={namespace}")],
+        "ports": [{"name": "metrics", "containerPort": METRICS_PORT}, {"name": "health", "containerPort": HEALTH_PORT}],
+        "livenessProbe": http_probe("HTTP", HEALTH_PORT, "/healthz"),
+        "readinessProbe": http_probe("HTTP", HEALTH_PORT, "/readyz"),
+        "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}},
+        "securityContext": confinement(false),
+    });
+    let pod = json!({"serviceAccountName": NAME, "imagePullSecrets": pull_secrets(image), "containers": [container]});
+    let template = json!({"metadata": {"labels": labels}, "spec": pod});
+    let deployment = json!({"replicas": replicas, "selector": {"matchLabels": labels}, "template": template});
+    vec![
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+        without_nulls(json!(keelson_api::operator::crd())),
+        object("v1", "ServiceAccount", json!({})),
+        rbac("ClusterRole", json!({"rules": rights()})),
+        rbac("ClusterRoleBinding", binding("ClusterRole")),
+        rbac("Role", json!({"rules": [rule("coordination.k8s.io", "leases", "get create patch")]})),
+        rbac("RoleBinding", binding("Role")),
+        object("apps/v1", "Deployment", json!({"spec": deployment})),
+    ]
+}
+
+fn rights() -> Vec<Value> {
+    const KEEP: &str = "get list watch create patch delete";
+    vec![
+        rule("operator.karmada.io", "karmadas", "list watch patch"),
+        rule("operator.karmada.io", "karmadas/status", "patch"),
+        rule("", "secrets services", KEEP),
+        rule("apps", "deployments statefulsets", KEEP),
+        rule("policy", "poddisruptionbudgets", KEEP),
+        rule("", "persistentvolumeclaims", "list delete"),
+        // The pods that it creates erase host paths.
+        rule("", "pods", "list create delete"),
+        rule("", "nodes", "list"),
+        rule("", "events", "get create patch"),
+    ]
+}
+
+fn rule(group: &str, resources: &str, verbs: &str) -> Value {
+    let words = |text: &str| text.split(' ').collect::<Value>();
+    json!({"apiGroups": [group], "resources": words(resources), "verbs": words(verbs)})
+}

@@ -1,0 +1,129 @@
+//! Where a control plane keeps its data. It is noted on the Secret with the roots, which lasts as long as the data.
+
+use std::{fmt, net::IpAddr};
+
+use keelson_core::object::ObjectExt;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    Error,
+    plane::{Etcd, INSTANCE, Image, Plane, Storage},
+};
+
+pub(crate) const LABEL: &str = "keelson.dev/roots";
+pub(crate) const ANNOTATION: &str = "keelson.dev/storage";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) store: Store,
+    pub(crate) prefix: String,
+    /// Those whose host paths hold the data.
+    pub(crate) nodes: Vec<String>,
+    /// Keelson's, with which a host path is erased after everything else has gone.
+    pub(crate) image: Image,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Store {
+    EmptyDir { members: u32 },
+    HostPath { members: u32, path: String },
+    Claims { members: u32 },
+    External { endpoints: Vec<String> },
+}
+
+impl Record {
+    pub(crate) fn of(plane: &Plane, nodes: Vec<String>) -> Self {
+        let store = match &plane.etcd {
+            Etcd::External(etcd) => Store::External { endpoints: etcd.endpoints.clone() },
+            Etcd::Local(etcd) => {
+                let members = etcd.workload.replicas;
+                match &etcd.storage {
+                    Storage::EmptyDir(_) => Store::EmptyDir { members },
+                    Storage::ClaimTemplate(_) => Store::Claims { members },
+                    Storage::HostPath(source) => {
+                        Store::HostPath { members, path: source.str_at(&["path"]).trim_end_matches('/').into() }
+                    }
+                }
+            }
+        };
+        Self { store, prefix: plane.key_prefix(), nodes, image: plane.manager.image.clone() }
+    }
+
+    /// An administrator who has moved the data removes the annotation.
+    pub(crate) fn read(roots: &Value) -> Result<Option<Self>, Error> {
+        let cause = format!("its annotation {ANNOTATION} is unreadable");
+        let record = roots.annotation(ANNOTATION).map(serde_json::from_str).transpose();
+        record.map_err(|_| Error::Damaged { secret: roots.name().into(), cause })
+    }
+
+    /// An external etcd's members come and go, so its endpoints may change.
+    pub(crate) fn check_change_to(&self, wanted: &Self) -> Result<(), Error> {
+        let are_external = matches!((&self.store, &wanted.store), (Store::External { .. }, Store::External { .. }));
+        if self.prefix == wanted.prefix && (are_external || self.store == wanted.store) {
+            return Ok(());
+        }
+        Err(Error::Moved { now: self.to_string(), wanted: wanted.to_string() })
+    }
+
+    /// Fails if the control plane with these roots has the same keys in the same etcd.
+    pub(crate) fn check_apart_from(&self, namespace: &str, roots: &Value) -> Result<(), Error> {
+        let Some(other) = Self::read(roots).ok().flatten().filter(|other| other.prefix == self.prefix) else {
+            return Ok(());
+        };
+        let theirs: Vec<_> = other.endpoints().iter().map(|url| address(url, roots.namespace())).collect();
+        let Some(endpoint) = self.endpoints().iter().find(|url| theirs.contains(&address(url, namespace))) else {
+            return Ok(());
+        };
+        let holder = format!("{}/{}", roots.namespace(), roots.label(INSTANCE).unwrap_or_default());
+        Err(Error::Shared { holder, endpoint: endpoint.clone(), prefix: other.prefix })
+    }
+
+    pub(crate) fn endpoints(&self) -> &[String] {
+        match &self.store {
+            Store::External { endpoints } => endpoints,
+            _ => &[],
+        }
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.store {
+            Store::EmptyDir { members } => write!(f, "a {members}-member etcd on emptyDir"),
+            Store::HostPath { members, path } => write!(f, "a {members}-member etcd on the host path {path}"),
+            Store::Claims { members } => write!(f, "a {members}-member etcd on volume claims"),
+            Store::External { endpoints } => write!(f, "the etcd at {}", endpoints.join(",")),
+        }?;
+        write!(f, " under {}", self.prefix)
+    }
+}
+
+/// One spelling for the ways in which a pod in `namespace` can name a server.
+fn address(endpoint: &str, namespace: &str) -> (String, u16) {
+    let url: http::Uri = endpoint.parse().unwrap_or_default();
+    let host = url.host().unwrap_or_default().trim_matches(['[', ']', '.']).to_ascii_lowercase();
+    let host = match (host.parse::<IpAddr>(), host.split('.').collect::<Vec<_>>().as_slice()) {
+        (Ok(ip), _) => ip.to_string(),
+        (_, ["localhost"]) => "127.0.0.1".into(),
+        (_, [service]) => format!("{service}.{namespace}"),
+        (_, labels) => labels.split(|label| *label == "svc").next().unwrap_or_default().join("."),
+    };
+    (host, url.port_u16().unwrap_or(2379))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endpoint_is_known_under_any_spelling() {
+        let same =
+            ["https://etcd:2379", "https://ETCD.a.svc", "http://etcd.a:2379/", "https://etcd.a.svc.cluster.local."];
+        assert!(same.iter().all(|url| address(url, "a") == ("etcd.a".into(), 2379)));
+        assert_ne!(address("https://etcd:2379", "a"), address("https://etcd:2379", "b"));
+        assert_ne!(address("https://etcd:2379", "a"), address("https://etcd:2479", "a"));
+        assert_eq!(address("https://[0:0::1]:1", "a"), address("https://[::1]:1", "b"));
+    }
+}

@@ -1,0 +1,131 @@
+//! Taking a control plane out of its host. Nothing here calls the hub or an external etcd.
+
+use keelson_core::object::ObjectExt;
+use kube::api::ListParams;
+use serde_json::Value;
+
+use crate::{
+    Error, Host, Obstacle,
+    objects::{
+        self,
+        credentials::{ADMIN, KUBECONFIG, ROOTS, files_of},
+        etcd,
+    },
+    plane::{Component, INSTANCE, Identity},
+    record::{self, Record, Store},
+    rollout,
+    server::{POD, SECRET, find, labelled, title},
+};
+
+/// What becomes of a local etcd's data, and of the keys without which it is of no use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Data {
+    Keep,
+    Purge,
+    /// Purge, but leave what is in host paths, for when a node can't be made to erase it.
+    PurgeObjects,
+}
+
+/// What a removal would do.
+pub struct Inventory {
+    doomed: Vec<Value>,
+    /// The Secret with the roots, if it is to go. It goes last, since it says what else there is.
+    roots: Option<Value>,
+    erasers: Vec<Value>,
+    /// What is lost for good.
+    pub lost: Vec<String>,
+    /// What stays behind.
+    pub kept: Vec<String>,
+    /// The administrator's.
+    pub kubeconfig: Option<Vec<u8>>,
+}
+
+impl Inventory {
+    /// The objects that would be deleted.
+    pub fn objects(&self) -> Vec<String> {
+        self.doomed.iter().chain(&self.roots).map(title).collect()
+    }
+}
+
+impl Host {
+    pub async fn inventory(&self, identity: &Identity, data: Data) -> Result<Inventory, Error> {
+        let (roots, mut doomed): (Vec<_>, Vec<_>) =
+            self.objects_of(identity).await?.into_iter().partition(|object| object.name() == identity.object(ROOTS));
+        let mut roots = roots.into_iter().next();
+        let admin = find(&doomed, "Secret", &identity.object(ADMIN));
+        let kubeconfig = admin.and_then(|secret| files_of(secret).remove(KUBECONFIG));
+        let (mut lost, mut kept, mut erasers) = (Vec::new(), Vec::new(), Vec::new());
+
+        let record = roots.as_ref().and_then(|roots| Record::read(roots).ok().flatten());
+        let is_ephemeral = record.as_ref().is_some_and(|record| matches!(record.store, Store::EmptyDir { .. }));
+        if let Some(record) = &record {
+            let mut place = format!("the hub's data, in {record}");
+            if let Store::HostPath { path, .. } = &record.store {
+                let nodes = if record.nodes.is_empty() { "etcd's node".into() } else { record.nodes.join(", ") };
+                place = format!("the hub's data, in {path}/{} on {nodes}", etcd::host_folder(identity));
+                let pods = record.nodes.iter().enumerate().filter(|_| data == Data::Purge);
+                erasers.extend(pods.map(|(index, node)| etcd::eraser(identity, index, node, path, &record.image)));
+            }
+            let is_claimed = matches!(record.store, Store::Claims { .. }) && data != Data::Keep;
+            if is_ephemeral || is_claimed || !erasers.is_empty() { lost.push(place) } else { kept.push(place) }
+        }
+
+        let of_etcd = labelled(&identity.labels_of(Component::Etcd));
+        let mut claims = self.server.list(("v1", "PersistentVolumeClaim"), &identity.namespace, &of_etcd).await?;
+        claims.retain(|claim| claim["metadata"]["deletionTimestamp"].is_null());
+        if data == Data::Keep {
+            kept.extend(claims.iter().map(|claim| format!("the {}", title(claim))));
+            kept.extend(roots.take_if(|_| !is_ephemeral).map(|it| format!("the hub's CA, in the {}", title(&it))));
+        } else {
+            doomed.extend(claims);
+        }
+        Ok(Inventory { doomed, roots, erasers, lost, kept, kubeconfig })
+    }
+
+    /// One pass. Returns what is awaited, until everything has gone.
+    pub async fn remove(&self, identity: &Identity, data: Data) -> Result<Option<Obstacle>, Error> {
+        let Inventory { doomed, roots, erasers, .. } = self.inventory(identity, data).await?;
+        for object in &doomed {
+            self.server.delete(object).await?;
+        }
+        let pods = self.server.list(POD, &identity.namespace, &labelled(&identity.labels())).await?;
+        let (running, mut erasing): (Vec<_>, Vec<_>) = pods.into_iter().partition(|pod| Component::of(pod).is_some());
+        if let Some(pod) = running.first().filter(|_| data != Data::PurgeObjects) {
+            return Ok(Some(Obstacle::new("the pods to stop", format!("{} is still there", pod.name()))));
+        }
+        erasing.retain(|pod| pod.name().starts_with(&identity.object("etcd-erase-")));
+        for eraser in &erasers {
+            if find(&erasing, "Pod", eraser.name()).is_none() {
+                erasing.push(self.server.create(eraser).await?);
+            }
+        }
+        if let Some(pod) = erasing.iter().find(|pod| pod["status"]["phase"] != "Succeeded" && !erasers.is_empty()) {
+            let detail = rollout::trouble(pod).unwrap_or_else(|| format!("the pod {} has not finished", pod.name()));
+            return Ok(Some(Obstacle::new("etcd's host path to be erased", detail)));
+        }
+        for object in erasing.iter().chain(&roots) {
+            self.server.delete(object).await?;
+        }
+        Ok(None)
+    }
+
+    /// The names of the other control planes in the same namespace.
+    pub async fn neighbours(&self, identity: &Identity) -> Result<Vec<String>, Error> {
+        let roots = self.server.list(SECRET, &identity.namespace, &ListParams::default().labels(record::LABEL)).await?;
+        Ok(roots.iter().filter(|it| !identity.owns(it)).filter_map(|it| it.label(INSTANCE)).map(String::from).collect())
+    }
+
+    /// Whether `init` made the namespace. `None` if it doesn't exist.
+    pub async fn made_namespace(&self, identity: &Identity) -> Result<Option<bool>, Error> {
+        let desired = objects::namespace(identity);
+        Ok(self.server.get(&desired).await?.map(|stored| crate::server::covers(&stored, &desired)))
+    }
+
+    /// Deletes the namespace, with whatever else is in it.
+    pub async fn remove_namespace(&self, identity: &Identity) -> Result<(), Error> {
+        match self.server.get(&objects::namespace(identity)).await? {
+            Some(stored) if stored["metadata"]["deletionTimestamp"].is_null() => self.server.delete(&stored).await,
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The order in which workloads start and upgrade, and what holds one up.
+//!
+//! Every object is written at once. A Deployment whose turn has not come is written paused: it starts no pod that
+//! would only crash, and the controllers never get ahead of their API server's version.
+
+use std::fmt;
+
+use keelson_api::keys::annotation::FINGERPRINT;
+use keelson_core::object::ObjectExt;
+use serde_json::Value;
+
+use crate::{
+    Error,
+    plane::{Component, Plane},
+    server::{POD, Server, find, labelled},
+};
+
+/// What a control plane is waiting for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Obstacle {
+    /// The same for as long as one step lasts.
+    pub step: String,
+    pub detail: String,
+}
+
+impl Obstacle {
+    pub(crate) fn new(step: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { step: step.into(), detail: detail.into() }
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.step, self.detail)
+    }
+}
+
+fn workload<'a>(plane: &Plane, component: Component, stored: &'a [Value]) -> Option<&'a Value> {
+    let kind = if component == Component::Etcd { "StatefulSet" } else { "Deployment" };
+    find(stored, kind, &plane.identity.object(component.suffix()))
+}
+
+fn count(workload: &Value, field: &str) -> u64 {
+    workload["status"][field].as_u64().unwrap_or_default()
+}
+
+fn is_paused(workload: &Value) -> bool {
+    workload["spec"]["paused"] == true
+}
+
+/// No pod of an earlier version is left, or none is to be replaced.
+fn is_updated(workload: &Value) -> bool {
+    let is_observed = workload["metadata"]["generation"].as_u64() <= Some(count(workload, "observedGeneration"));
+    let is_manual = workload["spec"]["updateStrategy"]["type"] == "OnDelete";
+    let is_replaced = is_manual || count(workload, "updatedReplicas") >= count(workload, "replicas");
+    is_observed && is_replaced && !is_paused(workload)
+}
+
+/// Whether what comes after the component may go ahead. One ready member of etcd means a quorum.
+pub(crate) fn is_serving(plane: &Plane, component: Component, stored: &[Value]) -> bool {
+    plane.workload(component).is_none()
+        || workload(plane, component, stored)
+            .is_some_and(|it| count(it, "readyReplicas") > 0 && (component == Component::Etcd || is_updated(it)))
+}
+
+/// Sets `paused` in a Deployment that must wait, and clears it in a stored one that need not. `desired` is stamped.
+pub(crate) fn schedule(plane: &Plane, desired: &mut Value, stored: &[Value]) {
+    let Some(component) = Component::of(desired).filter(|_| desired.kind() == "Deployment") else { return };
+    let before = if component == Component::ApiServer { Component::Etcd } else { Component::ApiServer };
+    let now = workload(plane, component, stored);
+    let has_news =
+        now.is_none_or(|now| is_paused(now) || now.annotation(FINGERPRINT) != desired.annotation(FINGERPRINT));
+    let must_wait = has_news && !is_serving(plane, before, stored);
+    if must_wait || now.is_some_and(is_paused) {
+        desired["spec"]["paused"] = must_wait.into();
+    }
+}
+
+/// The first of `components` that is not wholly rolled out and ready.
+pub(crate) async fn first_obstacle(
+    host: &Server,
+    plane: &Plane,
+    components: &[Component],
+    stored: &[Value],
+) -> Result<Option<Obstacle>, Error> {
+    for &component in components {
+        let Some((wanted, workload)) = plane.workload(component).zip(workload(plane, component, stored)) else {
+            continue;
+        };
+        let ready = count(workload, "readyReplicas");
+        let progress = match is_updated(workload) {
+            _ if ready < wanted.replicas.into() => format!("{ready} of {} pods are ready", wanted.replicas),
+            false => "its pods are being replaced".into(),
+            true => continue,
+        };
+        let pods = host.list(POD, workload.namespace(), &labelled(&plane.identity.labels_of(component))).await?;
+        let trouble = pods.iter().find_map(trouble).or_else(|| failed(workload, "ReplicaFailure", "True"));
+        let detail = trouble.map_or(progress.clone(), |trouble| format!("{progress}; {trouble}"));
+        return Ok(Some(Obstacle::new(workload.name(), detail)));
+    }
+    Ok(None)
+}
+
+/// Why a pod doesn't run, if it says.
+pub(crate) fn trouble(pod: &Value) -> Option<String> {
+    let mut containers = pod["status"]["containerStatuses"].as_array().into_iter().flatten();
+    let waiting = containers.find_map(|container| container["state"]["waiting"]["reason"].as_str());
+    let cause = waiting.map(|reason| format!("is in {reason}"));
+    let cause = cause.or_else(|| Some(format!("has no node: {}", failed(pod, "PodScheduled", "False")?)))?;
+    Some(format!("the pod {} {cause}", pod.name()))
+}
+
+fn failed(object: &Value, condition: &str, status: &str) -> Option<String> {
+    let mut conditions = object["status"]["conditions"].as_array()?.iter();
+    Some(conditions.find(|it| it["type"] == condition && it["status"] == status)?.str_at(&["message"]).into())
+}
