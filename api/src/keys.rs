@@ -32,7 +32,7 @@ pub mod label {
     /// `Always` has admission refuse to delete an object.
     pub const DELETION_PROTECTED: &str = "resourcetemplate.karmada.io/deletion-protected";
 
-    /// `true` on the webhook configurations whose CA bundles the manager keeps.
+    /// `true` on the webhook configurations whose CA bundles the manager keeps, and on its certificate's Secret.
     pub const ADMISSION: &str = "keelson.dev/admission";
 }
 
@@ -77,6 +77,8 @@ pub mod annotation {
     pub const APPLICANT: &str = "keelson.dev/applicant";
     /// On a Pull Cluster: `true` has the manager keep up its agent's rights on the hub.
     pub const ENROLLED: &str = "keelson.dev/enrolled";
+    /// On a Cluster that `keelson retire` is copying: the objects, as JSON, that it is to own.
+    pub const DEPENDENTS: &str = "keelson.dev/dependents";
     /// On a CRD that Keelson installed: a digest of its definition.
     pub const CRD_DIGEST: &str = "keelson.dev/crd-digest";
 }

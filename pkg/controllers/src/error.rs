@@ -25,10 +25,21 @@ pub enum Error {
     Install { what: String, cause: String },
     #[error("cannot start: {0}")]
     NotReady(String),
+    #[error("cannot serve admission: {0}")]
+    Admission(String),
     #[error("leadership is lost: {0}")]
     LeadershipLost(String),
     #[error("the {0} stopped unexpectedly")]
     Stopped(&'static str),
+}
+
+impl From<keelson_admission::Error> for Error {
+    fn from(error: keelson_admission::Error) -> Self {
+        match error {
+            keelson_admission::Error::Listen { address, cause } => Self::Listen { address, cause },
+            other => Self::Admission(other.to_string()),
+        }
+    }
 }
 
 /// Why one reconcile failed. It is tried again.

@@ -2,10 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
+use keelson_admission::Admission;
 use keelson_api::keys::namespace;
 use keelson_interpreter::{Rules, Starting};
-use keelson_runtime::{client::Connection, endpoints::Readiness, events::Recorder, queue::Priority};
+use keelson_runtime::{
+    client::Connection,
+    endpoints::{Pending, Readiness},
+    events::Recorder,
+    queue::{Backoff, Priority},
+};
 use prometheus_client::registry::Registry;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -27,11 +34,22 @@ use crate::{
     triggers,
 };
 
-/// Every hub controller, and the scheduler.
+const WEBHOOK_BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(3) };
+
+/// Every hub controller, the scheduler, and admission.
 pub struct Manager {
     hub: kube::Config,
     options: Options,
     rules: Vec<Arc<dyn Rules>>,
+}
+
+/// What there is once the hub has its namespaces and CRDs.
+struct Start {
+    readiness: Readiness,
+    starting: Pending,
+    metrics: Metrics,
+    unlimited: Connection,
+    clusters: keelson_admission::Clusters,
 }
 
 impl Manager {
@@ -61,18 +79,34 @@ impl Manager {
     }
 
     async fn serve(self, tasks: &mut Tasks, leadership: &mut Option<Leadership>) -> Result<(), Error> {
-        let Self { hub: config, options, rules } = self;
         let (readiness, mut registry) = (Readiness::default(), Registry::default());
         let (starting, metrics) = (readiness.wait_for("the start-up"), Metrics::new(&mut registry));
-        tasks.serve_health(options.health_address, &readiness).await?;
-        tasks.serve_metrics(options.metrics_address, registry).await?;
+        let admission = match self.options.admission.clone() {
+            Some(settings) => Some(Admission::bind(settings, &readiness, &mut registry).await?),
+            None => None,
+        };
+        tasks.serve_health(self.options.health_address, &readiness).await?;
+        tasks.serve_metrics(self.options.metrics_address, registry).await?;
 
         // Leases keep this connection to themselves, so no flood of writes can delay a renewal.
-        let unlimited = bootstrap::connect(&config).await?;
-        bootstrap::namespace(&unlimited, &options.system_namespace).await?;
-        bootstrap::namespace(&unlimited, namespace::CLUSTER).await?;
-        bootstrap::crds(&unlimited).await?;
+        let unlimited = bootstrap::connect(&self.hub).await?;
+        let (namespace, patience) = (&self.options.system_namespace, self.options.sync_timeout);
+        past_webhooks(&starting, patience, || async {
+            bootstrap::namespace(&unlimited, namespace).await?;
+            bootstrap::namespace(&unlimited, namespace::CLUSTER).await?;
+            bootstrap::crds(&unlimited).await
+        })
+        .await?;
 
+        let start = Start { readiness, starting, metrics, unlimited, clusters: Default::default() };
+        let Some(admission) = admission else { return self.control(start, tasks, leadership).await };
+        let admitting = admission.run(bootstrap::connect(&self.hub).await?, namespace.clone(), start.clusters.clone());
+        tokio::select! { error = admitting => Err(error.into()), end = self.control(start, tasks, leadership) => end }
+    }
+
+    async fn control(self, start: Start, tasks: &mut Tasks, leadership: &mut Option<Leadership>) -> Result<(), Error> {
+        let Self { hub: config, options, rules } = self;
+        let Start { readiness, starting, metrics, unlimited, clusters } = start;
         let mandate = Mandate::new(options.leader_election.is_some());
         let connection = Connection::new(&config, Some(options.hub_rate_limit), mandate.controllers.clone());
         let connection = connection.map_err(|error| Error::Config(error.to_string()))?;
@@ -84,13 +118,16 @@ impl Manager {
         };
         let (caches, interpreter) =
             futures::try_join!(sync(&connection, &readiness, options.sync_timeout), interpreter)?;
+        clusters.get_or_init(|| caches.clusters.clone());
+        if let Some(namespace) = options.leader_election.as_ref().and_then(|election| election.namespace.as_ref()) {
+            past_webhooks(&starting, options.sync_timeout, || bootstrap::namespace(&unlimited, namespace)).await?;
+        }
         drop(starting);
         tracing::info!(hub = %config.cluster_url, version = env!("CARGO_PKG_VERSION"), "ready");
         tasks.spawn("takeover notice", crate::takeover::run(connection.clone()));
 
         if let Some(election) = &options.leader_election {
             let namespace = election.namespace.as_ref().unwrap_or(&options.system_namespace);
-            bootstrap::namespace(&unlimited, namespace).await?;
             leadership.insert(Leadership::new(&unlimited, namespace, election, &mandate)).acquire().await;
         }
         let (recorder, sending) = Recorder::new(&connection);
@@ -104,9 +141,31 @@ impl Manager {
     }
 }
 
+/// A hub's webhooks may come up after the manager does, and until then they fail the writes that they intercept.
+async fn past_webhooks<F>(starting: &Pending, patience: Duration, write: impl Fn() -> F) -> Result<(), Error>
+where
+    F: Future<Output = Result<(), Error>>,
+{
+    let (started, mut failures) = (Instant::now(), 0_u32);
+    loop {
+        match write().await {
+            // The refusal has no code or reason of its own.
+            Err(error) if error.to_string().contains("failed calling webhook") && started.elapsed() < patience => {
+                failures = failures.saturating_add(1);
+                if failures == 1 {
+                    tracing::warn!("trying again for up to {} s: {error}", patience.as_secs());
+                }
+                starting.obstructed_by(error.to_string());
+                sleep(WEBHOOK_BACKOFF.after(failures)).await;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
 async fn sync(connection: &Connection, readiness: &Readiness, patience: Duration) -> Result<Caches, Error> {
     let overdue = async {
-        tokio::time::sleep(patience).await;
+        sleep(patience).await;
         Error::NotReady(format!("after {} s, still waiting for {}", patience.as_secs(), readiness.awaited().join(", ")))
     };
     tokio::select! { caches = Caches::sync(connection, readiness) => Ok(caches), error = overdue => Err(error) }

@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeSet, net::SocketAddr, time::Duration};
 
+pub use keelson_admission::{MountedCertificate, Settings as AdmissionOptions};
 use keelson_api::{keys::namespace, policy::ClusterPurgeMode};
-pub use keelson_core::{schedule::WhenNoClusterFits, scope::Scope};
+pub use keelson_core::{admission::Selection as EnabledAdmission, schedule::WhenNoClusterFits, scope::Scope};
 pub use keelson_interpreter::DuplicatedStatus;
 pub use keelson_runtime::{client::RateLimit, lease::LeaseTiming, queue::Backoff};
 
@@ -19,6 +20,8 @@ pub struct Options {
     pub metrics_address: Option<SocketAddr>,
     /// Where `/healthz` and `/readyz` are served.
     pub health_address: Option<SocketAddr>,
+    /// The admission server, which every replica runs. `None` leaves it off.
+    pub admission: Option<AdmissionOptions>,
     pub controllers: BTreeSet<Controller>,
     /// The APIs and namespaces that are never propagated.
     pub scope: Scope,
@@ -55,6 +58,7 @@ impl Default for Options {
             leader_election: Some(LeaderElection::default()),
             metrics_address: None,
             health_address: None,
+            admission: None,
             controllers: Controller::ALL.iter().copied().filter(|controller| controller.is_default()).collect(),
             scope: Scope::default(),
             preemption: false,

@@ -24,7 +24,7 @@ use keelson_controllers::{
 };
 use keelson_core::scope::DEFAULT_SKIPPED_NAMESPACES;
 
-use super::ignored;
+use super::{admission::Admission, ignored};
 
 static DEFAULT: LazyLock<Options> = LazyLock::new(Options::default);
 
@@ -60,6 +60,8 @@ pub(crate) struct Args {
     members: Members,
     #[command(flatten)]
     eviction: Eviction,
+    #[command(flatten)]
+    admission: Admission,
     #[command(flatten)]
     election: Election,
     /// The scheduler's Lease
@@ -198,6 +200,7 @@ impl Args {
         options.clusters = members.timing();
         options.resource_modeling = members.probes.resource_modeling();
         options.failover = self.eviction.failover(&gates);
+        options.admission = self.admission.options();
 
         options.hub_rate_limit = rates.hub();
         options.member_rate_limit = rates.member();
@@ -209,6 +212,7 @@ impl Args {
     pub(super) fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<_> = self.ignored.warnings().chain(self.process.warnings(gates::HONOURED)).collect();
         warnings.extend(Controllers::new(&self.controllers).warnings(ignored::CONTROLLERS));
+        warnings.extend(self.admission.warning());
         if self.eviction.enable_no_execute_taint_eviction && !self.process.gates().is_on(gates::FAILOVER) {
             warnings
                 .push("--enable-no-execute-taint-eviction does nothing without --feature-gates=Failover=true".into());

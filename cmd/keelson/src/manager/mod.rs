@@ -1,5 +1,6 @@
 //! `keelson manager`.
 
+mod admission;
 mod args;
 mod ignored;
 #[cfg(test)]

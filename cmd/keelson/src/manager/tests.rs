@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use keelson_api::policy::ClusterPurgeMode;
 use keelson_cli::{flags::gates, program};
@@ -193,4 +193,22 @@ fn the_reference_lists_every_flag_controller_and_gate() {
     let names = ignored::CONTROLLERS.split_whitespace().chain(gates::names());
     let names = names.chain(Controller::ALL.iter().map(|controller| controller.name())).map(|name| format!("`{name}`"));
     assert_eq!(flags.chain(names).filter(|name| !page.contains(name)).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn admission_takes_karmada_webhooks_flags() {
+    let flags = "--cert-dir=/pki --tls-private-key-file-name=key.pem --tls-min-version=1.2 --enabled-admission=work
+        --allow-no-execute-taint-policy --webhook-cert-validity=1h --webhook-configuration-timeout=1m";
+    assert!(options(flags).admission.is_none() && parse(flags).unwrap().warnings().len() == 1);
+    let admission = options(&format!("{flags} --webhook-bind-address=127.0.0.1:8443")).admission.unwrap();
+    let files = admission.mounted_certificate.unwrap();
+    assert_eq!(
+        [files.chain, files.key, files.authorities],
+        ["/pki/tls.crt", "/pki/key.pem", "/pki/ca.crt"].map(Path::new)
+    );
+    assert_eq!((admission.address.port(), &*admission.enabled.to_string()), (8443, "mutate-work"));
+    assert_eq!([admission.certificate_life, admission.configuration_timeout], [3600, 60].map(Duration::from_secs));
+    assert!(admission.allows_tls_1_2 && admission.allows_no_execute_taints);
+    assert!(try_options("--enabled-admission=wrok").unwrap_err().contains("mutate-work"));
+    assert!(try_options("--webhook-cert-validity=1s").unwrap_err().contains("10s"));
 }

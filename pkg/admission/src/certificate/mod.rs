@@ -1,0 +1,154 @@
+//! The server's certificate: where it comes from, and how it is swapped under a running server.
+
+mod issue;
+mod mounted;
+mod secret;
+
+use std::{
+    collections::BTreeSet,
+    convert::Infallible,
+    sync::{Arc, LazyLock},
+};
+
+use jiff::Timestamp;
+use keelson_core::enrolment::x509::{self, Validity};
+use keelson_runtime::client::Connection;
+use parking_lot::RwLock;
+use rustls::{
+    RootCertStore, ServerConfig,
+    client::{verify_server_cert_signed_by_trust_anchor, verify_server_name},
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+    server::{ClientHello, ParsedCertificate, ResolvesServerCert},
+    sign::CertifiedKey,
+    version::{TLS12, TLS13},
+};
+use tokio::sync::Notify;
+use tokio_rustls::TlsAcceptor;
+
+use self::secret::Vault;
+use crate::{MountedCertificate, Settings, keeper::Setback};
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that kube uses")]
+static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| rustls::crypto::ring::default_provider().into());
+
+/// A chain with the key that belongs to it.
+pub(crate) struct Certificate {
+    key: Arc<CertifiedKey>,
+    validity: Validity,
+    chain: Vec<u8>,
+    /// The bundle that vouches for it, if that is known.
+    authorities: Option<Vec<u8>>,
+}
+
+impl Certificate {
+    /// From PEM. No fault quotes any of it.
+    fn read(chain: &[u8], key: &[u8], authorities: Option<&[u8]>) -> Result<Self, &'static str> {
+        let (_, validity) = x509::leaf(chain).ok_or("there is no certificate in PEM form")?;
+        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| "there is no private key in PEM form")?;
+        let key = CertifiedKey::from_der(certificates(chain), key, &PROVIDER)
+            .map_err(|_| "the key is not the certificate's, or is not RSA, ECDSA P-256 or P-384, or Ed25519")?;
+        // Written anew, so that a key which shares the file can't end up in a bundle.
+        let only_certificates = |pem| x509::to_pem(&x509::from_pem(pem)).into_bytes();
+        let authorities = authorities.map(only_certificates).filter(|bundle| !bundle.is_empty());
+        Ok(Self { key: key.into(), validity, chain: only_certificates(chain), authorities })
+    }
+
+    fn leaf(&self) -> Option<ParsedCertificate<'_>> {
+        self.key.cert.first()?.try_into().ok()
+    }
+
+    fn is_for(&self, host: &str) -> bool {
+        let checked = self.leaf().zip(ServerName::try_from(host).ok());
+        checked.is_some_and(|(leaf, name)| verify_server_name(&leaf, &name).is_ok())
+    }
+
+    fn is_vouched_for_by(&self, bundle: &[u8], now: Timestamp) -> bool {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(certificates(bundle));
+        let now = UnixTime::since_unix_epoch(now.as_duration().unsigned_abs());
+        let algorithms = PROVIDER.signature_verification_algorithms.all;
+        self.leaf().is_some_and(|leaf| {
+            verify_server_cert_signed_by_trust_anchor(&leaf, &roots, &self.key.cert[1..], now, algorithms).is_ok()
+        })
+    }
+
+    /// Why an API server that calls `host` would refuse it.
+    pub(crate) fn fault(&self, host: &str) -> Option<String> {
+        if self.validity.left(Timestamp::now()).is_zero() {
+            return Some(format!("the webhook's certificate expired at {}", self.validity.end));
+        }
+        (!self.is_for(host)).then(|| format!("the webhook's certificate is not valid for {host}"))
+    }
+
+    /// What a `caBundle` should hold instead, if anything. With no authority of its own, a certificate accepts any
+    /// bundle that vouches for it, since that may be kept by whoever issued it. Failing that it vouches for itself.
+    pub(crate) fn bundle_to_replace(&self, present: &[u8]) -> Option<&[u8]> {
+        let wanted = match &self.authorities {
+            Some(authorities) => authorities,
+            None if self.is_vouched_for_by(present, Timestamp::now()) => return None,
+            None => &self.chain,
+        };
+        (x509::from_pem(wanted) != x509::from_pem(present)).then_some(wanted)
+    }
+}
+
+fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
+    x509::from_pem(pem).into_iter().map(Into::into).collect()
+}
+
+pub(crate) enum Source {
+    Secret(Vault),
+    Mounted(MountedCertificate),
+}
+
+impl Source {
+    pub(crate) fn new(hub: &Connection, namespace: &str, settings: &Settings) -> Self {
+        match &settings.mounted_certificate {
+            Some(files) => Self::Mounted(files.clone()),
+            None => Self::Secret(Vault::new(hub, namespace, settings.certificate_life)),
+        }
+    }
+
+    /// There may be none while no configuration names a host.
+    pub(crate) async fn certificate(&self, hosts: &BTreeSet<String>) -> Result<Option<Certificate>, Setback> {
+        match self {
+            Self::Secret(vault) => vault.certificate(hosts).await,
+            Self::Mounted(files) => files.read().await.map(Some).map_err(Setback::Certificate),
+        }
+    }
+
+    /// Signals each change.
+    pub(crate) async fn watch(&self, news: &Arc<Notify>) -> Infallible {
+        match self {
+            Self::Secret(vault) => vault.watch(news).await,
+            Self::Mounted(files) => files.watch(news).await,
+        }
+    }
+}
+
+/// What the next handshake shows. It fails while there is nothing.
+#[derive(Debug, Default)]
+pub(crate) struct Presented(RwLock<Option<(Arc<CertifiedKey>, Validity)>>);
+
+impl Presented {
+    pub(crate) fn set(&self, certificate: &Certificate) {
+        *self.0.write() = Some((certificate.key.clone(), certificate.validity));
+    }
+
+    pub(crate) fn validity(&self) -> Option<Validity> {
+        self.0.read().as_ref().map(|(_, validity)| *validity)
+    }
+}
+
+impl ResolvesServerCert for Presented {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        self.0.read().as_ref().map(|(key, _)| key.clone())
+    }
+}
+
+pub(crate) fn acceptor(presented: Arc<Presented>, allows_tls_1_2: bool) -> Result<TlsAcceptor, rustls::Error> {
+    let versions: &[_] = if allows_tls_1_2 { &[&TLS13, &TLS12] } else { &[&TLS13] };
+    let builder = ServerConfig::builder_with_provider(PROVIDER.clone()).with_protocol_versions(versions)?;
+    Ok(Arc::new(builder.with_no_client_auth().with_cert_resolver(presented)).into())
+}

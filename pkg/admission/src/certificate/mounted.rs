@@ -1,0 +1,90 @@
+//! A certificate that somebody else issues and renews.
+
+use std::{
+    convert::Infallible,
+    io::{self, ErrorKind},
+    path::Path,
+    time::Duration,
+};
+
+use tokio::{fs::File, io::AsyncReadExt, sync::Notify, time::sleep};
+
+use super::Certificate;
+use crate::MountedCertificate;
+
+const POLL_PERIOD: Duration = Duration::from_secs(1);
+const LARGEST_FILE: u64 = 1 << 20;
+
+impl MountedCertificate {
+    pub(crate) async fn read(&self) -> Result<Certificate, String> {
+        let [chain, key, authorities] = self.contents().await;
+        let unreadable = |path: &Path, error: io::Error| format!("cannot read {}: {error}", path.display());
+        let chain = chain.map_err(|error| unreadable(&self.chain, error))?;
+        let key = key.map_err(|error| unreadable(&self.key, error))?;
+        let authorities = match authorities {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            read => Some(read.map_err(|error| unreadable(&self.authorities, error))?),
+        };
+        Certificate::read(&chain, &key, authorities.as_deref())
+            .map_err(|fault| format!("cannot use {} and {}: {fault}", self.chain.display(), self.key.display()))
+    }
+
+    /// A kubelet swaps a link above the files, of which a watch on them would hear nothing.
+    pub(super) async fn watch(&self, news: &Notify) -> Infallible {
+        let mut seen = [None, None, None];
+        loop {
+            let now = self.contents().await.map(Result::ok);
+            if now != seen {
+                news.notify_one();
+                seen = now;
+            }
+            sleep(POLL_PERIOD).await;
+        }
+    }
+
+    async fn contents(&self) -> [io::Result<Vec<u8>>; 3] {
+        [content(&self.chain).await, content(&self.key).await, content(&self.authorities).await]
+    }
+}
+
+async fn content(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if File::open(path).await?.take(LARGEST_FILE + 1).read_to_end(&mut bytes).await? as u64 > LARGEST_FILE {
+        return Err(io::Error::other("it is larger than 1 MiB"));
+    }
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use jiff::Timestamp;
+
+    use super::{super::issue::Credentials, *};
+
+    #[tokio::test]
+    async fn files_are_read_as_people_save_them_and_only_certificates_reach_a_bundle() {
+        let life = Duration::from_secs(60);
+        let [made, other] =
+            [(); 2].map(|()| Credentials::default().renewed(&["a".into()].into(), life, Timestamp::now()).unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let [chain, key, authorities] = ["tls.crt", "tls.key", "ca.crt"].map(|name| folder.path().join(name));
+        let files = MountedCertificate { chain, key, authorities };
+        assert!(files.read().await.err().unwrap().starts_with("cannot read"));
+
+        fs::write(&files.chain, format!("\u{feff}{}{}", made.certificate, made.key).replace('\n', "\r\n")).unwrap();
+        fs::write(&files.key, &other.key).unwrap();
+        assert!(files.read().await.err().unwrap().contains("the key is not the certificate's"));
+
+        fs::write(&files.key, format!("\u{feff}{}", made.key)).unwrap();
+        let alone = files.read().await.unwrap();
+        assert_eq!(alone.bundle_to_replace(other.authorities.as_bytes()), Some(made.certificate.as_bytes()));
+        assert_eq!(alone.bundle_to_replace(made.certificate.as_bytes()), None);
+        assert_eq!(alone.bundle_to_replace(made.authorities.as_bytes()), None);
+        assert_eq!([alone.fault("a"), alone.fault("b")].map(|fault| fault.is_some()), [false, true]);
+
+        fs::write(&files.authorities, &made.authorities).unwrap();
+        assert_eq!(files.read().await.unwrap().bundle_to_replace(b""), Some(made.authorities.as_bytes()));
+    }
+}

@@ -1,0 +1,84 @@
+//! The Secret in which the replicas share a certificate of their own making.
+
+use std::{collections::BTreeSet, convert::Infallible, sync::Arc, time::Duration};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Secret;
+use keelson_api::keys::label;
+use keelson_core::object::ObjectExt;
+use keelson_runtime::{
+    Key,
+    api::{self, Api, Part},
+    client::Connection,
+    patch,
+};
+use serde_json::{Map, Value, json};
+use tokio::sync::Notify;
+
+use super::{Certificate, issue::Credentials};
+use crate::keeper::{self, Setback};
+
+const NAME: &str = "keelson-webhook-cert";
+
+pub(crate) struct Vault {
+    api: Api,
+    key: Key,
+    life: Duration,
+}
+
+impl Vault {
+    pub(super) fn new(hub: &Connection, namespace: &str, life: Duration) -> Self {
+        Self { api: Api::of::<Secret>(hub), key: Key::new(namespace, NAME), life }
+    }
+
+    pub(super) async fn watch(&self, news: &Arc<Notify>) -> Infallible {
+        keeper::watch(&self.api, &self.key, news).await
+    }
+
+    /// A new certificate is used only once it is stored, so every replica shows the same one.
+    pub(super) async fn certificate(&self, hosts: &BTreeSet<String>) -> Result<Option<Certificate>, Setback> {
+        let secret = self.api.get(&self.key).await?.map(|it| it.parse::<Value>()).transpose();
+        let secret = secret.map_err(api::Error::from)?.unwrap_or_default();
+        if secret.label(label::ADMISSION) != Some("true") && !secret["data"].is_null() {
+            return Err(Setback::Certificate(format!(
+                "the Secret {} is somebody else's, since it lacks the label {}=true; delete it, or mount it and pass \
+                 --webhook-cert-dir",
+                self.key,
+                label::ADMISSION
+            )));
+        }
+        let mut stored = Credentials::default();
+        for (entry, field) in entries(&mut stored) {
+            let bytes = STANDARD.decode(secret.str_at(&["data", entry])).unwrap_or_default();
+            *field = String::from_utf8(bytes).unwrap_or_default();
+        }
+        if hosts.is_empty() {
+            return Ok(stored.serving().ok());
+        }
+        let failed =
+            |cause: &dyn ToString| Setback::Certificate(format!("cannot make a certificate: {}", cause.to_string()));
+        let renewed = stored.renewed(hosts, self.life, Timestamp::now()).map_err(|error| failed(&error))?;
+        let certificate = renewed.serving().map_err(|fault| failed(&fault))?;
+        if renewed != stored {
+            self.store(&secret, renewed).await?;
+            tracing::info!(?hosts, until = %certificate.validity.end, secret = %self.key, "stored the webhook's certificate");
+        }
+        Ok(Some(certificate))
+    }
+
+    async fn store(&self, old: &Value, mut credentials: Credentials) -> Result<(), api::Error> {
+        let data = entries(&mut credentials).map(|(entry, field)| (entry.into(), STANDARD.encode(field).into()));
+        let metadata = json!({"name": NAME, "labels": {label::ADMISSION: "true"}});
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": Map::from_iter(data)});
+        match old.at(&["metadata", "resourceVersion"]).as_str() {
+            Some(version) => self.api.patch(&self.key, Part::Main, &patch::guarded(secret, version)).await.map(drop),
+            None => self.api.create(self.key.namespace(), &secret).await.map(drop),
+        }
+    }
+}
+
+fn entries(credentials: &mut Credentials) -> [(&'static str, &mut String); 5] {
+    let Credentials { authorities, authority_key, certificate, key, hosts } = credentials;
+    [("ca.crt", authorities), ("ca.key", authority_key), ("tls.crt", certificate), ("tls.key", key), ("hosts", hosts)]
+}

@@ -1,0 +1,182 @@
+//! Keeps the certificate and the deployed configurations in step.
+//!
+//! Every replica does this, leader or not, because an API server may call any of them. Each pass reads from the
+//! server and each write is a compare-and-swap, so replicas that race agree on whatever came first.
+
+use std::{collections::BTreeSet, convert::Infallible, future::pending, sync::Arc, time::Duration};
+
+use keelson_api::keys::label;
+use keelson_core::admission::{Phase, Selection};
+use keelson_runtime::{
+    Key,
+    api::{self, Api},
+    cache::{self, Informer},
+    client::Connection,
+    endpoints::Pending,
+    events::{Recorder, Severity},
+    queue::Backoff,
+};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, timeout},
+};
+
+use crate::{
+    Error, Settings,
+    certificate::{Presented, Source},
+    configurations::{Configuration, Slot},
+};
+
+const LONGEST_REST: Duration = Duration::from_secs(60);
+/// After a failure, and after a write: replicas with different mounted certificates undo each other's bundles.
+const BACKOFF: Backoff = Backoff { base: Duration::from_millis(50), max: Duration::from_secs(5) };
+/// The backoff starts afresh after this long with neither.
+const CALM: Duration = Duration::from_secs(10);
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Setback {
+    #[error(transparent)]
+    Api(#[from] api::Error),
+    #[error("{0}")]
+    Certificate(String),
+}
+
+pub(crate) struct Keeper {
+    slots: [Slot; 2],
+    source: Source,
+    presented: Arc<Presented>,
+    recorder: Recorder,
+    enabled: Selection,
+    patience: Duration,
+    rest: Duration,
+}
+
+/// What one pass has found, even if it then failed.
+#[derive(Default)]
+struct Findings {
+    is_configured: bool,
+    has_written: bool,
+    complaints: BTreeSet<String>,
+}
+
+impl Keeper {
+    pub(crate) fn new(
+        hub: &Connection,
+        settings: &Settings,
+        source: Source,
+        presented: Arc<Presented>,
+        recorder: Recorder,
+    ) -> Self {
+        Self {
+            slots: Phase::BOTH.map(|phase| Slot::new(hub, phase)),
+            source,
+            presented,
+            recorder,
+            enabled: settings.enabled.clone(),
+            patience: settings.configuration_timeout,
+            rest: LONGEST_REST.min(settings.certificate_life / 10),
+        }
+    }
+
+    pub(crate) async fn run(&self, unready: Pending) -> Error {
+        let (news, [mutating, validating]) = (Arc::new(Notify::new()), &self.slots);
+        tokio::select! {
+            error = self.keep(unready, &news) => error,
+            never = watch(&mutating.api, &mutating.key, &news) => match never {},
+            never = watch(&validating.api, &validating.key, &news) => match never {},
+            never = self.source.watch(&news) => match never {},
+        }
+    }
+
+    async fn keep(&self, unready: Pending, news: &Notify) -> Error {
+        let (started, mut unready, mut logged) = (Instant::now(), Some(unready), BTreeSet::new());
+        // Configurations that go away later are being uninstalled or replaced, which is no reason to stop.
+        let mut was_configured = false;
+        let (mut upsets, mut last_upset) = (0_u32, started);
+        loop {
+            let mut findings = Findings::default();
+            let outcome = self.pass(&mut findings).await;
+            drop(unready.take());
+            match &outcome {
+                Err(Setback::Api(error)) if error.is_conflict() => findings.complaints.clone_from(&logged),
+                Err(setback) => drop(findings.complaints.insert(format!("cannot keep admission working: {setback}"))),
+                Ok(()) => {}
+            }
+            findings.complaints.difference(&logged).for_each(|complaint| tracing::warn!("{complaint}"));
+            logged = findings.complaints;
+
+            was_configured |= findings.is_configured;
+            let left = if was_configured { Duration::MAX } else { self.patience.saturating_sub(started.elapsed()) };
+            if left.is_zero() {
+                return Error::Unconfigured { waited: self.patience, obstacle: logged.pop_first() };
+            }
+            if outcome.is_err() || findings.has_written {
+                upsets = if last_upset.elapsed() < CALM { upsets.saturating_add(1) } else { 1 };
+                last_upset = Instant::now();
+                sleep(BACKOFF.after(upsets)).await;
+            } else {
+                let _ = timeout(self.rest.min(left), news.notified()).await;
+            }
+        }
+    }
+
+    async fn pass(&self, findings: &mut Findings) -> Result<(), Setback> {
+        let mut deployed = Vec::new();
+        for slot in &self.slots {
+            match slot.read().await? {
+                Some(found) if found.is_ours() => deployed.push(found),
+                Some(found) => {
+                    let complaint = format!("it lacks the label {}=true, and is left alone", label::ADMISSION);
+                    self.complain(findings, &found, "ForeignConfiguration", &complaint);
+                }
+                None => {}
+            }
+        }
+        findings.is_configured = !deployed.is_empty();
+        for configuration in &deployed {
+            for complaint in configuration.strays(&self.enabled) {
+                self.complain(findings, configuration, "WebhookDisabled", &complaint);
+            }
+        }
+
+        let hosts: BTreeSet<String> = deployed.iter().flat_map(Configuration::hosts).collect();
+        let Some(certificate) = self.source.certificate(&hosts).await? else { return Ok(()) };
+        // Before any bundle, so that whoever sees one filled in can write at once.
+        self.presented.set(&certificate);
+        for configuration in &deployed {
+            for fault in configuration.hosts().filter_map(|host| certificate.fault(&host)) {
+                self.complain(findings, configuration, "InvalidCertificate", &fault);
+            }
+            if configuration.trust(&certificate).await? {
+                findings.has_written = true;
+                tracing::info!(configuration = configuration.name(), "filled in the CA bundles");
+            }
+        }
+        Ok(())
+    }
+
+    fn complain(&self, findings: &mut Findings, about: &Configuration, reason: &str, complaint: &str) {
+        self.recorder.record(Severity::Warning, &about.reference(), reason, complaint);
+        findings.complaints.insert(format!("the webhook configuration {}: {complaint}", about.name()));
+    }
+}
+
+/// Signals each change of one object. RBAC lets a rule with that name cover the watch.
+pub(crate) async fn watch(api: &Api, key: &Key, news: &Arc<Notify>) -> Infallible {
+    let selection = cache::Selection {
+        namespace: key.is_namespaced().then(|| key.namespace().into()),
+        fields: Some(format!("metadata.name={}", key.name())),
+        labels: None,
+    };
+    let mut informer = Informer::start(api.clone(), selection, |_| Ok(()), cache::unindexed);
+    let store = loop {
+        match informer.synced().await {
+            Ok(store) => break store,
+            // The informer has logged why.
+            Err(_) => sleep(BACKOFF.base).await,
+        }
+    };
+    let news = news.clone();
+    let _subscription = store.subscribe(move |_| news.notify_one());
+    pending().await
+}

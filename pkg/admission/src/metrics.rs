@@ -1,0 +1,41 @@
+use std::{fmt, sync::Arc};
+
+use jiff::Timestamp;
+use keelson_core::admission::Hook;
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, EncodeMetric},
+    metrics::{counter::Counter, family::Family, gauge::ConstGauge},
+    registry::Registry,
+};
+
+use crate::certificate::Presented;
+
+#[derive(Clone, Default)]
+pub(crate) struct Requests(Family<[(&'static str, String); 2], Counter>);
+
+impl Requests {
+    pub(crate) fn count(&self, hook: Hook, result: &str) {
+        self.0.get_or_create(&[("webhook", hook.to_string()), ("result", result.into())]).inc();
+    }
+}
+
+pub(crate) fn register(registry: &mut Registry, presented: Arc<Presented>) -> Requests {
+    let requests = Requests::default();
+    registry.register("admission_requests", "Reviews that were answered", requests.0.clone());
+    registry.register_collector(Box::new(Expiry(presented)));
+    requests
+}
+
+/// Has no sample while there is no certificate.
+#[derive(Debug)]
+struct Expiry(Arc<Presented>);
+
+impl Collector for Expiry {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let Some(validity) = self.0.validity() else { return Ok(()) };
+        let left = ConstGauge::new(validity.left(Timestamp::now()).as_secs_f64());
+        let help = "Time until the admission server's certificate expires.";
+        left.encode(encoder.encode_descriptor("admission_certificate_ttl_seconds", help, None, left.metric_type())?)
+    }
+}

@@ -1,0 +1,44 @@
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use keelson_core::admission::Selection;
+
+/// The admission server's settings. Start from [`Settings::new`] and change the fields that matter.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    pub address: SocketAddr,
+    pub enabled: Selection,
+    /// With `None` the server makes its own, and keeps it in a Secret.
+    pub mounted_certificate: Option<MountedCertificate>,
+    /// How long a certificate of its own making holds. It is renewed when a third of that is left.
+    pub certificate_life: Duration,
+    /// How long the webhook configurations may take to appear before the manager gives up.
+    pub configuration_timeout: Duration,
+    /// Whether a client may use TLS 1.2 as well as 1.3.
+    pub allows_tls_1_2: bool,
+    /// Whether a ClusterTaintPolicy may set a NoExecute taint.
+    pub allows_no_execute_taints: bool,
+}
+
+impl Settings {
+    pub fn new(address: SocketAddr) -> Self {
+        Self {
+            address,
+            enabled: Selection::default(),
+            mounted_certificate: None,
+            certificate_life: Duration::from_secs(365 * 24 * 60 * 60),
+            configuration_timeout: Duration::from_secs(5 * 60),
+            allows_tls_1_2: false,
+            allows_no_execute_taints: false,
+        }
+    }
+}
+
+/// PEM files, which are read again when they change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MountedCertificate {
+    pub chain: PathBuf,
+    pub key: PathBuf,
+    /// The CA bundle. The file need not exist.
+    pub authorities: PathBuf,
+}
