@@ -1,1 +1,180 @@
+//! `keelson retire`. `member2` plays a hub that Karmada set up, and the fleet's hub its aggregated server's storage.
 
+use std::{io, net::Ipv4Addr, sync::Arc};
+
+use axum::body::{Body, to_bytes};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::{Method, Request, Response, header};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use rustls::{ServerConfig, pki_types::PrivateKeyDer};
+use tokio::{net::TcpListener, task::JoinSet};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::harness::*;
+
+const CLUSTERS: &str = "clusters.cluster.karmada.io";
+const BINDINGS: &str = "resourcebindings.work.karmada.io";
+
+/// Karmada's two programs on one port: it converts bindings, and shows another server's Clusters.
+struct Programs {
+    port: u16,
+    bundle: String,
+    _task: AbortOnDropHandle<io::Result<()>>,
+}
+
+impl Programs {
+    async fn serve(storage: &Server) -> Self {
+        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that kube uses")]
+        let provider = rustls::crypto::ring::default_provider();
+        let tls = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions().unwrap();
+        let tls = tls.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key).unwrap();
+        let (tls, listener) =
+            (TlsAcceptor::from(Arc::new(tls)), TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap());
+        let (port, storage) = (listener.local_addr().unwrap().port(), storage.cluster.config().clone());
+        let storage = kube::Client::try_from(storage).unwrap();
+        let task = tokio::spawn(async move {
+            let mut connections = JoinSet::new();
+            loop {
+                let (handshake, storage) = (tls.accept(listener.accept().await?.0), storage.clone());
+                connections.spawn(async move {
+                    let service = service_fn(|request| Self::answer(request, storage.clone()));
+                    anyhow::Ok(http1::Builder::new().serve_connection(TokioIo::new(handshake.await?), service).await?)
+                });
+            }
+        });
+        Self { port, bundle: BASE64_STANDARD.encode(identity.cert.pem()), _task: AbortOnDropHandle::new(task) }
+    }
+
+    async fn answer(request: Request<Incoming>, storage: kube::Client) -> anyhow::Result<Response<Body>> {
+        let (head, body) = request.into_parts();
+        if head.uri.path() == "/convert" {
+            let review: Value = serde_json::from_slice(&to_bytes(Body::new(body), usize::MAX).await?)?;
+            let (request, version) =
+                (&review["request"], json!({"apiVersion": review["request"]["desiredAPIVersion"]}));
+            let objects: Vec<_> = request["objects"].items().iter().map(|it| it.with(version.clone())).collect();
+            let response = json!({"uid": request["uid"], "result": {"status": "Success"}, "convertedObjects": objects});
+            let review = review.with(json!({"request": null, "response": response})).to_string();
+            return Ok(Response::builder().header(header::CONTENT_TYPE, "application/json").body(review.into())?);
+        }
+        if head.method != Method::GET || !head.uri.path().starts_with("/apis/cluster.karmada.io") {
+            return Ok(Response::builder().status(404).body(Body::empty())?);
+        }
+        let accept = head.headers.get(header::ACCEPT).cloned().unwrap_or(header::HeaderValue::from_static("*/*"));
+        let request = Request::get(head.uri).header(header::ACCEPT, accept).body(Vec::new().into())?;
+        Ok(storage.send(request).await?.map(Body::new))
+    }
+}
+
+fn owned_by(object: Value, cluster: &Value) -> Value {
+    let owner = json!({
+        "apiVersion": cluster["apiVersion"], "kind": "Cluster", "name": cluster.name(), "uid": cluster.uid(),
+        "controller": true, "blockOwnerDeletion": true,
+    });
+    object.with(json!({"metadata": {"ownerReferences": [owner]}}))
+}
+
+fn configuration(flavour: &str, hooks: &[&str], url: &str) -> Value {
+    let one = admission(flavour, &job("nowhere", ""), json!({"url": url}));
+    let webhooks: Vec<_> = hooks.iter().map(|name| one["webhooks"][0].with(json!({"name": name}))).collect();
+    one.with(json!({"metadata": {"name": format!("{}-config", flavour.to_lowercase())}, "webhooks": webhooks}))
+}
+
+/// A binding that is stored in the older version, under a CRD that has moved on.
+fn store_old_binding(hub: &Server, ns: &str, programs: &Programs) -> Value {
+    let old = object("work.karmada.io/v1alpha1", "ResourceBinding", ns, "old").with_spec(json!({"replicas": 3}));
+    let client = json!({"url": format!("https://127.0.0.1:{}/convert", programs.port), "caBundle": programs.bundle});
+    let webhook = json!({"clientConfig": client, "conversionReviewVersions": ["v1"]});
+    let definition = crd_of(&old).with_spec(json!({"conversion": {"strategy": "Webhook", "webhook": webhook}}));
+    hub.install(&definition);
+    hub.create(&old);
+    let first = &definition["spec"]["versions"][0];
+    let versions = [first.with(json!({"storage": false})), first.with(json!({"name": "v1alpha2"}))];
+    hub.patch(&definition, json!({"spec": {"versions": versions}}));
+    hub.until_present(&old.with(json!({"apiVersion": "work.karmada.io/v1alpha2"})))
+}
+
+#[test]
+fn a_retirement_that_is_cut_short_after_every_write_loses_nothing() {
+    let fleet = Fleet::exclusive();
+    let (storage, _, hub, ns) = fleet.parts();
+    keelson(&["retire", "--kubeconfig", hub.kubeconfig()]).fails_with(1, &["serves no Clusters"]);
+
+    let programs = block_on(Programs::serve(storage));
+    let binding = store_old_binding(hub, ns, &programs);
+    let url = format!("https://127.0.0.1:{}/admit", programs.port);
+    let mutating = hub.create(&configuration("Mutating", &["work.karmada.io"], &url));
+    let validating = hub.create(&configuration("Validating", &["config.karmada.io", "own.example.com"], &url));
+    hub.create(
+        &object("v1", "Service", ns, "aggregated")
+            .with_spec(json!({"type": "ExternalName", "externalName": "127.0.0.1"})),
+    );
+    let service =
+        object("apiregistration.k8s.io/v1", "APIService", "", "v1alpha1.cluster.karmada.io").with_spec(json!({
+            "group": "cluster.karmada.io", "version": "v1alpha1", "groupPriorityMinimum": 2000, "versionPriority": 10,
+            "insecureSkipTLSVerify": true, "service": {"namespace": ns, "name": "aggregated", "port": programs.port},
+        }));
+    hub.create(&service);
+    hub.until_condition(&service, "Available", "True");
+
+    let original = storage.patch(&cluster("member1"), json!({"metadata": {"labels": {"tier": "gold"}}}));
+    hub.until_present(&original);
+    let secret = object("v1", "Secret", ns, "member1").with(json!({"stringData": {"token": "hush"}}));
+    let dependents = [secret, cluster_role(ns)].map(|it| hub.create(&owned_by(it, &original)));
+
+    let turnstile = Turnstile::default();
+    let relay = Relay::to(hub, &turnstile);
+    let retire = |flags: &[&str]| keelson(&[&["retire", "--kubeconfig", relay.kubeconfig()], flags].concat());
+    let rehearsal = retire(&["--dry-run"]);
+    rehearsal.succeeds();
+    assert!(rehearsal.stdout.contains(&format!("the Secret {ns}/member1")), "{rehearsal:?}");
+    assert_eq!(turnstile.writes(), [""; 0]);
+
+    let mut cuts = 0;
+    loop {
+        turnstile.arm(1, Mishap::LostAnswer);
+        let outcome = retire(&[]);
+        assert!(!format!("{outcome:?}").contains(&BASE64_STANDARD.encode("hush")));
+        let served = hub.get(&original);
+        assert!(served["spec"] == original["spec"] && served.condition("Ready")["status"] == "True", "{served}");
+        for owners in dependents.iter().map(|it| hub.get(it)["metadata"]["ownerReferences"].clone()) {
+            assert!(owners.items().iter().all(|owner| owner["uid"] == served.uid()), "{outcome:?}");
+        }
+        if turnstile.writes().is_empty() {
+            outcome.succeeds();
+            break;
+        }
+        cuts += 1;
+        assert!(outcome.code == Some(1) && cuts < 40, "{outcome:?} {:?}", turnstile.writes());
+    }
+    assert!(cuts >= 15, "only {cuts} writes");
+    drop(programs);
+
+    let moved = hub.get(&original);
+    assert_ne!(moved.uid(), original.uid());
+    for field in ["labels", "annotations", "finalizers"] {
+        assert_eq!(moved["metadata"][field], original["metadata"][field]);
+    }
+    for before in &dependents {
+        let after = hub.get(before);
+        assert_eq!((after.uid(), &after["data"]), (before.uid(), &before["data"]));
+        assert_eq!(after["metadata"]["ownerReferences"], owned_by(json!({}), &moved)["metadata"]["ownerReferences"]);
+    }
+    assert_eq!(hub.get(&crd(CLUSTERS))["spec"], storage.get(&crd(CLUSTERS))["spec"]);
+    assert!(!hub.has(&mutating));
+    assert!(hub.get(&validating).resembles(&json!({"webhooks": [{"name": "own.example.com"}]})));
+    let versions = json!([{"name": "v1alpha1", "served": false}, {"name": "v1alpha2", "served": true}]);
+    let converted = json!({"spec": {"conversion": {"strategy": "None"}, "versions": versions}});
+    assert!(hub.get(&crd(BINDINGS)).resembles(&converted.with(json!({"status": {"storedVersions": ["v1alpha2"]}}))));
+    assert_ne!(hub.get(&binding).version(), binding.version());
+    assert_eq!(hub.get(&binding)["spec"], binding["spec"]);
+
+    hub.list(&original, "").iter().for_each(|it| hub.erase(it));
+    for name in [CLUSTERS, BINDINGS] {
+        hub.delete(&crd(name));
+        hub.until_gone(&crd(name));
+    }
+}
