@@ -1,6 +1,6 @@
 //! Bad input gets one line and a failing status. These tests need no fleet.
 
-use std::{fs, path::Path};
+use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
 
 use crate::harness::*;
 
@@ -71,5 +71,25 @@ fn a_bad_flag_is_named() {
         let quiet = ["manager", "--metrics-bind-address=0", "--health-probe-bind-address=0"];
         let outcome = keelson(&[&quiet[..], &["--kubeconfig", file.path().to_str().unwrap(), flag]].concat());
         outcome.fails_with(code, &[culprit]);
+    }
+}
+
+#[test]
+fn the_program_answers_to_the_names_in_its_image() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, command) in [
+        ("karmada-controller-manager", "keelson manager"),
+        ("karmada-agent", "keelson agent"),
+        ("keelson-agent", "keelson agent"),
+        ("keelson", "keelson"),
+    ] {
+        let link = folder.path().join(name);
+        symlink(env!("CARGO_BIN_EXE_keelson"), &link).unwrap();
+        let said = |arg| String::from_utf8(Command::new(&link).env_clear().arg(arg).output().unwrap().stdout).unwrap();
+        let usage = format!("Usage: {command} [OPTIONS]");
+        assert!(said("--help").contains(&usage), "{name}: {}", said("--help"));
+        for arg in ["version", "--version"] {
+            assert_eq!(said(arg), format!("keelson {}\n", env!("CARGO_PKG_VERSION")), "{name} {arg}");
+        }
     }
 }

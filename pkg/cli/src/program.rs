@@ -12,7 +12,15 @@ const BAD_USAGE: u8 = 2;
 
 /// The future is given the parsed flags, and a token that a signal cancels.
 pub fn main<C: Parser>(work: impl AsyncFnOnce(C, CancellationToken) -> anyhow::Result<ExitCode>) -> ExitCode {
-    match parse(std::env::args_os()) {
+    main_with(std::env::args_os(), work)
+}
+
+/// [`main`], with `args` in place of the process's command line.
+pub fn main_with<C: Parser>(
+    args: impl IntoIterator<Item = OsString>,
+    work: impl AsyncFnOnce(C, CancellationToken) -> anyhow::Result<ExitCode>,
+) -> ExitCode {
+    match parse(args) {
         Ok(cli) => run(async |shutdown| work(cli, shutdown).await).unwrap_or_else(|error| {
             output::failure(&error);
             ExitCode::FAILURE
