@@ -87,6 +87,7 @@ struct Faults {
     held: Option<Filter>,
     throttled: Option<Filter>,
     watches_are_stalled: bool,
+    cached_version: Option<String>,
     expiries: u32,
 }
 
@@ -162,6 +163,12 @@ impl Relay {
         self.link.faults.send_modify(|faults| faults.watches_are_stalled = true);
     }
 
+    /// Plays a server whose watch cache stands still at an old resourceVersion.
+    pub(crate) fn rewind_cache(&self, version: &str) {
+        self.link.faults.send_modify(|faults| faults.cached_version = Some(version.into()));
+        self.stall_watches();
+    }
+
     /// Ends each open watch with a 410 inside its stream. Whatever a stalled one had not delivered is lost.
     pub(crate) fn expire_watches(&self) {
         self.link
@@ -198,6 +205,11 @@ impl Link {
         }
 
         head.headers.remove(header::HOST);
+        if let Some((rest, version)) =
+            query.strip_suffix("resourceVersion=0").zip(faults.borrow().cached_version.as_ref())
+        {
+            head.uri = format!("{path}?{rest}resourceVersion={version}&resourceVersionMatch=Exact").parse().unwrap();
+        }
         // In a task of its own, so that a write is finished and counted even if its caller is killed.
         let answer = tokio::spawn(async move {
             let answer = self.upstream.send(Request::from_parts(head, body.into())).await;

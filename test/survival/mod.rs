@@ -5,6 +5,7 @@ mod field;
 mod leaders;
 mod model;
 mod random;
+mod stale;
 mod start_up;
 
 use std::{env, ops::Deref};

@@ -78,9 +78,11 @@ pub(crate) fn concerned_by(hub: &Hub, name: &str, cluster: Option<&Cluster>) -> 
 
 /// The bindings that more free capacity in a cluster could help.
 pub(crate) fn awaiting_room_in(hub: &Hub, old: &Cluster, new: &Cluster) -> Vec<Key> {
+    if hub.roster.waiting.is_empty() || !schedule::has_gained_room(old, new) {
+        return Vec::new();
+    }
     let mut keys = hub.roster.waiting(|awaited| awaited == Awaited::ClusterOrRoom);
-    let has_gained = !keys.is_empty() && schedule::has_gained_room(old, new);
-    keys.retain(|key| has_gained && selects(hub, key, new));
+    keys.retain(|key| selects(hub, key, new));
     keys
 }
 

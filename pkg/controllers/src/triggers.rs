@@ -76,8 +76,8 @@ fn policy_changed(hub: &Hub, change: &Change<Policy>) {
     for policy in change.versions() {
         wake_selected(hub, policy, change.priority);
     }
-    // An invalid policy keeps claims that its selectors no longer show.
-    if change.old.is_some_and(|old| old.validity.is_err()) {
+    // A policy can hold claims that its selectors no longer show, as an invalid one does.
+    if change.old.is_some() {
         for gvk in hub.templates.known() {
             let claimed = hub.templates.store(&gvk).map(|store| store.keys(&index::claimed_by(change.key)));
             hub.queues.templates.add_all(claimed.iter().flatten().map(|key| object_id(&gvk, key)), change.priority);
@@ -92,8 +92,21 @@ fn policy_changed(hub: &Hub, change: &Change<Policy>) {
 fn wake_selected(hub: &Hub, policy: &Policy, priority: Priority) {
     for selector in &policy.spec.resource_selectors {
         let namespace = if policy.claim.is_namespaced() { &policy.claim.namespace } else { &selector.namespace };
-        wake_templates(hub, &Gvk::new(&selector.api_version, &selector.kind), namespace, &selector.name, priority);
+        let gvk = Gvk::new(&selector.api_version, &selector.kind);
+        match labelled_templates(hub, selector, namespace) {
+            Some(templates) => hub.queues.templates.add_all(templates, priority),
+            None => wake_templates(hub, &gvk, namespace, &selector.name, priority),
+        }
     }
+}
+
+/// The templates that have the label which a selector requires, if it requires one and the index can tell.
+fn labelled_templates(hub: &Hub, selector: &ResourceSelector, namespace: &str) -> Option<Vec<ObjectId>> {
+    let gvk = Gvk::new(&selector.api_version, &selector.kind);
+    let store = hub.templates.store(&gvk).filter(|_| hub.better_version(&gvk).is_none())?;
+    let keys = store.keys(&index::required_label(selector)?).into_iter();
+    let in_reach = keys.filter(|key| namespace.is_empty() || [namespace, ""].contains(&key.namespace()));
+    Some(in_reach.map(|key| object_id(&gvk, &key)).collect())
 }
 
 /// An empty namespace or name matches any. A kind that isn't watched yet queues all its objects once it is.
@@ -143,6 +156,11 @@ fn override_changed(hub: &Hub, change: &Change<OverridePolicy>) {
 
 fn bindings_selected(hub: &Hub, selector: &ResourceSelector, namespace: &str) -> Vec<Key> {
     let (bindings, gvk) = (&hub.caches.bindings, Gvk::new(&selector.api_version, &selector.kind));
+    if !hub.caches.overrides.any(index::RELABELS)
+        && let Some(templates) = labelled_templates(hub, selector, namespace)
+    {
+        return templates.iter().flat_map(|template| bindings.keys(&index::binds(template))).collect();
+    }
     let mut keys = match (namespace, selector.kind.as_str(), selector.name.as_str()) {
         ("", "", _) => bindings.all_keys(),
         ("", _, _) => bindings.keys(&index::names_kind(&gvk)),
@@ -160,8 +178,11 @@ fn bindings_selected(hub: &Hub, selector: &ResourceSelector, namespace: &str) ->
 
 fn binding_changed(hub: &Hub, change: &Change<ResourceBinding>) {
     let (queues, key, priority) = (&hub.queues, change.key, change.priority);
-    queues.status.add(key.clone(), priority);
-    if !change.is(|old, new| is_edited(&old.metadata, &new.metadata)) {
+    let is_edited = change.is(|old, new| is_edited(&old.metadata, &new.metadata));
+    if is_edited || !change.is_own {
+        queues.status.add(key.clone(), priority);
+    }
+    if !is_edited {
         return;
     }
     queues.scheduler.add(key.clone(), priority);
@@ -223,7 +244,10 @@ fn work_changed(hub: &Hub, change: &Change<Work>) {
         if change.new.is_none() {
             owners.iter().for_each(|owner| wake_followers(hub, owner));
         }
-        owners.into_iter().for_each(|owner| queues.status.add_after(owner, priority, STATUS_GATHERING));
+        // The binding controller calls once it has stored all of a binding's new Works.
+        if !(is_just_stored && change.old.is_none()) {
+            owners.into_iter().for_each(|owner| queues.status.add_after(owner, priority, STATUS_GATHERING));
+        }
     }
     if is_edited && hub.cluster(cluster).is_none_or(|cluster| cluster.metadata.is_deleting()) {
         queues.clusters.add(cluster.into(), priority);

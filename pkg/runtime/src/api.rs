@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::{Method, Request, Response, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use crate::{
@@ -183,6 +183,16 @@ impl Api {
     /// Whether the server lets this kind be listed.
     pub async fn try_list(&self) -> Result<(), Error> {
         get(&self.connection, &(self.resource.collection("") + "?limit=1"), JSON).await.map(drop)
+    }
+
+    /// Asks the server's store whether a namespace has none of this kind.
+    pub async fn is_empty(&self, namespace: &str) -> Result<bool, Error> {
+        #[derive(Deserialize)]
+        struct List {
+            items: Option<Vec<IgnoredAny>>,
+        }
+        let body = get(&self.connection, &(self.resource.collection(namespace) + "?limit=1"), JSON).await?;
+        Ok(serde_json::from_slice::<List>(&body)?.items.is_none_or(|items| items.is_empty()))
     }
 
     pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Object, Error> {

@@ -73,7 +73,8 @@ impl Clusters {
         }
         if !is_stalled {
             deleted.and(left).and(freed)?;
-            if !works.is_empty() {
+            // A Work that the cache has yet to see would go with the namespace, and take along an object that should stay.
+            if !works.is_empty() || !hub.caches.works.api().is_empty(&execution_namespace(name)).await? {
                 return Ok(Requeue::After(POLL_PERIOD));
             }
         }

@@ -201,9 +201,7 @@ impl Detector {
             return Ok(());
         }
 
-        for parent in &parents {
-            hub.confirm(parent).await?;
-        }
+        parents::confirm(hub, old, &new).await?;
         let outcome = hub.schedules(&new).then(|| scheduler::decide(hub, &mut new));
         let stored = self.store(old, &new).await?;
         if let Some(outcome) = outcome {

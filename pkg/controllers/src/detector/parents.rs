@@ -43,6 +43,16 @@ pub(super) async fn of(
     Ok(parents.into_iter().map(|parent| with_lingering_copies(hub, parent, binding)).collect())
 }
 
+/// Confirms the parents whose snapshots are about to change.
+pub(super) async fn confirm(hub: &Hub, old: Option<&ResourceBinding>, new: &ResourceBinding) -> Result<(), Setback> {
+    for snapshot in new.spec.required_by.iter().filter(|it| old.is_none_or(|old| !old.spec.required_by.contains(it))) {
+        if let Some(parent) = hub.caches.bindings.get(&Key::new(&snapshot.namespace, &snapshot.name)) {
+            hub.confirm(&parent).await?;
+        }
+    }
+    Ok(())
+}
+
 /// A copy needs its dependencies until it has gone, which can be long after its cluster was dropped.
 fn with_lingering_copies(
     hub: &Hub,
@@ -53,8 +63,8 @@ fn with_lingering_copies(
     let snapshots = follower.into_iter().flat_map(|follower| &follower.spec.required_by);
     let known = snapshots.filter(|it| Key::new(&it.namespace, &it.name) == Key::of(&*parent));
     let served: Vec<&str> = known.flat_map(|it| &it.clusters).map(|target| target.name.as_str()).collect();
-    for work in hub.works_of(&Key::of(&*parent), Some(&parent)) {
-        let Some(cluster) = work.metadata.namespace.as_deref().and_then(cluster_of) else { continue };
+    for work in hub.work_keys_of(&Key::of(&*parent), Some(&parent)) {
+        let Some(cluster) = cluster_of(work.namespace()) else { continue };
         let is_member = hub.cluster(cluster).is_some_and(|it| !it.metadata.is_deleting());
         let is_dropped = !binding::targets(&parent.spec).iter().any(|target| target.name == cluster);
         let is_evicted = parent.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == cluster);

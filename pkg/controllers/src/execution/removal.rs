@@ -6,7 +6,7 @@ use keelson_core::{
     meta::MetaExt,
     object::{ObjectExt, ObjectId},
 };
-use keelson_runtime::{api::Part, patch};
+use keelson_runtime::{Key, api::Part, patch};
 
 use super::{Executor, Manifest, apply::Hitch};
 use crate::{error::Setback, kinds::Kind, metrics};
@@ -19,6 +19,10 @@ impl Executor {
     ) -> Result<(), Setback> {
         if !self.applies || !work.metadata.has_finalizer(finalizer::WORK) {
             return Ok(());
+        }
+        // Its successor may have made the object again.
+        if !self.hub.works.confirms(&Key::of(work), &work.metadata).await? {
+            return Err(Setback::Waiting("its latest version".into()));
         }
         // A manifest that can't be read was never created.
         for manifest in manifests.iter().flatten().rev() {

@@ -1,7 +1,7 @@
 //! The terms under which cached objects are found, so that nothing scans per object.
 
 use keelson_api::{
-    policy::OverridePolicy,
+    policy::{OverridePolicy, Overriders, ResourceSelector},
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
@@ -25,6 +25,20 @@ pub(crate) fn in_namespace(namespace: &str) -> String {
 pub(crate) fn named(name: &str) -> String {
     format!("named {name}")
 }
+
+/// Templates with a label.
+fn labelled((key, value): (&String, &String)) -> String {
+    format!("label {key}={value}")
+}
+
+/// A term that all the templates have which a selector can match, if it goes by their labels and requires one.
+pub(crate) fn required_label(selector: &ResourceSelector) -> Option<String> {
+    let labels = selector.label_selector.as_ref().filter(|_| selector.name.is_empty())?;
+    labels.match_labels.first_key_value().map(labelled)
+}
+
+/// Override policies that can change labels, and so what a later one selects.
+pub(crate) const RELABELS: &str = "relabels";
 
 /// Policies that select a kind, bindings of a template of it, and bindings that need one.
 pub(crate) fn names_kind(gvk: &Gvk) -> String {
@@ -103,7 +117,8 @@ pub(crate) fn key_of_object(id: &ObjectId) -> Key {
 
 pub(super) fn template(template: &Template) -> Vec<String> {
     let key = template.object.key();
-    template.policy.iter().map(claimed_by).chain([in_namespace(key.namespace()), named(key.name())]).collect()
+    let marks = template.policy.iter().map(claimed_by).chain(template.labels.iter().map(labelled));
+    marks.chain([in_namespace(key.namespace()), named(key.name())]).collect()
 }
 
 pub(super) fn policy(policy: &Policy) -> Vec<String> {
@@ -117,7 +132,18 @@ pub(super) fn policy(policy: &Policy) -> Vec<String> {
 }
 
 pub(super) fn override_policy(policy: &OverridePolicy) -> Vec<String> {
-    lookup::policy_terms(&policy.spec.resource_selectors, Key::of(policy).namespace(), ByLabels::No)
+    let relabels = |it: &Overriders| {
+        let mut paths =
+            it.plaintext.iter().map(|it| &it.path).chain(it.field_overrider.iter().map(|it| &it.field_path));
+        !it.labels_overrider.is_empty()
+            || paths.any(|path| "/metadata".starts_with(path) || path.starts_with("/metadata/labels"))
+    };
+    let (spec, key) = (&policy.spec, Key::of(policy));
+    let mut terms = lookup::policy_terms(&spec.resource_selectors, key.namespace(), ByLabels::No);
+    if spec.override_rules.iter().map(|rule| &rule.overriders).chain([&spec.overriders]).any(relabels) {
+        terms.push(RELABELS.into());
+    }
+    terms
 }
 
 pub(super) fn binding(binding: &ResourceBinding) -> Vec<String> {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
     cluster::{Cluster, READY},
-    meta::Time,
+    meta::{StringMap, Time},
     policy::OverridePolicy,
     work::{ResourceBinding, Work},
 };
@@ -55,6 +55,7 @@ pub(crate) struct Template {
     pub(crate) object: Object,
     /// The policy that its claim names.
     pub(crate) policy: Option<Key>,
+    labels: StringMap,
 }
 
 impl Template {
@@ -63,8 +64,9 @@ impl Template {
         struct Head {
             metadata: ObjectMeta,
         }
-        let policy = Claim::read(&object.parse::<Head>()?.metadata).map(|claim| index::key_of_claim(&claim));
-        Ok(Self { object, policy })
+        let Head { metadata } = object.parse()?;
+        let policy = Claim::read(&metadata).map(|claim| index::key_of_claim(&claim));
+        Ok(Self { object, policy, labels: metadata.labels.unwrap_or_default() })
     }
 }
 
@@ -170,8 +172,12 @@ impl Hub {
 
     /// The Works that came from the binding at `key`, which may be gone or have been recreated.
     pub(crate) fn works_of(&self, key: &Key, binding: Option<&ResourceBinding>) -> Vec<Arc<Work>> {
+        self.work_keys_of(key, binding).iter().filter_map(|key| self.caches.works.get(key)).collect()
+    }
+
+    pub(crate) fn work_keys_of(&self, key: &Key, binding: Option<&ResourceBinding>) -> Vec<Key> {
         let by_id = binding.and_then(|binding| binding::id(&binding.metadata)).map(index::binding_id);
-        by_id.into_iter().chain([index::works_of(key)]).flat_map(|term| self.caches.works.find(&term)).collect()
+        by_id.into_iter().chain([index::works_of(key)]).flat_map(|term| self.caches.works.keys(&term)).collect()
     }
 
     /// Includes every override policy that can select the object.

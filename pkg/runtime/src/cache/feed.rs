@@ -35,8 +35,8 @@ pub struct Selection {
 /// Keeps the protocol free of the cached type, so that it is compiled once.
 pub(super) trait Sink: Send + Sync {
     fn begin_list(&self);
-    /// `cached_at` is the version of a list that came from the server's cache.
-    fn end_list(&self, cached_at: Option<u64>);
+    /// `hearsay_until` is set after a list from the server's cache: up to that version, nothing is sure to be the latest.
+    fn end_list(&self, hearsay_until: Option<u64>);
     fn observe(&self, object: &Sent, is_deleted: bool);
 }
 
@@ -77,10 +77,8 @@ impl Feed {
         self.sink.begin_list();
         let mut page = ListMeta::default();
         loop {
-            let path = format!("{}limit={PAGE_SIZE}&{}", self.path, parameter("continue", &page.r#continue));
-            let (body, mut items) = (api::get(self.api.connection(), &path, JSON).await?, Items::default());
-            items.feed(&body, |item| self.take_item(item))?;
-            page = close(&items)?;
+            let query = format!("limit={PAGE_SIZE}&{}", parameter("continue", &page.r#continue));
+            page = self.page(&query, |item| self.take_item(item)).await?;
             if page.r#continue.is_empty() {
                 self.version = page.resource_version;
                 self.sink.end_list(None);
@@ -92,13 +90,21 @@ impl Feed {
     /// Shows what the server's watch cache holds, which costs the server a fraction and may be a little behind.
     pub(super) async fn list_cached(&mut self) -> Result<(), Error> {
         self.sink.begin_list();
+        let stored = self.page("limit=1", |_| Ok(())).await?.resource_version;
         let (mut body, mut items) = (self.open("resourceVersion=0").await?, Items::default());
         while let Some(chunk) = next_chunk(&mut body, DEADLINE).await? {
             items.feed(&chunk, |item| self.take_item(item))?;
         }
         self.version = close(&items)?.resource_version;
-        self.sink.end_list(Some(self.version.parse().unwrap_or(u64::MAX)));
+        self.sink.end_list(Some(stored.parse().unwrap_or(u64::MAX)));
         Ok(())
+    }
+
+    async fn page(&self, query: &str, take: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<ListMeta, Error> {
+        let (body, mut items) =
+            (api::get(self.api.connection(), &format!("{}{query}", self.path), JSON).await?, Items::default());
+        items.feed(&body, take)?;
+        close(&items)
     }
 
     fn take_item(&self, item: &[u8]) -> Result<(), Error> {
@@ -112,7 +118,7 @@ impl Feed {
         let mut body = self.open(&format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={life}&{from}")).await?;
         health.accepted();
         let mut lines = Lines::default();
-        while let Some(chunk) = next_chunk(&mut body, WATCH_LIFE + DEADLINE).await? {
+        while let Some(chunk) = next_chunk(&mut body, WATCH_LIFE + DEADLINE).await.or_else(unless_cut)? {
             lines.feed(&chunk, |line| self.take_event(line).inspect(|()| on_headway()))?;
         }
         Ok(())
@@ -152,6 +158,11 @@ impl Feed {
         let reason = timeout(DEADLINE, (&mut body).collect()).await.ok().and_then(Result::ok).unwrap_or_default();
         Err(Error::from_response(&Response::from_parts(head, reason.to_bytes())))
     }
+}
+
+/// An HTTP/1 proxy ends a quiet watch by closing its connection. hyper tells that case apart only in words.
+fn unless_cut(error: SendError) -> Result<Option<Bytes>, SendError> {
+    if error.to_string().contains("unexpected EOF during chunk") { Ok(None) } else { Err(error) }
 }
 
 fn close(items: &Items) -> Result<ListMeta, Error> {

@@ -78,8 +78,8 @@ impl<T: Send + Sync> Sink for Store<T> {
         self.table.begin_list();
     }
 
-    fn end_list(&self, cached_at: Option<u64>) {
-        self.table.end_list(cached_at);
+    fn end_list(&self, hearsay_until: Option<u64>) {
+        self.table.end_list(hearsay_until);
     }
 
     fn observe(&self, object: &Sent, is_deleted: bool) {

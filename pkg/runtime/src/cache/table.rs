@@ -60,8 +60,8 @@ struct Feed<T> {
     listing: bool,
     /// The latest version that the watch has delivered.
     watermark: u64,
-    /// The version of the latest list, if that came from the server's cache.
-    cached_at: Option<u64>,
+    /// Where the server's store stood, if the latest list came from its cache.
+    hearsay_until: Option<u64>,
     handlers: Vec<(u64, Handler<T>)>,
     subscriptions: u64,
 }
@@ -81,7 +81,7 @@ impl<T> Table<T> {
             epoch: Epoch::default(),
             listing: true,
             watermark: 0,
-            cached_at: None,
+            hearsay_until: None,
             handlers: Vec::new(),
             subscriptions: 0,
         };
@@ -103,7 +103,7 @@ impl<T> Table<T> {
 
     /// Whether only the server's cache has vouched for this version.
     pub(super) fn is_hearsay(&self, version: Option<u64>) -> bool {
-        self.feed.lock().cached_at.is_some_and(|listed| version <= Some(listed))
+        self.feed.lock().hearsay_until.is_some_and(|until| version <= Some(until))
     }
 
     pub(super) fn contains(&self, key: &Key) -> bool {
@@ -159,13 +159,13 @@ impl<T> Table<T> {
     }
 
     /// Drops what the list didn't show: the watcher reports no deletion that happened while it was away.
-    pub(super) fn end_list(&self, cached_at: Option<u64>) {
+    pub(super) fn end_list(&self, hearsay_until: Option<u64>) {
         let mut feed = self.feed.lock();
         let stale = self.rows.iter().filter(|row| row.seen != feed.epoch);
         for key in stale.map(|row| row.key().clone()).collect::<Vec<_>>() {
             self.set(&feed, &key, Step::Gone);
         }
-        (feed.listing, feed.cached_at) = (false, cached_at);
+        (feed.listing, feed.hearsay_until) = (false, hearsay_until);
     }
 
     /// Takes in an object from the list or the watch. `decode` runs only if the version is news. If it fails, the
