@@ -1,0 +1,31 @@
+{{/* Each role's flags, as a map. An empty value leaves the flag out. */}}
+{{- define "keelson.flags.manager" -}}
+{{- $manager := .Values.manager -}}
+system-namespace: {{ include "keelson.systemNamespace" . | quote }}
+duplicated-status: {{ $manager.duplicatedStatus }}
+{{- if .Values.hub.secretName }}
+kubeconfig: /etc/keelson/hub/kubeconfig
+{{- end }}
+{{- if not $manager.registration }}
+controllers: "*,-agentcsrapproving"
+{{- end }}
+{{- if $manager.admission.enabled }}
+webhook-bind-address: ":8443"
+enabled-admission: {{ join "," $manager.admission.webhooks | quote }}
+{{- if $manager.admission.certSecretName }}
+webhook-cert-dir: /etc/keelson/webhook
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "keelson.flags.agent" -}}
+{{- $_ := required "an agent needs hub.secretName, a Secret with the hub's kubeconfig" .Values.hub.secretName -}}
+cluster-name: {{ required "an agent needs agent.clusterName" .Values.agent.clusterName | quote }}
+cluster-provider: {{ .Values.agent.provider | quote }}
+cluster-region: {{ .Values.agent.region | quote }}
+cluster-zones: {{ join "," .Values.agent.zones | quote }}
+karmada-kubeconfig: /etc/keelson/hub/kubeconfig
+karmada-kubeconfig-namespace: {{ .Release.Namespace | quote }}
+leader-elect-resource-namespace: {{ .Release.Namespace | quote }}
+report-secrets: None
+{{- end }}

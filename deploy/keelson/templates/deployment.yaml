@@ -1,0 +1,105 @@
+{{- $admission := include "keelson.servesAdmission" . }}
+{{- $certificate := and $admission .Values.manager.admission.certSecretName }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "keelson.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "keelson.selector" . | nindent 6 }}
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+  template:
+    metadata:
+      labels: {{- merge (include "keelson.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "keelson.name" . }}
+      automountServiceAccountToken: {{ not (empty (include "keelson.usesThisCluster" .)) }}
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: {{ .Values.role }}
+          image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - {{ .Values.role }}
+            {{- range $flag, $value := include (printf "keelson.flags.%s" .Values.role) . | fromYaml }}
+            {{- if $value }}
+            - {{ printf "--%s=%s" $flag $value | quote }}
+            {{- end }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          {{- with .Values.extraEnv }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 10357}
+            {{- if $admission }}
+            - {name: webhook, containerPort: 8443}
+            {{- end }}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+      {{- if or .Values.hub.secretName $certificate }}
+          volumeMounts:
+            {{- if .Values.hub.secretName }}
+            - {name: hub, mountPath: /etc/keelson/hub, readOnly: true}
+            {{- end }}
+            {{- if $certificate }}
+            - {name: webhook, mountPath: /etc/keelson/webhook, readOnly: true}
+            {{- end }}
+      volumes:
+        {{- with .Values.hub.secretName }}
+        - name: hub
+          secret:
+            secretName: {{ quote . }}
+            items:
+              - {key: {{ quote $.Values.hub.secretKey }}, path: kubeconfig}
+        {{- end }}
+        {{- with $certificate }}
+        - name: webhook
+          secret:
+            secretName: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "keelson.selector" . | nindent 14 }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      {{- range $field, $value := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- if $value }}
+      {{ $field }}: {{ toJson $value }}
+      {{- end }}
+      {{- end }}

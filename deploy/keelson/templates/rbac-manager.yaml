@@ -1,0 +1,151 @@
+{{- define "keelson.rules.manager" }}
+{{- range .Values.rbac.kinds }}
+- apiGroups: {{ toJson .apiGroups }}
+  resources: {{ toJson .resources }}
+  verbs: [get, list, watch, update, patch]
+- apiGroups: {{ toJson .apiGroups }}
+  resources: {{- range .resources }}
+    - {{ printf "%s/status" . | quote }}
+  {{- end }}
+  verbs: [update, patch]
+{{- end }}
+- apiGroups: [work.karmada.io]
+  resources: [works, resourcebindings, clusterresourcebindings]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [work.karmada.io]
+  resources: [works/status, resourcebindings/status, clusterresourcebindings/status]
+  verbs: [update, patch]
+- apiGroups: [cluster.karmada.io]
+  resources: [clusters, clusters/status]
+  verbs: [get, list, watch, update, patch]
+- apiGroups: [policy.karmada.io]
+  resources: [propagationpolicies, clusterpropagationpolicies]
+  verbs: [get, list, watch, update, patch]
+- apiGroups: [policy.karmada.io]
+  resources: [overridepolicies, clusteroverridepolicies, clustertaintpolicies]
+  verbs: [get, list, watch]
+- apiGroups: [config.karmada.io]
+  resources: [resourceinterpretercustomizations, resourceinterpreterwebhookconfigurations]
+  verbs: [list, watch]
+- apiGroups: [apps.karmada.io]
+  resources: [workloadrebalancers, workloadrebalancers/status]
+  verbs: [get, list, watch, update, patch, delete]
+{{- /* Each member has a namespace for its Works. */}}
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch, create, delete]
+{{- /* Interpreter webhooks are found through their Services. */}}
+- apiGroups: [""]
+  resources: [services]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [get, create, patch]
+- apiGroups: [apiregistration.k8s.io]
+  resources: [apiservices]
+  verbs: [get]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [get, list, watch, create]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames:
+    - clusteroverridepolicies.policy.karmada.io
+    - clusterpropagationpolicies.policy.karmada.io
+    - clusterresourcebindings.work.karmada.io
+    - clusters.cluster.karmada.io
+    - clustertaintpolicies.policy.karmada.io
+    - overridepolicies.policy.karmada.io
+    - propagationpolicies.policy.karmada.io
+    - resourcebindings.work.karmada.io
+    - resourceinterpretercustomizations.config.karmada.io
+    - resourceinterpreterwebhookconfigurations.config.karmada.io
+    - workloadrebalancers.apps.karmada.io
+    - works.work.karmada.io
+  verbs: [patch]
+{{- if .Values.manager.admission.enabled }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [keelson-mutating, keelson-validating]
+  verbs: [get, list, watch, patch]
+{{- end }}
+{{- if .Values.manager.registration }}
+- apiGroups: [certificates.k8s.io]
+  resources: [certificatesigningrequests/approval]
+  verbs: [update, patch]
+- apiGroups: [certificates.k8s.io]
+  resources: [signers]
+  resourceNames: [kubernetes.io/kube-apiserver-client]
+  verbs: [approve]
+- apiGroups: [cluster.karmada.io]
+  resources: [clusters]
+  verbs: [create]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles, clusterrolebindings, roles, rolebindings]
+  verbs: [get, create, patch, delete]
+{{- /* With neither escalate nor bind, the manager has to hold every right that it gives an agent. */}}
+- apiGroups: [certificates.k8s.io]
+  resources: [certificatesigningrequests]
+  verbs: [get, list, watch, create]
+- apiGroups: [config.karmada.io]
+  resources: [resourceinterpretercustomizations, resourceinterpreterwebhookconfigurations]
+  verbs: [get]
+- apiGroups: [work.karmada.io]
+  resources: [works/status]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [update]
+{{- end }}
+{{- end }}
+
+{{- define "keelson.rules.manager.own" }}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [karmada-controller-manager, karmada-scheduler]
+  verbs: [get, update, patch]
+{{- if and .Values.manager.admission.enabled (not .Values.manager.admission.certSecretName) }}
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [keelson-webhook-cert]
+  verbs: [get, list, watch, patch]
+{{- end }}
+{{- end }}
+
+{{- /* The members' credentials, and their agents' Leases. */}}
+{{- define "keelson.rules.manager.members" }}
+{{- $verbs := ternary "[get, list, watch, create, update, patch, delete]" "[list, watch]" .Values.manager.registration }}
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: {{ $verbs }}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: {{ $verbs }}
+{{- end }}
+
+{{- if and .Values.rbac.create (eq .Values.role "manager") (not .Values.hub.secretName) }}
+{{- include "keelson.grant" (dict "root" . "rules" "keelson.rules.manager") }}
+{{- include "keelson.grant" (dict "root" . "rules" "keelson.rules.manager.own" "namespace" (include "keelson.systemNamespace" .) "purpose" "own") }}
+{{- include "keelson.grant" (dict "root" . "rules" "keelson.rules.manager.members" "namespace" "karmada-cluster" "purpose" "members") }}
+{{- if not (lookup "v1" "Namespace" "" "karmada-cluster") }}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: karmada-cluster
+  labels:
+    karmada.io/system: "true"
+  annotations:
+    # It comes to hold the members' credentials.
+    helm.sh/resource-policy: keep
+{{- end }}
+{{- end }}

@@ -1,0 +1,3 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "keelson.metadata" . | nindent 2 }}
