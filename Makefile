@@ -1,7 +1,7 @@
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 
-.PHONY: build demo test bench lint
+.PHONY: build demo test bench lint image e2e
 
 # Every target but bench builds the whole workspace in the dev profile, so that they share compiled dependencies.
 build:
@@ -22,3 +22,12 @@ lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
 	$(CARGO) check --workspace --locked
+
+IMAGE ?= keelson:0.1.0
+
+image:
+	docker build --tag "$(IMAGE)" .
+
+# Installs Keelson in three kind clusters and checks it with real pods. See e2e/README.md.
+e2e:
+	e2e/run $(STAGES)
