@@ -1,0 +1,181 @@
+//! Runs a namespace's workloads as processes on this machine, in place of a kubelet.
+//!
+//! A pod's address is its Service's ClusterIP, which is a loopback one, so what is rendered to call a Service reaches
+//! the process unchanged. Only the paths of mounts and the addresses to listen at are rewritten.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    fs::{self, File},
+    net::TcpStream,
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::{Child, Command, ExitStatus, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tempfile::TempDir;
+
+use crate::harness::*;
+
+/// Several servers start one after another.
+const PATIENCE: Duration = Duration::from_secs(180);
+
+/// It is killed when this is dropped, and when the tests' own process ends.
+pub(crate) struct Process {
+    child: Child,
+    watchdog: Child,
+    log: PathBuf,
+}
+
+impl Process {
+    pub(crate) fn spawn(words: &[impl AsRef<str>], log: &Path) -> Self {
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog.args(["-c", "read -r line; kill -s KILL 0"]).process_group(0).stdin(Stdio::piped());
+        let watchdog = watchdog.spawn().unwrap();
+        let open = || File::options().create(true).append(true).open(log).unwrap();
+        let mut command = Command::new(program(words[0].as_ref()));
+        command
+            .args(words[1..].iter().map(AsRef::as_ref))
+            .env_clear()
+            .stdin(Stdio::null())
+            .stdout(open())
+            .stderr(open());
+        Self {
+            child: command.process_group(watchdog.id().try_into().unwrap()).spawn().unwrap(),
+            watchdog,
+            log: log.into(),
+        }
+    }
+
+    pub(crate) fn status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().unwrap()
+    }
+
+    pub(crate) fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap_or_default()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Waiting closes its input first.
+        let _ = (self.watchdog.wait(), self.child.wait());
+        if thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("{} ends:\n  {}", self.log.display(), lines[lines.len().saturating_sub(12)..].join("\n  "));
+        }
+    }
+}
+
+/// The servers are where the sandbox has found or installed them.
+fn program(name: &str) -> PathBuf {
+    if name == "keelson" {
+        return env!("CARGO_BIN_EXE_keelson").into();
+    }
+    let cache = env::var_os("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from);
+    let installed = fs::read_dir(cache.join("keelson")).into_iter().flatten().map(|it| it.unwrap().path().join("bin"));
+    let lists = ["KUBEBUILDER_ASSETS", "PATH"].into_iter().filter_map(env::var_os);
+    let folders = lists.flat_map(|list| env::split_paths(&list).collect::<Vec<_>>()).chain(installed);
+    folders.map(|folder| folder.join(name)).find(|path| path.is_file()).unwrap_or_else(|| panic!("no {name} is found"))
+}
+
+pub(crate) fn file_in(secret: &Value, name: &str) -> String {
+    String::from_utf8(BASE64_STANDARD.decode(secret["data"][name].text()).unwrap()).unwrap()
+}
+
+/// Writes the status of a workload whose one pod is up to date.
+pub(crate) fn report(host: &Server, workload: &Value, is_ready: bool) {
+    let (generation, ready) = (&workload["metadata"]["generation"], u8::from(is_ready));
+    let status = json!({"observedGeneration": generation, "replicas": 1, "updatedReplicas": 1, "readyReplicas": ready});
+    host.patch_status(workload, status);
+}
+
+pub(crate) struct Kubelet<'a> {
+    host: &'a Server,
+    ns: &'a str,
+    /// Each workload's process, and the template that it was started from.
+    pods: BTreeMap<String, (Value, Process)>,
+    folder: TempDir,
+}
+
+impl<'a> Kubelet<'a> {
+    pub(crate) fn new(host: &'a Server, ns: &'a str) -> Self {
+        Self { host, ns, pods: BTreeMap::new(), folder: tempfile::tempdir().unwrap() }
+    }
+
+    #[track_caller]
+    pub(crate) fn run_until(&mut self, what: &str, mut holds: impl FnMut() -> bool) {
+        let start = Instant::now();
+        while !holds() {
+            assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+            self.sync();
+            thread::sleep(Duration::from_millis(200));
+        }
+    }
+
+    fn sync(&mut self) {
+        let services = self.host.list(&object("v1", "Service", self.ns, ""), "");
+        for service in services.iter().filter(|service| service["spec"]["type"] == "LoadBalancer") {
+            let status = json!({"loadBalancer": {"ingress": [{"ip": service["spec"]["clusterIP"]}]}});
+            self.host.patch_status(&object("v1", "Service", self.ns, service.name()), status);
+        }
+        let of_kind = |kind| {
+            let like = object("apps/v1", kind, self.ns, "");
+            self.host.list(&like, "").into_iter().map(|item| like.with(item)).collect::<Vec<_>>()
+        };
+        let workloads = [of_kind("StatefulSet"), of_kind("Deployment")].concat();
+        self.pods.retain(|name, _| workloads.iter().any(|workload| workload.name() == name));
+        for workload in workloads.iter().filter(|workload| workload["spec"]["paused"] != true) {
+            let (name, template) = (workload.name(), &workload["spec"]["template"]);
+            let address = address_of(&template["metadata"]["labels"], &services);
+            if self.pods.get(name).is_none_or(|(started_from, _)| started_from != template) {
+                self.pods.remove(name);
+                self.pods.insert(name.into(), (template.clone(), self.start(name, &template["spec"], address)));
+            }
+            let (_, process) = self.pods.get_mut(name).unwrap();
+            assert_eq!(process.status(), None, "{name} has crashed");
+            let port = template["spec"]["containers"][0]["readinessProbe"]["httpGet"]["port"].as_u64().unwrap();
+            report(self.host, workload, TcpStream::connect(format!("{address}:{port}")).is_ok());
+        }
+    }
+
+    fn start(&self, name: &str, pod: &Value, address: &str) -> Process {
+        let (root, container) = (self.folder.path().join(name), &pod["containers"][0]);
+        let mut rewrites = vec![
+            ("$(POD_NAME)", format!("{name}-0")),
+            ("$(POD_IP)", address.into()),
+            ("0.0.0.0", address.into()),
+            ("127.0.0.1", address.into()),
+            ("address=:", format!("address={address}:")),
+        ];
+        let mut mounts = Vec::new();
+        for mount in container["volumeMounts"].items() {
+            let folder = root.join(mount["name"].text());
+            fs::create_dir_all(&folder).unwrap();
+            let volume = pod["volumes"].items().iter().find(|volume| volume["name"] == mount["name"]);
+            let source = volume.map_or(&Value::Null, |volume| &volume["secret"]);
+            for item in source["items"].items() {
+                let secret = self.host.get(&object("v1", "Secret", self.ns, source["secretName"].text()));
+                fs::write(folder.join(item["path"].text()), file_in(&secret, item["key"].text())).unwrap();
+            }
+            mounts.push((format!("={}/", mount["mountPath"].text()), format!("={}/", folder.display())));
+        }
+        rewrites.extend(mounts.iter().map(|(from, to)| (from.as_str(), to.clone())));
+        let rewrite =
+            |word: &Value| rewrites.iter().fold(word.text().to_owned(), |word, (from, to)| word.replace(from, to));
+        Process::spawn(&container["command"].items().iter().map(rewrite).collect::<Vec<_>>(), &root.join("log"))
+    }
+}
+
+/// A pod that no Service selects shares the address of one in its control plane.
+fn address_of<'a>(labels: &Value, services: &'a [Value]) -> &'a str {
+    const INSTANCE: &str = "app.kubernetes.io/instance";
+    let mut addressed = services.iter().filter(|service| service["spec"]["clusterIP"] != "None");
+    let own = addressed.clone().find(|service| labels.resembles(&service["spec"]["selector"]));
+    let service = own.or_else(|| addressed.find(|service| *service.label(INSTANCE) == labels[INSTANCE]));
+    service.unwrap()["spec"]["clusterIP"].text()
+}
