@@ -18,20 +18,23 @@ use crate::{
 const ENDPOINT: &str = "https://127.0.0.1:1";
 
 /// An operator serves every namespace, so tests take turns.
-pub(crate) struct Operator<'a> {
-    host: &'a Server,
-    objects: Vec<Value>,
+pub(crate) struct Operator {
     _process: Process,
     _folder: TempDir,
     _turn: MutexGuard<'static, ()>,
 }
 
-impl<'a> Operator<'a> {
-    pub(crate) fn start(host: &'a Server, ns: &str) -> Self {
+impl Operator {
+    pub(crate) fn start(host: &Server, ns: &str) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let (turn, own_ns) = (TURN.lock(), format!("{ns}-operator"));
         let printed = keelson(&["manifests", "operator", "--namespace", &own_ns, "--image=example.com/keelson:v1"]);
         let mut objects: Vec<Value> = serde_saphyr::from_multiple(&printed.stdout).unwrap();
+        // Each test has a role of its own, which goes when the test does.
+        for object in objects.iter_mut().filter(|object| object["kind"].text().starts_with("ClusterRole")) {
+            let role = object.get("roleRef").map(|_| json!({"name": own_ns}));
+            *object = object.with(json!({"metadata": {"name": own_ns}, "roleRef": role}));
+        }
         for object in objects.iter().chain([&namespace(ns)]).filter(|object| !host.has(object)) {
             if object["kind"] == "CustomResourceDefinition" { host.install(object) } else { drop(host.create(object)) }
         }
@@ -46,17 +49,7 @@ impl<'a> Operator<'a> {
         let local =
             ["--kubeconfig", path.to_str().unwrap(), "--metrics-bind-address=0", "--health-probe-bind-address=0"];
         let process = Process::spawn(&words.chain(local).collect::<Vec<_>>(), &folder.path().join("log"));
-        objects.retain(|object| object["kind"] == "ClusterRoleBinding");
-        Self { host, objects, _process: process, _folder: folder, _turn: turn }
-    }
-}
-
-impl Drop for Operator<'_> {
-    /// The next test binds the role to its own account.
-    fn drop(&mut self) {
-        let instances = self.host.list(&karmada("", ""), "");
-        instances.iter().for_each(|instance| self.host.erase(instance));
-        self.objects.iter().for_each(|object| self.host.delete(object));
+        Self { _process: process, _folder: folder, _turn: turn }
     }
 }
 

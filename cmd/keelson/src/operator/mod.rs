@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use keelson_api::keys::namespace;
 use keelson_cli::{
     daemon::{Election, Process},
     flags, logging,
@@ -16,6 +15,7 @@ use keelson_runtime::kubeconfig;
 use tokio_util::sync::CancellationToken;
 
 #[derive(clap::Args)]
+#[command(mut_arg("leader_elect_resource_namespace", |arg| arg.help("Where that Lease is [default: the pod's or the context's namespace]")))]
 pub(crate) struct Args {
     /// The host's kubeconfig [default: KUBECONFIG, else the pod's service account, else ~/.kube/config]
     #[arg(long, value_name = "FILE", value_parser = flags::path())]
@@ -34,15 +34,16 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Result<()> {
-    let lease_namespace = args.election.namespace().unwrap_or(namespace::DEFAULT_SYSTEM.into());
+    let timing = args.election.timing()?;
+    let load = kubeconfig::load(args.kubeconfig.as_deref(), args.context.as_deref());
+    let Some(host) = shutdown.run_until_cancelled(load).await.transpose()? else { return Ok(()) };
+    let lease_namespace = args.election.namespace().unwrap_or(host.default_namespace.clone());
     let options = Options {
         manager_image: args.manager_image,
-        election: args.election.timing()?.map(|timing| (lease_namespace, timing)),
+        election: timing.map(|timing| (lease_namespace, timing)),
         health_address: args.process.health_address(),
         metrics_address: args.process.metrics_address(),
     };
-    let load = kubeconfig::load(args.kubeconfig.as_deref(), args.context.as_deref());
-    let Some(host) = shutdown.run_until_cancelled(load).await.transpose()? else { return Ok(()) };
 
     logging::to_stderr()?;
     for warning in args.process.warnings(&[]) {

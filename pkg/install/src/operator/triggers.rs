@@ -62,7 +62,9 @@ impl Watches {
         };
         let (queue, karmadas) = (queue.clone(), self.karmadas.clone());
         let on_instance = self.karmadas.subscribe(move |change| {
-            queue.add(change.key.clone(), change.priority);
+            if change.is(|old, new| old.spec != new.spec || old.status == new.status) {
+                queue.add(change.key.clone(), change.priority);
+            }
             if change.old.is_some_and(|old| change.new.is_none_or(|new| new.spec != old.spec)) {
                 queue.add_all(karmadas.keys(ON_EXTERNAL_ETCD), Priority::Backlog);
             }
