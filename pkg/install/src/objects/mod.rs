@@ -137,6 +137,7 @@ pub fn to_yaml(objects: &[Value]) -> String {
 }
 
 fn yaml(value: &Value) -> String {
-    // JSON is YAML too.
-    serde_saphyr::to_string(value).unwrap_or_else(|_| format!("{value:#}\n"))
+    // A flag or a key stays on its line, for grep's sake. JSON is YAML too.
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(value, options).unwrap_or_else(|_| format!("{value:#}\n"))
 }
