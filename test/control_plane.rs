@@ -16,7 +16,7 @@ use keelson_runtime::{
 use self::kubelet::{Kubelet, Process, file_in, report};
 use crate::{
     harness::*,
-    operator::{Operator, on_etcd},
+    operator::{LONG_LEASES, Operator, on_etcd},
 };
 
 /// The hub's own ClusterIPs are loopback addresses too.
@@ -206,7 +206,10 @@ fn the_rendered_commands_make_a_working_hub_and_the_operator_makes_another_on_it
     let site = Site::new(&fleet);
     let (host, ns) = (site.host, site.ns);
     let mut kubelet = Kubelet::new(host, ns);
-    let flags = ["--service-type=LoadBalancer", "--etcd-storage-mode=emptyDir", LOOPBACK_SUBNET];
+    let [manager, controllers] = ["controller-manager", "kube-controller-manager"]
+        .map(|name| format!("--karmada-{name}-extra-args={}", LONG_LEASES.join(",")));
+    let flags =
+        ["--service-type=LoadBalancer", "--etcd-storage-mode=emptyDir", LOOPBACK_SUBNET, &manager, &controllers];
     let mut init =
         Process::spawn(&[&["keelson"][..], &site.words("init", &flags)].concat(), &site.folder.path().join("log"));
     kubelet.run_until("init ends", || init.status().is_some());
@@ -255,7 +258,11 @@ fn the_rendered_commands_make_a_working_hub_and_the_operator_makes_another_on_it
     let address = host.get(&object("v1", "Service", ns, "karmada-etcd-client"))["spec"]["clusterIP"].take();
     let second = on_etcd(ns, "second", &format!("https://{}:2379", address.text()), "karmada-etcd-client-cert")
         .with_annotations(json!({"keelson.dev/etcd-prefix": "/second"}))
-        .with_spec(json!({"components": {"karmadaAPIServer": {"serviceSubnet": "127.96.0.0/16"}}}));
+        .with_spec(json!({"components": {
+            "karmadaAPIServer": {"serviceSubnet": "127.96.0.0/16"},
+            "kubeControllerManager": {"extraArgs": {"leader-elect": "false"}},
+            "karmadaControllerManager": {"extraArgs": {"leader-elect": "false"}},
+        }}));
     host.create(&second);
     kubelet.run_until("the second hub is ready", || host.get(&second).condition("Ready")["status"] == "True");
     assert!(host.get(&second)["status"]["kubernetesVersion"].text().starts_with("v1."));

@@ -16,6 +16,8 @@ use crate::{
 };
 
 const ENDPOINT: &str = "https://127.0.0.1:1";
+/// A busy machine must not depose a leader.
+pub(crate) const LONG_LEASES: [&str; 2] = ["--leader-elect-lease-duration=300s", "--leader-elect-renew-deadline=200s"];
 
 /// An operator serves every namespace, so tests take turns.
 pub(crate) struct Operator {
@@ -48,7 +50,8 @@ impl Operator {
         let words = deployed["command"].items().iter().chain(deployed["args"].items()).map(Json::text);
         let local =
             ["--kubeconfig", path.to_str().unwrap(), "--metrics-bind-address=0", "--health-probe-bind-address=0"];
-        let process = Process::spawn(&words.chain(local).collect::<Vec<_>>(), &folder.path().join("log"));
+        let process =
+            Process::spawn(&words.chain(local).chain(LONG_LEASES).collect::<Vec<_>>(), &folder.path().join("log"));
         Self { _process: process, _folder: folder, _turn: turn }
     }
 }
@@ -118,7 +121,7 @@ fn an_external_etcd_is_validated_shared_by_prefix_and_rotated() {
     host.delete(&a);
     host.until_gone(&a);
     assert_eq!(everything(host, ns), others);
-    host.patch(&b, json!({}).with_annotations(json!({"keelson.dev/etcd-prefix": null})));
+    host.patch(&b, json!({"metadata": {"annotations": null}}));
     until_invalid(host, &b, &["spec.components.etcd:", "under /b", "left behind"]);
     host.delete(&b);
     host.until_gone(&b);

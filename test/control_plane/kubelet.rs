@@ -7,7 +7,6 @@ use std::{
     collections::BTreeMap,
     env,
     fs::{self, File},
-    net::TcpStream,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
@@ -16,6 +15,10 @@ use std::{
 };
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use keelson_runtime::{
+    api,
+    client::{Connection, Fence},
+};
 use tempfile::TempDir;
 
 use crate::harness::*;
@@ -113,7 +116,7 @@ impl<'a> Kubelet<'a> {
         while !holds() {
             assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
             self.sync();
-            thread::sleep(Duration::from_millis(200));
+            thread::sleep(Duration::from_millis(500));
         }
     }
 
@@ -138,8 +141,11 @@ impl<'a> Kubelet<'a> {
             }
             let (_, process) = self.pods.get_mut(name).unwrap();
             assert_eq!(process.status(), None, "{name} has crashed");
-            let port = template["spec"]["containers"][0]["readinessProbe"]["httpGet"]["port"].as_u64().unwrap();
-            report(self.host, workload, TcpStream::connect(format!("{address}:{port}")).is_ok());
+            report(
+                self.host,
+                workload,
+                passes(&template["spec"]["containers"][0]["readinessProbe"]["httpGet"], address),
+            );
         }
     }
 
@@ -169,6 +175,16 @@ impl<'a> Kubelet<'a> {
             |word: &Value| rewrites.iter().fold(word.text().to_owned(), |word, (from, to)| word.replace(from, to));
         Process::spawn(&container["command"].items().iter().map(rewrite).collect::<Vec<_>>(), &root.join("log"))
     }
+}
+
+fn passes(probe: &Value, address: &str) -> bool {
+    let url = format!("{}://{address}:{}", probe["scheme"].text().to_lowercase(), probe["port"]);
+    let mut config = kube::Config::new(url.parse().unwrap());
+    // A kubelet checks no certificate either.
+    (config.accept_invalid_certs, config.root_cert) = (true, Some(Vec::new()));
+    let ask =
+        async { api::get(&Connection::new(&config, None, Fence::open()).unwrap(), probe["path"].text(), "*/*").await };
+    block_on(ask).is_ok()
 }
 
 /// A pod that no Service selects shares the address of one in its control plane.
