@@ -190,9 +190,13 @@ fn binding_changed(hub: &Hub, change: &Change<ResourceBinding>) {
         .schedule_incoming
         .count(&[("event", if change.old.is_some() { "BindingUpdate" } else { "BindingAdd" })]);
     queues.bindings.add(key.clone(), priority);
+    // Only the detector makes bindings, and it needs no telling.
+    let is_just_made = change.is_own && change.old.is_none();
     for binding in change.versions() {
         let template = ObjectId::from(&binding.spec.resource);
-        wake_templates(hub, &template.gvk, &template.namespace, &template.name, priority);
+        if !is_just_made {
+            wake_templates(hub, &template.gvk, &template.namespace, &template.name, priority);
+        }
         for needed in dependency::listed(binding) {
             wake_templates(
                 hub,
@@ -354,7 +358,11 @@ impl Interest<Template> for Hub {
             binding::is_current(&binding, &template, &claim::fingerprint(&template)).then_some(())
         };
         let is_backlog = change.priority == Priority::Backlog && change.new.and_then(is_bound).is_some();
-        self.queues.templates.add(id, if is_backlog { Priority::Backlog } else { Priority::Fresh });
+        // The reconcile that writes a claim goes on with the response.
+        let is_just_claimed = change.is_own && change.is(|old, new| old.policy != new.policy);
+        if !is_just_claimed {
+            self.queues.templates.add(id, if is_backlog { Priority::Backlog } else { Priority::Fresh });
+        }
         self.queues.bindings.add_all(bindings, change.priority);
         if let Some(policy) = change.old.and_then(|old| old.policy.as_ref()) {
             wake_if_deleting(self, policy);

@@ -162,7 +162,14 @@ async fn deliver(api: &Api, shared: &Shared, event: Event) {
 }
 
 async fn write(api: &Api, event: &Event) -> Result<(), Error> {
-    let key = Key::of(event);
+    let (key, is_warning) = (Key::of(event), event.type_.as_deref() == Some("Warning"));
+    // A transition is nearly always new. A Warning has often been given before a restart, which must write nothing.
+    if !is_warning {
+        match api.create(key.namespace(), event).await {
+            Err(error) if error.is_conflict() => {}
+            outcome => return outcome.map(drop),
+        }
+    }
     let stored = match api.get(&key).await {
         // The role that Karmada gives an agent lets it write events, but not read them.
         Err(error) if error.is_forbidden() => None,
@@ -173,7 +180,7 @@ async fn write(api: &Api, event: &Event) -> Result<(), Error> {
     let is_recent = stored
         .last_timestamp
         .is_some_and(|Time(at)| Timestamp::now().duration_since(at).unsigned_abs() < REPEAT_AFTER / 2);
-    if is_recent && event.type_.as_deref() == Some("Warning") {
+    if is_recent && is_warning {
         return Ok(());
     }
     let repeat = json!({"count": stored.count.unwrap_or(1).saturating_add(1), "lastTimestamp": event.last_timestamp});

@@ -34,8 +34,8 @@ pub(crate) struct Caches {
 
 /// The hub refuses a write to an object that is based on a stale version of it. Before one of these two is the reason
 /// for a write to anything else, it is confirmed.
-const BINDINGS: Thrift = Thrift { packs: true, recent: 64, starts_from_cache: true };
-pub(crate) const WORKS: Thrift = Thrift { packs: true, recent: 128, starts_from_cache: true };
+const BINDINGS: Thrift = Thrift { packs: true, recent: 128, starts_from_cache: true };
+pub(crate) const WORKS: Thrift = Thrift { packs: true, recent: 256, starts_from_cache: true };
 
 struct Loader<'a> {
     connection: &'a Connection,

@@ -1,5 +1,7 @@
 //! How many more replicas a cluster has room for, judged from its status alone.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use keelson_api::{
     cluster::{Cluster, ResourceSummary},
     meta,
@@ -15,16 +17,26 @@ const UNLIMITED: i64 = i32::MAX as i64;
 
 /// Amounts by resource: CPU in thousandths, and the others in whole units.
 #[derive(Debug, Default, PartialEq)]
-struct Amounts(Vec<(String, i64)>);
+struct Amounts(Vec<(ResourceId, i64)>);
+
+/// A digest of a resource's name, which is compared several times for each cluster.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct ResourceId(u64);
+
+impl ResourceId {
+    fn new(name: &str) -> Self {
+        Self(BuildHasherDefault::<DefaultHasher>::default().hash_one(name))
+    }
+}
 
 impl Amounts {
-    fn get(&self, name: &str) -> i64 {
-        self.0.iter().find(|(known, _)| known == name).map_or(0, |&(_, amount)| amount)
+    fn get(&self, resource: ResourceId) -> i64 {
+        self.0.iter().find(|(known, _)| *known == resource).map_or(0, |&(_, amount)| amount)
     }
 
     /// How often the requests fit in.
-    fn holds<'a>(&self, requests: impl Iterator<Item = &'a Need<'a>>) -> i64 {
-        requests.map(|need| self.get(need.name).max(0) / need.amount).min().unwrap_or(UNLIMITED)
+    fn holds<'a>(&self, requests: impl Iterator<Item = &'a Need>) -> i64 {
+        requests.map(|need| self.get(need.resource).max(0) / need.amount).min().unwrap_or(UNLIMITED)
     }
 }
 
@@ -47,7 +59,10 @@ impl Capacity {
         let Some(summary) = summary(cluster) else { return Self::default() };
         let free = summary.allocatable.iter().map(|(name, all)| {
             let taken = [&summary.allocated, &summary.allocating].into_iter().filter_map(|list| list.get(name));
-            (name.clone(), taken.fold(amount(name, all), |left, taken| left.saturating_sub(amount(name, taken))))
+            (
+                ResourceId::new(name),
+                taken.fold(amount(name, all), |left, taken| left.saturating_sub(amount(name, taken))),
+            )
         });
         let free = Amounts(free.collect());
 
@@ -55,10 +70,14 @@ impl Capacity {
         let is_modelled = !models.is_empty() && !counts.is_empty() && counts.iter().all(|it| it.count >= 0);
         let grades = counts.iter().filter(|it| it.count > 0).filter_map(|nodes| {
             let ranges = &models.iter().rfind(|model| model.grade == nodes.grade)?.ranges;
-            let least = ranges.iter().map(|range| (range.name.clone(), amount(&range.name, &range.min)));
+            let least = ranges.iter().map(|range| (ResourceId::new(&range.name), amount(&range.name, &range.min)));
             Some((nodes.count, Amounts(least.collect())))
         });
-        Self { pods: free.get(PODS).clamp(0, UNLIMITED), free, grades: is_modelled.then(|| grades.collect()) }
+        Self {
+            pods: free.get(ResourceId::new(PODS)).clamp(0, UNLIMITED),
+            free,
+            grades: is_modelled.then(|| grades.collect()),
+        }
     }
 
     pub(super) fn room_for(&self, needs: &Needs) -> i64 {
@@ -85,33 +104,33 @@ pub fn has_gained_room(old: &Cluster, new: &Cluster) -> bool {
         return false;
     }
     let (old, new) = (Capacity::of(old), Capacity::of(new));
-    new.grades != old.grades || new.free.0.iter().any(|(name, amount)| *amount > old.free.get(name))
+    new.grades != old.grades || new.free.0.iter().any(|&(resource, amount)| amount > old.free.get(resource))
 }
 
 /// What one replica takes.
-pub(super) enum Needs<'a> {
+pub(super) enum Needs {
     Nothing,
     /// Its requests are unknown.
     Pod,
-    Resources(Vec<Need<'a>>),
+    Resources(Vec<Need>),
 }
 
-pub(super) struct Need<'a> {
-    name: &'a str,
+pub(super) struct Need {
+    resource: ResourceId,
     /// Positive.
     amount: i64,
     /// Whether nodes offer it, so that a resource model must.
     is_of_node: bool,
 }
 
-impl<'a> Needs<'a> {
-    pub(super) fn of(spec: &'a BindingSpec) -> Self {
+impl Needs {
+    pub(super) fn of(spec: &BindingSpec) -> Self {
         if spec.replicas <= 0 && spec.components.is_empty() {
             return Self::Nothing;
         }
         let Some(requirements) = &spec.replica_requirements else { return Self::Pod };
         let needs = requirements.resource_request.iter().map(|(name, text)| Need {
-            name,
+            resource: ResourceId::new(name),
             amount: amount(name, text),
             is_of_node: matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage")
                 || name.contains('/')

@@ -7,7 +7,7 @@ use keelson_api::{
     policy::SpreadField,
 };
 
-use super::{Profile, Reason, Request, Verdict, group::Group};
+use super::{Profile, Reason, Request, Verdict, group::Group, strategy::in_turn};
 
 type Filter = for<'a> fn(&Request<'a>, &'a Profile) -> Result<(), Reason<'a>>;
 
@@ -38,9 +38,9 @@ impl Candidate<'_> {
 
 /// The clusters that fit and a verdict on every cluster, both by name.
 pub(super) fn run<'a>(request: &Request<'a>, group: Group) -> (Vec<Candidate<'a>>, Vec<Verdict<'a>>) {
-    let mut candidates = Vec::new();
+    let (mut candidates, mut held_by) = (Vec::with_capacity(request.clusters.len()), in_turn(&request.current));
     let verdicts = request.clusters.iter().enumerate().map(|(index, &profile)| {
-        let (cluster, held) = (profile.name(), request.current.get(profile.name()).copied());
+        let (cluster, held) = (profile.name(), held_by(profile.name()));
         match judge(request, group, profile, held.is_some()) {
             Ok(tier) => {
                 let free = request.needs.as_ref().map(|needs| profile.capacity.room_for(needs));

@@ -23,6 +23,8 @@ pub struct Fleet<'a> {
 #[derive(Debug)]
 pub struct Profile {
     cluster: Arc<Cluster>,
+    /// See [`order`].
+    prefix: u128,
     /// Sorted.
     kinds: Vec<KindId>,
     pub(super) capacity: Capacity,
@@ -38,13 +40,20 @@ impl KindId {
     }
 }
 
+/// Sorts as the name does, and mostly by one comparison of numbers.
+pub(super) fn order(name: &str) -> (u128, &str) {
+    let (mut prefix, length) = ([0; 16], name.len().min(16));
+    prefix[..length].copy_from_slice(&name.as_bytes()[..length]);
+    (u128::from_be_bytes(prefix), name)
+}
+
 impl Profile {
     pub fn new(cluster: Arc<Cluster>) -> Self {
         let mut kinds: Vec<_> = (cluster.status.iter().flat_map(|status| &status.api_enablements))
             .flat_map(|api| api.resources.iter().map(|resource| KindId::new(&api.group_version, &resource.kind)))
             .collect();
         kinds.sort_unstable();
-        Self { kinds, capacity: Capacity::of(&cluster), cluster }
+        Self { prefix: order(name_of(&cluster)).0, kinds, capacity: Capacity::of(&cluster), cluster }
     }
 
     pub fn cluster(&self) -> &Arc<Cluster> {
@@ -53,6 +62,10 @@ impl Profile {
 
     pub fn name(&self) -> &str {
         name_of(&self.cluster)
+    }
+
+    pub(super) fn order(&self) -> (u128, &str) {
+        (self.prefix, self.name())
     }
 
     pub(super) fn serves(&self, kind: KindId) -> bool {

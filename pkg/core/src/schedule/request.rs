@@ -12,11 +12,11 @@ use super::{
     Fleet, Obstacle, Outcome, Profile, Reason, Settings, Trial, Verdict, WhenNoClusterFits,
     capacity::Needs,
     filter::{self, Candidate},
-    fleet::KindId,
+    fleet::{KindId, order},
     group::{self, Group},
     history,
     spread::{self, Spread},
-    strategy::{Mode, Shares, Strategy, sum},
+    strategy::{Mode, Shares, Strategy, in_turn, sum},
     verdict::LISTED,
 };
 use crate::{defaults, meta::MetaExt, support};
@@ -37,7 +37,7 @@ pub(super) struct Request<'a> {
     has_failed: bool,
     pub(super) kind: KindId,
     /// `None` if free capacity plays no part.
-    pub(super) needs: Option<Needs<'a>>,
+    pub(super) needs: Option<Needs>,
     strategy: Strategy<'a>,
     spread: Option<Spread>,
     /// By name.
@@ -60,7 +60,7 @@ impl<'a> Request<'a> {
         let last = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
         let (strategy, spread) = (Strategy::of(spec), Spread::of(&placement, spec.replicas));
         let mut clusters = fleet.clusters.clone();
-        clusters.sort_unstable_by_key(|&cluster| cluster.name());
+        clusters.sort_by_cached_key(|&cluster| cluster.order());
         Self {
             spec,
             placement,
@@ -127,8 +127,9 @@ impl<'a> Request<'a> {
     }
 
     fn stand(&self, shares: Shares<'a>, outcome: Outcome) -> Resolution<'a> {
-        let verdicts = self.clusters.iter().map(|&profile| {
-            let reason = if shares.contains_key(profile.name()) { Reason::Stays } else { Reason::NotConsidered };
+        let mut share_of = in_turn(&shares);
+        let verdicts = self.clusters.iter().map(move |&profile| {
+            let reason = if share_of(profile.name()).is_some() { Reason::Stays } else { Reason::NotConsidered };
             Verdict { cluster: profile.name(), reason, free: None }
         });
         let group = Group::all(self.spec).iter().find_map(|group| group.name.filter(|&name| name == self.group));
@@ -256,7 +257,10 @@ impl<'a> Request<'a> {
     }
 
     fn find(&self, name: &str) -> Option<&'a Profile> {
-        self.clusters.binary_search_by_key(&name, |cluster| cluster.name()).ok().map(|index| self.clusters[index])
+        self.clusters
+            .binary_search_by_key(&order(name), |cluster| cluster.order())
+            .ok()
+            .map(|index| self.clusters[index])
     }
 
     /// Whether a target is neither leaving the fleet nor gone from it.
@@ -291,11 +295,13 @@ impl<'a> Request<'a> {
 
 /// Says what became of each cluster that fitted.
 fn conclude(verdicts: &mut [Verdict], selected: &[Candidate], shares: &Shares) {
-    for candidate in selected {
-        let verdict = &mut verdicts[candidate.index];
-        verdict.reason = if shares.contains_key(verdict.cluster) { Reason::Chosen } else { Reason::NoShare };
-    }
-    for verdict in verdicts.iter_mut().filter(|verdict| verdict.reason == Reason::Fits) {
-        verdict.reason = Reason::OutsideSpread;
+    selected.iter().for_each(|candidate| verdicts[candidate.index].reason = Reason::NoShare);
+    let mut share_of = in_turn(shares);
+    for verdict in verdicts {
+        match verdict.reason {
+            Reason::NoShare if share_of(verdict.cluster).is_some() => verdict.reason = Reason::Chosen,
+            Reason::Fits => verdict.reason = Reason::OutsideSpread,
+            _ => {}
+        }
     }
 }

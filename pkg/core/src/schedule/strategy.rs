@@ -187,6 +187,15 @@ fn held(candidates: &[Candidate]) -> i64 {
     candidates.iter().map(|it| i64::from(it.held)).sum()
 }
 
+/// Looks up names that come in order, in one pass.
+pub(super) fn in_turn(shares: &Shares) -> impl FnMut(&str) -> Option<i32> {
+    let mut rest = shares.iter().peekable();
+    move |name| {
+        while rest.next_if(|(other, _)| **other < name).is_some() {}
+        rest.next_if(|(other, _)| **other == name).map(|(_, replicas)| *replicas)
+    }
+}
+
 pub(super) fn sum(shares: &Shares) -> i64 {
     shares.values().copied().map(i64::from).sum()
 }
