@@ -135,7 +135,9 @@ fn a_retirement_that_is_cut_short_after_every_write_loses_nothing() {
 
     let mut cuts = 0;
     loop {
-        turnstile.arm(1, Mishap::LostAnswer);
+        // Nothing shows in which version a binding is stored, so a resumed run stores it again.
+        let is_repeat = turnstile.writes().last().is_some_and(|write| write.ends_with("/resourcebindings/old"));
+        turnstile.arm(1 + usize::from(is_repeat), Mishap::LostAnswer);
         let outcome = retire(&[]);
         assert!(!format!("{outcome:?}").contains(&BASE64_STANDARD.encode("hush")));
         let served = hub.get(&original);

@@ -185,11 +185,23 @@ fn a_bad_value_is_refused_by_its_flags_name() {
 
 #[test]
 fn the_reference_lists_every_flag_controller_and_gate() {
-    let page = concat!(include_str!("../../../../docs/cli.md"), include_str!("../../../../docs/registration.md"));
+    let page = concat!(
+        include_str!("../../../../docs/cli.md"),
+        include_str!("../../../../docs/registration.md"),
+        include_str!("../../../../docs/admission.md"),
+        include_str!("../../../../docs/install.md"),
+        include_str!("../../../../docs/operator.md"),
+        include_str!("../../../../docs/migration.md")
+    );
     let command = <cli::Cli as clap::CommandFactory>::command();
     let documented = command.get_subcommands().filter(|command| command.get_name() != "up");
     let flags = documented.flat_map(clap::Command::get_arguments).filter_map(clap::Arg::get_long);
-    let flags = flags.map(|name| format!("`--{name}`"));
+    let flags = flags.map(|name| {
+        let of_components = ["-image", "-replicas", "-priority-class", "-extra-args"];
+        let is_of_component =
+            |end: &&str| name.ends_with(end) && (name.starts_with("etcd") || name.starts_with("karmada"));
+        of_components.into_iter().find(is_of_component).map_or(format!("`--{name}`"), |end| format!("`--NAME{end}`"))
+    });
     let names = ignored::CONTROLLERS.split_whitespace().chain(gates::names());
     let names = names.chain(Controller::ALL.iter().map(|controller| controller.name())).map(|name| format!("`{name}`"));
     assert_eq!(flags.chain(names).filter(|name| !page.contains(name)).collect::<Vec<_>>(), [""; 0]);
