@@ -69,6 +69,13 @@ fn a_new_token_moves_writes_and_watches_over_and_a_broken_watch_is_told() {
     fleet.flush_to(&["member1"]);
     assert_eq!(hub.get(&cluster(NAME))["status"]["nodeSummary"], before["status"]["nodeSummary"]);
 
+    // What the account could never place doesn't wait for the right to remove it.
+    let denied = deployment(ns, "denied", 1);
+    hub.place(&denied, on(&[NAME]));
+    hub.until_condition_says(&work_of(&denied, NAME), "Applied", "False", &["forbidden"]);
+    hub.delete(&denied);
+    hub.until_gone(&work_of(&denied, NAME));
+
     spare.patch(&role, allowing(&["*"]));
     let after = hub.until(&cluster(NAME), "is watched and counted again", |it| {
         it.condition("CompleteWatches").is_null() && it["status"]["nodeSummary"]["totalNum"] == 1

@@ -5,6 +5,7 @@ pub(crate) mod kubelet;
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use http::Method;
 use k8s_openapi::api::certificates::v1::CertificateSigningRequest;
 use keelson_runtime::{
     Key,
@@ -190,7 +191,25 @@ fn a_host_path_keeps_to_its_node_and_a_purge_erases_it_there() {
     let etcd = host.get(&workload("StatefulSet", ns, "karmada-etcd"));
     assert!(etcd["spec"]["template"]["spec"]["affinity"]["nodeAffinity"].to_string().contains(chosen.name()));
 
-    assert_fails(&site.deinit(&["--force", "--purge-namespace", "--timeout=1"]), &["to be erased"]);
+    host.create(&node("0"));
+    host.patch_status(&node("0"), json!({"addresses": [{"type": "InternalIP", "address": "127.0.0.8"}]}));
+    assert_fails(&site.init(&[]), &["still waiting"]);
+    assert!(fs::read_to_string(site.kubeconfig()).unwrap().contains("server: https://127.0.0.7:"));
+
+    // No etcd starts beside an eraser that could yet run.
+    let purge = || site.deinit(&["--force", "--purge-namespace", "--timeout=1"]);
+    assert_fails(&purge(), &["to be erased", "--keep-host-paths"]);
+    assert_fails(&site.init(&[]), &["karmada-etcd-erase-0", "could still erase"]);
+    let stale = host.get(&object("v1", "Pod", ns, "karmada-etcd-erase-0"));
+    assert!(!stale.is_alive() && !host.has(&etcd));
+    host.call(Method::DELETE, &format!("{}?gracePeriodSeconds=0", path_of(&stale)), None);
+    assert_fails(&site.init(&[]), &["karmada-etcd"]);
+    let kept = site.deinit(&["--force", "--purge-data", "--keep-host-paths"]);
+    assert!(kept.stdout.contains("To be kept:\n  the hub's data") && everything(host, ns).is_empty(), "{kept:?}");
+
+    host.delete(&node("0"));
+    assert_fails(&site.init(&[]), &["still waiting"]);
+    assert_fails(&purge(), &["to be erased"]);
     let eraser = host.get(&object("v1", "Pod", ns, "karmada-etcd-erase-0"));
     assert_eq!(eraser["spec"]["nodeName"], chosen.name());
     let folder = eraser["spec"]["containers"][0]["command"][3].text();

@@ -193,6 +193,21 @@ fn an_instance_is_repaired_upgraded_and_renewed_unless_it_is_suspended() {
     let bare = host.create(&karmada(ns, "bare"));
     host.until_condition_says(&bare, "Ready", "False", &["waiting for bare-karmada-etcd"]);
     assert_eq!(container(&host.get(&manager))["image"], "example.com/keelson:v1");
+
+    // On emptyDir, an outdated pod goes only if it has no data yet.
+    let set = host.get(&workload("StatefulSet", ns, "bare-karmada-etcd"));
+    let [crashed, unpulled] = [0, 1].map(|index| {
+        let labels = set["spec"]["selector"]["matchLabels"].with(json!({"controller-revision-hash": "old"}));
+        let pod = object("v1", "Pod", ns, &format!("bare-karmada-etcd-{index}")).with_labels(labels);
+        host.create(&pod.with_spec(json!({"containers": [{"name": "etcd", "image": "etcd"}]})))
+    });
+    let state = json!({"name": "etcd", "state": {"waiting": {}}, "lastState": {"terminated": {"exitCode": 1}}});
+    host.patch_status(&crashed, json!({"containerStatuses": [state]}));
+    host.patch_status(&set, json!({"updateRevision": "new"}));
+    host.until_gone(&unpulled);
+    assert!(host.has(&crashed));
+    host.delete(&crashed);
+
     host.patch(&demo, json!({"spec": {"suspend": false}}));
     host.until(&manager, "is upgraded", |now| container(now)["image"] == "example.com/keelson:v2");
 

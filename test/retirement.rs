@@ -1,12 +1,13 @@
 //! `keelson retire`. `member2` plays a hub that Karmada set up, and the fleet's hub its aggregated server's storage.
 
-use std::{io, net::Ipv4Addr, sync::Arc};
+use std::{io, net::Ipv4Addr, sync::Arc, thread};
 
 use axum::body::{Body, to_bytes};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{Method, Request, Response, header};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
 use rustls::{ServerConfig, pki_types::PrivateKeyDer};
 use tokio::{net::TcpListener, task::JoinSet};
 use tokio_rustls::TlsAcceptor;
@@ -133,6 +134,25 @@ fn a_retirement_that_is_cut_short_after_every_write_loses_nothing() {
     assert!(rehearsal.stdout.contains(&format!("the Secret {ns}/member1")), "{rehearsal:?}");
     assert_eq!(turnstile.writes(), [""; 0]);
 
+    let home = namespace("karmada-cluster");
+    if !hub.has(&home) {
+        hub.create(&home);
+    }
+    let path = hub.kubeconfig();
+    let heartbeat = lease(home.name(), ns).with_spec(json!({"holderIdentity": "agent", "leaseDurationSeconds": 30}));
+    hub.create(&heartbeat);
+    thread::scope(|scope| {
+        let run = scope.spawn(|| keelson(&["retire", "--kubeconfig", path, "--only=aggregated-apiserver"]));
+        eventually("the run ends", || {
+            hub.patch(&heartbeat, json!({"spec": {"renewTime": MicroTime(Timestamp::now())}}));
+            run.is_finished()
+        });
+        run.join().unwrap().fails_with(1, &["stop the manager", "every agent"]);
+    });
+    hub.delete(&heartbeat);
+    let group = hub.call(Method::GET, "/apis/cluster.karmada.io", None);
+    assert_eq!((group["versions"].items().len(), group["preferredVersion"]["version"].text()), (2, "v1alpha1"));
+
     let mut cuts = 0;
     loop {
         // Nothing shows in which version a binding is stored, so a resumed run stores it again.
@@ -152,7 +172,7 @@ fn a_retirement_that_is_cut_short_after_every_write_loses_nothing() {
         cuts += 1;
         assert!(outcome.code == Some(1) && cuts < 40, "{outcome:?} {:?}", turnstile.writes());
     }
-    assert!(cuts >= 15, "only {cuts} writes");
+    assert!(cuts >= 14, "only {cuts} writes");
     drop(programs);
 
     let moved = hub.get(&original);

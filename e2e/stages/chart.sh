@@ -49,6 +49,7 @@ eventually 'an upgrade to a mounted certificate brings in its authority' prints 
 eventually 'and admission still answers' refuses_bad_policies host
 
 host delete --filename e2e/manifests/page.yaml
+until_shop_has_left
 keelson unjoin push --kubeconfig "$state/host.kubeconfig" --cluster-kubeconfig "$state/push.kubeconfig"
 keelson unregister pull --karmada-config "$state/host.kubeconfig" --cluster-kubeconfig "$state/pull.kubeconfig" --namespace keelson
 check 'removing members was refused nothing' omits 'forbidden: User' logs_of host
@@ -58,5 +59,6 @@ check 'the webhook configurations went with the release' prints '' host get vali
 
 # What docs/chart.md says is left.
 host get crds --output name | grep 'karmada\.io$' | xargs kubectl --kubeconfig "$state/host.kubeconfig" delete
+host delete secrets,roles,rolebindings,clusterroles,clusterrolebindings --all-namespaces --selector karmada.io/system=true
 for cluster in "${clusters[@]}"; do "$cluster" delete namespace keelson karmada-cluster --ignore-not-found --wait=false; done
 for cluster in "${clusters[@]}"; do eventually "$cluster is as it was" is_as_new "$cluster"; done

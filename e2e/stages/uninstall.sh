@@ -11,11 +11,11 @@ check "no member's pod was touched" prints "$before" shop_containers
 
 eventually 'both members are Ready' members_are hub True True
 hub delete namespace shop
-for member in push pull; do
-  eventually "the namespace leaves $member" prints '' "$member" get namespace shop --ignore-not-found
-done
+until_shop_has_left
 keelson unjoin push --kubeconfig "$state/hub.kubeconfig" --cluster-kubeconfig "$state/push.kubeconfig"
 keelson unregister pull --karmada-config "$state/hub.kubeconfig" --cluster-kubeconfig "$state/pull.kubeconfig" --namespace "$namespace"
+# It may hold more than the agent, so unregister leaves it.
+pull delete namespace "$namespace"
 
 etcd_files() { in_node host find /var/lib/karmada-etcd -mindepth 1; }
 check "etcd's data is on the node" mentions member/snap/db etcd_files

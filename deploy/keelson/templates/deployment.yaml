@@ -28,7 +28,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: {{ .Values.role }}
-          image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - {{ .Values.role }}
@@ -57,6 +57,12 @@ spec:
             httpGet: {path: /readyz, port: health}
             periodSeconds: 5
             timeoutSeconds: 5
+          {{- if and $admission (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
+          # Admission goes on until no node sends reviews here.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+          {{- end }}
           resources: {{- toYaml .Values.resources | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:

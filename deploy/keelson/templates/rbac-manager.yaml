@@ -30,6 +30,25 @@
 - apiGroups: [apps.karmada.io]
   resources: [workloadrebalancers, workloadrebalancers/status]
   verbs: [get, list, watch, update, patch, delete]
+{{- /* At its start, the manager warns of the objects of features that it lacks. */}}
+- apiGroups: [autoscaling.karmada.io]
+  resources: [federatedhpas, cronfederatedhpas]
+  verbs: [list]
+- apiGroups: [networking.karmada.io]
+  resources: [multiclusterservices, multiclusteringresses]
+  verbs: [list]
+- apiGroups: [multicluster.x-k8s.io]
+  resources: [serviceexports, serviceimports]
+  verbs: [list]
+- apiGroups: [policy.karmada.io]
+  resources: [federatedresourcequotas]
+  verbs: [list]
+- apiGroups: [remedy.karmada.io]
+  resources: [remedies]
+  verbs: [list]
+- apiGroups: [search.karmada.io]
+  resources: [resourceregistries]
+  verbs: [list]
 {{- /* Each member has a namespace for its Works. */}}
 - apiGroups: [""]
   resources: [namespaces]
@@ -123,7 +142,7 @@
 
 {{- /* The members' credentials, and their agents' Leases. */}}
 {{- define "keelson.rules.manager.members" }}
-{{- $verbs := ternary "[get, list, watch, create, update, patch, delete]" "[list, watch]" .Values.manager.registration }}
+{{- $verbs := ternary "[get, list, watch, create, update, patch, delete]" "[get, list, watch]" .Values.manager.registration }}
 - apiGroups: [""]
   resources: [secrets]
   verbs: {{ $verbs }}

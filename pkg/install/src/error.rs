@@ -21,6 +21,8 @@ pub enum Error {
     AuthorityDiffers { secret: String },
     #[error("the Secret {secret} is damaged, so restore it from a backup: {cause}")]
     Damaged { secret: String, cause: String },
+    #[error("the {pod}, from a purge that did not finish, could still erase etcd's data, and is being deleted")]
+    Erasing { pod: String },
     #[error(transparent)]
     Pki(#[from] pki::Error),
 }
@@ -32,6 +34,6 @@ impl Error {
 
     /// Whether the same request may well succeed in a moment.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Request { code: None | Some(409 | 429 | 500..), .. })
+        matches!(self, Self::Request { code: None | Some(409 | 429 | 500..), .. } | Self::Erasing { .. })
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     hub::Hub,
     objects::{
         self, API,
-        credentials::{Credentials, ROOTS, files_of},
+        credentials::{ADMIN, Credentials, KUBECONFIG, ROOTS, files_of},
     },
     pki::Roots,
     plane::{Component, Identity, Installer, Plane},
@@ -76,7 +76,11 @@ impl Host {
         let (stored, now) = (self.objects_of(&plane.identity).await?, Timestamp::now());
         let mut pass = Pass { host: &self.server, plane, stored, written: Vec::new() };
         let (roots, record) = (pass.roots(now)?, pass.record().await?);
-        let node = self.node_address(plane).await?;
+        if !rollout::is_serving(plane, Component::Etcd, &pass.stored) {
+            self.call_off_erasure(&plane.identity).await?;
+            rollout::replace_unstarted(&self.server, plane, &pass.stored).await?;
+        }
+        let node = self.node_address(plane, &pass.stored).await?;
         let describe = |stored: &[Value]| {
             let site = Site::read(plane, stored, node.as_deref());
             let credentials = Credentials::issue(plane, &site, &roots, stored, now)?;
@@ -146,12 +150,17 @@ impl Host {
     }
 
     /// `init` has just reached the host's own API server, so that address is its last resort.
-    async fn node_address(&self, plane: &Plane) -> Result<Option<String>, Error> {
+    async fn node_address(&self, plane: &Plane, stored: &[Value]) -> Result<Option<String>, Error> {
         if plane.exposure.service_type != "NodePort" || plane.exposure.address.is_some() {
             return Ok(None);
         }
         let own = self.url.host().filter(|_| plane.identity.installer == Installer::Init);
-        Ok(site::node_address(&self.server).await?.or(own.map(|host| host.trim_matches(['[', ']']).into())))
+        let admin =
+            find(stored, "Secret", &plane.identity.object(ADMIN)).and_then(|it| files_of(it).remove(KUBECONFIG));
+        let kubeconfig = admin.as_deref().map(String::from_utf8_lossy);
+        Ok(site::node_address(&self.server, kubeconfig.as_deref())
+            .await?
+            .or(own.map(|host| host.trim_matches(['[', ']']).into())))
     }
 
     /// A claim that is already recorded stands.

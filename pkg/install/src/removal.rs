@@ -45,6 +45,11 @@ impl Inventory {
     pub fn objects(&self) -> Vec<String> {
         self.doomed.iter().chain(&self.roots).map(title).collect()
     }
+
+    /// Whether a pod has to run on a node, to erase a host path.
+    pub fn erases(&self) -> bool {
+        !self.erasers.is_empty()
+    }
 }
 
 impl Host {
@@ -68,6 +73,9 @@ impl Host {
             }
             let is_claimed = matches!(record.store, Store::Claims { .. }) && data != Data::Keep;
             if is_ephemeral || is_claimed || !erasers.is_empty() { lost.push(place) } else { kept.push(place) }
+        } else if let Some(path) = doomed.iter().find_map(etcd::host_path) {
+            let folder = etcd::host_folder(identity);
+            kept.push(format!("the hub's data, in {path}/{folder} on etcd's node; to start afresh, erase it yourself"));
         }
 
         let of_etcd = labelled(&identity.labels_of(Component::Etcd));
@@ -93,7 +101,7 @@ impl Host {
         if let Some(pod) = running.first().filter(|_| data != Data::PurgeObjects) {
             return Ok(Some(Obstacle::new("the pods to stop", format!("{} is still there", pod.name()))));
         }
-        erasing.retain(|pod| pod.name().starts_with(&identity.object("etcd-erase-")));
+        erasing.retain(|pod| etcd::is_eraser(identity, pod));
         for eraser in &erasers {
             if find(&erasing, "Pod", eraser.name()).is_none() {
                 erasing.push(self.server.create(eraser).await?);
@@ -107,6 +115,16 @@ impl Host {
             self.server.delete(object).await?;
         }
         Ok(None)
+    }
+
+    /// Fails for as long as an eraser is left. One that waits for its image or its node would strike a new etcd.
+    pub(crate) async fn call_off_erasure(&self, identity: &Identity) -> Result<(), Error> {
+        let mut pods = self.server.list(POD, &identity.namespace, &labelled(&identity.labels())).await?;
+        pods.retain(|pod| etcd::is_eraser(identity, pod));
+        for pod in &pods {
+            self.server.delete(pod).await?;
+        }
+        pods.first().map_or(Ok(()), |pod| Err(Error::Erasing { pod: title(pod) }))
     }
 
     /// The names of the other control planes in the same namespace.

@@ -48,11 +48,14 @@ fn is_paused(workload: &Value) -> bool {
     workload["spec"]["paused"] == true
 }
 
+fn is_manual(workload: &Value) -> bool {
+    workload["spec"]["updateStrategy"]["type"] == "OnDelete"
+}
+
 /// No pod of an earlier version is left, or none is to be replaced.
 fn is_updated(workload: &Value) -> bool {
     let is_observed = workload["metadata"]["generation"].as_u64() <= Some(count(workload, "observedGeneration"));
-    let is_manual = workload["spec"]["updateStrategy"]["type"] == "OnDelete";
-    let is_replaced = is_manual || count(workload, "updatedReplicas") >= count(workload, "replicas");
+    let is_replaced = is_manual(workload) || count(workload, "updatedReplicas") >= count(workload, "replicas");
     is_observed && is_replaced && !is_paused(workload)
 }
 
@@ -74,6 +77,21 @@ pub(crate) fn schedule(plane: &Plane, desired: &mut Value, stored: &[Value]) {
     if must_wait || now.is_some_and(is_paused) {
         desired["spec"]["paused"] = must_wait.into();
     }
+}
+
+/// Nothing else replaces a pod of etcd on emptyDir. One that has never run has no data to lose, and may have a bad image.
+pub(crate) async fn replace_unstarted(host: &Server, plane: &Plane, stored: &[Value]) -> Result<(), Error> {
+    let Some(set) = workload(plane, Component::Etcd, stored).filter(|set| is_manual(set)) else { return Ok(()) };
+    let Some(latest) = set["status"]["updateRevision"].as_str() else { return Ok(()) };
+    for pod in host.list(POD, set.namespace(), &labelled(&plane.identity.labels_of(Component::Etcd))).await? {
+        let mut containers = pod["status"]["containerStatuses"].as_array().into_iter().flatten();
+        let has_run =
+            containers.any(|it| !it["state"]["waiting"].is_object() || it["lastState"]["terminated"].is_object());
+        if !has_run && pod.label("controller-revision-hash").is_some_and(|revision| revision != latest) {
+            host.delete(&pod).await?;
+        }
+    }
+    Ok(())
 }
 
 /// The first of `components` that is not wholly rolled out and ready.

@@ -59,19 +59,31 @@ impl Site {
 }
 
 fn url(host: &str, port: u64) -> String {
-    if host.contains(':') { format!("https://[{host}]:{port}") } else { format!("https://{host}:{port}") }
+    format!("{}{port}", url_up_to_port(host))
 }
 
-/// The address of the first control-plane node, or else of the first node.
-pub(crate) async fn node_address(host: &Server) -> Result<Option<String>, Error> {
-    for labels in ["node-role.kubernetes.io/control-plane", ""] {
-        let nodes = host.list(NODE, "", &ListParams::default().labels(labels).limit(10)).await?;
-        let mut addresses = nodes.iter().filter_map(|node| node["status"]["addresses"].as_array()).flatten();
-        if let Some(address) = addresses.find(|it| matches!(it.str_at(&["type"]), "InternalIP" | "ExternalIP")) {
-            return Ok(Some(address.str_at(&["address"]).into()));
+fn url_up_to_port(host: &str) -> String {
+    if host.contains(':') { format!("https://[{host}]:") } else { format!("https://{host}:") }
+}
+
+/// The address in the administrator's `kubeconfig` for as long as a node has it, since clients depend on it. Else that of
+/// the first control-plane node, or of the first node.
+pub(crate) async fn node_address(host: &Server, kubeconfig: Option<&str>) -> Result<Option<String>, Error> {
+    let is_in_use = |address: &&str| kubeconfig.is_none_or(|text| text.contains(&url_up_to_port(address)));
+    let first = |labels| ListParams::default().labels(labels).limit(10);
+    let mut newcomer = None;
+    for params in [first("node-role.kubernetes.io/control-plane"), first(""), ListParams::default()] {
+        let nodes = host.list(NODE, "", &params).await?;
+        let addresses = nodes.iter().filter_map(|node| node["status"]["addresses"].as_array()).flatten();
+        let mut addresses = addresses
+            .filter(|it| matches!(it.str_at(&["type"]), "InternalIP" | "ExternalIP"))
+            .map(|it| it.str_at(&["address"]));
+        newcomer = newcomer.or_else(|| addresses.clone().next().map(String::from));
+        if let Some(address) = addresses.find(is_in_use) {
+            return Ok(Some(address.into()));
         }
     }
-    Ok(None)
+    Ok(newcomer)
 }
 
 /// The nodes that etcd must keep to, since on any other it would start empty. None while the host has no node.

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use keelson_cli::output;
 use keelson_install::{Data, Inventory};
 use tokio_util::sync::CancellationToken;
@@ -33,6 +33,9 @@ pub(crate) struct DeinitArgs {
     /// Do as --purge-data does, and then delete the namespace with all that is in it, if init made it
     #[arg(long)]
     purge_namespace: bool,
+    /// With a purge, leave what is in etcd's host paths, for when a node is gone or can't run the pod that erases it
+    #[arg(long)]
+    keep_host_paths: bool,
     /// How long each step may take, or 0 for no limit
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     timeout: u64,
@@ -58,7 +61,11 @@ pub(crate) async fn deinit(args: DeinitArgs, shutdown: CancellationToken) -> any
 async fn remove(args: &DeinitArgs) -> anyhow::Result<()> {
     let ((host, url), identity) = (args.target.connect().await?, args.target.identity());
     let namespace = &identity.namespace;
-    let data = if args.purge_data || args.purge_namespace { Data::Purge } else { Data::Keep };
+    let data = match (args.purge_data || args.purge_namespace, args.keep_host_paths) {
+        (false, _) => Data::Keep,
+        (true, false) => Data::Purge,
+        (true, true) => Data::PurgeObjects,
+    };
     let inventory = host.inventory(&identity, data).await.with_context(|| format!("the host at {url}"))?;
     let Inventory { lost, kept, kubeconfig, .. } = &inventory;
     let copies =
@@ -91,10 +98,14 @@ async fn remove(args: &DeinitArgs) -> anyhow::Result<()> {
     for path in &copies {
         fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
     }
+    let way_out = if inventory.erases() { ", or with --keep-host-paths if a node can't erase its own" } else { "" };
+    let advice = format!("run the same command again to finish{way_out}");
     let mut patience = Patience::new(args.timeout);
     while let Some(awaited) = host.remove(&identity, data).await.transpose() {
-        let awaited = if awaited.as_ref().is_err_and(|error| !error.is_transient()) { Ok(awaited?) } else { awaited };
-        patience.wait(awaited).await.map_err(|error| anyhow!("{error}; run the same command again to finish"))?;
+        match awaited {
+            Err(error) if !error.is_transient() => bail!("{error}; {advice}"),
+            awaited => patience.wait(awaited).await.map_err(|error| anyhow!("{error}; {advice}"))?,
+        }
     }
     if made_namespace == Some(true) {
         host.remove_namespace(&identity).await?;

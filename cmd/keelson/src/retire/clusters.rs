@@ -38,6 +38,8 @@ use super::{
 };
 
 const SIDE_DOOR: &str = "v0retiring";
+/// That of every version of a CRD, in discovery.
+const CRD_PRIORITY: u64 = 100;
 const PATIENCE: Duration = Duration::from_secs(60);
 const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// For the hub's other API servers to follow. Asking one that has not, the garbage collector would find no owner.
@@ -104,6 +106,7 @@ impl Stage {
     /// Says whether the Clusters have new UIDs.
     pub(super) async fn retire(&self, hub: &Editor) -> anyhow::Result<bool> {
         if let Self::Aggregated(service) = self {
+            keep_preferred(hub, service).await?;
             define(hub, true).await?;
             if hub.is_dry {
                 rehearse(hub).await?
@@ -143,6 +146,17 @@ impl Stage {
     }
 }
 
+/// Otherwise a client that names no version, as kubectl does, would take the side door.
+async fn keep_preferred(hub: &Editor, service: &Value) -> anyhow::Result<()> {
+    let (resource, key) = (Resource::of::<APIService>(), key_of(service));
+    hub.edit(&format!("raise the priority of the APIService {key}"), (&resource, &key, Part::Main), |service| {
+        if service["spec"]["versionPriority"].as_u64() <= Some(CRD_PRIORITY) {
+            service["spec"]["versionPriority"] = json!(CRD_PRIORITY + 1);
+        }
+    })
+    .await
+}
+
 /// Installs Keelson's CRD, as a manager would, with the side door or without.
 async fn define(hub: &Editor, has_side_door: bool) -> anyhow::Result<()> {
     let (resource, key) = crds();
@@ -177,16 +191,16 @@ async fn prepare(hub: &Editor) -> anyhow::Result<()> {
         !held.iter().any(|same| moving.iter().any(|it| it.uid() == same.uid())),
         "a Cluster joined or left just now; run this again"
     );
-    // It would go on with the old UIDs, through a watch that stays with the aggregated server.
+    // They would go on giving objects to the old UIDs, through watches that stay with the aggregated server.
     ensure!(
-        !leases::is_anyone_leading(hub).await?,
-        "the aggregated server has storage of its own, so the Clusters must be copied; stop the manager and \
-         karmada-scheduler, and run this again"
+        !leases::is_anyone_at_work(hub).await?,
+        "the aggregated server has storage of its own, so the Clusters must be copied; stop the manager, \
+         karmada-scheduler and every agent, and run this again"
     );
     let found = dependents::find(hub, &moving).await?;
     copies::converge(hub, &door, &moving, &found).await?;
     dependents::detach(hub, &found).await?;
-    // That may have taken a while, and agents go on reporting.
+    // That may have taken a while.
     let latest = originals(hub).await?;
     ensure!(
         latest.iter().map(Value::uid).eq(moving.iter().map(Value::uid)),
@@ -200,7 +214,12 @@ async fn prepare(hub: &Editor) -> anyhow::Result<()> {
 /// Whether the storage is shared shows only once there is a CRD.
 async fn rehearse(hub: &Editor) -> anyhow::Result<()> {
     let originals = originals(hub).await?;
-    let found = dependents::find(hub, &originals).await?;
+    let found = match dependents::find(hub, &originals).await {
+        Ok(found) => found,
+        Err(error) => {
+            return hub.announce(&format!("stop, unless the CRD shares the Clusters' storage: {error:#}"));
+        }
+    };
     originals.iter().try_for_each(|cluster| {
         let owned = found.iter().filter(|it| it.owner.uid == cluster.uid()).map(ToString::to_string);
         let owned = Some(owned.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());

@@ -1,8 +1,10 @@
-//! Whether a manager is at work, as far as its Lease shows.
+//! Whether a manager or an agent is at work, as far as its Lease shows.
 
 use std::time::Duration;
 
+use futures::future::try_join_all;
 use k8s_openapi::api::coordination::v1::Lease;
+use keelson_api::keys::namespace;
 use keelson_controllers::LeaderElection;
 use keelson_core::object::ObjectExt;
 use keelson_runtime::api::Resource;
@@ -22,26 +24,29 @@ pub(super) async fn is_karmada_leading(hub: &Editor) -> anyhow::Result<bool> {
         let renewer = writers.find(|writer| writer.at(&["fieldsV1", "f:spec", "f:renewTime"]).is_object());
         renewer.is_some_and(|renewer| renewer.str_at(&["manager"]).ends_with("controller-manager"))
     };
-    is_renewed(hub, &LeaderElection::default().controllers_lease, by_karmada).await
+    is_renewed(hub, named(&LeaderElection::default().controllers_lease), by_karmada).await
 }
 
-pub(super) async fn is_anyone_leading(hub: &Editor) -> anyhow::Result<bool> {
+pub(super) async fn is_anyone_at_work(hub: &Editor) -> anyhow::Result<bool> {
     let election = LeaderElection::default();
-    let [controllers, scheduler] =
-        [&election.controllers_lease, &election.scheduler_lease].map(|name| is_renewed(hub, name, |_| true));
-    let (controllers, scheduler) = tokio::try_join!(controllers, scheduler)?;
-    Ok(controllers || scheduler)
+    let of_agents = ListParams::default().fields(&format!("metadata.namespace={}", namespace::CLUSTER));
+    let groups = [named(&election.controllers_lease), named(&election.scheduler_lease), of_agents];
+    Ok(try_join_all(groups.map(|group| is_renewed(hub, group, |_| true))).await?.contains(&true))
 }
 
-/// Watches each held Lease of this name for one term, since this machine's clock need not agree with its holder's.
-async fn is_renewed(hub: &Editor, name: &str, matters: impl Fn(&Value) -> bool) -> anyhow::Result<bool> {
-    let (resource, by_name) = (Resource::of::<Lease>(), ListParams::default().fields(&format!("metadata.name={name}")));
+fn named(name: &str) -> ListParams {
+    ListParams::default().fields(&format!("metadata.name={name}"))
+}
+
+/// Watches each held Lease of a group for one term, since this machine's clock need not agree with its holder's.
+async fn is_renewed(hub: &Editor, group: ListParams, matters: impl Fn(&Value) -> bool) -> anyhow::Result<bool> {
+    let resource = Resource::of::<Lease>();
     let is_held = |lease: &Value| !lease.str_at(&["spec", "holderIdentity"]).is_empty() && matters(lease);
-    let (started, first) = (Instant::now(), hub.list(&resource, by_name.clone(), Detail::Whole, is_held).await?);
+    let (started, first) = (Instant::now(), hub.list(&resource, group.clone(), Detail::Whole, is_held).await?);
     let term = first.iter().filter_map(|lease| lease.at(&["spec", "leaseDurationSeconds"]).as_u64()).max();
     while started.elapsed() < Duration::from_secs(term.unwrap_or_default()).min(LONGEST_WATCH) {
         sleep(POLL_PERIOD).await;
-        let now = hub.list(&resource, by_name.clone(), Detail::Whole, is_held).await?;
+        let now = hub.list(&resource, group.clone(), Detail::Whole, is_held).await?;
         if now.is_empty() {
             break;
         }

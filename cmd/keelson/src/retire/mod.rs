@@ -63,8 +63,7 @@ async fn retire(args: &Args) -> anyhow::Result<()> {
         closing.push(
             "The hub serves Clusters from a CRD. Stop karmada-aggregated-apiserver, which may still hold watches.",
         );
-        closing
-            .extend(are_new.then_some("The Clusters have new UIDs. Restart every agent, and then start the manager."));
+        closing.extend(are_new.then_some("The Clusters have new UIDs. Start the agents and the manager again."));
     }
     match args.dry_run {
         true => output::line("This was a dry run, and nothing was changed."),

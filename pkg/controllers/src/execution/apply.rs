@@ -104,7 +104,7 @@ impl Executor {
     }
 }
 
-fn parse(object: &Object) -> Result<Value, Hitch> {
+pub(super) fn parse(object: &Object) -> Result<Value, Hitch> {
     object.parse().map_err(|error| Hitch::Failed(error.into()))
 }
 

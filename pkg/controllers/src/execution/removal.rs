@@ -1,14 +1,20 @@
 //! Takes a deleted Work's objects out of the member, or lets go of them, and then lets the Work go.
 
-use keelson_api::{keys::finalizer, work::Work};
+use keelson_api::{
+    keys::finalizer,
+    work::{APPLIED, Work},
+};
 use keelson_core::{
-    copy::{self, Release},
+    copy::{self, Records, Release},
     meta::MetaExt,
     object::{ObjectExt, ObjectId},
 };
 use keelson_runtime::{Key, api::Part, patch};
 
-use super::{Executor, Manifest, apply::Hitch};
+use super::{
+    Executor, Manifest,
+    apply::{Hitch, parse},
+};
 use crate::{error::Setback, kinds::Kind, metrics};
 
 impl Executor {
@@ -51,11 +57,20 @@ impl Executor {
         if matches!(*manifest.kind, Kind::NotServed) {
             return Ok(());
         }
-        let existing = self.fetch(manifest).await?;
+        let api = self.api(manifest)?;
+        let existing = match api.get(&manifest.key).await {
+            // The rights may never come, and the Work would wait for ever.
+            Err(error) if error.is_forbidden() && has_only_failed(work) => {
+                let (id, cluster) = (ObjectId::of(&manifest.object), &self.cluster);
+                let message = format!("{id} is let go: {cluster} forbids reading it, and no copy is on record.");
+                self.warn(work, Some(&manifest.object), "SyncFailed", &message);
+                None
+            }
+            answer => answer.map_err(|error| self.hitch(manifest, error))?.as_ref().map(parse).transpose()?,
+        };
         let Some(existing) = existing.filter(|existing| copy::belongs_to(&manifest.object, existing)) else {
             return Ok(());
         };
-        let api = self.api(manifest)?;
         let is_leaving = self.hub.outlook.is_leaving(&self.cluster);
         // Karmada's manager doesn't mark a leaving cluster's namespaces as preserved.
         let holds_local_objects = is_leaving && manifest.object.group_kind() == ("", "Namespace");
@@ -72,4 +87,13 @@ impl Executor {
         };
         outcome.map_err(|error| self.hitch(manifest, error))
     }
+}
+
+/// Whether the Work was tried, and nothing shows that any of it ever reached the member.
+fn has_only_failed(work: &Work) -> bool {
+    work.status.as_ref().is_some_and(|status| {
+        status.conditions.get(APPLIED).is_some_and(|applied| !applied.is_true())
+            && status.conditions.get(Records::CONDITION).is_none_or(|records| records.message.is_empty())
+            && status.manifest_statuses.iter().all(|it| it.status.is_none())
+    })
 }

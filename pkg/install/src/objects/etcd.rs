@@ -1,5 +1,6 @@
 //! A control plane's own etcd.
 
+use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
 use super::{
@@ -15,6 +16,7 @@ use crate::{
 
 const METRICS_PORT: u16 = 2381;
 const VOLUME: &str = "etcd-data";
+const ERASER: &str = "etcd-erase-";
 const MOUNT: &str = "/var/lib/etcd";
 
 /// Each member's name and DNS name.
@@ -57,9 +59,7 @@ pub(super) fn stateful_set(plane: &Plane, etcd: &LocalEtcd, nodes: &[String]) ->
             pod::push(&mut pod["volumes"], json!({"name": VOLUME, "hostPath": source}));
             // The kubelet makes the folder for root alone.
             pod["containers"][0]["securityContext"] = pod::confinement(true);
-            if etcd.workload.affinity.is_none() {
-                pod["affinity"] = one_on_each(identity, nodes);
-            }
+            pod["affinity"] = one_on_each(identity, nodes, etcd.workload.affinity.clone().unwrap_or_default());
         }
         Storage::ClaimTemplate(template) => {
             let mut claim = json!({"metadata": template["metadata"], "spec": template["spec"]});
@@ -111,15 +111,30 @@ fn program(plane: &Plane, etcd: &LocalEtcd) -> Program {
     }
 }
 
-fn one_on_each(identity: &Identity, nodes: &[String]) -> Value {
+/// `nodes` were chosen under the user's `affinity`, so they can take the place of its demands on a node.
+fn one_on_each(identity: &Identity, nodes: &[String], mut affinity: Value) -> Value {
     const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
     let members = json!({"matchLabels": identity.labels_of(Component::Etcd)});
-    let named = |node| json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
-    let terms: Vec<_> = nodes.iter().map(named).collect();
-    json!({
-        "podAntiAffinity": {REQUIRED: [{"labelSelector": members, "topologyKey": "kubernetes.io/hostname"}]},
-        "nodeAffinity": (!terms.is_empty()).then(|| json!({REQUIRED: {"nodeSelectorTerms": terms}})),
-    })
+    let apart = json!({"labelSelector": members, "topologyKey": "kubernetes.io/hostname"});
+    let demands = affinity.at(&["podAntiAffinity", REQUIRED]).as_array().into_iter().flatten().cloned();
+    let demands = demands.chain([apart]).collect();
+    affinity.map_at(&["podAntiAffinity"]).insert(REQUIRED.into(), demands);
+    if !nodes.is_empty() {
+        let named = |node| json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
+        let terms: Vec<_> = nodes.iter().map(named).collect();
+        affinity.map_at(&["nodeAffinity"]).insert(REQUIRED.into(), json!({"nodeSelectorTerms": terms}));
+    }
+    affinity
+}
+
+/// The host path in which a stored workload keeps etcd's data.
+pub(crate) fn host_path(workload: &Value) -> Option<&str> {
+    let mut volumes = workload.at(&["spec", "template", "spec", "volumes"]).as_array()?.iter();
+    volumes.find(|volume| volume["name"] == VOLUME)?["hostPath"]["path"].as_str()
+}
+
+pub(crate) fn is_eraser(identity: &Identity, pod: &Value) -> bool {
+    pod.name().starts_with(&identity.object(ERASER))
 }
 
 /// A pod that erases the control plane's folder in one node's host path.
@@ -135,7 +150,7 @@ pub(crate) fn eraser(identity: &Identity, index: usize, node: &str, path: &str, 
     super::without_nulls(json!({
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": metadata(identity, &format!("etcd-erase-{index}"), None),
+        "metadata": metadata(identity, &format!("{ERASER}{index}"), None),
         "spec": {
             "nodeName": node,
             "restartPolicy": "OnFailure",
@@ -146,4 +161,21 @@ pub(crate) fn eraser(identity: &Identity, index: usize, node: &str, path: &str, 
             "volumes": [{"name": VOLUME, "hostPath": {"path": path, "type": "DirectoryOrCreate"}}],
         },
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_affinity_does_not_free_etcd_from_its_node() {
+        const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+        let identity = Identity::of_instance("tenants", "a");
+        let own = json!({"podAntiAffinity": {REQUIRED: [{"topologyKey": "zone"}]}, "nodeAffinity": {REQUIRED: "any"}});
+        assert_eq!(one_on_each(&identity, &[], own.clone())["nodeAffinity"], own["nodeAffinity"]);
+        let pinned = one_on_each(&identity, &["node-7".into()], own);
+        assert_eq!(pinned["nodeAffinity"][REQUIRED]["nodeSelectorTerms"][0]["matchFields"][0]["values"][0], "node-7");
+        let keys = [0, 1].map(|index| &pinned["podAntiAffinity"][REQUIRED][index]["topologyKey"]);
+        assert_eq!(keys, ["zone", "kubernetes.io/hostname"]);
+    }
 }

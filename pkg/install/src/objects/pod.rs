@@ -6,6 +6,8 @@ use super::metadata;
 use crate::plane::{Component, Identity, Image, Workload};
 
 const USER: u32 = 65532;
+/// For every node to learn that a Service no longer leads to a pod, which serves on meanwhile.
+const DRAINING_SECONDS: u32 = 5;
 
 /// Keelson's own part of a component's container.
 pub(super) struct Program {
@@ -119,6 +121,7 @@ fn container(component: Component, of: &Workload, program: &Program) -> Value {
         "startupProbe": probe(&program.liveness, 2, 150),
         "livenessProbe": probe(&program.liveness, 10, 8),
         "readinessProbe": probe(&program.readiness, 3, 5),
+        "lifecycle": (component == Component::Manager).then(|| json!({"preStop": {"sleep": {"seconds": DRAINING_SECONDS}}})),
         "resources": of.resources.clone().unwrap_or_else(|| json!({"requests": {"cpu": cpu, "memory": memory}})),
         "volumeMounts": mounts.chain(of.mounts.clone()).collect::<Vec<_>>(),
         "securityContext": confinement(false),

@@ -80,6 +80,7 @@ pub async fn run(host: &kube::Config, options: Options, shutdown: CancellationTo
             karmadas: watches.karmadas.clone(),
             host: Host::new(&fenced, host.proxy_url.clone()),
             events: recorder.as_source(NAME),
+            started: jiff::Timestamp::now(),
             manager_image: options.manager_image.clone(),
         };
         let holding = async {

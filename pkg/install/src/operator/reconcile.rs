@@ -27,7 +27,7 @@ use super::{
     validation::{self, Faults, Secrets},
 };
 use crate::{
-    Data, Host, Progress,
+    Data, Host, Obstacle, Progress,
     objects::{
         API,
         credentials::{ADMIN, files_of},
@@ -46,6 +46,8 @@ pub(super) struct Instances {
     pub(super) host: Host,
     pub(super) events: Recorder,
     pub(super) manager_image: String,
+    /// A deletion's patience runs only while there is an operator to act on it.
+    pub(super) started: Timestamp,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -185,10 +187,18 @@ impl Instances {
             return Ok(Requeue::Never);
         }
         if metadata.label(DISABLE_CASCADING_DELETION) != Some("true") && !metadata.has_finalizer("orphan") {
-            let age = metadata.deletion_timestamp.as_ref().map(|since| Timestamp::now().duration_since(since.0));
+            let age = metadata
+                .deletion_timestamp
+                .as_ref()
+                .map(|since| Timestamp::now().duration_since(since.0.max(self.started)));
             let is_overdue = age.is_some_and(|age| age.unsigned_abs() > REMOVAL_PATIENCE);
             let data = if metadata.annotation(KEEP_DATA) == Some("true") { Data::Keep } else { Data::Purge };
-            match self.host.remove(identity, data).await? {
+            let awaited = match self.host.remove(identity, data).await {
+                // Pod security may forbid an eraser, for one.
+                Err(error) if !error.is_transient() => Some(Obstacle::new("the host's consent", error.to_string())),
+                outcome => outcome?,
+            };
+            match awaited {
                 None => {}
                 Some(obstacle) if is_overdue => {
                     self.warn(karmada, READY, "RemovalIncomplete", &format!("gave up waiting for {obstacle}"));

@@ -94,7 +94,11 @@ pub(super) fn fault_behind(error: &Error) -> Option<Faults> {
         }
         Error::TooFewNodes { .. } => format!("{ETCD}.local.volumeData.hostPath"),
         Error::AuthorityDiffers { .. } => CA.into(),
-        Error::Request { .. } | Error::AuthorityLost { .. } | Error::Damaged { .. } | Error::Pki(_) => return None,
+        Error::Request { .. }
+        | Error::Erasing { .. }
+        | Error::AuthorityLost { .. }
+        | Error::Damaged { .. }
+        | Error::Pki(_) => return None,
     };
     Some(Faults(vec![format!("{path}: {error}")]))
 }
