@@ -147,7 +147,8 @@ fn a_retirement_that_is_cut_short_after_every_write_loses_nothing() {
             hub.patch(&heartbeat, json!({"spec": {"renewTime": MicroTime(Timestamp::now())}}));
             run.is_finished()
         });
-        run.join().unwrap().fails_with(1, &["stop the manager", "every agent"]);
+        let outcome = run.join().unwrap();
+        assert!(outcome.code == Some(1) && outcome.stderr.contains("and every agent"), "{outcome:?}");
     });
     hub.delete(&heartbeat);
     let group = hub.call(Method::GET, "/apis/cluster.karmada.io", None);

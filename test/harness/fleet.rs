@@ -11,7 +11,7 @@ use std::{
 
 use keelson_sandbox::Sandbox;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard, RwLock, RwLockReadGuard};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     Exclusive, Json, Manager, Outcome, Server, block_on, eventually, keelson, objects::*, start_sandbox, wait::retry,
@@ -157,6 +157,21 @@ impl Fleet {
                 None => Ok(()),
             }
         });
+        self.stop_propagating_namespace();
+    }
+
+    /// Or each start of a manager, and each join, would take longer than the last. Deleting it would cost more still.
+    fn stop_propagating_namespace(&self) {
+        let (hub, home) = (&self.hub, namespace(&self.ns));
+        if !hub.get(&home).is_alive() {
+            return;
+        }
+        hub.patch(&home, json!({"metadata": {"labels": {"namespace.karmada.io/skip-auto-propagation": "true"}}}));
+        for work in BOTH.iter().map(|member| hub.get(&work_of(&home, member))).filter(Json::is_alive) {
+            hub.patch(&work, json!({"spec": {"preserveResourcesOnDeletion": true}}));
+            hub.delete(&work);
+            eventually("the namespace's Work goes", || hub.get(&work)["metadata"]["uid"] != work["metadata"]["uid"]);
+        }
     }
 
     /// Runs a clean-up that may fail, even while a failed test unwinds.

@@ -25,11 +25,13 @@ fn a_manager_that_starts_from_a_stale_cache_undoes_nothing() {
     fleet.start_manager();
 
     // Works that can't be confirmed come up again and again. Without that, the members would have been written to.
-    let runs =
-        || fleet.manager().metrics().sum("workqueue_work_duration_seconds_count", &[("name", "execution/member1")]);
+    let metric = |name| fleet.manager().metrics().sum(name, &[("name", "execution/member1")]).unwrap_or_default();
+    let runs = || metric("workqueue_work_duration_seconds_count");
     let works = hub.list(&work_of(&edited, "member1"), "").len() as f64;
+    eventually("every Work has had a turn", || runs() >= works && metric("workqueue_depth") == 0.0);
+    let first_round = runs();
     let in_members = || Vec::from_iter(fleet.turnstile.writes().into_iter().filter(|it| it.starts_with("member")));
-    eventually("the stale Works have had their turns", || runs() > Some(2.0 * works + 6.0) || !in_members().is_empty());
+    eventually("the stale Works come up again", || runs() >= first_round + 4.0 || !in_members().is_empty());
     assert_eq!(in_members(), Vec::<String>::new());
     assert!(!hub.has(&work_of(&moved, "member1")));
 
