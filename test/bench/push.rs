@@ -1,10 +1,12 @@
 //! What a member in push mode costs the manager before anything is placed on it.
 
+use std::thread;
+
 use crate::{
     Args,
     harness::*,
     report::{Table, mib, percent},
-    stage::Stage,
+    stage::{LULL, Stage},
 };
 
 const NOTE: &str = "\
@@ -17,7 +19,8 @@ pub(crate) fn run(args: &Args) -> Table {
     let stage = Stage::start(args, 1, &[]);
     let (hub, manager) = (&stage.hub, &stage.manager);
     let read = || {
-        manager.settle();
+        // With many members, a periodic review is always due, so the manager never settles.
+        thread::sleep(LULL);
         (manager.idle_rate(), manager.usage().rss())
     };
     stage.join(&stage.members);
