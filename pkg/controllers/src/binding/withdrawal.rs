@@ -32,15 +32,16 @@ pub(super) async fn withdraw(hub: &Hub, binding: &ResourceBinding, mut works: Ve
     if works.is_empty() {
         return Ok(());
     }
-    // A deletion can't be taken back, so for that the cache can't be wrong.
-    if !binding.metadata.is_deleting() {
-        let key = Key::of(binding);
-        let live = hub.caches.bindings.store(&key).fetch(&key).await?;
-        if live.is_none_or(|live| {
-            (&live.metadata.uid, live.metadata.generation) != (&binding.metadata.uid, binding.metadata.generation)
-        }) {
-            return Err(Setback::Waiting("the binding's latest version".into()));
+    let (key, cached) = (Key::of(binding), &binding.metadata);
+    let is_confirmed = match hub.caches.bindings.store(&key).fetch(&key).await? {
+        // A deletion can't be taken back, but a successor of the same name may own the Works by now.
+        live if cached.is_deleting() => live.is_none_or(|live| live.metadata.uid == cached.uid),
+        live => {
+            live.is_some_and(|live| live.metadata.uid == cached.uid && live.metadata.generation == cached.generation)
         }
+    };
+    if !is_confirmed {
+        return Err(Setback::Waiting("the binding's latest version".into()));
     }
     let preserve = binding.spec.preserve_resources_on_deletion == Some(true);
     let outcomes = futures::future::join_all(works.into_iter().map(|work| remove(hub, work, preserve))).await;

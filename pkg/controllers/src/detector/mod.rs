@@ -201,7 +201,7 @@ impl Detector {
             return Ok(());
         }
 
-        parents::confirm(hub, old, &new).await?;
+        parents::confirm(hub, &parents, old, &new).await?;
         let outcome = hub.schedules(&new).then(|| scheduler::decide(hub, &mut new));
         let stored = self.store(old, &new).await?;
         if let Some(outcome) = outcome {

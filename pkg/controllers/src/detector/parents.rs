@@ -43,11 +43,17 @@ pub(super) async fn of(
     Ok(parents.into_iter().map(|parent| with_lingering_copies(hub, parent, binding)).collect())
 }
 
-/// Confirms the parents whose snapshots are about to change.
-pub(super) async fn confirm(hub: &Hub, old: Option<&ResourceBinding>, new: &ResourceBinding) -> Result<(), Setback> {
+/// Confirms the parents whose snapshots are about to change, in the versions that those were taken from.
+pub(super) async fn confirm(
+    hub: &Hub,
+    parents: &[Arc<ResourceBinding>],
+    old: Option<&ResourceBinding>,
+    new: &ResourceBinding,
+) -> Result<(), Setback> {
     for snapshot in new.spec.required_by.iter().filter(|it| old.is_none_or(|old| !old.spec.required_by.contains(it))) {
-        if let Some(parent) = hub.caches.bindings.get(&Key::new(&snapshot.namespace, &snapshot.name)) {
-            hub.confirm(&parent).await?;
+        let key = Key::new(&snapshot.namespace, &snapshot.name);
+        if let Some(parent) = parents.iter().find(|parent| Key::of(parent.as_ref()) == key) {
+            hub.confirm(parent).await?;
         }
     }
     Ok(())
