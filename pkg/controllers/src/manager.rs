@@ -175,6 +175,13 @@ impl Tasks {
     fn start_controllers(&mut self, hub: &Arc<Hub>) {
         let (queues, workers, subscriber) = (&hub.queues, &hub.options.concurrency, hub.clone());
         self.spawn("triggers", async move {
+            // No controller has anything to do before the triggers are connected.
+            while subscriber.options.leader_election.is_some()
+                && let Err(error) = subscriber.caches.doubt_the_past().await
+            {
+                tracing::warn!("cannot tell how current the caches are: {error}");
+                sleep(Duration::from_secs(1)).await;
+            }
             let _subscriptions = triggers::connect(&subscriber);
             std::future::pending::<()>().await;
         });

@@ -180,9 +180,11 @@ impl Api {
         }
     }
 
-    /// Whether the server lets this kind be listed.
-    pub async fn try_list(&self) -> Result<(), Error> {
-        get(&self.connection, &(self.resource.collection("") + "?limit=1"), JSON).await.map(drop)
+    /// Whether the server lets this kind be listed. If so, the version at which its store stands, where that is a number.
+    pub async fn try_list(&self) -> Result<Option<u64>, Error> {
+        let body = get(&self.connection, &(self.resource.collection("") + "?limit=1"), JSON).await?;
+        let list: Value = serde_json::from_slice(&body)?;
+        Ok(list["metadata"]["resourceVersion"].as_str().and_then(|version| version.parse().ok()))
     }
 
     /// Asks the server's store whether a namespace has none of this kind.

@@ -43,14 +43,16 @@ pub(super) async fn of(
     Ok(parents.into_iter().map(|parent| with_lingering_copies(hub, parent, binding)).collect())
 }
 
-/// Confirms the parents whose snapshots are about to change, in the versions that those were taken from.
+/// Confirms the parents that a change follows from, in the versions that it was taken from.
 pub(super) async fn confirm(
     hub: &Hub,
     parents: &[Arc<ResourceBinding>],
     old: Option<&ResourceBinding>,
     new: &ResourceBinding,
 ) -> Result<(), Setback> {
-    for snapshot in new.spec.required_by.iter().filter(|it| old.is_none_or(|old| !old.spec.required_by.contains(it))) {
+    let inherited = |it: &ResourceBinding| (it.spec.conflict_resolution, it.spec.preserve_resources_on_deletion);
+    let unchanged = old.filter(|old| inherited(old) == inherited(new)).map_or(&[][..], |old| &old.spec.required_by);
+    for snapshot in new.spec.required_by.iter().filter(|it| !unchanged.contains(it)) {
         let key = Key::new(&snapshot.namespace, &snapshot.name);
         if let Some(parent) = parents.iter().find(|parent| Key::of(parent.as_ref()) == key) {
             hub.confirm(parent).await?;

@@ -11,7 +11,7 @@ use keelson_api::{
 use keelson_core::claim::Policy;
 use keelson_runtime::{
     Object,
-    api::Api,
+    api::{self, Api},
     cache::{Decoder, Indexer, Informer, Selection, Store, Thrift, typed, unindexed},
     client::Connection,
     endpoints::Readiness,
@@ -60,6 +60,12 @@ impl Caches {
             loader.one::<Work, _>(WORKS, typed, index::work),
         );
         Self { clusters, namespaces, policies, overrides, bindings, works, _informers: loader.informers.into_inner() }
+    }
+
+    /// For a standby that has become the leader, whose watches may be behind what the last leader did.
+    pub(crate) async fn doubt_the_past(&self) -> Result<(), api::Error> {
+        let Self { bindings: Scoped { namespaced, global }, works, .. } = self;
+        futures::try_join!(namespaced.doubt_the_past(), global.doubt_the_past(), works.doubt_the_past()).map(drop)
     }
 }
 

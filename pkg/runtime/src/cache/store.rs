@@ -127,7 +127,15 @@ impl<T: Send + Sync + 'static> Store<T> {
         Ok(self.api.get(key).await?.map(self.decode).transpose()?)
     }
 
-    /// Whether an object is as new as this process can know. Only if it comes from a cached list is the server asked.
+    /// Has [`confirms`](Self::confirms) ask about every version up to the server's latest. A watch can lag unnoticed,
+    /// and another process may have acted on what it has yet to deliver.
+    pub async fn doubt_the_past(&self) -> Result<(), Error> {
+        self.table.doubt_until(self.api.try_list().await?.unwrap_or(u64::MAX));
+        Ok(())
+    }
+
+    /// Whether an object is as new as this process can know. Only if it is in doubt, as after a cached list, is the
+    /// server asked.
     pub async fn confirms(&self, key: &Key, metadata: &ObjectMeta) -> Result<bool, Error> {
         let version = metadata.resource_version.as_ref().and_then(|version| version.parse().ok());
         Ok(!self.table.is_hearsay(version) || self.api.get(key).await?.is_some_and(|live| live.version == version))

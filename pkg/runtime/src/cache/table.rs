@@ -106,6 +106,11 @@ impl<T> Table<T> {
         self.feed.lock().hearsay_until.is_some_and(|until| version <= Some(until))
     }
 
+    pub(super) fn doubt_until(&self, version: u64) {
+        let mut feed = self.feed.lock();
+        feed.hearsay_until = feed.hearsay_until.max(Some(version));
+    }
+
     pub(super) fn contains(&self, key: &Key) -> bool {
         self.rows.contains_key(key)
     }
