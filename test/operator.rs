@@ -196,17 +196,22 @@ fn an_instance_is_repaired_upgraded_and_renewed_unless_it_is_suspended() {
 
     // On emptyDir, an outdated pod goes only if it has no data yet.
     let set = host.get(&workload("StatefulSet", ns, "bare-karmada-etcd"));
-    let [crashed, unpulled] = [0, 1].map(|index| {
+    let pods = [(0, Some("node")), (1, Some("node")), (2, None)];
+    let [crashed, unreported, unscheduled] = pods.map(|(index, node)| {
         let labels = set["spec"]["selector"]["matchLabels"].with(json!({"controller-revision-hash": "old"}));
         let pod = object("v1", "Pod", ns, &format!("bare-karmada-etcd-{index}")).with_labels(labels);
-        host.create(&pod.with_spec(json!({"containers": [{"name": "etcd", "image": "etcd"}]})))
+        host.create(&pod.with_spec(json!({"nodeName": node, "containers": [{"name": "etcd", "image": "etcd"}]})))
     });
     let state = json!({"name": "etcd", "state": {"waiting": {}}, "lastState": {"terminated": {"exitCode": 1}}});
     host.patch_status(&crashed, json!({"containerStatuses": [state]}));
     host.patch_status(&set, json!({"updateRevision": "new"}));
-    host.until_gone(&unpulled);
-    assert!(host.has(&crashed));
-    host.delete(&crashed);
+    host.until_gone(&unscheduled);
+    for pod in [&crashed, &unreported] {
+        assert_eq!(host.get(pod)["metadata"]["deletionTimestamp"], Value::Null, "{}", pod.name());
+        // With no kubelet to confirm a deletion, only a pod that has ended goes at once.
+        host.patch_status(pod, json!({"phase": "Failed"}));
+        host.delete(pod);
+    }
 
     host.patch(&demo, json!({"spec": {"suspend": false}}));
     host.until(&manager, "is upgraded", |now| container(now)["image"] == "example.com/keelson:v2");

@@ -84,14 +84,23 @@ pub(crate) async fn replace_unstarted(host: &Server, plane: &Plane, stored: &[Va
     let Some(set) = workload(plane, Component::Etcd, stored).filter(|set| is_manual(set)) else { return Ok(()) };
     let Some(latest) = set["status"]["updateRevision"].as_str() else { return Ok(()) };
     for pod in host.list(POD, set.namespace(), &labelled(&plane.identity.labels_of(Component::Etcd))).await? {
-        let mut containers = pod["status"]["containerStatuses"].as_array().into_iter().flatten();
-        let has_run =
-            containers.any(|it| !it["state"]["waiting"].is_object() || it["lastState"]["terminated"].is_object());
-        if !has_run && pod.label("controller-revision-hash").is_some_and(|revision| revision != latest) {
-            host.delete(&pod).await?;
+        if has_never_run(&pod) && pod.label("controller-revision-hash").is_some_and(|revision| revision != latest) {
+            host.delete_unchanged(&pod).await?;
         }
     }
     Ok(())
+}
+
+/// A kubelet starts a pod without waiting for its report to be stored, so a pod that has a node and no status may be running.
+fn has_never_run(pod: &Value) -> bool {
+    let containers = pod["status"]["containerStatuses"].as_array().map_or(&[][..], Vec::as_slice);
+    let awaits_first_start = |container: &Value| {
+        container["state"]["waiting"].is_object()
+            && container["lastState"]["terminated"].is_null()
+            && container["restartCount"].as_u64().unwrap_or_default() == 0
+    };
+    let has_node = !pod.str_at(&["spec", "nodeName"]).is_empty();
+    if containers.is_empty() { !has_node } else { containers.iter().all(awaits_first_start) }
 }
 
 /// The first of `components` that is not wholly rolled out and ready.
@@ -131,4 +140,31 @@ pub(crate) fn trouble(pod: &Value) -> Option<String> {
 fn failed(object: &Value, condition: &str, status: &str) -> Option<String> {
     let mut conditions = object["status"]["conditions"].as_array()?.iter();
     Some(conditions.find(|it| it["type"] == condition && it["status"] == status)?.str_at(&["message"]).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_pod_with_no_node_or_a_kubelets_word_has_never_run() {
+        let waiting = json!({"waiting": {"reason": "ImagePullBackOff"}});
+        let ended = json!({"terminated": {"exitCode": 1}});
+        for (node, containers, expected) in [
+            (None, json!(null), true),
+            (Some("a"), json!([{"state": waiting, "lastState": {}, "restartCount": 0}]), true),
+            (Some("a"), json!(null), false),
+            (Some("a"), json!([]), false),
+            (Some("a"), json!([{"state": {"running": {}}}]), false),
+            (Some("a"), json!([{"state": ended}]), false),
+            (Some("a"), json!([{"state": waiting, "lastState": ended}]), false),
+            (Some("a"), json!([{"state": waiting, "lastState": {}, "restartCount": 1}]), false),
+            (Some("a"), json!([{"state": waiting}, {"state": {"running": {}}}]), false),
+        ] {
+            let pod = json!({"spec": {"nodeName": node}, "status": {"containerStatuses": containers}});
+            assert_eq!(has_never_run(&pod), expected, "{pod}");
+        }
+    }
 }

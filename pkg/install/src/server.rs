@@ -75,8 +75,17 @@ impl Server {
 
     /// Deletes the object that was read, and no later one of its name.
     pub(crate) async fn delete(&self, stored: &Value) -> Result<(), Error> {
+        self.delete_at(stored, None).await
+    }
+
+    /// Fails with a conflict if the object has changed since it was read.
+    pub(crate) async fn delete_unchanged(&self, stored: &Value) -> Result<(), Error> {
+        self.delete_at(stored, Some(stored.str_at(&["metadata", "resourceVersion"]).into())).await
+    }
+
+    async fn delete_at(&self, stored: &Value, resource_version: Option<String>) -> Result<(), Error> {
         let uid = Some(stored.str_at(&["metadata", "uid"]).into());
-        let params = DeleteParams::background().preconditions(Preconditions { uid, resource_version: None });
+        let params = DeleteParams::background().preconditions(Preconditions { uid, resource_version });
         let request = collection_of(stored).delete(stored.name(), &params);
         unless_absent(self.send(format!("delete the {}", title(stored)), request).await).map(drop)
     }
