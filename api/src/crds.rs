@@ -8,6 +8,7 @@ use crate::{
     cluster::Cluster,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, ClusterTaintPolicy, OverridePolicy, PropagationPolicy},
+    rollout::{RolloutRevision, RolloutStrategy},
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
 
@@ -35,6 +36,8 @@ const CLUSTER: &[Column] = &[
 ];
 const CUSTOMIZATION: &[Column] =
     &[("Target-API-Version", "string", ".spec.target.apiVersion"), ("Target-Kind", "string", ".spec.target.kind"), AGE];
+const STRATEGY: &[Column] =
+    &[("Deadline", "integer", ".spec.progressDeadlineSeconds"), ("On-Failure", "string", ".spec.onFailure"), AGE];
 
 /// The definition of every kind in this crate, with its short names and printer columns.
 pub fn crds() -> Vec<CustomResourceDefinition> {
@@ -51,12 +54,14 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         describe(WorkloadRebalancer::crd(), &[], &[AGE]),
         describe(ResourceInterpreterCustomization::crd(), &["ric"], CUSTOMIZATION),
         describe(ResourceInterpreterWebhookConfiguration::crd(), &[], &[AGE]),
+        describe(RolloutStrategy::crd(), &["ros"], STRATEGY),
+        describe(RolloutRevision::crd(), &[], &[AGE]),
     ]
 }
 
 fn describe(mut crd: CustomResourceDefinition, short_names: &[&str], columns: &[Column]) -> CustomResourceDefinition {
     crd.spec.names.short_names = Some(short_names.iter().map(|&name| name.into()).collect());
-    crd.spec.names.categories = Some(vec!["karmada-io".into()]);
+    crd.spec.names.categories = crd.spec.group.ends_with("karmada.io").then(|| vec!["karmada-io".into()]);
     for version in &mut crd.spec.versions {
         let columns = columns.iter().map(|&(name, type_, json_path)| CustomResourceColumnDefinition {
             name: name.into(),

@@ -59,6 +59,8 @@ pub mod annotation {
     pub const DEPENDENCIES: &str = "resourcebinding.karmada.io/dependencies";
     /// On a binding: the placement, as JSON, that its clusters follow from.
     pub const APPLIED_PLACEMENT: &str = "policy.karmada.io/applied-placement";
+    /// What `kubectl apply` was last given.
+    pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
     /// On a binding: a digest of the template that it was made from. On a template: a digest of what a Lazy policy
     /// claimed and has not placed yet.
@@ -71,6 +73,18 @@ pub mod annotation {
     pub const AUTHORED_VERSION: &str = "keelson.dev/authored-version";
     /// On a policy, and copied to its bindings: `sum` or `slowest`, in place of `--duplicated-status`.
     pub const DUPLICATED_STATUS: &str = "keelson.dev/duplicated-status";
+    /// On a policy, and copied to its bindings: the name of the RolloutStrategy that its objects' changes follow.
+    pub const ROLLOUT_STRATEGY: &str = "keelson.dev/rollout-strategy";
+    /// On a binding: how far its rollout has come, as JSON.
+    pub const ROLLOUT: &str = "keelson.dev/rollout";
+    /// On a policy, and copied to its bindings and Works: `server-side` updates copies by server-side apply.
+    pub const APPLY: &str = "keelson.dev/apply";
+    /// On a policy, and copied to its bindings and Works: `report` leaves a copy that was changed in its member alone.
+    pub const DRIFT: &str = "keelson.dev/drift";
+    /// On an override policy: `true` has `${cluster.name}` and the like filled in.
+    pub const CLUSTER_VARIABLES: &str = "keelson.dev/cluster-variables";
+    /// On a namespace or a policy that `keelson promote` has made and is not done with: the member's name.
+    pub const PROMOTING: &str = "keelson.dev/promoting";
     /// On a Cluster: `true` leaves everything in the member when the Cluster is deleted.
     pub const KEEP_RESOURCES: &str = "keelson.dev/keep-resources";
     /// On an agent's first signing request: what its cluster says about itself, as JSON.

@@ -1,4 +1,4 @@
-//! Karmada's API as Rust types, its well-known labels and annotations, and the CRDs generated from the types.
+//! Karmada's API and Keelson's additions as Rust types, the well-known labels and annotations, and the CRDs generated from the types.
 //!
 //! ```text
 //! template + PropagationPolicy ──▶ ResourceBinding ──▶ Work (one per Cluster) ──▶ member object
@@ -16,6 +16,7 @@ pub mod keys;
 pub mod meta;
 pub mod operator;
 pub mod policy;
+pub mod rollout;
 pub mod work;
 
 pub use crds::crds;

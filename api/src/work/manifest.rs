@@ -8,6 +8,8 @@ use crate::meta::{Conditions, RawJson};
 pub const APPLIED: &str = "Applied";
 /// The condition that is false while a Work is suspended.
 pub const DISPATCHING: &str = "Dispatching";
+/// The condition that a Work has while a copy differs from its manifest and is left like that.
+pub const DRIFTED: &str = "keelson.dev/Drifted";
 
 /// The objects to keep in the cluster whose execution namespace holds the Work.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

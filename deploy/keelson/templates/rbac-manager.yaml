@@ -30,6 +30,12 @@
 - apiGroups: [apps.karmada.io]
   resources: [workloadrebalancers, workloadrebalancers/status]
   verbs: [get, list, watch, update, patch, delete]
+- apiGroups: [keelson.dev]
+  resources: [rolloutstrategies]
+  verbs: [list, watch]
+- apiGroups: [keelson.dev]
+  resources: [rolloutrevisions]
+  verbs: [get, list, watch, create, delete]
 {{- /* At its start, the manager warns of the objects of features that it lacks. */}}
 - apiGroups: [autoscaling.karmada.io]
   resources: [federatedhpas, cronfederatedhpas]
@@ -79,6 +85,8 @@
     - resourcebindings.work.karmada.io
     - resourceinterpretercustomizations.config.karmada.io
     - resourceinterpreterwebhookconfigurations.config.karmada.io
+    - rolloutrevisions.keelson.dev
+    - rolloutstrategies.keelson.dev
     - workloadrebalancers.apps.karmada.io
     - works.work.karmada.io
   verbs: [patch]
@@ -140,7 +148,7 @@
 {{- end }}
 {{- end }}
 
-{{- /* The members' credentials, and their agents' Leases. */}}
+{{- /* The members' credentials, their agents' Leases, and the settings that the manager publishes. */}}
 {{- define "keelson.rules.manager.members" }}
 {{- $verbs := ternary "[get, list, watch, create, update, patch, delete]" "[get, list, watch]" .Values.manager.registration }}
 - apiGroups: [""]
@@ -149,6 +157,13 @@
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: {{ $verbs }}
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [keelson-settings]
+  verbs: [get, patch]
 {{- end }}
 
 {{- if and .Values.rbac.create (eq .Values.role "manager") (not .Values.hub.secretName) }}

@@ -67,8 +67,10 @@ impl Adviser {
 /// The names are escaped, because an API server drops a warning that holds a control character.
 fn fault(catalog: &Catalog, Mention { field, named }: &Mention<Gvk>) -> Option<String> {
     let (version, kind) = (named.api_version.escape_debug(), named.kind.escape_debug());
-    let preferred = catalog.preferred(named.group(), &named.kind).map(|served| &served.resource.api_version);
-    let better = preferred.filter(|preferred| **preferred != named.api_version);
+    let better = catalog.instead_of(&named.api_version, &named.kind).map(|it| match it.kind == named.kind {
+        true => it.api_version.clone(),
+        false => format!("{} and kind {}", it.api_version, it.kind),
+    });
     match (catalog.lookup(&named.api_version, &named.kind), better) {
         (Lookup::NotServed, None) => {
             Some(format!("{field}: the hub does not serve {kind} in {version}, so this selects nothing until it does"))

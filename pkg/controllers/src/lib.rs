@@ -41,6 +41,7 @@ mod options;
 mod policy;
 mod rebalancer;
 mod scheduler;
+mod settings;
 mod status;
 mod takeover;
 mod tasks;

@@ -185,6 +185,7 @@ impl Tasks {
             let _subscriptions = triggers::connect(&subscriber);
             std::future::pending::<()>().await;
         });
+        self.spawn("settings publisher", crate::settings::publish(hub.clone()));
         self.spawn("template watcher", hub.templates.clone().run(hub.clone()));
         self.spawn("member supervisor", member::run(hub.clone()));
         self.spawn("failover controllers", crate::failover::run(hub.clone()));

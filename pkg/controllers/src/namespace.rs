@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use keelson_core::{meta::MetaExt, object::ObjectId, render};
+use keelson_core::{meta::MetaExt, object::ObjectId, overrides, render};
 use keelson_runtime::{
     Key,
     queue::{Failure, Reconciler, Requeue},
@@ -12,7 +12,7 @@ use keelson_runtime::{
 use serde_json::Value;
 
 use crate::{
-    binding::{Slot, apply_overrides},
+    binding::{Slot, override_failed},
     error::Setback,
     events::Audience,
     hub::{Hub, is_deleting},
@@ -37,7 +37,9 @@ impl Reconciler for Namespaces {
             return Ok(Requeue::Never);
         }
         let (mut work, mut object) = (slot.draft()?, Value::clone(&namespace));
-        let applied = apply_overrides(hub, &mut object, &hub.overrides_for(&namespace), &cluster)?;
+        let policies = hub.overrides_for(&namespace);
+        let applied = overrides::apply(&mut object, &policies.iter().map(Arc::as_ref).collect::<Vec<_>>(), &cluster);
+        let applied = applied.map_err(|error| override_failed(hub, &namespace, cluster_name, &error))?;
         let outcome = match render::for_namespace(&mut work, &namespace, object, &applied) {
             Ok(()) => slot.store(hub, work).await,
             Err(too_large) => Err(Setback::Failed(too_large.to_string())),

@@ -80,6 +80,25 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    /// The part that decides what goes where. Its type is internal.
+    #[doc(hidden)]
+    pub fn settings(&self) -> keelson_pipeline::Settings {
+        keelson_pipeline::Settings {
+            system_namespace: self.system_namespace.clone(),
+            scope: self.scope.clone().reserving(&self.system_namespace),
+            preemption: self.preemption,
+            dependencies: self.dependencies,
+            components: self.components,
+            state_injection: self.failover.state_injection,
+            syncs_namespaces: self.controllers.contains(&Controller::Namespace),
+            scheduler_name: self.scheduler_name.clone(),
+            propagate_empty_workloads: self.propagate_empty_workloads,
+            when_no_cluster_fits: self.when_no_cluster_fits,
+        }
+    }
+}
+
 /// A controller that can be left out. The detector and the scheduler always run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]

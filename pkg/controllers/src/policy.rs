@@ -1,12 +1,15 @@
 //! Does for policies what admission would: gives them an ID and a finalizer, and says what is wrong with them.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
     keys::{annotation, finalizer},
     policy::{ClusterOverridePolicy, OverridePolicy, Preemption},
 };
 use keelson_core::{
+    admission::clusters_named,
+    annotations,
     claim::{self, Policy},
     meta::MetaExt,
     object::Gvk,
@@ -14,16 +17,18 @@ use keelson_core::{
 };
 use keelson_runtime::{
     Key,
-    api::Part,
+    api::{Part, Resource},
+    discovery::Lookup,
     patch,
     queue::{Reconciler, Requeue},
 };
+use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    DuplicatedStatus,
+    binding,
     error::Setback,
-    events::{Audience, scoped_reference},
+    events::{Audience, Events, scoped_reference},
     failover,
     hub::{Hub, deleting_for, index},
     kinds::Kind,
@@ -87,10 +92,13 @@ impl Policies {
         if let Err(invalid) = &policy.validity {
             faults.push(("InvalidPolicy", format!("{invalid}. Until that is corrected the policy claims nothing, and what it has placed stays where it is.")));
         }
-        if let Some(Err(invalid)) = meta.annotation(annotation::DUPLICATED_STATUS).map(str::parse::<DuplicatedStatus>) {
+        let ignored = annotations::faults(meta, annotations::OF_PROPAGATION);
+        faults.extend(ignored.into_iter().map(|fault| ("InvalidPolicy", fault)));
+        if policy.spec.propagate_deps && !hub.options.dependencies {
             faults.push((
-                "InvalidPolicy",
-                format!("The annotation {} is ignored: {invalid}.", annotation::DUPLICATED_STATUS),
+                "UnsupportedField",
+                "spec.propagateDeps has no effect until the manager runs with --feature-gates=PropagateDeps=true."
+                    .into(),
             ));
         }
         faults.extend(support::unsupported(&policy.spec).into_iter().map(|fault| ("UnsupportedField", fault)));
@@ -99,24 +107,15 @@ impl Policies {
         if policy.spec.preemption == Preemption::Always && !hub.options.preemption {
             faults.push(("UnsupportedField", "spec.preemption has no effect until the manager runs with --feature-gates=PropagationPolicyPreemption=true.".into()));
         }
-        let age =
-            meta.creation_timestamp.as_ref().map(|since| jiff::Timestamp::now().duration_since(since.0).unsigned_abs());
-        let settling = SETTLING_TIME.saturating_sub(age.unwrap_or_default());
-        if settling.is_zero() {
-            faults.extend(
-                kinds_of(policy).filter_map(|gvk| self.why_unselectable(&gvk)).map(|fault| ("UnselectableKind", fault)),
-            );
-        }
-
-        let audience = Audience::of_policy(policy);
-        for (reason, message) in &faults {
-            hub.events.by("resource-detector").warn(&audience, reason, message);
-        }
-        match faults.is_empty() {
-            _ if !settling.is_zero() => Requeue::After(settling),
-            true => Requeue::Never,
-            false => Requeue::After(REMINDER_PERIOD),
-        }
+        let lacks = || {
+            let kinds = kinds_of(policy).filter_map(|gvk| self.why_unselectable(&gvk));
+            let strategy = annotations::rollout_strategy(meta).and_then(|name| binding::strategy(hub, name).err());
+            let mut faults: Vec<_> = kinds.map(|fault| ("UnselectableKind", fault)).collect();
+            faults.extend(strategy.map(|fault| ("RolloutStalled", fault)));
+            faults.extend(unknown_clusters(hub, &policy.stored));
+            faults
+        };
+        report(&hub.events.by("resource-detector"), &Audience::of_policy(policy), meta, faults, lacks)
     }
 
     fn why_unselectable(&self, gvk: &Gvk) -> Option<String> {
@@ -126,18 +125,56 @@ impl Policies {
                 "{gvk} is never propagated: it is a control plane API, or is in --skipped-propagating-apis."
             ));
         }
-        match hub.better_version(gvk) {
-            Some(better) => Some(format!(
-                "The selector for {gvk} claims nothing: write apiVersion {}, which the hub prefers.",
-                better.api_version
-            )),
-            None => hub
-                .templates
-                .get(gvk)
-                .obstacle(gvk)
-                .map(|obstacle| format!("The hub {obstacle}. Its selector matches nothing until that changes.")),
+        if let Some(better) = hub.better_version(gvk) {
+            let version = better.api_version;
+            return Some(format!(
+                "The selector for {gvk} claims nothing: write apiVersion {version}, which the hub prefers."
+            ));
         }
+        let obstacle = hub.templates.get(gvk).obstacle(gvk)?;
+        Some(match hub.templates.source().discovery.latest().instead_of(&gvk.api_version, &gvk.kind) {
+            Some(Resource { api_version, kind, .. }) => {
+                format!(
+                    "The hub {obstacle}, so its selector matches nothing. It serves apiVersion {api_version}, kind {kind}."
+                )
+            }
+            None => format!("The hub {obstacle}. Its selector matches nothing until that changes."),
+        })
     }
+}
+
+/// An event's reason and message.
+type Fault = (&'static str, String);
+
+/// `lacks` are the things that a policy names in vain. They are not looked for at once, since they may come with it.
+fn report(
+    events: &Events,
+    audience: &Audience,
+    policy: &ObjectMeta,
+    mut faults: Vec<Fault>,
+    lacks: impl FnOnce() -> Vec<Fault>,
+) -> Requeue {
+    let age =
+        policy.creation_timestamp.as_ref().map(|since| jiff::Timestamp::now().duration_since(since.0).unsigned_abs());
+    let settling = SETTLING_TIME.saturating_sub(age.unwrap_or_default());
+    if settling.is_zero() {
+        faults.extend(lacks());
+    }
+    faults.iter().for_each(|(reason, message)| events.warn(audience, reason, message));
+    match faults.is_empty() {
+        _ if !settling.is_zero() => Requeue::After(settling),
+        true => Requeue::Never,
+        false => Requeue::After(REMINDER_PERIOD),
+    }
+}
+
+fn unknown_clusters(hub: &Hub, policy: &impl Serialize) -> Option<Fault> {
+    let policy = serde_json::to_value(policy).ok()?;
+    let mut unknown = clusters_named(&policy);
+    unknown.retain(|mention| hub.cluster(mention.named).is_none());
+    let names: BTreeSet<_> = unknown.iter().map(|mention| mention.named).collect();
+    let (names, field) = (Vec::from_iter(names).join(", "), &unknown.first()?.field);
+    Some(("UnknownCluster", format!("No Cluster is named {names}. Correct {field}, or join the cluster.")))
 }
 
 fn kinds_of(policy: &Policy) -> impl Iterator<Item = Gvk> {
@@ -151,13 +188,30 @@ impl Reconciler for OverridePolicies {
     type Error = Setback;
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
-        let Some(policy) = self.0.caches.overrides.get(key) else { return Ok(Requeue::Never) };
-        let Err(invalid) = validation::override_policy(&policy) else { return Ok(Requeue::Never) };
+        let hub = &self.0;
+        let Some(policy) = hub.caches.overrides.get(key) else { return Ok(Requeue::Never) };
+        let invalid = validation::override_policy(&policy).err().map(|invalid| {
+            format!("{invalid}. Until that is corrected, the objects that it selects keep their last good copies.")
+        });
+        let faults = invalid.into_iter().chain(annotations::faults(&policy.metadata, annotations::OF_OVERRIDES));
+        let catalog = hub.templates.source().discovery.fresh(SETTLING_TIME / 2).await?;
+        let lacks = || {
+            let kinds = policy.spec.resource_selectors.iter().filter_map(|it| {
+                let gvk = Gvk::new(&it.api_version, &it.kind);
+                let advice = match catalog.instead_of(&it.api_version, &it.kind) {
+                    Some(Resource { api_version, kind, .. }) => format!("write apiVersion {api_version}, kind {kind}"),
+                    None if catalog.lookup(&it.api_version, &it.kind) == Lookup::NotServed => {
+                        "the hub does not serve it".into()
+                    }
+                    None => return None,
+                };
+                Some(("UnselectableKind", format!("The selector for {gvk} matches nothing: {advice}.")))
+            });
+            kinds.chain(unknown_clusters(hub, &*policy)).collect()
+        };
         let audience = Audience::of(scoped_reference::<OverridePolicy, ClusterOverridePolicy>(&policy.metadata));
-        let message =
-            format!("{invalid}. Until that is corrected, the objects that it selects keep their last good copies.");
-        self.0.events.by("override-manager").warn(&audience, "InvalidPolicy", &message);
-        Ok(Requeue::After(REMINDER_PERIOD))
+        let faults = faults.map(|fault| ("InvalidPolicy", fault)).collect();
+        Ok(report(&hub.events.by("override-manager"), &audience, &policy.metadata, faults, lacks))
     }
 }
 

@@ -13,7 +13,7 @@ use keelson_api::{
 use keelson_core::{
     meta::MetaExt,
     render,
-    schedule::{self, Decision, Fleet, Outcome, Profile, Settings},
+    schedule::{self, Fleet, Outcome, Profile},
 };
 use keelson_runtime::{
     Key,
@@ -123,17 +123,9 @@ pub(crate) fn decide(hub: &Hub, binding: &mut ResourceBinding) -> Outcome {
         absent.remove(profile.name());
     }
     absent.retain(|name| hub.has_execution_namespace(name));
-    let settings = Settings {
-        when_no_cluster_fits: hub.options.when_no_cluster_fits,
-        propagate_empty_workloads: hub.options.propagate_empty_workloads,
-    };
-    let fleet = Fleet { clusters: profiles.iter().map(Arc::as_ref).collect(), absent };
-    let Decision { clusters, annotations, outcome, .. } = schedule::schedule(binding, &fleet, settings);
-
-    binding.spec.clusters = clusters;
-    for (key, value) in annotations {
-        binding.metadata.set_annotation(key, Some(&value));
-    }
+    let absent: Vec<String> = absent.into_iter().map(String::from).collect();
+    let (clusters, absent) = (profiles.iter().map(Arc::as_ref).collect(), absent.iter().map(String::as_str).collect());
+    let outcome = schedule::settle(binding, &Fleet { clusters, absent }, hub.settings.scheduling());
     hub.metrics.schedule_algorithm.observe(started, &[("schedule_step", "AssignReplicas")]);
     hub.metrics.schedule_attempts.count(&[result(&outcome), SCHEDULE_TYPE]);
     outcome

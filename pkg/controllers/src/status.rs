@@ -74,7 +74,7 @@ impl Reconciler for Status {
         let is_scheduled = binding.spec.placement.is_none()
             || !binding.spec.clusters.is_empty()
             || status.scheduler_observed_generation >= binding.metadata.generation.unwrap_or_default();
-        let is_settled = summary.is_settled && rendering.is_current && is_scheduled;
+        let is_settled = summary.is_settled && rendering.is_current && !rendering.is_rolling && is_scheduled;
         let (stored, aggregated) =
             futures::join!(self.store(&binding, status), self.aggregate(&binding, &summary, is_settled));
         stored.and(aggregated).map(|()| Requeue::Never).inspect_err(|setback| {
@@ -104,6 +104,7 @@ impl Status {
             is_ready: hub.cluster(cluster).is_some_and(|cluster| is_ready(&cluster)),
             work: None,
             failure: rendering.failures.iter().find(|(failed, _)| failed == cluster).map(|(_, cause)| cause.as_str()),
+            is_held: rendering.held.iter().any(|held| held == cluster),
         };
         let targets = binding::targets(&binding.spec)
             .into_iter()

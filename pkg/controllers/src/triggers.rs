@@ -6,16 +6,18 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
     cluster::Cluster,
     policy::{OverridePolicy, ResourceSelector},
+    rollout::{RolloutRevision, RolloutStrategy},
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    binding,
+    annotations, binding,
     claim::{self, Claim, Policy},
     dependency,
     meta::MetaExt,
     names::cluster_of,
     object::{Gvk, ObjectId},
     render,
+    rollout::Rollout,
 };
 use keelson_interpreter::Affected;
 use keelson_runtime::{Key, cache::Change, queue::Priority};
@@ -47,6 +49,8 @@ pub(crate) fn connect(hub: &Arc<Hub>) -> impl Any + Send + use<> {
         caches.overrides.subscribe(to(hub, override_changed)),
         caches.bindings.subscribe(to(hub, binding_changed)),
         caches.works.subscribe(to(hub, work_changed)),
+        caches.strategies.subscribe_to_changes(to(hub, strategy_changed)),
+        caches.revisions.subscribe_to_changes(to(hub, revision_changed)),
     )
 }
 
@@ -73,6 +77,16 @@ pub(crate) fn is_edited(old: &ObjectMeta, new: &ObjectMeta) -> bool {
 
 fn policy_changed(hub: &Hub, change: &Change<Policy>) {
     hub.queues.policies.add(change.key.clone(), change.priority);
+    let is_unseen = |policy: &Policy| policy.stored.metadata.finalizers.is_none();
+    match change.new {
+        None => hub.losers.forget(change.key),
+        Some(new)
+            if change.is(|old, new| old.spec != new.spec) && (change.priority == Priority::Fresh || is_unseen(new)) =>
+        {
+            hub.losers.listen(change.key);
+        }
+        Some(_) => {}
+    }
     for policy in change.versions() {
         wake_selected(hub, policy, change.priority);
     }
@@ -136,7 +150,9 @@ fn object_id(gvk: &Gvk, key: &Key) -> ObjectId {
 
 fn override_changed(hub: &Hub, change: &Change<OverridePolicy>) {
     hub.queues.overrides.add(change.key.clone(), change.priority);
-    if change.priority == Priority::Backlog || !change.is(|old, new| old.spec != new.spec) {
+    let has_variables = |policy: &OverridePolicy| annotations::has_cluster_variables(&policy.metadata);
+    let is_edited = change.is(|old, new| old.spec != new.spec || has_variables(old) != has_variables(new));
+    if change.priority == Priority::Backlog || !is_edited {
         return;
     }
     for waiting in hub.caches.policies.find(&[index::awaits_override(change.key)]) {
@@ -215,6 +231,28 @@ fn binding_changed(hub: &Hub, change: &Change<ResourceBinding>) {
     }
 }
 
+fn strategy_changed(hub: &Hub, change: &Change<RolloutStrategy>) {
+    let term = index::follows(change.key.name());
+    hub.queues.policies.add_all(hub.caches.policies.keys(&term), Priority::Backlog);
+    hub.queues.bindings.add_all(hub.caches.bindings.keys(&term), Priority::Backlog);
+}
+
+fn revision_changed(hub: &Hub, change: &Change<RolloutRevision>) {
+    for id in change.versions().filter_map(|it| render::binding_id(&it.metadata)).filter(|_| !change.is_own) {
+        hub.queues.bindings.add_all(hub.caches.bindings.keys(&index::binding_id(id)), Priority::Backlog);
+    }
+}
+
+/// A rollout goes by its clusters' health.
+fn wake_rolling(hub: &Hub, bindings: impl IntoIterator<Item = Key>, priority: Priority) {
+    let is_rolling = |key: &Key| {
+        hub.caches.bindings.get(key).and_then(|it| Rollout::read(&it.metadata)).is_some_and(|it| it.is_open())
+    };
+    if hub.caches.bindings.any(index::ROLLING) {
+        hub.queues.bindings.add_all(bindings.into_iter().filter(is_rolling), priority);
+    }
+}
+
 fn wake_followers(hub: &Hub, parent: &Key) {
     for follower in hub.caches.bindings.find(&[index::required_by(parent)]) {
         hub.queues.templates.add((&follower.spec.resource).into(), Priority::Fresh);
@@ -244,6 +282,9 @@ fn work_changed(hub: &Hub, change: &Change<Work>) {
             if let Some(id) = render::object_of(work).filter(|id| id.gvk.kind == "Namespace") {
                 queues.namespaces.add(Key::new(cluster, &id.name), priority);
             }
+        }
+        if !is_edited || is_just_stored {
+            wake_rolling(hub, owners.iter().cloned(), priority);
         }
         if change.new.is_none() {
             owners.iter().for_each(|owner| wake_followers(hub, owner));
@@ -287,10 +328,15 @@ fn cluster_changed(hub: &Hub, change: &Change<Cluster>) {
     if change.priority == Priority::Backlog {
         return;
     }
+    if change.new.is_none() {
+        queues.policies.add_all(hub.caches.policies.all_keys(), Priority::Backlog);
+        queues.overrides.add_all(hub.caches.overrides.all_keys(), Priority::Backlog);
+    }
     let placed = || bindings.keys(&index::mentions_cluster(name));
     let has_flipped = change.is(|old, new| is_ready(old) != is_ready(new));
     if has_flipped {
         queues.status.add_all(placed(), Priority::Backlog);
+        wake_rolling(hub, placed(), Priority::Backlog);
     }
     let is_redefined = change.is(|old, new| {
         (&old.metadata.labels, old.metadata.is_deleting(), &old.spec)

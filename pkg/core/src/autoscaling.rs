@@ -2,8 +2,21 @@
 
 use keelson_api::work::{FULLY_APPLIED, Health, ResourceBinding, TargetCluster};
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::schedule;
+use crate::{
+    object::{Gvk, ObjectExt, ObjectId},
+    schedule,
+};
+
+pub const KIND: &str = "HorizontalPodAutoscaler";
+
+/// The workload that an autoscaler sizes.
+pub fn target_of(autoscaler: &Value) -> ObjectId {
+    let field = |name| autoscaler.str_at(&["spec", "scaleTargetRef", name]);
+    let gvk = Gvk::new(field("apiVersion"), field("kind"));
+    ObjectId { gvk, namespace: autoscaler.namespace().into(), name: field("name").into() }
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

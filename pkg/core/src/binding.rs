@@ -12,9 +12,12 @@ use keelson_api::{
 use serde_json::Value;
 
 use crate::{
+    annotations,
     claim::{Claim, Policy},
+    failover::{self, Fate},
     meta::MetaExt,
     object::ObjectExt,
+    schedule::WhenNoClusterFits,
 };
 
 /// What the interpreter makes of a template's size.
@@ -81,8 +84,9 @@ pub fn describe(binding: &mut ResourceBinding, template: &Value, fingerprint: &s
 
 /// Gives the binding its policy's rules. What the scheduler and other controllers wrote stays.
 pub fn govern(binding: &mut ResourceBinding, policy: &Policy) {
-    let counting = policy.stored.metadata.annotation(annotation::DUPLICATED_STATUS);
-    binding.metadata.set_annotation(annotation::DUPLICATED_STATUS, counting);
+    for (key, _) in annotations::OF_PROPAGATION {
+        binding.metadata.set_annotation(key, policy.stored.metadata.annotation(key));
+    }
     let (spec, rules) = (&mut binding.spec, &policy.spec);
     spec.placement = Some(rules.placement.clone());
     spec.propagate_deps = rules.propagate_deps;
@@ -110,6 +114,9 @@ pub fn safeguarded<'a>(binding: &'a ResourceBinding, policy: &Policy) -> Cow<'a,
     }
     if policy.spec.preserve_resources_on_deletion == Some(true) {
         safe.to_mut().spec.preserve_resources_on_deletion = Some(true);
+    }
+    if let Some(strategy) = annotations::rollout_strategy(&policy.stored.metadata) {
+        safe.to_mut().metadata.set_annotation(annotation::ROLLOUT_STRATEGY, Some(strategy));
     }
     if let Some(asked) = &policy.spec.suspension {
         let suspension = safe.to_mut().spec.suspension.get_or_insert_default();
@@ -139,6 +146,24 @@ pub fn targets(spec: &BindingSpec) -> Vec<&TargetCluster> {
     let mut seen = std::collections::HashSet::new();
     let required = spec.required_by.iter().flat_map(|parent| &parent.clusters);
     spec.clusters.iter().chain(required).filter(|target| seen.insert(&target.name)).collect()
+}
+
+/// Which of the clusters that are `holding` a Work lose it. `has_placed` says whether some target was just given one.
+pub fn dropped<'a>(
+    binding: &ResourceBinding,
+    holding: &[&'a str],
+    has_placed: bool,
+    when: WhenNoClusterFits,
+) -> Vec<&'a str> {
+    let targets = targets(&binding.spec);
+    let is_target = |cluster: &&str| targets.iter().any(|target| target.name == *cluster);
+    // If no target has a Work yet, the old ones hold the last good copies.
+    let has_landed = (targets.is_empty() && is_decided(binding)) || has_placed || holding.iter().any(is_target);
+    let is_dropped = |cluster: &&str| match failover::fate(&binding.spec, cluster, false, when) {
+        Some(fate) => fate == Fate::Purge,
+        None => has_landed && !is_target(cluster),
+    };
+    holding.iter().copied().filter(is_dropped).collect()
 }
 
 pub fn is_suspended(spec: &BindingSpec, cluster: &str) -> bool {

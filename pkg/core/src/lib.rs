@@ -5,6 +5,7 @@
 //! path. This crate is internal: its API may change in any release.
 
 pub mod admission;
+pub mod annotations;
 pub mod autoscaling;
 pub mod binding;
 pub mod claim;
@@ -23,6 +24,7 @@ pub mod quantity;
 pub mod rebalance;
 pub mod render;
 pub mod report;
+pub mod rollout;
 pub mod schedule;
 pub mod scope;
 pub mod selector;

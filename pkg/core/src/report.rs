@@ -1,14 +1,18 @@
 //! A binding's status: how its scheduling went, and what its Works say.
 
 use keelson_api::{
+    cluster::{Cluster, READY},
     meta::{Condition, Conditions, RawJson, Time},
     work::{APPLIED, AggregatedStatusItem, BindingStatus, FULLY_APPLIED, Health, ResourceBinding, SCHEDULED, Work},
 };
 use serde_json::Value;
 
-use crate::object::ObjectExt;
-
-use crate::schedule::{self, Outcome};
+use crate::{
+    object::ObjectExt,
+    rollout::Sign,
+    schedule::{self, Outcome},
+    selector::name_of,
+};
 
 /// How many clusters a message names before it only counts them.
 const NAMED_LIMIT: usize = 10;
@@ -24,6 +28,8 @@ pub struct Source<'a> {
     pub work: Option<&'a Work>,
     /// Why its Work could not be rendered or stored.
     pub failure: Option<&'a str>,
+    /// Whether a rollout keeps it on an earlier revision.
+    pub is_held: bool,
 }
 
 #[derive(Debug)]
@@ -46,6 +52,31 @@ enum Standing<'a> {
 }
 
 impl<'a> Source<'a> {
+    /// A target, of which no more is known than its Work says.
+    pub fn of(cluster: &'a Cluster, work: Option<&'a Work>) -> Self {
+        let is_ready = cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(READY));
+        Self { cluster: name_of(cluster), is_target: true, is_ready, work, failure: None, is_held: false }
+    }
+
+    /// Whether the Work's latest manifest is applied and healthy.
+    pub fn sign(&self) -> Sign {
+        let applied = self.work.and_then(|work| work.status.as_ref()?.conditions.get(APPLIED));
+        let item = self.item();
+        Sign::Unhealthy(match (self.standing(), item.health) {
+            _ if !self.is_ready => "the cluster is not Ready".into(),
+            (Standing::Failed(cause) | Standing::Stalled(cause), _) => cause.into(),
+            (Standing::Underway, _) => "no report yet".into(),
+            (Standing::Applied, Some(Health::Healthy)) => {
+                return if applied.is_some_and(|it| it.observed_generation.is_some()) {
+                    Sign::Healthy
+                } else {
+                    Sign::Undated
+                };
+            }
+            (Standing::Applied, _) => complaint(&item),
+        })
+    }
+
     fn standing(&self) -> Standing<'a> {
         let applied = self.work.and_then(|work| {
             let condition = work.status.as_ref()?.conditions.get(APPLIED)?;
@@ -55,6 +86,9 @@ impl<'a> Source<'a> {
         });
         match (self.failure, applied) {
             (Some(failure), _) => Standing::Failed(failure),
+            (None, Some(condition)) if condition.is_true() && self.is_held => {
+                Standing::Stalled("its rollout keeps it on an earlier revision")
+            }
             (None, Some(condition)) if condition.is_true() => Standing::Applied,
             (None, Some(condition)) => Standing::Failed(&condition.message),
             _ if self.work.is_some_and(|work| work.spec.suspend_dispatching == Some(true)) => {
@@ -65,7 +99,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn item(&self) -> AggregatedStatusItem {
+    pub fn item(&self) -> AggregatedStatusItem {
         let status = self.work.and_then(|work| work.status.as_ref());
         let reflected = status.and_then(|status| status.manifest_statuses.first());
         let (applied, applied_message) = match self.standing() {
@@ -79,6 +113,30 @@ impl<'a> Source<'a> {
             applied_message,
             health: Some(reflected.and_then(|it| it.health).filter(|_| self.is_ready).unwrap_or(Health::Unknown)),
         }
+    }
+}
+
+/// What a copy that isn't healthy says is wrong with it.
+pub fn complaint(item: &AggregatedStatusItem) -> String {
+    let status: Value = item.status.as_ref().and_then(|status| status.parse().ok()).unwrap_or_default();
+    let rank = |condition: &Value| match (condition.str_at(&["type"]), condition.str_at(&["status"])) {
+        ("ReplicaFailure" | "Failed" | "Degraded" | "Stalled", "True") => Some(0),
+        ("Progressing", "False") => Some(1),
+        ("Available" | "Ready", "False") => Some(2),
+        _ => None,
+    };
+    let conditions = status["conditions"].as_array().into_iter().flatten();
+    let worst = conditions.filter_map(|it| Some((rank(it)?, it))).min_by_key(|(rank, _)| *rank);
+    let count = |field: &str| status[field].as_i64().unwrap_or_default();
+    match worst.map(|(_, it)| [it.str_at(&["reason"]), it.str_at(&["message"])]) {
+        Some([reason, message]) if !reason.is_empty() && !message.is_empty() => format!("{reason}: {message}"),
+        Some([reason, message]) if !reason.is_empty() || !message.is_empty() => format!("{reason}{message}"),
+        _ if item.health != Some(Health::Unhealthy) => "its health is unknown".into(),
+        _ if count("replicas") > 0 => {
+            let (ready, updated) = (count("readyReplicas"), count("updatedReplicas"));
+            format!("of {} replicas, {updated} are updated and {ready} are ready", count("replicas"))
+        }
+        _ => "it is not healthy".into(),
     }
 }
 
@@ -230,7 +288,7 @@ mod tests {
     }
 
     fn target(work: Option<&Work>) -> Source<'_> {
-        Source { cluster: "m1", is_target: true, is_ready: true, work, failure: None }
+        Source { cluster: "m1", is_target: true, is_ready: true, work, failure: None, is_held: false }
     }
 
     #[test]
@@ -245,6 +303,11 @@ mod tests {
             (target(Some(&refused)), Some("m1: quota exceeded"), false),
             (Source { is_ready: false, ..target(Some(&stale)) }, Some("m1: the cluster is not Ready"), false),
             (Source { failure: Some("bad override"), ..target(Some(&current)) }, Some("m1: bad override"), false),
+            (
+                Source { is_held: true, ..target(Some(&current)) },
+                Some("m1: its rollout keeps it on an earlier revision"),
+                false,
+            ),
             (Source { is_target: false, ..target(Some(&current)) }, Some("No cluster is targeted."), false),
         ] {
             let Summary { fully_applied, awaits_news: awaits, .. } = summarize(&[source]);

@@ -2,6 +2,7 @@
 
 use keelson_api::keys::{label, namespace};
 use regex::bytes::{Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::object::{Gvk, ObjectExt};
@@ -23,11 +24,39 @@ pub enum Error {
 }
 
 /// What a manager leaves on the hub.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Written", into = "Written")]
 pub struct Scope {
     apis: Vec<SkippedApi>,
     namespaces: Vec<Regex>,
-    reserved: Vec<String>,
+    written: Written,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Written {
+    skipped_apis: String,
+    skipped_namespaces: Vec<String>,
+    reserved_namespaces: Vec<String>,
+}
+
+impl TryFrom<Written> for Scope {
+    type Error = Error;
+
+    fn try_from(written: Written) -> Result<Self, Error> {
+        let entries = ALWAYS_SKIPPED_APIS.split(';').chain(written.skipped_apis.split(';')).map(str::trim);
+        Ok(Self {
+            apis: entries.filter(|entry| !entry.is_empty()).map(SkippedApi::parse).collect::<Result<_, _>>()?,
+            namespaces: written.skipped_namespaces.iter().map(|it| anchored(it)).collect::<Result<_, _>>()?,
+            written,
+        })
+    }
+}
+
+impl From<Scope> for Written {
+    fn from(scope: Scope) -> Self {
+        scope.written
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -46,17 +75,19 @@ impl Default for Scope {
 impl Scope {
     /// Takes the values of `--skipped-propagating-apis` and `--skipped-propagating-namespaces`.
     pub fn new(skipped_apis: &str, skipped_namespaces: &[String]) -> Result<Self, Error> {
-        let entries = ALWAYS_SKIPPED_APIS.split(';').chain(skipped_apis.split(';')).map(str::trim);
-        Ok(Self {
-            apis: entries.filter(|entry| !entry.is_empty()).map(SkippedApi::parse).collect::<Result<_, _>>()?,
-            namespaces: skipped_namespaces.iter().map(|pattern| anchored(pattern)).collect::<Result<_, _>>()?,
-            reserved: vec![namespace::DEFAULT_SYSTEM.into(), namespace::CLUSTER.into()],
+        Self::try_from(Written {
+            skipped_apis: skipped_apis.into(),
+            skipped_namespaces: skipped_namespaces.into(),
+            reserved_namespaces: vec![namespace::DEFAULT_SYSTEM.into(), namespace::CLUSTER.into()],
         })
     }
 
     /// Also skips the manager's own namespace.
     pub fn reserving(mut self, system_namespace: &str) -> Self {
-        self.reserved.push(system_namespace.into());
+        let reserved = &mut self.written.reserved_namespaces;
+        if !reserved.iter().any(|name| name == system_namespace) {
+            reserved.push(system_namespace.into());
+        }
         self
     }
 
@@ -72,7 +103,7 @@ impl Scope {
     pub fn skips_namespace(&self, name: &str) -> bool {
         !name.is_empty()
             && (name.starts_with(namespace::EXECUTION_PREFIX)
-                || self.reserved.iter().any(|reserved| reserved == name)
+                || self.written.reserved_namespaces.iter().any(|reserved| reserved == name)
                 || self.namespaces.iter().any(|pattern| pattern.is_match(name.as_bytes())))
     }
 

@@ -2,8 +2,10 @@ use std::{iter, sync::Arc};
 
 use keelson_api::{
     config::Operation,
+    keys::label,
     work::{Component, Health},
 };
+use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
 use crate::{
@@ -61,7 +63,38 @@ impl Interpreter {
     pub async fn retain(&self, desired: Value, observed: &Value) -> Result<Value, Error> {
         let verify = |retained: &Value| verify::same_object(&desired, retained);
         let retained = self.ask(Operation::Retain, &desired, |rules| rules.retain(&desired, observed), verify).await?;
-        Ok(retained.unwrap_or(desired))
+        match desired.label(label::RETAIN_REPLICAS) {
+            Some("true") => self.with_replicas_of(retained.unwrap_or(desired), observed).await,
+            _ => Ok(retained.unwrap_or(desired)),
+        }
+    }
+
+    /// By the kind's own rules for reading and revising a count, and without those by `spec.replicas`.
+    async fn with_replicas_of(&self, mut desired: Value, observed: &Value) -> Result<Value, Error> {
+        if let Some(Replicas { count: theirs, .. }) = self.replicas(observed).await? {
+            if self.replicas(&desired).await?.is_some_and(|ours| ours.count == theirs) {
+                return Ok(desired);
+            }
+            if let Some(revised) = self.revise_replicas(&desired, theirs).await? {
+                return Ok(revised);
+            }
+        }
+        if let Some(theirs) = observed["spec"].get("replicas") {
+            desired.map_at(&["spec"]).insert("replicas".into(), theirs.clone());
+        }
+        Ok(desired)
+    }
+
+    /// Whether a member's own count survives an update of its copy. It does for an object that has none.
+    pub async fn leaves_replicas_alone(&self, template: &Value) -> Result<bool, Error> {
+        let Some(other) = self.replicas(template).await?.map(|asked| if asked.count == 1 { 2 } else { 1 }) else {
+            return Ok(true);
+        };
+        let Some(scaled) = self.revise_replicas(template, other).await? else {
+            return Ok(template.label(label::RETAIN_REPLICAS) == Some("true"));
+        };
+        let kept = self.retain(template.clone(), &scaled).await?;
+        Ok(self.replicas(&kept).await?.map(|it| it.count) == self.replicas(&scaled).await?.map(|it| it.count))
     }
 
     /// `None` when the copy has no status to show. With no rule, all of its status is reflected.

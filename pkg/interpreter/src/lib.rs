@@ -25,7 +25,7 @@ pub use changes::{Affected, Listening};
 pub use error::Error;
 pub use interpreter::Interpreter;
 pub use lua::check_script;
-pub use offline::{offline, offline_rule};
+pub use offline::{Configured, offline};
 pub use ready::{NotReady, Ready, Starting};
 pub use reports::{DuplicatedStatus, Reports, UnknownDuplicatedStatus};
 pub use rules::{Answer, Dependency, Replicas, Rules};

@@ -1,8 +1,11 @@
 //! An interpreter whose configuration is given to it once, with no hub to follow.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use keelson_api::config::{Operation, ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration};
+use keelson_core::object::ObjectExt;
+use keelson_runtime::Key;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
@@ -11,42 +14,62 @@ use crate::{
     bundled::Bundled,
     changes::Listeners,
     lua::Scripts,
-    webhook::{SystemDns, Webhooks},
+    webhook::{ServiceAddress, SystemDns, Webhooks},
 };
 
-/// Asks the same sources as the manager, in the same order. It knows no Services, so hooks should have a `url`.
+/// Scripts and webhooks.
+pub struct Configured {
+    scripts: Arc<Scripts>,
+    webhooks: Arc<Webhooks>,
+}
+
+impl Configured {
+    /// A hook that names a Service needs it among `services`.
+    pub fn new(
+        customizations: &[ResourceInterpreterCustomization],
+        configurations: &[ResourceInterpreterWebhookConfiguration],
+        services: &[Value],
+    ) -> Self {
+        let address = |service: &Value| {
+            let address = ServiceAddress::deserialize(&service["spec"]).ok()?;
+            Some((Key::new(service.namespace(), service.name()), Arc::new(address)))
+        };
+        let services: HashMap<_, _> = services.iter().filter_map(address).collect();
+        let webhooks = Webhooks::new(move |key| services.get(key).cloned(), Arc::new(SystemDns), Listeners::default());
+        for configuration in configurations {
+            webhooks.configure(configuration.metadata.name.as_deref().unwrap_or_default(), Some(configuration));
+        }
+        let scripts = Scripts::default();
+        customizations.iter().for_each(|customization| scripts.set(customization));
+        Self { scripts: Arc::new(scripts), webhooks: Arc::new(webhooks) }
+    }
+
+    /// Asks the same sources as the manager, in the same order.
+    pub fn interpreter(&self) -> Interpreter {
+        let sources: [Arc<dyn Rules>; 3] = [self.scripts.clone(), self.webhooks.clone(), Arc::new(Bundled)];
+        sources.into_iter().rfold(Interpreter::built_in(), Interpreter::preceded_by)
+    }
+
+    /// Names the rule that the interpreter would use. It runs no script, and calls no webhook.
+    pub async fn rule(&self, operation: Operation, object: &Value) -> Option<String> {
+        if self.scripts.covers(operation, object) {
+            Some(self.scripts.name(operation, object))
+        } else if self.webhooks.covers(operation, object) {
+            Some(self.webhooks.name(operation, object))
+        } else if answers(&Bundled, operation, object).await {
+            Some("a bundled rule".into())
+        } else {
+            answers(&BuiltIn, operation, object).await.then(|| "a built-in rule".into())
+        }
+    }
+}
+
+/// It knows no Services, so hooks should have a `url`.
 pub fn offline(
     customizations: &[ResourceInterpreterCustomization],
     configurations: &[ResourceInterpreterWebhookConfiguration],
 ) -> Interpreter {
-    let webhooks = Webhooks::new(|_| None, Arc::new(SystemDns), Listeners::default());
-    for configuration in configurations {
-        webhooks.configure(configuration.metadata.name.as_deref().unwrap_or_default(), Some(configuration));
-    }
-    let sources: [Arc<dyn Rules>; 3] = [Arc::new(scripts(customizations)), Arc::new(webhooks), Arc::new(Bundled)];
-    sources.into_iter().rfold(Interpreter::built_in(), Interpreter::preceded_by)
-}
-
-/// Names the rule that [`offline`] would use, given no webhooks. It runs no script.
-pub async fn offline_rule(
-    customizations: &[ResourceInterpreterCustomization],
-    operation: Operation,
-    object: &Value,
-) -> Option<String> {
-    let scripts = scripts(customizations);
-    if scripts.covers(operation, object) {
-        Some(scripts.name(operation, object))
-    } else if answers(&Bundled, operation, object).await {
-        Some("a bundled rule".into())
-    } else {
-        answers(&BuiltIn, operation, object).await.then(|| "a built-in rule".into())
-    }
-}
-
-fn scripts(customizations: &[ResourceInterpreterCustomization]) -> Scripts {
-    let scripts = Scripts::default();
-    customizations.iter().for_each(|customization| scripts.set(customization));
-    scripts
+    Configured::new(customizations, configurations, &[]).interpreter()
 }
 
 /// Whether there is a rule depends on the object alone, so the other arguments can be anything.

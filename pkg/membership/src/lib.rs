@@ -11,6 +11,7 @@
 //!
 //! This crate is internal: its API may change in any release.
 
+mod access;
 mod account;
 mod error;
 mod join;
@@ -21,6 +22,7 @@ mod report;
 mod server;
 mod unjoin;
 
+pub use access::Endpoint;
 pub use error::{Error, Refusal};
 pub use join::{JoinRequest, join};
 pub use report::{Change, Report, Side, Verb};

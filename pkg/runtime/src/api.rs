@@ -6,15 +6,19 @@ use bytes::Bytes;
 use http::{Method, Request, Response, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
 use crate::{
+    cache::Selection,
     client::{Connection, SendError},
     object::{Key, Object},
+    warnings::Warnings,
 };
 
 const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
 pub(crate) const JSON: &str = "application/json";
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+const PAGE_SIZE: u32 = 250;
 
 /// A kind, and where a server keeps it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,12 +127,16 @@ impl Error {
 
 /// The body of a successful GET of any path.
 pub async fn get(connection: &Connection, path: &str, accept: &str) -> Result<Bytes, Error> {
-    exchange(connection, Request::get(path).header(header::ACCEPT, accept), Bytes::new()).await
+    exchange(connection, Request::get(path).header(header::ACCEPT, accept), Bytes::new()).await.map(Response::into_body)
 }
 
-async fn exchange(connection: &Connection, head: http::request::Builder, body: Bytes) -> Result<Bytes, Error> {
+async fn exchange(
+    connection: &Connection,
+    head: http::request::Builder,
+    body: Bytes,
+) -> Result<Response<Bytes>, Error> {
     let response = connection.send(head.body(body).map_err(|error| Error::Request(error.to_string()))?).await?;
-    if response.status().is_success() { Ok(response.into_body()) } else { Err(Error::from_response(&response)) }
+    if response.status().is_success() { Ok(response) } else { Err(Error::from_response(&response)) }
 }
 
 /// The part of an object that a write goes to.
@@ -147,16 +155,36 @@ impl Part {
     }
 }
 
+/// How much of each object a list holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    Whole,
+    Metadata,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Store,
+    Preview,
+}
+
 /// One kind on one server.
 #[derive(Clone)]
 pub struct Api {
     connection: Connection,
     resource: Arc<Resource>,
+    warnings: Option<Warnings>,
 }
 
 impl Api {
     pub fn new(connection: &Connection, resource: Resource) -> Self {
-        Self { connection: connection.clone(), resource: Arc::new(resource) }
+        Self { connection: connection.clone(), resource: Arc::new(resource), warnings: None }
+    }
+
+    /// Collects what the server warns of when it is written to.
+    #[must_use]
+    pub fn heeding(self, warnings: &Warnings) -> Self {
+        Self { warnings: Some(warnings.clone()), ..self }
     }
 
     pub fn of<K: kube::Resource<DynamicType = ()>>(connection: &Connection) -> Self {
@@ -180,6 +208,37 @@ impl Api {
         }
     }
 
+    /// The one part of an object that [`Object`] leaves out, and the version that it was read at.
+    pub async fn managed_fields(&self, key: &Key) -> Result<(Vec<Value>, Value), Error> {
+        let whole: Value = serde_json::from_slice(&get(&self.connection, &self.resource.path(key), JSON).await?)?;
+        let metadata = &whole["metadata"];
+        Ok((metadata["managedFields"].as_array().cloned().unwrap_or_default(), metadata["resourceVersion"].clone()))
+    }
+
+    /// Everything that is selected, page by page, for a command that looks once.
+    pub async fn list(&self, selection: &Selection, detail: Detail) -> Result<Vec<Object>, Error> {
+        #[derive(Deserialize)]
+        struct Page<'a> {
+            metadata: kube::api::ListMeta,
+            #[serde(borrow)]
+            items: Option<Vec<&'a RawValue>>,
+        }
+        let accept = if detail == Detail::Metadata { METADATA_LIST } else { JSON };
+        let (path, mut next, mut objects) = (selection.path(&self.resource), String::new(), Vec::new());
+        loop {
+            let query = format!("limit={PAGE_SIZE}&continue={}", utf8_percent_encode(&next, NON_ALPHANUMERIC));
+            let body = get(&self.connection, &format!("{path}{query}"), accept).await?;
+            let page: Page = serde_json::from_slice(&body)?;
+            for item in page.items.iter().flatten() {
+                objects.push(Object::read(item.get().as_bytes(), &self.resource)?);
+            }
+            next = page.metadata.continue_.unwrap_or_default();
+            if next.is_empty() {
+                return Ok(objects);
+            }
+        }
+    }
+
     /// Whether the server lets this kind be listed. If so, the version at which its store stands, where that is a number.
     pub async fn try_list(&self) -> Result<Option<u64>, Error> {
         let body = get(&self.connection, &(self.resource.collection("") + "?limit=1"), JSON).await?;
@@ -199,6 +258,20 @@ impl Api {
 
     pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Object, Error> {
         self.write(Method::POST, self.resource.collection(namespace), JSON, serde_json::to_vec(object)?).await
+    }
+
+    /// What [`create`](Self::create) would store, after defaulting and admission.
+    pub async fn preview_create(&self, namespace: &str, object: &Value) -> Result<Object, Error> {
+        let path = self.resource.collection(namespace) + "?dryRun=All";
+        self.write(Method::POST, path, JSON, serde_json::to_vec(object)?).await
+    }
+
+    /// Server-side apply, which takes any field that another manager has set differently.
+    pub async fn apply(&self, key: &Key, object: &Value, manager: &str, effect: Effect) -> Result<Object, Error> {
+        let (manager, preview) = (utf8_percent_encode(manager, NON_ALPHANUMERIC), effect == Effect::Preview);
+        let query = format!("?fieldManager={manager}&force=true{}", if preview { "&dryRun=All" } else { "" });
+        let path = self.resource.path(key) + &query;
+        self.write(Method::PATCH, path, "application/apply-patch+yaml", serde_json::to_vec(object)?).await
     }
 
     pub async fn replace(&self, key: &Key, part: Part, object: &impl Serialize) -> Result<Object, Error> {
@@ -229,8 +302,9 @@ impl Api {
 
     async fn write(&self, method: Method, path: String, content_type: &str, body: Vec<u8>) -> Result<Object, Error> {
         let head = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
-        let body = exchange(&self.connection, head.header(header::ACCEPT, JSON), body.into()).await?;
-        Ok(Object::read(&body, &self.resource)?)
+        let response = exchange(&self.connection, head.header(header::ACCEPT, JSON), body.into()).await?;
+        self.warnings.iter().for_each(|warnings| warnings.hear(response.headers()));
+        Ok(Object::read(response.body(), &self.resource)?)
     }
 }
 

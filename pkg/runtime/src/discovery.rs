@@ -59,6 +59,15 @@ pub struct Served {
     pub namespaced: bool,
     /// Whether it can be listed, watched and deleted.
     pub watchable: bool,
+    pub short_names: Box<[String]>,
+}
+
+impl Served {
+    /// Whether `word` is its kind, its plural or one of its short names, in any case.
+    fn answers_to(&self, word: &str) -> bool {
+        let Resource { kind, plural, .. } = &self.resource;
+        [kind, plural].into_iter().chain(&self.short_names).any(|name| name.eq_ignore_ascii_case(word))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -117,6 +126,30 @@ impl Catalog {
     pub fn preferred(&self, group: &str, kind: &str) -> Option<&Served> {
         self.0.get(group)?.iter().flat_map(|version| &version.kinds).find(|served| served.resource.kind == kind)
     }
+
+    /// What a person means by `deploy` or `Deployments.apps`. As in kubectl, Kubernetes' own groups come first.
+    pub fn resolve(&self, text: &str) -> Option<&Served> {
+        let (word, suffix) = text.split_once('.').map_or((text, None), |(word, suffix)| (word, Some(suffix)));
+        let is_meant = |served: &&Served| {
+            let (group, version) = served.resource.group_version();
+            served.answers_to(word) && suffix.is_none_or(|it| it == group || it == format!("{version}.{group}"))
+        };
+        self.versions().flat_map(|version| &version.kinds).filter(is_meant).min_by_key(|served| {
+            let group = served.resource.group_version().0;
+            group.contains('.') && !group.ends_with(".k8s.io")
+        })
+    }
+
+    /// What to write in place of a kind that isn't served, or not preferred: its best version, else its namesake.
+    pub fn instead_of(&self, api_version: &str, kind: &str) -> Option<&Resource> {
+        let namesake = || self.resolve(&format!("{kind}.{}", group_of(api_version))).or_else(|| self.resolve(kind));
+        let found = match self.lookup(api_version, kind) {
+            Lookup::Served(_) => self.preferred(group_of(api_version), kind),
+            Lookup::NotServed => self.preferred(group_of(api_version), kind).or_else(namesake),
+            Lookup::Unknown => None,
+        };
+        found.map(|served| &served.resource).filter(|it| (&*it.api_version, &*it.kind) != (api_version, kind))
+    }
 }
 
 fn group_of(api_version: &str) -> &str {
@@ -125,7 +158,12 @@ fn group_of(api_version: &str) -> &str {
 
 fn served(api_version: &str, kind: String, plural: String, namespaced: bool, verbs: &[String]) -> Served {
     let watchable = ["list", "watch", "delete"].iter().all(|needed| verbs.iter().any(|verb| verb == needed));
-    Served { resource: Resource { api_version: api_version.into(), kind, plural }, namespaced, watchable }
+    Served {
+        resource: Resource { api_version: api_version.into(), kind, plural },
+        namespaced,
+        watchable,
+        short_names: [].into(),
+    }
 }
 
 async fn read_root(connection: &Connection, root: &str) -> Result<Vec<GroupVersion>, Error> {
@@ -159,7 +197,8 @@ fn from_aggregated(group: &str, listed: APIVersionDiscovery) -> GroupVersion {
     let kinds = listed.resources.into_iter().filter_map(|resource| {
         let kind = resource.response_kind?.kind.filter(|kind| !kind.is_empty())?;
         let namespaced = resource.scope.as_deref() == Some("Namespaced");
-        Some(served(&api_version, kind, resource.resource?, namespaced, &resource.verbs))
+        let served = served(&api_version, kind, resource.resource?, namespaced, &resource.verbs);
+        Some(Served { short_names: resource.short_names.into(), ..served })
     });
     GroupVersion { kinds: kinds.collect(), api_version, readable: listed.freshness.as_deref() != Some("Stale") }
 }
@@ -170,8 +209,11 @@ async fn read_version(connection: &Connection, root: &str, api_version: String) 
     let list = body.ok().and_then(|body| serde_json::from_slice::<APIResourceList>(&body.ok()?).ok());
     let readable = list.is_some();
     let resources = list.into_iter().flat_map(|list| list.resources).filter(|resource| !resource.name.contains('/'));
-    let kinds = resources.map(|it| served(&api_version, it.kind, it.name, it.namespaced, &it.verbs)).collect();
-    GroupVersion { api_version, kinds, readable }
+    let kinds = resources.map(|it| Served {
+        short_names: it.short_names.unwrap_or_default().into(),
+        ..served(&api_version, it.kind, it.name, it.namespaced, &it.verbs)
+    });
+    GroupVersion { kinds: kinds.collect(), api_version, readable }
 }
 
 #[cfg(test)]

@@ -19,8 +19,10 @@ pub mod lease;
 mod object;
 pub mod patch;
 pub mod queue;
+mod warnings;
 
 pub use object::{Key, Object};
+pub use warnings::Warnings;
 
 /// An error and its sources on one line, without the repeats of errors that print their own source.
 pub fn cause(error: &dyn std::error::Error) -> String {

@@ -6,8 +6,9 @@ use dashmap::DashSet;
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use keelson_api::keys::label;
 use keelson_core::{
+    autoscaling,
     claim::Claim,
-    object::{Gvk, ObjectExt, ObjectId},
+    object::{ObjectExt, ObjectId},
 };
 use keelson_runtime::{
     Object,
@@ -35,10 +36,8 @@ struct Autoscaler {
 impl Autoscaler {
     fn decode(object: Object) -> serde_json::Result<Self> {
         let whole: Value = object.parse()?;
-        let field = |name| whole.str_at(&["spec", "scaleTargetRef", name]);
-        let gvk = Gvk::new(field("apiVersion"), field("kind"));
         Ok(Self {
-            target: ObjectId { gvk, namespace: whole.namespace().into(), name: field("name").into() },
+            target: autoscaling::target_of(&whole),
             is_propagated: Claim::read(&keelson_core::meta::of(&whole)).is_some(),
         })
     }

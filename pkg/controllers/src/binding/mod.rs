@@ -1,60 +1,45 @@
 //! The binding controller: one Work for each of a binding's clusters, and none for any other.
 
-mod eviction;
+mod placement;
+mod revisions;
+mod rollout;
 mod slot;
 mod withdrawal;
 
-use std::{borrow::Cow, sync::Arc, time::Instant};
+use std::{borrow::Cow, collections::HashMap, sync::Arc, time::Instant};
 
-use futures::{StreamExt, stream};
 use keelson_api::{
-    cluster::{Cluster, SyncMode},
     keys::finalizer,
-    policy::OverridePolicy,
     work::{ResourceBinding, TargetCluster, Work},
 };
 use keelson_core::{
     binding,
     claim::{self, Claim},
-    copy,
-    failover::Fate,
+    failover::{self, Fate},
     meta::MetaExt,
     names::cluster_of,
-    object::{ObjectExt, ObjectId},
-    overrides, render,
+    object::ObjectId,
+    render,
 };
+use keelson_pipeline::{Post, Recipe};
 use keelson_runtime::{
     Key,
     api::Part,
     queue::{Failure, Priority, Reconciler, Requeue},
 };
 use serde_json::Value;
-use tokio::sync::OnceCell;
 
-pub(crate) use self::slot::Slot;
+use self::rollout::Pace;
+pub(crate) use self::{placement::override_failed, revisions::recall, rollout::strategy, slot::Slot};
 use crate::{
     error::Setback,
     events::{Audience, Events},
-    execution::{DEPENDENCY_PATIENCE, Outlook},
     hub::{Hub, Rendering, fresh_id, index, is_deleting},
     kinds::Kind,
     metrics,
 };
 
-/// How many of one binding's Works are written at once.
-const WRITES_AT_ONCE: usize = 16;
-
 pub(crate) struct Bindings(pub(crate) Arc<Hub>);
-
-/// What every one of a binding's Works is made from.
-struct Inputs<'a> {
-    binding: &'a ResourceBinding,
-    template: &'a Value,
-    overrides: Vec<Arc<OverridePolicy>>,
-    completions: Vec<TargetCluster>,
-    /// Set before the first Work is written.
-    confirmed: OnceCell<()>,
-}
 
 impl Reconciler for Bindings {
     type Key = Key;
@@ -116,169 +101,116 @@ impl Bindings {
                 }
             }
         }
-        let template =
-            template.filter(|it| !is_deleting(it) && binding::is_current(binding, it, &claim::fingerprint(it)));
-        let template = template.filter(|_| !eviction::is_purging(hub, binding));
+        let works = hub.works_of(key, Some(binding));
+        let template = template.filter(|it| {
+            !is_deleting(it)
+                && binding::is_current(binding, it, &claim::fingerprint(it))
+                && !self.is_purging(binding, &works)
+        });
+        let recipe = template.as_ref().map(|it| Recipe::new(binding, Cow::Borrowed(it), hub.overrides_for(it)));
 
-        let mut rendering = Rendering { is_current: template.is_some(), failures: Vec::new() };
+        let mut rendering = Rendering { is_current: recipe.is_some(), ..Default::default() };
+        let (mut outcomes, mut requeue) = (Vec::new(), Requeue::Never);
+        if let Some(recipe) = &recipe {
+            let posts = self.posts(binding, &works);
+            outcomes = match rollout::pace(hub, recipe, &posts).await {
+                // That write wakes the binding again.
+                Ok(Pace::Moved) => return Ok(Requeue::Never),
+                Ok(Pace::AtOnce) => placement::place_all(hub, recipe, &posts, None).await,
+                Ok(Pace::Staged { staging, held, next }) => {
+                    (rendering.held, rendering.is_rolling, requeue) = (held, staging.rollout.is_open(), next);
+                    placement::place_all(hub, recipe, &posts, Some(&staging)).await
+                }
+                Err(setback) => vec![(None, Err(setback))],
+            };
+        }
         let (mut placed, mut setbacks) = (Vec::new(), Vec::new());
-        for (cluster, outcome) in self.place_all(binding, template.as_ref()).await {
+        for (cluster, outcome) in outcomes {
             match outcome {
                 Ok(work) => placed.push(work),
                 Err(setback) => {
-                    if !setback.is_transient() {
-                        let message = format!("{cluster} keeps what it has: {setback}");
-                        events(hub, binding).warn(&Audience::of_binding(binding), "SyncWorkFailed", &message);
-                        rendering.failures.push((cluster, setback.to_string()));
-                    }
+                    self.note_setback(binding, cluster, &setback, &mut rendering);
                     setbacks.push(setback);
                 }
             }
         }
-        rendering.is_current &= rendering.failures.len() == setbacks.len();
         hub.progress.note_rendering(binding, rendering);
         hub.queues.status.add(key.clone(), Priority::Backlog);
 
         self.tend_the_rest(key, binding, &placed).await?;
         match setbacks.into_iter().min_by_key(Failure::retry_within) {
             Some(setback) => Err(setback),
-            None if template.is_none() => withdrawal::collect(hub, binding).await,
-            None => Ok(Requeue::Never),
+            None if recipe.is_none() => withdrawal::collect(hub, binding).await,
+            None => Ok(requeue),
         }
+    }
+
+    /// With no `cluster`, the setback concerns them all.
+    fn note_setback(
+        &self,
+        binding: &ResourceBinding,
+        cluster: Option<String>,
+        setback: &Setback,
+        rendering: &mut Rendering,
+    ) {
+        if setback.is_transient() {
+            rendering.is_current = false;
+            return;
+        }
+        let message = format!("{} keeps what it has: {setback}", cluster.as_deref().unwrap_or("Every cluster"));
+        events(&self.0, binding).warn(&Audience::of_binding(binding), "SyncWorkFailed", &message);
+        let all = || binding::targets(&binding.spec).iter().map(|target| target.name.clone()).collect();
+        let clusters: Vec<_> = cluster.map_or_else(all, |one| vec![one]);
+        rendering.failures.extend(clusters.into_iter().map(|cluster| (cluster, setback.to_string())));
+    }
+
+    /// Whether a copy that must never run beside its replacement is still there. Its Work's departure wakes the binding.
+    fn is_purging(&self, binding: &ResourceBinding, works: &[Arc<Work>]) -> bool {
+        let when = self.0.options.when_no_cluster_fits;
+        let fate = |work: &Work| failover::fate(&binding.spec, cluster_name(work), work.metadata.is_deleting(), when);
+        works.iter().any(|work| fate(work) == Some(Fate::Purge))
     }
 
     /// A cluster that is absent or leaving gets no Work, and one whose namespace is still being made is woken by that.
-    async fn place_all(
-        &self,
-        binding: &ResourceBinding,
-        template: Option<&Value>,
-    ) -> Vec<(String, Result<Key, Setback>)> {
-        let (hub, Some(template)) = (&self.0, template) else { return Vec::new() };
-        let inputs = Inputs {
-            binding,
-            template,
-            overrides: hub.overrides_for(template),
-            completions: render::job_completions(template, &binding.spec),
-            confirmed: OnceCell::new(),
+    fn posts(&self, binding: &ResourceBinding, works: &[Arc<Work>]) -> Vec<Post> {
+        let hub = &self.0;
+        let living = works.iter().filter(|work| !work.metadata.is_deleting());
+        let works: HashMap<_, _> = living.map(|work| (cluster_name(work), work)).collect();
+        let when = hub.options.when_no_cluster_fits;
+        let recipients = failover::recipients(&binding.spec, |cluster| works.contains_key(cluster), when);
+        let post = |TargetCluster { name, replicas }| {
+            let cluster =
+                hub.cluster(&name).filter(|it| !it.metadata.is_deleting() && hub.has_execution_namespace(&name))?;
+            Some(Post { cluster, replicas, work: works.get(name.as_str()).copied().cloned() })
         };
-        let (stand_ins, mut placements) = (eviction::stand_ins(hub, binding), Vec::new());
-        for target in binding::targets(&binding.spec).into_iter().chain(&stand_ins) {
-            let cluster = hub
-                .cluster(&target.name)
-                .filter(|it| !it.metadata.is_deleting() && hub.has_execution_namespace(&target.name));
-            if let Some(cluster) = cluster {
-                let inputs = &inputs;
-                placements.push(async move { (target.name.clone(), self.place(inputs, target, &cluster).await) });
-            }
-        }
-        stream::iter(placements).buffered(WRITES_AT_ONCE).collect().await
-    }
-
-    async fn place(&self, inputs: &Inputs<'_>, target: &TargetCluster, cluster: &Cluster) -> Result<Key, Setback> {
-        let (hub, binding, name) = (&self.0, inputs.binding, &target.name);
-        let revised = match render::is_workload(&binding.spec) {
-            true => hub.interpreter.revise_replicas(inputs.template, target.replicas).await?,
-            false => None,
-        };
-        let mut object = revised.unwrap_or_else(|| inputs.template.clone());
-        if let Some(share) = inputs.completions.iter().find(|share| share.name == *name) {
-            object.map_at(&["spec"]).insert("completions".into(), share.replicas.into());
-        }
-        let applied = apply_overrides(hub, &mut object, &inputs.overrides, cluster)?;
-        eviction::inject_state(hub, binding, name, &mut object);
-
-        let slot = Slot::find(hub, name, &ObjectId::of(&object))?;
-        let holder = slot
-            .stored
-            .as_ref()
-            .and_then(|work| render::binding_of(&work.metadata))
-            .map(|(namespace, name)| Key::new(namespace, name));
-        if let Some(holder) =
-            holder.filter(|holder| *holder != Key::of(binding) && hub.caches.bindings.contains(holder))
-        {
-            return Err(Setback::Failed(format!("binding {holder} places the same object there")));
-        }
-        let mut work = slot.draft()?;
-        render::for_binding(&mut work, binding, name, object, &applied)
-            .map_err(|error| Setback::Failed(error.to_string()))?;
-        if slot.stored.as_deref() == Some(&work) {
-            return Ok(slot.key);
-        }
-        inputs.confirmed.get_or_try_init(|| hub.confirm(binding)).await?;
-        // An agent can't see what a Work needs, so for a pull member the order is kept here.
-        let is_held = cluster.spec.sync_mode == SyncMode::Pull && hub.awaits_dependencies(name, &work);
-        if is_held && hub.progress.held_for(binding) < DEPENDENCY_PATIENCE {
-            return Err(Setback::Waiting("its dependencies".into()));
-        }
-        slot.store(hub, work).await.map_err(|setback| match setback {
-            Setback::Api(error) if !error.is_conflict() && !error.is_not_found() => Setback::Failed(format!(
-                "its Work was not stored: {}",
-                copy::redact(inputs.template, &error.to_string())
-            )),
-            setback => setback,
-        })?;
-        if slot.stored.is_none() {
-            events(hub, binding).announce(
-                &Audience::of_binding(binding),
-                "SyncWorkSucceed",
-                &format!("Its Work for {name} is stored."),
-            );
-            for policy in &applied.policies {
-                let message = format!("{policy} edits it for {name}.");
-                hub.events.by("override-manager").announce(
-                    &Audience::of_template(inputs.template),
-                    "ApplyOverridePolicySucceed",
-                    &message,
-                );
-            }
-        }
-        Ok(slot.key)
+        recipients.into_iter().filter_map(post).collect()
     }
 
     /// Withdraws the Works that are no longer wanted, and keeps the switches of those that couldn't be rendered current.
     async fn tend_the_rest(&self, key: &Key, binding: &ResourceBinding, placed: &[Key]) -> Result<(), Setback> {
         let (hub, targets) = (&self.0, binding::targets(&binding.spec));
-        let is_target = |cluster: &str| targets.iter().any(|target| target.name == cluster);
-        let mut works = hub.works_of(key, Some(binding));
+        let mut rest = hub.work_keys_of(key, Some(binding));
+        rest.retain(|key| !placed.contains(key));
+        let mut works: Vec<_> = rest.iter().filter_map(|key| hub.caches.works.get(key)).collect();
         works.retain(|work| !work.metadata.is_deleting());
-        // If no target has a Work yet, the old ones hold the last good copies.
-        let has_landed = (targets.is_empty() && binding::is_decided(binding))
-            || !placed.is_empty()
-            || works.iter().any(|work| is_target(cluster_name(work)));
+        let holding: Vec<_> = works.iter().map(|work| cluster_name(work)).collect();
+        let dropped = binding::dropped(binding, &holding, !placed.is_empty(), hub.options.when_no_cluster_fits);
         let mut unwanted = Vec::new();
-        for work in works.into_iter().filter(|work| !placed.contains(&Key::of(&**work))) {
-            let cluster = cluster_name(&work);
+        for work in &works {
+            let cluster = cluster_name(work);
             let is_replaced = placed.iter().any(|new| Some(new.namespace()) == work.metadata.namespace.as_deref());
-            let is_dropped = match eviction::fate(hub, binding, &work) {
-                Some(fate) => fate == Fate::Purge,
-                None => has_landed && !is_target(cluster),
-            };
-            if is_replaced || is_dropped {
-                unwanted.push(work);
-            } else if is_target(cluster) && hub.cluster(cluster).is_some_and(|it| !it.metadata.is_deleting()) {
-                let mut new = Work::clone(&work);
+            let is_target = targets.iter().any(|target| target.name == cluster);
+            if is_replaced || dropped.contains(&cluster) {
+                unwanted.push(work.clone());
+            } else if is_target && hub.cluster(cluster).is_some_and(|it| !it.metadata.is_deleting()) {
+                let mut new = Work::clone(work);
                 render::follow(&mut new, binding, cluster);
-                if new != *work {
+                if new != **work {
                     hub.confirm(binding).await?;
-                    Slot { key: Key::of(&new), stored: Some(work) }.store(hub, new).await?;
+                    Slot { key: Key::of(&new), stored: Some(work.clone()) }.store(hub, new).await?;
                 }
             }
         }
         withdrawal::withdraw(hub, binding, unwanted).await
     }
-}
-
-/// Warns on the object if an override fails.
-pub(crate) fn apply_overrides(
-    hub: &Hub,
-    object: &mut Value,
-    policies: &[Arc<OverridePolicy>],
-    cluster: &Cluster,
-) -> Result<overrides::Applied, Setback> {
-    let audience = Audience::of_template(object);
-    overrides::apply(object, &policies.iter().map(Arc::as_ref).collect::<Vec<_>>(), cluster).map_err(|error| {
-        let message = format!("For {}, {error}", cluster.metadata.name.as_deref().unwrap_or_default());
-        hub.events.by("override-manager").warn(&audience, "ApplyOverridePolicyFailed", &message);
-        Setback::Failed(error.to_string())
-    })
 }

@@ -2,6 +2,7 @@
 //!
 //! A binding is written once, whole: with its ID, its finalizer, its clusters and the parents that it follows.
 
+mod autoscalers;
 mod news;
 mod parents;
 
@@ -9,19 +10,21 @@ use std::{sync::Arc, time::Instant};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
-    keys::annotation,
+    config::Operation,
     work::{ResourceBinding, TargetCluster},
 };
 use keelson_core::{
-    binding::{self, Demand},
-    claim::{self, Choice, Claim, Policy},
-    copy, dependency,
+    binding,
+    claim::{self, Choice, Claim, Contest, Policy, Ruling},
+    copy,
     lookup::{self, ByLabels},
     meta::{self, MetaExt},
     names,
     object::{ObjectExt, ObjectId},
+    rollout::Rollout,
     selector::Selectable,
 };
+use keelson_pipeline::{Misreading, Subject};
 use keelson_runtime::{
     Key,
     api::Part,
@@ -31,7 +34,9 @@ use keelson_runtime::{
 };
 use serde_json::{Value, json};
 
+pub(crate) use self::news::Losers;
 use crate::{
+    binding::recall,
     error::Setback,
     events::{Audience, Events},
     hub::{Hub, Template, fresh_id, index, is_deleting},
@@ -94,27 +99,17 @@ impl Detector {
         }
         candidates.extend(claim.as_ref().and_then(|claim| hub.caches.policies.get(&index::key_of_claim(claim))));
         let candidates: Vec<&Policy> = candidates.iter().map(Arc::as_ref).collect();
-        let choice = claim::choose(&object, claim.as_ref(), &candidates, hub.options.preemption);
-        // A policy that lacks an override makes no new claim, and no lesser policy steps in for it.
-        let choice = match choice {
-            Choice::Take(policy) if self.lacks_override(policy, case) => Choice::Unclaimed,
-            Choice::Preempt { winner, loser } if self.lacks_override(winner, case) => Choice::Keep(loser),
-            choice => choice,
-        };
-        hub.metrics.match_policy.observe(started, &[]);
-        if let Choice::Keep(holder) = choice
-            && let Choice::Take(better) = claim::choose(&object, None, &candidates, false)
-            && holder.validity.is_ok()
-            && better.claim != holder.claim
-        {
-            self.tell_the_latecomer(better, holder);
-        }
-
+        let has_override = |namespace: &str, name: &str| hub.caches.overrides.contains(&Key::new(namespace, name));
+        let contest =
+            Contest { candidates: &candidates, preemption: hub.options.preemption, has_override: &has_override };
         let bound = case.binding.as_ref().map(|binding| &binding.metadata);
-        let activation = choice.policy().map(|policy| claim::activation(policy, &metadata, &case.fingerprint, bound));
-        let mut marked = metadata.clone();
-        Claim::write(choice.policy().map(|policy| &policy.claim), &mut marked);
-        marked.set_annotation(annotation::FINGERPRINT, activation.as_ref().and_then(|it| it.note.as_deref()));
+        let Ruling { choice, marked, is_active, obstacle } = contest.rule(&case.template, &case.fingerprint, bound);
+        hub.metrics.match_policy.observe(started, &[]);
+        if let Some(obstacle) = obstacle {
+            self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", &obstacle);
+        }
+        self.tell_the_losers(choice, &candidates, &object);
+
         let marking = self.mark(store, case, &metadata, &marked).await;
         if let Choice::Preempt { winner, loser } = choice {
             self.report_preemption(&case.template, winner, loser, &marking);
@@ -122,28 +117,13 @@ impl Detector {
         marking?;
 
         let started = Instant::now();
-        let is_active = choice
-            .policy()
-            .zip(activation)
-            .is_some_and(|(policy, it)| it.is_active && !self.lacks_override(policy, case));
         let outcome = self.bind(case, choice.policy(), is_active).await;
         if choice.policy().is_some() {
             hub.metrics.apply_policy.observe(started, &[metrics::result(&outcome)]);
             hub.metrics.apply_attempts.count(&[metrics::result(&outcome)]);
         }
-        outcome
-    }
-
-    /// Whether one of the policy's `dependentOverrides` doesn't exist. If so, the template is told.
-    fn lacks_override(&self, policy: &Policy, case: &Case) -> bool {
-        let is_missing =
-            |name: &&String| self.hub.caches.overrides.get(&Key::new(&policy.claim.namespace, name)).is_none();
-        let Some(missing) = policy.spec.dependent_overrides.iter().find(is_missing) else { return false };
-        let kind = if policy.claim.is_namespaced() { "OverridePolicy" } else { "ClusterOverridePolicy" };
-        let message =
-            format!("{} waits for {kind} {missing}: create it, or take it out of dependentOverrides.", policy.claim);
-        self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", &message);
-        true
+        outcome?;
+        self.warn_of_autoscalers(case.id, &case.template).await
     }
 
     async fn mark(
@@ -181,21 +161,14 @@ impl Detector {
             None if is_active || !parents.is_empty() => self.blank_binding(case.id, is_active).await?,
             None => return Ok(()),
         };
-        Claim::write(policy.map(|policy| &policy.claim), &mut new.metadata);
-        if let Some(policy) = policy.filter(|_| is_active) {
-            binding::govern(&mut new, policy);
-        }
-        if policy.is_some() && new.spec.placement.is_some() {
-            self.interpret(case, &mut new).await?;
-        } else if !parents.is_empty() {
-            let demand = Demand::of(&new.spec);
-            binding::describe(&mut new, &case.template, &case.fingerprint, demand);
-        } else if !new.spec.clusters.is_empty() && !binding::is_current(&new, &case.template, &case.fingerprint) {
+        let subject = Subject { template: &case.template, fingerprint: &case.fingerprint, policy, is_active };
+        self.govern(&mut new, subject).await?;
+        let disputed = subject.follow(&mut new, &parents.iter().map(Arc::as_ref).collect::<Vec<_>>());
+        if !new.spec.clusters.is_empty() && !binding::is_current(&new, &case.template, &case.fingerprint) {
             let message =
                 "No policy selects it any more, so its copies stay as they were and this edit doesn't reach them.";
             self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", message);
         }
-        let disputed = dependency::attach(&mut new, &parents.iter().map(Arc::as_ref).collect::<Vec<_>>());
         binding::admit(&mut new.metadata, &fresh_id());
         if old == Some(&new) {
             return Ok(());
@@ -217,43 +190,20 @@ impl Detector {
         Ok(())
     }
 
-    async fn interpret(&self, case: &Case<'_>, new: &mut ResourceBinding) -> Result<(), Setback> {
-        let (Hub { interpreter, options, .. }, template) = (&*self.hub, &case.template);
-        let warn = |source, reason| {
-            move |error: &keelson_interpreter::Error| {
-                self.events.by(source).warn(&Audience::of_template(template), reason, &error.to_string())
-            }
-        };
-        let components = match options.components {
-            true => {
-                interpreter.components(template).await.inspect_err(warn("resource-detector", "GetComponentsFailed"))?
-            }
-            false => None,
-        };
-        let demand = if let Some(components) = components {
-            Demand { components, ..Default::default() }
-        } else {
-            let replicas = interpreter
-                .replicas(template)
-                .await
-                .inspect_err(warn("resource-detector", "GetReplicasFailed"))?
-                .unwrap_or_default();
-            Demand { replicas: replicas.count, requirements: replicas.requirements, components: Vec::new() }
-        };
-        binding::describe(new, template, &case.fingerprint, demand);
-        if !new.spec.propagate_deps {
-            dependency::list(new, Vec::new());
-        } else if options.dependencies {
-            let mut needed = interpreter
-                .dependencies(template)
-                .await
-                .inspect_err(warn("dependencies-distributor", "GetDependenciesFailed"))?;
-            if binding::has_frozen_copy(&new.spec) {
-                needed.extend(dependency::listed(new));
-            }
-            dependency::list(new, needed);
+    async fn govern(&self, new: &mut ResourceBinding, subject: Subject<'_>) -> Result<(), Setback> {
+        let mut revisions = Vec::new();
+        if let Some(rollout) = Rollout::read(&new.metadata).filter(|_| new.spec.propagate_deps) {
+            revisions.extend(recall(&self.hub, new, &rollout).await?.into_iter().map(|(_, revision)| revision));
         }
-        Ok(())
+        self.hub.pipeline().govern(new, subject, &revisions).await.map_err(|Misreading { operation, error }| {
+            let (source, reason) = match operation {
+                Operation::InterpretComponent => ("resource-detector", "GetComponentsFailed"),
+                Operation::InterpretDependency => ("dependencies-distributor", "GetDependenciesFailed"),
+                _ => ("resource-detector", "GetReplicasFailed"),
+            };
+            self.events.by(source).warn(&Audience::of_template(subject.template), reason, &error.to_string());
+            error.into()
+        })
     }
 
     /// A binding that takes the place of a lost one starts from the clusters that still have its Works.

@@ -1,22 +1,64 @@
 //! What the detector tells templates and policies about a change of claim.
 
+use std::collections::BTreeSet;
+
+use dashmap::DashMap;
 use keelson_api::work::ResourceBinding;
-use keelson_core::claim::{Claim, Policy};
-use keelson_runtime::queue::Failure;
+use keelson_core::{
+    claim::{Choice, Claim, Edge, Policy},
+    selector::Selectable,
+};
+use keelson_runtime::{Key, queue::Failure};
 use serde_json::Value;
 
 use super::{Case, Detector, parents};
 use crate::{error::Setback, events::Audience, hub::index, metrics};
 
+/// A catch-all policy is meant to lose, and may do so to thousands.
+const MOST_WINNERS_NAMED: usize = 5;
+
+/// The policies whose losses are news, and the winners that each has been told of. A restart has no news.
+#[derive(Default)]
+pub(crate) struct Losers(DashMap<Key, BTreeSet<Key>>);
+
+impl Losers {
+    /// For a policy that is new or has been edited.
+    pub(crate) fn listen(&self, policy: &Key) {
+        self.0.insert(policy.clone(), BTreeSet::new());
+    }
+
+    pub(crate) fn forget(&self, policy: &Key) {
+        self.0.remove(policy);
+    }
+
+    fn is_news(&self, loser: &Policy, winner: &Policy, is_new_claim: bool) -> bool {
+        let loser = index::key_of_claim(&loser.claim);
+        let told = if is_new_claim { Some(self.0.entry(loser).or_default()) } else { self.0.get_mut(&loser) };
+        told.is_some_and(|mut told| told.len() < MOST_WINNERS_NAMED && told.insert(index::key_of_claim(&winner.claim)))
+    }
+}
+
 impl Detector {
-    /// One event serves for all the templates that the two policies contest.
-    pub(super) fn tell_the_latecomer(&self, better: &Policy, holder: &Policy) {
-        let policy = Audience::of_policy(better);
-        let message = format!(
-            "It matches better than {}, which keeps what it claimed first. Narrow or delete that policy, or use preemption.",
-            holder.claim
-        );
-        self.events.warn(&policy, "AlreadyClaimed", &message);
+    /// One event serves for all the templates that two policies contest.
+    pub(super) fn tell_the_losers(&self, choice: Choice, candidates: &[&Policy], object: &Selectable) {
+        let Some(winner) = choice.policy().filter(|winner| winner.validity.is_ok()) else { return };
+        for loser in candidates {
+            let (reason, message) = match Edge::over(winner, loser, object) {
+                Some(Edge::Earlier) => (
+                    "AlreadyClaimed",
+                    format!(
+                        "It matches better than {}, which keeps what it claimed first. Narrow or delete that policy, or use preemption.",
+                        winner.claim
+                    ),
+                ),
+                Some(edge) if self.hub.losers.is_news(loser, winner, !matches!(choice, Choice::Keep(_))) => (
+                    "Outranked",
+                    format!("It loses objects to {}, which {edge}. keelson status counts them.", winner.claim),
+                ),
+                _ => continue,
+            };
+            self.events.warn(&Audience::of_policy(loser), reason, &message);
+        }
     }
 
     pub(super) fn tell_of_release(&self, released: &Claim) {

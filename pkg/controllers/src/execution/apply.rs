@@ -4,15 +4,16 @@ use std::{sync::Arc, time::Duration};
 
 use keelson_api::work::Work;
 use keelson_core::{
+    annotations,
     copy::{self, Record, Records},
     object::{ObjectExt, ObjectId},
 };
 use keelson_interpreter::has_finished;
 use keelson_runtime::{
-    Key, Object,
-    api::{self, Api, Part},
+    Key, Object, Warnings,
+    api::{self, Api, Effect, Part},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Executor, Manifest, report::stored_status};
 use crate::{error::Setback, kinds::Kind, metrics};
@@ -20,6 +21,8 @@ use crate::{error::Setback, kinds::Kind, metrics};
 /// How long a write waits for the objects that its manifest needs.
 pub(crate) const DEPENDENCY_PATIENCE: Duration = Duration::from_secs(10);
 const CONFIRMATION_POLL: Duration = Duration::from_secs(2);
+/// How many fields a report of drift names.
+const MOST_DRIFTS: usize = 20;
 const DEPENDENCY_POLL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +41,8 @@ pub(super) enum Hitch {
     /// Usually passes by itself within moments: a lost race, or a namespace or CRD that is still on its way.
     Early(String),
     Failed(Setback),
+    /// The member has changed these fields, or with none has removed the copy, and that is only to be reported.
+    Drifted(Vec<String>),
 }
 
 /// One Work's reconcile.
@@ -47,6 +52,7 @@ pub(super) struct Attempt<'a> {
     pub(super) work: &'a Work,
     pub(super) records: Records,
     pub(super) doubts_records: bool,
+    pub(super) warnings: Warnings,
 }
 
 impl Executor {
@@ -108,10 +114,26 @@ pub(super) fn parse(object: &Object) -> Result<Value, Hitch> {
     object.parse().map_err(|error| Hitch::Failed(error.into()))
 }
 
+/// Fails with a conflict unless the copy is still at the version that `desired` names.
+async fn apply_server_side(api: &Api, key: &Key, mut desired: Value) -> Result<Object, api::Error> {
+    let (entries, version) = api.managed_fields(key).await?;
+    let is_current = version == desired["metadata"]["resourceVersion"];
+    if let Some(adopted) = copy::with_updates_adopted(&entries).filter(|_| is_current) {
+        let change = json!({"metadata": {"resourceVersion": version, "managedFields": adopted}});
+        let stored: Value = api.patch(key, Part::Main, &change).await?.parse()?;
+        copy::aim_at(&mut desired, &json!({"metadata": stored["metadata"]}));
+    }
+    api.apply(key, &desired, copy::FIELD_MANAGER, Effect::Store).await
+}
+
 impl Attempt<'_> {
     /// `copy` comes in as the cache has it, and goes out as the member has it.
     pub(super) async fn apply(&self, manifest: &Manifest<'_>, copy: &mut Option<Value>) -> Result<Action, Hitch> {
         let executor = self.executor;
+        if copy.is_none() && self.leaves_drift(manifest) {
+            // A cache can be behind the very write that is on record.
+            *copy = Some(executor.fetch(manifest).await?.filter(copy::is_managed).ok_or(Hitch::Drifted(Vec::new()))?);
+        }
         if copy.is_none() {
             // The cache holds only managed objects. After a failure, asking is cheaper than another refused create.
             let has_failed = self
@@ -145,6 +167,11 @@ impl Attempt<'_> {
         self.update(manifest, existing).await
     }
 
+    /// Whether a difference is the member's doing, and is to stay.
+    fn leaves_drift(&self, manifest: &Manifest) -> bool {
+        annotations::only_reports_drift(&self.work.metadata) && self.records.have_applied(manifest.stored)
+    }
+
     /// A stand-in for a copy that ran to its end and was then removed.
     pub(super) fn finished(&self, manifest: &Manifest) -> Option<Value> {
         let is_it = |last: &&Arc<Value>| {
@@ -162,7 +189,7 @@ impl Attempt<'_> {
     /// `None` if the name is taken.
     async fn create(&self, manifest: &Manifest<'_>) -> Result<Option<(Value, Action)>, Hitch> {
         let (executor, is_recreation) = (self.executor, self.records.have_applied(manifest.stored));
-        let api = executor.api(manifest)?;
+        let api = executor.api(manifest)?.heeding(&self.warnings);
         self.confirm().await?;
         self.pace(manifest, is_recreation.then_some("its existence"))?;
         let outcome = executor.write(manifest, api.create(manifest.key.namespace(), &manifest.object)).await;
@@ -186,29 +213,48 @@ impl Attempt<'_> {
                 executor.cluster,
             ))));
         }
-        let observed = self.records.without_withdrawn(&manifest.object, existing);
-        let desired = executor.hub.interpreter.retain(copy::merge(&manifest.object, existing), &observed).await;
-        let mut desired = desired.map_err(|error| Hitch::Failed(error.into()))?;
-        copy::aim_at(&mut desired, existing);
+        let is_shared = annotations::applies_server_side(&self.work.metadata);
+        let desired = self.desired(manifest, existing, is_shared).await?;
         let Some(mut field) = copy::first_difference(&desired, existing) else { return Ok(Action::None) };
 
-        let api = executor.api(manifest)?;
+        let (api, hitch) = (executor.api(manifest)?, |error| executor.hitch(manifest, error));
         if !self.records.show_an_edit(&record) && copy::is_managed(existing) {
             // The difference may be only what the member defaults or mutates, and the member alone can tell.
-            let preview =
-                api.preview_replace(&manifest.key, &desired).await.map_err(|error| executor.hitch(manifest, error))?;
-            match copy::first_difference(&parse(&preview)?, existing) {
-                Some(real) => field = real,
+            let preview = match is_shared {
+                true => api.apply(&manifest.key, &desired, copy::FIELD_MANAGER, Effect::Preview).await,
+                false => api.preview_replace(&manifest.key, &desired).await,
+            };
+            let fields = copy::differences(&parse(&preview.map_err(hitch)?)?, existing, MOST_DRIFTS);
+            match fields.first() {
                 None => return Ok(Action::None),
+                Some(_) if self.leaves_drift(manifest) => return Err(Hitch::Drifted(fields)),
+                Some(real) => field.clone_from(real),
             }
         }
         self.confirm().await?;
         self.pace(manifest, self.records.have_applied(manifest.stored).then_some(&field))?;
-        let outcome = executor.write(manifest, api.replace(&manifest.key, Part::Main, &desired)).await;
+        let api = api.heeding(&self.warnings);
+        let outcome = match is_shared {
+            true => executor.write(manifest, apply_server_side(&api, &manifest.key, desired)).await,
+            false => executor.write(manifest, api.replace(&manifest.key, Part::Main, &desired)).await,
+        };
         let result = ("operationResult", if outcome.is_ok() { "updated" } else { "none" });
         executor.hub.metrics.updates.count(&executor.cluster, &manifest.gvk, &[metrics::result(&outcome), result]);
-        *existing = outcome.map_err(|error| executor.hitch(manifest, error))?;
+        *existing = outcome.map_err(hitch)?;
         Ok(Action::Updated)
+    }
+
+    /// The whole copy as it should be, or if its ownership `is_shared`, the fields that are ours.
+    async fn desired(&self, manifest: &Manifest<'_>, existing: &Value, is_shared: bool) -> Result<Value, Hitch> {
+        let observed = self.records.without_withdrawn(&manifest.object, existing);
+        let ours = if is_shared { manifest.object.clone() } else { copy::merge(&manifest.object, existing) };
+        let desired = self.executor.hub.interpreter.retain(ours, &observed).await;
+        let mut desired = desired.map_err(|error| Hitch::Failed(error.into()))?;
+        copy::aim_at(&mut desired, existing);
+        if is_shared {
+            desired.remove_at(&["status"]);
+        }
+        Ok(desired)
     }
 
     /// A Work from the first list may be older than what the member has been given, and would undo that.

@@ -42,7 +42,7 @@ impl Executor {
                 Err(Hitch::Unanswered(cause) | Hitch::Early(cause)) => {
                     return Err(Setback::Waiting(format!("the member: {cause}")));
                 }
-                Err(Hitch::Postponed(_)) => return Err(Setback::Waiting("its turn".into())),
+                Err(Hitch::Postponed(_) | Hitch::Drifted(_)) => return Err(Setback::Waiting("its turn".into())),
             }
         }
         let mut metadata = work.metadata.clone();

@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use keelson_api::{
     meta::{Condition, RawJson},
-    work::{APPLIED, DISPATCHING, Health, ManifestStatus, ResourceIdentifier, Work, WorkStatus},
+    work::{APPLIED, DISPATCHING, DRIFTED, Health, ManifestStatus, ResourceIdentifier, Work, WorkStatus},
 };
-use keelson_core::copy::{Record, Records, came_from};
+use keelson_core::{
+    annotations,
+    copy::{Record, Records, came_from, redact},
+};
 use keelson_runtime::{
     Key,
     queue::{Failure, Requeue},
@@ -33,6 +36,8 @@ struct Tally {
     actions: Vec<Action>,
     /// Why manifests are not applied.
     failures: Vec<String>,
+    /// What the member has changed, and is allowed to.
+    drifts: Vec<String>,
     /// Some manifest's fate isn't known yet, so the Applied condition stays as it is.
     is_undecided: bool,
     setbacks: Vec<Setback>,
@@ -56,7 +61,10 @@ pub(super) fn stored_status<'a>(work: &'a Work, manifest: &Manifest) -> Option<&
 
 impl Executor {
     pub(super) fn warn(&self, work: &Work, manifest: Option<&Value>, reason: &str, message: &str) {
-        let source = if reason == "SyncFailed" { "execution-controller" } else { "work-status-controller" };
+        let source = match reason {
+            "SyncFailed" | "MemberWarning" | "Drifted" => "execution-controller",
+            _ => "work-status-controller",
+        };
         self.hub.events.by(source).warn(&Audience::of_work(&work.metadata, manifest), reason, message);
     }
 
@@ -67,8 +75,8 @@ impl Executor {
         manifests: Vec<Result<Manifest<'_>, Setback>>,
     ) -> Result<Requeue, Setback> {
         let old = work.status.clone().unwrap_or_default();
-        let mut attempt =
-            Attempt { executor: self, key, work, records: Records::read(&old.conditions), doubts_records: false };
+        let (records, warnings) = (Records::read(&old.conditions), Default::default());
+        let mut attempt = Attempt { executor: self, key, work, records, doubts_records: false, warnings };
         if let Some(mut memory) = self.memory.get_mut(key) {
             attempt.records.0.extend(memory.unsaved.iter().cloned());
             attempt.doubts_records = std::mem::take(&mut memory.doubts_records);
@@ -95,10 +103,11 @@ impl Executor {
             memory.doubts_records |= attempt.doubts_records && is_unfinished;
             memory.hindered_since = memory.hindered_since.filter(|_| is_unfinished);
         }
-        // A record never costs a write of its own, unless it is of a write to the member.
+        // A record never costs a write of its own, unless it is of a write to the member, or tells drift from an edit.
         let has_written = tally.actions.iter().any(|action| *action != Action::None);
+        let is_vital = has_written || annotations::only_reports_drift(&work.metadata);
         let recorded = self.with_records(status.clone(), &tally.records);
-        let is_due = if has_written { recorded != old } else { status != old };
+        let is_due = if is_vital { recorded != old } else { status != old };
         if is_due {
             self.hub.works.replace_status(&work.metadata, &recorded).await.inspect_err(|error| {
                 if error.refusal().is_some() && !error.is_conflict() && !error.is_not_found() {
@@ -130,6 +139,10 @@ impl Executor {
             (copy, outcome) = (Some(last), Ok(is_active.then_some(Action::None)));
         } else if is_observed && is_active {
             outcome = attempt.apply(manifest, &mut copy).await.map(Some);
+        }
+        for warning in attempt.warnings.take() {
+            let message = format!("{} warns: {}", self.cluster, redact(&manifest.object, &warning));
+            self.warn(work, Some(&manifest.object), "MemberWarning", &message);
         }
         match outcome {
             Ok(Some(action)) => {
@@ -172,6 +185,7 @@ impl Executor {
                 tally.is_undecided = true;
                 return tally.look_again_in(delay);
             }
+            Hitch::Drifted(fields) => return self.note_drift(attempt.work, manifest, &fields, tally),
             // Silence says nothing against an earlier report. The Cluster's Ready condition tells of it.
             Hitch::Unanswered(cause) if is_reported(attempt.work) => Setback::Waiting(format!("an answer: {cause}")),
             Hitch::Unanswered(cause) | Hitch::Early(cause) if is_early() => {
@@ -191,6 +205,18 @@ impl Executor {
             tally.failures.push(message);
         }
         tally.setbacks.push(setback);
+    }
+
+    fn note_drift(&self, work: &Work, manifest: &Manifest, fields: &[String], tally: &mut Tally) {
+        let drift = match fields {
+            [] => "the copy has been removed".to_owned(),
+            _ => format!("the copy differs at {}", fields.join(", ")),
+        };
+        let message =
+            format!("In {}, {drift}. Its policy only reports drift, so that lasts until the next edit.", self.cluster);
+        self.warn(work, Some(&manifest.object), "Drifted", &message);
+        tally.failures.extend(fields.is_empty().then_some(message));
+        tally.drifts.push(drift);
     }
 
     async fn reflect(
@@ -242,6 +268,12 @@ impl Executor {
             false => Condition::new(DISPATCHING, true, "Dispatching", "The cluster is kept in line with this Work."),
         };
         status.conditions.set_unless_equivalent(dispatching, now());
+
+        match tally.drifts.as_slice() {
+            [] if tally.is_undecided => {}
+            [] => status.conditions.remove(DRIFTED),
+            drifts => status.conditions.set(Condition::new(DRIFTED, true, "LeftAlone", drifts.join("; ")), now()),
+        }
 
         let last = old.conditions.get(APPLIED);
         let applied = match last.filter(|last| last.is_true()) {

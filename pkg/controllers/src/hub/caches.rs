@@ -6,6 +6,7 @@ use k8s_openapi::api::core::v1::Namespace;
 use keelson_api::{
     cluster::Cluster,
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
+    rollout::{RolloutRevision, RolloutStrategy},
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
 use keelson_core::claim::Policy;
@@ -29,6 +30,8 @@ pub(crate) struct Caches {
     pub(crate) overrides: Scoped<OverridePolicy>,
     pub(crate) bindings: Scoped<ResourceBinding>,
     pub(crate) works: Store<Work>,
+    pub(crate) strategies: Store<RolloutStrategy>,
+    pub(crate) revisions: Store<RolloutRevision>,
     _informers: Vec<Box<dyn Any + Send + Sync>>,
 }
 
@@ -47,7 +50,7 @@ impl Caches {
     pub(crate) async fn sync(connection: &Connection, readiness: &Readiness) -> Self {
         let plain = Thrift::default();
         let loader = Loader { connection, readiness, informers: Mutex::default() };
-        let (clusters, namespaces, policies, overrides, bindings, works) = futures::join!(
+        let (clusters, namespaces, policies, overrides, bindings, works, strategies, revisions) = futures::join!(
             loader.one::<Cluster, _>(plain, typed, unindexed),
             loader.one::<Namespace, _>(plain, typed, unindexed),
             loader.twins::<PropagationPolicy, ClusterPropagationPolicy, _>(
@@ -58,8 +61,11 @@ impl Caches {
             loader.twins::<OverridePolicy, ClusterOverridePolicy, _>(plain, typed, index::override_policy),
             loader.twins::<ResourceBinding, ClusterResourceBinding, _>(BINDINGS, typed, index::binding),
             loader.one::<Work, _>(WORKS, typed, index::work),
+            loader.one::<RolloutStrategy, _>(plain, typed, unindexed),
+            loader.one::<RolloutRevision, _>(Thrift { packs: true, ..plain }, typed, index::revision),
         );
-        Self { clusters, namespaces, policies, overrides, bindings, works, _informers: loader.informers.into_inner() }
+        let _informers = loader.informers.into_inner();
+        Self { clusters, namespaces, policies, overrides, bindings, works, strategies, revisions, _informers }
     }
 
     /// For a standby that has become the leader, whose watches may be behind what the last leader did.

@@ -1,16 +1,19 @@
 //! The terms under which cached objects are found, so that nothing scans per object.
 
 use keelson_api::{
-    policy::{OverridePolicy, Overriders, ResourceSelector},
+    policy::{OverridePolicy, ResourceSelector},
+    rollout::RolloutRevision,
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    binding,
+    annotations, binding,
     claim::{Claim, Policy},
     dependency,
     lookup::{self, ByLabels},
     object::{Gvk, ObjectId},
-    render, schedule,
+    overrides, render,
+    rollout::Rollout,
+    schedule,
 };
 use keelson_runtime::Key;
 
@@ -68,6 +71,19 @@ pub(crate) fn mentions_cluster(cluster: &str) -> String {
 /// Bindings that have an eviction task.
 pub(crate) const EVICTING: &str = "evicting";
 
+/// Policies and bindings that name a rollout strategy.
+pub(crate) fn follows(strategy: &str) -> String {
+    format!("follows {strategy}")
+}
+
+/// Bindings whose rollout has yet to complete.
+pub(crate) const ROLLING: &str = "rolling";
+
+/// Autoscalers on the hub that size a workload.
+pub(crate) fn scales(workload: &ObjectId) -> String {
+    format!("scales {}", object(workload.gvk.group(), &workload.gvk.kind, &workload.namespace, &workload.name))
+}
+
 /// Bindings that put a whole copy wherever they can, and that name a cluster or, with `None`, can select any.
 pub(crate) fn open_to(cluster: Option<&str>) -> String {
     format!("open {}", cluster.unwrap_or("*"))
@@ -88,7 +104,7 @@ pub(crate) fn works_of(binding: &Key) -> String {
     format!("of {binding}")
 }
 
-/// The binding with a permanent ID, and Works that carry the ID without naming their binding.
+/// The binding with a permanent ID, its revisions, and Works that carry the ID without naming their binding.
 pub(crate) fn binding_id(id: &str) -> String {
     format!("id {id}")
 }
@@ -118,7 +134,8 @@ pub(crate) fn key_of_object(id: &ObjectId) -> Key {
 pub(super) fn template(template: &Template) -> Vec<String> {
     let key = template.object.key();
     let marks = template.policy.iter().map(claimed_by).chain(template.labels.iter().map(labelled));
-    marks.chain([in_namespace(key.namespace()), named(key.name())]).collect()
+    let scaled = template.scales.as_deref().map(scales);
+    marks.chain(scaled).chain([in_namespace(key.namespace()), named(key.name())]).collect()
 }
 
 pub(super) fn policy(policy: &Policy) -> Vec<String> {
@@ -128,19 +145,14 @@ pub(super) fn policy(policy: &Policy) -> Vec<String> {
         spec.resource_selectors.iter().map(|selector| names_kind(&Gvk::new(&selector.api_version, &selector.kind))),
     );
     terms.extend(spec.dependent_overrides.iter().map(|name| awaits_override(&Key::new(namespace, name))));
+    terms.extend(annotations::rollout_strategy(&policy.stored.metadata).map(follows));
     terms
 }
 
 pub(super) fn override_policy(policy: &OverridePolicy) -> Vec<String> {
-    let relabels = |it: &Overriders| {
-        let mut paths =
-            it.plaintext.iter().map(|it| &it.path).chain(it.field_overrider.iter().map(|it| &it.field_path));
-        !it.labels_overrider.is_empty()
-            || paths.any(|path| "/metadata".starts_with(path) || path.starts_with("/metadata/labels"))
-    };
     let (spec, key) = (&policy.spec, Key::of(policy));
     let mut terms = lookup::policy_terms(&spec.resource_selectors, key.namespace(), ByLabels::No);
-    if spec.override_rules.iter().map(|rule| &rule.overriders).chain([&spec.overriders]).any(relabels) {
+    if overrides::relabels(policy) {
         terms.push(RELABELS.into());
     }
     terms
@@ -154,6 +166,8 @@ pub(super) fn binding(binding: &ResourceBinding) -> Vec<String> {
     terms.extend(binding::targets(spec).iter().map(|target| mentions_cluster(&target.name)));
     terms.extend(spec.graceful_eviction_tasks.iter().map(|task| mentions_cluster(&task.from_cluster)));
     terms.extend(spec.graceful_eviction_tasks.first().map(|_| EVICTING.into()));
+    terms.extend(annotations::rollout_strategy(&binding.metadata).map(follows));
+    terms.extend(Rollout::read(&binding.metadata).filter(Rollout::is_open).map(|_| ROLLING.into()));
     if spec.placement.is_some() && !schedule::is_divided(spec) {
         match schedule::selectable_names(spec) {
             Some(names) => terms.extend(names.into_iter().map(Some).map(open_to)),
@@ -179,4 +193,8 @@ pub(crate) fn work(work: &Work) -> Vec<String> {
         terms.extend([holds_kind(namespace, &id.gvk), holds(namespace, &id.gvk, &key_of_object(&id))]);
     }
     terms
+}
+
+pub(super) fn revision(revision: &RolloutRevision) -> Vec<String> {
+    render::binding_id(&revision.metadata).map(binding_id).into_iter().collect()
 }

@@ -16,7 +16,7 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    binding,
+    autoscaling, binding,
     claim::Claim,
     lookup::{self, ByLabels},
     names::execution_namespace,
@@ -25,6 +25,7 @@ use keelson_core::{
     selector::Selectable,
 };
 use keelson_interpreter::Ready;
+use keelson_pipeline::{Pipeline, Settings};
 use keelson_runtime::{
     Key, Object,
     cache::{Selection, Thrift},
@@ -42,6 +43,7 @@ pub(crate) use self::{
 use self::{progress::Progress, queues::Queues};
 use crate::{
     Controller, Options,
+    detector::Losers,
     error::Setback,
     events::Events,
     kinds::{Kinds, Source},
@@ -56,22 +58,29 @@ pub(crate) struct Template {
     /// The policy that its claim names.
     pub(crate) policy: Option<Key>,
     labels: StringMap,
+    /// For an autoscaler, its workload.
+    pub(crate) scales: Option<Box<ObjectId>>,
 }
 
 impl Template {
     fn decode(object: Object) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
         struct Head {
+            kind: String,
             metadata: ObjectMeta,
         }
-        let Head { metadata } = object.parse()?;
+        let Head { kind, metadata } = object.parse()?;
+        let scales = (kind == autoscaling::KIND).then(|| object.parse()).transpose()?;
+        let scales = scales.map(|whole| Box::new(autoscaling::target_of(&whole)));
         let policy = Claim::read(&metadata).map(|claim| index::key_of_claim(&claim));
-        Ok(Self { object, policy, labels: metadata.labels.unwrap_or_default() })
+        Ok(Self { object, policy, labels: metadata.labels.unwrap_or_default(), scales })
     }
 }
 
 pub(crate) struct Hub {
     pub(crate) options: Options,
+    pub(crate) settings: Settings,
+    pub(crate) leading_since: jiff::Timestamp,
     pub(crate) connection: Connection,
     pub(crate) caches: Caches,
     pub(crate) templates: Arc<Kinds<Template>>,
@@ -79,6 +88,7 @@ pub(crate) struct Hub {
     pub(crate) queues: Queues,
     pub(crate) progress: Progress,
     pub(crate) roster: Roster,
+    pub(crate) losers: Losers,
     pub(crate) events: Events,
     pub(crate) metrics: Metrics,
     pub(crate) mandate: Mandate,
@@ -107,6 +117,9 @@ impl Hub {
             queues: Queues::new(&caches, &options, &metrics),
             progress: Progress::default(),
             roster: Roster::default(),
+            losers: Losers::default(),
+            settings: options.settings(),
+            leading_since: jiff::Timestamp::now(),
             options,
             connection,
             caches,
@@ -115,6 +128,10 @@ impl Hub {
             metrics,
             mandate,
         }
+    }
+
+    pub(crate) fn pipeline(&self) -> Pipeline<'_> {
+        Pipeline { interpreter: &self.interpreter, settings: &self.settings }
     }
 
     pub(crate) fn runs(&self, controller: Controller) -> bool {

@@ -29,6 +29,10 @@ pub(crate) struct Rendering {
     pub(crate) is_current: bool,
     /// Each cluster whose Work could not be made, and why.
     pub(crate) failures: Vec<(String, String)>,
+    /// Whether a rollout has yet to complete.
+    pub(crate) is_rolling: bool,
+    /// The clusters that it keeps on an earlier revision.
+    pub(crate) held: Vec<String>,
 }
 
 #[derive(Default)]

@@ -3,7 +3,6 @@
 //! The task starts afresh when the endpoint or the credentials change. What it does once it has a client is in
 //! `attendant`, which an agent runs too.
 
-mod access;
 mod attendant;
 mod census;
 mod outlook;
@@ -16,6 +15,7 @@ use dashmap::DashMap;
 use k8s_openapi::api::core::v1::Secret;
 use keelson_api::cluster::SyncMode;
 use keelson_core::meta::MetaExt;
+use keelson_membership::Endpoint;
 use keelson_runtime::{
     Key,
     api::Api,
@@ -26,7 +26,6 @@ use keelson_runtime::{
 use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use self::access::Endpoint;
 pub(crate) use self::{
     attendant::{Attendant, Duties, Executors},
     census::synced,

@@ -18,11 +18,13 @@ use crate::{
 /// Stands in for the fingerprint of a template that was newer than its Lazy policy, and so equals none.
 const NEWER: &str = "edited";
 
+/// Whether a label or an annotation is part of what a template's author wrote, and not addressed to the control plane.
+pub(crate) fn is_authored(key: &str) -> bool {
+    key == label::SKIP_AUTO_PROPAGATION || !(key.contains(".karmada.io") || key == annotation::FINGERPRINT)
+}
+
 /// A digest of what the template's author controls. It is stored, so it must never change for the same input.
 pub fn fingerprint(template: &Value) -> String {
-    let is_authored = |key: &str| {
-        key == label::SKIP_AUTO_PROPAGATION || !(key.contains(".karmada.io") || key == annotation::FINGERPRINT)
-    };
     let marks = Marks::BOTH.map(|marks| {
         let entries = template.at(&["metadata", marks.field()]).as_object().into_iter().flatten();
         entries.filter(|(key, _)| is_authored(key)).collect::<BTreeMap<_, _>>()

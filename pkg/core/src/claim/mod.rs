@@ -2,6 +2,7 @@
 
 mod activation;
 mod marks;
+mod ruling;
 #[cfg(test)]
 mod tests;
 
@@ -12,9 +13,11 @@ use keelson_api::{
     policy::{Preemption, PropagationPolicy, PropagationSpec},
 };
 
+pub(crate) use self::activation::is_authored;
 pub use self::{
     activation::{Activation, activation, authored_version, fingerprint},
     marks::Claim,
+    ruling::{Contest, Edge, Ruling},
 };
 use crate::{
     defaults,
@@ -55,13 +58,18 @@ impl Policy {
         self.stored.metadata.deletion_timestamp.is_some()
     }
 
-    fn selects(&self, object: &Selectable) -> Option<Specificity> {
+    pub fn selects(&self, object: &Selectable) -> Option<Specificity> {
         specificity(&self.spec.resource_selectors, self.stored.metadata.namespace.as_deref(), object)
     }
 
     /// Any namespaced policy outranks any cluster-scoped one.
     fn rank(&self) -> (bool, i32) {
         (self.claim.is_namespaced(), self.spec.priority)
+    }
+
+    /// Among the policies that select an unclaimed object, the greatest wins.
+    fn order(&self, object: &Selectable) -> Option<((bool, i32), Specificity, Reverse<&str>)> {
+        Some((self.rank(), self.selects(object)?, Reverse(&self.claim.name)))
     }
 
     /// An invalid edit is treated as if admission had refused it, so it releases nothing.
@@ -102,9 +110,7 @@ pub fn choose<'a>(
     let best = |eligible: &dyn Fn(&Policy) -> bool| {
         let able =
             candidates.iter().filter(|policy| policy.validity.is_ok() && !policy.is_deleting() && eligible(policy));
-        let ranked = able.filter_map(|&policy| {
-            Some(((policy.rank(), policy.selects(object)?, Reverse(&policy.claim.name)), policy))
-        });
+        let ranked = able.filter_map(|&policy| Some((policy.order(object)?, policy)));
         ranked.max_by_key(|(order, _)| *order).map(|(_, policy)| policy)
     };
     let Some(&holder) = claim.and_then(|claim| candidates.iter().find(|policy| policy.holds(claim, object))) else {

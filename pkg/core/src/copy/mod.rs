@@ -1,6 +1,8 @@
 //! A manifest and its copy in a member: whose it is, what of it is kept, and whether it is current.
 
+mod difference;
 mod message;
+mod ownership;
 mod record;
 #[cfg(test)]
 mod tests;
@@ -9,25 +11,29 @@ use keelson_api::keys::{annotation, label};
 use serde_json::{Value, json};
 
 pub use self::{
+    difference::{differences, first_difference},
     message::{explain_refusal, redact},
+    ownership::{FIELD_MANAGER, with_updates_adopted},
     record::{Record, Records},
 };
 use crate::{
     claim::Claim,
     object::{Marks, ObjectExt},
+    prune::prune,
     render::managed_list,
 };
 
-/// What a server stamps on every object.
-const SERVER_METADATA: [&str; 8] = [
-    "creationTimestamp",
-    "deletionGracePeriodSeconds",
-    "deletionTimestamp",
-    "generation",
-    "managedFields",
-    "resourceVersion",
-    "selfLink",
-    "uid",
+const OWN_LABELS: [&str; 4] = [label::MANAGED, label::WORK_ID, label::BINDING_ID, label::CLUSTER_BINDING_ID];
+const OWN_ANNOTATIONS: [&str; 9] = [
+    annotation::BINDING_NAMESPACE,
+    annotation::BINDING_NAME,
+    annotation::CLUSTER_BINDING_NAME,
+    annotation::WORK_NAMESPACE,
+    annotation::WORK_NAME,
+    annotation::CONFLICT_RESOLUTION,
+    annotation::TEMPLATE_GENERATION,
+    annotation::MANAGED_LABELS,
+    annotation::MANAGED_ANNOTATIONS,
 ];
 
 pub fn is_managed(object: &Value) -> bool {
@@ -83,32 +89,15 @@ pub fn aim_at(desired: &mut Value, existing: &Value) {
     }
 }
 
-/// The path of the first field, other than status and server metadata, in which the two differ. It holds no value.
-pub fn first_difference(left: &Value, right: &Value) -> Option<String> {
-    fn within(left: &Value, right: &Value, path: &str) -> Option<String> {
-        let is_ignored = |key: &str| match path {
-            "" => key == "status",
-            "/metadata" => SERVER_METADATA.contains(&key),
-            _ => false,
-        };
-        match (left, right) {
-            _ if left == right => None,
-            (Value::Object(ours), Value::Object(theirs)) => {
-                let mut keys = ours.keys().chain(theirs.keys()).filter(|key| !is_ignored(key));
-                keys.find_map(|key| match (ours.get(key), theirs.get(key)) {
-                    (ours, theirs) if ours == theirs => None,
-                    (Some(ours), Some(theirs)) => within(ours, theirs, &format!("{path}/{key}")),
-                    _ => Some(format!("{path}/{key}")),
-                })
-            }
-            (Value::Array(ours), Value::Array(theirs)) if ours.len() == theirs.len() => {
-                let mut items = ours.iter().zip(theirs).enumerate();
-                items.find_map(|(index, (ours, theirs))| within(ours, theirs, &format!("{path}/{index}")))
-            }
-            _ => Some(path.into()),
-        }
-    }
-    within(left, right, "")
+/// An object without what servers, kubectl and the control plane write on it for their own use.
+pub fn essence(mut object: Value) -> Value {
+    prune(&mut object);
+    let notes = [annotation::TEMPLATE_UID, annotation::LAST_APPLIED];
+    object.retain_marks(Marks::Labels, |key| !OWN_LABELS.contains(&key) && !Claim::LABELS.contains(&key));
+    object.retain_marks(Marks::Annotations, |key| {
+        !OWN_ANNOTATIONS.contains(&key) && !Claim::ANNOTATIONS.contains(&key) && !notes.contains(&key)
+    });
+    object
 }
 
 /// What becomes of a copy that outlives its Work.
@@ -122,21 +111,9 @@ pub enum Release {
 
 /// The merge patch that takes the control plane's marks off a copy.
 pub fn release(how: Release) -> Value {
-    let labels = [label::MANAGED, label::WORK_ID, label::BINDING_ID, label::CLUSTER_BINDING_ID];
-    let annotations = [
-        annotation::BINDING_NAMESPACE,
-        annotation::BINDING_NAME,
-        annotation::CLUSTER_BINDING_NAME,
-        annotation::WORK_NAMESPACE,
-        annotation::WORK_NAME,
-        annotation::CONFLICT_RESOLUTION,
-        annotation::TEMPLATE_GENERATION,
-        annotation::MANAGED_LABELS,
-        annotation::MANAGED_ANNOTATIONS,
-    ];
     let origin = (how == Release::ForGood).then_some(annotation::TEMPLATE_UID);
-    let labels: Value = labels.into_iter().chain(Claim::LABELS).map(|key| (key, Value::Null)).collect();
+    let labels: Value = OWN_LABELS.into_iter().chain(Claim::LABELS).map(|key| (key, Value::Null)).collect();
     let annotations: Value =
-        annotations.into_iter().chain(Claim::ANNOTATIONS).chain(origin).map(|key| (key, Value::Null)).collect();
+        OWN_ANNOTATIONS.into_iter().chain(Claim::ANNOTATIONS).chain(origin).map(|key| (key, Value::Null)).collect();
     json!({"metadata": {"labels": labels, "annotations": annotations}})
 }

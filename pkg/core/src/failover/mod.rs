@@ -18,6 +18,8 @@ mod taint_policy;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 pub use causes::{Cause, Deadline, evict, taint_deadline};
 pub use graceful::{Assessment, EVICTION_HELD, Settings, assess};
 use keelson_api::{
@@ -66,6 +68,20 @@ pub enum Fate {
     StandIn(TargetCluster),
     /// It must be gone before any other cluster is written to.
     Purge,
+}
+
+/// The binding's targets, and the evicted copies that are rendered like them because nothing replaces them.
+/// `is_holding` says whether a cluster has a Work that is not being deleted.
+pub fn recipients(
+    spec: &BindingSpec,
+    is_holding: impl Fn(&str) -> bool,
+    when: WhenNoClusterFits,
+) -> Vec<TargetCluster> {
+    let evicted = open_tasks(spec).map(|task| task.from_cluster.as_str()).collect::<BTreeSet<_>>();
+    let stand_ins = evicted.into_iter().filter(|cluster| is_holding(cluster)).filter_map(|cluster| {
+        if let Some(Fate::StandIn(target)) = fate(spec, cluster, false, when) { Some(target) } else { None }
+    });
+    binding::targets(spec).into_iter().cloned().chain(stand_ins).collect()
 }
 
 /// `None` unless the binding is being evicted from the cluster. `is_going` says that its Work is being deleted.

@@ -8,7 +8,10 @@ mod json;
 mod patch;
 #[cfg(test)]
 mod tests;
+pub(crate) mod variables;
 mod yaml;
+
+use std::borrow::Cow;
 
 use keelson_api::{
     cluster::Cluster,
@@ -18,8 +21,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    object::ObjectId,
-    object::{Marks, ObjectExt},
+    annotations,
+    object::{Marks, ObjectExt, ObjectId},
     selector::{self, Selectable, Specificity},
     validation::{self, Invalid},
 };
@@ -56,6 +59,8 @@ enum Failure {
     Overrider { overrider: &'static str, fault: Fault },
     #[error("only a ClusterOverridePolicy may change an object's namespace, kind or API group")]
     OutOfReach,
+    #[error(transparent)]
+    Variable(variables::Error),
 }
 
 /// Where in the object an edit failed, and why.
@@ -102,6 +107,16 @@ pub fn selects(policy: &OverridePolicy, object: &Selectable) -> bool {
     specificity(policy, object).is_some()
 }
 
+/// Whether the policy can change labels, and so what a later one selects.
+pub fn relabels(policy: &OverridePolicy) -> bool {
+    policy.spec.override_rules.iter().map(|rule| &rule.overriders).chain([&policy.spec.overriders]).any(|it| {
+        let mut paths =
+            it.plaintext.iter().map(|it| &it.path).chain(it.field_overrider.iter().map(|it| &it.field_path));
+        !it.labels_overrider.is_empty()
+            || paths.any(|path| "/metadata".starts_with(path) || path.starts_with("/metadata/labels"))
+    })
+}
+
 /// Runs those of `policies` that select the object and target the cluster: cluster-scoped ones first, and among equals
 /// the less specific first, then by name. After an error the object is half edited, and must be thrown away.
 pub fn apply(object: &mut Value, policies: &[&OverridePolicy], cluster: &Cluster) -> Result<Applied, OverrideError> {
@@ -118,7 +133,7 @@ pub fn apply(object: &mut Value, policies: &[&OverridePolicy], cluster: &Cluster
 #[serde(rename_all = "camelCase")]
 struct Record<'a> {
     policy_name: &'a str,
-    overriders: &'a Overriders,
+    overriders: Cow<'a, Overriders>,
 }
 
 /// A tier is matched against the object as the tier before left it, and not again between its own policies.
@@ -141,7 +156,11 @@ fn apply_tier(
         validation::override_policy(policy).map_err(Failure::Invalid).map_err(blame)?;
         for overriders in rules_for(&policy.spec, cluster) {
             let before = ObjectId::of(object);
-            run(object, overriders).map_err(blame)?;
+            let mut overriders = Cow::Borrowed(overriders);
+            if annotations::has_cluster_variables(&policy.metadata) {
+                variables::fill_in(overriders.to_mut(), cluster).map_err(Failure::Variable).map_err(blame)?;
+            }
+            run(object, &overriders).map_err(blame)?;
             // Another kind could be a cluster-scoped one.
             if policy.metadata.namespace.is_some()
                 && (object.namespace(), object.group_kind())
@@ -169,7 +188,8 @@ fn name_of(policy: &OverridePolicy) -> &str {
     policy.metadata.name.as_deref().unwrap_or_default()
 }
 
-fn title(policy: &OverridePolicy) -> String {
+/// The kind and the name.
+pub fn title(policy: &OverridePolicy) -> String {
     match &policy.metadata.namespace {
         Some(namespace) => format!("OverridePolicy {namespace}/{}", name_of(policy)),
         None => format!("ClusterOverridePolicy {}", name_of(policy)),

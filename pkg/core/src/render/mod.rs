@@ -18,7 +18,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    binding,
+    annotations, binding,
     claim::Claim,
     meta::MetaExt,
     object::{Gvk, Marks, ObjectExt, ObjectId},
@@ -87,7 +87,7 @@ pub fn is_mere_record(work: &Work) -> bool {
 /// Takes a binding's marks off a Work.
 pub fn disown(work: &mut Work) {
     BINDING_LABELS.iter().for_each(|key| work.metadata.set_label(key, None));
-    BINDING_ANNOTATIONS.iter().for_each(|key| work.metadata.set_annotation(key, None));
+    BINDING_ANNOTATIONS.iter().chain(&annotations::OF_WORKS).for_each(|key| work.metadata.set_annotation(key, None));
     work.metadata.set_annotation(annotation::CONFLICT_RESOLUTION, None);
     (work.spec.suspend_dispatching, work.spec.preserve_resources_on_deletion) = (None, None);
 }
@@ -125,6 +125,7 @@ pub fn follow(work: &mut Work, binding: &ResourceBinding, cluster: &str) {
     meta.set_annotation(annotation::BINDING_NAMESPACE, owner.namespace.as_deref());
     let name_key = if owner.namespace.is_some() { annotation::BINDING_NAME } else { annotation::CLUSTER_BINDING_NAME };
     meta.set_annotation(name_key, owner.name.as_deref());
+    annotations::OF_WORKS.iter().for_each(|key| meta.set_annotation(key, owner.annotation(key)));
     work.spec.suspend_dispatching = Some(binding::is_suspended(&binding.spec, cluster));
     work.spec.preserve_resources_on_deletion = Some(binding.spec.preserve_resources_on_deletion == Some(true));
 }
@@ -166,6 +167,20 @@ pub fn for_binding(
         work.spec.workload.manifests = previous;
     }
     Ok(())
+}
+
+/// Gives a Work back the manifest that is `stored`, unless the new one differs in more than the notes on which edit it
+/// came from. A cluster that waits for a rollout is not written to for those.
+pub fn spare(work: &mut Work, stored: &Work) {
+    let notes = [annotation::TEMPLATE_GENERATION, annotation::LAST_APPLIED, annotation::MANAGED_ANNOTATIONS];
+    let without_notes = |work: &Work| {
+        let mut object: Value = work.spec.workload.manifests.first()?.parse().ok()?;
+        object.retain_marks(Marks::Annotations, |key| !notes.contains(&key));
+        Some(object)
+    };
+    if without_notes(work) == without_notes(stored) {
+        work.spec.workload = stored.spec.workload.clone();
+    }
 }
 
 /// Puts a namespace, which has its overrides, into the Work that goes with it to every cluster.

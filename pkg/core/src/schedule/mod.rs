@@ -30,6 +30,7 @@ use keelson_api::{
     policy::DEFAULT_SCHEDULER,
     work::{BindingSpec, ResourceBinding, TargetCluster},
 };
+use serde::{Deserialize, Serialize};
 
 pub use self::{
     capacity::has_gained_room,
@@ -43,9 +44,11 @@ use self::{
     request::{Request, Resolution},
     strategy::{Shares, Strategy},
 };
+use crate::meta::MetaExt;
 
 /// `--when-no-cluster-fits`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum WhenNoClusterFits {
     /// Keep the copies that a mistaken edit would withdraw.
     #[default]
@@ -141,6 +144,14 @@ pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: S
         annotations.push(history::note_reschedule(binding));
     }
     Decision { clusters: in_order(&shares, &binding.spec.clusters), annotations, outcome, trials }
+}
+
+/// Puts the decision into `binding`.
+pub fn settle(binding: &mut ResourceBinding, fleet: &Fleet, settings: Settings) -> Outcome {
+    let Decision { clusters, annotations, outcome, .. } = schedule(binding, fleet, settings);
+    binding.spec.clusters = clusters;
+    annotations.iter().for_each(|(key, value)| binding.metadata.set_annotation(key, Some(value)));
+    outcome
 }
 
 /// Another scheduler's order is no reason to write.

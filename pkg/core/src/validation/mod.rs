@@ -6,6 +6,7 @@ mod binding;
 mod interpreter;
 mod overrides;
 mod propagation;
+mod strategy;
 mod taints;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use keelson_api::{
 };
 pub use overrides::override_policy;
 pub use propagation::propagation_policy;
+pub use strategy::rollout_strategy;
 pub use taints::taint_policy;
 
 use crate::{selector, syntax};

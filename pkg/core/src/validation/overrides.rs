@@ -1,9 +1,9 @@
-use std::slice;
+use std::{borrow::Cow, slice};
 
 use keelson_api::policy::{FieldOverrider, Operator, OverridePolicy, Overriders};
 
 use super::{Field, Invalid, SPEC, Verdict, cluster_affinity, resource_selectors};
-use crate::{selector, syntax};
+use crate::{annotations, overrides::variables, selector, syntax};
 
 /// Kubernetes' limit on all of an object's annotations.
 const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
@@ -23,7 +23,11 @@ pub fn override_policy(policy: &OverridePolicy) -> Result<(), Invalid> {
     }
     for (field, rule) in SPEC.each("overrideRules", &spec.override_rules) {
         rule.target_cluster.iter().try_for_each(|target| cluster_affinity(field.child("targetCluster"), target))?;
-        overriders(field.child("overriders"), &rule.overriders)?;
+        let (field, mut edits) = (field.child("overriders"), Cow::Borrowed(&rule.overriders));
+        if annotations::has_cluster_variables(&policy.metadata) {
+            variables::fill_in_samples(edits.to_mut()).or_else(|error| field.reject(error.to_string()))?;
+        }
+        overriders(field, &edits)?;
     }
     Ok(())
 }

@@ -92,6 +92,10 @@ impl Webhooks {
         self.hooks.read().values().filter_map(fault).collect()
     }
 
+    pub(crate) fn covers(&self, operation: Operation, object: &Value) -> bool {
+        self.hook_for(operation, object).is_some()
+    }
+
     fn hook_for(&self, operation: Operation, object: &Value) -> Option<Arc<Hook>> {
         self.hooks.read().values().find(|hook| hook.matches(operation, object)).cloned()
     }

@@ -32,6 +32,19 @@ pub struct Selection {
     pub fields: Option<String>,
 }
 
+impl Selection {
+    /// It is ready for one more parameter.
+    pub(crate) fn path(&self, resource: &crate::api::Resource) -> String {
+        let mut path = resource.collection(self.namespace.as_deref().unwrap_or_default()) + "?";
+        for (name, value) in [("labelSelector", &self.labels), ("fieldSelector", &self.fields)] {
+            if let Some(value) = value {
+                let _ = write!(path, "{}&", parameter(name, value));
+            }
+        }
+        path
+    }
+}
+
 /// Keeps the protocol free of the cached type, so that it is compiled once.
 pub(super) trait Sink: Send + Sync {
     fn begin_list(&self);
@@ -63,12 +76,7 @@ fn parameter(name: &str, value: &str) -> String {
 
 impl Feed {
     pub(super) fn new(api: &Api, selection: &Selection, health: &WatchHealth, sink: Box<dyn Sink>) -> Self {
-        let mut path = api.resource().collection(selection.namespace.as_deref().unwrap_or_default()) + "?";
-        for (name, value) in [("labelSelector", &selection.labels), ("fieldSelector", &selection.fields)] {
-            if let Some(value) = value {
-                let _ = write!(path, "{}&", parameter(name, value));
-            }
-        }
+        let path = selection.path(api.resource());
         Self { api: api.clone(), path, seat: api.connection().seat(health), sink, version: String::new() }
     }
 

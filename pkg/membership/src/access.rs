@@ -14,17 +14,17 @@ use kube::{
 
 /// The part of a Cluster's spec that a client depends on.
 #[derive(Clone, PartialEq)]
-pub(super) struct Endpoint {
-    pub(super) id: String,
+pub struct Endpoint {
+    pub id: String,
     url: String,
     proxy_url: String,
     proxy_headers: StringMap,
     is_insecure: bool,
-    pub(super) secret: Option<SecretReference>,
+    pub secret: Option<SecretReference>,
 }
 
 impl Endpoint {
-    pub(super) fn of(spec: &ClusterSpec) -> Self {
+    pub fn of(spec: &ClusterSpec) -> Self {
         Self {
             id: spec.id.clone(),
             url: spec.api_endpoint.clone(),
@@ -36,7 +36,7 @@ impl Endpoint {
     }
 
     /// An error names the header, and never its value, which is often a password.
-    pub(super) fn proxy_headers(&self) -> Result<HeaderMap, String> {
+    pub fn proxy_headers(&self) -> Result<HeaderMap, String> {
         let mut headers = HeaderMap::new();
         for (name, values) in &self.proxy_headers {
             for value in values.split(',') {
@@ -49,7 +49,7 @@ impl Endpoint {
     }
 
     /// An error says what to correct.
-    pub(super) async fn config(&self, secret: Option<&Secret>) -> Result<Config, String> {
+    pub async fn config(&self, secret: Option<&Secret>) -> Result<Config, String> {
         let SecretReference { namespace, name } = self.secret.as_ref().ok_or("spec.secretRef is not set")?;
         let secret = secret.ok_or_else(|| format!("the Secret {namespace}/{name} does not exist"))?;
         let entry = |key: &str| {

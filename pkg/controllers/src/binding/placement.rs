@@ -1,0 +1,105 @@
+//! Writes a binding's Works.
+
+use futures::{StreamExt, stream};
+use keelson_api::cluster::SyncMode;
+use keelson_core::{copy, object::ObjectId, overrides::OverrideError, render};
+use keelson_pipeline::{Draft, DraftError, Post, Recipe, Staging, Turn};
+use keelson_runtime::Key;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use super::{Slot, events};
+use crate::{
+    error::Setback,
+    events::Audience,
+    execution::{DEPENDENCY_PATIENCE, Outlook},
+    hub::Hub,
+};
+
+/// How many of one binding's Works are written at once.
+const WRITES_AT_ONCE: usize = 16;
+
+/// Gives each cluster's name, and its Work or why it has none.
+pub(super) async fn place_all(
+    hub: &Hub,
+    latest: &Recipe<'_>,
+    posts: &[Post],
+    staging: Option<&Staging<'_>>,
+) -> Vec<(Option<String>, Result<Key, Setback>)> {
+    let (confirmed, mut placements) = (OnceCell::new(), Vec::new());
+    for post in posts {
+        let (recipe, is_earlier) = match staging.map_or(Turn::Latest, |staging| staging.turn(post)) {
+            Turn::Latest => (latest, false),
+            Turn::Earlier(recipe) => (recipe, true),
+            Turn::Frozen => continue,
+        };
+        let placement = Placement { hub, recipe, is_earlier, post, confirmed: &confirmed };
+        placements.push(async move { (Some(post.name().into()), placement.place().await) });
+    }
+    stream::iter(placements).buffered(WRITES_AT_ONCE).collect().await
+}
+
+struct Placement<'a> {
+    hub: &'a Hub,
+    recipe: &'a Recipe<'a>,
+    /// Whether a rollout keeps the cluster from the template as it is now.
+    is_earlier: bool,
+    post: &'a Post,
+    /// Set before the binding's first Work is written.
+    confirmed: &'a OnceCell<()>,
+}
+
+impl Placement<'_> {
+    async fn place(self) -> Result<Key, Setback> {
+        let Self { hub, recipe, post, .. } = self;
+        let (binding, template, name) = (recipe.binding, &*recipe.template, post.name());
+        let Draft { object, applied } = match hub.pipeline().draft(recipe, post.replicas, &post.cluster).await {
+            Ok(draft) => draft,
+            Err(DraftError::Interpreter(error)) => return Err(error.into()),
+            Err(DraftError::Override(error)) => return Err(override_failed(hub, template, name, &error)),
+        };
+        let slot = Slot::find(hub, name, &ObjectId::of(&object))?;
+        let holder = slot.stored.as_ref().and_then(|work| render::binding_of(&work.metadata));
+        let holder = holder.map(|(namespace, name)| Key::new(namespace, name));
+        if let Some(holder) = holder.filter(|it| *it != Key::of(binding) && hub.caches.bindings.contains(it)) {
+            return Err(Setback::Failed(format!("binding {holder} places the same object there")));
+        }
+        let mut work = slot.draft()?;
+        render::for_binding(&mut work, binding, name, object, &applied)
+            .map_err(|error| Setback::Failed(error.to_string()))?;
+        if let Some(stored) = slot.stored.as_deref().filter(|_| self.is_earlier) {
+            render::spare(&mut work, stored);
+        }
+        if slot.stored.as_deref() == Some(&work) {
+            return Ok(slot.key);
+        }
+        self.confirmed.get_or_try_init(|| hub.confirm(binding)).await?;
+        // An agent can't see what a Work needs, so for a pull member the order is kept here.
+        let is_held = post.cluster.spec.sync_mode == SyncMode::Pull && hub.awaits_dependencies(name, &work);
+        if is_held && hub.progress.held_for(binding) < DEPENDENCY_PATIENCE {
+            return Err(Setback::Waiting("its dependencies".into()));
+        }
+        slot.store(hub, work).await.map_err(|setback| match setback {
+            Setback::Api(error) if !error.is_conflict() && !error.is_not_found() => {
+                Setback::Failed(format!("its Work was not stored: {}", copy::redact(template, &error.to_string())))
+            }
+            setback => setback,
+        })?;
+        if slot.stored.is_none() {
+            let message = format!("Its Work for {name} is stored.");
+            events(hub, binding).announce(&Audience::of_binding(binding), "SyncWorkSucceed", &message);
+            for policy in &applied.policies {
+                let (audience, message) = (Audience::of_template(template), format!("{policy} edits it for {name}."));
+                hub.events.by("override-manager").announce(&audience, "ApplyOverridePolicySucceed", &message);
+            }
+        }
+        Ok(slot.key)
+    }
+}
+
+/// Warns on the template.
+pub(crate) fn override_failed(hub: &Hub, template: &Value, cluster: &str, error: &OverrideError) -> Setback {
+    let message = format!("For {cluster}, {error}");
+    hub.events.by("override-manager").warn(&Audience::of_template(template), "ApplyOverridePolicyFailed", &message);
+    Setback::Failed(error.to_string())
+}

@@ -1,0 +1,184 @@
+//! A change that reaches a binding's clusters in stages.
+//!
+//! ```text
+//!              ┌────────────── resume ──────────────┐
+//! edit ──▶ Progressing ──over budget──▶ Halted, or RolledBack ◀── undo
+//!              └──every stage done──▶ Complete
+//!
+//! each cluster:  Waiting ──▶ Updating ◀──▶ Soaking ──▶ Passed
+//!                               └──deadline──▶ Failed
+//! ```
+//!
+//! The whole state is one annotation on the binding. It is written before the Works that follow from it, and only on
+//! the version that was read, by the manager and by `keelson rollout` alike.
+
+mod orders;
+mod progress;
+pub mod revision;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{keys::annotation, meta::Time};
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    orders::{Order, Refusal},
+    progress::{Clock, Sign, Site},
+};
+use crate::meta::MetaExt;
+
+/// Revisions are named by their digests.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Rollout {
+    pub phase: Phase,
+    /// What is awaited or what went wrong, as a sentence.
+    pub message: String,
+    /// The template and its overrides as they are now.
+    pub target: String,
+    /// The last revision before that one to have reached every cluster, if it is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stable: Option<String>,
+    /// See [`revision::inputs`].
+    pub inputs: String,
+    /// No further cluster starts. It outlasts a change of target.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub approved: BTreeSet<String>,
+    /// The stage that can't start until it is approved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub awaiting: Option<String>,
+    /// By stage, and then by name. A cluster whose copy doesn't change has none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+    /// The clusters that an earlier rollout had reached when it was overtaken, and what they were given.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub overtaken: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    #[default]
+    Progressing,
+    Halted,
+    RolledBack,
+    Complete,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Step {
+    pub cluster: String,
+    pub stage: String,
+    pub state: State,
+    /// When it entered its state. Only the manager's clock sets it, and without it no time counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Time>,
+    /// The seconds for which it was unhealthy before that, so that a copy which flaps still runs out of time.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub spent: i64,
+    /// Why it failed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub cause: String,
+}
+
+fn is_zero(number: &i64) -> bool {
+    *number == 0
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State {
+    #[default]
+    Waiting,
+    Updating,
+    Soaking,
+    Passed,
+    Failed,
+}
+
+impl Rollout {
+    /// What can't be read counts as absent, which leaves each cluster as it is until its turn.
+    pub fn read(binding: &ObjectMeta) -> Option<Self> {
+        serde_json::from_str(binding.annotation(annotation::ROLLOUT)?).ok()
+    }
+
+    pub fn text(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    /// Makes `revision` the target. Approvals were for the old one, and lapse.
+    pub fn aim_at(&mut self, revision: &str) {
+        if self.target == revision {
+            return;
+        }
+        let old = std::mem::take(self);
+        (self.target, self.paused, self.inputs) = (revision.into(), old.paused, old.inputs);
+        match old.phase {
+            Phase::Complete => self.stable = Some(old.target),
+            // Taking the edit back is a rollback by hand, and needs no stages.
+            _ if old.stable.as_deref() == Some(revision) => self.complete(),
+            Phase::RolledBack => self.stable = old.stable,
+            Phase::Progressing | Phase::Halted => {
+                (self.stable, self.overtaken) = (old.stable, old.overtaken);
+                let reached = old.steps.into_iter().filter(|step| step.state != State::Waiting);
+                self.overtaken.extend(reached.map(|step| (step.cluster, old.target.clone())));
+            }
+        }
+    }
+
+    /// What a cluster should run. `None` if that is whatever it has, of which no revision is known.
+    pub fn revision_for(&self, cluster: &str) -> Option<&str> {
+        let has_started = || self.step(cluster).is_some_and(|step| step.state != State::Waiting);
+        match self.phase {
+            Phase::Complete => Some(&self.target),
+            Phase::RolledBack => self.stable.as_deref(),
+            _ if has_started() => Some(&self.target),
+            _ => self.overtaken.get(cluster).or(self.stable.as_ref()).map(String::as_str),
+        }
+    }
+
+    /// The revisions that a cluster runs, or that an undo would return to.
+    pub fn revisions(&self) -> BTreeSet<&str> {
+        self.overtaken.values().chain(&self.stable).chain([&self.target]).map(String::as_str).collect()
+    }
+
+    /// Whether some cluster may lack the target, or has yet to pass with it.
+    pub fn is_open(&self) -> bool {
+        self.phase != Phase::Complete
+    }
+
+    pub fn step(&self, cluster: &str) -> Option<&Step> {
+        self.steps.iter().find(|step| step.cluster == cluster)
+    }
+
+    fn complete(&mut self) {
+        let failed = self.clusters_in(State::Failed);
+        self.message = match failed.is_empty() {
+            true => "Every cluster has the latest revision.".into(),
+            false => format!("Every cluster has the latest revision. It failed in {failed}, within the budget."),
+        };
+        self.phase = Phase::Complete;
+        self.overtaken.clear();
+    }
+
+    fn roll_back(&mut self, cause: &str) {
+        (self.phase, self.awaiting) = (Phase::RolledBack, None);
+        self.overtaken.clear();
+        self.message =
+            format!("{cause} Every cluster returns to the revision before, and the template stays as it is.");
+    }
+
+    /// Their names, at a bounded length.
+    fn clusters_in(&self, state: State) -> String {
+        const LISTED: usize = 5;
+        let names: Vec<_> = self.steps.iter().filter(|it| it.state == state).map(|it| it.cluster.as_str()).collect();
+        match names.split_at_checked(LISTED) {
+            Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
+            _ => names.join(", "),
+        }
+    }
+}

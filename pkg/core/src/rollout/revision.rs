@@ -1,0 +1,119 @@
+//! What counts as a change, and how an earlier revision is kept.
+//!
+//! A revision is a template and the override policies that select it. Its replica count and the marks that are
+//! addressed to the control plane are no part of it: they reach every cluster at once.
+
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{
+    keys::annotation,
+    meta::RawJson,
+    policy::OverridePolicy,
+    rollout::{RevisionSpec, RolloutRevision},
+    work::ResourceBinding,
+};
+use serde_json::{Value, json};
+
+use crate::{
+    binding,
+    claim::{self, is_authored},
+    meta::MetaExt,
+    names,
+    object::{Marks, ObjectExt},
+    overrides,
+    selector::Selectable,
+};
+
+/// With the digest, it stays within the 253 characters of a name.
+const READABLE_LENGTH: usize = 200;
+const BINDING_VERSION: &str = "work.karmada.io/v1alpha2";
+
+#[derive(Clone, Debug)]
+pub struct Revision {
+    pub template: Value,
+    pub overrides: Vec<Arc<OverridePolicy>>,
+}
+
+/// The policies that select the template or can come to, by name, with nothing but what decides their effect.
+fn relevant(template: &Value, policies: &[Arc<OverridePolicy>]) -> Vec<Arc<OverridePolicy>> {
+    let object = Selectable::of(template);
+    let selects = |policy: &OverridePolicy| overrides::selects(policy, &object);
+    let is_relabelled =
+        policies.iter().any(|it| it.metadata.namespace.is_none() && selects(it) && overrides::relabels(it));
+    let may_select = |policy: &&Arc<OverridePolicy>| {
+        selects(policy) || (is_relabelled && policy.metadata.namespace.as_deref() == Some(object.namespace))
+    };
+    let bare = |policy: &Arc<OverridePolicy>| {
+        let ObjectMeta { namespace, name, .. } = &policy.metadata;
+        let mut metadata = ObjectMeta { namespace: namespace.clone(), name: name.clone(), ..Default::default() };
+        let variables = annotation::CLUSTER_VARIABLES;
+        metadata.set_annotation(variables, policy.metadata.annotation(variables));
+        Arc::new(OverridePolicy { metadata, spec: policy.spec.clone() })
+    };
+    let mut relevant: Vec<_> = policies.iter().filter(may_select).map(bare).collect();
+    relevant.sort_by_key(|policy| (policy.metadata.namespace.clone(), policy.metadata.name.clone()));
+    relevant
+}
+
+/// Tells, with no interpreter, whether a rollout has taken in the template and the policies as they are now.
+/// `policies` must be those that [`lookup`](crate::lookup) finds for the template.
+pub fn inputs(template: &Value, policies: &[Arc<OverridePolicy>]) -> String {
+    names::digest(json!([claim::fingerprint(template), relevant(template, policies)]).to_string().as_bytes())
+}
+
+/// Where a binding's revision is stored.
+pub fn place<'a>(binding: &'a ObjectMeta, digest: &str, system_namespace: &'a str) -> (&'a str, String) {
+    let name = binding.name.as_deref().unwrap_or_default();
+    let readable = name[..name.floor_char_boundary(READABLE_LENGTH)].trim_end_matches(['-', '.']);
+    (binding.namespace.as_deref().unwrap_or(system_namespace), format!("{readable}-{digest}"))
+}
+
+impl Revision {
+    /// `template` has had its replicas set to zero.
+    pub fn new(mut template: Value, policies: &[Arc<OverridePolicy>]) -> Self {
+        template.remove_at(&["status"]);
+        Self { overrides: relevant(&template, policies), template }
+    }
+
+    /// It is stored, so it must never change for the same input.
+    pub fn digest(&self, binding: &ObjectMeta) -> String {
+        let mut template = self.template.clone();
+        template.remove_at(&["metadata", "annotations", annotation::LAST_APPLIED]);
+        let parts = json!([binding::id(binding), claim::fingerprint(&template), self.overrides]);
+        names::digest(parts.to_string().as_bytes())
+    }
+
+    /// It goes with its binding.
+    pub fn to_object(&self, binding: &ResourceBinding, system_namespace: &str) -> RolloutRevision {
+        let owner = &binding.metadata;
+        let (namespace, name) = place(owner, &self.digest(owner), system_namespace);
+        let overrides = self.overrides.iter().map(|policy| RawJson::from(&json!(policy))).collect();
+        let mut object = RolloutRevision::new(&name, RevisionSpec { template: (&self.template).into(), overrides });
+        object.metadata.namespace = Some(namespace.into());
+        object.metadata.set_label(binding::id_label(owner), binding::id(owner));
+        let kind = if owner.namespace.is_some() { "ResourceBinding" } else { "ClusterResourceBinding" };
+        object.metadata.set_controller(&json!({"apiVersion": BINDING_VERSION, "kind": kind, "metadata": owner}));
+        object
+    }
+
+    /// `None` unless it is what `digest` stands for. Whoever may write to a namespace must not get to choose a manifest.
+    pub fn from_object(object: &RolloutRevision, binding: &ObjectMeta, digest: &str) -> Option<Self> {
+        let overrides = object.spec.overrides.iter().map(|policy| policy.parse().ok()).collect::<Option<_>>()?;
+        Some(Self { template: object.spec.template.parse().ok()?, overrides }).filter(|it| it.digest(binding) == digest)
+    }
+
+    /// The template, with its identity and the control plane's marks as they are in `current`.
+    pub fn template_beside(&self, current: &Value) -> Value {
+        let mut template = self.template.clone();
+        template.map_at(&[]).insert("metadata".into(), current["metadata"].clone());
+        for marks in Marks::BOTH {
+            template.retain_marks(marks, |key| !is_authored(key));
+            for (key, value) in self.template.marks(marks).iter().filter(|(key, _)| is_authored(key)) {
+                template.set_mark(marks, key, value);
+            }
+        }
+        template.map_at(&["metadata"]).insert("generation".into(), self.template.generation().into());
+        template
+    }
+}

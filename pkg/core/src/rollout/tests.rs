@@ -1,0 +1,269 @@
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use keelson_api::{cluster::Cluster, policy::OverridePolicy, rollout::StrategySpec, work::ResourceBinding};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::{revision::Revision, *};
+use crate::validation;
+
+const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
+
+/// Five clusters on revision `old`, of which `a` is the canary, `b` to `d` are the middle, and `e` has no stage.
+struct Bench {
+    rollout: Rollout,
+    strategy: StrategySpec,
+    clusters: Vec<Cluster>,
+    signs: BTreeMap<&'static str, Sign>,
+    unaffected: Vec<&'static str>,
+    clock: Clock,
+}
+
+fn unhealthy() -> Sign {
+    Sign::Unhealthy("no pod is up".into())
+}
+
+impl Bench {
+    fn new(extra: Value) -> Self {
+        let mut strategy = json!({"progressDeadlineSeconds": 60, "stages": [
+            {"name": "canary", "clusters": {"clusterNames": ["a"]}, "soakSeconds": 10},
+            {"name": "middle", "clusters": {"clusterNames": ["a", "b", "c", "d"]}, "maxConcurrency": "67%"},
+        ]});
+        json_patch::merge(&mut strategy, &extra);
+        let mut rollout = Rollout { phase: Phase::Complete, target: "old".into(), ..Default::default() };
+        rollout.aim_at("new");
+        Self {
+            rollout,
+            strategy: serde_json::from_value(strategy).unwrap(),
+            clusters: NAMES.map(|name| Cluster::new(name, Default::default())).into(),
+            signs: NAMES.map(|name| (name, unhealthy())).into(),
+            unaffected: Vec::new(),
+            clock: Clock { now: Timestamp::UNIX_EPOCH, watching_since: Timestamp::UNIX_EPOCH },
+        }
+    }
+
+    /// Lets time pass, and advances as a manager would: from the stored text, until nothing changes.
+    fn after(&mut self, seconds: i64) -> &mut Self {
+        self.clock.now += jiff::SignedDuration::from_secs(seconds);
+        for _ in 0..2 * NAMES.len() {
+            let before = self.rollout.text();
+            self.rollout = serde_json::from_str(&before).unwrap();
+            let sites = self.clusters.iter().map(|cluster| {
+                let name = cluster.metadata.name.as_deref().unwrap();
+                let has_it = self.rollout.revision_for(name) == Some(&self.rollout.target);
+                let sign = Some(self.signs[name].clone()).filter(|sign| has_it || *sign == Sign::Suspended);
+                Site { cluster, is_affected: !self.unaffected.contains(&name), sign: sign.unwrap_or_else(unhealthy) }
+            });
+            let sites: Vec<_> = sites.collect();
+            self.rollout.advance(&self.strategy, &sites, self.clock);
+            if self.rollout.text() == before {
+                return self;
+            }
+        }
+        panic!("it never settles: {:?}", self.rollout);
+    }
+
+    fn reports(&mut self, names: &[&'static str], sign: Sign) -> &mut Self {
+        self.signs.extend(names.iter().map(|&name| (name, sign.clone())));
+        self.after(0)
+    }
+
+    fn obeys(&mut self, order: Order) -> &mut Self {
+        self.rollout.obey(&order).unwrap();
+        self.after(0)
+    }
+
+    /// The clusters that have the target.
+    fn reached(&self) -> String {
+        NAMES.into_iter().filter(|name| self.rollout.revision_for(name) == Some(&self.rollout.target)).collect()
+    }
+
+    #[track_caller]
+    fn is(&mut self, phase: Phase, reached: &str) -> &mut Self {
+        assert_eq!((self.rollout.phase, &*self.reached()), (phase, reached), "{:?}", self.rollout);
+        self
+    }
+}
+
+use Phase::*;
+
+#[test]
+fn stages_go_in_order_within_their_concurrency_after_their_soak() {
+    let mut bench = Bench::new(json!({}));
+    bench.after(0).is(Progressing, "a").reports(&["a"], Sign::Healthy).after(10).is(Progressing, "a");
+    bench.after(1).is(Progressing, "abc").reports(&["c"], Sign::Healthy).is(Progressing, "abcd");
+    bench.reports(&["b", "d"], Sign::Healthy).is(Progressing, "abcde");
+    bench.reports(&["e"], Sign::Healthy).is(Complete, "abcde");
+    assert_eq!(bench.rollout.revisions(), ["new", "old"].into());
+    bench.obeys(Order::Undo).is(RolledBack, "");
+}
+
+#[test]
+fn a_failure_halts_or_rolls_back_and_resuming_tries_again() {
+    for (how, phase, reached) in [("Pause", Halted, "a"), ("Rollback", RolledBack, "")] {
+        let mut bench = Bench::new(json!({"onFailure": how}));
+        bench.after(0).after(60).is(Progressing, "a").after(1).is(phase, reached);
+        assert!(bench.rollout.message.contains("in a: not healthy within 60 s: no pod is up"));
+        bench.reports(&["a"], Sign::Healthy).after(100).is(phase, reached);
+        assert_eq!(bench.rollout.obey(&Order::Approve(None)), Err(Refusal::Stopped));
+        bench.obeys(Order::Resume).is(Progressing, "a").after(11).is(Progressing, "abc");
+    }
+}
+
+#[test]
+fn with_no_earlier_revision_a_rollback_is_a_halt() {
+    let mut bench = Bench::new(json!({"onFailure": "Rollback"}));
+    bench.rollout.stable = None;
+    bench.after(0).after(61).is(Halted, "a");
+    assert_eq!(
+        (bench.rollout.revision_for("b"), bench.rollout.clone().obey(&Order::Undo)),
+        (None, Err(Refusal::NoEarlierRevision))
+    );
+}
+
+#[test]
+fn failures_within_the_budget_are_passed_over() {
+    let mut bench = Bench::new(json!({"maxFailures": "39%"}));
+    bench.after(0).after(61).is(Progressing, "abc").after(61).is(Halted, "abc");
+    let mut bench = Bench::new(json!({"maxFailures": 1}));
+    bench.reports(&["b", "c", "d", "e"], Sign::Healthy).after(61).is(Complete, "abcde");
+    assert!(bench.rollout.message.contains("failed in a"));
+}
+
+#[test]
+fn a_copy_that_flaps_never_passes_and_runs_out_of_time() {
+    let mut bench = Bench::new(json!({}));
+    for _ in 0..2 {
+        bench.after(0).after(25).reports(&["a"], Sign::Healthy).after(9).reports(&["a"], unhealthy());
+        bench.is(Progressing, "a");
+    }
+    bench.after(11).is(Halted, "a");
+}
+
+#[test]
+fn a_relapse_holds_up_the_later_stages() {
+    let mut bench = Bench::new(json!({}));
+    bench.reports(&["a"], Sign::Healthy).after(11).reports(&["a"], unhealthy());
+    bench.reports(&["b", "c"], Sign::Healthy).is(Progressing, "abc").after(61).is(Halted, "abc");
+}
+
+#[test]
+fn time_without_a_manager_or_with_dispatching_suspended_does_not_count() {
+    let mut bench = Bench::new(json!({}));
+    bench.reports(&["a"], Sign::Suspended).after(1000).is(Progressing, "");
+    bench.reports(&["a"], unhealthy()).reports(&["a"], Sign::Suspended).after(1000).is(Progressing, "a");
+    bench.reports(&["a"], unhealthy());
+    bench.clock.watching_since = bench.clock.now + jiff::SignedDuration::from_secs(1000);
+    bench.after(1000).is(Progressing, "a").after(61).is(Halted, "a");
+}
+
+#[test]
+fn an_undated_report_is_believed_only_after_a_while() {
+    let mut bench = Bench::new(json!({}));
+    bench.reports(&["a"], Sign::Undated).after(30).is(Progressing, "a").after(1).is(Progressing, "abc");
+}
+
+#[test]
+fn a_canary_that_is_evicted_has_failed() {
+    let mut bench = Bench::new(json!({}));
+    bench.after(0).clusters.remove(0);
+    bench.after(0).is(Halted, "a").obeys(Order::Resume).is(Progressing, "bc");
+}
+
+#[test]
+fn an_approval_is_for_one_stage_of_one_revision() {
+    let stages = json!([{"name": "canary", "clusters": {"clusterNames": ["a"]}}, {"name": "all", "approval": true}]);
+    let mut bench = Bench::new(json!({"stages": stages}));
+    assert_eq!(bench.after(0).rollout.obey(&Order::Approve(None)), Err(Refusal::NothingAwaited));
+    assert!(matches!(bench.rollout.obey(&Order::Approve(Some("al".into()))), Err(Refusal::NoSuchStage(_))));
+    bench.obeys(Order::Approve(Some("all".into()))).rollout.aim_at("newer");
+    bench.reports(&NAMES, Sign::Healthy).after(1000).is(Progressing, "a");
+    assert_eq!(bench.rollout.awaiting.as_deref(), Some("all"));
+    bench.obeys(Order::Pause).obeys(Order::Approve(None)).is(Progressing, "a");
+    bench.obeys(Order::Resume).is(Complete, "abcde");
+}
+
+#[test]
+fn a_stage_whose_copies_do_not_change_is_skipped() {
+    let mut bench = Bench::new(json!({}));
+    bench.unaffected = vec!["a", "b", "c", "e"];
+    bench.after(0).is(Progressing, "d").reports(&["d"], Sign::Healthy).is(Complete, "abcde");
+}
+
+#[test]
+fn an_overtaken_rollout_moves_no_cluster_out_of_turn_and_taking_the_edit_back_ends_it() {
+    let mut bench = Bench::new(json!({}));
+    bench.reports(&["a"], Sign::Healthy).after(11).rollout.aim_at("newer");
+    bench.after(0);
+    assert_eq!(NAMES.map(|name| bench.rollout.revision_for(name).unwrap()), ["newer", "new", "new", "old", "old"]);
+    bench.rollout.aim_at("old");
+    bench.after(0).is(Complete, "abcde");
+}
+
+#[test]
+fn a_strategy_that_could_not_work_is_refused() {
+    let canary = json!({"name": "canary", "clusters": {}});
+    for (extra, field) in [
+        (json!({"stages": [{"name": "a"}, {"name": "b"}]}), "spec.stages[0].clusters"),
+        (json!({"stages": [canary, canary]}), "spec.stages[1].name"),
+        (json!({"stages": [{"name": "(rest)"}]}), "spec.stages[0].name"),
+        (json!({"stages": [{"name": "a", "maxConcurrency": 0}]}), "spec.stages[0].maxConcurrency"),
+        (json!({"maxFailures": "101%"}), "spec.maxFailures"),
+    ] {
+        let fault = validation::rollout_strategy(&Bench::new(extra).strategy).unwrap_err().to_string();
+        assert!(fault.starts_with(field), "{fault}");
+    }
+    assert_eq!(validation::rollout_strategy(&Bench::new(json!({})).strategy), Ok(()));
+}
+
+#[test]
+fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
+    let mut binding = ResourceBinding::new("web", Default::default());
+    crate::binding::admit(&mut binding.metadata, "id");
+    let template = |data: &str, annotations: Value| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "web", "annotations": annotations}, "data": {"a": data}});
+    let policy = |name: &str| -> Arc<OverridePolicy> {
+        let selectors = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": name}]);
+        serde_json::from_value(json!({"metadata": {"name": "edit"}, "spec": {"resourceSelectors": selectors}})).unwrap()
+    };
+    let digest = |template, policies: &[_]| Revision::new(template, policies).digest(&binding.metadata);
+    let plain = digest(template("1", json!({})), &[]);
+    let notes = json!({annotation::LAST_APPLIED: "{}", annotation::POLICY_NAME: "p"});
+    assert_eq!(digest(template("1", notes), &[policy("other")]), plain);
+    assert_ne!(digest(template("2", json!({})), &[]), plain);
+    assert_ne!(digest(template("1", json!({})), &[policy("web")]), plain);
+    // Stored rollouts name their revisions by it.
+    assert_eq!(plain, "PLAIN");
+
+    let revision = Revision::new(template("1", json!({"note": "old"})), &[policy("web")]);
+    let (mut object, digest) = (revision.to_object(&binding, "system"), revision.digest(&binding.metadata));
+    let read = Revision::from_object(&object, &binding.metadata, &digest).unwrap();
+    let beside = read.template_beside(&template("2", json!({"note": "new", annotation::POLICY_NAME: "p"})));
+    assert_eq!(beside["metadata"]["annotations"], json!({"note": "old", annotation::POLICY_NAME: "p"}));
+    assert_eq!(beside["data"]["a"], "1");
+    object.spec.template = (&template("forged", json!({"note": "old"}))).into();
+    assert!(Revision::from_object(&object, &binding.metadata, &digest).is_none());
+}
+
+proptest! {
+    #[test]
+    fn no_cluster_starts_before_the_canary_has_been_healthy_for_its_whole_soak(
+        events in prop::collection::vec((0..NAMES.len(), 0..4_u8, 0..15_i64), 1..60),
+    ) {
+        let (mut bench, mut healthy_for) = (Bench::new(json!({"onFailure": "Rollback"})), None);
+        for (cluster, event, seconds) in events {
+            let before = bench.reached().len();
+            healthy_for = healthy_for.map(|so_far| so_far + seconds);
+            let has_soaked = healthy_for > Some(10);
+            bench.after(seconds);
+            match event {
+                0 => bench.reports(&[NAMES[cluster]], unhealthy()),
+                1 => bench.obeys(Order::Resume),
+                _ => bench.reports(&[NAMES[cluster]], Sign::Healthy),
+            };
+            let is_healthy = bench.reached().contains('a') && bench.signs["a"] == Sign::Healthy;
+            healthy_for = is_healthy.then(|| healthy_for.unwrap_or(0));
+            prop_assert!(bench.reached().len() <= before.max(1) || has_soaked, "{:?}", bench.rollout);
+        }
+    }
+}

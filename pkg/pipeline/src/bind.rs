@@ -1,0 +1,111 @@
+//! A template's binding, short of its clusters.
+
+use keelson_api::{config::Operation, work::ResourceBinding};
+use keelson_core::{
+    annotations,
+    binding::{self, Demand},
+    claim::{Claim, Policy},
+    dependency,
+    rollout::{Phase, Rollout, revision::Revision},
+};
+use keelson_interpreter::Dependency;
+use serde_json::Value;
+
+use crate::Pipeline;
+
+/// A template, with its claim already on it.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub template: &'a Value,
+    pub fingerprint: &'a str,
+    pub policy: Option<&'a Policy>,
+    /// Whether the policy's rules apply now.
+    pub is_active: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{error}")]
+pub struct Misreading {
+    pub operation: Operation,
+    pub error: keelson_interpreter::Error,
+}
+
+fn failed(operation: Operation) -> impl FnOnce(keelson_interpreter::Error) -> Misreading {
+    move |error| Misreading { operation, error }
+}
+
+impl Subject<'_> {
+    /// Whether a policy keeps the binding up with the template.
+    pub fn is_governed(&self, binding: &ResourceBinding) -> bool {
+        self.policy.is_some() && binding.spec.placement.is_some()
+    }
+
+    /// Makes the binding follow the `parents` that need its template. Returns the settings on which they disagree.
+    pub fn follow(&self, binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Vec<&'static str> {
+        if !self.is_governed(binding) && !parents.is_empty() {
+            let demand = Demand::of(&binding.spec);
+            binding::describe(binding, self.template, self.fingerprint, demand);
+        }
+        dependency::attach(binding, parents)
+    }
+}
+
+impl Pipeline<'_> {
+    /// Gives the binding its claim, its policy's rules, and what the interpreter makes of the template. `revisions` are
+    /// those that the binding's rollout names.
+    pub async fn govern(
+        self,
+        binding: &mut ResourceBinding,
+        subject: Subject<'_>,
+        revisions: &[Revision],
+    ) -> Result<(), Misreading> {
+        Claim::write(subject.policy.map(|policy| &policy.claim), &mut binding.metadata);
+        if let Some(policy) = subject.policy.filter(|_| subject.is_active) {
+            binding::govern(binding, policy);
+        }
+        if !subject.is_governed(binding) {
+            return Ok(());
+        }
+        let demand = self.demand(subject.template).await?;
+        binding::describe(binding, subject.template, subject.fingerprint, demand);
+        if !binding.spec.propagate_deps {
+            dependency::list(binding, Vec::new());
+        } else if self.settings.dependencies {
+            let mut needed = self.dependencies(subject.template).await?;
+            for revision in revisions {
+                needed.extend(self.dependencies(&revision.template).await?);
+            }
+            if binding::has_frozen_copy(&binding.spec) || has_unrecorded_copy(binding, revisions) {
+                needed.extend(dependency::listed(binding));
+            }
+            dependency::list(binding, needed);
+        }
+        Ok(())
+    }
+
+    async fn demand(self, template: &Value) -> Result<Demand, Misreading> {
+        if self.settings.components
+            && let Some(components) =
+                self.interpreter.components(template).await.map_err(failed(Operation::InterpretComponent))?
+        {
+            return Ok(Demand { components, ..Default::default() });
+        }
+        let replicas = self.interpreter.replicas(template).await.map_err(failed(Operation::InterpretReplica))?;
+        let replicas = replicas.unwrap_or_default();
+        Ok(Demand { replicas: replicas.count, requirements: replicas.requirements, components: Vec::new() })
+    }
+
+    async fn dependencies(self, template: &Value) -> Result<Vec<Dependency>, Misreading> {
+        self.interpreter.dependencies(template).await.map_err(failed(Operation::InterpretDependency))
+    }
+}
+
+/// Whether a rollout may keep a cluster on something that none of `revisions` describes.
+fn has_unrecorded_copy(binding: &ResourceBinding, revisions: &[Revision]) -> bool {
+    let is_recorded = |rollout: Rollout| match rollout.phase {
+        Phase::Complete => !revisions.is_empty(),
+        _ => rollout.stable.is_some() && rollout.revisions().len() == revisions.len(),
+    };
+    annotations::rollout_strategy(&binding.metadata).is_some()
+        && !Rollout::read(&binding.metadata).is_some_and(is_recorded)
+}

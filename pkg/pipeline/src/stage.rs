@@ -1,0 +1,127 @@
+//! Which recipe each cluster follows while a change rolls out.
+
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+
+use keelson_api::{cluster::Cluster, work::Work};
+use keelson_core::{
+    binding, copy,
+    report::Source,
+    rollout::{
+        Rollout, Sign, Site,
+        revision::{self, Revision},
+    },
+};
+use serde_json::Value;
+
+use crate::{DraftError, Pipeline, Recipe};
+
+/// One cluster that is to have a copy.
+pub struct Post {
+    pub cluster: Arc<Cluster>,
+    pub replicas: i32,
+    /// A Work that is being deleted doesn't count.
+    pub work: Option<Arc<Work>>,
+}
+
+impl Post {
+    pub fn name(&self) -> &str {
+        self.cluster.metadata.name.as_deref().unwrap_or_default()
+    }
+
+    fn stored(&self) -> Option<Value> {
+        self.work.as_ref()?.spec.workload.manifests.first()?.parse().ok().map(copy::essence)
+    }
+}
+
+/// What a cluster's Work is made from.
+#[derive(Clone, Copy)]
+pub enum Turn<'a> {
+    Latest,
+    Earlier(&'a Recipe<'a>),
+    /// What it runs is not on record, so its Work stays as it is.
+    Frozen,
+}
+
+/// A binding's rollout, aimed at the template and the overrides as they are now.
+pub struct Staging<'a> {
+    pub rollout: Rollout,
+    /// What the rollout's target stands for.
+    pub revision: Revision,
+    latest: &'a Recipe<'a>,
+    earlier: BTreeMap<String, Recipe<'a>>,
+}
+
+impl<'a> Staging<'a> {
+    /// Makes one of the rollout's earlier revisions known.
+    pub fn recall(&mut self, digest: &str, revision: Revision) {
+        let template = Cow::Owned(revision.template_beside(&self.latest.template));
+        self.earlier.insert(digest.into(), Recipe::new(self.latest.binding, template, revision.overrides));
+    }
+
+    /// Whether a rollback has something to return to.
+    pub fn knows_stable(&self) -> bool {
+        self.rollout.stable.as_ref().is_some_and(|digest| self.earlier.contains_key(digest))
+    }
+
+    pub fn turn(&self, post: &Post) -> Turn<'_> {
+        match self.rollout.revision_for(post.name()) {
+            Some(digest) if digest == self.rollout.target => Turn::Latest,
+            digest => match digest.and_then(|digest| self.earlier.get(digest)) {
+                Some(recipe) => Turn::Earlier(recipe),
+                None if post.work.is_some() => Turn::Frozen,
+                None => Turn::Latest,
+            },
+        }
+    }
+}
+
+impl Pipeline<'_> {
+    pub async fn stage<'a>(self, latest: &'a Recipe<'a>) -> Result<Staging<'a>, keelson_interpreter::Error> {
+        let (owner, revision) =
+            (&latest.binding.metadata, Revision::new(self.resized(latest, 0).await?, &latest.overrides));
+        let mut rollout = Rollout::read(owner).unwrap_or_default();
+        rollout.aim_at(&revision.digest(owner));
+        rollout.inputs = revision::inputs(&latest.template, &latest.overrides);
+        Ok(Staging { rollout, revision, latest, earlier: BTreeMap::new() })
+    }
+
+    /// What the rollout needs to know of each cluster. An interpreter that fails leaves that unknown.
+    pub async fn survey<'a>(
+        self,
+        staging: &Staging<'_>,
+        posts: &'a [Post],
+    ) -> Result<Vec<Site<'a>>, keelson_interpreter::Error> {
+        let mut sites = Vec::new();
+        for post in posts.iter().filter(|_| staging.rollout.is_open()) {
+            let wanted = self.essence(staging.latest, post).await?;
+            let is_affected = match staging.turn(post) {
+                Turn::Latest => false,
+                Turn::Earlier(recipe) => wanted.is_err() || self.essence(recipe, post).await? != wanted,
+                Turn::Frozen => wanted.as_ref().ok() != post.stored().as_ref(),
+            };
+            let sign = match wanted {
+                _ if binding::is_suspended(&staging.latest.binding.spec, post.name()) => Sign::Suspended,
+                Err(fault) => Sign::Unhealthy(fault),
+                Ok(wanted) if post.stored().as_ref() != Some(&wanted) => {
+                    Sign::Unhealthy("its Work is not stored".into())
+                }
+                Ok(_) => Source::of(&post.cluster, post.work.as_deref()).sign(),
+            };
+            sites.push(Site { cluster: &post.cluster, is_affected, sign });
+        }
+        Ok(sites)
+    }
+
+    /// The inner error is an override's.
+    async fn essence(
+        self,
+        recipe: &Recipe<'_>,
+        post: &Post,
+    ) -> Result<Result<Value, String>, keelson_interpreter::Error> {
+        match self.draft(recipe, post.replicas, &post.cluster).await {
+            Ok(draft) => Ok(Ok(copy::essence(draft.object))),
+            Err(DraftError::Override(fault)) => Ok(Err(fault.to_string())),
+            Err(DraftError::Interpreter(error)) => Err(error),
+        }
+    }
+}
