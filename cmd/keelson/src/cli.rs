@@ -2,11 +2,15 @@
 
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
 use keelson_cli::{agent, logging, output};
 use tokio_util::sync::CancellationToken;
 
-use crate::{handback, init, interpret, manager, manifests, membership, operator, register, retire, taint, token, up};
+use crate::{
+    explain, handback, init, interpret, manager, manifests, membership, operator, plan, promote, register, retire,
+    rollout, status, taint, token, up,
+};
 
 /// Places Kubernetes objects from one hub in many member clusters, through Karmada's API
 #[derive(Parser)]
@@ -22,6 +26,17 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Start a local hub, its members and the manager, to try things out
     Up(up::Args),
+    /// Show the fleet, or one workload in each of its clusters
+    Status(status::Args),
+    /// Say why an object is where it is, and what it waits for
+    Explain(explain::Args),
+    /// Show what some files would create, change and delete in each cluster
+    Plan(plan::Args),
+    /// Follow and steer staged rollouts
+    #[command(subcommand)]
+    Rollout(rollout::Command),
+    /// Adopt an object that runs in a member, without restarting it
+    Promote(promote::Args),
     /// Run the controllers and the scheduler against a hub
     Manager(Box<manager::Args>),
     /// Run inside a member, and pull its share of the work from a hub
@@ -58,6 +73,9 @@ pub(crate) enum Command {
     Retire(retire::Args),
     /// Run an interpreter rule on files, or check Lua scripts, with no cluster
     Interpret(interpret::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(keelson completion bash)")]
+    Completion { shell: clap_complete::Shell },
     /// Print the version
     Version,
 }
@@ -66,6 +84,11 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
     logging::configure(cli.logging);
     match cli.command {
         Command::Up(args) => up::run(args, shutdown).await,
+        Command::Status(args) => status::run(args, shutdown).await,
+        Command::Explain(args) => explain::run(args, shutdown).await,
+        Command::Plan(args) => return Ok(plan::run(args, shutdown).await),
+        Command::Rollout(command) => rollout::run(command, shutdown).await,
+        Command::Promote(args) => promote::run(args, shutdown).await,
         Command::Manager(args) => manager::run(*args, shutdown).await,
         Command::Agent(args) => agent::run(*args, shutdown).await,
         Command::Init(args) => init::init(*args, shutdown).await,
@@ -83,9 +106,26 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
         Command::Handback(args) => return Ok(handback::run(args, shutdown).await),
         Command::Retire(args) => retire::run(args, shutdown).await,
         Command::Interpret(args) => interpret::run(args, shutdown).await,
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "keelson", &mut script);
+            output::text(&String::from_utf8_lossy(&script)).map(drop)
+        }
         Command::Version => output::line(Cli::command().render_version().trim_end()),
     }?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Ends as `diff` does, so that a script can't take a failure to look for a finding. `None` is an interruption.
+pub(crate) fn as_diff(differs: Option<anyhow::Result<bool>>) -> ExitCode {
+    const TROUBLE: u8 = 2;
+    differs.context("interrupted").flatten().map_or_else(
+        |error| {
+            output::failure(&error);
+            ExitCode::from(TROUBLE)
+        },
+        |differs| ExitCode::from(u8::from(differs)),
+    )
 }
 
 #[cfg(test)]

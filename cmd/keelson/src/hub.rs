@@ -1,6 +1,6 @@
 //! How a command that talks only to the hub finds it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use keelson_cli::{
@@ -29,6 +29,10 @@ pub(crate) struct Args {
 }
 
 impl Args {
+    pub(crate) fn kubeconfig(&self) -> Option<&Path> {
+        self.kubeconfig.as_deref()
+    }
+
     pub(crate) async fn config(&self) -> anyhow::Result<kube::Config> {
         logging::to_stderr()?;
         self.klog.warnings().for_each(|warning| output::warning(&warning));

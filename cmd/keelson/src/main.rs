@@ -2,6 +2,7 @@
 
 mod cli;
 mod documents;
+mod explain;
 mod handback;
 mod hub;
 mod init;
@@ -10,9 +11,15 @@ mod manager;
 mod manifests;
 mod membership;
 mod operator;
+mod plan;
+mod promote;
 mod register;
 mod retire;
+mod rollout;
+mod screen;
+mod status;
 mod taint;
+mod target;
 mod token;
 mod up;
 
@@ -30,7 +37,9 @@ fn main() -> std::process::ExitCode {
 
 fn without_alias(mut args: Vec<OsString>) -> Vec<OsString> {
     let name = args.first().and_then(|program| Path::new(program).file_name()?.to_str());
-    if let Some((_, subcommand)) = ALIASES.iter().find(|(alias, _)| name == Some(alias)) {
+    if name == Some("kubectl-keelson") {
+        args[0] = "kubectl keelson".into();
+    } else if let Some((_, subcommand)) = ALIASES.iter().find(|(alias, _)| name == Some(alias)) {
         args[0] = "keelson".into();
         if !args.get(1).is_some_and(|first| first == "version" || first == "--version") {
             args.insert(1, subcommand.into());

@@ -5,10 +5,19 @@ use std::io::{self, ErrorKind, Write};
 use anyhow::Context;
 
 pub fn line(text: &str) -> anyhow::Result<()> {
-    match writeln!(io::stdout(), "{text}") {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to standard output"),
+    self::text(&format!("{text}\n")).map(drop)
+}
+
+/// Returns whether anyone still reads.
+pub fn text(text: &str) -> anyhow::Result<bool> {
+    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).context("cannot write to standard output"),
     }
+}
+
+pub fn note(text: &str) {
+    complain("note", text);
 }
 
 pub fn warning(text: &str) {

@@ -3,10 +3,12 @@
 use std::fmt;
 
 use keelson_api::{meta::StringMap, work::ObjectReference};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 /// A kind, at one version.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Gvk {
     pub api_version: String,
     pub kind: String,
@@ -39,9 +41,11 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
 }
 
 /// Names one object within a cluster. The namespace is empty for a cluster-scoped one.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct ObjectId {
+    #[serde(flatten)]
     pub gvk: Gvk,
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub namespace: String,
     pub name: String,
 }

@@ -1,11 +1,18 @@
 //! A template's binding, short of its clusters.
 
-use keelson_api::{config::Operation, work::ResourceBinding};
+use std::sync::Arc;
+
+use keelson_api::{
+    config::Operation,
+    work::{ResourceBinding, TargetCluster, Work},
+};
 use keelson_core::{
     annotations,
     binding::{self, Demand},
     claim::{Claim, Policy},
     dependency,
+    meta::MetaExt,
+    names,
     rollout::{Phase, Rollout, revision::Revision},
 };
 use keelson_interpreter::Dependency;
@@ -81,6 +88,20 @@ impl Pipeline<'_> {
             dependency::list(binding, needed);
         }
         Ok(())
+    }
+
+    /// Where a binding that takes the place of a lost one starts from: the clusters that still have its Works.
+    pub async fn former_targets(self, works: &[Arc<Work>]) -> Result<Vec<TargetCluster>, keelson_interpreter::Error> {
+        let mut targets = Vec::new();
+        for work in works.iter().filter(|work| !work.metadata.is_deleting()) {
+            let cluster = work.metadata.namespace.as_deref().and_then(names::cluster_of);
+            let object = work.spec.workload.manifests.first().and_then(|manifest| manifest.parse::<Value>().ok());
+            if let Some((cluster, object)) = cluster.zip(object) {
+                let replicas = self.interpreter.replicas(&object).await?.unwrap_or_default().count;
+                targets.push(TargetCluster { name: cluster.into(), replicas });
+            }
+        }
+        Ok(targets)
     }
 
     async fn demand(self, template: &Value) -> Result<Demand, Misreading> {

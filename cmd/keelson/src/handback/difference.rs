@@ -6,6 +6,10 @@ pub(super) enum Difference {
     HeldWithdrawal,
     LastCopy,
     AbsentCluster,
+    OpenRollout,
+    RolloutStrategy,
+    SharedOwnership,
+    ClusterVariables,
     FinishedJob,
     LazyPolicy,
     RetainedField,
@@ -39,6 +43,22 @@ impl Difference {
             Self::AbsentCluster => [
                 "Karmada would drop the target and move its replicas, and delete its copy if the Cluster came back.",
                 "Restore the Cluster, or take it out of the policy.",
+            ],
+            Self::OpenRollout => [
+                "Karmada would send the latest template to every cluster at once, even one that was rolled back.",
+                "Let the rollout complete, or take the edit back.",
+            ],
+            Self::RolloutStrategy => [
+                "Karmada would send every later change to all clusters at once.",
+                "Take the annotation off the policy, and stage changes in another way.",
+            ],
+            Self::SharedOwnership => [
+                "Karmada would replace each copy whole, and so undo what others have changed in the member.",
+                "Move those changes into the template or an override, and take the annotation off the policy.",
+            ],
+            Self::ClusterVariables => [
+                "Karmada would write the variables into the copies as they stand, in place of their values.",
+                "Write a rule for each cluster, and take the annotation off the policy.",
             ],
             Self::FinishedJob => [
                 "Karmada would run the Job again wherever its copy has been removed, which the hub can't see.",

@@ -9,7 +9,7 @@ use keelson_api::{
     work::{ResourceBinding, SCHEDULED, Work},
 };
 use keelson_core::{
-    binding,
+    annotations, binding,
     claim::{Claim, Policy},
     dependency,
     failover::{self, Fate},
@@ -17,6 +17,7 @@ use keelson_core::{
     names,
     object::{Gvk, ObjectExt, ObjectId},
     render,
+    rollout::Rollout,
     schedule::WhenNoClusterFits,
     validation,
 };
@@ -76,7 +77,9 @@ pub(super) fn judge(hub: &Snapshot) -> Vec<Finding> {
     for policy in &hub.overrides {
         let fault =
             validation::override_policy(policy).err().map(|fault| (Difference::InvalidPolicy, fault.to_string()));
-        note(describe("OverridePolicy", &policy.metadata), Vec::from_iter(fault));
+        let variables = annotations::has_cluster_variables(&policy.metadata)
+            .then(|| (Difference::ClusterVariables, annotation::CLUSTER_VARIABLES.into()));
+        note(describe("OverridePolicy", &policy.metadata), fault.into_iter().chain(variables).collect());
     }
     for cluster in hub.clusters.iter().filter(|_| hub.has_own_cluster_crd) {
         note(format!("Cluster {cluster}"), vec![(Difference::ClusterCrd, "it is served by Keelson's CRD".into())]);
@@ -95,15 +98,19 @@ fn policy_remarks(policy: &Policy) -> Remarks {
     }
     // Keelson fills defaults in as it reads a policy. Karmada counts on its admission to have stored them.
     let (stored, read) = (&policy.stored.spec, &policy.spec);
-    let fields = [
-        ("spec.placement", stored.placement != read.placement),
-        ("spec.propagateDeps", stored.propagate_deps != read.propagate_deps),
-        ("spec.failover", stored.failover != read.failover),
+    let meta = &policy.stored.metadata;
+    let remarks = [
+        (Difference::MissingDefaults, "spec.placement", stored.placement != read.placement),
+        (Difference::MissingDefaults, "spec.propagateDeps", stored.propagate_deps != read.propagate_deps),
+        (Difference::MissingDefaults, "spec.failover", stored.failover != read.failover),
+        (Difference::RolloutStrategy, annotation::ROLLOUT_STRATEGY, annotations::rollout_strategy(meta).is_some()),
+        (Difference::SharedOwnership, annotation::APPLY, annotations::applies_server_side(meta)),
+        (Difference::SharedOwnership, annotation::DRIFT, annotations::only_reports_drift(meta)),
     ];
-    fields
+    remarks
         .into_iter()
-        .filter(|(_, lacks)| *lacks)
-        .map(|(field, _)| (Difference::MissingDefaults, field.into()))
+        .filter(|(.., applies)| *applies)
+        .map(|(difference, field, _)| (difference, field.into()))
         .collect()
 }
 
@@ -141,6 +148,9 @@ fn binding_remarks(binding: &ResourceBinding, lazy_policy: Option<&Policy>) -> R
     }
     if binding.metadata.namespace.is_none() && !dependency::listed(binding).is_empty() {
         remarks.push((Difference::ClusterScopedParent, format!("{template} takes other objects along")));
+    }
+    if let Some(rollout) = Rollout::read(&binding.metadata).filter(Rollout::is_open) {
+        remarks.push((Difference::OpenRollout, format!("{template} is {:?}. {}", rollout.phase, rollout.message)));
     }
     if let Some(policy) = lazy_policy {
         let mut governed = binding.clone();

@@ -9,17 +9,12 @@ mod tests;
 
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::ValueEnum;
 use keelson_cli::output;
 use tokio_util::sync::CancellationToken;
 
 use self::difference::{Difference, Finding};
-use crate::hub;
-
-/// As with `diff`, so that a script can't take a failure to look for a finding.
-const DIFFERS: u8 = 1;
-const TROUBLE: u8 = 2;
+use crate::{cli, hub};
 
 #[derive(clap::Args)]
 #[command(after_help = "It writes nothing. The exit status is 0 if nothing differs, 1 if something does, 2 on error.")]
@@ -32,18 +27,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> ExitCode {
-    let outcome = shutdown.run_until_cancelled(check(&args)).await.context("interrupted").flatten();
-    outcome.unwrap_or_else(|error| {
-        output::failure(&error);
-        ExitCode::from(TROUBLE)
-    })
+    cli::as_diff(shutdown.run_until_cancelled(differs(&args)).await)
 }
 
-async fn check(args: &Args) -> anyhow::Result<ExitCode> {
+async fn differs(args: &Args) -> anyhow::Result<bool> {
     let findings = judgement::judge(&reading::snapshot(&args.hub.connect().await?).await?);
     let (accepted, open): (Vec<_>, Vec<_>) = findings.into_iter().partition(|it| args.accept.contains(&it.difference));
     report(&open, accepted.len()).iter().try_for_each(|line| output::line(line))?;
-    Ok(if open.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(DIFFERS) })
+    Ok(!open.is_empty())
 }
 
 fn report(findings: &[Finding], accepted: usize) -> Vec<String> {

@@ -18,20 +18,16 @@ use keelson_core::{
 };
 use keelson_runtime::{
     Key,
-    api::{self, Api, Resource},
+    api::{self, Api, Detail, Resource},
+    cache::Selection,
     client::Connection,
     discovery::{Discovery, Lookup},
 };
-use kube::{Resource as _, api::ListParams, core::Request};
-use serde::{Deserialize, de::DeserializeOwned};
+use kube::Resource as _;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::judgement::{Snapshot, is_lazy};
-
-const PAGE_SIZE: u32 = 250;
-const WHOLE: &str = "application/json";
-/// A template may be a Secret, whose values are none of this command's business.
-const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 pub(super) async fn snapshot(hub: &Connection) -> anyhow::Result<Snapshot> {
     let clusters: Vec<Value> = all::<Cluster, _>(hub).await?;
@@ -69,8 +65,10 @@ async fn lazy_claims(hub: &Connection, policies: &[Policy]) -> anyhow::Result<Ve
                 Lookup::Unknown => bail!("the hub cannot say whether it serves {gvk}"),
                 Lookup::NotServed => continue,
             };
-            let params = ListParams::default().labels(&format!("{}={}", claim.id_label(), claim.id));
-            for template in list::<Value>(hub, resource, params, METADATA).await? {
+            let claimed =
+                Selection { labels: Some(format!("{}={}", claim.id_label(), claim.id)), ..Default::default() };
+            // A template may be a Secret, whose values are none of this command's business.
+            for template in list::<Value>(hub, resource, &claimed, Detail::Metadata).await? {
                 if Claim::read(&meta::of(&template)).as_ref() == Some(claim) {
                     claims.push((ObjectId { gvk: gvk.clone(), ..ObjectId::of(&template) }, claim.clone()));
                 }
@@ -91,31 +89,16 @@ where
 }
 
 async fn all<K: kube::Resource<DynamicType = ()>, T: DeserializeOwned>(hub: &Connection) -> anyhow::Result<Vec<T>> {
-    list(hub, &Resource::of::<K>(), ListParams::default(), WHOLE).await
+    list(hub, &Resource::of::<K>(), &Selection::default(), Detail::Whole).await
 }
 
 async fn list<T: DeserializeOwned>(
     hub: &Connection,
     resource: &Resource,
-    params: ListParams,
-    accept: &str,
+    selection: &Selection,
+    detail: Detail,
 ) -> anyhow::Result<Vec<T>> {
-    #[derive(Deserialize)]
-    struct Page<T> {
-        metadata: kube::api::ListMeta,
-        items: Option<Vec<T>>,
-    }
-    let root = if resource.group_version().0.is_empty() { "api" } else { "apis" };
-    let collection = Request::new(format!("/{root}/{}/{}", resource.api_version, resource.plural));
-    let (mut params, mut objects) = (params.limit(PAGE_SIZE), Vec::new());
-    loop {
-        let path = collection.list(&params)?.uri().to_string();
-        let page = api::get(hub, &path, accept).await.and_then(|body| Ok(serde_json::from_slice::<Page<T>>(&body)?));
-        let page = page.with_context(|| format!("cannot list {} at {}", resource.plural, hub.url()))?;
-        objects.extend(page.items.into_iter().flatten());
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return Ok(objects);
-        }
-    }
+    let objects = Api::new(hub, resource.clone()).list(selection, detail).await;
+    let parsed = objects.and_then(|objects| objects.into_iter().map(|object| Ok(object.parse()?)).collect());
+    parsed.with_context(|| format!("cannot list {} at {}", resource.plural, hub.url()))
 }

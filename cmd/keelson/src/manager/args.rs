@@ -173,7 +173,7 @@ struct Workers {
 }
 
 impl Args {
-    pub(super) fn options(&self) -> anyhow::Result<Options> {
+    pub(crate) fn options(&self) -> anyhow::Result<Options> {
         let Self { process, propagation, members, rates, .. } = self;
         let (controllers, gates) = (Controllers::new(&self.controllers), process.gates());
         let is_on = |controller: &Controller| controllers.is_on(controller.name(), controller.is_default());

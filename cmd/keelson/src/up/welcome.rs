@@ -40,7 +40,7 @@ pub(super) fn print(sandbox: &Sandbox, others: &[String]) -> anyhow::Result<()> 
     lines.extend([
         "  kubectl get clusters".into(),
         format!("  kubectl apply -f {}", quoted(&examples)),
-        "  kubectl -n demo get deployments".into(),
+        "  keelson status -n demo".into(),
         "  kubectl -n demo get pods --context member1".into(),
         format!("\nThe logs are in {}. Ctrl-C stops the clusters and keeps their data.\n", sandbox.logs().display()),
     ]);

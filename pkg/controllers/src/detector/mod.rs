@@ -9,10 +9,7 @@ mod parents;
 use std::{sync::Arc, time::Instant};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use keelson_api::{
-    config::Operation,
-    work::{ResourceBinding, TargetCluster},
-};
+use keelson_api::{config::Operation, work::ResourceBinding};
 use keelson_core::{
     binding,
     claim::{self, Choice, Claim, Contest, Policy, Ruling},
@@ -206,7 +203,6 @@ impl Detector {
         })
     }
 
-    /// A binding that takes the place of a lost one starts from the clusters that still have its Works.
     async fn blank_binding(&self, template: &ObjectId, is_placed: bool) -> Result<ResourceBinding, Setback> {
         let is_free = |name: &String| !self.hub.caches.bindings.contains(&Key::new(&template.namespace, name));
         let name = names::binding_names(template).into_iter().find(is_free);
@@ -215,14 +211,9 @@ impl Detector {
         })?;
         let mut binding = ResourceBinding::new(&name, Default::default());
         binding.metadata.namespace = Some(template.namespace.clone()).filter(|namespace| !namespace.is_empty());
-        for work in
-            self.hub.works_of(&Key::of(&binding), None).iter().filter(|work| is_placed && !work.metadata.is_deleting())
-        {
-            let cluster = work.metadata.namespace.as_deref().and_then(names::cluster_of);
-            if let Some((cluster, manifest)) = cluster.zip(work.spec.workload.manifests.first()) {
-                let replicas = self.hub.interpreter.replicas(&manifest.parse()?).await?.unwrap_or_default().count;
-                binding.spec.clusters.push(TargetCluster { name: cluster.into(), replicas });
-            }
+        if is_placed {
+            let works = self.hub.works_of(&Key::of(&binding), None);
+            binding.spec.clusters = self.hub.pipeline().former_targets(&works).await?;
         }
         Ok(binding)
     }

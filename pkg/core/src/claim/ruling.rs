@@ -12,9 +12,9 @@ use crate::{
 
 /// What a template is judged by.
 #[derive(Clone, Copy)]
-pub struct Contest<'a> {
+pub struct Contest<'a, 'p> {
     /// As for [`choose`].
-    pub candidates: &'a [&'a Policy],
+    pub candidates: &'a [&'p Policy],
     pub preemption: bool,
     /// Whether there is an override policy of this namespace and name.
     pub has_override: &'a (dyn Fn(&str, &str) -> bool + Sync),
@@ -30,8 +30,8 @@ pub struct Ruling<'a> {
     pub obstacle: Option<String>,
 }
 
-impl<'a> Contest<'a> {
-    pub fn rule(&self, template: &Value, fingerprint: &str, binding: Option<&ObjectMeta>) -> Ruling<'a> {
+impl<'p> Contest<'_, 'p> {
+    pub fn rule(&self, template: &Value, fingerprint: &str, binding: Option<&ObjectMeta>) -> Ruling<'p> {
         let (metadata, mut obstacle) = (meta::of(template), None);
         let mut is_held_up = |policy: &Policy| {
             let said = self.obstacle_of(policy);

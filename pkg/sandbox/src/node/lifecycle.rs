@@ -1,4 +1,4 @@
-//! The life of a pod whose containers start at once and never fail.
+//! The life of a pod whose containers start at once and never fail, unless an image is from a `.invalid` registry.
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
@@ -21,6 +21,7 @@ pub(super) enum Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
+    Unpullable,
     Running,
     Succeeded,
 }
@@ -38,12 +39,25 @@ pub(super) fn next_step(pod: &Pod, node: &str) -> Option<Step> {
     }
     let of_job = pod.owner_references().iter().any(|owner| owner.kind == "Job" && owner.api_version == "batch/v1");
     match pod.status.as_ref().and_then(|status| status.phase.as_deref()).unwrap_or("Pending") {
+        "Pending" if !deleting && spec.containers.iter().any(is_unpullable) => {
+            let is_reported = pod.status.as_ref().is_some_and(|status| status.container_statuses.is_some());
+            (!is_reported).then_some(Step::Enter(Phase::Unpullable))
+        }
         "Pending" if !deleting => Some(Step::Enter(Phase::Running)),
         // A Job may hold a deleted pod by its finalizer until the pod has ended.
         "Pending" | "Running" if of_job => Some(Step::Enter(Phase::Succeeded)),
         _ if deleting && pod.metadata.deletion_grace_period_seconds != Some(0) => Some(Step::Remove),
         _ => None,
     }
+}
+
+/// No host has a name under `.invalid`, so a real kubelet would fail too.
+fn is_unpullable(container: &Container) -> bool {
+    container
+        .image
+        .as_deref()
+        .and_then(|image| image.split_once('/'))
+        .is_some_and(|(host, _)| host.ends_with(".invalid"))
 }
 
 pub(super) fn status(pod: &Pod, phase: Phase, now: Timestamp) -> Value {
@@ -53,6 +67,8 @@ pub(super) fn status(pod: &Pod, phase: Phase, now: Timestamp) -> Value {
     let container = |container: &Container, running: bool| {
         let state = if running {
             json!({"running": {"startedAt": now}})
+        } else if phase == Phase::Unpullable {
+            json!({"waiting": {"reason": "ImagePullBackOff", "message": "The image's registry does not exist."}})
         } else {
             json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}})
         };
@@ -64,7 +80,11 @@ pub(super) fn status(pod: &Pod, phase: Phase, now: Timestamp) -> Value {
     let is_sidecar = |container: &Container| container.restart_policy.as_deref() == Some("Always");
     let address = address(pod).to_string();
     json!({
-        "phase": if running { "Running" } else { "Succeeded" },
+        "phase": match phase {
+            Phase::Unpullable => "Pending",
+            Phase::Running => "Running",
+            Phase::Succeeded => "Succeeded",
+        },
         "startTime": now,
         "podIP": address,
         "podIPs": [{"ip": address}],

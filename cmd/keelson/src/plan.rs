@@ -1,0 +1,159 @@
+//! `keelson plan`.
+
+use std::{path::PathBuf, process::ExitCode, time::Duration};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use keelson_cli::{output, program};
+use keelson_steering::{
+    Settings,
+    plan::{self, Action, Change, Input, Plan, Request, Verb},
+};
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    cli::{self, Cli, Command},
+    documents::{self, Depth},
+    screen::{self, Output, Page, Tone},
+    target,
+};
+
+/// After this long, a diff is still right but may not be the shortest.
+const DIFF_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+It writes nothing. The exit status is 0 if nothing would change, 1 if something would, 2 on error.
+
+Examples:
+  keelson plan -f shop/                   # what kubectl apply -f shop/ would do in each cluster
+  keelson plan -f policy.yaml --delete    # the same for kubectl delete
+  keelson plan -- --feature-gates=PropagationPolicyPreemption=true
+                                          # what a manager with these flags would do to the hub as it is")]
+pub(crate) struct Args {
+    /// Templates and policies: a file, a directory, or - for standard input [default: none, for the hub as it is]
+    #[arg(short, long, value_name = "PATH", value_delimiter = ',')]
+    filename: Vec<PathBuf>,
+    /// Read the subdirectories of --filename too
+    #[arg(short = 'R', long)]
+    recursive: bool,
+    /// Plan the deletion of the objects
+    #[arg(long, requires = "filename", conflicts_with = "server_side")]
+    delete: bool,
+    /// Plan a server-side apply
+    #[arg(long)]
+    server_side: bool,
+    /// The field manager of a server-side apply
+    #[arg(long, value_name = "NAME", default_value = "kubectl")]
+    field_manager: String,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    target: target::Args,
+    /// The manager's flags [default: those of the hub's last manager]
+    #[arg(last = true, value_name = "MANAGER FLAGS")]
+    manager_flags: Vec<String>,
+}
+
+pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> ExitCode {
+    cli::as_diff(shutdown.run_until_cancelled(differs(args)).await)
+}
+
+async fn differs(args: Args) -> anyhow::Result<bool> {
+    let given = (!args.manager_flags.is_empty()).then(|| settings_of(&args.manager_flags)).transpose()?;
+    let (paths, depth) = (args.filename.clone(), if args.recursive { Depth::Recursive } else { Depth::OneDirectory });
+    let inputs = tokio::task::spawn_blocking(move || read(&paths, depth)).await??;
+    let session = args.target.open().await?;
+    let settings = match given {
+        Some(settings) => settings,
+        None => session.settings().await?,
+    };
+    let verb = match () {
+        () if args.delete => Verb::Delete,
+        () if args.server_side => Verb::ApplyServerSide(args.field_manager),
+        () => Verb::Apply,
+    };
+    let request =
+        Request { verb, inputs, namespace: session.namespace, is_namespace_binding: args.target.namespace.is_some() };
+    let plan = plan::plan(&session.hub, &settings, request).await?;
+
+    let texts = plan.changes.iter().map(|it| Ok([yaml(it.before.as_ref())?, yaml(it.after.as_ref())?]));
+    let texts: Vec<_> = texts.collect::<anyhow::Result<_>>()?;
+    args.output.print(&plan, |page| {
+        plan.changes.iter().zip(&texts).for_each(|(it, texts)| draw(page, it, texts, args.output.is_wide()))
+    })?;
+    plan.notes.iter().for_each(|note| output::note(note));
+    output::note(&summary(&plan));
+    plan.unknown.iter().for_each(|unknown| output::warning(unknown));
+    ensure!(
+        plan.unknown.is_empty(),
+        "the plan is incomplete, because an interpreter failed; a webhook must be reachable from here"
+    );
+    Ok(!plan.changes.is_empty())
+}
+
+fn settings_of(flags: &[String]) -> anyhow::Result<Settings> {
+    let words = ["keelson", "manager"].into_iter().chain(flags.iter().map(String::as_str));
+    let parsed = program::parse::<Cli>(words).map_err(|error| anyhow!(program::complaint(&error)));
+    let Command::Manager(manager) = parsed.context("after --")?.command else {
+        bail!("expected the manager's flags after --")
+    };
+    Ok(manager.options()?.settings())
+}
+
+fn read(paths: &[PathBuf], depth: Depth) -> anyhow::Result<Option<Vec<Input>>> {
+    let mut inputs = Vec::new();
+    for path in paths {
+        for document in documents::read(path, depth)? {
+            inputs.push(Input { origin: document.to_string(), object: document.into_object()? });
+        }
+    }
+    ensure!(paths.is_empty() || !inputs.is_empty(), "the files hold no object");
+    Ok((!paths.is_empty()).then_some(inputs))
+}
+
+fn yaml(object: Option<&Value>) -> anyhow::Result<String> {
+    object.map_or(Ok(String::new()), screen::yaml)
+}
+
+fn draw(page: &mut Page, change: &Change, [before, after]: &[String; 2], is_wide: bool) {
+    let (tone, verb) = match change.action {
+        Action::Create => (Tone::Good, "create"),
+        Action::Update => (Tone::Busy, "update"),
+        Action::Delete => (Tone::Bad, "DELETE"),
+        Action::Release => (Tone::Busy, "release"),
+    };
+    let remark = match (&change.strategy, change.action) {
+        (Some(strategy), _) => format!(", in its stage of RolloutStrategy {strategy}"),
+        (_, Action::Release) => ", which stays in the cluster".into(),
+        (_, Action::Delete) if change.object.gvk.kind == "Namespace" => ", with everything in it".into(),
+        _ => String::new(),
+    };
+    page.gap();
+    page.line(tone.of(format!("# {}: {verb} {}{remark}", change.cluster, change.object)));
+    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(before, after);
+    let context = if is_wide { before.len() } else { 3 };
+    for hunk in diff.unified_diff().context_radius(context).iter_hunks() {
+        page.line(Tone::Faint.of(hunk.header()));
+        for line in hunk.iter_changes() {
+            let tone = match line.tag() {
+                ChangeTag::Equal => Tone::Plain,
+                ChangeTag::Delete => Tone::Bad,
+                ChangeTag::Insert => Tone::Good,
+            };
+            page.line(tone.of(format!("{}{}", line.tag(), line.value().trim_end_matches('\n'))));
+        }
+    }
+}
+
+fn summary(plan: &Plan) -> String {
+    let count = |action| plan.changes.iter().filter(|change| change.action == action).count();
+    let [created, updated, deleted, released] =
+        [Action::Create, Action::Update, Action::Delete, Action::Release].map(count);
+    match released {
+        _ if plan.changes.is_empty() => "no cluster would change".into(),
+        0 => format!("{created} to create, {updated} to update, {deleted} to delete"),
+        _ => format!("{created} to create, {updated} to update, {deleted} to delete, {released} to release"),
+    }
+}

@@ -1,0 +1,112 @@
+//! Text for people, and data for programs. Whoever can write to a hub or a member chooses what is shown here, so
+//! nothing reaches the terminal except through a [`Page`] or [`data`], which escape control characters.
+
+mod page;
+
+use std::{
+    io::{self, IsTerminal},
+    time::Duration,
+};
+
+use clap::ValueEnum;
+use keelson_cli::output;
+use serde::Serialize;
+use tokio::time::{Instant, sleep};
+
+pub(crate) use self::page::{Cell, Page, Tone};
+
+/// A live view asks the hub again after this long, or after several times as long as the hub took to answer.
+const POLL_PERIOD: Duration = Duration::from_millis(500);
+const IDLE_FACTOR: u32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    Json,
+    Yaml,
+    /// The text, with nothing left out
+    Wide,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub(crate) struct Output {
+    /// The form of the output [default: text]
+    #[arg(short, long = "output", value_name = "FORMAT")]
+    format: Option<Format>,
+}
+
+impl Output {
+    pub(crate) fn is_wide(self) -> bool {
+        self.format == Some(Format::Wide)
+    }
+
+    pub(crate) fn is_text(self) -> bool {
+        matches!(self.format, None | Some(Format::Wide))
+    }
+
+    pub(crate) fn render(self, subject: &impl Serialize, draw: impl FnOnce(&mut Page)) -> anyhow::Result<String> {
+        Ok(match self.format {
+            Some(Format::Json) => data(&(serde_json::to_string_pretty(subject)? + "\n")),
+            Some(Format::Yaml) => data(&yaml(subject)?),
+            Some(Format::Wide) | None => {
+                let mut page = Page::new(wants_colour());
+                draw(&mut page);
+                page.into_text()
+            }
+        })
+    }
+
+    pub(crate) fn print(self, subject: &impl Serialize, draw: impl FnOnce(&mut Page)) -> anyhow::Result<()> {
+        output::text(&self.render(subject, draw)?).map(drop)
+    }
+
+    /// What goes before each further frame of a live view.
+    pub(crate) fn separator(self) -> &'static str {
+        match self.format {
+            Some(Format::Json) => "",
+            Some(Format::Yaml) => "---\n",
+            _ => "\n",
+        }
+    }
+}
+
+pub(crate) fn yaml(subject: &impl Serialize) -> anyhow::Result<String> {
+    Ok(serde_saphyr::to_string(&serde_json::to_value(subject)?)?)
+}
+
+/// JSON and YAML leave some control characters as they are. Inside a string, the escape means the same.
+fn data(text: &str) -> String {
+    let escaped = |c: char| if c != '\n' && page::is_hazard(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    text.chars().map(escaped).collect()
+}
+
+pub(crate) fn is_interactive() -> bool {
+    io::stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+}
+
+fn wants_colour() -> bool {
+    is_interactive() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// Waits before the next look at the hub, given when the last one began.
+pub(crate) async fn rest(since: Instant) {
+    sleep(POLL_PERIOD.max(since.elapsed() * IDLE_FACTOR)).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn data_has_no_control_character_and_reads_back_the_same() {
+        let texts =
+            ["a\u{1b}[31m\u{9b}\u{7f}b", "two\nlines\u{7}", "tab\there\n", "\u{202e}txet", "yes", "010", "a\r\nb"];
+        for (format, text) in [Format::Json, Format::Yaml].into_iter().flat_map(|it| texts.map(|text| (it, text))) {
+            let subject = json!({"text": text, text: 1});
+            let shown = Output { format: Some(format) }.render(&subject, |_| {}).unwrap();
+            assert!(!shown.contains(|c| c != '\n' && page::is_hazard(c)), "{shown:?}");
+            assert_eq!(serde_saphyr::from_str::<Value>(&shown).unwrap(), subject, "{shown}");
+        }
+    }
+}

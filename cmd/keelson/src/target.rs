@@ -1,0 +1,63 @@
+//! Which objects a command is about, in kubectl's terms.
+
+use anyhow::{Context, bail};
+use keelson_cli::{flags, output};
+use keelson_core::object::ObjectId;
+use keelson_runtime::client::{Connection, Fence};
+use keelson_steering::{Reader, Settings};
+
+use crate::hub;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    pub(crate) hub: hub::Args,
+    /// The namespace [default: the context's, else default]
+    #[arg(short, long, value_name = "NAME", value_parser = flags::namespace)]
+    pub(crate) namespace: Option<String>,
+}
+
+/// A hub that has answered, and the namespace that is meant.
+pub(crate) struct Session {
+    pub(crate) hub: Reader,
+    pub(crate) namespace: String,
+}
+
+impl Args {
+    pub(crate) async fn open(&self) -> anyhow::Result<Session> {
+        let config = self.hub.config().await?;
+        let connection = Connection::new(&config, None, Fence::open()).context("cannot make a client for the hub")?;
+        let namespace = self.namespace.clone().unwrap_or(config.default_namespace);
+        Ok(Session { hub: Reader::new("the hub", connection).await?, namespace })
+    }
+}
+
+impl Session {
+    pub(crate) fn identify(&self, words: &[String]) -> anyhow::Result<ObjectId> {
+        let (kind, name) = kind_and_name(words)?;
+        Ok(self.hub.identify(kind, &self.namespace, name)?)
+    }
+
+    /// The manager's, as far as they can be known.
+    pub(crate) async fn settings(&self) -> anyhow::Result<Settings> {
+        Ok(self.hub.settings().await?.unwrap_or_else(|| {
+            output::note("no Keelson manager's settings can be read on this hub, so the defaults are assumed");
+            Settings::default()
+        }))
+    }
+}
+
+/// `KIND/NAME`, or `KIND NAME`.
+pub(crate) fn kind_and_name(words: &[String]) -> anyhow::Result<(&str, &str)> {
+    let parts: Vec<_> = words.iter().flat_map(|word| word.split('/')).collect();
+    match parts[..] {
+        [kind, name] if !kind.is_empty() && !["", ".", ".."].contains(&name) => Ok((kind, name)),
+        _ => bail!("expected KIND/NAME, such as deployment/web, and not {:?}", words.join(" ")),
+    }
+}
+
+/// As kubectl prints it, with no namespace.
+pub(crate) fn short(id: &ObjectId) -> String {
+    format!("{}/{}", id.gvk.kind.to_lowercase(), id.name)
+}

@@ -1,0 +1,145 @@
+//! Puts files into a World as the hub would store them, which a dry run finds out.
+
+use keelson_core::{
+    claim::Policy,
+    copy,
+    object::{Gvk, ObjectExt, ObjectId},
+    validation,
+};
+use keelson_runtime::api::{self, Effect};
+use serde_json::{Value, json};
+
+use super::{Input, Request, Verb, merge};
+use crate::{Error, Reader, reader::key_of, world::World};
+
+/// Above any that a server has given out. A Lazy policy goes by the order of versions.
+const FIRST_VERSION: u64 = 1 << 62;
+
+/// Returns every version, old and new, of the objects that the files name, and remarks on them.
+pub(super) async fn edit(world: &mut World<'_>, request: Request) -> Result<(Vec<Value>, Vec<String>), Error> {
+    let Request { verb, inputs, namespace, is_namespace_binding } = request;
+    let (inputs, hub) = (inputs.unwrap_or_default(), world.hub);
+    let definitions: Vec<_> =
+        inputs.iter().map(|it| &it.object).filter(|it| it.kind() == "CustomResourceDefinition").cloned().collect();
+    let (mut touched, mut remarks) = (Vec::new(), Vec::new());
+    for (Input { origin, mut object }, version) in inputs.into_iter().zip(FIRST_VERSION..) {
+        let refusal = |cause: &dyn std::fmt::Display| Error::Refused(format!("{origin}: {cause}"));
+        let is_namespaced = is_namespaced(hub, &object.gvk(), &definitions).map_err(|error| refusal(&error))?;
+        match object.namespace() {
+            _ if !is_namespaced => drop(object.remove_at(&["metadata", "namespace"])),
+            "" => drop(object.map_at(&["metadata"]).insert("namespace".into(), namespace.as_str().into())),
+            own if is_namespace_binding && own != namespace => {
+                return Err(refusal(&format!(
+                    "the object is in the namespace {own}, and --namespace says {namespace}"
+                )));
+            }
+            _ => {}
+        }
+        let id = ObjectId::of(&object);
+        match (id.gvk.group(), &verb) {
+            _ if id.name.is_empty() => return Err(refusal(&"the object has no metadata.name")),
+            ("work.karmada.io", _) => return Err(refusal(&"bindings and Works are results, and can't be planned")),
+            ("cluster.karmada.io", Verb::Delete) => {
+                return Err(refusal(&"to see what a cluster's removal does, use keelson unjoin --dry-run"));
+            }
+            _ => {}
+        }
+        let stored: Option<Value> = hub.get(&id).await?;
+        touched.extend(stored.clone());
+        if let Verb::Delete = verb {
+            match stored {
+                Some(stored) => world.remove(&stored),
+                None => remarks.push(format!("{id}: It is not on the hub.")),
+            }
+            continue;
+        }
+        let outcome = match (&verb, stored.clone()) {
+            (Verb::ApplyServerSide(manager), Some(_)) => {
+                let api = hub.api(&id.gvk)?;
+                answer(api.apply(&key_of(&id), &object, manager, Effect::Preview).await, &object)
+            }
+            (Verb::Apply, Some(stored)) => {
+                let (api, merged) = (hub.api(&id.gvk)?, merge::applied(&merge::noted(object), stored));
+                answer(api.preview_replace(&key_of(&id), &merged).await, &merged)
+            }
+            (Verb::Apply, None) => creation(hub, &merge::noted(object)).await,
+            _ => creation(hub, &object).await,
+        };
+        let mut new = outcome.map_err(|error| refusal(&error))?;
+        if is_namespaced && world.namespace(&id.namespace).is_none() {
+            remarks.push(format!("{id}: Its namespace has to be created first."));
+        }
+        if stored.is_none_or(|stored| copy::first_difference(&stored, &new).is_some()) {
+            new["metadata"]["resourceVersion"] = version.to_string().into();
+        }
+        remarks.extend(fault_of(&new).map(|fault| format!("{id}: It is invalid, and would have no effect: {fault}")));
+        touched.push(new.clone());
+        world.put(new);
+    }
+    Ok((touched, remarks))
+}
+
+fn is_namespaced(hub: &Reader, gvk: &Gvk, definitions: &[Value]) -> Result<bool, Error> {
+    let defines = |it: &&Value| it["spec"]["group"] == gvk.group() && it["spec"]["names"]["kind"] == gvk.kind.as_str();
+    let defined = definitions.iter().find(defines).map(|it| it["spec"]["scope"] == "Namespaced");
+    hub.served(gvk)?.map(|served| served.namespaced).or(defined).ok_or_else(|| {
+        let advice = match hub.catalog.instead_of(&gvk.api_version, &gvk.kind) {
+            Some(better) => format!("write apiVersion {}, kind {}", better.api_version, better.kind),
+            None => "add its CRD".into(),
+        };
+        Error::Refused(format!("the hub does not serve {gvk}; {advice}"))
+    })
+}
+
+/// What the hub would store for a new object, even if its CRD or its namespace is still to come.
+pub(crate) async fn creation(hub: &Reader, object: &Value) -> Result<Value, Error> {
+    let mut object = object.clone();
+    object.remove_at(&["metadata", "resourceVersion"]);
+    if hub.served(&object.gvk())?.is_none() {
+        object["metadata"]["uid"] = ObjectId::of(&object).to_string().into();
+        return Ok(object);
+    }
+    let (api, namespace) = (hub.api(&object.gvk())?, object.namespace().to_owned());
+    match api.preview_create(&namespace, &object).await {
+        Err(error) if error.is_not_found() && error.refusal().is_some_and(|it| it.details.kind == "namespaces") => {
+            rehome(&mut object, &namespace, "default");
+            let mut stored = answer(api.preview_create("default", &object).await, &object)?;
+            rehome(&mut stored, "default", &namespace);
+            Ok(stored)
+        }
+        outcome => answer(outcome, &object),
+    }
+}
+
+/// A policy's selectors name its namespace too.
+fn rehome(object: &mut Value, from: &str, to: &str) {
+    object["metadata"]["namespace"] = to.into();
+    let is_policy = object.group_kind().0 == "policy.karmada.io";
+    let selectors = object.pointer_mut("/spec/resourceSelectors").and_then(Value::as_array_mut).filter(|_| is_policy);
+    for selector in selectors.into_iter().flatten().filter(|selector| selector["namespace"] == from) {
+        selector["namespace"] = json!(to);
+    }
+}
+
+fn answer(outcome: Result<keelson_runtime::Object, api::Error>, sent: &Value) -> Result<Value, Error> {
+    outcome.and_then(|object| Ok(object.parse()?)).map_err(|error| {
+        Error::Refused(format!(
+            "the hub would refuse {}: {}",
+            ObjectId::of(sent),
+            copy::redact(sent, &error.to_string())
+        ))
+    })
+}
+
+/// With admission off, the hub takes an invalid policy.
+fn fault_of(object: &Value) -> Option<validation::Invalid> {
+    match object.group_kind() {
+        ("policy.karmada.io", "PropagationPolicy" | "ClusterPropagationPolicy") => {
+            Policy::new(serde_json::from_value(object.clone()).ok()?).validity.err()
+        }
+        ("policy.karmada.io", "OverridePolicy" | "ClusterOverridePolicy") => {
+            validation::override_policy(&serde_json::from_value(object.clone()).ok()?).err()
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,142 @@
+//! How a fleet, a workload or a policy stands, by what the manager has reported.
+
+mod policy;
+mod workload;
+
+use std::collections::{BTreeMap, HashMap};
+
+use keelson_api::{
+    cluster::{Cluster, READY, SyncMode},
+    work::Work,
+};
+use keelson_core::{binding, meta::MetaExt, object::ObjectId, render};
+use serde::Serialize;
+
+pub use self::{
+    policy::{Loss, PolicyStatus},
+    workload::{CopyStatus, State, Workload},
+};
+use crate::{
+    Error, Reader,
+    error::unless_forbidden,
+    reader::{gvk_of, within},
+    world::Address,
+};
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clusters: Vec<ClusterStatus>,
+    pub workloads: Vec<Workload>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub policies: Vec<PolicyStatus>,
+    /// What could not be read.
+    #[serde(skip)]
+    pub gaps: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterStatus {
+    pub name: String,
+    pub mode: SyncMode,
+    pub is_ready: bool,
+    pub is_leaving: bool,
+    pub version: String,
+    /// Why it is not Ready.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    pub taints: Vec<String>,
+}
+
+impl ClusterStatus {
+    fn of(cluster: &Cluster) -> Self {
+        let ready = cluster.status.as_ref().and_then(|status| status.conditions.get(READY));
+        Self {
+            name: cluster.metadata.name.clone().unwrap_or_default(),
+            mode: cluster.spec.sync_mode,
+            is_ready: ready.is_some_and(|it| it.is_true()),
+            is_leaving: cluster.metadata.is_deleting(),
+            version: cluster.status.as_ref().map(|it| it.kubernetes_version.clone()).unwrap_or_default(),
+            reason: match ready {
+                Some(ready) if ready.is_true() => String::new(),
+                Some(ready) => ready.message.clone(),
+                None => "no report yet".into(),
+            },
+            taints: cluster.spec.taints.iter().map(|it| format!("{}:{:?}", it.key, it.effect)).collect(),
+        }
+    }
+}
+
+/// Of one namespace, or with an empty one of the whole hub.
+pub async fn overview(hub: &Reader, namespace: &str) -> Result<Report, Error> {
+    let mut report = placed(hub, namespace).await?;
+    report.policies = policy::count(hub, namespace, None, &mut report.gaps).await?;
+    Ok(report)
+}
+
+/// Of a policy and what it has claimed, of a Cluster and what it holds, or of a template.
+pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
+    let mut report = Report::default();
+    match (id.gvk.group(), id.gvk.kind.as_str()) {
+        ("policy.karmada.io", "PropagationPolicy" | "ClusterPropagationPolicy") => {
+            hub.require(id).await?;
+            report = Report { clusters: Vec::new(), ..placed(hub, &id.namespace).await? };
+            report.policies = policy::count(hub, &id.namespace, Some(id), &mut report.gaps).await?;
+            report.workloads.retain(|workload| workload.policy == Some(id.to_string()));
+        }
+        ("cluster.karmada.io", "Cluster") => {
+            hub.require(id).await?;
+            report = placed(hub, "").await?;
+            report.clusters.retain(|cluster| cluster.name == id.name);
+            report.workloads.iter_mut().for_each(|workload| workload.copies.retain(|copy| copy.cluster == id.name));
+            report.workloads.retain(|workload| !workload.copies.is_empty());
+        }
+        _ => report.workloads = vec![workload(hub, id, &mut report.gaps).await?],
+    }
+    Ok(report)
+}
+
+pub(crate) async fn workload(hub: &Reader, id: &ObjectId, gaps: &mut Vec<String>) -> Result<Workload, Error> {
+    let (clusters, binding) = (clusters(hub, gaps).await?, hub.binding_of(id).await?);
+    let works = unless_forbidden(hub.works_of(id, binding.as_ref()).await, gaps)?;
+    if binding.is_none() && works.is_empty() {
+        hub.require(id).await?;
+    }
+    Ok(Workload::new(id.clone(), binding.as_ref(), &works.iter().collect::<Vec<_>>(), &clusters))
+}
+
+async fn clusters(hub: &Reader, gaps: &mut Vec<String>) -> Result<Vec<ClusterStatus>, Error> {
+    hub.api(&gvk_of::<Work>())?;
+    Ok(unless_forbidden(hub.all::<Cluster>(within("")).await, gaps)?.iter().map(ClusterStatus::of).collect())
+}
+
+/// With no policies.
+async fn placed(hub: &Reader, namespace: &str) -> Result<Report, Error> {
+    let mut gaps = Vec::new();
+    let (clusters, bindings) = (clusters(hub, &mut gaps).await?, hub.bindings(namespace).await?);
+    let works = unless_forbidden(hub.all::<Work>(within("")).await, &mut gaps)?;
+
+    let mut entries = BTreeMap::new();
+    let mut template_of = HashMap::new();
+    for binding in &bindings {
+        let id = ObjectId::from(&binding.spec.resource);
+        template_of.extend(binding::id(&binding.metadata).map(|key| (key, id.clone())));
+        entries.insert(Address::from(&id), (id, Some(binding), Vec::new()));
+    }
+    for work in &works {
+        let template = render::binding_id(&work.metadata)
+            .and_then(|id| template_of.get(id).cloned().or_else(|| render::object_of(work)));
+        if let Some(id) = template.filter(|id| namespace.is_empty() || id.namespace == namespace) {
+            entries.entry(Address::from(&id)).or_insert((id, None, Vec::new())).2.push(work);
+        }
+    }
+    let mut workloads: Vec<_> =
+        entries.into_values().map(|(id, binding, works)| Workload::new(id, binding, &works, &clusters)).collect();
+    // A dependency that nothing needs any more keeps its binding.
+    workloads.retain(|workload| workload.policy.is_some() || !workload.copies.is_empty());
+    workloads.sort_by(|a, b| {
+        a.object.namespace.cmp(&b.object.namespace).then_with(|| a.object.gvk.kind.cmp(&b.object.gvk.kind))
+    });
+    Ok(Report { clusters, workloads, policies: Vec::new(), gaps })
+}
