@@ -255,3 +255,33 @@ fn a_dead_agent_makes_its_cluster_unknown_and_does_not_block_its_removal() {
     hub.until_gone(&cluster(NAME));
     assert!(!hub.has(&namespace("karmada-es-member3")) && spare.has(&template));
 }
+
+#[test]
+fn a_pull_member_takes_its_turn_in_a_rollout_and_is_rolled_back() {
+    let fleet = Fleet::exclusive();
+    let (hub, m1, spare, ns, _sweeper) = (&fleet.hub, &fleet.m1, &fleet.spare, &*fleet.ns, Sweeper(&fleet.hub));
+    let _agent = Running::start(hub.cluster.config(), spare, options(NAME));
+    until_served(&fleet);
+    let (web, terms) =
+        (deployment(ns, "web", 1), strategy(ns, json!({"stages": [stage(NAME)], "onFailure": "Rollback"})));
+    hub.create(&terms);
+    hub.create(&policy_for(&web, on(&["member1", NAME])).with_annotations(following(ns)));
+    hub.create(&web);
+    hub.until_applied(&web);
+
+    hub.patch(&web, image("2.0"));
+    for member in [spare, m1] {
+        member.until_like(&web, image("2.0"));
+        assert!(member.name() != NAME || m1.get(&web).resembles(&image("1.0")));
+        member.report(&web, 1);
+    }
+    hub.until_rollout(&web, json!({"phase": "Complete"}));
+
+    hub.patch(&web, image("bad"));
+    spare.until_like(&web, image("bad"));
+    hub.patch(&terms, json!({"spec": {"progressDeadlineSeconds": 1}}));
+    spare.until_like(&web, image("2.0"));
+    assert!(m1.get(&web).resembles(&image("2.0")));
+    hub.delete(&web);
+    spare.until_gone(&web);
+}

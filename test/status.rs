@@ -2,15 +2,6 @@
 
 use crate::harness::*;
 
-/// Plays a member's controller, which has started all of a copy's pods and found `ready` of them ready.
-#[track_caller]
-fn report(member: &Server, workload: &Value, ready: i32) {
-    let copy = member.until_present(workload);
-    let (size, generation) = (&copy["spec"]["replicas"], &copy["metadata"]["generation"]);
-    let counts = json!({"replicas": size, "updatedReplicas": size, "readyReplicas": ready, "availableReplicas": ready});
-    member.patch_status(workload, counts.with(json!({"observedGeneration": generation})));
-}
-
 fn counts(total: i32, ready: i32) -> Value {
     json!({"status": {"replicas": total, "readyReplicas": ready, "availableReplicas": ready}})
 }
@@ -21,8 +12,8 @@ fn counts_are_summed_and_each_copy_has_its_health() {
     let (hub, m1, m2, ns) = fleet.parts();
     let web = deployment(ns, "web", 4);
     hub.place(&web, on(BOTH));
-    report(m1, &web, 4);
-    report(m2, &web, 1);
+    m1.report(&web, 4);
+    m2.report(&web, 1);
 
     hub.until_like(&web, counts(8, 5));
     let items = json!([
@@ -41,8 +32,8 @@ fn a_policys_annotation_asks_for_the_slowest_copy() {
     let (hub, m1, m2, ns) = fleet.parts();
     let web = deployment(ns, "web", 4);
     let policy = hub.place(&web, on(BOTH));
-    report(m1, &web, 4);
-    report(m2, &web, 1);
+    m1.report(&web, 4);
+    m2.report(&web, 1);
     hub.until_like(&web, counts(8, 5));
 
     hub.patch(&policy, json!({"metadata": {"annotations": {"keelson.dev/duplicated-status": "slowest"}}}));
@@ -63,8 +54,8 @@ fn the_slowest_flag_spares_divided_workloads_and_policies_that_ask_for_sums() {
         let web = deployment(ns, name, 4);
         hub.create(&policy_for(&web, placement).with_annotations(annotations));
         hub.create(&web);
-        report(m1, &web, 2);
-        report(m2, &web, 1);
+        m1.report(&web, 2);
+        m2.report(&web, 1);
         hub.until_like(&web, expected);
     }
 }
@@ -76,17 +67,17 @@ fn a_generation_is_observed_only_once_every_copy_has_observed_it() {
     let is_observed = |it: &Value| it["status"]["observedGeneration"] == it["metadata"]["generation"];
     for workload in [deployment(ns, "web", 2), deployment(ns, "db", 2).with(json!({"kind": "StatefulSet"}))] {
         hub.place(&workload, on(BOTH));
-        report(m1, &workload, 2);
-        report(m2, &workload, 2);
+        m1.report(&workload, 2);
+        m2.report(&workload, 2);
         hub.until(&workload, "is observed", is_observed);
 
         hub.patch(&workload, replicas(3));
         m1.until_like(&workload, replicas(3));
         m2.until_like(&workload, replicas(3));
-        report(m1, &workload, 3);
+        m1.report(&workload, 3);
         assert!(!is_observed(&hub.until_like(&workload, counts(5, 5))));
 
-        report(m2, &workload, 3);
+        m2.report(&workload, 3);
         assert!(hub.until(&workload, "is observed", is_observed).resembles(&counts(6, 6)));
     }
 }
@@ -106,14 +97,14 @@ fn a_deployments_conditions_hold_when_they_do_everywhere_and_name_the_cluster_th
         {"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded", "message": "it timed out"},
     ]});
     for (member, ready, conditions) in [(m1, 1, &rolled_out), (m2, 0, &stuck)] {
-        report(member, &web, ready);
+        member.report(&web, ready);
         member.patch_status(&web, conditions.clone());
     }
     hub.until_condition_says(&web, "Available", "False", &["member2", "no pod is up"]);
     let progressing = hub.until_condition_says(&web, "Progressing", "False", &["member2", "it timed out"]);
     assert_eq!(progressing["reason"], "ProgressDeadlineExceeded");
 
-    report(m2, &web, 1);
+    m2.report(&web, 1);
     m2.patch_status(&web, rolled_out.clone());
     hub.until_like(&web, json!({"status": rolled_out}));
 }

@@ -86,6 +86,7 @@ fn a_restarted_manager_writes_nothing() {
     hub.delete(&hub.propagate(&released, on(BOTH)));
     hub.patch(&hub.propagate(&mistyped, on(BOTH)), move_to(&["nowhere"]));
     hub.until_warning(&mistyped, &["nowhere"]);
+    hub.until_warning(&policy_for(&mistyped, json!({})), &["nowhere"]);
     let reaching = hub.create(&policy(ns, "invalid", selector(&config_map("elsewhere", "invalid")), on(BOTH)));
     hub.create(&invalid);
     hub.until_warning(&reaching, &["namespace"]);

@@ -5,9 +5,7 @@ use std::{collections::BTreeSet, ops::Deref};
 use parking_lot::RwLockWriteGuard;
 use serde_json::json;
 
-use super::{
-    Fleet, Json, Manager, Outcome, Server, WriteMeter, block_on, eventually, fleet::MANAGER, keelson, objects::*,
-};
+use super::{Fleet, Json, Manager, Outcome, Server, WriteMeter, block_on, eventually, keelson, objects::*};
 
 /// At two a second, these outlast the 3 s for which the manager may hold a status back.
 const RENEWALS_WHEN_IDLE: usize = 8;
@@ -34,13 +32,13 @@ impl Exclusive {
     /// Sends SIGTERM, and expects a clean exit.
     #[track_caller]
     pub(crate) fn stop_manager(&self) {
-        let Some(mut manager) = MANAGER.lock().take() else { return };
+        let Some(mut manager) = self.site.manager.lock().take() else { return };
         let status = manager.terminate();
         assert!(status.success(), "the manager ended with {status}:\n{}", manager.log());
     }
 
     pub(crate) fn kill_manager(&self) {
-        MANAGER.lock().take();
+        self.site.manager.lock().take();
     }
 
     /// Stops the manager if it runs, starts it with these flags, and waits until it is ready.
@@ -108,7 +106,8 @@ impl Exclusive {
     fn restore(&self) {
         [&self.m1, &self.m2, &self.spare].into_iter().for_each(|member| self.revive(member));
 
-        let is_usual = MANAGER.lock().as_mut().is_some_and(|manager| manager.is_running() && manager.flags.is_empty());
+        let is_usual =
+            self.site.manager.lock().as_mut().is_some_and(|manager| manager.is_running() && manager.flags.is_empty());
         if !is_usual {
             self.kill_manager();
             for name in [CONTROLLERS_LEASE, SCHEDULER_LEASE] {

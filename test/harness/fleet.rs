@@ -2,9 +2,10 @@
 
 use std::{
     panic::{self, AssertUnwindSafe},
+    path::Path,
     sync::{
-        LazyLock,
-        atomic::{AtomicU32, Ordering},
+        Once, OnceLock,
+        atomic::{AtomicU32, AtomicUsize, Ordering},
     },
     thread,
 };
@@ -14,23 +15,51 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard, RwLock, RwLockReadGuard};
 use serde_json::{Value, json};
 
 use super::{
-    Exclusive, Json, Manager, Outcome, Server, block_on, eventually, keelson, objects::*, start_sandbox, wait::retry,
+    Background, Exclusive, Json, KEELSON, Manager, Outcome, Server, block_on, eventually, keelson, objects::*,
+    process::command, start_sandbox, wait::retry,
 };
 
 const SENTINELS: &str = "sentinels";
 
-pub(super) static TURN: RwLock<()> = RwLock::new(());
-pub(super) static MANAGER: Mutex<Option<Manager>> = Mutex::new(None);
+/// A test that runs alone mostly waits, so another can run beside it on servers of its own.
+static SITES: [Site; 2] = [const { Site::new() }; 2];
 
-static SANDBOX: LazyLock<&Sandbox> = LazyLock::new(|| start_sandbox(3));
+pub(super) struct Site {
+    turn: RwLock<()>,
+    pub(super) manager: Mutex<Option<Manager>>,
+    sandbox: OnceLock<&'static Sandbox>,
+    enrolment: Once,
+}
 
-static ENROLLED: LazyLock<()> = LazyLock::new(|| {
-    let fleet = Fleet::connect(None);
-    fleet.start_manager(&[]);
-    block_on(fleet.hub.cluster.start_controllers()).unwrap();
-    [&fleet.m1, &fleet.m2].into_iter().for_each(|member| fleet.enrol(member));
-    fleet.create_namespace(SENTINELS);
-});
+impl Site {
+    const fn new() -> Self {
+        Self { turn: RwLock::new(()), manager: Mutex::new(None), sandbox: OnceLock::new(), enrolment: Once::new() }
+    }
+
+    /// The first that is free, or else each in turn. It is started on first use.
+    fn take<Turn>(
+        try_lock: fn(&'static RwLock<()>) -> Option<Turn>,
+        lock: fn(&'static RwLock<()>) -> Turn,
+    ) -> (&'static Self, Turn) {
+        static WAITS: AtomicUsize = AtomicUsize::new(0);
+        let (site, turn) = SITES.iter().find_map(|site| Some((site, try_lock(&site.turn)?))).unwrap_or_else(|| {
+            let site = &SITES[WAITS.fetch_add(1, Ordering::Relaxed) % SITES.len()];
+            (site, lock(&site.turn))
+        });
+        site.enrolment.call_once(|| {
+            let fleet = Fleet::connect(site, None);
+            fleet.start_manager(&[]);
+            block_on(fleet.hub.cluster.start_controllers()).unwrap();
+            [&fleet.m1, &fleet.m2].into_iter().for_each(|member| fleet.enrol(member));
+            fleet.create_namespace(SENTINELS);
+        });
+        (site, turn)
+    }
+
+    fn sandbox(&self) -> &'static Sandbox {
+        self.sandbox.get_or_init(|| start_sandbox(3))
+    }
+}
 
 pub(crate) struct Fleet {
     pub(crate) hub: Server,
@@ -40,31 +69,32 @@ pub(crate) struct Fleet {
     pub(crate) spare: Server,
     /// The test's namespace. Its name is unique, so cluster-scoped objects take it too.
     pub(crate) ns: String,
+    pub(super) site: &'static Site,
     turn: Option<RwLockReadGuard<'static, ()>>,
 }
 
 impl Fleet {
     /// Beside other tests.
     pub(crate) fn shared() -> Self {
-        LazyLock::force(&ENROLLED);
-        let fleet = Self::connect(Some(TURN.read()));
+        let (site, turn) = Site::take(RwLock::try_read, RwLock::read);
+        let fleet = Self::connect(site, Some(turn));
         fleet.create_namespace(&fleet.ns);
         fleet
     }
 
-    /// With no other test running.
+    /// With no other test on its servers.
     pub(crate) fn exclusive() -> Exclusive {
-        LazyLock::force(&ENROLLED);
-        let fleet = Exclusive::new(TURN.write(), Self::connect(None));
+        let (site, turn) = Site::take(RwLock::try_write, RwLock::write);
+        let fleet = Exclusive::new(turn, Self::connect(site, None));
         fleet.create_namespace(&fleet.ns);
         fleet
     }
 
-    fn connect(turn: Option<RwLockReadGuard<'static, ()>>) -> Self {
+    fn connect(site: &'static Site, turn: Option<RwLockReadGuard<'static, ()>>) -> Self {
         static TESTS: AtomicU32 = AtomicU32::new(0);
-        let member = |index: usize| Server::new(&SANDBOX.members()[index]);
+        let member = |index: usize| Server::new(&site.sandbox().members()[index]);
         let ns = format!("test-{:03}", TESTS.fetch_add(1, Ordering::Relaxed));
-        Self { hub: Server::new(SANDBOX.hub()), m1: member(0), m2: member(1), spare: member(2), ns, turn }
+        Self { hub: Server::new(site.sandbox().hub()), m1: member(0), m2: member(1), spare: member(2), ns, site, turn }
     }
 
     /// The hub, the two members that have joined, and the test's namespace.
@@ -111,18 +141,42 @@ impl Fleet {
         });
     }
 
+    /// Runs `keelson` on the hub, in the test's namespace.
+    #[track_caller]
+    pub(crate) fn keelson(&self, args: &[&str]) -> Outcome {
+        self.keelson_in_background(args).finish()
+    }
+
+    pub(crate) fn keelson_in_background(&self, args: &[&str]) -> Background {
+        Background::spawn(
+            command(KEELSON.as_ref()).env("KUBECONFIG", self.hub.kubeconfig()).args(args).args(["-n", &self.ns]),
+        )
+    }
+
+    /// The same for `kubectl`. What it creates is the test's to delete.
+    #[track_caller]
+    pub(crate) fn kubectl(&self, args: &[&str]) -> Outcome {
+        let (cache, place) =
+            (self.site.sandbox().folder().join("kubectl"), ["--kubeconfig", self.hub.kubeconfig(), "-n", &self.ns]);
+        Background::spawn(command(self.kubectl_path()).env("KUBECACHEDIR", cache).args(args).args(place)).finish()
+    }
+
+    pub(crate) fn kubectl_path(&self) -> &'static Path {
+        self.site.sandbox().kubectl().expect("there is no kubectl beside the servers")
+    }
+
     /// Other tests wait while the guard is held.
     pub(crate) fn manager(&self) -> MappedMutexGuard<'static, Manager> {
-        MutexGuard::map(MANAGER.lock(), |manager| manager.as_mut().expect("the manager was stopped"))
+        MutexGuard::map(self.site.manager.lock(), |manager| manager.as_mut().expect("the manager was stopped"))
     }
 
     pub(super) fn spawn_manager(&self, hub: &Server, flags: &[&str]) -> Manager {
-        Manager::spawn(hub, flags, &SANDBOX.logs())
+        Manager::spawn(hub, flags, &self.site.sandbox().logs())
     }
 
     #[track_caller]
     pub(super) fn start_manager(&self, flags: &[&str]) {
-        MANAGER.lock().insert(self.spawn_manager(&self.hub, flags)).until_ready();
+        self.site.manager.lock().insert(self.spawn_manager(&self.hub, flags)).until_ready();
     }
 
     /// Runs `keelson join` or `keelson unjoin`.
@@ -177,7 +231,7 @@ impl Fleet {
     /// Runs a clean-up that may fail, even while a failed test unwinds.
     pub(super) fn finish(&self, clean_up: impl FnOnce()) {
         let has_failed = thread::panicking();
-        let log = MANAGER.lock().as_ref().map(Manager::log).unwrap_or_default();
+        let log = self.site.manager.lock().as_ref().map(Manager::log).unwrap_or_default();
         let outcome = panic::catch_unwind(AssertUnwindSafe(clean_up));
         if has_failed || outcome.is_err() {
             let lines: Vec<_> = log.lines().collect();

@@ -1,7 +1,7 @@
-//! One hub, three members and one manager, which all tests share. `member1` and `member2` have joined.
+//! A hub, three members and a manager, which tests share. `member1` and `member2` have joined.
 //!
 //! - A test starts with [`Fleet::shared`], and gets a namespace. One that restarts the manager, counts writes, edits a
-//!   Cluster or stops a member starts with [`Fleet::exclusive`], and runs alone.
+//!   Cluster or stops a member starts with [`Fleet::exclusive`], and has them to itself.
 //! - Whatever a test created or disturbed is put right when its fleet is dropped, even after a failure.
 //! - Objects are plain JSON. An object also serves as its own address, and one that doesn't exist reads as `null`.
 //! - Members run no workload controllers, so a test writes a copy's status itself.
@@ -29,7 +29,7 @@ pub(crate) use self::{
     json::Json,
     metrics::{Metrics, WriteMeter, Writes},
     objects::*,
-    process::{ClosedPort, Manager, Outcome, keelson},
+    process::{Background, ClosedPort, KEELSON, Manager, Outcome, keelson},
     proxy::Proxy,
     relay::{Mishap, Relay, Turnstile},
     sandbox::start_sandbox,

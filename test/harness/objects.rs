@@ -50,6 +50,11 @@ pub(crate) fn replicas(count: i32) -> Value {
     json!({"spec": {"replicas": count}})
 }
 
+/// A pod volume for a ConfigMap, as a patch for a workload.
+pub(crate) fn mounting(name: &str) -> Value {
+    json!({"spec": {"template": {"spec": {"volumes": [{"name": "settings", "configMap": {"name": name}}]}}}})
+}
+
 pub(crate) fn job(ns: &str, name: &str) -> Value {
     let pod = json!({"restartPolicy": "Never", "containers": [{"name": "main", "image": "registry.invalid/task:1"}]});
     object("batch/v1", "Job", ns, name).with_spec(json!({"template": {"spec": pod}}))
@@ -179,6 +184,26 @@ pub(crate) fn override_policy(ns: &str, name: &str, template: &Value, clusters: 
 
 pub(crate) fn plaintext(operator: &str, path: &str, value: impl Into<Value>) -> Value {
     json!({"plaintext": [{"operator": operator, "path": path, "value": value.into()}]})
+}
+
+pub(crate) fn strategy(name: &str, spec: Value) -> Value {
+    object("keelson.dev/v1alpha1", "RolloutStrategy", "", name).with_spec(spec)
+}
+
+/// A stage of one cluster, with its name.
+pub(crate) fn stage(cluster: &str) -> Value {
+    json!({"name": cluster, "clusters": {"clusterNames": [cluster]}})
+}
+
+/// The annotations of a policy that names a strategy.
+pub(crate) fn following(strategy: &str) -> Value {
+    json!({"keelson.dev/rollout-strategy": strategy})
+}
+
+/// A workload's image, as a patch or a pattern.
+pub(crate) fn image(tag: &str) -> Value {
+    let container = json!({"name": "main", "image": format!("registry.invalid/shop/app:{tag}")});
+    json!({"spec": {"template": {"spec": {"containers": [container]}}}})
 }
 
 /// A template's binding, under Karmada's name.

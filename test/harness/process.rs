@@ -21,7 +21,7 @@ use super::{
     wait::{PATIENCE, retry},
 };
 
-const KEELSON: &str = env!("CARGO_BIN_EXE_keelson");
+pub(crate) const KEELSON: &str = env!("CARGO_BIN_EXE_keelson");
 
 /// Every manager's, before a test's own. The last use of a flag wins.
 const FLAGS: &[&str] = &[
@@ -51,7 +51,7 @@ impl Drop for Undertaker {
 }
 
 /// It sees none of the developer's kubeconfigs or proxies.
-fn command(program: &Path) -> Command {
+pub(super) fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().env("HOME", "/nonexistent").stdin(Stdio::null());
     command
@@ -70,6 +70,23 @@ impl Outcome {
         assert_eq!(self.code, Some(0), "{self:?}");
     }
 
+    /// For each of `lines`, one line of the output has all of its words.
+    #[track_caller]
+    pub(crate) fn shows(&self, lines: &[&[&str]]) -> &Self {
+        let absent = lines.iter().find(|words| !self.has_line(words));
+        assert!(absent.is_none(), "no line has {absent:?}:\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub(crate) fn has_line(&self, words: &[&str]) -> bool {
+        self.stdout.lines().any(|line| words.iter().all(|word| line.contains(word)))
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{self:?}"))
+    }
+
     /// It failed with one line, which has all of `words`.
     #[track_caller]
     pub(crate) fn fails_with(&self, code: i32, words: &[&str]) {
@@ -81,11 +98,41 @@ impl Outcome {
 /// Runs a command to its end.
 #[track_caller]
 pub(crate) fn keelson(args: &[&str]) -> Outcome {
-    let folder = tempfile::tempdir().unwrap();
-    let (stdout, stderr) = (folder.path().join("stdout"), folder.path().join("stderr"));
-    let status = Running::spawn(command(KEELSON.as_ref()).args(args), &stdout, &stderr).until_exit();
-    let read = |path| fs::read_to_string(path).unwrap();
-    Outcome { code: status.code(), stdout: read(stdout), stderr: read(stderr) }
+    Background::spawn(command(KEELSON.as_ref()).args(args)).finish()
+}
+
+/// A command whose output can be read while it runs. Dropping it kills the process.
+pub(crate) struct Background {
+    process: Running,
+    folder: tempfile::TempDir,
+}
+
+impl Background {
+    pub(crate) fn spawn(command: &mut Command) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { process: Running::spawn(command, &folder.path().join("stdout"), &folder.path().join("stderr")), folder }
+    }
+
+    /// With no code while it runs.
+    pub(crate) fn so_far(&mut self) -> Outcome {
+        let code = self.process.child.try_wait().unwrap().and_then(|status| status.code());
+        let read = |name| String::from_utf8_lossy(&fs::read(self.folder.path().join(name)).unwrap()).into();
+        Outcome { code, stdout: read("stdout"), stderr: read("stderr") }
+    }
+
+    #[track_caller]
+    pub(crate) fn until_printed(&mut self, text: &str) {
+        retry(|| match self.so_far() {
+            outcome if outcome.stdout.contains(text) => Ok(()),
+            outcome => Err(format!("it prints {text:?}: {outcome:?}")),
+        });
+    }
+
+    #[track_caller]
+    pub(crate) fn finish(mut self) -> Outcome {
+        self.process.until_exit();
+        self.so_far()
+    }
 }
 
 /// Dropping it kills the process.
@@ -105,7 +152,7 @@ impl Running {
 
     #[track_caller]
     fn until_exit(&mut self) -> ExitStatus {
-        retry(|| self.child.try_wait().unwrap().ok_or_else(|| "keelson exits".into()))
+        retry(|| self.child.try_wait().unwrap().ok_or_else(|| "the command ends".into()))
     }
 }
 

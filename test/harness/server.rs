@@ -50,6 +50,10 @@ impl Server {
         }
     }
 
+    pub(crate) fn try_call(&self, method: Method, path: &str) -> kube::Result<()> {
+        self.send(method, path, None).map(drop)
+    }
+
     #[track_caller]
     pub(crate) fn get(&self, object: &Value) -> Value {
         self.call(Method::GET, &path_of(object), None)
@@ -209,6 +213,25 @@ impl Server {
     #[track_caller]
     pub(crate) fn until_warning(&self, about: &Value, words: &[&str]) -> Value {
         self.until_event(about, json!({"type": "Warning"}), words)
+    }
+
+    /// Plays a member's controller, which has started all of a copy's pods and found `ready` of them ready.
+    #[track_caller]
+    pub(crate) fn report(&self, workload: &Value, ready: i32) {
+        let copy = self.until_present(workload);
+        let (size, generation) = (&copy["spec"]["replicas"], &copy["metadata"]["generation"]);
+        let counts =
+            json!({"replicas": size, "updatedReplicas": size, "readyReplicas": ready, "availableReplicas": ready});
+        self.patch_status(workload, counts.with(json!({"observedGeneration": generation})));
+    }
+
+    /// Waits until the state of a template's rollout resembles `pattern`.
+    #[track_caller]
+    pub(crate) fn until_rollout(&self, template: &Value, pattern: Value) {
+        self.until(&binding_of(template), &format!("has a rollout like {pattern}"), |binding| {
+            let state = serde_json::from_str::<Value>(binding.annotation("keelson.dev/rollout").text());
+            state.is_ok_and(|state| state.resembles(&pattern))
+        });
     }
 
     pub(crate) fn metrics(&self) -> Metrics {

@@ -5,6 +5,7 @@ mod field;
 mod leaders;
 mod model;
 mod random;
+mod rollouts;
 mod stale;
 mod start_up;
 

@@ -47,6 +47,15 @@ impl Address {
         Self::new(&object.gvk(), object.namespace(), object.name())
     }
 
+    /// Its namespace. A Namespace is its own.
+    pub(crate) fn home(&self) -> &str {
+        if self.is_namespace() { &self.name } else { &self.namespace }
+    }
+
+    pub(crate) fn is_namespace(&self) -> bool {
+        self.group.is_empty() && self.kind == "Namespace"
+    }
+
     fn kind_of(gvk: &Gvk) -> Self {
         Self::new(gvk, "", "")
     }
@@ -81,6 +90,8 @@ pub(crate) struct World<'a> {
     pub(crate) settings: &'a Settings,
     /// Empty for the whole hub.
     namespace: String,
+    /// The namespaces in which something is edited, if nothing cluster-wide is. Only those need the interpreter.
+    pub(crate) focus: Option<BTreeSet<String>>,
     /// What people write: templates, policies, Clusters and interpreter rules.
     pub(crate) objects: BTreeMap<Address, Value>,
     /// By their templates.
@@ -103,6 +114,7 @@ impl<'a> World<'a> {
             hub,
             settings,
             namespace: namespace.into(),
+            focus: None,
             objects: BTreeMap::new(),
             bindings: BTreeMap::new(),
             revisions: BTreeMap::new(),
@@ -151,7 +163,7 @@ impl<'a> World<'a> {
     }
 
     /// Reads the kinds that it hasn't yet. Of several versions of one, it takes the one that the manager would act on.
-    pub(crate) async fn read_kinds(&mut self, wanted: &BTreeSet<Gvk>) -> Result<bool, Error> {
+    pub(crate) async fn read_kinds(&mut self, wanted: &BTreeSet<Gvk>) -> Result<(), Error> {
         let mut chosen = BTreeMap::new();
         for gvk in wanted.iter().filter(|gvk| !self.has_read(gvk)) {
             if self.hub.served(gvk)?.is_some()
@@ -164,10 +176,13 @@ impl<'a> World<'a> {
         for object in futures::future::try_join_all(lists).await?.into_iter().flatten() {
             self.objects.entry(Address::of(&object)).or_insert(object);
         }
-        let has_news = !chosen.is_empty();
         self.kinds.append(&mut chosen);
         self.cascade();
-        Ok(has_news)
+        Ok(())
+    }
+
+    pub(crate) fn is_in_focus(&self, address: &Address) -> bool {
+        self.focus.as_ref().is_none_or(|focus| focus.contains(address.home()))
     }
 
     pub(crate) fn has_read(&self, gvk: &Gvk) -> bool {

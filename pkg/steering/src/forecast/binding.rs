@@ -74,7 +74,10 @@ pub(super) async fn govern_all<'a>(judge: &'a Judge<'_>, forecast: &mut Forecast
         let is_skipped = world.settings.scope.skips_object(template);
         let mut case =
             Case { template: template.clone(), fingerprint, policy: None, is_active: false, binding, is_skipped };
-        if !is_skipped && let Err(error) = govern(judge, &fleet, &mut case, forecast).await {
+        if !is_skipped
+            && world.is_in_focus(address)
+            && let Err(error) = govern(judge, &fleet, &mut case, forecast).await
+        {
             forecast.give_up(ObjectId::of(template), &error);
             (case.binding, case.is_skipped) = (old.cloned(), true);
         }

@@ -40,7 +40,9 @@ pub(super) async fn render_all(judge: &Judge<'_>, templates: &BTreeMap<Address, 
     let bindings = std::mem::take(&mut forecast.bindings);
     for (address, binding) in &bindings {
         let held = holdings.remove(address).unwrap_or_default();
-        render_one(judge, binding, &templates[address], &held, forecast).await;
+        if world.is_in_focus(address) || world.bindings.get(address).is_none_or(|old| old.spec != binding.spec) {
+            render_one(judge, binding, &templates[address], &held, forecast).await;
+        }
     }
     forecast.bindings = bindings;
 
@@ -151,9 +153,7 @@ fn slot(judge: &Judge, cluster: &str, object: &Value) -> (Place, Work) {
 
 fn render_namespaces(judge: &Judge, forecast: &mut Forecast) {
     let world = judge.world;
-    for (place, work) in
-        world.works.iter().filter(|(place, _)| (&*place.object.group, &*place.object.kind) == ("", "Namespace"))
-    {
+    for (place, work) in world.works.iter().filter(|(place, _)| place.object.is_namespace()) {
         if work.metadata.controller().is_some_and(|it| it.kind == "Namespace")
             && world.namespace(&place.object.name).is_none()
         {

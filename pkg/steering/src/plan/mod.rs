@@ -84,15 +84,16 @@ pub enum Action {
     Release,
 }
 
-pub async fn plan(hub: &Reader, settings: &Settings, request: Request) -> Result<Plan, Error> {
+pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Result<Plan, Error> {
+    preview::locate(hub, &mut request)?;
     let mut world = World::read(hub, settings, "").await?;
+    let home = |input: &Input| Some(Address::of(&input.object).home().to_owned()).filter(|home| !home.is_empty());
+    world.focus = request.inputs.as_ref().and_then(|inputs| inputs.iter().map(home).collect());
     world.read_bindings().await?;
     world.read_works().await?;
     let baseline = Forecast::of(&mut world).await?;
-    if request.inputs.is_none() {
-        return Ok(compare(&world, None, &baseline, |_| true));
-    }
-    let (edits, remarks) = preview::edit(&mut world, request).await?;
+    let Some(inputs) = request.inputs else { return Ok(compare(&world, None, &baseline, |_| true)) };
+    let (edits, remarks) = preview::edit(&mut world, request.verb, inputs).await?;
     world.read_services().await?;
     let changed = Forecast::of(&mut world).await?;
     for object in edits.iter().filter_map(|object| world.objects.get(&Address::of(object))) {

@@ -15,35 +15,41 @@ use crate::{Error, Reader, reader::key_of, world::World};
 /// Above any that a server has given out. A Lazy policy goes by the order of versions.
 const FIRST_VERSION: u64 = 1 << 62;
 
-/// Returns every version, old and new, of the objects that the files name, and remarks on them.
-pub(super) async fn edit(world: &mut World<'_>, request: Request) -> Result<(Vec<Value>, Vec<String>), Error> {
+/// Gives each object the namespace that kubectl would, and refuses those that can't be planned.
+pub(super) fn locate(hub: &Reader, request: &mut Request) -> Result<(), Error> {
     let Request { verb, inputs, namespace, is_namespace_binding } = request;
-    let (inputs, hub) = (inputs.unwrap_or_default(), world.hub);
-    let definitions: Vec<_> =
-        inputs.iter().map(|it| &it.object).filter(|it| it.kind() == "CustomResourceDefinition").cloned().collect();
-    let (mut touched, mut remarks) = (Vec::new(), Vec::new());
-    for (Input { origin, mut object }, version) in inputs.into_iter().zip(FIRST_VERSION..) {
-        let refusal = |cause: &dyn std::fmt::Display| Error::Refused(format!("{origin}: {cause}"));
-        let is_namespaced = is_namespaced(hub, &object.gvk(), &definitions).map_err(|error| refusal(&error))?;
-        match object.namespace() {
-            _ if !is_namespaced => drop(object.remove_at(&["metadata", "namespace"])),
-            "" => drop(object.map_at(&["metadata"]).insert("namespace".into(), namespace.as_str().into())),
-            own if is_namespace_binding && own != namespace => {
-                return Err(refusal(&format!(
-                    "the object is in the namespace {own}, and --namespace says {namespace}"
-                )));
+    let objects = inputs.iter().flatten().map(|input| &input.object);
+    let definitions: Vec<_> = objects.filter(|it| it.kind() == "CustomResourceDefinition").cloned().collect();
+    for Input { origin, object } in inputs.iter_mut().flatten() {
+        let refuse = |cause: &str| Err(Error::Refused(format!("{origin}: {cause}")));
+        match (object.group_kind().0, &verb) {
+            _ if object.name().is_empty() => return refuse("the object has no metadata.name"),
+            ("work.karmada.io", _) => return refuse("bindings and Works are results, and can't be planned"),
+            ("cluster.karmada.io", Verb::Delete) => return refuse("a cluster's removal can't be planned"),
+            _ => {}
+        }
+        match (is_namespaced(hub, &object.gvk(), &definitions), object.namespace()) {
+            (Err(error), _) => return refuse(&error.to_string()),
+            (Ok(false), _) => drop(object.remove_at(&["metadata", "namespace"])),
+            (_, "") => drop(object.map_at(&["metadata"]).insert("namespace".into(), namespace.as_str().into())),
+            (_, own) if *is_namespace_binding && own != namespace => {
+                return refuse(&format!("the object is in the namespace {own}, and --namespace says {namespace}"));
             }
             _ => {}
         }
+    }
+    Ok(())
+}
+
+/// Returns every version, old and new, of the objects that the files name, and remarks on them.
+pub(super) async fn edit(
+    world: &mut World<'_>,
+    verb: Verb,
+    inputs: Vec<Input>,
+) -> Result<(Vec<Value>, Vec<String>), Error> {
+    let (hub, mut touched, mut remarks) = (world.hub, Vec::new(), Vec::new());
+    for (Input { origin, object }, version) in inputs.into_iter().zip(FIRST_VERSION..) {
         let id = ObjectId::of(&object);
-        match (id.gvk.group(), &verb) {
-            _ if id.name.is_empty() => return Err(refusal(&"the object has no metadata.name")),
-            ("work.karmada.io", _) => return Err(refusal(&"bindings and Works are results, and can't be planned")),
-            ("cluster.karmada.io", Verb::Delete) => {
-                return Err(refusal(&"to see what a cluster's removal does, use keelson unjoin --dry-run"));
-            }
-            _ => {}
-        }
         let stored: Option<Value> = hub.get(&id).await?;
         touched.extend(stored.clone());
         if let Verb::Delete = verb {
@@ -65,8 +71,8 @@ pub(super) async fn edit(world: &mut World<'_>, request: Request) -> Result<(Vec
             (Verb::Apply, None) => creation(hub, &merge::noted(object)).await,
             _ => creation(hub, &object).await,
         };
-        let mut new = outcome.map_err(|error| refusal(&error))?;
-        if is_namespaced && world.namespace(&id.namespace).is_none() {
+        let mut new = outcome.map_err(|error| Error::Refused(format!("{origin}: {error}")))?;
+        if !id.namespace.is_empty() && world.namespace(&id.namespace).is_none() {
             remarks.push(format!("{id}: Its namespace has to be created first."));
         }
         if stored.is_none_or(|stored| copy::first_difference(&stored, &new).is_some()) {

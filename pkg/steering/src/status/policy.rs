@@ -17,7 +17,7 @@ use crate::{
     Error, Reader,
     error::unless_forbidden,
     judge::Shelf,
-    reader::{key_of, within},
+    reader::{gvk_of, key_of, within},
 };
 
 #[derive(Serialize)]
@@ -50,9 +50,12 @@ pub(super) async fn count(
     only: Option<&ObjectId>,
     gaps: &mut Vec<String>,
 ) -> Result<Vec<PolicyStatus>, Error> {
-    let stored = hub.twins::<PropagationPolicy, ClusterPropagationPolicy>(namespace).await;
-    let (shelf, scope) =
-        (Shelf::of_policies(unless_forbidden(stored, gaps)?), hub.settings().await?.unwrap_or_default().scope);
+    let mut stored = unless_forbidden(hub.all::<PropagationPolicy>(within(namespace)).await, gaps)?;
+    stored.extend(unless_forbidden(
+        hub.list(&gvk_of::<ClusterPropagationPolicy>(), within(""), Detail::Whole).await,
+        gaps,
+    )?);
+    let (shelf, scope) = (Shelf::of_policies(stored), hub.settings().await?.unwrap_or_default().scope);
     let (mut rows, mut kinds) = (BTreeMap::new(), BTreeSet::new());
     for (key, policy) in shelf.by_key.iter().filter(|(key, _)| only.is_none_or(|only| key_of(only) == **key)) {
         let gvks: Vec<_> =

@@ -1,0 +1,6 @@
+image: nginx:1.28
+replicas: 3
+# Duplicated runs every replica in each cluster. Divided shares them out.
+scheduling: Duplicated
+# A RolloutStrategy. With none, a change reaches every cluster at once.
+strategy: ""

@@ -1,0 +1,213 @@
+//! `keelson plan`.
+
+use std::{collections::BTreeMap, env, fs};
+
+use proptest::{
+    prelude::*,
+    strategy::ValueTree,
+    test_runner::{Config, RngSeed, TestRunner},
+};
+use tempfile::NamedTempFile;
+
+use crate::harness::*;
+
+fn file(text: impl AsRef<[u8]>) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, text).unwrap();
+    file
+}
+
+fn path(file: &NamedTempFile) -> &str {
+    file.path().to_str().unwrap()
+}
+
+fn list(objects: &[&Value]) -> NamedTempFile {
+    file(json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string())
+}
+
+#[test]
+fn a_plan_shows_what_goes_hides_secrets_writes_nothing_and_exits_as_diff_does() {
+    let fleet = Fleet::exclusive();
+    let (hub, _, _, ns) = fleet.parts();
+    let secret = |password: &str| {
+        object("v1", "Secret", ns, "keys").with(json!({"stringData": {"user": "ada", "password": password}}))
+    };
+    let (stored, web) = (secret("swordfish"), deployment(ns, "web", 2));
+    hub.propagate(&stored, on(BOTH));
+    hub.create(&policy_for(&web, on(BOTH)).with_spec(json!({"preserveResourcesOnDeletion": true})));
+    hub.create(&web);
+    hub.until_applied(&web);
+    fleet.until_idle();
+    let (versions, meters) = ([&stored, &web].map(|it| hub.get(it).version()), fleet.meters());
+
+    let same = fleet.keelson(&["plan", "-f", path(&list(&[&web]))]);
+    assert_eq!((same.code, &*same.stdout), (Some(0), ""), "{same:?}");
+    fleet.keelson(&["plan"]).succeeds();
+
+    let edits = list(&[&secret("hunter22"), &policy_for(&stored, on(&["member1"]))]);
+    for form in ["wide", "json", "yaml"] {
+        let plan = fleet.keelson(&["plan", "-f", path(&edits), "-o", form]);
+        assert_eq!(plan.shows(&[&["password", "*** (before)"], &["password", "*** (after)"]]).code, Some(1));
+        let values = ["swordfish", "c3dvcmRmaXNo", "hunter22", "aHVudGVyMjI", "YWRh"];
+        assert!(!values.iter().any(|value| plan.stdout.contains(value) || plan.stderr.contains(value)), "{plan:?}");
+    }
+    fleet
+        .keelson(&["plan", "--server-side", "-f", path(&edits)])
+        .shows(&[&["member1: update Secret"], &["member2: DELETE Secret"]]);
+    fleet.keelson(&["plan", "--delete", "-f", path(&list(&[&namespace(ns)]))]).shows(&[
+        &["member1: DELETE Namespace", "with everything in it"],
+        &["member2: DELETE Secret"],
+        &["member1: release Deployment"],
+    ]);
+    let typo = fleet.keelson(&["plan", "-f", path(&list(&[&policy_for(&stored, on(&["member1", "membr2"]))]))]);
+    assert!(typo.code == Some(0) && typo.stderr.contains("membr2"), "{typo:?}");
+
+    let (fresh, custom) =
+        (format!("{ns}-new"), object(&format!("{ns}.example.com/v1"), "Pool", &format!("{ns}-new"), "pool"));
+    let newcomer = config_map(&fresh, "settings");
+    let all =
+        list(&[&namespace(&fresh), &crd_of(&custom), &custom, &policy_for(&newcomer, on(&["member2"])), &newcomer]);
+    keelson(&["plan", "--kubeconfig", hub.kubeconfig(), "-f", path(&all)]).shows(&[
+        &["member1: create Namespace", &fresh],
+        &["member2: create ConfigMap"],
+        &["+", "edition"],
+    ]);
+
+    assert_eq!([&stored, &web].map(|it| hub.get(it).version()), versions);
+    assert!(!hub.has(&namespace(&fresh)));
+    meters[1..].iter().for_each(WriteMeter::assert_silent);
+}
+
+#[test]
+fn a_file_is_read_as_kubectl_reads_it_and_a_bad_one_is_named_with_its_line() {
+    let fleet = Fleet::shared();
+    let (hub, _, _, ns) = fleet.parts();
+    hub.create(&policy_for(&config_map(ns, "settings"), on(&["member1"])));
+    let head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\n";
+    let saved = file(format!("\u{feff}# note\n---\n---\n{head}immutable: yes\n").replace('\n', "\r\n"));
+    fleet.keelson(&["plan", "-f", path(&saved)]).shows(&[&["+immutable: true"]]);
+
+    let bomb =
+        (1..30).fold("a0: &a0 [x, x]\n".to_owned(), |text, n| format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
+    for (text, cause) in [
+        (format!("{head}---\n{head}data: [\n"), "not valid YAML"),
+        (format!("{head}---\n{head}data: {{a: 1}}\n"), ":5: the hub would refuse ConfigMap"),
+        (head.replace("v1", "v2"), ":1: the hub does not serve v2 ConfigMap; write apiVersion v1"),
+        (head.replace("name: settings", "name: a, namespace: other"), ":1: the object is in the namespace other"),
+        (bomb, "too many values"),
+        ("[".repeat(100_000), "levels deep"),
+    ] {
+        let bad = file(text);
+        fleet.keelson(&["plan", "-f", path(&bad)]).fails_with(2, &[path(&bad), cause]);
+    }
+}
+
+/// Each Work's object for the namespace, without the marks that the control plane and kubectl add.
+fn placed(fleet: &Fleet) -> BTreeMap<String, Value> {
+    let mut objects = BTreeMap::new();
+    for (cluster, work) in
+        BOTH.iter().flat_map(|&it| fleet.hub.list(&work(it, ""), "").into_iter().map(move |work| (it, work)))
+    {
+        let mut object = work["spec"]["workload"]["manifests"][0].clone();
+        for marks in ["labels", "annotations"] {
+            let own = object["metadata"][marks].as_object_mut().unwrap();
+            own.retain(|key, _| !key.contains("karmada.io/") && !key.starts_with("kubectl."));
+            if own.is_empty() {
+                object = object.with(json!({"metadata": {marks: null}}));
+            }
+        }
+        if object.namespace() == fleet.ns {
+            objects.insert(format!("{cluster} {} {}", object["kind"].text(), object.name()), object);
+        }
+    }
+    objects
+}
+
+/// An object in one of its many forms, and whether it is deleted in place of applied.
+fn any_step(ns: &str) -> impl Strategy<Value = (Value, bool)> {
+    let pick = |forms: Vec<Value>| prop::sample::select(forms);
+    let merged = |parts: Vec<Value>| parts.into_iter().reduce(|whole, part| whole.with(part)).unwrap();
+    let (web, none) = (deployment(ns, "web", 1), json!({}));
+    let tiers = vec![none.clone(), none.with_labels(json!({"tier": "a"})), none.with_labels(json!({"tier": "b"}))];
+    let placements =
+        [on(BOTH), on(&["member1"]), on(&["member2"]), on(&["nowhere"]), weighted(&[("member1", 2), ("member2", 1)])];
+    let placements: Vec<_> = placements.map(|placement| json!({"spec": {"placement": placement}})).into();
+    let rules = [json!({}), json!({"propagateDeps": true}), json!({"propagateDeps": true, "priority": 1})]
+        .map(|it| json!({"spec": it}));
+    let labelled = |template: &Value| {
+        selector(template).with(json!({"name": null, "labelSelector": {"matchLabels": {"tier": "a"}}}))
+    };
+    let policies = [("named", selector(&web)), ("labelled", labelled(&web)), ("maps", labelled(&config_map(ns, "")))];
+    let edits = [
+        plaintext("add", "/spec/minReadySeconds", 5),
+        plaintext("replace", "/spec/replicas", 9),
+        plaintext("remove", "/spec/absent", 0),
+    ];
+    let overrides = edits
+        .iter()
+        .flat_map(|edit| [BOTH, &["member2"]].map(|on| override_policy(ns, "edit", &web, on, edit.clone())));
+
+    let workloads = vec![
+        pick([0, 1, 3, 5].map(|count| deployment(ns, "web", count)).into()),
+        pick(vec![image("1.0"), image("2.0")]),
+        pick(vec![none.clone(), mounting("one"), mounting("two")]),
+        pick(tiers.clone()),
+    ];
+    let maps =
+        vec![pick(vec![config_map(ns, "one"), config_map(ns, "two")]), pick(vec![edition(1), edition(2)]), pick(tiers)];
+    let policies = vec![
+        pick(policies.map(|(name, it)| policy(ns, name, it, json!({}))).into()),
+        pick(placements),
+        pick(rules.into()),
+    ];
+    let object = prop_oneof![
+        3 => workloads.prop_map(merged),
+        2 => maps.prop_map(merged),
+        4 => policies.prop_map(merged),
+        1 => pick(overrides.collect()),
+    ];
+    (object, prop::bool::weighted(0.15))
+}
+
+#[test]
+fn whatever_kubectl_is_given_the_plan_equals_what_then_happens() {
+    let setting = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
+    let (seed, count) = (setting("KEELSON_TEST_SEED", 1), setting("KEELSON_TEST_PLANS", 40));
+    let fleet = Fleet::shared();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Default::default() });
+    let (steps, mut expected, mut actions) = (any_step(ns), BTreeMap::new(), Vec::new());
+    for _ in 0..count {
+        let (object, is_deleted) = steps.new_tree(&mut runner).unwrap().current();
+        println!("KEELSON_TEST_SEED={seed}: {} {object}", if is_deleted { "delete" } else { "apply" });
+        let input = file(object.to_string());
+        let plan = fleet.keelson(&["plan", "-o", "json", "-f", path(&input), &format!("--delete={is_deleted}")]);
+        let changes = plan.json()["changes"].items().to_vec();
+        assert_eq!(plan.code, Some(i32::from(!changes.is_empty())), "{plan:?}");
+        for change in changes {
+            let key = format!("{} {} {}", change["cluster"].text(), change["kind"].text(), change["name"].text());
+            assert_eq!(expected.remove(&key).unwrap_or_default(), change["before"], "{key}");
+            expected.extend((!change["after"].is_null()).then(|| (key, change["after"].clone())));
+            actions.push(change["action"].text().to_owned());
+        }
+
+        let verb: &[&str] = if is_deleted { &["delete", "--ignore-not-found"] } else { &["apply"] };
+        fleet.kubectl(&[verb, &["-f", path(&input)]].concat()).succeeds();
+        let is_as_planned = || {
+            let is_in_member = |(key, object): (&String, &Value)| {
+                if key.starts_with("member1") { m1 } else { m2 }.get(object).resembles(object)
+            };
+            placed(&fleet) == expected && expected.iter().all(is_in_member)
+        };
+        eventually(&format!("the members hold {expected:#?}"), is_as_planned);
+        fleet.flush();
+        assert_eq!(placed(&fleet), expected);
+    }
+    assert!(
+        ["create", "update", "delete"].iter().all(|action| actions.iter().any(|it| it == action)),
+        "only {actions:?}"
+    );
+    for like in [policy_for(&config_map(ns, ""), json!({})), deployment(ns, "", 0), config_map(ns, "")] {
+        hub.list(&like, "").iter().for_each(|it| hub.delete(&like.with(json!({"metadata": {"name": it.name()}}))));
+    }
+}

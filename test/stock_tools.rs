@@ -1,0 +1,189 @@
+//! Helm and kubectl against `keelson up`, whose members make pods. One from a `.invalid` registry never starts.
+
+use std::{
+    env,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::{Arc, Weak},
+    thread,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tempfile::TempDir;
+
+use crate::harness::*;
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+const HELM_VERSION: &str = "4.2";
+
+/// A sandbox with three members, which runs for as long as some test holds it.
+struct Up {
+    _process: Mutex<Background>,
+    /// The lines that it tells its user to paste.
+    exports: String,
+    search_path: OsString,
+    folder: TempDir,
+}
+
+impl Up {
+    fn shared() -> Arc<Self> {
+        static CURRENT: Mutex<Weak<Up>> = Mutex::new(Weak::new());
+        let mut current = CURRENT.lock();
+        let up = current.upgrade().unwrap_or_else(|| Arc::new(Self::start()));
+        *current = Arc::downgrade(&up);
+        up
+    }
+
+    fn start() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let mut up = Command::new(KEELSON);
+        up.args(["up", "--members=3", "--dir"]).arg(folder.path().join("sandbox")).stdin(Stdio::null());
+        let (mut process, helm) = (Background::spawn(&mut up), helm_folder());
+        // It may have servers to download, and gives up by itself.
+        while !process.so_far().stdout.contains("Ctrl-C") {
+            assert_eq!(process.so_far().code, None, "{:?}", process.so_far());
+            thread::sleep(Duration::from_millis(100));
+        }
+        let exports =
+            process.so_far().stdout.lines().filter(|line| line.contains("export ")).collect::<Vec<_>>().join("\n");
+        let own = [Path::new(KEELSON).parent().unwrap().into(), helm];
+        let search_path =
+            env::join_paths(own.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
+        Self { _process: Mutex::new(process), exports, search_path, folder }
+    }
+
+    /// Runs a line of shell, as a user would in a checkout.
+    #[track_caller]
+    fn sh(&self, line: &str) -> Outcome {
+        let mut shell = Command::new("/bin/sh");
+        shell
+            .env_clear()
+            .env("PATH", &self.search_path)
+            .env("HOME", self.folder.path())
+            .current_dir(ROOT)
+            .stdin(Stdio::null());
+        println!("$ {line}");
+        Background::spawn(shell.arg("-c").arg(format!("{}\n{line}", self.exports))).finish()
+    }
+
+    #[track_caller]
+    fn fails(&self, line: &str, cause: &str) {
+        let outcome = self.sh(line);
+        assert!(outcome.code == Some(1) && outcome.stderr.contains(cause), "{line}: {outcome:?}");
+    }
+
+    #[track_caller]
+    fn apply(&self, object: &Value) {
+        self.sh(&format!("echo '{object}' | kubectl apply -f -")).succeeds();
+    }
+}
+
+/// From `PATH`, or else conda-forge's, which is installed beside the servers.
+fn helm_folder() -> PathBuf {
+    let find = |name: &str| env::split_paths(&env::var_os("PATH")?).find(|folder| folder.join(name).is_file());
+    find("helm").unwrap_or_else(|| {
+        let cache =
+            env::var_os("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from);
+        let prefix = cache.join(format!("keelson/helm-{HELM_VERSION}"));
+        if !prefix.join("bin/helm").is_file() {
+            let tool = ["micromamba", "mamba", "conda"].into_iter().find(|tool| find(tool).is_some());
+            let mut conda = Command::new(tool.expect("these tests need helm on PATH, or micromamba to install it"));
+            conda.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+            let output = conda.arg(&prefix).arg(format!("kubernetes-helm={HELM_VERSION}")).output().unwrap();
+            assert!(output.status.success(), "cannot install Helm: {}", String::from_utf8_lossy(&output.stderr));
+        }
+        prefix.join("bin")
+    })
+}
+
+fn waiting_tells_the_truth(scheduling: &str) {
+    let (up, ns) = (Up::shared(), scheduling.to_lowercase());
+    let chart = format!("examples/shop -n {ns} --set scheduling={scheduling}");
+    let is_rolled_out = |place: &str, name: &str| {
+        up.sh(&format!("kubectl {place} -n {ns} rollout status deploy/{name} --timeout=50s")).succeeds()
+    };
+    for (command, image) in [
+        (format!("install shop {chart} --create-namespace"), "nginx:1.28"),
+        (format!("upgrade shop {chart} --set image=nginx:1.29"), "nginx:1.29"),
+        (format!("rollback shop -n {ns}"), "nginx:1.28"),
+    ] {
+        up.sh(&format!("helm {command} --wait --timeout=50s")).succeeds();
+        for member in ["member1", "member2", "member3"] {
+            let copy = up.sh(&format!("kubectl --context {member} -n {ns} get deploy shop -o json")).json();
+            let (spec, status) = (&copy["spec"], &copy["status"]);
+            assert_eq!(spec["template"]["spec"]["containers"][0]["image"], image);
+            assert_eq!([&status["updatedReplicas"], &status["availableReplicas"]], [&spec["replicas"]; 2], "{command}");
+        }
+    }
+    is_rolled_out("", "shop");
+    up.sh(&format!("kubectl -n {ns} wait --for=condition=Available deploy/shop --timeout=50s")).succeeds();
+    assert_eq!(up.sh(&format!("kubectl -n {ns} get events --field-selector type=Warning -o name")).stdout, "");
+
+    let unpullable =
+        json!({"imageOverrider": [{"component": "Registry", "operator": "replace", "value": "typo.invalid"}]});
+    let any = deployment(&ns, "", 0);
+    up.apply(&override_policy(&ns, "typo", &any, &["member2"], unpullable));
+    for command in [
+        format!("upgrade shop {chart} --set image=nginx:1.29"),
+        format!("rollback shop -n {ns}"),
+        format!("install new {chart}"),
+    ] {
+        up.fails(&format!("helm {command} --wait --timeout=5s"), "deadline exceeded");
+    }
+    // With the other clusters done, nothing but the broken one can be what they wait for.
+    for (member, name) in [("member1", "shop"), ("member3", "shop"), ("member1", "new"), ("member3", "new")] {
+        is_rolled_out(&format!("--context {member}"), name);
+    }
+    up.fails(&format!("kubectl -n {ns} rollout status deploy/shop --timeout=2s"), "timed out");
+    up.fails(&format!("kubectl -n {ns} wait --for=condition=Available deploy/new --timeout=2s"), "timed out");
+    up.sh(&format!("kubectl -n {ns} delete overridepolicy typo")).succeeds();
+    is_rolled_out("", "new");
+}
+
+#[test]
+fn helm_and_kubectl_wait_for_every_duplicated_copy() {
+    waiting_tells_the_truth("Duplicated");
+}
+
+#[test]
+fn helm_and_kubectl_wait_for_every_divided_share() {
+    waiting_tells_the_truth("Divided");
+}
+
+#[test]
+fn a_bad_image_never_gets_past_the_first_of_three_stages_and_is_rolled_back() {
+    let up = Up::shared();
+    let stages = ["member1", "member2", "member3"].map(stage);
+    up.apply(&strategy("three", json!({"stages": stages, "progressDeadlineSeconds": 3, "onFailure": "Rollback"})));
+    let chart = "shop examples/shop -n staged --set strategy=three";
+    up.sh(&format!("helm install {chart} --create-namespace --wait --timeout=50s")).succeeds();
+    let images = |member: &str, kind: &str| {
+        let path = "{.items[*].spec.template.spec.containers[0].image}";
+        up.sh(&format!("kubectl --context {member} -n staged get {kind} -o jsonpath='{path}'")).stdout
+    };
+
+    up.sh(&format!("helm upgrade {chart} --set image=typo.invalid/nginx")).succeeds();
+    up.fails("keelson rollout status deploy/shop -n staged", "RolledBack");
+    eventually("the first stage has the old image again", || images("member1", "deployments") == "nginx:1.28");
+    up.sh("kubectl --context member1 -n staged rollout status deploy/shop --timeout=50s").succeeds();
+    // A member keeps a ReplicaSet for every image that its Deployment has ever had.
+    assert!(images("member1", "replicasets").contains("typo.invalid/nginx"));
+    assert_eq!(["member2", "member3"].map(|member| images(member, "replicasets")), ["nginx:1.28"; 2]);
+    up.fails("kubectl -n staged rollout status deploy/shop --timeout=2s", "timed out");
+    up.sh("kubectl -n staged get events --field-selector reason=RolledBack")
+        .shows(&[&["deployment/shop", "failed in member1"]]);
+}
+
+#[test]
+fn every_command_of_the_tutorial_works() {
+    let (up, text) = (Up::shared(), fs::read_to_string(format!("{ROOT}/docs/tutorial.md")).unwrap());
+    let commands: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("$ ")).collect();
+    assert!(commands.len() > 10);
+    for command in commands {
+        let outcome = up.sh(command);
+        assert_eq!(outcome.code, Some(i32::from(command.contains("# exits with 1"))), "{outcome:?}");
+    }
+}
