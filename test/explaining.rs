@@ -95,7 +95,8 @@ fn a_team_with_rights_to_one_namespace_sees_its_workloads_and_is_told_what_it_ca
     overview.shows(&[&["configmap/settings", "Healthy", "member1,member2"], &["pp/settings"]]);
     assert!(overview.stderr.contains("works.work.karmada.io is forbidden"), "{overview:?}");
     as_team(&["status", "cm/settings"]).shows(&[&["member2", "Healthy"]]).succeeds();
-    as_team(&["plan"]).fails_with(2, &["is forbidden"]);
+    let plan = as_team(&["plan"]);
+    assert!(plan.code == Some(2) && plan.stderr.contains("is forbidden"), "{plan:?}");
 }
 
 #[test]

@@ -52,7 +52,8 @@ impl Turnstile {
     /// Whether the servers have dealt with every write up to the armed one.
     pub(crate) fn has_tripped(&self) -> bool {
         let tally = self.0.lock();
-        tally.mishap.is_some_and(|(write, _)| tally.finished >= write)
+        // A write that was under way when the count began finishes too.
+        tally.mishap.is_some_and(|(write, _)| tally.finished.min(tally.writes.len()) >= write)
     }
 
     /// Calls the mishap off. It is too late, and the answer is false, once the armed write has been let through.

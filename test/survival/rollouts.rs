@@ -24,7 +24,7 @@ fn a_crash_after_any_write_of_a_rollout_lets_no_change_out_of_its_stage() {
     let phase = |template: &Value, phase: &str, unlike: &Value| {
         let state = hub.get(&binding_of(template)).annotation("keelson.dev/rollout").clone();
         let is_there = state != *unlike && state.text().contains(&format!(r#""phase":"{phase}""#));
-        is_there.then_some(()).ok_or_else(|| format!("{} is not {phase}: {state}", template.name()))
+        is_there.then_some(()).ok_or_else(|| format!("{} is not {phase}", template.name()))
     };
     let is_exhausted = |write: usize| {
         let (next, number) = (edition(100 + write as u32), write.to_string());
@@ -47,6 +47,7 @@ fn a_crash_after_any_write_of_a_rollout_lets_no_change_out_of_its_stage() {
             hub.patch(template, edit);
             until_right(|| if fleet.turnstile.has_tripped() { Ok(()) } else { is_done() });
             let has_tripped = !fleet.turnstile.disarm();
+            println!("{}, with a crash after write {write} of {:?}", template.name(), fleet.turnstile.writes());
             if has_tripped {
                 fleet.kill_manager();
                 let _ = has_ended();

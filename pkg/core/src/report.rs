@@ -132,9 +132,9 @@ pub fn complaint(item: &AggregatedStatusItem) -> String {
         Some([reason, message]) if !reason.is_empty() && !message.is_empty() => format!("{reason}: {message}"),
         Some([reason, message]) if !reason.is_empty() || !message.is_empty() => format!("{reason}{message}"),
         _ if item.health != Some(Health::Unhealthy) => "its health is unknown".into(),
-        _ if count("replicas") > 0 => {
-            let (ready, updated) = (count("readyReplicas"), count("updatedReplicas"));
-            format!("of {} replicas, {updated} are updated and {ready} are ready", count("replicas"))
+        _ if status["specReplicas"].is_i64() => {
+            let [size, updated, ready] = ["specReplicas", "updatedReplicas", "readyReplicas"].map(count);
+            format!("of {size} replicas, {updated} are updated and {ready} are ready")
         }
         _ => "it is not healthy".into(),
     }

@@ -180,7 +180,7 @@ impl Referee {
             let patch = patch::guarded(serde_json::from_slice(&body)?, &version.ok_or("the Lease was never read")?);
             body = serde_json::to_vec(&patch)?.into();
         }
-        let mut response = self.connection.send(Request::from_parts(head, body)).await?;
+        let mut response = self.connection.send_once(Request::from_parts(head, body)).await?;
         if method == Method::GET && response.status().is_success() {
             let lease = self.judge(serde_json::from_slice(response.body())?);
             *response.body_mut() = Bytes::from(serde_json::to_vec(&lease)?);

@@ -83,8 +83,11 @@ fn yaml(text: &str) -> Result<Vec<(u64, Value)>, Fault> {
 
 /// The parser's own messages may quote the text.
 fn describe(error: &YamlError, text: &str) -> String {
+    let too_deep = format!("it nests more than {MAX_DEPTH} levels deep");
     match (error.original_error(), error.budget_breach()) {
-        (_, Some(BudgetBreach::Depth { .. })) => format!("it nests more than {MAX_DEPTH} levels deep"),
+        (_, Some(BudgetBreach::Depth { .. })) => too_deep,
+        // The scanner looks ahead for the end of a bracket, and so meets its own limit before the budget does.
+        (cause, _) if cause.to_string().contains("recursion limit exceeded") => too_deep,
         (YamlError::AliasReplayLimitExceeded { .. }, _) | (_, Some(_)) => {
             "it holds too many values, once its aliases are expanded".into()
         }

@@ -30,7 +30,7 @@ pub(crate) enum Format {
 #[derive(clap::Args, Clone, Copy)]
 pub(crate) struct Output {
     /// The form of the output [default: text]
-    #[arg(short, long = "output", value_name = "FORMAT")]
+    #[arg(short = 'o', long = "output", value_name = "FORMAT")]
     format: Option<Format>,
 }
 

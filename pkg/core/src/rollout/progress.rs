@@ -191,6 +191,7 @@ impl Rollout {
             };
             for step in self.steps.iter_mut().filter(can_start).take(limit.max(1).saturating_sub(underway)) {
                 step.enter(State::Updating, clock);
+                self.overtaken.remove(&step.cluster);
             }
         }
         let is_moving = |step: &Step| step.stage == *name && step.is_underway() && step.since.is_some();

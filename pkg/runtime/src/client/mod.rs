@@ -134,14 +134,7 @@ impl Connection {
     pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, SendError> {
         let mut retries = 0;
         loop {
-            let exchange = async {
-                let (head, body) = self.route().requests.send(self.admit(request.clone())?).await?.into_parts();
-                Ok::<_, SendError>(Response::from_parts(head, body.collect_bytes().await?))
-            };
-            if let Some(bucket) = &self.0.bucket {
-                bucket.take().await;
-            }
-            let response = timeout(DEADLINE, exchange).await.map_err(|_| SendError::Timeout)??;
+            let response = self.send_once(request.clone()).await?;
             if response.status() != StatusCode::TOO_MANY_REQUESTS || retries == RETRIES_WHEN_THROTTLED {
                 return Ok(response);
             }
@@ -150,6 +143,18 @@ impl Connection {
                 response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
             sleep(Duration::from_secs(advice.unwrap_or(1).min(LONGEST_RETRY_AFTER))).await;
         }
+    }
+
+    /// For a caller with a pace of its own. A Lease would expire while it waited out a server's Retry-After.
+    pub(crate) async fn send_once(&self, request: Request<Bytes>) -> Result<Response<Bytes>, SendError> {
+        if let Some(bucket) = &self.0.bucket {
+            bucket.take().await;
+        }
+        let exchange = async {
+            let (head, body) = self.route().requests.send(self.admit(request)?).await?.into_parts();
+            Ok(Response::from_parts(head, body.collect_bytes().await?))
+        };
+        timeout(DEADLINE, exchange).await.map_err(|_| SendError::Timeout)?
     }
 
     fn admit(&self, mut request: Request<Bytes>) -> Result<Request<Body>, SendError> {

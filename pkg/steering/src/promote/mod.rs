@@ -139,7 +139,7 @@ pub async fn prepare(hub: &Reader, member: &Reader, settings: &Settings, request
         adoptees,
         policy,
     };
-    promotion.rehearse(&mut world, stored, related.dependencies.iter().chain([&running])).await?;
+    promotion.rehearse(&mut world, stored, [&running].into_iter().chain(&related.dependencies)).await?;
     Ok(promotion)
 }
 
@@ -187,7 +187,7 @@ async fn adoptee(hub: &Reader, cluster: &str, running: &Value, template: Value) 
 }
 
 impl Promotion {
-    /// Refuses unless each copy would stay as it is, labels and annotations aside, under the new policy.
+    /// Refuses unless each copy would stay as it is, labels and annotations aside. The first is the new policy's to claim.
     async fn rehearse(
         &self,
         world: &mut World<'_>,
@@ -206,8 +206,7 @@ impl Promotion {
         }
         let forecast = Forecast::of(world).await?;
         let (cluster, policy) = (&self.cluster, ObjectId::of(&self.policy).to_string());
-        let mut running = running.peekable();
-        while let Some(object) = running.next() {
+        for (index, object) in running.enumerate() {
             let (id, address) = (ObjectId::of(object), Address::of(object));
             let refuse = |cause: String| Err(Error::Refused(format!("nothing was changed, because {cause}")));
             if copy::is_managed(object) {
@@ -217,13 +216,13 @@ impl Promotion {
                 return refuse(format!("{id} would not be adopted: {}", note.text));
             }
             let claim = forecast.bindings.get(&address).and_then(|it| Claim::read(&it.metadata));
-            if let Some(rival) = claim.filter(|claim| running.peek().is_none() && claim.to_string() != policy) {
+            if let Some(rival) = claim.filter(|claim| index == 0 && claim.to_string() != policy) {
                 return refuse(format!("{rival} would claim {id}; narrow that policy first"));
             }
             let Some(Fate::Placed { manifest, .. }) =
                 forecast.copies.get(&Place { cluster: cluster.clone(), object: address })
             else {
-                return refuse(format!("{id} would not be placed in {cluster}, as with no replicas it isn't"));
+                return refuse(format!("{id} would not be placed in {cluster}; a workload needs at least one replica"));
             };
             let mut fields = copy::differences(&copy::essence(object.clone()), manifest, usize::MAX);
             fields.retain(|field| !field.starts_with("/metadata"));
