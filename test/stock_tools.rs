@@ -81,16 +81,17 @@ impl Up {
     }
 }
 
-/// From `PATH`, or else conda-forge's, which is installed beside the servers.
+/// From `PATH`, or else conda-forge's, which is installed beside the servers. Helm 3 can't wait for a hub's Deployment.
 fn helm_folder() -> PathBuf {
     let find = |name: &str| env::split_paths(&env::var_os("PATH")?).find(|folder| folder.join(name).is_file());
-    find("helm").unwrap_or_else(|| {
+    let version = Command::new("helm").args(["version", "--short"]).output().map(|output| output.stdout);
+    find("helm").filter(|_| version.is_ok_and(|version| !version.starts_with(b"v3"))).unwrap_or_else(|| {
         let cache =
             env::var_os("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from);
         let prefix = cache.join(format!("keelson/helm-{HELM_VERSION}"));
         if !prefix.join("bin/helm").is_file() {
             let tool = ["micromamba", "mamba", "conda"].into_iter().find(|tool| find(tool).is_some());
-            let mut conda = Command::new(tool.expect("these tests need helm on PATH, or micromamba to install it"));
+            let mut conda = Command::new(tool.expect("these tests need Helm 4 on PATH, or micromamba to install it"));
             conda.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
             let output = conda.arg(&prefix).arg(format!("kubernetes-helm={HELM_VERSION}")).output().unwrap();
             assert!(output.status.success(), "cannot install Helm: {}", String::from_utf8_lossy(&output.stderr));

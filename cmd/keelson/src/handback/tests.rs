@@ -93,6 +93,29 @@ fn a_binding_differs_only_where_karmada_would_act() {
 }
 
 #[test]
+fn an_open_rollout_differs_and_so_does_each_annotation_that_karmada_would_ignore() {
+    use keelson_api::keys::annotation::*;
+    for (phase, expected) in
+        [("Complete", &[][..]), ("Progressing", &[Difference::OpenRollout]), ("RolledBack", &[Difference::OpenRollout])]
+    {
+        let state = json!({"phase": phase}).to_string();
+        assert_eq!(differences(&with_binding(json!({"metadata": {"annotations": {ROLLOUT: state}}}))), expected);
+    }
+    for (key, value, expected) in [
+        (ROLLOUT_STRATEGY, "careful", Difference::RolloutStrategy),
+        (APPLY, "server-side", Difference::SharedOwnership),
+        (DRIFT, "report", Difference::SharedOwnership),
+    ] {
+        let mut annotated = policy(json!({}));
+        annotated.stored.metadata.annotations = Some([(key.into(), value.into())].into());
+        assert_eq!(differences(&Snapshot { policies: vec![annotated], ..hub() }), [expected]);
+    }
+    let variables = json!({"metadata": {"name": "edit", "annotations": {CLUSTER_VARIABLES: "true"}}, "spec": {}});
+    let overrides = vec![serde_json::from_value(variables).unwrap()];
+    assert_eq!(differences(&Snapshot { overrides, ..hub() }), [Difference::ClusterVariables]);
+}
+
+#[test]
 fn a_lazy_policy_differs_until_its_rules_have_reached_the_binding() {
     let lazy = || policy(json!({"activationPreference": "Lazy"}));
     let mut hub = Snapshot { lazy_claims: vec![(web(), lazy().claim)], policies: vec![lazy()], ..hub() };

@@ -50,6 +50,13 @@ struct Placement<'a> {
 }
 
 impl Placement<'_> {
+    /// A revision is stored in its template's namespace, so it has no more say than an OverridePolicy there.
+    fn is_within_reach(&self, id: &ObjectId) -> bool {
+        let placed = self.post.work.as_deref().and_then(render::object_of);
+        let mut known = placed.into_iter().chain([ObjectId::from(&self.recipe.binding.spec.resource)]);
+        known.any(|known| ObjectId { name: id.name.clone(), ..known }.same_object(id))
+    }
+
     async fn place(self) -> Result<Key, Setback> {
         let Self { hub, recipe, post, .. } = self;
         let (binding, template, name) = (recipe.binding, &*recipe.template, post.name());
@@ -58,7 +65,11 @@ impl Placement<'_> {
             Err(DraftError::Interpreter(error)) => return Err(error.into()),
             Err(DraftError::Override(error)) => return Err(override_failed(hub, template, name, &error)),
         };
-        let slot = Slot::find(hub, name, &ObjectId::of(&object))?;
+        let id = ObjectId::of(&object);
+        if self.is_earlier && !self.is_within_reach(&id) {
+            return Err(Setback::Failed(format!("its earlier revision would place {id}, which is out of its reach")));
+        }
+        let slot = Slot::find(hub, name, &id)?;
         let holder = slot.stored.as_ref().and_then(|work| render::binding_of(&work.metadata));
         let holder = holder.map(|(namespace, name)| Key::new(namespace, name));
         if let Some(holder) = holder.filter(|it| *it != Key::of(binding) && hub.caches.bindings.contains(it)) {
