@@ -57,16 +57,23 @@ fn a_plan_shows_what_goes_hides_secrets_writes_nothing_and_exits_as_diff_does() 
     fleet.keelson(&["plan", "--delete", "-f", path(&list(&[&namespace(ns)]))]).shows(&[
         &["member1: DELETE Namespace", "with everything in it"],
         &["member2: DELETE Secret"],
-        &["member1: release Deployment"],
+        &["member1: DELETE Deployment"],
     ]);
+    fleet.keelson(&["plan", "--delete", "-f", path(&list(&[&web]))]).shows(&[&["member1: release Deployment"]]);
     let typo = fleet.keelson(&["plan", "-f", path(&list(&[&policy_for(&stored, on(&["member1", "membr2"]))]))]);
     assert!(typo.code == Some(0) && typo.stderr.contains("membr2"), "{typo:?}");
 
     let (fresh, custom) =
         (format!("{ns}-new"), object(&format!("{ns}.example.com/v1"), "Pool", &format!("{ns}-new"), "pool"));
-    let newcomer = config_map(&fresh, "settings");
-    let all =
-        list(&[&namespace(&fresh), &crd_of(&custom), &custom, &policy_for(&newcomer, on(&["member2"])), &newcomer]);
+    let (newcomer, account) = (config_map(&fresh, "settings"), object("v1", "ServiceAccount", &fresh, "default"));
+    let all = list(&[
+        &namespace(&fresh),
+        &account,
+        &crd_of(&custom),
+        &custom,
+        &policy_for(&newcomer, on(&["member2"])),
+        &newcomer,
+    ]);
     keelson(&["plan", "--kubeconfig", hub.kubeconfig(), "-f", path(&all)]).shows(&[
         &["member1: create Namespace", &fresh],
         &["member2: create ConfigMap"],
@@ -94,12 +101,68 @@ fn a_file_is_read_as_kubectl_reads_it_and_a_bad_one_is_named_with_its_line() {
         (format!("{head}---\n{head}data: {{a: 1}}\n"), ":5: the hub would refuse ConfigMap"),
         (head.replace("v1", "v2"), ":1: the hub does not serve v2 ConfigMap; write apiVersion v1"),
         (head.replace("name: settings", "name: a, namespace: other"), ":1: the object is in the namespace other"),
+        (format!("{head}dta: {{}}\n"), r#"unknown field "dta""#),
         (bomb, "too many values"),
         ("[".repeat(100_000), "levels deep"),
     ] {
         let bad = file(text);
         fleet.keelson(&["plan", "-f", path(&bad)]).fails_with(2, &[path(&bad), cause]);
     }
+}
+
+#[test]
+fn a_plan_shows_the_writes_that_a_policy_edit_would_let_loose() {
+    let fleet = Fleet::shared();
+    let (hub, m1, _, ns) = fleet.parts();
+    let plan = |object: Value| fleet.keelson(&["plan", "-f", path(&list(&[&object]))]);
+    let [held, taken, staged] = ["held", "taken", "staged"].map(|name| config_map(ns, name));
+
+    let policy = policy_for(&held, on(&["member1"]));
+    hub.create(&policy.with_spec(json!({"suspension": {"dispatching": true}})));
+    hub.create(&held);
+    hub.until_condition(&work_of(&held, "member1"), "Dispatching", "False");
+    plan(policy.with_spec(json!({"suspension": {"dispatching": false}})))
+        .shows(&[&["member1: update", "suspension"], &["+", "edition"]]);
+
+    m1.create(&taken);
+    hub.place(&taken, on(&["member1"]));
+    hub.until_condition(&work_of(&taken, "member1"), "Applied", "False");
+    plan(policy_for(&taken, json!({})).with_spec(json!({"conflictResolution": "Overwrite"})))
+        .shows(&[&["member1: update", "over any object"]]);
+
+    hub.create(&strategy(ns, json!({"stages": [stage("member1"), stage("member2").with(json!({"approval": true}))]})));
+    hub.create(&policy_for(&staged, on(BOTH)).with_annotations(following(ns)));
+    hub.create(&staged);
+    hub.until_applied(&staged);
+    plan(staged.with(edition(2))).shows(&[&["member2: update", "in its stage"]]);
+    hub.patch(&staged, edition(2));
+    hub.until_rollout(&staged, json!({"awaiting": "member2"}));
+    let unstaged = plan(policy_for(&staged, on(BOTH)).with_annotations(following("")));
+    assert!(!unstaged.shows(&[&["member2: update"]]).has_line(&["member1"]));
+
+    fleet.keelson(&["rollout", "undo", "cm/staged"]).succeeds();
+    m1.until_like(&staged, edition(1));
+    fleet.flush();
+    let stopped = plan(staged.with(edition(2)));
+    assert!(stopped.code == Some(0) && stopped.stderr.contains("has stopped"), "{stopped:?}");
+}
+
+#[test]
+fn a_dependency_stays_in_the_plan_for_as_long_as_its_workloads_copy_does() {
+    let fleet = Fleet::shared();
+    let (hub, m1, _, ns) = fleet.parts();
+    let (web, settings) =
+        (deployment(ns, "web", 1).with(mounting("settings")), hub.create(&config_map(ns, "settings")));
+    hub.create(&override_policy(ns, "broken", &web, &["member2"], plaintext("remove", "/spec/absent", 0)));
+    let policy = hub.create(&policy_for(&web, on(&["member1"])).with_spec(json!({"propagateDeps": true})));
+    hub.create(&web);
+    m1.until_present(&settings);
+    hub.patch(&policy, move_to(&["member2"]));
+    hub.until_warning(&web, &["member2", "/spec/absent"]);
+    fleet.flush();
+    fleet
+        .keelson(&["plan", "--delete", "-f", path(&list(&[&web]))])
+        .shows(&[&["member1: DELETE ConfigMap"], &["member1: DELETE Deployment"]]);
 }
 
 /// Each Work's object for the namespace, without the marks that the control plane and kubectl add.

@@ -7,6 +7,8 @@ fn running(fleet: &Fleet) -> (String, Value) {
     let (m1, ns) = (&fleet.m1, format!("{}-local", fleet.ns));
     m1.create(&namespace(&ns).with_labels(json!({"team": "shop"})));
     m1.create(&config_map(&ns, "settings"));
+    m1.create(&config_map(&ns, "shared"));
+    m1.create(&deployment(&ns, "worker", 1).with(mounting("shared")));
     let size = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     m1.create(&object("v1", "PersistentVolumeClaim", &ns, "data").with_spec(size));
     m1.create(
@@ -19,7 +21,7 @@ fn running(fleet: &Fleet) -> (String, Value) {
     let target =
         json!({"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "maxReplicas": 9});
     m1.create(&object("autoscaling/v2", "HorizontalPodAutoscaler", &ns, "web").with_spec(target));
-    let volumes = json!([{"name": "a", "configMap": {"name": "settings"}}, {"name": "b", "persistentVolumeClaim": {"claimName": "data"}}]);
+    let volumes = json!([{"name": "a", "configMap": {"name": "settings"}}, {"name": "b", "persistentVolumeClaim": {"claimName": "data"}}, {"name": "c", "configMap": {"name": "shared"}}]);
     let web = m1.create(&deployment(&ns, "web", 3).with_spec(json!({"template": {"spec": {"volumes": volumes}}})));
     (ns, web)
 }
@@ -44,6 +46,7 @@ fn a_running_workload_is_adopted_with_its_namespace_and_dependencies_and_nothing
         &["PropagationPolicy", "for member1 alone"],
         &["Left behind"],
         &["Service", "/front"],
+        &["ConfigMap", "/shared", "/worker needs it too"],
         &["HorizontalPodAutoscaler"],
         &["PersistentVolumeClaim", "data"],
     ];
@@ -71,6 +74,8 @@ fn a_running_workload_is_adopted_with_its_namespace_and_dependencies_and_nothing
     assert!(m1.until_like(&web, image("2.0")).resembles(&replicas(5)));
     hub.delete(&namespace(&ns));
     m1.until_gone(&web);
+    hub.until_gone(&work_of(&namespace(&ns), "member1"));
+    assert!(m1.get(&namespace(&ns)).is_alive());
 }
 
 #[test]
@@ -86,6 +91,9 @@ fn a_promotion_that_would_change_what_runs_is_refused_before_any_write() {
     let edit = hub.create(&override_policy(ns, "edit", &web, BOTH, plaintext("add", "/spec/minReadySeconds", 5)));
     promote(&fleet, ns, &[]).fails_with(1, &["/spec/minReadySeconds"]);
     hub.delete(&edit);
+    let broad = hub.create(&policy(ns, "broad", json!({"apiVersion": "v1", "kind": "ConfigMap"}), on(BOTH)));
+    promote(&fleet, ns, &[]).fails_with(1, &["would send ConfigMap", "to member2"]);
+    hub.delete(&broad);
     hub.create(&policy_for(&web, on(BOTH)).with_spec(json!({"priority": 1})));
     promote(&fleet, ns, &[]).fails_with(1, &["PropagationPolicy", "would claim"]);
     promote(&fleet, ns, &["--cluster-kubeconfig", m2.kubeconfig()]).fails_with(1, &["another cluster than member1"]);

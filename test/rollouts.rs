@@ -133,6 +133,33 @@ fn a_failure_halts_and_what_an_earlier_revision_needs_stays() {
 }
 
 #[test]
+fn a_waiting_cluster_keeps_its_size_when_the_rule_that_sets_it_goes() {
+    let fleet = Fleet::shared();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let pool = object(&format!("{ns}.example.com/v1"), "Pool", ns, "pool").with(replicas(3));
+    hub.install(&crd_of(&pool));
+    [m1, m2].into_iter().for_each(|member| fleet.enable_api(member, &pool));
+    let rules = hub.create(
+        &object("config.karmada.io/v1alpha1", "ResourceInterpreterCustomization", "", ns).with_spec(json!({
+            "target": {"apiVersion": pool["apiVersion"], "kind": "Pool"},
+            "customizations": {
+                "replicaResource": {"luaScript": "function GetReplicas(o) return o.spec.replicas, {} end"},
+                "replicaRevision": {"luaScript": "function ReviseReplica(o, n) o.spec.replicas = n return o end"},
+            },
+        })),
+    );
+    fleet.flush();
+    staged(&fleet, &pool, with_approval());
+    hub.patch(&pool, json!({"spec": {"colour": "blue"}}));
+    hub.until_rollout(&pool, json!({"awaiting": "member2"}));
+
+    hub.delete(&rules);
+    hub.until_rollout(&pool, json!({"awaiting": "member2", "stable": null}));
+    fleet.flush();
+    assert_eq!(m2.get(&pool)["spec"], json!({"replicas": 3}));
+}
+
+#[test]
 fn changes_wait_for_a_missing_strategy_and_a_forged_revision_reaches_no_cluster() {
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();

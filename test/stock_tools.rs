@@ -159,7 +159,8 @@ fn a_bad_image_never_gets_past_the_first_of_three_stages_and_is_rolled_back() {
     let up = Up::shared();
     let stages = ["member1", "member2", "member3"].map(stage);
     up.apply(&strategy("three", json!({"stages": stages, "progressDeadlineSeconds": 3, "onFailure": "Rollback"})));
-    let chart = "shop examples/shop -n staged --set strategy=three";
+    // With one replica, the old pod keeps the Deployment available and every count but one looks right.
+    let chart = "shop examples/shop -n staged --set strategy=three,replicas=1";
     up.sh(&format!("helm install {chart} --create-namespace --wait --timeout=50s")).succeeds();
     let images = |member: &str, kind: &str| {
         let path = "{.items[*].spec.template.spec.containers[0].image}";

@@ -85,6 +85,8 @@ pub mod annotation {
     pub const CLUSTER_VARIABLES: &str = "keelson.dev/cluster-variables";
     /// On a namespace or a policy that `keelson promote` has made and is not done with: the member's name.
     pub const PROMOTING: &str = "keelson.dev/promoting";
+    /// On a namespace: the members, joined by commas, that had it first and keep it when the hub's is deleted.
+    pub const KEPT_IN: &str = "keelson.dev/kept-in";
     /// On a Cluster: `true` leaves everything in the member when the Cluster is deleted.
     pub const KEEP_RESOURCES: &str = "keelson.dev/keep-resources";
     /// On an agent's first signing request: what its cluster says about itself, as JSON.

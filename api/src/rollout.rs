@@ -98,6 +98,9 @@ impl JsonSchema for Amount {
 #[serde(rename_all = "camelCase")]
 pub struct RevisionSpec {
     pub template: RawJson,
+    /// The template's replicas are zero, and each cluster's current count takes their place.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub sizeless: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overrides: Vec<RawJson>,
 }

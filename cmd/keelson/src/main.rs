@@ -32,7 +32,7 @@ const ALIASES: [(&str, &str); 3] =
     [("karmada-controller-manager", "manager"), ("karmada-agent", "agent"), ("keelson-agent", "agent")];
 
 fn main() -> std::process::ExitCode {
-    keelson_cli::program::main_with(without_alias(std::env::args_os().collect()), cli::run)
+    keelson_cli::program::main_with(with_command_first(without_alias(std::env::args_os().collect())), cli::run)
 }
 
 fn without_alias(mut args: Vec<OsString>) -> Vec<OsString> {
@@ -46,4 +46,41 @@ fn without_alias(mut args: Vec<OsString>) -> Vec<OsString> {
         }
     }
     args
+}
+
+/// kubectl takes these flags before a subcommand too. Here each subcommand has its own, or none.
+fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
+    const MOVABLE: [&str; 4] = ["-n", "--namespace", "--context", "--kubeconfig"];
+    let (mut moved, mut index) = (Vec::new(), 1);
+    while let Some(word) = args.get(index).and_then(|arg| arg.to_str()) {
+        match word.split_once('=') {
+            Some((flag, _)) if MOVABLE.contains(&flag) => moved.push(args.remove(index)),
+            None if MOVABLE.contains(&word) && index + 1 < args.len() => moved.extend(args.drain(index..index + 2)),
+            _ if word == "rollout" || word == "token" => index += 1,
+            _ => break,
+        }
+    }
+    let end = args.len().min(index + 1);
+    args.splice(end..end, moved);
+    args
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kubectls_flags_may_come_before_the_subcommand() {
+        for (given, read) in [
+            ("k -n shop status -A", "k status -n shop -A"),
+            ("k --context=hub rollout -n rollout undo a/b", "k rollout undo --context=hub -n rollout a/b"),
+            ("k plan -- --kubeconfig x", "k plan -- --kubeconfig x"),
+            ("k -n", "k -n"),
+        ] {
+            assert_eq!(
+                with_command_first(given.split(' ').map(Into::into).collect()),
+                read.split(' ').collect::<Vec<_>>()
+            );
+        }
+    }
 }

@@ -128,7 +128,7 @@ fn draw(page: &mut Page, change: &Change, [before, after]: &[String; 2], is_wide
         (Some(strategy), _) => format!(", in its stage of RolloutStrategy {strategy}"),
         (_, Action::Release) => ", which stays in the cluster".into(),
         (_, Action::Delete) if change.object.gvk.kind == "Namespace" => ", with everything in it".into(),
-        _ => String::new(),
+        _ => change.remark.map(|remark| format!(", {remark}")).unwrap_or_default(),
     };
     page.gap();
     page.line(tone.of(format!("# {}: {verb} {}{remark}", change.cluster, change.object)));

@@ -96,7 +96,8 @@ async fn execute(args: Args) -> anyhow::Result<()> {
 fn draw(page: &mut Page, promotion: &Promotion, is_dry_run: bool) {
     let (cluster, will) = (&promotion.cluster, if is_dry_run { "would be " } else { "" });
     let fate = |it: &Adoptee| match it {
-        Adoptee { is_adopted: true, .. } => "is the hub's already".into(),
+        Adoptee { is_adopted: true, is_on_hub: true, .. } => "is the hub's already".into(),
+        Adoptee { is_adopted: true, .. } => format!("{will}created on the hub"),
         Adoptee { is_on_hub: true, .. } => format!("is on the hub, and {will}adopted in {cluster}"),
         _ if it.object.gvk.kind == "Namespace" => {
             format!("{will}created on the hub, adopted in {cluster}, and sent to every cluster")

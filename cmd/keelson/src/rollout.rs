@@ -124,6 +124,10 @@ impl Subject {
             runs.retain(|run| run.rollout.is_open());
             ensure!(!runs.is_empty(), "none of the rollouts of {id} is open; to undo a complete one, name its object");
         }
+        // Ending a pause must not send another object's failed change out again.
+        if *order == Order::Resume && runs.iter().any(|run| run.rollout.paused) {
+            runs.retain(|run| run.rollout.paused);
+        }
         let (mut refusals, count) = (Vec::new(), runs.len());
         for run in runs {
             match run.order(&session.hub, order).await? {
@@ -193,6 +197,11 @@ async fn follow(hub: &Reader, scope: &Scope, mut runs: Vec<Run>, form: Output) -
             }
             Err(error) => return Err(error.into()),
         };
+        if let Some(gone) =
+            runs.iter().find(|run| run.has_succeeded().is_none() && latest.iter().all(|it| it.object != run.object))
+        {
+            bail!("{} has been deleted, or has lost its strategy", gone.object);
+        }
         let rows = news(&runs, &latest);
         if !rows.is_empty() {
             if !output::text(&(opening.to_owned() + &form.render(&latest, |page| page.rows("", rows))?))? {

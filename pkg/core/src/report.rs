@@ -62,18 +62,18 @@ impl<'a> Source<'a> {
     pub fn sign(&self) -> Sign {
         let applied = self.work.and_then(|work| work.status.as_ref()?.conditions.get(APPLIED));
         let item = self.item();
-        Sign::Unhealthy(match (self.standing(), item.health) {
+        Sign::Unhealthy(match self.standing() {
             _ if !self.is_ready => "the cluster is not Ready".into(),
-            (Standing::Failed(cause) | Standing::Stalled(cause), _) => cause.into(),
-            (Standing::Underway, _) => "no report yet".into(),
-            (Standing::Applied, Some(Health::Healthy)) => {
+            Standing::Failed(cause) | Standing::Stalled(cause) => cause.into(),
+            Standing::Underway => "no report yet".into(),
+            Standing::Applied if is_rolled_out(&item) => {
                 return if applied.is_some_and(|it| it.observed_generation.is_some()) {
                     Sign::Healthy
                 } else {
                     Sign::Undated
                 };
             }
-            (Standing::Applied, _) => complaint(&item),
+            Standing::Applied => complaint(&item),
         })
     }
 
@@ -116,9 +116,22 @@ impl<'a> Source<'a> {
     }
 }
 
-/// What a copy that isn't healthy says is wrong with it.
+fn reflected(item: &AggregatedStatusItem) -> Value {
+    item.status.as_ref().and_then(|status| status.parse().ok()).unwrap_or_default()
+}
+
+fn old_pods(status: &Value) -> i64 {
+    status["replicas"].as_i64().zip(status["updatedReplicas"].as_i64()).map_or(0, |(all, new)| all.saturating_sub(new))
+}
+
+/// Karmada's rule calls a Deployment of one replica healthy while its old pod stands in for a new one that never starts.
+pub fn is_rolled_out(item: &AggregatedStatusItem) -> bool {
+    item.health == Some(Health::Healthy) && old_pods(&reflected(item)) <= 0
+}
+
+/// What a copy that isn't rolled out says is wrong with it.
 pub fn complaint(item: &AggregatedStatusItem) -> String {
-    let status: Value = item.status.as_ref().and_then(|status| status.parse().ok()).unwrap_or_default();
+    let status = reflected(item);
     let rank = |condition: &Value| match (condition.str_at(&["type"]), condition.str_at(&["status"])) {
         ("ReplicaFailure" | "Failed" | "Degraded" | "Stalled", "True") => Some(0),
         ("Progressing", "False") => Some(1),
@@ -131,6 +144,7 @@ pub fn complaint(item: &AggregatedStatusItem) -> String {
     match worst.map(|(_, it)| [it.str_at(&["reason"]), it.str_at(&["message"])]) {
         Some([reason, message]) if !reason.is_empty() && !message.is_empty() => format!("{reason}: {message}"),
         Some([reason, message]) if !reason.is_empty() || !message.is_empty() => format!("{reason}{message}"),
+        _ if item.health == Some(Health::Healthy) => "its old pods have not been replaced".into(),
         _ if item.health != Some(Health::Unhealthy) => "its health is unknown".into(),
         _ if status["specReplicas"].is_i64() => {
             let [size, updated, ready] = ["specReplicas", "updatedReplicas", "readyReplicas"].map(count);

@@ -80,7 +80,7 @@ impl Pipeline<'_> {
         } else if self.settings.dependencies {
             let mut needed = self.dependencies(subject.template).await?;
             for revision in revisions {
-                needed.extend(self.dependencies(&revision.template).await?);
+                needed.extend(self.dependencies(&revision.template_beside(subject.template)).await?);
             }
             if binding::has_frozen_copy(&binding.spec) || has_unrecorded_copy(binding, revisions) {
                 needed.extend(dependency::listed(binding));

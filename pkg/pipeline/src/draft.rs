@@ -13,6 +13,7 @@ use keelson_core::{
     overrides::{self, Applied, OverrideError},
     render,
 };
+use keelson_interpreter::Answer;
 use serde_json::Value;
 
 use crate::Pipeline;
@@ -48,7 +49,7 @@ pub enum DraftError {
 impl Pipeline<'_> {
     pub async fn draft(self, recipe: &Recipe<'_>, replicas: i32, cluster: &Cluster) -> Result<Draft, DraftError> {
         let (spec, name) = (&recipe.binding.spec, cluster.metadata.name.as_deref().unwrap_or_default());
-        let mut object = self.resized(recipe, replicas).await?;
+        let mut object = self.resized(recipe, replicas).await?.unwrap_or_else(|| Value::clone(&recipe.template));
         if let Some(share) = recipe.completions.iter().find(|share| share.name == name) {
             object.map_at(&["spec"]).insert("completions".into(), share.replicas.into());
         }
@@ -59,11 +60,11 @@ impl Pipeline<'_> {
         Ok(Draft { object, applied })
     }
 
-    pub(crate) async fn resized(self, recipe: &Recipe<'_>, replicas: i32) -> Result<Value, keelson_interpreter::Error> {
-        let revised = match render::is_workload(&recipe.binding.spec) {
-            true => self.interpreter.revise_replicas(&recipe.template, replicas).await?,
-            false => None,
-        };
-        Ok(revised.unwrap_or_else(|| Value::clone(&recipe.template)))
+    /// `None` if it goes whole.
+    pub(crate) async fn resized(self, recipe: &Recipe<'_>, replicas: i32) -> Answer<Value> {
+        match render::is_workload(&recipe.binding.spec) {
+            true => self.interpreter.revise_replicas(&recipe.template, replicas).await,
+            false => Ok(None),
+        }
     }
 }

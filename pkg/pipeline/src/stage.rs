@@ -7,7 +7,7 @@ use keelson_core::{
     binding, copy,
     report::Source,
     rollout::{
-        Rollout, Sign, Site,
+        Phase, Rollout, Sign, Site,
         revision::{self, Revision},
     },
 };
@@ -38,7 +38,7 @@ impl Post {
 pub enum Turn<'a> {
     Latest,
     Earlier(&'a Recipe<'a>),
-    /// What it runs is not on record, so its Work stays as it is.
+    /// What it runs is not on record, so its Work stays as it is, or it gets none.
     Frozen,
 }
 
@@ -52,8 +52,11 @@ pub struct Staging<'a> {
 }
 
 impl<'a> Staging<'a> {
-    /// Makes one of the rollout's earlier revisions known.
+    /// Makes one of the rollout's earlier revisions known, unless the rule that would give it its replicas has gone.
     pub fn recall(&mut self, digest: &str, revision: Revision) {
+        if revision.is_sizeless && !self.revision.is_sizeless {
+            return;
+        }
         let template = Cow::Owned(revision.template_beside(&self.latest.template));
         self.earlier.insert(digest.into(), Recipe::new(self.latest.binding, template, revision.overrides));
     }
@@ -68,7 +71,7 @@ impl<'a> Staging<'a> {
             Some(digest) if digest == self.rollout.target => Turn::Latest,
             digest => match digest.and_then(|digest| self.earlier.get(digest)) {
                 Some(recipe) => Turn::Earlier(recipe),
-                None if post.work.is_some() => Turn::Frozen,
+                None if post.work.is_some() || self.rollout.phase != Phase::Progressing => Turn::Frozen,
                 None => Turn::Latest,
             },
         }
@@ -77,8 +80,15 @@ impl<'a> Staging<'a> {
 
 impl Pipeline<'_> {
     pub async fn stage<'a>(self, latest: &'a Recipe<'a>) -> Result<Staging<'a>, keelson_interpreter::Error> {
-        let (owner, revision) =
-            (&latest.binding.metadata, Revision::new(self.resized(latest, 0).await?, &latest.overrides));
+        let (owner, template) = (&latest.binding.metadata, &*latest.template);
+        let revision = match self.resized(latest, 0).await? {
+            Some(sizeless) => Revision::new(sizeless, true, &latest.overrides),
+            None => {
+                let is_whole = !latest.binding.spec.components.is_empty();
+                let is_zero = !is_whole && self.interpreter.replicas(template).await?.is_some_and(|it| it.count == 0);
+                Revision::new(template.clone(), is_zero, &latest.overrides)
+            }
+        };
         let mut rollout = Rollout::read(owner).unwrap_or_default();
         rollout.aim_at(&revision.digest(owner));
         rollout.inputs = revision::inputs(&latest.template, &latest.overrides);

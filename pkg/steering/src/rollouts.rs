@@ -3,14 +3,15 @@
 use keelson_api::{
     keys::annotation,
     policy::{ClusterOverridePolicy, OverridePolicy},
-    work::{FULLY_APPLIED, Health, ResourceBinding, SCHEDULED},
+    work::{FULLY_APPLIED, ResourceBinding, SCHEDULED},
 };
 use keelson_core::{
     annotations,
     claim::Claim,
     meta::MetaExt,
     object::ObjectId,
-    rollout::{Order, Phase, Refusal, Rollout, revision},
+    report,
+    rollout::{Order, Phase, Refusal, Rollout, State, revision},
 };
 use keelson_runtime::{Key, api::Part, patch};
 use serde::Serialize;
@@ -45,12 +46,14 @@ pub struct Run {
 }
 
 impl Run {
-    /// `None` while it goes on. A first placement has no stages, and has succeeded once it is healthy.
+    /// `None` while it goes on. A first placement or a change of size has no stages, so health counts too.
     pub fn has_succeeded(&self) -> Option<bool> {
         match self.rollout.phase {
             _ if !self.is_current => None,
             Phase::Progressing => None,
-            Phase::Complete => (self.is_healthy || !self.rollout.steps.is_empty()).then_some(true),
+            Phase::Complete => {
+                (self.is_healthy || self.rollout.steps.iter().any(|it| it.state == State::Failed)).then_some(true)
+            }
             Phase::Halted | Phase::RolledBack => Some(false),
         }
     }
@@ -111,7 +114,7 @@ pub async fn find(hub: &Reader, scope: &Scope) -> Result<Vec<Run>, Error> {
         runs.push(Run {
             strategy: annotations::rollout_strategy(&binding.metadata).unwrap_or_default().into(),
             is_current: rollout.inputs == inputs,
-            is_healthy: is_applied && status.aggregated_status.iter().all(|it| it.health == Some(Health::Healthy)),
+            is_healthy: is_applied && status.aggregated_status.iter().all(report::is_rolled_out),
             binding: Key::of(&binding),
             object,
             rollout,

@@ -27,7 +27,8 @@ pub(super) fn retained_field(object: &Value) -> Option<&'static str> {
             "spec.caBundle",
             spec["service"].is_object() && spec["insecureSkipTLSVerify"] != true && lacks_bundle(spec),
         ),
-        _ => return None,
+        ("apps", "Deployment") => return None,
+        _ => ("the replicas", keeps_replicas),
     };
     is_retained.then_some(field)
 }

@@ -1,5 +1,5 @@
 //! Text for people, and data for programs. Whoever can write to a hub or a member chooses what is shown here, so
-//! nothing reaches the terminal except through a [`Page`] or [`data`], which escape control characters.
+//! nothing reaches the terminal except through a [`Page`] or an [`Output`], which escape control characters.
 
 mod page;
 
@@ -45,8 +45,11 @@ impl Output {
 
     pub(crate) fn render(self, subject: &impl Serialize, draw: impl FnOnce(&mut Page)) -> anyhow::Result<String> {
         Ok(match self.format {
-            Some(Format::Json) => data(&(serde_json::to_string_pretty(subject)? + "\n")),
-            Some(Format::Yaml) => data(&yaml(subject)?),
+            Some(Format::Json) => json(subject)?,
+            // JSON is YAML too, and its strings are all quoted, so an escape always means the same.
+            Some(Format::Yaml) => {
+                Some(yaml(subject)?).filter(|it| !it.contains(needs_escape)).map_or_else(|| json(subject), Ok)?
+            }
             Some(Format::Wide) | None => {
                 let mut page = Page::new(wants_colour());
                 draw(&mut page);
@@ -73,10 +76,14 @@ pub(crate) fn yaml(subject: &impl Serialize) -> anyhow::Result<String> {
     Ok(serde_saphyr::to_string(&serde_json::to_value(subject)?)?)
 }
 
-/// JSON and YAML leave some control characters as they are. Inside a string, the escape means the same.
-fn data(text: &str) -> String {
-    let escaped = |c: char| if c != '\n' && page::is_hazard(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    text.chars().map(escaped).collect()
+fn needs_escape(c: char) -> bool {
+    !matches!(c, '\n' | '\t') && page::is_hazard(c)
+}
+
+/// serde_json leaves some control characters as they are.
+fn json(subject: &impl Serialize) -> anyhow::Result<String> {
+    let escaped = |c: char| if needs_escape(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    Ok(serde_json::to_string_pretty(subject)?.chars().chain(['\n']).map(escaped).collect())
 }
 
 pub(crate) fn is_interactive() -> bool {
@@ -105,7 +112,7 @@ mod tests {
         for (format, text) in [Format::Json, Format::Yaml].into_iter().flat_map(|it| texts.map(|text| (it, text))) {
             let subject = json!({"text": text, text: 1});
             let shown = Output { format: Some(format) }.render(&subject, |_| {}).unwrap();
-            assert!(!shown.contains(|c| c != '\n' && page::is_hazard(c)), "{shown:?}");
+            assert!(!shown.contains(needs_escape), "{shown:?}");
             assert_eq!(serde_saphyr::from_str::<Value>(&shown).unwrap(), subject, "{shown}");
         }
     }

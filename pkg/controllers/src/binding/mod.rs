@@ -110,15 +110,15 @@ impl Bindings {
         let recipe = template.as_ref().map(|it| Recipe::new(binding, Cow::Borrowed(it), hub.overrides_for(it)));
 
         let mut rendering = Rendering { is_current: recipe.is_some(), ..Default::default() };
-        let (mut outcomes, mut requeue) = (Vec::new(), Requeue::Never);
+        let mut outcomes = Vec::new();
         if let Some(recipe) = &recipe {
             let posts = self.posts(binding, &works);
             outcomes = match rollout::pace(hub, recipe, &posts).await {
                 // That write wakes the binding again.
                 Ok(Pace::Moved) => return Ok(Requeue::Never),
                 Ok(Pace::AtOnce) => placement::place_all(hub, recipe, &posts, None).await,
-                Ok(Pace::Staged { staging, held, next }) => {
-                    (rendering.held, rendering.is_rolling, requeue) = (held, staging.rollout.is_open(), next);
+                Ok(Pace::Staged { staging, held }) => {
+                    (rendering.held, rendering.is_rolling) = (held, staging.rollout.is_open());
                     placement::place_all(hub, recipe, &posts, Some(&staging)).await
                 }
                 Err(setback) => vec![(None, Err(setback))],
@@ -141,7 +141,7 @@ impl Bindings {
         match setbacks.into_iter().min_by_key(Failure::retry_within) {
             Some(setback) => Err(setback),
             None if recipe.is_none() => withdrawal::collect(hub, binding).await,
-            None => Ok(requeue),
+            None => Ok(Requeue::Never),
         }
     }
 

@@ -13,7 +13,7 @@ use keelson_core::{
     validation,
 };
 use keelson_pipeline::{Post, Recipe, Staging};
-use keelson_runtime::{Key, api::Part, queue::Requeue};
+use keelson_runtime::{Key, api::Part, queue::Priority};
 use serde_json::json;
 
 use super::revisions;
@@ -30,7 +30,6 @@ pub(super) enum Pace<'a> {
         staging: Box<Staging<'a>>,
         /// The clusters that lack the latest change.
         held: Vec<String>,
-        next: Requeue,
     },
 }
 
@@ -82,8 +81,11 @@ pub(super) async fn pace<'a>(hub: &Hub, recipe: &'a Recipe<'a>, posts: &[Post]) 
     }
     revisions::prune(hub, binding, Some(rollout)).await?;
     let held = sites.iter().filter(|site| site.is_affected).filter_map(|site| site.cluster.metadata.name.clone());
-    let next = alarm.map_or(Requeue::Never, |at| Requeue::After(now.duration_until(at).unsigned_abs()));
-    Ok(Pace::Staged { held: held.collect(), staging, next })
+    // Not the reconcile's own answer, which any cluster's setback would replace.
+    if let Some(alarm) = alarm {
+        hub.queues.bindings.add_after(Key::of(binding), Priority::Fresh, now.duration_until(alarm).unsigned_abs());
+    }
+    Ok(Pace::Staged { held: held.collect(), staging })
 }
 
 async fn store(hub: &Hub, binding: &ResourceBinding, rollout: Option<&Rollout>) -> Result<Pace<'static>, Setback> {

@@ -103,9 +103,11 @@ impl Executor {
             memory.doubts_records |= attempt.doubts_records && is_unfinished;
             memory.hindered_since = memory.hindered_since.filter(|_| is_unfinished);
         }
-        // A record never costs a write of its own, unless it is of a write to the member, or tells drift from an edit.
+        // A record never costs a write of its own, unless it is of a write to the member, or it alone can tell an edit.
         let has_written = tally.actions.iter().any(|action| *action != Action::None);
-        let is_vital = has_written || annotations::only_reports_drift(&work.metadata);
+        let is_vital = has_written
+            || annotations::only_reports_drift(&work.metadata)
+            || annotations::applies_server_side(&work.metadata);
         let recorded = self.with_records(status.clone(), &tally.records);
         let is_due = if is_vital { recorded != old } else { status != old };
         if is_due {
@@ -209,7 +211,7 @@ impl Executor {
 
     fn note_drift(&self, work: &Work, manifest: &Manifest, fields: &[String], tally: &mut Tally) {
         let drift = match fields {
-            [] => "the copy has been removed".to_owned(),
+            [] => "the copy has been removed, or has lost its managed label".to_owned(),
             _ => format!("the copy differs at {}", fields.join(", ")),
         };
         let message =
@@ -270,7 +272,7 @@ impl Executor {
         status.conditions.set_unless_equivalent(dispatching, now());
 
         match tally.drifts.as_slice() {
-            [] if tally.is_undecided => {}
+            [] if tally.is_undecided || is_suspended => {}
             [] => status.conditions.remove(DRIFTED),
             drifts => status.conditions.set(Condition::new(DRIFTED, true, "LeftAlone", drifts.join("; ")), now()),
         }

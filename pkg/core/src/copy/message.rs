@@ -32,7 +32,9 @@ pub fn redact(manifest: &Value, message: &str) -> String {
     let stored =
         ["data", "stringData"].iter().flat_map(|field| manifest[field].as_object()).flat_map(|map| map.values());
     let mut forms = Vec::new();
-    for value in stored.filter_map(Value::as_str) {
+    // A number that its author forgot to quote is refused, and so is the likeliest to be quoted back.
+    for value in stored.map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into)) {
+        let value = value.as_str();
         let decoded = STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok());
         for text in decoded.into_iter().chain([value.to_owned()]) {
             let quoted = Value::from(text.as_str()).to_string();

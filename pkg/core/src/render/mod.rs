@@ -21,6 +21,7 @@ use crate::{
     annotations, binding,
     claim::Claim,
     meta::MetaExt,
+    names::cluster_of,
     object::{Gvk, Marks, ObjectExt, ObjectId},
     overrides::Applied,
     prune::prune,
@@ -186,6 +187,10 @@ pub fn spare(work: &mut Work, stored: &Work) {
 /// Puts a namespace, which has its overrides, into the Work that goes with it to every cluster.
 pub fn for_namespace(work: &mut Work, namespace: &Value, object: Value, applied: &Applied) -> Result<(), TooLarge> {
     work.metadata.set_controller(namespace);
+    let (home, keepers) = (work.metadata.namespace.as_deref(), namespace.annotation(annotation::KEPT_IN));
+    if keepers.zip(home.and_then(cluster_of)).is_some_and(|(keepers, own)| keepers.split(',').any(|it| it == own)) {
+        work.spec.preserve_resources_on_deletion = Some(true);
+    }
     fill(work, object, applied)
 }
 

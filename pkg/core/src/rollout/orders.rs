@@ -7,7 +7,7 @@ pub enum Order {
     /// This stage, or else the one that waits.
     Approve(Option<String>),
     Pause,
-    /// Ends a pause. After a failure or an undo, tries the target again.
+    /// Ends a pause. With none, after a failure or an undo, tries the target again.
     Resume,
     Undo,
 }
@@ -49,8 +49,8 @@ impl Rollout {
     }
 
     fn resume(&mut self) {
-        self.paused = false;
         match self.phase {
+            _ if std::mem::take(&mut self.paused) => return,
             Phase::Progressing | Phase::Complete => return,
             Phase::RolledBack => (self.steps, self.approved) = Default::default(),
             Phase::Halted => {

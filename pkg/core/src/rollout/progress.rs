@@ -76,9 +76,9 @@ impl Step {
     /// Returns when its state will change, unless its sign does first.
     fn observe(&mut self, sign: &Sign, stage: &Stage, deadline: i64, clock: Clock) -> Option<Timestamp> {
         match (self.state, sign) {
-            (State::Waiting, _)
-            | (State::Passed, Sign::Healthy | Sign::Undated | Sign::Suspended)
-            | (State::Failed, Sign::Unhealthy(_) | Sign::Suspended) => None,
+            (State::Waiting | State::Failed, _) | (State::Passed, Sign::Healthy | Sign::Undated | Sign::Suspended) => {
+                None
+            }
             (_, Sign::Suspended) => {
                 self.bank_time(clock);
                 (self.state, self.since) = (State::Updating, None);
@@ -146,10 +146,13 @@ impl Rollout {
         }
         let (waves, deadline) = (waves(strategy, sites), strategy.progress_deadline_seconds.into());
         let mut known: BTreeMap<_, _> = self.steps.drain(..).map(|step| (step.cluster.clone(), step)).collect();
-        let mut alarms = Vec::new();
+        let (mut alarms, is_blind) = (Vec::new(), self.stable.is_none() && sites.iter().any(|it| it.is_affected));
         for (wave, (&name, site)) in waves.iter().flat_map(|wave| wave.sites.iter().map(move |site| (wave, site))) {
             let started = known.remove(name).filter(|step| step.state != State::Waiting);
-            let fresh = || site.is_affected.then(|| Step { cluster: name.into(), ..Default::default() });
+            // A copy that stays the same proves nothing if it has never passed with what it has.
+            let is_unproven = self.overtaken.contains_key(name) || (is_blind && site.sign != Sign::Healthy);
+            let fresh =
+                || (site.is_affected || is_unproven).then(|| Step { cluster: name.into(), ..Default::default() });
             let Some(mut step) = started.or_else(fresh) else { continue };
             step.stage = wave.name.into();
             alarms.extend(step.observe(&site.sign, wave.terms, deadline, clock));
@@ -219,8 +222,9 @@ impl Rollout {
 
     /// For a strategy that is missing or invalid. Only a change that affects no cluster gets anywhere.
     pub fn stall(&mut self, fault: &str, sites: &[Site]) {
+        let is_moot = self.steps.is_empty() && self.overtaken.is_empty() && !sites.iter().any(|it| it.is_affected);
         match self.phase {
-            Phase::Progressing if self.steps.is_empty() && !sites.iter().any(|it| it.is_affected) => self.complete(),
+            Phase::Progressing if is_moot => self.complete(),
             Phase::Progressing => (self.message, self.awaiting) = (fault.into(), None),
             _ => {}
         }

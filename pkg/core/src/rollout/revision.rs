@@ -32,6 +32,8 @@ const BINDING_VERSION: &str = "work.karmada.io/v1alpha2";
 #[derive(Clone, Debug)]
 pub struct Revision {
     pub template: Value,
+    /// Whether the template's replicas are zero, and so have to be set before it is sent anywhere.
+    pub is_sizeless: bool,
     pub overrides: Vec<Arc<OverridePolicy>>,
 }
 
@@ -70,17 +72,16 @@ pub fn place<'a>(binding: &'a ObjectMeta, digest: &str, system_namespace: &'a st
 }
 
 impl Revision {
-    /// `template` has had its replicas set to zero.
-    pub fn new(mut template: Value, policies: &[Arc<OverridePolicy>]) -> Self {
+    pub fn new(mut template: Value, is_sizeless: bool, policies: &[Arc<OverridePolicy>]) -> Self {
         template.remove_at(&["status"]);
-        Self { overrides: relevant(&template, policies), template }
+        Self { overrides: relevant(&template, policies), template, is_sizeless }
     }
 
     /// It is stored, so it must never change for the same input.
     pub fn digest(&self, binding: &ObjectMeta) -> String {
         let mut template = self.template.clone();
         template.remove_at(&["metadata", "annotations", annotation::LAST_APPLIED]);
-        let parts = json!([binding::id(binding), claim::fingerprint(&template), self.overrides]);
+        let parts = json!([binding::id(binding), claim::fingerprint(&template), self.is_sizeless, self.overrides]);
         names::digest(parts.to_string().as_bytes())
     }
 
@@ -89,7 +90,10 @@ impl Revision {
         let owner = &binding.metadata;
         let (namespace, name) = place(owner, &self.digest(owner), system_namespace);
         let overrides = self.overrides.iter().map(|policy| RawJson::from(&json!(policy))).collect();
-        let mut object = RolloutRevision::new(&name, RevisionSpec { template: (&self.template).into(), overrides });
+        let mut object = RolloutRevision::new(
+            &name,
+            RevisionSpec { template: (&self.template).into(), sizeless: self.is_sizeless, overrides },
+        );
         object.metadata.namespace = Some(namespace.into());
         object.metadata.set_label(binding::id_label(owner), binding::id(owner));
         let kind = if owner.namespace.is_some() { "ResourceBinding" } else { "ClusterResourceBinding" };
@@ -100,7 +104,8 @@ impl Revision {
     /// `None` unless it is what `digest` stands for. Whoever may write to a namespace must not get to choose a manifest.
     pub fn from_object(object: &RolloutRevision, binding: &ObjectMeta, digest: &str) -> Option<Self> {
         let overrides = object.spec.overrides.iter().map(|policy| policy.parse().ok()).collect::<Option<_>>()?;
-        Some(Self { template: object.spec.template.parse().ok()?, overrides }).filter(|it| it.digest(binding) == digest)
+        Some(Self { template: object.spec.template.parse().ok()?, is_sizeless: object.spec.sizeless, overrides })
+            .filter(|it| it.digest(binding) == digest)
     }
 
     /// The template, with its identity and the control plane's marks as they are in `current`.

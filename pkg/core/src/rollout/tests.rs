@@ -202,6 +202,18 @@ fn an_overtaken_rollout_moves_no_cluster_out_of_turn_and_taking_the_edit_back_en
 }
 
 #[test]
+fn a_later_edit_that_spares_the_canary_does_not_let_its_failing_change_out() {
+    let mut bench = Bench::new(json!({}));
+    bench.after(0).after(61).is(Halted, "a").rollout.aim_at("newer");
+    bench.unaffected = vec!["a"];
+    bench.after(0).is(Progressing, "a").after(61).is(Halted, "a");
+
+    bench.rollout = Rollout::default();
+    bench.rollout.aim_at("newer");
+    bench.after(0).is(Progressing, "a");
+}
+
+#[test]
 fn a_strategy_that_could_not_work_is_refused() {
     let canary = json!({"name": "canary", "clusters": {}});
     for (extra, field) in [
@@ -226,7 +238,7 @@ fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
         let selectors = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": name}]);
         serde_json::from_value(json!({"metadata": {"name": "edit"}, "spec": {"resourceSelectors": selectors}})).unwrap()
     };
-    let digest = |template, policies: &[_]| Revision::new(template, policies).digest(&binding.metadata);
+    let digest = |template, policies: &[_]| Revision::new(template, false, policies).digest(&binding.metadata);
     let plain = digest(template("1", json!({})), &[]);
     let notes = json!({annotation::LAST_APPLIED: "{}", annotation::POLICY_NAME: "p"});
     assert_eq!(digest(template("1", notes), &[policy("other")]), plain);
@@ -235,7 +247,7 @@ fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
     // Stored rollouts name their revisions by it.
     assert_eq!(plain, "06e4299c4d0f825e");
 
-    let revision = Revision::new(template("1", json!({"note": "old"})), &[policy("web")]);
+    let revision = Revision::new(template("1", json!({"note": "old"})), true, &[policy("web")]);
     let (mut object, digest) = (revision.to_object(&binding, "system"), revision.digest(&binding.metadata));
     let read = Revision::from_object(&object, &binding.metadata, &digest).unwrap();
     let beside = read.template_beside(&template("2", json!({"note": "new", annotation::POLICY_NAME: "p"})));

@@ -59,8 +59,10 @@ fn of_claim(
     status: &Workload,
 ) -> Option<Finding> {
     let is_current = |it: &ResourceBinding| binding::is_current(it, template, &claim::fingerprint(template));
-    let is_up_to_date = |policy: &claim::Policy, it: &ResourceBinding| {
-        is_current(it) && Claim::read(&it.metadata).as_ref() == Some(&policy.claim)
+    let has_rules_of = |policy: &claim::Policy, binding: &ResourceBinding| {
+        let mut governed = binding.clone();
+        binding::govern(&mut governed, policy);
+        governed == *binding && Claim::read(&binding.metadata).as_ref() == Some(&policy.claim)
     };
     Some(match (ruling.choice.policy(), &ruling.obstacle) {
         _ if judge.world.settings.scope.skips_object(template) => finding(
@@ -80,9 +82,7 @@ fn of_claim(
             finding(format!("{} is invalid, so its latest rules don't apply.", policy.claim), "Correct the policy.")
         }
         (Some(policy), _) if !ruling.is_active => {
-            let mut governed = binding.cloned().unwrap_or_default();
-            binding::govern(&mut governed, policy);
-            if binding.is_some_and(|binding| binding.spec == governed.spec) {
+            if binding.is_some_and(|binding| has_rules_of(policy, binding)) {
                 return None;
             }
             finding(
@@ -90,7 +90,7 @@ fn of_claim(
                 "Edit the object.",
             )
         }
-        (Some(policy), _) if binding.is_some_and(|it| is_up_to_date(policy, it)) => return None,
+        (Some(policy), _) if binding.is_some_and(|it| is_current(it) && has_rules_of(policy, it)) => return None,
         (Some(_), _) => {
             finding("The manager has yet to act on it as it is now.", format!("See the warnings. {CHECK_MANAGER}"))
         }

@@ -144,7 +144,7 @@ fn has_tie(binding: &ResourceBinding, fleet: &Fleet, settings: schedule::Setting
     one != other
 }
 
-fn recall(judge: &Judge, binding: &ResourceBinding) -> BTreeMap<String, Revision> {
+pub(super) fn recall(judge: &Judge, binding: &ResourceBinding) -> BTreeMap<String, Revision> {
     let (world, rollout) = (judge.world, Rollout::read(&binding.metadata));
     let read = |digest: &str| {
         let (namespace, name) = revision::place(&binding.metadata, digest, &world.settings.system_namespace);

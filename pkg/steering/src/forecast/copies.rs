@@ -1,32 +1,32 @@
-//! The binding and namespace controllers' part of a forecast.
+//! The binding controller's part of a forecast.
 
 use std::{
     borrow::Cow,
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
-use k8s_openapi::api::core::v1::Namespace;
-use keelson_api::work::{ResourceBinding, TargetCluster, Work};
+use keelson_api::work::{ResourceBinding, Work};
 use keelson_core::{
-    annotations, binding, claim, failover,
-    meta::{self, MetaExt},
+    annotations, binding, claim,
+    failover::{self, Deadline},
+    meta::MetaExt,
     names,
     object::ObjectId,
-    overrides, render,
+    render,
     rollout::Phase,
 };
-use keelson_pipeline::{Draft, DraftError, Recipe};
+use keelson_pipeline::{Draft, DraftError, Post, Recipe, Staging, Turn};
+use keelson_runtime::Key;
 use serde_json::Value;
 
-use super::{Fate, Forecast};
+use super::{Fate, Forecast, binding::recall};
 use crate::{
     judge::Judge,
-    reader::gvk_of,
     world::{Address, Place},
 };
 
-type Holdings<'a> = Vec<(&'a Place, &'a Work)>;
+type Holdings<'a> = Vec<(&'a Place, &'a Arc<Work>)>;
 
 pub(super) async fn render_all(judge: &Judge<'_>, templates: &BTreeMap<Address, Value>, forecast: &mut Forecast) {
     let world = judge.world;
@@ -38,12 +38,14 @@ pub(super) async fn render_all(judge: &Judge<'_>, templates: &BTreeMap<Address, 
         }
     }
     let bindings = std::mem::take(&mut forecast.bindings);
+    let none = Holdings::new();
     for (address, binding) in &bindings {
-        let held = holdings.remove(address).unwrap_or_default();
         if world.is_in_focus(address) || world.bindings.get(address).is_none_or(|old| old.spec != binding.spec) {
-            render_one(judge, binding, &templates[address], &held, forecast).await;
+            render_one(judge, binding, &templates[address], holdings.get(address).unwrap_or(&none), forecast).await;
         }
     }
+    keep_what_lingering_copies_need(&bindings, &holdings, forecast);
+    holdings.retain(|template, _| !bindings.contains_key(*template));
     forecast.bindings = bindings;
 
     for (template, held) in holdings {
@@ -59,7 +61,30 @@ pub(super) async fn render_all(judge: &Judge<'_>, templates: &BTreeMap<Address, 
             forecast.withdraw(place, work, binding);
         }
     }
-    render_namespaces(judge, forecast);
+}
+
+/// A parent's copy can outlast its place among the targets, and keeps its dependencies until it goes.
+fn keep_what_lingering_copies_need(
+    bindings: &BTreeMap<Address, ResourceBinding>,
+    holdings: &BTreeMap<&Address, Holdings>,
+    forecast: &mut Forecast,
+) {
+    let places = |template: &Address| holdings.get(template).into_iter().flatten().map(|(place, _)| *place);
+    let is_going = |place: &Place, forecast: &Forecast| {
+        matches!(forecast.copies.get(place), Some(Fate::Withdrawn | Fate::Released))
+    };
+    let mut staying = BTreeSet::new();
+    for (template, parent) in bindings.iter().filter(|(_, binding)| binding.spec.propagate_deps) {
+        staying.extend(places(template).filter(|it| !is_going(it, forecast)).map(|it| (Key::of(parent), &it.cluster)));
+    }
+    for (template, binding) in bindings {
+        for place in places(template) {
+            let mut parents = binding.spec.required_by.iter().map(|it| Key::new(&it.namespace, &it.name));
+            if is_going(place, forecast) && parents.any(|parent| staying.contains(&(parent, &place.cluster))) {
+                forecast.copies.remove(place);
+            }
+        }
+    }
 }
 
 async fn render_one(
@@ -70,14 +95,22 @@ async fn render_one(
     forecast: &mut Forecast,
 ) {
     let (id, when) = (ObjectId::of(template), judge.world.settings.when_no_cluster_fits);
+    let work_in =
+        |cluster: &str| held.iter().find(|(place, _)| place.cluster == cluster).map(|(_, work)| Arc::clone(work));
     let mut placed = Vec::new();
     if binding::is_current(binding, template, &claim::fingerprint(template)) {
-        let recipe = Recipe::new(binding, Cow::Borrowed(template), judge.overrides_for(template));
-        let is_holding = |cluster: &str| held.iter().any(|(place, _)| place.cluster == cluster);
-        let is_stopped = is_stopped(judge, &recipe, forecast).await;
-        for target in failover::recipients(&binding.spec, is_holding, when) {
-            if !(is_stopped && is_holding(&target.name)) {
-                placed.extend(place(judge, &recipe, &target, forecast).await);
+        let latest = Recipe::new(binding, Cow::Borrowed(template), judge.overrides_for(template));
+        let stopped = match stopped_rollout(judge, &latest, forecast).await {
+            Ok(stopped) => stopped,
+            Err(error) => return forecast.give_up(id, &error),
+        };
+        for target in failover::recipients(&binding.spec, |cluster| work_in(cluster).is_some(), when) {
+            let Some(cluster) = judge.cluster(&target.name).cloned() else { continue };
+            let post = Post { cluster, replicas: target.replicas, work: work_in(&target.name) };
+            match stopped.as_ref().map_or(Turn::Latest, |staging| staging.turn(&post)) {
+                Turn::Latest => placed.extend(place(judge, &latest, &post, forecast).await),
+                Turn::Earlier(recipe) => placed.extend(place(judge, recipe, &post, forecast).await),
+                Turn::Frozen => {}
             }
         }
     } else if claim::Claim::read(&binding.metadata).is_none() && !held.is_empty() {
@@ -92,33 +125,31 @@ async fn render_one(
     }
 }
 
-/// Whether a rollout keeps the latest revision from every cluster that lacks it, until someone acts.
-async fn is_stopped(judge: &Judge<'_>, recipe: &Recipe<'_>, forecast: &mut Forecast) -> bool {
-    let Some(strategy) = annotations::rollout_strategy(&recipe.binding.metadata) else { return false };
-    let id = ObjectId::of(&recipe.template);
-    let rollout = match judge.pipeline().stage(recipe).await {
-        Ok(staging) => staging.rollout,
-        Err(error) => {
-            forecast.give_up(id, &error);
-            return true;
-        }
-    };
-    let cause = match rollout.phase {
+/// The rollout, if it keeps the latest revision from every cluster that lacks it until someone acts.
+async fn stopped_rollout<'a>(
+    judge: &Judge<'_>,
+    latest: &'a Recipe<'a>,
+    forecast: &mut Forecast,
+) -> Result<Option<Staging<'a>>, keelson_interpreter::Error> {
+    let Some(strategy) = annotations::rollout_strategy(&latest.binding.metadata) else { return Ok(None) };
+    let mut staging = judge.pipeline().stage(latest).await?;
+    let cause = match staging.rollout.phase {
         Phase::Complete => None,
         Phase::Halted | Phase::RolledBack => Some("its rollout has stopped".into()),
         Phase::Progressing => judge.fault_of_strategy(strategy),
     };
-    cause.inspect(|cause| forecast.note(id, format!("Only its replicas can change, because {cause}."))).is_some()
+    let Some(cause) = cause else { return Ok(None) };
+    forecast.note(ObjectId::of(&latest.template), format!("Only its replicas can change, because {cause}."));
+    recall(judge, latest.binding).into_iter().for_each(|(digest, revision)| staging.recall(&digest, revision));
+    Ok(Some(staging))
 }
 
-async fn place(
-    judge: &Judge<'_>,
-    recipe: &Recipe<'_>,
-    target: &TargetCluster,
-    forecast: &mut Forecast,
-) -> Option<Place> {
-    let (binding, name, id) = (recipe.binding, &target.name, ObjectId::of(&recipe.template));
-    let rendered = match judge.pipeline().draft(recipe, target.replicas, judge.cluster(name)?).await {
+async fn place(judge: &Judge<'_>, recipe: &Recipe<'_>, post: &Post, forecast: &mut Forecast) -> Option<Place> {
+    let (binding, name, id) = (recipe.binding, post.name(), ObjectId::of(&recipe.template));
+    if failover::taint_deadline(&binding.spec, &post.cluster) != Deadline::Never {
+        forecast.note(id.clone(), format!("A NoExecute taint may evict it from {name}, which this plan leaves out."));
+    }
+    let rendered = match judge.pipeline().draft(recipe, post.replicas, &post.cluster).await {
         Ok(Draft { object, applied }) => {
             let (place, mut work) = slot(judge, name, &object);
             let outcome = render::for_binding(&mut work, binding, name, object, &applied);
@@ -141,7 +172,7 @@ async fn place(
 }
 
 /// Where an object goes, and its Work as far as it has one.
-fn slot(judge: &Judge, cluster: &str, object: &Value) -> (Place, Work) {
+pub(super) fn slot(judge: &Judge, cluster: &str, object: &Value) -> (Place, Work) {
     let place = Place { cluster: cluster.into(), object: Address::of(object) };
     let name = names::work_names(&ObjectId::of(object)).swap_remove(0);
     let mut work =
@@ -151,52 +182,14 @@ fn slot(judge: &Judge, cluster: &str, object: &Value) -> (Place, Work) {
     (place, work)
 }
 
-fn render_namespaces(judge: &Judge, forecast: &mut Forecast) {
-    let world = judge.world;
-    for (place, work) in world.works.iter().filter(|(place, _)| place.object.is_namespace()) {
-        if work.metadata.controller().is_some_and(|it| it.kind == "Namespace")
-            && world.namespace(&place.object.name).is_none()
-        {
-            forecast.withdraw(place, work, None);
-        }
-    }
-    let spreads = |it: &&Value| !meta::of(it).is_deleting() && world.settings.scope.auto_propagates(it);
-    for namespace in world.of_kind(&gvk_of::<Namespace>()).filter(spreads).filter(|_| world.settings.syncs_namespaces) {
-        let policies = judge.overrides_for(namespace);
-        let policies: Vec<_> = policies.iter().map(Arc::as_ref).collect();
-        for cluster in judge.clusters().filter_map(|it| judge.cluster(it.metadata.name.as_deref()?)) {
-            let name = cluster.metadata.name.as_deref().unwrap_or_default();
-            let ((place, mut work), mut object) = (slot(judge, name, namespace), namespace.clone());
-            // A binding's Work has the last word, for as long as the binding wants it.
-            match forecast.copies.remove(&place) {
-                Some(placed @ Fate::Placed { .. }) => {
-                    forecast.copies.insert(place, placed);
-                    continue;
-                }
-                Some(_) => render::disown(&mut work),
-                None if render::binding_id(&work.metadata).is_some() => continue,
-                None => {}
-            }
-            let rendered =
-                overrides::apply(&mut object, &policies, cluster).map_err(|it| it.to_string()).and_then(|applied| {
-                    render::for_namespace(&mut work, namespace, object, &applied).map_err(|it| it.to_string())
-                });
-            match rendered {
-                Ok(()) => forecast.place(place, &work, None),
-                Err(fault) => forecast.note(ObjectId::of(namespace), format!("{name} keeps what it has: {fault}")),
-            }
-        }
-    }
-}
-
 impl Forecast {
-    fn place(&mut self, place: Place, work: &Work, strategy: Option<&str>) {
+    pub(super) fn place(&mut self, place: Place, work: &Work, strategy: Option<&str>) {
         if let Some(manifest) = work.spec.workload.manifests.first().and_then(|manifest| manifest.parse().ok()) {
             self.copies.insert(place, Fate::Placed { manifest, strategy: strategy.map(Into::into) });
         }
     }
 
-    fn withdraw(&mut self, place: &Place, work: &Work, binding: Option<&ResourceBinding>) {
+    pub(super) fn withdraw(&mut self, place: &Place, work: &Work, binding: Option<&ResourceBinding>) {
         let asked =
             [work.spec.preserve_resources_on_deletion, binding.and_then(|it| it.spec.preserve_resources_on_deletion)];
         self.copies.insert(place.clone(), if asked.contains(&Some(true)) { Fate::Released } else { Fate::Withdrawn });

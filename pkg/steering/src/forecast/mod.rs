@@ -4,6 +4,7 @@
 
 mod binding;
 mod copies;
+mod namespaces;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -67,6 +68,7 @@ impl Forecast {
             if is_complete {
                 let templates = binding::follow_parents(cases, &mut forecast);
                 copies::render_all(&judge, &templates, &mut forecast).await;
+                namespaces::render_all(&judge, &mut forecast);
                 return Ok(forecast);
             }
             drop(judge);

@@ -26,13 +26,18 @@ pub(super) fn noted(mut file: Value) -> Value {
 }
 
 pub(super) fn applied(file: &Value, mut stored: Value) -> Value {
-    let last = stored.annotation(LAST_APPLIED).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let parse = |object: &Value| serde_json::from_str::<Value>(object.annotation(LAST_APPLIED)?).ok();
+    let (last, mut file) = (parse(&stored).unwrap_or_default(), file.clone());
+    // kubectl escapes more characters than we do, and a new note would count as an edit.
+    if let Some(note) = stored.annotation(LAST_APPLIED).filter(|_| parse(&file).as_ref() == Some(&last)) {
+        file.set_mark(Marks::Annotations, LAST_APPLIED, note);
+    }
     let has_keyed_lists = matches!(
         file.group_kind(),
         ("", "Pod" | "PodTemplate" | "ReplicationController" | "Service" | "ServiceAccount")
             | ("apps" | "batch" | "admissionregistration.k8s.io", _)
     );
-    Merger { has_keyed_lists }.merge("", &mut stored, &last, file);
+    Merger { has_keyed_lists }.merge("", &mut stored, &last, &file);
     stored
 }
 

@@ -6,7 +6,11 @@ mod merge;
 pub(crate) mod preview;
 mod secrecy;
 
-use keelson_api::policy::ResourceSelector;
+use keelson_api::{
+    keys::annotation,
+    policy::ResourceSelector,
+    work::{APPLIED, Work},
+};
 use keelson_core::{
     copy,
     meta::MetaExt,
@@ -46,7 +50,7 @@ pub struct Request {
     pub inputs: Option<Vec<Input>>,
     /// For the objects that name none.
     pub namespace: String,
-    /// Whether an object that names another is a mistake.
+    /// Whether an object that names another is a mistake, and with no inputs whether only that one is shown.
     pub is_namespace_binding: bool,
 }
 
@@ -69,6 +73,9 @@ pub struct Change {
     /// The RolloutStrategy that an update waits for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub strategy: Option<String>,
+    /// Why an update has no `before`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remark: Option<&'static str>,
     /// Like `after`, it shows none of a Secret's values.
     pub before: Option<Value>,
     pub after: Option<Value>,
@@ -92,7 +99,12 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     world.read_bindings().await?;
     world.read_works().await?;
     let baseline = Forecast::of(&mut world).await?;
-    let Some(inputs) = request.inputs else { return Ok(compare(&world, None, &baseline, |_| true)) };
+    let Some(inputs) = request.inputs else {
+        let is_asked = |it: &ObjectId| !request.is_namespace_binding || Address::from(it).home() == request.namespace;
+        let mut plan = compare(&world, None, &baseline, |note| is_asked(&note.object));
+        plan.changes.retain(|change| is_asked(&change.object));
+        return Ok(plan);
+    };
     let (edits, remarks) = preview::edit(&mut world, request.verb, inputs).await?;
     world.read_services().await?;
     let changed = Forecast::of(&mut world).await?;
@@ -140,11 +152,32 @@ fn compare(world: &World, baseline: Option<&Forecast>, forecast: &Forecast, is_s
 }
 
 fn is_alike(one: &Fate, other: &Fate) -> bool {
-    match (one, other) {
-        (Fate::Placed { manifest: one, .. }, Fate::Placed { manifest: other, .. }) => {
-            one == other || copy::essence(one.clone()) == copy::essence(other.clone())
+    let gist = |fate: &Fate| match fate {
+        Fate::Placed { manifest, strategy } => {
+            Some((copy::essence(manifest.clone()), overwrites(manifest), strategy.clone()))
         }
-        _ => one == other,
+        _ => None,
+    };
+    one == other || gist(one).is_some_and(|one| Some(one) == gist(other))
+}
+
+fn overwrites(manifest: &Value) -> bool {
+    manifest.annotation(annotation::CONFLICT_RESOLUTION) == Some("overwrite")
+}
+
+/// Why a manifest that stays the same would now be written, over something that the hub can't see.
+fn unblocked(work: &Work, stored: &Value, manifest: &Value) -> Option<&'static str> {
+    let applied = work.status.as_ref().and_then(|status| status.conditions.get(APPLIED));
+    match applied {
+        Some(it)
+            if it.is_true() && it.observed_generation.is_none_or(|seen| Some(seen) == work.metadata.generation) =>
+        {
+            None
+        }
+        _ if work.spec.suspend_dispatching == Some(true) => Some("which its suspension has held back"),
+        _ => {
+            (overwrites(manifest) && !overwrites(stored)).then_some("over any object of that name that the member has")
+        }
     }
 }
 
@@ -152,23 +185,27 @@ fn is_alike(one: &Fate, other: &Fate) -> bool {
 fn change(world: &World, place: &Place, fate: &Fate, marks_count: bool) -> Option<Change> {
     let work = world.works.get(place).filter(|work| !work.metadata.is_deleting());
     let stored: Option<Value> = work.and_then(|work| work.spec.workload.manifests.first()?.parse().ok());
-    let before = stored.clone().map(copy::essence);
+    let (before, mut remark) = (stored.clone().map(copy::essence), None);
     let (action, mut before, mut after, strategy) = match fate {
         Fate::Withdrawn => (Action::Delete, before, None, None),
         Fate::Released => (Action::Release, before.clone(), before, None),
-        Fate::Placed { manifest, strategy } => match Some(copy::essence(manifest.clone())) {
-            after if before.is_none() => (Action::Create, None, after, None),
-            after if after != before => (Action::Update, before, after, strategy.clone()),
-            _ if marks_count && strategy.is_none() && stored.as_ref() != Some(manifest) => {
-                (Action::Update, stored, Some(manifest.clone()), None)
+        Fate::Placed { manifest, strategy } => {
+            remark = work.zip(stored.as_ref()).and_then(|(work, stored)| unblocked(work, stored, manifest));
+            match Some(copy::essence(manifest.clone())) {
+                after if before.is_none() => (Action::Create, None, after, None),
+                after if remark.is_some() => (Action::Update, None, after, None),
+                after if after != before => (Action::Update, before, after, strategy.clone()),
+                _ if marks_count && strategy.is_none() && stored.as_ref() != Some(manifest) => {
+                    (Action::Update, stored, Some(manifest.clone()), None)
+                }
+                _ => return None,
             }
-            _ => return None,
-        },
+        }
     };
     let strategy = strategy.filter(|_| before.iter().zip(&after).any(|(old, new)| is_more_than_scaling(old, new)));
     secrecy::hide(&mut before, &mut after);
     let object = ObjectId::of(before.as_ref().or(after.as_ref())?);
-    Some(Change { cluster: place.cluster.clone(), action, object, strategy, before, after })
+    Some(Change { cluster: place.cluster.clone(), action, object, strategy, remark, before, after })
 }
 
 fn is_more_than_scaling(old: &Value, new: &Value) -> bool {

@@ -2,11 +2,14 @@
 
 use keelson_core::{
     claim::Policy,
-    copy,
+    copy, names,
     object::{Gvk, ObjectExt, ObjectId},
     validation,
 };
-use keelson_runtime::api::{self, Effect};
+use keelson_runtime::{
+    Object, Warnings,
+    api::{self, Api, Effect},
+};
 use serde_json::{Value, json};
 
 use super::{Input, Request, Verb, merge};
@@ -26,6 +29,9 @@ pub(super) fn locate(hub: &Reader, request: &mut Request) -> Result<(), Error> {
             _ if object.name().is_empty() => return refuse("the object has no metadata.name"),
             ("work.karmada.io", _) => return refuse("bindings and Works are results, and can't be planned"),
             ("cluster.karmada.io", Verb::Delete) => return refuse("a cluster's removal can't be planned"),
+            (_, Verb::Delete) if is_machinery(object) => {
+                return refuse("the removal of the control plane's own parts can't be planned");
+            }
             _ => {}
         }
         match (is_namespaced(hub, &object.gvk(), &definitions), object.namespace()) {
@@ -50,6 +56,9 @@ pub(super) async fn edit(
     let (hub, mut touched, mut remarks) = (world.hub, Vec::new(), Vec::new());
     for (Input { origin, object }, version) in inputs.into_iter().zip(FIRST_VERSION..) {
         let id = ObjectId::of(&object);
+        if matches!(object.group_kind(), ("policy.karmada.io", "ClusterTaintPolicy") | ("apps.karmada.io", _)) {
+            remarks.push(format!("{id}: What it would evict or move is not in this plan."));
+        }
         let stored: Option<Value> = hub.get(&id).await?;
         touched.extend(stored.clone());
         if let Verb::Delete = verb {
@@ -59,14 +68,15 @@ pub(super) async fn edit(
             }
             continue;
         }
+        let trial = Trial::default();
         let outcome = match (&verb, stored.clone()) {
-            (Verb::ApplyServerSide(manager), Some(_)) => {
-                let api = hub.api(&id.gvk)?;
-                answer(api.apply(&key_of(&id), &object, manager, Effect::Preview).await, &object)
-            }
+            (Verb::ApplyServerSide(manager), Some(_)) => trial.verdict(
+                trial.api(hub, &id.gvk)?.apply(&key_of(&id), &object, manager, Effect::Preview).await,
+                &object,
+            ),
             (Verb::Apply, Some(stored)) => {
-                let (api, merged) = (hub.api(&id.gvk)?, merge::applied(&merge::noted(object), stored));
-                answer(api.preview_replace(&key_of(&id), &merged).await, &merged)
+                let merged = merge::applied(&merge::noted(object), stored);
+                trial.verdict(trial.api(hub, &id.gvk)?.preview_replace(&key_of(&id), &merged).await, &merged)
             }
             (Verb::Apply, None) => creation(hub, &merge::noted(object)).await,
             _ => creation(hub, &object).await,
@@ -83,6 +93,16 @@ pub(super) async fn edit(
         world.put(new);
     }
     Ok((touched, remarks))
+}
+
+fn is_machinery(object: &Value) -> bool {
+    match object.kind() {
+        "Namespace" => names::cluster_of(object.name()).is_some(),
+        "CustomResourceDefinition" => {
+            [".karmada.io", ".keelson.dev"].iter().any(|group| object.name().ends_with(group))
+        }
+        _ => false,
+    }
 }
 
 fn is_namespaced(hub: &Reader, gvk: &Gvk, definitions: &[Value]) -> Result<bool, Error> {
@@ -105,16 +125,25 @@ pub(crate) async fn creation(hub: &Reader, object: &Value) -> Result<Value, Erro
         object["metadata"]["uid"] = ObjectId::of(&object).to_string().into();
         return Ok(object);
     }
-    let (api, namespace) = (hub.api(&object.gvk())?, object.namespace().to_owned());
-    match api.preview_create(&namespace, &object).await {
-        Err(error) if error.is_not_found() && error.refusal().is_some_and(|it| it.details.kind == "namespaces") => {
-            rehome(&mut object, &namespace, "default");
-            let mut stored = answer(api.preview_create("default", &object).await, &object)?;
-            rehome(&mut stored, "default", &namespace);
-            Ok(stored)
-        }
-        outcome => answer(outcome, &object),
+    let (trial, id) = (Trial::default(), ObjectId::of(&object));
+    let api = trial.api(hub, &id.gvk)?;
+    let mut outcome = api.preview_create(&id.namespace, &object).await;
+    let lacks_home =
+        |error: &api::Error| error.is_not_found() && error.refusal().is_some_and(|it| it.details.kind == "namespaces");
+    if !outcome.as_ref().is_err_and(lacks_home) {
+        return trial.verdict(outcome, &object);
     }
+    let mut guest = object.clone();
+    rehome(&mut guest, &id.namespace, "default");
+    outcome = api.preview_create("default", &guest).await;
+    if outcome.as_ref().is_err_and(api::Error::is_conflict) {
+        guest["metadata"]["name"] = format!("plan-{}", names::digest(id.name.as_bytes())).into();
+        outcome = api.preview_create("default", &guest).await;
+    }
+    let mut stored = trial.verdict(outcome, &object)?;
+    rehome(&mut stored, "default", &id.namespace);
+    stored["metadata"]["name"] = id.name.into();
+    Ok(stored)
 }
 
 /// A policy's selectors name its namespace too.
@@ -127,14 +156,22 @@ fn rehome(object: &mut Value, from: &str, to: &str) {
     }
 }
 
-fn answer(outcome: Result<keelson_runtime::Object, api::Error>, sent: &Value) -> Result<Value, Error> {
-    outcome.and_then(|object| Ok(object.parse()?)).map_err(|error| {
-        Error::Refused(format!(
-            "the hub would refuse {}: {}",
-            ObjectId::of(sent),
-            copy::redact(sent, &error.to_string())
-        ))
-    })
+/// One dry run. Like kubectl, it takes a field that the hub doesn't know for a mistake.
+#[derive(Default)]
+struct Trial(Warnings);
+
+impl Trial {
+    fn api(&self, hub: &Reader, gvk: &Gvk) -> Result<Api, Error> {
+        Ok(hub.api(gvk)?.heeding(&self.0))
+    }
+
+    fn verdict(&self, outcome: Result<Object, api::Error>, sent: &Value) -> Result<Value, Error> {
+        let unknown = self.0.take().into_iter().find(|warning| warning.starts_with("unknown field"));
+        let stored = outcome.and_then(|object| Ok(object.parse()?)).map_err(|error| error.to_string());
+        stored.and_then(|stored| unknown.map_or(Ok(stored), Err)).map_err(|cause| {
+            Error::Refused(format!("the hub would refuse {}: {}", ObjectId::of(sent), copy::redact(sent, &cause)))
+        })
+    }
 }
 
 /// With admission off, the hub takes an invalid policy.

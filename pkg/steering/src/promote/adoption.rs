@@ -3,14 +3,14 @@
 //! The hub is held back, by a label on the namespace and a suspension on the policy, until the member's objects bear
 //! their templates' UIDs. It would otherwise report a conflict.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use keelson_api::keys::{annotation, label};
 use keelson_core::{
     copy,
     object::{Marks, ObjectExt, ObjectId},
 };
-use keelson_runtime::api::Part;
+use keelson_runtime::{api::Part, patch};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
@@ -29,6 +29,9 @@ impl Promotion {
             let mut held = self.unfinished(adoptee.template.clone());
             held.set_mark(Marks::Labels, label::SKIP_AUTO_PROPAGATION, "true");
             let stored = ensure(hub, &held).await?;
+            if !adoptee.is_adopted {
+                self.keep_in_member(hub, &stored).await?;
+            }
             offer(member, adoptee, &stored).await?;
             finish(hub, &stored, json!({"metadata": {"labels": {label::SKIP_AUTO_PROPAGATION: null}}})).await?;
         }
@@ -40,6 +43,14 @@ impl Promotion {
         finish(hub, &policy, json!({"spec": {"suspension": null}})).await
     }
 
+    /// The member's namespace holds more than is promoted, and must not go with the hub's.
+    async fn keep_in_member(&self, hub: &Reader, namespace: &Value) -> Result<(), Error> {
+        let others = namespace.annotation(annotation::KEPT_IN).into_iter().flat_map(|keepers| keepers.split(','));
+        let keepers = Vec::from_iter(BTreeSet::from_iter(others.chain([self.cluster.as_str()]))).join(",");
+        let change = json!({"metadata": {"annotations": {annotation::KEPT_IN: keepers}}});
+        amend(hub, namespace, &patch::guarded(change, namespace.str_at(&["metadata", "resourceVersion"]))).await
+    }
+
     fn unfinished(&self, mut object: Value) -> Value {
         object.set_mark(Marks::Annotations, annotation::PROMOTING, &self.cluster);
         object
@@ -47,7 +58,7 @@ impl Promotion {
 
     pub async fn until_adopted(&self, member: &Reader, patience: Duration) -> Result<(), Error> {
         let started = Instant::now();
-        for Adoptee { object, .. } in &self.adoptees {
+        for Adoptee { object, .. } in self.adoptees.iter().filter(|adoptee| !adoptee.is_adopted) {
             while !copy::is_managed(&member.require(object).await?) {
                 if started.elapsed() > patience {
                     let (cluster, seconds) = (&self.cluster, patience.as_secs());
@@ -77,10 +88,8 @@ async fn offer(member: &Reader, adoptee: &Adoptee, template: &Value) -> Result<(
     if adoptee.is_adopted {
         return Ok(());
     }
-    let (id, mark) =
-        (&adoptee.object, json!({"metadata": {"annotations": {annotation::TEMPLATE_UID: template.uid()}}}));
-    let marked = member.api(&id.gvk)?.patch(&key_of(id), Part::Main, &mark).await;
-    marked.map(drop).cannot(|| format!("mark {id} in {}", member.name))
+    let mark = json!({"uid": adoptee.running.uid(), "annotations": {annotation::TEMPLATE_UID: template.uid()}});
+    amend(member, &adoptee.running, &json!({"metadata": mark})).await
 }
 
 /// Lifts what held the hub back, if a promotion put it there.
@@ -88,11 +97,12 @@ async fn finish(hub: &Reader, stored: &Value, mut change: Value) -> Result<(), E
     if stored.annotation(annotation::PROMOTING).is_none() {
         return Ok(());
     }
-    let id = ObjectId::of(stored);
     change.map_at(&["metadata", "annotations"]).insert(annotation::PROMOTING.into(), Value::Null);
-    hub.api(&id.gvk)?
-        .patch(&key_of(&id), Part::Main, &change)
-        .await
-        .map(drop)
-        .cannot(|| format!("update {id} on the hub"))
+    amend(hub, stored, &change).await
+}
+
+async fn amend(server: &Reader, object: &Value, change: &Value) -> Result<(), Error> {
+    let id = ObjectId::of(object);
+    let outcome = server.api(&id.gvk)?.patch(&key_of(&id), Part::Main, change).await;
+    outcome.map(drop).cannot(|| format!("update {id} in {}", server.name))
 }

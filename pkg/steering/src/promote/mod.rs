@@ -60,10 +60,12 @@ pub struct Adoptee {
     #[serde(flatten)]
     pub object: ObjectId,
     pub is_on_hub: bool,
-    /// Whether the hub manages the member's copy already.
+    /// Whether nothing is left to do in the member.
     pub is_adopted: bool,
     #[serde(skip)]
     template: Value,
+    #[serde(skip)]
+    running: Value,
 }
 
 /// With the credentials that the hub has for a push member.
@@ -133,7 +135,7 @@ pub async fn prepare(hub: &Reader, member: &Reader, settings: &Settings, request
     }
     let promotion = Promotion {
         is_policy_on_hub: stored.is_some(),
-        retains_replicas: related.is_autoscaled,
+        retains_replicas: related.is_autoscaled && adoptees.last().is_some_and(|it| !it.is_on_hub),
         left_behind: related.left_behind,
         cluster,
         adoptees,
@@ -169,11 +171,13 @@ async fn namespace(member: &Reader, world: &World<'_>, name: &str) -> Result<Opt
     let bare = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
     let (object, stored) = (ObjectId::of(&bare), world.namespace(name));
     let is_unfinished = stored.is_some_and(|it| it.annotation(annotation::PROMOTING).is_some());
-    if !is_unfinished && !world.settings.scope.auto_propagates(stored.unwrap_or(&bare)) {
+    let spreads = world.settings.syncs_namespaces && world.settings.scope.auto_propagates(stored.unwrap_or(&bare));
+    if !is_unfinished && !spreads && stored.is_some() {
         return Ok(None);
     }
-    let is_adopted = copy::is_managed(&member.require(&object).await?) && stored.is_some();
-    Ok(Some(Adoptee { object, is_on_hub: stored.is_some(), is_adopted, template: bare }))
+    let running = member.require(&object).await?;
+    let is_adopted = (copy::is_managed(&running) && stored.is_some()) || !world.settings.syncs_namespaces;
+    Ok(Some(Adoptee { object, is_on_hub: stored.is_some(), is_adopted, template: bare, running }))
 }
 
 async fn adoptee(hub: &Reader, cluster: &str, running: &Value, template: Value) -> Result<Adoptee, Error> {
@@ -183,7 +187,13 @@ async fn adoptee(hub: &Reader, cluster: &str, running: &Value, template: Value) 
     if copy::is_managed(running) && !is_ours {
         return Err(Error::Refused(format!("{object} in {cluster} is managed by another hub, or by a Work")));
     }
-    Ok(Adoptee { object, is_on_hub: stored.is_some(), is_adopted: copy::is_managed(running), template })
+    Ok(Adoptee {
+        object,
+        is_on_hub: stored.is_some(),
+        is_adopted: copy::is_managed(running),
+        template,
+        running: running.clone(),
+    })
 }
 
 impl Promotion {
@@ -219,13 +229,23 @@ impl Promotion {
             if let Some(rival) = claim.filter(|claim| index == 0 && claim.to_string() != policy) {
                 return refuse(format!("{rival} would claim {id}; narrow that policy first"));
             }
+            let is_new = self.adoptees.iter().any(|it| !it.is_on_hub && it.object == id);
+            if let Some(other) =
+                forecast.copies.keys().find(|it| is_new && it.object == address && it.cluster != *cluster)
+            {
+                return refuse(format!(
+                    "a policy on the hub would send {id} to {} too; narrow it first",
+                    other.cluster
+                ));
+            }
             let Some(Fate::Placed { manifest, .. }) =
                 forecast.copies.get(&Place { cluster: cluster.clone(), object: address })
             else {
                 return refuse(format!("{id} would not be placed in {cluster}; a workload needs at least one replica"));
             };
             let mut fields = copy::differences(&copy::essence(object.clone()), manifest, usize::MAX);
-            fields.retain(|field| !field.starts_with("/metadata"));
+            let is_scaled_there = manifest.label(label::RETAIN_REPLICAS) == Some("true");
+            fields.retain(|field| !(field.starts_with("/metadata") || is_scaled_there && field == "/spec/replicas"));
             if !fields.is_empty() {
                 let fields = fields.join(", ");
                 return refuse(format!(

@@ -1,5 +1,7 @@
 //! The objects around a workload in its member: those that go with it, and those that stay.
 
+use std::collections::BTreeSet;
+
 use keelson_api::meta::{LabelSelector, StringMap};
 use keelson_core::{
     autoscaling, copy, dependency,
@@ -7,6 +9,7 @@ use keelson_core::{
     object::{Gvk, ObjectExt, ObjectId},
     selector::{Selectable, labels_match},
 };
+use keelson_interpreter::Dependency;
 use keelson_runtime::api::Detail;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,6 +18,17 @@ use crate::{Error, Reader, judge::Judge, reader::within};
 
 /// Where Kubernetes' workloads keep a pod's metadata and spec.
 const POD_TEMPLATES: [&[&str]; 2] = [&["spec", "template"], &["spec", "jobTemplate", "spec", "template"]];
+
+/// Kubernetes' own kinds that have dependencies.
+const USERS: [(&str, &str); 7] = [
+    ("apps/v1", "Deployment"),
+    ("apps/v1", "StatefulSet"),
+    ("apps/v1", "DaemonSet"),
+    ("batch/v1", "CronJob"),
+    ("batch/v1", "Job"),
+    ("v1", "Pod"),
+    ("networking.k8s.io/v1", "Ingress"),
+];
 
 #[derive(Default)]
 pub(super) struct Related {
@@ -45,8 +59,8 @@ pub(super) async fn find(
     with_dependencies: bool,
 ) -> Result<Related, Error> {
     let (mut related, id) = (Related::default(), ObjectId::of(workload));
-    let needs = judge.pipeline().interpreter.dependencies(workload).await;
-    for need in needs.map_err(|error| Error::Refused(format!("cannot tell what {id} needs: {error}")))? {
+    let others = if with_dependencies { needs_of_others(member, judge, workload).await? } else { Vec::new() };
+    for need in needs(judge, workload).await? {
         let named = ObjectId {
             gvk: Gvk::new(&need.api_version, &need.kind),
             namespace: need.namespace.clone(),
@@ -58,6 +72,11 @@ pub(super) async fn find(
         };
         objects.retain(|object| dependency::covers(&need, &Selectable::of(object)));
         for object in objects {
+            if let Some((user, _)) = others.iter().find(|(_, need)| dependency::covers(need, &Selectable::of(&object)))
+            {
+                related.leave(&object, &format!("{user} needs it too, and would lose it if the workload moved"));
+                continue;
+            }
             match obstacle(judge, &object).or((!with_dependencies).then_some("it is needed, and --dependencies is off"))
             {
                 Some(reason) => related.leave(&object, reason),
@@ -70,6 +89,30 @@ pub(super) async fn find(
         neighbours(member, workload, &mut related).await?;
     }
     Ok(related)
+}
+
+async fn needs(judge: &Judge<'_>, workload: &Value) -> Result<Vec<Dependency>, Error> {
+    let needs = judge.pipeline().interpreter.dependencies(workload).await;
+    needs.map_err(|error| Error::Refused(format!("cannot tell what {} needs: {error}", ObjectId::of(workload))))
+}
+
+/// What the namespace's other workloads need, as far as they are the member's own.
+async fn needs_of_others(
+    member: &Reader,
+    judge: &Judge<'_>,
+    workload: &Value,
+) -> Result<Vec<(ObjectId, Dependency)>, Error> {
+    let kinds =
+        BTreeSet::from_iter(USERS.map(|(version, kind)| Gvk::new(version, kind)).into_iter().chain([workload.gvk()]));
+    let mut all = Vec::new();
+    for gvk in kinds {
+        for other in member.list::<Value>(&gvk, within(workload.namespace()), Detail::Whole).await? {
+            if other.uid() != workload.uid() && !copy::is_managed(&other) && meta::of(&other).controller().is_none() {
+                all.extend(needs(judge, &other).await?.into_iter().map(|need| (ObjectId::of(&other), need)));
+            }
+        }
+    }
+    Ok(all)
 }
 
 /// Why a dependency should stay the member's own.

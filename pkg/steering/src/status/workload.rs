@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use keelson_api::work::{AggregatedStatusItem, DRIFTED, Health, ResourceBinding, SCHEDULED, Work};
+use keelson_api::work::{AggregatedStatusItem, DRIFTED, ResourceBinding, SCHEDULED, Work};
 use keelson_core::{
     binding,
     claim::Claim,
@@ -149,11 +149,11 @@ impl Evidence<'_> {
             _ if !item.applied || (self.work.is_some() && report::summarize(&[source]).awaits_news) => {
                 (State::Pending, "no report yet".into())
             }
-            _ if item.health != Some(Health::Healthy) => (State::Unhealthy, report::complaint(&item)),
+            _ if !report::is_rolled_out(&item) => (State::Unhealthy, report::complaint(&item)),
             _ => (if drift.is_some() { State::Drifted } else { State::Healthy }, String::new()),
         };
         let (desired, ready) = self.counts(&item);
-        CopyStatus { cluster: self.name.into(), state, desired, ready, reason, drift }
+        CopyStatus { cluster: self.name.into(), state, desired, ready: ready.filter(|_| is_ready), reason, drift }
     }
 
     fn removal(&self) -> Option<String> {
