@@ -25,11 +25,14 @@ pub struct Recipe<'a> {
     /// Includes every policy that can select the template.
     pub overrides: Vec<Arc<OverridePolicy>>,
     completions: Vec<TargetCluster>,
+    /// Whether the template's count was set to zero for storage, and so says nothing.
+    pub(crate) is_sizeless: bool,
 }
 
 impl<'a> Recipe<'a> {
     pub fn new(binding: &'a ResourceBinding, template: Cow<'a, Value>, overrides: Vec<Arc<OverridePolicy>>) -> Self {
-        Self { completions: render::job_completions(&template, &binding.spec), binding, template, overrides }
+        let completions = render::job_completions(&template, &binding.spec);
+        Self { binding, template, overrides, completions, is_sizeless: false }
     }
 }
 
@@ -49,7 +52,15 @@ pub enum DraftError {
 impl Pipeline<'_> {
     pub async fn draft(self, recipe: &Recipe<'_>, replicas: i32, cluster: &Cluster) -> Result<Draft, DraftError> {
         let (spec, name) = (&recipe.binding.spec, cluster.metadata.name.as_deref().unwrap_or_default());
-        let mut object = self.resized(recipe, replicas).await?.unwrap_or_else(|| Value::clone(&recipe.template));
+        let mut object = match self.resized(recipe, replicas).await? {
+            Some(resized) => resized,
+            // The rule can go at any moment, also after the rollout has looked for it.
+            None if recipe.is_sizeless && replicas != 0 => {
+                let (rule, problem) = ("ReviseReplica".into(), "no rule sets an earlier revision's replicas".into());
+                return Err(keelson_interpreter::Error::Rule { rule, problem }.into());
+            }
+            None => Value::clone(&recipe.template),
+        };
         if let Some(share) = recipe.completions.iter().find(|share| share.name == name) {
             object.map_at(&["spec"]).insert("completions".into(), share.replicas.into());
         }

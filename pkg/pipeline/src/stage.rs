@@ -58,7 +58,9 @@ impl<'a> Staging<'a> {
             return;
         }
         let template = Cow::Owned(revision.template_beside(&self.latest.template));
-        self.earlier.insert(digest.into(), Recipe::new(self.latest.binding, template, revision.overrides));
+        let mut recipe = Recipe::new(self.latest.binding, template, revision.overrides);
+        recipe.is_sizeless = revision.is_sizeless;
+        self.earlier.insert(digest.into(), recipe);
     }
 
     /// Whether a rollback has something to return to.
