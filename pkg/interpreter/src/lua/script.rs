@@ -8,7 +8,11 @@ use std::{
 use keelson_api::config::Operation;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::{sync::Semaphore, task, time::timeout};
+use tokio::{
+    sync::{Semaphore, oneshot},
+    task,
+    time::timeout,
+};
 
 use super::{
     fault::{Fault, Line},
@@ -80,14 +84,17 @@ impl Script {
         self.probation.lock().admit(&arguments, Instant::now())?;
 
         // The thread keeps the turn and the record, since this future may be dropped.
-        let running = task::spawn_blocking(move || {
-            let _turn = turn;
+        let (answer, running) = oneshot::channel();
+        task::spawn_blocking(move || {
             let results = self.run(&arguments).inspect_err(|fault| {
                 if fault.is_exhaustion() {
                     self.probation.lock().record(&arguments, fault.clone(), Instant::now());
                 }
             });
-            read(&arguments[0], results?)
+            let outcome = results.and_then(|results| read(&arguments[0], results));
+            drop(turn);
+            // Before the arguments are freed, which for a large object takes as long as a small script.
+            drop(answer.send(outcome));
         });
         // A script stops itself, but only between instructions, and those on huge strings are slow.
         let finished = timeout(2 * MAX_TIME, running).await.map_err(|_| Fault::Time(Line(None)))?;
