@@ -109,6 +109,20 @@ fn a_dry_run_needs_no_cluster_follows_the_namespace_and_prints_no_key() {
         assert!(text.contains(expected), "{expected}");
     }
     assert_eq!(text.matches("--leader-elect-resource-namespace=team-a").count(), 2);
+
+    // The hub's own `default` is for users.
+    assert!(keelson(&["init", "--dry-run", "-n", "default"]).stdout.contains("--system-namespace=keelson-system"));
+}
+
+#[test]
+fn extra_arguments_may_not_move_the_data() {
+    let refuses =
+        |flags: &[&str], words: &str| assert_fails(&keelson(&[&["init", "--dry-run"], flags].concat()), &[words]);
+    refuses(&["--etcd-extra-args=--data-dir=/var/lib/etcd/other"], "--etcd-data");
+    refuses(&["--karmada-apiserver-extra-args=--etcd-servers=https://a"], "--external-etcd-servers");
+    refuses(&["--karmada-apiserver-extra-args=--etcd-prefix="], "--etcd-prefix");
+    let external = ["--external-etcd-servers=https://a:2379", "--external-etcd-key-prefix=/a"];
+    refuses(&[external[0], external[1], "--karmada-apiserver-extra-args=--etcd-prefix=/b"], "differs");
 }
 
 #[test]
@@ -150,10 +164,12 @@ fn init_resumes_and_upgrades_and_deinit_takes_only_what_init_made() {
     assert_eq!(secrets(&everything(host, ns)), secrets(&first));
     assert_fails(&site.init(&[]), &["volume claims", "left behind", "host path"]);
 
-    // What the StatefulSet's controller would make, and somebody's copy of a Secret.
+    // What the StatefulSet's controller would make, and somebody's copies of that and of a Secret.
     let template = &host.get(&etcd)["spec"]["volumeClaimTemplates"][0];
     let claim = object("v1", "PersistentVolumeClaim", ns, "etcd-data-karmada-etcd-0");
-    host.create(&claim.with_spec(template["spec"].clone()).with_labels(template["metadata"]["labels"].clone()));
+    for claim in [&claim, &object("v1", "PersistentVolumeClaim", ns, "clone")] {
+        host.create(&claim.with_spec(template["spec"].clone()).with_labels(template["metadata"]["labels"].clone()));
+    }
     let roots = host.get(&secret(ns, "karmada-cert"));
     host.create(&secret(ns, "backup").with_labels(roots["metadata"]["labels"].clone()));
     let before = everything(host, ns);
@@ -162,7 +178,7 @@ fn init_resumes_and_upgrades_and_deinit_takes_only_what_init_made() {
     assert_eq!(everything(host, ns), before);
 
     site.deinit(&["--force"]).succeeds();
-    assert_eq!(names(&everything(host, ns)), ["backup", "karmada-cert", claim.name()]);
+    assert_eq!(names(&everything(host, ns)), ["backup", "karmada-cert", "clone", claim.name()]);
     assert!(!Path::new(&site.kubeconfig()).exists());
     stalls(&[], "karmada-etcd");
     assert_eq!(host.get(&roots)["data"], roots["data"]);
@@ -170,7 +186,7 @@ fn init_resumes_and_upgrades_and_deinit_takes_only_what_init_made() {
     host.delete(&roots);
     assert_fails(&site.init(&claimed), &["karmada-cert is gone"]);
     site.deinit(&["--force", "--purge-namespace"]).succeeds();
-    assert_eq!(names(&everything(host, ns)), ["backup"]);
+    assert_eq!(names(&everything(host, ns)), ["backup", "clone"]);
     assert!(host.get(&namespace(ns)).is_alive());
 }
 
@@ -190,6 +206,7 @@ fn a_host_path_keeps_to_its_node_and_a_purge_erases_it_there() {
     assert!(fs::read_to_string(site.kubeconfig()).unwrap().contains("server: https://127.0.0.7:"));
     let etcd = host.get(&workload("StatefulSet", ns, "karmada-etcd"));
     assert!(etcd["spec"]["template"]["spec"]["affinity"]["nodeAffinity"].to_string().contains(chosen.name()));
+    assert_fails(&site.init(&["--etcd-node-selector-labels=disk=ssd"]), &[chosen.name(), "lacks the labels"]);
 
     host.create(&node("0"));
     host.patch_status(&node("0"), json!({"addresses": [{"type": "InternalIP", "address": "127.0.0.8"}]}));

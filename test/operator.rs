@@ -165,8 +165,14 @@ fn an_instance_is_repaired_upgraded_and_renewed_unless_it_is_suspended() {
     // Its names would be the same.
     let twin = host.create(&karmada(ns, "karmada-demo-kube"));
     until_invalid(host, &twin, &["metadata.name:", "karmada-demo-kube-controller-manager"]);
-    host.delete(&twin);
-    host.until_gone(&twin);
+    // Its keys would be.
+    let lodger =
+        host.create(&on_etcd(ns, "lodger", "https://karmada-demo-etcd-client:2379", "karmada-demo-etcd-client-cert"));
+    until_invalid(host, &lodger, &["external.endpoints:", &format!("{ns}/karmada-demo already keeps")]);
+    for instance in [&twin, &lodger] {
+        host.delete(instance);
+        host.until_gone(instance);
+    }
 
     let (server, manager) = ["apiserver", "controller-manager"]
         .map(|end| workload("Deployment", ns, &format!("karmada-demo-{end}")))
@@ -221,5 +227,12 @@ fn an_instance_is_repaired_upgraded_and_renewed_unless_it_is_suspended() {
         host.delete(instance);
         host.until_gone(instance);
     }
+    assert_eq!(names(&everything(host, ns)), [roots.name()]);
+
+    // A mistaken successor takes nothing with it.
+    let successor = host.create(&karmada(ns, "karmada-demo"));
+    until_invalid(host, &successor, &["left behind"]);
+    host.delete(&successor);
+    host.until_gone(&successor);
     assert_eq!(names(&everything(host, ns)), [roots.name()]);
 }

@@ -15,6 +15,8 @@ pub enum Error {
     Shared { holder: String, endpoint: String, prefix: String },
     #[error("etcd's {wanted} members need a node each for their host paths, and {found} can take one")]
     TooFewNodes { wanted: usize, found: usize },
+    #[error("the hub's data is on the node {node}, which lacks the labels that etcd is to be kept to")]
+    Unselected { node: String },
     #[error("the Secret {secret} is gone, and a new CA would lock every client out; restore it from a backup")]
     AuthorityLost { secret: String },
     #[error("the Secret {secret} holds another CA than the one given, and a control plane's CA is never replaced")]

@@ -202,6 +202,7 @@ impl Pass<'_> {
         let mut record = Record::of(self.plane, Vec::new());
         if let Some(old) = self.root_secret().map(Record::read).transpose()?.flatten() {
             old.check_change_to(&record)?;
+            site::check_selected(self.host, self.plane, &old.nodes).await?;
             record.nodes = old.nodes;
         }
         if record.nodes.is_empty() {

@@ -45,7 +45,7 @@ impl Installer {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Identity {
     pub installer: Installer,
-    /// In the host, and inside the hub too.
+    /// In the host, and for the Leases inside the hub.
     pub namespace: String,
     pub name: String,
 }
@@ -58,6 +58,11 @@ impl Identity {
 
     pub(crate) fn of_instance(namespace: &str, name: &str) -> Self {
         Self { installer: Installer::Operator, namespace: namespace.into(), name: name.into() }
+    }
+
+    /// The manager's, inside the hub. Nothing in it is propagated, so it can't be the one that users get by default.
+    pub(crate) fn system_namespace(&self) -> &str {
+        if self.namespace == "default" { "keelson-system" } else { &self.namespace }
     }
 
     /// The name that Karmada's operator gives the same object.

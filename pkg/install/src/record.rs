@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::{
     Error,
-    plane::{Etcd, INSTANCE, Image, Plane, Storage},
+    objects::{ETCD_CLIENTS, ETCD_PEERS},
+    plane::{Etcd, INSTANCE, Identity, Image, Plane, Storage},
 };
 
 pub(crate) const LABEL: &str = "keelson.dev/roots";
@@ -72,12 +73,24 @@ impl Record {
         let Some(other) = Self::read(roots).ok().flatten().filter(|other| other.prefix == self.prefix) else {
             return Ok(());
         };
-        let theirs: Vec<_> = other.endpoints().iter().map(|url| address(url, roots.namespace())).collect();
+        let theirs: Vec<_> = other.servers(roots).iter().map(|url| address(url, roots.namespace())).collect();
         let Some(endpoint) = self.endpoints().iter().find(|url| theirs.contains(&address(url, namespace))) else {
             return Ok(());
         };
         let holder = format!("{}/{}", roots.namespace(), roots.label(INSTANCE).unwrap_or_default());
         Err(Error::Shared { holder, endpoint: endpoint.clone(), prefix: other.prefix })
+    }
+
+    /// An external etcd's endpoints, or the names that the host's DNS has for a local one.
+    fn servers(&self, roots: &Value) -> Vec<String> {
+        let (Store::EmptyDir { members } | Store::HostPath { members, .. } | Store::Claims { members }) = self.store
+        else {
+            return self.endpoints().into();
+        };
+        let identity = Identity::of_instance(roots.namespace(), roots.label(INSTANCE).unwrap_or_default());
+        let [clients, peers] = [ETCD_CLIENTS, ETCD_PEERS].map(|service| identity.object(service.suffix));
+        let pods = (0..members).map(|member| format!("{peers}-{member}.{peers}"));
+        pods.chain([clients, peers.clone()]).map(|name| format!("https://{name}.{}", identity.namespace)).collect()
     }
 
     pub(crate) fn endpoints(&self) -> &[String] {

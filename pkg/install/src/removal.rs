@@ -78,14 +78,14 @@ impl Host {
             kept.push(format!("the hub's data, in {path}/{folder} on etcd's node; to start afresh, erase it yourself"));
         }
 
-        let of_etcd = labelled(&identity.labels_of(Component::Etcd));
-        let mut claims = self.server.list(("v1", "PersistentVolumeClaim"), &identity.namespace, &of_etcd).await?;
-        claims.retain(|claim| claim["metadata"]["deletionTimestamp"].is_null());
+        let all = ListParams::default();
+        let mut claims = self.server.list(("v1", "PersistentVolumeClaim"), &identity.namespace, &all).await?;
+        claims.retain(|claim| etcd::is_claim(identity, claim) && claim["metadata"]["deletionTimestamp"].is_null());
+        // One without our labels was made by hand.
+        doomed.extend(claims.extract_if(.., |claim| data != Data::Keep && identity.owns(claim)));
+        kept.extend(claims.iter().map(|claim| format!("the {}", title(claim))));
         if data == Data::Keep {
-            kept.extend(claims.iter().map(|claim| format!("the {}", title(claim))));
             kept.extend(roots.take_if(|_| !is_ephemeral).map(|it| format!("the hub's CA, in the {}", title(&it))));
-        } else {
-            doomed.extend(claims);
         }
         Ok(Inventory { doomed, roots, erasers, lost, kept, kubeconfig })
     }

@@ -107,6 +107,15 @@ pub(crate) async fn etcd_nodes(host: &Server, plane: &Plane) -> Result<Vec<Strin
     if chosen.len() == wanted { Ok(chosen) } else { Err(Error::TooFewNodes { wanted, found: chosen.len() }) }
 }
 
+/// Fails if etcd's node selector leaves out one of the nodes that hold its data.
+pub(crate) async fn check_selected(host: &Server, plane: &Plane, holders: &[String]) -> Result<(), Error> {
+    let selector = plane.local_etcd().map(|etcd| &etcd.workload.node_selector);
+    let Some(selector) = selector.filter(|labels| !labels.is_empty()) else { return Ok(()) };
+    let selected = host.list(NODE, "", &labelled(selector)).await?;
+    let left_out = holders.iter().find(|name| selected.iter().all(|node| node.name() != *name));
+    left_out.map_or(Ok(()), |node| Err(Error::Unselected { node: node.clone() }))
+}
+
 /// A node that is not ready has a taint that says so.
 fn takes_pods(node: &Value, tolerations: &[Value]) -> bool {
     let tolerates = |toleration: &Value, taint: &Value| {

@@ -164,8 +164,7 @@ impl InitArgs {
             Some(external) => Etcd::External(external),
             None => self.local.etcd(self.etcd.workload(&images.official("etcd", plane::ETCD_TAG), &images.pulling)),
         };
-        let moves_data = |arg: &String| arg.starts_with("--etcd-servers");
-        ensure!(!self.api_server.extra_args.iter().any(moves_data), "name an etcd with --external-etcd-servers");
+        self.check_extra_args()?;
         Ok(Plane {
             identity: self.target.identity(),
             dns_domain: self.host_cluster_domain.clone(),
@@ -181,6 +180,23 @@ impl InitArgs {
             authority: access.authority()?,
             certificate_life: access.cert_validity_period,
         })
+    }
+
+    /// Refuses those that would put the data where no upgrade or purge would look for it.
+    fn check_extra_args(&self) -> anyhow::Result<()> {
+        let (server, etcd) = (&self.api_server.extra_args, &self.etcd.extra_args);
+        let named = |args: &[String], flag: &str| args.iter().any(|arg| arg.starts_with(flag));
+        ensure!(!named(server, "--etcd-servers"), "name an etcd with --external-etcd-servers");
+        ensure!(!named(etcd, "--data-dir") && !named(etcd, "--wal-dir"), "place etcd's data with --etcd-data");
+        for prefix in server.iter().filter_map(|arg| arg.strip_prefix("--etcd-prefix=")) {
+            plane::check_etcd_prefix(prefix).map_err(anyhow::Error::msg).context("the API server's --etcd-prefix")?;
+            let given = self.external.external_etcd_key_prefix.as_deref();
+            ensure!(
+                given.is_none_or(|it| it == prefix),
+                "the API server's --etcd-prefix differs from --external-etcd-key-prefix"
+            );
+        }
+        Ok(())
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {

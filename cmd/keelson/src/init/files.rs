@@ -67,17 +67,45 @@ pub(super) fn write_kubeconfig(path: &Path, kubeconfig: &str) -> anyhow::Result<
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// The files that `init` wrote for the hub that has this kubeconfig.
+/// The files that `init` wrote for the hub that has this kubeconfig, with those that it has set aside since.
 pub(super) fn copies_of(kubeconfig: &[u8], given: Option<&Path>) -> Vec<PathBuf> {
-    let paths = folders(given).into_iter().map(|folder| folder.join(KUBECONFIG));
-    paths.filter(|path| fs::read(path).is_ok_and(|file| is_for_same_hub(&file, kubeconfig))).collect()
+    let is_ours = |path: &PathBuf| {
+        let Ok(file) = fs::read(path) else { return false };
+        let usual = path.with_file_name(KUBECONFIG);
+        [usual.with_added_extension(digest(&file)), usual].contains(path) && is_for_same_hub(&file, kubeconfig)
+    };
+    let entries = folders(given).into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let named = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(KUBECONFIG));
+    named.map(|entry| entry.path()).filter(is_ours).collect()
 }
 
-/// Each holds one cluster, with the same CA.
+/// Each holds one cluster, with the same address and CA. The CA alone may be one that several hubs were given.
 fn is_for_same_hub(one: &[u8], other: &[u8]) -> bool {
-    let authority = |file: &[u8]| {
+    let hub = |file: &[u8]| {
         let [only] = <[_; 1]>::try_from(Kubeconfig::from_yaml(str::from_utf8(file).ok()?).ok()?.clusters).ok()?;
-        only.cluster?.certificate_authority_data
+        only.cluster.and_then(|cluster| cluster.server.zip(cluster.certificate_authority_data))
     };
-    authority(one).is_some_and(|one| authority(other) == Some(one))
+    hub(one).is_some_and(|one| hub(other) == Some(one))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_hubs_with_one_ca_keep_a_kubeconfig_each() {
+        let [first, second] = [1, 2].map(|port| {
+            format!(
+                "clusters: [{{name: a, cluster: {{server: 'https://a:{port}', certificate-authority-data: YQ==}}}}]"
+            )
+        });
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(KUBECONFIG);
+        fs::write(path.with_added_extension("mine"), &first).unwrap();
+        write_kubeconfig(&path, &first).unwrap();
+        write_kubeconfig(&path, &second).unwrap();
+        let copies = |kubeconfig: &str| copies_of(kubeconfig.as_bytes(), Some(folder.path()));
+        assert_eq!(copies(&first), [path.with_added_extension(digest(first.as_bytes()))]);
+        assert_eq!(copies(&second), [path]);
+    }
 }

@@ -133,6 +133,12 @@ pub(crate) fn host_path(workload: &Value) -> Option<&str> {
     volumes.find(|volume| volume["name"] == VOLUME)?["hostPath"]["path"].as_str()
 }
 
+/// Whether etcd would mount this claim.
+pub(crate) fn is_claim(identity: &Identity, claim: &Value) -> bool {
+    let prefix = format!("{VOLUME}-{}-", identity.object(Component::Etcd.suffix()));
+    claim.name().strip_prefix(&prefix).is_some_and(|member| member.parse::<u32>().is_ok())
+}
+
 pub(crate) fn is_eraser(identity: &Identity, pod: &Value) -> bool {
     pod.name().starts_with(&identity.object(ERASER))
 }

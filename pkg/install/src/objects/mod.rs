@@ -30,7 +30,7 @@ pub(crate) struct Service {
 pub(crate) const API: Service = Service { suffix: "apiserver", port: 5443 };
 pub(crate) const WEBHOOK: Service = Service { suffix: "webhook", port: 8443 };
 pub(crate) const ETCD_CLIENTS: Service = Service { suffix: "etcd-client", port: 2379 };
-const ETCD_PEERS: Service = Service { suffix: "etcd", port: 2380 };
+pub(crate) const ETCD_PEERS: Service = Service { suffix: "etcd", port: 2380 };
 
 /// Every object of a new control plane, the host's and the hub's, with no private key in them. Services go by their
 /// DNS names, since no host has given them addresses.
@@ -55,7 +55,7 @@ pub(crate) fn on_host(plane: &Plane, site: &Site, credentials: &Credentials, rec
 
 /// The configurations have no CA bundles, so applying them keeps the ones that the manager has filled in.
 pub(crate) fn on_hub(plane: &Plane, site: &Site) -> Vec<Value> {
-    let metadata = json!({"name": plane.identity.namespace, "labels": {label::SYSTEM: "true"}});
+    let metadata = json!({"name": plane.identity.system_namespace(), "labels": {label::SYSTEM: "true"}});
     let enabled = plane.manager.extra_arg("--enabled-admission").and_then(|list| list.parse::<Selection>().ok());
     let configurations =
         admission::configurations(&Address::Url(site.url(plane, WEBHOOK)), &enabled.unwrap_or_default());

@@ -146,7 +146,7 @@ fn manager(plane: &Plane) -> Program {
     let config = Mount::new("config", plane.identity.object(credentials::MANAGER), &[KUBECONFIG]);
     let flags = vec![
         config.flag("kubeconfig", KUBECONFIG),
-        format!("--system-namespace={}", plane.identity.namespace),
+        format!("--system-namespace={}", plane.identity.system_namespace()),
         format!("--leader-elect-resource-namespace={}", plane.identity.namespace),
         format!("--webhook-bind-address=0.0.0.0:{}", WEBHOOK.port),
         format!("--metrics-bind-address=:{METRICS_PORT}"),

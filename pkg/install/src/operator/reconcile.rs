@@ -35,6 +35,7 @@ use crate::{
     plane::{Identity, Plane},
 };
 
+const INVALID: &str = "ValidationError";
 /// Pods, nodes and the hubs themselves are not watched, so they are looked at this often.
 const WHILE_WAITING: Duration = Duration::from_secs(2);
 const WHILE_SETTLED: Duration = Duration::from_secs(60);
@@ -140,7 +141,7 @@ impl Instances {
     fn status(&self, karmada: &Karmada, outcome: &Result<(Plane, Progress), Error>) -> KarmadaStatus {
         let mut status = karmada.status.clone().unwrap_or_default();
         let ready = match outcome {
-            Err(error @ Error::Invalid(_)) => self.warn(karmada, READY, "ValidationError", &error.to_string()),
+            Err(error @ Error::Invalid(_)) => self.warn(karmada, READY, INVALID, &error.to_string()),
             Err(error) => self.warn(karmada, READY, "Failed", &error.to_string()),
             Ok((Plane { identity, manager, .. }, progress)) => {
                 let (namespace, name) = (identity.namespace.clone(), identity.object(ADMIN));
@@ -186,7 +187,9 @@ impl Instances {
         if !metadata.has_finalizer(FINALIZER) {
             return Ok(Requeue::Never);
         }
-        if metadata.label(DISABLE_CASCADING_DELETION) != Some("true") && !metadata.has_finalizer("orphan") {
+        let is_orphaning =
+            metadata.label(DISABLE_CASCADING_DELETION) == Some("true") || metadata.has_finalizer("orphan");
+        if !is_orphaning && !was_never_accepted(karmada) {
             let age = metadata
                 .deletion_timestamp
                 .as_ref()
@@ -226,6 +229,12 @@ impl Instances {
 
 fn is_judged(karmada: &Karmada) -> bool {
     karmada.status.as_ref().is_some_and(|status| status.conditions.get(READY).is_some())
+}
+
+/// Whatever has the names of such a resource was kept from an earlier one.
+fn was_never_accepted(karmada: &Karmada) -> bool {
+    let unused = karmada.status.as_ref().filter(|status| status.secret_ref.is_none());
+    unused.and_then(|status| status.conditions.get(READY)).is_some_and(|ready| ready.reason == INVALID)
 }
 
 fn set(status: &mut KarmadaStatus, karmada: &Karmada, condition: Condition) {

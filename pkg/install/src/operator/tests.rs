@@ -56,7 +56,7 @@ fn images_and_flags_follow_the_resource() {
         "privateRegistry": {"registry": "mirror:5000/k8s/"},
         "featureGates": {"Failover": true, "PropagateDeps": true},
         "components": {
-            "karmadaAPIServer": {"imageRepository": "own/server", "imageTag": "v9", "extraArgs": {"profiling": "true"}},
+            "karmadaAPIServer": {"imageRepository": "own/server", "imageTag": "v9@sha256:0", "extraArgs": {"profiling": "true"}},
             "karmadaScheduler": {"extraArgs": {"scheduler-name": "mine"}},
             "karmadaControllerManager": {"featureGates": {"PropagateDeps": false}, "labels": {"app.kubernetes.io/instance": "b"}},
         },
@@ -65,7 +65,10 @@ fn images_and_flags_follow_the_resource() {
     let [server, controllers, manager] = ["apiserver", "kube-controller-manager", "controller-manager"]
         .map(|end| container(&objects, "Deployment", &format!("a-karmada-{end}")));
     let images = [&server, &controllers, &manager].map(|container| container.str_at(&["image"]));
-    assert_eq!(images, ["own/server:v9", "mirror:5000/k8s/kube-controller-manager:v9", "mirror:5000/k8s/keelson:v1"]);
+    assert_eq!(
+        images,
+        ["own/server:v9@sha256:0", "mirror:5000/k8s/kube-controller-manager:v9", "mirror:5000/k8s/keelson:v1"]
+    );
     assert_eq!(server["command"].to_string().matches("--profiling=").count(), 1);
     assert!(server["command"].to_string().contains("--profiling=true"));
     let flags = manager["command"].as_array().unwrap();

@@ -36,13 +36,12 @@ pub(super) fn plane(
         ..workload(&server.settings, &official("kube-apiserver", plane::KUBERNETES_TAG))
     };
     let controllers = components.kube_controller_manager.unwrap_or_default();
+    // It may not be newer than the API server, whose digest is of no use to it.
+    let version = server.settings.image_tag.split('@').next().filter(|tag| !tag.starts_with("sha256:"));
+    let version = or(version.unwrap_or_default(), plane::KUBERNETES_TAG);
     let kube_controller_manager = Workload {
         extra_args: flags(&controllers.extra_args, &controllers.feature_gates, &controllers.controllers),
-        // It may not be newer than the API server.
-        ..workload(
-            &controllers.settings,
-            &official("kube-controller-manager", or(&server.settings.image_tag, plane::KUBERNETES_TAG)),
-        )
+        ..workload(&controllers.settings, &official("kube-controller-manager", version))
     };
     let (controllers, scheduler) = (components.karmada_controller_manager, components.karmada_scheduler);
     let manager = manager(spec, controllers.unwrap_or_default(), scheduler.unwrap_or_default(), &usual(manager_image));

@@ -92,7 +92,7 @@ pub(super) fn fault_behind(error: &Error) -> Option<Faults> {
             let advice = format!("with the annotation {ETCD_PREFIX}");
             return Some(Faults(vec![format!("{ETCD}.external.endpoints: {error} {advice}")]));
         }
-        Error::TooFewNodes { .. } => format!("{ETCD}.local.volumeData.hostPath"),
+        Error::TooFewNodes { .. } | Error::Unselected { .. } => format!("{ETCD}.local.volumeData.hostPath"),
         Error::AuthorityDiffers { .. } => CA.into(),
         Error::Request { .. }
         | Error::Erasing { .. }

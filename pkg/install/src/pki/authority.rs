@@ -22,7 +22,7 @@ const LIFE: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 #[derive(Clone)]
 pub struct Authority {
-    /// PEM, with any certificates that came after it.
+    /// PEM.
     certificate: String,
     pub(super) issuer: Arc<Issuer<'static, KeyPair>>,
     end: Timestamp,
@@ -40,7 +40,8 @@ impl Authority {
 
     /// Takes the first certificate of a PEM bundle, and its key as PKCS #8, PKCS #1 or SEC 1.
     pub fn read(certificate: &[u8], key: &[u8]) -> Result<Self, Error> {
-        let certificate = certificates_in(certificate)?;
+        // The hub would admit the clients of the others too, and Kubernetes' signer takes exactly one.
+        let certificate = x509::to_pem(&x509::from_pem(certificates_in(certificate)?.as_bytes())[..1]);
         let parsed = first(&certificate).ok_or(Error::NoCertificate)?;
         let content = parsed.tbs_certificate();
         if !matches!(content.get_extension::<pkix::BasicConstraints>(), Ok(Some((_, basic))) if basic.ca) {

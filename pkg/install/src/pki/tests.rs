@@ -49,7 +49,7 @@ fn a_users_ca_is_read_as_their_tools_saved_it() {
     let inner: OctetString = Vec::<Any>::from_der(key.serialized_der()).unwrap()[2].decode_as().unwrap();
     let sec1 = pem::encode(&pem::Pem::new("EC PRIVATE KEY", inner.as_bytes()));
 
-    let both = format!("\u{feff}Bag Attributes\n{sec1}\n{certificate}").replace('\n', "\r\n");
+    let both = format!("\u{feff}Bag Attributes\n{sec1}\n{certificate}{not_ca}").replace('\n', "\r\n");
     let wide: Vec<_> = both.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for file in [both.as_bytes(), &wide] {
         let authority = Authority::read(file, file).unwrap();
