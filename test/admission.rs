@@ -189,6 +189,12 @@ fn replicas_share_a_certificate_that_follows_the_configurations_and_is_renewed()
     assert_eq!(versions(), before);
 
     fleet.stop_manager();
+    hub.patch(&secret, json!({"metadata": {"labels": null}}));
+    let mut blocked = fleet.another_manager(hub, &[&serve_at(&second)]);
+    hub.until_warning(&configurations[0], &["keelson-webhook-cert is somebody else's"]);
+    let says_why = |(code, text): (u16, String)| code == 503 && text.contains("somebody else's");
+    eventually("a replica with no certificate is not ready", || blocked.probe("/readyz").is_some_and(says_why));
+    assert!(blocked.terminate().success());
     hub.delete(&secret);
     fleet.restart_manager(&[&serve_at(&second), "--webhook-cert-validity=10s"]);
     let (short_lived, before) = (hub.get(&secret), versions());

@@ -32,6 +32,8 @@ const LONGEST_REST: Duration = Duration::from_secs(60);
 const BACKOFF: Backoff = Backoff { base: Duration::from_millis(50), max: Duration::from_secs(5) };
 /// The backoff starts afresh after this long with neither.
 const CALM: Duration = Duration::from_secs(10);
+/// This many upsets in a row are more than anybody's applying the configurations again.
+const CONTEST: u32 = 8;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Setback {
@@ -39,6 +41,12 @@ pub(crate) enum Setback {
     Api(#[from] api::Error),
     #[error("{0}")]
     Certificate(String),
+}
+
+impl Setback {
+    fn is_conflict(&self) -> bool {
+        matches!(self, Self::Api(error) if error.is_conflict())
+    }
 }
 
 pub(crate) struct Keeper {
@@ -95,10 +103,17 @@ impl Keeper {
         let (mut upsets, mut last_upset) = (0_u32, started);
         loop {
             let mut findings = Findings::default();
-            let outcome = self.pass(&mut findings).await;
-            drop(unready.take());
+            let is_contested = upsets >= CONTEST && last_upset.elapsed() < CALM;
+            let outcome = self.pass(&mut findings, is_contested).await;
+            match (&outcome, &unready) {
+                // It would be sent calls that it can't answer.
+                (Err(setback), Some(unready)) if findings.is_configured && self.presented.validity().is_none() => {
+                    unready.obstructed_by(setback.to_string());
+                }
+                _ => unready = None,
+            }
             match &outcome {
-                Err(Setback::Api(error)) if error.is_conflict() => findings.complaints.clone_from(&logged),
+                Err(setback) if setback.is_conflict() => findings.complaints.clone_from(&logged),
                 Err(setback) => drop(findings.complaints.insert(format!("cannot keep admission working: {setback}"))),
                 Ok(()) => {}
             }
@@ -120,7 +135,7 @@ impl Keeper {
         }
     }
 
-    async fn pass(&self, findings: &mut Findings) -> Result<(), Setback> {
+    async fn pass(&self, findings: &mut Findings, is_contested: bool) -> Result<(), Setback> {
         let mut deployed = Vec::new();
         for slot in &self.slots {
             match slot.read().await? {
@@ -140,7 +155,13 @@ impl Keeper {
         }
 
         let hosts: BTreeSet<String> = deployed.iter().flat_map(Configuration::hosts).collect();
-        let Some(certificate) = self.source.certificate(&hosts).await? else { return Ok(()) };
+        let certificate = self.source.certificate(&hosts).await.inspect_err(|setback| {
+            if let Some(configuration) = deployed.first().filter(|_| !setback.is_conflict()) {
+                let message = format!("cannot get the webhook's certificate: {setback}");
+                self.recorder.record(Severity::Warning, &configuration.reference(), "InvalidCertificate", &message);
+            }
+        });
+        let Some(certificate) = certificate? else { return Ok(()) };
         // Before any bundle, so that whoever sees one filled in can write at once.
         self.presented.set(&certificate);
         for configuration in &deployed {
@@ -150,6 +171,11 @@ impl Keeper {
             if configuration.trust(&certificate).await? {
                 findings.has_written = true;
                 tracing::info!(configuration = configuration.name(), "filled in the CA bundles");
+                if is_contested {
+                    let complaint =
+                        "something keeps replacing its CA bundles, perhaps a manager with another certificate";
+                    self.complain(findings, configuration, "ContestedBundle", complaint);
+                }
             }
         }
         Ok(())

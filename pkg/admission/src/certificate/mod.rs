@@ -73,20 +73,30 @@ impl Certificate {
         })
     }
 
+    /// An API server also trusts a certificate that is itself in the bundle.
+    fn is_trusted_with(&self, bundle: &[u8]) -> bool {
+        self.is_vouched_for_by(bundle, Timestamp::now())
+            || certificates(bundle).iter().any(|it| self.key.cert.first() == Some(it))
+    }
+
     /// Why an API server that calls `host` would refuse it.
     pub(crate) fn fault(&self, host: &str) -> Option<String> {
         if self.validity.left(Timestamp::now()).is_zero() {
             return Some(format!("the webhook's certificate expired at {}", self.validity.end));
         }
+        if self.authorities.as_ref().is_some_and(|bundle| !self.is_trusted_with(bundle)) {
+            return Some("the webhook's certificate was not issued by the authority that came with it".into());
+        }
         (!self.is_for(host)).then(|| format!("the webhook's certificate is not valid for {host}"))
     }
 
-    /// What a `caBundle` should hold instead, if anything. With no authority of its own, a certificate accepts any
-    /// bundle that vouches for it, since that may be kept by whoever issued it. Failing that it vouches for itself.
+    /// What a `caBundle` should hold instead, if anything. With no authority of its own, or a wrong one, a certificate
+    /// accepts any bundle that vouches for it, since that may be kept by whoever issued it.
     pub(crate) fn bundle_to_replace(&self, present: &[u8]) -> Option<&[u8]> {
         let wanted = match &self.authorities {
+            Some(authorities) if self.is_trusted_with(authorities) => authorities,
+            _ if self.is_vouched_for_by(present, Timestamp::now()) => return None,
             Some(authorities) => authorities,
-            None if self.is_vouched_for_by(present, Timestamp::now()) => return None,
             None => &self.chain,
         };
         (x509::from_pem(wanted) != x509::from_pem(present)).then_some(wanted)

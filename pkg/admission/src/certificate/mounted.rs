@@ -86,5 +86,10 @@ mod tests {
 
         fs::write(&files.authorities, &made.authorities).unwrap();
         assert_eq!(files.read().await.unwrap().bundle_to_replace(b""), Some(made.authorities.as_bytes()));
+
+        fs::write(&files.authorities, &other.authorities).unwrap();
+        let mismatched = files.read().await.unwrap();
+        assert!(mismatched.fault("a").unwrap().contains("not issued by"));
+        assert_eq!(mismatched.bundle_to_replace(made.authorities.as_bytes()), None);
     }
 }
