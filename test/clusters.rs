@@ -120,3 +120,11 @@ fn a_changed_endpoint_takes_effect_without_a_restart() {
     hub.patch(&cluster("member2"), json!({"spec": {"apiEndpoint": endpoint}}));
     m2.until_like(&template, edition(2));
 }
+
+#[test]
+fn a_zone_that_has_no_effect_gets_a_warning() {
+    let fleet = Fleet::exclusive();
+    let edge = cluster(&fleet.ns).with_spec(json!({"syncMode": "Pull", "zone": "new", "zones": ["old"]}));
+    fleet.hub.until_warning(&fleet.hub.create(&edge), &["spec.zone: has no effect"]);
+    fleet.hub.erase(&edge);
+}

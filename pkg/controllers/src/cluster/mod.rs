@@ -16,6 +16,7 @@ use keelson_core::{
     defaults,
     meta::MetaExt,
     names::{ClusterName, execution_namespace},
+    validation,
 };
 use keelson_runtime::{
     api::Part,
@@ -73,6 +74,9 @@ impl Clusters {
         let mut new = old.clone();
         new.metadata.add_finalizer(finalizer::CLUSTER);
         defaults::cluster_spec(&mut new.spec, now());
+        if let Err(invalid) = validation::cluster(&new.spec) {
+            self.events.warn(audience, "InvalidCluster", &format!("{invalid}."));
+        }
         let news = set_health_taint(&mut new);
         if new == *old {
             return Ok(());

@@ -1,8 +1,10 @@
-//! The checks that admission makes. The controllers make those of policies too, since admission may be off.
+//! The checks that admission makes. The controllers make those of policies too, since admission may be off, and
+//! those of Clusters, which have no webhook.
 //!
 //! Each function reports the first fault. No message repeats a value that an override would write.
 
 mod binding;
+mod cluster;
 mod interpreter;
 mod overrides;
 mod propagation;
@@ -14,6 +16,7 @@ mod tests;
 use std::fmt;
 
 pub use binding::binding;
+pub use cluster::cluster;
 pub use interpreter::{interpreter_webhooks, sole_customization};
 use keelson_api::{
     meta::LabelSelector,

@@ -140,3 +140,29 @@ fn a_fault_in_an_override_policy_is_located_without_its_value() {
         assert!(invalid.field.ends_with(field) && !invalid.to_string().contains("hunter2"), "{invalid}");
     }
 }
+
+#[test]
+fn a_fault_in_a_cluster_is_located() {
+    let check = |mut spec: Value| {
+        spec["syncMode"] = "Push".into();
+        let mut spec = from_value(spec).unwrap();
+        crate::defaults::cluster_spec(&mut spec, jiff::Timestamp::UNIX_EPOCH.into());
+        cluster(&spec)
+    };
+    let model = |grade, name, min, max| json!({"grade": grade, "ranges": [{"name": name, "min": min, "max": max}]});
+    let above = |upper: Value| json!({"resourceModels": [model(0, "cpu", "0", "2"), upper]});
+    for spec in [json!({"zone": "a"}), json!({"zone": "a", "zones": ["a"]}), above(model(1, "cpu", "2000m", "4"))] {
+        assert_eq!(check(spec), Ok(()));
+    }
+    for (spec, field) in [
+        (json!({"zone": "b", "zones": ["a"]}), "spec.zone"),
+        (json!({"region": "eu west"}), "spec.region"),
+        (json!({"zones": ["a", "b/c"]}), "spec.zones[1]"),
+        (json!({"taints": [{"key": "a b", "effect": "NoSchedule"}]}), "spec.taints[0].key"),
+        (above(model(0, "cpu", "2", "4")), "spec.resourceModels[1].grade"),
+        (above(model(1, "memory", "2", "4")), "spec.resourceModels[1].ranges"),
+        (above(model(1, "cpu", "1", "4")), "spec.resourceModels[1].ranges[0].min"),
+    ] {
+        assert_eq!(check(spec).unwrap_err().field, field);
+    }
+}
