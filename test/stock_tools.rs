@@ -189,3 +189,23 @@ fn every_command_of_the_tutorial_works() {
         assert_eq!(outcome.code, Some(i32::from(command.contains("# exits with 1"))), "{outcome:?}");
     }
 }
+
+#[test]
+fn the_chart_renders_and_refuses_webhooks_that_would_miss_its_service() {
+    let folder = tempfile::tempdir().unwrap();
+    let configurations = folder.path().join("admission.yaml");
+    fs::write(&configurations, keelson(&["manifests", "admission", "-n", "keelson"]).stdout).unwrap();
+    let render = |release: &str| {
+        let mut helm = Command::new(helm_folder().join("helm"));
+        helm.env_clear().env("HOME", folder.path()).current_dir(ROOT).stdin(Stdio::null());
+        helm.args(["template", release, "deploy/keelson", "-n", "keelson", "--set", "manager.systemNamespace=other"]);
+        Background::spawn(helm.arg(format!("--set-file=manager.admission.configurations={}", configurations.display())))
+            .finish()
+    };
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&render("keelson").stdout).unwrap();
+    let named = |kind: &str| objects.iter().filter(|it| it["kind"] == kind).map(|it| it.name()).collect::<Vec<_>>();
+    assert_eq!(named("Namespace"), ["karmada-cluster", "other"]);
+    assert_eq!(named("ValidatingWebhookConfiguration"), ["keelson-validating"]);
+    let missed = render("prod");
+    assert!(missed.code == Some(1) && missed.stderr.contains("--service prod-keelson-webhook"), "{missed:?}");
+}

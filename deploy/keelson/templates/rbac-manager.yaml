@@ -71,7 +71,7 @@
   verbs: [get]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  verbs: [get, list, watch, create]
+  verbs: [get, create]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames:
@@ -170,16 +170,18 @@
 {{- include "keelson.grant" (dict "root" . "rules" "keelson.rules.manager") }}
 {{- include "keelson.grant" (dict "root" . "rules" "keelson.rules.manager.own" "namespace" (include "keelson.systemNamespace" .) "purpose" "own") }}
 {{- include "keelson.grant" (dict "root" . "rules" "keelson.rules.manager.members" "namespace" "karmada-cluster" "purpose" "members") }}
-{{- if not (lookup "v1" "Namespace" "" "karmada-cluster") }}
+{{- range without (uniq (list "karmada-cluster" (include "keelson.systemNamespace" .))) .Release.Namespace }}
+{{- if not (lookup "v1" "Namespace" "" .) }}
 ---
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: karmada-cluster
+  name: {{ quote . }}
   labels:
     karmada.io/system: "true"
   annotations:
-    # It comes to hold the members' credentials.
+    # It comes to hold credentials.
     helm.sh/resource-policy: keep
+{{- end }}
 {{- end }}
 {{- end }}
