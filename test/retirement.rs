@@ -1,4 +1,4 @@
-//! `keelson retire`. `member2` plays a hub that Karmada set up, and the fleet's hub its aggregated server's storage.
+//! `keelson retire`. `member2` plays a hub that Karmada set up.
 
 use std::{io, net::Ipv4Addr, sync::Arc, thread};
 
@@ -17,8 +17,9 @@ use crate::harness::*;
 
 const CLUSTERS: &str = "clusters.cluster.karmada.io";
 const BINDINGS: &str = "resourcebindings.work.karmada.io";
+const SIDE_DOOR: &str = "v0retiring";
 
-/// Karmada's two programs on one port: it converts bindings, and shows another server's Clusters.
+/// Karmada's two programs on one port: it converts bindings, and shows the Clusters that `storage` has in `version`.
 struct Programs {
     port: u16,
     bundle: String,
@@ -26,7 +27,7 @@ struct Programs {
 }
 
 impl Programs {
-    async fn serve(storage: &Server) -> Self {
+    async fn serve(storage: &Server, version: &'static str) -> Self {
         let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
         let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that kube uses")]
@@ -42,7 +43,7 @@ impl Programs {
             loop {
                 let (handshake, storage) = (tls.accept(listener.accept().await?.0), storage.clone());
                 connections.spawn(async move {
-                    let service = service_fn(|request| Self::answer(request, storage.clone()));
+                    let service = service_fn(|request| Self::answer(request, storage.clone(), version));
                     anyhow::Ok(http1::Builder::new().serve_connection(TokioIo::new(handshake.await?), service).await?)
                 });
             }
@@ -50,7 +51,11 @@ impl Programs {
         Self { port, bundle: BASE64_STANDARD.encode(identity.cert.pem()), _task: AbortOnDropHandle::new(task) }
     }
 
-    async fn answer(request: Request<Incoming>, storage: kube::Client) -> anyhow::Result<Response<Body>> {
+    async fn answer(
+        request: Request<Incoming>,
+        storage: kube::Client,
+        version: &str,
+    ) -> anyhow::Result<Response<Body>> {
         let (head, body) = request.into_parts();
         if head.uri.path() == "/convert" {
             let review: Value = serde_json::from_slice(&to_bytes(Body::new(body), usize::MAX).await?)?;
@@ -65,8 +70,25 @@ impl Programs {
             return Ok(Response::builder().status(404).body(Body::empty())?);
         }
         let accept = head.headers.get(header::ACCEPT).cloned().unwrap_or(header::HeaderValue::from_static("*/*"));
-        let request = Request::get(head.uri).header(header::ACCEPT, accept).body(Vec::new().into())?;
-        Ok(storage.send(request).await?.map(Body::new))
+        let path = head.uri.to_string().replace("v1alpha1", version);
+        let answer = storage.send(Request::get(&path).header(header::ACCEPT, accept).body(Vec::new().into())?).await?;
+        if path.contains("watch=") || !path.contains(SIDE_DOOR) {
+            return Ok(answer.map(Body::new));
+        }
+        let (mut head, body) = answer.into_parts();
+        head.headers.remove(header::CONTENT_LENGTH);
+        let text = String::from_utf8(to_bytes(Body::new(body), usize::MAX).await?.into())?;
+        Ok(Response::from_parts(head, text.replace(SIDE_DOOR, "v1alpha1").into()))
+    }
+
+    /// Has `hub` send requests for Clusters here.
+    fn register(&self, hub: &Server, ns: &str) -> Value {
+        let address = json!({"type": "ExternalName", "externalName": "127.0.0.1"});
+        hub.create(&object("v1", "Service", ns, "aggregated").with_spec(address));
+        hub.create(&object("apiregistration.k8s.io/v1", "APIService", "", "v1alpha1.cluster.karmada.io").with_spec(json!({
+            "group": "cluster.karmada.io", "version": "v1alpha1", "groupPriorityMinimum": 2000, "versionPriority": 10,
+            "insecureSkipTLSVerify": true, "service": {"namespace": ns, "name": "aggregated", "port": self.port},
+        })))
     }
 }
 
@@ -104,22 +126,12 @@ fn a_retirement_that_is_cut_short_after_every_write_loses_nothing() {
     let (storage, _, hub, ns) = fleet.parts();
     keelson(&["retire", "--kubeconfig", hub.kubeconfig()]).fails_with(1, &["serves no Clusters"]);
 
-    let programs = block_on(Programs::serve(storage));
+    let programs = block_on(Programs::serve(storage, "v1alpha1"));
     let binding = store_old_binding(hub, ns, &programs);
     let url = format!("https://127.0.0.1:{}/admit", programs.port);
     let mutating = hub.create(&configuration("Mutating", &["work.karmada.io"], &url));
     let validating = hub.create(&configuration("Validating", &["config.karmada.io", "own.example.com"], &url));
-    hub.create(
-        &object("v1", "Service", ns, "aggregated")
-            .with_spec(json!({"type": "ExternalName", "externalName": "127.0.0.1"})),
-    );
-    let service =
-        object("apiregistration.k8s.io/v1", "APIService", "", "v1alpha1.cluster.karmada.io").with_spec(json!({
-            "group": "cluster.karmada.io", "version": "v1alpha1", "groupPriorityMinimum": 2000, "versionPriority": 10,
-            "insecureSkipTLSVerify": true, "service": {"namespace": ns, "name": "aggregated", "port": programs.port},
-        }));
-    hub.create(&service);
-    hub.until_condition(&service, "Available", "True");
+    hub.until_condition(&programs.register(hub, ns), "Available", "True");
 
     let original = storage.patch(&cluster("member1"), json!({"metadata": {"labels": {"tier": "gold"}}}));
     hub.until_present(&original);
@@ -200,4 +212,35 @@ fn a_retirement_that_is_cut_short_after_every_write_loses_nothing() {
         hub.delete(&crd(name));
         hub.until_gone(&crd(name));
     }
+}
+
+#[test]
+fn clusters_in_the_hubs_own_storage_keep_their_identity() {
+    let fleet = Fleet::exclusive();
+    let (model, _, hub, ns) = fleet.parts();
+    // Only a CRD can put a Cluster in this hub's storage, so the run finds one, as it would when resumed.
+    let programs = block_on(Programs::serve(hub, SIDE_DOOR));
+    let (service, usual) = (programs.register(hub, ns), model.get(&crd(CLUSTERS)));
+    let version = &usual["spec"]["versions"][0];
+    let versions = json!({"versions": [version, version.with(json!({"name": SIDE_DOOR, "storage": false}))]});
+    let definition = crd(CLUSTERS).with_annotations(usual["metadata"]["annotations"].clone());
+    hub.create(&definition.with_spec(usual["spec"].with(versions)));
+    hub.until_condition(&definition, "Established", "True");
+    let stored = cluster("edge").with(json!({"apiVersion": format!("cluster.karmada.io/{SIDE_DOOR}")}));
+    hub.create(&stored.with_spec(json!({"syncMode": "Pull"})));
+    hub.until_condition(&service, "Available", "True");
+    let original = hub.until_present(&cluster("edge"));
+    let secret = hub.create(&owned_by(object("v1", "Secret", ns, "edge"), &original));
+
+    let outcome = keelson(&["retire", "--kubeconfig", hub.kubeconfig(), "--only=aggregated-apiserver"]);
+    assert!(outcome.code == Some(0) && outcome.stdout.contains("shares their storage"), "{outcome:?}");
+    drop(programs);
+    let kept = hub.until_present(&original);
+    assert_eq!((kept.uid(), kept.version(), &kept["spec"]), (original.uid(), original.version(), &original["spec"]));
+    assert_eq!(hub.get(&secret), secret);
+    assert_eq!(hub.get(&definition)["spec"], usual["spec"]);
+
+    hub.erase(&kept);
+    hub.delete(&definition);
+    hub.until_gone(&definition);
 }
