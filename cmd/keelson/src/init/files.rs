@@ -55,7 +55,11 @@ pub(super) fn write_kubeconfig(path: &Path, kubeconfig: &str) -> anyhow::Result<
             Ok(old) if !is_for_same_hub(&old, kubeconfig.as_bytes()) => {
                 let aside = path.with_added_extension(digest(&old));
                 fs::rename(path, &aside)?;
-                output::warning(&format!("{} was another hub's, and is now {}", path.display(), aside.display()));
+                output::warning(&format!(
+                    "{} was for another hub or address, and is now {}",
+                    path.display(),
+                    aside.display()
+                ));
             }
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
             _ => {}
@@ -86,26 +90,4 @@ fn is_for_same_hub(one: &[u8], other: &[u8]) -> bool {
         only.cluster.and_then(|cluster| cluster.server.zip(cluster.certificate_authority_data))
     };
     hub(one).is_some_and(|one| hub(other) == Some(one))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn two_hubs_with_one_ca_keep_a_kubeconfig_each() {
-        let [first, second] = [1, 2].map(|port| {
-            format!(
-                "clusters: [{{name: a, cluster: {{server: 'https://a:{port}', certificate-authority-data: YQ==}}}}]"
-            )
-        });
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join(KUBECONFIG);
-        fs::write(path.with_added_extension("mine"), &first).unwrap();
-        write_kubeconfig(&path, &first).unwrap();
-        write_kubeconfig(&path, &second).unwrap();
-        let copies = |kubeconfig: &str| copies_of(kubeconfig.as_bytes(), Some(folder.path()));
-        assert_eq!(copies(&first), [path.with_added_extension(digest(first.as_bytes()))]);
-        assert_eq!(copies(&second), [path]);
-    }
 }

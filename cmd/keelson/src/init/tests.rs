@@ -3,7 +3,10 @@ use std::fs;
 use keelson_cli::program::complaint;
 use keelson_install::plane::{Etcd, Plane};
 
-use super::{deinit::erase, files::write_kubeconfig};
+use super::{
+    deinit::erase,
+    files::{copies_of, write_kubeconfig},
+};
 use crate::cli::{Command, parse};
 
 fn plane(flags: &str) -> Result<Plane, String> {
@@ -51,15 +54,23 @@ fn a_bad_flag_is_named() {
 }
 
 #[test]
-fn another_hubs_kubeconfig_is_set_aside() {
+fn another_hubs_kubeconfig_is_set_aside_and_found_again() {
     let folder = tempfile::tempdir().unwrap();
-    let kubeconfig =
-        |ca, url| format!("clusters: [{{name: a, cluster: {{server: {url}, certificate-authority-data: {ca}}}}}]");
-    for (ca, url, files) in [("one", "a", 1), ("one", "b", 1), ("two", "b", 2)] {
-        write_kubeconfig(&folder.path().join("config"), &kubeconfig(ca, url)).unwrap();
-        assert_eq!(fs::read_to_string(folder.path().join("config")).unwrap(), kubeconfig(ca, url));
+    let path = folder.path().join("karmada-apiserver.config");
+    let kubeconfig = |ca, url, key| {
+        format!("clusters: [{{name: a, cluster: {{server: {url}, certificate-authority-data: {ca}}}}}] # {key}")
+    };
+    // A renewal, a hub that was given the same CA, and one with its own.
+    for (ca, url, key, files) in [("one", "a", 1, 1), ("one", "a", 2, 1), ("one", "b", 3, 2), ("two", "b", 4, 3)] {
+        write_kubeconfig(&path, &kubeconfig(ca, url, key)).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), kubeconfig(ca, url, key));
         assert_eq!(fs::read_dir(&folder).unwrap().count(), files);
     }
+
+    let first = kubeconfig("one", "a", 2);
+    fs::write(path.with_added_extension("mine"), &first).unwrap();
+    let aside = path.with_added_extension(keelson_core::names::digest(first.as_bytes()));
+    assert_eq!(copies_of(first.as_bytes(), Some(folder.path())), [aside]);
 }
 
 #[test]
