@@ -3,6 +3,7 @@
 use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 use tempfile::TempDir;
 
@@ -232,6 +233,13 @@ fn an_instance_is_repaired_upgraded_and_renewed_unless_it_is_suspended() {
     // A mistaken successor takes nothing with it.
     let successor = host.create(&karmada(ns, "karmada-demo"));
     until_invalid(host, &successor, &["left behind"]);
+    host.delete(&successor);
+    host.until_gone(&successor);
+    // Nor does one that an operator left with its finalizer and no status.
+    let unjudged = json!({"metadata": {"finalizers": ["operator.karmada.io/finalizer"]}, "spec": {"suspend": true}});
+    let made: Timestamp = roots["metadata"]["creationTimestamp"].text().parse().unwrap();
+    eventually("a later second has come", || Timestamp::now().as_second() > made.as_second());
+    let successor = host.create(&karmada(ns, "karmada-demo").with(unjudged));
     host.delete(&successor);
     host.until_gone(&successor);
     assert_eq!(names(&everything(host, ns)), [roots.name()]);

@@ -105,9 +105,10 @@ impl Keeper {
             let mut findings = Findings::default();
             let is_contested = upsets >= CONTEST && last_upset.elapsed() < CALM;
             let outcome = self.pass(&mut findings, is_contested).await;
+            was_configured |= findings.is_configured;
             match (&outcome, &unready) {
                 // It would be sent calls that it can't answer.
-                (Err(setback), Some(unready)) if findings.is_configured && self.presented.validity().is_none() => {
+                (Err(setback), Some(unready)) if was_configured && self.presented.validity().is_none() => {
                     unready.obstructed_by(setback.to_string());
                 }
                 _ => unready = None,
@@ -120,7 +121,6 @@ impl Keeper {
             findings.complaints.difference(&logged).for_each(|complaint| tracing::warn!("{complaint}"));
             logged = findings.complaints;
 
-            was_configured |= findings.is_configured;
             let left = if was_configured { Duration::MAX } else { self.patience.saturating_sub(started.elapsed()) };
             if left.is_zero() {
                 return Error::Unconfigured { waited: self.patience, obstacle: logged.pop_first() };

@@ -19,7 +19,7 @@ use keelson_runtime::{
     queue::{Failure, Reconciler, Requeue},
 };
 use kube::Resource;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     translation,
@@ -30,7 +30,7 @@ use crate::{
     Data, Host, Obstacle, Progress,
     objects::{
         API,
-        credentials::{ADMIN, files_of},
+        credentials::{ADMIN, ROOTS, files_of},
     },
     plane::{Identity, Plane},
 };
@@ -109,8 +109,7 @@ impl Instances {
     async fn install(&self, karmada: &Karmada, identity: Identity) -> Result<(Plane, Progress), Error> {
         let mut secrets = Secrets::new();
         for SecretReference { name, .. } in validation::secret_references(&karmada.spec) {
-            let like = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": identity.namespace, "name": name}});
-            secrets.extend(self.host.server.get(&like).await?.map(|secret| (name.clone(), files_of(&secret))));
+            secrets.extend(self.secret(&identity, name).await?.map(|secret| (name.clone(), files_of(&secret))));
         }
         let authority = validation::check(karmada, &identity, &secrets, Timestamp::now()).map_err(Error::Invalid)?;
         let plane = translation::plane(karmada, identity, &secrets, authority, &self.manager_image);
@@ -182,6 +181,25 @@ impl Instances {
         Ok(())
     }
 
+    /// Whether whatever has its names was kept from an earlier resource. It may have gone before it was judged.
+    async fn has_made_nothing(&self, karmada: &Karmada, identity: &Identity) -> Result<bool, Error> {
+        let status = karmada.status.clone().unwrap_or_default();
+        if status.secret_ref.is_some() {
+            return Ok(false);
+        }
+        let roots = self.secret(identity, &identity.object(ROOTS)).await?;
+        let made = roots.and_then(|it| it["metadata"]["creationTimestamp"].as_str()?.parse::<Timestamp>().ok());
+        let is_inherited =
+            made.zip(karmada.metadata.creation_timestamp.as_ref()).is_some_and(|(made, own)| made < own.0);
+        Ok(is_inherited || status.conditions.get(READY).is_some_and(|ready| ready.reason == INVALID))
+    }
+
+    async fn secret(&self, identity: &Identity, name: &str) -> Result<Option<Value>, Error> {
+        let like =
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": identity.namespace, "name": name}});
+        Ok(self.host.server.get(&like).await?)
+    }
+
     async fn remove(&self, karmada: &Karmada, identity: &Identity) -> Result<Requeue, Error> {
         let metadata = &karmada.metadata;
         if !metadata.has_finalizer(FINALIZER) {
@@ -189,7 +207,7 @@ impl Instances {
         }
         let is_orphaning =
             metadata.label(DISABLE_CASCADING_DELETION) == Some("true") || metadata.has_finalizer("orphan");
-        if !is_orphaning && !was_never_accepted(karmada) {
+        if !is_orphaning && !self.has_made_nothing(karmada, identity).await? {
             let age = metadata
                 .deletion_timestamp
                 .as_ref()
@@ -229,12 +247,6 @@ impl Instances {
 
 fn is_judged(karmada: &Karmada) -> bool {
     karmada.status.as_ref().is_some_and(|status| status.conditions.get(READY).is_some())
-}
-
-/// Whatever has the names of such a resource was kept from an earlier one.
-fn was_never_accepted(karmada: &Karmada) -> bool {
-    let unused = karmada.status.as_ref().filter(|status| status.secret_ref.is_none());
-    unused.and_then(|status| status.conditions.get(READY)).is_some_and(|ready| ready.reason == INVALID)
 }
 
 fn set(status: &mut KarmadaStatus, karmada: &Karmada, condition: Condition) {
