@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Context;
 use keelson_cli::output;
-use keelson_steering::explain::{self, Explanation, Outcome};
+use keelson_inspect::explain::{self, Explanation, Outcome};
 use tokio_util::sync::CancellationToken;
 
 use crate::{

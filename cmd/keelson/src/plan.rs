@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use keelson_cli::{output, program};
-use keelson_steering::{
+use keelson_inspect::{
     Settings,
     plan::{self, Action, Change, Input, Plan, Request, Verb},
 };

@@ -9,13 +9,13 @@ use keelson_cli::{
     output,
 };
 use keelson_core::{names::ClusterName, object::ObjectId};
+use keelson_inspect::{
+    Reader,
+    promote::{self, Adoptee, Promotion, Request},
+};
 use keelson_runtime::{
     client::{Connection, Fence},
     kubeconfig,
-};
-use keelson_steering::{
-    Reader,
-    promote::{self, Adoptee, Promotion, Request},
 };
 use tokio_util::sync::CancellationToken;
 

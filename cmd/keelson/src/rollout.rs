@@ -5,8 +5,8 @@ use std::{collections::HashMap, time::Duration};
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{ArgAction, Subcommand};
 use keelson_cli::{flags::GoDuration, output};
-use keelson_core::rollout::{Order, Phase, State};
-use keelson_steering::{
+use keelson_core::rollout::{Phase, RolloutCommand, State};
+use keelson_inspect::{
     Error, Reader,
     rollouts::{self, Run, Scope},
 };
@@ -81,10 +81,10 @@ pub(crate) async fn run(command: Command, shutdown: CancellationToken) -> anyhow
     let work = async {
         match command {
             Command::Status(args) => status(&args).await,
-            Command::Approve { subject, stage } => subject.tell(&Order::Approve(stage), "approved").await,
-            Command::Pause(subject) => subject.tell(&Order::Pause, "paused").await,
-            Command::Resume(subject) => subject.tell(&Order::Resume, "resumed").await,
-            Command::Undo(subject) => subject.tell(&Order::Undo, "rolled back").await,
+            Command::Approve { subject, stage } => subject.tell(&RolloutCommand::Approve(stage), "approved").await,
+            Command::Pause(subject) => subject.tell(&RolloutCommand::Pause, "paused").await,
+            Command::Resume(subject) => subject.tell(&RolloutCommand::Resume, "resumed").await,
+            Command::Undo(subject) => subject.tell(&RolloutCommand::Undo, "rolled back").await,
         }
     };
     shutdown.run_until_cancelled(work).await.context("interrupted")?
@@ -112,20 +112,20 @@ async fn find(hub: &Reader, scope: &Scope) -> anyhow::Result<Vec<Run>> {
 
 impl Subject {
     /// Of a policy's rollouts, it is enough that one can obey.
-    async fn tell(&self, order: &Order, outcome: &str) -> anyhow::Result<()> {
+    async fn tell(&self, order: &RolloutCommand, outcome: &str) -> anyhow::Result<()> {
         let session = self.target.open().await?;
         let id = session.identify(&self.object)?;
         let mut runs = find(&session.hub, &Scope::Object(id.clone())).await?;
-        if let Some(run) = runs.iter().find(|run| !run.is_current && *order != Order::Pause) {
+        if let Some(run) = runs.iter().find(|run| !run.is_current && *order != RolloutCommand::Pause) {
             bail!("the manager has yet to take in the latest edit of {}; is it running?", run.object);
         }
         // The last change of any other object may be months old.
-        if *order == Order::Undo && runs.iter().any(|run| !run.object.same_object(&id)) {
+        if *order == RolloutCommand::Undo && runs.iter().any(|run| !run.object.same_object(&id)) {
             runs.retain(|run| run.rollout.is_open());
             ensure!(!runs.is_empty(), "none of the rollouts of {id} is open; to undo a complete one, name its object");
         }
         // Ending a pause must not send another object's failed change out again.
-        if *order == Order::Resume && runs.iter().any(|run| run.rollout.paused) {
+        if *order == RolloutCommand::Resume && runs.iter().any(|run| run.rollout.paused) {
             runs.retain(|run| run.rollout.paused);
         }
         let (mut refusals, count) = (Vec::new(), runs.len());
@@ -144,12 +144,12 @@ impl Subject {
     }
 }
 
-fn verb(order: &Order) -> &'static str {
+fn verb(order: &RolloutCommand) -> &'static str {
     match order {
-        Order::Approve(_) => "further approval",
-        Order::Pause => "further pause",
-        Order::Resume => "resuming",
-        Order::Undo => "further undo",
+        RolloutCommand::Approve(_) => "further approval",
+        RolloutCommand::Pause => "further pause",
+        RolloutCommand::Resume => "resuming",
+        RolloutCommand::Undo => "further undo",
     }
 }
 

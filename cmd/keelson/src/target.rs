@@ -3,8 +3,8 @@
 use anyhow::{Context, bail};
 use keelson_cli::{flags, output};
 use keelson_core::object::ObjectId;
+use keelson_inspect::{Reader, Settings};
 use keelson_runtime::client::{Connection, Fence};
-use keelson_steering::{Reader, Settings};
 
 use crate::hub;
 

@@ -109,7 +109,7 @@ impl Keeper {
             match (&outcome, &unready) {
                 // It would be sent calls that it can't answer.
                 (Err(setback), Some(unready)) if was_configured && self.presented.validity().is_none() => {
-                    unready.obstructed_by(setback.to_string());
+                    unready.set_error(setback.to_string());
                 }
                 _ => unready = None,
             }

@@ -1,6 +1,6 @@
 use std::{io, net::SocketAddr, time::Duration};
 
-use keelson_runtime::{api, queue::Failure};
+use keelson_runtime::{api, queue::ReconcileFailure};
 
 /// Nothing announces that a webhook is back, short of calling it.
 const INTERPRETER_RETRY: Duration = Duration::from_secs(3);
@@ -44,7 +44,7 @@ impl From<keelson_admission::Error> for Error {
 
 /// Why one reconcile failed. It is tried again.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Setback {
+pub(crate) enum ReconcileError {
     #[error(transparent)]
     Api(#[from] api::Error),
     #[error(transparent)]
@@ -56,13 +56,13 @@ pub(crate) enum Setback {
     Failed(String),
 }
 
-impl From<serde_json::Error> for Setback {
+impl From<serde_json::Error> for ReconcileError {
     fn from(error: serde_json::Error) -> Self {
         Self::Api(error.into())
     }
 }
 
-impl Failure for Setback {
+impl ReconcileFailure for ReconcileError {
     fn is_transient(&self) -> bool {
         match self {
             Self::Api(error) => error.is_conflict() || error.is_not_found(),

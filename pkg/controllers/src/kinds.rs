@@ -6,15 +6,15 @@ use dashmap::DashMap;
 use keelson_core::object::Gvk;
 use keelson_runtime::{
     api::Api,
-    cache::{Change, Decoder, Indexer, Informer, Selection, Store, Thrift},
+    cache::{CacheOptions, Change, Decoder, Indexer, Informer, Selection, Store},
     client::Connection,
     discovery::{Discovery, Lookup, Served},
-    queue::{Backoff, Place, Priority, Queue, Reconciler, Requeue},
+    queue::{Backoff, Lane, Priority, Queue, Reconciler, Requeue},
 };
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{error::Setback, metrics::Metrics};
+use crate::{error::ReconcileError, metrics::Metrics};
 
 /// How often a watched kind is checked for being still wanted and still served.
 const REVIEW_PERIOD: Duration = Duration::from_secs(30);
@@ -45,7 +45,7 @@ pub(crate) struct Source<T> {
     pub(crate) connection: Connection,
     pub(crate) discovery: Arc<Discovery>,
     pub(crate) selection: Selection,
-    pub(crate) thrift: Thrift,
+    pub(crate) cache_options: CacheOptions,
     pub(crate) decode: Decoder<T>,
     pub(crate) index: Indexer<T>,
 }
@@ -58,7 +58,7 @@ pub(crate) struct Kinds<T> {
 
 impl<T: Send + Sync + 'static> Kinds<T> {
     pub(crate) fn new(queue_name: &str, source: Source<T>, metrics: &Metrics) -> Arc<Self> {
-        let queue = Queue::new(queue_name, BACKOFF, &metrics.queues, |_| Place::default());
+        let queue = Queue::new(queue_name, BACKOFF, &metrics.queues, |_| Lane::default());
         Arc::new(Self { source, states: DashMap::new(), queue })
     }
 
@@ -93,7 +93,7 @@ impl<T: Send + Sync + 'static> Kinds<T> {
 
     /// Runs the watches until the future is dropped.
     pub(crate) async fn run(self: Arc<Self>, interest: Arc<dyn Interest<T>>) {
-        self.queue.run(4, Arc::new(Warden { kinds: self.clone(), interest, watches: DashMap::new() })).await;
+        self.queue.run(4, Arc::new(KindWatcher { kinds: self.clone(), interest, watches: DashMap::new() })).await;
     }
 
     fn set(&self, gvk: &Gvk, state: Kind<T>, interest: &dyn Interest<T>) {
@@ -109,9 +109,14 @@ impl<T: Send + Sync + 'static> Kinds<T> {
     }
 
     async fn watch(self: Arc<Self>, gvk: Gvk, served: Served, interest: Arc<dyn Interest<T>>) -> Infallible {
-        let Source { connection, selection, thrift, decode, index, .. } = &self.source;
-        let mut informer =
-            Informer::start_with(*thrift, Api::new(connection, served.resource.clone()), selection, *decode, *index);
+        let Source { connection, selection, cache_options, decode, index, .. } = &self.source;
+        let mut informer = Informer::start_with(
+            *cache_options,
+            Api::new(connection, served.resource.clone()),
+            selection,
+            *decode,
+            *index,
+        );
         let store = loop {
             match informer.synced().await {
                 Ok(store) => break store,
@@ -137,7 +142,7 @@ async fn refusal<T: Send + Sync + 'static>(store: &Store<T>) -> String {
     loop {
         sleep(SEARCH_PERIOD).await;
         let error = if store.is_current() { None } else { store.api().try_list().await.err() };
-        match error.filter(|error| error.refusal().is_some_and(|refusal| matches!(refusal.code, 403 | 404))) {
+        match error.filter(|error| error.status().is_some_and(|refusal| matches!(refusal.code, 403 | 404))) {
             Some(error) if was_refused => return error.to_string(),
             refused => was_refused = refused.is_some(),
         }
@@ -156,13 +161,13 @@ impl<T> Kind<T> {
     }
 }
 
-struct Warden<T> {
+struct KindWatcher<T> {
     kinds: Arc<Kinds<T>>,
     interest: Arc<dyn Interest<T>>,
     watches: DashMap<Gvk, (Served, AbortOnDropHandle<Infallible>)>,
 }
 
-impl<T: Send + Sync + 'static> Warden<T> {
+impl<T: Send + Sync + 'static> KindWatcher<T> {
     /// Waits for the task to end, so that it can't publish a state after this returns.
     async fn stop(&self, gvk: &Gvk) {
         if let Some((_, (_, task))) = self.watches.remove(gvk) {
@@ -172,11 +177,11 @@ impl<T: Send + Sync + 'static> Warden<T> {
     }
 }
 
-impl<T: Send + Sync + 'static> Reconciler for Warden<T> {
+impl<T: Send + Sync + 'static> Reconciler for KindWatcher<T> {
     type Key = Gvk;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, gvk: &Gvk) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, gvk: &Gvk) -> Result<Requeue, ReconcileError> {
         let (kinds, interest) = (&self.kinds, &*self.interest);
         if !interest.wants(gvk) {
             self.stop(gvk).await;
@@ -214,6 +219,6 @@ impl<T: Send + Sync + 'static> Reconciler for Warden<T> {
         if watched.is_none() {
             kinds.set(gvk, Kind::Undiscovered(cause.clone()), interest);
         }
-        Err(Setback::Waiting(format!("discovery: {cause}")))
+        Err(ReconcileError::Waiting(format!("discovery: {cause}")))
     }
 }

@@ -12,12 +12,12 @@ use crate::{Error, LeaderElection, hub::fresh_id};
 
 /// What this process may do now.
 #[derive(Clone)]
-pub(crate) struct Mandate {
+pub(crate) struct WriteFences {
     pub(crate) controllers: Fence,
     pub(crate) scheduler: Fence,
 }
 
-impl Mandate {
+impl WriteFences {
     pub(crate) fn new(is_elected: bool) -> Self {
         let fence = if is_elected { Fence::closed } else { Fence::open };
         Self { controllers: fence(), scheduler: fence() }
@@ -37,7 +37,7 @@ pub(crate) struct Leadership {
 }
 
 impl Leadership {
-    pub(crate) fn new(hub: &Connection, namespace: &str, election: &LeaderElection, mandate: &Mandate) -> Self {
+    pub(crate) fn new(hub: &Connection, namespace: &str, election: &LeaderElection, mandate: &WriteFences) -> Self {
         let identity = identity();
         let candidate =
             |name, fence: &Fence| Candidate::new(hub, namespace, name, &identity, election.timing, fence.clone());

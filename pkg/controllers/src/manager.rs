@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use keelson_admission::Admission;
 use keelson_api::keys::namespace;
-use keelson_interpreter::{Rules, Starting};
+use keelson_interpreter::{InterpreterLoader, Rules};
 use keelson_runtime::{
     client::Connection,
     endpoints::{Pending, Readiness},
@@ -23,7 +23,7 @@ use crate::{
     detector::Detector,
     events::Events,
     hub::{Caches, Hub},
-    leadership::{Leadership, Mandate},
+    leadership::{Leadership, WriteFences},
     member,
     metrics::Metrics,
     namespace::Namespaces,
@@ -107,11 +107,11 @@ impl Manager {
     async fn control(self, start: Start, tasks: &mut Tasks, leadership: &mut Option<Leadership>) -> Result<(), Error> {
         let Self { hub: config, options, rules } = self;
         let Start { readiness, starting, metrics, unlimited, clusters } = start;
-        let mandate = Mandate::new(options.leader_election.is_some());
+        let mandate = WriteFences::new(options.leader_election.is_some());
         let connection = Connection::new(&config, Some(options.hub_rate_limit), mandate.controllers.clone());
         let connection = connection.map_err(|error| Error::Config(error.to_string()))?;
         let interpreter = async {
-            Starting::new(&connection, &readiness)
+            InterpreterLoader::new(&connection, &readiness)
                 .ready(rules, options.sync_timeout)
                 .await
                 .map_err(|error| Error::NotReady(error.to_string()))
@@ -155,7 +155,7 @@ where
                 if failures == 1 {
                     tracing::warn!("trying again for up to {} s: {error}", patience.as_secs());
                 }
-                starting.obstructed_by(error.to_string());
+                starting.set_error(error.to_string());
                 sleep(WEBHOOK_BACKOFF.after(failures)).await;
             }
             outcome => return outcome,

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use keelson_core::{meta::MetaExt, object::ObjectId, overrides, render};
 use keelson_runtime::{
     Key,
-    queue::{Failure, Reconciler, Requeue},
+    queue::{ReconcileFailure, Reconciler, Requeue},
 };
 use serde_json::Value;
 
 use crate::{
     binding::{Slot, override_failed},
-    error::Setback,
+    error::ReconcileError,
     events::Audience,
     hub::{Hub, is_deleting},
 };
@@ -22,9 +22,9 @@ pub(crate) struct Namespaces(pub(crate) Arc<Hub>);
 
 impl Reconciler for Namespaces {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let (hub, cluster_name) = (&self.0, key.namespace());
         let cluster = hub
             .cluster(cluster_name)
@@ -42,11 +42,11 @@ impl Reconciler for Namespaces {
         let applied = applied.map_err(|error| override_failed(hub, &namespace, cluster_name, &error))?;
         let outcome = match render::for_namespace(&mut work, &namespace, object, &applied) {
             Ok(()) => slot.store(hub, work).await,
-            Err(too_large) => Err(Setback::Failed(too_large.to_string())),
+            Err(too_large) => Err(ReconcileError::Failed(too_large.to_string())),
         };
-        outcome.map(|()| Requeue::Never).inspect_err(|setback| {
-            if !setback.is_transient() {
-                let message = format!("Its Work for {cluster_name} was not stored: {setback}");
+        outcome.map(|()| Requeue::Never).inspect_err(|error| {
+            if !error.is_transient() {
+                let message = format!("Its Work for {cluster_name} was not stored: {error}");
                 hub.events.by("namespace-sync-controller").warn(
                     &Audience::of_template(&namespace),
                     "SyncWorkFailed",

@@ -83,8 +83,8 @@ impl Default for Options {
 impl Options {
     /// The part that decides what goes where. Its type is internal.
     #[doc(hidden)]
-    pub fn settings(&self) -> keelson_pipeline::Settings {
-        keelson_pipeline::Settings {
+    pub fn settings(&self) -> keelson_propagation::Settings {
+        keelson_propagation::Settings {
             system_namespace: self.system_namespace.clone(),
             scope: self.scope.clone().reserving(&self.system_namespace),
             preemption: self.preemption,

@@ -27,7 +27,7 @@ use serde_json::json;
 
 use crate::{
     binding,
-    error::Setback,
+    error::ReconcileError,
     events::{Audience, Events, scoped_reference},
     failover,
     hub::{Hub, deleting_for, index},
@@ -45,9 +45,9 @@ pub(crate) struct Policies(pub(crate) Arc<Hub>);
 
 impl Reconciler for Policies {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let Some(policy) = self.0.caches.policies.get(key) else { return Ok(Requeue::Never) };
         let old = &policy.stored.metadata;
         let finalizer = if key.is_namespaced() { finalizer::POLICY } else { finalizer::CLUSTER_POLICY };
@@ -185,9 +185,9 @@ pub(crate) struct OverridePolicies(pub(crate) Arc<Hub>);
 
 impl Reconciler for OverridePolicies {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let hub = &self.0;
         let Some(policy) = hub.caches.overrides.get(key) else { return Ok(Requeue::Never) };
         let invalid = validation::override_policy(&policy).err().map(|invalid| {

@@ -17,12 +17,12 @@ use keelson_runtime::{
     Key,
     api::{Api, Part},
     cache::{Informer, Selection, Store, typed, unindexed},
-    queue::{Failure, Place, Queue, Reconciler, Requeue},
+    queue::{Lane, Queue, ReconcileFailure, Reconciler, Requeue},
 };
 use serde_json::json;
 
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     events::{self, Audience},
     hub::{Hub, now},
 };
@@ -39,7 +39,7 @@ pub(crate) async fn run(hub: Arc<Hub>) {
             Err(cause) => tracing::warn!(cause, "WorkloadRebalancers are not acted on until they can be listed"),
         }
     };
-    let queue = Queue::new("workloadRebalancer", hub.options.backoff, &hub.metrics.queues, |_| Place::default());
+    let queue = Queue::new("workloadRebalancer", hub.options.backoff, &hub.metrics.queues, |_| Lane::default());
     let inbox = queue.clone();
     let _subscription = store.subscribe(move |change| inbox.add(change.key.clone(), change.priority));
     queue.run(WORKERS, Arc::new(Rebalancers { hub, store })).await;
@@ -52,12 +52,12 @@ struct Rebalancers {
 
 impl Reconciler for Rebalancers {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let Some(old) = self.store.get(key).filter(|it| !it.metadata.is_deleting()) else { return Ok(Requeue::Never) };
         let created = old.metadata.creation_timestamp.as_ref().map_or_else(now, |time| time.0.into());
-        let (mut workloads, mut setback) = (rebalance::workloads(&old), None);
+        let (mut workloads, mut last_error) = (rebalance::workloads(&old), None);
         for observed in workloads.iter_mut().filter(|observed| observed.result.is_empty()) {
             if let Err(error) = self.ask(observed, created).await {
                 if !error.is_transient() {
@@ -66,13 +66,13 @@ impl Reconciler for Rebalancers {
                     let message = format!("Can't reschedule {} {} yet: {error}", workload.kind, workload.name);
                     self.hub.events.by(SOURCE).warn(&audience, "RebalanceFailed", &message);
                 }
-                setback = Some(error);
+                last_error = Some(error);
             }
         }
         let new = WorkloadRebalancer { status: Some(rebalance::status(&old, workloads, now())), ..(*old).clone() };
         self.store.update(Part::Status, &old, &new).await?;
-        match (setback, rebalance::time_left(&new, now())) {
-            (Some(setback), _) => Err(setback),
+        match (last_error, rebalance::time_left(&new, now())) {
+            (Some(error), _) => Err(error),
             (None, Some(Duration::ZERO)) => self.expire(key).await,
             (None, left) => Ok(left.map_or(Requeue::Never, Requeue::After)),
         }
@@ -80,7 +80,7 @@ impl Reconciler for Rebalancers {
 }
 
 impl Rebalancers {
-    async fn ask(&self, observed: &mut ObservedWorkload, created: Time) -> Result<(), Setback> {
+    async fn ask(&self, observed: &mut ObservedWorkload, created: Time) -> Result<(), ReconcileError> {
         let it = &observed.workload;
         let gvk = Gvk::new(&it.api_version, &it.kind);
         let template = ObjectId { gvk, namespace: it.namespace.clone(), name: it.name.clone() };
@@ -90,14 +90,14 @@ impl Rebalancers {
         };
         if let Some(time) = rebalance::trigger(&binding, created) {
             let bindings = self.hub.caches.bindings.store(&Key::of(&*binding));
-            bindings.amend(Part::Main, &binding, json!({"spec": {"rescheduleTriggeredAt": time}})).await?;
+            bindings.patch_if_current(Part::Main, &binding, json!({"spec": {"rescheduleTriggeredAt": time}})).await?;
         }
         observed.result = SUCCESSFUL.into();
         Ok(())
     }
 
     /// The cache may not show an edit that has just given it more time or more work.
-    async fn expire(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn expire(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let Some(latest) = self.store.fetch(key).await? else { return Ok(Requeue::Never) };
         let left = rebalance::time_left(&latest, now());
         if left == Some(Duration::ZERO) {

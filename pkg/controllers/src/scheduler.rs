@@ -13,7 +13,7 @@ use keelson_api::{
 use keelson_core::{
     meta::MetaExt,
     render,
-    schedule::{self, Fleet, Outcome, Profile},
+    schedule::{self, ClusterInfo, Fleet, Outcome},
 };
 use keelson_runtime::{
     Key,
@@ -22,7 +22,7 @@ use keelson_runtime::{
 };
 
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     events::Audience,
     hub::{Hub, index},
 };
@@ -31,8 +31,8 @@ const SCHEDULE_TYPE: (&str, &str) = ("schedule_type", "ReconcileSchedule");
 
 /// What the scheduler keeps between decisions. Losing it loses nothing: a start looks at every binding.
 #[derive(Default)]
-pub(crate) struct Roster {
-    profiles: DashMap<Key, Arc<Profile>>,
+pub(crate) struct SchedulerCache {
+    profiles: DashMap<Key, Arc<ClusterInfo>>,
     /// The bindings that aren't where their placement wants them. Their status says so too, but seconds later.
     waiting: DashMap<Key, Awaited>,
 }
@@ -43,8 +43,8 @@ enum Awaited {
     ClusterOrRoom,
 }
 
-impl Roster {
-    fn profiles(&self, clusters: Vec<(Key, Arc<Cluster>)>) -> Vec<Arc<Profile>> {
+impl SchedulerCache {
+    fn profiles(&self, clusters: Vec<(Key, Arc<Cluster>)>) -> Vec<Arc<ClusterInfo>> {
         if self.profiles.len() > clusters.len() {
             let keys: BTreeSet<_> = clusters.iter().map(|(key, _)| key).collect();
             self.profiles.retain(|key, _| keys.contains(key));
@@ -52,7 +52,7 @@ impl Roster {
         let profile = |(key, cluster): (Key, Arc<Cluster>)| {
             let known = self.profiles.get(&key).map(|profile| profile.clone());
             known.filter(|profile| Arc::ptr_eq(profile.cluster(), &cluster)).unwrap_or_else(|| {
-                let profile = Arc::new(Profile::new(cluster));
+                let profile = Arc::new(ClusterInfo::new(cluster));
                 self.profiles.insert(key, profile.clone());
                 profile
             })
@@ -78,7 +78,7 @@ pub(crate) fn concerned_by(hub: &Hub, name: &str, cluster: Option<&Cluster>) -> 
 
 /// The bindings that more free capacity in a cluster could help.
 pub(crate) fn awaiting_room_in(hub: &Hub, old: &Cluster, new: &Cluster) -> Vec<Key> {
-    if hub.roster.waiting.is_empty() || !schedule::has_gained_room(old, new) {
+    if hub.roster.waiting.is_empty() || !schedule::has_gained_capacity(old, new) {
         return Vec::new();
     }
     let mut keys = hub.roster.waiting(|awaited| awaited == Awaited::ClusterOrRoom);
@@ -94,9 +94,9 @@ pub(crate) struct Scheduler(pub(crate) Arc<Hub>);
 
 impl Reconciler for Scheduler {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let (hub, started) = (&self.0, Instant::now());
         let is_ours = |binding: &Arc<ResourceBinding>| hub.schedules(binding) && !binding.metadata.is_deleting();
         let Some(old) = hub.caches.bindings.get(key).filter(is_ours) else {
@@ -125,7 +125,7 @@ pub(crate) fn decide(hub: &Hub, binding: &mut ResourceBinding) -> Outcome {
     absent.retain(|name| hub.has_execution_namespace(name));
     let absent: Vec<String> = absent.into_iter().map(String::from).collect();
     let (clusters, absent) = (profiles.iter().map(Arc::as_ref).collect(), absent.iter().map(String::as_str).collect());
-    let outcome = schedule::settle(binding, &Fleet { clusters, absent }, hub.settings.scheduling());
+    let outcome = schedule::schedule_in_place(binding, &Fleet { clusters, absent }, hub.settings.scheduling());
     hub.metrics.schedule_algorithm.observe(started, &[("schedule_step", "AssignReplicas")]);
     hub.metrics.schedule_attempts.count(&[result(&outcome), SCHEDULE_TYPE]);
     outcome
@@ -134,7 +134,7 @@ pub(crate) fn decide(hub: &Hub, binding: &mut ResourceBinding) -> Outcome {
 /// Tells of a decision once it is stored.
 pub(crate) fn conclude(hub: &Hub, old: Option<&ResourceBinding>, stored: &ResourceBinding, outcome: Outcome) {
     let key = Key::of(stored);
-    let awaited = if outcome.awaits_room(&stored.spec) { Awaited::ClusterOrRoom } else { Awaited::Cluster };
+    let awaited = if outcome.waits_for_capacity(&stored.spec) { Awaited::ClusterOrRoom } else { Awaited::Cluster };
     if outcome == Outcome::Placed {
         hub.roster.waiting.remove(&key);
     } else if hub.roster.waiting.insert(key.clone(), awaited) != Some(awaited) {

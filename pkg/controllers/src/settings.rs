@@ -4,7 +4,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use keelson_api::keys::label;
-use keelson_pipeline::Settings;
+use keelson_propagation::Settings;
 use keelson_runtime::{
     Key,
     api::{self, Api, Part},

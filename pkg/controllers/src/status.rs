@@ -15,20 +15,20 @@ use keelson_core::{
     meta::MetaExt,
     names::cluster_of,
     object::{ObjectExt, ObjectId},
-    report::{self, Source, Summary},
+    report::{self, BindingSummary, ClusterReport},
     schedule,
 };
 use keelson_interpreter::{DuplicatedStatus, Reports};
 use keelson_runtime::{
     Key,
     api::Part,
-    queue::{Failure, Reconciler, Requeue},
+    queue::{ReconcileFailure, Reconciler, Requeue},
 };
 use serde_json::Value;
 
 use crate::{
     Controller,
-    error::Setback,
+    error::ReconcileError,
     events::Audience,
     hub::{Hub, Rendering, index, is_deleting, is_ready, now},
 };
@@ -40,9 +40,9 @@ pub(crate) struct Status(pub(crate) Arc<Hub>);
 
 impl Reconciler for Status {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let hub = &self.0;
         let Some(binding) = hub.caches.bindings.get(key).filter(|binding| !binding.metadata.is_deleting()) else {
             hub.progress.forget(key);
@@ -57,7 +57,8 @@ impl Reconciler for Status {
         let outcome = hub.progress.outcome(&binding).filter(|_| hub.schedules(&binding));
         let summary = self.summarize(key, &binding, &rendering);
 
-        let is_waiting = summary.awaits_news || !rendering.is_current || (hub.schedules(&binding) && outcome.is_none());
+        let is_waiting =
+            summary.awaits_reports || !rendering.is_current || (hub.schedules(&binding) && outcome.is_none());
         if let Some(since) = hub.progress.waiting_since(key, is_waiting)
             && since.elapsed() < PATIENCE
         {
@@ -77,12 +78,12 @@ impl Reconciler for Status {
         let is_settled = summary.is_settled && rendering.is_current && !rendering.is_rolling && is_scheduled;
         let (stored, aggregated) =
             futures::join!(self.store(&binding, status), self.aggregate(&binding, &summary, is_settled));
-        stored.and(aggregated).map(|()| Requeue::Never).inspect_err(|setback| {
-            if !setback.is_transient() {
+        stored.and(aggregated).map(|()| Requeue::Never).inspect_err(|error| {
+            if !error.is_transient() {
                 self.events(&binding).warn(
                     &Audience::of_binding(&binding),
                     "AggregateStatusFailed",
-                    &format!("Its status is out of date: {setback}"),
+                    &format!("Its status is out of date: {error}"),
                 );
             }
         })
@@ -96,9 +97,9 @@ impl Status {
             .by_scope(binding, ["resource-binding-status-controller", "cluster-resource-binding-status-controller"])
     }
 
-    fn summarize(&self, key: &Key, binding: &ResourceBinding, rendering: &Rendering) -> Summary {
+    fn summarize(&self, key: &Key, binding: &ResourceBinding, rendering: &Rendering) -> BindingSummary {
         let (hub, works) = (&self.0, self.0.works_of(key, Some(binding)));
-        let source = |cluster, is_target| Source {
+        let source = |cluster, is_target| ClusterReport {
             cluster,
             is_target,
             is_ready: hub.cluster(cluster).is_some_and(|cluster| is_ready(&cluster)),
@@ -109,7 +110,7 @@ impl Status {
         let targets = binding::targets(&binding.spec)
             .into_iter()
             .map(|target| (target.name.as_str(), source(&target.name, true)));
-        let mut sources: std::collections::BTreeMap<&str, Source> = targets.collect();
+        let mut sources: std::collections::BTreeMap<&str, ClusterReport> = targets.collect();
         for work in works.iter().filter(|work| !work.metadata.is_deleting()) {
             if let Some(cluster) = work.metadata.namespace.as_deref().and_then(cluster_of) {
                 sources.entry(cluster).or_insert_with(|| source(cluster, false)).work = Some(work);
@@ -118,7 +119,7 @@ impl Status {
         report::summarize(&sources.into_values().collect::<Vec<_>>())
     }
 
-    async fn store(&self, binding: &ResourceBinding, status: BindingStatus) -> Result<(), Setback> {
+    async fn store(&self, binding: &ResourceBinding, status: BindingStatus) -> Result<(), ReconcileError> {
         let old = binding.status.clone().unwrap_or_default();
         if status == old {
             return Ok(());
@@ -134,7 +135,12 @@ impl Status {
         Ok(())
     }
 
-    async fn aggregate(&self, binding: &ResourceBinding, summary: &Summary, is_settled: bool) -> Result<(), Setback> {
+    async fn aggregate(
+        &self,
+        binding: &ResourceBinding,
+        summary: &BindingSummary,
+        is_settled: bool,
+    ) -> Result<(), ReconcileError> {
         let (hub, id) = (&self.0, ObjectId::from(&binding.spec.resource));
         let key = index::key_of_object(&id);
         let Some(store) = hub.templates.store(&id.gvk).filter(|_| hub.runs(Controller::BindingStatus)) else {
@@ -149,7 +155,7 @@ impl Status {
         let asked = binding.metadata.annotation(annotation::DUPLICATED_STATUS).and_then(|text| text.parse().ok());
         let settled = is_settled && binding::is_current(binding, &template, &claim::fingerprint(&template));
         let is_released = settled && binding.spec.placement.is_some() && Claim::read(&binding.metadata).is_none();
-        let credited = is_released.then(|| summary.credited_with(template.generation()));
+        let credited = is_released.then(|| summary.items_at_generation(template.generation()));
         let reports = Reports {
             items: credited.as_ref().unwrap_or(&summary.items),
             settled,
@@ -170,7 +176,7 @@ impl Status {
                 self.events(binding).warn(&Audience::of_binding(binding), "AggregateStatusFailed", &message);
             }
             Err(error) if !error.is_conflict() && !error.is_not_found() => {
-                return Err(Setback::Failed(copy::redact(&template, &error.to_string())));
+                return Err(ReconcileError::Failed(copy::redact(&template, &error.to_string())));
             }
             outcome => drop(outcome?),
         }

@@ -19,7 +19,7 @@ use keelson_core::{
     render,
     rollout::Rollout,
 };
-use keelson_interpreter::Affected;
+use keelson_interpreter::AffectedKinds;
 use keelson_runtime::{Key, cache::Change, queue::Priority};
 use serde_json::Value;
 
@@ -370,7 +370,7 @@ fn served_kinds(cluster: &Cluster) -> BTreeSet<(&str, &str)> {
 }
 
 /// Members' executors subscribe to the interpreter themselves.
-fn interpreter_changed(hub: &Hub, affected: &Affected) {
+fn interpreter_changed(hub: &Hub, affected: &AffectedKinds) {
     policy::report_interpreter_faults(hub);
     for gvk in hub.templates.known().iter().filter(|gvk| affected.includes(gvk)) {
         for binding in hub.caches.bindings.keys(&index::names_kind(gvk)) {

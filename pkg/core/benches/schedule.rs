@@ -13,7 +13,7 @@ use keelson_core::{
     defaults,
     lookup::{self, ByLabels},
     meta::MetaExt,
-    schedule::{Decision, Fleet, Outcome, Profile, Settings, schedule},
+    schedule::{ClusterInfo, Decision, Fleet, Outcome, Settings, schedule},
     selector::Selectable,
 };
 use serde::de::DeserializeOwned;
@@ -47,7 +47,7 @@ fn review(bencher: Bencher, placement: &str) {
 #[divan::bench]
 fn profile(bencher: Bencher) {
     let cluster = Arc::new(cluster(1));
-    bencher.bench(|| Profile::new(cluster.clone()));
+    bencher.bench(|| ClusterInfo::new(cluster.clone()));
 }
 
 /// The policies select by name or by label, all in one namespace, and are indexed as the manager's cache does it.
@@ -72,7 +72,7 @@ fn policy_matching(bencher: Bencher, count: usize) {
     bencher.bench(choose);
 }
 
-fn measure(bencher: Bencher, binding: &ResourceBinding, profiles: &[Profile]) {
+fn measure(bencher: Bencher, binding: &ResourceBinding, profiles: &[ClusterInfo]) {
     let fleet = fleet(profiles);
     let decide = || schedule(black_box(binding), &fleet, Settings::default());
     assert_eq!(decide().outcome, Outcome::Placed);
@@ -83,13 +83,13 @@ fn parse<T: DeserializeOwned>(value: Value) -> T {
     serde_json::from_value(value).expect("a fixture is malformed")
 }
 
-fn fleet(profiles: &[Profile]) -> Fleet<'_> {
+fn fleet(profiles: &[ClusterInfo]) -> Fleet<'_> {
     Fleet { clusters: profiles.iter().collect(), ..Default::default() }
 }
 
 /// In no order, as a cache gives them.
-fn profiles() -> Vec<Profile> {
-    (0..CLUSTERS).map(|n| Profile::new(Arc::new(cluster(n * 383 % CLUSTERS)))).collect()
+fn profiles() -> Vec<ClusterInfo> {
+    (0..CLUSTERS).map(|n| ClusterInfo::new(Arc::new(cluster(n * 383 % CLUSTERS)))).collect()
 }
 
 fn cluster(n: usize) -> Cluster {

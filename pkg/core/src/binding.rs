@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::{
     annotations,
     claim::{Claim, Policy},
-    failover::{self, Fate},
+    failover::{self, EvictedCopy},
     meta::MetaExt,
     object::ObjectExt,
     schedule::WhenNoClusterFits,
@@ -22,13 +22,13 @@ use crate::{
 
 /// What the interpreter makes of a template's size.
 #[derive(Clone, Debug, Default)]
-pub struct Demand {
+pub struct WorkloadSize {
     pub replicas: i32,
     pub requirements: Option<ReplicaRequirements>,
     pub components: Vec<Component>,
 }
 
-impl Demand {
+impl WorkloadSize {
     /// What a binding already says.
     pub fn of(spec: &BindingSpec) -> Self {
         Self {
@@ -53,7 +53,7 @@ pub fn finalizer(binding: &ObjectMeta) -> &'static str {
 }
 
 /// Gives a binding its finalizer, and `fresh_id` unless it has an ID.
-pub fn admit(binding: &mut ObjectMeta, fresh_id: &str) {
+pub fn ensure_id_and_finalizer(binding: &mut ObjectMeta, fresh_id: &str) {
     if id(binding).is_none() {
         binding.set_label(id_label(binding), Some(fresh_id));
     }
@@ -61,7 +61,7 @@ pub fn admit(binding: &mut ObjectMeta, fresh_id: &str) {
 }
 
 /// Brings the binding up to date with its template.
-pub fn describe(binding: &mut ResourceBinding, template: &Value, fingerprint: &str, demand: Demand) {
+pub fn set_template(binding: &mut ResourceBinding, template: &Value, fingerprint: &str, demand: WorkloadSize) {
     let is_same_edit = binding.metadata.annotation(annotation::FINGERPRINT) == Some(fingerprint);
     binding.metadata.set_annotation(annotation::FINGERPRINT, Some(fingerprint));
     binding.metadata.set_controller(template);
@@ -83,7 +83,7 @@ pub fn describe(binding: &mut ResourceBinding, template: &Value, fingerprint: &s
 }
 
 /// Gives the binding its policy's rules. What the scheduler and other controllers wrote stays.
-pub fn govern(binding: &mut ResourceBinding, policy: &Policy) {
+pub fn apply_policy(binding: &mut ResourceBinding, policy: &Policy) {
     for (key, _) in annotations::OF_PROPAGATION {
         binding.metadata.set_annotation(key, policy.stored.metadata.annotation(key));
     }
@@ -106,7 +106,7 @@ pub fn govern(binding: &mut ResourceBinding, policy: &Policy) {
 }
 
 /// The binding, with any protection that its policy asks for and the detector has yet to copy.
-pub fn safeguarded<'a>(binding: &'a ResourceBinding, policy: &Policy) -> Cow<'a, ResourceBinding> {
+pub fn with_policy_safeguards<'a>(binding: &'a ResourceBinding, policy: &Policy) -> Cow<'a, ResourceBinding> {
     let mut safe = Cow::Borrowed(binding);
     let is_in_force = policy.validity.is_ok() && policy.spec.activation_preference.is_none();
     if !is_in_force || Claim::read(&binding.metadata).as_ref() != Some(&policy.claim) {
@@ -149,7 +149,7 @@ pub fn targets(spec: &BindingSpec) -> Vec<&TargetCluster> {
 }
 
 /// Which of the clusters that are `holding` a Work lose it. `has_placed` says whether some target was just given one.
-pub fn dropped<'a>(
+pub fn clusters_to_withdraw_from<'a>(
     binding: &ResourceBinding,
     holding: &[&'a str],
     has_placed: bool,
@@ -159,8 +159,8 @@ pub fn dropped<'a>(
     let is_target = |cluster: &&str| targets.iter().any(|target| target.name == *cluster);
     // If no target has a Work yet, the old ones hold the last good copies.
     let has_landed = (targets.is_empty() && is_decided(binding)) || has_placed || holding.iter().any(is_target);
-    let is_dropped = |cluster: &&str| match failover::fate(&binding.spec, cluster, false, when) {
-        Some(fate) => fate == Fate::Purge,
+    let is_dropped = |cluster: &&str| match failover::evicted_copy(&binding.spec, cluster, false, when) {
+        Some(fate) => fate == EvictedCopy::Purge,
         None => has_landed && !is_target(cluster),
     };
     holding.iter().copied().filter(is_dropped).collect()
@@ -180,7 +180,7 @@ pub fn has_frozen_copy(spec: &BindingSpec) -> bool {
 }
 
 /// Removes every mention of a cluster.
-pub fn forget_cluster(spec: &mut BindingSpec, cluster: &str) {
+pub fn remove_cluster(spec: &mut BindingSpec, cluster: &str) {
     spec.clusters.retain(|target| target.name != cluster);
     spec.graceful_eviction_tasks.retain(|task| task.from_cluster != cluster);
     spec.required_by.iter_mut().for_each(|parent| parent.clusters.retain(|target| target.name != cluster));
@@ -199,12 +199,12 @@ mod tests {
     #[test]
     fn a_status_write_on_the_template_changes_nothing() {
         let mut binding = ResourceBinding::default();
-        describe(&mut binding, &template("1"), "f1", Demand::default());
+        set_template(&mut binding, &template("1"), "f1", WorkloadSize::default());
         let before = binding.clone();
-        describe(&mut binding, &template("2"), "f1", Demand::default());
+        set_template(&mut binding, &template("2"), "f1", WorkloadSize::default());
         assert_eq!(binding, before);
         assert!(is_current(&binding, &template("2"), "f1") && !is_current(&binding, &template("3"), "f2"));
-        describe(&mut binding, &template("3"), "f2", Demand::default());
+        set_template(&mut binding, &template("3"), "f2", WorkloadSize::default());
         assert_eq!(binding.spec.resource.resource_version, "3");
     }
 
@@ -213,7 +213,7 @@ mod tests {
         let spec = json!({"resource": {"apiVersion": "v1", "kind": "Pod", "name": "a"}, "clusters": [{"name": "m1"}],
                           "suspension": {"scheduling": true, "dispatching": true}});
         let mut binding = ResourceBinding::new("a", serde_json::from_value(spec).unwrap());
-        govern(&mut binding, &Policy::new(Default::default()));
+        apply_policy(&mut binding, &Policy::new(Default::default()));
         assert_eq!(binding.spec.suspension, Some(BindingSuspension { scheduling: Some(true), ..Default::default() }));
         assert_eq!(targets(&binding.spec).len(), 1);
     }

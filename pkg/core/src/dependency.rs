@@ -129,7 +129,7 @@ mod tests {
         json_patch::merge(&mut spec, &base);
         let mut parent = ResourceBinding::new(name, serde_json::from_value(spec).unwrap());
         parent.metadata.namespace = Some("test".into());
-        binding::admit(&mut parent.metadata, &format!("id-{name}"));
+        binding::ensure_id_and_finalizer(&mut parent.metadata, &format!("id-{name}"));
         parent
     }
 

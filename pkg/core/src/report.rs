@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     object::ObjectExt,
-    rollout::Sign,
+    rollout::RevisionHealth,
     schedule::{self, Outcome},
     selector::name_of,
 };
@@ -20,7 +20,7 @@ const CLOCK_SKEW: jiff::SignedDuration = jiff::SignedDuration::from_secs(60);
 
 /// What is known of one cluster that a binding targets, or that still has its copy.
 #[derive(Clone, Copy, Debug)]
-pub struct Source<'a> {
+pub struct ClusterReport<'a> {
     pub cluster: &'a str,
     pub is_target: bool,
     pub is_ready: bool,
@@ -33,14 +33,14 @@ pub struct Source<'a> {
 }
 
 #[derive(Debug)]
-pub struct Summary {
+pub struct BindingSummary {
     /// By cluster name.
     pub items: Vec<AggregatedStatusItem>,
     pub fully_applied: Condition,
     /// Every target has its latest Work applied.
     pub is_settled: bool,
     /// Some target can be expected to report shortly, so a write now would soon be outdated.
-    pub awaits_news: bool,
+    pub awaits_reports: bool,
 }
 
 enum Standing<'a> {
@@ -51,7 +51,7 @@ enum Standing<'a> {
     Underway,
 }
 
-impl<'a> Source<'a> {
+impl<'a> ClusterReport<'a> {
     /// A target, of which no more is known than its Work says.
     pub fn of(cluster: &'a Cluster, work: Option<&'a Work>) -> Self {
         let is_ready = cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(READY));
@@ -59,21 +59,21 @@ impl<'a> Source<'a> {
     }
 
     /// Whether the Work's latest manifest is applied and healthy.
-    pub fn sign(&self) -> Sign {
+    pub fn revision_health(&self) -> RevisionHealth {
         let applied = self.work.and_then(|work| work.status.as_ref()?.conditions.get(APPLIED));
         let item = self.item();
-        Sign::Unhealthy(match self.standing() {
+        RevisionHealth::Unhealthy(match self.standing() {
             _ if !self.is_ready => "the cluster is not Ready".into(),
             Standing::Failed(cause) | Standing::Stalled(cause) => cause.into(),
             Standing::Underway => "no report yet".into(),
             Standing::Applied if is_rolled_out(&item) => {
                 return if applied.is_some_and(|it| it.observed_generation.is_some()) {
-                    Sign::Healthy
+                    RevisionHealth::Healthy
                 } else {
-                    Sign::Undated
+                    RevisionHealth::Undated
                 };
             }
-            Standing::Applied => complaint(&item),
+            Standing::Applied => unhealthy_reason(&item),
         })
     }
 
@@ -130,7 +130,7 @@ pub fn is_rolled_out(item: &AggregatedStatusItem) -> bool {
 }
 
 /// What a copy that isn't rolled out says is wrong with it.
-pub fn complaint(item: &AggregatedStatusItem) -> String {
+pub fn unhealthy_reason(item: &AggregatedStatusItem) -> String {
     let status = reflected(item);
     let rank = |condition: &Value| match (condition.str_at(&["type"]), condition.str_at(&["status"])) {
         ("ReplicaFailure" | "Failed" | "Degraded" | "Stalled", "True") => Some(0),
@@ -154,7 +154,7 @@ pub fn complaint(item: &AggregatedStatusItem) -> String {
     }
 }
 
-pub fn summarize(sources: &[Source]) -> Summary {
+pub fn summarize(sources: &[ClusterReport]) -> BindingSummary {
     let mut sources = sources.to_vec();
     sources.sort_by_key(|source| source.cluster);
     let targets = || sources.iter().filter(|source| source.is_target);
@@ -172,18 +172,18 @@ pub fn summarize(sources: &[Source]) -> Summary {
         count if count <= NAMED_LIMIT => not_applied(laggards.join("; ")),
         count => not_applied(format!("{}; and {} more", laggards[..NAMED_LIMIT].join("; "), count - NAMED_LIMIT)),
     };
-    Summary {
-        items: sources.iter().map(Source::item).collect(),
+    BindingSummary {
+        items: sources.iter().map(ClusterReport::item).collect(),
         fully_applied,
         is_settled: laggards.is_empty(),
-        awaits_news: targets().any(|source| matches!(source.standing(), Standing::Underway)),
+        awaits_reports: targets().any(|source| matches!(source.standing(), Standing::Underway)),
     }
 }
 
-impl Summary {
+impl BindingSummary {
     /// The items, as if their copies came from this generation of the template. Releasing a claim can move the
     /// template's generation, but rewrites no copy.
-    pub fn credited_with(&self, generation: i64) -> Vec<AggregatedStatusItem> {
+    pub fn items_at_generation(&self, generation: i64) -> Vec<AggregatedStatusItem> {
         let credit = |status: &RawJson| {
             let mut status: Value = status.parse().ok()?;
             *status.get_mut("resourceTemplateGeneration")? = generation.into();
@@ -265,12 +265,12 @@ pub fn has_status(template: &Value, status: &Value) -> bool {
         Value::Array(items) => items.is_empty(),
         Value::Object(fields) => fields.is_empty(),
     };
-    let essence = |status: &Value| {
+    let user_content = |status: &Value| {
         let mut status = status.clone();
         strip(&mut status, &is_blank);
         Some(status).filter(|status| !is_blank(status))
     };
-    template["status"] == *status || essence(&template["status"]) == essence(status)
+    template["status"] == *status || user_content(&template["status"]) == user_content(status)
 }
 
 fn strip(value: &mut Value, is_unwanted: &dyn Fn(&Value) -> bool) {
@@ -301,33 +301,37 @@ mod tests {
         serde_json::from_str(&work.to_string()).unwrap()
     }
 
-    fn target(work: Option<&Work>) -> Source<'_> {
-        Source { cluster: "m1", is_target: true, is_ready: true, work, failure: None, is_held: false }
+    fn target(work: Option<&Work>) -> ClusterReport<'_> {
+        ClusterReport { cluster: "m1", is_target: true, is_ready: true, work, failure: None, is_held: false }
     }
 
     #[test]
     fn fully_applied_needs_the_latest_work_applied_and_names_each_laggard() {
         let (current, by_karmada, stale, refused) =
             (work("True", Some(2)), work("True", None), work("True", Some(1)), work("False", Some(2)));
-        for (source, message, awaits_news) in [
+        for (source, message, awaits_reports) in [
             (target(Some(&current)), None, false),
             (target(Some(&by_karmada)), None, false),
             (target(Some(&stale)), Some("m1: no report yet"), true),
             (target(None), Some("m1: no report yet"), true),
             (target(Some(&refused)), Some("m1: quota exceeded"), false),
-            (Source { is_ready: false, ..target(Some(&stale)) }, Some("m1: the cluster is not Ready"), false),
-            (Source { failure: Some("bad override"), ..target(Some(&current)) }, Some("m1: bad override"), false),
+            (ClusterReport { is_ready: false, ..target(Some(&stale)) }, Some("m1: the cluster is not Ready"), false),
             (
-                Source { is_held: true, ..target(Some(&current)) },
+                ClusterReport { failure: Some("bad override"), ..target(Some(&current)) },
+                Some("m1: bad override"),
+                false,
+            ),
+            (
+                ClusterReport { is_held: true, ..target(Some(&current)) },
                 Some("m1: its rollout keeps it on an earlier revision"),
                 false,
             ),
-            (Source { is_target: false, ..target(Some(&current)) }, Some("No cluster is targeted."), false),
+            (ClusterReport { is_target: false, ..target(Some(&current)) }, Some("No cluster is targeted."), false),
         ] {
-            let Summary { fully_applied, awaits_news: awaits, .. } = summarize(&[source]);
+            let BindingSummary { fully_applied, awaits_reports: awaits, .. } = summarize(&[source]);
             assert_eq!(
                 ((!fully_applied.is_true()).then_some(fully_applied.message.as_str()), awaits),
-                (message, awaits_news)
+                (message, awaits_reports)
             );
         }
     }
@@ -335,7 +339,7 @@ mod tests {
     #[test]
     fn an_unreachable_member_keeps_its_numbers_but_not_its_health() {
         let work = work("True", Some(2));
-        let item = |is_ready| summarize(&[Source { is_ready, ..target(Some(&work)) }]).items.remove(0);
+        let item = |is_ready| summarize(&[ClusterReport { is_ready, ..target(Some(&work)) }]).items.remove(0);
         assert_eq!((item(true).health, item(false).health), (Some(Health::Healthy), Some(Health::Unknown)));
         assert_eq!(item(false).status.unwrap().as_str(), r#"{"list":[{"b":1}]}"#);
     }

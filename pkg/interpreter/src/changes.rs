@@ -10,12 +10,12 @@ use crate::webhook::covers;
 
 /// The kinds that a change concerns. Rules have wildcards, so they can be tested but not listed.
 #[derive(Clone, Debug, Default)]
-pub struct Affected {
+pub struct AffectedKinds {
     kinds: Vec<Gvk>,
     rules: Vec<WebhookRule>,
 }
 
-impl Affected {
+impl AffectedKinds {
     pub(crate) fn kinds(kinds: impl IntoIterator<Item = Gvk>) -> Self {
         Self { kinds: kinds.into_iter().collect(), ..Self::default() }
     }
@@ -29,11 +29,11 @@ impl Affected {
     }
 }
 
-type Handler = dyn Fn(&Affected) + Send + Sync;
+type Handler = dyn Fn(&AffectedKinds) + Send + Sync;
 
 /// Ends a subscription when it is dropped.
 #[must_use]
-pub struct Listening {
+pub struct ChangeSubscription {
     _handler: Arc<Handler>,
 }
 
@@ -41,15 +41,15 @@ pub struct Listening {
 pub(crate) struct Listeners(Arc<Mutex<Vec<Weak<Handler>>>>);
 
 impl Listeners {
-    pub(crate) fn add(&self, handler: impl Fn(&Affected) + Send + Sync + 'static) -> Listening {
+    pub(crate) fn add(&self, handler: impl Fn(&AffectedKinds) + Send + Sync + 'static) -> ChangeSubscription {
         let handler: Arc<Handler> = Arc::new(handler);
         let mut handlers = self.0.lock();
         handlers.retain(|handler| handler.strong_count() > 0);
         handlers.push(Arc::downgrade(&handler));
-        Listening { _handler: handler }
+        ChangeSubscription { _handler: handler }
     }
 
-    pub(crate) fn tell(&self, affected: &Affected) {
+    pub(crate) fn tell(&self, affected: &AffectedKinds) {
         let handlers = self.0.lock().clone();
         handlers.iter().filter_map(Weak::upgrade).for_each(|handler| handler(affected));
     }
@@ -67,10 +67,10 @@ mod tests {
             let (heard, widget) = (heard.clone(), widget.clone());
             move |affected| heard.lock().push(affected.includes(&widget))
         });
-        listeners.tell(&Affected::kinds([widget.clone()]));
-        listeners.tell(&Affected::kinds([gadget]));
+        listeners.tell(&AffectedKinds::kinds([widget.clone()]));
+        listeners.tell(&AffectedKinds::kinds([gadget]));
         drop(listening);
-        listeners.tell(&Affected::kinds([widget]));
+        listeners.tell(&AffectedKinds::kinds([widget]));
         assert_eq!(*heard.lock(), [true, false]);
     }
 }

@@ -21,11 +21,11 @@ mod verify;
 mod webhook;
 
 pub use built_in::has_finished;
-pub use changes::{Affected, Listening};
+pub use changes::{AffectedKinds, ChangeSubscription};
 pub use error::Error;
 pub use interpreter::Interpreter;
 pub use lua::check_script;
-pub use offline::{Configured, offline};
-pub use ready::{NotReady, Ready, Starting};
+pub use offline::{OfflineRules, offline};
+pub use ready::{InterpreterLoader, LiveInterpreter, NotReady};
 pub use reports::{DuplicatedStatus, Reports, UnknownDuplicatedStatus};
 pub use rules::{Answer, Dependency, Replicas, Rules};

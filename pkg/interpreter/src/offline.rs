@@ -18,12 +18,12 @@ use crate::{
 };
 
 /// Scripts and webhooks.
-pub struct Configured {
+pub struct OfflineRules {
     scripts: Arc<Scripts>,
     webhooks: Arc<Webhooks>,
 }
 
-impl Configured {
+impl OfflineRules {
     /// A hook that names a Service needs it among `services`.
     pub fn new(
         customizations: &[ResourceInterpreterCustomization],
@@ -69,7 +69,7 @@ pub fn offline(
     customizations: &[ResourceInterpreterCustomization],
     configurations: &[ResourceInterpreterWebhookConfiguration],
 ) -> Interpreter {
-    Configured::new(customizations, configurations, &[]).interpreter()
+    OfflineRules::new(customizations, configurations, &[]).interpreter()
 }
 
 /// Whether there is a rule depends on the object alone, so the other arguments can be anything.

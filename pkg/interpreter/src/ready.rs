@@ -19,7 +19,7 @@ use kube::Resource;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    Affected, Interpreter, Listening, Rules,
+    AffectedKinds, ChangeSubscription, Interpreter, Rules,
     bundled::Bundled,
     changes::Listeners,
     lua::Scripts,
@@ -31,7 +31,7 @@ type Configuration = ResourceInterpreterWebhookConfiguration;
 type Syncing<T> = AbortOnDropHandle<(Informer<T>, Store<T>)>;
 
 /// An interpreter whose informers may not have synced. It can't be asked anything.
-pub struct Starting {
+pub struct InterpreterLoader {
     services: Syncing<ServiceAddress>,
     configurations: Syncing<Configuration>,
     customizations: Syncing<Customization>,
@@ -46,7 +46,7 @@ pub struct NotReady {
     awaited: Vec<String>,
 }
 
-impl Starting {
+impl InterpreterLoader {
     /// Starts the informers. `readiness` names each, with its obstacle, until it has synced.
     pub fn new(hub: &Connection, readiness: &Readiness) -> Self {
         let progress = Readiness::default();
@@ -60,13 +60,17 @@ impl Starting {
     }
 
     /// Sources are asked in this order: scripts, webhooks, each of `embedded`, bundled rules, built-in rules.
-    pub async fn ready(mut self, embedded: Vec<Arc<dyn Rules>>, timeout: Duration) -> Result<Ready, NotReady> {
+    pub async fn ready(
+        mut self,
+        embedded: Vec<Arc<dyn Rules>>,
+        timeout: Duration,
+    ) -> Result<LiveInterpreter, NotReady> {
         let synced = async { tokio::try_join!(&mut self.services, &mut self.configurations, &mut self.customizations) };
         let Ok(Ok((services, configurations, customizations))) = tokio::time::timeout(timeout, synced).await else {
             return Err(NotReady { timeout, awaited: self.progress.awaited() });
         };
         let informers = (services.0, configurations.0, customizations.0);
-        Ok(Ready::follow(services.1, configurations.1, customizations.1, embedded, informers))
+        Ok(LiveInterpreter::follow(services.1, configurations.1, customizations.1, embedded, informers))
     }
 }
 
@@ -78,7 +82,7 @@ fn sync<T: Send + Sync + 'static>(api: Api, decode: Decoder<T>, boards: [&Readin
         loop {
             match informer.synced().await {
                 Ok(store) => return (informer, store),
-                Err(obstacle) => pending.iter().for_each(|pending| pending.obstructed_by(obstacle.trim().into())),
+                Err(obstacle) => pending.iter().for_each(|pending| pending.set_error(obstacle.trim().into())),
             }
             // An informer that has stopped fails at once, for ever.
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -88,7 +92,7 @@ fn sync<T: Send + Sync + 'static>(api: Api, decode: Decoder<T>, boards: [&Readin
 
 /// An interpreter that has loaded the hub's configuration, and follows it for as long as any clone lives.
 #[derive(Clone)]
-pub struct Ready {
+pub struct LiveInterpreter {
     interpreter: Interpreter,
     listeners: Listeners,
     scripts: Arc<Scripts>,
@@ -97,7 +101,7 @@ pub struct Ready {
     customizations: Store<Customization>,
 }
 
-impl Ready {
+impl LiveInterpreter {
     fn follow(
         services: Store<ServiceAddress>,
         configurations: Store<Configuration>,
@@ -135,7 +139,7 @@ impl Ready {
 
     /// Calls `handler` once a change has taken effect: to a customization, a webhook configuration or a Service that a
     /// hook uses, or when a hook answers again after an outage. It must be quick, as for a cache's subscriber.
-    pub fn on_change(&self, handler: impl Fn(&Affected) + Send + Sync + 'static) -> Listening {
+    pub fn on_change(&self, handler: impl Fn(&AffectedKinds) + Send + Sync + 'static) -> ChangeSubscription {
         self.listeners.add(handler)
     }
 
@@ -147,7 +151,7 @@ impl Ready {
     }
 }
 
-impl Deref for Ready {
+impl Deref for LiveInterpreter {
     type Target = Interpreter;
 
     fn deref(&self) -> &Interpreter {
@@ -164,7 +168,7 @@ fn customize(scripts: &Scripts, change: &Change<Customization>, listeners: &List
         None => scripts.remove(change.key.name()),
     }
     let targets = change.versions().map(|customization| &customization.spec.target);
-    listeners.tell(&Affected::kinds(targets.map(|target| Gvk::new(&target.api_version, &target.kind))));
+    listeners.tell(&AffectedKinds::kinds(targets.map(|target| Gvk::new(&target.api_version, &target.kind))));
 }
 
 fn blame<K>(store: &Store<K>, faults: Vec<(String, String)>) -> impl Iterator<Item = (ObjectReference, String)>
@@ -188,7 +192,7 @@ mod tests {
         let mut config = kube::Config::new(format!("http://{}", closed.local_addr().unwrap()).parse().unwrap());
         config.root_cert = Some(Vec::new());
         let readiness = Readiness::default();
-        let starting = Starting::new(&Connection::new(&config, None, Fence::open()).unwrap(), &readiness);
+        let starting = InterpreterLoader::new(&Connection::new(&config, None, Fence::open()).unwrap(), &readiness);
         assert_eq!(readiness.awaited().len(), 3);
         while !readiness.awaited().iter().all(|awaited| awaited.contains('(')) {
             tokio::task::yield_now().await;

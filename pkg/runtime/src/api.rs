@@ -55,7 +55,7 @@ impl Resource {
 /// A server's reason for not doing what it was asked.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Refusal {
+pub struct ApiStatus {
     pub code: u16,
     pub reason: String,
     pub message: String,
@@ -74,7 +74,7 @@ pub struct Details {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}", .0.message)]
-    Refused(Box<Refusal>),
+    Refused(Box<ApiStatus>),
     #[error(transparent)]
     Send(#[from] SendError),
     /// Holds a position and no text, because the parser's message may quote a Secret.
@@ -95,7 +95,7 @@ impl From<serde_json::Error> for Error {
 }
 
 impl Error {
-    pub fn refusal(&self) -> Option<&Refusal> {
+    pub fn status(&self) -> Option<&ApiStatus> {
         match self {
             Self::Refused(refusal) => Some(refusal),
             _ => None,
@@ -103,20 +103,20 @@ impl Error {
     }
 
     pub fn is_not_found(&self) -> bool {
-        self.refusal().is_some_and(|refusal| refusal.code == 404)
+        self.status().is_some_and(|refusal| refusal.code == 404)
     }
 
     pub fn is_forbidden(&self) -> bool {
-        self.refusal().is_some_and(|refusal| refusal.code == 403)
+        self.status().is_some_and(|refusal| refusal.code == 403)
     }
 
     /// Someone else wrote first: the version was stale, or the name was taken.
     pub fn is_conflict(&self) -> bool {
-        self.refusal().is_some_and(|refusal| refusal.code == 409)
+        self.status().is_some_and(|refusal| refusal.code == 409)
     }
 
     pub(crate) fn from_response(response: &Response<Bytes>) -> Self {
-        let mut refusal: Refusal = serde_json::from_slice(response.body()).unwrap_or_default();
+        let mut refusal: ApiStatus = serde_json::from_slice(response.body()).unwrap_or_default();
         refusal.code = response.status().as_u16();
         if refusal.message.is_empty() {
             refusal.message = format!("the server answered {}", response.status());
@@ -183,7 +183,7 @@ impl Api {
 
     /// Collects what the server warns of when it is written to.
     #[must_use]
-    pub fn heeding(self, warnings: &Warnings) -> Self {
+    pub fn with_warnings(self, warnings: &Warnings) -> Self {
         Self { warnings: Some(warnings.clone()), ..self }
     }
 

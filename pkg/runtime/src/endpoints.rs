@@ -38,7 +38,7 @@ impl Readiness {
 }
 
 impl Pending {
-    pub fn obstructed_by(&self, obstacle: String) {
+    pub fn set_error(&self, obstacle: String) {
         self.readiness.0.lock().insert(self.what.clone(), Some(obstacle));
     }
 }

@@ -20,7 +20,7 @@ use tokio::{
 
 use crate::{
     api::{Api, Error, Part},
-    client::{Bucket, Connection, RateLimit},
+    client::{Connection, RateLimit, TokenBucket},
     object::Key,
 };
 
@@ -53,7 +53,7 @@ pub struct Recorder {
 struct Shared {
     /// Bounded by the budget and by one entry for each distinct Warning.
     outbox: mpsc::UnboundedSender<Event>,
-    budget: Bucket,
+    budget: TokenBucket,
     warned: Mutex<Warned>,
 }
 
@@ -67,7 +67,7 @@ impl Recorder {
     /// The future sends the events, for as long as it is polled.
     pub fn new(connection: &Connection) -> (Self, impl Future<Output = ()> + Send + use<>) {
         let (outbox, mut inbox) = mpsc::unbounded_channel();
-        let shared = Arc::new(Shared { outbox, budget: Bucket::new(BUDGET), warned: Mutex::default() });
+        let shared = Arc::new(Shared { outbox, budget: TokenBucket::new(BUDGET), warned: Mutex::default() });
         let (api, recorder) = (Api::of::<Event>(connection), Self { component: "keelson", shared: shared.clone() });
         let sending = async move {
             let events = stream::poll_fn(|context| inbox.poll_recv(context));
@@ -149,7 +149,7 @@ async fn deliver(api: &Api, shared: &Shared, event: Event) {
     let mut delays = RETRY_DELAYS.into_iter();
     while let Err(error) = write(api, &event).await {
         // A refusal is final: the namespace is going, or we lack the right.
-        let is_final = error.refusal().is_some_and(|refusal| refusal.code < 500 && refusal.code != 429);
+        let is_final = error.status().is_some_and(|refusal| refusal.code < 500 && refusal.code != 429);
         match delays.next() {
             Some(delay) if !is_final => sleep(delay).await,
             _ => {
@@ -193,7 +193,7 @@ mod tests {
 
     fn recorder() -> (Recorder, mpsc::UnboundedReceiver<Event>) {
         let (outbox, inbox) = mpsc::unbounded_channel();
-        let shared = Arc::new(Shared { outbox, budget: Bucket::new(BUDGET), warned: Mutex::default() });
+        let shared = Arc::new(Shared { outbox, budget: TokenBucket::new(BUDGET), warned: Mutex::default() });
         (Recorder { component: "test", shared }, inbox)
     }
 

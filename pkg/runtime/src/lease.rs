@@ -70,7 +70,7 @@ impl Candidate {
         fence: Fence,
     ) -> Self {
         let term = Duration::from_secs(timing.duration.as_secs() + u64::from(timing.duration.subsec_nanos() > 0));
-        let referee = Arc::new(Referee { connection: connection.clone(), term, last_read: Mutex::default() });
+        let referee = Arc::new(LeaseTransport { connection: connection.clone(), term, last_read: Mutex::default() });
         let client = Client::new(tower::service_fn(move |request| referee.clone().relay(request)), namespace);
         let params = LeaseLockParams { lease_name: name.into(), holder_id: identity.into(), lease_ttl: term };
         Self {
@@ -159,19 +159,19 @@ impl Candidate {
 }
 
 /// Stands between the library and the API server.
-struct Referee {
+struct LeaseTransport {
     connection: Connection,
     term: Duration,
-    last_read: Mutex<Option<Sighting>>,
+    last_read: Mutex<Option<ObservedLease>>,
 }
 
-struct Sighting {
+struct ObservedLease {
     resource_version: String,
     spec: LeaseSpec,
     unchanged_since: Instant,
 }
 
-impl Referee {
+impl LeaseTransport {
     async fn relay(self: Arc<Self>, request: Request<Body>) -> Result<Response<Body>, BoxError> {
         let (head, body) = request.into_parts();
         let (method, mut body) = (head.method.clone(), body.collect_bytes().await?);
@@ -194,7 +194,7 @@ impl Referee {
         let unchanged = last_read.take().filter(|read| read.spec == spec);
         let unchanged_since = unchanged.map_or_else(Instant::now, |read| read.unchanged_since);
         let resource_version = lease.metadata.resource_version.clone().unwrap_or_default();
-        *last_read = Some(Sighting { resource_version, spec: spec.clone(), unchanged_since });
+        *last_read = Some(ObservedLease { resource_version, spec: spec.clone(), unchanged_since });
 
         let term = spec
             .lease_duration_seconds

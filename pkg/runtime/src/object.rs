@@ -69,18 +69,18 @@ type Fields<'a> = Vec<(&'a str, &'a str)>;
 
 /// An object in the text that a server sent, after one pass that finds its fields and those of its metadata.
 #[derive(Default)]
-pub(crate) struct Sent<'a> {
+pub(crate) struct RawObject<'a> {
     fields: Fields<'a>,
     metadata: Fields<'a>,
 }
 
-impl<'de> Deserialize<'de> for Sent<'de> {
+impl<'de> Deserialize<'de> for RawObject<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Sent::default())
+        deserializer.deserialize_map(RawObject::default())
     }
 }
 
-impl<'de> Visitor<'de> for Sent<'de> {
+impl<'de> Visitor<'de> for RawObject<'de> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -98,7 +98,7 @@ impl<'de> Visitor<'de> for Sent<'de> {
     }
 }
 
-impl Sent<'_> {
+impl RawObject<'_> {
     fn string(&self, name: &str) -> String {
         let field = self.metadata.iter().find(|(other, _)| other.trim_matches('"') == name);
         field.and_then(|(_, value)| serde_json::from_str(value).ok()).unwrap_or_default()
@@ -136,7 +136,7 @@ impl Sent<'_> {
 
 impl Object {
     pub(crate) fn read(text: &[u8], resource: &Resource) -> serde_json::Result<Self> {
-        Ok(serde_json::from_slice::<Sent>(text)?.compact(resource))
+        Ok(serde_json::from_slice::<RawObject>(text)?.compact(resource))
     }
 
     pub fn key(&self) -> &Key {

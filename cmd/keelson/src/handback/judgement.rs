@@ -12,7 +12,7 @@ use keelson_core::{
     annotations, binding,
     claim::{Claim, Policy},
     dependency,
-    failover::{self, Fate},
+    failover::{self, EvictedCopy},
     meta::MetaExt,
     names,
     object::{Gvk, ObjectExt, ObjectId},
@@ -129,7 +129,10 @@ fn holds(binding: &ResourceBinding, clusters: &BTreeSet<String>) -> Remarks {
     }
     for task in &spec.graceful_eviction_tasks {
         let cluster = &task.from_cluster;
-        let stands_in = matches!(failover::fate(spec, cluster, false, WhenNoClusterFits::Hold), Some(Fate::StandIn(_)));
+        let stands_in = matches!(
+            failover::evicted_copy(spec, cluster, false, WhenNoClusterFits::Hold),
+            Some(EvictedCopy::StandIn(_))
+        );
         let is_direct = matches!(task.purge_mode, Some(PurgeMode::Directly | PurgeMode::Immediately));
         let karmada_keeps_it = task.suppress_deletion == Some(true) && !is_direct;
         if stands_in && !karmada_keeps_it {
@@ -154,7 +157,7 @@ fn binding_remarks(binding: &ResourceBinding, lazy_policy: Option<&Policy>) -> R
     }
     if let Some(policy) = lazy_policy {
         let mut governed = binding.clone();
-        binding::govern(&mut governed, policy);
+        binding::apply_policy(&mut governed, policy);
         if governed.spec != binding.spec {
             remarks.push((Difference::LazyPolicy, format!("a change of {} has yet to reach it", policy.claim)));
         }

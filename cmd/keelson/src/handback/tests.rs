@@ -125,7 +125,7 @@ fn a_lazy_policy_differs_until_its_rules_have_reached_the_binding() {
     Claim::write(Some(&lazy().claim), &mut hub.bindings[0].metadata);
     assert_eq!(differences(&hub), [LazyPolicy]);
 
-    binding::govern(&mut hub.bindings[0], &lazy());
+    binding::apply_policy(&mut hub.bindings[0], &lazy());
     assert_eq!(differences(&hub), []);
 }
 

@@ -58,7 +58,7 @@ impl Question {
             output::warning(&format!("no customization has the target apiVersion {api_version:?} and kind {kind:?}"));
         }
         let results = self.ask(&keelson_interpreter::offline(&self.customizations, &[])).await?;
-        let configured = keelson_interpreter::Configured::new(&self.customizations, &[], &[]);
+        let configured = keelson_interpreter::OfflineRules::new(&self.customizations, &[], &[]);
         let source = match configured.rule(self.operation, &self.object).await {
             Some(rule) => format!("# Answered by {rule}."),
             None => format!("# {} has no rule for {}, so this is the default.", self.object.gvk(), self.operation),

@@ -4,7 +4,7 @@ mod view;
 
 use anyhow::Context;
 use keelson_cli::output;
-use keelson_steering::status;
+use keelson_inspect::status;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 

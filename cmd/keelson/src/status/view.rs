@@ -1,7 +1,7 @@
 //! A status report as tables and trees.
 
 use keelson_core::object::ObjectId;
-use keelson_steering::status::{ClusterStatus, CopyStatus, PolicyStatus, Report, State, Workload};
+use keelson_inspect::status::{ClusterStatus, CopyStatus, PolicyStatus, Report, State, Workload};
 
 use crate::{
     screen::{Cell, Page, Tone},

@@ -17,14 +17,14 @@ use keelson_runtime::{
     Key,
     api::{Api, Part},
     client::Connection,
-    queue::{Backoff, Failure},
+    queue::{Backoff, ReconcileFailure},
 };
 use kube::Resource;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{AgentOptions, Post};
-use crate::error::Setback;
+use super::{AgentContext, AgentOptions};
+use crate::error::ReconcileError;
 
 const IMPERSONATOR: &str = "impersonator";
 const REVIEW_PERIOD: Duration = Duration::from_secs(5 * 60);
@@ -45,15 +45,15 @@ pub(super) fn references(options: &AgentOptions) -> [Option<SecretReference>; 2]
     )
 }
 
-pub(super) async fn report(post: &Post, cluster: &Cluster) -> Infallible {
+pub(super) async fn report(post: &AgentContext, cluster: &Cluster) -> Infallible {
     let mut failures = 0_u32;
     loop {
         match copy_tokens(post, cluster).await {
             Ok(()) => failures = 0,
-            Err(setback) => {
+            Err(error) => {
                 failures = failures.saturating_add(1);
-                if failures == QUIET_FAILURES || (failures == 1 && !setback.is_transient()) {
-                    tracing::warn!("cannot report the member's tokens (--report-secrets=None stops trying): {setback}");
+                if failures == QUIET_FAILURES || (failures == 1 && !error.is_transient()) {
+                    tracing::warn!("cannot report the member's tokens (--report-secrets=None stops trying): {error}");
                 }
             }
         }
@@ -61,7 +61,7 @@ pub(super) async fn report(post: &Post, cluster: &Cluster) -> Infallible {
     }
 }
 
-async fn copy_tokens(post: &Post, cluster: &Cluster) -> Result<(), Setback> {
+async fn copy_tokens(post: &AgentContext, cluster: &Cluster) -> Result<(), ReconcileError> {
     if post.deletion.was_seen() {
         return Ok(());
     }
@@ -81,7 +81,7 @@ async fn copy_tokens(post: &Post, cluster: &Cluster) -> Result<(), Setback> {
 }
 
 /// The member's Secret with an account's token.
-async fn token(member: &Connection, namespace: &str, account: &str) -> Result<Value, Setback> {
+async fn token(member: &Connection, namespace: &str, account: &str) -> Result<Value, ReconcileError> {
     const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
     let key = Key::new(namespace, account);
     ensure::<Namespace>(member, &Key::new("", namespace), json!({})).await?;
@@ -90,16 +90,16 @@ async fn token(member: &Connection, namespace: &str, account: &str) -> Result<Va
         json!({"metadata": {"annotations": {ACCOUNT_NAME: account}}, "type": "kubernetes.io/service-account-token"});
     let secret = ensure::<Secret>(member, &key, request).await?;
     if secret.annotation(ACCOUNT_NAME) != Some(account) {
-        return Err(Setback::Failed(format!("the member's Secret {key} is not that account's token")));
+        return Err(ReconcileError::Failed(format!("the member's Secret {key} is not that account's token")));
     }
     if secret.str_at(&["data", "token"]).is_empty() {
-        return Err(Setback::Waiting(format!("the member to issue the token {key}")));
+        return Err(ReconcileError::Waiting(format!("the member to issue the token {key}")));
     }
     Ok(secret)
 }
 
 /// A role that exists keeps its rules: an administrator may have narrowed them.
-async fn empower(member: &Connection, namespace: &str, account: &str) -> Result<(), Setback> {
+async fn empower(member: &Connection, namespace: &str, account: &str) -> Result<(), ReconcileError> {
     let key = Key::new("", &format!("karmada-controller-manager:{account}"));
     let rules = json!([
         {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]},
@@ -114,7 +114,7 @@ async fn empower(member: &Connection, namespace: &str, account: &str) -> Result<
 }
 
 /// The Cluster owns the Secret, so that they go together.
-async fn store(hub: &Connection, at: &SecretReference, cluster: &Cluster, data: Value) -> Result<(), Setback> {
+async fn store(hub: &Connection, at: &SecretReference, cluster: &Cluster, data: Value) -> Result<(), ReconcileError> {
     let key = Key::new(&at.namespace, &at.name);
     let mut desired = json!({"metadata": {"ownerReferences": [cluster.controller_owner_ref(&())]}, "data": data});
     let stored = ensure::<Secret>(hub, &key, desired.clone()).await?;
@@ -124,7 +124,7 @@ async fn store(hub: &Connection, at: &SecretReference, cluster: &Cluster, data: 
         None => metadata.label(label::SYSTEM) == Some("true"),
     };
     if !is_ours {
-        return Err(Setback::Failed(format!("the hub's Secret {key} is used for something else")));
+        return Err(ReconcileError::Failed(format!("the hub's Secret {key} is used for something else")));
     }
     let is_owned = metadata.owner_references.iter().flatten().any(|owner| owner.uid == cluster.metadata.uid());
     if !is_owned || data.as_object().into_iter().flatten().any(|(entry, value)| stored.at(&["data", entry]) != value) {
@@ -139,7 +139,7 @@ async fn ensure<K: Resource<DynamicType = ()>>(
     server: &Connection,
     key: &Key,
     mut content: Value,
-) -> Result<Value, Setback> {
+) -> Result<Value, ReconcileError> {
     let api = Api::of::<K>(server);
     if let Some(existing) = api.get(key).await? {
         return Ok(existing.parse()?);

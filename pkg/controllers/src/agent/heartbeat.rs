@@ -12,7 +12,7 @@ use keelson_runtime::{
 use kube::{Resource, ResourceExt};
 use tokio::time::sleep;
 
-use super::{BACKOFF, Post};
+use super::{AgentContext, BACKOFF};
 
 enum Beat {
     /// With the resourceVersion, if that is a number.
@@ -22,7 +22,7 @@ enum Beat {
 }
 
 /// Returns when the hub has forgotten a renewal, as a restored one has.
-pub(super) async fn run(post: &Post, cluster: &Cluster) -> String {
+pub(super) async fn run(post: &AgentContext, cluster: &Cluster) -> String {
     let period = post.options.lease_duration.mul_f64(post.options.lease_renew_fraction);
     let (mut written, mut failures) = (None, 0_u32);
     loop {
@@ -40,7 +40,7 @@ pub(super) async fn run(post: &Post, cluster: &Cluster) -> String {
     }
 }
 
-async fn renew(post: &Post, cluster: &Cluster, written: Option<u64>) -> Result<Beat, api::Error> {
+async fn renew(post: &AgentContext, cluster: &Cluster, written: Option<u64>) -> Result<Beat, api::Error> {
     let (api, name) = (Api::of::<Lease>(&post.hub), &post.options.cluster_name);
     let key = Key::new(namespace::CLUSTER, name);
     let version = |lease: &Lease| lease.resource_version()?.parse::<u64>().ok();

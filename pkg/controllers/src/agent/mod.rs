@@ -94,7 +94,7 @@ impl Agent {
         tasks.spawn("event recorder", sending);
         let (is_insecure, deletion) = (member_config.accept_invalid_certs, Deletion::default());
         let events = Events(recorder);
-        let post = Post { options, rules, hub, member, id, is_insecure, readiness, metrics, events, deletion };
+        let post = AgentContext { options, rules, hub, member, id, is_insecure, readiness, metrics, events, deletion };
 
         if let Some(election) = &post.options.leader_election {
             // The Lease keeps this connection to itself, so no flood of writes can delay a renewal.
@@ -123,7 +123,7 @@ impl Agent {
 }
 
 /// What outlasts a session.
-struct Post {
+struct AgentContext {
     options: AgentOptions,
     rules: Vec<Arc<dyn Rules>>,
     hub: Connection,
@@ -166,7 +166,7 @@ where
         };
         if obstacle != logged {
             tracing::warn!("waiting for {what}: {obstacle}");
-            pending.obstructed_by(obstacle.clone());
+            pending.set_error(obstacle.clone());
         }
         (failures, logged) = (failures.saturating_add(1), obstacle);
         sleep(BACKOFF.after(failures)).await;

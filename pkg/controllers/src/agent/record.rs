@@ -17,8 +17,8 @@ use keelson_runtime::{
 };
 use tokio::sync::watch;
 
-use super::Post;
-use crate::{execution::Outlook, hub::is_ready, member::synced};
+use super::AgentContext;
+use crate::{execution::DependencyGate, hub::is_ready, member::synced};
 
 /// Whether the latest Cluster of this name was deleted on purpose, as opposed to lost with the hub's data.
 #[derive(Clone, Default)]
@@ -34,7 +34,7 @@ impl Deletion {
     }
 }
 
-impl Outlook for Deletion {
+impl DependencyGate for Deletion {
     fn is_leaving(&self, _: &str) -> bool {
         self.was_seen()
     }
@@ -53,7 +53,7 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub(super) async fn follow(post: &Post) -> Self {
+    pub(super) async fn follow(post: &AgentContext) -> Self {
         // RBAC lets a rule with a resourceName cover a list or a watch that selects that name.
         let by_name = Some(format!("metadata.name={}", post.options.cluster_name));
         let selection = Selection { fields: by_name, ..Default::default() };

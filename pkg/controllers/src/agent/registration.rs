@@ -14,8 +14,8 @@ use kube::{Resource, ResourceExt, api::ObjectMeta};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{AgentOptions, Post, credentials};
-use crate::{bootstrap, error::Setback};
+use super::{AgentContext, AgentOptions, credentials};
+use crate::{bootstrap, error::ReconcileError};
 
 /// Why this member can't have the name, however long it waits.
 type Refusal = String;
@@ -33,9 +33,9 @@ struct Identity {
     id: String,
 }
 
-impl Post {
+impl AgentContext {
     /// Writes nothing when the Cluster is already as it should be. A setback may pass.
-    pub(super) async fn register(&self) -> Result<Result<Cluster, Refusal>, Setback> {
+    pub(super) async fn register(&self) -> Result<Result<Cluster, Refusal>, ReconcileError> {
         let (api, name) = (Api::of::<Cluster>(&self.hub), &self.options.cluster_name);
         let stored: Option<Cluster> = match api.get(&Key::new("", name)).await {
             // The agent's rights can go with its Cluster.
@@ -45,13 +45,13 @@ impl Post {
         match &stored {
             Some(stored) => match (objection(name, &stored.spec, &self.id), stored.metadata.is_deleting()) {
                 (Some(_), true) => {
-                    return Err(Setback::Failed(format!("an earlier Cluster {name} is still being deleted")));
+                    return Err(ReconcileError::Failed(format!("an earlier Cluster {name} is still being deleted")));
                 }
                 (Some(refusal), false) => return Ok(Err(refusal)),
                 (None, is_deleting) => self.deletion.note(is_deleting),
             },
             None if self.deletion.was_seen() => {
-                return Err(Setback::Failed(format!(
+                return Err(ReconcileError::Failed(format!(
                     "Cluster {name} was deleted; uninstall this agent, or restart it to rejoin"
                 )));
             }
@@ -62,7 +62,7 @@ impl Post {
         {
             let message = format!("this cluster is registered as {}", twin.name.as_deref().unwrap_or_default());
             return match twin.is_deleting() {
-                true => Err(Setback::Failed(format!("{message}, which is still being deleted"))),
+                true => Err(ReconcileError::Failed(format!("{message}, which is still being deleted"))),
                 false => Ok(Err(format!("{message}; use that name, or delete that Cluster first"))),
             };
         }
@@ -74,9 +74,9 @@ impl Post {
             None => {
                 let created =
                     api.create("", &Cluster::new(name, spec)).await.map_err(|error| match error.is_not_found() {
-                        true => {
-                            Setback::Failed("it has no Cluster API; check the kubeconfig, or start the manager".into())
-                        }
+                        true => ReconcileError::Failed(
+                            "it has no Cluster API; check the kubeconfig, or start the manager".into(),
+                        ),
                         false => error.into(),
                     })?;
                 tracing::info!(cluster = name, "registered");
@@ -111,7 +111,7 @@ impl Post {
         }
     }
 
-    async fn refresh(&self, api: &Api, stored: Cluster, spec: &ClusterSpec) -> Result<Cluster, Setback> {
+    async fn refresh(&self, api: &Api, stored: Cluster, spec: &ClusterSpec) -> Result<Cluster, ReconcileError> {
         let difference = patch::between(&json!(stored.spec), &json!(spec));
         let Some(difference) = difference.filter(|_| !stored.metadata.is_deleting()) else { return Ok(stored) };
         let patch = patch::guarded(json!({"spec": difference}), &stored.resource_version().unwrap_or_default());

@@ -26,7 +26,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::CertRotation;
-use crate::{bootstrap, error::Setback};
+use crate::{bootstrap, error::ReconcileError};
 
 const RETRY_PERIOD: Duration = Duration::from_secs(10);
 const ISSUE_PATIENCE: Duration = Duration::from_secs(2 * 60);
@@ -75,11 +75,11 @@ impl Rotation {
             let expiry = self.credential.validity.end;
             match &renewed {
                 Err(_) if expiry < Timestamp::now() => tracing::error!("the certificate has expired; register again"),
-                Err(setback) => tracing::warn!(%expiry, "cannot renew the certificate: {setback}"),
+                Err(error) => tracing::warn!(%expiry, "cannot renew the certificate: {error}"),
                 Ok(()) => {}
             }
-            if let Err(setback) = &kept {
-                tracing::warn!("cannot keep the certificate in the member's Secret {key}: {setback}");
+            if let Err(error) = &kept {
+                tracing::warn!("cannot keep the certificate in the member's Secret {key}: {error}");
             }
             let due = self.until_due(&settings);
             let pause = if due.is_zero() || kept.is_err() { RETRY_PERIOD } else { due };
@@ -91,15 +91,15 @@ impl Rotation {
         self.credential.validity.until_share_left(settings.remaining_threshold, Timestamp::now())
     }
 
-    async fn renew(&mut self) -> Result<(), Setback> {
+    async fn renew(&mut self) -> Result<(), ReconcileError> {
         let (cluster, life) = (&self.credential.cluster, self.credential.validity.as_requested());
         let issued = Credential::obtain(self.hub.client(), cluster, None, life, ISSUE_PATIENCE).await;
-        self.adopt(issued.map_err(|error| Setback::Failed(error.to_string()))?, "renewed the certificate")
+        self.adopt(issued.map_err(|error| ReconcileError::Failed(error.to_string()))?, "renewed the certificate")
     }
 
-    fn adopt(&mut self, credential: Credential, news: &str) -> Result<(), Setback> {
+    fn adopt(&mut self, credential: Credential, news: &str) -> Result<(), ReconcileError> {
         let config = credential.applied_to(&self.config);
-        self.hub.reconfigure(&config).map_err(|error| Setback::Failed(error.to_string()))?;
+        self.hub.reconfigure(&config).map_err(|error| ReconcileError::Failed(error.to_string()))?;
         tracing::info!(expiry = %credential.validity.end, "{news}");
         *self.expiry.0.lock() = credential.validity;
         self.credential = credential;
@@ -107,12 +107,12 @@ impl Rotation {
     }
 
     /// Leaves this process and the Secret both with the newer of their certificates.
-    async fn exchange(&mut self, key: &Key) -> Result<(), Setback> {
+    async fn exchange(&mut self, key: &Key) -> Result<(), ReconcileError> {
         let secrets = Api::of::<Secret>(&self.member);
         let Some(secret) = secrets.get(key).await?.map(|secret| secret.parse::<Secret>()).transpose()? else {
             if self.fence.is_open() {
                 let made = bootstrap::namespace(&self.member, key.namespace()).await;
-                made.map_err(|error| Setback::Failed(error.to_string()))?;
+                made.map_err(|error| ReconcileError::Failed(error.to_string()))?;
                 let kubeconfig = AgentKubeconfig::new(&self.config, self.credential.clone());
                 secrets.create(key.namespace(), &kubeconfig.secret()).await?;
             }
@@ -121,7 +121,7 @@ impl Rotation {
         let is_ours =
             |it: &AgentKubeconfig| it.is_for(&self.config) && it.credential.cluster == self.credential.cluster;
         let Some(mut stored) = AgentKubeconfig::read(&secret).filter(is_ours) else {
-            return Err(Setback::Failed("it is not this agent's; check --karmada-kubeconfig-namespace".into()));
+            return Err(ReconcileError::Failed("it is not this agent's; check --karmada-kubeconfig-namespace".into()));
         };
         if stored.credential.validity > self.credential.validity {
             self.adopt(stored.credential, "took up a newer certificate from the member's Secret")?;

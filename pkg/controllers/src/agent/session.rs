@@ -10,7 +10,7 @@ use keelson_api::{
     work::Work,
 };
 use keelson_core::{meta::MetaExt, names::execution_namespace};
-use keelson_interpreter::Starting;
+use keelson_interpreter::InterpreterLoader;
 use keelson_runtime::{
     Key,
     api::Api,
@@ -19,18 +19,18 @@ use keelson_runtime::{
 };
 use tokio::time::sleep;
 
-use super::{Post, credentials, heartbeat, persist, record::Record};
+use super::{AgentContext, credentials, heartbeat, persist, record::Record};
 use crate::{
     Error,
     execution::{self, Upstream},
     hub::{WORKS, index},
-    member::{Attendant, Duties, Executors, Reporter, synced},
+    member::{Duties, Executors, MemberWorker, Reporter, synced},
 };
 
 const SESSION: &str = "a session with the hub";
 const CHECK_PERIOD: Duration = Duration::from_millis(500);
 
-impl Post {
+impl AgentContext {
     /// A replica that doesn't lead is ready once it can see its Cluster. It must not miss a deletion either.
     pub(super) async fn stand_by(&self, starting: &mut Option<Pending>) -> Infallible {
         let following = async {
@@ -55,7 +55,7 @@ impl Post {
                 };
                 let end = self.session(&cluster, &mut unready, &mut reporter).await;
                 tracing::warn!(cluster = name, "leaving the workloads as they are: {end}");
-                unready.get_or_insert_with(|| self.readiness.wait_for(SESSION)).obstructed_by(end);
+                unready.get_or_insert_with(|| self.readiness.wait_for(SESSION)).set_error(end);
                 sleep(CHECK_PERIOD).await;
             }
         };
@@ -67,7 +67,7 @@ impl Post {
         let (options, name) = (&self.options, &self.options.cluster_name);
         let selection = Selection { namespace: Some(execution_namespace(name)), ..Default::default() };
         let mut informer = Informer::start_with(WORKS, Api::of::<Work>(&self.hub), &selection, typed, index::work);
-        let interpreter = Starting::new(&self.hub, &self.readiness).ready(self.rules.clone(), Duration::MAX);
+        let interpreter = InterpreterLoader::new(&self.hub, &self.readiness).ready(self.rules.clone(), Duration::MAX);
         let record = Record::follow(self).await;
         let (works, interpreter) = tokio::select! {
             (works, Ok(interpreter)) = futures::future::join(synced(&mut informer), interpreter) => (works, interpreter),
@@ -82,7 +82,7 @@ impl Post {
             applies: options.executes,
             reflects: options.reflects_status,
         };
-        let attendant = Attendant {
+        let attendant = MemberWorker {
             name: name.clone(),
             id: self.id.clone(),
             clusters: record.clusters.clone(),
@@ -132,7 +132,7 @@ impl Post {
             match self.hub.broken_watches().first() {
                 Some(watch) => unready
                     .get_or_insert_with(|| self.readiness.wait_for("the hub's watches"))
-                    .obstructed_by(format!("{}: {}", watch.kind, watch.cause)),
+                    .set_error(format!("{}: {}", watch.kind, watch.cause)),
                 None => unready = None,
             }
             sleep(CHECK_PERIOD).await;

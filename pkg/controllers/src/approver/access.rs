@@ -19,17 +19,17 @@ use keelson_runtime::{
 use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 
-use crate::{bootstrap, error::Setback, hub::Hub};
+use crate::{bootstrap, error::ReconcileError, hub::Hub};
 
 /// Writes only what is missing or differs.
-pub(super) async fn equip(hub: &Hub, cluster: &Cluster) -> Result<(), Setback> {
+pub(super) async fn equip(hub: &Hub, cluster: &Cluster) -> Result<(), ReconcileError> {
     let (name, outfit, connection) = (cluster.name_any(), Outfit { cluster }, &hub.connection);
     if hub.namespace(&execution_namespace(&name)).is_none() {
         let made = bootstrap::namespace(connection, &execution_namespace(&name)).await;
-        made.map_err(|error| Setback::Failed(error.to_string()))?;
+        made.map_err(|error| ReconcileError::Failed(error.to_string()))?;
     }
     if !hub.has_execution_namespace(&name) {
-        return Err(Setback::Waiting(format!("the namespace {}", execution_namespace(&name))));
+        return Err(ReconcileError::Waiting(format!("the namespace {}", execution_namespace(&name))));
     }
 
     let (secrets, mut owned) = (enrolment::secrets(&name), Vec::new());
@@ -70,7 +70,7 @@ impl Outfit<'_> {
     }
 
     /// Returns the existing object, or else creates it with this content.
-    async fn ensure(&self, api: &Api, key: &Key, content: Value) -> Result<Value, Setback> {
+    async fn ensure(&self, api: &Api, key: &Key, content: Value) -> Result<Value, ReconcileError> {
         if let Some(stored) = api.get(key).await? {
             let stored: Value = stored.parse()?;
             let metadata = meta::of(&stored);
@@ -83,7 +83,7 @@ impl Outfit<'_> {
         Ok(api.create(key.namespace(), &self.owned(key, content)).await?.parse()?)
     }
 
-    async fn converge(&self, api: &Api, key: &Key, content: Value) -> Result<(), Setback> {
+    async fn converge(&self, api: &Api, key: &Key, content: Value) -> Result<(), ReconcileError> {
         let stored = self.ensure(api, key, content.clone()).await?;
         let mut fields = content.as_object().into_iter().flatten();
         if !self.owns(&stored) || fields.any(|(field, value)| stored.get(field) != Some(value)) {

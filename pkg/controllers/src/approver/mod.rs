@@ -18,7 +18,7 @@ use keelson_api::cluster::Cluster;
 use keelson_core::{
     enrolment::{
         self,
-        approval::{self, Denial, Petition, Standing},
+        approval::{self, AgentCsr, Denial, HubRecords},
     },
     meta::MetaExt,
 };
@@ -26,12 +26,12 @@ use keelson_runtime::{
     Key,
     api::{Api, Part},
     cache::{Informer, Selection, Store, typed, unindexed},
-    queue::{Place, Priority, Queue, Reconciler, Requeue},
+    queue::{Lane, Priority, Queue, Reconciler, Requeue},
 };
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
-use crate::{error::Setback, hub::Hub};
+use crate::{error::ReconcileError, hub::Hub};
 
 /// One at a time, so that two applicants are never both judged free to take a name, an ID or a Secret.
 const WORKERS: usize = 1;
@@ -60,7 +60,7 @@ pub(crate) async fn run(hub: Arc<Hub>) {
             Err(obstacle) => tracing::warn!("no agent can register or renew its certificate: {obstacle}"),
         }
     };
-    let queue = Queue::new("agentCsrApproving", hub.options.backoff, &hub.metrics.queues, |_| Place::default());
+    let queue = Queue::new("agentCsrApproving", hub.options.backoff, &hub.metrics.queues, |_| Lane::default());
     let (for_requests, for_clusters) = (queue.clone(), queue.clone());
     let _requests = requests.subscribe(move |change| {
         if change.new.is_some_and(approval::is_pending) {
@@ -90,9 +90,9 @@ struct Approver {
 
 impl Reconciler for Approver {
     type Key = Task;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, task: &Task) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, task: &Task) -> Result<Requeue, ReconcileError> {
         match task {
             Task::Review(key) => self.review(key).await?,
             Task::Equip(key) => {
@@ -107,16 +107,16 @@ impl Reconciler for Approver {
 }
 
 impl Approver {
-    async fn review(&self, key: &Key) -> Result<(), Setback> {
+    async fn review(&self, key: &Key) -> Result<(), ReconcileError> {
         let Some(csr) = self.requests.get(key).filter(|csr| approval::is_pending(csr)) else { return Ok(()) };
         let verdict = match approval::review(&csr) {
             None => return Ok(()),
-            Some(Ok(petition)) => self.hear(&petition).await?.map(|()| petition),
+            Some(Ok(agent_csr)) => self.hear(&agent_csr).await?.map(|()| agent_csr),
             Some(Err(denial)) => Err(denial),
         };
         let (type_, reason, message) = match verdict {
-            Ok(Petition::Register(name, _)) => ("Approved", "AgentRegistered", format!("{name} has registered")),
-            Ok(Petition::Renew(name)) => ("Approved", "AgentRenewed", format!("the agent of {name} asked for itself")),
+            Ok(AgentCsr::Register(name, _)) => ("Approved", "AgentRegistered", format!("{name} has registered")),
+            Ok(AgentCsr::Renew(name)) => ("Approved", "AgentRenewed", format!("the agent of {name} asked for itself")),
             Err(denial) => ("Denied", "AgentRefused", denial.to_string()),
         };
         let mut conditions = csr.status.as_ref().and_then(|status| status.conditions.clone()).unwrap_or_default();
@@ -136,14 +136,14 @@ impl Approver {
             Ok(_) => tracing::info!(request = key.name(), requester = csr.spec.username, "{type_}: {message}"),
             // Its change or its deletion is on the way through the watch.
             Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => {}
-            Err(error) => return Err(Setback::Failed(keelson_runtime::cause(&error))),
+            Err(error) => return Err(ReconcileError::Failed(keelson_runtime::cause(&error))),
         }
         Ok(())
     }
 
     /// Judges a petition against what the hub holds now, and makes ready for a cluster that may register.
-    async fn hear(&self, petition: &Petition) -> Result<Result<(), Denial>, Setback> {
-        let (clusters, name) = (&self.hub.caches.clusters, petition.name().as_str());
+    async fn hear(&self, agent_csr: &AgentCsr) -> Result<Result<(), Denial>, ReconcileError> {
+        let (clusters, name) = (&self.hub.caches.clusters, agent_csr.name().as_str());
         let namesake = clusters.fetch(&Key::new("", name)).await?;
         let mut secrets = Vec::new();
         for at in enrolment::secrets(name).iter().filter(|_| namesake.is_none()) {
@@ -152,9 +152,9 @@ impl Approver {
         }
         let all = clusters.all();
         let others: Vec<&Cluster> = all.iter().filter(|(key, _)| key.name() != name).map(|(_, it)| &**it).collect();
-        let verdict = petition.judge(&Standing { namesake: namesake.as_ref(), others: &others, secrets: &secrets });
+        let verdict = agent_csr.check(&HubRecords { namesake: namesake.as_ref(), others: &others, secrets: &secrets });
 
-        if let (Ok(()), Petition::Register(_, applicant)) = (&verdict, petition) {
+        if let (Ok(()), AgentCsr::Register(_, applicant)) = (&verdict, agent_csr) {
             let desired = applicant.cluster(name, namesake.as_ref());
             let cluster = match &namesake {
                 Some(old) => clusters.update(Part::Main, old, &desired).await?.unwrap_or_else(|| desired.into()),

@@ -15,13 +15,13 @@ use keelson_runtime::{
     api::{Api, Part},
     cache::{Informer, Selection, Store},
     discovery::Lookup,
-    queue::{Place, Queue, Reconciler, Requeue},
+    queue::{Lane, Queue, Reconciler, Requeue},
 };
 use serde_json::{Value, json};
 
 use crate::{
     Controller,
-    error::Setback,
+    error::ReconcileError,
     hub::{Hub, index},
 };
 
@@ -52,7 +52,7 @@ pub(super) async fn run(hub: &Arc<Hub>) {
     let mut informer = Informer::start(api, Selection::default(), Autoscaler::decode, Autoscaler::terms);
     let autoscalers = super::synced(&mut informer, Controller::HpaScaleTargetMarker).await;
     let marker = Arc::new(Marker { hub: hub.clone(), autoscalers, abandoned: DashSet::new() });
-    let place = |target: &ObjectId| Place::new("", &target.namespace);
+    let place = |target: &ObjectId| Lane::new("", &target.namespace);
     let queue = Queue::new("hpaScaleTargetMarker", hub.options.backoff, &hub.metrics.queues, place);
 
     let _autoscalers = marker.autoscalers.subscribe({
@@ -85,17 +85,17 @@ struct Marker {
 
 impl Reconciler for Marker {
     type Key = ObjectId;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, target: &ObjectId) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, target: &ObjectId) -> Result<Requeue, ReconcileError> {
         let was_abandoned = self.abandoned.remove(target).is_some();
         if self.is_scaled(target) {
             self.set_label(target, Some("true")).await?;
             return Ok(Requeue::After(REVIEW_PERIOD));
         }
-        if was_abandoned && let Err(setback) = self.set_label(target, None).await {
+        if was_abandoned && let Err(error) = self.set_label(target, None).await {
             self.abandoned.insert(target.clone());
-            return Err(setback);
+            return Err(error);
         }
         Ok(Requeue::Never)
     }
@@ -106,7 +106,7 @@ impl Marker {
         self.autoscalers.any(&index::binds(target))
     }
 
-    async fn set_label(&self, target: &ObjectId, value: Option<&str>) -> Result<(), Setback> {
+    async fn set_label(&self, target: &ObjectId, value: Option<&str>) -> Result<(), ReconcileError> {
         let (templates, key) = (&self.hub.templates, index::key_of_object(target));
         let differs = |object: &Object| object.parse::<Value>().map(|it| it.label(label::RETAIN_REPLICAS) != value);
         let patch = json!({"metadata": {"labels": {label::RETAIN_REPLICAS: value}}});
@@ -121,7 +121,7 @@ impl Marker {
             Lookup::Served(served) => Api::new(&self.hub.connection, served.resource.clone()),
             Lookup::NotServed => return Ok(()),
             Lookup::Unknown => {
-                return Err(Setback::Waiting(format!("the hub to say whether it serves {}", target.gvk)));
+                return Err(ReconcileError::Waiting(format!("the hub to say whether it serves {}", target.gvk)));
             }
         };
         if api.get(&key).await?.as_ref().map_or(Ok(false), differs)? {

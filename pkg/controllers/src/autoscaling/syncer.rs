@@ -16,12 +16,12 @@ use keelson_runtime::{
     api::{Api, Part},
     cache::{Informer, Selection, Store, typed, unindexed},
     patch,
-    queue::{Place, Queue, Reconciler, Requeue},
+    queue::{Lane, Queue, Reconciler, Requeue},
 };
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Controller, error::Setback, hub::Hub};
+use crate::{Controller, error::ReconcileError, hub::Hub};
 
 /// The part of a Deployment that is cached.
 #[derive(Deserialize)]
@@ -39,7 +39,7 @@ pub(super) async fn run(hub: &Arc<Hub>) {
     let retaining = Selection { labels: Some(format!("{}=true", label::RETAIN_REPLICAS)), ..Default::default() };
     let mut informer = Informer::start(Api::of::<Deployment>(&hub.connection), retaining, typed, unindexed);
     let deployments: Store<Scaled> = super::synced(&mut informer, Controller::DeploymentReplicasSyncer).await;
-    let place = |key: &Key| Place::new("", key.namespace());
+    let place = |key: &Key| Lane::new("", key.namespace());
     let queue = Queue::new("deploymentReplicasSyncer", hub.options.backoff, &hub.metrics.queues, place);
 
     let _deployments = deployments.subscribe({
@@ -64,9 +64,9 @@ struct Syncer {
 
 impl Reconciler for Syncer {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let Some(deployment) = self.deployments.get(key) else { return Ok(Requeue::Never) };
         let (meta, asked) = (&deployment.metadata, deployment.spec.replicas);
         let gvk = Gvk::new("apps/v1", "Deployment");

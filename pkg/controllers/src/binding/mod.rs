@@ -15,24 +15,24 @@ use keelson_api::{
 use keelson_core::{
     binding,
     claim::{self, Claim},
-    failover::{self, Fate},
+    failover::{self, EvictedCopy},
     meta::MetaExt,
     names::cluster_of,
     object::ObjectId,
     render,
 };
-use keelson_pipeline::{Post, Recipe};
+use keelson_propagation::{RenderInput, Target};
 use keelson_runtime::{
     Key,
     api::Part,
-    queue::{Failure, Priority, Reconciler, Requeue},
+    queue::{Priority, ReconcileFailure, Reconciler, Requeue},
 };
 use serde_json::Value;
 
 use self::rollout::Pace;
 pub(crate) use self::{placement::override_failed, revisions::recall, rollout::strategy, slot::Slot};
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     events::{Audience, Events},
     hub::{Hub, Rendering, fresh_id, index, is_deleting},
     kinds::Kind,
@@ -43,23 +43,23 @@ pub(crate) struct Bindings(pub(crate) Arc<Hub>);
 
 impl Reconciler for Bindings {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let (hub, started) = (&self.0, Instant::now());
         let Some(binding) = hub.caches.bindings.get(key) else {
             return withdrawal::sweep_orphans(hub, key).await;
         };
         let policy =
             Claim::read(&binding.metadata).and_then(|claim| hub.caches.policies.get(&index::key_of_claim(&claim)));
-        let safe = policy.map_or(Cow::Borrowed(&*binding), |policy| binding::safeguarded(&binding, &policy));
+        let safe = policy.map_or(Cow::Borrowed(&*binding), |policy| binding::with_policy_safeguards(&binding, &policy));
         let mut admitted = ResourceBinding::clone(&binding);
         if binding.metadata.is_deleting() {
             withdrawal::withdraw(hub, &safe, hub.works_of(key, Some(&binding))).await?;
             admitted.metadata.remove_finalizer(binding::finalizer(&binding.metadata));
             admitted.metadata.remove_finalizer(finalizer::DEPENDENCIES);
         } else {
-            binding::admit(&mut admitted.metadata, &fresh_id());
+            binding::ensure_id_and_finalizer(&mut admitted.metadata, &fresh_id());
         }
         if admitted != *binding || binding.metadata.is_deleting() {
             hub.caches.bindings.store(key).update(Part::Main, &binding, &admitted).await?;
@@ -80,7 +80,7 @@ fn cluster_name(work: &Work) -> &str {
 }
 
 impl Bindings {
-    async fn converge(&self, key: &Key, binding: &ResourceBinding) -> Result<Requeue, Setback> {
+    async fn converge(&self, key: &Key, binding: &ResourceBinding) -> Result<Requeue, ReconcileError> {
         let (hub, id) = (&self.0, ObjectId::from(&binding.spec.resource));
         let mut template = None;
         if !hub.options.scope.skips_kind(&id.gvk) {
@@ -107,30 +107,30 @@ impl Bindings {
                 && binding::is_current(binding, it, &claim::fingerprint(it))
                 && !self.is_purging(binding, &works)
         });
-        let recipe = template.as_ref().map(|it| Recipe::new(binding, Cow::Borrowed(it), hub.overrides_for(it)));
+        let input = template.as_ref().map(|it| RenderInput::new(binding, Cow::Borrowed(it), hub.overrides_for(it)));
 
-        let mut rendering = Rendering { is_current: recipe.is_some(), ..Default::default() };
+        let mut rendering = Rendering { is_current: input.is_some(), ..Default::default() };
         let mut outcomes = Vec::new();
-        if let Some(recipe) = &recipe {
+        if let Some(input) = &input {
             let posts = self.posts(binding, &works);
-            outcomes = match rollout::pace(hub, recipe, &posts).await {
+            outcomes = match rollout::pace(hub, input, &posts).await {
                 // That write wakes the binding again.
                 Ok(Pace::Moved) => return Ok(Requeue::Never),
-                Ok(Pace::AtOnce) => placement::place_all(hub, recipe, &posts, None).await,
+                Ok(Pace::AtOnce) => placement::place_all(hub, input, &posts, None).await,
                 Ok(Pace::Staged { staging, held }) => {
                     (rendering.held, rendering.is_rolling) = (held, staging.rollout.is_open());
-                    placement::place_all(hub, recipe, &posts, Some(&staging)).await
+                    placement::place_all(hub, input, &posts, Some(&staging)).await
                 }
-                Err(setback) => vec![(None, Err(setback))],
+                Err(error) => vec![(None, Err(error))],
             };
         }
-        let (mut placed, mut setbacks) = (Vec::new(), Vec::new());
+        let (mut placed, mut errors) = (Vec::new(), Vec::new());
         for (cluster, outcome) in outcomes {
             match outcome {
                 Ok(work) => placed.push(work),
-                Err(setback) => {
-                    self.note_setback(binding, cluster, &setback, &mut rendering);
-                    setbacks.push(setback);
+                Err(error) => {
+                    self.note_setback(binding, cluster, &error, &mut rendering);
+                    errors.push(error);
                 }
             }
         }
@@ -138,9 +138,9 @@ impl Bindings {
         hub.queues.status.add(key.clone(), Priority::Backlog);
 
         self.tend_the_rest(key, binding, &placed).await?;
-        match setbacks.into_iter().min_by_key(Failure::retry_within) {
-            Some(setback) => Err(setback),
-            None if recipe.is_none() => withdrawal::collect(hub, binding).await,
+        match errors.into_iter().min_by_key(ReconcileFailure::retry_within) {
+            Some(error) => Err(error),
+            None if input.is_none() => withdrawal::collect(hub, binding).await,
             None => Ok(Requeue::Never),
         }
     }
@@ -150,51 +150,53 @@ impl Bindings {
         &self,
         binding: &ResourceBinding,
         cluster: Option<String>,
-        setback: &Setback,
+        error: &ReconcileError,
         rendering: &mut Rendering,
     ) {
-        if setback.is_transient() {
+        if error.is_transient() {
             rendering.is_current = false;
             return;
         }
-        let message = format!("{} keeps what it has: {setback}", cluster.as_deref().unwrap_or("Every cluster"));
+        let message = format!("{} keeps what it has: {error}", cluster.as_deref().unwrap_or("Every cluster"));
         events(&self.0, binding).warn(&Audience::of_binding(binding), "SyncWorkFailed", &message);
         let all = || binding::targets(&binding.spec).iter().map(|target| target.name.clone()).collect();
         let clusters: Vec<_> = cluster.map_or_else(all, |one| vec![one]);
-        rendering.failures.extend(clusters.into_iter().map(|cluster| (cluster, setback.to_string())));
+        rendering.failures.extend(clusters.into_iter().map(|cluster| (cluster, error.to_string())));
     }
 
     /// Whether a copy that must never run beside its replacement is still there. Its Work's departure wakes the binding.
     fn is_purging(&self, binding: &ResourceBinding, works: &[Arc<Work>]) -> bool {
         let when = self.0.options.when_no_cluster_fits;
-        let fate = |work: &Work| failover::fate(&binding.spec, cluster_name(work), work.metadata.is_deleting(), when);
-        works.iter().any(|work| fate(work) == Some(Fate::Purge))
+        let fate =
+            |work: &Work| failover::evicted_copy(&binding.spec, cluster_name(work), work.metadata.is_deleting(), when);
+        works.iter().any(|work| fate(work) == Some(EvictedCopy::Purge))
     }
 
     /// A cluster that is absent or leaving gets no Work, and one whose namespace is still being made is woken by that.
-    fn posts(&self, binding: &ResourceBinding, works: &[Arc<Work>]) -> Vec<Post> {
+    fn posts(&self, binding: &ResourceBinding, works: &[Arc<Work>]) -> Vec<Target> {
         let hub = &self.0;
         let living = works.iter().filter(|work| !work.metadata.is_deleting());
         let works: HashMap<_, _> = living.map(|work| (cluster_name(work), work)).collect();
         let when = hub.options.when_no_cluster_fits;
-        let recipients = failover::recipients(&binding.spec, |cluster| works.contains_key(cluster), when);
+        let recipients = failover::targets_with_stand_ins(&binding.spec, |cluster| works.contains_key(cluster), when);
         let post = |TargetCluster { name, replicas }| {
             let cluster =
                 hub.cluster(&name).filter(|it| !it.metadata.is_deleting() && hub.has_execution_namespace(&name))?;
-            Some(Post { cluster, replicas, work: works.get(name.as_str()).copied().cloned() })
+            Some(Target { cluster, replicas, work: works.get(name.as_str()).copied().cloned() })
         };
         recipients.into_iter().filter_map(post).collect()
     }
 
     /// Withdraws the Works that are no longer wanted, and keeps the switches of those that couldn't be rendered current.
-    async fn tend_the_rest(&self, key: &Key, binding: &ResourceBinding, placed: &[Key]) -> Result<(), Setback> {
+    async fn tend_the_rest(&self, key: &Key, binding: &ResourceBinding, placed: &[Key]) -> Result<(), ReconcileError> {
         let (hub, targets) = (&self.0, binding::targets(&binding.spec));
         let mut rest = hub.work_keys_of(key, Some(binding));
         rest.retain(|key| !placed.contains(key));
         let mut works: Vec<_> = rest.iter().filter_map(|key| hub.caches.works.get(key)).collect();
         works.retain(|work| !work.metadata.is_deleting());
         let holding: Vec<_> = works.iter().map(|work| cluster_name(work)).collect();
-        let dropped = binding::dropped(binding, &holding, !placed.is_empty(), hub.options.when_no_cluster_fits);
+        let dropped =
+            binding::clusters_to_withdraw_from(binding, &holding, !placed.is_empty(), hub.options.when_no_cluster_fits);
         let mut unwanted = Vec::new();
         for work in &works {
             let cluster = cluster_name(work);
@@ -204,7 +206,7 @@ impl Bindings {
                 unwanted.push(work.clone());
             } else if is_target && hub.cluster(cluster).is_some_and(|it| !it.metadata.is_deleting()) {
                 let mut new = Work::clone(work);
-                render::follow(&mut new, binding, cluster);
+                render::copy_binding_settings(&mut new, binding, cluster);
                 if new != **work {
                     hub.confirm(binding).await?;
                     Slot { key: Key::of(&new), stored: Some(work.clone()) }.store(hub, new).await?;

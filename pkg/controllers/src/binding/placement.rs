@@ -3,16 +3,16 @@
 use futures::{StreamExt, stream};
 use keelson_api::cluster::SyncMode;
 use keelson_core::{copy, object::ObjectId, overrides::OverrideError, render};
-use keelson_pipeline::{Draft, DraftError, Post, Recipe, Staging, Turn};
+use keelson_propagation::{RenderError, RenderInput, RenderedManifest, Staging, Target, Turn};
 use keelson_runtime::Key;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::{Slot, events};
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     events::Audience,
-    execution::{DEPENDENCY_PATIENCE, Outlook},
+    execution::{DEPENDENCY_PATIENCE, DependencyGate},
     hub::Hub,
 };
 
@@ -22,18 +22,18 @@ const WRITES_AT_ONCE: usize = 16;
 /// Gives each cluster's name, and its Work or why it has none.
 pub(super) async fn place_all(
     hub: &Hub,
-    latest: &Recipe<'_>,
-    posts: &[Post],
+    latest: &RenderInput<'_>,
+    posts: &[Target],
     staging: Option<&Staging<'_>>,
-) -> Vec<(Option<String>, Result<Key, Setback>)> {
+) -> Vec<(Option<String>, Result<Key, ReconcileError>)> {
     let (confirmed, mut placements) = (OnceCell::new(), Vec::new());
     for post in posts {
-        let (recipe, is_earlier) = match staging.map_or(Turn::Latest, |staging| staging.turn(post)) {
+        let (input, is_earlier) = match staging.map_or(Turn::Latest, |staging| staging.turn(post)) {
             Turn::Latest => (latest, false),
-            Turn::Earlier(recipe) => (recipe, true),
+            Turn::Earlier(input) => (input, true),
             Turn::Frozen => continue,
         };
-        let placement = Placement { hub, recipe, is_earlier, post, confirmed: &confirmed };
+        let placement = Placement { hub, input, is_earlier, post, confirmed: &confirmed };
         placements.push(async move { (Some(post.name().into()), placement.place().await) });
     }
     stream::iter(placements).buffered(WRITES_AT_ONCE).collect().await
@@ -41,10 +41,10 @@ pub(super) async fn place_all(
 
 struct Placement<'a> {
     hub: &'a Hub,
-    recipe: &'a Recipe<'a>,
+    input: &'a RenderInput<'a>,
     /// Whether a rollout keeps the cluster from the template as it is now.
     is_earlier: bool,
-    post: &'a Post,
+    post: &'a Target,
     /// Set before the binding's first Work is written.
     confirmed: &'a OnceCell<()>,
 }
@@ -53,33 +53,36 @@ impl Placement<'_> {
     /// A revision is stored in its template's namespace, so it has no more say than an OverridePolicy there.
     fn is_within_reach(&self, id: &ObjectId) -> bool {
         let placed = self.post.work.as_deref().and_then(render::object_of);
-        let mut known = placed.into_iter().chain([ObjectId::from(&self.recipe.binding.spec.resource)]);
+        let mut known = placed.into_iter().chain([ObjectId::from(&self.input.binding.spec.resource)]);
         known.any(|known| ObjectId { name: id.name.clone(), ..known }.same_object(id))
     }
 
-    async fn place(self) -> Result<Key, Setback> {
-        let Self { hub, recipe, post, .. } = self;
-        let (binding, template, name) = (recipe.binding, &*recipe.template, post.name());
-        let Draft { object, applied } = match hub.pipeline().draft(recipe, post.replicas, &post.cluster).await {
+    async fn place(self) -> Result<Key, ReconcileError> {
+        let Self { hub, input, post, .. } = self;
+        let (binding, template, name) = (input.binding, &*input.template, post.name());
+        let RenderedManifest { object, applied } = match hub.pipeline().draft(input, post.replicas, &post.cluster).await
+        {
             Ok(draft) => draft,
-            Err(DraftError::Interpreter(error)) => return Err(error.into()),
-            Err(DraftError::Override(error)) => return Err(override_failed(hub, template, name, &error)),
+            Err(RenderError::Interpreter(error)) => return Err(error.into()),
+            Err(RenderError::Override(error)) => return Err(override_failed(hub, template, name, &error)),
         };
         let id = ObjectId::of(&object);
         if self.is_earlier && !self.is_within_reach(&id) {
-            return Err(Setback::Failed(format!("its earlier revision would place {id}, which is out of its reach")));
+            return Err(ReconcileError::Failed(format!(
+                "its earlier revision would place {id}, which is out of its reach"
+            )));
         }
         let slot = Slot::find(hub, name, &id)?;
         let holder = slot.stored.as_ref().and_then(|work| render::binding_of(&work.metadata));
         let holder = holder.map(|(namespace, name)| Key::new(namespace, name));
         if let Some(holder) = holder.filter(|it| *it != Key::of(binding) && hub.caches.bindings.contains(it)) {
-            return Err(Setback::Failed(format!("binding {holder} places the same object there")));
+            return Err(ReconcileError::Failed(format!("binding {holder} places the same object there")));
         }
         let mut work = slot.draft()?;
         render::for_binding(&mut work, binding, name, object, &applied)
-            .map_err(|error| Setback::Failed(error.to_string()))?;
+            .map_err(|error| ReconcileError::Failed(error.to_string()))?;
         if let Some(stored) = slot.stored.as_deref().filter(|_| self.is_earlier) {
-            render::spare(&mut work, stored);
+            render::keep_stored_manifest(&mut work, stored);
         }
         if slot.stored.as_deref() == Some(&work) {
             return Ok(slot.key);
@@ -88,13 +91,13 @@ impl Placement<'_> {
         // An agent can't see what a Work needs, so for a pull member the order is kept here.
         let is_held = post.cluster.spec.sync_mode == SyncMode::Pull && hub.awaits_dependencies(name, &work);
         if is_held && hub.progress.held_for(binding) < DEPENDENCY_PATIENCE {
-            return Err(Setback::Waiting("its dependencies".into()));
+            return Err(ReconcileError::Waiting("its dependencies".into()));
         }
-        slot.store(hub, work).await.map_err(|setback| match setback {
-            Setback::Api(error) if !error.is_conflict() && !error.is_not_found() => {
-                Setback::Failed(format!("its Work was not stored: {}", copy::redact(template, &error.to_string())))
-            }
-            setback => setback,
+        slot.store(hub, work).await.map_err(|error| match error {
+            ReconcileError::Api(error) if !error.is_conflict() && !error.is_not_found() => ReconcileError::Failed(
+                format!("its Work was not stored: {}", copy::redact(template, &error.to_string())),
+            ),
+            error => error,
         })?;
         if slot.stored.is_none() {
             let message = format!("Its Work for {name} is stored.");
@@ -109,8 +112,8 @@ impl Placement<'_> {
 }
 
 /// Warns on the template.
-pub(crate) fn override_failed(hub: &Hub, template: &Value, cluster: &str, error: &OverrideError) -> Setback {
+pub(crate) fn override_failed(hub: &Hub, template: &Value, cluster: &str, error: &OverrideError) -> ReconcileError {
     let message = format!("For {cluster}, {error}");
     hub.events.by("override-manager").warn(&Audience::of_template(template), "ApplyOverridePolicyFailed", &message);
-    Setback::Failed(error.to_string())
+    ReconcileError::Failed(error.to_string())
 }

@@ -14,12 +14,12 @@ use keelson_core::{
 use keelson_runtime::Key;
 
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     hub::{Hub, index},
 };
 
 fn key_of(hub: &Hub, binding: &ResourceBinding, digest: &str) -> Key {
-    let (namespace, name) = revision::place(&binding.metadata, digest, &hub.options.system_namespace);
+    let (namespace, name) = revision::location(&binding.metadata, digest, &hub.options.system_namespace);
     Key::new(namespace, &name)
 }
 
@@ -29,7 +29,7 @@ pub(super) async fn keep(
     binding: &ResourceBinding,
     revision: &Revision,
     digest: &str,
-) -> Result<(), Setback> {
+) -> Result<(), ReconcileError> {
     let (store, key) = (&hub.caches.revisions, key_of(hub, binding, digest));
     if let Some(stored) = store.get(&key) {
         if Revision::from_object(&stored, &binding.metadata, digest).is_some() {
@@ -40,7 +40,7 @@ pub(super) async fn keep(
     match store.create(key.namespace(), &revision.to_object(binding, &hub.options.system_namespace)).await {
         Err(error) if !error.is_conflict() && !error.is_not_found() => {
             let cause = copy::redact(&revision.template, &error.to_string());
-            Err(Setback::Failed(format!("its RolloutRevision was not stored: {cause}")))
+            Err(ReconcileError::Failed(format!("its RolloutRevision was not stored: {cause}")))
         }
         outcome => Ok(outcome.map(drop)?),
     }
@@ -51,7 +51,7 @@ pub(crate) async fn recall(
     hub: &Hub,
     binding: &ResourceBinding,
     rollout: &Rollout,
-) -> Result<Vec<(String, Revision)>, Setback> {
+) -> Result<Vec<(String, Revision)>, ReconcileError> {
     let (store, mut found) = (&hub.caches.revisions, Vec::new());
     for digest in rollout.revisions() {
         let key = key_of(hub, binding, digest);
@@ -66,7 +66,11 @@ pub(crate) async fn recall(
 }
 
 /// Deletes the revisions that the binding's rollout doesn't name.
-pub(super) async fn prune(hub: &Hub, binding: &ResourceBinding, rollout: Option<&Rollout>) -> Result<(), Setback> {
+pub(super) async fn prune(
+    hub: &Hub,
+    binding: &ResourceBinding,
+    rollout: Option<&Rollout>,
+) -> Result<(), ReconcileError> {
     let (store, key) = (&hub.caches.revisions, Key::of(binding));
     let needed: Vec<_> = rollout.iter().flat_map(|it| it.revisions()).map(|it| key_of(hub, binding, it)).collect();
     let mut spare = binding::id(&binding.metadata).map(|id| store.find(&index::binding_id(id))).unwrap_or_default();
@@ -81,7 +85,7 @@ pub(super) async fn prune(hub: &Hub, binding: &ResourceBinding, rollout: Option<
     if live.is_none_or(|it| {
         it.metadata.annotation(annotation::ROLLOUT) != binding.metadata.annotation(annotation::ROLLOUT)
     }) {
-        return Err(Setback::Waiting("the binding's latest version".into()));
+        return Err(ReconcileError::Waiting("the binding's latest version".into()));
     }
     for revision in spare {
         store.delete(&Key::of(&*revision), revision.metadata.uid()).await?;

@@ -12,12 +12,12 @@ use keelson_core::{
     rollout::{Clock, Phase, Rollout},
     validation,
 };
-use keelson_pipeline::{Post, Recipe, Staging};
+use keelson_propagation::{RenderInput, Staging, Target};
 use keelson_runtime::{Key, api::Part, queue::Priority};
 use serde_json::json;
 
 use super::revisions;
-use crate::{error::Setback, events::Audience, hub::Hub};
+use crate::{error::ReconcileError, events::Audience, hub::Hub};
 
 const SOURCE: &str = "rollout-controller";
 
@@ -44,15 +44,19 @@ pub(crate) fn strategy(hub: &Hub, name: &str) -> Result<Arc<RolloutStrategy>, St
         .map_err(|fault| format!("Changes wait, because RolloutStrategy {name} is invalid: {fault}."))
 }
 
-pub(super) async fn pace<'a>(hub: &Hub, recipe: &'a Recipe<'a>, posts: &[Post]) -> Result<Pace<'a>, Setback> {
-    let binding = recipe.binding;
+pub(super) async fn pace<'a>(
+    hub: &Hub,
+    input: &'a RenderInput<'a>,
+    posts: &[Target],
+) -> Result<Pace<'a>, ReconcileError> {
+    let binding = input.binding;
     let Some(name) = annotations::rollout_strategy(&binding.metadata) else {
         if binding.metadata.annotation(annotation::ROLLOUT).is_some() {
             return store(hub, binding, None).await;
         }
         return revisions::prune(hub, binding, None).await.map(|()| Pace::AtOnce);
     };
-    let mut staging = Box::new(hub.pipeline().stage(recipe).await?);
+    let mut staging = Box::new(hub.pipeline().stage(input).await?);
     revisions::keep(hub, binding, &staging.revision, &staging.rollout.target).await?;
     for (digest, revision) in revisions::recall(hub, binding, &staging.rollout).await? {
         staging.recall(&digest, revision);
@@ -88,9 +92,13 @@ pub(super) async fn pace<'a>(hub: &Hub, recipe: &'a Recipe<'a>, posts: &[Post]) 
     Ok(Pace::Staged { held: held.collect(), staging })
 }
 
-async fn store(hub: &Hub, binding: &ResourceBinding, rollout: Option<&Rollout>) -> Result<Pace<'static>, Setback> {
+async fn store(
+    hub: &Hub,
+    binding: &ResourceBinding,
+    rollout: Option<&Rollout>,
+) -> Result<Pace<'static>, ReconcileError> {
     let change = json!({"metadata": {"annotations": {annotation::ROLLOUT: rollout.map(Rollout::text)}}});
-    hub.caches.bindings.store(&Key::of(binding)).amend(Part::Main, binding, change).await?;
+    hub.caches.bindings.store(&Key::of(binding)).patch_if_current(Part::Main, binding, change).await?;
     Ok(Pace::Moved)
 }
 

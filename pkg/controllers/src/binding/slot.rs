@@ -12,7 +12,7 @@ use keelson_core::{
 use keelson_runtime::{Key, api::Part};
 
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     hub::{Hub, fresh_id},
 };
 
@@ -23,7 +23,7 @@ pub(crate) struct Slot {
 
 impl Slot {
     /// The Work that holds the object already, else the first name that is free.
-    pub(crate) fn find(hub: &Hub, cluster: &str, object: &ObjectId) -> Result<Self, Setback> {
+    pub(crate) fn find(hub: &Hub, cluster: &str, object: &ObjectId) -> Result<Self, ReconcileError> {
         let namespace = execution_namespace(cluster);
         let keys = work_names(object).into_iter().map(|name| Key::new(&namespace, &name));
         let mut slots: Vec<Self> = keys.map(|key| Self { stored: hub.caches.works.get(&key), key }).collect();
@@ -33,23 +33,25 @@ impl Slot {
         let index = slots.iter().position(holds_it).or_else(|| slots.iter().position(|slot| slot.stored.is_none()));
         index
             .map(|index| slots.swap_remove(index))
-            .ok_or_else(|| Setback::Failed("other Works have taken every name that its Work could have".into()))
+            .ok_or_else(|| ReconcileError::Failed("other Works have taken every name that its Work could have".into()))
     }
 
     /// The Work to edit and then [`store`](Self::store).
-    pub(crate) fn draft(&self) -> Result<Work, Setback> {
+    pub(crate) fn draft(&self) -> Result<Work, ReconcileError> {
         let mut work = match self.stored.as_deref() {
-            Some(old) if old.metadata.is_deleting() => return Err(Setback::Waiting("its earlier Work to go".into())),
+            Some(old) if old.metadata.is_deleting() => {
+                return Err(ReconcileError::Waiting("its earlier Work to go".into()));
+            }
             Some(old) => old.clone(),
             None => Work::new(self.key.name(), Default::default()),
         };
         work.metadata.namespace = Some(self.key.namespace().into());
-        render::admit(&mut work.metadata, &fresh_id());
+        render::ensure_id_and_finalizer(&mut work.metadata, &fresh_id());
         Ok(work)
     }
 
     /// Writes the Work unless it is stored like this already.
-    pub(crate) async fn store(&self, hub: &Hub, mut work: Work) -> Result<(), Setback> {
+    pub(crate) async fn store(&self, hub: &Hub, mut work: Work) -> Result<(), ReconcileError> {
         match self.stored.as_deref() {
             Some(old) if *old == work => {}
             Some(_) => {

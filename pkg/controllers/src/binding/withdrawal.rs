@@ -12,13 +12,13 @@ use keelson_runtime::{
     Key,
     api::{Api, Part},
     discovery::Lookup,
-    queue::{Failure, Requeue},
+    queue::{ReconcileFailure, Requeue},
 };
 use serde_json::Value;
 
 use super::{Slot, cluster_name, events};
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     events::Audience,
     hub::{Hub, Template, index, is_deleting},
 };
@@ -27,7 +27,11 @@ use crate::{
 const ORPHAN_REVIEW: Duration = Duration::from_secs(20);
 const COLLECTOR_HEAD_START: Duration = Duration::from_secs(3);
 
-pub(super) async fn withdraw(hub: &Hub, binding: &ResourceBinding, mut works: Vec<Arc<Work>>) -> Result<(), Setback> {
+pub(super) async fn withdraw(
+    hub: &Hub,
+    binding: &ResourceBinding,
+    mut works: Vec<Arc<Work>>,
+) -> Result<(), ReconcileError> {
     works.retain(|work| is_removable(hub, work));
     if works.is_empty() {
         return Ok(());
@@ -41,16 +45,16 @@ pub(super) async fn withdraw(hub: &Hub, binding: &ResourceBinding, mut works: Ve
         }
     };
     if !is_confirmed {
-        return Err(Setback::Waiting("the binding's latest version".into()));
+        return Err(ReconcileError::Waiting("the binding's latest version".into()));
     }
     let preserve = binding.spec.preserve_resources_on_deletion == Some(true);
     let outcomes = futures::future::join_all(works.into_iter().map(|work| remove(hub, work, preserve))).await;
-    outcomes.into_iter().collect::<Result<(), _>>().inspect_err(|setback| {
-        if !setback.is_transient() {
+    outcomes.into_iter().collect::<Result<(), _>>().inspect_err(|error| {
+        if !error.is_transient() {
             events(hub, binding).warn(
                 &Audience::of_binding(binding),
                 "CleanupWorkFailed",
-                &format!("A Work could not be deleted: {setback}"),
+                &format!("A Work could not be deleted: {error}"),
             );
         }
     })
@@ -58,7 +62,7 @@ pub(super) async fn withdraw(hub: &Hub, binding: &ResourceBinding, mut works: Ve
 
 /// Removes the Works of a binding that went without its finalizer. While their template exists they stay, for its next
 /// binding to adopt: the hub may be in the middle of a restore.
-pub(super) async fn sweep_orphans(hub: &Hub, key: &Key) -> Result<Requeue, Setback> {
+pub(super) async fn sweep_orphans(hub: &Hub, key: &Key) -> Result<Requeue, ReconcileError> {
     let mut orphans = hub.works_of(key, None);
     orphans.retain(|work| is_removable(hub, work));
     if orphans.is_empty() || hub.caches.bindings.store(key).fetch(key).await?.is_some() {
@@ -73,7 +77,7 @@ pub(super) async fn sweep_orphans(hub: &Hub, key: &Key) -> Result<Requeue, Setba
                 Api::new(&hub.connection, served.resource.clone()).get(&index::key_of_object(&object)).await?
             }
             (None, Lookup::Unknown) => {
-                return Err(Setback::Waiting(format!("the hub to say whether it serves {}", object.gvk)));
+                return Err(ReconcileError::Waiting(format!("the hub to say whether it serves {}", object.gvk)));
             }
             (None, _) => None,
         };
@@ -86,11 +90,11 @@ pub(super) async fn sweep_orphans(hub: &Hub, key: &Key) -> Result<Requeue, Setba
 
 /// Deletes a binding whose template is gone, if the hub's garbage collector hasn't. That learns of a new CRD late, and
 /// can stall for minutes, during which a recreated template would have to wait.
-pub(super) async fn collect(hub: &Hub, binding: &ResourceBinding) -> Result<Requeue, Setback> {
+pub(super) async fn collect(hub: &Hub, binding: &ResourceBinding) -> Result<Requeue, ReconcileError> {
     let (id, key) = (ObjectId::from(&binding.spec.resource), Key::of(binding));
     let owner = binding.metadata.controller().map(|owner| &owner.uid).filter(|uid| **uid == binding.spec.resource.uid);
     let Some((owner, templates)) = owner.zip(hub.templates.store(&id.gvk)) else { return Ok(Requeue::Never) };
-    let is_owner = |template: &Template| Ok::<_, Setback>(template.object.parse::<Value>()?.uid() == owner);
+    let is_owner = |template: &Template| Ok::<_, ReconcileError>(template.object.parse::<Value>()?.uid() == owner);
     if templates.get(&index::key_of_object(&id)).as_deref().map(is_owner).transpose()? == Some(true) {
         return Ok(Requeue::Never);
     }
@@ -115,14 +119,14 @@ fn is_removable(hub: &Hub, work: &Work) -> bool {
         && hub.cluster(cluster_name(work)).is_none_or(|cluster| !cluster.metadata.is_deleting())
 }
 
-async fn remove(hub: &Hub, work: Arc<Work>, preserve: bool) -> Result<(), Setback> {
+async fn remove(hub: &Hub, work: Arc<Work>, preserve: bool) -> Result<(), ReconcileError> {
     let (key, mut new) = (Key::of(&*work), Work::clone(&work));
     // A namespace that goes everywhere anyway shares its Work with the binding, and must outlast it.
     let namespace = render::object_of(&work)
         .filter(|id| id.gvk == Gvk::new("v1", "Namespace"))
         .and_then(|id| hub.namespace(&id.name));
     if namespace.is_some_and(|it| !is_deleting(&it) && hub.options.scope.auto_propagates(&it)) {
-        render::disown(&mut new);
+        render::remove_binding_marks(&mut new);
         return Slot { key, stored: Some(work) }.store(hub, new).await;
     }
     // The policy's edit and the deletion may have come together.

@@ -20,12 +20,12 @@ use keelson_core::{
 };
 use keelson_runtime::{
     api::Part,
-    queue::{Failure, Reconciler, Requeue},
+    queue::{ReconcileFailure, Reconciler, Requeue},
 };
 use serde_json::json;
 
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     events::{Audience, Events, reference},
     hub::{Hub, is_deleting, now},
 };
@@ -38,9 +38,9 @@ pub(crate) struct Clusters {
 
 impl Reconciler for Clusters {
     type Key = String;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, name: &String) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, name: &String) -> Result<Requeue, ReconcileError> {
         let cluster = self.hub.cluster(name);
         if let Some(cluster) = cluster.as_ref().filter(|cluster| cluster.metadata.is_deleting()) {
             return self.remove(name, cluster).await;
@@ -70,7 +70,7 @@ impl Clusters {
         Self { hub: hub.clone(), events: hub.events.by("cluster-controller"), removals: DashMap::new() }
     }
 
-    async fn admit(&self, old: &Cluster, audience: &Audience) -> Result<(), Setback> {
+    async fn admit(&self, old: &Cluster, audience: &Audience) -> Result<(), ReconcileError> {
         let mut new = old.clone();
         new.metadata.add_finalizer(finalizer::CLUSTER);
         defaults::cluster_spec(&mut new.spec, now());
@@ -81,11 +81,12 @@ impl Clusters {
         if new == *old {
             return Ok(());
         }
-        let outcome = self.hub.caches.clusters.update(Part::Main, old, &new).await.map(drop).map_err(Setback::from);
+        let outcome =
+            self.hub.caches.clusters.update(Part::Main, old, &new).await.map(drop).map_err(ReconcileError::from);
         match (&outcome, news) {
             (Ok(()), Some(news)) => self.events.announce(audience, "TaintClusterSucceed", &news),
-            (Err(setback), Some(_)) if !setback.is_transient() => {
-                self.events.warn(audience, "TaintClusterFailed", &setback.to_string())
+            (Err(error), Some(_)) if !error.is_transient() => {
+                self.events.warn(audience, "TaintClusterFailed", &error.to_string())
             }
             _ => {}
         }
@@ -93,21 +94,21 @@ impl Clusters {
     }
 
     /// A namespace that is left over from an earlier membership wakes the cluster again when it has gone.
-    async fn make_namespace(&self, cluster: &str, audience: &Audience) -> Result<(), Setback> {
+    async fn make_namespace(&self, cluster: &str, audience: &Audience) -> Result<(), ReconcileError> {
         let name = execution_namespace(cluster);
         if self.hub.namespace(&name).is_some() {
             return Ok(());
         }
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {label::SYSTEM: "true"}}});
-        let outcome = self.hub.caches.namespaces.create("", &namespace).await.map(drop).map_err(Setback::from);
+        let outcome = self.hub.caches.namespaces.create("", &namespace).await.map(drop).map_err(ReconcileError::from);
         match &outcome {
             Ok(()) => self.events.announce(
                 audience,
                 "CreateExecutionSpaceSucceed",
                 &format!("Its Works go in the namespace {name}."),
             ),
-            Err(setback) if setback.is_transient() => {}
-            Err(setback) => self.events.warn(audience, "CreateExecutionSpaceFailed", &setback.to_string()),
+            Err(error) if error.is_transient() => {}
+            Err(error) => self.events.warn(audience, "CreateExecutionSpaceFailed", &error.to_string()),
         }
         outcome
     }

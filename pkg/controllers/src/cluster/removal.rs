@@ -24,7 +24,7 @@ use tokio::time::Instant;
 
 use super::Clusters;
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     events::{Audience, reference},
     hub::{deleting_for, index, is_deleting, is_ready},
 };
@@ -45,7 +45,7 @@ pub(super) struct Headway {
 }
 
 impl Clusters {
-    pub(super) async fn remove(&self, name: &str, cluster: &Cluster) -> Result<Requeue, Setback> {
+    pub(super) async fn remove(&self, name: &str, cluster: &Cluster) -> Result<Requeue, ReconcileError> {
         let (hub, namespace) = (&self.hub, execution_namespace(name));
         let audience = Audience::of(reference::<Cluster>(&cluster.metadata));
         let works = hub.caches.works.find(&index::in_namespace(&namespace));
@@ -94,7 +94,7 @@ impl Clusters {
 
     /// With no Cluster, or an agent whose rights went with the namespace, nobody executes a deleted Work.
     /// It goes after a while, and its object stays.
-    pub(super) async fn release_stranded(&self, name: &str) -> Result<Requeue, Setback> {
+    pub(super) async fn release_stranded(&self, name: &str) -> Result<Requeue, ReconcileError> {
         let patience = self.hub.options.clusters.removal_patience;
         let mut works = self.hub.caches.works.find(&index::in_namespace(&execution_namespace(name)));
         works.retain(|work| work.metadata.is_deleting() && work.metadata.has_finalizer(finalizer::WORK));
@@ -114,7 +114,7 @@ impl Clusters {
     }
 
     /// A namespace stays in any case: it holds the member's own objects too.
-    async fn delete(&self, work: Arc<Work>, keeps_all: bool) -> Result<(), Setback> {
+    async fn delete(&self, work: Arc<Work>, keeps_all: bool) -> Result<(), ReconcileError> {
         let works = &self.hub.caches.works;
         let mut objects = work.spec.workload.manifests.iter().filter_map(render::identify);
         if keeps_all || objects.any(|id| id.gvk == Gvk::new("v1", "Namespace")) {
@@ -125,11 +125,11 @@ impl Clusters {
         Ok(works.delete(&Key::of(&*work), work.metadata.uid()).await?)
     }
 
-    async fn abandon(&self, work: Arc<Work>) -> Result<(), Setback> {
+    async fn abandon(&self, work: Arc<Work>) -> Result<(), ReconcileError> {
         self.release(work, &[finalizer::WORK]).await
     }
 
-    async fn release(&self, work: Arc<Work>, finalizers: &[&str]) -> Result<(), Setback> {
+    async fn release(&self, work: Arc<Work>, finalizers: &[&str]) -> Result<(), ReconcileError> {
         if !finalizers.iter().any(|finalizer| work.metadata.has_finalizer(finalizer)) {
             return Ok(());
         }
@@ -139,9 +139,9 @@ impl Clusters {
     }
 
     /// Our scheduler and detector take the cluster out of the bindings that they look after. This does the rest.
-    async fn leave(&self, old: Arc<ResourceBinding>, cluster: &str) -> Result<(), Setback> {
+    async fn leave(&self, old: Arc<ResourceBinding>, cluster: &str) -> Result<(), ReconcileError> {
         let mut new = ResourceBinding::clone(&old);
-        binding::forget_cluster(&mut new.spec, cluster);
+        binding::remove_cluster(&mut new.spec, cluster);
         new.spec.required_by.clone_from(&old.spec.required_by);
         if self.hub.schedules(&old) {
             new.spec.clusters.clone_from(&old.spec.clusters);
@@ -151,7 +151,10 @@ impl Clusters {
 }
 
 /// Tries every item, and returns the first failure.
-async fn all<T, F: Future<Output = Result<(), Setback>>>(items: Vec<T>, write: impl Fn(T) -> F) -> Result<(), Setback> {
+async fn all<T, F: Future<Output = Result<(), ReconcileError>>>(
+    items: Vec<T>,
+    write: impl Fn(T) -> F,
+) -> Result<(), ReconcileError> {
     let writes: Vec<F> = items.into_iter().map(write).collect();
     stream::iter(writes).buffer_unordered(WRITES_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
 }

@@ -9,13 +9,13 @@ use keelson_runtime::queue::Priority;
 use serde_json::Value;
 
 use super::Detector;
-use crate::{Controller, error::Setback, events::Audience, hub::index};
+use crate::{Controller, error::ReconcileError, events::Audience, hub::index};
 
 const VERSIONS: [&str; 2] = ["autoscaling/v2", "autoscaling/v1"];
 
 impl Detector {
     /// Either of the two can be placed first, so an autoscaler has its workload looked at again.
-    pub(super) async fn warn_of_autoscalers(&self, id: &ObjectId, template: &Value) -> Result<(), Setback> {
+    pub(super) async fn warn_of_autoscalers(&self, id: &ObjectId, template: &Value) -> Result<(), ReconcileError> {
         let hub = &self.hub;
         if hub.runs(Controller::HpaScaleTargetMarker) {
             return Ok(());

@@ -12,7 +12,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{config::Operation, work::ResourceBinding};
 use keelson_core::{
     binding,
-    claim::{self, Choice, Claim, Contest, Policy, Ruling},
+    claim::{self, Claim, ClaimChoice, ClaimDecision, Policy, PolicyMatcher},
     copy,
     lookup::{self, ByLabels},
     meta::{self, MetaExt},
@@ -21,20 +21,20 @@ use keelson_core::{
     rollout::Rollout,
     selector::Selectable,
 };
-use keelson_pipeline::{Misreading, Subject};
+use keelson_propagation::{InterpretError, Subject};
 use keelson_runtime::{
     Key,
     api::Part,
     cache::Store,
     patch,
-    queue::{Failure, Reconciler, Requeue},
+    queue::{ReconcileFailure, Reconciler, Requeue},
 };
 use serde_json::{Value, json};
 
 pub(crate) use self::news::Losers;
 use crate::{
     binding::recall,
-    error::Setback,
+    error::ReconcileError,
     events::{Audience, Events},
     hub::{Hub, Template, fresh_id, index, is_deleting},
     metrics, scheduler,
@@ -55,9 +55,9 @@ struct Case<'a> {
 
 impl Reconciler for Detector {
     type Key = ObjectId;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, id: &ObjectId) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, id: &ObjectId) -> Result<Requeue, ReconcileError> {
         let hub = &self.hub;
         let Some(store) = hub.templates.store(&id.gvk) else { return Ok(Requeue::Never) };
         let Some(cached) = store.get(&index::key_of_object(id)) else { return Ok(Requeue::Never) };
@@ -69,14 +69,14 @@ impl Reconciler for Detector {
             return Ok(Requeue::Never);
         }
         let mut case = Case { id, fingerprint: claim::fingerprint(&template), template, binding: hub.binding_of(id) };
-        let setback = match self.detect(&store, &mut case).await {
+        let error = match self.detect(&store, &mut case).await {
             Ok(()) => return Ok(Requeue::Never),
-            Err(setback) if setback.is_transient() => return Err(setback),
-            Err(Setback::Api(error)) => Setback::Failed(copy::redact(&case.template, &error.to_string())),
-            Err(setback) => setback,
+            Err(error) if error.is_transient() => return Err(error),
+            Err(ReconcileError::Api(error)) => ReconcileError::Failed(copy::redact(&case.template, &error.to_string())),
+            Err(error) => error,
         };
-        self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", &setback.to_string());
-        Err(setback)
+        self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", &error.to_string());
+        Err(error)
     }
 }
 
@@ -85,7 +85,7 @@ impl Detector {
         Self { hub: hub.clone(), events: hub.events.by("resource-detector") }
     }
 
-    async fn detect(&self, store: &Store<Template>, case: &mut Case<'_>) -> Result<(), Setback> {
+    async fn detect(&self, store: &Store<Template>, case: &mut Case<'_>) -> Result<(), ReconcileError> {
         let (hub, started) = (&self.hub, Instant::now());
         let (metadata, object) = (meta::of(&case.template), Selectable::of(&case.template));
         let claim = Claim::read(&metadata);
@@ -97,10 +97,11 @@ impl Detector {
         candidates.extend(claim.as_ref().and_then(|claim| hub.caches.policies.get(&index::key_of_claim(claim))));
         let candidates: Vec<&Policy> = candidates.iter().map(Arc::as_ref).collect();
         let has_override = |namespace: &str, name: &str| hub.caches.overrides.contains(&Key::new(namespace, name));
-        let contest =
-            Contest { candidates: &candidates, preemption: hub.options.preemption, has_override: &has_override };
+        let matcher =
+            PolicyMatcher { candidates: &candidates, preemption: hub.options.preemption, has_override: &has_override };
         let bound = case.binding.as_ref().map(|binding| &binding.metadata);
-        let Ruling { choice, marked, is_active, obstacle } = contest.rule(&case.template, &case.fingerprint, bound);
+        let ClaimDecision { choice, marked, is_active, obstacle } =
+            matcher.decide(&case.template, &case.fingerprint, bound);
         hub.metrics.match_policy.observe(started, &[]);
         if let Some(obstacle) = obstacle {
             self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", &obstacle);
@@ -108,7 +109,7 @@ impl Detector {
         self.tell_the_losers(choice, &candidates, &object);
 
         let marking = self.mark(store, case, &metadata, &marked).await;
-        if let Choice::Preempt { winner, loser } = choice {
+        if let ClaimChoice::Preempt { winner, loser } = choice {
             self.report_preemption(&case.template, winner, loser, &marking);
         }
         marking?;
@@ -129,7 +130,7 @@ impl Detector {
         case: &mut Case<'_>,
         old: &ObjectMeta,
         new: &ObjectMeta,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), ReconcileError> {
         if old != new
             && let Some(difference) = patch::between(&json!({"metadata": old}), &json!({"metadata": new}))
         {
@@ -143,7 +144,7 @@ impl Detector {
     }
 
     /// `is_active` says whether the policy's rules apply now. If not, the binding keeps the rules that it has.
-    async fn bind(&self, case: &Case<'_>, policy: Option<&Policy>, is_active: bool) -> Result<(), Setback> {
+    async fn bind(&self, case: &Case<'_>, policy: Option<&Policy>, is_active: bool) -> Result<(), ReconcileError> {
         let (hub, old) = (&self.hub, case.binding.as_deref());
         let parents = parents::of(hub, &case.template, old).await?;
         let mut new = match old {
@@ -166,7 +167,7 @@ impl Detector {
                 "No policy selects it any more, so its copies stay as they were and this edit doesn't reach them.";
             self.events.warn(&Audience::of_template(&case.template), "ApplyPolicyFailed", message);
         }
-        binding::admit(&mut new.metadata, &fresh_id());
+        binding::ensure_id_and_finalizer(&mut new.metadata, &fresh_id());
         if old == Some(&new) {
             return Ok(());
         }
@@ -187,12 +188,12 @@ impl Detector {
         Ok(())
     }
 
-    async fn govern(&self, new: &mut ResourceBinding, subject: Subject<'_>) -> Result<(), Setback> {
+    async fn govern(&self, new: &mut ResourceBinding, subject: Subject<'_>) -> Result<(), ReconcileError> {
         let mut revisions = Vec::new();
         if let Some(rollout) = Rollout::read(&new.metadata).filter(|_| new.spec.propagate_deps) {
             revisions.extend(recall(&self.hub, new, &rollout).await?.into_iter().map(|(_, revision)| revision));
         }
-        self.hub.pipeline().govern(new, subject, &revisions).await.map_err(|Misreading { operation, error }| {
+        self.hub.pipeline().govern(new, subject, &revisions).await.map_err(|InterpretError { operation, error }| {
             let (source, reason) = match operation {
                 Operation::InterpretComponent => ("resource-detector", "GetComponentsFailed"),
                 Operation::InterpretDependency => ("dependencies-distributor", "GetDependenciesFailed"),
@@ -203,11 +204,11 @@ impl Detector {
         })
     }
 
-    async fn blank_binding(&self, template: &ObjectId, is_placed: bool) -> Result<ResourceBinding, Setback> {
+    async fn blank_binding(&self, template: &ObjectId, is_placed: bool) -> Result<ResourceBinding, ReconcileError> {
         let is_free = |name: &String| !self.hub.caches.bindings.contains(&Key::new(&template.namespace, name));
         let name = names::binding_names(template).into_iter().find(is_free);
         let name = name.ok_or_else(|| {
-            Setback::Failed("Other bindings have taken every name that its binding could have.".into())
+            ReconcileError::Failed("Other bindings have taken every name that its binding could have.".into())
         })?;
         let mut binding = ResourceBinding::new(&name, Default::default());
         binding.metadata.namespace = Some(template.namespace.clone()).filter(|namespace| !namespace.is_empty());
@@ -222,7 +223,7 @@ impl Detector {
         &self,
         old: Option<&ResourceBinding>,
         new: &ResourceBinding,
-    ) -> Result<Arc<ResourceBinding>, Setback> {
+    ) -> Result<Arc<ResourceBinding>, ReconcileError> {
         let key = Key::of(new);
         let store = self.hub.caches.bindings.store(&key);
         if let Some(old) = old {

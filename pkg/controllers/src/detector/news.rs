@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use dashmap::DashMap;
 use keelson_api::work::ResourceBinding;
 use keelson_core::{
-    claim::{Choice, Claim, Edge, Policy},
+    claim::{Claim, ClaimChoice, Policy, WinReason},
     selector::Selectable,
 };
-use keelson_runtime::{Key, queue::Failure};
+use keelson_runtime::{Key, queue::ReconcileFailure};
 use serde_json::Value;
 
 use super::{Case, Detector, parents};
-use crate::{error::Setback, events::Audience, hub::index, metrics};
+use crate::{error::ReconcileError, events::Audience, hub::index, metrics};
 
 /// A catch-all policy is meant to lose, and may do so to thousands.
 const MOST_WINNERS_NAMED: usize = 5;
@@ -40,18 +40,18 @@ impl Losers {
 
 impl Detector {
     /// One event serves for all the templates that two policies contest.
-    pub(super) fn tell_the_losers(&self, choice: Choice, candidates: &[&Policy], object: &Selectable) {
+    pub(super) fn tell_the_losers(&self, choice: ClaimChoice, candidates: &[&Policy], object: &Selectable) {
         let Some(winner) = choice.policy().filter(|winner| winner.validity.is_ok()) else { return };
         for loser in candidates {
-            let (reason, message) = match Edge::over(winner, loser, object) {
-                Some(Edge::Earlier) => (
+            let (reason, message) = match WinReason::between(winner, loser, object) {
+                Some(WinReason::Earlier) => (
                     "AlreadyClaimed",
                     format!(
                         "It matches better than {}, which keeps what it claimed first. Narrow or delete that policy, or use preemption.",
                         winner.claim
                     ),
                 ),
-                Some(edge) if self.hub.losers.is_news(loser, winner, !matches!(choice, Choice::Keep(_))) => (
+                Some(edge) if self.hub.losers.is_news(loser, winner, !matches!(choice, ClaimChoice::Keep(_))) => (
                     "Outranked",
                     format!("It loses objects to {}, which {edge}. keelson status counts them.", winner.claim),
                 ),
@@ -73,7 +73,7 @@ impl Detector {
         template: &Value,
         winner: &Policy,
         loser: &Policy,
-        outcome: &Result<(), Setback>,
+        outcome: &Result<(), ReconcileError>,
     ) {
         self.hub.metrics.preemptions.count(&[metrics::result(outcome)]);
         let (audience, winner, loser) = (Audience::of_template(template), &winner.claim, &loser.claim);
@@ -81,11 +81,11 @@ impl Detector {
             Ok(()) => {
                 self.events.announce(&audience, "PreemptPolicySucceed", &format!("{winner} took it from {loser}."))
             }
-            Err(setback) if setback.is_transient() => {}
-            Err(setback) => self.events.warn(
+            Err(error) if error.is_transient() => {}
+            Err(error) => self.events.warn(
                 &audience,
                 "PreemptPolicyFailed",
-                &format!("{winner} could not take it from {loser}: {setback}"),
+                &format!("{winner} could not take it from {loser}: {error}"),
             ),
         }
     }

@@ -14,7 +14,7 @@ use keelson_runtime::Key;
 use serde_json::Value;
 
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     events::Audience,
     hub::{Hub, index},
 };
@@ -23,7 +23,7 @@ pub(super) async fn of(
     hub: &Hub,
     template: &Value,
     binding: Option<&ResourceBinding>,
-) -> Result<Vec<Arc<ResourceBinding>>, Setback> {
+) -> Result<Vec<Arc<ResourceBinding>>, ReconcileError> {
     let (object, gvk) = (Selectable::of(template), template.gvk());
     let terms = [object.name, ""].map(|name| index::needs(&gvk, object.namespace, name));
     let mut parents = hub.caches.bindings.find(&terms);
@@ -49,7 +49,7 @@ pub(super) async fn confirm(
     parents: &[Arc<ResourceBinding>],
     old: Option<&ResourceBinding>,
     new: &ResourceBinding,
-) -> Result<(), Setback> {
+) -> Result<(), ReconcileError> {
     let inherited = |it: &ResourceBinding| (it.spec.conflict_resolution, it.spec.preserve_resources_on_deletion);
     let unchanged = old.filter(|old| inherited(old) == inherited(new)).map_or(&[][..], |old| &old.spec.required_by);
     for snapshot in new.spec.required_by.iter().filter(|it| !unchanged.contains(it)) {

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use keelson_api::work::Work;
 use keelson_core::{
     annotations,
-    copy::{self, Record, Records},
+    copy::{self, ApplyRecord, ApplyRecords},
     object::{ObjectExt, ObjectId},
 };
 use keelson_interpreter::has_finished;
@@ -16,7 +16,7 @@ use keelson_runtime::{
 use serde_json::{Value, json};
 
 use super::{Executor, Manifest, report::stored_status};
-use crate::{error::Setback, kinds::Kind, metrics};
+use crate::{error::ReconcileError, kinds::Kind, metrics};
 
 /// How long a write waits for the objects that its manifest needs.
 pub(crate) const DEPENDENCY_PATIENCE: Duration = Duration::from_secs(10);
@@ -33,14 +33,14 @@ pub(super) enum Action {
     Updated,
 }
 
-pub(super) enum Hitch {
+pub(super) enum ApplyError {
     /// The write is due, but not yet.
     Postponed(Duration),
     /// The member didn't answer.
     Unanswered(String),
     /// Usually passes by itself within moments: a lost race, or a namespace or CRD that is still on its way.
     Early(String),
-    Failed(Setback),
+    Failed(ReconcileError),
     /// The member has changed these fields, or with none has removed the copy, and that is only to be reported.
     Drifted(Vec<String>),
 }
@@ -50,45 +50,45 @@ pub(super) struct Attempt<'a> {
     pub(super) executor: &'a Executor,
     pub(super) key: &'a Key,
     pub(super) work: &'a Work,
-    pub(super) records: Records,
+    pub(super) records: ApplyRecords,
     pub(super) doubts_records: bool,
     pub(super) warnings: Warnings,
 }
 
 impl Executor {
-    pub(super) fn api(&self, manifest: &Manifest) -> Result<Api, Hitch> {
+    pub(super) fn api(&self, manifest: &Manifest) -> Result<Api, ApplyError> {
         let said = || format!("{} {}.", self.cluster, manifest.kind.obstacle(&manifest.gvk).unwrap_or_default());
         match &*manifest.kind {
             Kind::Watched(_, store) => Ok(store.api().clone()),
             Kind::Unlisted(served, _) => Ok(Api::new(&self.kinds.source().connection, served.resource.clone())),
-            Kind::NotServed => Err(Hitch::Early(said())),
-            Kind::Pending | Kind::Undiscovered(_) => Err(Hitch::Unanswered(said())),
+            Kind::NotServed => Err(ApplyError::Early(said())),
+            Kind::Pending | Kind::Undiscovered(_) => Err(ApplyError::Unanswered(said())),
         }
     }
 
     /// What the member has under the manifest's name, whoever made it.
-    pub(super) async fn fetch(&self, manifest: &Manifest<'_>) -> Result<Option<Value>, Hitch> {
+    pub(super) async fn fetch(&self, manifest: &Manifest<'_>) -> Result<Option<Value>, ApplyError> {
         let object = self.api(manifest)?.get(&manifest.key).await.map_err(|error| self.hitch(manifest, error))?;
         object.as_ref().map(parse).transpose()
     }
 
     /// The managed copy, from the cache if there is one.
-    pub(super) async fn observe(&self, manifest: &Manifest<'_>) -> Result<Option<Value>, Hitch> {
+    pub(super) async fn observe(&self, manifest: &Manifest<'_>) -> Result<Option<Value>, ApplyError> {
         match &*manifest.kind {
             Kind::Watched(_, store) => store.get(&manifest.key).as_deref().map(parse).transpose(),
             _ => Ok(self.fetch(manifest).await?.filter(copy::is_managed)),
         }
     }
 
-    pub(super) fn hitch(&self, manifest: &Manifest, error: api::Error) -> Hitch {
-        let Some(refusal) = error.refusal() else {
-            return Hitch::Unanswered(format!("{} did not answer: {error}", self.cluster));
+    pub(super) fn hitch(&self, manifest: &Manifest, error: api::Error) -> ApplyError {
+        let Some(refusal) = error.status() else {
+            return ApplyError::Unanswered(format!("{} did not answer: {error}", self.cluster));
         };
         let message = copy::explain_refusal(&self.cluster, &manifest.object, &refusal.message);
         if error.is_conflict() || error.is_not_found() {
-            Hitch::Early(message)
+            ApplyError::Early(message)
         } else {
-            Hitch::Failed(Setback::Failed(message))
+            ApplyError::Failed(ReconcileError::Failed(message))
         }
     }
 
@@ -110,8 +110,8 @@ impl Executor {
     }
 }
 
-pub(super) fn parse(object: &Object) -> Result<Value, Hitch> {
-    object.parse().map_err(|error| Hitch::Failed(error.into()))
+pub(super) fn parse(object: &Object) -> Result<Value, ApplyError> {
+    object.parse().map_err(|error| ApplyError::Failed(error.into()))
 }
 
 /// Fails with a conflict unless the copy is still at the version that `desired` names.
@@ -121,18 +121,19 @@ async fn apply_server_side(api: &Api, key: &Key, mut desired: Value) -> Result<O
     if let Some(adopted) = copy::with_updates_adopted(&entries).filter(|_| is_current) {
         let change = json!({"metadata": {"resourceVersion": version, "managedFields": adopted}});
         let stored: Value = api.patch(key, Part::Main, &change).await?.parse()?;
-        copy::aim_at(&mut desired, &json!({"metadata": stored["metadata"]}));
+        copy::prepare_update(&mut desired, &json!({"metadata": stored["metadata"]}));
     }
     api.apply(key, &desired, copy::FIELD_MANAGER, Effect::Store).await
 }
 
 impl Attempt<'_> {
     /// `copy` comes in as the cache has it, and goes out as the member has it.
-    pub(super) async fn apply(&self, manifest: &Manifest<'_>, copy: &mut Option<Value>) -> Result<Action, Hitch> {
+    pub(super) async fn apply(&self, manifest: &Manifest<'_>, copy: &mut Option<Value>) -> Result<Action, ApplyError> {
         let executor = self.executor;
         if copy.is_none() && self.leaves_drift(manifest) {
             // A cache can be behind the very write that is on record.
-            *copy = Some(executor.fetch(manifest).await?.filter(copy::is_managed).ok_or(Hitch::Drifted(Vec::new()))?);
+            *copy =
+                Some(executor.fetch(manifest).await?.filter(copy::is_managed).ok_or(ApplyError::Drifted(Vec::new()))?);
         }
         if copy.is_none() {
             // The cache holds only managed objects. After a failure, asking is cheaper than another refused create.
@@ -152,9 +153,10 @@ impl Attempt<'_> {
                     None => existing = executor.fetch(manifest).await?,
                 }
             }
-            let existing = existing.ok_or_else(|| Hitch::Early(format!("{} keeps changing it.", executor.cluster)))?;
+            let existing =
+                existing.ok_or_else(|| ApplyError::Early(format!("{} keeps changing it.", executor.cluster)))?;
             if !copy::may_overwrite(&manifest.object, &existing) {
-                return Err(Hitch::Failed(Setback::Failed(format!(
+                return Err(ApplyError::Failed(ReconcileError::Failed(format!(
                     "{} already has a {} of its own, which is left alone. To take it over, set conflictResolution: Overwrite in \
                      the policy, or annotate the template with work.karmada.io/conflict-resolution=overwrite.",
                     executor.cluster,
@@ -187,9 +189,9 @@ impl Attempt<'_> {
     }
 
     /// `None` if the name is taken.
-    async fn create(&self, manifest: &Manifest<'_>) -> Result<Option<(Value, Action)>, Hitch> {
+    async fn create(&self, manifest: &Manifest<'_>) -> Result<Option<(Value, Action)>, ApplyError> {
         let (executor, is_recreation) = (self.executor, self.records.have_applied(manifest.stored));
-        let api = executor.api(manifest)?.heeding(&self.warnings);
+        let api = executor.api(manifest)?.with_warnings(&self.warnings);
         self.confirm().await?;
         self.pace(manifest, is_recreation.then_some("its existence"))?;
         let outcome = executor.write(manifest, api.create(manifest.key.namespace(), &manifest.object)).await;
@@ -197,18 +199,18 @@ impl Attempt<'_> {
         executor.hub.metrics.creates.count(&executor.cluster, &manifest.gvk, &[metrics::result(&outcome), recreate]);
         match outcome {
             Ok(created) => Ok(Some((created, if is_recreation { Action::Recreated } else { Action::Created }))),
-            Err(error) if error.refusal().is_some_and(|refusal| refusal.reason == "AlreadyExists") => Ok(None),
+            Err(error) if error.status().is_some_and(|refusal| refusal.reason == "AlreadyExists") => Ok(None),
             Err(error) => Err(executor.hitch(manifest, error)),
         }
     }
 
-    async fn update(&self, manifest: &Manifest<'_>, existing: &mut Value) -> Result<Action, Hitch> {
-        let (executor, record) = (self.executor, Record::new(manifest.stored, &manifest.object, existing));
-        if self.records.vouch_for(&record) && !self.doubts_records {
+    async fn update(&self, manifest: &Manifest<'_>, existing: &mut Value) -> Result<Action, ApplyError> {
+        let (executor, record) = (self.executor, ApplyRecord::new(manifest.stored, &manifest.object, existing));
+        if self.records.match_copy(&record) && !self.doubts_records {
             return Ok(Action::None);
         }
-        if self.records.show_a_rival(&self.work.metadata, &manifest.object, existing) {
-            return Err(Hitch::Failed(Setback::Failed(format!(
+        if self.records.show_another_owner(&self.work.metadata, &manifest.object, existing) {
+            return Err(ApplyError::Failed(ReconcileError::Failed(format!(
                 "Another hub or Work managed it in {} first, and still does, so it is left to that one. Remove it from one of the two.",
                 executor.cluster,
             ))));
@@ -218,7 +220,7 @@ impl Attempt<'_> {
         let Some(mut field) = copy::first_difference(&desired, existing) else { return Ok(Action::None) };
 
         let (api, hitch) = (executor.api(manifest)?, |error| executor.hitch(manifest, error));
-        if !self.records.show_an_edit(&record) && copy::is_managed(existing) {
+        if !self.records.show_manifest_changed(&record) && copy::is_managed(existing) {
             // The difference may be only what the member defaults or mutates, and the member alone can tell.
             let preview = match is_shared {
                 true => api.apply(&manifest.key, &desired, copy::FIELD_MANAGER, Effect::Preview).await,
@@ -227,13 +229,13 @@ impl Attempt<'_> {
             let fields = copy::differences(&parse(&preview.map_err(hitch)?)?, existing, MOST_DRIFTS);
             match fields.first() {
                 None => return Ok(Action::None),
-                Some(_) if self.leaves_drift(manifest) => return Err(Hitch::Drifted(fields)),
+                Some(_) if self.leaves_drift(manifest) => return Err(ApplyError::Drifted(fields)),
                 Some(real) => field.clone_from(real),
             }
         }
         self.confirm().await?;
         self.pace(manifest, self.records.have_applied(manifest.stored).then_some(&field))?;
-        let api = api.heeding(&self.warnings);
+        let api = api.with_warnings(&self.warnings);
         let outcome = match is_shared {
             true => executor.write(manifest, apply_server_side(&api, &manifest.key, desired)).await,
             false => executor.write(manifest, api.replace(&manifest.key, Part::Main, &desired)).await,
@@ -245,12 +247,12 @@ impl Attempt<'_> {
     }
 
     /// The whole copy as it should be, or if its ownership `is_shared`, the fields that are ours.
-    async fn desired(&self, manifest: &Manifest<'_>, existing: &Value, is_shared: bool) -> Result<Value, Hitch> {
+    async fn desired(&self, manifest: &Manifest<'_>, existing: &Value, is_shared: bool) -> Result<Value, ApplyError> {
         let observed = self.records.without_withdrawn(&manifest.object, existing);
         let ours = if is_shared { manifest.object.clone() } else { copy::merge(&manifest.object, existing) };
         let desired = self.executor.hub.interpreter.retain(ours, &observed).await;
-        let mut desired = desired.map_err(|error| Hitch::Failed(error.into()))?;
-        copy::aim_at(&mut desired, existing);
+        let mut desired = desired.map_err(|error| ApplyError::Failed(error.into()))?;
+        copy::prepare_update(&mut desired, existing);
         if is_shared {
             desired.remove_at(&["status"]);
         }
@@ -258,21 +260,21 @@ impl Attempt<'_> {
     }
 
     /// A Work from the first list may be older than what the member has been given, and would undo that.
-    async fn confirm(&self) -> Result<(), Hitch> {
+    async fn confirm(&self) -> Result<(), ApplyError> {
         match self.executor.hub.works.confirms(self.key, &self.work.metadata).await {
             Ok(true) => Ok(()),
-            Ok(false) | Err(_) => Err(Hitch::Postponed(CONFIRMATION_POLL)),
+            Ok(false) | Err(_) => Err(ApplyError::Postponed(CONFIRMATION_POLL)),
         }
     }
 
     /// Holds back a write whose dependencies haven't arrived, or a repair of `drifted` that has become a fight.
-    fn pace(&self, manifest: &Manifest, drifted: Option<&str>) -> Result<(), Hitch> {
+    fn pace(&self, manifest: &Manifest, drifted: Option<&str>) -> Result<(), ApplyError> {
         let executor = self.executor;
         let memory = || executor.memory.entry(self.key.clone()).or_default();
         let Some(field) = drifted else {
             let waits = executor.hub.outlook.awaits_dependencies(&executor.cluster, self.work)
                 && memory().is_within(DEPENDENCY_PATIENCE);
-            return if waits { Err(Hitch::Postponed(DEPENDENCY_POLL)) } else { Ok(()) };
+            return if waits { Err(ApplyError::Postponed(DEPENDENCY_POLL)) } else { Ok(()) };
         };
         let permit = memory().permit_repair();
         permit.map_err(|wait| {
@@ -282,7 +284,7 @@ impl Attempt<'_> {
                 executor.cluster,
             );
             executor.warn(self.work, Some(&manifest.object), "SyncFailed", &message);
-            Hitch::Postponed(wait)
+            ApplyError::Postponed(wait)
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use keelson_core::copy::Record;
+use keelson_core::copy::ApplyRecord;
 use keelson_runtime::queue::Backoff;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -16,7 +16,7 @@ const PEACE: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub(super) struct Memory {
     /// Records that a comparison has confirmed. They go into the status with its next write.
-    pub(super) unsaved: Vec<Record>,
+    pub(super) unsaved: Vec<ApplyRecord>,
     /// The Retain rule may have changed, so a record proves nothing until the copy has been compared again.
     pub(super) doubts_records: bool,
     /// The last state of copies that finished and were then removed.

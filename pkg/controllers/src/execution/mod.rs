@@ -19,22 +19,22 @@ use keelson_core::{
     object::{Gvk, ObjectExt, ObjectId},
     render,
 };
-use keelson_interpreter::{Ready, has_finished};
+use keelson_interpreter::{LiveInterpreter, has_finished};
 use keelson_runtime::{
     Key, Object,
     api::{self, Part},
-    cache::{Change, Selection, Store, Thrift, unindexed},
+    cache::{CacheOptions, Change, Selection, Store, unindexed},
     client::Connection,
     discovery::Discovery,
     patch,
-    queue::{Backoff, Place, Priority, Queue, Reconciler, Requeue},
+    queue::{Backoff, Lane, Priority, Queue, Reconciler, Requeue},
 };
 use serde_json::{Value, json};
 
 pub(crate) use self::apply::DEPENDENCY_PATIENCE;
 use self::memory::Memory;
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     events::Events,
     hub::{fresh_id, index},
     kinds::{Interest, Kind, Kinds, Source},
@@ -43,7 +43,7 @@ use crate::{
 };
 
 /// What an executor may ask of the hub beyond its Works.
-pub(crate) trait Outlook: Send + Sync {
+pub(crate) trait DependencyGate: Send + Sync {
     /// Whether the cluster is being removed from the hub.
     fn is_leaving(&self, cluster: &str) -> bool;
 
@@ -65,10 +65,10 @@ pub(crate) struct Settings {
 #[derive(Clone)]
 pub(crate) struct Upstream {
     pub(crate) works: Store<Work>,
-    pub(crate) interpreter: Ready,
+    pub(crate) interpreter: LiveInterpreter,
     pub(crate) events: Events,
     pub(crate) metrics: Metrics,
-    pub(crate) outlook: Arc<dyn Outlook>,
+    pub(crate) outlook: Arc<dyn DependencyGate>,
 }
 
 pub(crate) struct Executor {
@@ -100,7 +100,7 @@ impl Executor {
                 ..Default::default()
             },
             // The member refuses a write that is based on a stale copy.
-            thrift: Thrift { packs: true, recent: 0, starts_from_cache: true },
+            cache_options: CacheOptions { packs: true, recent: 0, starts_from_cache: true },
             decode: Ok,
             index: unindexed,
         };
@@ -110,7 +110,7 @@ impl Executor {
                 .get(key)
                 .as_deref()
                 .and_then(render::object_of)
-                .map_or(Place::default(), |id| Place::new(&id.gvk.kind, &id.namespace))
+                .map_or(Lane::default(), |id| Lane::new(&id.gvk.kind, &id.namespace))
         };
         let [work_queue, kind_queue] = Self::queue_names(cluster);
         Arc::new(Self {
@@ -160,7 +160,7 @@ impl Executor {
     fn wake(&self, term: &str) {
         let is_pending = |id: ObjectId| matches!(*self.kinds.get(&id.gvk), Kind::Pending);
         for key in self.hub.works.keys(term) {
-            let Some(work) = self.hub.works.get(&key).filter(|work| !render::is_mere_record(work)) else { continue };
+            let Some(work) = self.hub.works.get(&key).filter(|work| !render::is_report_only(work)) else { continue };
             if !render::object_of(&work).is_some_and(is_pending) {
                 self.queue.add(key, if is_reported(&work) { Priority::Backlog } else { Priority::Fresh });
             }
@@ -168,9 +168,9 @@ impl Executor {
     }
 
     /// Gives a Work that someone else wrote its ID and finalizer, before anything is created that could leak.
-    async fn admit(&self, work: Arc<Work>) -> Result<Arc<Work>, Setback> {
+    async fn admit(&self, work: Arc<Work>) -> Result<Arc<Work>, ReconcileError> {
         let mut metadata = work.metadata.clone();
-        render::admit(&mut metadata, &fresh_id());
+        render::ensure_id_and_finalizer(&mut metadata, &fresh_id());
         if metadata == work.metadata {
             return Ok(work);
         }
@@ -181,7 +181,7 @@ impl Executor {
     async fn set_metadata(&self, work: &Work, metadata: ObjectMeta) -> Result<Arc<Work>, api::Error> {
         let (works, key) = (&self.hub.works, Key::of(work));
         let difference = patch::between(&json!({"metadata": work.metadata}), &json!({"metadata": metadata}));
-        match works.amend(Part::Main, work, difference.unwrap_or_else(|| json!({}))).await {
+        match works.patch_if_current(Part::Main, work, difference.unwrap_or_else(|| json!({}))).await {
             // The role that Karmada gives an agent allows only an update. The rest goes back as it was read, since
             // our types drop the fields that they don't know.
             Err(refusal) if refusal.is_forbidden() => {
@@ -211,17 +211,17 @@ struct Manifest<'a> {
 }
 
 impl Executor {
-    fn read<'a>(&self, work: &'a Work) -> Vec<Result<Manifest<'a>, Setback>> {
+    fn read<'a>(&self, work: &'a Work) -> Vec<Result<Manifest<'a>, ReconcileError>> {
         let read = |(ordinal, stored)| {
             let unreadable = || {
-                Setback::Failed(format!(
+                ReconcileError::Failed(format!(
                     "Manifest {ordinal} needs an apiVersion, a kind and a name, and at most 127 levels of nesting."
                 ))
             };
             let id = render::identify(stored).ok_or_else(unreadable)?;
             let mut object: Value = stored.parse().map_err(|_| unreadable())?;
             if !copy::is_managed(&object) {
-                render::stamp(&mut object, &work.metadata);
+                render::mark_as_managed(&mut object, &work.metadata);
             }
             let kind = self.kinds.get(&id.gvk);
             let namespace = match &*kind {
@@ -236,14 +236,14 @@ impl Executor {
 
 impl Reconciler for Executor {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let Some(mut work) = self.hub.works.get(key) else {
             self.memory.remove(key);
             return Ok(Requeue::Never);
         };
-        if render::is_mere_record(&work) {
+        if render::is_report_only(&work) {
             return Ok(Requeue::Never);
         }
         if self.applies && !work.metadata.is_deleting() {

@@ -5,7 +5,7 @@ use keelson_api::{
     work::{APPLIED, Work},
 };
 use keelson_core::{
-    copy::{self, Records, Release},
+    copy::{self, ApplyRecords, Release},
     meta::MetaExt,
     object::{ObjectExt, ObjectId},
 };
@@ -13,36 +13,38 @@ use keelson_runtime::{Key, api::Part, patch};
 
 use super::{
     Executor, Manifest,
-    apply::{Hitch, parse},
+    apply::{ApplyError, parse},
 };
-use crate::{error::Setback, kinds::Kind, metrics};
+use crate::{error::ReconcileError, kinds::Kind, metrics};
 
 impl Executor {
     pub(super) async fn withdraw(
         &self,
         work: &Work,
-        manifests: Vec<Result<Manifest<'_>, Setback>>,
-    ) -> Result<(), Setback> {
+        manifests: Vec<Result<Manifest<'_>, ReconcileError>>,
+    ) -> Result<(), ReconcileError> {
         if !self.applies || !work.metadata.has_finalizer(finalizer::WORK) {
             return Ok(());
         }
         // Its successor may have made the object again.
         if !self.hub.works.confirms(&Key::of(work), &work.metadata).await? {
-            return Err(Setback::Waiting("its latest version".into()));
+            return Err(ReconcileError::Waiting("its latest version".into()));
         }
         // A manifest that can't be read was never created.
         for manifest in manifests.iter().flatten().rev() {
             match self.remove(work, manifest).await {
                 Ok(()) => {}
-                Err(Hitch::Failed(setback)) => {
-                    let message = format!("{} is not withdrawn yet: {setback}", ObjectId::of(&manifest.object));
+                Err(ApplyError::Failed(error)) => {
+                    let message = format!("{} is not withdrawn yet: {error}", ObjectId::of(&manifest.object));
                     self.warn(work, Some(&manifest.object), "SyncFailed", &message);
-                    return Err(setback);
+                    return Err(error);
                 }
-                Err(Hitch::Unanswered(cause) | Hitch::Early(cause)) => {
-                    return Err(Setback::Waiting(format!("the member: {cause}")));
+                Err(ApplyError::Unanswered(cause) | ApplyError::Early(cause)) => {
+                    return Err(ReconcileError::Waiting(format!("the member: {cause}")));
                 }
-                Err(Hitch::Postponed(_) | Hitch::Drifted(_)) => return Err(Setback::Waiting("its turn".into())),
+                Err(ApplyError::Postponed(_) | ApplyError::Drifted(_)) => {
+                    return Err(ReconcileError::Waiting("its turn".into()));
+                }
             }
         }
         let mut metadata = work.metadata.clone();
@@ -53,7 +55,7 @@ impl Executor {
         }
     }
 
-    async fn remove(&self, work: &Work, manifest: &Manifest<'_>) -> Result<(), Hitch> {
+    async fn remove(&self, work: &Work, manifest: &Manifest<'_>) -> Result<(), ApplyError> {
         if matches!(*manifest.kind, Kind::NotServed) {
             return Ok(());
         }
@@ -93,7 +95,7 @@ impl Executor {
 fn has_only_failed(work: &Work) -> bool {
     work.status.as_ref().is_some_and(|status| {
         status.conditions.get(APPLIED).is_some_and(|applied| !applied.is_true())
-            && status.conditions.get(Records::CONDITION).is_none_or(|records| records.message.is_empty())
+            && status.conditions.get(ApplyRecords::CONDITION).is_none_or(|records| records.message.is_empty())
             && status.manifest_statuses.iter().all(|it| it.status.is_none())
     })
 }

@@ -8,20 +8,20 @@ use keelson_api::{
 };
 use keelson_core::{
     annotations,
-    copy::{Record, Records, came_from, redact},
+    copy::{ApplyRecord, ApplyRecords, came_from, redact},
 };
 use keelson_runtime::{
     Key,
-    queue::{Failure, Requeue},
+    queue::{ReconcileFailure, Requeue},
 };
 use serde_json::Value;
 
 use super::{
     Executor, Manifest,
-    apply::{Action, Attempt, Hitch},
+    apply::{Action, ApplyError, Attempt},
     is_reported,
 };
-use crate::{error::Setback, events::Audience, hub::now, kinds::Kind};
+use crate::{error::ReconcileError, events::Audience, hub::now, kinds::Kind};
 
 /// How long a hitch that usually passes goes unreported.
 const GRACE: Duration = Duration::from_secs(8);
@@ -32,7 +32,7 @@ const POLL_PERIOD: Duration = Duration::from_secs(30);
 #[derive(Default)]
 struct Tally {
     statuses: Vec<ManifestStatus>,
-    records: Records,
+    records: ApplyRecords,
     actions: Vec<Action>,
     /// Why manifests are not applied.
     failures: Vec<String>,
@@ -40,7 +40,7 @@ struct Tally {
     drifts: Vec<String>,
     /// Some manifest's fate isn't known yet, so the Applied condition stays as it is.
     is_undecided: bool,
-    setbacks: Vec<Setback>,
+    errors: Vec<ReconcileError>,
     look_again_in: Option<Duration>,
 }
 
@@ -72,10 +72,10 @@ impl Executor {
         &self,
         key: &Key,
         work: &Work,
-        manifests: Vec<Result<Manifest<'_>, Setback>>,
-    ) -> Result<Requeue, Setback> {
+        manifests: Vec<Result<Manifest<'_>, ReconcileError>>,
+    ) -> Result<Requeue, ReconcileError> {
         let old = work.status.clone().unwrap_or_default();
-        let (records, warnings) = (Records::read(&old.conditions), Default::default());
+        let (records, warnings) = (ApplyRecords::read(&old.conditions), Default::default());
         let mut attempt = Attempt { executor: self, key, work, records, doubts_records: false, warnings };
         if let Some(mut memory) = self.memory.get_mut(key) {
             attempt.records.0.extend(memory.unsaved.iter().cloned());
@@ -112,7 +112,7 @@ impl Executor {
         let is_due = if is_vital { recorded != old } else { status != old };
         if is_due {
             self.hub.works.replace_status(&work.metadata, &recorded).await.inspect_err(|error| {
-                if error.refusal().is_some() && !error.is_conflict() && !error.is_not_found() {
+                if error.status().is_some() && !error.is_conflict() && !error.is_not_found() {
                     let message = format!("The hub refused the report of {}: {error}", self.cluster);
                     self.warn(work, first.as_ref(), "ReflectStatusFailed", &message);
                 }
@@ -121,10 +121,10 @@ impl Executor {
         }
         if let Some(mut memory) = self.memory.get_mut(key).filter(|_| is_due || recorded == old) {
             memory.unsaved.clear();
-            memory.finished.retain(|_| !self.reflects || is_unfinished || !tally.setbacks.is_empty());
+            memory.finished.retain(|_| !self.reflects || is_unfinished || !tally.errors.is_empty());
         }
-        match tally.setbacks.into_iter().min_by_key(Failure::retry_within) {
-            Some(setback) => Err(setback),
+        match tally.errors.into_iter().min_by_key(ReconcileFailure::retry_within) {
+            Some(error) => Err(error),
             None => Ok(tally.look_again_in.map_or(Requeue::Never, Requeue::After)),
         }
     }
@@ -149,10 +149,13 @@ impl Executor {
         match outcome {
             Ok(Some(action)) => {
                 tally.actions.push(action);
-                tally.records.0.extend(copy.as_ref().map(|copy| Record::new(manifest.stored, &manifest.object, copy)));
+                tally
+                    .records
+                    .0
+                    .extend(copy.as_ref().map(|copy| ApplyRecord::new(manifest.stored, &manifest.object, copy)));
             }
             outcome => {
-                tally.records.0.extend(attempt.records.about(manifest.stored, copy.as_ref()));
+                tally.records.0.extend(attempt.records.latest_for(manifest.stored, copy.as_ref()));
                 match outcome {
                     Err(hitch) => self.note_hitch(attempt, manifest, hitch, tally),
                     // While it is suspended, an edit stays unapplied.
@@ -173,40 +176,42 @@ impl Executor {
             tally.look_again_in(POLL_PERIOD);
         }
         let status = match copy.filter(|copy| came_from(&manifest.object, copy)) {
-            Some(copy) if self.reflects => Some(self.reflect(work, manifest, &copy, &mut tally.setbacks).await),
+            Some(copy) if self.reflects => Some(self.reflect(work, manifest, &copy, &mut tally.errors).await),
             None if is_observed && self.reflects => None,
             _ => stored_status(work, manifest).cloned(),
         };
         tally.statuses.extend(status);
     }
 
-    fn note_hitch(&self, attempt: &Attempt, manifest: &Manifest, hitch: Hitch, tally: &mut Tally) {
+    fn note_hitch(&self, attempt: &Attempt, manifest: &Manifest, hitch: ApplyError, tally: &mut Tally) {
         let is_early = || self.memory.entry(attempt.key.clone()).or_default().is_within(GRACE);
-        let setback = match hitch {
-            Hitch::Postponed(delay) => {
+        let error = match hitch {
+            ApplyError::Postponed(delay) => {
                 tally.is_undecided = true;
                 return tally.look_again_in(delay);
             }
-            Hitch::Drifted(fields) => return self.note_drift(attempt.work, manifest, &fields, tally),
+            ApplyError::Drifted(fields) => return self.note_drift(attempt.work, manifest, &fields, tally),
             // Silence says nothing against an earlier report. The Cluster's Ready condition tells of it.
-            Hitch::Unanswered(cause) if is_reported(attempt.work) => Setback::Waiting(format!("an answer: {cause}")),
-            Hitch::Unanswered(cause) | Hitch::Early(cause) if is_early() => {
-                Setback::Waiting(format!("the member: {cause}"))
+            ApplyError::Unanswered(cause) if is_reported(attempt.work) => {
+                ReconcileError::Waiting(format!("an answer: {cause}"))
             }
-            Hitch::Unanswered(cause) | Hitch::Early(cause) => Setback::Failed(cause),
-            Hitch::Failed(setback) => setback,
+            ApplyError::Unanswered(cause) | ApplyError::Early(cause) if is_early() => {
+                ReconcileError::Waiting(format!("the member: {cause}"))
+            }
+            ApplyError::Unanswered(cause) | ApplyError::Early(cause) => ReconcileError::Failed(cause),
+            ApplyError::Failed(error) => error,
         };
-        if matches!(setback, Setback::Waiting(_)) {
+        if matches!(error, ReconcileError::Waiting(_)) {
             tally.is_undecided = true;
         } else {
-            let message = match &setback {
-                Setback::Failed(message) => message.clone(),
+            let message = match &error {
+                ReconcileError::Failed(message) => message.clone(),
                 other => format!("{} keeps what it has: {other}", self.cluster),
             };
             self.warn(attempt.work, Some(&manifest.object), "SyncFailed", &message);
             tally.failures.push(message);
         }
-        tally.setbacks.push(setback);
+        tally.errors.push(error);
     }
 
     fn note_drift(&self, work: &Work, manifest: &Manifest, fields: &[String], tally: &mut Tally) {
@@ -226,11 +231,11 @@ impl Executor {
         work: &Work,
         manifest: &Manifest<'_>,
         copy: &Value,
-        setbacks: &mut Vec<Setback>,
+        errors: &mut Vec<ReconcileError>,
     ) -> ManifestStatus {
         let mut fail = |reason, error: keelson_interpreter::Error| {
             self.warn(work, Some(&manifest.object), reason, &format!("For {}, {error}", self.cluster));
-            setbacks.push(error.into());
+            errors.push(error.into());
         };
         let (status, health) =
             futures::join!(self.hub.interpreter.reflect_status(copy), self.hub.interpreter.health(copy));
@@ -301,9 +306,9 @@ impl Executor {
         status
     }
 
-    fn with_records(&self, mut status: WorkStatus, records: &Records) -> WorkStatus {
+    fn with_records(&self, mut status: WorkStatus, records: &ApplyRecords) -> WorkStatus {
         match records.0.is_empty() {
-            true => status.conditions.remove(Records::CONDITION),
+            true => status.conditions.remove(ApplyRecords::CONDITION),
             false => status.conditions.set(records.to_condition(), now()),
         }
         status
@@ -324,7 +329,7 @@ impl Executor {
         {
             execution.mention(&only_work, "WorkDispatching", &dispatching.message);
         }
-        if old.manifest_statuses.is_empty() && !new.manifest_statuses.is_empty() && tally.setbacks.is_empty() {
+        if old.manifest_statuses.is_empty() && !new.manifest_statuses.is_empty() && tally.errors.is_empty() {
             reflection.mention(&only_work, "ReflectStatusSucceed", "The copy's status is being followed.");
             reflection.mention(&only_work, "InterpretHealthSucceed", "The copy's health is being followed.");
         }

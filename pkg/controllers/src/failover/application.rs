@@ -8,14 +8,14 @@ use std::{
 
 use dashmap::DashMap;
 use keelson_api::work::{Health, ResourceBinding};
-use keelson_core::failover::Cause;
+use keelson_core::failover::EvictionCause;
 use keelson_runtime::{
     Key,
     queue::{Reconciler, Requeue},
 };
 
 use super::{evict, living_binding, queue, sites};
-use crate::{error::Setback, hub::Hub};
+use crate::{error::ReconcileError, hub::Hub};
 
 /// Every new copy starts out unhealthy, so with no toleration at all a workload would move as fast as it can be written.
 const LEAST_TOLERATION: Duration = Duration::from_secs(1);
@@ -49,9 +49,9 @@ struct Applications {
 
 impl Reconciler for Applications {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let (hub, now) = (&self.hub, Instant::now());
         let known = self.unhealthy_since.remove(key).map(|(_, clocks)| clocks).unwrap_or_default();
         let Some(binding) = living_binding(hub, key) else { return Ok(Requeue::Never) };
@@ -67,7 +67,7 @@ impl Reconciler for Applications {
         let Some(soonest) = clocks.values().map(left).min() else { return Ok(Requeue::Never) };
         self.unhealthy_since.insert(key.clone(), clocks);
         if !due.is_empty() {
-            evict(hub, &binding, &due, Cause::Application).await?;
+            evict(hub, &binding, &due, EvictionCause::Application).await?;
         }
         Ok(Requeue::After(soonest))
     }

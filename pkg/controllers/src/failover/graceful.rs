@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use keelson_api::{meta::Condition, work::ResourceBinding};
-use keelson_core::failover::{self, Assessment, EVICTION_HELD, Settings};
+use keelson_core::failover::{self, EVICTION_HELD, EvictionProgress, Settings};
 use keelson_runtime::{
     Key,
     api::Part,
@@ -14,7 +14,7 @@ use keelson_runtime::{
 use super::{Edit, FAILED, SUCCEEDED, at, evicts_for_taints, living_binding, queue, sites};
 use crate::{
     Controller,
-    error::Setback,
+    error::ReconcileError,
     events::{Audience, Events},
     hub::{Hub, Rendering, index, is_ready, now},
 };
@@ -58,9 +58,9 @@ struct Evictions(Arc<Hub>);
 
 impl Reconciler for Evictions {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let hub = &self.0;
         let Some(binding) = living_binding(hub, key).filter(|it| is_evicting(it)) else { return Ok(Requeue::Never) };
         // Asked before the Works are read, so that they are no older than the answer.
@@ -86,7 +86,7 @@ impl Reconciler for Evictions {
 }
 
 impl Evictions {
-    fn decide<'a>(&self, binding: &'a ResourceBinding, is_rendered: bool) -> (Assessment, Edit<'a>) {
+    fn decide<'a>(&self, binding: &'a ResourceBinding, is_rendered: bool) -> (EvictionProgress, Edit<'a>) {
         let (hub, sites) = (&self.0, sites(&self.0, binding));
         let attempt = |may_return| {
             let settings = Settings {
@@ -95,7 +95,7 @@ impl Evictions {
                 evicts_for_taints: evicts_for_taints(&hub.options),
                 may_return,
             };
-            let assessment = failover::assess(binding, &sites, is_rendered, settings, Timestamp::now());
+            let assessment = failover::check_progress(binding, &sites, is_rendered, settings, Timestamp::now());
             let mut new = ResourceBinding { spec: assessment.spec.clone(), ..binding.clone() };
             // karmada-scheduler would find the counts in order, and leave its last failure standing.
             if !assessment.returned.is_empty() && !hub.schedules(&new) {
@@ -109,7 +109,7 @@ impl Evictions {
         if assessment.returned.iter().all(is_kept) { (assessment, edit) } else { attempt(false) }
     }
 
-    async fn tell(&self, old: &ResourceBinding, held: Option<String>, events: &Events) -> Result<(), Setback> {
+    async fn tell(&self, old: &ResourceBinding, held: Option<String>, events: &Events) -> Result<(), ReconcileError> {
         if hold_of(old).map(|hold| &hold.message) == held.as_ref() {
             return Ok(());
         }

@@ -14,7 +14,7 @@ use futures::future::OptionFuture;
 use jiff::Timestamp;
 use keelson_api::{policy::PropagationSpec, work::ResourceBinding};
 use keelson_core::{
-    failover::{self, Cause, Site, Sites},
+    failover::{self, ClusterCopies, ClusterCopy, EvictionCause},
     meta::MetaExt,
     names::cluster_of,
     schedule::Outcome,
@@ -22,13 +22,13 @@ use keelson_core::{
 use keelson_runtime::{
     Key,
     api::Part,
-    queue::{Failure, Place, Queue, Requeue},
+    queue::{Lane, Queue, ReconcileFailure, Requeue},
 };
 
 pub(crate) use self::metrics::EvictionMetrics;
 use crate::{
     Controller, Options,
-    error::Setback,
+    error::ReconcileError,
     events::{Audience, Events},
     hub::Hub,
     scheduler,
@@ -88,7 +88,7 @@ pub(crate) fn idle_settings(spec: &PropagationSpec, options: &Options) -> Vec<St
 }
 
 fn queue(hub: &Hub, name: &str) -> Queue<Key> {
-    Queue::new(name, hub.options.backoff, &hub.metrics.queues, |key: &Key| Place::new("", key.namespace()))
+    Queue::new(name, hub.options.backoff, &hub.metrics.queues, |key: &Key| Lane::new("", key.namespace()))
 }
 
 fn living_binding(hub: &Hub, key: &Key) -> Option<Arc<ResourceBinding>> {
@@ -101,12 +101,12 @@ fn at(moment: Option<Timestamp>) -> Requeue {
 }
 
 /// The clusters that a binding targets or is being evicted from.
-fn sites(hub: &Hub, binding: &ResourceBinding) -> Sites {
+fn sites(hub: &Hub, binding: &ResourceBinding) -> ClusterCopies {
     let (spec, mut works) = (&binding.spec, hub.works_of(&Key::of(binding), Some(binding)));
     works.retain(|work| !work.metadata.is_deleting());
     let site = |name: &String| {
         let work = works.iter().find(|work| work.metadata.namespace.as_deref().and_then(cluster_of) == Some(name));
-        (name.clone(), Site { cluster: hub.cluster(name), work: work.cloned() })
+        (name.clone(), ClusterCopy { cluster: hub.cluster(name), work: work.cloned() })
     };
     let leaving = spec.graceful_eviction_tasks.iter().map(|task| &task.from_cluster);
     spec.clusters.iter().map(|target| &target.name).chain(leaving).map(site).collect()
@@ -125,11 +125,11 @@ impl<'a> Edit<'a> {
         Self { old, new, outcome }
     }
 
-    async fn store(self, hub: &Hub, events: &Events) -> Result<Option<Arc<ResourceBinding>>, Setback> {
+    async fn store(self, hub: &Hub, events: &Events) -> Result<Option<Arc<ResourceBinding>>, ReconcileError> {
         let stored = hub.caches.bindings.store(&Key::of(self.old)).update(Part::Main, self.old, &self.new).await;
-        let stored = stored.map_err(Setback::from).inspect_err(|setback| {
-            if !setback.is_transient() {
-                events.warn(&Audience::of_binding(self.old), FAILED, &format!("Its binding was not stored: {setback}"));
+        let stored = stored.map_err(ReconcileError::from).inspect_err(|error| {
+            if !error.is_transient() {
+                events.warn(&Audience::of_binding(self.old), FAILED, &format!("Its binding was not stored: {error}"));
             }
         })?;
         if let Some((stored, outcome)) = stored.as_ref().zip(self.outcome) {
@@ -140,10 +140,15 @@ impl<'a> Edit<'a> {
 }
 
 /// Opens a task for each cluster in `leaving`.
-async fn evict(hub: &Hub, binding: &ResourceBinding, leaving: &[String], cause: Cause) -> Result<(), Setback> {
+async fn evict(
+    hub: &Hub,
+    binding: &ResourceBinding,
+    leaving: &[String],
+    cause: EvictionCause,
+) -> Result<(), ReconcileError> {
     let (source, why) = match cause {
-        Cause::Taint(_) => ("taint-manager", "has a NoExecute taint that it does not tolerate"),
-        Cause::Application => (cause.producer(binding), "has had an unhealthy copy for too long"),
+        EvictionCause::Taint(_) => ("taint-manager", "has a NoExecute taint that it does not tolerate"),
+        EvictionCause::Application => (cause.producer(binding), "has had an unhealthy copy for too long"),
     };
     let (events, audience, sites) = (hub.events.by(source), Audience::of_binding(binding), sites(hub, binding));
     let from: Vec<_> = leaving.iter().filter_map(|name| Some((name.as_str(), sites.get(name)?))).collect();
@@ -151,7 +156,7 @@ async fn evict(hub: &Hub, binding: &ResourceBinding, leaving: &[String], cause: 
     if let Err(fault) = failover::evict(&mut new, &from, cause, hub.options.failover.state_injection, Timestamp::now())
     {
         events.warn(&audience, FAILED, &fault.to_string());
-        return Err(Setback::Failed(fault.to_string()));
+        return Err(ReconcileError::Failed(fault.to_string()));
     }
     Edit::schedule(hub, binding, new).store(hub, &events).await?;
     for cluster in leaving {

@@ -8,7 +8,7 @@ use std::{
 use jiff::Timestamp;
 use keelson_api::{cluster::Cluster, meta::TaintEffect, work::ResourceBinding};
 use keelson_core::{
-    failover::{Cause, Deadline, taint_deadline},
+    failover::{Deadline, EvictionCause, taint_deadline},
     meta::MetaExt,
 };
 use keelson_runtime::{
@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 
 use super::{at, evict, living_binding, queue};
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     hub::{Hub, index},
     metrics,
 };
@@ -48,7 +48,7 @@ pub(super) async fn run(hub: &Arc<Hub>) {
     // A rate of zero has no interval, and pauses evictions.
     let interval = Duration::try_from_secs_f64(hub.options.failover.eviction_rate.recip()).ok();
     futures::join!(
-        checks.run(1, Arc::new(Lookout { hub: hub.clone(), turns: turns.clone() })),
+        checks.run(1, Arc::new(TaintTimer { hub: hub.clone(), turns: turns.clone() })),
         turns.run(1, Arc::new(Evictor { hub: hub.clone(), interval, last: Mutex::default() })),
     );
 }
@@ -73,16 +73,16 @@ fn review(hub: &Hub, binding: Option<&ResourceBinding>) -> (Vec<String>, Option<
 }
 
 /// Puts a binding in line when its tolerations run out.
-struct Lookout {
+struct TaintTimer {
     hub: Arc<Hub>,
     turns: Queue<Key>,
 }
 
-impl Reconciler for Lookout {
+impl Reconciler for TaintTimer {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let (due, next) = review(&self.hub, living_binding(&self.hub, key).as_deref());
         self.hub.metrics.evictions.set_waiting(key, &due);
         if !due.is_empty() {
@@ -101,9 +101,9 @@ struct Evictor {
 
 impl Reconciler for Evictor {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let (hub, Some(interval)) = (&self.hub, self.interval) else { return Ok(Requeue::Never) };
         let pause = self.last.lock().map(|last| interval.saturating_sub(last.elapsed()));
         tokio::time::sleep(pause.unwrap_or_default()).await;
@@ -115,7 +115,7 @@ impl Reconciler for Evictor {
             hub.metrics.evictions.set_waiting(key, &[]);
             return Ok(Requeue::Never);
         };
-        let outcome = evict(hub, &binding, &due, Cause::Taint(hub.options.failover.purge_mode)).await;
+        let outcome = evict(hub, &binding, &due, EvictionCause::Taint(hub.options.failover.purge_mode)).await;
         hub.metrics.evictions.count_turn(key, started, metrics::result(&outcome));
         outcome?;
         *self.last.lock() = Some(Instant::now());

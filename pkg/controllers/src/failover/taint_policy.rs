@@ -8,12 +8,12 @@ use keelson_runtime::{
     Key,
     api::{Api, Part},
     cache::{Informer, Selection, Store, typed, unindexed},
-    queue::{Failure, Reconciler, Requeue},
+    queue::{ReconcileFailure, Reconciler, Requeue},
 };
 
 use super::queue;
 use crate::{
-    error::Setback,
+    error::ReconcileError,
     events::{Audience, reference},
     hub::{Hub, now},
 };
@@ -46,9 +46,9 @@ struct Taints {
 
 impl Reconciler for Taints {
     type Key = Key;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let (clusters, policies) = (&self.hub.caches.clusters, self.policies.all());
         let Some(old) = clusters.get(key).filter(|it| !it.metadata.is_deleting()) else { return Ok(Requeue::Never) };
         let taints = apply_taint_policies(&old, &Vec::from_iter(policies.iter().map(|(_, it)| &**it)), now());
@@ -59,7 +59,7 @@ impl Reconciler for Taints {
         let mut new = Cluster::clone(&old);
         new.spec.taints = taints;
 
-        let outcome = clusters.update(Part::Main, &old, &new).await.map_err(Setback::from);
+        let outcome = clusters.update(Part::Main, &old, &new).await.map_err(ReconcileError::from);
         let events = self.hub.events.by("cluster-taint-policy-controller");
         let audience = Audience::of(reference::<Cluster>(&old.metadata));
         match &outcome {
@@ -67,8 +67,8 @@ impl Reconciler for Taints {
                 let message = format!("A ClusterTaintPolicy has changed its taints to [{}].", names.join(", "));
                 events.announce(&audience, "TaintClusterSucceed", &message);
             }
-            Err(setback) if setback.is_transient() => {}
-            Err(setback) => events.warn(&audience, "TaintClusterFailed", &setback.to_string()),
+            Err(error) if error.is_transient() => {}
+            Err(error) => events.warn(&audience, "TaintClusterFailed", &error.to_string()),
         }
         outcome.map(|_| Requeue::Never)
     }

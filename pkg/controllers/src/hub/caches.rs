@@ -13,7 +13,7 @@ use keelson_core::claim::Policy;
 use keelson_runtime::{
     Object,
     api::{self, Api},
-    cache::{Decoder, Indexer, Informer, Selection, Store, Thrift, typed, unindexed},
+    cache::{CacheOptions, Decoder, Indexer, Informer, Selection, Store, typed, unindexed},
     client::Connection,
     endpoints::Readiness,
 };
@@ -37,8 +37,8 @@ pub(crate) struct Caches {
 
 /// The hub refuses a write to an object that is based on a stale version of it. Before one of these two is the reason
 /// for a write to anything else, it is confirmed.
-const BINDINGS: Thrift = Thrift { packs: true, recent: 128, starts_from_cache: true };
-pub(crate) const WORKS: Thrift = Thrift { packs: true, recent: 256, starts_from_cache: true };
+const BINDINGS: CacheOptions = CacheOptions { packs: true, recent: 128, starts_from_cache: true };
+pub(crate) const WORKS: CacheOptions = CacheOptions { packs: true, recent: 256, starts_from_cache: true };
 
 struct Loader<'a> {
     connection: &'a Connection,
@@ -48,7 +48,7 @@ struct Loader<'a> {
 
 impl Caches {
     pub(crate) async fn sync(connection: &Connection, readiness: &Readiness) -> Self {
-        let plain = Thrift::default();
+        let plain = CacheOptions::default();
         let loader = Loader { connection, readiness, informers: Mutex::default() };
         let (clusters, namespaces, policies, overrides, bindings, works, strategies, revisions) = futures::join!(
             loader.one::<Cluster, _>(plain, typed, unindexed),
@@ -62,7 +62,7 @@ impl Caches {
             loader.twins::<ResourceBinding, ClusterResourceBinding, _>(BINDINGS, typed, index::binding),
             loader.one::<Work, _>(WORKS, typed, index::work),
             loader.one::<RolloutStrategy, _>(plain, typed, unindexed),
-            loader.one::<RolloutRevision, _>(Thrift { packs: true, ..plain }, typed, index::revision),
+            loader.one::<RolloutRevision, _>(CacheOptions { packs: true, ..plain }, typed, index::revision),
         );
         let _informers = loader.informers.into_inner();
         Self { clusters, namespaces, policies, overrides, bindings, works, strategies, revisions, _informers }
@@ -78,32 +78,37 @@ impl Caches {
 impl Loader<'_> {
     async fn one<K: kube::Resource<DynamicType = ()>, T: Send + Sync + 'static>(
         &self,
-        thrift: Thrift,
+        cache_options: CacheOptions,
         decode: Decoder<T>,
         index: Indexer<T>,
     ) -> Store<T> {
         let api = Api::of::<K>(self.connection);
         let pending = self.readiness.wait_for(&format!("the {} cache", api.resource().kind));
-        let mut informer = Informer::start_with(thrift, api, &Selection::default(), decode, index);
+        let mut informer = Informer::start_with(cache_options, api, &Selection::default(), decode, index);
         let store = loop {
             match informer.synced().await {
                 Ok(store) => break store,
-                Err(obstacle) => pending.obstructed_by(obstacle),
+                Err(obstacle) => pending.set_error(obstacle),
             }
         };
         self.informers.lock().push(Box::new(informer));
         store
     }
 
-    async fn twins<Namespaced, Global, T>(&self, thrift: Thrift, decode: Decoder<T>, index: Indexer<T>) -> Scoped<T>
+    async fn twins<Namespaced, Global, T>(
+        &self,
+        cache_options: CacheOptions,
+        decode: Decoder<T>,
+        index: Indexer<T>,
+    ) -> Scoped<T>
     where
         Namespaced: kube::Resource<DynamicType = ()>,
         Global: kube::Resource<DynamicType = ()>,
         T: Send + Sync + 'static,
     {
         let (namespaced, global) = futures::join!(
-            self.one::<Namespaced, T>(thrift, decode, index),
-            self.one::<Global, T>(thrift, decode, index)
+            self.one::<Namespaced, T>(cache_options, decode, index),
+            self.one::<Global, T>(cache_options, decode, index)
         );
         Scoped { namespaced, global }
     }

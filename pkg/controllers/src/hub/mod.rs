@@ -24,11 +24,11 @@ use keelson_core::{
     schedule,
     selector::Selectable,
 };
-use keelson_interpreter::Ready;
-use keelson_pipeline::{Pipeline, Settings};
+use keelson_interpreter::LiveInterpreter;
+use keelson_propagation::{Pipeline, Settings};
 use keelson_runtime::{
     Key, Object,
-    cache::{Selection, Thrift},
+    cache::{CacheOptions, Selection},
     client::{Connection, Fence},
     discovery::Discovery,
 };
@@ -44,12 +44,12 @@ use self::{progress::Progress, queues::Queues};
 use crate::{
     Controller, Options,
     detector::Losers,
-    error::Setback,
+    error::ReconcileError,
     events::Events,
     kinds::{Kinds, Source},
-    leadership::Mandate,
+    leadership::WriteFences,
     metrics::Metrics,
-    scheduler::Roster,
+    scheduler::SchedulerCache,
 };
 
 /// A user's object on the hub.
@@ -84,14 +84,14 @@ pub(crate) struct Hub {
     pub(crate) connection: Connection,
     pub(crate) caches: Caches,
     pub(crate) templates: Arc<Kinds<Template>>,
-    pub(crate) interpreter: Ready,
+    pub(crate) interpreter: LiveInterpreter,
     pub(crate) queues: Queues,
     pub(crate) progress: Progress,
-    pub(crate) roster: Roster,
+    pub(crate) roster: SchedulerCache,
     pub(crate) losers: Losers,
     pub(crate) events: Events,
     pub(crate) metrics: Metrics,
-    pub(crate) mandate: Mandate,
+    pub(crate) mandate: WriteFences,
 }
 
 impl Hub {
@@ -99,16 +99,16 @@ impl Hub {
         options: Options,
         connection: Connection,
         caches: Caches,
-        interpreter: Ready,
+        interpreter: LiveInterpreter,
         events: Events,
         metrics: Metrics,
-        mandate: Mandate,
+        mandate: WriteFences,
     ) -> Self {
         let templates = Source {
             connection: connection.clone(),
             discovery: Arc::new(Discovery::new(&connection)),
             selection: Selection::default(),
-            thrift: Thrift { packs: true, ..Default::default() },
+            cache_options: CacheOptions { packs: true, ..Default::default() },
             decode: Template::decode,
             index: index::template,
         };
@@ -116,7 +116,7 @@ impl Hub {
             templates: Kinds::new("templateKinds", templates, &metrics),
             queues: Queues::new(&caches, &options, &metrics),
             progress: Progress::default(),
-            roster: Roster::default(),
+            roster: SchedulerCache::default(),
             losers: Losers::default(),
             settings: options.settings(),
             leading_since: jiff::Timestamp::now(),
@@ -140,7 +140,7 @@ impl Hub {
 
     /// Whether this process is the one to schedule the binding.
     pub(crate) fn schedules(&self, binding: &ResourceBinding) -> bool {
-        self.mandate.scheduler.is_open() && schedule::is_ours(binding, &self.options.scheduler_name)
+        self.mandate.scheduler.is_open() && schedule::is_for_scheduler(binding, &self.options.scheduler_name)
     }
 
     /// The permission that every write to a member needs.
@@ -179,11 +179,11 @@ impl Hub {
     }
 
     /// A binding from the first list may be older than what has been made from it.
-    pub(crate) async fn confirm(&self, binding: &ResourceBinding) -> Result<(), Setback> {
+    pub(crate) async fn confirm(&self, binding: &ResourceBinding) -> Result<(), ReconcileError> {
         let key = Key::of(binding);
         match self.caches.bindings.store(&key).confirms(&key, &binding.metadata).await? {
             true => Ok(()),
-            false => Err(Setback::Waiting(format!("the latest version of binding {key}"))),
+            false => Err(ReconcileError::Waiting(format!("the latest version of binding {key}"))),
         }
     }
 

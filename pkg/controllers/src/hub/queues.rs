@@ -1,7 +1,7 @@
 use keelson_core::object::ObjectId;
 use keelson_runtime::{
     Key,
-    queue::{Place, Queue},
+    queue::{Lane, Queue},
 };
 
 use super::Caches;
@@ -25,26 +25,23 @@ impl Queues {
     /// Wherever the interpreter is asked, each kind has its own workers: one slow webhook holds up no other kind.
     pub(super) fn new(caches: &Caches, options: &Options, metrics: &Metrics) -> Self {
         let (backoff, meters) = (options.backoff, &metrics.queues);
-        let by_namespace = |name| Queue::new(name, backoff, meters, |key: &Key| Place::new("", key.namespace()));
+        let by_namespace = |name| Queue::new(name, backoff, meters, |key: &Key| Lane::new("", key.namespace()));
         let by_template_kind = |name| {
             let bindings = caches.bindings.clone();
             Queue::new(name, backoff, meters, move |key: &Key| {
-                Place::new(
-                    bindings.get(key).as_ref().map_or("", |binding| &binding.spec.resource.kind),
-                    key.namespace(),
-                )
+                Lane::new(bindings.get(key).as_ref().map_or("", |binding| &binding.spec.resource.kind), key.namespace())
             })
         };
         Self {
             policies: by_namespace("policy"),
             overrides: by_namespace("overridePolicy"),
-            templates: Queue::new("detector", backoff, meters, |id: &ObjectId| Place::new(&id.gvk.kind, &id.namespace)),
+            templates: Queue::new("detector", backoff, meters, |id: &ObjectId| Lane::new(&id.gvk.kind, &id.namespace)),
             scheduler: by_namespace("scheduler"),
             bindings: by_template_kind("binding"),
             status: by_template_kind("bindingStatus"),
             namespaces: by_namespace("namespace"),
-            clusters: Queue::new("cluster", backoff, meters, |_| Place::default()),
-            members: Queue::new("member", backoff, meters, |_| Place::default()),
+            clusters: Queue::new("cluster", backoff, meters, |_| Lane::default()),
+            members: Queue::new("member", backoff, meters, |_| Lane::default()),
         }
     }
 }

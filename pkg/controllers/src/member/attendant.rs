@@ -23,7 +23,7 @@ use tokio::{
 };
 
 use super::{
-    census::Census,
+    census::NodePodCache,
     probe::{self, Finding},
     report::{Reporter, tell_of_watches},
 };
@@ -69,7 +69,7 @@ pub(crate) struct Duties {
     pub(crate) counts: bool,
 }
 
-pub(crate) struct Attendant {
+pub(crate) struct MemberWorker {
     pub(crate) name: String,
     /// The UID that the member's kube-system must have. Any will do if this is empty.
     pub(crate) id: String,
@@ -81,7 +81,7 @@ pub(crate) struct Attendant {
     pub(crate) executors: Executors,
 }
 
-impl Attendant {
+impl MemberWorker {
     pub(crate) async fn serve(&self, member: &Connection, reporter: &mut Reporter) -> Infallible {
         let (discovery, (verdict, is_identified)) = (Arc::new(Discovery::new(member)), watch::channel(false));
         let probing = self.probe(member, &discovery, &verdict, reporter);
@@ -102,7 +102,7 @@ impl Attendant {
         is_identified: &watch::Sender<bool>,
         reporter: &mut Reporter,
     ) -> Infallible {
-        let mut census = (self.duties.reports && self.duties.counts).then(|| Census::start(member));
+        let mut census = (self.duties.reports && self.duties.counts).then(|| NodePodCache::start(member));
         let (mut was_healthy, mut is_first) = (true, true);
         loop {
             let started = Instant::now();
@@ -133,7 +133,7 @@ impl Attendant {
         reporter: &mut Reporter,
         finding: &Finding,
         started: Instant,
-        watches: Option<(&Connection, Option<&Census>)>,
+        watches: Option<(&Connection, Option<&NodePodCache>)>,
     ) -> Duration {
         let (timing, key) = (&self.duties.timing, Key::new("", &self.name));
         let Some(old) = self.clusters.get(&key).filter(|_| self.duties.reports) else { return timing.status_period };

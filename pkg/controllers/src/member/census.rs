@@ -13,12 +13,12 @@ use keelson_runtime::{
 
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
-pub(super) struct Census {
+pub(super) struct NodePodCache {
     informers: (Informer<Node>, Informer<Pod>),
     stores: Option<(Store<Node>, Store<Pod>)>,
 }
 
-impl Census {
+impl NodePodCache {
     pub(super) fn start(member: &Connection) -> Self {
         let nodes = Informer::start(Api::of::<core::Node>(member), Selection::default(), typed, unindexed);
         let unfinished = Selection { fields: Some(UNFINISHED.into()), ..Default::default() };

@@ -27,14 +27,14 @@ use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::{
-    attendant::{Attendant, Duties, Executors},
+    attendant::{Duties, Executors, MemberWorker},
     census::synced,
     probe::identity,
     report::Reporter,
 };
 use crate::{
     Controller,
-    error::Setback,
+    error::ReconcileError,
     execution::{self, Executor, Upstream},
     hub::{Hub, is_ready},
 };
@@ -64,9 +64,9 @@ pub(crate) async fn run(hub: Arc<Hub>) {
 
 impl Reconciler for Members {
     type Key = String;
-    type Error = Setback;
+    type Error = ReconcileError;
 
-    async fn reconcile(&self, name: &String) -> Result<Requeue, Setback> {
+    async fn reconcile(&self, name: &String) -> Result<Requeue, ReconcileError> {
         let cluster = self.hub.cluster(name).filter(|cluster| cluster.spec.sync_mode == SyncMode::Push);
         let wanted = cluster.as_ref().map(|cluster| (cluster.metadata.uid(), Endpoint::of(&cluster.spec)));
         let is_outdated =
@@ -100,7 +100,7 @@ impl Reconciler for Members {
 }
 
 impl Members {
-    fn attendant(&self, name: &str, id: &str, is_open: watch::Receiver<bool>) -> Attendant {
+    fn attendant(&self, name: &str, id: &str, is_open: watch::Receiver<bool>) -> MemberWorker {
         let (hub, options) = (&self.hub, &self.hub.options);
         let upstream = Upstream {
             works: hub.caches.works.clone(),
@@ -121,14 +121,14 @@ impl Members {
             counts: options.resource_modeling,
         };
         let (clusters, executors) = (hub.caches.clusters.clone(), self.executors.clone());
-        Attendant { name: name.into(), id: id.into(), clusters, upstream, duties, is_open, executors }
+        MemberWorker { name: name.into(), id: id.into(), clusters, upstream, duties, is_open, executors }
     }
 }
 
 struct Member {
     hub: Arc<Hub>,
     endpoint: Endpoint,
-    attendant: Attendant,
+    attendant: MemberWorker,
 }
 
 impl Member {

@@ -13,12 +13,12 @@ use keelson_runtime::Key;
 use serde_json::Value;
 
 use crate::{
-    execution::{Outlook, is_reported},
+    execution::{DependencyGate, is_reported},
     hub::{Hub, index, is_deleting},
     kinds::Kind,
 };
 
-impl Outlook for Hub {
+impl DependencyGate for Hub {
     fn is_leaving(&self, cluster: &str) -> bool {
         self.cluster(cluster).is_some_and(|cluster| cluster.metadata.is_deleting())
     }

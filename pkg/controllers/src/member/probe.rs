@@ -41,7 +41,7 @@ impl Finding {
 pub(crate) async fn identity(member: &Connection) -> Result<String, api::Error> {
     let Some(namespace) = Api::of::<Namespace>(member).get(&Key::new("", "kube-system")).await? else {
         let message = "the namespace kube-system does not exist".into();
-        return Err(api::Error::Refused(Box::new(api::Refusal { code: 404, message, ..Default::default() })));
+        return Err(api::Error::Refused(Box::new(api::ApiStatus { code: 404, message, ..Default::default() })));
     };
     Ok(namespace.parse::<Namespace>()?.uid().unwrap_or_default())
 }
@@ -98,7 +98,7 @@ async fn health(member: &Connection, discovery: &Discovery) -> Finding {
     };
     match timeout(DEADLINE, readiness).await {
         Ok(Ok(_)) => {}
-        Ok(Err(error)) if error.refusal().is_some_and(|refusal| refusal.code >= 500) => {
+        Ok(Err(error)) if error.status().is_some_and(|refusal| refusal.code >= 500) => {
             return unhealthy("ClusterNotReady", "it says that it is not ready".into());
         }
         Ok(Err(error)) => return unhealthy("ClusterNotReachable", error.to_string()),

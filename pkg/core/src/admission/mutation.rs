@@ -85,7 +85,7 @@ fn identify(object: &mut Value, write: Write, fresh_id: &str) {
 fn stamp_manifests(work: &mut Value) {
     let metadata = meta::of(work);
     if metadata.name.as_ref().is_some_and(|name| !name.is_empty()) {
-        objects_at(work, "/spec/workload/manifests").for_each(|manifest| render::stamp(manifest, &metadata));
+        objects_at(work, "/spec/workload/manifests").for_each(|manifest| render::mark_as_managed(manifest, &metadata));
     }
 }
 

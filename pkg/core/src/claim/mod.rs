@@ -17,7 +17,7 @@ pub(crate) use self::activation::is_authored;
 pub use self::{
     activation::{Activation, activation, authored_version, fingerprint},
     marks::Claim,
-    ruling::{Contest, Edge, Ruling},
+    ruling::{ClaimDecision, PolicyMatcher, WinReason},
 };
 use crate::{
     defaults,
@@ -84,14 +84,14 @@ impl Policy {
 
 /// What becomes of a template's claim.
 #[derive(Clone, Copy, Debug)]
-pub enum Choice<'a> {
+pub enum ClaimChoice<'a> {
     Unclaimed,
     Keep(&'a Policy),
     Take(&'a Policy),
     Preempt { winner: &'a Policy, loser: &'a Policy },
 }
 
-impl<'a> Choice<'a> {
+impl<'a> ClaimChoice<'a> {
     pub fn policy(self) -> Option<&'a Policy> {
         match self {
             Self::Unclaimed => None,
@@ -106,7 +106,7 @@ pub fn choose<'a>(
     claim: Option<&Claim>,
     candidates: &[&'a Policy],
     preemption: bool,
-) -> Choice<'a> {
+) -> ClaimChoice<'a> {
     let best = |eligible: &dyn Fn(&Policy) -> bool| {
         let able =
             candidates.iter().filter(|policy| policy.validity.is_ok() && !policy.is_deleting() && eligible(policy));
@@ -114,9 +114,9 @@ pub fn choose<'a>(
         ranked.max_by_key(|(order, _)| *order).map(|(_, policy)| policy)
     };
     let Some(&holder) = claim.and_then(|claim| candidates.iter().find(|policy| policy.holds(claim, object))) else {
-        return best(&|_| true).map_or(Choice::Unclaimed, Choice::Take);
+        return best(&|_| true).map_or(ClaimChoice::Unclaimed, ClaimChoice::Take);
     };
     let preempts =
         |rival: &Policy| preemption && rival.spec.preemption == Preemption::Always && rival.rank() > holder.rank();
-    best(&preempts).map_or(Choice::Keep(holder), |winner| Choice::Preempt { winner, loser: holder })
+    best(&preempts).map_or(ClaimChoice::Keep(holder), |winner| ClaimChoice::Preempt { winner, loser: holder })
 }

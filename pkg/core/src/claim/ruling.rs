@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::keys::annotation;
 use serde_json::Value;
 
-use super::{Choice, Claim, Policy, activation, choose};
+use super::{Claim, ClaimChoice, Policy, activation, choose};
 use crate::{
     meta::{self, MetaExt},
     selector::{Selectable, Specificity},
@@ -12,7 +12,7 @@ use crate::{
 
 /// What a template is judged by.
 #[derive(Clone, Copy)]
-pub struct Contest<'a, 'p> {
+pub struct PolicyMatcher<'a, 'p> {
     /// As for [`choose`].
     pub candidates: &'a [&'p Policy],
     pub preemption: bool,
@@ -20,8 +20,8 @@ pub struct Contest<'a, 'p> {
     pub has_override: &'a (dyn Fn(&str, &str) -> bool + Sync),
 }
 
-pub struct Ruling<'a> {
-    pub choice: Choice<'a>,
+pub struct ClaimDecision<'a> {
+    pub choice: ClaimChoice<'a>,
     /// The template's metadata from now on.
     pub marked: ObjectMeta,
     /// Whether the policy's rules apply now. If not, the binding keeps the rules that it has.
@@ -30,8 +30,8 @@ pub struct Ruling<'a> {
     pub obstacle: Option<String>,
 }
 
-impl<'p> Contest<'_, 'p> {
-    pub fn rule(&self, template: &Value, fingerprint: &str, binding: Option<&ObjectMeta>) -> Ruling<'p> {
+impl<'p> PolicyMatcher<'_, 'p> {
+    pub fn decide(&self, template: &Value, fingerprint: &str, binding: Option<&ObjectMeta>) -> ClaimDecision<'p> {
         let (metadata, mut obstacle) = (meta::of(template), None);
         let mut is_held_up = |policy: &Policy| {
             let said = self.obstacle_of(policy);
@@ -42,8 +42,8 @@ impl<'p> Contest<'_, 'p> {
         let claim = Claim::read(&metadata);
         // A policy that lacks an override makes no new claim, and no lesser policy steps in for it.
         let choice = match choose(&Selectable::of(template), claim.as_ref(), self.candidates, self.preemption) {
-            Choice::Take(policy) if is_held_up(policy) => Choice::Unclaimed,
-            Choice::Preempt { winner, loser } if is_held_up(winner) => Choice::Keep(loser),
+            ClaimChoice::Take(policy) if is_held_up(policy) => ClaimChoice::Unclaimed,
+            ClaimChoice::Preempt { winner, loser } if is_held_up(winner) => ClaimChoice::Keep(loser),
             choice => choice,
         };
         let activation = choice.policy().map(|policy| activation(policy, &metadata, fingerprint, binding));
@@ -51,7 +51,7 @@ impl<'p> Contest<'_, 'p> {
         Claim::write(choice.policy().map(|policy| &policy.claim), &mut marked);
         marked.set_annotation(annotation::FINGERPRINT, activation.as_ref().and_then(|it| it.note.as_deref()));
         let is_active = choice.policy().zip(activation).is_some_and(|(policy, it)| it.is_active && !is_held_up(policy));
-        Ruling { choice, marked, is_active, obstacle }
+        ClaimDecision { choice, marked, is_active, obstacle }
     }
 
     fn obstacle_of(&self, policy: &Policy) -> Option<String> {
@@ -64,7 +64,7 @@ impl<'p> Contest<'_, 'p> {
 
 /// Why the policy that has an object has it, and another that selects it doesn't.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Edge {
+pub enum WinReason {
     Namespaced,
     Priority {
         winner: i32,
@@ -76,9 +76,9 @@ pub enum Edge {
     Earlier,
 }
 
-impl Edge {
+impl WinReason {
     /// `None` unless `loser` is another policy, and could have claimed the object.
-    pub fn over(winner: &Policy, loser: &Policy, object: &Selectable) -> Option<Self> {
+    pub fn between(winner: &Policy, loser: &Policy, object: &Selectable) -> Option<Self> {
         let is_rival = loser.claim != winner.claim && loser.validity.is_ok() && !loser.is_deleting();
         let (theirs, ours) = (loser.order(object).filter(|_| is_rival)?, winner.order(object));
         Some(match ours.filter(|ours| *ours > theirs) {
@@ -94,7 +94,7 @@ impl Edge {
 }
 
 /// Worded to follow the winner's name.
-impl std::fmt::Display for Edge {
+impl std::fmt::Display for WinReason {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Namespaced => f.write_str("is namespaced, which beats any cluster-scoped policy"),

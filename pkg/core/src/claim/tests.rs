@@ -29,10 +29,10 @@ fn selecting(selector: Value) -> Value {
 
 fn outcome(claim: Option<&Claim>, candidates: &[&Policy], preemption: bool) -> String {
     match choose(&Selectable::of(&settings()), claim, candidates, preemption) {
-        Choice::Unclaimed => "unclaimed".into(),
-        Choice::Keep(policy) => format!("keep {}", policy.claim.name),
-        Choice::Take(policy) => format!("take {}", policy.claim.name),
-        Choice::Preempt { winner, .. } => format!("preempt {}", winner.claim.name),
+        ClaimChoice::Unclaimed => "unclaimed".into(),
+        ClaimChoice::Keep(policy) => format!("keep {}", policy.claim.name),
+        ClaimChoice::Take(policy) => format!("take {}", policy.claim.name),
+        ClaimChoice::Preempt { winner, .. } => format!("preempt {}", winner.claim.name),
     }
 }
 

@@ -14,7 +14,7 @@ pub use self::{
     difference::{differences, first_difference},
     message::{explain_refusal, redact},
     ownership::{FIELD_MANAGER, with_updates_adopted},
-    record::{Record, Records},
+    record::{ApplyRecord, ApplyRecords},
 };
 use crate::{
     claim::Claim,
@@ -79,7 +79,7 @@ pub fn merge(manifest: &Value, existing: &Value) -> Value {
 }
 
 /// Readies `desired` to replace `existing`, whatever a Retain rule did to it.
-pub fn aim_at(desired: &mut Value, existing: &Value) {
+pub fn prepare_update(desired: &mut Value, existing: &Value) {
     for field in ["resourceVersion", "uid"] {
         desired.map_at(&["metadata"]).insert(field.into(), existing["metadata"][field].clone());
     }
@@ -90,7 +90,7 @@ pub fn aim_at(desired: &mut Value, existing: &Value) {
 }
 
 /// An object without what servers, kubectl and the control plane write on it for their own use.
-pub fn essence(mut object: Value) -> Value {
+pub fn user_content(mut object: Value) -> Value {
     prune(&mut object);
     let notes = [annotation::TEMPLATE_UID, annotation::LAST_APPLIED];
     object.retain_marks(Marks::Labels, |key| !OWN_LABELS.contains(&key) && !Claim::LABELS.contains(&key));

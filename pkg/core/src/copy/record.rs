@@ -19,7 +19,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Record {
+pub struct ApplyRecord {
     manifest: String,
     uid: String,
     /// Unlike a generation or a resourceVersion, this ignores the member's own status, labels and annotations.
@@ -43,7 +43,7 @@ fn supplied_by(manifest: &Value) -> Vec<String> {
     shared_lists(manifest).iter().flat_map(entries).collect()
 }
 
-impl Record {
+impl ApplyRecord {
     /// `manifest` is `stored`, parsed. The digests are stored, so they must never change for the same input.
     pub fn new(stored: &RawJson, manifest: &Value, copy: &Value) -> Self {
         let marks = Marks::BOTH.map(|marks| {
@@ -64,9 +64,9 @@ impl Record {
 
 /// The records of one Work.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Records(pub Vec<Record>);
+pub struct ApplyRecords(pub Vec<ApplyRecord>);
 
-impl Records {
+impl ApplyRecords {
     /// The type of the condition that holds them.
     pub const CONDITION: &str = "keelson.dev/Recorded";
 
@@ -74,7 +74,7 @@ impl Records {
     pub fn read(conditions: &Conditions) -> Self {
         let entries = conditions.get(Self::CONDITION).into_iter().flat_map(|condition| condition.message.split(' '));
         let records = entries.filter_map(|entry| match entry.split('/').collect::<Vec<_>>()[..] {
-            [manifest, uid, content, ref supplied @ ..] => Some(Record {
+            [manifest, uid, content, ref supplied @ ..] => Some(ApplyRecord {
                 manifest: manifest.into(),
                 uid: uid.into(),
                 content: content.into(),
@@ -86,14 +86,14 @@ impl Records {
     }
 
     pub fn to_condition(&self) -> Condition {
-        let entries = self.0.iter().map(|Record { manifest, uid, content, supplied }| {
+        let entries = self.0.iter().map(|ApplyRecord { manifest, uid, content, supplied }| {
             [manifest, uid, content].into_iter().chain(supplied).map(String::as_str).collect::<Vec<_>>().join("/")
         });
         Condition::new(Self::CONDITION, true, "Digests", entries.collect::<Vec<_>>().join(" "))
     }
 
     /// Whether the copy is what its manifest gave.
-    pub fn vouch_for(&self, now: &Record) -> bool {
+    pub fn match_copy(&self, now: &ApplyRecord) -> bool {
         self.0.contains(now)
     }
 
@@ -112,7 +112,7 @@ impl Records {
 
     /// Whether we adopted this copy, and the Work that had it before has since taken it back. A restored hub and a
     /// second hub look alike until then, and only the second one has a living rival.
-    pub fn show_a_rival(&self, work: &ObjectMeta, manifest: &Value, copy: &Value) -> bool {
+    pub fn show_another_owner(&self, work: &ObjectMeta, manifest: &Value, copy: &Value) -> bool {
         let ids = manifest.label(label::WORK_ID).zip(copy.label(label::WORK_ID));
         ids.is_some_and(|(ours, its)| ours != its)
             && manifest.annotation(annotation::CONFLICT_RESOLUTION) != Some("overwrite")
@@ -127,15 +127,15 @@ impl Records {
     }
 
     /// The latest record that still says something about this manifest or this copy.
-    pub fn about(&self, stored: &RawJson, copy: Option<&Value>) -> Option<Record> {
+    pub fn latest_for(&self, stored: &RawJson, copy: Option<&Value>) -> Option<ApplyRecord> {
         let manifest = digest(stored.as_str().as_bytes());
         let is_about_it =
-            |record: &&Record| record.manifest == manifest || copy.is_some_and(|copy| copy.uid() == record.uid);
+            |record: &&ApplyRecord| record.manifest == manifest || copy.is_some_and(|copy| copy.uid() == record.uid);
         self.0.iter().rfind(is_about_it).cloned()
     }
 
     /// Whether this copy was made from another manifest, so that an update is due without a comparison.
-    pub fn show_an_edit(&self, now: &Record) -> bool {
+    pub fn show_manifest_changed(&self, now: &ApplyRecord) -> bool {
         let mut same_copy = self.0.iter().filter(|record| record.uid == now.uid).peekable();
         same_copy.peek().is_some() && same_copy.all(|record| record.manifest != now.manifest)
     }

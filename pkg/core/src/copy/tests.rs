@@ -1,12 +1,12 @@
 use keelson_api::meta::{Conditions, RawJson, Time};
 
 use super::*;
-use crate::render::stamp;
+use crate::render::mark_as_managed;
 
 fn manifest() -> Value {
     let mut object = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"a": "1"}, "metadata": {
         "name": "settings", "labels": {"app": "web"}, "annotations": {annotation::TEMPLATE_UID: "template"}}});
-    stamp(&mut object, &serde_json::from_value(json!({"name": "work", "namespace": "es"})).unwrap());
+    mark_as_managed(&mut object, &serde_json::from_value(json!({"name": "work", "namespace": "es"})).unwrap());
     object
 }
 
@@ -58,10 +58,10 @@ fn another_works_or_hubs_copy_is_not_ours_to_delete() {
 
 #[test]
 fn a_record_outlasts_the_members_bookkeeping_but_no_drift() {
-    let record = |manifest: &Value, copy: &Value| Record::new(&RawJson::from(manifest), manifest, copy);
+    let record = |manifest: &Value, copy: &Value| ApplyRecord::new(&RawJson::from(manifest), manifest, copy);
     let mut conditions = Conditions::default();
-    conditions.set(Records(vec![record(&manifest(), &copy())]).to_condition(), Time::default());
-    let records = Records::read(&conditions);
+    conditions.set(ApplyRecords(vec![record(&manifest(), &copy())]).to_condition(), Time::default());
+    let records = ApplyRecords::read(&conditions);
     for (patch, is_current) in [
         (json!({"status": {"phase": "Up"}, "metadata": {"resourceVersion": "6", "labels": {"local": "yes"}}}), true),
         (json!({"data": {"extra": "1"}}), false),
@@ -69,9 +69,9 @@ fn a_record_outlasts_the_members_bookkeeping_but_no_drift() {
         (json!({"metadata": {"uid": "recreated"}}), false),
     ] {
         let now = record(&manifest(), &edited(copy(), patch));
-        assert_eq!((records.vouch_for(&now), records.show_an_edit(&now)), (is_current, false));
+        assert_eq!((records.match_copy(&now), records.show_manifest_changed(&now)), (is_current, false));
     }
-    assert!(records.show_an_edit(&record(&edited(manifest(), json!({"data": {"a": "2"}})), &copy())));
+    assert!(records.show_manifest_changed(&record(&edited(manifest(), json!({"data": {"a": "2"}})), &copy())));
 }
 
 #[test]

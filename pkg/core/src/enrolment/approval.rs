@@ -6,7 +6,7 @@ use keelson_api::{
     keys::annotation,
 };
 
-use super::{AGENTS, Applicant, BOOTSTRAPPERS, SIGNER, USAGES, USER_PREFIX, cluster_of, secrets, x509::Request};
+use super::{AGENTS, BOOTSTRAPPERS, JoiningCluster, SIGNER, USAGES, USER_PREFIX, cluster_of, secrets, x509::Request};
 use crate::{meta::MetaExt, names::ClusterName};
 
 /// A hub that Karmada installed lets the agent of this name write any role.
@@ -16,8 +16,8 @@ const OPTIONAL_USAGE: &str = "key encipherment";
 
 /// A request that is in good form, and comes from someone who may make it.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Petition {
-    Register(ClusterName, Applicant),
+pub enum AgentCsr {
+    Register(ClusterName, JoiningCluster),
     Renew(ClusterName),
 }
 
@@ -61,7 +61,7 @@ pub fn is_pending(csr: &CertificateSigningRequest) -> bool {
 }
 
 /// Judges a request on its own. `None` if it has nothing to do with agents.
-pub fn review(csr: &CertificateSigningRequest) -> Option<Result<Petition, Denial>> {
+pub fn review(csr: &CertificateSigningRequest) -> Option<Result<AgentCsr, Denial>> {
     let request = Request::parse(&csr.spec.request.0);
     let names_agent = request.as_ref().is_some_and(|Request { subject, .. }| {
         subject.common_names.iter().any(|name| name.starts_with(USER_PREFIX))
@@ -71,7 +71,7 @@ pub fn review(csr: &CertificateSigningRequest) -> Option<Result<Petition, Denial
     (names_agent || is_from_member).then(|| examine(csr, &request.ok_or(Denial::Unreadable)?))
 }
 
-fn examine(csr: &CertificateSigningRequest, request: &Request) -> Result<Petition, Denial> {
+fn examine(csr: &CertificateSigningRequest, request: &Request) -> Result<AgentCsr, Denial> {
     let subject = &request.subject;
     let ([user], [group], 0) = (&*subject.common_names, &*subject.organisations, subject.others) else {
         return Err(Denial::Subject);
@@ -87,15 +87,15 @@ fn examine(csr: &CertificateSigningRequest, request: &Request) -> Result<Petitio
 
     let requester = csr.spec.username.as_deref().unwrap_or_default();
     if requester == user {
-        return Ok(Petition::Renew(name));
+        return Ok(AgentCsr::Renew(name));
     }
     require(requester.starts_with("system:bootstrap:") && is_in(csr, BOOTSTRAPPERS), Denial::Requester)?;
-    let applicant = csr.metadata.annotation(annotation::APPLICANT).and_then(Applicant::parse);
-    Ok(Petition::Register(name, applicant.ok_or(Denial::NoApplicant)?))
+    let applicant = csr.metadata.annotation(annotation::APPLICANT).and_then(JoiningCluster::parse);
+    Ok(AgentCsr::Register(name, applicant.ok_or(Denial::NoApplicant)?))
 }
 
 /// What the hub holds that bears on a petition.
-pub struct Standing<'a> {
+pub struct HubRecords<'a> {
     /// The Cluster of the name in question.
     pub namesake: Option<&'a Cluster>,
     pub others: &'a [&'a Cluster],
@@ -103,14 +103,14 @@ pub struct Standing<'a> {
     pub secrets: &'a [ObjectMeta],
 }
 
-impl Petition {
+impl AgentCsr {
     pub fn name(&self) -> &ClusterName {
         let (Self::Register(name, _) | Self::Renew(name)) = self;
         name
     }
 
     /// A name is held by its Cluster, which the manager creates before it approves.
-    pub fn judge(&self, hub: &Standing) -> Result<(), Denial> {
+    pub fn check(&self, hub: &HubRecords) -> Result<(), Denial> {
         let is_pull = |cluster: &Cluster| cluster.spec.sync_mode == SyncMode::Pull;
         let (name, applicant) = match self {
             Self::Renew(name) => {

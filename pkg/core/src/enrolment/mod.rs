@@ -49,7 +49,7 @@ pub fn is_enrolled(cluster: &Cluster) -> bool {
 /// All that a cluster may say about itself when it registers. It travels in an annotation of its signing request.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Applicant {
+pub struct JoiningCluster {
     /// The UID of its kube-system namespace.
     pub id: String,
     pub api_endpoint: String,
@@ -59,7 +59,7 @@ pub struct Applicant {
     pub zones: Vec<String>,
 }
 
-impl Applicant {
+impl JoiningCluster {
     const MAX_BYTES: usize = 4096;
 
     fn parse(json: &str) -> Option<Self> {

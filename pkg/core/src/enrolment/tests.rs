@@ -8,7 +8,7 @@ use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair};
 use serde_json::{Value, json};
 
 use super::{
-    approval::{Denial, Petition, Standing, review},
+    approval::{AgentCsr, Denial, HubRecords, review},
     x509::Validity,
     *,
 };
@@ -44,8 +44,8 @@ fn east() -> ClusterName {
     "east".parse().unwrap()
 }
 
-fn applicant(id: &str) -> Applicant {
-    Applicant { id: id.into(), ..Applicant::default() }
+fn applicant(id: &str) -> JoiningCluster {
+    JoiningCluster { id: id.into(), ..JoiningCluster::default() }
 }
 
 #[test]
@@ -54,9 +54,9 @@ fn a_token_registers_and_an_agent_renews_only_itself() {
     let described = |text: Value| json!({"metadata": {"annotations": {annotation::APPLICANT: text}}});
     let usages = |usages: &[&str]| json!({"spec": {"username": EAST, "usages": usages}});
     let cases = [
-        (json!({}), Ok(Petition::Register(east(), applicant("id-1")))),
-        (by(EAST, AGENTS), Ok(Petition::Renew(east()))),
-        (usages(&["digital signature", "key encipherment", "client auth"]), Ok(Petition::Renew(east()))),
+        (json!({}), Ok(AgentCsr::Register(east(), applicant("id-1")))),
+        (by(EAST, AGENTS), Ok(AgentCsr::Renew(east()))),
+        (usages(&["digital signature", "key encipherment", "client auth"]), Ok(AgentCsr::Renew(east()))),
         (usages(&["digital signature", "client auth", "server auth"]), Err(Denial::Usages)),
         (usages(&["client auth"]), Err(Denial::Usages)),
         (by("system:karmada:agent:west", AGENTS), Err(Denial::Requester)),
@@ -135,16 +135,16 @@ fn a_name_and_its_secrets_belong_to_one_cluster() {
         (None, vec![], secret("west"), taken("east"), false),
     ];
     for (index, (namesake, others, secrets, registers, renews)) in cases.into_iter().enumerate() {
-        let hub = Standing { namesake, others: &others, secrets: &secrets };
-        assert_eq!(Petition::Register(east(), applicant("id-1")).judge(&hub), registers, "case {index}");
-        assert_eq!(Petition::Renew(east()).judge(&hub).is_ok(), renews, "case {index}");
+        let hub = HubRecords { namesake, others: &others, secrets: &secrets };
+        assert_eq!(AgentCsr::Register(east(), applicant("id-1")).check(&hub), registers, "case {index}");
+        assert_eq!(AgentCsr::Renew(east()).check(&hub).is_ok(), renews, "case {index}");
     }
 }
 
 #[test]
 fn registering_again_keeps_what_it_does_not_name() {
-    let first = Applicant { region: "eu".into(), provider: "a".into(), ..applicant("id-1") }.cluster("east", None);
-    let second = Applicant { provider: "b".into(), ..applicant("id-1") }.cluster("east", Some(&first));
+    let first = JoiningCluster { region: "eu".into(), provider: "a".into(), ..applicant("id-1") }.cluster("east", None);
+    let second = JoiningCluster { provider: "b".into(), ..applicant("id-1") }.cluster("east", Some(&first));
     assert_eq!((&*second.spec.region, &*second.spec.provider, is_enrolled(&second)), ("eu", "b", true));
 }
 

@@ -8,20 +8,20 @@ use keelson_api::{
     work::{BindingSpec, EvictionTask, ResourceBinding},
 };
 
-use super::{Site, Unpreserved, state};
+use super::{ClusterCopy, StatePreservationError, state};
 use crate::defaults;
 
 pub(super) const TAINT_UNTOLERATED: &str = "TaintUntolerated";
 pub(super) const APPLICATION_FAILURE: &str = "ApplicationFailure";
 
 #[derive(Clone, Copy, Debug)]
-pub enum Cause {
+pub enum EvictionCause {
     /// With the purge mode for a binding that sets none.
     Taint(ClusterPurgeMode),
     Application,
 }
 
-impl Cause {
+impl EvictionCause {
     /// The controller that Karmada names in such a task.
     pub fn producer(self, binding: &ResourceBinding) -> &'static str {
         match (self, &binding.metadata.namespace) {
@@ -75,11 +75,11 @@ fn tolerates_no_execute(toleration: &Toleration, taint: &Taint) -> bool {
 /// Turns the targets in `leaving` into tasks. If any one's state can't be preserved, nothing changes.
 pub fn evict(
     binding: &mut ResourceBinding,
-    leaving: &[(&str, &Site)],
-    cause: Cause,
+    leaving: &[(&str, &ClusterCopy)],
+    cause: EvictionCause,
     preserves_state: bool,
     now: Timestamp,
-) -> Result<(), Unpreserved> {
+) -> Result<(), StatePreservationError> {
     let behavior = binding.spec.failover.clone().unwrap_or_default();
     let mut model = EvictionTask {
         producer: cause.producer(binding).into(),
@@ -87,7 +87,7 @@ pub fn evict(
         ..Default::default()
     };
     let preservation = match cause {
-        Cause::Taint(usual) => {
+        EvictionCause::Taint(usual) => {
             model.reason = TAINT_UNTOLERATED.into();
             model.purge_mode = Some(match behavior.cluster.as_ref().map_or(usual, |asked| asked.purge_mode) {
                 ClusterPurgeMode::Directly => PurgeMode::Directly,
@@ -95,7 +95,7 @@ pub fn evict(
             });
             behavior.cluster.and_then(|asked| asked.state_preservation)
         }
-        Cause::Application => {
+        EvictionCause::Application => {
             let Some(asked) = behavior.application else { return Ok(()) };
             model.reason = APPLICATION_FAILURE.into();
             model.purge_mode = Some(asked.purge_mode);

@@ -9,7 +9,7 @@ use keelson_api::{
 };
 
 use super::{
-    Deadline, Site, Sites,
+    ClusterCopies, ClusterCopy, Deadline,
     causes::{APPLICATION_FAILURE, TAINT_UNTOLERATED},
     former_target, is_direct, is_replaced,
     site::Standing,
@@ -34,7 +34,7 @@ pub struct Settings {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Assessment {
+pub struct EvictionProgress {
     /// The binding's spec from now on.
     pub spec: BindingSpec,
     /// The clusters whose copies go now.
@@ -55,19 +55,19 @@ enum Verdict {
 }
 
 /// `is_rendered` says that the Works in `sites` were made from this generation of the binding.
-pub fn assess(
+pub fn check_progress(
     binding: &ResourceBinding,
-    sites: &Sites,
+    sites: &ClusterCopies,
     is_rendered: bool,
     settings: Settings,
     now: Timestamp,
-) -> Assessment {
-    let (spec, nowhere) = (&binding.spec, Site::default());
+) -> EvictionProgress {
+    let (spec, nowhere) = (&binding.spec, ClusterCopy::default());
     let site = |cluster: &str| sites.get(cluster).unwrap_or(&nowhere);
     let targets = spec.clusters.iter().map(|target| (target.name.as_str(), site(&target.name).standing())).collect();
     let case = Case { binding, targets, is_rendered, settings, now };
 
-    let mut new = Assessment { spec: spec.clone(), ..Default::default() };
+    let mut new = EvictionProgress { spec: spec.clone(), ..Default::default() };
     let (mut tasks, mut holds) = (Vec::new(), Vec::new());
     let held_since =
         binding.status.as_ref().and_then(|it| it.conditions.get(EVICTION_HELD)).map(|it| it.last_transition_time);
@@ -118,7 +118,7 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn judge(&self, task: &EvictionTask, site: &Site, began: Time) -> Verdict {
+    fn judge(&self, task: &EvictionTask, site: &ClusterCopy, began: Time) -> Verdict {
         if task.suppress_deletion == Some(false) || site.cluster.as_ref().is_some_and(|it| it.metadata.is_deleting()) {
             return Verdict::End;
         }
@@ -181,12 +181,12 @@ impl Case<'_> {
         if shares_count { stuck.flatten().next() } else { stuck.collect::<Option<Vec<_>>>()?.into_iter().next() }
     }
 
-    fn taint_deadline(&self, site: &Site) -> Deadline {
+    fn taint_deadline(&self, site: &ClusterCopy) -> Deadline {
         let cluster = site.cluster.as_ref().filter(|_| self.settings.evicts_for_taints && site.is_staying());
         cluster.map_or(Deadline::Never, |cluster| taint_deadline(&self.binding.spec, cluster))
     }
 
-    fn is_cured(&self, task: &EvictionTask, site: &Site) -> bool {
+    fn is_cured(&self, task: &EvictionTask, site: &ClusterCopy) -> bool {
         let is_watched = self.binding.spec.failover.as_ref().is_some_and(|it| it.application.is_some());
         let has_recovered = match task.reason.as_str() {
             TAINT_UNTOLERATED => true,
@@ -198,7 +198,7 @@ impl Case<'_> {
 
     /// The scheduler has no clock, so it honours a toleration that has run out. Without the task it would choose the
     /// cluster again, only for the next eviction to follow.
-    fn would_be_sent_back(&self, site: &Site) -> bool {
+    fn would_be_sent_back(&self, site: &ClusterCopy) -> bool {
         match self.taint_deadline(site) {
             Deadline::Now => false,
             deadline => deadline.has_passed(self.now),

@@ -20,14 +20,14 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-pub use causes::{Cause, Deadline, evict, taint_deadline};
-pub use graceful::{Assessment, EVICTION_HELD, Settings, assess};
+pub use causes::{Deadline, EvictionCause, evict, taint_deadline};
+pub use graceful::{EVICTION_HELD, EvictionProgress, Settings, check_progress};
 use keelson_api::{
     policy::PurgeMode,
     work::{BindingSpec, EvictionTask, TargetCluster},
 };
-pub use site::{Site, Sites};
-pub use state::{Unpreserved, inherited_labels, unreadable_rules};
+pub use site::{ClusterCopies, ClusterCopy};
+pub use state::{StatePreservationError, inherited_labels, unreadable_rules};
 pub use taint_policy::apply_taint_policies;
 
 use crate::{
@@ -61,7 +61,7 @@ fn former_target(spec: &BindingSpec, task: &EvictionTask) -> TargetCluster {
 
 /// What becomes of a copy that is being evicted.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Fate {
+pub enum EvictedCopy {
     /// It stays as it is while its replacement starts.
     Wait,
     /// It has no replacement, so it goes on following its template: the next edit may be the cure.
@@ -72,26 +72,30 @@ pub enum Fate {
 
 /// The binding's targets, and the evicted copies that are rendered like them because nothing replaces them.
 /// `is_holding` says whether a cluster has a Work that is not being deleted.
-pub fn recipients(
+pub fn targets_with_stand_ins(
     spec: &BindingSpec,
     is_holding: impl Fn(&str) -> bool,
     when: WhenNoClusterFits,
 ) -> Vec<TargetCluster> {
     let evicted = open_tasks(spec).map(|task| task.from_cluster.as_str()).collect::<BTreeSet<_>>();
     let stand_ins = evicted.into_iter().filter(|cluster| is_holding(cluster)).filter_map(|cluster| {
-        if let Some(Fate::StandIn(target)) = fate(spec, cluster, false, when) { Some(target) } else { None }
+        if let Some(EvictedCopy::StandIn(target)) = evicted_copy(spec, cluster, false, when) {
+            Some(target)
+        } else {
+            None
+        }
     });
     binding::targets(spec).into_iter().cloned().chain(stand_ins).collect()
 }
 
 /// `None` unless the binding is being evicted from the cluster. `is_going` says that its Work is being deleted.
-pub fn fate(spec: &BindingSpec, cluster: &str, is_going: bool, when: WhenNoClusterFits) -> Option<Fate> {
+pub fn evicted_copy(spec: &BindingSpec, cluster: &str, is_going: bool, when: WhenNoClusterFits) -> Option<EvictedCopy> {
     let task = open_tasks(spec).find(|task| task.from_cluster == cluster)?;
     Some(if when == WhenNoClusterFits::Hold && !is_going && !is_replaced(spec) {
-        Fate::StandIn(former_target(spec, task))
+        EvictedCopy::StandIn(former_target(spec, task))
     } else if is_direct(task) {
-        Fate::Purge
+        EvictedCopy::Purge
     } else {
-        Fate::Wait
+        EvictedCopy::Wait
     })
 }

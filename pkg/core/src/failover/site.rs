@@ -14,10 +14,10 @@ use serde_json::Value;
 use crate::meta::MetaExt;
 
 /// By cluster name.
-pub type Sites = BTreeMap<String, Site>;
+pub type ClusterCopies = BTreeMap<String, ClusterCopy>;
 
 #[derive(Clone, Debug, Default)]
-pub struct Site {
+pub struct ClusterCopy {
     pub cluster: Option<Arc<Cluster>>,
     /// A Work that is being deleted doesn't count.
     pub work: Option<Arc<Work>>,
@@ -36,7 +36,7 @@ pub(super) enum Standing<'a> {
     },
 }
 
-impl Site {
+impl ClusterCopy {
     /// Whether the cluster is in the fleet, and is not being deleted.
     pub fn is_staying(&self) -> bool {
         self.cluster.as_ref().is_some_and(|cluster| !cluster.metadata.is_deleting())

@@ -7,7 +7,7 @@ use keelson_api::{
 };
 use serde_json::Value;
 
-use super::{Site, is_direct, json_path::JsonPath, open_tasks};
+use super::{ClusterCopy, is_direct, json_path::JsonPath, open_tasks};
 use crate::{binding, syntax};
 
 const UNREADABLE: &str = "is not a JSONPath to one value, such as {.job.id}";
@@ -15,13 +15,17 @@ const UNREADABLE: &str = "is not a JSONPath to one value, such as {.job.id}";
 /// It never quotes a value from the status.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("It stays in {cluster}, because its state can't be preserved: the jsonPath for {label} {fault}.")]
-pub struct Unpreserved {
+pub struct StatePreservationError {
     cluster: String,
     label: String,
     fault: &'static str,
 }
 
-pub(super) fn preserve(rules: &[StatePreservationRule], cluster: &str, site: &Site) -> Result<StringMap, Unpreserved> {
+pub(super) fn preserve(
+    rules: &[StatePreservationRule],
+    cluster: &str,
+    site: &ClusterCopy,
+) -> Result<StringMap, StatePreservationError> {
     let status = site.report().and_then(|report| report.status.as_ref()?.parse::<Value>().ok()).unwrap_or_default();
     let value = |path: &str| {
         let value = JsonPath::parse(path).ok_or(UNREADABLE)?.read(&status);
@@ -30,7 +34,7 @@ pub(super) fn preserve(rules: &[StatePreservationRule], cluster: &str, site: &Si
     };
     let entry = |rule: &StatePreservationRule| match (rule.alias_label_name.clone(), value(&rule.json_path)) {
         (label, Ok(value)) => Ok((label, value)),
-        (label, Err(fault)) => Err(Unpreserved { cluster: cluster.into(), label, fault }),
+        (label, Err(fault)) => Err(StatePreservationError { cluster: cluster.into(), label, fault }),
     };
     rules.iter().map(entry).collect()
 }

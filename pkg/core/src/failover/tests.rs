@@ -46,7 +46,7 @@ fn drain() -> Value {
 }
 
 /// Its Work is at generation 2 and asks for 4 replicas. The report tells of 2.
-fn site(taints: Value, applied: Value, health: &str) -> Site {
+fn site(taints: Value, applied: Value, health: &str) -> ClusterCopy {
     let identifier = json!({"ordinal": 0, "version": "v1", "kind": "Deployment", "resource": "", "name": "web"});
     let report = json!({"identifier": identifier, "health": health, "status": {"replicas": 2, "note": "a b"}});
     let reports = if applied["status"] == "True" { vec![report] } else { Vec::new() };
@@ -55,22 +55,22 @@ fn site(taints: Value, applied: Value, health: &str) -> Site {
         "spec": {"workload": {"manifests": [{"spec": {"replicas": 4}}]}},
         "status": {"conditions": [applied], "manifestStatuses": reports},
     });
-    Site { cluster: Some(cluster("True", taints).into()), work: Some(Arc::new(build(work, json!({})))) }
+    ClusterCopy { cluster: Some(cluster("True", taints).into()), work: Some(Arc::new(build(work, json!({})))) }
 }
 
 fn applied(generation: Option<i64>, since: i64) -> Value {
     build(condition("Applied", "True", since), json!({"observedGeneration": generation}))
 }
 
-fn running(health: &str) -> Site {
+fn running(health: &str) -> ClusterCopy {
     site(json!([]), applied(Some(2), 0), health)
 }
 
-fn tainted() -> Site {
+fn tainted() -> ClusterCopy {
     site(drain(), applied(Some(2), 0), "Healthy")
 }
 
-fn refusing() -> Site {
+fn refusing() -> ClusterCopy {
     site(json!([]), condition("Applied", "False", 0), "Unknown")
 }
 
@@ -100,11 +100,17 @@ fn tolerating(tolerations: Value) -> Value {
     json!({"spec": {"placement": {"clusterTolerations": tolerations}}})
 }
 
-fn assessed(binding: &ResourceBinding, old: Site, new: Site, settings: Settings, second: i64) -> Assessment {
-    assess(binding, &[("m1".into(), old), ("m2".into(), new)].into(), true, settings, at(second))
+fn assessed(
+    binding: &ResourceBinding,
+    old: ClusterCopy,
+    new: ClusterCopy,
+    settings: Settings,
+    second: i64,
+) -> EvictionProgress {
+    check_progress(binding, &[("m1".into(), old), ("m2".into(), new)].into(), true, settings, at(second))
 }
 
-fn ends(binding: &ResourceBinding, new: Site, second: i64) -> bool {
+fn ends(binding: &ResourceBinding, new: ClusterCopy, second: i64) -> bool {
     assessed(binding, tainted(), new, HOLD, second).left == ["m1"]
 }
 
@@ -135,7 +141,7 @@ fn a_task_carries_the_purge_mode_of_its_cause() {
         let producer = "resource-binding-application-failover-controller";
         build::<Value>(json!({"reason": "ApplicationFailure", "producer": producer}), task)
     };
-    let (taint, health) = (Cause::Taint(ClusterPurgeMode::Directly), Cause::Application);
+    let (taint, health) = (EvictionCause::Taint(ClusterPurgeMode::Directly), EvictionCause::Application);
     for (cause, failover, task) in [
         (taint, json!({}), by_taint("Directly")),
         (taint, json!({"cluster": {}}), by_taint("Gracefully")),
@@ -157,7 +163,7 @@ fn state_goes_to_a_sole_new_target_after_a_direct_purge() {
         let mut it =
             binding(json!({"spec": {"failover": {"cluster": {"purgeMode": mode, "statePreservation": rules}}}}));
         let before = it.clone();
-        let outcome = evict(&mut it, &[("m2", &tainted())], Cause::Taint(Default::default()), true, at(0));
+        let outcome = evict(&mut it, &[("m2", &tainted())], EvictionCause::Taint(Default::default()), true, at(0));
         assert_eq!(outcome.is_err(), it == before);
         it.spec.clusters = serde_json::from_value(targets).unwrap();
         outcome.map(|()| inherited_labels(&it.spec, "m3").map(|labels| labels["size"].clone()))
@@ -179,9 +185,9 @@ fn only_a_current_report_of_health_ends_a_task_early() {
     assert!(!ends(&usual, reported_at(Some(1)), 101) && !ends(&usual, reported_at(None), 101));
     assert!(!ends(&evicted(json!({}), json!({"metadata": {"generation": 6}})), running("Healthy"), 101));
     let sites = [("m1".into(), tainted()), ("m2".into(), running("Healthy"))].into();
-    assert!(assess(&usual, &sites, false, HOLD, at(101)).left.is_empty());
+    assert!(check_progress(&usual, &sites, false, HOLD, at(101)).left.is_empty());
 
-    let unreachable = Site { cluster: Some(cluster("False", json!([])).into()), ..running("Unhealthy") };
+    let unreachable = ClusterCopy { cluster: Some(cluster("False", json!([])).into()), ..running("Unhealthy") };
     assert_eq!(unreachable.health(), Health::Unknown);
 }
 
@@ -201,17 +207,17 @@ fn the_grace_period_runs_from_when_the_replacement_landed() {
 #[test]
 fn suppress_deletion_overrules_health_and_time() {
     assert!(!ends(&evicted(json!({"suppressDeletion": true}), json!({})), running("Healthy"), 9999));
-    assert!(ends(&evicted(json!({"suppressDeletion": false}), unplaced()), Site::default(), 101));
+    assert!(ends(&evicted(json!({"suppressDeletion": false}), unplaced()), ClusterCopy::default(), 101));
 }
 
 #[test]
 fn a_copy_with_no_replacement_is_held_and_returns_when_the_taint_is_lifted() {
     let short = json!({"spec": {"clusters": [{"name": "m2", "replicas": 2}]}});
     for (patch, new, why, targets) in [
-        (unplaced(), Site::default(), "no other cluster", 1),
+        (unplaced(), ClusterCopy::default(), "no other cluster", 1),
         (short, running("Healthy"), "no other cluster", 2),
         (json!({}), refusing(), "m2 has not taken over (quota)", 1),
-        (json!({}), Site { work: None, ..refusing() }, "m2 has not reported", 1),
+        (json!({}), ClusterCopy { work: None, ..refusing() }, "m2 has not reported", 1),
     ] {
         let binding = evicted(json!({}), patch);
         let held = assessed(&binding, tainted(), new.clone(), HOLD, 9999);
@@ -229,7 +235,7 @@ fn a_copy_with_no_replacement_is_held_and_returns_when_the_taint_is_lifted() {
 fn a_failed_application_with_no_replacement_returns_when_it_recovers() {
     let watched = build(unplaced(), json!({"spec": {"failover": {"application": {"decisionConditions": {}}}}}));
     let binding = evicted(json!({"reason": "ApplicationFailure"}), watched);
-    let returns = |old| assessed(&binding, old, Site::default(), HOLD, 101).returned == ["m1"];
+    let returns = |old| assessed(&binding, old, ClusterCopy::default(), HOLD, 101).returned == ["m1"];
     assert!(returns(running("Healthy")) && !returns(running("Unhealthy")) && !returns(tainted()));
 }
 
@@ -238,11 +244,11 @@ fn nothing_is_held_for_a_deleted_cluster_a_purged_copy_or_a_workload_of_no_size(
     let mut deleted = cluster("True", drain());
     deleted.metadata.deletion_timestamp = serde_json::from_value(at(1).to_string().into()).unwrap();
     for (patch, old) in [
-        (unplaced(), Site { cluster: Some(deleted.into()), ..tainted() }),
-        (unplaced(), Site { work: None, ..tainted() }),
+        (unplaced(), ClusterCopy { cluster: Some(deleted.into()), ..tainted() }),
+        (unplaced(), ClusterCopy { work: None, ..tainted() }),
         (json!({"spec": {"replicas": 0, "clusters": []}}), tainted()),
     ] {
-        assert_eq!(assessed(&evicted(json!({}), patch), old, Site::default(), HOLD, 700).left, ["m1"]);
+        assert_eq!(assessed(&evicted(json!({}), patch), old, ClusterCopy::default(), HOLD, 700).left, ["m1"]);
     }
 }
 
@@ -252,10 +258,10 @@ fn a_spent_toleration_keeps_the_task_but_not_the_copy() {
     let first = assessed(&binding, tainted(), running("Healthy"), HOLD, 101);
     binding.spec = first.spec;
     assert_eq!((first.left.len(), binding.spec.graceful_eviction_tasks.len()), (1, 1));
-    assert_eq!(fate(&binding.spec, "m1", false, HOLD.when_no_cluster_fits), None);
+    assert_eq!(evicted_copy(&binding.spec, "m1", false, HOLD.when_no_cluster_fits), None);
 
     let again = assessed(&binding, tainted(), running("Healthy"), HOLD, 102);
-    assert_eq!(again, Assessment { spec: binding.spec.clone(), ..Default::default() });
+    assert_eq!(again, EvictionProgress { spec: binding.spec.clone(), ..Default::default() });
     assert!(
         assessed(&binding, running("Healthy"), running("Healthy"), HOLD, 103).spec.graceful_eviction_tasks.is_empty()
     );
@@ -275,7 +281,7 @@ fn a_share_is_replaced_only_when_every_new_share_is_in_place() {
         (running("Unhealthy"), true, false),
     ] {
         let sites = [("m1".into(), tainted()), ("m2".into(), running("Healthy")), ("m3".into(), third)].into();
-        let assessment = assess(&split, &sites, is_rendered, HOLD, at(9999));
+        let assessment = check_progress(&split, &sites, is_rendered, HOLD, at(9999));
         assert_eq!((assessment.held.is_some(), assessment.left.is_empty()), (is_held, is_held));
     }
 }
@@ -293,17 +299,17 @@ fn the_clock_starts_again_when_a_hold_ends() {
 
 #[test]
 fn a_direct_purge_waits_only_for_a_replacement_to_be_scheduled() {
-    let stand_in = Fate::StandIn(TargetCluster { name: "m1".into(), replicas: 4 });
+    let stand_in = EvictedCopy::StandIn(TargetCluster { name: "m1".into(), replicas: 4 });
     let needed = json!({"spec": {"requiredBy": [{"name": "parent", "clusters": [{"name": "m1"}]}]}});
     for (mode, patch, settings, expected) in [
-        ("Directly", json!({}), HOLD, Some(Fate::Purge)),
-        ("Immediately", unplaced(), WITHDRAW, Some(Fate::Purge)),
+        ("Directly", json!({}), HOLD, Some(EvictedCopy::Purge)),
+        ("Immediately", unplaced(), WITHDRAW, Some(EvictedCopy::Purge)),
         ("Directly", unplaced(), HOLD, Some(stand_in)),
-        ("Gracefully", json!({}), HOLD, Some(Fate::Wait)),
+        ("Gracefully", json!({}), HOLD, Some(EvictedCopy::Wait)),
         ("Directly", needed, HOLD, None),
     ] {
         let spec = evicted(json!({"purgeMode": mode}), patch).spec;
-        assert_eq!(fate(&spec, "m1", false, settings.when_no_cluster_fits), expected, "{mode}");
+        assert_eq!(evicted_copy(&spec, "m1", false, settings.when_no_cluster_fits), expected, "{mode}");
     }
 }
 

@@ -79,14 +79,14 @@ pub fn binding_of(work: &ObjectMeta) -> Option<(&str, &str)> {
 
 /// Whether a Work only describes an object. Karmada's service discovery writes such Works about a member's own
 /// EndpointSlices, and executing their deletion would delete those.
-pub fn is_mere_record(work: &Work) -> bool {
+pub fn is_report_only(work: &Work) -> bool {
     work.spec.suspend_dispatching == Some(true)
         && binding_id(&work.metadata).is_none()
         && !work.metadata.has_finalizer(finalizer::WORK)
 }
 
 /// Takes a binding's marks off a Work.
-pub fn disown(work: &mut Work) {
+pub fn remove_binding_marks(work: &mut Work) {
     BINDING_LABELS.iter().for_each(|key| work.metadata.set_label(key, None));
     BINDING_ANNOTATIONS.iter().chain(&annotations::OF_WORKS).for_each(|key| work.metadata.set_annotation(key, None));
     work.metadata.set_annotation(annotation::CONFLICT_RESOLUTION, None);
@@ -94,7 +94,7 @@ pub fn disown(work: &mut Work) {
 }
 
 /// Gives a Work its finalizer, and `fresh_id` unless it has an ID.
-pub fn admit(work: &mut ObjectMeta, fresh_id: &str) {
+pub fn ensure_id_and_finalizer(work: &mut ObjectMeta, fresh_id: &str) {
     if work.label(label::WORK_ID).is_none_or(str::is_empty) {
         work.set_label(label::WORK_ID, Some(fresh_id));
     }
@@ -120,7 +120,7 @@ pub fn job_completions(template: &Value, spec: &BindingSpec) -> Vec<TargetCluste
 }
 
 /// Sets the parts of a Work that don't depend on its manifest. They follow the binding even when nothing can be rendered.
-pub fn follow(work: &mut Work, binding: &ResourceBinding, cluster: &str) {
+pub fn copy_binding_settings(work: &mut Work, binding: &ResourceBinding, cluster: &str) {
     let (meta, owner) = (&mut work.metadata, &binding.metadata);
     meta.set_label(binding::id_label(owner), binding::id(owner));
     meta.set_annotation(annotation::BINDING_NAMESPACE, owner.namespace.as_deref());
@@ -139,7 +139,7 @@ pub fn for_binding(
     mut object: Value,
     applied: &Applied,
 ) -> Result<(), TooLarge> {
-    follow(work, binding, cluster);
+    copy_binding_settings(work, binding, cluster);
     let on_conflict = match (object.annotation(annotation::CONFLICT_RESOLUTION), binding.spec.conflict_resolution) {
         (Some("abort"), _) => "abort",
         (Some("overwrite"), _) | (_, ConflictResolution::Overwrite) => "overwrite",
@@ -172,7 +172,7 @@ pub fn for_binding(
 
 /// Gives a Work back the manifest that is `stored`, unless the new one differs in more than the notes on which edit it
 /// came from. A cluster that waits for a rollout is not written to for those.
-pub fn spare(work: &mut Work, stored: &Work) {
+pub fn keep_stored_manifest(work: &mut Work, stored: &Work) {
     let notes = [annotation::TEMPLATE_GENERATION, annotation::LAST_APPLIED, annotation::MANAGED_ANNOTATIONS];
     let without_notes = |work: &Work| {
         let mut object: Value = work.spec.workload.manifests.first()?.parse().ok()?;
@@ -199,7 +199,7 @@ fn fill(work: &mut Work, mut object: Value, applied: &Applied) -> Result<(), Too
     work.metadata.set_annotation(annotation::APPLIED_OVERRIDES, applied.namespaced.as_deref());
     let uid = object.uid().to_owned();
     object.set_mark(Marks::Annotations, annotation::TEMPLATE_UID, &uid);
-    stamp(&mut object, &work.metadata);
+    mark_as_managed(&mut object, &work.metadata);
     let manifest = RawJson::from(&object);
     if manifest.as_str().len() > WORK_SIZE_LIMIT {
         return Err(TooLarge(manifest.as_str().len()));
@@ -209,7 +209,7 @@ fn fill(work: &mut Work, mut object: Value, applied: &Applied) -> Result<(), Too
 }
 
 /// Prunes an object and marks it as this Work's. Admission does this to a Work that someone else wrote.
-pub fn stamp(object: &mut Value, work: &ObjectMeta) {
+pub fn mark_as_managed(object: &mut Value, work: &ObjectMeta) {
     prune(object);
     object.set_mark(Marks::Labels, label::MANAGED, "true");
     work.label(label::WORK_ID).inspect(|id| object.set_mark(Marks::Labels, label::WORK_ID, id));

@@ -18,14 +18,14 @@ fn claimed_binding() -> ResourceBinding {
     binding.metadata.namespace = Some("shop".into());
     binding.metadata.set_label(label::POLICY_ID, Some("policy-id"));
     binding.spec.placement = Some(Default::default());
-    binding::admit(&mut binding.metadata, "binding-id");
+    binding::ensure_id_and_finalizer(&mut binding.metadata, "binding-id");
     binding
 }
 
 fn rendered(base: Option<&Work>, binding: &ResourceBinding, object: Value) -> Result<Work, TooLarge> {
     let mut work = base.cloned().unwrap_or_else(|| Work::new("web-56d6c779bb", Default::default()));
     work.metadata.namespace = Some("karmada-es-member1".into());
-    admit(&mut work.metadata, "work-id");
+    ensure_id_and_finalizer(&mut work.metadata, "work-id");
     let applied = Applied { cluster_scoped: None, namespaced: None, policies: Vec::new() };
     for_binding(&mut work, binding, "member1", object, &applied).map(|()| work)
 }

@@ -25,8 +25,8 @@ use keelson_api::{keys::annotation, meta::Time};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    orders::{Order, Refusal},
-    progress::{Clock, Sign, Site},
+    orders::{CommandRefused, RolloutCommand},
+    progress::{Clock, ClusterProgress, RevisionHealth},
 };
 use crate::meta::MetaExt;
 
@@ -111,7 +111,7 @@ impl Rollout {
     }
 
     /// Makes `revision` the target. Approvals were for the old one, and lapse.
-    pub fn aim_at(&mut self, revision: &str) {
+    pub fn set_target(&mut self, revision: &str) {
         if self.target == revision {
             return;
         }

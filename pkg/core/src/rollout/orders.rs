@@ -3,7 +3,7 @@
 use super::{Phase, Rollout, State};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum RolloutCommand {
     /// This stage, or else the one that waits.
     Approve(Option<String>),
     Pause,
@@ -13,7 +13,7 @@ pub enum Order {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
+pub enum CommandRefused {
     #[error("no stage waits for approval")]
     NothingAwaited,
     #[error("no cluster waits in a stage named {0:?}")]
@@ -25,25 +25,25 @@ pub enum Refusal {
 }
 
 impl Rollout {
-    pub fn obey(&mut self, order: &Order) -> Result<(), Refusal> {
+    pub fn apply_command(&mut self, order: &RolloutCommand) -> Result<(), CommandRefused> {
         match order {
-            Order::Approve(_) if matches!(self.phase, Phase::Halted | Phase::RolledBack) => {
-                return Err(Refusal::Stopped);
+            RolloutCommand::Approve(_) if matches!(self.phase, Phase::Halted | Phase::RolledBack) => {
+                return Err(CommandRefused::Stopped);
             }
-            Order::Approve(stage) => {
-                let stage = stage.as_ref().or(self.awaiting.as_ref()).ok_or(Refusal::NothingAwaited)?.clone();
+            RolloutCommand::Approve(stage) => {
+                let stage = stage.as_ref().or(self.awaiting.as_ref()).ok_or(CommandRefused::NothingAwaited)?.clone();
                 let is_ahead = self.steps.iter().any(|step| step.stage == stage && step.state == State::Waiting);
                 if !is_ahead && !self.approved.contains(&stage) {
-                    return Err(Refusal::NoSuchStage(stage));
+                    return Err(CommandRefused::NoSuchStage(stage));
                 }
                 self.awaiting.take_if(|awaiting| *awaiting == stage);
                 self.approved.insert(stage);
             }
-            Order::Pause => self.paused = true,
-            Order::Resume => self.resume(),
-            Order::Undo if self.stable.is_none() => return Err(Refusal::NoEarlierRevision),
-            Order::Undo if self.phase == Phase::RolledBack => {}
-            Order::Undo => self.roll_back("It was undone."),
+            RolloutCommand::Pause => self.paused = true,
+            RolloutCommand::Resume => self.resume(),
+            RolloutCommand::Undo if self.stable.is_none() => return Err(CommandRefused::NoEarlierRevision),
+            RolloutCommand::Undo if self.phase == Phase::RolledBack => {}
+            RolloutCommand::Undo => self.roll_back("It was undone."),
         }
         Ok(())
     }

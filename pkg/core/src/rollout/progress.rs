@@ -19,16 +19,16 @@ const UNDATED_SOAK_SECONDS: i64 = 30;
 const CAUSE_LIMIT: usize = 300;
 
 /// One of the binding's clusters.
-pub struct Site<'a> {
+pub struct ClusterProgress<'a> {
     pub cluster: &'a Cluster,
     /// Whether the target would change its copy.
     pub is_affected: bool,
-    pub sign: Sign,
+    pub health: RevisionHealth,
 }
 
 /// How the target revision fares in a cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Sign {
+pub enum RevisionHealth {
     Healthy,
     /// Healthy, by a report that may be about the revision before.
     Undated,
@@ -74,17 +74,16 @@ impl Step {
     }
 
     /// Returns when its state will change, unless its sign does first.
-    fn observe(&mut self, sign: &Sign, stage: &Stage, deadline: i64, clock: Clock) -> Option<Timestamp> {
-        match (self.state, sign) {
-            (State::Waiting | State::Failed, _) | (State::Passed, Sign::Healthy | Sign::Undated | Sign::Suspended) => {
-                None
-            }
-            (_, Sign::Suspended) => {
+    fn observe(&mut self, health: &RevisionHealth, stage: &Stage, deadline: i64, clock: Clock) -> Option<Timestamp> {
+        match (self.state, health) {
+            (State::Waiting | State::Failed, _)
+            | (State::Passed, RevisionHealth::Healthy | RevisionHealth::Undated | RevisionHealth::Suspended) => None,
+            (_, RevisionHealth::Suspended) => {
                 self.bank_time(clock);
                 (self.state, self.since) = (State::Updating, None);
                 None
             }
-            (_, Sign::Unhealthy(cause)) => {
+            (_, RevisionHealth::Unhealthy(cause)) => {
                 if self.state != State::Updating || self.since.is_none() {
                     self.enter(State::Updating, clock);
                 }
@@ -94,12 +93,12 @@ impl Step {
                 }
                 Some(due).filter(|due| *due > clock.now)
             }
-            (_, Sign::Healthy | Sign::Undated) => {
+            (_, RevisionHealth::Healthy | RevisionHealth::Undated) => {
                 if self.state != State::Soaking || self.since.is_none() {
                     self.bank_time(clock);
                     self.enter(State::Soaking, clock);
                 }
-                let least = if *sign == Sign::Undated { UNDATED_SOAK_SECONDS } else { 0 };
+                let least = if *health == RevisionHealth::Undated { UNDATED_SOAK_SECONDS } else { 0 };
                 let due = clock.after(self, least.max(stage.soak_seconds.into()));
                 if due <= clock.now {
                     self.enter(State::Passed, clock);
@@ -119,10 +118,10 @@ impl Step {
 struct Wave<'a> {
     name: &'a str,
     terms: &'a Stage,
-    sites: BTreeMap<&'a str, &'a Site<'a>>,
+    sites: BTreeMap<&'a str, &'a ClusterProgress<'a>>,
 }
 
-fn waves<'a>(strategy: &'a StrategySpec, sites: &'a [Site]) -> Vec<Wave<'a>> {
+fn waves<'a>(strategy: &'a StrategySpec, sites: &'a [ClusterProgress]) -> Vec<Wave<'a>> {
     let named = strategy.stages.iter().map(|stage| (stage.name.as_str(), stage));
     let all = named.chain(strategy.stages.last().map(|last| (REST, last)));
     let mut waves: Vec<_> = all.map(|(name, terms)| Wave { name, terms, sites: BTreeMap::new() }).collect();
@@ -140,7 +139,7 @@ fn waves<'a>(strategy: &'a StrategySpec, sites: &'a [Site]) -> Vec<Wave<'a>> {
 impl Rollout {
     /// Takes every step that is due, and returns when the next one will be if no cluster has news before. Called again
     /// with the same arguments, it changes nothing.
-    pub fn advance(&mut self, strategy: &StrategySpec, sites: &[Site], clock: Clock) -> Option<Timestamp> {
+    pub fn advance(&mut self, strategy: &StrategySpec, sites: &[ClusterProgress], clock: Clock) -> Option<Timestamp> {
         if self.phase != Phase::Progressing {
             return None;
         }
@@ -150,12 +149,12 @@ impl Rollout {
         for (wave, (&name, site)) in waves.iter().flat_map(|wave| wave.sites.iter().map(move |site| (wave, site))) {
             let started = known.remove(name).filter(|step| step.state != State::Waiting);
             // A copy that stays the same proves nothing if it has never passed with what it has.
-            let is_unproven = self.overtaken.contains_key(name) || (is_blind && site.sign != Sign::Healthy);
+            let is_unproven = self.overtaken.contains_key(name) || (is_blind && site.health != RevisionHealth::Healthy);
             let fresh =
                 || (site.is_affected || is_unproven).then(|| Step { cluster: name.into(), ..Default::default() });
             let Some(mut step) = started.or_else(fresh) else { continue };
             step.stage = wave.name.into();
-            alarms.extend(step.observe(&site.sign, wave.terms, deadline, clock));
+            alarms.extend(step.observe(&site.health, wave.terms, deadline, clock));
             self.steps.push(step);
         }
         // A failover may have removed a copy for the very fault that the stage is there to find.
@@ -190,7 +189,8 @@ impl Rollout {
         } else if !self.paused {
             let limit = terms.max_concurrency.as_ref().and_then(|limit| limit.of(sites.len())).unwrap_or(sites.len());
             let can_start = |step: &&mut Step| {
-                step.state == State::Waiting && sites.get(&*step.cluster).is_some_and(|it| it.sign != Sign::Suspended)
+                step.state == State::Waiting
+                    && sites.get(&*step.cluster).is_some_and(|it| it.health != RevisionHealth::Suspended)
             };
             for step in self.steps.iter_mut().filter(can_start).take(limit.max(1).saturating_sub(underway)) {
                 step.enter(State::Updating, clock);
@@ -221,7 +221,7 @@ impl Rollout {
     }
 
     /// For a strategy that is missing or invalid. Only a change that affects no cluster gets anywhere.
-    pub fn stall(&mut self, fault: &str, sites: &[Site]) {
+    pub fn stall(&mut self, fault: &str, sites: &[ClusterProgress]) {
         let is_moot = self.steps.is_empty() && self.overtaken.is_empty() && !sites.iter().any(|it| it.is_affected);
         match self.phase {
             Phase::Progressing if is_moot => self.complete(),

@@ -65,7 +65,7 @@ pub fn inputs(template: &Value, policies: &[Arc<OverridePolicy>]) -> String {
 }
 
 /// Where a binding's revision is stored.
-pub fn place<'a>(binding: &'a ObjectMeta, digest: &str, system_namespace: &'a str) -> (&'a str, String) {
+pub fn location<'a>(binding: &'a ObjectMeta, digest: &str, system_namespace: &'a str) -> (&'a str, String) {
     let name = binding.name.as_deref().unwrap_or_default();
     let readable = name[..name.floor_char_boundary(READABLE_LENGTH)].trim_end_matches(['-', '.']);
     (binding.namespace.as_deref().unwrap_or(system_namespace), format!("{readable}-{digest}"))
@@ -88,7 +88,7 @@ impl Revision {
     /// It goes with its binding.
     pub fn to_object(&self, binding: &ResourceBinding, system_namespace: &str) -> RolloutRevision {
         let owner = &binding.metadata;
-        let (namespace, name) = place(owner, &self.digest(owner), system_namespace);
+        let (namespace, name) = location(owner, &self.digest(owner), system_namespace);
         let overrides = self.overrides.iter().map(|policy| RawJson::from(&json!(policy))).collect();
         let mut object = RolloutRevision::new(
             &name,
@@ -109,7 +109,7 @@ impl Revision {
     }
 
     /// The template, with its identity and the control plane's marks as they are in `current`.
-    pub fn template_beside(&self, current: &Value) -> Value {
+    pub fn template_with_metadata_of(&self, current: &Value) -> Value {
         let mut template = self.template.clone();
         template.map_at(&[]).insert("metadata".into(), current["metadata"].clone());
         for marks in Marks::BOTH {

@@ -15,13 +15,13 @@ struct Bench {
     rollout: Rollout,
     strategy: StrategySpec,
     clusters: Vec<Cluster>,
-    signs: BTreeMap<&'static str, Sign>,
+    signs: BTreeMap<&'static str, RevisionHealth>,
     unaffected: Vec<&'static str>,
     clock: Clock,
 }
 
-fn unhealthy() -> Sign {
-    Sign::Unhealthy("no pod is up".into())
+fn unhealthy() -> RevisionHealth {
+    RevisionHealth::Unhealthy("no pod is up".into())
 }
 
 impl Bench {
@@ -32,7 +32,7 @@ impl Bench {
         ]});
         json_patch::merge(&mut strategy, &extra);
         let mut rollout = Rollout { phase: Phase::Complete, target: "old".into(), ..Default::default() };
-        rollout.aim_at("new");
+        rollout.set_target("new");
         Self {
             rollout,
             strategy: serde_json::from_value(strategy).unwrap(),
@@ -52,8 +52,13 @@ impl Bench {
             let sites = self.clusters.iter().map(|cluster| {
                 let name = cluster.metadata.name.as_deref().unwrap();
                 let has_it = self.rollout.revision_for(name) == Some(&self.rollout.target);
-                let sign = Some(self.signs[name].clone()).filter(|sign| has_it || *sign == Sign::Suspended);
-                Site { cluster, is_affected: !self.unaffected.contains(&name), sign: sign.unwrap_or_else(unhealthy) }
+                let health =
+                    Some(self.signs[name].clone()).filter(|health| has_it || *health == RevisionHealth::Suspended);
+                ClusterProgress {
+                    cluster,
+                    is_affected: !self.unaffected.contains(&name),
+                    health: health.unwrap_or_else(unhealthy),
+                }
             });
             let sites: Vec<_> = sites.collect();
             self.rollout.advance(&self.strategy, &sites, self.clock);
@@ -64,13 +69,13 @@ impl Bench {
         panic!("it never settles: {:?}", self.rollout);
     }
 
-    fn reports(&mut self, names: &[&'static str], sign: Sign) -> &mut Self {
-        self.signs.extend(names.iter().map(|&name| (name, sign.clone())));
+    fn reports(&mut self, names: &[&'static str], health: RevisionHealth) -> &mut Self {
+        self.signs.extend(names.iter().map(|&name| (name, health.clone())));
         self.after(0)
     }
 
-    fn obeys(&mut self, order: Order) -> &mut Self {
-        self.rollout.obey(&order).unwrap();
+    fn obeys(&mut self, order: RolloutCommand) -> &mut Self {
+        self.rollout.apply_command(&order).unwrap();
         self.after(0)
     }
 
@@ -91,12 +96,12 @@ use Phase::*;
 #[test]
 fn stages_go_in_order_within_their_concurrency_after_their_soak() {
     let mut bench = Bench::new(json!({}));
-    bench.after(0).is(Progressing, "a").reports(&["a"], Sign::Healthy).after(10).is(Progressing, "a");
-    bench.after(1).is(Progressing, "abc").reports(&["c"], Sign::Healthy).is(Progressing, "abcd");
-    bench.reports(&["b", "d"], Sign::Healthy).is(Progressing, "abcde");
-    bench.reports(&["e"], Sign::Healthy).is(Complete, "abcde");
+    bench.after(0).is(Progressing, "a").reports(&["a"], RevisionHealth::Healthy).after(10).is(Progressing, "a");
+    bench.after(1).is(Progressing, "abc").reports(&["c"], RevisionHealth::Healthy).is(Progressing, "abcd");
+    bench.reports(&["b", "d"], RevisionHealth::Healthy).is(Progressing, "abcde");
+    bench.reports(&["e"], RevisionHealth::Healthy).is(Complete, "abcde");
     assert_eq!(bench.rollout.revisions(), ["new", "old"].into());
-    bench.obeys(Order::Undo).is(RolledBack, "");
+    bench.obeys(RolloutCommand::Undo).is(RolledBack, "");
 }
 
 #[test]
@@ -105,9 +110,9 @@ fn a_failure_halts_or_rolls_back_and_resuming_tries_again() {
         let mut bench = Bench::new(json!({"onFailure": how}));
         bench.after(0).after(60).is(Progressing, "a").after(1).is(phase, reached);
         assert!(bench.rollout.message.contains("in a: not healthy within 60 s: no pod is up"));
-        bench.reports(&["a"], Sign::Healthy).after(100).is(phase, reached);
-        assert_eq!(bench.rollout.obey(&Order::Approve(None)), Err(Refusal::Stopped));
-        bench.obeys(Order::Resume).is(Progressing, "a").after(11).is(Progressing, "abc");
+        bench.reports(&["a"], RevisionHealth::Healthy).after(100).is(phase, reached);
+        assert_eq!(bench.rollout.apply_command(&RolloutCommand::Approve(None)), Err(CommandRefused::Stopped));
+        bench.obeys(RolloutCommand::Resume).is(Progressing, "a").after(11).is(Progressing, "abc");
     }
 }
 
@@ -117,8 +122,8 @@ fn with_no_earlier_revision_a_rollback_is_a_halt() {
     bench.rollout.stable = None;
     bench.after(0).after(61).is(Halted, "a");
     assert_eq!(
-        (bench.rollout.revision_for("b"), bench.rollout.clone().obey(&Order::Undo)),
-        (None, Err(Refusal::NoEarlierRevision))
+        (bench.rollout.revision_for("b"), bench.rollout.clone().apply_command(&RolloutCommand::Undo)),
+        (None, Err(CommandRefused::NoEarlierRevision))
     );
 }
 
@@ -127,7 +132,7 @@ fn failures_within_the_budget_are_passed_over() {
     let mut bench = Bench::new(json!({"maxFailures": "39%"}));
     bench.after(0).after(61).is(Progressing, "abc").after(61).is(Halted, "abc");
     let mut bench = Bench::new(json!({"maxFailures": 1}));
-    bench.reports(&["b", "c", "d", "e"], Sign::Healthy).after(61).is(Complete, "abcde");
+    bench.reports(&["b", "c", "d", "e"], RevisionHealth::Healthy).after(61).is(Complete, "abcde");
     assert!(bench.rollout.message.contains("failed in a"));
 }
 
@@ -135,7 +140,7 @@ fn failures_within_the_budget_are_passed_over() {
 fn a_copy_that_flaps_never_passes_and_runs_out_of_time() {
     let mut bench = Bench::new(json!({}));
     for _ in 0..2 {
-        bench.after(0).after(25).reports(&["a"], Sign::Healthy).after(9).reports(&["a"], unhealthy());
+        bench.after(0).after(25).reports(&["a"], RevisionHealth::Healthy).after(9).reports(&["a"], unhealthy());
         bench.is(Progressing, "a");
     }
     bench.after(11).is(Halted, "a");
@@ -144,15 +149,15 @@ fn a_copy_that_flaps_never_passes_and_runs_out_of_time() {
 #[test]
 fn a_relapse_holds_up_the_later_stages() {
     let mut bench = Bench::new(json!({}));
-    bench.reports(&["a"], Sign::Healthy).after(11).reports(&["a"], unhealthy());
-    bench.reports(&["b", "c"], Sign::Healthy).is(Progressing, "abc").after(61).is(Halted, "abc");
+    bench.reports(&["a"], RevisionHealth::Healthy).after(11).reports(&["a"], unhealthy());
+    bench.reports(&["b", "c"], RevisionHealth::Healthy).is(Progressing, "abc").after(61).is(Halted, "abc");
 }
 
 #[test]
 fn time_without_a_manager_or_with_dispatching_suspended_does_not_count() {
     let mut bench = Bench::new(json!({}));
-    bench.reports(&["a"], Sign::Suspended).after(1000).is(Progressing, "");
-    bench.reports(&["a"], unhealthy()).reports(&["a"], Sign::Suspended).after(1000).is(Progressing, "a");
+    bench.reports(&["a"], RevisionHealth::Suspended).after(1000).is(Progressing, "");
+    bench.reports(&["a"], unhealthy()).reports(&["a"], RevisionHealth::Suspended).after(1000).is(Progressing, "a");
     bench.reports(&["a"], unhealthy());
     bench.clock.watching_since = bench.clock.now + jiff::SignedDuration::from_secs(1000);
     bench.after(1000).is(Progressing, "a").after(61).is(Halted, "a");
@@ -161,55 +166,61 @@ fn time_without_a_manager_or_with_dispatching_suspended_does_not_count() {
 #[test]
 fn an_undated_report_is_believed_only_after_a_while() {
     let mut bench = Bench::new(json!({}));
-    bench.reports(&["a"], Sign::Undated).after(30).is(Progressing, "a").after(1).is(Progressing, "abc");
+    bench.reports(&["a"], RevisionHealth::Undated).after(30).is(Progressing, "a").after(1).is(Progressing, "abc");
 }
 
 #[test]
 fn a_canary_that_is_evicted_has_failed() {
     let mut bench = Bench::new(json!({}));
     bench.after(0).clusters.remove(0);
-    bench.after(0).is(Halted, "a").obeys(Order::Resume).is(Progressing, "bc");
+    bench.after(0).is(Halted, "a").obeys(RolloutCommand::Resume).is(Progressing, "bc");
 }
 
 #[test]
 fn an_approval_is_for_one_stage_of_one_revision() {
     let stages = json!([{"name": "canary", "clusters": {"clusterNames": ["a"]}}, {"name": "all", "approval": true}]);
     let mut bench = Bench::new(json!({"stages": stages}));
-    assert_eq!(bench.after(0).rollout.obey(&Order::Approve(None)), Err(Refusal::NothingAwaited));
-    assert!(matches!(bench.rollout.obey(&Order::Approve(Some("al".into()))), Err(Refusal::NoSuchStage(_))));
-    bench.obeys(Order::Approve(Some("all".into()))).rollout.aim_at("newer");
-    bench.reports(&NAMES, Sign::Healthy).after(1000).is(Progressing, "a");
+    assert_eq!(
+        bench.after(0).rollout.apply_command(&RolloutCommand::Approve(None)),
+        Err(CommandRefused::NothingAwaited)
+    );
+    assert!(matches!(
+        bench.rollout.apply_command(&RolloutCommand::Approve(Some("al".into()))),
+        Err(CommandRefused::NoSuchStage(_))
+    ));
+    bench.obeys(RolloutCommand::Approve(Some("all".into()))).rollout.set_target("newer");
+    bench.reports(&NAMES, RevisionHealth::Healthy).after(1000).is(Progressing, "a");
     assert_eq!(bench.rollout.awaiting.as_deref(), Some("all"));
-    bench.obeys(Order::Pause).obeys(Order::Approve(None)).is(Progressing, "a");
-    bench.obeys(Order::Resume).is(Complete, "abcde");
+    bench.obeys(RolloutCommand::Pause).obeys(RolloutCommand::Approve(None)).is(Progressing, "a");
+    bench.obeys(RolloutCommand::Resume).is(Complete, "abcde");
 }
 
 #[test]
 fn a_stage_whose_copies_do_not_change_is_skipped() {
     let mut bench = Bench::new(json!({}));
     bench.unaffected = vec!["a", "b", "c", "e"];
-    bench.after(0).is(Progressing, "d").reports(&["d"], Sign::Healthy).is(Complete, "abcde");
+    bench.after(0).is(Progressing, "d").reports(&["d"], RevisionHealth::Healthy).is(Complete, "abcde");
 }
 
 #[test]
 fn an_overtaken_rollout_moves_no_cluster_out_of_turn_and_taking_the_edit_back_ends_it() {
     let mut bench = Bench::new(json!({}));
-    bench.reports(&["a"], Sign::Healthy).after(11).rollout.aim_at("newer");
+    bench.reports(&["a"], RevisionHealth::Healthy).after(11).rollout.set_target("newer");
     bench.after(0);
     assert_eq!(NAMES.map(|name| bench.rollout.revision_for(name).unwrap()), ["newer", "new", "new", "old", "old"]);
-    bench.rollout.aim_at("old");
+    bench.rollout.set_target("old");
     bench.after(0).is(Complete, "abcde");
 }
 
 #[test]
 fn a_later_edit_that_spares_the_canary_does_not_let_its_failing_change_out() {
     let mut bench = Bench::new(json!({}));
-    bench.after(0).after(61).is(Halted, "a").rollout.aim_at("newer");
+    bench.after(0).after(61).is(Halted, "a").rollout.set_target("newer");
     bench.unaffected = vec!["a"];
     bench.after(0).is(Progressing, "a").after(61).is(Halted, "a");
 
     bench.rollout = Rollout::default();
-    bench.rollout.aim_at("newer");
+    bench.rollout.set_target("newer");
     bench.after(0).is(Progressing, "a");
 }
 
@@ -232,7 +243,7 @@ fn a_strategy_that_could_not_work_is_refused() {
 #[test]
 fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
     let mut binding = ResourceBinding::new("web", Default::default());
-    crate::binding::admit(&mut binding.metadata, "id");
+    crate::binding::ensure_id_and_finalizer(&mut binding.metadata, "id");
     let template = |data: &str, annotations: Value| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "web", "annotations": annotations}, "data": {"a": data}});
     let policy = |name: &str| -> Arc<OverridePolicy> {
         let selectors = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": name}]);
@@ -250,7 +261,7 @@ fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
     let revision = Revision::new(template("1", json!({"note": "old"})), true, &[policy("web")]);
     let (mut object, digest) = (revision.to_object(&binding, "system"), revision.digest(&binding.metadata));
     let read = Revision::from_object(&object, &binding.metadata, &digest).unwrap();
-    let beside = read.template_beside(&template("2", json!({"note": "new", annotation::POLICY_NAME: "p"})));
+    let beside = read.template_with_metadata_of(&template("2", json!({"note": "new", annotation::POLICY_NAME: "p"})));
     assert_eq!(beside["metadata"]["annotations"], json!({"note": "old", annotation::POLICY_NAME: "p"}));
     assert_eq!(beside["data"]["a"], "1");
     object.spec.template = (&template("forged", json!({"note": "old"}))).into();
@@ -270,10 +281,10 @@ proptest! {
             bench.after(seconds);
             match event {
                 0 => bench.reports(&[NAMES[cluster]], unhealthy()),
-                1 => bench.obeys(Order::Resume),
-                _ => bench.reports(&[NAMES[cluster]], Sign::Healthy),
+                1 => bench.obeys(RolloutCommand::Resume),
+                _ => bench.reports(&[NAMES[cluster]], RevisionHealth::Healthy),
             };
-            let is_healthy = bench.reached().contains('a') && bench.signs["a"] == Sign::Healthy;
+            let is_healthy = bench.reached().contains('a') && bench.signs["a"] == RevisionHealth::Healthy;
             healthy_for = is_healthy.then(|| healthy_for.unwrap_or(0));
             prop_assert!(bench.reached().len() <= before.max(1) || has_soaked, "{:?}", bench.rollout);
         }

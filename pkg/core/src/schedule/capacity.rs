@@ -99,7 +99,7 @@ fn summary(cluster: &Cluster) -> Option<&ResourceSummary> {
 }
 
 /// Whether some replica might fit now that did not before.
-pub fn has_gained_room(old: &Cluster, new: &Cluster) -> bool {
+pub fn has_gained_capacity(old: &Cluster, new: &Cluster) -> bool {
     if summary(old) == summary(new) && old.spec.resource_models == new.spec.resource_models {
         return false;
     }
@@ -200,8 +200,8 @@ mod tests {
         let (roomy, mut busier) = (cluster(&[]), cluster(&[]));
         let summary = busier.status.as_mut().unwrap().resource_summary.as_mut().unwrap();
         summary.allocated.insert("cpu".into(), meta::Quantity("3".into()));
-        assert!(has_gained_room(&busier, &roomy) && has_gained_room(&Cluster::default(), &roomy));
-        assert!(has_gained_room(&cluster(&[1, 0]), &cluster(&[0, 1])));
-        assert!(!has_gained_room(&roomy, &busier) && !has_gained_room(&roomy, &roomy));
+        assert!(has_gained_capacity(&busier, &roomy) && has_gained_capacity(&Cluster::default(), &roomy));
+        assert!(has_gained_capacity(&cluster(&[1, 0]), &cluster(&[0, 1])));
+        assert!(!has_gained_capacity(&roomy, &busier) && !has_gained_capacity(&roomy, &roomy));
     }
 }

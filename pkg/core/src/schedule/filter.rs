@@ -7,9 +7,9 @@ use keelson_api::{
     policy::SpreadField,
 };
 
-use super::{Profile, Reason, Request, Verdict, group::Group, strategy::in_turn};
+use super::{ClusterInfo, Reason, Request, Verdict, group::Group, strategy::in_turn};
 
-type Filter = for<'a> fn(&Request<'a>, &'a Profile) -> Result<(), Reason<'a>>;
+type Filter = for<'a> fn(&Request<'a>, &'a ClusterInfo) -> Result<(), Reason<'a>>;
 
 /// What every target must pass, beside its affinity.
 const ALWAYS: &[Filter] = &[is_not_evicting, has_spread_fields];
@@ -19,7 +19,7 @@ const ON_ENTRY: &[Filter] = &[serves_kind, has_no_untolerated_taint];
 /// A cluster that fits.
 #[derive(Clone, Copy)]
 pub(super) struct Candidate<'a> {
-    pub(super) profile: &'a Profile,
+    pub(super) profile: &'a ClusterInfo,
     /// Its place among all clusters, by name.
     pub(super) index: usize,
     pub(super) tier: usize,
@@ -56,7 +56,12 @@ pub(super) fn run<'a>(request: &Request<'a>, group: Group) -> (Vec<Candidate<'a>
 }
 
 /// Gives the tier of a cluster that fits.
-fn judge<'a>(request: &Request<'a>, group: Group, profile: &'a Profile, is_target: bool) -> Result<usize, Reason<'a>> {
+fn judge<'a>(
+    request: &Request<'a>,
+    group: Group,
+    profile: &'a ClusterInfo,
+    is_target: bool,
+) -> Result<usize, Reason<'a>> {
     if profile.is_terminating() {
         return Err(Reason::Terminating);
     }
@@ -65,12 +70,12 @@ fn judge<'a>(request: &Request<'a>, group: Group, profile: &'a Profile, is_targe
     Ok(tier)
 }
 
-fn is_not_evicting<'a>(request: &Request<'a>, profile: &'a Profile) -> Result<(), Reason<'a>> {
+fn is_not_evicting<'a>(request: &Request<'a>, profile: &'a ClusterInfo) -> Result<(), Reason<'a>> {
     let evicting = request.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == profile.name());
     if evicting { Err(Reason::Evicting) } else { Ok(()) }
 }
 
-fn has_spread_fields<'a>(request: &Request<'a>, profile: &'a Profile) -> Result<(), Reason<'a>> {
+fn has_spread_fields<'a>(request: &Request<'a>, profile: &'a ClusterInfo) -> Result<(), Reason<'a>> {
     let cluster = &profile.cluster().spec;
     let mut fields = request.placement.spread_constraints.iter().filter_map(|constraint| constraint.spread_by_field);
     let lacking = fields.find(|field| match field {
@@ -82,11 +87,11 @@ fn has_spread_fields<'a>(request: &Request<'a>, profile: &'a Profile) -> Result<
     lacking.map_or(Ok(()), |field| Err(Reason::Lacks(field)))
 }
 
-fn serves_kind<'a>(request: &Request<'a>, profile: &'a Profile) -> Result<(), Reason<'a>> {
+fn serves_kind<'a>(request: &Request<'a>, profile: &'a ClusterInfo) -> Result<(), Reason<'a>> {
     if profile.serves(request.kind) { Ok(()) } else { Err(Reason::NotServing(&request.spec.resource)) }
 }
 
-fn has_no_untolerated_taint<'a>(request: &Request<'a>, profile: &'a Profile) -> Result<(), Reason<'a>> {
+fn has_no_untolerated_taint<'a>(request: &Request<'a>, profile: &'a ClusterInfo) -> Result<(), Reason<'a>> {
     let cluster = profile.cluster();
     // The health taints are removed one write after Ready turns True. Whatever was divided in between would stay
     // lopsided.

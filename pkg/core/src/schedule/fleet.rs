@@ -14,14 +14,14 @@ use crate::selector::name_of;
 /// A target in neither list has left for good, and leaves the binding as a terminating one does.
 #[derive(Clone, Debug, Default)]
 pub struct Fleet<'a> {
-    pub clusters: Vec<&'a Profile>,
+    pub clusters: Vec<&'a ClusterInfo>,
     /// Names with an execution namespace but no Cluster.
     pub absent: BTreeSet<&'a str>,
 }
 
 /// One version of a Cluster, with its APIs and quantities read once for all the bindings that are judged against it.
 #[derive(Debug)]
-pub struct Profile {
+pub struct ClusterInfo {
     cluster: Arc<Cluster>,
     /// See [`order`].
     prefix: u128,
@@ -47,7 +47,7 @@ pub(super) fn order(name: &str) -> (u128, &str) {
     (u128::from_be_bytes(prefix), name)
 }
 
-impl Profile {
+impl ClusterInfo {
     pub fn new(cluster: Arc<Cluster>) -> Self {
         let mut kinds: Vec<_> = (cluster.status.iter().flat_map(|status| &status.api_enablements))
             .flat_map(|api| api.resources.iter().map(|resource| KindId::new(&api.group_version, &resource.kind)))

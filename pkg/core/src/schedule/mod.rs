@@ -33,12 +33,12 @@ use keelson_api::{
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    capacity::has_gained_room,
+    capacity::has_gained_capacity,
     division::{divide, job_completions},
-    fleet::{Fleet, Profile},
+    fleet::{ClusterInfo, Fleet},
     group::{selectable_names, selects},
     history::group_in_use,
-    verdict::{Obstacle, Reason, Trial, Verdict},
+    verdict::{GroupAttempt, Obstacle, Reason, Verdict},
 };
 use self::{
     request::{Request, Resolution},
@@ -72,7 +72,7 @@ pub struct Decision<'a> {
     pub annotations: Vec<(&'static str, String)>,
     pub outcome: Outcome,
     /// The affinity groups that were tried, in order, with a verdict on every cluster.
-    pub trials: Vec<Trial<'a>>,
+    pub attempts: Vec<GroupAttempt<'a>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -96,14 +96,14 @@ impl Outcome {
     }
 
     /// Whether more free capacity might end a failure. Only the first of several groups names it.
-    pub fn awaits_room(&self, spec: &BindingSpec) -> bool {
+    pub fn waits_for_capacity(&self, spec: &BindingSpec) -> bool {
         let has_fallback = spec.placement.as_ref().is_some_and(|placement| placement.cluster_affinities.len() > 1);
         matches!(self, Self::Unschedulable(_)) || matches!(self, Self::NoClusterFit(_)) && has_fallback
     }
 }
 
 /// Whether the scheduler of this name should place the binding now.
-pub fn is_ours(binding: &ResourceBinding, scheduler_name: &str) -> bool {
+pub fn is_for_scheduler(binding: &ResourceBinding, scheduler_name: &str) -> bool {
     let spec = &binding.spec;
     let named = if spec.scheduler_name.is_empty() { DEFAULT_SCHEDULER } else { &spec.scheduler_name };
     let is_suspended = spec.suspension.as_ref().is_some_and(|suspension| suspension.scheduling == Some(true));
@@ -125,7 +125,7 @@ pub fn is_divided(spec: &BindingSpec) -> bool {
 pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: Settings) -> Decision<'a> {
     let mut request = Request::new(binding, fleet, settings);
     let is_reschedule = request.is_reschedule;
-    let Resolution { shares, outcome, trials } = request.resolve();
+    let Resolution { shares, outcome, attempts } = request.resolve();
 
     let mut annotations = Vec::new();
     let advances = match outcome {
@@ -138,16 +138,16 @@ pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: S
         annotations.extend(text.map(|text| (annotation::APPLIED_PLACEMENT, text)));
     }
     // There is no way back to an earlier group, so an edit that is in question must not move the binding on.
-    let group = trials.last().and_then(|trial| trial.group).filter(|_| outcome == Outcome::Placed);
+    let group = attempts.last().and_then(|attempt| attempt.group).filter(|_| outcome == Outcome::Placed);
     annotations.extend(group.filter(|&group| group != request.group).map(|group| history::note_group(binding, group)));
     if is_reschedule && outcome.is_success() {
         annotations.push(history::note_reschedule(binding));
     }
-    Decision { clusters: in_order(&shares, &binding.spec.clusters), annotations, outcome, trials }
+    Decision { clusters: in_order(&shares, &binding.spec.clusters), annotations, outcome, attempts }
 }
 
 /// Puts the decision into `binding`.
-pub fn settle(binding: &mut ResourceBinding, fleet: &Fleet, settings: Settings) -> Outcome {
+pub fn schedule_in_place(binding: &mut ResourceBinding, fleet: &Fleet, settings: Settings) -> Outcome {
     let Decision { clusters, annotations, outcome, .. } = schedule(binding, fleet, settings);
     binding.spec.clusters = clusters;
     annotations.iter().for_each(|(key, value)| binding.metadata.set_annotation(key, Some(value)));

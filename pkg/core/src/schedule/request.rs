@@ -9,7 +9,7 @@ use keelson_api::{
 };
 
 use super::{
-    Fleet, Obstacle, Outcome, Profile, Reason, Settings, Trial, Verdict, WhenNoClusterFits,
+    ClusterInfo, Fleet, GroupAttempt, Obstacle, Outcome, Reason, Settings, Verdict, WhenNoClusterFits,
     capacity::Needs,
     filter::{self, Candidate},
     fleet::{KindId, order},
@@ -41,7 +41,7 @@ pub(super) struct Request<'a> {
     strategy: Strategy<'a>,
     spread: Option<Spread>,
     /// By name.
-    pub(super) clusters: Vec<&'a Profile>,
+    pub(super) clusters: Vec<&'a ClusterInfo>,
     absent: BTreeSet<&'a str>,
     settings: Settings,
 }
@@ -49,7 +49,7 @@ pub(super) struct Request<'a> {
 pub(super) struct Resolution<'a> {
     pub(super) shares: Shares<'a>,
     pub(super) outcome: Outcome,
-    pub(super) trials: Vec<Trial<'a>>,
+    pub(super) attempts: Vec<GroupAttempt<'a>>,
 }
 
 impl<'a> Request<'a> {
@@ -133,8 +133,8 @@ impl<'a> Request<'a> {
             Verdict { cluster: profile.name(), reason, free: None }
         });
         let group = Group::all(self.spec).iter().find_map(|group| group.name.filter(|&name| name == self.group));
-        let trials = vec![Trial { group, verdicts: verdicts.collect(), obstacle: None }];
-        Resolution { shares, outcome, trials }
+        let attempts = vec![GroupAttempt { group, verdicts: verdicts.collect(), obstacle: None }];
+        Resolution { shares, outcome, attempts }
     }
 
     fn place(&self) -> Resolution<'a> {
@@ -149,27 +149,27 @@ impl<'a> Request<'a> {
         let mut groups = Group::all(self.spec);
         groups.drain(..groups.iter().position(|group| group.name == Some(self.group)).unwrap_or_default());
 
-        let (mut trials, mut absent) = (Vec::new(), Shares::new());
+        let (mut attempts, mut absent) = (Vec::new(), Shares::new());
         for &group in &groups {
             absent = self.retained(|name| self.absent.contains(name) && group.admits_name(name));
             let (candidates, verdicts) = filter::run(self, group);
-            let mut trial = Trial { group: group.name, verdicts, obstacle: None };
+            let mut attempt = GroupAttempt { group: group.name, verdicts, obstacle: None };
             let result = self.select(candidates, &absent, mode).and_then(|selected| {
                 let shares = self.assign(group, &selected, &absent, mode)?;
                 let result = self.hold(group, &selected, shares, &unknown, mode)?;
-                conclude(&mut trial.verdicts, &selected, &result.0);
+                conclude(&mut attempt.verdicts, &selected, &result.0);
                 Ok(result)
             });
-            trial.obstacle = result.as_ref().err().copied();
-            trials.push(trial);
+            attempt.obstacle = result.as_ref().err().copied();
+            attempts.push(attempt);
             match result {
-                Ok((shares, outcome)) => return Resolution { shares, outcome, trials },
+                Ok((shares, outcome)) => return Resolution { shares, outcome, attempts },
                 // That a Cluster is missing is no evidence that its group has failed.
                 Err(_) if !absent.is_empty() => break,
                 Err(_) => {}
             }
         }
-        self.fail(&groups, trials, absent)
+        self.fail(&groups, attempts, absent)
     }
 
     fn select(
@@ -237,26 +237,27 @@ impl<'a> Request<'a> {
     }
 
     /// No group took the binding. As in Karmada, the first one's obstacle names the failure.
-    fn fail(&self, groups: &[Group], trials: Vec<Trial<'a>>, absent: Shares<'a>) -> Resolution<'a> {
-        let explain =
-            |(trial, group): (&Trial, &Group)| trial.explain(self.spec.replicas, &self.unknown(group.names()));
-        let message = trials.iter().zip(groups).take(LISTED).map(explain).collect::<Vec<_>>().join(" ");
-        if trials.first().is_some_and(|first| first.obstacle != Some(Obstacle::NothingFits)) {
+    fn fail(&self, groups: &[Group], attempts: Vec<GroupAttempt<'a>>, absent: Shares<'a>) -> Resolution<'a> {
+        let explain = |(attempt, group): (&GroupAttempt, &Group)| {
+            attempt.explain(self.spec.replicas, &self.unknown(group.names()))
+        };
+        let message = attempts.iter().zip(groups).take(LISTED).map(explain).collect::<Vec<_>>().join(" ");
+        if attempts.first().is_some_and(|first| first.obstacle != Some(Obstacle::NothingFits)) {
             let shares = self.strategy.retain(&self.remaining());
-            return Resolution { shares, outcome: Outcome::Unschedulable(message), trials };
+            return Resolution { shares, outcome: Outcome::Unschedulable(message), attempts };
         }
-        let awaits_return = !absent.is_empty() && trials.iter().all(|it| it.obstacle == Some(Obstacle::NothingFits));
+        let awaits_return = !absent.is_empty() && attempts.iter().all(|it| it.obstacle == Some(Obstacle::NothingFits));
         let kept = if self.holds() { self.remaining() } else { absent.clone() };
         let outcome = match awaits_return && kept.len() == absent.len() {
             true => Outcome::Placed,
             false => Outcome::NoClusterFit(message),
         };
-        let lacks_room = trials.iter().any(|trial| trial.obstacle == Some(Obstacle::NoRoom));
+        let lacks_room = attempts.iter().any(|attempt| attempt.obstacle == Some(Obstacle::NoRoom));
         let shares = if lacks_room { self.strategy.retain(&kept) } else { self.strategy.rescale(&kept) };
-        Resolution { shares, outcome, trials }
+        Resolution { shares, outcome, attempts }
     }
 
-    fn find(&self, name: &str) -> Option<&'a Profile> {
+    fn find(&self, name: &str) -> Option<&'a ClusterInfo> {
         self.clusters
             .binary_search_by_key(&order(name), |cluster| cluster.order())
             .ok()

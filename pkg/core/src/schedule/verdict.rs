@@ -11,7 +11,7 @@ pub(super) const LISTED: usize = 5;
 
 /// How one affinity group fared.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Trial<'a> {
+pub struct GroupAttempt<'a> {
     /// `None` for a placement without `clusterAffinities`.
     pub group: Option<&'a str>,
     /// One for each Cluster, by name.
@@ -87,7 +87,7 @@ impl fmt::Display for Reason<'_> {
     }
 }
 
-impl Trial<'_> {
+impl GroupAttempt<'_> {
     /// Says what stood in the way, at a bounded length. `unknown` are the group's names that no Cluster has.
     ///
     /// It gives no figure for free room, which would make a new message of every pod that starts.

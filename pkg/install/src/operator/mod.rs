@@ -19,7 +19,7 @@ use keelson_runtime::{
     endpoints::{self, Readiness},
     events::Recorder,
     lease::{Candidate, LeaseTiming, Lost},
-    queue::{Backoff, Place, Queue, QueueMetrics},
+    queue::{Backoff, Lane, Queue, QueueMetrics},
 };
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
@@ -74,7 +74,7 @@ pub async fn run(host: &kube::Config, options: Options, shutdown: CancellationTo
             candidate.acquire().await;
         }
         let (recorder, sending) = Recorder::new(&fenced);
-        let queue = Queue::new("karmada", BACKOFF, &metrics, |_| Place::default());
+        let queue = Queue::new("karmada", BACKOFF, &metrics, |_| Lane::default());
         let _subscriptions = watches.connect(&queue);
         let instances = Instances {
             karmadas: watches.karmadas.clone(),

@@ -16,7 +16,7 @@ use keelson_runtime::{
     api::{self, Part},
     cache::Store,
     events::{Recorder, Severity},
-    queue::{Failure, Reconciler, Requeue},
+    queue::{ReconcileFailure, Reconciler, Requeue},
 };
 use kube::Resource;
 use serde_json::{Value, json};
@@ -67,7 +67,7 @@ impl From<crate::Error> for Error {
     }
 }
 
-impl Failure for Error {
+impl ReconcileFailure for Error {
     fn is_transient(&self) -> bool {
         match self {
             Self::Invalid(_) => false,

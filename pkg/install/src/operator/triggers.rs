@@ -79,7 +79,7 @@ async fn synced<T: Send + Sync + 'static>(informer: &mut Informer<T>, hint: &str
             Ok(store) => return store,
             Err(cause) => {
                 tracing::warn!("{hint}: {cause}");
-                starting.obstructed_by(cause);
+                starting.set_error(cause);
             }
         }
     }

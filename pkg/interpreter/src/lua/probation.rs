@@ -16,7 +16,7 @@ const PENALTY: Duration = Duration::from_secs(10);
 const MAX_DEBT: Duration = Duration::from_secs(25);
 
 #[derive(Default)]
-pub(super) struct Probation {
+pub(super) struct ScriptThrottle {
     hasher: RandomState,
     /// The pause keeps this short.
     overruns: Vec<Overrun>,
@@ -29,7 +29,7 @@ struct Overrun {
     fault: Fault,
 }
 
-impl Probation {
+impl ScriptThrottle {
     pub(super) fn admit(&mut self, arguments: &Arguments, now: Instant) -> Result<(), Fault> {
         self.overruns.retain(|overrun| now.duration_since(overrun.at) < REMEMBERED_FOR);
         if !self.overruns.is_empty() {
@@ -66,7 +66,7 @@ mod tests {
 
     #[test]
     fn one_bad_object_is_refused_for_a_while_and_the_others_are_not() {
-        let (mut probation, start) = (Probation::default(), Instant::now());
+        let (mut probation, start) = (ScriptThrottle::default(), Instant::now());
         probation.record(&object(1), OVERRUN, start);
         assert_eq!(probation.admit(&object(1), start + REMEMBERED_FOR / 2), Err(OVERRUN));
         assert_eq!(probation.admit(&object(2), start), Ok(()));
@@ -75,7 +75,7 @@ mod tests {
 
     #[test]
     fn a_script_that_overruns_for_every_object_is_run_once_in_ten_seconds() {
-        let (mut probation, start) = (Probation::default(), Instant::now());
+        let (mut probation, start) = (ScriptThrottle::default(), Instant::now());
         let mut runs = 0;
         for second in 0..1000 {
             let now = start + Duration::from_secs(second);

@@ -17,7 +17,7 @@ use tokio::{
 use super::{
     fault::{Fault, Line},
     meter::MAX_TIME,
-    probation::Probation,
+    probation::ScriptThrottle,
     vm::{self, Arguments, Results, Vm},
 };
 use crate::Error;
@@ -37,7 +37,7 @@ pub(super) struct Script {
     code: Result<Vec<u8>, Fault>,
     turns: Arc<Semaphore>,
     idle: Mutex<Vec<Vm>>,
-    probation: Mutex<Probation>,
+    probation: Mutex<ScriptThrottle>,
 }
 
 impl Script {

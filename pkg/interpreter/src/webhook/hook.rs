@@ -19,7 +19,7 @@ use super::{
     route::{Destination, Route},
     trust::Trust,
 };
-use crate::{Affected, Error};
+use crate::{AffectedKinds, Error};
 
 const TIMEOUT_SECONDS: RangeInclusive<i32> = 1..=30;
 /// Karmada documents 10, but never applies it, and webhooks may rely on what it does.
@@ -114,7 +114,7 @@ impl Hook {
         let request = question.write(&uid).map_err(failure)?;
         let outcome = link.post(&endpoint.destination.url, request, endpoint.timeout).await;
         if admission.settle(outcome.as_ref().err(), || ObjectId::of(question.object)).has_recovered {
-            surroundings.listeners.tell(&Affected::rules(self.rules()));
+            surroundings.listeners.tell(&AffectedKinds::rules(self.rules()));
         }
         let body = outcome.map_err(|fault| failure(fault.into_cause()))?;
         let answer = question.read(&uid, &body).and_then(take);

@@ -27,7 +27,7 @@ use serde_json::{Value, json};
 
 use self::{hook::Hook, link::Dns, question::Question};
 pub(crate) use self::{hook::covers, link::SystemDns, route::ServiceAddress};
-use crate::{Affected, Answer, Dependency, Replicas, Reports, Rules, changes::Listeners, verify};
+use crate::{AffectedKinds, Answer, Dependency, Replicas, Reports, Rules, changes::Listeners, verify};
 
 /// Reads a complete cache of the hub's Services: `None` must mean that there is no such Service.
 type Services = Box<dyn Fn(&Key) -> Option<Arc<ServiceAddress>> + Send + Sync>;
@@ -82,7 +82,7 @@ impl Webhooks {
 
     fn announce(&self, hooks: &[Arc<Hook>]) {
         if !hooks.is_empty() {
-            self.surroundings.listeners.tell(&Affected::rules(hooks.iter().flat_map(|hook| hook.rules())));
+            self.surroundings.listeners.tell(&AffectedKinds::rules(hooks.iter().flat_map(|hook| hook.rules())));
         }
     }
 

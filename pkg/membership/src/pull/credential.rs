@@ -13,7 +13,7 @@ use k8s_openapi::{
 use keelson_api::keys::annotation;
 use keelson_core::{
     enrolment::{
-        self, Applicant, approval,
+        self, JoiningCluster, approval,
         x509::{self, Validity},
     },
     meta::MetaExt,
@@ -92,7 +92,7 @@ impl Credential {
     pub async fn obtain(
         hub: Client,
         cluster: &ClusterName,
-        applicant: Option<&Applicant>,
+        applicant: Option<&JoiningCluster>,
         life: Duration,
         patience: Duration,
     ) -> Result<Self, IssueError> {
@@ -131,7 +131,7 @@ impl Credential {
 fn signing_request(
     cluster: &ClusterName,
     key: &KeyPair,
-    applicant: Option<&Applicant>,
+    applicant: Option<&JoiningCluster>,
     life: Duration,
 ) -> Result<CertificateSigningRequest, rcgen::Error> {
     let mut params = CertificateParams::default();

@@ -6,7 +6,7 @@ use k8s_openapi::api::{
     rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, RoleRef, Subject},
 };
 use keelson_api::keys::{annotation, label};
-use keelson_core::{enrolment::Applicant, meta::MetaExt, names::digest};
+use keelson_core::{enrolment::JoiningCluster, meta::MetaExt, names::digest};
 use kube::{ResourceExt, api::ObjectMeta};
 use serde_json::{Value, json};
 
@@ -70,7 +70,7 @@ impl Installation<'_> {
     }
 
     /// A Deployment that was made from the same flags is left alone, with any edits that it has had since.
-    pub(super) async fn deploy(&self, request: &RegisterRequest, applicant: &Applicant) -> Result<(), Error> {
+    pub(super) async fn deploy(&self, request: &RegisterRequest, applicant: &JoiningCluster) -> Result<(), Error> {
         let spec = self.spec(request, applicant);
         let fingerprint = digest(spec.to_string().as_bytes());
         let mut metadata = ObjectMeta { name: Some(AGENT.into()), ..ObjectMeta::default() };
@@ -88,7 +88,7 @@ impl Installation<'_> {
         Ok(())
     }
 
-    fn spec(&self, request: &RegisterRequest, applicant: &Applicant) -> Value {
+    fn spec(&self, request: &RegisterRequest, applicant: &JoiningCluster) -> Value {
         let flags = [
             ("karmada-kubeconfig", format!("{MOUNT}/{KUBECONFIG_SECRET}")),
             ("karmada-kubeconfig-namespace", self.namespace.into()),

@@ -5,7 +5,7 @@ use keelson_api::{
     cluster::{Cluster, READY},
     keys::namespace,
 };
-use keelson_core::{enrolment::Applicant, meta::MetaExt, names::ClusterName};
+use keelson_core::{enrolment::JoiningCluster, meta::MetaExt, names::ClusterName};
 use kube::Config;
 use tokio::time::{Instant, sleep};
 
@@ -79,7 +79,7 @@ pub async fn register(discovery: &Discovery, member: &Config, request: &Register
     let journal = Journal::new(request.dry_run);
     let member = Server::connect(Side::Member, member, &journal)?;
     let installation = Installation { member: &member, namespace: &request.namespace };
-    let applicant = Applicant {
+    let applicant = JoiningCluster {
         id: member.id().await?,
         api_endpoint: member.url.clone(),
         proxy_url: request.proxy_url.clone(),
@@ -123,7 +123,7 @@ impl Hub<'_> {
     }
 
     /// Whether a new request would change nothing.
-    async fn has_registered(&self, credential: &Credential, applicant: &Applicant) -> bool {
+    async fn has_registered(&self, credential: &Credential, applicant: &JoiningCluster) -> bool {
         if credential.cluster.as_str() != self.name || credential.validity.left(Timestamp::now()).is_zero() {
             return false;
         }
@@ -136,7 +136,7 @@ impl Hub<'_> {
     async fn apply(
         &self,
         discovery: &Discovery,
-        applicant: &Applicant,
+        applicant: &JoiningCluster,
         request: &RegisterRequest,
     ) -> Result<Option<Credential>, Error> {
         self.journal.record(Side::Hub, Verb::Create, "a CertificateSigningRequest");

@@ -15,9 +15,9 @@ use tokio::time::timeout;
 
 use super::framing::{Items, Lines};
 use crate::{
-    api::{self, Api, Error, JSON, Refusal},
-    client::{DEADLINE, Seat, SendError, WatchHealth},
-    object::Sent,
+    api::{self, Api, ApiStatus, Error, JSON},
+    client::{DEADLINE, SendError, WatchConnection, WatchHealth},
+    object::RawObject,
 };
 
 const PAGE_SIZE: u32 = 250;
@@ -50,14 +50,14 @@ pub(super) trait Sink: Send + Sync {
     fn begin_list(&self);
     /// `hearsay_until` is set after a list from the server's cache: up to that version, nothing is sure to be the latest.
     fn end_list(&self, hearsay_until: Option<u64>);
-    fn observe(&self, object: &Sent, is_deleted: bool);
+    fn observe(&self, object: &RawObject, is_deleted: bool);
 }
 
 pub(super) struct Feed {
     api: Api,
     /// Ends with `?` or `&`.
     path: String,
-    seat: Seat,
+    seat: WatchConnection,
     sink: Box<dyn Sink>,
     /// Where a watch resumes.
     version: String,
@@ -147,9 +147,9 @@ impl Feed {
             Bookmark,
             Error,
         }
-        let Event::<Sent> { r#type, object } = serde_json::from_slice(line)?;
+        let Event::<RawObject> { r#type, object } = serde_json::from_slice(line)?;
         match r#type {
-            Type::Error => return Err(Error::Refused(serde_json::from_slice::<Event<Box<Refusal>>>(line)?.object)),
+            Type::Error => return Err(Error::Refused(serde_json::from_slice::<Event<Box<ApiStatus>>>(line)?.object)),
             Type::Bookmark => {}
             Type::Added | Type::Modified | Type::Deleted => self.sink.observe(&object, r#type == Type::Deleted),
         }

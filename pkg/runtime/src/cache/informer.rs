@@ -12,7 +12,7 @@ use super::{
     feed::{Feed, Selection, Sink},
     table::Table,
 };
-use crate::{api::Api, client::WatchHealth, object::Sent, queue::Backoff};
+use crate::{api::Api, client::WatchHealth, object::RawObject, queue::Backoff};
 
 const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
 /// Only a 410 says that a watch can't resume, but other errors can be just as final.
@@ -21,7 +21,7 @@ const FAILURES_FORGOTTEN_AFTER: Duration = Duration::from_secs(60);
 
 /// Savings for a kind with many objects. The default is none.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Thrift {
+pub struct CacheOptions {
     /// Objects are kept compressed, and a read decodes one, which takes microseconds.
     pub packs: bool,
     /// How many recently used objects are kept decoded as well.
@@ -47,15 +47,22 @@ pub struct Informer<T> {
 
 impl<T: Send + Sync + 'static> Informer<T> {
     pub fn start(api: Api, selection: Selection, decode: Decoder<T>, indexer: Indexer<T>) -> Self {
-        Self::start_with(Thrift::default(), api, &selection, decode, indexer)
+        Self::start_with(CacheOptions::default(), api, &selection, decode, indexer)
     }
 
-    pub fn start_with(thrift: Thrift, api: Api, selection: &Selection, decode: Decoder<T>, index: Indexer<T>) -> Self {
-        let (table, packer) = (Arc::new(Table::new(index, thrift.recent)), thrift.packs.then(Arc::default));
+    pub fn start_with(
+        cache_options: CacheOptions,
+        api: Api,
+        selection: &Selection,
+        decode: Decoder<T>,
+        index: Indexer<T>,
+    ) -> Self {
+        let (table, packer) =
+            (Arc::new(Table::new(index, cache_options.recent)), cache_options.packs.then(Arc::default));
         let store = Store { api, table, decode, packer, health: WatchHealth::default() };
         let feed = Feed::new(&store.api, selection, &store.health, Box::new(store.clone()));
         let (report, progress) = watch::channel(Progress::Listing);
-        let next = if thrift.starts_from_cache { Step::ListCached } else { Step::List };
+        let next = if cache_options.starts_from_cache { Step::ListCached } else { Step::List };
         let task = tokio::spawn(follow(feed, next, store.api.clone(), store.health.clone(), report));
         Self { store, progress, _task: AbortOnDropHandle::new(task) }
     }
@@ -82,7 +89,7 @@ impl<T: Send + Sync> Sink for Store<T> {
         self.table.end_list(hearsay_until);
     }
 
-    fn observe(&self, object: &Sent, is_deleted: bool) {
+    fn observe(&self, object: &RawObject, is_deleted: bool) {
         let (resource, key, version) = (self.api.resource(), object.key(), object.version().parse().ok());
         let complain = |error: &serde_json::Error| {
             tracing::error!(kind = resource.kind, %key, column = error.column(), "ignoring an unreadable version");
@@ -132,7 +139,7 @@ async fn follow(mut feed: Feed, mut next: Step, api: Api, health: WatchHealth, r
                 next = Step::List;
                 continue;
             }
-            (Ok(Err(error)), _) => (error.to_string(), error.refusal().is_some_and(|refusal| refusal.code == 410)),
+            (Ok(Err(error)), _) => (error.to_string(), error.status().is_some_and(|refusal| refusal.code == 410)),
             (Err(_), _) => ("a subscriber panicked".to_owned(), true),
         };
         failures = if last_failure.elapsed() > FAILURES_FORGOTTEN_AFTER { 1 } else { failures + 1 };

@@ -11,7 +11,7 @@ mod store;
 mod table;
 
 pub use feed::Selection;
-pub use informer::{Informer, Thrift};
+pub use informer::{CacheOptions, Informer};
 use serde::de::DeserializeOwned;
 pub use store::{Store, Subscription};
 pub use table::{Change, Indexer};

@@ -194,13 +194,13 @@ impl<T: kube::Resource + Serialize + Send + Sync + 'static> Store<T> {
     /// Writes what differs between `old` and `new`, if anything does, provided that `old` is still current.
     pub async fn update(&self, part: Part, old: &T, new: &T) -> Result<Option<Arc<T>>, Error> {
         match patch::between(&serde_json::to_value(old)?, &serde_json::to_value(new)?) {
-            Some(difference) => self.amend(part, old, difference).await.map(Some),
+            Some(difference) => self.patch_if_current(part, old, difference).await.map(Some),
             None => Ok(None),
         }
     }
 
     /// Applies a merge patch, provided that `old` is still current.
-    pub async fn amend(&self, part: Part, old: &T, difference: Value) -> Result<Arc<T>, Error> {
+    pub async fn patch_if_current(&self, part: Part, old: &T, difference: Value) -> Result<Arc<T>, Error> {
         let version = old.meta().resource_version.as_deref().unwrap_or_default();
         self.patch(&Key::of(old), part, &patch::guarded(difference, version)).await
     }

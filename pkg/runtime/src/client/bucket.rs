@@ -11,12 +11,12 @@ pub struct RateLimit {
 }
 
 /// A token bucket. Its level goes below zero while callers wait, which serves them in order.
-pub struct Bucket {
+pub struct TokenBucket {
     limit: RateLimit,
     level: Mutex<(f64, Instant)>,
 }
 
-impl Bucket {
+impl TokenBucket {
     pub fn new(limit: RateLimit) -> Self {
         Self { limit, level: Mutex::new((limit.burst.into(), Instant::now())) }
     }
@@ -58,7 +58,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_burst_is_free_and_the_rest_is_paced() {
-        let (bucket, start) = (Bucket::new(RateLimit { per_second: 10.0, burst: 5 }), Instant::now());
+        let (bucket, start) = (TokenBucket::new(RateLimit { per_second: 10.0, burst: 5 }), Instant::now());
         futures::future::join_all((0..5).map(|_| bucket.take())).await;
         assert_eq!(start.elapsed(), Duration::ZERO);
         futures::future::join_all((0..20).map(|_| bucket.take())).await;
@@ -67,7 +67,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_reserve_is_left_for_others() {
-        let bucket = Bucket::new(RateLimit { per_second: 1.0, burst: 4 });
+        let bucket = TokenBucket::new(RateLimit { per_second: 1.0, burst: 4 });
         assert_eq!((0..9).filter(|_| bucket.try_take(3)).count(), 1);
         assert_eq!((0..9).filter(|_| bucket.try_take(0)).count(), 3);
     }

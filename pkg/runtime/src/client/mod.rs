@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 pub(crate) use self::watches::WatchHealth;
 use self::watches::Watches;
 pub use self::{
-    bucket::{Bucket, RateLimit},
+    bucket::{RateLimit, TokenBucket},
     fence::Fence,
     transport::BuildError,
     watches::BrokenWatch,
@@ -62,7 +62,7 @@ pub struct Connection(Arc<Shared>);
 struct Shared {
     route: Mutex<Arc<Route>>,
     proxy_headers: HeaderMap,
-    bucket: Option<Bucket>,
+    bucket: Option<TokenBucket>,
     fence: Fence,
     watches: Watches,
 }
@@ -106,7 +106,7 @@ impl Connection {
         limit: Option<RateLimit>,
         fence: Fence,
     ) -> Result<Self, BuildError> {
-        let (route, bucket) = (Mutex::new(Route::open(config, &proxy_headers)?), limit.map(Bucket::new));
+        let (route, bucket) = (Mutex::new(Route::open(config, &proxy_headers)?), limit.map(TokenBucket::new));
         Ok(Self(Arc::new(Shared { route, proxy_headers, bucket, fence, watches: Watches::default() })))
     }
 
@@ -182,9 +182,9 @@ impl Connection {
         Client::new(service, self.route().config.default_namespace.clone())
     }
 
-    pub(crate) fn seat(&self, health: &WatchHealth) -> Seat {
+    pub(crate) fn seat(&self, health: &WatchHealth) -> WatchConnection {
         self.0.watches.add(health);
-        Seat { connection: self.clone(), taken: None }
+        WatchConnection { connection: self.clone(), taken: None }
     }
 
     /// Only the headers have a deadline.
@@ -194,12 +194,12 @@ impl Connection {
 }
 
 /// One informer's place on a connection for watches.
-pub(crate) struct Seat {
+pub(crate) struct WatchConnection {
     connection: Connection,
     taken: Option<(Arc<Route>, Client)>,
 }
 
-impl Seat {
+impl WatchConnection {
     pub(crate) async fn get(&mut self, path: &str) -> Result<Response<Body>, SendError> {
         let request = Request::get(path).header(header::ACCEPT, crate::api::JSON).body(Bytes::new());
         let request = request.map_err(|error| SendError::Transport(error.to_string()))?;

@@ -2,8 +2,8 @@
 //!
 //! kube's `Controller` has no priorities, fairness or backoff per key, and never shows a reconciler a deleted object.
 
-mod agenda;
 mod metrics;
+mod state;
 
 use std::{
     fmt::Display,
@@ -22,7 +22,7 @@ use tokio::{
 };
 
 pub use self::metrics::QueueMetrics;
-use self::{agenda::Agenda, metrics::Meters};
+use self::{metrics::Meters, state::QueueState};
 
 /// A failure that is expected now and then is logged as a warning only once it has happened this often in a row.
 const TRANSIENT_FAILURES_TOLERATED: u32 = 6;
@@ -56,7 +56,7 @@ impl Backoff {
 }
 
 /// Why a reconcile failed. The queue logs it, so reconcilers don't.
-pub trait Failure: Display + Send + 'static {
+pub trait ReconcileFailure: Display + Send + 'static {
     /// Whether it is part of normal running, as a lost race is.
     fn is_transient(&self) -> bool;
 
@@ -68,7 +68,7 @@ pub trait Failure: Display + Send + 'static {
 
 pub trait Reconciler: Send + Sync + 'static {
     type Key: Clone + Eq + Hash + Display + Send + Sync + 'static;
-    type Error: Failure;
+    type Error: ReconcileFailure;
 
     fn reconcile(&self, key: &Self::Key) -> impl Future<Output = Result<Requeue, Self::Error>> + Send;
 }
@@ -84,8 +84,8 @@ impl<K> Clone for Queue<K> {
 
 struct Shared<K> {
     name: String,
-    agenda: Mutex<Agenda<K>>,
-    place: Box<dyn Fn(&K) -> Place + Send + Sync>,
+    state: Mutex<QueueState<K>>,
+    place: Box<dyn Fn(&K) -> Lane + Send + Sync>,
     backoff: Backoff,
     changed: Notify,
     meters: Meters,
@@ -93,14 +93,14 @@ struct Shared<K> {
 
 /// Where a key waits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Place {
+pub struct Lane {
     /// Each pool has workers of its own, so keys that are slow to reconcile hold up only their like.
     pool: u64,
     /// A pool's lanes take turns, so a flood in one doesn't hold up the others.
     lane: u64,
 }
 
-impl Place {
+impl Lane {
     pub fn new(pool: &str, lane: &str) -> Self {
         let id = |name| BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
         Self { pool: id(pool), lane: id(lane) }
@@ -112,11 +112,11 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         name: &str,
         backoff: Backoff,
         metrics: &QueueMetrics,
-        place: impl Fn(&K) -> Place + Send + Sync + 'static,
+        place: impl Fn(&K) -> Lane + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(Shared {
             name: name.into(),
-            agenda: Mutex::new(Agenda::new()),
+            state: Mutex::new(QueueState::new()),
             place: Box::new(place),
             backoff,
             changed: Notify::new(),
@@ -127,7 +127,7 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
     pub fn add(&self, key: K, priority: Priority) {
         let place = self.place(&key);
         self.0.meters.adds.inc();
-        self.edit(|agenda| agenda.add(key, place, priority));
+        self.edit(|state| state.add(key, place, priority));
     }
 
     pub fn add_all(&self, keys: impl IntoIterator<Item = K>, priority: Priority) {
@@ -138,23 +138,23 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
     pub fn add_after(&self, key: K, priority: Priority, delay: Duration) {
         let place = self.place(&key);
         if let Some(due) = Instant::now().checked_add(delay) {
-            self.edit(|agenda| agenda.add_at(key, place, priority, due));
+            self.edit(|state| state.add_at(key, place, priority, due));
         }
     }
 
     /// Cuts short every backoff, for when the common cause of the failures has gone.
     pub fn retry_failed(&self) {
-        self.edit(Agenda::retry_failed);
+        self.edit(QueueState::retry_failed);
     }
 
     /// Finding a place may take a read of a cache, which is done outside the lock.
-    fn place(&self, key: &K) -> Place {
-        let known = self.0.agenda.lock().place_of(key);
+    fn place(&self, key: &K) -> Lane {
+        let known = self.0.state.lock().place_of(key);
         known.unwrap_or_else(|| (self.0.place)(key))
     }
 
-    fn edit<R>(&self, edit: impl FnOnce(&mut Agenda<K>) -> R) -> R {
-        let result = edit(&mut self.0.agenda.lock());
+    fn edit<R>(&self, edit: impl FnOnce(&mut QueueState<K>) -> R) -> R {
+        let result = edit(&mut self.0.state.lock());
         self.0.changed.notify_one();
         result
     }
@@ -164,13 +164,13 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         let mut running = JoinSet::new();
         loop {
             let alarm = {
-                let mut agenda = self.0.agenda.lock();
-                agenda.ring(Instant::now());
-                while let Some(key) = agenda.start(workers.max(1)) {
+                let mut state = self.0.state.lock();
+                state.ring(Instant::now());
+                while let Some(key) = state.start(workers.max(1)) {
                     running.spawn(self.clone().work(key, reconciler.clone()));
                 }
-                self.0.meters.depth.set(agenda.depth().try_into().unwrap_or(i64::MAX));
-                agenda.next_alarm()
+                self.0.meters.depth.set(state.depth().try_into().unwrap_or(i64::MAX));
+                state.next_alarm()
             };
             tokio::select! {
                 () = self.0.changed.notified() => {}
@@ -184,7 +184,7 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         let started = Instant::now();
         let outcome = AssertUnwindSafe(reconciler.reconcile(&key)).catch_unwind().await;
         self.0.meters.duration.observe(started.elapsed().as_secs_f64());
-        let failures = self.edit(|agenda| agenda.finish(&key, !matches!(outcome, Ok(Ok(_)))));
+        let failures = self.edit(|state| state.finish(&key, !matches!(outcome, Ok(Ok(_)))));
         let (controller, mut delay) = (&self.0.name, self.0.backoff.after(failures));
         if let Ok(Err(error)) = &outcome {
             delay = delay.min(error.retry_within());
@@ -209,7 +209,7 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
 mod tests {
     use super::*;
 
-    impl Failure for &'static str {
+    impl ReconcileFailure for &'static str {
         fn is_transient(&self) -> bool {
             false
         }
@@ -237,7 +237,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn failures_and_panics_back_off_up_to_the_limit() {
         let backoff = Backoff { base: Duration::from_secs(1), max: Duration::from_secs(5) };
-        let queue = Queue::new("test", backoff, &QueueMetrics::default(), |_| Place::default());
+        let queue = Queue::new("test", backoff, &QueueMetrics::default(), |_| Lane::default());
         let flaky = Arc::new(Flaky(Instant::now(), Mutex::default()));
         queue.add(1, Priority::Fresh);
         tokio::time::timeout(Duration::from_secs(999), queue.run(2, flaky.clone())).await.unwrap_err();

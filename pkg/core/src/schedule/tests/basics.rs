@@ -202,12 +202,12 @@ fn an_unsupported_placement_moves_nothing_under_either_setting() {
 #[test]
 fn a_binding_is_ours_if_it_is_claimed_placed_by_us_and_not_suspended() {
     let mut binding = Hub::new(1, json!({})).binding;
-    assert!(!is_ours(&binding, "default-scheduler"));
+    assert!(!is_for_scheduler(&binding, "default-scheduler"));
     binding.metadata.labels = Some([(label::CLUSTER_POLICY_ID.into(), "id".into())].into());
-    assert!(is_ours(&binding, "default-scheduler") && !is_ours(&binding, "other"));
+    assert!(is_for_scheduler(&binding, "default-scheduler") && !is_for_scheduler(&binding, "other"));
     let suspension = from_value(json!({"scheduling": true})).unwrap();
     let spec = binding.spec.clone();
     for spec in [BindingSpec { suspension, ..spec.clone() }, BindingSpec { placement: None, ..spec }] {
-        assert!(!is_ours(&ResourceBinding { spec, ..binding.clone() }, "default-scheduler"));
+        assert!(!is_for_scheduler(&ResourceBinding { spec, ..binding.clone() }, "default-scheduler"));
     }
 }

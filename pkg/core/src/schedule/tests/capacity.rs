@@ -41,7 +41,7 @@ fn without_room_the_clusters_stay_as_they_are_until_there_is_some() {
         hub.failure(),
         "There is too little free capacity for 9 replicas in a, b, c. Add some, or ask for less."
     );
-    assert!(hub.run().awaits_room(&hub.binding.spec));
+    assert!(hub.run().waits_for_capacity(&hub.binding.spec));
     terminate(&mut hub.clusters[1]);
     assert_eq!(hub.targets(), "a=2");
     assert_eq!(hub.room(&[0, 0, 7]).targets(), "a=2 c=7");
@@ -93,7 +93,7 @@ fn every_cluster_gets_a_verdict() {
     taint(&mut hub.clusters[3], "k", "NoSchedule");
     let verdicts = |hub: &Hub| {
         let line = |it: &Verdict| format!("{} {:?} {}", it.cluster, it.free, it.reason);
-        hub.decide(|decision| Vec::from_iter(decision.trials[0].verdicts.iter().map(line)))
+        hub.decide(|decision| Vec::from_iter(decision.attempts[0].verdicts.iter().map(line)))
     };
     assert_eq!(
         verdicts(hub.room(&[1, 2, 3])),

@@ -55,7 +55,7 @@ fn a_full_group_gives_way_to_the_next_and_a_failure_tells_of_each() {
 #[test]
 fn room_is_awaited_even_if_the_first_group_has_no_cluster() {
     let mut hub = Hub::new(4, in_groups(dynamic(), &[&["planned"], &["b"]]));
-    assert!(matches!(hub.run(), Outcome::NoClusterFit(_)) && hub.run().awaits_room(&hub.binding.spec));
+    assert!(matches!(hub.run(), Outcome::NoClusterFit(_)) && hub.run().waits_for_capacity(&hub.binding.spec));
 }
 
 #[test]

@@ -142,27 +142,28 @@ impl Hub {
     }
 
     fn decide<T>(&self, read: impl FnOnce(Decision) -> T) -> T {
-        let profiles: Vec<_> = self.clusters.iter().map(|cluster| Profile::new(Arc::new(cluster.clone()))).collect();
+        let profiles: Vec<_> =
+            self.clusters.iter().map(|cluster| ClusterInfo::new(Arc::new(cluster.clone()))).collect();
         let fleet = Fleet { clusters: profiles.iter().collect(), absent: self.absent.iter().copied().collect() };
         read(schedule(&self.binding, &fleet, self.settings))
     }
 
     /// Stores a decision as the controllers would, and checks that it then stands, before the status follows and after.
     fn run(&mut self) -> Outcome {
-        let essence = |hub: &Self| hub.decide(|it| (it.clusters, it.annotations, it.outcome));
-        let (clusters, annotations, outcome) = essence(self);
+        let user_content = |hub: &Self| hub.decide(|it| (it.clusters, it.annotations, it.outcome));
+        let (clusters, annotations, outcome) = user_content(self);
         self.binding.spec.clusters = clusters.clone();
         for (key, value) in annotations {
             self.binding.metadata.set_annotation(key, Some(&value));
         }
-        assert_eq!(essence(self).0, clusters, "{self:?}");
+        assert_eq!(user_content(self).0, clusters, "{self:?}");
         if self.reports {
             let generation = self.binding.metadata.generation.unwrap_or_default() + 1;
             self.binding.metadata.generation = Some(generation);
             let mut status = self.binding.status.clone().unwrap_or_default();
             outcome.record(&self.binding, &mut status, at(generation));
             self.binding.status = Some(status);
-            assert_eq!(essence(self), (clusters, Vec::new(), outcome.clone()), "{self:?}");
+            assert_eq!(user_content(self), (clusters, Vec::new(), outcome.clone()), "{self:?}");
         }
         outcome
     }

@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 
 use self::server::{Authority, Reply, Server, as_widget};
 use super::{Dns, ServiceAddress, Webhooks};
-use crate::{Interpreter, Listening, changes::Listeners};
+use crate::{ChangeSubscription, Interpreter, changes::Listeners};
 
 const SERVICE_NAME: &str = "hook.ns.svc";
 
@@ -51,7 +51,7 @@ struct Hub {
     interpreter: Interpreter,
     /// For each change that was announced, whether it concerned Widgets.
     changes: Arc<Mutex<Vec<bool>>>,
-    _listening: Listening,
+    _listening: ChangeSubscription,
 }
 
 impl Hub {

@@ -1,0 +1,142 @@
+//! Where an object is stuck, and what to do about it.
+
+use keelson_api::work::{ResourceBinding, SCHEDULED};
+use keelson_core::{
+    annotations, binding,
+    claim::{self, Claim, ClaimDecision},
+    object::ObjectExt,
+    rollout::{Phase, Rollout},
+    schedule,
+};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    judge::Evaluator,
+    status::{CopyStatus, State, Workload},
+};
+
+const CHECK_MANAGER: &str = "If this lasts, check that a manager is running, and read its log.";
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub problem: String,
+    pub next: String,
+}
+
+fn finding(problem: impl Into<String>, next: impl Into<String>) -> Finding {
+    Finding { problem: problem.into(), next: next.into() }
+}
+
+pub(super) fn findings(
+    judge: &Evaluator,
+    template: &Value,
+    decision: &ClaimDecision,
+    binding: Option<&ResourceBinding>,
+    status: &Workload,
+) -> Vec<Finding> {
+    let place = if template.namespace().is_empty() { String::new() } else { format!(" -n {}", template.namespace()) };
+    let name = format!("{}/{}{place}", template.kind().to_lowercase(), template.name());
+    let mut findings = Vec::from_iter(of_claim(judge, template, decision, binding, status));
+    if let Some(binding) = binding {
+        findings.extend(of_scheduling(judge, binding));
+        let fault = annotations::rollout_strategy(&binding.metadata).and_then(|it| judge.fault_of_strategy(it));
+        findings
+            .extend(fault.map(|fault| {
+                finding(format!("Its changes wait, because {fault}."), "Create or correct the strategy.")
+            }));
+    }
+    findings.extend(status.rollout.as_ref().and_then(|rollout| of_rollout(rollout, &name)));
+    findings.extend(status.copies.iter().filter_map(|copy| of_copy(copy, &name)));
+    findings
+}
+
+fn of_claim(
+    judge: &Evaluator,
+    template: &Value,
+    decision: &ClaimDecision,
+    binding: Option<&ResourceBinding>,
+    status: &Workload,
+) -> Option<Finding> {
+    let is_current = |it: &ResourceBinding| binding::is_current(it, template, &claim::fingerprint(template));
+    let has_rules_of = |policy: &claim::Policy, binding: &ResourceBinding| {
+        let mut governed = binding.clone();
+        binding::apply_policy(&mut governed, policy);
+        governed == *binding && Claim::read(&binding.metadata).as_ref() == Some(&policy.claim)
+    };
+    Some(match (decision.choice.policy(), &decision.obstacle) {
+        _ if judge.world.settings.scope.skips_object(template) => finding(
+            "It is never propagated: its kind or its namespace is one that the manager skips.",
+            "Move it, or change --skipped-propagating-apis or --skipped-propagating-namespaces.",
+        ),
+        (_, Some(obstacle)) => finding(obstacle, "Create the override policy."),
+        (None, _) if !status.needed_by.is_empty() || (binding.is_none() && !status.copies.is_empty()) => return None,
+        (None, _) if status.copies.is_empty() => {
+            finding("No policy claims it.", "Correct a policy above, or write a PropagationPolicy that selects it.")
+        }
+        (None, _) => finding(
+            "No policy claims it any more, so its copies stay as they were and no edit reaches them.",
+            "Give it a policy, or delete it to remove the copies.",
+        ),
+        (Some(policy), _) if policy.validity.is_err() => {
+            finding(format!("{} is invalid, so its latest rules don't apply.", policy.claim), "Correct the policy.")
+        }
+        (Some(policy), _) if !decision.is_active => {
+            if binding.is_some_and(|binding| has_rules_of(policy, binding)) {
+                return None;
+            }
+            finding(
+                format!("{} is Lazy, and its rules wait for the object's next edit.", policy.claim),
+                "Edit the object.",
+            )
+        }
+        (Some(policy), _) if binding.is_some_and(|it| is_current(it) && has_rules_of(policy, it)) => return None,
+        (Some(_), _) => {
+            finding("The manager has yet to act on it as it is now.", format!("See the warnings. {CHECK_MANAGER}"))
+        }
+    })
+}
+
+fn of_scheduling(judge: &Evaluator, binding: &ResourceBinding) -> Option<Finding> {
+    let scheduled = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
+    match scheduled {
+        Some(it) if it.reason == "Success" => None,
+        Some(it) => Some(finding(&it.message, "Change the policy's placement, or the clusters.")),
+        None if Claim::read(&binding.metadata).is_none() => None,
+        None if schedule::is_for_scheduler(binding, &judge.world.settings.scheduler_name) => {
+            Some(finding("It has not been scheduled yet.", CHECK_MANAGER))
+        }
+        None => Some(finding(
+            format!("Its scheduling is suspended, or is left to the scheduler {}.", binding.spec.scheduler_name),
+            "Check the policy's schedulerName, and the binding's suspension.",
+        )),
+    }
+}
+
+fn of_rollout(rollout: &Rollout, name: &str) -> Option<Finding> {
+    let next = match rollout.phase {
+        Phase::Halted => format!("Correct the change, or run keelson rollout undo {name}, or resume to try again."),
+        Phase::RolledBack => format!("Correct the change, or try it again with keelson rollout resume {name}"),
+        Phase::Progressing if rollout.awaiting.is_some() => format!("keelson rollout approve {name}"),
+        Phase::Progressing if rollout.paused => format!("keelson rollout resume {name}"),
+        Phase::Progressing => format!("Follow it with keelson rollout status {name}"),
+        Phase::Complete => return None,
+    };
+    Some(finding(format!("Its rollout is {:?}. {}", rollout.phase, rollout.message), next))
+}
+
+fn of_copy(copy: &CopyStatus, name: &str) -> Option<Finding> {
+    let cluster = &copy.cluster;
+    let next = match copy.state {
+        State::Unreachable => format!("kubectl describe cluster {cluster}"),
+        State::Failed => "Remove the cause. It is tried again by itself.".into(),
+        State::Unhealthy => format!("In {cluster}, run kubectl describe {name}"),
+        State::Suspended => "Take the suspension out of the policy.".into(),
+        State::Drifted => format!("Undo the change in {cluster}, or edit the template, which overwrites it."),
+        State::Removing => format!("It goes once nothing holds it and {cluster} answers."),
+        State::Pending => CHECK_MANAGER.replace("a manager", "the manager, or the member's agent,"),
+        _ => return None,
+    };
+    let reason = copy.drift.as_ref().filter(|_| copy.reason.is_empty()).unwrap_or(&copy.reason);
+    Some(finding(format!("{cluster} is {:?}: {reason}", copy.state), next))
+}

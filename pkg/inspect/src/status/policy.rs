@@ -1,0 +1,107 @@
+//! What each policy selects, and how much of that it has.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use keelson_api::policy::{ClusterPropagationPolicy, PropagationPolicy};
+use keelson_core::{
+    claim::{Claim, WinReason},
+    meta,
+    object::{Gvk, ObjectId},
+    selector::Selectable,
+};
+use keelson_runtime::{Key, api::Detail};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    Error, Reader,
+    error::unless_forbidden,
+    judge::PolicyIndex,
+    reader::{gvk_of, key_of, within},
+};
+
+#[derive(Serialize)]
+pub struct PolicyStatus {
+    /// Empty for a ClusterPropagationPolicy.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    pub name: String,
+    pub priority: i32,
+    pub matched: usize,
+    pub won: usize,
+    pub lost: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub losses: Vec<Loss>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Loss {
+    pub object: ObjectId,
+    pub winner: String,
+    pub reason: String,
+}
+
+/// Counts within `namespace`, for every policy or for `only` one. Of a template it reads nothing but the metadata.
+pub(super) async fn count(
+    hub: &Reader,
+    namespace: &str,
+    only: Option<&ObjectId>,
+    gaps: &mut Vec<String>,
+) -> Result<Vec<PolicyStatus>, Error> {
+    let mut stored = unless_forbidden(hub.all::<PropagationPolicy>(within(namespace)).await, gaps)?;
+    stored.extend(unless_forbidden(
+        hub.list(&gvk_of::<ClusterPropagationPolicy>(), within(""), Detail::Whole).await,
+        gaps,
+    )?);
+    let (shelf, scope) = (PolicyIndex::of_policies(stored), hub.settings().await?.unwrap_or_default().scope);
+    let (mut rows, mut kinds) = (BTreeMap::new(), BTreeSet::new());
+    for (key, policy) in shelf.by_key.iter().filter(|(key, _)| only.is_none_or(|only| key_of(only) == **key)) {
+        let gvks: Vec<_> =
+            policy.spec.resource_selectors.iter().map(|it| Gvk::new(&it.api_version, &it.kind)).collect();
+        let unserved = gvks.iter().find(|gvk| matches!(hub.served(gvk), Ok(None)));
+        let fault = policy.validity.as_ref().err().map(ToString::to_string);
+        let row = PolicyStatus {
+            namespace: key.namespace().into(),
+            name: key.name().into(),
+            priority: policy.spec.priority,
+            matched: 0,
+            won: 0,
+            lost: 0,
+            losses: Vec::new(),
+            fault: fault.or(unserved.map(|gvk| format!("the hub does not serve {gvk}"))),
+        };
+        rows.insert(key.clone(), row);
+        kinds.extend(gvks.into_iter().filter(|gvk| !scope.skips_kind(gvk)));
+    }
+    for gvk in kinds {
+        let templates: Vec<Value> = unless_forbidden(hub.list(&gvk, within(namespace), Detail::Metadata).await, gaps)?;
+        for template in templates.iter().filter(|it| !scope.skips_object(it)) {
+            let (object, claim) = (Selectable::of(template), Claim::read(&meta::of(template)));
+            let holder = claim.and_then(|claim| shelf.by_key.get(&Key::new(&claim.namespace, &claim.name)));
+            let is_in_view = namespace.is_empty() || object.namespace == namespace;
+            for policy in shelf.near(template).filter(|policy| is_in_view && policy.selects(&object).is_some()) {
+                let Some(row) = rows.get_mut(&Key::of(&policy.stored)) else { continue };
+                row.matched += 1;
+                match holder {
+                    Some(holder) if holder.claim == policy.claim => row.won += 1,
+                    Some(holder) => {
+                        let reason = WinReason::between(holder, policy, &object)
+                            .map_or("is valid".into(), |edge| edge.to_string());
+                        row.lost += 1;
+                        row.losses.push(Loss {
+                            object: ObjectId::of(template),
+                            winner: holder.claim.to_string(),
+                            reason,
+                        });
+                    }
+                    None => {}
+                }
+            }
+        }
+    }
+    // A cluster-scoped policy that has nothing to do with a namespace is not its business.
+    rows.retain(|key, row| namespace.is_empty() || key.is_namespaced() || row.matched > 0);
+    Ok(rows.into_values().collect())
+}
