@@ -51,7 +51,7 @@ pub(crate) fn names(objects: &[Value]) -> Vec<&str> {
 fn plain_text(object: &Value) -> String {
     let files = object["data"].as_object().into_iter().flatten().map(|(name, _)| file_in(object, name));
     let decoded = files.map(|file| {
-        let der = keelson_core::enrolment::x509::from_pem(file.as_bytes()).concat();
+        let der = keelson_core::cluster::registration::x509::from_pem(file.as_bytes()).concat();
         file + &String::from_utf8_lossy(&der)
     });
     decoded.chain([object.to_string()]).collect()

@@ -12,7 +12,7 @@ use keelson_cli::{
     },
     logging, output,
 };
-use keelson_core::names::ClusterName;
+use keelson_core::object::names::ClusterName;
 use keelson_membership::{JoinRequest, Report, UnjoinRequest};
 use keelson_runtime::kubeconfig::{self, Problem};
 use kube::Config;

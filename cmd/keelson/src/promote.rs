@@ -8,7 +8,7 @@ use keelson_cli::{
     flags::{self, GoDuration},
     output,
 };
-use keelson_core::{names::ClusterName, object::ObjectId};
+use keelson_core::object::{ObjectId, names::ClusterName};
 use keelson_inspect::{
     Reader,
     promote::{self, Adoptee, Promotion, Request},

@@ -16,7 +16,7 @@ use keelson_cli::{
     },
     logging, output,
 };
-use keelson_core::names::ClusterName;
+use keelson_core::object::names::ClusterName;
 use keelson_membership::{
     Report, UnjoinRequest,
     pull::{self, Discovery, RegisterRequest, UnregisterRequest},

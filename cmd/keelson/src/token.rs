@@ -6,7 +6,7 @@ use keelson_cli::{
     flags::{GoDuration, List},
     output,
 };
-use keelson_core::enrolment::BOOTSTRAPPERS;
+use keelson_core::cluster::registration::BOOTSTRAPPERS;
 use keelson_membership::pull::{self, Token, TokenRequest};
 use tokio_util::sync::CancellationToken;
 

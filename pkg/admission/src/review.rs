@@ -4,10 +4,7 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use keelson_api::config::{Operation, ResourceInterpreterCustomization as Customization};
-use keelson_core::{
-    admission::{Allowances, Denial, Hook, Phase, Selection, Subject, Write, mutated},
-    validation,
-};
+use keelson_core::admission::{Allowances, Denial, Hook, Phase, Selection, Subject, Write, mutated, validation};
 use keelson_runtime::{api, client::Connection};
 use kube::Resource;
 use serde::Deserialize;

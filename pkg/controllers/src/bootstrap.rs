@@ -7,7 +7,7 @@ use k8s_openapi::{
     kube_aggregator::pkg::apis::apiregistration::v1::APIService,
 };
 use keelson_api::keys::{annotation, label};
-use keelson_core::{meta::MetaExt, names::digest};
+use keelson_core::object::{meta::MetaExt, names::digest};
 use keelson_runtime::{
     Key,
     api::{self, Api, Part},

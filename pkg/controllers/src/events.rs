@@ -7,8 +7,8 @@ use keelson_api::{
     work::{ClusterResourceBinding, ResourceBinding},
 };
 use keelson_core::{
-    claim::Policy,
     object::{ObjectExt, ObjectId},
+    policy::claim::Policy,
 };
 use keelson_runtime::events::{Recorder, Severity};
 use serde_json::Value;

@@ -14,8 +14,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::cluster::gauges::Capacity;
-use crate::failover::EvictionMetrics;
+use crate::{cluster::gauges::Capacity, failover::EvictionMetrics};
 
 type Labels = Vec<(&'static str, String)>;
 

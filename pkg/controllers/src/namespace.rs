@@ -4,7 +4,11 @@
 
 use std::sync::Arc;
 
-use keelson_core::{meta::MetaExt, object::ObjectId, overrides, render};
+use keelson_core::{
+    object::{ObjectId, meta::MetaExt},
+    overrides,
+    work::render,
+};
 use keelson_runtime::{
     Key,
     queue::{ReconcileFailure, Reconciler, Requeue},

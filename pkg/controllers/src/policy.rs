@@ -8,12 +8,13 @@ use keelson_api::{
     policy::{ClusterOverridePolicy, OverridePolicy, Preemption},
 };
 use keelson_core::{
-    admission::clusters_named,
-    annotations,
-    claim::{self, Policy},
-    meta::MetaExt,
-    object::Gvk,
-    support, validation,
+    admission::{clusters_named, validation},
+    object::{Gvk, meta::MetaExt},
+    policy::{
+        annotations,
+        claim::{self, Policy},
+        support,
+    },
 };
 use keelson_runtime::{
     Key,

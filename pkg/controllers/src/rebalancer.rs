@@ -9,9 +9,8 @@ use keelson_api::{
     meta::Time,
 };
 use keelson_core::{
-    meta::MetaExt,
-    object::{Gvk, ObjectId},
-    rebalance,
+    object::{Gvk, ObjectId, meta::MetaExt},
+    schedule::rebalance,
 };
 use keelson_runtime::{
     Key,

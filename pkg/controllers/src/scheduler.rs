@@ -11,9 +11,9 @@ use keelson_api::{
     work::{ResourceBinding, SCHEDULED},
 };
 use keelson_core::{
-    meta::MetaExt,
-    render,
+    object::meta::MetaExt,
     schedule::{self, ClusterInfo, Fleet, Outcome},
+    work::render,
 };
 use keelson_runtime::{
     Key,

@@ -10,13 +10,11 @@ use keelson_api::{
 };
 use keelson_core::{
     binding,
-    claim::{self, Claim},
-    copy,
-    meta::MetaExt,
-    names::cluster_of,
-    object::{ObjectExt, ObjectId},
-    report::{self, BindingSummary, ClusterReport},
+    object::{ObjectExt, ObjectId, meta::MetaExt, names::cluster_of},
+    policy::claim::{self, Claim},
     schedule,
+    status::{self, BindingSummary, ClusterReport},
+    work::copy,
 };
 use keelson_interpreter::{DuplicatedStatus, Reports};
 use keelson_runtime::{
@@ -116,7 +114,7 @@ impl Status {
                 sources.entry(cluster).or_insert_with(|| source(cluster, false)).work = Some(work);
             }
         }
-        report::summarize(&sources.into_values().collect::<Vec<_>>())
+        status::summarize(&sources.into_values().collect::<Vec<_>>())
     }
 
     async fn store(&self, binding: &ResourceBinding, status: BindingStatus) -> Result<(), ReconcileError> {
@@ -166,7 +164,7 @@ impl Status {
             },
         };
         let status = hub.interpreter.aggregate_status(&template, &reports).await?;
-        let Some(status) = status.filter(|status| !report::has_status(&template, status)) else { return Ok(()) };
+        let Some(status) = status.filter(|status| !status::has_status(&template, status)) else { return Ok(()) };
         template.map_at(&[]).insert("status".into(), status);
         match store.replace(&key, Part::Status, &template).await {
             // Writing it to the object itself would count as an edit, and so rewrite every copy.

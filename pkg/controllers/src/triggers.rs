@@ -10,14 +10,15 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    annotations, binding,
-    claim::{self, Claim, Policy},
-    dependency,
-    meta::MetaExt,
-    names::cluster_of,
-    object::{Gvk, ObjectId},
-    render,
+    binding,
+    binding::dependency,
+    object::{Gvk, ObjectId, meta::MetaExt, names::cluster_of},
+    policy::{
+        annotations,
+        claim::{self, Claim, Policy},
+    },
     rollout::Rollout,
+    work::render,
 };
 use keelson_interpreter::AffectedKinds;
 use keelson_runtime::{Key, cache::Change, queue::Priority};

@@ -9,12 +9,13 @@ use std::{collections::HashMap, hint::black_box, sync::Arc};
 use divan::Bencher;
 use keelson_api::{cluster::Cluster, meta::Time, work::ResourceBinding};
 use keelson_core::{
-    claim::{self, Policy},
-    defaults,
-    lookup::{self, ByLabels},
-    meta::MetaExt,
+    admission::defaults,
+    object::{meta::MetaExt, selector::Selectable},
+    policy::{
+        claim::{self, Policy},
+        lookup::{self, ByLabels},
+    },
     schedule::{ClusterInfo, Decision, Fleet, Outcome, Settings, schedule},
-    selector::Selectable,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

@@ -5,30 +5,13 @@
 //! path. This crate is internal: its API may change in any release.
 
 pub mod admission;
-pub mod annotations;
-pub mod autoscaling;
 pub mod binding;
-pub mod claim;
-pub mod copy;
-pub mod defaults;
-pub mod dependency;
-pub mod enrolment;
+pub mod cluster;
 pub mod failover;
-pub mod lookup;
-pub mod meta;
-pub mod names;
 pub mod object;
 pub mod overrides;
-pub mod prune;
-pub mod quantity;
-pub mod rebalance;
-pub mod render;
-pub mod report;
+pub mod policy;
 pub mod rollout;
 pub mod schedule;
-pub mod scope;
-pub mod selector;
-pub mod summary;
-pub mod support;
-pub mod syntax;
-pub mod validation;
+pub mod status;
+pub mod work;

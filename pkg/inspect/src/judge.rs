@@ -14,14 +14,18 @@ use keelson_api::{
     work::ResourceBinding,
 };
 use keelson_core::{
-    claim::{Claim, ClaimDecision, Policy, PolicyMatcher},
-    lookup::{self, ByLabels},
-    meta::{self, MetaExt},
-    names::{cluster_of, execution_namespace},
-    object::ObjectExt,
+    admission::validation,
+    object::{
+        ObjectExt,
+        meta::{self, MetaExt},
+        names::{cluster_of, execution_namespace},
+        selector::Selectable,
+    },
+    policy::{
+        claim::{Claim, ClaimDecision, Policy, PolicyMatcher},
+        lookup::{self, ByLabels},
+    },
     schedule::{ClusterInfo, Fleet},
-    selector::Selectable,
-    validation,
 };
 use keelson_interpreter::{Interpreter, OfflineRules};
 use keelson_propagation::Pipeline;

@@ -5,9 +5,9 @@ use std::{sync::Arc, time::Duration};
 use k8s_openapi::api::core::v1::ConfigMap;
 use keelson_api::work::{ClusterResourceBinding, ResourceBinding, Work};
 use keelson_core::{
-    binding, names,
-    object::{Gvk, ObjectId},
-    render,
+    binding,
+    object::{Gvk, ObjectId, names},
+    work::render,
 };
 use keelson_propagation::Settings;
 use keelson_runtime::{

@@ -6,12 +6,10 @@ use keelson_api::{
     work::{FULLY_APPLIED, ResourceBinding, SCHEDULED},
 };
 use keelson_core::{
-    annotations,
-    claim::Claim,
-    meta::MetaExt,
-    object::ObjectId,
-    report,
+    object::{ObjectId, meta::MetaExt},
+    policy::{annotations, claim::Claim},
     rollout::{CommandRefused, Phase, Rollout, RolloutCommand, State, revision},
+    status,
 };
 use keelson_runtime::{Key, api::Part, patch};
 use serde::Serialize;
@@ -114,7 +112,7 @@ pub async fn find(hub: &Reader, scope: &Scope) -> Result<Vec<Run>, Error> {
         runs.push(Run {
             strategy: annotations::rollout_strategy(&binding.metadata).unwrap_or_default().into(),
             is_current: rollout.inputs == inputs,
-            is_healthy: is_applied && status.aggregated_status.iter().all(report::is_rolled_out),
+            is_healthy: is_applied && status.aggregated_status.iter().all(status::is_rolled_out),
             binding: Key::of(&binding),
             object,
             rollout,

@@ -14,9 +14,8 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    meta, names,
-    object::{Gvk, ObjectExt, ObjectId},
-    render,
+    object::{Gvk, ObjectExt, ObjectId, meta, names},
+    work::render,
 };
 use keelson_propagation::Settings;
 use keelson_runtime::{Key, api::Detail};

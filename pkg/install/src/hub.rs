@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{FutureExt, future::select_ok};
-use keelson_core::{admission::Phase, enrolment::x509, object::ObjectExt};
+use keelson_core::{admission::Phase, cluster::registration::x509, object::ObjectExt};
 use keelson_runtime::client::{Connection, Fence};
 use serde_json::{Value, json};
 use tokio::time::timeout;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, net::IpAddr, time::Duration};
 
 use keelson_api::meta::StringMap;
-use keelson_core::{object::ObjectExt, syntax};
+use keelson_core::object::{ObjectExt, syntax};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

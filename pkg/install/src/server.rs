@@ -1,7 +1,7 @@
 //! Requests for objects of several kinds, as plain JSON, with errors that name the object.
 
 use keelson_api::{keys::annotation, meta::StringMap};
-use keelson_core::{names::digest, object::ObjectExt};
+use keelson_core::object::{ObjectExt, names::digest};
 use keelson_runtime::client::{Connection, SendError};
 use kube::{
     Resource,

@@ -4,7 +4,7 @@ use keelson_api::{
     meta::{Requirement, ResourceList},
     work::Component,
 };
-use keelson_core::{object::ObjectExt, quantity::Quantity};
+use keelson_core::object::{ObjectExt, quantity::Quantity};
 use serde_json::Value;
 
 use crate::{Dependency, Replicas};

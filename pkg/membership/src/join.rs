@@ -5,7 +5,7 @@ use keelson_api::{
     cluster::{Cluster, ClusterSpec, SecretReference, SyncMode},
     keys::namespace,
 };
-use keelson_core::names::ClusterName;
+use keelson_core::object::names::ClusterName;
 use kube::{Config, Resource, ResourceExt, api::ObjectMeta};
 use serde_json::json;
 

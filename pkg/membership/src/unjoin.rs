@@ -6,7 +6,7 @@ use keelson_api::{
     keys::{annotation, finalizer, namespace},
     work::Work,
 };
-use keelson_core::names::{ClusterName, execution_namespace};
+use keelson_core::object::names::{ClusterName, execution_namespace};
 use kube::{Config, Resource, ResourceExt};
 use serde_json::json;
 use tokio::time::{Instant, sleep};

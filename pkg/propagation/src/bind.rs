@@ -7,12 +7,12 @@ use keelson_api::{
     work::{ResourceBinding, TargetCluster, Work},
 };
 use keelson_core::{
-    annotations,
-    binding::{self, WorkloadSize},
-    claim::{Claim, Policy},
-    dependency,
-    meta::MetaExt,
-    names,
+    binding::{self, WorkloadSize, dependency},
+    object::{meta::MetaExt, names},
+    policy::{
+        annotations,
+        claim::{Claim, Policy},
+    },
     rollout::{Phase, Rollout, revision::Revision},
 };
 use keelson_interpreter::Dependency;

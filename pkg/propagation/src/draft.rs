@@ -11,7 +11,7 @@ use keelson_core::{
     failover,
     object::{Marks, ObjectExt},
     overrides::{self, Applied, OverrideError},
-    render,
+    work::render,
 };
 use keelson_interpreter::Answer;
 use serde_json::Value;

@@ -1,7 +1,7 @@
 use keelson_api::{keys::namespace, policy::DEFAULT_SCHEDULER};
 use keelson_core::{
+    policy::scope::Scope,
     schedule::{self, WhenNoClusterFits},
-    scope::Scope,
 };
 use serde::{Deserialize, Serialize};
 

@@ -4,12 +4,13 @@ use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use keelson_api::{cluster::Cluster, work::Work};
 use keelson_core::{
-    binding, copy,
-    report::ClusterReport,
+    binding,
     rollout::{
         ClusterProgress, Phase, RevisionHealth, Rollout,
         revision::{self, Revision},
     },
+    status::ClusterReport,
+    work::copy,
 };
 use serde_json::Value;
 

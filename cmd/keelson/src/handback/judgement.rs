@@ -9,17 +9,18 @@ use keelson_api::{
     work::{ResourceBinding, SCHEDULED, Work},
 };
 use keelson_core::{
-    annotations, binding,
-    claim::{Claim, Policy},
-    dependency,
+    admission::validation,
+    binding,
+    binding::dependency,
     failover::{self, EvictedCopy},
-    meta::MetaExt,
-    names,
-    object::{Gvk, ObjectExt, ObjectId},
-    render,
+    object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names},
+    policy::{
+        annotations,
+        claim::{Claim, Policy},
+    },
     rollout::Rollout,
     schedule::WhenNoClusterFits,
-    validation,
+    work::render,
 };
 use keelson_interpreter::has_finished;
 use serde_json::Value;

@@ -12,9 +12,8 @@ use keelson_api::{
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
 use keelson_core::{
-    claim::{Claim, Policy},
-    meta,
-    object::{Gvk, ObjectExt, ObjectId},
+    object::{Gvk, ObjectExt, ObjectId, meta},
+    policy::claim::{Claim, Policy},
 };
 use keelson_runtime::{
     Key,

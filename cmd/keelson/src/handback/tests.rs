@@ -2,9 +2,8 @@ use clap::ValueEnum;
 use keelson_api::keys::{annotation, label};
 use keelson_core::{
     binding,
-    claim::{Claim, Policy},
-    names,
-    object::{ObjectExt, ObjectId},
+    object::{ObjectExt, ObjectId, names},
+    policy::claim::{Claim, Policy},
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use keelson_cli::flags::{self, GoDuration, List, ignored::Ignored};
-use keelson_core::{admission::Selection, quantity::Quantity, syntax};
+use keelson_core::{
+    admission::Selection,
+    object::{quantity::Quantity, syntax},
+};
 use keelson_install::{
     pki::{self, Authority},
     plane::{self, Etcd, Exposure, ExternalEtcd, LocalEtcd, Plane, Storage, Workload},

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use keelson_cli::output;
-use keelson_core::names::digest;
+use keelson_core::object::names::digest;
 use keelson_install::pki;
 use kube::config::Kubeconfig;
 use tempfile::NamedTempFile;

@@ -69,7 +69,7 @@ fn another_hubs_kubeconfig_is_set_aside_and_found_again() {
 
     let first = kubeconfig("one", "a", 2);
     fs::write(path.with_added_extension("mine"), &first).unwrap();
-    let aside = path.with_added_extension(keelson_core::names::digest(first.as_bytes()));
+    let aside = path.with_added_extension(keelson_core::object::names::digest(first.as_bytes()));
     assert_eq!(copies_of(first.as_bytes(), Some(folder.path())), [aside]);
 }
 

@@ -22,7 +22,7 @@ use keelson_controllers::{
     ClusterTiming, Concurrency, Controller, DuplicatedStatus, Failover, LeaderElection, Options, Scope,
     WhenNoClusterFits,
 };
-use keelson_core::scope::DEFAULT_SKIPPED_NAMESPACES;
+use keelson_core::policy::scope::DEFAULT_SKIPPED_NAMESPACES;
 
 use super::{admission::Admission, ignored};
 

@@ -18,11 +18,7 @@ use k8s_openapi::{
     kube_aggregator::pkg::apis::apiregistration::v1::APIService,
 };
 use keelson_api::{cluster::Cluster, keys::annotation};
-use keelson_core::{
-    meta::MetaExt,
-    names::digest,
-    object::{Marks, ObjectExt},
-};
+use keelson_core::object::{Marks, ObjectExt, meta::MetaExt, names::digest};
 use keelson_runtime::{
     Key,
     api::{Part, Resource},

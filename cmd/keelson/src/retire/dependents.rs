@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use keelson_api::keys::annotation;
-use keelson_core::{meta, object::ObjectExt};
+use keelson_core::object::{ObjectExt, meta};
 use keelson_runtime::{
     Key,
     api::{Part, Resource},

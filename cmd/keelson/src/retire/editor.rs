@@ -2,7 +2,10 @@
 
 use anyhow::{Context, ensure};
 use keelson_cli::output;
-use keelson_core::{claim::Claim, meta, object::ObjectExt};
+use keelson_core::{
+    object::{ObjectExt, meta},
+    policy::claim::Claim,
+};
 use keelson_runtime::{
     Key,
     api::{self, Api, Part, Resource},

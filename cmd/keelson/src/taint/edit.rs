@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use keelson_api::meta::{Taint, TaintEffect};
-use keelson_core::syntax;
+use keelson_core::object::syntax;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Edit {

@@ -9,7 +9,7 @@ use keelson_api::{
     meta::{Taint, TaintEffect},
 };
 use keelson_cli::output;
-use keelson_core::names::ClusterName;
+use keelson_core::object::names::ClusterName;
 use keelson_runtime::{
     Key,
     api::{Api, Part},

@@ -6,7 +6,7 @@
 use std::{collections::BTreeSet, slice, time::Duration};
 
 use jiff::Timestamp;
-use keelson_core::enrolment::x509;
+use keelson_core::cluster::registration::x509;
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, Error, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };

@@ -11,7 +11,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use keelson_core::enrolment::x509::{self, Validity};
+use keelson_core::cluster::registration::x509::{self, Validity};
 use keelson_runtime::client::Connection;
 use parking_lot::RwLock;
 use rustls::{

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::LazyLock};
 
 use anyhow::ensure;
 use keelson_controllers::{AgentElection, AgentOptions, CertRotation, ReportSecrets};
-use keelson_core::names::ClusterName;
+use keelson_core::object::names::ClusterName;
 
 use crate::{
     daemon::{Election, Probes, Process, Rates},

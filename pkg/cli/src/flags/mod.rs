@@ -13,7 +13,7 @@ use clap::{
     builder::{OsStringValueParser, TypedValueParser},
 };
 pub use duration::GoDuration;
-use keelson_core::syntax;
+use keelson_core::object::syntax;
 
 /// pflag reads `--log_dir` as `--log-dir`.
 pub(crate) fn with_dashes(arg: OsString) -> OsString {

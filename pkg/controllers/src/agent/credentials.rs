@@ -12,7 +12,7 @@ use keelson_api::{
     cluster::{Cluster, SecretReference},
     keys::label,
 };
-use keelson_core::{meta::MetaExt, object::ObjectExt};
+use keelson_core::object::{ObjectExt, meta::MetaExt};
 use keelson_runtime::{
     Key,
     api::{Api, Part},
@@ -118,7 +118,7 @@ async fn store(hub: &Connection, at: &SecretReference, cluster: &Cluster, data: 
     let key = Key::new(&at.namespace, &at.name);
     let mut desired = json!({"metadata": {"ownerReferences": [cluster.controller_owner_ref(&())]}, "data": data});
     let stored = ensure::<Secret>(hub, &key, desired.clone()).await?;
-    let metadata = keelson_core::meta::of(&stored);
+    let metadata = keelson_core::object::meta::of(&stored);
     let is_ours = match metadata.owner_references.iter().flatten().next() {
         Some(owner) => owner.kind == Cluster::kind(&()) && Some(&owner.name) == cluster.metadata.name.as_ref(),
         None => metadata.label(label::SYSTEM) == Some("true"),

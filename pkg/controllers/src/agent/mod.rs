@@ -18,7 +18,7 @@ mod session;
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use keelson_core::names::ClusterName;
+use keelson_core::object::names::ClusterName;
 use keelson_interpreter::Rules;
 use keelson_runtime::{
     client::{Connection, Fence},

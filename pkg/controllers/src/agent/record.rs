@@ -10,7 +10,7 @@ use keelson_api::{
     meta::ConditionStatus,
     work::Work,
 };
-use keelson_core::meta::MetaExt;
+use keelson_core::object::meta::MetaExt;
 use keelson_runtime::{
     api::Api,
     cache::{Informer, Selection, Store, Subscription, typed, unindexed},

@@ -4,7 +4,7 @@ use keelson_api::{
     cluster::{Cluster, ClusterSpec, SyncMode},
     keys::namespace,
 };
-use keelson_core::meta::MetaExt;
+use keelson_core::object::meta::MetaExt;
 use keelson_runtime::{
     Key,
     api::{self, Api, Part},

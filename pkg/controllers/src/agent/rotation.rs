@@ -7,7 +7,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
-use keelson_core::enrolment::x509::Validity;
+use keelson_core::cluster::registration::x509::Validity;
 use keelson_membership::pull::{AgentKubeconfig, Credential, KUBECONFIG_SECRET};
 use keelson_runtime::{
     Key,

@@ -9,7 +9,7 @@ use keelson_api::{
     cluster::{Cluster, SyncMode},
     work::Work,
 };
-use keelson_core::{meta::MetaExt, names::execution_namespace};
+use keelson_core::object::{meta::MetaExt, names::execution_namespace};
 use keelson_interpreter::InterpreterLoader;
 use keelson_runtime::{
     Key,

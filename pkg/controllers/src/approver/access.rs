@@ -7,9 +7,11 @@ use k8s_openapi::api::{
 };
 use keelson_api::{cluster::Cluster, keys::namespace};
 use keelson_core::{
-    enrolment::{self, rights},
-    meta::{self, MetaExt},
-    names::execution_namespace,
+    cluster::registration::{self, rights},
+    object::{
+        meta::{self, MetaExt},
+        names::execution_namespace,
+    },
 };
 use keelson_runtime::{
     Key,
@@ -32,7 +34,7 @@ pub(super) async fn equip(hub: &Hub, cluster: &Cluster) -> Result<(), ReconcileE
         return Err(ReconcileError::Waiting(format!("the namespace {}", execution_namespace(&name))));
     }
 
-    let (secrets, mut owned) = (enrolment::secrets(&name), Vec::new());
+    let (secrets, mut owned) = (registration::secrets(&name), Vec::new());
     for at in &secrets {
         // A Secret that someone else made is neither adopted nor shown to the agent.
         let stored =

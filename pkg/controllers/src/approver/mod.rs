@@ -16,11 +16,11 @@ use k8s_openapi::api::{
 };
 use keelson_api::cluster::Cluster;
 use keelson_core::{
-    enrolment::{
+    cluster::registration::{
         self,
         approval::{self, AgentCsr, Denial, HubRecords},
     },
-    meta::MetaExt,
+    object::meta::MetaExt,
 };
 use keelson_runtime::{
     Key,
@@ -68,15 +68,17 @@ pub(crate) async fn run(hub: Arc<Hub>) {
         }
     });
     let _clusters = hub.caches.clusters.subscribe(move |change| {
-        let is_news = change.is(|old, new| old.metadata.uid != new.metadata.uid || !enrolment::is_enrolled(old));
-        if is_news && change.new.is_some_and(enrolment::is_enrolled) {
+        let is_news = change.is(|old, new| old.metadata.uid != new.metadata.uid || !registration::is_enrolled(old));
+        if is_news && change.new.is_some_and(registration::is_enrolled) {
             for_clusters.add(Task::Equip(change.key.clone()), Priority::Backlog);
         }
     });
     let for_namespaces = queue.clone();
     // A Role goes with its namespace.
     let _namespaces = hub.caches.namespaces.subscribe(move |change| {
-        if let Some(cluster) = keelson_core::names::cluster_of(change.key.name()).filter(|_| change.old.is_none()) {
+        if let Some(cluster) =
+            keelson_core::object::names::cluster_of(change.key.name()).filter(|_| change.old.is_none())
+        {
             for_namespaces.add(Task::Equip(Key::new("", cluster)), Priority::Backlog);
         }
     });
@@ -97,7 +99,8 @@ impl Reconciler for Approver {
             Task::Review(key) => self.review(key).await?,
             Task::Equip(key) => {
                 let cluster = self.hub.caches.clusters.get(key);
-                if let Some(cluster) = cluster.filter(|it| enrolment::is_enrolled(it) && !it.metadata.is_deleting()) {
+                if let Some(cluster) = cluster.filter(|it| registration::is_enrolled(it) && !it.metadata.is_deleting())
+                {
                     access::equip(&self.hub, &cluster).await?;
                 }
             }
@@ -146,7 +149,7 @@ impl Approver {
         let (clusters, name) = (&self.hub.caches.clusters, agent_csr.name().as_str());
         let namesake = clusters.fetch(&Key::new("", name)).await?;
         let mut secrets = Vec::new();
-        for at in enrolment::secrets(name).iter().filter(|_| namesake.is_none()) {
+        for at in registration::secrets(name).iter().filter(|_| namesake.is_none()) {
             let secret = Api::of::<Secret>(&self.hub.connection).get(&Key::new(&at.namespace, &at.name)).await?;
             secrets.extend(secret.map(|secret| secret.parse::<Secret>()).transpose()?.map(|secret| secret.metadata));
         }

@@ -6,9 +6,9 @@ use dashmap::DashSet;
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use keelson_api::keys::label;
 use keelson_core::{
-    autoscaling,
-    claim::Claim,
     object::{ObjectExt, ObjectId},
+    policy::claim::Claim,
+    schedule::autoscaling,
 };
 use keelson_runtime::{
     Object,
@@ -38,7 +38,7 @@ impl Autoscaler {
         let whole: Value = object.parse()?;
         Ok(Self {
             target: autoscaling::target_of(&whole),
-            is_propagated: Claim::read(&keelson_core::meta::of(&whole)).is_some(),
+            is_propagated: Claim::read(&keelson_core::object::meta::of(&whole)).is_some(),
         })
     }
 

@@ -7,9 +7,8 @@ use std::sync::Arc;
 use k8s_openapi::{api::apps::v1::Deployment, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use keelson_api::keys::label;
 use keelson_core::{
-    autoscaling::settled_total,
-    meta::MetaExt,
-    object::{Gvk, ObjectId},
+    object::{Gvk, ObjectId, meta::MetaExt},
+    schedule::autoscaling::settled_total,
 };
 use keelson_runtime::{
     Key,

@@ -14,12 +14,10 @@ use keelson_api::{
 };
 use keelson_core::{
     binding,
-    claim::{self, Claim},
     failover::{self, EvictedCopy},
-    meta::MetaExt,
-    names::cluster_of,
-    object::ObjectId,
-    render,
+    object::{ObjectId, meta::MetaExt, names::cluster_of},
+    policy::claim::{self, Claim},
+    work::render,
 };
 use keelson_propagation::{RenderInput, Target};
 use keelson_runtime::{

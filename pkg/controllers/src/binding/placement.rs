@@ -2,7 +2,11 @@
 
 use futures::{StreamExt, stream};
 use keelson_api::cluster::SyncMode;
-use keelson_core::{copy, object::ObjectId, overrides::OverrideError, render};
+use keelson_core::{
+    object::ObjectId,
+    overrides::OverrideError,
+    work::{copy, render},
+};
 use keelson_propagation::{RenderError, RenderInput, RenderedManifest, Staging, Target, Turn};
 use keelson_runtime::Key;
 use serde_json::Value;

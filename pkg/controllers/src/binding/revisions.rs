@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use keelson_api::{keys::annotation, work::ResourceBinding};
 use keelson_core::{
-    binding, copy,
-    meta::MetaExt,
+    binding,
+    object::meta::MetaExt,
     rollout::{
         Rollout,
         revision::{self, Revision},
     },
+    work::copy,
 };
 use keelson_runtime::Key;
 

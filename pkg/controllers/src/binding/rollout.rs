@@ -7,10 +7,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use keelson_api::{keys::annotation, rollout::RolloutStrategy, work::ResourceBinding};
 use keelson_core::{
-    annotations,
-    meta::MetaExt,
+    admission::validation,
+    object::meta::MetaExt,
+    policy::annotations,
     rollout::{Clock, Phase, Rollout},
-    validation,
 };
 use keelson_propagation::{RenderInput, Staging, Target};
 use keelson_runtime::{Key, api::Part, queue::Priority};

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use keelson_api::work::Work;
 use keelson_core::{
-    meta::MetaExt,
-    names::{execution_namespace, work_names},
-    object::ObjectId,
-    render,
+    object::{
+        ObjectId,
+        meta::MetaExt,
+        names::{execution_namespace, work_names},
+    },
+    work::render,
 };
 use keelson_runtime::{Key, api::Part};
 

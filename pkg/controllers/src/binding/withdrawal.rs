@@ -4,9 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use keelson_api::work::{ResourceBinding, Work};
 use keelson_core::{
-    meta::MetaExt,
-    object::{Gvk, ObjectExt, ObjectId},
-    render,
+    object::{Gvk, ObjectExt, ObjectId, meta::MetaExt},
+    work::render,
 };
 use keelson_runtime::{
     Key,

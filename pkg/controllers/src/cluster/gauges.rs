@@ -6,7 +6,7 @@ use keelson_api::{
     cluster::{Cluster, ClusterStatus},
     meta::ResourceList,
 };
-use keelson_core::quantity::Quantity;
+use keelson_core::object::quantity::Quantity;
 use prometheus_client::{
     metrics::{family::Family, gauge::Gauge},
     registry::Registry,

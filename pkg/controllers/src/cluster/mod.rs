@@ -13,10 +13,11 @@ use keelson_api::{
     meta::{ConditionStatus, Taint, TaintEffect},
 };
 use keelson_core::{
-    defaults,
-    meta::MetaExt,
-    names::{ClusterName, execution_namespace},
-    validation,
+    admission::{defaults, validation},
+    object::{
+        meta::MetaExt,
+        names::{ClusterName, execution_namespace},
+    },
 };
 use keelson_runtime::{
     api::Part,

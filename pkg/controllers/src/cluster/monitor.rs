@@ -11,7 +11,7 @@ use keelson_api::{
     keys::namespace,
     meta::{Condition, ConditionStatus},
 };
-use keelson_core::meta::MetaExt;
+use keelson_core::object::meta::MetaExt;
 use keelson_runtime::{
     Key, Object,
     api::{self, Api, Part},

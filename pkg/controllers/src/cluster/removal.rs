@@ -14,10 +14,8 @@ use keelson_api::{
 };
 use keelson_core::{
     binding,
-    meta::MetaExt,
-    names::execution_namespace,
-    object::{Gvk, ObjectExt},
-    render,
+    object::{Gvk, ObjectExt, meta::MetaExt, names::execution_namespace},
+    work::render,
 };
 use keelson_runtime::{Key, api::Part, queue::Requeue};
 use tokio::time::Instant;

@@ -2,8 +2,8 @@
 
 use keelson_api::keys::label::RETAIN_REPLICAS;
 use keelson_core::{
-    autoscaling,
     object::{Gvk, ObjectId},
+    schedule::autoscaling,
 };
 use keelson_runtime::queue::Priority;
 use serde_json::Value;

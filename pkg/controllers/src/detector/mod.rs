@@ -12,14 +12,18 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{config::Operation, work::ResourceBinding};
 use keelson_core::{
     binding,
-    claim::{self, Claim, ClaimChoice, ClaimDecision, Policy, PolicyMatcher},
-    copy,
-    lookup::{self, ByLabels},
-    meta::{self, MetaExt},
-    names,
-    object::{ObjectExt, ObjectId},
+    object::{
+        ObjectExt, ObjectId,
+        meta::{self, MetaExt},
+        names,
+        selector::Selectable,
+    },
+    policy::{
+        claim::{self, Claim, ClaimChoice, ClaimDecision, Policy, PolicyMatcher},
+        lookup::{self, ByLabels},
+    },
     rollout::Rollout,
-    selector::Selectable,
+    work::copy,
 };
 use keelson_propagation::{InterpretError, Subject};
 use keelson_runtime::{

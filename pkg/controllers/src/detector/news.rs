@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use dashmap::DashMap;
 use keelson_api::work::ResourceBinding;
 use keelson_core::{
-    claim::{Claim, ClaimChoice, Policy, WinReason},
-    selector::Selectable,
+    object::selector::Selectable,
+    policy::claim::{Claim, ClaimChoice, Policy, WinReason},
 };
 use keelson_runtime::{Key, queue::ReconcileFailure};
 use serde_json::Value;

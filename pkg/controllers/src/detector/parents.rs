@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use keelson_api::work::{ResourceBinding, TargetCluster};
 use keelson_core::{
-    binding, dependency,
-    meta::MetaExt,
-    names::cluster_of,
-    object::{ObjectExt, ObjectId},
-    selector::Selectable,
+    binding,
+    binding::dependency,
+    object::{ObjectExt, ObjectId, meta::MetaExt, names::cluster_of, selector::Selectable},
 };
 use keelson_runtime::Key;
 use serde_json::Value;

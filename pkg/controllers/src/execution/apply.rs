@@ -4,9 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use keelson_api::work::Work;
 use keelson_core::{
-    annotations,
-    copy::{self, ApplyRecord, ApplyRecords},
     object::{ObjectExt, ObjectId},
+    policy::annotations,
+    work::copy::{self, ApplyRecord, ApplyRecords},
 };
 use keelson_interpreter::has_finished;
 use keelson_runtime::{

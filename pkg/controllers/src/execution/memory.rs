@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use keelson_core::copy::ApplyRecord;
+use keelson_core::work::copy::ApplyRecord;
 use keelson_runtime::queue::Backoff;
 use serde_json::Value;
 use tokio::time::Instant;

@@ -13,11 +13,8 @@ use dashmap::DashMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::work::{APPLIED, Work};
 use keelson_core::{
-    copy,
-    meta::MetaExt,
-    names::execution_namespace,
-    object::{Gvk, ObjectExt, ObjectId},
-    render,
+    object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names::execution_namespace},
+    work::{copy, render},
 };
 use keelson_interpreter::{LiveInterpreter, has_finished};
 use keelson_runtime::{

@@ -5,9 +5,8 @@ use keelson_api::{
     work::{APPLIED, Work},
 };
 use keelson_core::{
-    copy::{self, ApplyRecords, Release},
-    meta::MetaExt,
-    object::{ObjectExt, ObjectId},
+    object::{ObjectExt, ObjectId, meta::MetaExt},
+    work::copy::{self, ApplyRecords, Release},
 };
 use keelson_runtime::{Key, api::Part, patch};
 

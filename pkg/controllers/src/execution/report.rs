@@ -7,8 +7,8 @@ use keelson_api::{
     work::{APPLIED, DISPATCHING, DRIFTED, Health, ManifestStatus, ResourceIdentifier, Work, WorkStatus},
 };
 use keelson_core::{
-    annotations,
-    copy::{ApplyRecord, ApplyRecords, came_from, redact},
+    policy::annotations,
+    work::copy::{ApplyRecord, ApplyRecords, came_from, redact},
 };
 use keelson_runtime::{
     Key,

@@ -15,8 +15,7 @@ use jiff::Timestamp;
 use keelson_api::{policy::PropagationSpec, work::ResourceBinding};
 use keelson_core::{
     failover::{self, ClusterCopies, ClusterCopy, EvictionCause},
-    meta::MetaExt,
-    names::cluster_of,
+    object::{meta::MetaExt, names::cluster_of},
     schedule::Outcome,
 };
 use keelson_runtime::{

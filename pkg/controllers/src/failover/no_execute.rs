@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use keelson_api::{cluster::Cluster, meta::TaintEffect, work::ResourceBinding};
 use keelson_core::{
     failover::{Deadline, EvictionCause, taint_deadline},
-    meta::MetaExt,
+    object::meta::MetaExt,
 };
 use keelson_runtime::{
     Key,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use keelson_api::{cluster::Cluster, policy::ClusterTaintPolicy};
-use keelson_core::{failover::apply_taint_policies, meta::MetaExt};
+use keelson_core::{failover::apply_taint_policies, object::meta::MetaExt};
 use keelson_runtime::{
     Key,
     api::{Api, Part},

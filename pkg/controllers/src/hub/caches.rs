@@ -9,7 +9,7 @@ use keelson_api::{
     rollout::{RolloutRevision, RolloutStrategy},
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
-use keelson_core::claim::Policy;
+use keelson_core::policy::claim::Policy;
 use keelson_runtime::{
     Object,
     api::{self, Api},

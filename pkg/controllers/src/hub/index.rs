@@ -6,14 +6,18 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    annotations, binding,
-    claim::{Claim, Policy},
-    dependency,
-    lookup::{self, ByLabels},
+    binding,
+    binding::dependency,
     object::{Gvk, ObjectId},
-    overrides, render,
+    overrides,
+    policy::{
+        annotations,
+        claim::{Claim, Policy},
+        lookup::{self, ByLabels},
+    },
     rollout::Rollout,
     schedule,
+    work::render,
 };
 use keelson_runtime::Key;
 

@@ -16,13 +16,14 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    autoscaling, binding,
-    claim::Claim,
-    lookup::{self, ByLabels},
-    names::execution_namespace,
-    object::{Gvk, ObjectExt, ObjectId},
+    binding,
+    object::{Gvk, ObjectExt, ObjectId, names::execution_namespace, selector::Selectable},
+    policy::{
+        claim::Claim,
+        lookup::{self, ByLabels},
+    },
     schedule,
-    selector::Selectable,
+    schedule::autoscaling,
 };
 use keelson_interpreter::LiveInterpreter;
 use keelson_propagation::{Pipeline, Settings};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use dashmap::DashMap;
 use keelson_api::work::ResourceBinding;
-use keelson_core::{meta::MetaExt, schedule::Outcome};
+use keelson_core::{object::meta::MetaExt, schedule::Outcome};
 use keelson_runtime::Key;
 use tokio::time::Instant;
 

@@ -9,7 +9,7 @@ use std::{
 
 use dashmap::DashMap;
 use keelson_api::{cluster::Cluster, work::Work};
-use keelson_core::names::cluster_of;
+use keelson_core::object::names::cluster_of;
 use keelson_runtime::{
     Key,
     api::Part,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1 as core;
 use keelson_api::cluster::{NodeSummary, ResourceModel, ResourceSummary};
-use keelson_core::summary::{Node, Pod, summarize};
+use keelson_core::cluster::summary::{Node, Pod, summarize};
 use keelson_runtime::{
     api::Api,
     cache::{Informer, Selection, Store, typed, unindexed},

@@ -14,7 +14,7 @@ use std::{convert::Infallible, future::pending, sync::Arc, time::Duration};
 use dashmap::DashMap;
 use k8s_openapi::api::core::v1::Secret;
 use keelson_api::cluster::SyncMode;
-use keelson_core::meta::MetaExt;
+use keelson_core::object::meta::MetaExt;
 use keelson_membership::Endpoint;
 use keelson_runtime::{
     Key,

@@ -2,12 +2,11 @@
 
 use keelson_api::{config::DependentObjectReference, work::Work};
 use keelson_core::{
-    binding, claim, dependency,
-    meta::MetaExt,
-    names::execution_namespace,
-    object::{Gvk, ObjectId},
-    render,
-    selector::Selectable,
+    binding,
+    binding::dependency,
+    object::{Gvk, ObjectId, meta::MetaExt, names::execution_namespace, selector::Selectable},
+    policy::claim,
+    work::render,
 };
 use keelson_runtime::Key;
 use serde_json::Value;

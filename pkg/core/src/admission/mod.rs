@@ -2,11 +2,13 @@
 //!
 //! Objects stay JSON, since a hub with Karmada's CRDs may hold fields that our types don't know.
 
+pub mod defaults;
 mod hooks;
 mod mentions;
 mod mutation;
 #[cfg(test)]
 mod tests;
+pub mod validation;
 
 pub use hooks::{BadSelection, Hook, Phase, Selection, Subject};
 use keelson_api::{
@@ -20,10 +22,7 @@ pub use mutation::mutated;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{
-    object::ObjectExt,
-    validation::{self, Invalid},
-};
+use crate::{admission::validation::Invalid, object::ObjectExt};
 
 /// A creation, an update or a deletion. The side that is missing is null.
 #[derive(Clone, Copy)]

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::{Subject, Write, id};
 use crate::{
-    defaults, meta,
-    object::{Marks, ObjectExt},
-    render,
+    admission::defaults,
+    object::{Marks, ObjectExt, meta},
+    work::render,
 };
 
 /// The object as it is to be stored. What is malformed stays so, for the schema to refuse in better words.

@@ -9,7 +9,7 @@ use keelson_api::{
 };
 
 use super::{ClusterCopy, StatePreservationError, state};
-use crate::defaults;
+use crate::admission::defaults;
 
 pub(super) const TAINT_UNTOLERATED: &str = "TaintUntolerated";
 pub(super) const APPLICATION_FAILURE: &str = "ApplicationFailure";

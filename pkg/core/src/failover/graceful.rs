@@ -16,7 +16,7 @@ use super::{
     taint_deadline,
 };
 use crate::{
-    meta::MetaExt,
+    object::meta::MetaExt,
     schedule::{WhenNoClusterFits, is_divided},
 };
 

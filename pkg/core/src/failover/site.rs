@@ -11,7 +11,7 @@ use keelson_api::{
 };
 use serde_json::Value;
 
-use crate::meta::MetaExt;
+use crate::object::meta::MetaExt;
 
 /// By cluster name.
 pub type ClusterCopies = BTreeMap<String, ClusterCopy>;

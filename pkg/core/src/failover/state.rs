@@ -8,7 +8,7 @@ use keelson_api::{
 use serde_json::Value;
 
 use super::{ClusterCopy, is_direct, json_path::JsonPath, open_tasks};
-use crate::{binding, syntax};
+use crate::{binding, object::syntax};
 
 const UNREADABLE: &str = "is not a JSONPath to one value, such as {.job.id}";
 

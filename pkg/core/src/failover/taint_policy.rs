@@ -7,7 +7,7 @@ use keelson_api::{
     policy::{ClusterTaintPolicy, MatchCondition, MatchOperator, PolicyTaint},
 };
 
-use crate::selector::cluster_matches;
+use crate::object::selector::cluster_matches;
 
 /// The cluster's taints from now on. On each taint the newest policy with something to say has the last word, and
 /// within a policy removal has.

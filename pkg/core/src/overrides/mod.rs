@@ -21,10 +21,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    annotations,
-    object::{Marks, ObjectExt, ObjectId},
-    selector::{self, Selectable, Specificity},
-    validation::{self, Invalid},
+    admission::validation::{self, Invalid},
+    object::{
+        Marks, ObjectExt, ObjectId,
+        selector::{self, Selectable, Specificity},
+    },
+    policy::annotations,
 };
 
 /// The deepest nesting that an override may read or make. It leaves room for the Work around the object, within the

@@ -6,7 +6,7 @@
 use keelson_api::{cluster::Cluster, policy::Overriders};
 use serde_json::Value;
 
-use crate::{meta::MetaExt, selector::name_of, syntax};
+use crate::object::{meta::MetaExt, selector::name_of, syntax};
 
 const OPENING: &str = "${cluster.";
 

@@ -28,7 +28,7 @@ pub use self::{
     orders::{CommandRefused, RolloutCommand},
     progress::{Clock, ClusterProgress, RevisionHealth},
 };
-use crate::meta::MetaExt;
+use crate::object::meta::MetaExt;
 
 /// Revisions are named by their digests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

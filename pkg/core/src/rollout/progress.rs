@@ -10,7 +10,7 @@ use keelson_api::{
 };
 
 use super::{Phase, Rollout, State, Step};
-use crate::selector::{cluster_matches, name_of};
+use crate::object::selector::{cluster_matches, name_of};
 
 /// The stage of the clusters that no stage selects. No strategy can have this name.
 const REST: &str = "(rest)";

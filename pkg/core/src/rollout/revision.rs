@@ -17,12 +17,9 @@ use serde_json::{Value, json};
 
 use crate::{
     binding,
-    claim::{self, is_authored},
-    meta::MetaExt,
-    names,
-    object::{Marks, ObjectExt},
+    object::{Marks, ObjectExt, meta::MetaExt, names, selector::Selectable},
     overrides,
-    selector::Selectable,
+    policy::claim::{self, is_authored},
 };
 
 /// With the digest, it stays within the 253 characters of a name.
@@ -59,7 +56,7 @@ fn relevant(template: &Value, policies: &[Arc<OverridePolicy>]) -> Vec<Arc<Overr
 }
 
 /// Tells, with no interpreter, whether a rollout has taken in the template and the policies as they are now.
-/// `policies` must be those that [`lookup`](crate::lookup) finds for the template.
+/// `policies` must be those that [`lookup`](crate::policy::lookup) finds for the template.
 pub fn inputs(template: &Value, policies: &[Arc<OverridePolicy>]) -> String {
     names::digest(json!([claim::fingerprint(template), relevant(template, policies)]).to_string().as_bytes())
 }

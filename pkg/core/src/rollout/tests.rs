@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{revision::Revision, *};
-use crate::validation;
+use crate::admission::validation;
 
 const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
 

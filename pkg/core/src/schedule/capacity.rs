@@ -8,7 +8,7 @@ use keelson_api::{
     work::BindingSpec,
 };
 
-use crate::quantity::Quantity;
+use crate::object::quantity::Quantity;
 
 const PODS: &str = "pods";
 /// What a node of a resource model is taken to hold.
@@ -158,7 +158,7 @@ mod tests {
         let mut cluster: Cluster =
             from_value(json!({"metadata": {}, "spec": {"syncMode": "Push"}, "status": {"resourceSummary": summary}}))
                 .unwrap();
-        crate::defaults::cluster_spec(&mut cluster.spec, meta::Time::default());
+        crate::admission::defaults::cluster_spec(&mut cluster.spec, meta::Time::default());
         cluster
     }
 

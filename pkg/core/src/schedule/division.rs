@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use keelson_api::work::TargetCluster;
 
-use crate::names::fnv1a;
+use crate::object::names::fnv1a;
 
 /// Gives the shares that result when each replica in turn goes to the cluster with the largest
 /// `weight / (2 * held + 1)`, in time that depends only on the number of clusters.

@@ -9,7 +9,7 @@ use std::{
 use keelson_api::cluster::Cluster;
 
 use super::capacity::Capacity;
-use crate::selector::name_of;
+use crate::object::selector::name_of;
 
 /// A target in neither list has left for good, and leaves the binding as a terminating one does.
 #[derive(Clone, Debug, Default)]

@@ -7,8 +7,8 @@ use keelson_api::{
 };
 
 use crate::{
-    selector::{admits_name, cluster_matches},
-    support,
+    object::selector::{admits_name, cluster_matches},
+    policy::support,
 };
 
 /// An entry of `clusterAffinities`, or all of a placement that has none.

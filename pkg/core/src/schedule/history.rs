@@ -5,7 +5,7 @@
 
 use keelson_api::{keys::annotation, meta::Time, work::ResourceBinding};
 
-use crate::meta::MetaExt;
+use crate::object::meta::MetaExt;
 
 fn last_scheduled(binding: &ResourceBinding) -> Option<Time> {
     binding.status.as_ref()?.last_scheduled_time

@@ -9,12 +9,14 @@
 //! A hold keeps a copy that the placement would withdraw when the edit looks like a mistake. The applied-placement
 //! annotation doesn't advance meanwhile, which is how the next call knows that the edit is still in question.
 
+pub mod autoscaling;
 mod capacity;
 mod division;
 mod filter;
 mod fleet;
 mod group;
 mod history;
+pub mod rebalance;
 mod region;
 mod request;
 mod spread;
@@ -44,7 +46,7 @@ use self::{
     request::{Request, Resolution},
     strategy::{Shares, Strategy},
 };
-use crate::meta::MetaExt;
+use crate::object::meta::MetaExt;
 
 /// `--when-no-cluster-fits`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,7 +19,7 @@ use super::{
     strategy::{Mode, Shares, Strategy, in_turn, sum},
     verdict::LISTED,
 };
-use crate::{defaults, meta::MetaExt, support};
+use crate::{admission::defaults, object::meta::MetaExt, policy::support};
 
 /// How often a resolution is checked against its own result.
 const REVIEWS: usize = 3;

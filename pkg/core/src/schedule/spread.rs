@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use keelson_api::policy::{Placement, SpreadField};
 
 use super::{Obstacle, filter::Candidate, region};
-use crate::support;
+use crate::policy::support;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bounds {

@@ -11,7 +11,7 @@ use keelson_api::{
 };
 
 use super::{Obstacle, division::apportion, filter::Candidate};
-use crate::{selector::cluster_matches, support};
+use crate::{object::selector::cluster_matches, policy::support};
 
 /// Replicas by cluster.
 pub(super) type Shares<'a> = BTreeMap<&'a str, i32>;

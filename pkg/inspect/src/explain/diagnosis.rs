@@ -2,9 +2,12 @@
 
 use keelson_api::work::{ResourceBinding, SCHEDULED};
 use keelson_core::{
-    annotations, binding,
-    claim::{self, Claim, ClaimDecision},
+    binding,
     object::ObjectExt,
+    policy::{
+        annotations,
+        claim::{self, Claim, ClaimDecision},
+    },
     rollout::{Phase, Rollout},
     schedule,
 };

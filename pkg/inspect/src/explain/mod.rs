@@ -9,9 +9,11 @@ use std::borrow::Cow;
 use k8s_openapi::api::core::v1::Event;
 use keelson_api::{config::Operation, work::ResourceBinding};
 use keelson_core::{
-    binding, claim, copy,
+    binding,
     object::{ObjectExt, ObjectId},
     overrides,
+    policy::claim,
+    work::copy,
 };
 use keelson_propagation::{RenderError, RenderInput, Settings};
 use keelson_runtime::cache::Selection;

@@ -7,10 +7,9 @@ use keelson_api::{
 };
 use keelson_core::{
     binding,
-    meta::MetaExt,
-    render,
+    object::{meta::MetaExt, selector::cluster_matches},
     schedule::{self, GroupAttempt, Reason},
-    selector::cluster_matches,
+    work::render,
 };
 use serde::Serialize;
 

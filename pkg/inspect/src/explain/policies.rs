@@ -2,9 +2,11 @@
 
 use keelson_api::policy::{PropagationPolicy, ResourceSelector};
 use keelson_core::{
-    claim::{ClaimDecision, Policy, WinReason},
-    object::split_api_version,
-    selector::{Selectable, Specificity, labels_match},
+    object::{
+        selector::{Selectable, Specificity, labels_match},
+        split_api_version,
+    },
+    policy::claim::{ClaimDecision, Policy, WinReason},
 };
 use serde::Serialize;
 use serde_json::Value;

@@ -7,19 +7,24 @@ use std::{
 
 use keelson_api::work::ResourceBinding;
 use keelson_core::{
-    annotations, binding,
-    claim::{self, ClaimDecision, Policy},
-    dependency,
-    meta::{self, MetaExt},
-    names,
-    object::{ObjectExt, ObjectId},
-    render,
+    binding,
+    binding::dependency,
+    object::{
+        ObjectExt, ObjectId,
+        meta::{self, MetaExt},
+        names,
+        selector::Selectable,
+    },
+    policy::{
+        annotations,
+        claim::{self, ClaimDecision, Policy},
+    },
     rollout::{
         Rollout,
         revision::{self, Revision},
     },
     schedule::{self, ClusterInfo, Fleet, Outcome},
-    selector::Selectable,
+    work::render,
 };
 use keelson_propagation::{RenderInput, Subject};
 use keelson_runtime::Key;

@@ -8,13 +8,12 @@ use std::{
 
 use keelson_api::work::{ResourceBinding, Work};
 use keelson_core::{
-    annotations, binding, claim,
+    binding,
     failover::{self, Deadline},
-    meta::MetaExt,
-    names,
-    object::ObjectId,
-    render,
+    object::{ObjectId, meta::MetaExt, names},
+    policy::{annotations, claim},
     rollout::Phase,
+    work::render,
 };
 use keelson_propagation::{RenderError, RenderInput, RenderedManifest, Staging, Target, Turn};
 use keelson_runtime::Key;

@@ -10,9 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_api::work::ResourceBinding;
 use keelson_core::{
-    dependency,
+    binding::dependency,
     object::{Gvk, ObjectId},
-    render,
+    work::render,
 };
 use serde_json::Value;
 

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Namespace;
 use keelson_core::{
-    meta::{self, MetaExt},
-    object::ObjectId,
-    overrides, render,
+    object::{
+        ObjectId,
+        meta::{self, MetaExt},
+    },
+    overrides,
+    work::render,
 };
 use serde_json::Value;
 

@@ -12,10 +12,12 @@ use keelson_api::{
     work::{APPLIED, Work},
 };
 use keelson_core::{
-    copy,
-    meta::MetaExt,
-    object::{ObjectExt, ObjectId},
-    selector::{self, Selectable},
+    object::{
+        ObjectExt, ObjectId,
+        meta::MetaExt,
+        selector::{self, Selectable},
+    },
+    work::copy,
 };
 use keelson_propagation::Settings;
 use serde::{Deserialize, Serialize};

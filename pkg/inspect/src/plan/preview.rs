@@ -1,10 +1,10 @@
 //! Puts files into a World as the hub would store them, which a dry run finds out.
 
 use keelson_core::{
-    claim::Policy,
-    copy, names,
-    object::{Gvk, ObjectExt, ObjectId},
-    validation,
+    admission::validation,
+    object::{Gvk, ObjectExt, ObjectId, names},
+    policy::claim::Policy,
+    work::copy,
 };
 use keelson_runtime::{
     Object, Warnings,

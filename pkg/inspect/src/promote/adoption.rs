@@ -7,8 +7,8 @@ use std::{collections::BTreeSet, time::Duration};
 
 use keelson_api::keys::{annotation, label};
 use keelson_core::{
-    copy,
     object::{Marks, ObjectExt, ObjectId},
+    work::copy,
 };
 use keelson_runtime::{api::Part, patch};
 use serde_json::{Value, json};

@@ -12,10 +12,12 @@ use keelson_api::{
     keys::{annotation, label},
 };
 use keelson_core::{
-    claim::Claim,
-    copy,
-    meta::{self, MetaExt},
-    object::{Marks, ObjectExt, ObjectId},
+    object::{
+        Marks, ObjectExt, ObjectId,
+        meta::{self, MetaExt},
+    },
+    policy::claim::Claim,
+    work::copy,
 };
 use keelson_membership::Endpoint;
 use keelson_propagation::Settings;
@@ -151,7 +153,7 @@ fn names(policy: &Value, id: &ObjectId) -> bool {
 }
 
 fn policy(id: &ObjectId, cluster: &str, name: Option<String>, with_dependencies: bool) -> Value {
-    let name = name.unwrap_or_else(|| keelson_core::names::binding_names(id).swap_remove(0));
+    let name = name.unwrap_or_else(|| keelson_core::object::names::binding_names(id).swap_remove(0));
     let (kind, metadata) = match id.namespace.as_str() {
         "" => ("ClusterPropagationPolicy", json!({"name": name})),
         namespace => ("PropagationPolicy", json!({"name": name, "namespace": namespace})),

@@ -4,10 +4,14 @@ use std::collections::BTreeSet;
 
 use keelson_api::meta::{LabelSelector, StringMap};
 use keelson_core::{
-    autoscaling, copy, dependency,
-    meta::{self, MetaExt},
-    object::{Gvk, ObjectExt, ObjectId},
-    selector::{Selectable, labels_match},
+    binding::dependency,
+    object::{
+        Gvk, ObjectExt, ObjectId,
+        meta::{self, MetaExt},
+        selector::{Selectable, labels_match},
+    },
+    schedule::autoscaling,
+    work::copy,
 };
 use keelson_interpreter::Dependency;
 use keelson_runtime::api::Detail;

@@ -9,7 +9,11 @@ use keelson_api::{
     cluster::{Cluster, READY, SyncMode},
     work::Work,
 };
-use keelson_core::{binding, meta::MetaExt, object::ObjectId, render};
+use keelson_core::{
+    binding,
+    object::{ObjectId, meta::MetaExt},
+    work::render,
+};
 use serde::Serialize;
 
 pub use self::{

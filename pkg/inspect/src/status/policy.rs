@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_api::policy::{ClusterPropagationPolicy, PropagationPolicy};
 use keelson_core::{
-    claim::{Claim, WinReason},
-    meta,
-    object::{Gvk, ObjectId},
-    selector::Selectable,
+    object::{Gvk, ObjectId, meta, selector::Selectable},
+    policy::claim::{Claim, WinReason},
 };
 use keelson_runtime::{Key, api::Detail};
 use serde::Serialize;

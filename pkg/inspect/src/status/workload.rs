@@ -5,13 +5,11 @@ use std::collections::BTreeSet;
 use keelson_api::work::{AggregatedStatusItem, DRIFTED, ResourceBinding, SCHEDULED, Work};
 use keelson_core::{
     binding,
-    claim::Claim,
-    meta::MetaExt,
-    names::cluster_of,
-    object::ObjectId,
-    render,
-    report::{self, ClusterReport},
+    object::{ObjectId, meta::MetaExt, names::cluster_of},
+    policy::claim::Claim,
     rollout::{self, Phase, Rollout},
+    status::{self, ClusterReport},
+    work::render,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -152,10 +150,10 @@ impl Evidence<'_> {
             _ if self.binding.is_some_and(|it| binding::is_suspended(&it.spec, self.name)) => {
                 (State::Suspended, "dispatching is suspended".into())
             }
-            _ if !item.applied || (self.work.is_some() && report::summarize(&[source]).awaits_reports) => {
+            _ if !item.applied || (self.work.is_some() && status::summarize(&[source]).awaits_reports) => {
                 (State::Pending, "no report yet".into())
             }
-            _ if !report::is_rolled_out(&item) => (State::Unhealthy, report::unhealthy_reason(&item)),
+            _ if !status::is_rolled_out(&item) => (State::Unhealthy, status::unhealthy_reason(&item)),
             _ => (if drift.is_some() { State::Drifted } else { State::Healthy }, String::new()),
         };
         let (desired, ready) = self.counts(&item);

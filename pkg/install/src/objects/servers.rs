@@ -1,6 +1,6 @@
 //! The hub's API server, Kubernetes' controllers, and Keelson's manager.
 
-use keelson_core::names::digest;
+use keelson_core::object::names::digest;
 use serde_json::{Value, json};
 
 use super::{

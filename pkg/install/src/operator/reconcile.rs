@@ -10,7 +10,7 @@ use keelson_api::{
         ServiceReference,
     },
 };
-use keelson_core::meta::MetaExt;
+use keelson_core::object::meta::MetaExt;
 use keelson_runtime::{
     Key,
     api::{self, Part},

@@ -6,7 +6,7 @@ use keelson_api::{
     meta::StringMap,
     operator::{self as api, Components, ETCD_PREFIX, Fragment, Karmada, KarmadaSpec, Program, Settings},
 };
-use keelson_core::meta::MetaExt;
+use keelson_core::object::meta::MetaExt;
 use serde_json::{Value, json};
 
 use super::validation::{ETCD_FILES, Secrets};

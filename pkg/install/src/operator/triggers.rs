@@ -6,7 +6,7 @@ use k8s_openapi::api::{
     policy::v1::PodDisruptionBudget,
 };
 use keelson_api::operator::Karmada;
-use keelson_core::{meta::MetaExt, object::ObjectExt};
+use keelson_core::object::{ObjectExt, meta::MetaExt};
 use keelson_runtime::{
     Key, Object,
     api::Api,

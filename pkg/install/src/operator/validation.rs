@@ -7,7 +7,10 @@ use keelson_api::{
     meta::StringMap,
     operator::{ApiServer, ETCD_PREFIX, ExternalEtcd, Karmada, KarmadaSpec, LocalEtcd, SecretReference, Settings},
 };
-use keelson_core::{admission::Selection, meta::MetaExt, syntax};
+use keelson_core::{
+    admission::Selection,
+    object::{meta::MetaExt, syntax},
+};
 
 use crate::{
     Error,

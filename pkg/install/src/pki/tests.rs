@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use keelson_core::enrolment::x509;
+use keelson_core::cluster::registration::x509;
 use rcgen::{BasicConstraints, CertificateParams, DnType, DnValue, IsCa, KeyIdMethod};
 use x509_cert::der::{Any, Decode, asn1::OctetString};
 

@@ -6,8 +6,8 @@ use keelson_api::{
     meta::{self, ResourceList},
     work::{NodeClaim, ReplicaRequirements},
 };
-use keelson_core::{
-    object::ObjectExt,
+use keelson_core::object::{
+    ObjectExt,
     quantity::{Notation, Quantity},
 };
 use serde::de::DeserializeOwned;

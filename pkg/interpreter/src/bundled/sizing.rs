@@ -4,7 +4,7 @@ use keelson_api::{
     meta::{self, ResourceList},
     work::{Component, ComponentRequirements},
 };
-use keelson_core::quantity::Quantity;
+use keelson_core::object::quantity::Quantity;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -6,7 +6,7 @@
 
 use jiff::SignedDuration;
 use keelson_api::{meta::Time, work::Health};
-use keelson_core::{object::ObjectExt, quantity::Quantity};
+use keelson_core::object::{ObjectExt, quantity::Quantity};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -4,7 +4,7 @@ use keelson_api::{
     meta::ResourceList,
     work::{Component, Health, ReplicaRequirements},
 };
-use keelson_core::{object::ObjectExt, quantity::Quantity};
+use keelson_core::object::{ObjectExt, quantity::Quantity};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 

@@ -1,6 +1,6 @@
 //! The module that `require("kube")` returns.
 
-use keelson_core::quantity::Quantity;
+use keelson_core::object::quantity::Quantity;
 use mlua::{Lua, Table, Value as LuaValue, Variadic};
 use serde_json::{Value, json};
 

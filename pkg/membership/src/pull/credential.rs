@@ -12,12 +12,11 @@ use k8s_openapi::{
 };
 use keelson_api::keys::annotation;
 use keelson_core::{
-    enrolment::{
+    cluster::registration::{
         self, JoiningCluster, approval,
         x509::{self, Validity},
     },
-    meta::MetaExt,
-    names::ClusterName,
+    object::{meta::MetaExt, names::ClusterName},
 };
 use keelson_runtime::cause;
 use kube::{
@@ -76,7 +75,7 @@ impl Credential {
 
     fn new(certificate: String, key: SecretString) -> Option<Self> {
         let (subject, validity) = x509::leaf(&BASE64_STANDARD.decode(&certificate).ok()?)?;
-        Some(Self { cluster: enrolment::cluster_of(subject.common_names.first()?)?, validity, certificate, key })
+        Some(Self { cluster: registration::cluster_of(subject.common_names.first()?)?, validity, certificate, key })
     }
 
     /// The same server, met with this credential and no other.
@@ -136,15 +135,15 @@ fn signing_request(
 ) -> Result<CertificateSigningRequest, rcgen::Error> {
     let mut params = CertificateParams::default();
     params.distinguished_name = DistinguishedName::new();
-    params.distinguished_name.push(DnType::OrganizationName, enrolment::AGENTS);
-    params.distinguished_name.push(DnType::CommonName, enrolment::user(cluster.as_str()));
+    params.distinguished_name.push(DnType::OrganizationName, registration::AGENTS);
+    params.distinguished_name.push(DnType::CommonName, registration::user(cluster.as_str()));
     // Tokens and agents may read any request that they can name, and this one may hold the cluster's ID.
     let mut metadata = marked(&format!("{cluster}-{}", random_word(20).ok_or(rcgen::Error::RingUnspecified)?));
     metadata.set_annotation(annotation::APPLICANT, applicant.map(|it| json!(it).to_string()).as_deref());
     let spec = CertificateSigningRequestSpec {
         request: ByteString(params.serialize_request(key)?.pem()?.into()),
-        signer_name: enrolment::SIGNER.into(),
-        usages: Some(enrolment::USAGES.map(String::from).into()),
+        signer_name: registration::SIGNER.into(),
+        usages: Some(registration::USAGES.map(String::from).into()),
         expiration_seconds: Some(life.as_secs().try_into().unwrap_or(i32::MAX)),
         ..Default::default()
     };

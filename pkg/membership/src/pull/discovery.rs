@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::api::core::v1::ConfigMap;
-use keelson_core::enrolment::x509;
+use keelson_core::cluster::registration::x509;
 use keelson_runtime::cause;
 use kube::{Api, Config, config::Kubeconfig};
 use serde_json::json;

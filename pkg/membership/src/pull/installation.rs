@@ -6,7 +6,10 @@ use k8s_openapi::api::{
     rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, RoleRef, Subject},
 };
 use keelson_api::keys::{annotation, label};
-use keelson_core::{enrolment::JoiningCluster, meta::MetaExt, names::digest};
+use keelson_core::{
+    cluster::registration::JoiningCluster,
+    object::{meta::MetaExt, names::digest},
+};
 use kube::{ResourceExt, api::ObjectMeta};
 use serde_json::{Value, json};
 

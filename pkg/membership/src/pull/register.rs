@@ -5,7 +5,10 @@ use keelson_api::{
     cluster::{Cluster, READY},
     keys::namespace,
 };
-use keelson_core::{enrolment::JoiningCluster, meta::MetaExt, names::ClusterName};
+use keelson_core::{
+    cluster::registration::JoiningCluster,
+    object::{meta::MetaExt, names::ClusterName},
+};
 use kube::Config;
 use tokio::time::{Instant, sleep};
 

@@ -10,7 +10,7 @@ use k8s_openapi::{
         rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef, Subject},
     },
 };
-use keelson_core::enrolment::{BOOTSTRAPPERS, x509};
+use keelson_core::cluster::registration::{BOOTSTRAPPERS, x509};
 use kube::{Api, Config, api::ListParams};
 use serde_json::json;
 use tokio::time::{Instant, sleep};

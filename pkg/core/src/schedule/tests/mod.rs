@@ -14,7 +14,7 @@ use keelson_api::{
 use serde_json::{Value, from_value, json};
 
 use super::*;
-use crate::meta::MetaExt;
+use crate::object::meta::MetaExt;
 
 fn at(second: i64) -> Time {
     jiff::Timestamp::from_second(second).unwrap().into()

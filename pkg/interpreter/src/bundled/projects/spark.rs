@@ -1,7 +1,7 @@
 //! The Spark operator.
 
 use keelson_api::work::Component;
-use keelson_core::quantity::Quantity;
+use keelson_core::object::quantity::Quantity;
 use serde_json::{Value, json};
 
 use crate::{

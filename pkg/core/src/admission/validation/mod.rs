@@ -1,0 +1,115 @@
+//! The checks that admission makes. The controllers make those of policies too, since admission may be off, and
+//! those of Clusters, which have no webhook.
+//!
+//! Each function reports the first fault. No message repeats a value that an override would write.
+
+mod binding;
+mod cluster;
+mod interpreter;
+mod overrides;
+mod propagation;
+mod strategy;
+mod taints;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+pub use binding::binding;
+pub use cluster::cluster;
+pub use interpreter::{interpreter_webhooks, sole_customization};
+use keelson_api::{
+    meta::LabelSelector,
+    policy::{ClusterAffinity, ResourceSelector},
+};
+pub use overrides::override_policy;
+pub use propagation::propagation_policy;
+pub use strategy::rollout_strategy;
+pub use taints::taint_policy;
+
+use crate::object::{selector, syntax};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{field}: {cause}")]
+pub struct Invalid {
+    field: String,
+    cause: String,
+}
+
+type Verdict = Result<(), Invalid>;
+
+/// A field's path, which is spelled out only when it is at fault.
+#[derive(Clone, Copy)]
+struct Field<'a> {
+    parent: Option<&'a Field<'a>>,
+    name: &'static str,
+    index: Option<usize>,
+}
+
+const SPEC: Field = Field { parent: None, name: "spec", index: None };
+
+impl Field<'_> {
+    fn child(&self, name: &'static str) -> Field<'_> {
+        Field { parent: Some(self), name, index: None }
+    }
+
+    /// The entries of the list `name`, each with its path.
+    fn each<'a, T>(&'a self, name: &'static str, list: &'a [T]) -> impl Iterator<Item = (Field<'a>, &'a T)> {
+        list.iter().enumerate().map(move |(index, entry)| (Field { index: Some(index), ..self.child(name) }, entry))
+    }
+
+    fn reject(&self, cause: impl Into<String>) -> Verdict {
+        Err(Invalid { field: self.to_string(), cause: cause.into() })
+    }
+
+    fn require(&self, holds: bool, cause: &str) -> Verdict {
+        if holds { Ok(()) } else { self.reject(cause) }
+    }
+
+    fn forbid(&self, holds: bool, cause: &str) -> Verdict {
+        self.require(!holds, cause)
+    }
+}
+
+impl fmt::Display for Field<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.parent.map_or(Ok(()), |parent| write!(f, "{parent}."))?;
+        f.write_str(self.name)?;
+        self.index.map_or(Ok(()), |index| write!(f, "[{index}]"))
+    }
+}
+
+fn resource_selectors(selectors: &[ResourceSelector], policy_namespace: Option<&str>) -> Verdict {
+    for (field, selector) in SPEC.each("resourceSelectors", selectors) {
+        field.child("namespace").forbid(
+            !selector.namespace.is_empty() && policy_namespace.is_some_and(|own| own != selector.namespace),
+            "must be the policy's own namespace; only a cluster-scoped policy reaches others",
+        )?;
+        // Beside a name, the label selector is never read.
+        if selector.name.is_empty() {
+            label_selector(field, selector.label_selector.as_ref())?;
+        }
+    }
+    Ok(())
+}
+
+fn cluster_affinity(field: Field, affinity: &ClusterAffinity) -> Verdict {
+    let requirements = affinity.field_selector.as_ref().map_or(&[][..], |selector| &selector.match_expressions);
+    for (field, requirement) in field.child("fieldSelector").each("matchExpressions", requirements) {
+        let (key, operator) = (requirement.key.as_str(), requirement.operator.as_str());
+        field
+            .child("key")
+            .require(matches!(key, "provider" | "region" | "zone"), "must be provider, region or zone")?;
+        field.child("operator").require(matches!(operator, "In" | "NotIn"), "must be In or NotIn")?;
+    }
+    label_selector(field, affinity.label_selector.as_ref())
+}
+
+fn label_selector(parent: Field, selector: Option<&LabelSelector>) -> Verdict {
+    let fault = selector.and_then(selector::label_selector_fault);
+    fault.map_or(Ok(()), |(key, fault)| parent.child("labelSelector").reject(format!("{key:?} {fault}")))
+}
+
+fn label_key(field: Field, key: &str) -> Verdict {
+    field.require(syntax::is_label_key(key), "must have the form of a label key, such as tier or example.com/tier")
+}

@@ -1,0 +1,29 @@
+use keelson_api::rollout::{Amount, StrategySpec};
+
+use super::{Field, Invalid, SPEC, Verdict, cluster_affinity};
+use crate::object::syntax;
+
+/// What the schema can't say.
+pub fn rollout_strategy(spec: &StrategySpec) -> Result<(), Invalid> {
+    SPEC.child("stages").forbid(spec.stages.is_empty(), "needs at least one entry")?;
+    amount(SPEC.child("maxFailures"), spec.max_failures.as_ref(), 0)?;
+    for (index, (field, stage)) in SPEC.each("stages", &spec.stages).enumerate() {
+        let name = field.child("name");
+        name.require(syntax::is_dns_label(&stage.name), "must be lowercase letters, digits and '-'")?;
+        name.forbid(spec.stages[..index].iter().any(|it| it.name == stage.name), "is already that of another stage")?;
+        amount(field.child("maxConcurrency"), stage.max_concurrency.as_ref(), 1)?;
+        match &stage.clusters {
+            Some(clusters) => cluster_affinity(field.child("clusters"), clusters)?,
+            None => field.child("clusters").require(
+                index + 1 == spec.stages.len(),
+                "is needed in every stage but the last, or the later stages would have no cluster",
+            )?,
+        }
+    }
+    Ok(())
+}
+
+fn amount(field: Field, amount: Option<&Amount>, least: usize) -> Verdict {
+    let is_legal = amount.is_none_or(|amount| amount.of(100) >= Some(least));
+    field.require(is_legal, &format!("must be a number from {least} up, or a percentage from {least}% to 100%"))
+}

@@ -1,0 +1,189 @@
+//! `propagateDeps`: a binding lists what its template needs, and each of those objects follows its parents.
+//!
+//! The list is stored on the parent, so a restart or a failing interpreter can never make it look empty.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{
+    config::DependentObjectReference as Dependency,
+    keys::{annotation, finalizer, label},
+    policy::ConflictResolution,
+    work::{BindingSnapshot, ResourceBinding},
+};
+
+use crate::{
+    binding,
+    object::{
+        meta::MetaExt,
+        names,
+        selector::{Selectable, labels_match},
+        split_api_version,
+    },
+};
+
+/// What a binding's template needs.
+pub fn listed(parent: &ResourceBinding) -> Vec<Dependency> {
+    let text = parent.metadata.annotation(annotation::DEPENDENCIES).filter(|_| parent.spec.propagate_deps);
+    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
+
+/// Whether a binding asks for its dependencies but doesn't list them yet. That is unknown, not empty.
+pub fn is_unlisted(parent: &ResourceBinding) -> bool {
+    parent.spec.propagate_deps
+        && !parent.metadata.is_deleting()
+        && parent.metadata.annotation(annotation::DEPENDENCIES).is_none()
+}
+
+/// Stores the list. Another order is no reason to write.
+pub fn list(parent: &mut ResourceBinding, mut needed: Vec<Dependency>) {
+    let known = listed(parent);
+    if !parent.spec.propagate_deps {
+        parent.metadata.set_annotation(annotation::DEPENDENCIES, None);
+        parent.metadata.remove_finalizer(finalizer::DEPENDENCIES);
+    } else if is_unlisted(parent)
+        || !(needed.iter().all(|it| known.contains(it)) && known.iter().all(|it| needed.contains(it)))
+    {
+        needed.sort_by(|a, b| {
+            (&a.api_version, &a.kind, &a.namespace, &a.name).cmp(&(&b.api_version, &b.kind, &b.namespace, &b.name))
+        });
+        needed.dedup();
+        parent.metadata.set_annotation(annotation::DEPENDENCIES, serde_json::to_string(&needed).ok().as_deref());
+        // Karmada has it on namespaced bindings only, and after a swap back would never remove it from the others.
+        if parent.metadata.namespace.is_some() {
+            parent.metadata.add_finalizer(finalizer::DEPENDENCIES);
+        }
+    }
+}
+
+/// Any version of the kind will do. A name beats a selector.
+pub fn covers(dependency: &Dependency, object: &Selectable) -> bool {
+    let is_chosen = match &dependency.label_selector {
+        Some(selector) if dependency.name.is_empty() => labels_match(selector, &object.labels),
+        _ => dependency.name == object.name,
+    };
+    split_api_version(&dependency.api_version).0 == split_api_version(object.api_version).0
+        && dependency.kind == object.kind
+        && (object.namespace.is_empty() || dependency.namespace == object.namespace)
+        && is_chosen
+}
+
+/// Whether a binding needs the object now.
+pub fn needs(parent: &ResourceBinding, object: &Selectable) -> bool {
+    let own = &parent.spec.resource;
+    let is_itself = (own.kind.as_str(), own.namespace.as_str(), own.name.as_str())
+        == (object.kind, object.namespace, object.name)
+        && split_api_version(&own.api_version).0 == split_api_version(object.api_version).0;
+    !parent.metadata.is_deleting() && !is_itself && listed(parent).iter().any(|dependency| covers(dependency, object))
+}
+
+/// Makes a binding follow exactly these parents. Returns the settings on which they disagree, if those count.
+pub fn attach(binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Vec<&'static str> {
+    let mut snapshots: Vec<_> = parents.iter().map(|parent| snapshot(parent)).collect();
+    let known = &binding.spec.required_by;
+    snapshots.sort_by_key(|new| {
+        known.iter().position(|old| (&old.namespace, &old.name) == (&new.namespace, &new.name)).unwrap_or(usize::MAX)
+    });
+    binding.spec.required_by = snapshots;
+
+    let marked = binding.metadata.labels.iter().flat_map(|labels| labels.keys());
+    for key in marked.filter(|key| key.starts_with(label::DEPENDED_BY_PREFIX)).cloned().collect::<Vec<_>>() {
+        binding.metadata.set_label(&key, None);
+    }
+    for parent in parents {
+        binding.metadata.set_label(&depended_by(&parent.metadata), binding::id(&parent.metadata));
+    }
+
+    // With no parent left the settings stay, since they govern the withdrawal.
+    if binding.spec.placement.is_some() || parents.is_empty() {
+        return Vec::new();
+    }
+    let count = |asks: fn(&ResourceBinding) -> bool| parents.iter().filter(|parent| asks(parent)).count();
+    let overwriting = count(|parent| parent.spec.conflict_resolution == ConflictResolution::Overwrite);
+    let preserving = count(|parent| parent.spec.preserve_resources_on_deletion == Some(true));
+    binding.spec.conflict_resolution =
+        if overwriting > 0 { ConflictResolution::Overwrite } else { ConflictResolution::Abort };
+    binding.spec.preserve_resources_on_deletion = Some(preserving > 0);
+    let votes = [("conflictResolution", overwriting), ("preserveResourcesOnDeletion", preserving)];
+    votes.into_iter().filter(|(_, ayes)| (1..parents.len()).contains(ayes)).map(|(setting, _)| setting).collect()
+}
+
+fn snapshot(parent: &ResourceBinding) -> BindingSnapshot {
+    BindingSnapshot {
+        namespace: parent.metadata.namespace.clone().unwrap_or_default(),
+        name: parent.metadata.name.clone().unwrap_or_default(),
+        clusters: parent.spec.clusters.clone(),
+    }
+}
+
+fn depended_by(parent: &ObjectMeta) -> String {
+    let name = parent.name.as_deref().unwrap_or_default();
+    let key = parent.namespace.as_ref().map_or_else(|| name.into(), |namespace| format!("{namespace}/{name}"));
+    format!("{}{}", label::DEPENDED_BY_PREFIX, names::short_hash(&key))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn parent(name: &str, cluster: &str, mut spec: Value) -> ResourceBinding {
+        let base = json!({"resource": {"apiVersion": "v1", "kind": "Pod", "name": name}, "propagateDeps": true, "clusters": [{"name": cluster}]});
+        json_patch::merge(&mut spec, &base);
+        let mut parent = ResourceBinding::new(name, serde_json::from_value(spec).unwrap());
+        parent.metadata.namespace = Some("test".into());
+        binding::ensure_id_and_finalizer(&mut parent.metadata, &format!("id-{name}"));
+        parent
+    }
+
+    fn settings(name: &str) -> Dependency {
+        Dependency {
+            api_version: "v1".into(),
+            kind: "ConfigMap".into(),
+            namespace: "test".into(),
+            name: name.into(),
+            label_selector: None,
+        }
+    }
+
+    #[test]
+    fn the_list_is_stored_once_and_goes_with_the_setting() {
+        let mut web = parent("web", "m1", json!({}));
+        list(&mut web, vec![settings("b"), settings("a"), settings("b")]);
+        assert_eq!(listed(&web), [settings("a"), settings("b")]);
+        let object = |namespace, name| Selectable {
+            api_version: "v1",
+            kind: "ConfigMap",
+            namespace,
+            name,
+            labels: Default::default(),
+        };
+        assert!(
+            needs(&web, &object("test", "a"))
+                && !needs(&web, &object("test", "c"))
+                && !needs(&web, &object("else", "a"))
+        );
+        web.spec.propagate_deps = false;
+        list(&mut web, Vec::new());
+        assert!(web.metadata.annotations.is_none() && !web.metadata.has_finalizer(finalizer::DEPENDENCIES));
+    }
+
+    #[test]
+    fn a_dependency_follows_its_parents_and_the_stronger_setting_wins() {
+        let (plain, keeper) =
+            (parent("test-binding", "m1", json!({})), parent("b", "m2", json!({"preserveResourcesOnDeletion": true})));
+        let mut attached = ResourceBinding::default();
+        assert_eq!(attach(&mut attached, &[&plain, &keeper]), ["preserveResourcesOnDeletion"]);
+        assert_eq!(
+            attached.metadata.label("resourcebinding.karmada.io/depended-by-5dbb6dc9c8"),
+            Some("id-test-binding")
+        );
+        assert_eq!(binding::targets(&attached.spec).len(), 2);
+
+        let before = attached.clone();
+        attach(&mut attached, &[&keeper, &plain]);
+        assert_eq!(attached, before);
+        attach(&mut attached, &[]);
+        assert!(attached.spec.required_by.is_empty() && attached.metadata.labels.is_none());
+        assert_eq!(attached.spec.preserve_resources_on_deletion, Some(true));
+    }
+}

@@ -1,0 +1,223 @@
+//! What a binding holds: facts from its template, and rules from its policy.
+
+pub mod dependency;
+
+use std::borrow::Cow;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{
+    keys::{annotation, finalizer, label},
+    work::{
+        BindingSpec, BindingSuspension, Component, ObjectReference, ReplicaRequirements, ResourceBinding, TargetCluster,
+    },
+};
+use serde_json::Value;
+
+use crate::{
+    failover::{self, EvictedCopy},
+    object::{ObjectExt, meta::MetaExt},
+    policy::{
+        annotations,
+        claim::{Claim, Policy},
+    },
+    schedule::WhenNoClusterFits,
+};
+
+/// What the interpreter makes of a template's size.
+#[derive(Clone, Debug, Default)]
+pub struct WorkloadSize {
+    pub replicas: i32,
+    pub requirements: Option<ReplicaRequirements>,
+    pub components: Vec<Component>,
+}
+
+impl WorkloadSize {
+    /// What a binding already says.
+    pub fn of(spec: &BindingSpec) -> Self {
+        Self {
+            replicas: spec.replicas,
+            requirements: spec.replica_requirements.clone(),
+            components: spec.components.clone(),
+        }
+    }
+}
+
+/// The label that holds a binding's permanent ID.
+pub fn id_label(binding: &ObjectMeta) -> &'static str {
+    if binding.namespace.is_some() { label::BINDING_ID } else { label::CLUSTER_BINDING_ID }
+}
+
+pub fn id(binding: &ObjectMeta) -> Option<&str> {
+    binding.label(id_label(binding)).filter(|id| !id.is_empty())
+}
+
+pub fn finalizer(binding: &ObjectMeta) -> &'static str {
+    if binding.namespace.is_some() { finalizer::BINDING } else { finalizer::CLUSTER_BINDING }
+}
+
+/// Gives a binding its finalizer, and `fresh_id` unless it has an ID.
+pub fn ensure_id_and_finalizer(binding: &mut ObjectMeta, fresh_id: &str) {
+    if id(binding).is_none() {
+        binding.set_label(id_label(binding), Some(fresh_id));
+    }
+    binding.add_finalizer(finalizer(binding));
+}
+
+/// Brings the binding up to date with its template.
+pub fn set_template(binding: &mut ResourceBinding, template: &Value, fingerprint: &str, demand: WorkloadSize) {
+    let is_same_edit = binding.metadata.annotation(annotation::FINGERPRINT) == Some(fingerprint);
+    binding.metadata.set_annotation(annotation::FINGERPRINT, Some(fingerprint));
+    binding.metadata.set_controller(template);
+    let spec = &mut binding.spec;
+    spec.resource = ObjectReference {
+        api_version: template.api_version().into(),
+        kind: template.kind().into(),
+        namespace: template.namespace().into(),
+        name: template.name().into(),
+        uid: template.uid().into(),
+        // It moves with every status write, so it is never itself a reason to write.
+        resource_version: match is_same_edit {
+            true => std::mem::take(&mut spec.resource.resource_version),
+            false => template.str_at(&["metadata", "resourceVersion"]).into(),
+        },
+    };
+    (spec.replicas, spec.replica_requirements, spec.components) =
+        (demand.replicas, demand.requirements, demand.components);
+}
+
+/// Gives the binding its policy's rules. What the scheduler and other controllers wrote stays.
+pub fn apply_policy(binding: &mut ResourceBinding, policy: &Policy) {
+    for (key, _) in annotations::OF_PROPAGATION {
+        binding.metadata.set_annotation(key, policy.stored.metadata.annotation(key));
+    }
+    let (spec, rules) = (&mut binding.spec, &policy.spec);
+    spec.placement = Some(rules.placement.clone());
+    spec.propagate_deps = rules.propagate_deps;
+    spec.scheduler_name.clone_from(&rules.scheduler_name);
+    spec.failover.clone_from(&rules.failover);
+    spec.conflict_resolution = rules.conflict_resolution;
+    spec.preserve_resources_on_deletion = rules.preserve_resources_on_deletion;
+    let asked = rules.suspension.clone().unwrap_or_default();
+    let suspension = BindingSuspension {
+        dispatching: asked.dispatching,
+        dispatching_on_clusters: asked.dispatching_on_clusters,
+        scheduling: spec.suspension.as_ref().and_then(|old| old.scheduling),
+    };
+    if spec.suspension.clone().unwrap_or_default() != suspension {
+        spec.suspension = Some(suspension).filter(|new| *new != BindingSuspension::default());
+    }
+}
+
+/// The binding, with any protection that its policy asks for and the detector has yet to copy.
+pub fn with_policy_safeguards<'a>(binding: &'a ResourceBinding, policy: &Policy) -> Cow<'a, ResourceBinding> {
+    let mut safe = Cow::Borrowed(binding);
+    let is_in_force = policy.validity.is_ok() && policy.spec.activation_preference.is_none();
+    if !is_in_force || Claim::read(&binding.metadata).as_ref() != Some(&policy.claim) {
+        return safe;
+    }
+    if policy.spec.preserve_resources_on_deletion == Some(true) {
+        safe.to_mut().spec.preserve_resources_on_deletion = Some(true);
+    }
+    if let Some(strategy) = annotations::rollout_strategy(&policy.stored.metadata) {
+        safe.to_mut().metadata.set_annotation(annotation::ROLLOUT_STRATEGY, Some(strategy));
+    }
+    if let Some(asked) = &policy.spec.suspension {
+        let suspension = safe.to_mut().spec.suspension.get_or_insert_default();
+        suspension.dispatching = suspension.dispatching.max(asked.dispatching);
+        let names = asked.dispatching_on_clusters.iter().flat_map(|some| some.cluster_names.iter().cloned());
+        suspension.dispatching_on_clusters.get_or_insert_default().cluster_names.extend(names);
+    }
+    safe
+}
+
+/// Whether having no clusters is a decision, as opposed to the state of a binding that was never scheduled.
+pub fn is_decided(binding: &ResourceBinding) -> bool {
+    binding.spec.placement.is_none() || binding.metadata.annotation(annotation::APPLIED_PLACEMENT).is_some()
+}
+
+/// Whether Works may be rendered from this template. They may not while the detector has yet to see an edit, which can
+/// change the replica count, nor after an edit that no policy answers for.
+pub fn is_current(binding: &ResourceBinding, template: &Value, fingerprint: &str) -> bool {
+    let (meta, uid) = (&binding.metadata, &binding.spec.resource.uid);
+    // The detector doesn't keep up a binding that another controller has made its own.
+    let bound = meta.annotation(annotation::FINGERPRINT).filter(|_| meta.label(label::BINDING_MANAGED_BY).is_none());
+    (uid.is_empty() || uid == template.uid()) && bound.is_none_or(|bound| bound == fingerprint)
+}
+
+/// The scheduled clusters, and then those of the bindings that need this one.
+pub fn targets(spec: &BindingSpec) -> Vec<&TargetCluster> {
+    let mut seen = std::collections::HashSet::new();
+    let required = spec.required_by.iter().flat_map(|parent| &parent.clusters);
+    spec.clusters.iter().chain(required).filter(|target| seen.insert(&target.name)).collect()
+}
+
+/// Which of the clusters that are `holding` a Work lose it. `has_placed` says whether some target was just given one.
+pub fn clusters_to_withdraw_from<'a>(
+    binding: &ResourceBinding,
+    holding: &[&'a str],
+    has_placed: bool,
+    when: WhenNoClusterFits,
+) -> Vec<&'a str> {
+    let targets = targets(&binding.spec);
+    let is_target = |cluster: &&str| targets.iter().any(|target| target.name == *cluster);
+    // If no target has a Work yet, the old ones hold the last good copies.
+    let has_landed = (targets.is_empty() && is_decided(binding)) || has_placed || holding.iter().any(is_target);
+    let is_dropped = |cluster: &&str| match failover::evicted_copy(&binding.spec, cluster, false, when) {
+        Some(fate) => fate == EvictedCopy::Purge,
+        None => has_landed && !is_target(cluster),
+    };
+    holding.iter().copied().filter(is_dropped).collect()
+}
+
+pub fn is_suspended(spec: &BindingSpec, cluster: &str) -> bool {
+    spec.suspension.as_ref().is_some_and(|suspension| {
+        let mut names = suspension.dispatching_on_clusters.iter().flat_map(|some| &some.cluster_names);
+        suspension.dispatching == Some(true) || names.any(|name| name == cluster)
+    })
+}
+
+/// Whether some copy, being suspended or evicted, doesn't follow edits, and so still needs what it needed before.
+pub fn has_frozen_copy(spec: &BindingSpec) -> bool {
+    spec.clusters.iter().any(|target| is_suspended(spec, &target.name))
+        || spec.graceful_eviction_tasks.iter().any(|task| task.suppress_deletion != Some(false))
+}
+
+/// Removes every mention of a cluster.
+pub fn remove_cluster(spec: &mut BindingSpec, cluster: &str) {
+    spec.clusters.retain(|target| target.name != cluster);
+    spec.graceful_eviction_tasks.retain(|task| task.from_cluster != cluster);
+    spec.required_by.iter_mut().for_each(|parent| parent.clusters.retain(|target| target.name != cluster));
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn template(version: &str) -> Value {
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "uid": "u1", "resourceVersion": version}})
+    }
+
+    #[test]
+    fn a_status_write_on_the_template_changes_nothing() {
+        let mut binding = ResourceBinding::default();
+        set_template(&mut binding, &template("1"), "f1", WorkloadSize::default());
+        let before = binding.clone();
+        set_template(&mut binding, &template("2"), "f1", WorkloadSize::default());
+        assert_eq!(binding, before);
+        assert!(is_current(&binding, &template("2"), "f1") && !is_current(&binding, &template("3"), "f2"));
+        set_template(&mut binding, &template("3"), "f2", WorkloadSize::default());
+        assert_eq!(binding.spec.resource.resource_version, "3");
+    }
+
+    #[test]
+    fn a_policy_leaves_the_schedulers_fields_alone() {
+        let spec = json!({"resource": {"apiVersion": "v1", "kind": "Pod", "name": "a"}, "clusters": [{"name": "m1"}],
+                          "suspension": {"scheduling": true, "dispatching": true}});
+        let mut binding = ResourceBinding::new("a", serde_json::from_value(spec).unwrap());
+        apply_policy(&mut binding, &Policy::new(Default::default()));
+        assert_eq!(binding.spec.suspension, Some(BindingSuspension { scheduling: Some(true), ..Default::default() }));
+        assert_eq!(targets(&binding.spec).len(), 1);
+    }
+}

@@ -1,0 +1,95 @@
+//! How a pull member's agent gets an identity on the hub, and what that identity may do.
+//!
+//! ```text
+//! bootstrap token ──▶ signing request + Applicant ──approval──▶ Cluster, rights ──▶ certificate ──▶ renewals
+//! ```
+
+pub mod approval;
+pub mod rights;
+#[cfg(test)]
+mod tests;
+pub mod x509;
+
+use keelson_api::{
+    cluster::{Cluster, ClusterSpec, SecretReference, SyncMode},
+    keys::{annotation, namespace},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::object::{meta::MetaExt, names::ClusterName, syntax};
+
+pub const SIGNER: &str = "kubernetes.io/kube-apiserver-client";
+/// The organisation in every agent's certificate.
+pub const AGENTS: &str = "system:karmada:agents";
+/// The group of the tokens that may register a cluster. A hub's other bootstrap tokens are for its own nodes.
+pub const BOOTSTRAPPERS: &str = "system:bootstrappers:karmada:default-cluster-token";
+pub const USAGES: [&str; 2] = ["client auth", "digital signature"];
+const USER_PREFIX: &str = "system:karmada:agent:";
+
+/// The common name in the certificate of a cluster's agent.
+pub fn user(cluster: &str) -> String {
+    format!("{USER_PREFIX}{cluster}")
+}
+
+pub fn cluster_of(user: &str) -> Option<ClusterName> {
+    user.strip_prefix(USER_PREFIX)?.parse().ok()
+}
+
+/// Where an agent reports its member's credentials, and then its impersonator's.
+pub fn secrets(cluster: &str) -> [SecretReference; 2] {
+    [cluster.into(), format!("{cluster}-impersonator")]
+        .map(|name| SecretReference { namespace: namespace::CLUSTER.into(), name })
+}
+
+/// Whether the manager keeps up the rights of this Cluster's agent.
+pub fn is_enrolled(cluster: &Cluster) -> bool {
+    cluster.spec.sync_mode == SyncMode::Pull && cluster.metadata.annotation(annotation::ENROLLED) == Some("true")
+}
+
+/// All that a cluster may say about itself when it registers. It travels in an annotation of its signing request.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JoiningCluster {
+    /// The UID of its kube-system namespace.
+    pub id: String,
+    pub api_endpoint: String,
+    pub proxy_url: String,
+    pub provider: String,
+    pub region: String,
+    pub zones: Vec<String>,
+}
+
+impl JoiningCluster {
+    const MAX_BYTES: usize = 4096;
+
+    fn parse(json: &str) -> Option<Self> {
+        let applicant: Self = serde_json::from_str(Some(json).filter(|json| json.len() <= Self::MAX_BYTES)?).ok()?;
+        let words = [&applicant.id, &applicant.provider, &applicant.region].into_iter().chain(&applicant.zones);
+        let is_plain = words.into_iter().all(|word| syntax::is_label_value(word));
+        (is_plain && !applicant.id.is_empty()).then_some(applicant)
+    }
+
+    /// The Cluster as it is once this has registered. What is left empty here is kept, since people edit Clusters.
+    pub fn cluster(&self, name: &str, existing: Option<&Cluster>) -> Cluster {
+        let mut cluster = existing.cloned().unwrap_or_else(|| {
+            let [secret_ref, impersonator_secret_ref] = secrets(name).map(Some);
+            let (id, sync_mode) = (self.id.clone(), SyncMode::Pull);
+            Cluster::new(name, ClusterSpec { id, sync_mode, secret_ref, impersonator_secret_ref, ..Default::default() })
+        });
+        cluster.metadata.set_annotation(annotation::ENROLLED, Some("true"));
+        let spec = &mut cluster.spec;
+        let fields = [
+            (&mut spec.api_endpoint, &self.api_endpoint),
+            (&mut spec.proxy_url, &self.proxy_url),
+            (&mut spec.provider, &self.provider),
+            (&mut spec.region, &self.region),
+        ];
+        for (field, value) in fields.into_iter().filter(|(_, value)| !value.is_empty()) {
+            field.clone_from(value);
+        }
+        if !self.zones.is_empty() {
+            (spec.zone, spec.zones) = (String::new(), self.zones.clone());
+        }
+        cluster
+    }
+}

@@ -1,0 +1,159 @@
+//! What a member's nodes offer and its pods ask for, as its Cluster's status sums it up.
+//!
+//! [`Node`] and [`Pod`] are read from the objects of those names, and keep only the few numbers that count.
+
+mod grades;
+mod requests;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashMap};
+
+use keelson_api::{
+    cluster::{NodeSummary, ResourceModel, ResourceSummary},
+    meta::{self, ResourceList},
+};
+use serde::Deserialize;
+
+use self::{grades::Grades, requests::Requests};
+use crate::object::quantity::Quantity;
+
+#[derive(Debug, Deserialize)]
+#[serde(from = "NodeText")]
+pub struct Node {
+    name: Box<str>,
+    is_ready: bool,
+    allocatable: Box<[(String, Quantity)]>,
+}
+
+/// One that has not finished.
+#[derive(Debug, Deserialize)]
+#[serde(from = "PodText")]
+pub struct Pod {
+    /// Empty while it waits for one.
+    node: Box<str>,
+    requests: Requests,
+}
+
+/// The order of `nodes` and `pods` makes no difference.
+pub fn summarize(nodes: &[&Node], pods: &[&Pod], models: &[ResourceModel]) -> (NodeSummary, ResourceSummary) {
+    let (mut allocating, mut allocated) = (Requests::default(), Requests::default());
+    let mut by_node = HashMap::<&str, Requests>::new();
+    for pod in pods {
+        if pod.node.is_empty() {
+            allocating.add(&pod.requests);
+        } else {
+            allocated.add(&pod.requests);
+            by_node.entry(&pod.node).or_default().add(&pod.requests);
+        }
+    }
+
+    // A sum is printed in the notation of its first term.
+    let mut nodes = nodes.to_vec();
+    nodes.sort_by_key(|node| &node.name);
+    let (mut allocatable, mut grades) = (BTreeMap::<&str, Quantity>::new(), Grades::new(models));
+    for node in &nodes {
+        for (resource, amount) in &node.allocatable {
+            let sum = allocatable.entry(resource).or_default();
+            *sum = sum.checked_add(*amount).unwrap_or(*sum);
+        }
+        grades.count(node, by_node.get(&*node.name));
+    }
+
+    let count = |nodes: usize| nodes.try_into().unwrap_or(i32::MAX);
+    let ready_num = count(nodes.iter().filter(|node| node.is_ready).count());
+    let resources = ResourceSummary {
+        allocatable: print(allocatable),
+        allocating: print(allocating.quantities()),
+        allocated: print(allocated.quantities()),
+        allocatable_modelings: grades.into_counts(),
+    };
+    (NodeSummary { total_num: count(nodes.len()), ready_num }, resources)
+}
+
+/// Karmada's Cluster server reads each quantity and prints it again, which turns `1000000` into `1M`. Doing that
+/// first keeps an unchanged summary equal to the stored one.
+fn print<'a>(amounts: impl IntoIterator<Item = (&'a str, Quantity)>) -> ResourceList {
+    let settled = |amount: Quantity| amount.to_string().parse().unwrap_or(amount).to_string();
+    amounts.into_iter().map(|(resource, amount)| (resource.into(), meta::Quantity(settled(amount)))).collect()
+}
+
+/// An amount that can't be read is left out. The API server lets none through.
+fn read(list: ResourceList) -> impl Iterator<Item = (String, Quantity)> {
+    list.into_iter().filter_map(|(resource, text)| Some((resource, text.0.parse().ok()?)))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NodeText {
+    metadata: Name,
+    status: NodeStatus,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Name {
+    name: Box<str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NodeStatus {
+    allocatable: ResourceList,
+    conditions: Vec<NodeCondition>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NodeCondition {
+    r#type: String,
+    status: String,
+}
+
+impl From<NodeText> for Node {
+    fn from(NodeText { metadata, status }: NodeText) -> Self {
+        let is_ready = status.conditions.iter().any(|it| it.r#type == "Ready" && it.status == "True");
+        Self { name: metadata.name, is_ready, allocatable: read(status.allocatable).collect() }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PodText {
+    spec: PodSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodSpec {
+    node_name: Box<str>,
+    containers: Option<Vec<Container>>,
+    init_containers: Vec<Container>,
+    overhead: ResourceList,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Container {
+    resources: Resources,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Resources {
+    requests: ResourceList,
+}
+
+impl From<PodText> for Pod {
+    fn from(PodText { spec }: PodText) -> Self {
+        let mut requests = Requests::one_pod();
+        for container in spec.containers.into_iter().flatten() {
+            requests.include(read(container.resources.requests), i64::saturating_add);
+        }
+        for container in spec.init_containers {
+            requests.include(read(container.resources.requests), i64::max);
+        }
+        requests.include(read(spec.overhead), i64::saturating_add);
+        Self { node: spec.node_name, requests }
+    }
+}

@@ -1,0 +1,66 @@
+use std::collections::BTreeMap;
+
+use crate::object::quantity::{Notation, Quantity};
+
+/// Nearly every pod asks for these alone, and so needs no map.
+const COMMON: [&str; 4] = ["pods", "cpu", "memory", "ephemeral-storage"];
+
+/// What some pods ask for: CPU in thousandths, and the rest in whole units.
+#[derive(Debug, Default)]
+pub(super) struct Requests {
+    common: [i64; COMMON.len()],
+    others: BTreeMap<String, i64>,
+}
+
+impl Requests {
+    pub(super) fn one_pod() -> Self {
+        Self { common: [1, 0, 0, 0], others: BTreeMap::new() }
+    }
+
+    pub(super) fn include(&mut self, amounts: impl Iterator<Item = (String, Quantity)>, combine: fn(i64, i64) -> i64) {
+        for (resource, amount) in amounts {
+            let amount = steps(&resource, amount);
+            let so_far = match COMMON.iter().position(|common| *common == resource) {
+                Some(place) => &mut self.common[place],
+                None => self.others.entry(resource).or_default(),
+            };
+            *so_far = combine(*so_far, amount);
+        }
+    }
+
+    pub(super) fn add(&mut self, more: &Self) {
+        for (sum, amount) in self.common.iter_mut().zip(more.common) {
+            *sum = sum.saturating_add(amount);
+        }
+        for (resource, amount) in &more.others {
+            let sum = self.others.entry(resource.clone()).or_default();
+            *sum = sum.saturating_add(*amount);
+        }
+    }
+
+    pub(super) fn get(&self, resource: &str) -> i64 {
+        self.amounts().find(|(other, _)| *other == resource).map_or(0, |(_, amount)| amount)
+    }
+
+    /// Those above zero.
+    pub(super) fn quantities(&self) -> impl Iterator<Item = (&str, Quantity)> {
+        self.amounts().filter(|(_, amount)| *amount > 0).map(|(resource, amount)| {
+            let is_bytes = matches!(resource, "memory" | "ephemeral-storage") || resource.starts_with("hugepages-");
+            let quantity = match resource {
+                "cpu" => Quantity::from_millis(amount),
+                _ => Quantity::from_units(amount, if is_bytes { Notation::Binary } else { Notation::Decimal }),
+            };
+            (resource, quantity)
+        })
+    }
+
+    fn amounts(&self) -> impl Iterator<Item = (&str, i64)> {
+        let others = self.others.iter().map(|(resource, amount)| (resource.as_str(), *amount));
+        COMMON.into_iter().zip(self.common).chain(others)
+    }
+}
+
+/// An amount in the steps in which [`Requests`] counts its resource.
+pub(super) fn steps(resource: &str, amount: Quantity) -> i64 {
+    if resource == "cpu" { amount.to_millis() } else { amount.to_units() }
+}

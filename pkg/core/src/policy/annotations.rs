@@ -1,0 +1,78 @@
+//! What a policy can ask for beyond Karmada's schemas, which gain no fields.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::keys::annotation::*;
+
+use crate::object::meta::MetaExt;
+
+const PREFIX: &str = "keelson.dev/";
+
+/// A key, and the values that it takes. None are listed for a name.
+pub type Known = (&'static str, &'static [&'static str]);
+
+/// A binding has these from its policy.
+pub const OF_PROPAGATION: &[Known] = &[
+    (DUPLICATED_STATUS, &["sum", "slowest"]),
+    (ROLLOUT_STRATEGY, &[]),
+    (APPLY, &["replace", "server-side"]),
+    (DRIFT, &["repair", "report"]),
+];
+pub const OF_OVERRIDES: &[Known] = &[(CLUSTER_VARIABLES, &["true", "false"])];
+/// A Work has these from its binding.
+pub(crate) const OF_WORKS: [&str; 2] = [APPLY, DRIFT];
+
+pub fn rollout_strategy(meta: &ObjectMeta) -> Option<&str> {
+    meta.annotation(ROLLOUT_STRATEGY).filter(|name| !name.is_empty())
+}
+
+pub fn applies_server_side(meta: &ObjectMeta) -> bool {
+    meta.annotation(APPLY) == Some("server-side")
+}
+
+pub fn only_reports_drift(meta: &ObjectMeta) -> bool {
+    meta.annotation(DRIFT) == Some("report")
+}
+
+pub fn has_cluster_variables(meta: &ObjectMeta) -> bool {
+    meta.annotation(CLUSTER_VARIABLES) == Some("true")
+}
+
+/// One sentence for each of Keelson's annotations on a policy that has no effect as it is written.
+pub fn faults(policy: &ObjectMeta, known: &[Known]) -> Vec<String> {
+    let is_asked = |key: &str| key.starts_with(PREFIX) && ![AUTHORED_VERSION, PROMOTING].contains(&key);
+    let fault = |(key, value): (&String, &String)| match known.iter().find(|(name, _)| name == key) {
+        Some((_, values)) if values.is_empty() || values.contains(&value.as_str()) => None,
+        Some((_, values)) => {
+            Some(format!("The annotation {key} is ignored: expected {}, not {value:?}.", values.join(" or ")))
+        }
+        None => {
+            let names: Vec<_> = known.iter().map(|(name, _)| *name).collect();
+            Some(format!("The annotation {key} is ignored: this kind of policy takes {}.", names.join(", ")))
+        }
+    };
+    policy.annotations.iter().flatten().filter(|(key, _)| is_asked(key)).filter_map(fault).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistyped_key_or_value_is_named() {
+        for (key, value, expected) in [
+            (DRIFT, "report", None),
+            (ROLLOUT_STRATEGY, "anything", None),
+            (AUTHORED_VERSION, "1", None),
+            ("example.com/drift", "x", None),
+            (DRIFT, "Report", Some(r#"expected repair or report, not "Report""#)),
+            ("keelson.dev/rollout", "x", Some(ROLLOUT_STRATEGY)),
+            (CLUSTER_VARIABLES, "true", Some("this kind of policy")),
+        ] {
+            let mut meta = ObjectMeta::default();
+            meta.set_annotation(key, Some(value));
+            let said = faults(&meta, OF_PROPAGATION).pop();
+            assert_eq!(said.is_some(), expected.is_some(), "{key}");
+            assert!(said.zip(expected).is_none_or(|(said, expected)| said.contains(expected)), "{key}");
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! When a policy's rules reach a template: at once, or for a Lazy policy with the template's next edit.
+//!
+//! A restart sees no events, so "has the template changed?" is answered from what is stored.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::keys::{annotation, label};
+use serde_json::Value;
+
+use super::{Claim, Policy};
+use crate::object::{Marks, ObjectExt, meta::MetaExt, names::digest};
+
+/// Stands in for the fingerprint of a template that was newer than its Lazy policy, and so equals none.
+const NEWER: &str = "edited";
+
+/// Whether a label or an annotation is part of what a template's author wrote, and not addressed to the control plane.
+pub(crate) fn is_authored(key: &str) -> bool {
+    key == label::SKIP_AUTO_PROPAGATION || !(key.contains(".karmada.io") || key == annotation::FINGERPRINT)
+}
+
+/// A digest of what the template's author controls. It is stored, so it must never change for the same input.
+pub fn fingerprint(template: &Value) -> String {
+    let marks = Marks::BOTH.map(|marks| {
+        let entries = template.at(&["metadata", marks.field()]).as_object().into_iter().flatten();
+        entries.filter(|(key, _)| is_authored(key)).collect::<BTreeMap<_, _>>()
+    });
+    let fields = template.as_object().into_iter().flatten();
+    let body: BTreeMap<_, _> = fields.filter(|(key, _)| !matches!(key.as_str(), "metadata" | "status")).collect();
+    digest(&serde_json::to_vec(&(marks, body)).unwrap_or_default())
+}
+
+/// The annotation that keeps a Lazy policy's place in time when the manager's own write moves its resourceVersion.
+pub fn authored_version(policy: &ObjectMeta) -> String {
+    format!("{}{}", revision_prefix(policy), policy.resource_version.as_deref().unwrap_or_default())
+}
+
+fn revision_prefix(policy: &ObjectMeta) -> String {
+    format!("{}:{}:", policy.uid.as_deref().unwrap_or_default(), policy.generation.unwrap_or_default())
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Activation {
+    /// Whether the binding takes the policy's rules now. If not, it keeps those it has, or isn't made.
+    pub is_active: bool,
+    /// The template's fingerprint annotation from now on.
+    pub note: Option<String>,
+}
+
+pub fn activation(
+    policy: &Policy,
+    template: &ObjectMeta,
+    fingerprint: &str,
+    binding: Option<&ObjectMeta>,
+) -> Activation {
+    let old_note = template.annotation(annotation::FINGERPRINT);
+    let is_claimed = Claim::read(template).as_ref() == Some(&policy.claim);
+    // Dropping a stale note is not worth a write of its own.
+    let kept_note = old_note.filter(|_| is_claimed).map(str::to_owned);
+    if policy.validity.is_err() || policy.spec.activation_preference.is_none() {
+        return Activation { is_active: policy.validity.is_ok(), note: kept_note };
+    }
+    if let Some(binding) = binding {
+        let is_edited = binding.annotation(annotation::FINGERPRINT).is_some_and(|bound| bound != fingerprint);
+        return Activation { is_active: is_edited, note: kept_note };
+    }
+    let note = match old_note {
+        Some(note) if is_claimed || note == fingerprint => note,
+        _ if !is_claimed && is_newer(template, &policy.stored.metadata) => NEWER,
+        _ => fingerprint,
+    };
+    Activation { is_active: note != fingerprint, note: Some(note.into()) }
+}
+
+/// Timestamps have whole seconds, too coarse for objects applied from one file. One etcd numbers the versions of all
+/// kinds, so those give the order.
+fn is_newer(template: &ObjectMeta, policy: &ObjectMeta) -> bool {
+    let authored =
+        policy.annotation(annotation::AUTHORED_VERSION).and_then(|note| note.strip_prefix(&revision_prefix(policy)));
+    let number = |version: Option<&str>| version?.parse::<u64>().ok();
+    let versions =
+        number(template.resource_version.as_deref()).zip(number(authored.or(policy.resource_version.as_deref())));
+    (policy.generation == Some(1) && template.creation_timestamp > policy.creation_timestamp)
+        || versions.is_some_and(|(template, policy)| template > policy)
+}

@@ -1,0 +1,108 @@
+//! All that follows for a template from the policies there are.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::keys::annotation;
+use serde_json::Value;
+
+use super::{Claim, ClaimChoice, Policy, activation, choose};
+use crate::object::{
+    meta::{self, MetaExt},
+    selector::{Selectable, Specificity},
+};
+
+/// What a template is judged by.
+#[derive(Clone, Copy)]
+pub struct PolicyMatcher<'a, 'p> {
+    /// As for [`choose`].
+    pub candidates: &'a [&'p Policy],
+    pub preemption: bool,
+    /// Whether there is an override policy of this namespace and name.
+    pub has_override: &'a (dyn Fn(&str, &str) -> bool + Sync),
+}
+
+pub struct ClaimDecision<'a> {
+    pub choice: ClaimChoice<'a>,
+    /// The template's metadata from now on.
+    pub marked: ObjectMeta,
+    /// Whether the policy's rules apply now. If not, the binding keeps the rules that it has.
+    pub is_active: bool,
+    /// Says which of a policy's `dependentOverrides` holds it up.
+    pub obstacle: Option<String>,
+}
+
+impl<'p> PolicyMatcher<'_, 'p> {
+    pub fn decide(&self, template: &Value, fingerprint: &str, binding: Option<&ObjectMeta>) -> ClaimDecision<'p> {
+        let (metadata, mut obstacle) = (meta::of(template), None);
+        let mut is_held_up = |policy: &Policy| {
+            let said = self.obstacle_of(policy);
+            let is_held_up = said.is_some();
+            obstacle = obstacle.take().or(said);
+            is_held_up
+        };
+        let claim = Claim::read(&metadata);
+        // A policy that lacks an override makes no new claim, and no lesser policy steps in for it.
+        let choice = match choose(&Selectable::of(template), claim.as_ref(), self.candidates, self.preemption) {
+            ClaimChoice::Take(policy) if is_held_up(policy) => ClaimChoice::Unclaimed,
+            ClaimChoice::Preempt { winner, loser } if is_held_up(winner) => ClaimChoice::Keep(loser),
+            choice => choice,
+        };
+        let activation = choice.policy().map(|policy| activation(policy, &metadata, fingerprint, binding));
+        let mut marked = metadata;
+        Claim::write(choice.policy().map(|policy| &policy.claim), &mut marked);
+        marked.set_annotation(annotation::FINGERPRINT, activation.as_ref().and_then(|it| it.note.as_deref()));
+        let is_active = choice.policy().zip(activation).is_some_and(|(policy, it)| it.is_active && !is_held_up(policy));
+        ClaimDecision { choice, marked, is_active, obstacle }
+    }
+
+    fn obstacle_of(&self, policy: &Policy) -> Option<String> {
+        let Policy { claim, spec, .. } = policy;
+        let missing = spec.dependent_overrides.iter().find(|name| !(self.has_override)(&claim.namespace, name))?;
+        let kind = if claim.is_namespaced() { "OverridePolicy" } else { "ClusterOverridePolicy" };
+        Some(format!("{claim} waits for {kind} {missing}: create it, or take it out of dependentOverrides."))
+    }
+}
+
+/// Why the policy that has an object has it, and another that selects it doesn't.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WinReason {
+    Namespaced,
+    Priority {
+        winner: i32,
+        loser: i32,
+    },
+    Closer(Specificity),
+    Name,
+    /// The other would win an unclaimed object.
+    Earlier,
+}
+
+impl WinReason {
+    /// `None` unless `loser` is another policy, and could have claimed the object.
+    pub fn between(winner: &Policy, loser: &Policy, object: &Selectable) -> Option<Self> {
+        let is_rival = loser.claim != winner.claim && loser.validity.is_ok() && !loser.is_deleting();
+        let (theirs, ours) = (loser.order(object).filter(|_| is_rival)?, winner.order(object));
+        Some(match ours.filter(|ours| *ours > theirs) {
+            None => Self::Earlier,
+            Some(((true, _), ..)) if !loser.claim.is_namespaced() => Self::Namespaced,
+            Some(((_, winner), ..)) if winner != loser.spec.priority => {
+                Self::Priority { winner, loser: loser.spec.priority }
+            }
+            Some((_, closeness, _)) if closeness != theirs.1 => Self::Closer(closeness),
+            Some(_) => Self::Name,
+        })
+    }
+}
+
+/// Worded to follow the winner's name.
+impl std::fmt::Display for WinReason {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Namespaced => f.write_str("is namespaced, which beats any cluster-scoped policy"),
+            Self::Priority { winner, loser } => write!(f, "has the higher priority, {winner} against {loser}"),
+            Self::Closer(Specificity::Name) => f.write_str("has the same priority, and selects by name"),
+            Self::Closer(_) => f.write_str("has the same priority, and selects by labels"),
+            Self::Name => f.write_str("matches equally well, and comes first in the alphabet"),
+            Self::Earlier => f.write_str("was there first, and a claim stands unless it is preempted"),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The memory of what a manifest became in a member.
+//!
+//! Members default and mutate objects, so a copy never equals its manifest. A record says "this manifest gave this
+//! copy". It travels in the Work's status, which is written anyway.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{
+    keys::{annotation, label},
+    meta::{Condition, Conditions, RawJson},
+};
+use serde_json::Value;
+
+use crate::object::{Marks, ObjectExt, meta, names::digest};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ApplyRecord {
+    manifest: String,
+    uid: String,
+    /// Unlike a generation or a resourceVersion, this ignores the member's own status, labels and annotations.
+    content: String,
+    /// A digest of each entry that the hub put into a list which the member adds to as well.
+    supplied: Vec<String>,
+}
+
+/// A ServiceAccount's lists are merged with the member's, so only a record can tell that the hub has removed an entry.
+fn shared_lists(object: &Value) -> &'static [&'static str] {
+    if object.group_kind() == ("", "ServiceAccount") { &["secrets", "imagePullSecrets"] } else { &[] }
+}
+
+fn entry_digest(list: &str, entry: &Value) -> String {
+    digest(format!("{list}/{}", entry.str_at(&["name"])).as_bytes())
+}
+
+fn supplied_by(manifest: &Value) -> Vec<String> {
+    let entries =
+        |&list: &&'static str| manifest[list].as_array().into_iter().flatten().map(move |it| entry_digest(list, it));
+    shared_lists(manifest).iter().flat_map(entries).collect()
+}
+
+impl ApplyRecord {
+    /// `manifest` is `stored`, parsed. The digests are stored, so they must never change for the same input.
+    pub fn new(stored: &RawJson, manifest: &Value, copy: &Value) -> Self {
+        let marks = Marks::BOTH.map(|marks| {
+            let keys = manifest.at(&["metadata", marks.field()]).as_object().into_iter().flat_map(|map| map.keys());
+            keys.map(|key| copy.mark(marks, key)).collect::<Vec<_>>()
+        });
+        let fields = copy.as_object().into_iter().flatten();
+        let body: BTreeMap<_, _> = fields.filter(|(key, _)| !matches!(key.as_str(), "metadata" | "status")).collect();
+        Self {
+            manifest: digest(stored.as_str().as_bytes()),
+            uid: copy.uid().into(),
+            // The UID salts it, so it tells nothing of a Secret's values.
+            content: digest(&serde_json::to_vec(&(copy.uid(), marks, body)).unwrap_or_default()),
+            supplied: supplied_by(manifest),
+        }
+    }
+}
+
+/// The records of one Work.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ApplyRecords(pub Vec<ApplyRecord>);
+
+impl ApplyRecords {
+    /// The type of the condition that holds them.
+    pub const CONDITION: &str = "keelson.dev/Recorded";
+
+    /// Whatever can't be read counts as no record, which costs one dry run.
+    pub fn read(conditions: &Conditions) -> Self {
+        let entries = conditions.get(Self::CONDITION).into_iter().flat_map(|condition| condition.message.split(' '));
+        let records = entries.filter_map(|entry| match entry.split('/').collect::<Vec<_>>()[..] {
+            [manifest, uid, content, ref supplied @ ..] => Some(ApplyRecord {
+                manifest: manifest.into(),
+                uid: uid.into(),
+                content: content.into(),
+                supplied: supplied.iter().map(|&entry| entry.into()).collect(),
+            }),
+            _ => None,
+        });
+        Self(records.collect())
+    }
+
+    pub fn to_condition(&self) -> Condition {
+        let entries = self.0.iter().map(|ApplyRecord { manifest, uid, content, supplied }| {
+            [manifest, uid, content].into_iter().chain(supplied).map(String::as_str).collect::<Vec<_>>().join("/")
+        });
+        Condition::new(Self::CONDITION, true, "Digests", entries.collect::<Vec<_>>().join(" "))
+    }
+
+    /// Whether the copy is what its manifest gave.
+    pub fn match_copy(&self, now: &ApplyRecord) -> bool {
+        self.0.contains(now)
+    }
+
+    /// The copy, less the list entries that an earlier manifest supplied and this one doesn't.
+    pub fn without_withdrawn<'a>(&self, manifest: &Value, copy: &'a Value) -> Cow<'a, Value> {
+        let (mut kept, current) = (Cow::Borrowed(copy), supplied_by(manifest));
+        let earlier = || self.0.iter().filter(|record| record.uid == copy.uid()).flat_map(|record| &record.supplied);
+        let is_withdrawn = |entry: String| !current.contains(&entry) && earlier().any(|old| *old == entry);
+        for &list in shared_lists(manifest) {
+            if let Some(Value::Array(entries)) = kept.to_mut().get_mut(list) {
+                entries.retain(|entry| !is_withdrawn(entry_digest(list, entry)));
+            }
+        }
+        kept
+    }
+
+    /// Whether we adopted this copy, and the Work that had it before has since taken it back. A restored hub and a
+    /// second hub look alike until then, and only the second one has a living rival.
+    pub fn show_another_owner(&self, work: &ObjectMeta, manifest: &Value, copy: &Value) -> bool {
+        let ids = manifest.label(label::WORK_ID).zip(copy.label(label::WORK_ID));
+        ids.is_some_and(|(ours, its)| ours != its)
+            && manifest.annotation(annotation::CONFLICT_RESOLUTION) != Some("overwrite")
+            && self.0.iter().any(|record| record.uid == copy.uid())
+            && meta::of(copy).creation_timestamp < work.creation_timestamp
+    }
+
+    /// Whether this very manifest has been applied before, so that any difference is the member's doing.
+    pub fn have_applied(&self, stored: &RawJson) -> bool {
+        let manifest = digest(stored.as_str().as_bytes());
+        self.0.iter().any(|record| record.manifest == manifest)
+    }
+
+    /// The latest record that still says something about this manifest or this copy.
+    pub fn latest_for(&self, stored: &RawJson, copy: Option<&Value>) -> Option<ApplyRecord> {
+        let manifest = digest(stored.as_str().as_bytes());
+        let is_about_it =
+            |record: &&ApplyRecord| record.manifest == manifest || copy.is_some_and(|copy| copy.uid() == record.uid);
+        self.0.iter().rfind(is_about_it).cloned()
+    }
+
+    /// Whether this copy was made from another manifest, so that an update is due without a comparison.
+    pub fn show_manifest_changed(&self, now: &ApplyRecord) -> bool {
+        let mut same_copy = self.0.iter().filter(|record| record.uid == now.uid).peekable();
+        same_copy.peek().is_some() && same_copy.all(|record| record.manifest != now.manifest)
+    }
+}

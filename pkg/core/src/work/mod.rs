@@ -1,0 +1,4 @@
+//! Works: rendering a manifest into one, and comparing that manifest with its copy in a member.
+
+pub mod copy;
+pub mod render;
