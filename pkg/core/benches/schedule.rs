@@ -35,7 +35,8 @@ fn first_placement(bencher: Bencher, placement: &str) {
 /// What a restart, or a change in the fleet, costs for a binding that is already placed.
 #[divan::bench(args = PLACEMENTS)]
 fn review(bencher: Bencher, placement: &str) {
-    let (mut binding, profiles) = (binding(placement), profiles());
+    let mut binding = binding(placement);
+    let profiles = profiles();
     let Decision { clusters, annotations, .. } = schedule(&binding, &fleet(&profiles), Settings::default());
     binding.spec.clusters = clusters;
     for (key, value) in annotations {
@@ -137,7 +138,8 @@ fn binding(placement: &str) -> ResourceBinding {
 }
 
 fn policy(n: usize) -> Policy {
-    let (name, mut selector) = (format!("app-{n}"), json!({"apiVersion": "apps/v1", "kind": "Deployment"}));
+    let name = format!("app-{n}");
+    let mut selector = json!({"apiVersion": "apps/v1", "kind": "Deployment"});
     match n % 2 {
         0 => selector["name"] = json!(name),
         _ => selector["labelSelector"] = json!({"matchLabels": {"app": name}}),

@@ -147,7 +147,8 @@ impl FromStr for Selection {
     type Err = BadSelection;
 
     fn from_str(text: &str) -> Result<Self, BadSelection> {
-        let (mut on, mut off) = (BTreeSet::new(), BTreeSet::new());
+        let mut on = BTreeSet::new();
+        let mut off = BTreeSet::new();
         for item in text.split(',').map(str::trim).filter(|item| !item.is_empty()) {
             let (name, side) = item.strip_prefix('-').map_or((item, &mut on), |name| (name, &mut off));
             let bare = name.trim_start_matches('/');
@@ -158,15 +159,17 @@ impl FromStr for Selection {
             }
             side.extend(meant);
         }
-        Some(Self(&on - &off)).filter(|selection| !selection.0.is_empty()).ok_or(BadSelection::Empty)
+        let hooks = &on - &off;
+        if hooks.is_empty() { Err(BadSelection::Empty) } else { Ok(Self(hooks)) }
     }
 }
 
 impl fmt::Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self == Self::default() {
-            true => f.write_str("*"),
-            false => f.write_str(&self.0.iter().map(Hook::to_string).collect::<Vec<_>>().join(",")),
+        if *self == Self::default() {
+            f.write_str("*")
+        } else {
+            f.write_str(&self.0.iter().map(Hook::to_string).collect::<Vec<_>>().join(","))
         }
     }
 }

@@ -107,7 +107,10 @@ impl Write<'_> {
 
     /// An ID that is missing may be set, which is how the manager gives one to a policy from before admission.
     fn keeps_identity(&self) -> Result<(), Denial> {
-        let Some(key) = self.id_label().filter(|_| !self.old.is_null()) else { return Ok(()) };
+        if self.old.is_null() {
+            return Ok(());
+        }
+        let Some(key) = self.id_label() else { return Ok(()) };
         if id(self.old, key).is_some_and(|old| id(self.new, key) != Some(old)) {
             return Err(Denial::ChangedId(key));
         }

@@ -37,7 +37,9 @@ fn policy(object: &mut Value, write: Write, finalizer: &str, fresh_id: &str) {
         graft(raw, &json!(spec), &json!(defaults::propagation_spec(&spec, namespace)));
     }
     // YAML that was copied from another policy brings that one's ID.
-    if let Some(key) = write.id_label().filter(|_| write.old.is_null()) {
+    if write.old.is_null()
+        && let Some(key) = write.id_label()
+    {
         object.set_mark(Marks::Labels, key, fresh_id);
         let mut finalizers = object.at(&["metadata", "finalizers"]).as_array().cloned().unwrap_or_default();
         if !finalizers.iter().any(|present| present == finalizer) {

@@ -22,7 +22,10 @@ use crate::{
 
 /// What a binding's template needs.
 pub fn listed(parent: &ResourceBinding) -> Vec<Dependency> {
-    let text = parent.metadata.annotation(annotation::DEPENDENCIES).filter(|_| parent.spec.propagate_deps);
+    if !parent.spec.propagate_deps {
+        return Vec::new();
+    }
+    let text = parent.metadata.annotation(annotation::DEPENDENCIES);
     text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
@@ -169,8 +172,8 @@ mod tests {
 
     #[test]
     fn a_dependency_follows_its_parents_and_the_stronger_setting_wins() {
-        let (plain, keeper) =
-            (parent("test-binding", "m1", json!({})), parent("b", "m2", json!({"preserveResourcesOnDeletion": true})));
+        let plain = parent("test-binding", "m1", json!({}));
+        let keeper = parent("b", "m2", json!({"preserveResourcesOnDeletion": true}));
         let mut attached = ResourceBinding::default();
         assert_eq!(attach(&mut attached, &[&plain, &keeper]), ["preserveResourcesOnDeletion"]);
         assert_eq!(

@@ -76,13 +76,15 @@ pub fn set_template(binding: &mut ResourceBinding, template: &Value, fingerprint
         name: template.name().into(),
         uid: template.uid().into(),
         // It moves with every status write, so it is never itself a reason to write.
-        resource_version: match is_same_edit {
-            true => std::mem::take(&mut spec.resource.resource_version),
-            false => template.str_at(&["metadata", "resourceVersion"]).into(),
+        resource_version: if is_same_edit {
+            std::mem::take(&mut spec.resource.resource_version)
+        } else {
+            template.str_at(&["metadata", "resourceVersion"]).into()
         },
     };
-    (spec.replicas, spec.replica_requirements, spec.components) =
-        (demand.replicas, demand.requirements, demand.components);
+    spec.replicas = demand.replicas;
+    spec.replica_requirements = demand.requirements;
+    spec.components = demand.components;
 }
 
 /// Gives the binding its policy's rules. What the scheduler and other controllers wrote stays.
@@ -90,7 +92,8 @@ pub fn apply_policy(binding: &mut ResourceBinding, policy: &Policy) {
     for (key, _) in annotations::OF_PROPAGATION {
         binding.metadata.set_annotation(key, policy.stored.metadata.annotation(key));
     }
-    let (spec, rules) = (&mut binding.spec, &policy.spec);
+    let spec = &mut binding.spec;
+    let rules = &policy.spec;
     spec.placement = Some(rules.placement.clone());
     spec.propagate_deps = rules.propagate_deps;
     spec.scheduler_name.clone_from(&rules.scheduler_name);
@@ -138,9 +141,11 @@ pub fn is_decided(binding: &ResourceBinding) -> bool {
 /// Whether Works may be rendered from this template. They may not while the detector has yet to see an edit, which can
 /// change the replica count, nor after an edit that no policy answers for.
 pub fn is_current(binding: &ResourceBinding, template: &Value, fingerprint: &str) -> bool {
-    let (meta, uid) = (&binding.metadata, &binding.spec.resource.uid);
+    let meta = &binding.metadata;
+    let uid = &binding.spec.resource.uid;
     // The detector doesn't keep up a binding that another controller has made its own.
-    let bound = meta.annotation(annotation::FINGERPRINT).filter(|_| meta.label(label::BINDING_MANAGED_BY).is_none());
+    let is_managed_elsewhere = meta.label(label::BINDING_MANAGED_BY).is_some();
+    let bound = if is_managed_elsewhere { None } else { meta.annotation(annotation::FINGERPRINT) };
     (uid.is_empty() || uid == template.uid()) && bound.is_none_or(|bound| bound == fingerprint)
 }
 

@@ -100,11 +100,13 @@ pub fn evict(
             model.reason = APPLICATION_FAILURE.into();
             model.purge_mode = Some(asked.purge_mode);
             model.suppress_deletion = (asked.purge_mode == PurgeMode::Never).then_some(true);
-            model.grace_period_seconds = asked.grace_period_seconds.filter(|_| defaults::is_graceful(asked.purge_mode));
+            if defaults::is_graceful(asked.purge_mode) {
+                model.grace_period_seconds = asked.grace_period_seconds;
+            }
             asked.state_preservation
         }
     };
-    let rules = preservation.filter(|_| preserves_state).unwrap_or_default().rules;
+    let rules = if preserves_state { preservation.unwrap_or_default().rules } else { Vec::new() };
 
     let spec = &mut binding.spec;
     if !rules.is_empty() {

@@ -62,17 +62,23 @@ pub fn check_progress(
     settings: Settings,
     now: Timestamp,
 ) -> EvictionProgress {
-    let (spec, nowhere) = (&binding.spec, ClusterCopy::default());
+    let spec = &binding.spec;
+    let nowhere = ClusterCopy::default();
     let site = |cluster: &str| sites.get(cluster).unwrap_or(&nowhere);
     let targets = spec.clusters.iter().map(|target| (target.name.as_str(), site(&target.name).standing())).collect();
     let case = Case { binding, targets, is_rendered, settings, now };
 
     let mut new = EvictionProgress { spec: spec.clone(), ..Default::default() };
-    let (mut tasks, mut holds) = (Vec::new(), Vec::new());
-    let held_since =
-        binding.status.as_ref().and_then(|it| it.conditions.get(EVICTION_HELD)).map(|it| it.last_transition_time);
+    let mut tasks = Vec::new();
+    let mut holds = Vec::new();
+    let held_since = binding
+        .status
+        .as_ref()
+        .and_then(|status| status.conditions.get(EVICTION_HELD))
+        .map(|held| held.last_transition_time);
     for mut task in spec.graceful_eviction_tasks.iter().cloned() {
-        let (cluster, began) = (task.from_cluster.clone(), *task.creation_timestamp.get_or_insert(now.into()));
+        let cluster = task.from_cluster.clone();
+        let began = *task.creation_timestamp.get_or_insert(now.into());
         let mut verdict = case.judge(&task, site(&cluster), began);
         // The time spent on hold doesn't count against the replacement.
         if matches!(verdict, Verdict::Wait(_) | Verdict::End)
@@ -126,12 +132,16 @@ impl Case<'_> {
             && site.work.is_some()
             && !(is_direct(task) && is_replaced(&self.binding.spec));
         // A replacement that was long in coming still gets the whole period to become healthy.
-        let start = self.first_landing().filter(|_| is_protected).map_or(began, |landed| landed.max(began));
+        let start = match self.first_landing() {
+            Some(landed) if is_protected => landed.max(began),
+            _ => began,
+        };
         let seconds = task.grace_period_seconds.map(|seconds| seconds.try_into().unwrap_or(0));
         let deadline = start.timestamp().checked_add(seconds.map_or(self.settings.timeout, Duration::from_secs)).ok();
         let is_overdue = deadline.is_some_and(|deadline| deadline <= self.now);
 
-        match self.why_unreplaced(is_overdue).filter(|_| is_protected) {
+        let unreplaced = if is_protected { self.why_unreplaced(is_overdue) } else { None };
+        match unreplaced {
             Some(_) if self.settings.may_return && self.is_cured(task, site) => Verdict::Return,
             Some(why) => Verdict::Hold(why),
             None if task.suppress_deletion == Some(true) => Verdict::Wait(None),
@@ -160,7 +170,8 @@ impl Case<'_> {
 
     /// `None` if a replacement is in place, is on its way and not yet overdue, or is not needed.
     fn why_unreplaced(&self, is_overdue: bool) -> Option<String> {
-        let (spec, status) = (&self.binding.spec, self.binding.status.as_ref());
+        let spec = &self.binding.spec;
+        let status = self.binding.status.as_ref();
         if spec.replicas == 0 && spec.clusters.is_empty() && self.is_scheduled() {
             return None;
         }
@@ -182,8 +193,10 @@ impl Case<'_> {
     }
 
     fn taint_deadline(&self, site: &ClusterCopy) -> Deadline {
-        let cluster = site.cluster.as_ref().filter(|_| self.settings.evicts_for_taints && site.is_staying());
-        cluster.map_or(Deadline::Never, |cluster| taint_deadline(&self.binding.spec, cluster))
+        if !self.settings.evicts_for_taints || !site.is_staying() {
+            return Deadline::Never;
+        }
+        site.cluster.as_ref().map_or(Deadline::Never, |cluster| taint_deadline(&self.binding.spec, cluster))
     }
 
     fn is_cured(&self, task: &EvictionTask, site: &ClusterCopy) -> bool {

@@ -17,7 +17,8 @@ pub(super) struct JsonPath<'a>(Vec<Step<'a>>);
 impl<'a> JsonPath<'a> {
     pub(super) fn parse(text: &'a str) -> Option<Self> {
         let inner = text.trim().strip_prefix('{')?.strip_suffix('}')?.trim();
-        let (mut rest, mut steps) = (inner.strip_prefix(['$', '@']).unwrap_or(inner), Vec::new());
+        let mut rest = inner.strip_prefix(['$', '@']).unwrap_or(inner);
+        let mut steps = Vec::new();
         while !rest.is_empty() {
             let (step, after) = match rest.strip_prefix('.') {
                 Some(name) => field(name)?,
@@ -59,7 +60,8 @@ fn is_plain(c: char) -> bool {
 
 /// A backslash makes the next character, such as a dot, part of the name.
 fn field(text: &str) -> Option<(Step<'_>, &str)> {
-    let (mut name, mut chars) = (String::new(), text.chars());
+    let mut name = String::new();
+    let mut chars = text.chars();
     while let Some(c) = chars.clone().next().filter(|&c| is_plain(c) || c == '\\') {
         chars.next();
         name.push(if c == '\\' { chars.next()? } else { c });
@@ -71,7 +73,8 @@ fn subscript(text: &str) -> Option<(Step<'_>, &str)> {
     if let Some(filter) = text.strip_prefix("?(@.") {
         let (test, rest) = filter.split_once(")]")?;
         let (fields, wanted) = test.split_once("==")?;
-        let (fields, wanted) = (fields.trim().split('.').collect(), wanted.trim());
+        let fields = fields.trim().split('.').collect();
+        let wanted = wanted.trim();
         return Some((Step::Where(fields, unquoted(wanted).unwrap_or(wanted)), rest));
     }
     let (inside, rest) = text.split_once(']')?;

@@ -52,7 +52,7 @@ fn is_replaced(spec: &BindingSpec) -> bool {
 }
 
 fn former_target(spec: &BindingSpec, task: &EvictionTask) -> TargetCluster {
-    let share = task.replicas.filter(|_| schedule::is_divided(spec));
+    let share = if schedule::is_divided(spec) { task.replicas } else { None };
     TargetCluster {
         name: task.from_cluster.clone(),
         replicas: share.map_or(spec.replicas, |share| share.min(spec.replicas)),

@@ -54,7 +54,10 @@ impl ClusterCopy {
 
     /// The last word of a cluster that isn't Ready counts for nothing.
     pub fn health(&self) -> Health {
-        self.report().and_then(|report| report.health).filter(|_| self.is_ready()).unwrap_or(Health::Unknown)
+        if !self.is_ready() {
+            return Health::Unknown;
+        }
+        self.report().and_then(|report| report.health).unwrap_or(Health::Unknown)
     }
 
     pub(super) fn standing(&self) -> Standing<'_> {

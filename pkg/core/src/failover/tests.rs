@@ -141,7 +141,8 @@ fn a_task_carries_the_purge_mode_of_its_cause() {
         let producer = "resource-binding-application-failover-controller";
         build::<Value>(json!({"reason": "ApplicationFailure", "producer": producer}), task)
     };
-    let (taint, health) = (EvictionCause::Taint(ClusterPurgeMode::Directly), EvictionCause::Application);
+    let taint = EvictionCause::Taint(ClusterPurgeMode::Directly);
+    let health = EvictionCause::Application;
     for (cause, failover, task) in [
         (taint, json!({}), by_taint("Directly")),
         (taint, json!({"cluster": {}}), by_taint("Gracefully")),
@@ -179,7 +180,8 @@ fn state_goes_to_a_sole_new_target_after_a_direct_purge() {
 
 #[test]
 fn only_a_current_report_of_health_ends_a_task_early() {
-    let (usual, reported_at) = (evicted(json!({}), json!({})), |it| site(json!([]), applied(it, 0), "Healthy"));
+    let usual = evicted(json!({}), json!({}));
+    let reported_at = |it| site(json!([]), applied(it, 0), "Healthy");
     assert!(ends(&usual, running("Healthy"), 101));
     assert!(!ends(&usual, running("Unhealthy"), 101));
     assert!(!ends(&usual, reported_at(Some(1)), 101) && !ends(&usual, reported_at(None), 101));

@@ -66,7 +66,8 @@ pub fn binding_names(template: &ObjectId) -> Vec<String> {
 
 /// The names that an object's Work may have, best first. See [`binding_names`].
 pub fn work_names(object: &ObjectId) -> Vec<String> {
-    let (name, kind) = (folded(&object.name), object.gvk.kind.to_lowercase());
+    let name = folded(&object.name);
+    let kind = object.gvk.kind.to_lowercase();
     let identity = match object.namespace.as_str() {
         "" => format!("{name}-{kind}"),
         namespace => format!("{namespace}-{name}-{kind}"),

@@ -34,16 +34,20 @@ impl Node {
     /// Splits the text of a list or a map into its entries.
     fn open(&mut self) -> &mut Self {
         if let Self::Text(text) = self
-            && let Ok(opened) = match text.get().starts_with('[') {
-                true => serde_json::from_str(text.get())
-                    .map(|items: Vec<_>| items.into_iter().map(Self::Text).collect())
-                    .map(Self::List),
-                false => text.deserialize_map(InOrder).map(Self::Map),
-            }
+            && let Ok(opened) = Self::parse_entries(text)
         {
             *self = opened;
         }
         self
+    }
+
+    fn parse_entries(text: &RawValue) -> serde_json::Result<Self> {
+        if text.get().starts_with('[') {
+            let items: Vec<_> = serde_json::from_str(text.get())?;
+            Ok(Self::List(items.into_iter().map(Self::Text).collect()))
+        } else {
+            text.deserialize_map(InOrder).map(Self::Map)
+        }
     }
 
     fn members(&mut self) -> Option<&mut Vec<(String, Self)>> {
@@ -119,7 +123,8 @@ impl fmt::Display for Node {
 }
 
 fn write_compact(f: &mut fmt::Formatter<'_>, json: &str) -> fmt::Result {
-    let (mut in_string, mut escaped) = (false, false);
+    let mut in_string = false;
+    let mut escaped = false;
     for c in json.chars() {
         match c {
             '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => write!(f, "\\u{:04x}", u32::from(c))?,

@@ -57,7 +57,7 @@ pub struct OverrideError {
 enum Failure {
     #[error(transparent)]
     Invalid(Invalid),
-    #[error("{overrider} at {}: {}", .fault.path, .fault.cause)]
+    #[error("{overrider} at {}: {}", .error.path, .error.cause)]
     Overrider { overrider: &'static str, fault: Fault },
     #[error("only a ClusterOverridePolicy may change an object's namespace, kind or API group")]
     OutOfReach,
@@ -111,10 +111,11 @@ pub fn selects(policy: &OverridePolicy, object: &Selectable) -> bool {
 
 /// Whether the policy can change labels, and so what a later one selects.
 pub fn relabels(policy: &OverridePolicy) -> bool {
-    policy.spec.override_rules.iter().map(|rule| &rule.overriders).chain([&policy.spec.overriders]).any(|it| {
-        let mut paths =
-            it.plaintext.iter().map(|it| &it.path).chain(it.field_overrider.iter().map(|it| &it.field_path));
-        !it.labels_overrider.is_empty()
+    let rules = policy.spec.override_rules.iter().map(|rule| &rule.overriders);
+    rules.chain([&policy.spec.overriders]).any(|overriders| {
+        let plaintext_paths = overriders.plaintext.iter().map(|edit| &edit.path);
+        let mut paths = plaintext_paths.chain(overriders.field_overrider.iter().map(|edit| &edit.field_path));
+        !overriders.labels_overrider.is_empty()
             || paths.any(|path| "/metadata".starts_with(path) || path.starts_with("/metadata/labels"))
     })
 }
@@ -242,7 +243,9 @@ fn run(object: &mut Value, overriders: &Overriders) -> Result<(), Failure> {
     each("plaintext", &overriders.plaintext, |edit| {
         patch::apply(object, edit.operator, &edit.path, &edit.value).map_err(|cause| cause.at(&edit.path))
     })?;
-    if let Some(last) = overriders.plaintext.last().filter(|_| object.kind().is_empty()) {
+    if object.kind().is_empty()
+        && let Some(last) = overriders.plaintext.last()
+    {
         return Err(Failure::Overrider { overrider: "plaintext", fault: Cause::NoKind.at(&last.path) });
     }
     Ok(())

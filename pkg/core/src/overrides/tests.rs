@@ -40,7 +40,8 @@ fn appending(text: &str) -> Value {
 #[test]
 fn policies_run_by_scope_then_specificity_then_name() {
     let selecting = |namespace, name: &str, mut selector: Value| {
-        (selector["apiVersion"], selector["kind"]) = ("v1".into(), "Pod".into());
+        selector["apiVersion"] = "v1".into();
+        selector["kind"] = "Pod".into();
         policy(namespace, name, json!({"resourceSelectors": [selector], "overriders": appending(name)}))
     };
     let policies = [
@@ -191,7 +192,8 @@ fn embedded_json_keeps_its_order_and_spelling() {
 /// The expected text is the output of `sigs.k8s.io/yaml` 1.6.
 #[test]
 fn embedded_yaml_has_gos_bytes() {
-    let (before, after) = (include_str!("testdata/before.yaml"), include_str!("testdata/after.yaml"));
+    let before = include_str!("testdata/before.yaml");
+    let after = include_str!("testdata/after.yaml");
     assert_eq!(embedded("yaml", before).unwrap(), after);
     assert_eq!(embedded("yaml", &format!("\u{feff}{}---\r\n", before.replace('\n', "\r\n"))).unwrap(), after);
 }

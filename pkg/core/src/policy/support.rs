@@ -84,9 +84,11 @@ mod tests {
 
     #[test]
     fn each_field_is_named_with_its_consequence() {
-        let (stops, goes_on) = ("nothing is scheduled", "objects are placed");
+        let stops = "nothing is scheduled";
+        let goes_on = "objects are placed";
         let placement = |field: &str, value| json!({"placement": {field: value}});
-        let (label, zones) = (json!({"spreadByLabel": "rack"}), json!({"spreadByField": "zone", "minGroups": 2}));
+        let label = json!({"spreadByLabel": "rack"});
+        let zones = json!({"spreadByField": "zone", "minGroups": 2});
         let priority = json!({"priorityClassSource": "KubePriorityClass", "priorityClassName": "high"});
         for (spec, field, consequence) in [
             (placement("spreadConstraints", json!([label])), "spreadByLabel", stops),

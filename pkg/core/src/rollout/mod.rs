@@ -116,14 +116,17 @@ impl Rollout {
             return;
         }
         let old = std::mem::take(self);
-        (self.target, self.paused, self.inputs) = (revision.into(), old.paused, old.inputs);
+        self.target = revision.into();
+        self.paused = old.paused;
+        self.inputs = old.inputs;
         match old.phase {
             Phase::Complete => self.stable = Some(old.target),
             // Taking the edit back is a rollback by hand, and needs no stages.
             _ if old.stable.as_deref() == Some(revision) => self.complete(),
             Phase::RolledBack => self.stable = old.stable,
             Phase::Progressing | Phase::Halted => {
-                (self.stable, self.overtaken) = (old.stable, old.overtaken);
+                self.stable = old.stable;
+                self.overtaken = old.overtaken;
                 let reached = old.steps.into_iter().filter(|step| step.state != State::Waiting);
                 self.overtaken.extend(reached.map(|step| (step.cluster, old.target.clone())));
             }
@@ -157,16 +160,18 @@ impl Rollout {
 
     fn complete(&mut self) {
         let failed = self.clusters_in(State::Failed);
-        self.message = match failed.is_empty() {
-            true => "Every cluster has the latest revision.".into(),
-            false => format!("Every cluster has the latest revision. It failed in {failed}, within the budget."),
+        self.message = if failed.is_empty() {
+            "Every cluster has the latest revision.".into()
+        } else {
+            format!("Every cluster has the latest revision. It failed in {failed}, within the budget.")
         };
         self.phase = Phase::Complete;
         self.overtaken.clear();
     }
 
     fn roll_back(&mut self, cause: &str) {
-        (self.phase, self.awaiting) = (Phase::RolledBack, None);
+        self.phase = Phase::RolledBack;
+        self.awaiting = None;
         self.overtaken.clear();
         self.message =
             format!("{cause} Every cluster returns to the revision before, and the template stays as it is.");

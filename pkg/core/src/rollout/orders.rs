@@ -49,16 +49,26 @@ impl Rollout {
     }
 
     fn resume(&mut self) {
+        if self.paused {
+            self.paused = false;
+            return;
+        }
         match self.phase {
-            _ if std::mem::take(&mut self.paused) => return,
             Phase::Progressing | Phase::Complete => return,
-            Phase::RolledBack => (self.steps, self.approved) = Default::default(),
+            Phase::RolledBack => {
+                self.steps.clear();
+                self.approved.clear();
+            }
             Phase::Halted => {
                 for step in self.steps.iter_mut().filter(|step| !matches!(step.state, State::Waiting | State::Passed)) {
-                    (step.state, step.since, step.spent, step.cause) = (State::Updating, None, 0, String::new());
+                    step.state = State::Updating;
+                    step.since = None;
+                    step.spent = 0;
+                    step.cause = String::new();
                 }
             }
         }
-        (self.phase, self.message) = (Phase::Progressing, "It is being tried again.".into());
+        self.phase = Phase::Progressing;
+        self.message = "It is being tried again.".into();
     }
 }

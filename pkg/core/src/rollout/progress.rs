@@ -58,7 +58,8 @@ impl Clock {
 
 impl Step {
     fn enter(&mut self, state: State, clock: Clock) {
-        (self.state, self.since) = (state, Some(Time::from(clock.now)));
+        self.state = state;
+        self.since = Some(Time::from(clock.now));
         self.cause.clear();
     }
 
@@ -80,7 +81,8 @@ impl Step {
             | (State::Passed, RevisionHealth::Healthy | RevisionHealth::Undated | RevisionHealth::Suspended) => None,
             (_, RevisionHealth::Suspended) => {
                 self.bank_time(clock);
-                (self.state, self.since) = (State::Updating, None);
+                self.state = State::Updating;
+                self.since = None;
                 None
             }
             (_, RevisionHealth::Unhealthy(cause)) => {
@@ -143,9 +145,11 @@ impl Rollout {
         if self.phase != Phase::Progressing {
             return None;
         }
-        let (waves, deadline) = (waves(strategy, sites), strategy.progress_deadline_seconds.into());
+        let waves = waves(strategy, sites);
+        let deadline = strategy.progress_deadline_seconds.into();
         let mut known: BTreeMap<_, _> = self.steps.drain(..).map(|step| (step.cluster.clone(), step)).collect();
-        let (mut alarms, is_blind) = (Vec::new(), self.stable.is_none() && sites.iter().any(|it| it.is_affected));
+        let mut alarms = Vec::new();
+        let is_blind = self.stable.is_none() && sites.iter().any(|it| it.is_affected);
         for (wave, (&name, site)) in waves.iter().flat_map(|wave| wave.sites.iter().map(move |site| (wave, site))) {
             let started = known.remove(name).filter(|step| step.state != State::Waiting);
             // A copy that stays the same proves nothing if it has never passed with what it has.
@@ -183,7 +187,8 @@ impl Rollout {
     fn work_on(&mut self, wave: &Wave, clock: Clock) {
         let Wave { name, terms, sites } = wave;
         let count = |is_it: fn(&Step) -> bool| self.steps.iter().filter(|it| it.stage == *name && is_it(it)).count();
-        let (waiting, underway) = (count(|step| step.state == State::Waiting), count(Step::is_underway));
+        let waiting = count(|step| step.state == State::Waiting);
+        let underway = count(Step::is_underway);
         if terms.approval && !self.approved.contains(*name) && waiting > 0 {
             self.awaiting = Some((*name).into());
         } else if !self.paused {
@@ -198,11 +203,14 @@ impl Rollout {
             }
         }
         let is_moving = |step: &Step| step.stage == *name && step.is_underway() && step.since.is_some();
-        self.message = match () {
-            () if self.awaiting.is_some() => format!("Stage {name} waits for approval."),
-            () if self.paused => format!("It is paused in stage {name}."),
-            () if self.steps.iter().any(is_moving) => format!("Stage {name} is under way."),
-            () => format!("Stage {name} waits for clusters to which dispatching is suspended."),
+        self.message = if self.awaiting.is_some() {
+            format!("Stage {name} waits for approval.")
+        } else if self.paused {
+            format!("It is paused in stage {name}.")
+        } else if self.steps.iter().any(is_moving) {
+            format!("Stage {name} is under way.")
+        } else {
+            format!("Stage {name} waits for clusters to which dispatching is suspended.")
         };
     }
 
@@ -217,7 +225,8 @@ impl Rollout {
     }
 
     fn halt(&mut self, message: String) {
-        (self.phase, self.message) = (Phase::Halted, message);
+        self.phase = Phase::Halted;
+        self.message = message;
     }
 
     /// For a strategy that is missing or invalid. Only a change that affects no cluster gets anywhere.
@@ -225,7 +234,10 @@ impl Rollout {
         let is_moot = self.steps.is_empty() && self.overtaken.is_empty() && !sites.iter().any(|it| it.is_affected);
         match self.phase {
             Phase::Progressing if is_moot => self.complete(),
-            Phase::Progressing => (self.message, self.awaiting) = (fault.into(), None),
+            Phase::Progressing => {
+                self.message = fault.into();
+                self.awaiting = None;
+            }
             _ => {}
         }
     }

@@ -259,7 +259,8 @@ fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
     assert_eq!(plain, "6ff5a76ebbf5ac25");
 
     let revision = Revision::new(template("1", json!({"note": "old"})), true, &[policy("web")]);
-    let (mut object, digest) = (revision.to_object(&binding, "system"), revision.digest(&binding.metadata));
+    let mut object = revision.to_object(&binding, "system");
+    let digest = revision.digest(&binding.metadata);
     let read = Revision::from_object(&object, &binding.metadata, &digest).unwrap();
     let beside = read.template_with_metadata_of(&template("2", json!({"note": "new", annotation::POLICY_NAME: "p"})));
     assert_eq!(beside["metadata"]["annotations"], json!({"note": "old", annotation::POLICY_NAME: "p"}));
@@ -273,7 +274,8 @@ proptest! {
     fn no_cluster_starts_before_the_canary_has_been_healthy_for_its_whole_soak(
         events in prop::collection::vec((0..NAMES.len(), 0..4_u8, 0..15_i64), 1..60),
     ) {
-        let (mut bench, mut healthy_for) = (Bench::new(json!({"onFailure": "Rollback"})), None);
+let mut bench = Bench::new(json!({"onFailure": "Rollback"}));
+let mut healthy_for = None;
         for (cluster, event, seconds) in events {
             let before = bench.reached().len();
             healthy_for = healthy_for.map(|so_far| so_far + seconds);

@@ -31,7 +31,8 @@ struct Counts {
 /// `None` while any count is missing, stale or in motion. A rollout's surge, or a copy that is still starting, would
 /// otherwise be written to the template and divided again.
 pub fn settled_total(binding: &ResourceBinding, asked: i32) -> Option<i32> {
-    let (spec, status) = (&binding.spec, binding.status.as_ref()?);
+    let spec = &binding.spec;
+    let status = binding.status.as_ref()?;
     let is_current = spec.replicas == asked
         && Some(status.scheduler_observed_generation) == binding.metadata.generation
         && status.conditions.is_true(FULLY_APPLIED)

@@ -66,7 +66,8 @@ impl Capacity {
         });
         let free = Amounts(free.collect());
 
-        let (models, counts) = (&cluster.spec.resource_models, &summary.allocatable_modelings);
+        let models = &cluster.spec.resource_models;
+        let counts = &summary.allocatable_modelings;
         let is_modelled = !models.is_empty() && !counts.is_empty() && counts.iter().all(|it| it.count >= 0);
         let grades = counts.iter().filter(|it| it.count > 0).filter_map(|nodes| {
             let ranges = &models.iter().rfind(|model| model.grade == nodes.grade)?.ranges;
@@ -103,7 +104,8 @@ pub fn has_gained_capacity(old: &Cluster, new: &Cluster) -> bool {
     if summary(old) == summary(new) && old.spec.resource_models == new.spec.resource_models {
         return false;
     }
-    let (old, new) = (Capacity::of(old), Capacity::of(new));
+    let old = Capacity::of(old);
+    let new = Capacity::of(new);
     new.grades != old.grades || new.free.0.iter().any(|&(resource, amount)| amount > old.free.get(resource))
 }
 
@@ -197,7 +199,8 @@ mod tests {
 
     #[test]
     fn only_growth_is_a_gain() {
-        let (roomy, mut busier) = (cluster(&[]), cluster(&[]));
+        let roomy = cluster(&[]);
+        let mut busier = cluster(&[]);
         let summary = busier.status.as_mut().unwrap().resource_summary.as_mut().unwrap();
         summary.allocated.insert("cpu".into(), meta::Quantity("3".into()));
         assert!(has_gained_capacity(&busier, &roomy) && has_gained_capacity(&Cluster::default(), &roomy));

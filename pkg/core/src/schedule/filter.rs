@@ -38,13 +38,16 @@ impl Candidate<'_> {
 
 /// The clusters that fit and a verdict on every cluster, both by name.
 pub(super) fn run<'a>(request: &Request<'a>, group: Group) -> (Vec<Candidate<'a>>, Vec<Verdict<'a>>) {
-    let (mut candidates, mut held_by) = (Vec::with_capacity(request.clusters.len()), in_turn(&request.current));
+    let mut candidates = Vec::with_capacity(request.clusters.len());
+    let mut held_by = in_turn(&request.current);
     let verdicts = request.clusters.iter().enumerate().map(|(index, &profile)| {
-        let (cluster, held) = (profile.name(), held_by(profile.name()));
+        let cluster = profile.name();
+        let held = held_by(profile.name());
         match judge(request, group, profile, held.is_some()) {
             Ok(tier) => {
                 let free = request.needs.as_ref().map(|needs| profile.capacity.room_for(needs));
-                let (is_target, held) = (held.is_some(), held.unwrap_or_default());
+                let is_target = held.is_some();
+                let held = held.unwrap_or_default();
                 candidates.push(Candidate { profile, index, tier, is_target, held, free: free.unwrap_or_default() });
                 Verdict { cluster, reason: Reason::Fits, free }
             }

@@ -42,7 +42,8 @@ impl KindId {
 
 /// Sorts as the name does, and mostly by one comparison of numbers.
 pub(super) fn order(name: &str) -> (u128, &str) {
-    let (mut prefix, length) = ([0; 16], name.len().min(16));
+    let mut prefix = [0; 16];
+    let length = name.len().min(16);
     prefix[..length].copy_from_slice(&name.as_bytes()[..length]);
     (u128::from_be_bytes(prefix), name)
 }

@@ -140,8 +140,12 @@ pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: S
         annotations.extend(text.map(|text| (annotation::APPLIED_PLACEMENT, text)));
     }
     // There is no way back to an earlier group, so an edit that is in question must not move the binding on.
-    let group = attempts.last().and_then(|attempt| attempt.group).filter(|_| outcome == Outcome::Placed);
-    annotations.extend(group.filter(|&group| group != request.group).map(|group| history::note_group(binding, group)));
+    if outcome == Outcome::Placed
+        && let Some(group) = attempts.last().and_then(|attempt| attempt.group)
+        && group != request.group
+    {
+        annotations.push(history::note_group(binding, group));
+    }
     if is_reschedule && outcome.is_success() {
         annotations.push(history::note_reschedule(binding));
     }

@@ -38,7 +38,8 @@ pub fn status(
     let observed_generation = rebalancer.metadata.generation.unwrap_or_default();
     let is_finished = observed_workloads.iter().all(|workload| !workload.result.is_empty());
     let is_same = (&observed_workloads, observed_generation) == (&old.observed_workloads, old.observed_generation);
-    let finish_time = is_finished.then(|| old.finish_time.filter(|_| is_same).unwrap_or(now));
+    let earlier_finish = if is_same { old.finish_time } else { None };
+    let finish_time = is_finished.then(|| earlier_finish.unwrap_or(now));
     RebalancerStatus { observed_workloads, observed_generation, finish_time }
 }
 

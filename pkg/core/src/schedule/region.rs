@@ -42,12 +42,14 @@ pub(super) fn select<'a>(
 
     let in_use: Vec<_> =
         regions.iter().filter(|region| members[region.name].iter().any(|it| it.is_target)).copied().collect();
-    let chosen = match is_steady && in_use.len() <= goal.max && goal.is_met(in_use.len(), size(&in_use)) {
-        true => in_use,
-        false => best(regions, goal).ok_or(Obstacle::TooFew { by: SpreadField::Cluster, wanted: goal.clusters })?,
+    let chosen = if is_steady && in_use.len() <= goal.max && goal.is_met(in_use.len(), size(&in_use)) {
+        in_use
+    } else {
+        best(regions, goal).ok_or(Obstacle::TooFew { by: SpreadField::Cluster, wanted: goal.clusters })?
     };
 
-    let (mut selected, mut rest) = (Vec::new(), Vec::new());
+    let mut selected = Vec::new();
+    let mut rest = Vec::new();
     for (first, others) in chosen.iter().filter_map(|region| members[region.name].split_first()) {
         selected.push(*first);
         rest.extend(others);
@@ -68,7 +70,8 @@ fn score(spread: &Spread, regions: usize, ranked: &[Candidate]) -> i64 {
         return ROOM_POINTS * roomy.len() as i64 + familiarity(&roomy);
     }
     let share = (spread.replicas + regions as i64 - 1) / regions as i64;
-    let (mut room, mut counted) = (0, 0);
+    let mut room = 0;
+    let mut counted = 0;
     while counted < ranked.len() && (room < share || counted < spread.clusters.min.max(regions)) {
         room += ranked[counted].room();
         counted += 1;
@@ -114,7 +117,8 @@ struct Pick {
 /// goal, only the best can lead to the winner, so only that one is carried on.
 fn best(mut regions: Vec<Region>, goal: Goal) -> Option<Vec<Region>> {
     regions.sort_unstable_by_key(|region| (region.clusters, Reverse(region.score), region.name));
-    let (mut unfinished, mut winner) = (BTreeMap::from([((0, 0), Pick::default())]), None);
+    let mut unfinished = BTreeMap::from([((0, 0), Pick::default())]);
+    let mut winner = None;
     for (place, region) in regions.iter().enumerate() {
         for mut pick in unfinished.values().cloned().collect::<Vec<_>>() {
             pick.score += region.score;
@@ -122,7 +126,9 @@ fn best(mut regions: Vec<Region>, goal: Goal) -> Option<Vec<Region>> {
             pick.places.0.push(place);
             let count = pick.places.0.len();
             if goal.is_met(count, pick.clusters) {
-                winner = winner.max(Some(pick).filter(|_| count <= goal.max));
+                if count <= goal.max {
+                    winner = winner.max(Some(pick));
+                }
             } else if count < goal.max {
                 let rival = unfinished.entry((count, pick.clusters.min(goal.clusters))).or_default();
                 *rival = pick.max(std::mem::take(rival));
@@ -166,16 +172,17 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig::with_cases(1024))]
+            #![proptest_config(ProptestConfig::with_cases(1024))]
 
-        #[test]
-        fn it_equals_trying_every_set(
-            regions in prop::collection::vec((0..4_i64, 1..5_usize), 1..=NAMES.len()),
-            (min, extra, clusters) in (1..4_usize, 0..4_usize, 0..12_usize),
-        ) {
-            let named = NAMES.into_iter().zip(regions).map(|(name, (score, clusters))| Region { name, score, clusters });
-            let (regions, goal) = (Vec::from_iter(named), Goal { min, max: min + extra, clusters });
-            prop_assert_eq!(best(regions.clone(), goal), by_trying_every_set(regions, goal));
+            #[test]
+            fn it_equals_trying_every_set(
+                regions in prop::collection::vec((0..4_i64, 1..5_usize), 1..=NAMES.len()),
+                (min, extra, clusters) in (1..4_usize, 0..4_usize, 0..12_usize),
+            ) {
+                let named = NAMES.into_iter().zip(regions).map(|(name, (score, clusters))| Region { name, score, clusters });
+    let regions = Vec::from_iter(named);
+    let goal = Goal { min, max: min + extra, clusters };
+                prop_assert_eq!(best(regions.clone(), goal), by_trying_every_set(regions, goal));
+            }
         }
-    }
 }

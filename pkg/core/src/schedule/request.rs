@@ -58,7 +58,8 @@ impl<'a> Request<'a> {
         let placement = spec.placement.as_ref().map(defaults::placement).unwrap_or_default();
         let applied = binding.metadata.annotation(annotation::APPLIED_PLACEMENT);
         let last = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
-        let (strategy, spread) = (Strategy::of(spec), Spread::of(&placement, spec.replicas));
+        let strategy = Strategy::of(spec);
+        let spread = Spread::of(&placement, spec.replicas);
         let mut clusters = fleet.clusters.clone();
         clusters.sort_by_cached_key(|&cluster| cluster.order());
         Self {
@@ -149,7 +150,8 @@ impl<'a> Request<'a> {
         let mut groups = Group::all(self.spec);
         groups.drain(..groups.iter().position(|group| group.name == Some(self.group)).unwrap_or_default());
 
-        let (mut attempts, mut absent) = (Vec::new(), Shares::new());
+        let mut attempts = Vec::new();
+        let mut absent = Shares::new();
         for &group in &groups {
             absent = self.retained(|name| self.absent.contains(name) && group.admits_name(name));
             let (candidates, verdicts) = filter::run(self, group);
@@ -248,10 +250,8 @@ impl<'a> Request<'a> {
         }
         let awaits_return = !absent.is_empty() && attempts.iter().all(|it| it.obstacle == Some(Obstacle::NothingFits));
         let kept = if self.holds() { self.remaining() } else { absent.clone() };
-        let outcome = match awaits_return && kept.len() == absent.len() {
-            true => Outcome::Placed,
-            false => Outcome::NoClusterFit(message),
-        };
+        let outcome =
+            if awaits_return && kept.len() == absent.len() { Outcome::Placed } else { Outcome::NoClusterFit(message) };
         let lacks_room = attempts.iter().any(|attempt| attempt.obstacle == Some(Obstacle::NoRoom));
         let shares = if lacks_room { self.strategy.retain(&kept) } else { self.strategy.rescale(&kept) };
         Resolution { shares, outcome, attempts }

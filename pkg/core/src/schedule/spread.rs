@@ -32,7 +32,8 @@ impl Spread {
                 max: constraint.max_groups.try_into().ok().filter(|&max| max > 0),
             })
         };
-        let (clusters, regions) = (bounds(SpreadField::Cluster), bounds(SpreadField::Region));
+        let clusters = bounds(SpreadField::Cluster);
+        let regions = bounds(SpreadField::Region);
         (clusters.or(regions).is_some() && !support::weights_overrule_spread(placement)).then(|| Self {
             clusters: clusters.unwrap_or(Bounds { min: 1, max: None }),
             regions,

@@ -58,7 +58,8 @@ impl<'a> Strategy<'a> {
         if spec.replicas <= 0 && spec.replica_requirements.is_none() || spec.components.len() > 1 {
             return Self::Uncounted;
         }
-        let (total, uid) = (spec.replicas.max(0), &spec.resource.uid);
+        let total = spec.replicas.max(0);
+        let uid = &spec.resource.uid;
         match spec.placement.as_ref().and_then(support::division) {
             None => Self::Duplicated { replicas: total },
             Some(division) if support::is_aggregated(division) || support::has_dynamic_weight(division) => {
@@ -102,10 +103,12 @@ impl<'a> Strategy<'a> {
                 weigh(rest(total), weights.collect(), uid)
             }
             Self::ByRoom(rule) => {
-                let (total, mut candidates) = (rest(rule.total), candidates.to_vec());
-                match has_tiers && !(mode == Mode::Steady && held(&candidates) == i64::from(total)) {
-                    true => rule.fill_tiers(total, &mut candidates, mode)?,
-                    false => rule.divide(total, &mut candidates, mode)?,
+                let total = rest(rule.total);
+                let mut candidates = candidates.to_vec();
+                if has_tiers && !(mode == Mode::Steady && held(&candidates) == i64::from(total)) {
+                    rule.fill_tiers(total, &mut candidates, mode)?
+                } else {
+                    rule.divide(total, &mut candidates, mode)?
                 }
                 candidates.sort_unstable_by_key(|it| it.index);
                 candidates.iter().map(|it| (it.profile.name(), it.held)).collect()

@@ -92,7 +92,8 @@ impl GroupAttempt<'_> {
     ///
     /// It gives no figure for free room, which would make a new message of every pod that starts.
     pub(super) fn explain(&self, replicas: i32, unknown: &[&str]) -> String {
-        let (mut fitting, mut rejected) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        let mut fitting = Vec::new();
+        let mut rejected = BTreeMap::<_, Vec<_>>::new();
         for run in self.verdicts.chunk_by(|left, right| left.reason == right.reason) {
             let names = match run[0].reason {
                 reason if reason.is_rejection() => rejected.entry(reason.to_string()).or_default(),

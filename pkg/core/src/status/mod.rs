@@ -105,12 +105,13 @@ impl<'a> ClusterReport<'a> {
             Standing::Failed(cause) => (false, cause.into()),
             _ => (status.is_some_and(|status| status.conditions.is_true(APPLIED)), String::new()),
         };
+        let health = if self.is_ready { reflected.and_then(|manifest| manifest.health) } else { None };
         AggregatedStatusItem {
             cluster_name: self.cluster.into(),
             status: reflected.and_then(|it| it.status.as_ref()).map(without_nulls),
             applied,
             applied_message,
-            health: Some(reflected.and_then(|it| it.health).filter(|_| self.is_ready).unwrap_or(Health::Unknown)),
+            health: Some(health.unwrap_or(Health::Unknown)),
         }
     }
 }
@@ -207,7 +208,8 @@ impl Outcome {
         match self {
             Self::Placed => Condition::new(SCHEDULED, true, "Success", "It has its clusters."),
             Self::Held { unknown, kept } => {
-                let (unknown, kept) = (unknown.join(", "), kept.join(", "));
+                let unknown = unknown.join(", ");
+                let kept = kept.join(", ");
                 let message = format!(
                     "The policy names {unknown}, but no such Cluster exists, so the copy in {kept} is kept. Correct or remove that name."
                 );
@@ -220,12 +222,14 @@ impl Outcome {
     }
 
     pub fn record(&self, binding: &ResourceBinding, status: &mut BindingStatus, now: Time) {
-        let (condition, generation) = (self.condition(), binding.metadata.generation.unwrap_or_default());
+        let condition = self.condition();
+        let generation = binding.metadata.generation.unwrap_or_default();
         if condition.is_true() && status.scheduler_observed_generation != generation {
             // A request from a clock that is slightly ahead must not look unanswered to the next scheduler.
             let is_near = |asked: &Time| asked.timestamp().duration_since(now.timestamp()) <= CLOCK_SKEW;
             let time = binding.spec.reschedule_triggered_at.filter(is_near).max(Some(now));
-            (status.scheduler_observed_generation, status.last_scheduled_time) = (generation, time);
+            status.scheduler_observed_generation = generation;
+            status.last_scheduled_time = time;
         }
         status.scheduler_observing_affinity_name = schedule::group_in_use(binding).into();
         set(&mut status.conditions, condition, now);
@@ -234,9 +238,10 @@ impl Outcome {
 
 /// Karmada's words for a success are no reason to write ours. A failure's message is news whenever it changes.
 fn set(conditions: &mut Conditions, condition: Condition, now: Time) {
-    match condition.reason.ends_with("Success") {
-        true => conditions.set_unless_equivalent(condition, now),
-        false => conditions.set(condition, now),
+    if condition.reason.ends_with("Success") {
+        conditions.set_unless_equivalent(condition, now)
+    } else {
+        conditions.set(condition, now)
     }
 }
 
@@ -306,8 +311,10 @@ mod tests {
 
     #[test]
     fn fully_applied_needs_the_latest_work_applied_and_names_each_laggard() {
-        let (current, by_karmada, stale, refused) =
-            (work("True", Some(2)), work("True", None), work("True", Some(1)), work("False", Some(2)));
+        let current = work("True", Some(2));
+        let by_karmada = work("True", None);
+        let stale = work("True", Some(1));
+        let refused = work("False", Some(2));
         for (source, message, awaits_reports) in [
             (target(Some(&current)), None, false),
             (target(Some(&by_karmada)), None, false),
@@ -345,7 +352,8 @@ mod tests {
 
     #[test]
     fn blank_fields_are_no_difference_only_where_the_server_drops_them() {
-        let (built_in, custom) = (json!({"apiVersion": "apps/v1"}), json!({"apiVersion": "example.com/v1"}));
+        let built_in = json!({"apiVersion": "apps/v1"});
+        let custom = json!({"apiVersion": "example.com/v1"});
         assert!(has_status(&built_in, &json!({"replicas": 0, "loadBalancer": {"ingress": []}})));
         assert!(!has_status(&built_in, &json!({"replicas": 1})));
         assert!(!has_status(&custom, &json!({"up": 0})));

@@ -96,7 +96,8 @@ fn resource_selectors(selectors: &[ResourceSelector], policy_namespace: Option<&
 fn cluster_affinity(field: Field, affinity: &ClusterAffinity) -> Verdict {
     let requirements = affinity.field_selector.as_ref().map_or(&[][..], |selector| &selector.match_expressions);
     for (field, requirement) in field.child("fieldSelector").each("matchExpressions", requirements) {
-        let (key, operator) = (requirement.key.as_str(), requirement.operator.as_str());
+        let key = requirement.key.as_str();
+        let operator = requirement.operator.as_str();
         field
             .child("key")
             .require(matches!(key, "provider" | "region" | "zone"), "must be provider, region or zone")?;

@@ -27,7 +27,8 @@ pub fn override_policy(policy: &OverridePolicy) -> Result<(), Invalid> {
     }
     for (field, rule) in SPEC.each("overrideRules", &spec.override_rules) {
         rule.target_cluster.iter().try_for_each(|target| cluster_affinity(field.child("targetCluster"), target))?;
-        let (field, mut edits) = (field.child("overriders"), Cow::Borrowed(&rule.overriders));
+        let field = field.child("overriders");
+        let mut edits = Cow::Borrowed(&rule.overriders);
         if annotations::has_cluster_variables(&policy.metadata) {
             variables::fill_in_samples(edits.to_mut()).or_else(|error| field.reject(error.to_string()))?;
         }

@@ -80,7 +80,8 @@ fn affinity_terms(parent: Field, placement: &Placement) -> Verdict {
 fn spread_constraints(parent: Field, constraints: &[SpreadConstraint]) -> Verdict {
     let mut fields = Vec::new();
     for (field, constraint) in parent.each("spreadConstraints", constraints) {
-        let (min, max) = (constraint.min_groups, constraint.max_groups);
+        let min = constraint.min_groups;
+        let max = constraint.max_groups;
         field.child("minGroups").forbid(min < 0, "can't be negative")?;
         field.child("maxGroups").forbid(max != 0 && max < min, "can't be less than minGroups")?;
         if let Some(by) = constraint.spread_by_field {

@@ -17,7 +17,8 @@ fn overriding(spec: Value) -> Verdict {
 }
 
 fn pods(mut selector: Value) -> Value {
-    (selector["apiVersion"], selector["kind"]) = ("v1".into(), "Pod".into());
+    selector["apiVersion"] = "v1".into();
+    selector["kind"] = "Pod".into();
     json!([selector])
 }
 
@@ -85,7 +86,8 @@ fn a_fault_in_a_propagation_policy_is_located() {
 
 #[test]
 fn a_fault_in_a_placement_is_located() {
-    let (term, group) = (json!({"affinityName": "a"}), json!({"groupByLabelKey": "a"}));
+    let term = json!({"affinityName": "a"});
+    let group = json!({"groupByLabelKey": "a"});
     let overflow = json!({"affinityName": "a", "exclude": ["x"], "overflowAffinities": [term]});
     let aggregated = json!({"replicaDivisionPreference": "Aggregated"});
     let weights = json!({"weightPreference": {"staticWeightList": [{"targetCluster": bad_labels(), "weight": 1}]}});
@@ -119,7 +121,8 @@ fn a_fault_in_an_override_policy_is_located_without_its_value() {
     let rule = |name: &str, overrider: Value| json!({"overrideRules": [{"overriders": {name: [overrider]}}]});
     let document = |patch: Value| rule("fieldOverrider", json!({"fieldPath": "/a", "yaml": [patch]}));
     let marks = |name, value: Value| rule(name, json!({"operator": "add", "value": value}));
-    let (rules, remove) = (json!([{"overriders": {}}]), json!([{"path": "/a", "operator": "remove"}]));
+    let rules = json!([{"overriders": {}}]);
+    let remove = json!([{"path": "/a", "operator": "remove"}]);
     let image = json!({"predicate": {"path": "a"}, "component": "Tag", "operator": "remove"});
     assert_eq!(overriding(marks("annotationsOverrider", json!({"Example.com/a": "any thing"}))), Ok(()));
     for (spec, field) in [

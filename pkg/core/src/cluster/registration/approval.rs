@@ -76,7 +76,8 @@ fn examine(csr: &CertificateSigningRequest, request: &Request) -> Result<AgentCs
     let ([user], [group], 0) = (&*subject.common_names, &*subject.organisations, subject.others) else {
         return Err(Denial::Subject);
     };
-    let name = cluster_of(user).filter(|_| group == AGENTS).ok_or(Denial::Subject)?;
+    let name = cluster_of(user).ok_or(Denial::Subject)?;
+    require(group == AGENTS, Denial::Subject)?;
     let mut usages: Vec<_> = csr.spec.usages.iter().flatten().filter(|usage| *usage != OPTIONAL_USAGE).collect();
     usages.sort();
     require(csr.spec.signer_name == SIGNER, Denial::Signer)?;

@@ -63,7 +63,10 @@ impl JoiningCluster {
     const MAX_BYTES: usize = 4096;
 
     fn parse(json: &str) -> Option<Self> {
-        let applicant: Self = serde_json::from_str(Some(json).filter(|json| json.len() <= Self::MAX_BYTES)?).ok()?;
+        if json.len() > Self::MAX_BYTES {
+            return None;
+        }
+        let applicant: Self = serde_json::from_str(json).ok()?;
         let words = [&applicant.id, &applicant.provider, &applicant.region].into_iter().chain(&applicant.zones);
         let is_plain = words.into_iter().all(|word| syntax::is_label_value(word));
         (is_plain && !applicant.id.is_empty()).then_some(applicant)
@@ -73,7 +76,8 @@ impl JoiningCluster {
     pub fn cluster(&self, name: &str, existing: Option<&Cluster>) -> Cluster {
         let mut cluster = existing.cloned().unwrap_or_else(|| {
             let [secret_ref, impersonator_secret_ref] = secrets(name).map(Some);
-            let (id, sync_mode) = (self.id.clone(), SyncMode::Pull);
+            let id = self.id.clone();
+            let sync_mode = SyncMode::Pull;
             Cluster::new(name, ClusterSpec { id, sync_mode, secret_ref, impersonator_secret_ref, ..Default::default() })
         });
         cluster.metadata.set_annotation(annotation::ENROLLED, Some("true"));
@@ -88,7 +92,8 @@ impl JoiningCluster {
             field.clone_from(value);
         }
         if !self.zones.is_empty() {
-            (spec.zone, spec.zones) = (String::new(), self.zones.clone());
+            spec.zone = String::new();
+            spec.zones = self.zones.clone();
         }
         cluster
     }

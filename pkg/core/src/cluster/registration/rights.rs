@@ -79,7 +79,8 @@ pub fn owner<'a>(object: &'a ObjectMeta, cluster: &str) -> Option<&'a str> {
 }
 
 fn rule(group: &str, resources: &[&str], verbs: &[&str]) -> PolicyRule {
-    let (api_groups, resources) = (Some(vec![group.into()]), Some(strings(resources)));
+    let api_groups = Some(vec![group.into()]);
+    let resources = Some(strings(resources));
     PolicyRule { api_groups, resources, verbs: strings(verbs), ..PolicyRule::default() }
 }
 

@@ -114,8 +114,12 @@ fn a_request_that_is_not_about_agents_is_left_alone() {
 #[test]
 fn a_name_and_its_secrets_belong_to_one_cluster() {
     let cluster = |name: &str, id: &str| applicant(id).cluster(name, None);
-    let (ours, theirs, twin) = (cluster("east", "id-1"), cluster("east", "id-2"), cluster("west", "id-1"));
-    let (neighbour, mut pushed, mut leaving) = (cluster("east-impersonator", "id-3"), ours.clone(), ours.clone());
+    let ours = cluster("east", "id-1");
+    let theirs = cluster("east", "id-2");
+    let twin = cluster("west", "id-1");
+    let neighbour = cluster("east-impersonator", "id-3");
+    let mut pushed = ours.clone();
+    let mut leaving = ours.clone();
     pushed.spec.sync_mode = SyncMode::Push;
     leaving.metadata = serde_json::from_value(json!({"deletionTimestamp": "2030-01-01T00:00:00Z"})).unwrap();
     let secret = |owner: &str| -> Vec<ObjectMeta> {

@@ -37,7 +37,8 @@ pub struct Pod {
 
 /// The order of `nodes` and `pods` makes no difference.
 pub fn summarize(nodes: &[&Node], pods: &[&Pod], models: &[ResourceModel]) -> (NodeSummary, ResourceSummary) {
-    let (mut allocating, mut allocated) = (Requests::default(), Requests::default());
+    let mut allocating = Requests::default();
+    let mut allocated = Requests::default();
     let mut by_node = HashMap::<&str, Requests>::new();
     for pod in pods {
         if pod.node.is_empty() {
@@ -51,7 +52,8 @@ pub fn summarize(nodes: &[&Node], pods: &[&Pod], models: &[ResourceModel]) -> (N
     // A sum is printed in the notation of its first term.
     let mut nodes = nodes.to_vec();
     nodes.sort_by_key(|node| &node.name);
-    let (mut allocatable, mut grades) = (BTreeMap::<&str, Quantity>::new(), Grades::new(models));
+    let mut allocatable = BTreeMap::<&str, Quantity>::new();
+    let mut grades = Grades::new(models);
     for node in &nodes {
         for (resource, amount) in &node.allocatable {
             let sum = allocatable.entry(resource).or_default();

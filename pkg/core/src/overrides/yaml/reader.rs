@@ -63,7 +63,8 @@ impl<'a> Reader<'a> {
         if depth > MAX_DEPTH {
             return Err(Cause::TooDeep);
         }
-        let (anchor, size_before) = (event.anchor_id(), self.size);
+        let anchor = event.anchor_id();
+        let size_before = self.size;
         self.grow(1 + event.scalar().map_or(0, |(text, _)| text.len()))?;
         let value = match event {
             Event::Scalar { value, style, tag, .. } => typed(&value, style, tag.as_deref())?,

@@ -46,7 +46,10 @@ fn integer(text: &str) -> Option<Value> {
         _ if digits.starts_with('0') => (8, digits),
         _ => (10, digits),
     };
-    let magnitude = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
+    if digits.starts_with('+') {
+        return None;
+    }
+    let magnitude = u64::from_str_radix(digits, radix).ok()?;
     if sign == "-" { 0i64.checked_sub_unsigned(magnitude).map(Value::from) } else { Some(magnitude.into()) }
 }
 

@@ -133,9 +133,10 @@ impl Writer {
         };
         self.put_str(quote);
         for (at, c) in text.char_indices() {
-            let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+            let before = &text[..at];
+            let after = &text[at + c.len_utf8()..];
             let is_gap = c == ' ' && !before.is_empty() && !after.is_empty() && !before.ends_with(' ');
-            let fold = indent.filter(|_| is_gap && self.column > WIDTH);
+            let fold = if is_gap && self.column > WIDTH { indent } else { None };
             match (fold, quotes, c) {
                 (Some(indent), ..) if !after.starts_with(' ') => self.start_line(indent),
                 (Some(indent), Quotes::Double, _) => {
@@ -186,7 +187,10 @@ fn escape(c: char) -> String {
 
 /// A whole number loses its point on its way through JSON. Any other is written as Go's `%g` writes it.
 pub(super) fn number(number: &Number) -> String {
-    let Some(float) = number.as_f64().filter(|_| number.is_f64()) else { return number.to_string() };
+    if !number.is_f64() {
+        return number.to_string();
+    }
+    let Some(float) = number.as_f64() else { return number.to_string() };
     let decimal = float.to_string();
     if let Ok(whole) = decimal.parse::<i128>()
         && (i128::from(i64::MIN)..=i128::from(u64::MAX)).contains(&whole)

@@ -56,7 +56,7 @@ pub fn activation(
     let old_note = template.annotation(annotation::FINGERPRINT);
     let is_claimed = Claim::read(template).as_ref() == Some(&policy.claim);
     // Dropping a stale note is not worth a write of its own.
-    let kept_note = old_note.filter(|_| is_claimed).map(str::to_owned);
+    let kept_note = if is_claimed { old_note.map(str::to_owned) } else { None };
     if policy.validity.is_err() || policy.spec.activation_preference.is_none() {
         return Activation { is_active: policy.validity.is_ok(), note: kept_note };
     }

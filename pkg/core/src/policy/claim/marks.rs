@@ -61,9 +61,10 @@ impl Claim {
 /// Names the policy.
 impl fmt::Display for Claim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.is_namespaced() {
-            true => write!(f, "PropagationPolicy {}/{}", self.namespace, self.name),
-            false => write!(f, "ClusterPropagationPolicy {}", self.name),
+        if self.is_namespaced() {
+            write!(f, "PropagationPolicy {}/{}", self.namespace, self.name)
+        } else {
+            write!(f, "ClusterPropagationPolicy {}", self.name)
         }
     }
 }

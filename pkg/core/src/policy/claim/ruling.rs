@@ -32,7 +32,8 @@ pub struct ClaimDecision<'a> {
 
 impl<'p> PolicyMatcher<'_, 'p> {
     pub fn decide(&self, template: &Value, fingerprint: &str, binding: Option<&ObjectMeta>) -> ClaimDecision<'p> {
-        let (metadata, mut obstacle) = (meta::of(template), None);
+        let metadata = meta::of(template);
+        let mut obstacle = None;
         let mut is_held_up = |policy: &Policy| {
             let said = self.obstacle_of(policy);
             let is_held_up = said.is_some();
@@ -80,7 +81,11 @@ impl WinReason {
     /// `None` unless `loser` is another policy, and could have claimed the object.
     pub fn between(winner: &Policy, loser: &Policy, object: &Selectable) -> Option<Self> {
         let is_rival = loser.claim != winner.claim && loser.validity.is_ok() && !loser.is_deleting();
-        let (theirs, ours) = (loser.order(object).filter(|_| is_rival)?, winner.order(object));
+        if !is_rival {
+            return None;
+        }
+        let theirs = loser.order(object)?;
+        let ours = winner.order(object);
         Some(match ours.filter(|ours| *ours > theirs) {
             None => Self::Earlier,
             Some(((true, _), ..)) if !loser.claim.is_namespaced() => Self::Namespaced,

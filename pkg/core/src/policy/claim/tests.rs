@@ -60,7 +60,8 @@ fn scope_then_priority_then_specificity_then_name_decide() {
 #[test]
 fn a_claim_yields_only_to_a_higher_preemptor_behind_the_gate() {
     let always = |name, priority| policy(name, json!({"priority": priority, "preemption": "Always"}));
-    let (local, global) = (policy("shop/holder", json!({"priority": 5})), policy("holder", json!({"priority": 5})));
+    let local = policy("shop/holder", json!({"priority": 5}));
+    let global = policy("holder", json!({"priority": 5}));
     for (holder, rival, gate, expected) in [
         (&local, policy("shop/rival", json!({"priority": 9})), true, "keep holder"),
         (&local, always("shop/rival", 9), false, "keep holder"),
@@ -75,8 +76,8 @@ fn a_claim_yields_only_to_a_higher_preemptor_behind_the_gate() {
 
 #[test]
 fn a_claim_ends_with_its_policy_or_its_selector() {
-    let (other, narrowed) =
-        (policy("shop/other", json!({})), policy("shop/holder", selecting(json!({"name": "else"}))));
+    let other = policy("shop/other", json!({}));
+    let narrowed = policy("shop/holder", selecting(json!({"name": "else"})));
     assert_eq!(outcome(Some(&narrowed.claim), &[&narrowed], false), "unclaimed");
     assert_eq!(outcome(Some(&narrowed.claim), &[&other], false), "take other");
     let copied = Claim { name: "gone".into(), ..other.claim.clone() };

@@ -46,7 +46,8 @@ fn taints_and_missing_apis_keep_out_newcomers_only() {
         hub.clusters[1].status = None;
         taint(&mut hub.clusters[2], "k", "PreferNoSchedule");
     };
-    let (mut fresh, mut placed) = (Hub::new(1, json!({})), Hub::placed(1, json!({})));
+    let mut fresh = Hub::new(1, json!({}));
+    let mut placed = Hub::placed(1, json!({}));
     spoil(&mut fresh);
     spoil(&mut placed);
     assert_eq!([fresh.targets(), placed.targets()], ["c=1", "a=1 b=1 c=1"]);

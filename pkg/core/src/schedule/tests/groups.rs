@@ -25,7 +25,8 @@ fn a_later_report_by_another_scheduler_decides_the_group() {
     let mut hub = Hub::placed(2, in_groups(json!({}), &[&["a"], &["b"]]));
     hub.binding.spec.clusters[0].name = "b".into();
     let status = hub.binding.status.as_mut().unwrap();
-    (status.scheduler_observing_affinity_name, status.last_scheduled_time) = ("g1".into(), Some(at(99)));
+    status.scheduler_observing_affinity_name = "g1".into();
+    status.last_scheduled_time = Some(at(99));
     assert!(hub.decide(|decision| decision.clusters == hub.binding.spec.clusters && decision.annotations.is_empty()));
 }
 

@@ -68,7 +68,7 @@ proptest! {
                 hub.ask_for_reschedule();
             }
             hub.scale(replicas.unwrap_or(hub.binding.spec.replicas));
-            (hub.clusters, hub.absent, hub.binding.spec.graceful_eviction_tasks) = Default::default();
+            hub.clusters.clear(); hub.absent.clear(); hub.binding.spec.graceful_eviction_tasks.clear();
             let mut leaving = Vec::new();
             for (name, fate) in NAMES.into_iter().zip(fates) {
                 let mut cluster = member(name);
@@ -85,7 +85,8 @@ proptest! {
 
             let before = hub.room(&room).clone();
             let outcome = hub.run();
-            let (after, total) = (shares(&hub), hub.binding.spec.replicas);
+let after = shares(&hub);
+let total = hub.binding.spec.replicas;
             prop_assert!(!leaving.iter().any(|name| after.contains_key(name)));
             if is_divided(&hub.binding.spec) {
                 let sum: i32 = after.values().sum();
@@ -142,7 +143,8 @@ proptest! {
         for (replicas, room) in steps {
             let before = hub.clone();
             hub.scale(replicas).room(&room).run();
-            let (before, after) = (shares(&before), shares(&hub));
+let before = shares(&before);
+let after = shares(&hub);
             let (less, more) = if before.values().sum::<i32>() <= replicas { (before, after) } else { (after, before) };
             prop_assert!(less.iter().all(|(name, count)| more.get(name) >= Some(count)), "{:?} {:?}", less, more);
         }

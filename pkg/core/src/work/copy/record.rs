@@ -95,7 +95,8 @@ impl ApplyRecords {
 
     /// The copy, less the list entries that an earlier manifest supplied and this one doesn't.
     pub fn without_withdrawn<'a>(&self, manifest: &Value, copy: &'a Value) -> Cow<'a, Value> {
-        let (mut kept, current) = (Cow::Borrowed(copy), supplied_by(manifest));
+        let mut kept = Cow::Borrowed(copy);
+        let current = supplied_by(manifest);
         let earlier = || self.0.iter().filter(|record| record.uid == copy.uid()).flat_map(|record| &record.supplied);
         let is_withdrawn = |entry: String| !current.contains(&entry) && earlier().any(|old| *old == entry);
         for &list in shared_lists(manifest) {

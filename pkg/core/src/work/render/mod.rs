@@ -87,7 +87,8 @@ pub fn remove_binding_marks(work: &mut Work) {
     BINDING_LABELS.iter().for_each(|key| work.metadata.set_label(key, None));
     BINDING_ANNOTATIONS.iter().chain(&annotations::OF_WORKS).for_each(|key| work.metadata.set_annotation(key, None));
     work.metadata.set_annotation(annotation::CONFLICT_RESOLUTION, None);
-    (work.spec.suspend_dispatching, work.spec.preserve_resources_on_deletion) = (None, None);
+    work.spec.suspend_dispatching = None;
+    work.spec.preserve_resources_on_deletion = None;
 }
 
 /// Gives a Work its finalizer, and `fresh_id` unless it has an ID.
@@ -118,7 +119,8 @@ pub fn job_completions(template: &Value, spec: &BindingSpec) -> Vec<TargetCluste
 
 /// Sets the parts of a Work that don't depend on its manifest. They follow the binding even when nothing can be rendered.
 pub fn copy_binding_settings(work: &mut Work, binding: &ResourceBinding, cluster: &str) {
-    let (meta, owner) = (&mut work.metadata, &binding.metadata);
+    let meta = &mut work.metadata;
+    let owner = &binding.metadata;
     meta.set_label(binding::id_label(owner), binding::id(owner));
     meta.set_annotation(annotation::BINDING_NAMESPACE, owner.namespace.as_deref());
     let name_key = if owner.namespace.is_some() { annotation::BINDING_NAME } else { annotation::CLUSTER_BINDING_NAME };
@@ -184,7 +186,8 @@ pub fn keep_stored_manifest(work: &mut Work, stored: &Work) {
 /// Puts a namespace, which has its overrides, into the Work that goes with it to every cluster.
 pub fn for_namespace(work: &mut Work, namespace: &Value, object: Value, applied: &Applied) -> Result<(), TooLarge> {
     work.metadata.set_controller(namespace);
-    let (home, keepers) = (work.metadata.namespace.as_deref(), namespace.annotation(annotation::KEPT_IN));
+    let home = work.metadata.namespace.as_deref();
+    let keepers = namespace.annotation(annotation::KEPT_IN);
     if keepers.zip(home.and_then(cluster_of)).is_some_and(|(keepers, own)| keepers.split(',').any(|it| it == own)) {
         work.spec.preserve_resources_on_deletion = Some(true);
     }

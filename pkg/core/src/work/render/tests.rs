@@ -81,7 +81,8 @@ fn a_templates_own_conflict_resolution_beats_the_policy() {
         ("overwrite", ConflictResolution::Abort, "overwrite"),
         ("nonsense", ConflictResolution::Overwrite, "overwrite"),
     ] {
-        let (mut object, mut binding) = (template(), claimed_binding());
+        let mut object = template();
+        let mut binding = claimed_binding();
         object.set_mark(Marks::Annotations, annotation::CONFLICT_RESOLUTION, asked);
         binding.spec.conflict_resolution = policy;
         let work = rendered(None, &binding, object).unwrap();
@@ -93,7 +94,8 @@ fn a_templates_own_conflict_resolution_beats_the_policy() {
 fn losing_the_claim_alone_rewrites_nothing() {
     let work = rendered(None, &claimed_binding(), template()).unwrap();
     // The template is released first, so the binding may still bear the claim.
-    let (mut object, binding) = (template(), claimed_binding());
+    let mut object = template();
+    let binding = claimed_binding();
     json_patch::merge(&mut object, &json!({"metadata": {"labels": null, "annotations": null, "generation": 3}}));
     assert_eq!(rendered(Some(&work), &binding, object.clone()).unwrap(), work);
     object["spec"]["replicas"] = json!(4);
