@@ -29,25 +29,25 @@ fn main() {
 
 #[divan::bench(args = PLACEMENTS)]
 fn first_placement(bencher: Bencher, placement: &str) {
-    measure(bencher, &binding(placement), &profiles());
+    measure(bencher, &binding(placement), &cluster_infos());
 }
 
 /// What a restart, or a change in the fleet, costs for a binding that is already placed.
 #[divan::bench(args = PLACEMENTS)]
 fn review(bencher: Bencher, placement: &str) {
     let mut binding = binding(placement);
-    let profiles = profiles();
-    let Decision { clusters, annotations, .. } = schedule(&binding, &fleet(&profiles), Settings::default());
+    let cluster_infos = cluster_infos();
+    let Decision { clusters, annotations, .. } = schedule(&binding, &fleet(&cluster_infos), Settings::default());
     binding.spec.clusters = clusters;
     for (key, value) in annotations {
         binding.metadata.set_annotation(key, Some(&value));
     }
-    measure(bencher, &binding, &profiles);
+    measure(bencher, &binding, &cluster_infos);
 }
 
 /// Paid once for each version of a Cluster.
 #[divan::bench]
-fn profile(bencher: Bencher) {
+fn cluster_info(bencher: Bencher) {
     let cluster = Arc::new(cluster(1));
     bencher.bench(|| ClusterInfo::new(cluster.clone()));
 }
@@ -74,8 +74,8 @@ fn policy_matching(bencher: Bencher, count: usize) {
     bencher.bench(choose);
 }
 
-fn measure(bencher: Bencher, binding: &ResourceBinding, profiles: &[ClusterInfo]) {
-    let fleet = fleet(profiles);
+fn measure(bencher: Bencher, binding: &ResourceBinding, cluster_infos: &[ClusterInfo]) {
+    let fleet = fleet(cluster_infos);
     let decide = || schedule(black_box(binding), &fleet, Settings::default());
     assert_eq!(decide().outcome, Outcome::Placed);
     bencher.bench(decide);
@@ -85,12 +85,12 @@ fn parse<T: DeserializeOwned>(value: Value) -> T {
     serde_json::from_value(value).expect("a fixture is malformed")
 }
 
-fn fleet(profiles: &[ClusterInfo]) -> Fleet<'_> {
-    Fleet { clusters: profiles.iter().collect(), ..Default::default() }
+fn fleet(cluster_infos: &[ClusterInfo]) -> Fleet<'_> {
+    Fleet { clusters: cluster_infos.iter().collect(), ..Default::default() }
 }
 
 /// In no order, as a cache gives them.
-fn profiles() -> Vec<ClusterInfo> {
+fn cluster_infos() -> Vec<ClusterInfo> {
     (0..CLUSTERS).map(|n| ClusterInfo::new(Arc::new(cluster(n * 383 % CLUSTERS)))).collect()
 }
 

@@ -120,7 +120,7 @@ impl fmt::Display for Hook {
 pub struct Selection(BTreeSet<Hook>);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BadSelection {
+pub enum ParseSelectionError {
     #[error("no webhook is named {0:?}; Keelson has {all}", all = Hook::ALL.map(|hook| hook.to_string()).join(", "))]
     Unknown(String),
     #[error("it enables no webhook; to leave out only one, write *,-NAME")]
@@ -144,23 +144,23 @@ impl Default for Selection {
 }
 
 impl FromStr for Selection {
-    type Err = BadSelection;
+    type Err = ParseSelectionError;
 
-    fn from_str(text: &str) -> Result<Self, BadSelection> {
-        let mut on = BTreeSet::new();
-        let mut off = BTreeSet::new();
+    fn from_str(text: &str) -> Result<Self, ParseSelectionError> {
+        let mut enabled = BTreeSet::new();
+        let mut disabled = BTreeSet::new();
         for item in text.split(',').map(str::trim).filter(|item| !item.is_empty()) {
-            let (name, side) = item.strip_prefix('-').map_or((item, &mut on), |name| (name, &mut off));
+            let (name, list) = item.strip_prefix('-').map_or((item, &mut enabled), |name| (name, &mut disabled));
             let bare = name.trim_start_matches('/');
-            let is_meant = |hook: &Hook| ["*", hook.subject.name(), &hook.to_string()].contains(&bare);
-            let meant: Vec<_> = Hook::ALL.into_iter().filter(is_meant).collect();
-            if meant.is_empty() {
-                return Err(BadSelection::Unknown(name.into()));
+            let is_named = |hook: &Hook| ["*", hook.subject.name(), &hook.to_string()].contains(&bare);
+            let named: Vec<_> = Hook::ALL.into_iter().filter(is_named).collect();
+            if named.is_empty() {
+                return Err(ParseSelectionError::Unknown(name.into()));
             }
-            side.extend(meant);
+            list.extend(named);
         }
-        let hooks = &on - &off;
-        if hooks.is_empty() { Err(BadSelection::Empty) } else { Ok(Self(hooks)) }
+        let hooks = &enabled - &disabled;
+        if hooks.is_empty() { Err(ParseSelectionError::Empty) } else { Ok(Self(hooks)) }
     }
 }
 
@@ -186,8 +186,8 @@ mod tests {
         assert_eq!(read("overridepolicy").unwrap(), "mutate-overridepolicy,validate-overridepolicy");
         assert_eq!(read("-mutate-overridepolicy,overridepolicy").unwrap(), "validate-overridepolicy");
         assert_eq!("*,-work".parse::<Selection>().unwrap().0.len(), Hook::ALL.len() - 1);
-        assert_eq!(read("validate-work"), Err(BadSelection::Unknown("validate-work".into())));
-        assert_eq!((read("-work"), read("")), (Err(BadSelection::Empty), Err(BadSelection::Empty)));
+        assert_eq!(read("validate-work"), Err(ParseSelectionError::Unknown("validate-work".into())));
+        assert_eq!((read("-work"), read("")), (Err(ParseSelectionError::Empty), Err(ParseSelectionError::Empty)));
     }
 
     #[test]

@@ -4,21 +4,21 @@
 
 pub mod defaults;
 mod hooks;
-mod mentions;
 mod mutation;
+mod references;
 #[cfg(test)]
 mod tests;
 pub mod validation;
 
-pub use hooks::{BadSelection, Hook, Phase, Selection, Subject};
+pub use hooks::{Hook, ParseSelectionError, Phase, Selection, Subject};
 use keelson_api::{
     config::ResourceInterpreterWebhookConfiguration,
     keys::label,
     policy::{ClusterTaintPolicy, OverridePolicy, PropagationPolicy},
     work::ResourceBinding,
 };
-pub use mentions::{Mention, clusters_named, kinds_selected};
 pub use mutation::mutated;
+pub use references::{Mention, clusters_named, kinds_selected};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -80,7 +80,7 @@ impl Write<'_> {
     /// Every check that needs nothing but the write itself.
     pub fn validate(&self, allowances: Allowances) -> Result<(), Denial> {
         if matches!(self.subject, Subject::PropagationPolicy | Subject::ClusterPropagationPolicy) {
-            self.keeps_identity()?;
+            self.check_immutable_fields()?;
         }
         match self.subject {
             Subject::Deletion if self.old.label(label::DELETION_PROTECTED) == Some("Always") => {
@@ -106,7 +106,7 @@ impl Write<'_> {
     }
 
     /// An ID that is missing may be set, which is how the manager gives one to a policy from before admission.
-    fn keeps_identity(&self) -> Result<(), Denial> {
+    fn check_immutable_fields(&self) -> Result<(), Denial> {
         if self.old.is_null() {
             return Ok(());
         }

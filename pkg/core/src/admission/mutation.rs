@@ -16,25 +16,25 @@ pub fn mutated(write: Write, fresh_id: &str) -> Value {
     let mut object = write.new.clone();
     match write.subject {
         _ if !write.changes_content() => {}
-        Subject::PropagationPolicy => policy(&mut object, write, finalizer::POLICY, fresh_id),
-        Subject::ClusterPropagationPolicy => policy(&mut object, write, finalizer::CLUSTER_POLICY, fresh_id),
-        Subject::OverridePolicy => confine_selectors(&mut object),
-        Subject::ResourceBinding | Subject::ClusterResourceBinding => identify(&mut object, write, fresh_id),
+        Subject::PropagationPolicy => mutate_policy(&mut object, write, finalizer::POLICY, fresh_id),
+        Subject::ClusterPropagationPolicy => mutate_policy(&mut object, write, finalizer::CLUSTER_POLICY, fresh_id),
+        Subject::OverridePolicy => default_selector_namespaces(&mut object),
+        Subject::ResourceBinding | Subject::ClusterResourceBinding => ensure_id(&mut object, write, fresh_id),
         Subject::Work => {
-            identify(&mut object, write, fresh_id);
-            stamp_manifests(&mut object);
+            ensure_id(&mut object, write, fresh_id);
+            mark_manifests(&mut object);
         }
         _ => {}
     }
     object
 }
 
-fn policy(object: &mut Value, write: Write, finalizer: &str, fresh_id: &str) {
+fn mutate_policy(object: &mut Value, write: Write, finalizer: &str, fresh_id: &str) {
     if let Ok(spec) = PropagationSpec::deserialize(&object["spec"])
         && let Some(raw) = object.get_mut("spec")
     {
         let namespace = Some(write.new.namespace()).filter(|namespace| !namespace.is_empty());
-        graft(raw, &json!(spec), &json!(defaults::propagation_spec(&spec, namespace)));
+        apply_diff(raw, &json!(spec), &json!(defaults::propagation_spec(&spec, namespace)));
     }
     // YAML that was copied from another policy brings that one's ID.
     if write.old.is_null()
@@ -50,24 +50,24 @@ fn policy(object: &mut Value, write: Write, finalizer: &str, fresh_id: &str) {
 }
 
 /// Makes in `raw` the changes that lead from `before` to `after`, and no others. Defaults remove nothing.
-fn graft(raw: &mut Value, before: &Value, after: &Value) {
+fn apply_diff(raw: &mut Value, before: &Value, after: &Value) {
     match (raw, after) {
         _ if before == after => {}
         (Value::Object(raw), Value::Object(after)) => {
             for (key, after) in after.iter().filter(|(key, after)| before[key.as_str()] != **after) {
-                graft(raw.entry(key).or_insert(Value::Null), &before[key], after);
+                apply_diff(raw.entry(key).or_insert(Value::Null), &before[key], after);
             }
         }
         (Value::Array(raw), Value::Array(after)) if raw.len() == after.len() => {
             for (index, (raw, after)) in raw.iter_mut().zip(after).enumerate() {
-                graft(raw, &before[index], after);
+                apply_diff(raw, &before[index], after);
             }
         }
         (raw, after) => raw.clone_from(after),
     }
 }
 
-fn confine_selectors(policy: &mut Value) {
+fn default_selector_namespaces(policy: &mut Value) {
     let own = Value::from(policy.namespace());
     for selector in objects_at(policy, "/spec/resourceSelectors") {
         if selector.str_at(&["namespace"]).is_empty() {
@@ -77,14 +77,14 @@ fn confine_selectors(policy: &mut Value) {
 }
 
 /// A replacement that leaves the ID out keeps it, or the member's copy would become a stranger's.
-fn identify(object: &mut Value, write: Write, fresh_id: &str) {
+fn ensure_id(object: &mut Value, write: Write, fresh_id: &str) {
     if let Some(key) = write.id_label().filter(|key| id(write.new, key).is_none()) {
         object.set_mark(Marks::Labels, key, id(write.old, key).unwrap_or(fresh_id));
     }
 }
 
 /// A Work with a generated name has none yet, and is marked when it is executed.
-fn stamp_manifests(work: &mut Value) {
+fn mark_manifests(work: &mut Value) {
     let metadata = meta::of(work);
     if metadata.name.as_ref().is_some_and(|name| !name.is_empty()) {
         objects_at(work, "/spec/workload/manifests").for_each(|manifest| render::mark_as_managed(manifest, &metadata));

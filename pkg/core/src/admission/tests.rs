@@ -20,13 +20,13 @@ fn labelled(object: Value, key: &str, value: Value) -> Value {
     with(object, json!({"metadata": {"labels": {key: value}}}))
 }
 
-fn verdict(subject: Subject, old: &Value, new: &Value) -> Result<(), String> {
+fn validate(subject: Subject, old: &Value, new: &Value) -> Result<(), String> {
     Write { subject, old, new }.validate(Allowances::default()).map_err(|denial| denial.to_string())
 }
 
 #[track_caller]
 fn assert_denied(subject: Subject, new: &Value, start: &str) {
-    let denial = verdict(subject, &Value::Null, new).unwrap_err();
+    let denial = validate(subject, &Value::Null, new).unwrap_err();
     assert!(denial.starts_with(start), "{denial}");
 }
 
@@ -72,11 +72,11 @@ fn an_id_can_be_set_once_even_on_an_invalid_policy() {
         (json!("a"), json!("b"), false),
         (json!("a"), json!(null), false),
     ] {
-        let outcome = verdict(Subject::PropagationPolicy, &with_id(old.clone()), &with_id(new.clone()));
+        let outcome = validate(Subject::PropagationPolicy, &with_id(old.clone()), &with_id(new.clone()));
         assert_eq!(outcome.is_ok(), is_allowed, "{old} to {new}");
     }
     let moved = with(policy(), json!({"spec": {"schedulerName": "other"}}));
-    assert!(verdict(Subject::PropagationPolicy, &policy(), &moved).unwrap_err().contains("schedulerName"));
+    assert!(validate(Subject::PropagationPolicy, &policy(), &moved).unwrap_err().contains("schedulerName"));
 }
 
 #[test]
@@ -94,13 +94,14 @@ fn a_work_is_pruned_and_marked_and_keeps_its_id() {
 fn only_always_protects() {
     for (value, is_protected) in [(json!("Always"), true), (json!("Never"), false), (json!(null), false)] {
         let old = labelled(object(json!({})), label::DELETION_PROTECTED, value);
-        assert_eq!(verdict(Subject::Deletion, &old, &Value::Null).is_err(), is_protected);
+        assert_eq!(validate(Subject::Deletion, &old, &Value::Null).is_err(), is_protected);
     }
 }
 
 #[test]
 fn taints_are_distinct_and_evict_only_by_permission() {
-    let taints = |effects: [&str; 2]| object(json!({"taints": effects.map(|it| json!({"key": "a", "effect": it}))}));
+    let taints =
+        |effects: [&str; 2]| object(json!({"taints": effects.map(|effect| json!({"key": "a", "effect": effect}))}));
     assert_denied(Subject::ClusterTaintPolicy, &taints(["NoSchedule", "NoSchedule"]), "spec.taints[1]: has the key");
     let new = taints(["NoSchedule", "NoExecute"]);
     assert_denied(Subject::ClusterTaintPolicy, &new, "spec.taints[1].effect");
@@ -112,7 +113,7 @@ fn taints_are_distinct_and_evict_only_by_permission() {
 fn a_binding_needs_readable_dependencies_and_distinct_components() {
     let binding = object(json!({"resource": {"apiVersion": "v1", "kind": "Pod", "name": "a"}}));
     let needing = |text| with(binding.clone(), json!({"metadata": {"annotations": {annotation::DEPENDENCIES: text}}}));
-    assert_eq!(verdict(Subject::ResourceBinding, &Value::Null, &needing("[{}]")), Ok(()));
+    assert_eq!(validate(Subject::ResourceBinding, &Value::Null, &needing("[{}]")), Ok(()));
     assert_denied(Subject::ResourceBinding, &needing("[{"), "metadata.annotations");
     let twins = json!({"spec": {"components": [{"name": "a", "replicas": 1}, {"name": "a", "replicas": 1}]}});
     assert_denied(Subject::ResourceBinding, &with(binding.clone(), twins), "spec.components[1].name");
@@ -131,7 +132,7 @@ fn an_interpreter_webhook_is_checked_field_by_field() {
         |patch| json!({"clientConfig": {"url": null, "service": with(json!({"namespace": "a", "name": "b"}), patch)}});
     for patch in [json!({"timeoutSeconds": 30}), served(json!({"path": "/"})), served(json!({"path": "/a/b.c/"}))] {
         let new = of(json!([with(hook.clone(), patch)]));
-        assert_eq!(verdict(Subject::InterpreterWebhooks, &Value::Null, &new), Ok(()));
+        assert_eq!(validate(Subject::InterpreterWebhooks, &Value::Null, &new), Ok(()));
     }
     assert_denied(Subject::InterpreterWebhooks, &of(json!([hook, hook])), "webhooks[1].name");
     for (patch, field) in [
@@ -175,7 +176,8 @@ fn only_dependencies_may_have_two_scripts() {
 fn cluster_names_are_found_everywhere_but_in_overriders() {
     let rule = json!({"targetCluster": {"clusterNames": ["a"], "exclude": ["b"]}, "overriders": {"exclude": ["c"]}});
     let policy = object(json!({"overrideRules": [rule]}));
-    let found: Vec<_> = clusters_named(&policy).iter().map(|it| format!("{} {}", it.field, it.named)).collect();
+    let found: Vec<_> =
+        clusters_named(&policy).iter().map(|mention| format!("{} {}", mention.field, mention.named)).collect();
     let at = "spec.overrideRules[0].targetCluster";
     assert_eq!(found, [format!("{at}.clusterNames a"), format!("{at}.exclude b")]);
 }

@@ -43,7 +43,7 @@ pub fn list(parent: &mut ResourceBinding, mut needed: Vec<Dependency>) {
         parent.metadata.set_annotation(annotation::DEPENDENCIES, None);
         parent.metadata.remove_finalizer(finalizer::DEPENDENCIES);
     } else if is_unlisted(parent)
-        || !(needed.iter().all(|it| known.contains(it)) && known.iter().all(|it| needed.contains(it)))
+        || !(needed.iter().all(|entry| known.contains(entry)) && known.iter().all(|entry| needed.contains(entry)))
     {
         needed.sort_by(|a, b| {
             (&a.api_version, &a.kind, &a.namespace, &a.name).cmp(&(&b.api_version, &b.kind, &b.namespace, &b.name))
@@ -105,8 +105,8 @@ pub fn attach(binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Ve
     binding.spec.conflict_resolution =
         if overwriting > 0 { ConflictResolution::Overwrite } else { ConflictResolution::Abort };
     binding.spec.preserve_resources_on_deletion = Some(preserving > 0);
-    let votes = [("conflictResolution", overwriting), ("preserveResourcesOnDeletion", preserving)];
-    votes.into_iter().filter(|(_, ayes)| (1..parents.len()).contains(ayes)).map(|(setting, _)| setting).collect()
+    let counts = [("conflictResolution", overwriting), ("preserveResourcesOnDeletion", preserving)];
+    counts.into_iter().filter(|(_, count)| (1..parents.len()).contains(count)).map(|(setting, _)| setting).collect()
 }
 
 fn snapshot(parent: &ResourceBinding) -> BindingSnapshot {
@@ -173,9 +173,9 @@ mod tests {
     #[test]
     fn a_dependency_follows_its_parents_and_the_stronger_setting_wins() {
         let plain = parent("test-binding", "m1", json!({}));
-        let keeper = parent("b", "m2", json!({"preserveResourcesOnDeletion": true}));
+        let preserving = parent("b", "m2", json!({"preserveResourcesOnDeletion": true}));
         let mut attached = ResourceBinding::default();
-        assert_eq!(attach(&mut attached, &[&plain, &keeper]), ["preserveResourcesOnDeletion"]);
+        assert_eq!(attach(&mut attached, &[&plain, &preserving]), ["preserveResourcesOnDeletion"]);
         assert_eq!(
             attached.metadata.label("resourcebinding.karmada.io/depended-by-5dbb6dc9c8"),
             Some("id-test-binding")
@@ -183,7 +183,7 @@ mod tests {
         assert_eq!(binding::targets(&attached.spec).len(), 2);
 
         let before = attached.clone();
-        attach(&mut attached, &[&keeper, &plain]);
+        attach(&mut attached, &[&preserving, &plain]);
         assert_eq!(attached, before);
         attach(&mut attached, &[]);
         assert!(attached.spec.required_by.is_empty() && attached.metadata.labels.is_none());

@@ -64,7 +64,7 @@ pub fn ensure_id_and_finalizer(binding: &mut ObjectMeta, fresh_id: &str) {
 }
 
 /// Brings the binding up to date with its template.
-pub fn set_template(binding: &mut ResourceBinding, template: &Value, fingerprint: &str, demand: WorkloadSize) {
+pub fn set_template(binding: &mut ResourceBinding, template: &Value, fingerprint: &str, size: WorkloadSize) {
     let is_same_edit = binding.metadata.annotation(annotation::FINGERPRINT) == Some(fingerprint);
     binding.metadata.set_annotation(annotation::FINGERPRINT, Some(fingerprint));
     binding.metadata.set_controller(template);
@@ -82,9 +82,9 @@ pub fn set_template(binding: &mut ResourceBinding, template: &Value, fingerprint
             template.str_at(&["metadata", "resourceVersion"]).into()
         },
     };
-    spec.replicas = demand.replicas;
-    spec.replica_requirements = demand.requirements;
-    spec.components = demand.components;
+    spec.replicas = size.replicas;
+    spec.replica_requirements = size.requirements;
+    spec.components = size.components;
 }
 
 /// Gives the binding its policy's rules. What the scheduler and other controllers wrote stays.
@@ -100,10 +100,10 @@ pub fn apply_policy(binding: &mut ResourceBinding, policy: &Policy) {
     spec.failover.clone_from(&rules.failover);
     spec.conflict_resolution = rules.conflict_resolution;
     spec.preserve_resources_on_deletion = rules.preserve_resources_on_deletion;
-    let asked = rules.suspension.clone().unwrap_or_default();
+    let requested = rules.suspension.clone().unwrap_or_default();
     let suspension = BindingSuspension {
-        dispatching: asked.dispatching,
-        dispatching_on_clusters: asked.dispatching_on_clusters,
+        dispatching: requested.dispatching,
+        dispatching_on_clusters: requested.dispatching_on_clusters,
         scheduling: spec.suspension.as_ref().and_then(|old| old.scheduling),
     };
     if spec.suspension.clone().unwrap_or_default() != suspension {
@@ -124,17 +124,18 @@ pub fn with_policy_safeguards<'a>(binding: &'a ResourceBinding, policy: &Policy)
     if let Some(strategy) = annotations::rollout_strategy(&policy.stored.metadata) {
         safe.to_mut().metadata.set_annotation(annotation::ROLLOUT_STRATEGY, Some(strategy));
     }
-    if let Some(asked) = &policy.spec.suspension {
+    if let Some(requested) = &policy.spec.suspension {
         let suspension = safe.to_mut().spec.suspension.get_or_insert_default();
-        suspension.dispatching = suspension.dispatching.max(asked.dispatching);
-        let names = asked.dispatching_on_clusters.iter().flat_map(|some| some.cluster_names.iter().cloned());
+        suspension.dispatching = suspension.dispatching.max(requested.dispatching);
+        let names =
+            requested.dispatching_on_clusters.iter().flat_map(|clusters| clusters.cluster_names.iter().cloned());
         suspension.dispatching_on_clusters.get_or_insert_default().cluster_names.extend(names);
     }
     safe
 }
 
 /// Whether having no clusters is a decision, as opposed to the state of a binding that was never scheduled.
-pub fn is_decided(binding: &ResourceBinding) -> bool {
+pub fn has_scheduling_result(binding: &ResourceBinding) -> bool {
     binding.spec.placement.is_none() || binding.metadata.annotation(annotation::APPLIED_PLACEMENT).is_some()
 }
 
@@ -156,27 +157,29 @@ pub fn targets(spec: &BindingSpec) -> Vec<&TargetCluster> {
     spec.clusters.iter().chain(required).filter(|target| seen.insert(&target.name)).collect()
 }
 
-/// Which of the clusters that are `holding` a Work lose it. `has_placed` says whether some target was just given one.
+/// Which of the clusters that are `clusters_with_work` a Work lose it. `has_placed` says whether some target was just given one.
 pub fn clusters_to_withdraw_from<'a>(
     binding: &ResourceBinding,
-    holding: &[&'a str],
+    clusters_with_work: &[&'a str],
     has_placed: bool,
     when: WhenNoClusterFits,
 ) -> Vec<&'a str> {
     let targets = targets(&binding.spec);
     let is_target = |cluster: &&str| targets.iter().any(|target| target.name == *cluster);
     // If no target has a Work yet, the old ones hold the last good copies.
-    let has_landed = (targets.is_empty() && is_decided(binding)) || has_placed || holding.iter().any(is_target);
+    let may_withdraw = (targets.is_empty() && has_scheduling_result(binding))
+        || has_placed
+        || clusters_with_work.iter().any(is_target);
     let is_dropped = |cluster: &&str| match failover::evicted_copy(&binding.spec, cluster, false, when) {
-        Some(fate) => fate == EvictedCopy::Purge,
-        None => has_landed && !is_target(cluster),
+        Some(evicted) => evicted == EvictedCopy::Purge,
+        None => may_withdraw && !is_target(cluster),
     };
-    holding.iter().copied().filter(is_dropped).collect()
+    clusters_with_work.iter().copied().filter(is_dropped).collect()
 }
 
 pub fn is_suspended(spec: &BindingSpec, cluster: &str) -> bool {
     spec.suspension.as_ref().is_some_and(|suspension| {
-        let mut names = suspension.dispatching_on_clusters.iter().flat_map(|some| &some.cluster_names);
+        let mut names = suspension.dispatching_on_clusters.iter().flat_map(|clusters| &clusters.cluster_names);
         suspension.dispatching == Some(true) || names.any(|name| name == cluster)
     })
 }

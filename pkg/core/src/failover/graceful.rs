@@ -10,10 +10,9 @@ use keelson_api::{
 
 use super::{
     ClusterCopies, ClusterCopy, Deadline,
-    causes::{APPLICATION_FAILURE, TAINT_UNTOLERATED},
-    former_target, is_direct, is_replaced,
-    site::Standing,
-    taint_deadline,
+    cluster_copy::ReplacementState,
+    eviction::{APPLICATION_FAILURE, TAINT_UNTOLERATED},
+    former_target, is_direct, is_replaced, taint_deadline,
 };
 use crate::{
     object::meta::MetaExt,
@@ -47,28 +46,29 @@ pub struct EvictionProgress {
     pub deadline: Option<Timestamp>,
 }
 
-enum Verdict {
+enum TaskAction {
     Wait(Option<Timestamp>),
     Hold(String),
     Return,
     End,
 }
 
-/// `is_rendered` says that the Works in `sites` were made from this generation of the binding.
+/// `is_rendered` says that the Works in `copies` were made from this generation of the binding.
 pub fn check_progress(
     binding: &ResourceBinding,
-    sites: &ClusterCopies,
+    copies: &ClusterCopies,
     is_rendered: bool,
     settings: Settings,
     now: Timestamp,
 ) -> EvictionProgress {
     let spec = &binding.spec;
-    let nowhere = ClusterCopy::default();
-    let site = |cluster: &str| sites.get(cluster).unwrap_or(&nowhere);
-    let targets = spec.clusters.iter().map(|target| (target.name.as_str(), site(&target.name).standing())).collect();
-    let case = Case { binding, targets, is_rendered, settings, now };
+    let no_copy = ClusterCopy::default();
+    let copy_in = |cluster: &str| copies.get(cluster).unwrap_or(&no_copy);
+    let targets =
+        spec.clusters.iter().map(|target| (target.name.as_str(), copy_in(&target.name).replacement_state())).collect();
+    let check = EvictionCheck { binding, targets, is_rendered, settings, now };
 
-    let mut new = EvictionProgress { spec: spec.clone(), ..Default::default() };
+    let mut progress = EvictionProgress { spec: spec.clone(), ..Default::default() };
     let mut tasks = Vec::new();
     let mut holds = Vec::new();
     let held_since = binding
@@ -79,61 +79,66 @@ pub fn check_progress(
     for mut task in spec.graceful_eviction_tasks.iter().cloned() {
         let cluster = task.from_cluster.clone();
         let began = *task.creation_timestamp.get_or_insert(now.into());
-        let mut verdict = case.judge(&task, site(&cluster), began);
+        let mut action = check.action_for(&task, copy_in(&cluster), began);
         // The time spent on hold doesn't count against the replacement.
-        if matches!(verdict, Verdict::Wait(_) | Verdict::End)
+        if matches!(action, TaskAction::Wait(_) | TaskAction::End)
             && task.suppress_deletion != Some(false)
             && held_since >= Some(began)
         {
             task.creation_timestamp = Some(now.into());
-            verdict = case.judge(&task, site(&cluster), now.into());
+            action = check.action_for(&task, copy_in(&cluster), now.into());
         }
-        match verdict {
-            Verdict::Wait(deadline) => new.deadline = new.deadline.into_iter().chain(deadline).min(),
-            Verdict::Hold(why) => holds.push(format!("The copy in {cluster} stays until it is replaced: {why}.")),
-            Verdict::Return => {
+        match action {
+            TaskAction::Wait(deadline) => progress.deadline = progress.deadline.into_iter().chain(deadline).min(),
+            TaskAction::Hold(why) => holds.push(format!("The copy in {cluster} stays until it is replaced: {why}.")),
+            TaskAction::Return => {
                 // Targets that never got a copy were only chosen in its place.
-                new.spec.clusters.retain(|it| it.name != cluster && site(&it.name).report().is_some());
-                new.spec.clusters.push(former_target(spec, &task));
-                new.returned.push(cluster);
+                progress
+                    .spec
+                    .clusters
+                    .retain(|target| target.name != cluster && copy_in(&target.name).report().is_some());
+                progress.spec.clusters.push(former_target(spec, &task));
+                progress.returned.push(cluster);
                 continue;
             }
-            Verdict::End => {
-                let bars_the_way = case.would_be_sent_back(site(&cluster));
-                if task.suppress_deletion.replace(false) != Some(false) || !bars_the_way {
-                    new.left.push(cluster);
+            TaskAction::End => {
+                let keeps_task = check.would_be_scheduled_again(copy_in(&cluster));
+                if task.suppress_deletion.replace(false) != Some(false) || !keeps_task {
+                    progress.left.push(cluster);
                 }
-                if !bars_the_way {
+                if !keeps_task {
                     continue;
                 }
             }
         }
         tasks.push(task);
     }
-    new.spec.graceful_eviction_tasks = tasks;
-    new.held = (!holds.is_empty()).then(|| holds.join(" "));
-    new
+    progress.spec.graceful_eviction_tasks = tasks;
+    progress.held = (!holds.is_empty()).then(|| holds.join(" "));
+    progress
 }
 
-struct Case<'a> {
+struct EvictionCheck<'a> {
     binding: &'a ResourceBinding,
-    targets: Vec<(&'a str, Standing<'a>)>,
+    targets: Vec<(&'a str, ReplacementState<'a>)>,
     is_rendered: bool,
     settings: Settings,
     now: Timestamp,
 }
 
-impl Case<'_> {
-    fn judge(&self, task: &EvictionTask, site: &ClusterCopy, began: Time) -> Verdict {
-        if task.suppress_deletion == Some(false) || site.cluster.as_ref().is_some_and(|it| it.metadata.is_deleting()) {
-            return Verdict::End;
+impl EvictionCheck<'_> {
+    fn action_for(&self, task: &EvictionTask, copy: &ClusterCopy, began: Time) -> TaskAction {
+        if task.suppress_deletion == Some(false)
+            || copy.cluster.as_ref().is_some_and(|cluster| cluster.metadata.is_deleting())
+        {
+            return TaskAction::End;
         }
         let is_protected = self.settings.when_no_cluster_fits == WhenNoClusterFits::Hold
-            && site.work.is_some()
+            && copy.work.is_some()
             && !(is_direct(task) && is_replaced(&self.binding.spec));
         // A replacement that was long in coming still gets the whole period to become healthy.
-        let start = match self.first_landing() {
-            Some(landed) if is_protected => landed.max(began),
+        let start = match self.first_applied_at() {
+            Some(applied) if is_protected => applied.max(began),
             _ => began,
         };
         let seconds = task.grace_period_seconds.map(|seconds| seconds.try_into().unwrap_or(0));
@@ -142,11 +147,11 @@ impl Case<'_> {
 
         let unreplaced = if is_protected { self.why_unreplaced(is_overdue) } else { None };
         match unreplaced {
-            Some(_) if self.settings.may_return && self.is_cured(task, site) => Verdict::Return,
-            Some(why) => Verdict::Hold(why),
-            None if task.suppress_deletion == Some(true) => Verdict::Wait(None),
-            None if is_overdue || self.is_healthy() => Verdict::End,
-            None => Verdict::Wait(deadline),
+            Some(_) if self.settings.may_return && self.has_cause_gone(task, copy) => TaskAction::Return,
+            Some(why) => TaskAction::Hold(why),
+            None if task.suppress_deletion == Some(true) => TaskAction::Wait(None),
+            None if is_overdue || self.is_healthy() => TaskAction::End,
+            None => TaskAction::Wait(deadline),
         }
     }
 
@@ -156,16 +161,17 @@ impl Case<'_> {
     }
 
     fn is_healthy(&self) -> bool {
-        let is_healthy = |(_, it): &(&str, Standing)| matches!(it, Standing::Landed { is_healthy: true, .. });
+        let is_healthy =
+            |(_, state): &(&str, ReplacementState)| matches!(state, ReplacementState::Applied { is_healthy: true, .. });
         self.is_scheduled() && self.is_rendered && self.targets.iter().all(is_healthy)
     }
 
-    fn first_landing(&self) -> Option<Time> {
-        let landing = |(_, it): &(&str, Standing)| match it {
-            Standing::Landed { since, .. } => Some(*since),
+    fn first_applied_at(&self) -> Option<Time> {
+        let applied_at = |(_, state): &(&str, ReplacementState)| match state {
+            ReplacementState::Applied { since, .. } => Some(*since),
             _ => None,
         };
-        self.targets.iter().filter_map(landing).min()
+        self.targets.iter().filter_map(applied_at).min()
     }
 
     /// `None` if a replacement is in place, is on its way and not yet overdue, or is not needed.
@@ -175,44 +181,48 @@ impl Case<'_> {
         if spec.replicas == 0 && spec.clusters.is_empty() && self.is_scheduled() {
             return None;
         }
-        let has_failed = status.and_then(|status| status.conditions.get(SCHEDULED)).is_some_and(|it| !it.is_true());
+        let has_failed =
+            status.and_then(|status| status.conditions.get(SCHEDULED)).is_some_and(|condition| !condition.is_true());
         if has_failed || !is_replaced(spec) {
             return Some("no other cluster has been scheduled to take over (see the Scheduled condition)".into());
         }
         let shares_count = is_divided(spec);
-        let stuck = self.targets.iter().map(|(cluster, standing)| match standing {
-            Standing::Stuck(cause) => Some(format!("{cluster} has not taken over ({cause})")),
-            Standing::Underway if is_overdue => Some(format!("{cluster} has not reported")),
-            Standing::Landed { is_current, .. } if is_overdue && shares_count && !(*is_current && self.is_rendered) => {
+        let blockers = self.targets.iter().map(|(cluster, state)| match state {
+            ReplacementState::Blocked(cause) => Some(format!("{cluster} has not taken over ({cause})")),
+            ReplacementState::Pending if is_overdue => Some(format!("{cluster} has not reported")),
+            ReplacementState::Applied { is_current, .. }
+                if is_overdue && shares_count && !(*is_current && self.is_rendered) =>
+            {
                 Some(format!("{cluster} does not have its new share"))
             }
-            Standing::Underway | Standing::Landed { .. } => None,
+            ReplacementState::Pending | ReplacementState::Applied { .. } => None,
         });
         // Any one whole copy replaces another. A share is replaced only when every share is in place.
-        if shares_count { stuck.flatten().next() } else { stuck.collect::<Option<Vec<_>>>()?.into_iter().next() }
+        if shares_count { blockers.flatten().next() } else { blockers.collect::<Option<Vec<_>>>()?.into_iter().next() }
     }
 
-    fn taint_deadline(&self, site: &ClusterCopy) -> Deadline {
-        if !self.settings.evicts_for_taints || !site.is_staying() {
+    fn taint_deadline(&self, copy: &ClusterCopy) -> Deadline {
+        if !self.settings.evicts_for_taints || !copy.is_staying() {
             return Deadline::Never;
         }
-        site.cluster.as_ref().map_or(Deadline::Never, |cluster| taint_deadline(&self.binding.spec, cluster))
+        copy.cluster.as_ref().map_or(Deadline::Never, |cluster| taint_deadline(&self.binding.spec, cluster))
     }
 
-    fn is_cured(&self, task: &EvictionTask, site: &ClusterCopy) -> bool {
-        let is_watched = self.binding.spec.failover.as_ref().is_some_and(|it| it.application.is_some());
+    fn has_cause_gone(&self, task: &EvictionTask, copy: &ClusterCopy) -> bool {
+        let has_application_failover =
+            self.binding.spec.failover.as_ref().is_some_and(|failover| failover.application.is_some());
         let has_recovered = match task.reason.as_str() {
             TAINT_UNTOLERATED => true,
-            APPLICATION_FAILURE => !is_watched || site.health() == Health::Healthy,
+            APPLICATION_FAILURE => !has_application_failover || copy.health() == Health::Healthy,
             _ => false,
         };
-        has_recovered && site.is_staying() && !self.taint_deadline(site).has_passed(self.now)
+        has_recovered && copy.is_staying() && !self.taint_deadline(copy).has_passed(self.now)
     }
 
     /// The scheduler has no clock, so it honours a toleration that has run out. Without the task it would choose the
     /// cluster again, only for the next eviction to follow.
-    fn would_be_sent_back(&self, site: &ClusterCopy) -> bool {
-        match self.taint_deadline(site) {
+    fn would_be_scheduled_again(&self, copy: &ClusterCopy) -> bool {
+        match self.taint_deadline(copy) {
             Deadline::Now => false,
             deadline => deadline.has_passed(self.now),
         }

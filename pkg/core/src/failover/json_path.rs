@@ -54,7 +54,7 @@ fn text(value: &Value) -> Option<String> {
     }
 }
 
-fn is_plain(c: char) -> bool {
+fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '-' | '/')
 }
 
@@ -62,7 +62,7 @@ fn is_plain(c: char) -> bool {
 fn field(text: &str) -> Option<(Step<'_>, &str)> {
     let mut name = String::new();
     let mut chars = text.chars();
-    while let Some(c) = chars.clone().next().filter(|&c| is_plain(c) || c == '\\') {
+    while let Some(c) = chars.clone().next().filter(|&c| is_name_char(c) || c == '\\') {
         chars.next();
         name.push(if c == '\\' { chars.next()? } else { c });
     }

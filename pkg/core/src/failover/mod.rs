@@ -9,25 +9,25 @@
 //! A task keeps the scheduler away from its cluster, and keeps the copy there unless it purges directly. One whose
 //! `suppressDeletion` is false has let go of its copy.
 
-mod causes;
+mod cluster_copy;
+mod eviction;
 mod graceful;
 mod json_path;
-mod site;
-mod state;
+mod state_preservation;
 mod taint_policy;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 
-pub use causes::{Deadline, EvictionCause, evict, taint_deadline};
+pub use cluster_copy::{ClusterCopies, ClusterCopy};
+pub use eviction::{Deadline, EvictionCause, evict, taint_deadline};
 pub use graceful::{EVICTION_HELD, EvictionProgress, Settings, check_progress};
 use keelson_api::{
     policy::PurgeMode,
     work::{BindingSpec, EvictionTask, TargetCluster},
 };
-pub use site::{ClusterCopies, ClusterCopy};
-pub use state::{StatePreservationError, inherited_labels, unreadable_rules};
+pub use state_preservation::{StatePreservationError, inherited_labels, unreadable_rules};
 pub use taint_policy::apply_taint_policies;
 
 use crate::{
@@ -41,7 +41,7 @@ fn is_direct(task: &EvictionTask) -> bool {
 
 /// The tasks that have not let go of their copies, less those whose cluster is a target for another reason.
 fn open_tasks(spec: &BindingSpec) -> impl Iterator<Item = &EvictionTask> {
-    let is_target = |task: &EvictionTask| binding::targets(spec).iter().any(|it| it.name == task.from_cluster);
+    let is_target = |task: &EvictionTask| binding::targets(spec).iter().any(|target| target.name == task.from_cluster);
     spec.graceful_eviction_tasks.iter().filter(move |task| task.suppress_deletion != Some(false) && !is_target(task))
 }
 
@@ -71,14 +71,14 @@ pub enum EvictedCopy {
 }
 
 /// The binding's targets, and the evicted copies that are rendered like them because nothing replaces them.
-/// `is_holding` says whether a cluster has a Work that is not being deleted.
+/// `has_work` says whether a cluster has a Work that is not being deleted.
 pub fn targets_with_stand_ins(
     spec: &BindingSpec,
-    is_holding: impl Fn(&str) -> bool,
+    has_work: impl Fn(&str) -> bool,
     when: WhenNoClusterFits,
 ) -> Vec<TargetCluster> {
     let evicted = open_tasks(spec).map(|task| task.from_cluster.as_str()).collect::<BTreeSet<_>>();
-    let stand_ins = evicted.into_iter().filter(|cluster| is_holding(cluster)).filter_map(|cluster| {
+    let stand_ins = evicted.into_iter().filter(|cluster| has_work(cluster)).filter_map(|cluster| {
         if let Some(EvictedCopy::StandIn(target)) = evicted_copy(spec, cluster, false, when) {
             Some(target)
         } else {
@@ -88,10 +88,15 @@ pub fn targets_with_stand_ins(
     binding::targets(spec).into_iter().cloned().chain(stand_ins).collect()
 }
 
-/// `None` unless the binding is being evicted from the cluster. `is_going` says that its Work is being deleted.
-pub fn evicted_copy(spec: &BindingSpec, cluster: &str, is_going: bool, when: WhenNoClusterFits) -> Option<EvictedCopy> {
+/// `None` unless the binding is being evicted from the cluster. `is_deleting` says that its Work is being deleted.
+pub fn evicted_copy(
+    spec: &BindingSpec,
+    cluster: &str,
+    is_deleting: bool,
+    when: WhenNoClusterFits,
+) -> Option<EvictedCopy> {
     let task = open_tasks(spec).find(|task| task.from_cluster == cluster)?;
-    Some(if when == WhenNoClusterFits::Hold && !is_going && !is_replaced(spec) {
+    Some(if when == WhenNoClusterFits::Hold && !is_deleting && !is_replaced(spec) {
         EvictedCopy::StandIn(former_target(spec, task))
     } else if is_direct(task) {
         EvictedCopy::Purge

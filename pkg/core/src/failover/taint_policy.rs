@@ -13,23 +13,24 @@ use crate::object::selector::cluster_matches;
 /// within a policy removal has.
 pub fn apply_taint_policies(cluster: &Cluster, policies: &[&ClusterTaintPolicy], now: Time) -> Vec<Taint> {
     let mut policies = policies.to_vec();
-    policies.retain(|it| it.spec.target_clusters.as_ref().is_none_or(|targets| cluster_matches(targets, cluster)));
+    policies
+        .retain(|policy| policy.spec.target_clusters.as_ref().is_none_or(|targets| cluster_matches(targets, cluster)));
     policies.sort_by_key(|policy| (&policy.metadata.creation_timestamp, &policy.metadata.name));
 
     // Settled before anything is changed: a taint that was removed and added again would get a new time on every pass.
-    let mut verdicts: Vec<(&PolicyTaint, bool)> = Vec::new();
+    let mut decisions: Vec<(&PolicyTaint, bool)> = Vec::new();
     for spec in policies.iter().map(|policy| &policy.spec) {
         let removes = all_hold(&spec.remove_on_conditions, cluster);
         if removes || all_hold(&spec.add_on_conditions, cluster) {
             for named in spec.taints.iter().filter(|named| !is_health_taint(named)) {
-                verdicts.retain(|(earlier, _)| (&earlier.key, earlier.effect) != (&named.key, named.effect));
-                verdicts.push((named, !removes));
+                decisions.retain(|(earlier, _)| (&earlier.key, earlier.effect) != (&named.key, named.effect));
+                decisions.push((named, !removes));
             }
         }
     }
 
     let mut taints = cluster.spec.taints.clone();
-    for (PolicyTaint { key, effect, value }, is_wanted) in verdicts {
+    for (PolicyTaint { key, effect, value }, is_wanted) in decisions {
         let is_same = |taint: &Taint| taint.key == *key && taint.effect == *effect;
         if !is_wanted {
             taints.retain(|taint| !is_same(taint));
@@ -45,10 +46,12 @@ fn is_health_taint(named: &PolicyTaint) -> bool {
     named.effect == TaintEffect::NoSchedule && [taint::NOT_READY, taint::UNREACHABLE].contains(&named.key.as_str())
 }
 
-fn all_hold(tests: &[MatchCondition], cluster: &Cluster) -> bool {
-    let holds = |test: &MatchCondition| {
-        let condition = cluster.status.as_ref().and_then(|status| status.conditions.get(&test.condition_type));
-        condition.is_some_and(|it| test.status_values.contains(&it.status) == (test.operator == MatchOperator::In))
+fn all_hold(requirements: &[MatchCondition], cluster: &Cluster) -> bool {
+    let holds = |requirement: &MatchCondition| {
+        let condition = cluster.status.as_ref().and_then(|status| status.conditions.get(&requirement.condition_type));
+        condition.is_some_and(|actual| {
+            requirement.status_values.contains(&actual.status) == (requirement.operator == MatchOperator::In)
+        })
     };
-    !tests.is_empty() && tests.iter().all(holds)
+    !requirements.is_empty() && requirements.iter().all(holds)
 }

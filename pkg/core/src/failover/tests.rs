@@ -46,7 +46,7 @@ fn drain() -> Value {
 }
 
 /// Its Work is at generation 2 and asks for 4 replicas. The report tells of 2.
-fn site(taints: Value, applied: Value, health: &str) -> ClusterCopy {
+fn copy(taints: Value, applied: Value, health: &str) -> ClusterCopy {
     let identifier = json!({"ordinal": 0, "version": "v1", "kind": "Deployment", "resource": "", "name": "web"});
     let report = json!({"identifier": identifier, "health": health, "status": {"replicas": 2, "note": "a b"}});
     let reports = if applied["status"] == "True" { vec![report] } else { Vec::new() };
@@ -63,15 +63,15 @@ fn applied(generation: Option<i64>, since: i64) -> Value {
 }
 
 fn running(health: &str) -> ClusterCopy {
-    site(json!([]), applied(Some(2), 0), health)
+    copy(json!([]), applied(Some(2), 0), health)
 }
 
 fn tainted() -> ClusterCopy {
-    site(drain(), applied(Some(2), 0), "Healthy")
+    copy(drain(), applied(Some(2), 0), "Healthy")
 }
 
 fn refusing() -> ClusterCopy {
-    site(json!([]), condition("Applied", "False", 0), "Unknown")
+    copy(json!([]), condition("Applied", "False", 0), "Unknown")
 }
 
 fn binding(patch: Value) -> ResourceBinding {
@@ -100,7 +100,7 @@ fn tolerating(tolerations: Value) -> Value {
     json!({"spec": {"placement": {"clusterTolerations": tolerations}}})
 }
 
-fn assessed(
+fn progress_at(
     binding: &ResourceBinding,
     old: ClusterCopy,
     new: ClusterCopy,
@@ -111,7 +111,7 @@ fn assessed(
 }
 
 fn ends(binding: &ResourceBinding, new: ClusterCopy, second: i64) -> bool {
-    assessed(binding, tainted(), new, HOLD, second).left == ["m1"]
+    progress_at(binding, tainted(), new, HOLD, second).left == ["m1"]
 }
 
 #[test]
@@ -161,33 +161,33 @@ fn a_task_carries_the_purge_mode_of_its_cause() {
 fn state_goes_to_a_sole_new_target_after_a_direct_purge() {
     let moved = |path: &str, mode: &str, targets: Value| {
         let rules = json!({"rules": [{"aliasLabelName": "size", "jsonPath": path}]});
-        let mut it =
+        let mut evicted =
             binding(json!({"spec": {"failover": {"cluster": {"purgeMode": mode, "statePreservation": rules}}}}));
-        let before = it.clone();
-        let outcome = evict(&mut it, &[("m2", &tainted())], EvictionCause::Taint(Default::default()), true, at(0));
-        assert_eq!(outcome.is_err(), it == before);
-        it.spec.clusters = serde_json::from_value(targets).unwrap();
-        outcome.map(|()| inherited_labels(&it.spec, "m3").map(|labels| labels["size"].clone()))
+        let before = evicted.clone();
+        let outcome = evict(&mut evicted, &[("m2", &tainted())], EvictionCause::Taint(Default::default()), true, at(0));
+        assert_eq!(outcome.is_err(), evicted == before);
+        evicted.spec.clusters = serde_json::from_value(targets).unwrap();
+        outcome.map(|()| inherited_labels(&evicted.spec, "m3").map(|labels| labels["size"].clone()))
     };
     let m3 = || json!([{"name": "m3"}]);
     assert_eq!(moved("{.replicas}", "Directly", m3()), Ok(Some("2".into())));
     assert_eq!(moved("{.replicas}", "Gracefully", m3()), Ok(None));
     assert_eq!(moved("{.replicas}", "Directly", json!([{"name": "m3"}, {"name": "m4"}])), Ok(None));
-    for (path, fault) in [("{.nope}", "leads to no"), ("{.note}", "a label can't hold"), ("{..}", "not a JSONPath")] {
-        assert!(moved(path, "Directly", m3()).unwrap_err().to_string().contains(fault), "{path}");
+    for (path, problem) in [("{.nope}", "leads to no"), ("{.note}", "a label can't hold"), ("{..}", "not a JSONPath")] {
+        assert!(moved(path, "Directly", m3()).unwrap_err().to_string().contains(problem), "{path}");
     }
 }
 
 #[test]
 fn only_a_current_report_of_health_ends_a_task_early() {
     let usual = evicted(json!({}), json!({}));
-    let reported_at = |it| site(json!([]), applied(it, 0), "Healthy");
+    let reported_at = |generation| copy(json!([]), applied(generation, 0), "Healthy");
     assert!(ends(&usual, running("Healthy"), 101));
     assert!(!ends(&usual, running("Unhealthy"), 101));
     assert!(!ends(&usual, reported_at(Some(1)), 101) && !ends(&usual, reported_at(None), 101));
     assert!(!ends(&evicted(json!({}), json!({"metadata": {"generation": 6}})), running("Healthy"), 101));
-    let sites = [("m1".into(), tainted()), ("m2".into(), running("Healthy"))].into();
-    assert!(check_progress(&usual, &sites, false, HOLD, at(101)).left.is_empty());
+    let copies = [("m1".into(), tainted()), ("m2".into(), running("Healthy"))].into();
+    assert!(check_progress(&usual, &copies, false, HOLD, at(101)).left.is_empty());
 
     let unreachable = ClusterCopy { cluster: Some(cluster("False", json!([])).into()), ..running("Unhealthy") };
     assert_eq!(unreachable.health(), Health::Unknown);
@@ -196,8 +196,8 @@ fn only_a_current_report_of_health_ends_a_task_early() {
 #[test]
 fn the_grace_period_runs_from_when_the_replacement_landed() {
     let deadline = |task, landed| {
-        let replacement = site(json!([]), applied(Some(2), landed), "Unhealthy");
-        assessed(&evicted(task, json!({})), tainted(), replacement, HOLD, 101).deadline
+        let replacement = copy(json!([]), applied(Some(2), landed), "Unhealthy");
+        progress_at(&evicted(task, json!({})), tainted(), replacement, HOLD, 101).deadline
     };
     assert_eq!(deadline(json!({}), 0), Some(at(700)));
     assert_eq!(deadline(json!({"gracePeriodSeconds": 5}), 0), Some(at(105)));
@@ -222,12 +222,12 @@ fn a_copy_with_no_replacement_is_held_and_returns_when_the_taint_is_lifted() {
         (json!({}), ClusterCopy { work: None, ..refusing() }, "m2 has not reported", 1),
     ] {
         let binding = evicted(json!({}), patch);
-        let held = assessed(&binding, tainted(), new.clone(), HOLD, 9999);
+        let held = progress_at(&binding, tainted(), new.clone(), HOLD, 9999);
         assert!(held.spec == binding.spec && held.held.unwrap().contains(why), "{why}");
-        assert_eq!(assessed(&binding, tainted(), new.clone(), WITHDRAW, 9999).left, ["m1"]);
+        assert_eq!(progress_at(&binding, tainted(), new.clone(), WITHDRAW, 9999).left, ["m1"]);
 
         let BindingSpec { clusters, graceful_eviction_tasks, .. } =
-            assessed(&binding, running("Healthy"), new, HOLD, 9999).spec;
+            progress_at(&binding, running("Healthy"), new, HOLD, 9999).spec;
         assert_eq!((clusters.len(), graceful_eviction_tasks.len()), (targets, 0));
         assert_eq!(clusters.last(), Some(&TargetCluster { name: "m1".into(), replicas: 4 }));
     }
@@ -237,7 +237,7 @@ fn a_copy_with_no_replacement_is_held_and_returns_when_the_taint_is_lifted() {
 fn a_failed_application_with_no_replacement_returns_when_it_recovers() {
     let watched = build(unplaced(), json!({"spec": {"failover": {"application": {"decisionConditions": {}}}}}));
     let binding = evicted(json!({"reason": "ApplicationFailure"}), watched);
-    let returns = |old| assessed(&binding, old, ClusterCopy::default(), HOLD, 101).returned == ["m1"];
+    let returns = |old| progress_at(&binding, old, ClusterCopy::default(), HOLD, 101).returned == ["m1"];
     assert!(returns(running("Healthy")) && !returns(running("Unhealthy")) && !returns(tainted()));
 }
 
@@ -250,22 +250,25 @@ fn nothing_is_held_for_a_deleted_cluster_a_purged_copy_or_a_workload_of_no_size(
         (unplaced(), ClusterCopy { work: None, ..tainted() }),
         (json!({"spec": {"replicas": 0, "clusters": []}}), tainted()),
     ] {
-        assert_eq!(assessed(&evicted(json!({}), patch), old, ClusterCopy::default(), HOLD, 700).left, ["m1"]);
+        assert_eq!(progress_at(&evicted(json!({}), patch), old, ClusterCopy::default(), HOLD, 700).left, ["m1"]);
     }
 }
 
 #[test]
 fn a_spent_toleration_keeps_the_task_but_not_the_copy() {
     let mut binding = evicted(json!({}), tolerating(json!([{"operator": "Exists", "tolerationSeconds": 1}])));
-    let first = assessed(&binding, tainted(), running("Healthy"), HOLD, 101);
+    let first = progress_at(&binding, tainted(), running("Healthy"), HOLD, 101);
     binding.spec = first.spec;
     assert_eq!((first.left.len(), binding.spec.graceful_eviction_tasks.len()), (1, 1));
     assert_eq!(evicted_copy(&binding.spec, "m1", false, HOLD.when_no_cluster_fits), None);
 
-    let again = assessed(&binding, tainted(), running("Healthy"), HOLD, 102);
+    let again = progress_at(&binding, tainted(), running("Healthy"), HOLD, 102);
     assert_eq!(again, EvictionProgress { spec: binding.spec.clone(), ..Default::default() });
     assert!(
-        assessed(&binding, running("Healthy"), running("Healthy"), HOLD, 103).spec.graceful_eviction_tasks.is_empty()
+        progress_at(&binding, running("Healthy"), running("Healthy"), HOLD, 103)
+            .spec
+            .graceful_eviction_tasks
+            .is_empty()
     );
 }
 
@@ -275,16 +278,16 @@ fn a_share_is_replaced_only_when_every_new_share_is_in_place() {
         json!({}),
         json!({"spec": {"clusters": [{"name": "m2", "replicas": 2}, {"name": "m3", "replicas": 2}]}}),
     );
-    let stale = site(json!([]), applied(Some(1), 0), "Healthy");
+    let stale = copy(json!([]), applied(Some(1), 0), "Healthy");
     for (third, is_rendered, is_held) in [
         (refusing(), true, true),
         (stale, true, true),
         (running("Unhealthy"), false, true),
         (running("Unhealthy"), true, false),
     ] {
-        let sites = [("m1".into(), tainted()), ("m2".into(), running("Healthy")), ("m3".into(), third)].into();
-        let assessment = check_progress(&split, &sites, is_rendered, HOLD, at(9999));
-        assert_eq!((assessment.held.is_some(), assessment.left.is_empty()), (is_held, is_held));
+        let copies = [("m1".into(), tainted()), ("m2".into(), running("Healthy")), ("m3".into(), third)].into();
+        let progress = check_progress(&split, &copies, is_rendered, HOLD, at(9999));
+        assert_eq!((progress.held.is_some(), progress.left.is_empty()), (is_held, is_held));
     }
 }
 
@@ -292,10 +295,10 @@ fn a_share_is_replaced_only_when_every_new_share_is_in_place() {
 fn the_clock_starts_again_when_a_hold_ends() {
     for mode in ["Gracefully", "Directly"] {
         let was_held = json!({"status": {"conditions": [condition(EVICTION_HELD, "True", 100)]}});
-        let assessment =
-            assessed(&evicted(json!({"purgeMode": mode}), was_held), tainted(), running("Unhealthy"), HOLD, 5000);
-        assert_eq!((assessment.deadline, assessment.held), (Some(at(5600)), None), "{mode}");
-        assert_eq!(assessment.spec.graceful_eviction_tasks[0].creation_timestamp, Some(at(5000).into()));
+        let progress =
+            progress_at(&evicted(json!({"purgeMode": mode}), was_held), tainted(), running("Unhealthy"), HOLD, 5000);
+        assert_eq!((progress.deadline, progress.held), (Some(at(5600)), None), "{mode}");
+        assert_eq!(progress.spec.graceful_eviction_tasks[0].creation_timestamp, Some(at(5000).into()));
     }
 }
 

@@ -61,12 +61,12 @@ pub fn cluster_of(namespace: &str) -> Option<&str> {
 /// The names that a template's binding may have, best first. Karmada's name leaves out the API group and folds case,
 /// so another template may hold it already. The last name is this template's alone.
 pub fn binding_names(template: &ObjectId) -> Vec<String> {
-    candidates(format!("{}-{}", folded(&template.name), template.gvk.kind.to_lowercase()), template)
+    candidates(format!("{}-{}", normalized(&template.name), template.gvk.kind.to_lowercase()), template)
 }
 
 /// The names that an object's Work may have, best first. See [`binding_names`].
 pub fn work_names(object: &ObjectId) -> Vec<String> {
-    let name = folded(&object.name);
+    let name = normalized(&object.name);
     let kind = object.gvk.kind.to_lowercase();
     let identity = match object.namespace.as_str() {
         "" => format!("{name}-{kind}"),
@@ -81,7 +81,7 @@ pub(crate) fn short_hash(text: &str) -> String {
     decimal.bytes().map(|digit| char::from(b"456789bcdf"[usize::from(digit - b'0')])).collect()
 }
 
-fn folded(name: &str) -> String {
+fn normalized(name: &str) -> String {
     name.replace(':', ".").to_lowercase()
 }
 

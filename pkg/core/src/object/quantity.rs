@@ -110,12 +110,12 @@ fn split_digits(text: &str) -> (&str, &str) {
 
 /// The notation, and the power of 1024 (if it is binary) or of 10.
 fn read_suffix(suffix: &str) -> Result<(Notation, i32), Error> {
-    let place_in = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|place| place as i32);
-    if let Some(place) = place_in(&DECIMAL_SUFFIXES) {
-        return Ok((Notation::Decimal, 3 * place - 9));
+    let index_in = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|index| index as i32);
+    if let Some(index) = index_in(&DECIMAL_SUFFIXES) {
+        return Ok((Notation::Decimal, 3 * index - 9));
     }
-    if let Some(place) = place_in(&BINARY_SUFFIXES) {
-        return Ok((Notation::Binary, place));
+    if let Some(index) = index_in(&BINARY_SUFFIXES) {
+        return Ok((Notation::Binary, index));
     }
     let exponent = suffix.strip_prefix(['e', 'E']).ok_or(Error::Malformed)?;
     let (digits, rest) = split_digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent));
@@ -154,16 +154,16 @@ impl fmt::Display for Quantity {
         let units = self.nanos / NANOS_PER_UNIT;
         match self.notation {
             Notation::Binary if self.nanos % NANOS_PER_UNIT == 0 && units.abs() >= 1024 => {
-                let (number, place) = factor_out(units, 1024, BINARY_SUFFIXES.len() - 1);
-                write!(f, "{number}{}", BINARY_SUFFIXES[place])
+                let (number, index) = factor_out(units, 1024, BINARY_SUFFIXES.len() - 1);
+                write!(f, "{number}{}", BINARY_SUFFIXES[index])
             }
             Notation::Binary | Notation::Decimal => {
-                let (number, place) = factor_out(self.nanos, 1000, DECIMAL_SUFFIXES.len() - 1);
-                write!(f, "{number}{}", DECIMAL_SUFFIXES[place])
+                let (number, index) = factor_out(self.nanos, 1000, DECIMAL_SUFFIXES.len() - 1);
+                write!(f, "{number}{}", DECIMAL_SUFFIXES[index])
             }
             Notation::Exponent => match factor_out(self.nanos, 1000, usize::MAX) {
                 (number, 3) => write!(f, "{number}"),
-                (number, place) => write!(f, "{number}e{}", 3 * place as i32 - 9),
+                (number, index) => write!(f, "{number}e{}", 3 * index as i32 - 9),
             },
         }
     }

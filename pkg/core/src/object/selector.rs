@@ -72,8 +72,11 @@ pub fn specificity(
 pub fn labels_match(selector: &LabelSelector, labels: &StringMap) -> bool {
     let values = |key| labels.get(key).map(slice::from_ref).unwrap_or_default();
     selector.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
-        && selector.match_expressions.iter().all(|requirement| holds(requirement, values(&requirement.key)))
-        && label_selector_fault(selector).is_none()
+        && selector
+            .match_expressions
+            .iter()
+            .all(|requirement| requirement_matches(requirement, values(&requirement.key)))
+        && label_selector_error(selector).is_none()
 }
 
 pub fn cluster_matches(affinity: &ClusterAffinity, cluster: &Cluster) -> bool {
@@ -100,17 +103,17 @@ fn field_matches(requirement: &Requirement, cluster: &ClusterSpec) -> bool {
         if value.is_empty() { &[] } else { slice::from_ref(value) }
     }
     // Karmada tests the provider and the region as if they were labels, with a label's syntax. Zones are free text.
-    let as_label = |values| holds(requirement, values) && requirement_fault(requirement).is_none();
+    let as_label = |values| requirement_matches(requirement, values) && requirement_error(requirement).is_none();
     match requirement.key.as_str() {
-        "zone" if cluster.zones.is_empty() => holds(requirement, if_set(&cluster.zone)),
-        "zone" => holds(requirement, &cluster.zones),
+        "zone" if cluster.zones.is_empty() => requirement_matches(requirement, if_set(&cluster.zone)),
+        "zone" => requirement_matches(requirement, &cluster.zones),
         "provider" => as_label(if_set(&cluster.provider)),
         "region" => as_label(if_set(&cluster.region)),
         _ => as_label(&[]),
     }
 }
 
-fn holds(requirement: &Requirement, actual: &[String]) -> bool {
+fn requirement_matches(requirement: &Requirement, actual: &[String]) -> bool {
     let listed = || actual.iter().any(|value| requirement.values.contains(value));
     match requirement.operator.as_str() {
         "In" => listed(),
@@ -122,22 +125,22 @@ fn holds(requirement: &Requirement, actual: &[String]) -> bool {
 }
 
 /// The first key that makes a selector invalid, and why.
-pub(crate) fn label_selector_fault(selector: &LabelSelector) -> Option<(&str, &'static str)> {
-    let labels = selector.match_labels.iter().map(|(key, value)| (key, label_fault(key, slice::from_ref(value))));
-    let expressions = selector.match_expressions.iter().map(|test| (&test.key, requirement_fault(test)));
-    labels.chain(expressions).find_map(|(key, fault)| Some((key.as_str(), fault?)))
+pub(crate) fn label_selector_error(selector: &LabelSelector) -> Option<(&str, &'static str)> {
+    let labels = selector.match_labels.iter().map(|(key, value)| (key, label_error(key, slice::from_ref(value))));
+    let expressions = selector.match_expressions.iter().map(|test| (&test.key, requirement_error(test)));
+    labels.chain(expressions).find_map(|(key, problem)| Some((key.as_str(), problem?)))
 }
 
-fn requirement_fault(requirement: &Requirement) -> Option<&'static str> {
+fn requirement_error(requirement: &Requirement) -> Option<&'static str> {
     match (requirement.operator.as_str(), requirement.values.is_empty()) {
         ("In" | "NotIn", true) => Some("needs at least one value for In or NotIn"),
         ("Exists" | "DoesNotExist", false) => Some("can't have values with Exists or DoesNotExist"),
-        ("In" | "NotIn" | "Exists" | "DoesNotExist", _) => label_fault(&requirement.key, &requirement.values),
+        ("In" | "NotIn" | "Exists" | "DoesNotExist", _) => label_error(&requirement.key, &requirement.values),
         _ => Some("needs one of the operators In, NotIn, Exists and DoesNotExist"),
     }
 }
 
-pub(crate) fn label_fault(key: &str, values: &[String]) -> Option<&'static str> {
+pub(crate) fn label_error(key: &str, values: &[String]) -> Option<&'static str> {
     if !syntax::is_label_key(key) {
         Some("is not a legal label key")
     } else if !values.iter().all(|value| syntax::is_label_value(value)) {

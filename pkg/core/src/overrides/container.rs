@@ -3,7 +3,7 @@
 use keelson_api::policy::{CommandArgsOverrider, ListOperator};
 use serde_json::Value;
 
-use super::{Cause, Fault};
+use super::{EditError, EditErrorKind};
 use crate::object::ObjectExt;
 
 /// Each container, with its path. Init containers and CronJobs are left out, as in Karmada: to cover them would change
@@ -19,12 +19,12 @@ pub(super) fn all(object: &mut Value) -> impl Iterator<Item = (String, &mut Valu
 }
 
 /// `field` is `command` or `args`.
-pub(super) fn edit_list(object: &mut Value, field: &str, edit: &CommandArgsOverrider) -> Result<(), Fault> {
+pub(super) fn edit_list(object: &mut Value, field: &str, edit: &CommandArgsOverrider) -> Result<(), EditError> {
     for (path, container) in all(object).filter(|(_, container)| container["name"] == edit.container_name) {
         let mut items = match container.remove_at(&[field]) {
             None | Some(Value::Null) => Vec::new(),
             Some(Value::Array(items)) => items,
-            Some(_) => return Err(Cause::Expected("a list").at(&format!("{path}/{field}"))),
+            Some(_) => return Err(EditErrorKind::Expected("a list").at(&format!("{path}/{field}"))),
         };
         match edit.operator {
             ListOperator::Add => items.extend(edit.value.iter().cloned().map(Value::String)),

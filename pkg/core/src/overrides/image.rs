@@ -5,9 +5,9 @@ use std::fmt;
 use keelson_api::policy::{ImageComponent, ImageOverrider, Operator};
 use serde_json::Value;
 
-use super::{Cause, Fault, container, patch};
+use super::{EditError, EditErrorKind, container, patch};
 
-pub(super) fn apply(object: &mut Value, edit: &ImageOverrider) -> Result<(), Fault> {
+pub(super) fn apply(object: &mut Value, edit: &ImageOverrider) -> Result<(), EditError> {
     let rewrite = |root: &mut Value, path: &str| {
         let image = patch::string_at(root, path)?;
         edited(image, edit).map(|new| *image = new)
@@ -20,8 +20,8 @@ pub(super) fn apply(object: &mut Value, edit: &ImageOverrider) -> Result<(), Fau
     }
 }
 
-fn edited(image: &str, edit: &ImageOverrider) -> Result<String, Cause> {
-    let mut image = Image::parse(image).ok_or(Cause::Expected("an image reference"))?;
+fn edited(image: &str, edit: &ImageOverrider) -> Result<String, EditErrorKind> {
+    let mut image = Image::parse(image).ok_or(EditErrorKind::Expected("an image reference"))?;
     let old = match edit.component {
         ImageComponent::Registry => image.registry,
         ImageComponent::Repository => image.repository,
@@ -40,13 +40,15 @@ fn edited(image: &str, edit: &ImageOverrider) -> Result<String, Cause> {
         (ImageComponent::Tag, Operator::Remove) => image.tag = "",
         (ImageComponent::Tag, _) if edit.value.is_empty() => {}
         // A runtime pulls by digest and ignores the tag, so the old digest would undo this edit.
-        (ImageComponent::Tag, _) => (image.tag, image.digest) = version(&new).ok_or(Cause::BadTag)?,
+        (ImageComponent::Tag, _) => {
+            (image.tag, image.digest) = parse_tag_or_digest(&new).ok_or(EditErrorKind::BadTag)?
+        }
     }
     Ok(image.to_string())
 }
 
 /// Reads `tag`, `digest` or `tag@digest`.
-fn version(text: &str) -> Option<(&str, &str)> {
+fn parse_tag_or_digest(text: &str) -> Option<(&str, &str)> {
     match text.split_once('@') {
         Some((tag, digest)) => (is_tag(tag) && is_digest(digest)).then_some((tag, digest)),
         None if is_tag(text) => Some((text, "")),
@@ -105,7 +107,7 @@ mod tests {
     use super::{ImageComponent::*, Operator::*, *};
 
     /// `#` stands for a digest.
-    fn edit(image: &str, component: ImageComponent, operator: Operator, value: &str) -> Result<String, Cause> {
+    fn edit(image: &str, component: ImageComponent, operator: Operator, value: &str) -> Result<String, EditErrorKind> {
         let digest = format!("sha256:{}", "ab".repeat(32));
         let edit = ImageOverrider { predicate: None, component, operator, value: value.replace('#', &digest) };
         edited(&image.replace('#', &digest), &edit).map(|image| image.replace(&digest, "#"))
@@ -136,9 +138,9 @@ mod tests {
     #[test]
     fn what_is_no_image_or_no_tag_is_refused() {
         for image in ["", "${IMAGE}", "app:", "app@sha256:ab", "r.io/", "a//b"] {
-            assert_eq!(edit(image, Tag, Remove, ""), Err(Cause::Expected("an image reference")), "{image}");
+            assert_eq!(edit(image, Tag, Remove, ""), Err(EditErrorKind::Expected("an image reference")), "{image}");
         }
-        assert_eq!(edit("app:1", Tag, Replace, "1+build"), Err(Cause::BadTag));
-        assert_eq!(edit("app@#", Tag, Add, "-eu"), Err(Cause::BadTag));
+        assert_eq!(edit("app:1", Tag, Replace, "1+build"), Err(EditErrorKind::BadTag));
+        assert_eq!(edit("app@#", Tag, Add, "-eu"), Err(EditErrorKind::BadTag));
     }
 }

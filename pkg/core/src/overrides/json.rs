@@ -10,8 +10,8 @@ use serde::{
 use serde_json::{Value, value::RawValue};
 
 use super::{
-    Cause, MAX_DEPTH,
-    patch::{self, Tree},
+    EditErrorKind, MAX_DEPTH,
+    patch::{self, Patchable},
 };
 
 /// A value stays text until a patch reaches into it.
@@ -21,11 +21,11 @@ pub(super) enum Node {
     Map(Vec<(String, Node)>),
 }
 
-pub(super) fn read(text: &str) -> Result<Node, Cause> {
+pub(super) fn read(text: &str) -> Result<Node, EditErrorKind> {
     let syntax =
-        |error: serde_json::Error| Cause::Syntax { format: "JSON", line: error.line(), column: error.column() };
+        |error: serde_json::Error| EditErrorKind::Syntax { format: "JSON", line: error.line(), column: error.column() };
     if patch::depth(&serde_json::from_str(text).map_err(syntax)?) > MAX_DEPTH {
-        return Err(Cause::TooDeep);
+        return Err(EditErrorKind::TooDeep);
     }
     serde_json::from_str(text).map(Node::Text).map_err(syntax)
 }
@@ -46,7 +46,7 @@ impl Node {
             let items: Vec<_> = serde_json::from_str(text.get())?;
             Ok(Self::List(items.into_iter().map(Self::Text).collect()))
         } else {
-            text.deserialize_map(InOrder).map(Self::Map)
+            text.deserialize_map(OrderedMapVisitor).map(Self::Map)
         }
     }
 
@@ -55,9 +55,9 @@ impl Node {
     }
 }
 
-struct InOrder;
+struct OrderedMapVisitor;
 
-impl<'de> Visitor<'de> for InOrder {
+impl<'de> Visitor<'de> for OrderedMapVisitor {
     type Value = Vec<(String, Node)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -73,7 +73,7 @@ impl<'de> Visitor<'de> for InOrder {
     }
 }
 
-impl Tree for Node {
+impl Patchable for Node {
     fn of(value: &Value) -> Self {
         Self::Text(serde_json::value::to_raw_value(value).expect("a Value always serializes"))
     }

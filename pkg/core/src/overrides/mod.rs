@@ -47,33 +47,33 @@ pub struct Applied {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{policy}: {failure}")]
+#[error("{policy}: {kind}")]
 pub struct OverrideError {
     policy: String,
-    failure: Failure,
+    kind: OverrideErrorKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-enum Failure {
+enum OverrideErrorKind {
     #[error(transparent)]
     Invalid(Invalid),
     #[error("{overrider} at {}: {}", .error.path, .error.cause)]
-    Overrider { overrider: &'static str, fault: Fault },
+    Overrider { overrider: &'static str, error: EditError },
     #[error("only a ClusterOverridePolicy may change an object's namespace, kind or API group")]
-    OutOfReach,
+    OutOfScope,
     #[error(transparent)]
     Variable(variables::Error),
 }
 
 /// Where in the object an edit failed, and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Fault {
+struct EditError {
     path: String,
-    cause: Cause,
+    cause: EditErrorKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-enum Cause {
+enum EditErrorKind {
     #[error("the path must start with /")]
     RelativePath,
     #[error("{0:?} does not exist")]
@@ -98,9 +98,9 @@ enum Cause {
     TooLarge,
 }
 
-impl Cause {
-    fn at(self, path: &str) -> Fault {
-        Fault { path: if path.is_empty() { "the root" } else { path }.into(), cause: self }
+impl EditErrorKind {
+    fn at(self, path: &str) -> EditError {
+        EditError { path: if path.is_empty() { "the root" } else { path }.into(), cause: self }
     }
 }
 
@@ -123,10 +123,11 @@ pub fn relabels(policy: &OverridePolicy) -> bool {
 /// Runs those of `policies` that select the object and target the cluster: cluster-scoped ones first, and among equals
 /// the less specific first, then by name. After an error the object is half edited, and must be thrown away.
 pub fn apply(object: &mut Value, policies: &[&OverridePolicy], cluster: &Cluster) -> Result<Applied, OverrideError> {
-    let (namespaced, cluster_scoped): (Vec<_>, _) = policies.iter().partition(|p| p.metadata.namespace.is_some());
+    let (namespaced, cluster_scoped): (Vec<_>, _) =
+        policies.iter().partition(|policy| policy.metadata.namespace.is_some());
     let mut titles = Vec::new();
-    let cluster_scoped = apply_tier(object, cluster_scoped, cluster, &mut titles)?;
-    let namespaced = apply_tier(object, namespaced, cluster, &mut titles)?;
+    let cluster_scoped = apply_scope(object, cluster_scoped, cluster, &mut titles)?;
+    let namespaced = apply_scope(object, namespaced, cluster, &mut titles)?;
     titles.dedup();
     Ok(Applied { cluster_scoped, namespaced, policies: titles })
 }
@@ -134,13 +135,13 @@ pub fn apply(object: &mut Value, policies: &[&OverridePolicy], cluster: &Cluster
 /// One entry of an applied-overrides annotation.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Record<'a> {
+struct AppliedOverride<'a> {
     policy_name: &'a str,
     overriders: Cow<'a, Overriders>,
 }
 
 /// A tier is matched against the object as the tier before left it, and not again between its own policies.
-fn apply_tier(
+fn apply_scope(
     object: &mut Value,
     policies: Vec<&OverridePolicy>,
     cluster: &Cluster,
@@ -150,28 +151,31 @@ fn apply_tier(
         return Ok(None);
     }
     let selectable = Selectable::of(object);
-    let mut selected: Vec<_> = policies.into_iter().filter_map(|p| Some((specificity(p, &selectable)?, p))).collect();
+    let mut selected: Vec<_> =
+        policies.into_iter().filter_map(|policy| Some((specificity(policy, &selectable)?, policy))).collect();
     selected.sort_by_key(|&(specificity, policy)| (specificity, name_of(policy)));
 
     let mut records = Vec::new();
     for (_, policy) in selected {
-        let blame = |failure| OverrideError { policy: title(policy), failure };
-        validation::override_policy(policy).map_err(Failure::Invalid).map_err(blame)?;
+        let in_policy = |kind| OverrideError { policy: title(policy), kind };
+        validation::override_policy(policy).map_err(OverrideErrorKind::Invalid).map_err(in_policy)?;
         for overriders in rules_for(&policy.spec, cluster) {
             let before = ObjectId::of(object);
             let mut overriders = Cow::Borrowed(overriders);
             if annotations::has_cluster_variables(&policy.metadata) {
-                variables::fill_in(overriders.to_mut(), cluster).map_err(Failure::Variable).map_err(blame)?;
+                variables::fill_in(overriders.to_mut(), cluster)
+                    .map_err(OverrideErrorKind::Variable)
+                    .map_err(in_policy)?;
             }
-            run(object, &overriders).map_err(blame)?;
+            apply_overriders(object, &overriders).map_err(in_policy)?;
             // Another kind could be a cluster-scoped one.
             if policy.metadata.namespace.is_some()
                 && (object.namespace(), object.group_kind())
                     != (&before.namespace, (before.gvk.group(), &before.gvk.kind))
             {
-                return Err(blame(Failure::OutOfReach));
+                return Err(in_policy(OverrideErrorKind::OutOfScope));
             }
-            records.push(Record { policy_name: name_of(policy), overriders });
+            records.push(AppliedOverride { policy_name: name_of(policy), overriders });
             titles.push(title(policy));
         }
     }
@@ -208,21 +212,21 @@ fn rules_for<'a>(spec: &'a OverrideSpec, cluster: &Cluster) -> impl Iterator<Ite
 }
 
 /// The same bytes as Karmada writes, so that a takeover finds its Works current.
-fn annotation(records: &[Record]) -> Option<String> {
+fn annotation(records: &[AppliedOverride]) -> Option<String> {
     let mut list = json::Node::Text(serde_json::value::to_raw_value(records).ok()?);
     // Go spells out the absent value of a patch.
-    let mut spell_out = |record, patch: String, value: &Value| {
+    let mut add_null_value = |record, patch: String, value: &Value| {
         let path = format!("/{record}/overriders/{patch}/value");
         if value.is_null() { patch::apply(&mut list, Operator::Add, &path, value).ok() } else { Some(()) }
     };
-    for (record, Record { overriders, .. }) in records.iter().enumerate() {
+    for (record, AppliedOverride { overriders, .. }) in records.iter().enumerate() {
         for (index, patch) in overriders.plaintext.iter().enumerate() {
-            spell_out(record, format!("plaintext/{index}"), &patch.value)?;
+            add_null_value(record, format!("plaintext/{index}"), &patch.value)?;
         }
         for (field, edit) in overriders.field_overrider.iter().enumerate() {
             for (format, patches) in [("json", &edit.json), ("yaml", &edit.yaml)] {
                 for (index, patch) in patches.iter().enumerate() {
-                    spell_out(record, format!("fieldOverrider/{field}/{format}/{index}"), &patch.value)?;
+                    add_null_value(record, format!("fieldOverrider/{field}/{format}/{index}"), &patch.value)?;
                 }
             }
         }
@@ -230,9 +234,13 @@ fn annotation(records: &[Record]) -> Option<String> {
     Some(list.to_string())
 }
 
-fn run(object: &mut Value, overriders: &Overriders) -> Result<(), Failure> {
-    fn each<T>(overrider: &'static str, list: &[T], edit: impl FnMut(&T) -> Result<(), Fault>) -> Result<(), Failure> {
-        list.iter().try_for_each(edit).map_err(|fault| Failure::Overrider { overrider, fault })
+fn apply_overriders(object: &mut Value, overriders: &Overriders) -> Result<(), OverrideErrorKind> {
+    fn each<T>(
+        overrider: &'static str,
+        list: &[T],
+        edit: impl FnMut(&T) -> Result<(), EditError>,
+    ) -> Result<(), OverrideErrorKind> {
+        list.iter().try_for_each(edit).map_err(|error| OverrideErrorKind::Overrider { overrider, error })
     }
     each("imageOverrider", &overriders.image_overrider, |edit| image::apply(object, edit))?;
     each("commandOverrider", &overriders.command_overrider, |edit| container::edit_list(object, "command", edit))?;
@@ -246,7 +254,10 @@ fn run(object: &mut Value, overriders: &Overriders) -> Result<(), Failure> {
     if object.kind().is_empty()
         && let Some(last) = overriders.plaintext.last()
     {
-        return Err(Failure::Overrider { overrider: "plaintext", fault: Cause::NoKind.at(&last.path) });
+        return Err(OverrideErrorKind::Overrider {
+            overrider: "plaintext",
+            error: EditErrorKind::NoKind.at(&last.path),
+        });
     }
     Ok(())
 }
@@ -261,10 +272,11 @@ fn edit_marks(object: &mut Value, marks: Marks, edit: &MetadataOverrider) {
     }
 }
 
-fn edit_document(object: &mut Value, edit: &FieldOverrider) -> Result<(), Fault> {
-    let here = |cause: Cause| cause.at(&edit.field_path);
-    let inside = |path: &str, cause: Cause| cause.at(&format!("{path} in {}", edit.field_path));
-    let within_limit = |text: &str| if text.len() > MAX_DOCUMENT_BYTES { Err(here(Cause::TooLarge)) } else { Ok(()) };
+fn edit_document(object: &mut Value, edit: &FieldOverrider) -> Result<(), EditError> {
+    let here = |cause: EditErrorKind| cause.at(&edit.field_path);
+    let inside = |path: &str, cause: EditErrorKind| cause.at(&format!("{path} in {}", edit.field_path));
+    let within_limit =
+        |text: &str| if text.len() > MAX_DOCUMENT_BYTES { Err(here(EditErrorKind::TooLarge)) } else { Ok(()) };
 
     let field = patch::string_at(object, &edit.field_path).map_err(here)?;
     within_limit(field)?;
@@ -278,7 +290,7 @@ fn edit_document(object: &mut Value, edit: &FieldOverrider) -> Result<(), Fault>
         patch::apply_all(&mut document, &edit.json, inside)?;
         document.to_string()
     } else {
-        return Err(here(Cause::NoPatches));
+        return Err(here(EditErrorKind::NoPatches));
     };
     within_limit(field)
 }

@@ -6,10 +6,10 @@
 use keelson_api::policy::{DocumentPatch, Operator};
 use serde_json::Value;
 
-use super::{Cause, Fault, MAX_DEPTH};
+use super::{EditError, EditErrorKind, MAX_DEPTH};
 
 /// A JSON value that can be patched.
-pub(super) trait Tree: Sized {
+pub(super) trait Patchable: Sized {
     fn of(value: &Value) -> Self;
     /// The entries, if this is a list.
     fn items(&mut self) -> Option<&mut Vec<Self>>;
@@ -20,7 +20,7 @@ pub(super) trait Tree: Sized {
     fn remove(&mut self, key: &str) -> Option<()>;
 }
 
-impl Tree for Value {
+impl Patchable for Value {
     fn of(value: &Value) -> Self {
         value.clone()
     }
@@ -43,42 +43,47 @@ impl Tree for Value {
     }
 }
 
-pub(super) fn apply<T: Tree>(root: &mut T, operator: Operator, path: &str, value: &Value) -> Result<(), Cause> {
+pub(super) fn apply<T: Patchable>(
+    root: &mut T,
+    operator: Operator,
+    path: &str,
+    value: &Value,
+) -> Result<(), EditErrorKind> {
     let tokens = tokens(path)?;
     if tokens.len() + depth(value) > MAX_DEPTH {
-        return Err(Cause::TooDeep);
+        return Err(EditErrorKind::TooDeep);
     }
     let (last, parents) = match (operator, tokens.split_last()) {
         (Operator::Replace, _) | (Operator::Add, None) => return find(root, &tokens).map(|old| *old = T::of(value)),
-        (Operator::Remove, None) => return Err(Cause::Expected("a key or an index")),
+        (Operator::Remove, None) => return Err(EditErrorKind::Expected("a key or an index")),
         (_, Some(split)) => split,
     };
     let parent = find(root, parents)?;
     match (operator, parent.items()) {
         (Operator::Add, Some(items)) if last == "-" => items.push(T::of(value)),
         (Operator::Add, Some(items)) => items.insert(position(last, items.len() + 1)?, T::of(value)),
-        (Operator::Add, None) => parent.insert(last, T::of(value)).ok_or(Cause::Expected("a map or a list"))?,
+        (Operator::Add, None) => parent.insert(last, T::of(value)).ok_or(EditErrorKind::Expected("a map or a list"))?,
         (_, Some(items)) => drop(items.remove(position(last, items.len())?)),
-        (_, None) => parent.remove(last).ok_or_else(|| Cause::Missing(last.clone()))?,
+        (_, None) => parent.remove(last).ok_or_else(|| EditErrorKind::Missing(last.clone()))?,
     }
     Ok(())
 }
 
 /// `locate` turns the path of a patch that fails into a place in the object.
-pub(super) fn apply_all<T: Tree>(
+pub(super) fn apply_all<T: Patchable>(
     root: &mut T,
     patches: &[DocumentPatch],
-    locate: impl Fn(&str, Cause) -> Fault,
-) -> Result<(), Fault> {
+    locate: impl Fn(&str, EditErrorKind) -> EditError,
+) -> Result<(), EditError> {
     patches.iter().try_for_each(|DocumentPatch { sub_path, operator, value }| {
         apply(root, *operator, sub_path, value).map_err(|cause| locate(sub_path, cause))
     })
 }
 
-pub(super) fn string_at<'a>(root: &'a mut Value, path: &str) -> Result<&'a mut String, Cause> {
+pub(super) fn string_at<'a>(root: &'a mut Value, path: &str) -> Result<&'a mut String, EditErrorKind> {
     match find(root, &tokens(path)?)? {
         Value::String(text) => Ok(text),
-        _ => Err(Cause::Expected("a string")),
+        _ => Err(EditErrorKind::Expected("a string")),
     }
 }
 
@@ -90,27 +95,27 @@ pub(super) fn depth(value: &Value) -> usize {
     }
 }
 
-fn tokens(path: &str) -> Result<Vec<String>, Cause> {
+fn tokens(path: &str) -> Result<Vec<String>, EditErrorKind> {
     let mut tokens = path.split('/');
     match tokens.next() {
         Some("") => Ok(tokens.map(|token| token.replace("~1", "/").replace("~0", "~")).collect()),
-        _ => Err(Cause::RelativePath),
+        _ => Err(EditErrorKind::RelativePath),
     }
 }
 
-fn find<'a, T: Tree>(root: &'a mut T, tokens: &[String]) -> Result<&'a mut T, Cause> {
+fn find<'a, T: Patchable>(root: &'a mut T, tokens: &[String]) -> Result<&'a mut T, EditErrorKind> {
     tokens.iter().try_fold(root, |node, token| {
         let child = match node.items().map(|items| position(token, items.len())).transpose()? {
             Some(index) => node.items().and_then(|items| items.get_mut(index)),
             None => node.member(token),
         };
-        child.ok_or_else(|| Cause::Missing(token.clone()))
+        child.ok_or_else(|| EditErrorKind::Missing(token.clone()))
     })
 }
 
 /// One of `count` positions.
-fn position(token: &str, count: usize) -> Result<usize, Cause> {
+fn position(token: &str, count: usize) -> Result<usize, EditErrorKind> {
     let index = token.parse::<isize>().ok();
     let index = index.and_then(|index| if index < 0 { count } else { 0 }.checked_add_signed(index));
-    index.filter(|&index| index < count).ok_or_else(|| Cause::BadIndex(token.into()))
+    index.filter(|&index| index < count).ok_or_else(|| EditErrorKind::BadIndex(token.into()))
 }

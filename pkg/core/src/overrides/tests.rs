@@ -64,7 +64,7 @@ fn policies_run_by_scope_then_specificity_then_name() {
 }
 
 #[test]
-fn only_the_next_tier_sees_a_label_that_an_override_added() {
+fn only_the_next_scope_sees_a_label_that_an_override_added() {
     let labelled = json!([{"apiVersion": "v1", "kind": "Pod", "labelSelector": {"matchLabels": {"k": "v"}}}]);
     let policies = [
         policy(None, "a", json!({"overriders": {"labelsOverrider": [{"operator": "add", "value": {"k": "v"}}]}})),

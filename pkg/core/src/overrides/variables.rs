@@ -19,7 +19,7 @@ pub(crate) enum Error {
     #[error("the cluster has no label {0}")]
     NoLabel(String),
     #[error("a variable's value does not fit in {0}")]
-    Unfit(&'static str),
+    InvalidValue(&'static str),
 }
 
 enum Variable<'a> {
@@ -29,7 +29,7 @@ enum Variable<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum TextKind {
     Image,
     Label,
     Other,
@@ -61,17 +61,19 @@ fn substitute(overriders: &mut Overriders, lookup: Lookup) -> Result<(), Error> 
         annotations_overrider,
         field_overrider,
     } = overriders;
-    let patches = field_overrider.iter_mut().flat_map(|it| it.json.iter_mut().chain(&mut it.yaml));
-    let mut texts: Vec<_> = command_overrider.iter_mut().chain(args_overrider).flat_map(|it| &mut it.value).collect();
-    texts.extend(annotations_overrider.iter_mut().flat_map(|it| it.value.values_mut()));
-    for value in plaintext.iter_mut().map(|it| &mut it.value).chain(patches.map(|it| &mut it.value)) {
+    let patches = field_overrider.iter_mut().flat_map(|edit| edit.json.iter_mut().chain(&mut edit.yaml));
+    let mut texts: Vec<_> =
+        command_overrider.iter_mut().chain(args_overrider).flat_map(|edit| &mut edit.value).collect();
+    texts.extend(annotations_overrider.iter_mut().flat_map(|edit| edit.value.values_mut()));
+    for value in plaintext.iter_mut().map(|edit| &mut edit.value).chain(patches.map(|edit| &mut edit.value)) {
         collect_strings(value, &mut texts);
     }
-    let images = image_overrider.iter_mut().map(|it| (&mut it.value, Place::Image));
-    let labels = labels_overrider.iter_mut().flat_map(|it| it.value.values_mut()).map(|text| (text, Place::Label));
-    for (text, place) in texts.into_iter().map(|text| (text, Place::Other)).chain(images).chain(labels) {
+    let images = image_overrider.iter_mut().map(|edit| (&mut edit.value, TextKind::Image));
+    let labels =
+        labels_overrider.iter_mut().flat_map(|edit| edit.value.values_mut()).map(|text| (text, TextKind::Label));
+    for (text, kind) in texts.into_iter().map(|text| (text, TextKind::Other)).chain(images).chain(labels) {
         if text.contains(OPENING) {
-            *text = expanded(text, place, lookup)?;
+            *text = expanded(text, kind, lookup)?;
         }
     }
     Ok(())
@@ -87,7 +89,7 @@ fn collect_strings<'a>(value: &'a mut Value, texts: &mut Vec<&'a mut String>) {
 }
 
 /// A doubled `$` stands for itself.
-fn expanded(mut text: &str, place: Place, lookup: Lookup) -> Result<String, Error> {
+fn expanded(mut text: &str, kind: TextKind, lookup: Lookup) -> Result<String, Error> {
     let mut result = String::new();
     while let Some((before, after)) = text.split_once(OPENING) {
         if let Some(before) = before.strip_suffix('$') {
@@ -102,14 +104,18 @@ fn expanded(mut text: &str, place: Place, lookup: Lookup) -> Result<String, Erro
             (_, Some(key)) if syntax::is_label_key(key) => Variable::Label(key),
             _ => return Err(Error::Unknown),
         })?;
-        if place == Place::Image && !syntax::is_label_value(value) {
-            return Err(Error::Unfit("an image reference"));
+        if kind == TextKind::Image && !syntax::is_label_value(value) {
+            return Err(Error::InvalidValue("an image reference"));
         }
         result.extend([before, value]);
         text = after;
     }
     result += text;
-    if place == Place::Label && !syntax::is_label_value(&result) { Err(Error::Unfit("a label")) } else { Ok(result) }
+    if kind == TextKind::Label && !syntax::is_label_value(&result) {
+        Err(Error::InvalidValue("a label"))
+    } else {
+        Ok(result)
+    }
 }
 
 #[cfg(test)]
@@ -151,7 +157,7 @@ mod tests {
         let label = |value| json!({"labelsOverrider": [{"operator": "add", "value": {"region": value}}]});
         assert_eq!(filled(image("${cluster.region}.example.com"), "eu-1"), Ok(image("eu-1.example.com")));
         assert_eq!(filled(label("${cluster.region}"), "eu-1"), Ok(label("eu-1")));
-        let unfit = |place| Err(Error::Unfit(place));
+        let unfit = |place| Err(Error::InvalidValue(place));
         assert_eq!(filled(image("${cluster.region}.example.com"), "other.example/x"), unfit("an image reference"));
         assert_eq!(filled(label("${cluster.region}"), "eu 1"), unfit("a label"));
     }

@@ -8,16 +8,16 @@ use crate::object::meta::MetaExt;
 const PREFIX: &str = "keelson.dev/";
 
 /// A key, and the values that it takes. None are listed for a name.
-pub type Known = (&'static str, &'static [&'static str]);
+pub type KnownAnnotation = (&'static str, &'static [&'static str]);
 
 /// A binding has these from its policy.
-pub const OF_PROPAGATION: &[Known] = &[
+pub const OF_PROPAGATION: &[KnownAnnotation] = &[
     (DUPLICATED_STATUS, &["sum", "slowest"]),
     (ROLLOUT_STRATEGY, &[]),
     (APPLY, &["replace", "server-side"]),
     (DRIFT, &["repair", "report"]),
 ];
-pub const OF_OVERRIDES: &[Known] = &[(CLUSTER_VARIABLES, &["true", "false"])];
+pub const OF_OVERRIDES: &[KnownAnnotation] = &[(CLUSTER_VARIABLES, &["true", "false"])];
 /// A Work has these from its binding.
 pub(crate) const OF_WORKS: [&str; 2] = [APPLY, DRIFT];
 
@@ -38,9 +38,9 @@ pub fn has_cluster_variables(meta: &ObjectMeta) -> bool {
 }
 
 /// One sentence for each of Keelson's annotations on a policy that has no effect as it is written.
-pub fn faults(policy: &ObjectMeta, known: &[Known]) -> Vec<String> {
-    let is_asked = |key: &str| key.starts_with(PREFIX) && ![AUTHORED_VERSION, PROMOTING].contains(&key);
-    let fault = |(key, value): (&String, &String)| match known.iter().find(|(name, _)| name == key) {
+pub fn faults(policy: &ObjectMeta, known: &[KnownAnnotation]) -> Vec<String> {
+    let is_user_setting = |key: &str| key.starts_with(PREFIX) && ![AUTHORED_VERSION, PROMOTING].contains(&key);
+    let warning = |(key, value): (&String, &String)| match known.iter().find(|(name, _)| name == key) {
         Some((_, values)) if values.is_empty() || values.contains(&value.as_str()) => None,
         Some((_, values)) => {
             Some(format!("The annotation {key} is ignored: expected {}, not {value:?}.", values.join(" or ")))
@@ -50,7 +50,7 @@ pub fn faults(policy: &ObjectMeta, known: &[Known]) -> Vec<String> {
             Some(format!("The annotation {key} is ignored: this kind of policy takes {}.", names.join(", ")))
         }
     };
-    policy.annotations.iter().flatten().filter(|(key, _)| is_asked(key)).filter_map(fault).collect()
+    policy.annotations.iter().flatten().filter(|(key, _)| is_user_setting(key)).filter_map(warning).collect()
 }
 
 #[cfg(test)]
@@ -70,9 +70,9 @@ mod tests {
         ] {
             let mut meta = ObjectMeta::default();
             meta.set_annotation(key, Some(value));
-            let said = faults(&meta, OF_PROPAGATION).pop();
-            assert_eq!(said.is_some(), expected.is_some(), "{key}");
-            assert!(said.zip(expected).is_none_or(|(said, expected)| said.contains(expected)), "{key}");
+            let warning = faults(&meta, OF_PROPAGATION).pop();
+            assert_eq!(warning.is_some(), expected.is_some(), "{key}");
+            assert!(warning.zip(expected).is_none_or(|(warning, expected)| warning.contains(expected)), "{key}");
         }
     }
 }

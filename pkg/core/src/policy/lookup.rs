@@ -6,8 +6,8 @@ use crate::object::selector::Selectable;
 
 const ANY: &str = "*";
 
-fn term(api_version: &str, kind: &str, namespace: &str, narrowing: &str) -> String {
-    format!("selects {api_version} {kind} {namespace} {narrowing}")
+fn term(api_version: &str, kind: &str, namespace: &str, qualifier: &str) -> String {
+    format!("selects {api_version} {kind} {namespace} {qualifier}")
 }
 
 /// Whether selectors are indexed by a label that they require. An override can change labels before the next one is
@@ -25,27 +25,27 @@ pub fn policy_terms(selectors: &[ResourceSelector], namespace: &str, by_labels: 
     }
     let term_of = |selector: &ResourceSelector| {
         let required = selector.label_selector.as_ref().and_then(|labels| labels.match_labels.first_key_value());
-        let narrowing = match required {
+        let qualifier = match required {
             _ if !selector.name.is_empty() => format!("name {}", selector.name),
             Some((key, value)) if by_labels == ByLabels::Yes => format!("label {key}={value}"),
             _ => ANY.into(),
         };
         let namespace = if namespace.is_empty() { &selector.namespace } else { namespace };
-        term(&selector.api_version, &selector.kind, namespace, &narrowing)
+        term(&selector.api_version, &selector.kind, namespace, &qualifier)
     };
     selectors.iter().map(term_of).collect()
 }
 
 /// Every policy that selects the object is indexed under one of these.
 pub fn object_terms(object: &Selectable, by_labels: ByLabels) -> Vec<String> {
-    let mut narrowings = vec![ANY.into(), format!("name {}", object.name)];
+    let mut qualifiers = vec![ANY.into(), format!("name {}", object.name)];
     if by_labels == ByLabels::Yes {
-        narrowings.extend(object.labels.iter().map(|(key, value)| format!("label {key}={value}")));
+        qualifiers.extend(object.labels.iter().map(|(key, value)| format!("label {key}={value}")));
     }
     let mut terms = Vec::new();
     for namespace in std::iter::once("").chain(Some(object.namespace).filter(|namespace| !namespace.is_empty())) {
         terms.push(term(ANY, ANY, namespace, ANY));
-        terms.extend(narrowings.iter().map(|narrowing| term(object.api_version, object.kind, namespace, narrowing)));
+        terms.extend(qualifiers.iter().map(|qualifier| term(object.api_version, object.kind, namespace, qualifier)));
     }
     terms
 }
@@ -68,7 +68,7 @@ mod tests {
             let label_selector = required.map(|match_labels| LabelSelector { match_labels, ..Default::default() });
             let selectors = [ResourceSelector { api_version: "v1".into(), kind: "Pod".into(), namespace, name, label_selector }];
             let object = Selectable { api_version: "v1", kind: "Pod", namespace: &object_namespace, name: &object_name, labels };
-            let selects = specificity(&selectors, Some(policy_namespace.as_str()).filter(|it| !it.is_empty()), &object).is_some();
+            let selects = specificity(&selectors, Some(policy_namespace.as_str()).filter(|namespace| !namespace.is_empty()), &object).is_some();
             for by_labels in [ByLabels::Yes, ByLabels::No] {
                 let probes = object_terms(&object, by_labels);
                 prop_assert!(!selects || policy_terms(&selectors, &policy_namespace, by_labels).iter().any(|term| probes.contains(term)));

@@ -25,37 +25,37 @@ pub enum Error {
 
 /// What a manager leaves on the hub.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Written", into = "Written")]
+#[serde(try_from = "ScopeConfig", into = "ScopeConfig")]
 pub struct Scope {
     apis: Vec<SkippedApi>,
     namespaces: Vec<Regex>,
-    written: Written,
+    config: ScopeConfig,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Written {
+struct ScopeConfig {
     skipped_apis: String,
     skipped_namespaces: Vec<String>,
     reserved_namespaces: Vec<String>,
 }
 
-impl TryFrom<Written> for Scope {
+impl TryFrom<ScopeConfig> for Scope {
     type Error = Error;
 
-    fn try_from(written: Written) -> Result<Self, Error> {
-        let entries = ALWAYS_SKIPPED_APIS.split(';').chain(written.skipped_apis.split(';')).map(str::trim);
+    fn try_from(config: ScopeConfig) -> Result<Self, Error> {
+        let entries = ALWAYS_SKIPPED_APIS.split(';').chain(config.skipped_apis.split(';')).map(str::trim);
         Ok(Self {
             apis: entries.filter(|entry| !entry.is_empty()).map(SkippedApi::parse).collect::<Result<_, _>>()?,
-            namespaces: written.skipped_namespaces.iter().map(|it| anchored(it)).collect::<Result<_, _>>()?,
-            written,
+            namespaces: config.skipped_namespaces.iter().map(|pattern| anchored(pattern)).collect::<Result<_, _>>()?,
+            config,
         })
     }
 }
 
-impl From<Scope> for Written {
+impl From<Scope> for ScopeConfig {
     fn from(scope: Scope) -> Self {
-        scope.written
+        scope.config
     }
 }
 
@@ -75,7 +75,7 @@ impl Default for Scope {
 impl Scope {
     /// Takes the values of `--skipped-propagating-apis` and `--skipped-propagating-namespaces`.
     pub fn new(skipped_apis: &str, skipped_namespaces: &[String]) -> Result<Self, Error> {
-        Self::try_from(Written {
+        Self::try_from(ScopeConfig {
             skipped_apis: skipped_apis.into(),
             skipped_namespaces: skipped_namespaces.into(),
             reserved_namespaces: vec![namespace::DEFAULT_SYSTEM.into(), namespace::CLUSTER.into()],
@@ -84,7 +84,7 @@ impl Scope {
 
     /// Also skips the manager's own namespace.
     pub fn reserving(mut self, system_namespace: &str) -> Self {
-        let reserved = &mut self.written.reserved_namespaces;
+        let reserved = &mut self.config.reserved_namespaces;
         if !reserved.iter().any(|name| name == system_namespace) {
             reserved.push(system_namespace.into());
         }
@@ -103,7 +103,7 @@ impl Scope {
     pub fn skips_namespace(&self, name: &str) -> bool {
         !name.is_empty()
             && (name.starts_with(namespace::EXECUTION_PREFIX)
-                || self.written.reserved_namespaces.iter().any(|reserved| reserved == name)
+                || self.config.reserved_namespaces.iter().any(|reserved| reserved == name)
                 || self.namespaces.iter().any(|pattern| pattern.is_match(name.as_bytes())))
     }
 

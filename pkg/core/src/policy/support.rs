@@ -8,9 +8,11 @@ use keelson_api::policy::{
 pub fn unsupported(spec: &PropagationSpec) -> Vec<String> {
     let constraints = &spec.placement.spread_constraints;
     let counts = |field| {
-        constraints.iter().any(|it| it.spread_by_field == Some(field) && (it.min_groups > 1 || it.max_groups > 0))
+        constraints.iter().any(|constraint| {
+            constraint.spread_by_field == Some(field) && (constraint.min_groups > 1 || constraint.max_groups > 0)
+        })
     };
-    let by_label = constraints.iter().any(|it| !it.spread_by_label.is_empty());
+    let by_label = constraints.iter().any(|constraint| !constraint.spread_by_label.is_empty());
     let ignored = [
         (spec.schedule_priority.is_some(), "schedulePriority", "in the order in which they arrive"),
         (
@@ -46,14 +48,15 @@ pub(crate) fn unsupported_placement(placement: &Placement) -> impl Iterator<Item
 fn spreads_by_label_alone(placement: &Placement) -> bool {
     let constraints = &placement.spread_constraints;
     !constraints.is_empty()
-        && constraints.iter().all(|it| !it.spread_by_label.is_empty())
+        && constraints.iter().all(|constraint| !constraint.spread_by_label.is_empty())
         && !weights_overrule_spread(placement)
 }
 
 /// Static weights choose the clusters themselves. In Karmada, a preference that is present but empty does not.
 pub(crate) fn weights_overrule_spread(placement: &Placement) -> bool {
     division(placement).is_some_and(|division| {
-        let has_weights = division.weight_preference.as_ref().is_none_or(|it| !it.static_weight_list.is_empty());
+        let has_weights =
+            division.weight_preference.as_ref().is_none_or(|preference| !preference.static_weight_list.is_empty());
         has_weights && !is_aggregated(division) && !has_dynamic_weight(division)
     })
 }
@@ -97,8 +100,8 @@ mod tests {
             (placement("workloadAffinity", json!({"affinity": {"groupByLabelKey": "a"}})), "workloadAffinity", stops),
             (json!({"schedulePriority": priority}), "schedulePriority", goes_on),
         ] {
-            let said = warnings(spec);
-            assert!(matches!(&said[..], [one] if one.contains(field) && one.contains(consequence)), "{said:?}");
+            let messages = warnings(spec);
+            assert!(matches!(&messages[..], [one] if one.contains(field) && one.contains(consequence)), "{messages:?}");
         }
     }
 

@@ -12,7 +12,7 @@
 //! The whole state is one annotation on the binding. It is written before the Works that follow from it, and only on
 //! the version that was read, by the manager and by `keelson rollout` alike.
 
-mod orders;
+mod commands;
 mod progress;
 pub mod revision;
 #[cfg(test)]
@@ -25,7 +25,7 @@ use keelson_api::{keys::annotation, meta::Time};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    orders::{CommandRefused, RolloutCommand},
+    commands::{CommandRefused, RolloutCommand},
     progress::{Clock, ClusterProgress, RevisionHealth},
 };
 use crate::object::meta::MetaExt;
@@ -179,9 +179,10 @@ impl Rollout {
 
     /// Their names, at a bounded length.
     fn clusters_in(&self, state: State) -> String {
-        const LISTED: usize = 5;
-        let names: Vec<_> = self.steps.iter().filter(|it| it.state == state).map(|it| it.cluster.as_str()).collect();
-        match names.split_at_checked(LISTED) {
+        const MAX_LISTED: usize = 5;
+        let names: Vec<_> =
+            self.steps.iter().filter(|step| step.state == state).map(|step| step.cluster.as_str()).collect();
+        match names.split_at_checked(MAX_LISTED) {
             Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
             _ => names.join(", "),
         }

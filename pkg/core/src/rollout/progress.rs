@@ -13,10 +13,10 @@ use super::{Phase, Rollout, State, Step};
 use crate::object::selector::{cluster_matches, name_of};
 
 /// The stage of the clusters that no stage selects. No strategy can have this name.
-const REST: &str = "(rest)";
+const REST_STAGE: &str = "(rest)";
 /// Karmada's agent doesn't say which manifest it reports on, so its first word after an update proves nothing.
-const UNDATED_SOAK_SECONDS: i64 = 30;
-const CAUSE_LIMIT: usize = 300;
+const UNCONFIRMED_SOAK_SECONDS: i64 = 30;
+const MAX_CAUSE_BYTES: usize = 300;
 
 /// One of the binding's clusters.
 pub struct ClusterProgress<'a> {
@@ -31,7 +31,7 @@ pub struct ClusterProgress<'a> {
 pub enum RevisionHealth {
     Healthy,
     /// Healthy, by a report that may be about the revision before.
-    Undated,
+    HealthyUnconfirmed,
     Unhealthy(String),
     /// Nothing can be sent to it.
     Suspended,
@@ -65,10 +65,10 @@ impl Step {
 
     fn fail(&mut self, cause: &str, clock: Clock) {
         self.enter(State::Failed, clock);
-        self.cause = cause[..cause.floor_char_boundary(CAUSE_LIMIT)].trim_end_matches('.').into();
+        self.cause = cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)].trim_end_matches('.').into();
     }
 
-    fn bank_time(&mut self, clock: Clock) {
+    fn add_unhealthy_time(&mut self, clock: Clock) {
         if self.state == State::Updating {
             self.spent += clock.now.duration_since(clock.start_of(self)).as_secs().max(0);
         }
@@ -78,9 +78,12 @@ impl Step {
     fn observe(&mut self, health: &RevisionHealth, stage: &Stage, deadline: i64, clock: Clock) -> Option<Timestamp> {
         match (self.state, health) {
             (State::Waiting | State::Failed, _)
-            | (State::Passed, RevisionHealth::Healthy | RevisionHealth::Undated | RevisionHealth::Suspended) => None,
+            | (
+                State::Passed,
+                RevisionHealth::Healthy | RevisionHealth::HealthyUnconfirmed | RevisionHealth::Suspended,
+            ) => None,
             (_, RevisionHealth::Suspended) => {
-                self.bank_time(clock);
+                self.add_unhealthy_time(clock);
                 self.state = State::Updating;
                 self.since = None;
                 None
@@ -95,13 +98,13 @@ impl Step {
                 }
                 Some(due).filter(|due| *due > clock.now)
             }
-            (_, RevisionHealth::Healthy | RevisionHealth::Undated) => {
+            (_, RevisionHealth::Healthy | RevisionHealth::HealthyUnconfirmed) => {
                 if self.state != State::Soaking || self.since.is_none() {
-                    self.bank_time(clock);
+                    self.add_unhealthy_time(clock);
                     self.enter(State::Soaking, clock);
                 }
-                let least = if *health == RevisionHealth::Undated { UNDATED_SOAK_SECONDS } else { 0 };
-                let due = clock.after(self, least.max(stage.soak_seconds.into()));
+                let min_soak = if *health == RevisionHealth::HealthyUnconfirmed { UNCONFIRMED_SOAK_SECONDS } else { 0 };
+                let due = clock.after(self, min_soak.max(stage.soak_seconds.into()));
                 if due <= clock.now {
                     self.enter(State::Passed, clock);
                     self.spent = 0;
@@ -111,59 +114,68 @@ impl Step {
         }
     }
 
-    fn is_underway(&self) -> bool {
+    fn is_in_progress(&self) -> bool {
         matches!(self.state, State::Updating | State::Soaking)
     }
 }
 
 /// A stage and its clusters, by name.
-struct Wave<'a> {
+struct StageClusters<'a> {
     name: &'a str,
-    terms: &'a Stage,
-    sites: BTreeMap<&'a str, &'a ClusterProgress<'a>>,
+    spec: &'a Stage,
+    clusters: BTreeMap<&'a str, &'a ClusterProgress<'a>>,
 }
 
-fn waves<'a>(strategy: &'a StrategySpec, sites: &'a [ClusterProgress]) -> Vec<Wave<'a>> {
+fn group_by_stage<'a>(strategy: &'a StrategySpec, clusters: &'a [ClusterProgress]) -> Vec<StageClusters<'a>> {
     let named = strategy.stages.iter().map(|stage| (stage.name.as_str(), stage));
-    let all = named.chain(strategy.stages.last().map(|last| (REST, last)));
-    let mut waves: Vec<_> = all.map(|(name, terms)| Wave { name, terms, sites: BTreeMap::new() }).collect();
-    for site in sites {
-        let selects = |wave: &&mut Wave| {
-            wave.name == REST || wave.terms.clusters.as_ref().is_none_or(|it| cluster_matches(it, site.cluster))
+    let all = named.chain(strategy.stages.last().map(|last| (REST_STAGE, last)));
+    let mut stages: Vec<_> = all.map(|(name, spec)| StageClusters { name, spec, clusters: BTreeMap::new() }).collect();
+    for progress in clusters {
+        let selects = |stage: &&mut StageClusters| {
+            stage.name == REST_STAGE
+                || stage.spec.clusters.as_ref().is_none_or(|affinity| cluster_matches(affinity, progress.cluster))
         };
-        if let Some(wave) = waves.iter_mut().find(selects) {
-            wave.sites.insert(name_of(site.cluster), site);
+        if let Some(stage) = stages.iter_mut().find(selects) {
+            stage.clusters.insert(name_of(progress.cluster), progress);
         }
     }
-    waves
+    stages
 }
 
 impl Rollout {
     /// Takes every step that is due, and returns when the next one will be if no cluster has news before. Called again
     /// with the same arguments, it changes nothing.
-    pub fn advance(&mut self, strategy: &StrategySpec, sites: &[ClusterProgress], clock: Clock) -> Option<Timestamp> {
+    pub fn advance(
+        &mut self,
+        strategy: &StrategySpec,
+        clusters: &[ClusterProgress],
+        clock: Clock,
+    ) -> Option<Timestamp> {
         if self.phase != Phase::Progressing {
             return None;
         }
-        let waves = waves(strategy, sites);
+        let stages = group_by_stage(strategy, clusters);
         let deadline = strategy.progress_deadline_seconds.into();
         let mut known: BTreeMap<_, _> = self.steps.drain(..).map(|step| (step.cluster.clone(), step)).collect();
-        let mut alarms = Vec::new();
-        let is_blind = self.stable.is_none() && sites.iter().any(|it| it.is_affected);
-        for (wave, (&name, site)) in waves.iter().flat_map(|wave| wave.sites.iter().map(move |site| (wave, site))) {
+        let mut due_times = Vec::new();
+        let lacks_stable_revision = self.stable.is_none() && clusters.iter().any(|cluster| cluster.is_affected);
+        for (stage, (&name, progress)) in
+            stages.iter().flat_map(|stage| stage.clusters.iter().map(move |progress| (stage, progress)))
+        {
             let started = known.remove(name).filter(|step| step.state != State::Waiting);
             // A copy that stays the same proves nothing if it has never passed with what it has.
-            let is_unproven = self.overtaken.contains_key(name) || (is_blind && site.health != RevisionHealth::Healthy);
+            let is_unproven = self.overtaken.contains_key(name)
+                || (lacks_stable_revision && progress.health != RevisionHealth::Healthy);
             let fresh =
-                || (site.is_affected || is_unproven).then(|| Step { cluster: name.into(), ..Default::default() });
+                || (progress.is_affected || is_unproven).then(|| Step { cluster: name.into(), ..Default::default() });
             let Some(mut step) = started.or_else(fresh) else { continue };
-            step.stage = wave.name.into();
-            alarms.extend(step.observe(&site.health, wave.terms, deadline, clock));
+            step.stage = stage.name.into();
+            due_times.extend(step.observe(&progress.health, stage.spec, deadline, clock));
             self.steps.push(step);
         }
         // A failover may have removed a copy for the very fault that the stage is there to find.
         for mut step in known.into_values() {
-            if step.is_underway() && step.since.is_some() {
+            if step.is_in_progress() && step.since.is_some() {
                 step.fail("it stopped being a target before it had passed", clock);
             }
             self.steps.extend(Some(step).filter(|step| step.state == State::Failed));
@@ -171,38 +183,41 @@ impl Rollout {
 
         self.awaiting = None;
         let failures = self.steps.iter().filter(|step| step.state == State::Failed).count();
-        if failures > strategy.max_failures.as_ref().and_then(|budget| budget.of(sites.len())).unwrap_or(0) {
-            self.give_up(strategy.on_failure);
+        if failures > strategy.max_failures.as_ref().and_then(|budget| budget.of(clusters.len())).unwrap_or(0) {
+            self.handle_failure(strategy.on_failure);
             return None;
         }
-        let is_open = |step: &&Step| step.is_underway() || step.state == State::Waiting;
-        let open = self.steps.iter().find(is_open).and_then(|step| waves.iter().find(|wave| wave.name == step.stage));
+        let is_open = |step: &&Step| step.is_in_progress() || step.state == State::Waiting;
+        let open =
+            self.steps.iter().find(is_open).and_then(|step| stages.iter().find(|stage| stage.name == step.stage));
         match open {
-            Some(wave) => self.work_on(wave, clock),
+            Some(stage) => self.advance_stage(stage, clock),
             None => self.complete(),
         }
-        alarms.into_iter().min()
+        due_times.into_iter().min()
     }
 
-    fn work_on(&mut self, wave: &Wave, clock: Clock) {
-        let Wave { name, terms, sites } = wave;
-        let count = |is_it: fn(&Step) -> bool| self.steps.iter().filter(|it| it.stage == *name && is_it(it)).count();
+    fn advance_stage(&mut self, stage: &StageClusters, clock: Clock) {
+        let StageClusters { name, spec, clusters } = stage;
+        let count =
+            |matches: fn(&Step) -> bool| self.steps.iter().filter(|step| step.stage == *name && matches(step)).count();
         let waiting = count(|step| step.state == State::Waiting);
-        let underway = count(Step::is_underway);
-        if terms.approval && !self.approved.contains(*name) && waiting > 0 {
+        let in_progress = count(Step::is_in_progress);
+        if spec.approval && !self.approved.contains(*name) && waiting > 0 {
             self.awaiting = Some((*name).into());
         } else if !self.paused {
-            let limit = terms.max_concurrency.as_ref().and_then(|limit| limit.of(sites.len())).unwrap_or(sites.len());
+            let limit =
+                spec.max_concurrency.as_ref().and_then(|limit| limit.of(clusters.len())).unwrap_or(clusters.len());
             let can_start = |step: &&mut Step| {
                 step.state == State::Waiting
-                    && sites.get(&*step.cluster).is_some_and(|it| it.health != RevisionHealth::Suspended)
+                    && clusters.get(&*step.cluster).is_some_and(|cluster| cluster.health != RevisionHealth::Suspended)
             };
-            for step in self.steps.iter_mut().filter(can_start).take(limit.max(1).saturating_sub(underway)) {
+            for step in self.steps.iter_mut().filter(can_start).take(limit.max(1).saturating_sub(in_progress)) {
                 step.enter(State::Updating, clock);
                 self.overtaken.remove(&step.cluster);
             }
         }
-        let is_moving = |step: &Step| step.stage == *name && step.is_underway() && step.since.is_some();
+        let is_moving = |step: &Step| step.stage == *name && step.is_in_progress() && step.since.is_some();
         self.message = if self.awaiting.is_some() {
             format!("Stage {name} waits for approval.")
         } else if self.paused {
@@ -214,7 +229,7 @@ impl Rollout {
         };
     }
 
-    fn give_up(&mut self, how: OnFailure) {
+    fn handle_failure(&mut self, how: OnFailure) {
         let first = self.steps.iter().find(|step| step.state == State::Failed).map_or("", |step| &step.cause);
         let cause = format!("It failed in {}: {first}.", self.clusters_in(State::Failed));
         match (how, &self.stable) {
@@ -230,12 +245,13 @@ impl Rollout {
     }
 
     /// For a strategy that is missing or invalid. Only a change that affects no cluster gets anywhere.
-    pub fn stall(&mut self, fault: &str, sites: &[ClusterProgress]) {
-        let is_moot = self.steps.is_empty() && self.overtaken.is_empty() && !sites.iter().any(|it| it.is_affected);
+    pub fn stall(&mut self, message: &str, clusters: &[ClusterProgress]) {
+        let affects_no_cluster =
+            self.steps.is_empty() && self.overtaken.is_empty() && !clusters.iter().any(|cluster| cluster.is_affected);
         match self.phase {
-            Phase::Progressing if is_moot => self.complete(),
+            Phase::Progressing if affects_no_cluster => self.complete(),
             Phase::Progressing => {
-                self.message = fault.into();
+                self.message = message.into();
                 self.awaiting = None;
             }
             _ => {}

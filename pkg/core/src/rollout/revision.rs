@@ -35,30 +35,31 @@ pub struct Revision {
 }
 
 /// The policies that select the template or can come to, by name, with nothing but what decides their effect.
-fn relevant(template: &Value, policies: &[Arc<OverridePolicy>]) -> Vec<Arc<OverridePolicy>> {
+fn relevant_overrides(template: &Value, policies: &[Arc<OverridePolicy>]) -> Vec<Arc<OverridePolicy>> {
     let object = Selectable::of(template);
     let selects = |policy: &OverridePolicy| overrides::selects(policy, &object);
-    let is_relabelled =
-        policies.iter().any(|it| it.metadata.namespace.is_none() && selects(it) && overrides::relabels(it));
+    let is_relabelled = policies
+        .iter()
+        .any(|policy| policy.metadata.namespace.is_none() && selects(policy) && overrides::relabels(policy));
     let may_select = |policy: &&Arc<OverridePolicy>| {
         selects(policy) || (is_relabelled && policy.metadata.namespace.as_deref() == Some(object.namespace))
     };
-    let bare = |policy: &Arc<OverridePolicy>| {
+    let stripped = |policy: &Arc<OverridePolicy>| {
         let ObjectMeta { namespace, name, .. } = &policy.metadata;
         let mut metadata = ObjectMeta { namespace: namespace.clone(), name: name.clone(), ..Default::default() };
         let variables = annotation::CLUSTER_VARIABLES;
         metadata.set_annotation(variables, policy.metadata.annotation(variables));
         Arc::new(OverridePolicy { metadata, spec: policy.spec.clone() })
     };
-    let mut relevant: Vec<_> = policies.iter().filter(may_select).map(bare).collect();
-    relevant.sort_by_key(|policy| (policy.metadata.namespace.clone(), policy.metadata.name.clone()));
-    relevant
+    let mut relevant_overrides: Vec<_> = policies.iter().filter(may_select).map(stripped).collect();
+    relevant_overrides.sort_by_key(|policy| (policy.metadata.namespace.clone(), policy.metadata.name.clone()));
+    relevant_overrides
 }
 
 /// Tells, with no interpreter, whether a rollout has taken in the template and the policies as they are now.
 /// `policies` must be those that [`lookup`](crate::policy::lookup) finds for the template.
 pub fn inputs(template: &Value, policies: &[Arc<OverridePolicy>]) -> String {
-    names::digest(json!([claim::fingerprint(template), relevant(template, policies)]).to_string().as_bytes())
+    names::digest(json!([claim::fingerprint(template), relevant_overrides(template, policies)]).to_string().as_bytes())
 }
 
 /// Where a binding's revision is stored.
@@ -71,7 +72,7 @@ pub fn location<'a>(binding: &'a ObjectMeta, digest: &str, system_namespace: &'a
 impl Revision {
     pub fn new(mut template: Value, is_sizeless: bool, policies: &[Arc<OverridePolicy>]) -> Self {
         template.remove_at(&["status"]);
-        Self { overrides: relevant(&template, policies), template, is_sizeless }
+        Self { overrides: relevant_overrides(&template, policies), template, is_sizeless }
     }
 
     /// It is stored, so it must never change for the same input.
@@ -102,7 +103,7 @@ impl Revision {
     pub fn from_object(object: &RolloutRevision, binding: &ObjectMeta, digest: &str) -> Option<Self> {
         let overrides = object.spec.overrides.iter().map(|policy| policy.parse().ok()).collect::<Option<_>>()?;
         Some(Self { template: object.spec.template.parse().ok()?, is_sizeless: object.spec.sizeless, overrides })
-            .filter(|it| it.digest(binding) == digest)
+            .filter(|revision| revision.digest(binding) == digest)
     }
 
     /// The template, with its identity and the control plane's marks as they are in `current`.

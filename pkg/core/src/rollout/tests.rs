@@ -11,11 +11,11 @@ use crate::admission::validation;
 const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
 
 /// Five clusters on revision `old`, of which `a` is the canary, `b` to `d` are the middle, and `e` has no stage.
-struct Bench {
+struct Fixture {
     rollout: Rollout,
     strategy: StrategySpec,
     clusters: Vec<Cluster>,
-    signs: BTreeMap<&'static str, RevisionHealth>,
+    health: BTreeMap<&'static str, RevisionHealth>,
     unaffected: Vec<&'static str>,
     clock: Clock,
 }
@@ -24,7 +24,7 @@ fn unhealthy() -> RevisionHealth {
     RevisionHealth::Unhealthy("no pod is up".into())
 }
 
-impl Bench {
+impl Fixture {
     fn new(extra: Value) -> Self {
         let mut strategy = json!({"progressDeadlineSeconds": 60, "stages": [
             {"name": "canary", "clusters": {"clusterNames": ["a"]}, "soakSeconds": 10},
@@ -37,7 +37,7 @@ impl Bench {
             rollout,
             strategy: serde_json::from_value(strategy).unwrap(),
             clusters: NAMES.map(|name| Cluster::new(name, Default::default())).into(),
-            signs: NAMES.map(|name| (name, unhealthy())).into(),
+            health: NAMES.map(|name| (name, unhealthy())).into(),
             unaffected: Vec::new(),
             clock: Clock { now: Timestamp::UNIX_EPOCH, watching_since: Timestamp::UNIX_EPOCH },
         }
@@ -49,19 +49,19 @@ impl Bench {
         for _ in 0..2 * NAMES.len() {
             let before = self.rollout.text();
             self.rollout = serde_json::from_str(&before).unwrap();
-            let sites = self.clusters.iter().map(|cluster| {
+            let progress = self.clusters.iter().map(|cluster| {
                 let name = cluster.metadata.name.as_deref().unwrap();
-                let has_it = self.rollout.revision_for(name) == Some(&self.rollout.target);
+                let has_target = self.rollout.revision_for(name) == Some(&self.rollout.target);
                 let health =
-                    Some(self.signs[name].clone()).filter(|health| has_it || *health == RevisionHealth::Suspended);
+                    Some(self.health[name].clone()).filter(|health| has_target || *health == RevisionHealth::Suspended);
                 ClusterProgress {
                     cluster,
                     is_affected: !self.unaffected.contains(&name),
                     health: health.unwrap_or_else(unhealthy),
                 }
             });
-            let sites: Vec<_> = sites.collect();
-            self.rollout.advance(&self.strategy, &sites, self.clock);
+            let progress: Vec<_> = progress.collect();
+            self.rollout.advance(&self.strategy, &progress, self.clock);
             if self.rollout.text() == before {
                 return self;
             }
@@ -70,12 +70,12 @@ impl Bench {
     }
 
     fn reports(&mut self, names: &[&'static str], health: RevisionHealth) -> &mut Self {
-        self.signs.extend(names.iter().map(|&name| (name, health.clone())));
+        self.health.extend(names.iter().map(|&name| (name, health.clone())));
         self.after(0)
     }
 
-    fn obeys(&mut self, order: RolloutCommand) -> &mut Self {
-        self.rollout.apply_command(&order).unwrap();
+    fn command(&mut self, command: RolloutCommand) -> &mut Self {
+        self.rollout.apply_command(&command).unwrap();
         self.after(0)
     }
 
@@ -85,7 +85,7 @@ impl Bench {
     }
 
     #[track_caller]
-    fn is(&mut self, phase: Phase, reached: &str) -> &mut Self {
+    fn expect(&mut self, phase: Phase, reached: &str) -> &mut Self {
         assert_eq!((self.rollout.phase, &*self.reached()), (phase, reached), "{:?}", self.rollout);
         self
     }
@@ -95,133 +95,147 @@ use Phase::*;
 
 #[test]
 fn stages_go_in_order_within_their_concurrency_after_their_soak() {
-    let mut bench = Bench::new(json!({}));
-    bench.after(0).is(Progressing, "a").reports(&["a"], RevisionHealth::Healthy).after(10).is(Progressing, "a");
-    bench.after(1).is(Progressing, "abc").reports(&["c"], RevisionHealth::Healthy).is(Progressing, "abcd");
-    bench.reports(&["b", "d"], RevisionHealth::Healthy).is(Progressing, "abcde");
-    bench.reports(&["e"], RevisionHealth::Healthy).is(Complete, "abcde");
-    assert_eq!(bench.rollout.revisions(), ["new", "old"].into());
-    bench.obeys(RolloutCommand::Undo).is(RolledBack, "");
+    let mut fixture = Fixture::new(json!({}));
+    fixture
+        .after(0)
+        .expect(Progressing, "a")
+        .reports(&["a"], RevisionHealth::Healthy)
+        .after(10)
+        .expect(Progressing, "a");
+    fixture.after(1).expect(Progressing, "abc").reports(&["c"], RevisionHealth::Healthy).expect(Progressing, "abcd");
+    fixture.reports(&["b", "d"], RevisionHealth::Healthy).expect(Progressing, "abcde");
+    fixture.reports(&["e"], RevisionHealth::Healthy).expect(Complete, "abcde");
+    assert_eq!(fixture.rollout.revisions(), ["new", "old"].into());
+    fixture.command(RolloutCommand::Undo).expect(RolledBack, "");
 }
 
 #[test]
 fn a_failure_halts_or_rolls_back_and_resuming_tries_again() {
     for (how, phase, reached) in [("Pause", Halted, "a"), ("Rollback", RolledBack, "")] {
-        let mut bench = Bench::new(json!({"onFailure": how}));
-        bench.after(0).after(60).is(Progressing, "a").after(1).is(phase, reached);
-        assert!(bench.rollout.message.contains("in a: not healthy within 60 s: no pod is up"));
-        bench.reports(&["a"], RevisionHealth::Healthy).after(100).is(phase, reached);
-        assert_eq!(bench.rollout.apply_command(&RolloutCommand::Approve(None)), Err(CommandRefused::Stopped));
-        bench.obeys(RolloutCommand::Resume).is(Progressing, "a").after(11).is(Progressing, "abc");
+        let mut fixture = Fixture::new(json!({"onFailure": how}));
+        fixture.after(0).after(60).expect(Progressing, "a").after(1).expect(phase, reached);
+        assert!(fixture.rollout.message.contains("in a: not healthy within 60 s: no pod is up"));
+        fixture.reports(&["a"], RevisionHealth::Healthy).after(100).expect(phase, reached);
+        assert_eq!(fixture.rollout.apply_command(&RolloutCommand::Approve(None)), Err(CommandRefused::Stopped));
+        fixture.command(RolloutCommand::Resume).expect(Progressing, "a").after(11).expect(Progressing, "abc");
     }
 }
 
 #[test]
 fn with_no_earlier_revision_a_rollback_is_a_halt() {
-    let mut bench = Bench::new(json!({"onFailure": "Rollback"}));
-    bench.rollout.stable = None;
-    bench.after(0).after(61).is(Halted, "a");
+    let mut fixture = Fixture::new(json!({"onFailure": "Rollback"}));
+    fixture.rollout.stable = None;
+    fixture.after(0).after(61).expect(Halted, "a");
     assert_eq!(
-        (bench.rollout.revision_for("b"), bench.rollout.clone().apply_command(&RolloutCommand::Undo)),
+        (fixture.rollout.revision_for("b"), fixture.rollout.clone().apply_command(&RolloutCommand::Undo)),
         (None, Err(CommandRefused::NoEarlierRevision))
     );
 }
 
 #[test]
 fn failures_within_the_budget_are_passed_over() {
-    let mut bench = Bench::new(json!({"maxFailures": "39%"}));
-    bench.after(0).after(61).is(Progressing, "abc").after(61).is(Halted, "abc");
-    let mut bench = Bench::new(json!({"maxFailures": 1}));
-    bench.reports(&["b", "c", "d", "e"], RevisionHealth::Healthy).after(61).is(Complete, "abcde");
-    assert!(bench.rollout.message.contains("failed in a"));
+    let mut fixture = Fixture::new(json!({"maxFailures": "39%"}));
+    fixture.after(0).after(61).expect(Progressing, "abc").after(61).expect(Halted, "abc");
+    let mut fixture = Fixture::new(json!({"maxFailures": 1}));
+    fixture.reports(&["b", "c", "d", "e"], RevisionHealth::Healthy).after(61).expect(Complete, "abcde");
+    assert!(fixture.rollout.message.contains("failed in a"));
 }
 
 #[test]
 fn a_copy_that_flaps_never_passes_and_runs_out_of_time() {
-    let mut bench = Bench::new(json!({}));
+    let mut fixture = Fixture::new(json!({}));
     for _ in 0..2 {
-        bench.after(0).after(25).reports(&["a"], RevisionHealth::Healthy).after(9).reports(&["a"], unhealthy());
-        bench.is(Progressing, "a");
+        fixture.after(0).after(25).reports(&["a"], RevisionHealth::Healthy).after(9).reports(&["a"], unhealthy());
+        fixture.expect(Progressing, "a");
     }
-    bench.after(11).is(Halted, "a");
+    fixture.after(11).expect(Halted, "a");
 }
 
 #[test]
 fn a_relapse_holds_up_the_later_stages() {
-    let mut bench = Bench::new(json!({}));
-    bench.reports(&["a"], RevisionHealth::Healthy).after(11).reports(&["a"], unhealthy());
-    bench.reports(&["b", "c"], RevisionHealth::Healthy).is(Progressing, "abc").after(61).is(Halted, "abc");
+    let mut fixture = Fixture::new(json!({}));
+    fixture.reports(&["a"], RevisionHealth::Healthy).after(11).reports(&["a"], unhealthy());
+    fixture.reports(&["b", "c"], RevisionHealth::Healthy).expect(Progressing, "abc").after(61).expect(Halted, "abc");
 }
 
 #[test]
 fn time_without_a_manager_or_with_dispatching_suspended_does_not_count() {
-    let mut bench = Bench::new(json!({}));
-    bench.reports(&["a"], RevisionHealth::Suspended).after(1000).is(Progressing, "");
-    bench.reports(&["a"], unhealthy()).reports(&["a"], RevisionHealth::Suspended).after(1000).is(Progressing, "a");
-    bench.reports(&["a"], unhealthy());
-    bench.clock.watching_since = bench.clock.now + jiff::SignedDuration::from_secs(1000);
-    bench.after(1000).is(Progressing, "a").after(61).is(Halted, "a");
+    let mut fixture = Fixture::new(json!({}));
+    fixture.reports(&["a"], RevisionHealth::Suspended).after(1000).expect(Progressing, "");
+    fixture
+        .reports(&["a"], unhealthy())
+        .reports(&["a"], RevisionHealth::Suspended)
+        .after(1000)
+        .expect(Progressing, "a");
+    fixture.reports(&["a"], unhealthy());
+    fixture.clock.watching_since = fixture.clock.now + jiff::SignedDuration::from_secs(1000);
+    fixture.after(1000).expect(Progressing, "a").after(61).expect(Halted, "a");
 }
 
 #[test]
-fn an_undated_report_is_believed_only_after_a_while() {
-    let mut bench = Bench::new(json!({}));
-    bench.reports(&["a"], RevisionHealth::Undated).after(30).is(Progressing, "a").after(1).is(Progressing, "abc");
+fn an_unconfirmed_report_is_believed_only_after_a_while() {
+    let mut fixture = Fixture::new(json!({}));
+    fixture
+        .reports(&["a"], RevisionHealth::HealthyUnconfirmed)
+        .after(30)
+        .expect(Progressing, "a")
+        .after(1)
+        .expect(Progressing, "abc");
 }
 
 #[test]
 fn a_canary_that_is_evicted_has_failed() {
-    let mut bench = Bench::new(json!({}));
-    bench.after(0).clusters.remove(0);
-    bench.after(0).is(Halted, "a").obeys(RolloutCommand::Resume).is(Progressing, "bc");
+    let mut fixture = Fixture::new(json!({}));
+    fixture.after(0).clusters.remove(0);
+    fixture.after(0).expect(Halted, "a").command(RolloutCommand::Resume).expect(Progressing, "bc");
 }
 
 #[test]
 fn an_approval_is_for_one_stage_of_one_revision() {
     let stages = json!([{"name": "canary", "clusters": {"clusterNames": ["a"]}}, {"name": "all", "approval": true}]);
-    let mut bench = Bench::new(json!({"stages": stages}));
+    let mut fixture = Fixture::new(json!({"stages": stages}));
     assert_eq!(
-        bench.after(0).rollout.apply_command(&RolloutCommand::Approve(None)),
+        fixture.after(0).rollout.apply_command(&RolloutCommand::Approve(None)),
         Err(CommandRefused::NothingAwaited)
     );
     assert!(matches!(
-        bench.rollout.apply_command(&RolloutCommand::Approve(Some("al".into()))),
+        fixture.rollout.apply_command(&RolloutCommand::Approve(Some("al".into()))),
         Err(CommandRefused::NoSuchStage(_))
     ));
-    bench.obeys(RolloutCommand::Approve(Some("all".into()))).rollout.set_target("newer");
-    bench.reports(&NAMES, RevisionHealth::Healthy).after(1000).is(Progressing, "a");
-    assert_eq!(bench.rollout.awaiting.as_deref(), Some("all"));
-    bench.obeys(RolloutCommand::Pause).obeys(RolloutCommand::Approve(None)).is(Progressing, "a");
-    bench.obeys(RolloutCommand::Resume).is(Complete, "abcde");
+    fixture.command(RolloutCommand::Approve(Some("all".into()))).rollout.set_target("newer");
+    fixture.reports(&NAMES, RevisionHealth::Healthy).after(1000).expect(Progressing, "a");
+    assert_eq!(fixture.rollout.awaiting.as_deref(), Some("all"));
+    fixture.command(RolloutCommand::Pause).command(RolloutCommand::Approve(None)).expect(Progressing, "a");
+    fixture.command(RolloutCommand::Resume).expect(Complete, "abcde");
 }
 
 #[test]
 fn a_stage_whose_copies_do_not_change_is_skipped() {
-    let mut bench = Bench::new(json!({}));
-    bench.unaffected = vec!["a", "b", "c", "e"];
-    bench.after(0).is(Progressing, "d").reports(&["d"], RevisionHealth::Healthy).is(Complete, "abcde");
+    let mut fixture = Fixture::new(json!({}));
+    fixture.unaffected = vec!["a", "b", "c", "e"];
+    fixture.after(0).expect(Progressing, "d").reports(&["d"], RevisionHealth::Healthy).expect(Complete, "abcde");
 }
 
 #[test]
 fn an_overtaken_rollout_moves_no_cluster_out_of_turn_and_taking_the_edit_back_ends_it() {
-    let mut bench = Bench::new(json!({}));
-    bench.reports(&["a"], RevisionHealth::Healthy).after(11).rollout.set_target("newer");
-    bench.after(0);
-    assert_eq!(NAMES.map(|name| bench.rollout.revision_for(name).unwrap()), ["newer", "new", "new", "old", "old"]);
-    bench.rollout.set_target("old");
-    bench.after(0).is(Complete, "abcde");
+    let mut fixture = Fixture::new(json!({}));
+    fixture.reports(&["a"], RevisionHealth::Healthy).after(11).rollout.set_target("newer");
+    fixture.after(0);
+    assert_eq!(NAMES.map(|name| fixture.rollout.revision_for(name).unwrap()), ["newer", "new", "new", "old", "old"]);
+    fixture.rollout.set_target("old");
+    fixture.after(0).expect(Complete, "abcde");
 }
 
 #[test]
 fn a_later_edit_that_spares_the_canary_does_not_let_its_failing_change_out() {
-    let mut bench = Bench::new(json!({}));
-    bench.after(0).after(61).is(Halted, "a").rollout.set_target("newer");
-    bench.unaffected = vec!["a"];
-    bench.after(0).is(Progressing, "a").after(61).is(Halted, "a");
+    let mut fixture = Fixture::new(json!({}));
+    fixture.after(0).after(61).expect(Halted, "a").rollout.set_target("newer");
+    fixture.unaffected = vec!["a"];
+    fixture.after(0).expect(Progressing, "a").after(61).expect(Halted, "a");
 
-    bench.rollout = Rollout::default();
-    bench.rollout.set_target("newer");
-    bench.after(0).is(Progressing, "a");
+    fixture.rollout = Rollout::default();
+    fixture.rollout.set_target("newer");
+    fixture.after(0).expect(Progressing, "a");
 }
 
 #[test]
@@ -234,10 +248,10 @@ fn a_strategy_that_could_not_work_is_refused() {
         (json!({"stages": [{"name": "a", "maxConcurrency": 0}]}), "spec.stages[0].maxConcurrency"),
         (json!({"maxFailures": "101%"}), "spec.maxFailures"),
     ] {
-        let fault = validation::rollout_strategy(&Bench::new(extra).strategy).unwrap_err().to_string();
-        assert!(fault.starts_with(field), "{fault}");
+        let error = validation::rollout_strategy(&Fixture::new(extra).strategy).unwrap_err().to_string();
+        assert!(error.starts_with(field), "{error}");
     }
-    assert_eq!(validation::rollout_strategy(&Bench::new(json!({})).strategy), Ok(()));
+    assert_eq!(validation::rollout_strategy(&Fixture::new(json!({})).strategy), Ok(()));
 }
 
 #[test]
@@ -262,9 +276,9 @@ fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
     let mut object = revision.to_object(&binding, "system");
     let digest = revision.digest(&binding.metadata);
     let read = Revision::from_object(&object, &binding.metadata, &digest).unwrap();
-    let beside = read.template_with_metadata_of(&template("2", json!({"note": "new", annotation::POLICY_NAME: "p"})));
-    assert_eq!(beside["metadata"]["annotations"], json!({"note": "old", annotation::POLICY_NAME: "p"}));
-    assert_eq!(beside["data"]["a"], "1");
+    let restored = read.template_with_metadata_of(&template("2", json!({"note": "new", annotation::POLICY_NAME: "p"})));
+    assert_eq!(restored["metadata"]["annotations"], json!({"note": "old", annotation::POLICY_NAME: "p"}));
+    assert_eq!(restored["data"]["a"], "1");
     object.spec.template = (&template("forged", json!({"note": "old"}))).into();
     assert!(Revision::from_object(&object, &binding.metadata, &digest).is_none());
 }
@@ -274,21 +288,21 @@ proptest! {
     fn no_cluster_starts_before_the_canary_has_been_healthy_for_its_whole_soak(
         events in prop::collection::vec((0..NAMES.len(), 0..4_u8, 0..15_i64), 1..60),
     ) {
-let mut bench = Bench::new(json!({"onFailure": "Rollback"}));
+let mut fixture = Fixture::new(json!({"onFailure": "Rollback"}));
 let mut healthy_for = None;
         for (cluster, event, seconds) in events {
-            let before = bench.reached().len();
+            let before = fixture.reached().len();
             healthy_for = healthy_for.map(|so_far| so_far + seconds);
             let has_soaked = healthy_for > Some(10);
-            bench.after(seconds);
+            fixture.after(seconds);
             match event {
-                0 => bench.reports(&[NAMES[cluster]], unhealthy()),
-                1 => bench.obeys(RolloutCommand::Resume),
-                _ => bench.reports(&[NAMES[cluster]], RevisionHealth::Healthy),
+                0 => fixture.reports(&[NAMES[cluster]], unhealthy()),
+                1 => fixture.command(RolloutCommand::Resume),
+                _ => fixture.reports(&[NAMES[cluster]], RevisionHealth::Healthy),
             };
-            let is_healthy = bench.reached().contains('a') && bench.signs["a"] == RevisionHealth::Healthy;
+            let is_healthy = fixture.reached().contains('a') && fixture.health["a"] == RevisionHealth::Healthy;
             healthy_for = is_healthy.then(|| healthy_for.unwrap_or(0));
-            prop_assert!(bench.reached().len() <= before.max(1) || has_soaked, "{:?}", bench.rollout);
+            prop_assert!(fixture.reached().len() <= before.max(1) || has_soaked, "{:?}", fixture.rollout);
         }
     }
 }

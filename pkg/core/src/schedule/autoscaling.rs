@@ -26,14 +26,14 @@ struct Counts {
     spec_replicas: Option<i32>,
 }
 
-/// How many replicas the members have settled on for a divided Deployment that asks for `asked`.
+/// How many replicas the members have settled on for a divided Deployment that asks for `template_replicas`.
 ///
 /// `None` while any count is missing, stale or in motion. A rollout's surge, or a copy that is still starting, would
 /// otherwise be written to the template and divided again.
-pub fn settled_total(binding: &ResourceBinding, asked: i32) -> Option<i32> {
+pub fn settled_total(binding: &ResourceBinding, template_replicas: i32) -> Option<i32> {
     let spec = &binding.spec;
     let status = binding.status.as_ref()?;
-    let is_current = spec.replicas == asked
+    let is_current = spec.replicas == template_replicas
         && Some(status.scheduler_observed_generation) == binding.metadata.generation
         && status.conditions.is_true(FULLY_APPLIED)
         && status.aggregated_status.len() == spec.clusters.len();

@@ -35,8 +35,8 @@ impl Amounts {
     }
 
     /// How often the requests fit in.
-    fn holds<'a>(&self, requests: impl Iterator<Item = &'a Need>) -> i64 {
-        requests.map(|need| self.get(need.resource).max(0) / need.amount).min().unwrap_or(UNLIMITED)
+    fn replicas_that_fit<'a>(&self, requests: impl Iterator<Item = &'a ResourceRequest>) -> i64 {
+        requests.map(|request| self.get(request.resource).max(0) / request.amount).min().unwrap_or(UNLIMITED)
     }
 }
 
@@ -68,8 +68,8 @@ impl Capacity {
 
         let models = &cluster.spec.resource_models;
         let counts = &summary.allocatable_modelings;
-        let is_modelled = !models.is_empty() && !counts.is_empty() && counts.iter().all(|it| it.count >= 0);
-        let grades = counts.iter().filter(|it| it.count > 0).filter_map(|nodes| {
+        let is_modelled = !models.is_empty() && !counts.is_empty() && counts.iter().all(|nodes| nodes.count >= 0);
+        let grades = counts.iter().filter(|nodes| nodes.count > 0).filter_map(|nodes| {
             let ranges = &models.iter().rfind(|model| model.grade == nodes.grade)?.ranges;
             let least = ranges.iter().map(|range| (ResourceId::new(&range.name), amount(&range.name, &range.min)));
             Some((nodes.count, Amounts(least.collect())))
@@ -81,13 +81,15 @@ impl Capacity {
         }
     }
 
-    pub(super) fn room_for(&self, needs: &Needs) -> i64 {
-        let by_resources = match (needs, &self.grades) {
-            (Needs::Nothing, _) => return UNLIMITED,
-            (Needs::Pod, _) => UNLIMITED,
-            (Needs::Resources(requests), None) => self.free.holds(requests.iter()),
-            (Needs::Resources(requests), Some(grades)) => grades.iter().fold(0_i64, |sum, (nodes, each)| {
-                let per_node = each.holds(requests.iter().filter(|need| need.is_of_node)).min(PODS_PER_NODE);
+    pub(super) fn available_replicas(&self, replica: &ReplicaRequests) -> i64 {
+        let by_resources = match (replica, &self.grades) {
+            (ReplicaRequests::Nothing, _) => return UNLIMITED,
+            (ReplicaRequests::Unknown, _) => UNLIMITED,
+            (ReplicaRequests::Resources(requests), None) => self.free.replicas_that_fit(requests.iter()),
+            (ReplicaRequests::Resources(requests), Some(grades)) => grades.iter().fold(0_i64, |sum, (nodes, each)| {
+                let per_node = each
+                    .replicas_that_fit(requests.iter().filter(|request| request.is_node_resource))
+                    .min(PODS_PER_NODE);
                 sum.saturating_add(nodes.saturating_mul(per_node))
             }),
         };
@@ -110,35 +112,35 @@ pub fn has_gained_capacity(old: &Cluster, new: &Cluster) -> bool {
 }
 
 /// What one replica takes.
-pub(super) enum Needs {
+pub(super) enum ReplicaRequests {
     Nothing,
     /// Its requests are unknown.
-    Pod,
-    Resources(Vec<Need>),
+    Unknown,
+    Resources(Vec<ResourceRequest>),
 }
 
-pub(super) struct Need {
+pub(super) struct ResourceRequest {
     resource: ResourceId,
     /// Positive.
     amount: i64,
     /// Whether nodes offer it, so that a resource model must.
-    is_of_node: bool,
+    is_node_resource: bool,
 }
 
-impl Needs {
+impl ReplicaRequests {
     pub(super) fn of(spec: &BindingSpec) -> Self {
         if spec.replicas <= 0 && spec.components.is_empty() {
             return Self::Nothing;
         }
-        let Some(requirements) = &spec.replica_requirements else { return Self::Pod };
-        let needs = requirements.resource_request.iter().map(|(name, text)| Need {
+        let Some(requirements) = &spec.replica_requirements else { return Self::Unknown };
+        let requests = requirements.resource_request.iter().map(|(name, text)| ResourceRequest {
             resource: ResourceId::new(name),
             amount: amount(name, text),
-            is_of_node: matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage")
+            is_node_resource: matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage")
                 || name.contains('/')
                 || ["hugepages-", "attachable-volumes-"].iter().any(|prefix| name.starts_with(prefix)),
         });
-        Self::Resources(needs.filter(|need| need.amount > 0).collect())
+        Self::Resources(requests.filter(|request| request.amount > 0).collect())
     }
 }
 
@@ -167,7 +169,7 @@ mod tests {
     fn room(cluster: &Cluster, request: Value) -> i64 {
         let replica_requirements =
             (!request.is_null()).then(|| from_value(json!({"resourceRequest": request})).unwrap());
-        Capacity::of(cluster).room_for(&Needs::of(&BindingSpec {
+        Capacity::of(cluster).available_replicas(&ReplicaRequests::of(&BindingSpec {
             replicas: 1,
             replica_requirements,
             ..Default::default()

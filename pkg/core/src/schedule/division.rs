@@ -7,7 +7,7 @@ use keelson_api::work::TargetCluster;
 use crate::object::names::fnv1a;
 
 /// Gives the shares that result when each replica in turn goes to the cluster with the largest
-/// `weight / (2 * held + 1)`, in time that depends only on the number of clusters.
+/// `weight / (2 * assigned + 1)`, in time that depends only on the number of clusters.
 ///
 /// A tie goes to the cluster that holds fewer, and then by name. The template's `uid` picks the direction, so that the
 /// odd replicas of a fleet don't all land in one cluster. The result is sorted by name and includes zero shares.
@@ -22,21 +22,21 @@ pub fn divide(total: i32, weights: &[(&str, i64)], uid: &str) -> Vec<TargetClust
 /// [`divide`], for weights that are in the order of their clusters' names.
 pub(super) fn apportion(total: i32, weights: &[i64], uid: &str) -> Vec<i32> {
     let weights: Vec<_> = weights.iter().map(|&weight| weight.max(0)).collect();
-    let mut shares = certain_shares(total, &weights);
+    let mut shares = minimum_shares(total, &weights);
 
     let last_name_wins = !uid.is_empty() && fnv1a(uid.as_bytes()) % 2 == 1;
-    let bid = |index: usize, held: i32| {
+    let queue_entry = |index: usize, assigned: i32| {
         // Karmada compares these rounded quotients, and exact ones would break some ties in another way.
         // The bits of positive floats sort as the floats do.
-        let priority = (weights[index] as f64 / (2.0 * f64::from(held) + 1.0)).to_bits();
-        (priority, Reverse(held), if last_name_wins { index } else { weights.len() - index }, index)
+        let priority = (weights[index] as f64 / (2.0 * f64::from(assigned) + 1.0)).to_bits();
+        (priority, Reverse(assigned), if last_name_wins { index } else { weights.len() - index }, index)
     };
-    let mut bids: BinaryHeap<_> =
-        (0..weights.len()).filter(|&index| weights[index] > 0).map(|index| bid(index, shares[index])).collect();
+    let mut queue: BinaryHeap<_> =
+        (0..weights.len()).filter(|&index| weights[index] > 0).map(|index| queue_entry(index, shares[index])).collect();
     for _ in shares.iter().sum()..total {
-        let Some((.., winner)) = bids.pop() else { break };
+        let Some((.., winner)) = queue.pop() else { break };
         shares[winner] += 1;
-        bids.push(bid(winner, shares[winner]));
+        queue.push(queue_entry(winner, shares[winner]));
     }
     shares
 }
@@ -45,7 +45,7 @@ pub(super) fn apportion(total: i32, weights: &[i64], uid: &str) -> Vec<i32> {
 ///
 /// Webster's shares are `weight / d`, rounded, for some common `d`. Rounding n of them adds at most n / 2, so none is
 /// below its exact part of `total - n / 2` by more than a half. The wider margin here covers floating-point error.
-fn certain_shares(total: i32, weights: &[i64]) -> Vec<i32> {
+fn minimum_shares(total: i32, weights: &[i64]) -> Vec<i32> {
     let sum: i128 = weights.iter().map(|&weight| i128::from(weight)).sum();
     let certain = i128::from(total) - weights.len() as i128;
     let share = |weight| (certain * i128::from(weight)).checked_div(sum).map_or(0, |part| (part - 1).max(0));
@@ -77,21 +77,21 @@ mod tests {
         divide(total, &named(weights), uid).iter().map(|share| share.replicas).collect()
     }
 
-    fn priority(weight: i64, held: i32) -> f64 {
-        weight as f64 / (2 * i64::from(held) + 1) as f64
+    fn priority(weight: i64, assigned: i32) -> f64 {
+        weight as f64 / (2 * i64::from(assigned) + 1) as f64
     }
 
     fn one_at_a_time(total: i32, weights: &[i64], uid: &str) -> Vec<i32> {
         let descending = !uid.is_empty() && fnv1a(uid.as_bytes()) & 1 == 1;
-        let mut held = vec![0; weights.len()];
+        let mut assigned = vec![0; weights.len()];
         for _ in 0..total {
             let winner = (0..weights.len()).min_by(|&a, &b| {
-                let by_priority = priority(weights[b], held[b]).total_cmp(&priority(weights[a], held[a]));
-                by_priority.then(held[a].cmp(&held[b])).then(if descending { b.cmp(&a) } else { a.cmp(&b) })
+                let by_priority = priority(weights[b], assigned[b]).total_cmp(&priority(weights[a], assigned[a]));
+                by_priority.then(assigned[a].cmp(&assigned[b])).then(if descending { b.cmp(&a) } else { a.cmp(&b) })
             });
-            held[winner.unwrap()] += 1;
+            assigned[winner.unwrap()] += 1;
         }
-        held
+        assigned
     }
 
     fn weights() -> impl Strategy<Value = Vec<i64>> {
@@ -134,9 +134,9 @@ mod tests {
         fn any_total_is_conserved_and_no_replica_is_owed_elsewhere(total in 0..=i32::MAX, weights in weights()) {
             let shares = shares(total, &weights, "");
             prop_assert_eq!(shares.iter().sum::<i32>(), total);
-            let best_loser = weights.iter().zip(&shares).map(|(&w, &held)| priority(w, held)).fold(0.0, f64::max);
-            for (&weight, &held) in weights.iter().zip(&shares).filter(|(_, held)| **held > 0) {
-                prop_assert!(priority(weight, held - 1) >= best_loser);
+            let best_loser = weights.iter().zip(&shares).map(|(&w, &assigned)| priority(w, assigned)).fold(0.0, f64::max);
+            for (&weight, &assigned) in weights.iter().zip(&shares).filter(|(_, assigned)| **assigned > 0) {
+                prop_assert!(priority(weight, assigned - 1) >= best_loser);
             }
         }
 

@@ -7,95 +7,98 @@ use keelson_api::{
     policy::SpreadField,
 };
 
-use super::{ClusterInfo, Reason, Request, Verdict, group::Group, strategy::in_turn};
+use super::{ClusterInfo, ClusterResult, Reason, Request, group::Group, strategy::sorted_lookup};
 
 type Filter = for<'a> fn(&Request<'a>, &'a ClusterInfo) -> Result<(), Reason<'a>>;
 
 /// What every target must pass, beside its affinity.
-const ALWAYS: &[Filter] = &[is_not_evicting, has_spread_fields];
+const FILTERS: &[Filter] = &[is_not_evicting, has_spread_fields];
 /// What only a newcomer must pass: a taint or a gap in discovery is no reason to withdraw a copy.
-const ON_ENTRY: &[Filter] = &[serves_kind, has_no_untolerated_taint];
+const NEW_TARGET_FILTERS: &[Filter] = &[serves_kind, has_no_untolerated_taint];
 
 /// A cluster that fits.
 #[derive(Clone, Copy)]
 pub(super) struct Candidate<'a> {
-    pub(super) profile: &'a ClusterInfo,
+    pub(super) info: &'a ClusterInfo,
     /// Its place among all clusters, by name.
     pub(super) index: usize,
     pub(super) tier: usize,
     pub(super) is_target: bool,
     /// The replicas that it has now.
-    pub(super) held: i32,
+    pub(super) assigned: i32,
     /// How many more it has room for.
     pub(super) free: i64,
 }
 
 impl Candidate<'_> {
-    pub(super) fn room(&self) -> i64 {
-        self.free + i64::from(self.held)
+    pub(super) fn max_replicas(&self) -> i64 {
+        self.free + i64::from(self.assigned)
     }
 }
 
 /// The clusters that fit and a verdict on every cluster, both by name.
-pub(super) fn run<'a>(request: &Request<'a>, group: Group) -> (Vec<Candidate<'a>>, Vec<Verdict<'a>>) {
+pub(super) fn run<'a>(request: &Request<'a>, group: Group) -> (Vec<Candidate<'a>>, Vec<ClusterResult<'a>>) {
     let mut candidates = Vec::with_capacity(request.clusters.len());
-    let mut held_by = in_turn(&request.current);
-    let verdicts = request.clusters.iter().enumerate().map(|(index, &profile)| {
-        let cluster = profile.name();
-        let held = held_by(profile.name());
-        match judge(request, group, profile, held.is_some()) {
+    let mut assigned_to = sorted_lookup(&request.current);
+    let results = request.clusters.iter().enumerate().map(|(index, &info)| {
+        let cluster = info.name();
+        let assigned = assigned_to(info.name());
+        match check_cluster(request, group, info, assigned.is_some()) {
             Ok(tier) => {
-                let free = request.needs.as_ref().map(|needs| profile.capacity.room_for(needs));
-                let is_target = held.is_some();
-                let held = held.unwrap_or_default();
-                candidates.push(Candidate { profile, index, tier, is_target, held, free: free.unwrap_or_default() });
-                Verdict { cluster, reason: Reason::Fits, free }
+                let free = request.requests.as_ref().map(|requests| info.capacity.available_replicas(requests));
+                let is_target = assigned.is_some();
+                let assigned = assigned.unwrap_or_default();
+                candidates.push(Candidate { info, index, tier, is_target, assigned, free: free.unwrap_or_default() });
+                ClusterResult { cluster, reason: Reason::Fits, free }
             }
-            Err(reason) => Verdict { cluster, reason, free: None },
+            Err(reason) => ClusterResult { cluster, reason, free: None },
         }
     });
-    let verdicts = verdicts.collect();
-    (candidates, verdicts)
+    let results = results.collect();
+    (candidates, results)
 }
 
 /// Gives the tier of a cluster that fits.
-fn judge<'a>(
+fn check_cluster<'a>(
     request: &Request<'a>,
     group: Group,
-    profile: &'a ClusterInfo,
+    info: &'a ClusterInfo,
     is_target: bool,
 ) -> Result<usize, Reason<'a>> {
-    if profile.is_terminating() {
+    if info.is_terminating() {
         return Err(Reason::Terminating);
     }
-    let tier = group.tier_of(profile.cluster()).ok_or(Reason::NotSelected)?;
-    ALWAYS.iter().chain(if is_target { &[] } else { ON_ENTRY }).try_for_each(|filter| filter(request, profile))?;
+    let tier = group.tier_of(info.cluster()).ok_or(Reason::NotSelected)?;
+    FILTERS
+        .iter()
+        .chain(if is_target { &[] } else { NEW_TARGET_FILTERS })
+        .try_for_each(|filter| filter(request, info))?;
     Ok(tier)
 }
 
-fn is_not_evicting<'a>(request: &Request<'a>, profile: &'a ClusterInfo) -> Result<(), Reason<'a>> {
-    let evicting = request.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == profile.name());
+fn is_not_evicting<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {
+    let evicting = request.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == info.name());
     if evicting { Err(Reason::Evicting) } else { Ok(()) }
 }
 
-fn has_spread_fields<'a>(request: &Request<'a>, profile: &'a ClusterInfo) -> Result<(), Reason<'a>> {
-    let cluster = &profile.cluster().spec;
+fn has_spread_fields<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {
+    let cluster = &info.cluster().spec;
     let mut fields = request.placement.spread_constraints.iter().filter_map(|constraint| constraint.spread_by_field);
-    let lacking = fields.find(|field| match field {
+    let missing = fields.find(|field| match field {
         SpreadField::Cluster => false,
         SpreadField::Region => cluster.region.is_empty(),
         SpreadField::Zone => cluster.zones.is_empty() && cluster.zone.is_empty(),
         SpreadField::Provider => cluster.provider.is_empty(),
     });
-    lacking.map_or(Ok(()), |field| Err(Reason::Lacks(field)))
+    missing.map_or(Ok(()), |field| Err(Reason::Lacks(field)))
 }
 
-fn serves_kind<'a>(request: &Request<'a>, profile: &'a ClusterInfo) -> Result<(), Reason<'a>> {
-    if profile.serves(request.kind) { Ok(()) } else { Err(Reason::NotServing(&request.spec.resource)) }
+fn serves_kind<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {
+    if info.serves(request.kind) { Ok(()) } else { Err(Reason::NotServing(&request.spec.resource)) }
 }
 
-fn has_no_untolerated_taint<'a>(request: &Request<'a>, profile: &'a ClusterInfo) -> Result<(), Reason<'a>> {
-    let cluster = profile.cluster();
+fn has_no_untolerated_taint<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {
+    let cluster = info.cluster();
     // The health taints are removed one write after Ready turns True. Whatever was divided in between would stay
     // lopsided.
     let is_ready = || cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(READY));
@@ -104,10 +107,10 @@ fn has_no_untolerated_taint<'a>(request: &Request<'a>, profile: &'a ClusterInfo)
             && [taint::NOT_READY, taint::UNREACHABLE].contains(&taint.key.as_str())
             && is_ready()
     };
-    let obstacle = (cluster.spec.taints.iter())
+    let untolerated = (cluster.spec.taints.iter())
         .filter(|taint| taint.effect != TaintEffect::PreferNoSchedule && !is_stale(taint))
         .find(|taint| !request.placement.cluster_tolerations.iter().any(|toleration| tolerates(toleration, taint)));
-    obstacle.map_or(Ok(()), |taint| Err(Reason::Tainted(taint)))
+    untolerated.map_or(Ok(()), |taint| Err(Reason::Tainted(taint)))
 }
 
 fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {

@@ -23,7 +23,7 @@ pub struct Fleet<'a> {
 #[derive(Debug)]
 pub struct ClusterInfo {
     cluster: Arc<Cluster>,
-    /// See [`order`].
+    /// See [`sort_key`].
     prefix: u128,
     /// Sorted.
     kinds: Vec<KindId>,
@@ -41,7 +41,7 @@ impl KindId {
 }
 
 /// Sorts as the name does, and mostly by one comparison of numbers.
-pub(super) fn order(name: &str) -> (u128, &str) {
+pub(super) fn sort_key(name: &str) -> (u128, &str) {
     let mut prefix = [0; 16];
     let length = name.len().min(16);
     prefix[..length].copy_from_slice(&name.as_bytes()[..length]);
@@ -54,7 +54,7 @@ impl ClusterInfo {
             .flat_map(|api| api.resources.iter().map(|resource| KindId::new(&api.group_version, &resource.kind)))
             .collect();
         kinds.sort_unstable();
-        Self { prefix: order(name_of(&cluster)).0, kinds, capacity: Capacity::of(&cluster), cluster }
+        Self { prefix: sort_key(name_of(&cluster)).0, kinds, capacity: Capacity::of(&cluster), cluster }
     }
 
     pub fn cluster(&self) -> &Arc<Cluster> {
@@ -65,7 +65,7 @@ impl ClusterInfo {
         name_of(&self.cluster)
     }
 
-    pub(super) fn order(&self) -> (u128, &str) {
+    pub(super) fn sort_key(&self) -> (u128, &str) {
         (self.prefix, self.name())
     }
 

@@ -65,8 +65,8 @@ impl<'a> Group<'a> {
 /// The names of the only clusters that a binding's affinities can select, or `None` if they can select any.
 pub fn selectable_names(spec: &BindingSpec) -> Option<Vec<&str>> {
     let groups = Group::all(spec);
-    let is_closed = |group: &Group| group.first.is_some() && group.tiers().all(|tier| !tier.cluster_names.is_empty());
-    groups.iter().all(is_closed).then(|| groups.into_iter().flat_map(Group::names).collect())
+    let lists_names = |group: &Group| group.first.is_some() && group.tiers().all(|tier| !tier.cluster_names.is_empty());
+    groups.iter().all(lists_names).then(|| groups.into_iter().flat_map(Group::names).collect())
 }
 
 /// Whether any of a binding's affinities selects the cluster.
@@ -80,15 +80,16 @@ pub(super) fn names_in(placement: &Placement) -> impl Iterator<Item = &str> {
         std::iter::once(&term.affinity).chain(term.overflow_affinities.iter().map(|tier| &tier.affinity))
     });
     let preference = support::division(placement).and_then(|division| division.weight_preference.as_ref());
-    let weights = preference.into_iter().flat_map(|it| &it.static_weight_list).map(|entry| &entry.target_cluster);
+    let weights =
+        preference.into_iter().flat_map(|preference| &preference.static_weight_list).map(|entry| &entry.target_cluster);
     let affinities = placement.cluster_affinity.iter().chain(terms).chain(weights);
     affinities.flat_map(|affinity| &affinity.cluster_names).map(String::as_str)
 }
 
 /// Whether two placements say the same to a binding in the group `in_use`, which no other group concerns.
-pub(super) fn agree(left: &Placement, right: &Placement, in_use: &str) -> bool {
+pub(super) fn is_same_for_group(left: &Placement, right: &Placement, in_use: &str) -> bool {
     let [left_term, right_term] =
-        [left, right].map(|it| it.cluster_affinities.iter().find(|term| term.affinity_name == in_use));
+        [left, right].map(|placement| placement.cluster_affinities.iter().find(|term| term.affinity_name == in_use));
     let rest = |placement: &Placement| Placement { cluster_affinities: Vec::new(), ..placement.clone() };
     left == right || left_term.is_some() && left_term == right_term && rest(left) == rest(right)
 }

@@ -12,6 +12,7 @@
 pub mod autoscaling;
 mod capacity;
 mod division;
+mod explanation;
 mod filter;
 mod fleet;
 mod group;
@@ -23,7 +24,6 @@ mod spread;
 mod strategy;
 #[cfg(test)]
 mod tests;
-mod verdict;
 
 use std::collections::BTreeSet;
 
@@ -37,10 +37,10 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     capacity::has_gained_capacity,
     division::{divide, job_completions},
+    explanation::{ClusterResult, GroupAttempt, GroupFailure, Reason},
     fleet::{ClusterInfo, Fleet},
     group::{selectable_names, selects},
     history::group_in_use,
-    verdict::{GroupAttempt, Obstacle, Reason, Verdict},
 };
 use self::{
     request::{Request, Resolution},
@@ -132,7 +132,7 @@ pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: S
     let mut annotations = Vec::new();
     let advances = match outcome {
         Outcome::Placed => true,
-        Outcome::NoClusterFit(_) => !request.holds(),
+        Outcome::NoClusterFit(_) => !request.is_hold_enabled(),
         Outcome::Held { .. } | Outcome::Unschedulable(_) | Outcome::Unsupported(_) => false,
     };
     if advances && request.applied.as_ref() != Some(&request.placement) {
@@ -144,12 +144,12 @@ pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: S
         && let Some(group) = attempts.last().and_then(|attempt| attempt.group)
         && group != request.group
     {
-        annotations.push(history::note_group(binding, group));
+        annotations.push(history::group_annotation(binding, group));
     }
     if is_reschedule && outcome.is_success() {
-        annotations.push(history::note_reschedule(binding));
+        annotations.push(history::reschedule_annotation(binding));
     }
-    Decision { clusters: in_order(&shares, &binding.spec.clusters), annotations, outcome, attempts }
+    Decision { clusters: to_targets(&shares, &binding.spec.clusters), annotations, outcome, attempts }
 }
 
 /// Puts the decision into `binding`.
@@ -161,7 +161,7 @@ pub fn schedule_in_place(binding: &mut ResourceBinding, fleet: &Fleet, settings:
 }
 
 /// Another scheduler's order is no reason to write.
-fn in_order(shares: &Shares, existing: &[TargetCluster]) -> Vec<TargetCluster> {
+fn to_targets(shares: &Shares, existing: &[TargetCluster]) -> Vec<TargetCluster> {
     let target = |name: &str, replicas| TargetCluster { name: name.into(), replicas };
     let names = || existing.iter().map(|target| target.name.as_str());
     if existing.len() == shares.len() && !names().is_sorted() && BTreeSet::from_iter(names()).iter().eq(shares.keys()) {

@@ -12,7 +12,8 @@ use keelson_api::{
 /// The workloads to report on, in order. One that has no result yet is still to be asked for.
 pub fn workloads(rebalancer: &WorkloadRebalancer) -> Vec<ObservedWorkload> {
     let pending = |workload| ObservedWorkload { workload: Clone::clone(workload), ..Default::default() };
-    let mut all: BTreeMap<_, _> = rebalancer.spec.workloads.iter().map(|it| (it, pending(it))).collect();
+    let mut all: BTreeMap<_, _> =
+        rebalancer.spec.workloads.iter().map(|workload| (workload, pending(workload))).collect();
     for known in rebalancer.status.iter().flat_map(|status| &status.observed_workloads) {
         if known.result == SUCCESSFUL || all.contains_key(&known.workload) {
             all.insert(&known.workload, known.clone());
@@ -25,8 +26,9 @@ pub fn workloads(rebalancer: &WorkloadRebalancer) -> Vec<ObservedWorkload> {
 pub fn trigger(binding: &ResourceBinding, created: Time) -> Option<Time> {
     // Times are in whole seconds, and a request that is not after the last scheduling would go unheard.
     let last = binding.status.as_ref().and_then(|status| status.last_scheduled_time);
-    let audible = last.and_then(|last| last.timestamp().checked_add(SignedDuration::from_secs(1)).ok());
-    (binding.spec.reschedule_triggered_at < Some(created)).then(|| audible.map_or(created, |it| created.max(it.into())))
+    let earliest = last.and_then(|last| last.timestamp().checked_add(SignedDuration::from_secs(1)).ok());
+    (binding.spec.reschedule_triggered_at < Some(created))
+        .then(|| earliest.map_or(created, |earliest| created.max(earliest.into())))
 }
 
 pub fn status(
@@ -45,8 +47,10 @@ pub fn status(
 
 /// How long until the rebalancer is deleted, if it is to be. An edit that has yet to be acted on stops the clock.
 pub fn time_left(rebalancer: &WorkloadRebalancer, now: Time) -> Option<Duration> {
-    let status =
-        rebalancer.status.as_ref().filter(|it| Some(it.observed_generation) == rebalancer.metadata.generation)?;
+    let status = rebalancer
+        .status
+        .as_ref()
+        .filter(|status| Some(status.observed_generation) == rebalancer.metadata.generation)?;
     let lived = now.timestamp().duration_since(status.finish_time?.timestamp());
     let ttl = SignedDuration::from_secs(rebalancer.spec.ttl_seconds_after_finished?.into());
     Some(ttl.saturating_sub(lived).try_into().unwrap_or_default())
@@ -69,36 +73,37 @@ mod tests {
 
     fn rebalancer(names: &[&str]) -> WorkloadRebalancer {
         let workloads = names.iter().map(|name| observed(name, "").workload).collect();
-        let mut it = WorkloadRebalancer::new("r", RebalancerSpec { workloads, ttl_seconds_after_finished: Some(60) });
-        it.metadata.generation = Some(1);
-        it
+        let mut object =
+            WorkloadRebalancer::new("r", RebalancerSpec { workloads, ttl_seconds_after_finished: Some(60) });
+        object.metadata.generation = Some(1);
+        object
     }
 
     #[test]
     fn results_are_final_and_only_a_success_outlives_its_entry() {
-        let mut it = rebalancer(&["d", "c", "d"]);
+        let mut object = rebalancer(&["d", "c", "d"]);
         let earlier = vec![observed("a", SUCCESSFUL), observed("b", FAILED), observed("c", FAILED)];
-        it.status = Some(status(&it, earlier, at(1)));
-        assert_eq!(workloads(&it), [observed("a", SUCCESSFUL), observed("c", FAILED), observed("d", "")]);
+        object.status = Some(status(&object, earlier, at(1)));
+        assert_eq!(workloads(&object), [observed("a", SUCCESSFUL), observed("c", FAILED), observed("d", "")]);
     }
 
     #[test]
     fn the_time_to_live_runs_from_the_last_result_or_edit() {
-        let mut it = rebalancer(&["a"]);
-        let left = |it: &WorkloadRebalancer, now| time_left(it, at(now)).map(|left| left.as_secs());
-        it.status = Some(status(&it, workloads(&it), at(0)));
-        assert_eq!(left(&it, 100), None);
-        it.status = Some(status(&it, vec![observed("a", SUCCESSFUL)], at(10)));
-        assert_eq!(it.status, Some(status(&it, workloads(&it), at(20))));
-        assert_eq!([left(&it, 20), left(&it, 100)], [Some(50), Some(0)]);
-        it.metadata.generation = Some(2);
-        assert_eq!(left(&it, 100), None);
-        it.status = Some(status(&it, workloads(&it), at(100)));
-        assert_eq!(left(&it, 100), Some(60));
+        let mut object = rebalancer(&["a"]);
+        let left = |object: &WorkloadRebalancer, now| time_left(object, at(now)).map(|left| left.as_secs());
+        object.status = Some(status(&object, workloads(&object), at(0)));
+        assert_eq!(left(&object, 100), None);
+        object.status = Some(status(&object, vec![observed("a", SUCCESSFUL)], at(10)));
+        assert_eq!(object.status, Some(status(&object, workloads(&object), at(20))));
+        assert_eq!([left(&object, 20), left(&object, 100)], [Some(50), Some(0)]);
+        object.metadata.generation = Some(2);
+        assert_eq!(left(&object, 100), None);
+        object.status = Some(status(&object, workloads(&object), at(100)));
+        assert_eq!(left(&object, 100), Some(60));
     }
 
     #[test]
-    fn a_binding_is_asked_once_and_always_audibly() {
+    fn a_binding_is_triggered_once_and_after_its_last_scheduling() {
         for (asked, last, expected) in [
             (None, None, Some(10)),
             (Some(9), Some(9), Some(10)),

@@ -9,20 +9,20 @@ use keelson_api::{
 };
 
 use super::{
-    ClusterInfo, Fleet, GroupAttempt, Obstacle, Outcome, Reason, Settings, Verdict, WhenNoClusterFits,
-    capacity::Needs,
+    ClusterInfo, ClusterResult, Fleet, GroupAttempt, GroupFailure, Outcome, Reason, Settings, WhenNoClusterFits,
+    capacity::ReplicaRequests,
+    explanation::MAX_LISTED,
     filter::{self, Candidate},
-    fleet::{KindId, order},
+    fleet::{KindId, sort_key},
     group::{self, Group},
     history,
     spread::{self, Spread},
-    strategy::{Mode, Shares, Strategy, in_turn, sum},
-    verdict::LISTED,
+    strategy::{Mode, Shares, Strategy, sorted_lookup, sum},
 };
 use crate::{admission::defaults, object::meta::MetaExt, policy::support};
 
 /// How often a resolution is checked against its own result.
-const REVIEWS: usize = 3;
+const MAX_REPEATS: usize = 3;
 
 /// One binding, and all that its placement depends on.
 pub(super) struct Request<'a> {
@@ -37,7 +37,7 @@ pub(super) struct Request<'a> {
     has_failed: bool,
     pub(super) kind: KindId,
     /// `None` if free capacity plays no part.
-    pub(super) needs: Option<Needs>,
+    pub(super) requests: Option<ReplicaRequests>,
     strategy: Strategy<'a>,
     spread: Option<Spread>,
     /// By name.
@@ -61,17 +61,18 @@ impl<'a> Request<'a> {
         let strategy = Strategy::of(spec);
         let spread = Spread::of(&placement, spec.replicas);
         let mut clusters = fleet.clusters.clone();
-        clusters.sort_by_cached_key(|&cluster| cluster.order());
+        clusters.sort_by_cached_key(|&cluster| cluster.sort_key());
         Self {
             spec,
             placement,
             applied: applied.and_then(|text| serde_json::from_str(text).ok()).as_ref().map(defaults::placement),
             current: spec.clusters.iter().map(|target| (target.name.as_str(), target.replicas.max(0))).collect(),
             group: history::group_in_use(binding),
-            is_reschedule: history::is_reschedule_owed(binding),
+            is_reschedule: history::is_reschedule_pending(binding),
             has_failed: last.is_some_and(|last| !last.is_true()),
             kind: KindId::new(&spec.resource.api_version, &spec.resource.kind),
-            needs: (spread.is_some() || matches!(strategy, Strategy::ByRoom(_))).then(|| Needs::of(spec)),
+            requests: (spread.is_some() || matches!(strategy, Strategy::ByCapacity(_)))
+                .then(|| ReplicaRequests::of(spec)),
             strategy,
             spread,
             clusters,
@@ -80,28 +81,31 @@ impl<'a> Request<'a> {
         }
     }
 
-    pub(super) fn holds(&self) -> bool {
+    pub(super) fn is_hold_enabled(&self) -> bool {
         self.settings.when_no_cluster_fits == WhenNoClusterFits::Hold
     }
 
     pub(super) fn resolve(&mut self) -> Resolution<'a> {
         let unsupported: Vec<_> = support::unsupported_placement(&self.placement).collect();
         if !unsupported.is_empty() {
-            return self.stand(self.strategy.rescale(&self.remaining()), Outcome::Unsupported(unsupported.join(" ")));
+            return self.without_scheduling(
+                self.strategy.rescale(&self.remaining()),
+                Outcome::Unsupported(unsupported.join(" ")),
+            );
         }
         if self.is_settled() {
-            return self.stand(self.current.clone(), Outcome::Placed);
+            return self.without_scheduling(self.current.clone(), Outcome::Placed);
         }
         // What fits and what has room depend on the current targets. A hold, a failure or an empty result is looked at
         // again on the next call, and is seen here as it will be then.
         let mut resolution = self.place();
-        for _ in 0..REVIEWS {
+        for _ in 0..MAX_REPEATS {
             let Resolution { shares, outcome, .. } = &resolution;
-            let is_served = self.is_reschedule && outcome.is_success();
-            if *outcome == Outcome::Placed && !shares.is_empty() || *shares == self.current && !is_served {
+            let is_reschedule_done = self.is_reschedule && outcome.is_success();
+            if *outcome == Outcome::Placed && !shares.is_empty() || *shares == self.current && !is_reschedule_done {
                 break;
             }
-            self.is_reschedule &= !is_served;
+            self.is_reschedule &= !is_reschedule_done;
             self.current = resolution.shares;
             resolution = self.place();
         }
@@ -109,7 +113,7 @@ impl<'a> Request<'a> {
     }
 
     fn is_applied(&self) -> bool {
-        self.applied.as_ref().is_some_and(|applied| group::agree(applied, &self.placement, self.group))
+        self.applied.as_ref().is_some_and(|applied| group::is_same_for_group(applied, &self.placement, self.group))
     }
 
     fn adds_up(&self) -> bool {
@@ -127,19 +131,19 @@ impl<'a> Request<'a> {
             && self.current.keys().all(|name| self.is_staying(name))
     }
 
-    fn stand(&self, shares: Shares<'a>, outcome: Outcome) -> Resolution<'a> {
-        let mut share_of = in_turn(&shares);
-        let verdicts = self.clusters.iter().map(move |&profile| {
-            let reason = if share_of(profile.name()).is_some() { Reason::Stays } else { Reason::NotConsidered };
-            Verdict { cluster: profile.name(), reason, free: None }
+    fn without_scheduling(&self, shares: Shares<'a>, outcome: Outcome) -> Resolution<'a> {
+        let mut share_of = sorted_lookup(&shares);
+        let verdicts = self.clusters.iter().map(move |&info| {
+            let reason = if share_of(info.name()).is_some() { Reason::Stays } else { Reason::NotConsidered };
+            ClusterResult { cluster: info.name(), reason, free: None }
         });
         let group = Group::all(self.spec).iter().find_map(|group| group.name.filter(|&name| name == self.group));
-        let attempts = vec![GroupAttempt { group, verdicts: verdicts.collect(), obstacle: None }];
+        let attempts = vec![GroupAttempt { group, verdicts: verdicts.collect(), failure: None }];
         Resolution { shares, outcome, attempts }
     }
 
     fn place(&self) -> Resolution<'a> {
-        let unknown = if self.holds() { self.newly_unknown() } else { Vec::new() };
+        let unknown = if self.is_hold_enabled() { self.newly_unknown() } else { Vec::new() };
         let mode = if self.is_reschedule {
             Mode::Fresh
         } else if self.adds_up() && (self.is_applied() || !unknown.is_empty()) {
@@ -155,14 +159,14 @@ impl<'a> Request<'a> {
         for &group in &groups {
             absent = self.retained(|name| self.absent.contains(name) && group.admits_name(name));
             let (candidates, verdicts) = filter::run(self, group);
-            let mut attempt = GroupAttempt { group: group.name, verdicts, obstacle: None };
+            let mut attempt = GroupAttempt { group: group.name, verdicts, failure: None };
             let result = self.select(candidates, &absent, mode).and_then(|selected| {
                 let shares = self.assign(group, &selected, &absent, mode)?;
                 let result = self.hold(group, &selected, shares, &unknown, mode)?;
-                conclude(&mut attempt.verdicts, &selected, &result.0);
+                record_selection(&mut attempt.verdicts, &selected, &result.0);
                 Ok(result)
             });
-            attempt.obstacle = result.as_ref().err().copied();
+            attempt.failure = result.as_ref().err().copied();
             attempts.push(attempt);
             match result {
                 Ok((shares, outcome)) => return Resolution { shares, outcome, attempts },
@@ -179,18 +183,18 @@ impl<'a> Request<'a> {
         mut candidates: Vec<Candidate<'a>>,
         absent: &Shares,
         mode: Mode,
-    ) -> Result<Vec<Candidate<'a>>, Obstacle> {
+    ) -> Result<Vec<Candidate<'a>>, GroupFailure> {
         if candidates.is_empty() {
-            return Err(Obstacle::NothingFits);
+            return Err(GroupFailure::NothingFits);
         }
-        if self.needs.is_some() {
+        if self.requests.is_some() {
             spread::rank(&mut candidates);
         }
         let Some(spread) = self.spread else { return Ok(candidates) };
         let present = candidates.iter().filter(|candidate| candidate.is_target).count();
         // A complete division is here only because the status still tells of an earlier failure.
         if mode == Mode::Steady
-            && matches!(self.strategy, Strategy::ByRoom(_))
+            && matches!(self.strategy, Strategy::ByCapacity(_))
             && present > 0
             && present + absent.len() == self.current.len()
             && self.is_applied()
@@ -198,7 +202,7 @@ impl<'a> Request<'a> {
             candidates.retain(|candidate| candidate.is_target);
             return Ok(candidates);
         }
-        spread.beside(absent.len(), sum(absent), present).select(candidates, mode == Mode::Steady)
+        spread.without_absent(absent.len(), sum(absent), present).select(candidates, mode == Mode::Steady)
     }
 
     /// The `pinned` targets keep their counts, and the selected clusters share the rest.
@@ -208,7 +212,7 @@ impl<'a> Request<'a> {
         selected: &[Candidate<'a>],
         pinned: &Shares<'a>,
         mode: Mode,
-    ) -> Result<Shares<'a>, Obstacle> {
+    ) -> Result<Shares<'a>, GroupFailure> {
         let mut shares = self.strategy.assign(selected, pinned, group.has_tiers(), mode)?;
         if !self.settings.propagate_empty_workloads && !matches!(self.strategy, Strategy::Uncounted) {
             shares.retain(|_, replicas| *replicas > 0);
@@ -225,14 +229,15 @@ impl<'a> Request<'a> {
         shares: Shares<'a>,
         unknown: &[&str],
         mode: Mode,
-    ) -> Result<(Shares<'a>, Outcome), Obstacle> {
+    ) -> Result<(Shares<'a>, Outcome), GroupFailure> {
         let is_dropped = |name: &str| !shares.contains_key(name) && self.is_staying(name);
         if unknown.is_empty() || !self.current.keys().any(|name| is_dropped(name)) {
             return Ok((shares, Outcome::Placed));
         }
         let kept = self.current.keys().filter(|name| is_dropped(name)).map(|&name| name.into()).collect();
         let pinned = self.retained(|name| is_dropped(name) || self.absent.contains(name));
-        let others: Vec<_> = selected.iter().filter(|it| !pinned.contains_key(it.profile.name())).copied().collect();
+        let others: Vec<_> =
+            selected.iter().filter(|candidate| !pinned.contains_key(candidate.info.name())).copied().collect();
         let mut shares: Shares = self.remaining().into_keys().map(|name| (name, 0)).collect();
         shares.extend(self.assign(group, &others, &pinned, mode)?);
         Ok((shares, Outcome::Held { unknown: unknown.iter().map(|&name| name.into()).collect(), kept }))
@@ -243,23 +248,24 @@ impl<'a> Request<'a> {
         let explain = |(attempt, group): (&GroupAttempt, &Group)| {
             attempt.explain(self.spec.replicas, &self.unknown(group.names()))
         };
-        let message = attempts.iter().zip(groups).take(LISTED).map(explain).collect::<Vec<_>>().join(" ");
-        if attempts.first().is_some_and(|first| first.obstacle != Some(Obstacle::NothingFits)) {
+        let message = attempts.iter().zip(groups).take(MAX_LISTED).map(explain).collect::<Vec<_>>().join(" ");
+        if attempts.first().is_some_and(|first| first.failure != Some(GroupFailure::NothingFits)) {
             let shares = self.strategy.retain(&self.remaining());
             return Resolution { shares, outcome: Outcome::Unschedulable(message), attempts };
         }
-        let awaits_return = !absent.is_empty() && attempts.iter().all(|it| it.obstacle == Some(Obstacle::NothingFits));
-        let kept = if self.holds() { self.remaining() } else { absent.clone() };
+        let awaits_return =
+            !absent.is_empty() && attempts.iter().all(|attempt| attempt.failure == Some(GroupFailure::NothingFits));
+        let kept = if self.is_hold_enabled() { self.remaining() } else { absent.clone() };
         let outcome =
             if awaits_return && kept.len() == absent.len() { Outcome::Placed } else { Outcome::NoClusterFit(message) };
-        let lacks_room = attempts.iter().any(|attempt| attempt.obstacle == Some(Obstacle::NoRoom));
-        let shares = if lacks_room { self.strategy.retain(&kept) } else { self.strategy.rescale(&kept) };
+        let lacks_capacity = attempts.iter().any(|attempt| attempt.failure == Some(GroupFailure::InsufficientCapacity));
+        let shares = if lacks_capacity { self.strategy.retain(&kept) } else { self.strategy.rescale(&kept) };
         Resolution { shares, outcome, attempts }
     }
 
     fn find(&self, name: &str) -> Option<&'a ClusterInfo> {
         self.clusters
-            .binary_search_by_key(&order(name), |cluster| cluster.order())
+            .binary_search_by_key(&sort_key(name), |cluster| cluster.sort_key())
             .ok()
             .map(|index| self.clusters[index])
     }
@@ -295,13 +301,13 @@ impl<'a> Request<'a> {
 }
 
 /// Says what became of each cluster that fitted.
-fn conclude(verdicts: &mut [Verdict], selected: &[Candidate], shares: &Shares) {
+fn record_selection(verdicts: &mut [ClusterResult], selected: &[Candidate], shares: &Shares) {
     selected.iter().for_each(|candidate| verdicts[candidate.index].reason = Reason::NoShare);
-    let mut share_of = in_turn(shares);
-    for verdict in verdicts {
-        match verdict.reason {
-            Reason::NoShare if share_of(verdict.cluster).is_some() => verdict.reason = Reason::Chosen,
-            Reason::Fits => verdict.reason = Reason::OutsideSpread,
+    let mut share_of = sorted_lookup(shares);
+    for result in verdicts {
+        match result.reason {
+            Reason::NoShare if share_of(result.cluster).is_some() => result.reason = Reason::Chosen,
+            Reason::Fits => result.reason = Reason::OutsideSpread,
             _ => {}
         }
     }

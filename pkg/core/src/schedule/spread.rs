@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use keelson_api::policy::{Placement, SpreadField};
 
-use super::{Obstacle, filter::Candidate, region};
+use super::{GroupFailure, filter::Candidate, region};
 use crate::policy::support;
 
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +26,8 @@ impl Spread {
     /// `None` if every cluster that fits is taken. `placement` must have its defaults.
     pub(super) fn of(placement: &Placement, replicas: i32) -> Option<Self> {
         let bounds = |field| {
-            let constraint = placement.spread_constraints.iter().rfind(|it| it.spread_by_field == Some(field))?;
+            let constraint =
+                placement.spread_constraints.iter().rfind(|constraint| constraint.spread_by_field == Some(field))?;
             Some(Bounds {
                 min: constraint.min_groups.try_into().unwrap_or(1),
                 max: constraint.max_groups.try_into().ok().filter(|&max| max > 0),
@@ -44,13 +45,13 @@ impl Spread {
 
     /// Targets whose Cluster is absent keep their places, so no stand-in is added that would have to leave again.
     /// They push out none of the `present` ones.
-    pub(super) fn beside(mut self, absent: usize, their_replicas: i64, present: usize) -> Self {
+    pub(super) fn without_absent(mut self, absent: usize, absent_replicas: i64, present: usize) -> Self {
         let Bounds { min, max } = self.clusters;
         let max = max.map(|max| max.saturating_sub(absent).max(present.min(max)));
         self.clusters = Bounds { min: min.saturating_sub(absent), max };
         self.regions = self.regions.map(|regions| Bounds { min: regions.min.saturating_sub(absent), ..regions });
         if self.is_divided {
-            self.replicas -= their_replicas;
+            self.replicas -= absent_replicas;
         }
         self
     }
@@ -60,7 +61,7 @@ impl Spread {
         &self,
         ranked: Vec<Candidate<'a>>,
         is_steady: bool,
-    ) -> Result<Vec<Candidate<'a>>, Obstacle> {
+    ) -> Result<Vec<Candidate<'a>>, GroupFailure> {
         match self.regions {
             Some(regions) if self.clusters.max != Some(0) => region::select(self, regions, &ranked, is_steady),
             _ => self.select_clusters(ranked),
@@ -68,29 +69,31 @@ impl Spread {
     }
 
     /// Takes the best. While they lack room, the last of them in turn makes way for the roomiest of the rest.
-    fn select_clusters<'a>(&self, mut ranked: Vec<Candidate<'a>>) -> Result<Vec<Candidate<'a>>, Obstacle> {
+    fn select_clusters<'a>(&self, mut ranked: Vec<Candidate<'a>>) -> Result<Vec<Candidate<'a>>, GroupFailure> {
         if ranked.len() < self.clusters.min {
-            return Err(Obstacle::TooFew { by: SpreadField::Cluster, wanted: self.clusters.min });
+            return Err(GroupFailure::TooFew { by: SpreadField::Cluster, wanted: self.clusters.min });
         }
         let mut rest = ranked.split_off(self.clusters.max.unwrap_or(usize::MAX).min(ranked.len()));
-        let mut lacking =
-            if self.is_divided { self.replicas - ranked.iter().map(Candidate::room).sum::<i64>() } else { 0 };
+        let mut shortfall =
+            if self.is_divided { self.replicas - ranked.iter().map(Candidate::max_replicas).sum::<i64>() } else { 0 };
         for chosen in ranked.iter_mut().rev() {
-            if lacking <= 0 {
+            if shortfall <= 0 {
                 break;
             }
-            if let Some(roomiest) = rest.iter_mut().min_by_key(|other| Reverse(other.room()))
-                && roomiest.room() > chosen.room()
+            if let Some(largest) = rest.iter_mut().min_by_key(|other| Reverse(other.max_replicas()))
+                && largest.max_replicas() > chosen.max_replicas()
             {
-                lacking -= roomiest.room() - chosen.room();
-                std::mem::swap(chosen, roomiest);
+                shortfall -= largest.max_replicas() - chosen.max_replicas();
+                std::mem::swap(chosen, largest);
             }
         }
-        if lacking > 0 { Err(Obstacle::NoRoom) } else { Ok(ranked) }
+        if shortfall > 0 { Err(GroupFailure::InsufficientCapacity) } else { Ok(ranked) }
     }
 }
 
 /// Best first: by tier, then current targets, then by room, then by name.
 pub(super) fn rank(candidates: &mut [Candidate]) {
-    candidates.sort_unstable_by_key(|it| (it.tier, !it.is_target, Reverse(it.room()), it.index));
+    candidates.sort_unstable_by_key(|candidate| {
+        (candidate.tier, !candidate.is_target, Reverse(candidate.max_replicas()), candidate.index)
+    });
 }

@@ -10,7 +10,7 @@ use keelson_api::{
     work::{BindingSpec, TargetCluster},
 };
 
-use super::{Obstacle, division::apportion, filter::Candidate};
+use super::{GroupFailure, division::apportion, filter::Candidate};
 use crate::{object::selector::cluster_matches, policy::support};
 
 /// Replicas by cluster.
@@ -28,15 +28,15 @@ pub(super) enum Strategy<'a> {
         weights: &'a [StaticWeight],
         uid: &'a str,
     },
-    ByRoom(ByRoom<'a>),
+    ByCapacity(ByCapacity<'a>),
 }
 
 /// Dynamic weights, and Aggregated.
 #[derive(Clone, Copy)]
-pub(super) struct ByRoom<'a> {
+pub(super) struct ByCapacity<'a> {
     total: i32,
     /// Whether as few clusters as possible are used.
-    packs: bool,
+    is_aggregated: bool,
     uid: &'a str,
     targets: &'a [TargetCluster],
 }
@@ -63,7 +63,12 @@ impl<'a> Strategy<'a> {
         match spec.placement.as_ref().and_then(support::division) {
             None => Self::Duplicated { replicas: total },
             Some(division) if support::is_aggregated(division) || support::has_dynamic_weight(division) => {
-                Self::ByRoom(ByRoom { total, packs: support::is_aggregated(division), uid, targets: &spec.clusters })
+                Self::ByCapacity(ByCapacity {
+                    total,
+                    is_aggregated: support::is_aggregated(division),
+                    uid,
+                    targets: &spec.clusters,
+                })
             }
             Some(division) => Self::Weighted {
                 total,
@@ -77,7 +82,7 @@ impl<'a> Strategy<'a> {
     pub(super) fn total(self) -> Option<i32> {
         match self {
             Self::Uncounted | Self::Duplicated { .. } => None,
-            Self::Weighted { total, .. } | Self::ByRoom(ByRoom { total, .. }) => Some(total),
+            Self::Weighted { total, .. } | Self::ByCapacity(ByCapacity { total, .. }) => Some(total),
         }
     }
 
@@ -88,8 +93,8 @@ impl<'a> Strategy<'a> {
         pinned: &Shares,
         has_tiers: bool,
         mode: Mode,
-    ) -> Result<Shares<'a>, Obstacle> {
-        let each = |replicas| candidates.iter().map(|it| (it.profile.name(), replicas)).collect();
+    ) -> Result<Shares<'a>, GroupFailure> {
+        let each = |replicas| candidates.iter().map(|candidate| (candidate.info.name(), replicas)).collect();
         let rest = |total: i32| total - pinned.values().sum::<i32>();
         Ok(match self {
             Self::Uncounted => each(0),
@@ -99,19 +104,20 @@ impl<'a> Strategy<'a> {
                     let matching = weights.iter().filter(|entry| cluster_matches(&entry.target_cluster, cluster));
                     matching.map(|entry| entry.weight).max().unwrap_or_default()
                 };
-                let weights = candidates.iter().map(|it| (it.profile.name(), weight(it.profile.cluster())));
-                weigh(rest(total), weights.collect(), uid)
+                let weights =
+                    candidates.iter().map(|candidate| (candidate.info.name(), weight(candidate.info.cluster())));
+                divide_by_weight(rest(total), weights.collect(), uid)
             }
-            Self::ByRoom(rule) => {
+            Self::ByCapacity(rule) => {
                 let total = rest(rule.total);
                 let mut candidates = candidates.to_vec();
-                if has_tiers && !(mode == Mode::Steady && held(&candidates) == i64::from(total)) {
+                if has_tiers && !(mode == Mode::Steady && assigned(&candidates) == i64::from(total)) {
                     rule.fill_tiers(total, &mut candidates, mode)?
                 } else {
                     rule.divide(total, &mut candidates, mode)?
                 }
-                candidates.sort_unstable_by_key(|it| it.index);
-                candidates.iter().map(|it| (it.profile.name(), it.held)).collect()
+                candidates.sort_unstable_by_key(|candidate| candidate.index);
+                candidates.iter().map(|candidate| (candidate.info.name(), candidate.assigned)).collect()
             }
         })
     }
@@ -123,8 +129,8 @@ impl<'a> Strategy<'a> {
             Self::Uncounted => each(0),
             Self::Duplicated { replicas } => each(replicas),
             _ if self.total().map(i64::from) == Some(sum(targets)) => targets.clone(),
-            Self::Weighted { total, uid, .. } | Self::ByRoom(ByRoom { total, uid, .. }) => {
-                weigh(total, targets.iter().map(|(&name, &replicas)| (name, replicas.into())).collect(), uid)
+            Self::Weighted { total, uid, .. } | Self::ByCapacity(ByCapacity { total, uid, .. }) => {
+                divide_by_weight(total, targets.iter().map(|(&name, &replicas)| (name, replicas.into())).collect(), uid)
             }
         }
     }
@@ -132,66 +138,67 @@ impl<'a> Strategy<'a> {
     /// Like [`rescale`](Self::rescale), but adds no replica that would have to be found room for.
     pub(super) fn retain(self, targets: &Shares<'a>) -> Shares<'a> {
         match self {
-            Self::ByRoom(rule) if sum(targets) <= rule.total.into() => targets.clone(),
+            Self::ByCapacity(rule) if sum(targets) <= rule.total.into() => targets.clone(),
             _ => self.rescale(targets),
         }
     }
 }
 
-/// Both functions leave each candidate's new share in its `held`. Ties go to the candidate that comes first.
-impl ByRoom<'_> {
-    fn fill_tiers(self, mut left: i32, candidates: &mut [Candidate], mode: Mode) -> Result<(), Obstacle> {
-        candidates.sort_by_key(|it| it.tier);
+/// Both functions leave each candidate's new share in its `assigned`. Ties go to the candidate that comes first.
+impl ByCapacity<'_> {
+    fn fill_tiers(self, mut left: i32, candidates: &mut [Candidate], mode: Mode) -> Result<(), GroupFailure> {
+        candidates.sort_by_key(|candidate| candidate.tier);
         for tier in candidates.chunk_by_mut(|one, next| one.tier == next.tier) {
-            let room = tier.iter().map(Candidate::room).sum::<i64>();
-            let part = left.min(room.try_into().unwrap_or(i32::MAX));
+            let capacity = tier.iter().map(Candidate::max_replicas).sum::<i64>();
+            let part = left.min(capacity.try_into().unwrap_or(i32::MAX));
             self.divide(part, tier, mode)?;
             left -= part;
         }
-        if left > 0 { Err(Obstacle::NoRoom) } else { Ok(()) }
+        if left > 0 { Err(GroupFailure::InsufficientCapacity) } else { Ok(()) }
     }
 
-    fn divide(self, total: i32, candidates: &mut [Candidate], mode: Mode) -> Result<(), Obstacle> {
+    fn divide(self, total: i32, candidates: &mut [Candidate], mode: Mode) -> Result<(), GroupFailure> {
         // The part of the total that is handed out, and whether it comes on top of what is held.
-        let (count, adds, weight): (_, _, fn(&Candidate) -> i64) = match i32::try_from(held(candidates)) {
-            _ if mode == Mode::Fresh => (total, false, |it| it.room()),
-            Ok(held) if held == total => return Ok(()),
-            Ok(held) if held < total => (total - held, true, |it| it.free),
+        let (count, adds, weight): (_, _, fn(&Candidate) -> i64) = match i32::try_from(assigned(candidates)) {
+            _ if mode == Mode::Fresh => (total, false, |candidate| candidate.max_replicas()),
+            Ok(assigned) if assigned == total => return Ok(()),
+            Ok(assigned) if assigned < total => (total - assigned, true, |candidate| candidate.free),
             _ => {
-                let places: HashMap<_, _> = self.targets.iter().map(|target| target.name.as_str()).zip(0..).collect();
-                candidates.sort_by_cached_key(|it| places.get(it.profile.name()).copied());
-                (total, false, |it| it.held.into())
+                let positions: HashMap<_, _> =
+                    self.targets.iter().map(|target| target.name.as_str()).zip(0..).collect();
+                candidates.sort_by_cached_key(|candidate| positions.get(candidate.info.name()).copied());
+                (total, false, |candidate| candidate.assigned.into())
             }
         };
         if candidates.iter().map(weight).sum::<i64>() < count.into() {
-            return Err(Obstacle::NoRoom);
+            return Err(GroupFailure::InsufficientCapacity);
         }
         let mut used = candidates.len();
-        if self.packs {
-            candidates.sort_by_key(|it| (adds && it.held == 0, Reverse(weight(it))));
-            let mut lacking = i64::from(count);
-            let suffices = |it: &Candidate| {
-                lacking -= weight(it);
-                lacking <= 0
+        if self.is_aggregated {
+            candidates.sort_by_key(|candidate| (adds && candidate.assigned == 0, Reverse(weight(candidate))));
+            let mut shortfall = i64::from(count);
+            let suffices = |candidate: &Candidate| {
+                shortfall -= weight(candidate);
+                shortfall <= 0
             };
             used = candidates.iter().position(suffices).map_or(used, |last| last + 1);
         }
         let (used, unused) = candidates.split_at_mut(used);
-        used.sort_unstable_by_key(|it| it.index);
+        used.sort_unstable_by_key(|candidate| candidate.index);
         let shares = apportion(count, &used.iter().map(weight).collect::<Vec<_>>(), self.uid);
-        for (candidate, share) in used.iter_mut().zip(shares).chain(unused.iter_mut().map(|it| (it, 0))) {
-            candidate.held = if adds { candidate.held + share } else { share };
+        for (candidate, share) in used.iter_mut().zip(shares).chain(unused.iter_mut().map(|candidate| (candidate, 0))) {
+            candidate.assigned = if adds { candidate.assigned + share } else { share };
         }
         Ok(())
     }
 }
 
-fn held(candidates: &[Candidate]) -> i64 {
-    candidates.iter().map(|it| i64::from(it.held)).sum()
+fn assigned(candidates: &[Candidate]) -> i64 {
+    candidates.iter().map(|candidate| i64::from(candidate.assigned)).sum()
 }
 
 /// Looks up names that come in order, in one pass.
-pub(super) fn in_turn(shares: &Shares) -> impl FnMut(&str) -> Option<i32> {
+pub(super) fn sorted_lookup(shares: &Shares) -> impl FnMut(&str) -> Option<i32> {
     let mut rest = shares.iter().peekable();
     move |name| {
         while rest.next_if(|(other, _)| **other < name).is_some() {}
@@ -204,7 +211,7 @@ pub(super) fn sum(shares: &Shares) -> i64 {
 }
 
 /// When nobody has a weight, all weigh the same.
-fn weigh<'a>(total: i32, mut named: Vec<(&'a str, i64)>, uid: &str) -> Shares<'a> {
+fn divide_by_weight<'a>(total: i32, mut named: Vec<(&'a str, i64)>, uid: &str) -> Shares<'a> {
     named.sort_unstable();
     let are_equal = named.iter().all(|&(_, weight)| weight <= 0);
     let weights: Vec<_> = named.iter().map(|&(_, weight)| if are_equal { 1 } else { weight }).collect();

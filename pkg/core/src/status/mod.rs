@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How many clusters a message names before it only counts them.
-const NAMED_LIMIT: usize = 10;
+const MAX_LISTED: usize = 10;
 const CLOCK_SKEW: jiff::SignedDuration = jiff::SignedDuration::from_secs(60);
 
 /// What is known of one cluster that a binding targets, or that still has its copy.
@@ -42,12 +42,12 @@ pub struct BindingSummary {
     pub awaits_reports: bool,
 }
 
-enum Standing<'a> {
+enum ApplyState<'a> {
     Applied,
     Failed(&'a str),
     /// Nothing will happen until someone acts.
-    Stalled(&'static str),
-    Underway,
+    Blocked(&'static str),
+    Pending,
 }
 
 impl<'a> ClusterReport<'a> {
@@ -61,54 +61,55 @@ impl<'a> ClusterReport<'a> {
     pub fn revision_health(&self) -> RevisionHealth {
         let applied = self.work.and_then(|work| work.status.as_ref()?.conditions.get(APPLIED));
         let item = self.item();
-        RevisionHealth::Unhealthy(match self.standing() {
+        RevisionHealth::Unhealthy(match self.apply_state() {
             _ if !self.is_ready => "the cluster is not Ready".into(),
-            Standing::Failed(cause) | Standing::Stalled(cause) => cause.into(),
-            Standing::Underway => "no report yet".into(),
-            Standing::Applied if is_rolled_out(&item) => {
-                return if applied.is_some_and(|it| it.observed_generation.is_some()) {
+            ApplyState::Failed(cause) | ApplyState::Blocked(cause) => cause.into(),
+            ApplyState::Pending => "no report yet".into(),
+            ApplyState::Applied if is_rolled_out(&item) => {
+                return if applied.is_some_and(|condition| condition.observed_generation.is_some()) {
                     RevisionHealth::Healthy
                 } else {
-                    RevisionHealth::Undated
+                    RevisionHealth::HealthyUnconfirmed
                 };
             }
-            Standing::Applied => unhealthy_reason(&item),
+            ApplyState::Applied => unhealthy_reason(&item),
         })
     }
 
-    fn standing(&self) -> Standing<'a> {
+    fn apply_state(&self) -> ApplyState<'a> {
         let applied = self.work.and_then(|work| {
             let condition = work.status.as_ref()?.conditions.get(APPLIED)?;
             // Karmada's agent doesn't say which generation it reports on.
-            Some(condition)
-                .filter(|it| it.observed_generation.is_none() || it.observed_generation == work.metadata.generation)
+            Some(condition).filter(|condition| {
+                condition.observed_generation.is_none() || condition.observed_generation == work.metadata.generation
+            })
         });
         match (self.failure, applied) {
-            (Some(failure), _) => Standing::Failed(failure),
+            (Some(failure), _) => ApplyState::Failed(failure),
             (None, Some(condition)) if condition.is_true() && self.is_held => {
-                Standing::Stalled("its rollout keeps it on an earlier revision")
+                ApplyState::Blocked("its rollout keeps it on an earlier revision")
             }
-            (None, Some(condition)) if condition.is_true() => Standing::Applied,
-            (None, Some(condition)) => Standing::Failed(&condition.message),
+            (None, Some(condition)) if condition.is_true() => ApplyState::Applied,
+            (None, Some(condition)) => ApplyState::Failed(&condition.message),
             _ if self.work.is_some_and(|work| work.spec.suspend_dispatching == Some(true)) => {
-                Standing::Stalled("dispatching is suspended")
+                ApplyState::Blocked("dispatching is suspended")
             }
-            _ if !self.is_ready => Standing::Stalled("the cluster is not Ready"),
-            _ => Standing::Underway,
+            _ if !self.is_ready => ApplyState::Blocked("the cluster is not Ready"),
+            _ => ApplyState::Pending,
         }
     }
 
     pub fn item(&self) -> AggregatedStatusItem {
         let status = self.work.and_then(|work| work.status.as_ref());
         let reflected = status.and_then(|status| status.manifest_statuses.first());
-        let (applied, applied_message) = match self.standing() {
-            Standing::Failed(cause) => (false, cause.into()),
+        let (applied, applied_message) = match self.apply_state() {
+            ApplyState::Failed(cause) => (false, cause.into()),
             _ => (status.is_some_and(|status| status.conditions.is_true(APPLIED)), String::new()),
         };
         let health = if self.is_ready { reflected.and_then(|manifest| manifest.health) } else { None };
         AggregatedStatusItem {
             cluster_name: self.cluster.into(),
-            status: reflected.and_then(|it| it.status.as_ref()).map(without_nulls),
+            status: reflected.and_then(|manifest| manifest.status.as_ref()).map(without_nulls),
             applied,
             applied_message,
             health: Some(health.unwrap_or(Health::Unknown)),
@@ -139,9 +140,9 @@ pub fn unhealthy_reason(item: &AggregatedStatusItem) -> String {
         _ => None,
     };
     let conditions = status["conditions"].as_array().into_iter().flatten();
-    let worst = conditions.filter_map(|it| Some((rank(it)?, it))).min_by_key(|(rank, _)| *rank);
+    let worst = conditions.filter_map(|condition| Some((rank(condition)?, condition))).min_by_key(|(rank, _)| *rank);
     let count = |field: &str| status[field].as_i64().unwrap_or_default();
-    match worst.map(|(_, it)| [it.str_at(&["reason"]), it.str_at(&["message"])]) {
+    match worst.map(|(_, condition)| [condition.str_at(&["reason"]), condition.str_at(&["message"])]) {
         Some([reason, message]) if !reason.is_empty() && !message.is_empty() => format!("{reason}: {message}"),
         Some([reason, message]) if !reason.is_empty() || !message.is_empty() => format!("{reason}{message}"),
         _ if item.health == Some(Health::Healthy) => "its old pods have not been replaced".into(),
@@ -154,29 +155,29 @@ pub fn unhealthy_reason(item: &AggregatedStatusItem) -> String {
     }
 }
 
-pub fn summarize(sources: &[ClusterReport]) -> BindingSummary {
-    let mut sources = sources.to_vec();
-    sources.sort_by_key(|source| source.cluster);
-    let targets = || sources.iter().filter(|source| source.is_target);
-    let laggards: Vec<String> = targets()
-        .filter_map(|source| match source.standing() {
-            Standing::Applied => None,
-            Standing::Failed(cause) | Standing::Stalled(cause) => Some(format!("{}: {cause}", source.cluster)),
-            Standing::Underway => Some(format!("{}: no report yet", source.cluster)),
+pub fn summarize(reports: &[ClusterReport]) -> BindingSummary {
+    let mut reports = reports.to_vec();
+    reports.sort_by_key(|report| report.cluster);
+    let targets = || reports.iter().filter(|report| report.is_target);
+    let unapplied: Vec<String> = targets()
+        .filter_map(|report| match report.apply_state() {
+            ApplyState::Applied => None,
+            ApplyState::Failed(cause) | ApplyState::Blocked(cause) => Some(format!("{}: {cause}", report.cluster)),
+            ApplyState::Pending => Some(format!("{}: no report yet", report.cluster)),
         })
         .collect();
     let not_applied = |message: String| Condition::new(FULLY_APPLIED, false, "FullyAppliedFailed", message);
-    let fully_applied = match laggards.len() {
+    let fully_applied = match unapplied.len() {
         0 if targets().next().is_none() => not_applied("No cluster is targeted.".into()),
         0 => Condition::new(FULLY_APPLIED, true, "FullyAppliedSuccess", "Every target cluster has its copy."),
-        count if count <= NAMED_LIMIT => not_applied(laggards.join("; ")),
-        count => not_applied(format!("{}; and {} more", laggards[..NAMED_LIMIT].join("; "), count - NAMED_LIMIT)),
+        count if count <= MAX_LISTED => not_applied(unapplied.join("; ")),
+        count => not_applied(format!("{}; and {} more", unapplied[..MAX_LISTED].join("; "), count - MAX_LISTED)),
     };
     BindingSummary {
-        items: sources.iter().map(ClusterReport::item).collect(),
+        items: reports.iter().map(ClusterReport::item).collect(),
         fully_applied,
-        is_settled: laggards.is_empty(),
-        awaits_reports: targets().any(|source| matches!(source.standing(), Standing::Underway)),
+        is_settled: unapplied.is_empty(),
+        awaits_reports: targets().any(|report| matches!(report.apply_state(), ApplyState::Pending)),
     }
 }
 
@@ -184,21 +185,21 @@ impl BindingSummary {
     /// The items, as if their copies came from this generation of the template. Releasing a claim can move the
     /// template's generation, but rewrites no copy.
     pub fn items_at_generation(&self, generation: i64) -> Vec<AggregatedStatusItem> {
-        let credit = |status: &RawJson| {
+        let with_generation = |status: &RawJson| {
             let mut status: Value = status.parse().ok()?;
             *status.get_mut("resourceTemplateGeneration")? = generation.into();
             Some(RawJson::from(&status))
         };
-        let item = |it: &AggregatedStatusItem| AggregatedStatusItem {
-            status: it.status.as_ref().and_then(credit).or_else(|| it.status.clone()),
-            ..it.clone()
+        let at_generation = |item: &AggregatedStatusItem| AggregatedStatusItem {
+            status: item.status.as_ref().and_then(with_generation).or_else(|| item.status.clone()),
+            ..item.clone()
         };
-        self.items.iter().map(item).collect()
+        self.items.iter().map(at_generation).collect()
     }
 
     pub fn record(&self, status: &mut BindingStatus, now: Time) {
         status.aggregated_status.clone_from(&self.items);
-        set(&mut status.conditions, self.fully_applied.clone(), now);
+        set_condition(&mut status.conditions, self.fully_applied.clone(), now);
     }
 }
 
@@ -226,18 +227,18 @@ impl Outcome {
         let generation = binding.metadata.generation.unwrap_or_default();
         if condition.is_true() && status.scheduler_observed_generation != generation {
             // A request from a clock that is slightly ahead must not look unanswered to the next scheduler.
-            let is_near = |asked: &Time| asked.timestamp().duration_since(now.timestamp()) <= CLOCK_SKEW;
+            let is_near = |triggered_at: &Time| triggered_at.timestamp().duration_since(now.timestamp()) <= CLOCK_SKEW;
             let time = binding.spec.reschedule_triggered_at.filter(is_near).max(Some(now));
             status.scheduler_observed_generation = generation;
             status.last_scheduled_time = time;
         }
         status.scheduler_observing_affinity_name = schedule::group_in_use(binding).into();
-        set(&mut status.conditions, condition, now);
+        set_condition(&mut status.conditions, condition, now);
     }
 }
 
 /// Karmada's words for a success are no reason to write ours. A failure's message is news whenever it changes.
-fn set(conditions: &mut Conditions, condition: Condition, now: Time) {
+fn set_condition(conditions: &mut Conditions, condition: Condition, now: Time) {
     if condition.reason.ends_with("Success") {
         conditions.set_unless_equivalent(condition, now)
     } else {
@@ -269,12 +270,12 @@ pub fn has_status(template: &Value, status: &Value) -> bool {
         Value::Array(items) => items.is_empty(),
         Value::Object(fields) => fields.is_empty(),
     };
-    let user_content = |status: &Value| {
+    let without_blanks = |status: &Value| {
         let mut status = status.clone();
         strip(&mut status, &is_blank);
         Some(status).filter(|status| !is_blank(status))
     };
-    template["status"] == *status || user_content(&template["status"]) == user_content(status)
+    template["status"] == *status || without_blanks(&template["status"]) == without_blanks(status)
 }
 
 fn strip(value: &mut Value, is_unwanted: &dyn Fn(&Value) -> bool) {
@@ -310,12 +311,12 @@ mod tests {
     }
 
     #[test]
-    fn fully_applied_needs_the_latest_work_applied_and_names_each_laggard() {
+    fn fully_applied_needs_the_latest_work_applied_and_names_each_cluster_without_it() {
         let current = work("True", Some(2));
         let by_karmada = work("True", None);
         let stale = work("True", Some(1));
         let refused = work("False", Some(2));
-        for (source, message, awaits_reports) in [
+        for (report, message, awaits_reports) in [
             (target(Some(&current)), None, false),
             (target(Some(&by_karmada)), None, false),
             (target(Some(&stale)), Some("m1: no report yet"), true),
@@ -334,7 +335,7 @@ mod tests {
             ),
             (ClusterReport { is_target: false, ..target(Some(&current)) }, Some("No cluster is targeted."), false),
         ] {
-            let BindingSummary { fully_applied, awaits_reports: awaits, .. } = summarize(&[source]);
+            let BindingSummary { fully_applied, awaits_reports: awaits, .. } = summarize(&[report]);
             assert_eq!(
                 ((!fully_applied.is_true()).then_some(fully_applied.message.as_str()), awaits),
                 (message, awaits_reports)

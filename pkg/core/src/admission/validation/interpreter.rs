@@ -5,7 +5,7 @@ use keelson_api::config::{
     ResourceInterpreterWebhookConfiguration, WILDCARD, Webhook, WebhookRule,
 };
 
-use super::{Field, Invalid, SPEC, Verdict};
+use super::{Field, Invalid, SPEC, ValidationResult};
 use crate::object::syntax;
 
 /// Only one script can answer a question about a kind. Dependencies are added together, so they may have several.
@@ -13,13 +13,16 @@ pub fn sole_customization(
     new: &ResourceInterpreterCustomization,
     stored: &[ResourceInterpreterCustomization],
 ) -> Result<(), Invalid> {
-    let answers = |it: &ResourceInterpreterCustomization, operation| {
-        it.spec.customizations.script(operation).is_some_and(|script| !script.lua_script.is_empty())
+    let has_script = |customization: &ResourceInterpreterCustomization, operation| {
+        customization.spec.customizations.script(operation).is_some_and(|script| !script.lua_script.is_empty())
     };
-    for rival in stored.iter().filter(|it| it.spec.target == new.spec.target && it.metadata.name != new.metadata.name) {
+    for other in
+        stored.iter().filter(|other| other.spec.target == new.spec.target && other.metadata.name != new.metadata.name)
+    {
         let mut exclusive = Operation::ALL.into_iter().filter(|operation| *operation != Operation::InterpretDependency);
-        if let Some(operation) = exclusive.find(|&operation| answers(new, operation) && answers(rival, operation)) {
-            let name = rival.metadata.name.as_deref().unwrap_or_default();
+        if let Some(operation) = exclusive.find(|&operation| has_script(new, operation) && has_script(other, operation))
+        {
+            let name = other.metadata.name.as_deref().unwrap_or_default();
             let cause = format!("the customization {name} already has a script for {operation} of this kind");
             return SPEC.child("customizations").reject(cause);
         }
@@ -37,13 +40,13 @@ pub fn interpreter_webhooks(configuration: &ResourceInterpreterWebhookConfigurat
     Ok(())
 }
 
-fn webhook(field: Field, hook: &Webhook) -> Verdict {
+fn webhook(field: Field, hook: &Webhook) -> ValidationResult {
     let name = hook.name.strip_suffix('.').unwrap_or(&hook.name);
     let is_qualified = name.contains('.') && name.len() <= 253 && name.split('.').all(syntax::is_dns_label);
     field.child("name").require(is_qualified, "must be a qualified name, such as widgets.example.com")?;
     field.each("rules", &hook.rules).try_for_each(|(field, entry)| rule(field, entry))?;
-    let is_timely = hook.timeout_seconds.is_none_or(|seconds| (1..=30).contains(&seconds));
-    field.child("timeoutSeconds").require(is_timely, "must be from 1 to 30")?;
+    let is_valid_timeout = hook.timeout_seconds.is_none_or(|seconds| (1..=30).contains(&seconds));
+    field.child("timeoutSeconds").require(is_valid_timeout, "must be from 1 to 30")?;
     client(field.child("clientConfig"), &hook.client_config)?;
 
     let mut versions = BTreeSet::new();
@@ -54,7 +57,7 @@ fn webhook(field: Field, hook: &Webhook) -> Verdict {
     field.child("interpreterContextVersions").require(versions.contains(CONTEXT_VERSION), "must list v1alpha1")
 }
 
-fn rule(field: Field, rule: &WebhookRule) -> Verdict {
+fn rule(field: Field, rule: &WebhookRule) -> ValidationResult {
     let WebhookRule { operations, api_groups, api_versions, kinds } = rule;
     for (name, list) in
         [("operations", operations), ("apiGroups", api_groups), ("apiVersions", api_versions), ("kinds", kinds)]
@@ -71,7 +74,7 @@ fn rule(field: Field, rule: &WebhookRule) -> Verdict {
 }
 
 /// A URL may hold a password, so no fault quotes it.
-fn client(field: Field, config: &ClientConfig) -> Verdict {
+fn client(field: Field, config: &ClientConfig) -> ValidationResult {
     match (&config.url, &config.service) {
         (Some(url), None) => {
             let authority = url.strip_prefix("https://").and_then(|rest| rest.split('/').next()).unwrap_or_default();

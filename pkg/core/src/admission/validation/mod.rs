@@ -36,7 +36,7 @@ pub struct Invalid {
     cause: String,
 }
 
-type Verdict = Result<(), Invalid>;
+type ValidationResult = Result<(), Invalid>;
 
 /// A field's path, which is spelled out only when it is at fault.
 #[derive(Clone, Copy)]
@@ -58,16 +58,16 @@ impl Field<'_> {
         list.iter().enumerate().map(move |(index, entry)| (Field { index: Some(index), ..self.child(name) }, entry))
     }
 
-    fn reject(&self, cause: impl Into<String>) -> Verdict {
+    fn reject(&self, cause: impl Into<String>) -> ValidationResult {
         Err(Invalid { field: self.to_string(), cause: cause.into() })
     }
 
-    fn require(&self, holds: bool, cause: &str) -> Verdict {
-        if holds { Ok(()) } else { self.reject(cause) }
+    fn require(&self, condition: bool, cause: &str) -> ValidationResult {
+        if condition { Ok(()) } else { self.reject(cause) }
     }
 
-    fn forbid(&self, holds: bool, cause: &str) -> Verdict {
-        self.require(!holds, cause)
+    fn forbid(&self, condition: bool, cause: &str) -> ValidationResult {
+        self.require(!condition, cause)
     }
 }
 
@@ -79,7 +79,7 @@ impl fmt::Display for Field<'_> {
     }
 }
 
-fn resource_selectors(selectors: &[ResourceSelector], policy_namespace: Option<&str>) -> Verdict {
+fn resource_selectors(selectors: &[ResourceSelector], policy_namespace: Option<&str>) -> ValidationResult {
     for (field, selector) in SPEC.each("resourceSelectors", selectors) {
         field.child("namespace").forbid(
             !selector.namespace.is_empty() && policy_namespace.is_some_and(|own| own != selector.namespace),
@@ -93,7 +93,7 @@ fn resource_selectors(selectors: &[ResourceSelector], policy_namespace: Option<&
     Ok(())
 }
 
-fn cluster_affinity(field: Field, affinity: &ClusterAffinity) -> Verdict {
+fn cluster_affinity(field: Field, affinity: &ClusterAffinity) -> ValidationResult {
     let requirements = affinity.field_selector.as_ref().map_or(&[][..], |selector| &selector.match_expressions);
     for (field, requirement) in field.child("fieldSelector").each("matchExpressions", requirements) {
         let key = requirement.key.as_str();
@@ -106,11 +106,11 @@ fn cluster_affinity(field: Field, affinity: &ClusterAffinity) -> Verdict {
     label_selector(field, affinity.label_selector.as_ref())
 }
 
-fn label_selector(parent: Field, selector: Option<&LabelSelector>) -> Verdict {
-    let fault = selector.and_then(selector::label_selector_fault);
-    fault.map_or(Ok(()), |(key, fault)| parent.child("labelSelector").reject(format!("{key:?} {fault}")))
+fn label_selector(parent: Field, selector: Option<&LabelSelector>) -> ValidationResult {
+    let problem = selector.and_then(selector::label_selector_error);
+    problem.map_or(Ok(()), |(key, problem)| parent.child("labelSelector").reject(format!("{key:?} {problem}")))
 }
 
-fn label_key(field: Field, key: &str) -> Verdict {
+fn label_key(field: Field, key: &str) -> ValidationResult {
     field.require(syntax::is_label_key(key), "must have the form of a label key, such as tier or example.com/tier")
 }

@@ -2,7 +2,7 @@ use std::{borrow::Cow, slice};
 
 use keelson_api::policy::{FieldOverrider, Operator, OverridePolicy, Overriders};
 
-use super::{Field, Invalid, SPEC, Verdict, cluster_affinity, resource_selectors};
+use super::{Field, Invalid, SPEC, ValidationResult, cluster_affinity, resource_selectors};
 use crate::{
     object::{selector, syntax},
     overrides::variables,
@@ -37,14 +37,14 @@ pub fn override_policy(policy: &OverridePolicy) -> Result<(), Invalid> {
     Ok(())
 }
 
-fn overriders(parent: Field, overriders: &Overriders) -> Verdict {
+fn overriders(parent: Field, overriders: &Overriders) -> ValidationResult {
     for (field, image) in parent.each("imageOverrider", &overriders.image_overrider) {
         image.predicate.iter().try_for_each(|predicate| pointer(field.child("predicate.path"), &predicate.path))?;
     }
     for (field, labels) in parent.each("labelsOverrider", &overriders.labels_overrider) {
         for (key, value) in &labels.value {
-            if let Some(fault) = selector::label_fault(key, slice::from_ref(value)) {
-                return field.child("value").reject(format!("{key:?} {fault}"));
+            if let Some(problem) = selector::label_error(key, slice::from_ref(value)) {
+                return field.child("value").reject(format!("{key:?} {problem}"));
             }
         }
     }
@@ -59,7 +59,7 @@ fn overriders(parent: Field, overriders: &Overriders) -> Verdict {
     parent.each("fieldOverrider", &overriders.field_overrider).try_for_each(|(field, edit)| document(field, edit))
 }
 
-fn document(field: Field, overrider: &FieldOverrider) -> Verdict {
+fn document(field: Field, overrider: &FieldOverrider) -> ValidationResult {
     pointer(field.child("fieldPath"), &overrider.field_path)?;
     field.require(overrider.json.is_empty() != overrider.yaml.is_empty(), "needs exactly one of json and yaml")?;
     for (field, patch) in field.each("json", &overrider.json).chain(field.each("yaml", &overrider.yaml)) {
@@ -72,6 +72,6 @@ fn document(field: Field, overrider: &FieldOverrider) -> Verdict {
     Ok(())
 }
 
-fn pointer(field: Field, path: &str) -> Verdict {
+fn pointer(field: Field, path: &str) -> ValidationResult {
     field.require(path.is_empty() || path.starts_with('/'), "must be a JSON Pointer, which starts with /")
 }

@@ -5,7 +5,7 @@ use keelson_api::policy::{
     StatePreservation, WorkloadAffinity,
 };
 
-use super::{Field, Invalid, SPEC, Verdict, cluster_affinity, label_key, label_selector, resource_selectors};
+use super::{Field, Invalid, SPEC, ValidationResult, cluster_affinity, label_key, label_selector, resource_selectors};
 use crate::{admission::defaults, policy::support};
 
 /// Judges a policy as it would be with its defaults filled in.
@@ -36,7 +36,7 @@ pub fn propagation_policy(policy: &PropagationPolicy) -> Result<(), Invalid> {
     SPEC.child("suspension").forbid(suspends_both_ways, "set dispatching or dispatchingOnClusters, not both")
 }
 
-fn placement(field: Field, placement: &Placement) -> Verdict {
+fn placement(field: Field, placement: &Placement) -> ValidationResult {
     if let Some(affinity) = &placement.cluster_affinity {
         field.require(placement.cluster_affinities.is_empty(), "set clusterAffinity or clusterAffinities, not both")?;
         cluster_affinity(field.child("clusterAffinity"), affinity)?;
@@ -55,8 +55,8 @@ fn placement(field: Field, placement: &Placement) -> Verdict {
     placement.workload_affinity.iter().try_for_each(|by| workload_affinity(field.child("workloadAffinity"), by))
 }
 
-fn affinity_terms(parent: Field, placement: &Placement) -> Verdict {
-    fn named<'a>(field: Field, name: &'a str, taken: &mut BTreeSet<&'a str>) -> Verdict {
+fn affinity_terms(parent: Field, placement: &Placement) -> ValidationResult {
+    fn unique_name<'a>(field: Field, name: &'a str, taken: &mut BTreeSet<&'a str>) -> ValidationResult {
         label_key(field.child("affinityName"), name)?;
         field.child("affinityName").require(taken.insert(name), "is already the name of another group")
     }
@@ -64,20 +64,20 @@ fn affinity_terms(parent: Field, placement: &Placement) -> Verdict {
         .is_some_and(|division| support::is_aggregated(division) || support::has_dynamic_weight(division));
     let mut term_names = BTreeSet::new();
     for (field, term) in parent.each("clusterAffinities", &placement.cluster_affinities) {
-        named(field, &term.affinity_name, &mut term_names)?;
+        unique_name(field, &term.affinity_name, &mut term_names)?;
         cluster_affinity(field, &term.affinity)?;
         let mut tier_names = BTreeSet::from([term.affinity_name.as_str()]);
         for (field, overflow) in field.each("overflowAffinities", &term.overflow_affinities) {
             field.require(follows_capacity, "needs replicas that are divided by dynamicWeight or Aggregated")?;
             field.forbid(term.affinity == ClusterAffinity::default(), "needs a first group that selects clusters")?;
-            named(field, &overflow.affinity_name, &mut tier_names)?;
+            unique_name(field, &overflow.affinity_name, &mut tier_names)?;
             cluster_affinity(field, &overflow.affinity)?;
         }
     }
     Ok(())
 }
 
-fn spread_constraints(parent: Field, constraints: &[SpreadConstraint]) -> Verdict {
+fn spread_constraints(parent: Field, constraints: &[SpreadConstraint]) -> ValidationResult {
     let mut fields = Vec::new();
     for (field, constraint) in parent.each("spreadConstraints", constraints) {
         let min = constraint.min_groups;
@@ -96,7 +96,7 @@ fn spread_constraints(parent: Field, constraints: &[SpreadConstraint]) -> Verdic
     )
 }
 
-fn workload_affinity(field: Field, groups: &WorkloadAffinity) -> Verdict {
+fn workload_affinity(field: Field, groups: &WorkloadAffinity) -> ValidationResult {
     for (name, group) in [("affinity", &groups.affinity), ("antiAffinity", &groups.anti_affinity)] {
         if let Some(group) = group {
             label_key(field.child(name).child("groupByLabelKey"), &group.group_by_label_key)?;
@@ -106,11 +106,11 @@ fn workload_affinity(field: Field, groups: &WorkloadAffinity) -> Verdict {
     field.forbid(contradicts, "affinity and antiAffinity need different label keys")
 }
 
-fn failover(field: Field, behavior: &FailoverBehavior) -> Verdict {
+fn failover(field: Field, behavior: &FailoverBehavior) -> ValidationResult {
     if let Some(application) = &behavior.application {
         let field = field.child("application");
-        let patience = application.decision_conditions.toleration_seconds;
-        field.child("decisionConditions.tolerationSeconds").forbid(patience < 0, "can't be negative")?;
+        let toleration = application.decision_conditions.toleration_seconds;
+        field.child("decisionConditions.tolerationSeconds").forbid(toleration < 0, "can't be negative")?;
         if let Some(seconds) = application.grace_period_seconds {
             let field = field.child("gracePeriodSeconds");
             field.require(defaults::is_graceful(application.purge_mode), "needs purgeMode Gracefully")?;
@@ -122,7 +122,7 @@ fn failover(field: Field, behavior: &FailoverBehavior) -> Verdict {
     state_preservation(field.child("cluster"), of_cluster)
 }
 
-fn state_preservation(parent: Field, preservation: Option<&StatePreservation>) -> Verdict {
+fn state_preservation(parent: Field, preservation: Option<&StatePreservation>) -> ValidationResult {
     let rules = preservation.map_or(&[][..], |preservation| &preservation.rules);
     (parent.each("statePreservation.rules", rules))
         .try_for_each(|(field, rule)| label_key(field.child("aliasLabelName"), &rule.alias_label_name))

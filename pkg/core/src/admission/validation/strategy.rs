@@ -1,6 +1,6 @@
 use keelson_api::rollout::{Amount, StrategySpec};
 
-use super::{Field, Invalid, SPEC, Verdict, cluster_affinity};
+use super::{Field, Invalid, SPEC, ValidationResult, cluster_affinity};
 use crate::object::syntax;
 
 /// What the schema can't say.
@@ -10,7 +10,10 @@ pub fn rollout_strategy(spec: &StrategySpec) -> Result<(), Invalid> {
     for (index, (field, stage)) in SPEC.each("stages", &spec.stages).enumerate() {
         let name = field.child("name");
         name.require(syntax::is_dns_label(&stage.name), "must be lowercase letters, digits and '-'")?;
-        name.forbid(spec.stages[..index].iter().any(|it| it.name == stage.name), "is already that of another stage")?;
+        name.forbid(
+            spec.stages[..index].iter().any(|earlier| earlier.name == stage.name),
+            "is already that of another stage",
+        )?;
         amount(field.child("maxConcurrency"), stage.max_concurrency.as_ref(), 1)?;
         match &stage.clusters {
             Some(clusters) => cluster_affinity(field.child("clusters"), clusters)?,
@@ -23,7 +26,7 @@ pub fn rollout_strategy(spec: &StrategySpec) -> Result<(), Invalid> {
     Ok(())
 }
 
-fn amount(field: Field, amount: Option<&Amount>, least: usize) -> Verdict {
-    let is_legal = amount.is_none_or(|amount| amount.of(100) >= Some(least));
-    field.require(is_legal, &format!("must be a number from {least} up, or a percentage from {least}% to 100%"))
+fn amount(field: Field, amount: Option<&Amount>, min: usize) -> ValidationResult {
+    let is_legal = amount.is_none_or(|amount| amount.of(100) >= Some(min));
+    field.require(is_legal, &format!("must be a number from {min} up, or a percentage from {min}% to 100%"))
 }

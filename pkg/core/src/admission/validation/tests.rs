@@ -3,14 +3,14 @@ use serde_json::{Value, from_value, json};
 
 use super::*;
 
-fn propagation(namespace: Option<&str>, mut spec: Value) -> Verdict {
+fn propagation(namespace: Option<&str>, mut spec: Value) -> ValidationResult {
     spec.as_object_mut().unwrap().entry("resourceSelectors").or_insert(pods(json!({})));
     let mut policy = PropagationPolicy::new("p", from_value(spec).unwrap());
     policy.metadata.namespace = namespace.map(Into::into);
     propagation_policy(&policy)
 }
 
-fn overriding(spec: Value) -> Verdict {
+fn overriding(spec: Value) -> ValidationResult {
     let mut policy = OverridePolicy::new("p", from_value(spec).unwrap());
     policy.metadata.namespace = Some("shop".into());
     override_policy(&policy)
@@ -31,7 +31,7 @@ fn bad_labels() -> Value {
 }
 
 #[test]
-fn a_policy_is_judged_after_its_defaults() {
+fn a_policy_is_validated_after_its_defaults() {
     let import = json!([{"apiVersion": "multicluster.x-k8s.io/v1alpha1", "kind": "ServiceImport"}]);
     let overflow = json!({"affinityName": "a", "exclude": ["x"], "overflowAffinities": [{"affinityName": "b"}]});
     let aggregated = json!({"replicaDivisionPreference": "Aggregated"});
@@ -57,7 +57,7 @@ fn only_a_cluster_scoped_policy_may_name_another_namespace() {
 }
 
 #[test]
-fn a_fault_in_a_propagation_policy_is_located() {
+fn an_error_in_a_propagation_policy_names_its_field() {
     let application = |mut application: Value| {
         application.as_object_mut().unwrap().entry("decisionConditions").or_insert(json!({}));
         json!({"propagateDeps": true, "failover": {"application": application}})
@@ -85,7 +85,7 @@ fn a_fault_in_a_propagation_policy_is_located() {
 }
 
 #[test]
-fn a_fault_in_a_placement_is_located() {
+fn an_error_in_a_placement_names_its_field() {
     let term = json!({"affinityName": "a"});
     let group = json!({"groupByLabelKey": "a"});
     let overflow = json!({"affinityName": "a", "exclude": ["x"], "overflowAffinities": [term]});
@@ -117,7 +117,7 @@ fn a_fault_in_a_placement_is_located() {
 }
 
 #[test]
-fn a_fault_in_an_override_policy_is_located_without_its_value() {
+fn an_error_in_an_override_policy_names_its_field_but_no_value() {
     let rule = |name: &str, overrider: Value| json!({"overrideRules": [{"overriders": {name: [overrider]}}]});
     let document = |patch: Value| rule("fieldOverrider", json!({"fieldPath": "/a", "yaml": [patch]}));
     let marks = |name, value: Value| rule(name, json!({"operator": "add", "value": value}));
@@ -145,7 +145,7 @@ fn a_fault_in_an_override_policy_is_located_without_its_value() {
 }
 
 #[test]
-fn a_fault_in_a_cluster_is_located() {
+fn an_error_in_a_cluster_names_its_field() {
     let check = |mut spec: Value| {
         spec["syncMode"] = "Push".into();
         let mut spec = from_value(spec).unwrap();

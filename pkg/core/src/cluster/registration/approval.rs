@@ -41,7 +41,7 @@ pub enum Denial {
     #[error("the name {RESERVED_NAME} is reserved; register with `keelson register`, under another name")]
     ReservedName,
     #[error("the request does not describe the cluster that it is for; register with `keelson register`")]
-    NoApplicant,
+    NoClusterInfo,
     #[error("the name {0} belongs to a different cluster; choose another name, or remove that cluster first")]
     NameTaken(ClusterName),
     #[error("this cluster is already a member under another name; remove that Cluster first")]
@@ -68,10 +68,10 @@ pub fn review(csr: &CertificateSigningRequest) -> Option<Result<AgentCsr, Denial
             || subject.organisations.iter().any(|name| name == AGENTS)
     });
     let is_from_member = csr.spec.signer_name == SIGNER && (is_in(csr, AGENTS) || is_in(csr, BOOTSTRAPPERS));
-    (names_agent || is_from_member).then(|| examine(csr, &request.ok_or(Denial::Unreadable)?))
+    (names_agent || is_from_member).then(|| check_request(csr, &request.ok_or(Denial::Unreadable)?))
 }
 
-fn examine(csr: &CertificateSigningRequest, request: &Request) -> Result<AgentCsr, Denial> {
+fn check_request(csr: &CertificateSigningRequest, request: &Request) -> Result<AgentCsr, Denial> {
     let subject = &request.subject;
     let ([user], [group], 0) = (&*subject.common_names, &*subject.organisations, subject.others) else {
         return Err(Denial::Subject);
@@ -91,8 +91,8 @@ fn examine(csr: &CertificateSigningRequest, request: &Request) -> Result<AgentCs
         return Ok(AgentCsr::Renew(name));
     }
     require(requester.starts_with("system:bootstrap:") && is_in(csr, BOOTSTRAPPERS), Denial::Requester)?;
-    let applicant = csr.metadata.annotation(annotation::APPLICANT).and_then(JoiningCluster::parse);
-    Ok(AgentCsr::Register(name, applicant.ok_or(Denial::NoApplicant)?))
+    let joining = csr.metadata.annotation(annotation::APPLICANT).and_then(JoiningCluster::parse);
+    Ok(AgentCsr::Register(name, joining.ok_or(Denial::NoClusterInfo)?))
 }
 
 /// What the hub holds that bears on a petition.
@@ -113,23 +113,24 @@ impl AgentCsr {
     /// A name is held by its Cluster, which the manager creates before it approves.
     pub fn check(&self, hub: &HubRecords) -> Result<(), Denial> {
         let is_pull = |cluster: &Cluster| cluster.spec.sync_mode == SyncMode::Pull;
-        let (name, applicant) = match self {
+        let (name, joining) = match self {
             Self::Renew(name) => {
                 return require(hub.namesake.is_some_and(is_pull), Denial::NotRegistered(name.clone()));
             }
-            Self::Register(name, applicant) => (name, applicant),
+            Self::Register(name, joining) => (name, joining),
         };
         if let Some(cluster) = hub.namesake {
-            require(is_pull(cluster) && cluster.spec.id == applicant.id, Denial::NameTaken(name.clone()))?;
+            require(is_pull(cluster) && cluster.spec.id == joining.id, Denial::NameTaken(name.clone()))?;
             return require(!cluster.metadata.is_deleting(), Denial::Leaving(name.clone()));
         }
-        require(hub.others.iter().all(|other| other.spec.id != applicant.id), Denial::OtherName)?;
-        for at in secrets(name.as_str()) {
-            let mut used = hub.others.iter().flat_map(|it| [&it.spec.secret_ref, &it.spec.impersonator_secret_ref]);
-            let stored = hub.secrets.iter().find(|secret| secret.name.as_ref() == Some(&at.name));
+        require(hub.others.iter().all(|other| other.spec.id != joining.id), Denial::OtherName)?;
+        for reference in secrets(name.as_str()) {
+            let mut used =
+                hub.others.iter().flat_map(|other| [&other.spec.secret_ref, &other.spec.impersonator_secret_ref]);
+            let stored = hub.secrets.iter().find(|secret| secret.name.as_ref() == Some(&reference.name));
             let is_foreign = stored.is_some_and(|secret| super::rights::owner(secret, name.as_str()).is_none());
-            if is_foreign || used.any(|used| used.as_ref() == Some(&at)) {
-                return Err(Denial::SecretTaken(format!("{}/{}", at.namespace, at.name)));
+            if is_foreign || used.any(|used| used.as_ref() == Some(&reference)) {
+                return Err(Denial::SecretTaken(format!("{}/{}", reference.namespace, reference.name)));
             }
         }
         Ok(())
@@ -140,6 +141,6 @@ fn is_in(csr: &CertificateSigningRequest, group: &str) -> bool {
     csr.spec.groups.iter().flatten().any(|name| name == group)
 }
 
-fn require(holds: bool, denial: Denial) -> Result<(), Denial> {
-    if holds { Ok(()) } else { Err(denial) }
+fn require(condition: bool, denial: Denial) -> Result<(), Denial> {
+    if condition { Ok(()) } else { Err(denial) }
 }

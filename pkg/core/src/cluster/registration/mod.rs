@@ -66,10 +66,10 @@ impl JoiningCluster {
         if json.len() > Self::MAX_BYTES {
             return None;
         }
-        let applicant: Self = serde_json::from_str(json).ok()?;
-        let words = [&applicant.id, &applicant.provider, &applicant.region].into_iter().chain(&applicant.zones);
-        let is_plain = words.into_iter().all(|word| syntax::is_label_value(word));
-        (is_plain && !applicant.id.is_empty()).then_some(applicant)
+        let joining: Self = serde_json::from_str(json).ok()?;
+        let words = [&joining.id, &joining.provider, &joining.region].into_iter().chain(&joining.zones);
+        let is_valid = words.into_iter().all(|word| syntax::is_label_value(word));
+        (is_valid && !joining.id.is_empty()).then_some(joining)
     }
 
     /// The Cluster as it is once this has registered. What is left empty here is kept, since people edit Clusters.

@@ -74,7 +74,7 @@ pub fn of(cluster: &str, secrets: &[&str]) -> [Grant; 3] {
 /// The UID of the Cluster of this name, present or past, that owns an object.
 pub fn owner<'a>(object: &'a ObjectMeta, cluster: &str) -> Option<&'a str> {
     let mut owners = object.owner_references.iter().flatten();
-    let owner = owners.find(|it| it.api_version.starts_with("cluster.karmada.io/") && it.name == cluster);
+    let owner = owners.find(|owner| owner.api_version.starts_with("cluster.karmada.io/") && owner.name == cluster);
     owner.map(|owner| owner.uid.as_str())
 }
 

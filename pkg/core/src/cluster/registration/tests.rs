@@ -44,7 +44,7 @@ fn east() -> ClusterName {
     "east".parse().unwrap()
 }
 
-fn applicant(id: &str) -> JoiningCluster {
+fn joining(id: &str) -> JoiningCluster {
     JoiningCluster { id: id.into(), ..JoiningCluster::default() }
 }
 
@@ -54,7 +54,7 @@ fn a_token_registers_and_an_agent_renews_only_itself() {
     let described = |text: Value| json!({"metadata": {"annotations": {annotation::APPLICANT: text}}});
     let usages = |usages: &[&str]| json!({"spec": {"username": EAST, "usages": usages}});
     let cases = [
-        (json!({}), Ok(AgentCsr::Register(east(), applicant("id-1")))),
+        (json!({}), Ok(AgentCsr::Register(east(), joining("id-1")))),
         (by(EAST, AGENTS), Ok(AgentCsr::Renew(east()))),
         (usages(&["digital signature", "key encipherment", "client auth"]), Ok(AgentCsr::Renew(east()))),
         (usages(&["digital signature", "client auth", "server auth"]), Err(Denial::Usages)),
@@ -63,9 +63,9 @@ fn a_token_registers_and_an_agent_renews_only_itself() {
         (by("system:bootstrap:abcdef", "system:bootstrappers:kubeadm:default-node-token"), Err(Denial::Requester)),
         (by("alice", BOOTSTRAPPERS), Err(Denial::Requester)),
         (json!({"spec": {"signerName": "kubernetes.io/kubelet-serving"}}), Err(Denial::Signer)),
-        (described(Value::Null), Err(Denial::NoApplicant)),
-        (described("{}".into()), Err(Denial::NoApplicant)),
-        (described(r#"{"id": "a", "zones": ["not a zone"]}"#.into()), Err(Denial::NoApplicant)),
+        (described(Value::Null), Err(Denial::NoClusterInfo)),
+        (described("{}".into()), Err(Denial::NoClusterInfo)),
+        (described(r#"{"id": "a", "zones": ["not a zone"]}"#.into()), Err(Denial::NoClusterInfo)),
     ];
     let request = signed(&params(EAST, AGENTS));
     for (patch, expected) in cases {
@@ -113,7 +113,7 @@ fn a_request_that_is_not_about_agents_is_left_alone() {
 
 #[test]
 fn a_name_and_its_secrets_belong_to_one_cluster() {
-    let cluster = |name: &str, id: &str| applicant(id).cluster(name, None);
+    let cluster = |name: &str, id: &str| joining(id).cluster(name, None);
     let ours = cluster("east", "id-1");
     let theirs = cluster("east", "id-2");
     let twin = cluster("west", "id-1");
@@ -140,15 +140,15 @@ fn a_name_and_its_secrets_belong_to_one_cluster() {
     ];
     for (index, (namesake, others, secrets, registers, renews)) in cases.into_iter().enumerate() {
         let hub = HubRecords { namesake, others: &others, secrets: &secrets };
-        assert_eq!(AgentCsr::Register(east(), applicant("id-1")).check(&hub), registers, "case {index}");
+        assert_eq!(AgentCsr::Register(east(), joining("id-1")).check(&hub), registers, "case {index}");
         assert_eq!(AgentCsr::Renew(east()).check(&hub).is_ok(), renews, "case {index}");
     }
 }
 
 #[test]
 fn registering_again_keeps_what_it_does_not_name() {
-    let first = JoiningCluster { region: "eu".into(), provider: "a".into(), ..applicant("id-1") }.cluster("east", None);
-    let second = JoiningCluster { provider: "b".into(), ..applicant("id-1") }.cluster("east", Some(&first));
+    let first = JoiningCluster { region: "eu".into(), provider: "a".into(), ..joining("id-1") }.cluster("east", None);
+    let second = JoiningCluster { provider: "b".into(), ..joining("id-1") }.cluster("east", Some(&first));
     assert_eq!((&*second.spec.region, &*second.spec.provider, is_enrolled(&second)), ("eu", "b", true));
 }
 
@@ -174,7 +174,7 @@ proptest! {
         let mut der = pem::parse(signed(&params(EAST, AGENTS))).unwrap().into_contents();
         *at.get_mut(&mut der) ^= flip;
         let request = pem::encode(&pem::Pem::new("CERTIFICATE REQUEST", der));
-        let verdict = review(&csr(&request, &json!({})));
-        prop_assert!(verdict.is_some_and(|verdict| verdict.is_err() || verdict.is_ok_and(|it| *it.name() == east())));
+        let result = review(&csr(&request, &json!({})));
+        prop_assert!(result.is_some_and(|result| result.is_err() || result.is_ok_and(|csr| *csr.name() == east())));
     }
 }

@@ -19,7 +19,7 @@ use self::{grades::Grades, requests::Requests};
 use crate::object::quantity::Quantity;
 
 #[derive(Debug, Deserialize)]
-#[serde(from = "NodeText")]
+#[serde(from = "RawNode")]
 pub struct Node {
     name: Box<str>,
     is_ready: bool,
@@ -28,7 +28,7 @@ pub struct Node {
 
 /// One that has not finished.
 #[derive(Debug, Deserialize)]
-#[serde(from = "PodText")]
+#[serde(from = "RawPod")]
 pub struct Pod {
     /// Empty while it waits for one.
     node: Box<str>,
@@ -65,9 +65,9 @@ pub fn summarize(nodes: &[&Node], pods: &[&Pod], models: &[ResourceModel]) -> (N
     let count = |nodes: usize| nodes.try_into().unwrap_or(i32::MAX);
     let ready_num = count(nodes.iter().filter(|node| node.is_ready).count());
     let resources = ResourceSummary {
-        allocatable: print(allocatable),
-        allocating: print(allocating.quantities()),
-        allocated: print(allocated.quantities()),
+        allocatable: to_resource_list(allocatable),
+        allocating: to_resource_list(allocating.quantities()),
+        allocated: to_resource_list(allocated.quantities()),
         allocatable_modelings: grades.into_counts(),
     };
     (NodeSummary { total_num: count(nodes.len()), ready_num }, resources)
@@ -75,26 +75,26 @@ pub fn summarize(nodes: &[&Node], pods: &[&Pod], models: &[ResourceModel]) -> (N
 
 /// Karmada's Cluster server reads each quantity and prints it again, which turns `1000000` into `1M`. Doing that
 /// first keeps an unchanged summary equal to the stored one.
-fn print<'a>(amounts: impl IntoIterator<Item = (&'a str, Quantity)>) -> ResourceList {
-    let settled = |amount: Quantity| amount.to_string().parse().unwrap_or(amount).to_string();
-    amounts.into_iter().map(|(resource, amount)| (resource.into(), meta::Quantity(settled(amount)))).collect()
+fn to_resource_list<'a>(amounts: impl IntoIterator<Item = (&'a str, Quantity)>) -> ResourceList {
+    let canonical = |amount: Quantity| amount.to_string().parse().unwrap_or(amount).to_string();
+    amounts.into_iter().map(|(resource, amount)| (resource.into(), meta::Quantity(canonical(amount)))).collect()
 }
 
 /// An amount that can't be read is left out. The API server lets none through.
-fn read(list: ResourceList) -> impl Iterator<Item = (String, Quantity)> {
+fn parse_amounts(list: ResourceList) -> impl Iterator<Item = (String, Quantity)> {
     list.into_iter().filter_map(|(resource, text)| Some((resource, text.0.parse().ok()?)))
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct NodeText {
-    metadata: Name,
+struct RawNode {
+    metadata: NodeMetadata,
     status: NodeStatus,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Name {
+struct NodeMetadata {
     name: Box<str>,
 }
 
@@ -112,16 +112,17 @@ struct NodeCondition {
     status: String,
 }
 
-impl From<NodeText> for Node {
-    fn from(NodeText { metadata, status }: NodeText) -> Self {
-        let is_ready = status.conditions.iter().any(|it| it.r#type == "Ready" && it.status == "True");
-        Self { name: metadata.name, is_ready, allocatable: read(status.allocatable).collect() }
+impl From<RawNode> for Node {
+    fn from(RawNode { metadata, status }: RawNode) -> Self {
+        let is_ready =
+            status.conditions.iter().any(|condition| condition.r#type == "Ready" && condition.status == "True");
+        Self { name: metadata.name, is_ready, allocatable: parse_amounts(status.allocatable).collect() }
     }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct PodText {
+struct RawPod {
     spec: PodSpec,
 }
 
@@ -146,16 +147,16 @@ struct Resources {
     requests: ResourceList,
 }
 
-impl From<PodText> for Pod {
-    fn from(PodText { spec }: PodText) -> Self {
+impl From<RawPod> for Pod {
+    fn from(RawPod { spec }: RawPod) -> Self {
         let mut requests = Requests::one_pod();
         for container in spec.containers.into_iter().flatten() {
-            requests.include(read(container.resources.requests), i64::saturating_add);
+            requests.include(parse_amounts(container.resources.requests), i64::saturating_add);
         }
         for container in spec.init_containers {
-            requests.include(read(container.resources.requests), i64::max);
+            requests.include(parse_amounts(container.resources.requests), i64::max);
         }
-        requests.include(read(spec.overhead), i64::saturating_add);
+        requests.include(parse_amounts(spec.overhead), i64::saturating_add);
         Self { node: spec.node_name, requests }
     }
 }

@@ -19,9 +19,9 @@ impl Requests {
 
     pub(super) fn include(&mut self, amounts: impl Iterator<Item = (String, Quantity)>, combine: fn(i64, i64) -> i64) {
         for (resource, amount) in amounts {
-            let amount = steps(&resource, amount);
+            let amount = to_integer(&resource, amount);
             let so_far = match COMMON.iter().position(|common| *common == resource) {
-                Some(place) => &mut self.common[place],
+                Some(index) => &mut self.common[index],
                 None => self.others.entry(resource).or_default(),
             };
             *so_far = combine(*so_far, amount);
@@ -61,6 +61,6 @@ impl Requests {
 }
 
 /// An amount in the steps in which [`Requests`] counts its resource.
-pub(super) fn steps(resource: &str, amount: Quantity) -> i64 {
+pub(super) fn to_integer(resource: &str, amount: Quantity) -> i64 {
     if resource == "cpu" { amount.to_millis() } else { amount.to_units() }
 }

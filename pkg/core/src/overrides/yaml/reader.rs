@@ -4,13 +4,13 @@ use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
 use super::scalar::{self, Plain};
-use crate::overrides::{Cause, MAX_DEPTH, MAX_DOCUMENT_BYTES, patch};
+use crate::overrides::{EditErrorKind, MAX_DEPTH, MAX_DOCUMENT_BYTES, patch};
 
 /// Expands aliases and merge keys, and drops comments.
-pub(in crate::overrides) fn read(text: &str) -> Result<Value, Cause> {
+pub(in crate::overrides) fn read(text: &str) -> Result<Value, EditErrorKind> {
     let ends_mid_line = text.rsplit(['\n', '\r']).next().is_some_and(|line| !line.trim().is_empty());
-    let abrupt_end = ends_mid_line.then(|| text.chars().count());
-    let mut reader = Reader { events: Parser::new_from_str(text), abrupt_end, anchors: HashMap::new(), size: 0 };
+    let unterminated_end = ends_mid_line.then(|| text.chars().count());
+    let mut reader = Reader { events: Parser::new_from_str(text), unterminated_end, anchors: HashMap::new(), size: 0 };
     let mut documents = Vec::new();
     while let Some(event) = reader.next()? {
         documents.push(reader.value(event, 0)?);
@@ -18,7 +18,7 @@ pub(in crate::overrides) fn read(text: &str) -> Result<Value, Cause> {
     // A stray `---` makes an empty document. Karmada also drops every real one but the first.
     documents.retain(|document| !document.is_null());
     if documents.len() > 1 {
-        return Err(Cause::Unrepresentable("more than one document"));
+        return Err(EditErrorKind::Unrepresentable("more than one document"));
     }
     Ok(documents.pop().unwrap_or_default())
 }
@@ -26,7 +26,7 @@ pub(in crate::overrides) fn read(text: &str) -> Result<Value, Cause> {
 struct Reader<'a> {
     events: Parser<'a, StrInput<'a>>,
     /// Where the text ends, if its last line has no line break.
-    abrupt_end: Option<usize>,
+    unterminated_end: Option<usize>,
     /// Each anchor's value and size.
     anchors: HashMap<usize, (Value, usize)>,
     /// About the bytes that all copies made so far would take as text. Aliases of aliases multiply.
@@ -35,17 +35,17 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// The event that starts the next value. `None` at the end of a list, a map or the text.
-    fn next(&mut self) -> Result<Option<Event<'a>>, Cause> {
+    fn next(&mut self) -> Result<Option<Event<'a>>, EditErrorKind> {
         for parsed in self.events.by_ref() {
             // The parser's own message may quote the text.
             let (mut event, span) = parsed.map_err(|error| {
-                let place = error.marker();
-                Cause::Syntax { format: "YAML", line: place.line(), column: place.col() + 1 }
+                let position = error.marker();
+                EditErrorKind::Syntax { format: "YAML", line: position.line(), column: position.col() + 1 }
             })?;
             // The parser supplies the line break that a final block scalar lacks. Go's doesn't.
             if let Event::Scalar { value, style: ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }, .. } =
                 &mut event
-                && self.abrupt_end == Some(span.end.index())
+                && self.unterminated_end == Some(span.end.index())
                 && value.ends_with('\n')
             {
                 value.to_mut().pop();
@@ -59,9 +59,9 @@ impl<'a> Reader<'a> {
         Ok(None)
     }
 
-    fn value(&mut self, event: Event<'a>, depth: usize) -> Result<Value, Cause> {
+    fn value(&mut self, event: Event<'a>, depth: usize) -> Result<Value, EditErrorKind> {
         if depth > MAX_DEPTH {
-            return Err(Cause::TooDeep);
+            return Err(EditErrorKind::TooDeep);
         }
         let anchor = event.anchor_id();
         let size_before = self.size;
@@ -80,7 +80,7 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
-    fn list(&mut self, depth: usize) -> Result<Value, Cause> {
+    fn list(&mut self, depth: usize) -> Result<Value, EditErrorKind> {
         let mut items = Vec::new();
         while let Some(event) = self.next()? {
             items.push(self.value(event, depth)?);
@@ -89,7 +89,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whatever comes later wins, be it a repeated key or a merge.
-    fn map(&mut self, depth: usize) -> Result<Value, Cause> {
+    fn map(&mut self, depth: usize) -> Result<Value, EditErrorKind> {
         let mut members = Map::new();
         while let Some(event) = self.next()? {
             let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
@@ -103,40 +103,44 @@ impl<'a> Reader<'a> {
                 (Value::String(key), value) => drop(members.insert(key, value)),
                 (Value::Bool(key), value) => drop(members.insert(key.to_string(), value)),
                 (Value::Number(key), value) => drop(members.insert(super::writer::number(&key), value)),
-                _ => return Err(Cause::Unrepresentable("a key that is null, a list or a map")),
+                _ => return Err(EditErrorKind::Unrepresentable("a key that is null, a list or a map")),
             }
         }
         Ok(members.into())
     }
 
-    fn copy_of(&mut self, anchor: Option<usize>, depth: usize) -> Result<Value, Cause> {
+    fn copy_of(&mut self, anchor: Option<usize>, depth: usize) -> Result<Value, EditErrorKind> {
         let known = anchor.and_then(|anchor| self.anchors.get(&anchor));
-        let (value, size) = known.cloned().ok_or(Cause::Unrepresentable("an alias inside its own anchor"))?;
+        let (value, size) = known.cloned().ok_or(EditErrorKind::Unrepresentable("an alias inside its own anchor"))?;
         self.grow(size)?;
-        if depth + patch::depth(&value) > MAX_DEPTH { Err(Cause::TooDeep) } else { Ok(value) }
+        if depth + patch::depth(&value) > MAX_DEPTH { Err(EditErrorKind::TooDeep) } else { Ok(value) }
     }
 
-    fn grow(&mut self, size: usize) -> Result<(), Cause> {
+    fn grow(&mut self, size: usize) -> Result<(), EditErrorKind> {
         self.size += size;
-        if self.size > MAX_DOCUMENT_BYTES { Err(Cause::TooLarge) } else { Ok(()) }
+        if self.size > MAX_DOCUMENT_BYTES { Err(EditErrorKind::TooLarge) } else { Ok(()) }
     }
 }
 
-fn merge(members: &mut Map<String, Value>, from: Value) -> Result<(), Cause> {
-    let Value::Object(from) = from else { return Err(Cause::Unrepresentable("a merge of something that is no map")) };
+fn merge(members: &mut Map<String, Value>, from: Value) -> Result<(), EditErrorKind> {
+    let Value::Object(from) = from else {
+        return Err(EditErrorKind::Unrepresentable("a merge of something that is no map"));
+    };
     members.extend(from);
     Ok(())
 }
 
-fn typed(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Cause> {
+fn typed(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, EditErrorKind> {
     let is_text = match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:")) {
         None => !matches!(style, ScalarStyle::Plain { .. }),
-        Some(name) if name.as_deref() == Some("binary") => return Err(Cause::Unrepresentable("a binary value")),
+        Some(name) if name.as_deref() == Some("binary") => {
+            return Err(EditErrorKind::Unrepresentable("a binary value"));
+        }
         Some(name) => !matches!(name.as_deref(), Some("null" | "bool" | "int" | "float")),
     };
     match if is_text { Plain::Text } else { scalar::resolve(text) } {
         Plain::Text => Ok(text.into()),
-        Plain::NotFinite => Err(Cause::Unrepresentable("a number that is not finite")),
+        Plain::NotFinite => Err(EditErrorKind::Unrepresentable("a number that is not finite")),
         Plain::Other(value) => Ok(value),
     }
 }

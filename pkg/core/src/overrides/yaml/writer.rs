@@ -3,21 +3,21 @@ use std::cmp::Ordering;
 use serde_json::{Map, Number, Value};
 
 use super::scalar;
-use crate::overrides::{Cause, MAX_DOCUMENT_BYTES};
+use crate::overrides::{EditErrorKind, MAX_DOCUMENT_BYTES};
 
 /// A scalar is folded at its first space beyond this column.
 const WIDTH: usize = 80;
 /// A longer key is introduced by `?`.
 const MAX_KEY_BYTES: usize = 128;
 
-pub(in crate::overrides) fn write(document: &Value) -> Result<String, Cause> {
+pub(in crate::overrides) fn write(document: &Value) -> Result<String, EditErrorKind> {
     let mut writer = Writer::default();
     match document {
         Value::String(text) => writer.string(text, Some(2)),
         other => writer.value(other, 0),
     }
     writer.start_line(0);
-    if writer.is_full() { Err(Cause::TooLarge) } else { Ok(writer.text) }
+    if writer.is_full() { Err(EditErrorKind::TooLarge) } else { Ok(writer.text) }
 }
 
 #[derive(Default)]

@@ -44,7 +44,7 @@ pub struct Activation {
     /// Whether the binding takes the policy's rules now. If not, it keeps those it has, or isn't made.
     pub is_active: bool,
     /// The template's fingerprint annotation from now on.
-    pub note: Option<String>,
+    pub fingerprint_annotation: Option<String>,
 }
 
 pub fn activation(
@@ -53,30 +53,30 @@ pub fn activation(
     fingerprint: &str,
     binding: Option<&ObjectMeta>,
 ) -> Activation {
-    let old_note = template.annotation(annotation::FINGERPRINT);
+    let old_value = template.annotation(annotation::FINGERPRINT);
     let is_claimed = Claim::read(template).as_ref() == Some(&policy.claim);
     // Dropping a stale note is not worth a write of its own.
-    let kept_note = if is_claimed { old_note.map(str::to_owned) } else { None };
+    let kept_value = if is_claimed { old_value.map(str::to_owned) } else { None };
     if policy.validity.is_err() || policy.spec.activation_preference.is_none() {
-        return Activation { is_active: policy.validity.is_ok(), note: kept_note };
+        return Activation { is_active: policy.validity.is_ok(), fingerprint_annotation: kept_value };
     }
     if let Some(binding) = binding {
         let is_edited = binding.annotation(annotation::FINGERPRINT).is_some_and(|bound| bound != fingerprint);
-        return Activation { is_active: is_edited, note: kept_note };
+        return Activation { is_active: is_edited, fingerprint_annotation: kept_value };
     }
-    let note = match old_note {
-        Some(note) if is_claimed || note == fingerprint => note,
+    let value = match old_value {
+        Some(value) if is_claimed || value == fingerprint => value,
         _ if !is_claimed && is_newer(template, &policy.stored.metadata) => NEWER,
         _ => fingerprint,
     };
-    Activation { is_active: note != fingerprint, note: Some(note.into()) }
+    Activation { is_active: value != fingerprint, fingerprint_annotation: Some(value.into()) }
 }
 
 /// Timestamps have whole seconds, too coarse for objects applied from one file. One etcd numbers the versions of all
 /// kinds, so those give the order.
 fn is_newer(template: &ObjectMeta, policy: &ObjectMeta) -> bool {
     let authored =
-        policy.annotation(annotation::AUTHORED_VERSION).and_then(|note| note.strip_prefix(&revision_prefix(policy)));
+        policy.annotation(annotation::AUTHORED_VERSION).and_then(|value| value.strip_prefix(&revision_prefix(policy)));
     let number = |version: Option<&str>| version?.parse::<u64>().ok();
     let versions =
         number(template.resource_version.as_deref()).zip(number(authored.or(policy.resource_version.as_deref())));

@@ -1,8 +1,8 @@
 //! Which policy a template belongs to.
 
 mod activation;
+mod decision;
 mod marks;
-mod ruling;
 #[cfg(test)]
 mod tests;
 
@@ -16,8 +16,8 @@ use keelson_api::{
 pub(crate) use self::activation::is_authored;
 pub use self::{
     activation::{Activation, activation, authored_version, fingerprint},
+    decision::{ClaimDecision, PolicyMatcher, WinReason},
     marks::Claim,
-    ruling::{ClaimDecision, PolicyMatcher, WinReason},
 };
 use crate::{
     admission::{
@@ -70,12 +70,12 @@ impl Policy {
     }
 
     /// Among the policies that select an unclaimed object, the greatest wins.
-    fn order(&self, object: &Selectable) -> Option<((bool, i32), Specificity, Reverse<&str>)> {
+    fn precedence(&self, object: &Selectable) -> Option<((bool, i32), Specificity, Reverse<&str>)> {
         Some((self.rank(), self.selects(object)?, Reverse(&self.claim.name)))
     }
 
     /// An invalid edit is treated as if admission had refused it, so it releases nothing.
-    fn holds(&self, claim: &Claim, object: &Selectable) -> bool {
+    fn keeps_claim(&self, claim: &Claim, object: &Selectable) -> bool {
         let in_reach = !self.claim.is_namespaced() || self.claim.namespace == object.namespace;
         self.claim == *claim
             && !self.is_deleting()
@@ -110,15 +110,16 @@ pub fn choose<'a>(
     preemption: bool,
 ) -> ClaimChoice<'a> {
     let best = |eligible: &dyn Fn(&Policy) -> bool| {
-        let able =
+        let usable =
             candidates.iter().filter(|policy| policy.validity.is_ok() && !policy.is_deleting() && eligible(policy));
-        let ranked = able.filter_map(|&policy| Some((policy.order(object)?, policy)));
-        ranked.max_by_key(|(order, _)| *order).map(|(_, policy)| policy)
+        let ranked = usable.filter_map(|&policy| Some((policy.precedence(object)?, policy)));
+        ranked.max_by_key(|(precedence, _)| *precedence).map(|(_, policy)| policy)
     };
-    let Some(&holder) = claim.and_then(|claim| candidates.iter().find(|policy| policy.holds(claim, object))) else {
+    let Some(&holder) = claim.and_then(|claim| candidates.iter().find(|policy| policy.keeps_claim(claim, object)))
+    else {
         return best(&|_| true).map_or(ClaimChoice::Unclaimed, ClaimChoice::Take);
     };
     let preempts =
-        |rival: &Policy| preemption && rival.spec.preemption == Preemption::Always && rival.rank() > holder.rank();
+        |other: &Policy| preemption && other.spec.preemption == Preemption::Always && other.rank() > holder.rank();
     best(&preempts).map_or(ClaimChoice::Keep(holder), |winner| ClaimChoice::Preempt { winner, loser: holder })
 }

@@ -119,7 +119,7 @@ fn a_lazy_policy_waits_for_an_edit_that_came_after_it() {
         let mut claimed = at("200");
         Claim::write(Some(&lazy.claim), &mut claimed);
         assert!(!activation(&lazy, &claimed, "f1", None).is_active, "Karmada's claim has no note");
-        claimed.set_annotation(annotation::FINGERPRINT, first.note.as_deref());
+        claimed.set_annotation(annotation::FINGERPRINT, first.fingerprint_annotation.as_deref());
         assert_eq!(activation(&lazy, &claimed, "f1", None), first);
         assert!(activation(&lazy, &claimed, "f2", None).is_active);
     }

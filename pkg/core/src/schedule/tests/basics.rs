@@ -13,27 +13,27 @@ fn replicas_are_duplicated_or_divided_by_weight() {
         (3, weighted(&[("x", 5)]), "a=1 b=1 c=1"),
         (0, weighted(&[("a", 1)]), "a=0 b=0 c=0"),
     ] {
-        assert_eq!(Hub::new(replicas, placement).targets(), expected);
+        assert_eq!(Fixture::new(replicas, placement).targets(), expected);
     }
 }
 
 #[test]
 fn a_workload_with_requirements_leaves_clusters_that_get_none_of_it() {
     for placement in [duplicated(&["a", "b"]), divided(&["a", "b"])] {
-        let mut hub = Hub::placed(2, placement.clone());
-        hub.binding.spec.replica_requirements = Some(ReplicaRequirements::default());
-        assert_eq!((hub.scale(0).targets(), hub.run()), (String::new(), Outcome::Placed));
+        let mut fixture = Fixture::placed(2, placement.clone());
+        fixture.binding.spec.replica_requirements = Some(ReplicaRequirements::default());
+        assert_eq!((fixture.scale(0).targets(), fixture.run()), (String::new(), Outcome::Placed));
 
-        let mut hub = Hub::placed(2, placement);
-        hub.binding.spec.replica_requirements = Some(ReplicaRequirements::default());
-        hub.settings.propagate_empty_workloads = true;
-        assert_eq!(hub.scale(0).targets(), "a=0 b=0");
+        let mut fixture = Fixture::placed(2, placement);
+        fixture.binding.spec.replica_requirements = Some(ReplicaRequirements::default());
+        fixture.settings.propagate_empty_workloads = true;
+        assert_eq!(fixture.scale(0).targets(), "a=0 b=0");
     }
 }
 
 #[test]
 fn only_a_counted_workload_is_divided() {
-    let spec = |replicas, placement| Hub::new(replicas, placement).binding.spec;
+    let spec = |replicas, placement| Fixture::new(replicas, placement).binding.spec;
     assert!(is_divided(&spec(1, divided(&[]))));
     assert!(!is_divided(&spec(0, divided(&[]))) && !is_divided(&spec(1, duplicated(&[]))));
     assert!(!is_divided(&BindingSpec { components: vec![Default::default(); 2], ..spec(1, divided(&[])) }));
@@ -41,13 +41,13 @@ fn only_a_counted_workload_is_divided() {
 
 #[test]
 fn taints_and_missing_apis_keep_out_newcomers_only() {
-    let spoil = |hub: &mut Hub| {
-        taint(&mut hub.clusters[0], "k", "NoExecute");
-        hub.clusters[1].status = None;
-        taint(&mut hub.clusters[2], "k", "PreferNoSchedule");
+    let spoil = |fixture: &mut Fixture| {
+        taint(&mut fixture.clusters[0], "k", "NoExecute");
+        fixture.clusters[1].status = None;
+        taint(&mut fixture.clusters[2], "k", "PreferNoSchedule");
     };
-    let mut fresh = Hub::new(1, json!({}));
-    let mut placed = Hub::placed(1, json!({}));
+    let mut fresh = Fixture::new(1, json!({}));
+    let mut placed = Fixture::placed(1, json!({}));
     spoil(&mut fresh);
     spoil(&mut placed);
     assert_eq!([fresh.targets(), placed.targets()], ["c=1", "a=1 b=1 c=1"]);
@@ -62,147 +62,147 @@ fn a_toleration_must_match_key_value_and_effect() {
         (json!({"key": "other", "operator": "Exists"}), false),
         (json!({"key": "k", "operator": "Exists", "effect": "NoExecute"}), false),
     ] {
-        let mut hub = Hub::new(1, json!({"clusterTolerations": [toleration]}));
-        taint(&mut hub.clusters[0], "k", "NoSchedule");
-        assert_eq!(hub.targets().contains('a'), tolerated, "{toleration}");
+        let mut fixture = Fixture::new(1, json!({"clusterTolerations": [toleration]}));
+        taint(&mut fixture.clusters[0], "k", "NoSchedule");
+        assert_eq!(fixture.targets().contains('a'), tolerated, "{toleration}");
     }
 }
 
 #[test]
 fn a_health_taint_lapses_once_the_cluster_is_ready() {
-    let mut hub = Hub::new(1, duplicated(&["a", "b"]));
-    taint(&mut hub.clusters[0], keelson_api::keys::taint::NOT_READY, "NoSchedule");
-    assert_eq!(hub.targets(), "b=1");
-    hub.clusters[0].status.as_mut().unwrap().conditions.set(Condition::new("Ready", true, "", ""), at(1));
-    assert_eq!(hub.targets(), "a=1 b=1");
+    let mut fixture = Fixture::new(1, duplicated(&["a", "b"]));
+    taint(&mut fixture.clusters[0], keelson_api::keys::taint::NOT_READY, "NoSchedule");
+    assert_eq!(fixture.targets(), "b=1");
+    fixture.clusters[0].status.as_mut().unwrap().conditions.set(Condition::new("Ready", true, "", ""), at(1));
+    assert_eq!(fixture.targets(), "a=1 b=1");
 }
 
 #[test]
 fn a_division_stands_until_something_triggers_it() {
     let grown = || {
-        let mut hub = Hub::placed(12, divided(&[]));
-        hub.clusters.push(cluster("d"));
-        hub
+        let mut fixture = Fixture::placed(12, divided(&[]));
+        fixture.clusters.push(cluster("d"));
+        fixture
     };
     assert_eq!(grown().targets(), "a=4 b=4 c=4");
     assert_eq!(grown().scale(8).targets(), "a=2 b=2 c=2 d=2");
     assert_eq!(grown().edit(divided(&["a", "d"])).targets(), "a=6 d=6");
 
-    let mut hub = grown();
-    terminate(&mut hub.clusters[0]);
-    assert_eq!(hub.targets(), "b=4 c=4 d=4");
+    let mut fixture = grown();
+    terminate(&mut fixture.clusters[0]);
+    assert_eq!(fixture.targets(), "b=4 c=4 d=4");
 
-    let mut hub = grown();
-    hub.binding.spec.reschedule_triggered_at = Some(at(5));
-    hub.binding.status.as_mut().unwrap().last_scheduled_time = Some(at(5));
-    assert_eq!(hub.targets(), "a=4 b=4 c=4");
-    hub.binding.spec.reschedule_triggered_at = Some(at(6));
-    assert_eq!(hub.targets(), "a=3 b=3 c=3 d=3");
+    let mut fixture = grown();
+    fixture.binding.spec.reschedule_triggered_at = Some(at(5));
+    fixture.binding.status.as_mut().unwrap().last_scheduled_time = Some(at(5));
+    assert_eq!(fixture.targets(), "a=4 b=4 c=4");
+    fixture.binding.spec.reschedule_triggered_at = Some(at(6));
+    assert_eq!(fixture.targets(), "a=3 b=3 c=3 d=3");
 }
 
 #[test]
 fn another_schedulers_order_and_wording_are_kept() {
-    let mut hub = Hub::new(2, duplicated(&["a", "b"]));
+    let mut fixture = Fixture::new(2, duplicated(&["a", "b"]));
     let text = r#"{ "clusterAffinity": {"clusterNames": ["a", "b"]}, "clusterTolerations": [] }"#;
-    hub.binding.metadata.annotations = Some([(annotation::APPLIED_PLACEMENT.into(), text.into())].into());
-    hub.binding.spec.clusters = ["b", "a"].map(|name| TargetCluster { name: name.into(), replicas: 2 }).into();
-    assert_eq!((hub.targets(), hub.applied()), ("b=2 a=2".into(), Some(text.into())));
+    fixture.binding.metadata.annotations = Some([(annotation::APPLIED_PLACEMENT.into(), text.into())].into());
+    fixture.binding.spec.clusters = ["b", "a"].map(|name| TargetCluster { name: name.into(), replicas: 2 }).into();
+    assert_eq!((fixture.targets(), fixture.applied()), ("b=2 a=2".into(), Some(text.into())));
 }
 
 #[test]
 fn when_nothing_fits_the_copies_stay_and_still_scale() {
-    let mut hub = Hub::placed(4, weighted(&[("a", 1), ("b", 3)]));
-    let applied = hub.applied();
-    assert_eq!(hub.edit(divided(&["typo"])).scale(8).targets(), "a=2 b=6");
-    assert_eq!(hub.applied(), applied);
+    let mut fixture = Fixture::placed(4, weighted(&[("a", 1), ("b", 3)]));
+    let applied = fixture.applied();
+    assert_eq!(fixture.edit(divided(&["typo"])).scale(8).targets(), "a=2 b=6");
+    assert_eq!(fixture.applied(), applied);
     assert_eq!(
-        hub.failure(),
+        fixture.failure(),
         "No cluster fits. No Cluster is named typo: check clusterNames. \
          Ruled out: a, b, c (not selected by clusterAffinity)."
     );
-    terminate(&mut hub.clusters[1]);
-    assert_eq!(hub.targets(), "a=8");
-    hub.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
-    assert_eq!(hub.targets(), "");
-    assert_ne!(hub.applied(), applied);
+    terminate(&mut fixture.clusters[1]);
+    assert_eq!(fixture.targets(), "a=8");
+    fixture.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
+    assert_eq!(fixture.targets(), "");
+    assert_ne!(fixture.applied(), applied);
 }
 
 #[test]
 fn the_failure_gives_each_reason_at_a_bounded_length() {
-    let mut hub = Hub::new(1, json!({}));
-    terminate(&mut hub.clusters[0]);
-    hub.clusters[1].status = None;
-    hub.binding.spec.graceful_eviction_tasks.push(EvictionTask { from_cluster: "c".into(), ..Default::default() });
+    let mut fixture = Fixture::new(1, json!({}));
+    terminate(&mut fixture.clusters[0]);
+    fixture.clusters[1].status = None;
+    fixture.binding.spec.graceful_eviction_tasks.push(EvictionTask { from_cluster: "c".into(), ..Default::default() });
     assert_eq!(
-        hub.failure(),
+        fixture.failure(),
         "No cluster fits. Ruled out: a (being deleted); b (not known to serve apps/v1 Deployment); \
          c (this object is being evicted from it)."
     );
     for n in 0..1000 {
-        hub.clusters.push(cluster(&format!("m{n}")));
-        taint(hub.clusters.last_mut().unwrap(), &format!("k{}", n % 50), "NoSchedule");
+        fixture.clusters.push(cluster(&format!("m{n}")));
+        taint(fixture.clusters.last_mut().unwrap(), &format!("k{}", n % 50), "NoSchedule");
     }
-    let message = hub.failure();
+    let message = fixture.failure();
     assert!(message.len() < 500 && message.contains("and 15 more") && message.contains("960 more"), "{message}");
 }
 
 #[test]
 fn an_edit_with_a_new_unknown_name_withdraws_nothing_until_it_is_put_right() {
-    let mut hub = Hub::placed(2, duplicated(&["a", "b"]));
-    assert_eq!(hub.edit(duplicated(&["a", "c", "typo"])).scale(3).targets(), "a=3 b=3 c=3");
-    assert_eq!(hub.run(), Outcome::Held { unknown: vec!["typo".into()], kept: vec!["b".into()] });
-    assert_eq!(hub.edit(duplicated(&["a", "c"])).targets(), "a=3 c=3");
+    let mut fixture = Fixture::placed(2, duplicated(&["a", "b"]));
+    assert_eq!(fixture.edit(duplicated(&["a", "c", "typo"])).scale(3).targets(), "a=3 b=3 c=3");
+    assert_eq!(fixture.run(), Outcome::Held { unknown: vec!["typo".into()], kept: vec!["b".into()] });
+    assert_eq!(fixture.edit(duplicated(&["a", "c"])).targets(), "a=3 c=3");
 
-    assert_eq!(hub.edit(duplicated(&["a", "late"])).targets(), "a=3 c=3");
-    hub.clusters.push(cluster("late"));
-    assert_eq!(hub.targets(), "a=3 late=3");
+    assert_eq!(fixture.edit(duplicated(&["a", "late"])).targets(), "a=3 c=3");
+    fixture.clusters.push(cluster("late"));
+    assert_eq!(fixture.targets(), "a=3 late=3");
 
-    hub.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
-    assert_eq!(hub.edit(duplicated(&["a", "typo"])).targets(), "a=3");
+    fixture.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
+    assert_eq!(fixture.edit(duplicated(&["a", "typo"])).targets(), "a=3");
 }
 
 #[test]
 fn an_unknown_name_that_was_already_applied_holds_nothing() {
-    let mut hub = Hub::placed(1, duplicated(&["a", "b", "planned"]));
-    assert_eq!(hub.edit(duplicated(&["a", "planned"])).targets(), "a=1");
+    let mut fixture = Fixture::placed(1, duplicated(&["a", "b", "planned"]));
+    assert_eq!(fixture.edit(duplicated(&["a", "planned"])).targets(), "a=1");
 }
 
 #[test]
 fn held_clusters_keep_their_part_of_a_division() {
-    let mut hub = Hub::placed(8, weighted(&[("a", 3), ("b", 1)]));
-    assert_eq!(hub.edit(weighted(&[("a", 1), ("c", 1), ("typo", 1)])).targets(), "a=3 b=2 c=3");
-    assert_eq!(hub.scale(16).targets(), "a=6 b=4 c=6");
-    assert_eq!(hub.scale(1).targets(), "a=1 b=0 c=0");
+    let mut fixture = Fixture::placed(8, weighted(&[("a", 3), ("b", 1)]));
+    assert_eq!(fixture.edit(weighted(&[("a", 1), ("c", 1), ("typo", 1)])).targets(), "a=3 b=2 c=3");
+    assert_eq!(fixture.scale(16).targets(), "a=6 b=4 c=6");
+    assert_eq!(fixture.scale(1).targets(), "a=1 b=0 c=0");
 }
 
 #[test]
 fn an_absent_cluster_stays_until_its_name_is_ruled_out_or_its_namespace_goes() {
     let lost = |placement| {
-        let mut hub = Hub::placed(6, placement);
-        hub.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
-        hub.clusters.remove(0);
-        hub.absent.push("a");
-        hub
+        let mut fixture = Fixture::placed(6, placement);
+        fixture.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
+        fixture.clusters.remove(0);
+        fixture.absent.push("a");
+        fixture
     };
     assert_eq!(lost(duplicated(&[])).scale(2).targets(), "a=2 b=2 c=2");
     assert_eq!(lost(duplicated(&["a"])).run(), Outcome::Placed);
     assert_eq!(lost(divided(&[])).edit(divided(&["a", "b"])).targets(), "a=2 b=4");
     assert_eq!(lost(divided(&[])).edit(divided(&["b"])).targets(), "b=6");
-    assert_eq!(Hub { absent: Vec::new(), ..lost(divided(&[])) }.targets(), "b=3 c=3");
+    assert_eq!(Fixture { absent: Vec::new(), ..lost(divided(&[])) }.targets(), "b=3 c=3");
 }
 
 #[test]
 fn an_unsupported_placement_moves_nothing_under_either_setting() {
-    let mut hub = Hub::placed(2, duplicated(&["a", "b"]));
-    hub.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
-    terminate(&mut hub.clusters[1]);
-    assert_eq!(hub.edit(json!({"spreadConstraints": [{"spreadByLabel": "rack"}]})).scale(3).targets(), "a=3");
-    assert!(hub.failure().contains("spreadByLabel"));
+    let mut fixture = Fixture::placed(2, duplicated(&["a", "b"]));
+    fixture.settings.when_no_cluster_fits = WhenNoClusterFits::Withdraw;
+    terminate(&mut fixture.clusters[1]);
+    assert_eq!(fixture.edit(json!({"spreadConstraints": [{"spreadByLabel": "rack"}]})).scale(3).targets(), "a=3");
+    assert!(fixture.failure().contains("spreadByLabel"));
 }
 
 #[test]
 fn a_binding_is_ours_if_it_is_claimed_placed_by_us_and_not_suspended() {
-    let mut binding = Hub::new(1, json!({})).binding;
+    let mut binding = Fixture::new(1, json!({})).binding;
     assert!(!is_for_scheduler(&binding, "default-scheduler"));
     binding.metadata.labels = Some([(label::CLUSTER_POLICY_ID.into(), "id".into())].into());
     assert!(is_for_scheduler(&binding, "default-scheduler") && !is_for_scheduler(&binding, "other"));

@@ -78,7 +78,7 @@ fn spread(mut placement: Value, constraints: &[(&str, i64, i64)]) -> Value {
 
 /// A Deployment's binding, and the clusters `a`, `b` and `c`.
 #[derive(Clone, Debug)]
-struct Hub {
+struct Fixture {
     binding: ResourceBinding,
     clusters: Vec<Cluster>,
     absent: Vec<&'static str>,
@@ -87,7 +87,7 @@ struct Hub {
     reports: bool,
 }
 
-impl Hub {
+impl Fixture {
     fn new(replicas: i32, placement: Value) -> Self {
         let resource = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
         let spec = from_value(json!({"resource": resource, "replicas": replicas, "placement": placement})).unwrap();
@@ -101,9 +101,9 @@ impl Hub {
     }
 
     fn placed(replicas: i32, placement: Value) -> Self {
-        let mut hub = Self::new(replicas, placement);
-        assert_eq!(hub.run(), Outcome::Placed);
-        hub
+        let mut fixture = Self::new(replicas, placement);
+        assert_eq!(fixture.run(), Outcome::Placed);
+        fixture
     }
 
     fn edit(&mut self, placement: Value) -> &mut Self {
@@ -142,28 +142,28 @@ impl Hub {
     }
 
     fn decide<T>(&self, read: impl FnOnce(Decision) -> T) -> T {
-        let profiles: Vec<_> =
-            self.clusters.iter().map(|cluster| ClusterInfo::new(Arc::new(cluster.clone()))).collect();
-        let fleet = Fleet { clusters: profiles.iter().collect(), absent: self.absent.iter().copied().collect() };
+        let infos: Vec<_> = self.clusters.iter().map(|cluster| ClusterInfo::new(Arc::new(cluster.clone()))).collect();
+        let fleet = Fleet { clusters: infos.iter().collect(), absent: self.absent.iter().copied().collect() };
         read(schedule(&self.binding, &fleet, self.settings))
     }
 
     /// Stores a decision as the controllers would, and checks that it then stands, before the status follows and after.
     fn run(&mut self) -> Outcome {
-        let user_content = |hub: &Self| hub.decide(|it| (it.clusters, it.annotations, it.outcome));
-        let (clusters, annotations, outcome) = user_content(self);
+        let decision =
+            |fixture: &Self| fixture.decide(|decision| (decision.clusters, decision.annotations, decision.outcome));
+        let (clusters, annotations, outcome) = decision(self);
         self.binding.spec.clusters = clusters.clone();
         for (key, value) in annotations {
             self.binding.metadata.set_annotation(key, Some(&value));
         }
-        assert_eq!(user_content(self).0, clusters, "{self:?}");
+        assert_eq!(decision(self).0, clusters, "{self:?}");
         if self.reports {
             let generation = self.binding.metadata.generation.unwrap_or_default() + 1;
             self.binding.metadata.generation = Some(generation);
             let mut status = self.binding.status.clone().unwrap_or_default();
             outcome.record(&self.binding, &mut status, at(generation));
             self.binding.status = Some(status);
-            assert_eq!(user_content(self), (clusters, Vec::new(), outcome.clone()), "{self:?}");
+            assert_eq!(decision(self), (clusters, Vec::new(), outcome.clone()), "{self:?}");
         }
         outcome
     }

@@ -4,20 +4,21 @@ use super::{super::strategy::Shares, *};
 
 const NAMES: [&str; 4] = ["a", "b", "c", "d"];
 
-fn by_room() -> impl Strategy<Value = Value> {
+fn by_capacity() -> impl Strategy<Value = Value> {
     prop_oneof![Just(dynamic()), Just(aggregated())]
 }
 
 fn any_placement() -> impl Strategy<Value = Value> {
     let names = || subsequence(vec!["a", "b", "c", "d", "x", "y"], 0..4);
-    let open = || prop_oneof![Just(json!({})), Just(json!({"replicaScheduling": {}})), by_room(), by_room()];
+    let open = || prop_oneof![Just(json!({})), Just(json!({"replicaScheduling": {}})), by_capacity(), by_capacity()];
     let plain = prop_oneof![
         names().prop_map(|names| duplicated(&names)),
         names().prop_map(|names| divided(&names)),
         (names(), 1..4i64).prop_map(|(names, first)| weighted(&Vec::from_iter(names.into_iter().zip(first..)))),
         open(),
-        (open(), names(), names()).prop_map(|(it, first, second)| in_groups(it, &[&first, &second])),
-        (by_room(), names(), names()).prop_map(|(it, first, second)| in_tiers(it, &[&first, &second])),
+        (open(), names(), names()).prop_map(|(placement, first, second)| in_groups(placement, &[&first, &second])),
+        (by_capacity(), names(), names())
+            .prop_map(|(placement, first, second)| in_tiers(placement, &[&first, &second])),
     ];
     (plain, 0..4, 1..3i64, 0..2i64).prop_map(|(placement, shape, min, extra)| match shape {
         0 => spread(placement, &[("cluster", min, min + extra)]),
@@ -36,12 +37,12 @@ fn member(name: &str) -> Cluster {
     cluster
 }
 
-fn hub_of_four(replicas: i32, placement: Value) -> Hub {
-    Hub { clusters: NAMES.map(member).into(), ..Hub::new(replicas, placement) }
+fn four_clusters(replicas: i32, placement: Value) -> Fixture {
+    Fixture { clusters: NAMES.map(member).into(), ..Fixture::new(replicas, placement) }
 }
 
-fn shares(hub: &Hub) -> Shares<'_> {
-    hub.binding.spec.clusters.iter().map(|target| (target.name.as_str(), target.replicas)).collect()
+fn shares(fixture: &Fixture) -> Shares<'_> {
+    fixture.binding.spec.clusters.iter().map(|target| (target.name.as_str(), target.replicas)).collect()
 }
 
 proptest! {
@@ -55,42 +56,42 @@ proptest! {
             1..6,
         ),
     ) {
-        let mut hub = Hub::new(3, divided(&[]));
-        hub.settings.when_no_cluster_fits =
+        let mut fixture = Fixture::new(3, divided(&[]));
+        fixture.settings.when_no_cluster_fits =
             if withdraw { WhenNoClusterFits::Withdraw } else { WhenNoClusterFits::Hold };
-        hub.settings.propagate_empty_workloads = empty;
-        hub.binding.spec.replica_requirements = requirements.then(ReplicaRequirements::default);
-        for (placement, replicas, fates, room, whim) in history {
+        fixture.settings.propagate_empty_workloads = empty;
+        fixture.binding.spec.replica_requirements = requirements.then(ReplicaRequirements::default);
+        for (placement, replicas, cluster_events, room, reschedule_roll) in history {
             if let Some(placement) = placement {
-                hub.edit(placement);
+                fixture.edit(placement);
             }
-            if whim == 0 {
-                hub.ask_for_reschedule();
+            if reschedule_roll == 0 {
+                fixture.ask_for_reschedule();
             }
-            hub.scale(replicas.unwrap_or(hub.binding.spec.replicas));
-            hub.clusters.clear(); hub.absent.clear(); hub.binding.spec.graceful_eviction_tasks.clear();
+            fixture.scale(replicas.unwrap_or(fixture.binding.spec.replicas));
+            fixture.clusters.clear(); fixture.absent.clear(); fixture.binding.spec.graceful_eviction_tasks.clear();
             let mut leaving = Vec::new();
-            for (name, fate) in NAMES.into_iter().zip(fates) {
+            for (name, event) in NAMES.into_iter().zip(cluster_events) {
                 let mut cluster = member(name);
-                match fate {
-                    0 => hub.absent.push(name),
+                match event {
+                    0 => fixture.absent.push(name),
                     1 => terminate(&mut cluster),
-                    2 => _ = hub.evict(name),
+                    2 => _ = fixture.evict(name),
                     3 | 4 => taint(&mut cluster, "k", "NoSchedule"),
                     _ => {}
                 }
-                leaving.extend(matches!(fate, 1 | 2).then_some(name));
-                hub.clusters.extend((fate != 0).then_some(cluster));
+                leaving.extend(matches!(event, 1 | 2).then_some(name));
+                fixture.clusters.extend((event != 0).then_some(cluster));
             }
 
-            let before = hub.room(&room).clone();
-            let outcome = hub.run();
-let after = shares(&hub);
-let total = hub.binding.spec.replicas;
+            let before = fixture.room(&room).clone();
+            let outcome = fixture.run();
+let after = shares(&fixture);
+let total = fixture.binding.spec.replicas;
             prop_assert!(!leaving.iter().any(|name| after.contains_key(name)));
-            if is_divided(&hub.binding.spec) {
+            if is_divided(&fixture.binding.spec) {
                 let sum: i32 = after.values().sum();
-                prop_assert!(sum == total || sum < total && !outcome.is_success(), "{:?} {:?}", outcome, hub);
+                prop_assert!(sum == total || sum < total && !outcome.is_success(), "{:?} {:?}", outcome, fixture);
             }
             if !withdraw && outcome != Outcome::Placed && total > 0 {
                 prop_assert!(shares(&before).keys().all(|old| after.contains_key(old) || leaving.contains(old)));
@@ -103,12 +104,12 @@ let total = hub.binding.spec.replicas;
         (placement, first, second, room) in (any_placement(), 1..12, 1..12, any_room()),
         order in Just(vec![0, 1, 2, 3]).prop_shuffle(),
     ) {
-        let mut hub = hub_of_four(first, placement);
-        hub.room(&room);
-        let mut shuffled = Hub { clusters: order.iter().map(|&n| hub.clusters[n].clone()).collect(), ..hub.clone() };
+        let mut fixture = four_clusters(first, placement);
+        fixture.room(&room);
+        let mut shuffled = Fixture { clusters: order.iter().map(|&n| fixture.clusters[n].clone()).collect(), ..fixture.clone() };
         for replicas in [first, second] {
-            prop_assert_eq!(hub.scale(replicas).run(), shuffled.scale(replicas).run());
-            prop_assert_eq!(&hub.binding, &shuffled.binding);
+            prop_assert_eq!(fixture.scale(replicas).run(), shuffled.scale(replicas).run());
+            prop_assert_eq!(&fixture.binding, &shuffled.binding);
         }
     }
 
@@ -116,35 +117,35 @@ let total = hub.binding.spec.replicas;
     fn what_is_placed_does_not_move_as_capacity_drifts(
         (placement, replicas, room, later, reports) in (any_placement(), 1..12, any_room(), any_room(), any::<bool>()),
     ) {
-        let mut hub = Hub { reports, ..hub_of_four(replicas, placement) };
-        if hub.room(&room).run() == Outcome::Placed {
-            let before = hub.targets();
-            prop_assert_eq!(hub.room(&later).targets(), before);
+        let mut fixture = Fixture { reports, ..four_clusters(replicas, placement) };
+        if fixture.room(&room).run() == Outcome::Placed {
+            let before = fixture.targets();
+            prop_assert_eq!(fixture.room(&later).targets(), before);
         }
     }
 
     #[test]
     fn a_reschedule_moves_nothing_if_only_its_own_replicas_have_taken_room(
-        (placement, replicas, room) in (by_room(), 1..12, any_room()),
+        (placement, replicas, room) in (by_capacity(), 1..12, any_room()),
     ) {
-        let mut hub = hub_of_four(replicas, placement);
-        let before = hub.room(&room).targets();
-        let taken = NAMES.map(|name| shares(&hub).get(name).copied().unwrap_or_default());
+        let mut fixture = four_clusters(replicas, placement);
+        let before = fixture.room(&room).targets();
+        let taken = NAMES.map(|name| shares(&fixture).get(name).copied().unwrap_or_default());
         let left: Vec<_> = room.iter().zip(taken).map(|(room, taken)| room - i64::from(taken)).collect();
-        prop_assert_eq!(hub.room(&left).ask_for_reschedule().targets(), before);
+        prop_assert_eq!(fixture.room(&left).ask_for_reschedule().targets(), before);
     }
 
     #[test]
     fn scaling_by_room_moves_replicas_in_one_direction_only(
-        placement in by_room(),
+        placement in by_capacity(),
         steps in prop::collection::vec((1..20, any_room()), 2..6),
     ) {
-        let mut hub = hub_of_four(1, placement);
+        let mut fixture = four_clusters(1, placement);
         for (replicas, room) in steps {
-            let before = hub.clone();
-            hub.scale(replicas).room(&room).run();
+            let before = fixture.clone();
+            fixture.scale(replicas).room(&room).run();
 let before = shares(&before);
-let after = shares(&hub);
+let after = shares(&fixture);
             let (less, more) = if before.values().sum::<i32>() <= replicas { (before, after) } else { (after, before) };
             prop_assert!(less.iter().all(|(name, count)| more.get(name) >= Some(count)), "{:?} {:?}", less, more);
         }

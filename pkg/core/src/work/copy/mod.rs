@@ -49,7 +49,8 @@ pub fn may_overwrite(manifest: &Value, existing: &Value) -> bool {
 
 /// Whether withdrawing `manifest` may touch `existing`. The managed label alone could be another Work's, or another hub's.
 pub fn belongs_to(manifest: &Value, existing: &Value) -> bool {
-    let agrees = |key| manifest.annotation(key).zip(existing.annotation(key)).is_none_or(|(ours, its)| ours == its);
+    let agrees =
+        |key| manifest.annotation(key).zip(existing.annotation(key)).is_none_or(|(ours, theirs)| ours == theirs);
     is_managed(existing) && agrees(annotation::WORK_NAME) && agrees(annotation::TEMPLATE_UID)
 }
 
@@ -91,10 +92,10 @@ pub fn prepare_update(desired: &mut Value, existing: &Value) {
 /// An object without what servers, kubectl and the control plane write on it for their own use.
 pub fn user_content(mut object: Value) -> Value {
     prune(&mut object);
-    let notes = [annotation::TEMPLATE_UID, annotation::LAST_APPLIED];
+    let bookkeeping = [annotation::TEMPLATE_UID, annotation::LAST_APPLIED];
     object.retain_marks(Marks::Labels, |key| !OWN_LABELS.contains(&key) && !Claim::LABELS.contains(&key));
     object.retain_marks(Marks::Annotations, |key| {
-        !OWN_ANNOTATIONS.contains(&key) && !Claim::ANNOTATIONS.contains(&key) && !notes.contains(&key)
+        !OWN_ANNOTATIONS.contains(&key) && !Claim::ANNOTATIONS.contains(&key) && !bookkeeping.contains(&key)
     });
     object
 }

@@ -6,24 +6,25 @@ use crate::object::ObjectExt;
 
 /// A server derives the same name from the User-Agent of a creation or an update.
 pub const FIELD_MANAGER: &str = "keelson";
-const PREDECESSORS: [&str; 3] = [FIELD_MANAGER, "karmada-controller-manager", "karmada-agent"];
+const CONTROL_PLANE_MANAGERS: [&str; 3] = [FIELD_MANAGER, "karmada-controller-manager", "karmada-agent"];
 
 /// The entries, with what a control plane wrote by a creation or an update credited to our applies. An apply removes
 /// only the fields that an earlier apply set. `None` if there is nothing to adopt.
 pub fn with_updates_adopted(entries: &[Value]) -> Option<Vec<Value>> {
-    let is_ours =
-        |entry: &Value| PREDECESSORS.contains(&entry.str_at(&["manager"])) && entry.str_at(&["subresource"]).is_empty();
+    let is_ours = |entry: &Value| {
+        CONTROL_PLANE_MANAGERS.contains(&entry.str_at(&["manager"])) && entry.str_at(&["subresource"]).is_empty()
+    };
     let (ours, mut entries): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(is_ours);
     let mut merged = ours.iter().rfind(|entry| entry["operation"] == "Update")?.clone();
     let fields = merged.map_at(&[]);
     fields.extend([("manager".into(), FIELD_MANAGER.into()), ("operation".into(), "Apply".into())]);
-    ours.iter().for_each(|entry| unite(fields.entry("fieldsV1").or_insert(Value::Null), &entry["fieldsV1"]));
+    ours.iter().for_each(|entry| merge_field_sets(fields.entry("fieldsV1").or_insert(Value::Null), &entry["fieldsV1"]));
     entries.push(merged);
     Some(entries)
 }
 
 /// A field with no children is owned as a whole. One that has children says so with a `.`.
-fn unite(set: &mut Value, other: &Value) {
+fn merge_field_sets(set: &mut Value, other: &Value) {
     let set = set.map_at(&[]);
     for (key, children) in other.as_object().into_iter().flatten() {
         let Some(known) = set.get_mut(key) else {
@@ -34,7 +35,7 @@ fn unite(set: &mut Value, other: &Value) {
         if is_leaf(known) != is_leaf(children) {
             known.map_at(&["."]);
         }
-        unite(known, children);
+        merge_field_sets(known, children);
     }
 }
 

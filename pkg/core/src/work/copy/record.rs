@@ -34,8 +34,9 @@ fn entry_digest(list: &str, entry: &Value) -> String {
 }
 
 fn supplied_by(manifest: &Value) -> Vec<String> {
-    let entries =
-        |&list: &&'static str| manifest[list].as_array().into_iter().flatten().map(move |it| entry_digest(list, it));
+    let entries = |&list: &&'static str| {
+        manifest[list].as_array().into_iter().flatten().map(move |entry| entry_digest(list, entry))
+    };
     shared_lists(manifest).iter().flat_map(entries).collect()
 }
 
@@ -111,7 +112,7 @@ impl ApplyRecords {
     /// second hub look alike until then, and only the second one has a living rival.
     pub fn show_another_owner(&self, work: &ObjectMeta, manifest: &Value, copy: &Value) -> bool {
         let ids = manifest.label(label::WORK_ID).zip(copy.label(label::WORK_ID));
-        ids.is_some_and(|(ours, its)| ours != its)
+        ids.is_some_and(|(ours, theirs)| ours != theirs)
             && manifest.annotation(annotation::CONFLICT_RESOLUTION) != Some("overwrite")
             && self.0.iter().any(|record| record.uid == copy.uid())
             && meta::of(copy).creation_timestamp < work.creation_timestamp
@@ -126,9 +127,9 @@ impl ApplyRecords {
     /// The latest record that still says something about this manifest or this copy.
     pub fn latest_for(&self, stored: &RawJson, copy: Option<&Value>) -> Option<ApplyRecord> {
         let manifest = digest(stored.as_str().as_bytes());
-        let is_about_it =
+        let is_relevant =
             |record: &&ApplyRecord| record.manifest == manifest || copy.is_some_and(|copy| copy.uid() == record.uid);
-        self.0.iter().rfind(is_about_it).cloned()
+        self.0.iter().rfind(is_relevant).cloned()
     }
 
     /// Whether this copy was made from another manifest, so that an update is due without a comparison.

@@ -83,9 +83,9 @@ fn a_difference_is_named_by_its_path() {
 
 #[test]
 fn a_members_broken_webhook_is_blamed_on_the_member() {
-    let said = r#"Internal error occurred: failed calling webhook "gate.example.com": dial tcp: lookup gate.svc: no such host"#;
-    let message = explain_refusal("member1", &manifest(), said);
-    assert!(message.contains("not in Keelson") && message.ends_with(said) && message.len() < 900, "{message}");
+    let refusal = r#"Internal error occurred: failed calling webhook "gate.example.com": dial tcp: lookup gate.svc: no such host"#;
+    let message = explain_refusal("member1", &manifest(), refusal);
+    assert!(message.contains("not in Keelson") && message.ends_with(refusal) && message.len() < 900, "{message}");
     assert_eq!(explain_refusal("member1", &manifest(), "quota exceeded"), "member1 refused it: quota exceeded");
 }
 

@@ -107,7 +107,8 @@ pub fn is_workload(spec: &BindingSpec) -> bool {
 /// Each cluster's share of a divided Job's completions. Empty for anything else.
 pub fn job_completions(template: &Value, spec: &BindingSpec) -> Vec<TargetCluster> {
     let scheduling = spec.placement.as_ref().and_then(|placement| placement.replica_scheduling.as_ref());
-    let is_divided = scheduling.is_some_and(|it| it.replica_scheduling_type == ReplicaSchedulingType::Divided);
+    let is_divided =
+        scheduling.is_some_and(|scheduling| scheduling.replica_scheduling_type == ReplicaSchedulingType::Divided);
     match template.at(&["spec", "completions"]).as_i64().and_then(|count| count.try_into().ok()) {
         Some(completions) if template.group_kind() == ("batch", "Job") && is_divided && spec.replicas > 0 => {
             let targets: Vec<_> = binding::targets(spec).into_iter().cloned().collect();
@@ -157,7 +158,7 @@ pub fn for_binding(
     }
     let previous = work.spec.workload.manifests.clone();
     let is_unclaimed = Claim::LABELS.iter().all(|key| object.label(key).is_none());
-    fill(work, object, applied)?;
+    set_manifest(work, object, applied)?;
     // Deleting a policy leaves its workloads exactly as they are.
     if is_unclaimed
         && binding.spec.placement.is_some()
@@ -172,13 +173,13 @@ pub fn for_binding(
 /// Gives a Work back the manifest that is `stored`, unless the new one differs in more than the notes on which edit it
 /// came from. A cluster that waits for a rollout is not written to for those.
 pub fn keep_stored_manifest(work: &mut Work, stored: &Work) {
-    let notes = [annotation::TEMPLATE_GENERATION, annotation::LAST_APPLIED, annotation::MANAGED_ANNOTATIONS];
-    let without_notes = |work: &Work| {
+    let edit_annotations = [annotation::TEMPLATE_GENERATION, annotation::LAST_APPLIED, annotation::MANAGED_ANNOTATIONS];
+    let without_edit_annotations = |work: &Work| {
         let mut object: Value = work.spec.workload.manifests.first()?.parse().ok()?;
-        object.retain_marks(Marks::Annotations, |key| !notes.contains(&key));
+        object.retain_marks(Marks::Annotations, |key| !edit_annotations.contains(&key));
         Some(object)
     };
-    if without_notes(work) == without_notes(stored) {
+    if without_edit_annotations(work) == without_edit_annotations(stored) {
         work.spec.workload = stored.spec.workload.clone();
     }
 }
@@ -186,15 +187,18 @@ pub fn keep_stored_manifest(work: &mut Work, stored: &Work) {
 /// Puts a namespace, which has its overrides, into the Work that goes with it to every cluster.
 pub fn for_namespace(work: &mut Work, namespace: &Value, object: Value, applied: &Applied) -> Result<(), TooLarge> {
     work.metadata.set_controller(namespace);
-    let home = work.metadata.namespace.as_deref();
-    let keepers = namespace.annotation(annotation::KEPT_IN);
-    if keepers.zip(home.and_then(cluster_of)).is_some_and(|(keepers, own)| keepers.split(',').any(|it| it == own)) {
+    let work_namespace = work.metadata.namespace.as_deref();
+    let kept_in = namespace.annotation(annotation::KEPT_IN);
+    if kept_in
+        .zip(work_namespace.and_then(cluster_of))
+        .is_some_and(|(kept_in, own)| kept_in.split(',').any(|cluster| cluster == own))
+    {
         work.spec.preserve_resources_on_deletion = Some(true);
     }
-    fill(work, object, applied)
+    set_manifest(work, object, applied)
 }
 
-fn fill(work: &mut Work, mut object: Value, applied: &Applied) -> Result<(), TooLarge> {
+fn set_manifest(work: &mut Work, mut object: Value, applied: &Applied) -> Result<(), TooLarge> {
     work.metadata.set_annotation(annotation::APPLIED_CLUSTER_OVERRIDES, applied.cluster_scoped.as_deref());
     work.metadata.set_annotation(annotation::APPLIED_OVERRIDES, applied.namespaced.as_deref());
     let uid = object.uid().to_owned();

@@ -8,7 +8,7 @@ use keelson_api::{
     work::{BindingSpec, EvictionTask, ResourceBinding},
 };
 
-use super::{ClusterCopy, StatePreservationError, state};
+use super::{ClusterCopy, StatePreservationError, state_preservation};
 use crate::admission::defaults;
 
 pub(super) const TAINT_UNTOLERATED: &str = "TaintUntolerated";
@@ -51,7 +51,9 @@ impl Deadline {
 pub fn taint_deadline(spec: &BindingSpec, cluster: &Cluster) -> Deadline {
     let tolerations = || spec.placement.iter().flat_map(|placement| &placement.cluster_tolerations);
     let deadline = |taint: &Taint| {
-        let Some(toleration) = tolerations().find(|it| tolerates_no_execute(it, taint)) else { return Deadline::Now };
+        let Some(toleration) = tolerations().find(|toleration| tolerates_no_execute(toleration, taint)) else {
+            return Deadline::Now;
+        };
         // A taint that has no time yet is about to be given one.
         let end = toleration
             .toleration_seconds
@@ -81,45 +83,46 @@ pub fn evict(
     now: Timestamp,
 ) -> Result<(), StatePreservationError> {
     let behavior = binding.spec.failover.clone().unwrap_or_default();
-    let mut model = EvictionTask {
+    let mut base_task = EvictionTask {
         producer: cause.producer(binding).into(),
         creation_timestamp: Some(now.into()),
         ..Default::default()
     };
     let preservation = match cause {
-        EvictionCause::Taint(usual) => {
-            model.reason = TAINT_UNTOLERATED.into();
-            model.purge_mode = Some(match behavior.cluster.as_ref().map_or(usual, |asked| asked.purge_mode) {
-                ClusterPurgeMode::Directly => PurgeMode::Directly,
-                ClusterPurgeMode::Gracefully => PurgeMode::Gracefully,
-            });
-            behavior.cluster.and_then(|asked| asked.state_preservation)
+        EvictionCause::Taint(default_mode) => {
+            base_task.reason = TAINT_UNTOLERATED.into();
+            base_task.purge_mode =
+                Some(match behavior.cluster.as_ref().map_or(default_mode, |configured| configured.purge_mode) {
+                    ClusterPurgeMode::Directly => PurgeMode::Directly,
+                    ClusterPurgeMode::Gracefully => PurgeMode::Gracefully,
+                });
+            behavior.cluster.and_then(|configured| configured.state_preservation)
         }
         EvictionCause::Application => {
-            let Some(asked) = behavior.application else { return Ok(()) };
-            model.reason = APPLICATION_FAILURE.into();
-            model.purge_mode = Some(asked.purge_mode);
-            model.suppress_deletion = (asked.purge_mode == PurgeMode::Never).then_some(true);
-            if defaults::is_graceful(asked.purge_mode) {
-                model.grace_period_seconds = asked.grace_period_seconds;
+            let Some(configured) = behavior.application else { return Ok(()) };
+            base_task.reason = APPLICATION_FAILURE.into();
+            base_task.purge_mode = Some(configured.purge_mode);
+            base_task.suppress_deletion = (configured.purge_mode == PurgeMode::Never).then_some(true);
+            if defaults::is_graceful(configured.purge_mode) {
+                base_task.grace_period_seconds = configured.grace_period_seconds;
             }
-            asked.state_preservation
+            configured.state_preservation
         }
     };
     let rules = if preserves_state { preservation.unwrap_or_default().rules } else { Vec::new() };
 
     let spec = &mut binding.spec;
     if !rules.is_empty() {
-        model.clusters_before_failover = spec.clusters.iter().map(|target| target.name.clone()).collect();
+        base_task.clusters_before_failover = spec.clusters.iter().map(|target| target.name.clone()).collect();
     }
     let mut tasks = Vec::new();
     for target in &spec.clusters {
-        if let Some((cluster, site)) = leaving.iter().find(|(cluster, _)| *cluster == target.name) {
+        if let Some((cluster, copy)) = leaving.iter().find(|(cluster, _)| *cluster == target.name) {
             tasks.push(EvictionTask {
                 from_cluster: target.name.clone(),
                 replicas: Some(target.replicas).filter(|&count| count > 0),
-                preserved_label_state: state::preserve(&rules, cluster, site)?,
-                ..model.clone()
+                preserved_label_state: state_preservation::preserve(&rules, cluster, copy)?,
+                ..base_task.clone()
             });
         }
     }

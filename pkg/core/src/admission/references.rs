@@ -13,7 +13,7 @@ pub struct Mention<T> {
 pub fn kinds_selected(policy: &Value) -> Vec<Mention<Gvk>> {
     let selectors = policy.at(&["spec", "resourceSelectors"]).as_array().into_iter().flatten().enumerate();
     selectors
-        .map(|(index, it)| Mention { field: format!("spec.resourceSelectors[{index}]"), named: it.gvk() })
+        .map(|(index, selector)| Mention { field: format!("spec.resourceSelectors[{index}]"), named: selector.gvk() })
         .collect()
 }
 

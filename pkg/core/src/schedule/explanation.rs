@@ -7,7 +7,7 @@ use keelson_api::{meta::Taint, policy::SpreadField, work::ObjectReference};
 use super::filter::effect_of;
 
 /// The most names, reasons or groups that a message lists.
-pub(super) const LISTED: usize = 5;
+pub(super) const MAX_LISTED: usize = 5;
 
 /// How one affinity group fared.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,13 +15,13 @@ pub struct GroupAttempt<'a> {
     /// `None` for a placement without `clusterAffinities`.
     pub group: Option<&'a str>,
     /// One for each Cluster, by name.
-    pub verdicts: Vec<Verdict<'a>>,
+    pub verdicts: Vec<ClusterResult<'a>>,
     /// Why the group could not take the binding.
-    pub obstacle: Option<Obstacle>,
+    pub failure: Option<GroupFailure>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Verdict<'a> {
+pub struct ClusterResult<'a> {
     pub cluster: &'a str,
     pub reason: Reason<'a>,
     /// How many more replicas it has room for, if the placement goes by that.
@@ -37,7 +37,7 @@ pub enum Reason<'a> {
     Lacks(SpreadField),
     NotServing(&'a ObjectReference),
     Tainted(&'a Taint),
-    /// It fits, but its group met an [`Obstacle`].
+    /// It fits, but its group met an [`GroupFailure`].
     Fits,
     OutsideSpread,
     NoShare,
@@ -49,14 +49,14 @@ pub enum Reason<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Obstacle {
+pub enum GroupFailure {
     NothingFits,
     /// A spread constraint asks for more clusters or regions than can be had.
     TooFew {
         by: SpreadField,
         wanted: usize,
     },
-    NoRoom,
+    InsufficientCapacity,
 }
 
 impl Reason<'_> {
@@ -75,7 +75,9 @@ impl fmt::Display for Reason<'_> {
             Self::NotSelected => f.write_str("not selected by clusterAffinity"),
             Self::Evicting => f.write_str("this object is being evicted from it"),
             Self::Lacks(field) => write!(f, "no {} to spread by", noun(*field)),
-            Self::NotServing(it) => write!(f, "not known to serve {} {}", clipped(&it.api_version), clipped(&it.kind)),
+            Self::NotServing(resource) => {
+                write!(f, "not known to serve {} {}", clipped(&resource.api_version), clipped(&resource.kind))
+            }
             Self::Tainted(taint) => write!(f, "untolerated taint {}:{}", clipped(&taint.key), effect_of(taint)),
             Self::Fits => f.write_str("fits"),
             Self::OutsideSpread => f.write_str("outranked under spreadConstraints"),
@@ -99,16 +101,16 @@ impl GroupAttempt<'_> {
                 reason if reason.is_rejection() => rejected.entry(reason.to_string()).or_default(),
                 _ => &mut fitting,
             };
-            names.extend(run.iter().map(|verdict| verdict.cluster));
+            names.extend(run.iter().map(|result| result.cluster));
         }
 
         let mut text = self.group.map(|name| format!("Group {}: ", clipped(name))).unwrap_or_default();
-        text += &match self.obstacle {
-            Some(Obstacle::NoRoom) => format!(
+        text += &match self.failure {
+            Some(GroupFailure::InsufficientCapacity) => format!(
                 "There is too little free capacity for {replicas} replicas in {}. Add some, or ask for less.",
                 list(&fitting)
             ),
-            Some(Obstacle::TooFew { by, wanted }) => {
+            Some(GroupFailure::TooFew { by, wanted }) => {
                 format!("spreadConstraints need {wanted} {}s, which can't be had from {}.", noun(by), list(&fitting))
             }
             _ if self.verdicts.is_empty() => "No cluster fits, because none has joined.".into(),
@@ -118,8 +120,8 @@ impl GroupAttempt<'_> {
             text += &format!(" No Cluster is named {}: check clusterNames.", list(unknown));
         }
         let mut reasons: Vec<_> =
-            rejected.iter().take(LISTED).map(|(reason, names)| format!("{} ({reason})", list(names))).collect();
-        let unlisted: usize = rejected.values().skip(LISTED).map(Vec::len).sum();
+            rejected.iter().take(MAX_LISTED).map(|(reason, names)| format!("{} ({reason})", list(names))).collect();
+        let unlisted: usize = rejected.values().skip(MAX_LISTED).map(Vec::len).sum();
         if unlisted > 0 {
             reasons.push(format!("{unlisted} more for other reasons"));
         }
@@ -140,8 +142,8 @@ fn noun(field: SpreadField) -> &'static str {
 }
 
 fn list(names: &[&str]) -> String {
-    let first = names.iter().take(LISTED).copied().map(clipped).collect::<Vec<_>>().join(", ");
-    if names.len() > LISTED { format!("{first} and {} more", names.len() - LISTED) } else { first }
+    let first = names.iter().take(MAX_LISTED).copied().map(clipped).collect::<Vec<_>>().join(", ");
+    if names.len() > MAX_LISTED { format!("{first} and {} more", names.len() - MAX_LISTED) } else { first }
 }
 
 fn clipped(text: &str) -> &str {

@@ -14,19 +14,19 @@ const UNREADABLE: &str = "is not a JSONPath to one value, such as {.job.id}";
 
 /// It never quotes a value from the status.
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("It stays in {cluster}, because its state can't be preserved: the jsonPath for {label} {fault}.")]
+#[error("It stays in {cluster}, because its state can't be preserved: the jsonPath for {label} {problem}.")]
 pub struct StatePreservationError {
     cluster: String,
     label: String,
-    fault: &'static str,
+    problem: &'static str,
 }
 
 pub(super) fn preserve(
     rules: &[StatePreservationRule],
     cluster: &str,
-    site: &ClusterCopy,
+    copy: &ClusterCopy,
 ) -> Result<StringMap, StatePreservationError> {
-    let status = site.report().and_then(|report| report.status.as_ref()?.parse::<Value>().ok()).unwrap_or_default();
+    let status = copy.report().and_then(|report| report.status.as_ref()?.parse::<Value>().ok()).unwrap_or_default();
     let value = |path: &str| {
         let value = JsonPath::parse(path).ok_or(UNREADABLE)?.read(&status);
         let value = value.ok_or("leads to no string, number or boolean in the status that the copy reported")?;
@@ -34,7 +34,7 @@ pub(super) fn preserve(
     };
     let entry = |rule: &StatePreservationRule| match (rule.alias_label_name.clone(), value(&rule.json_path)) {
         (label, Ok(value)) => Ok((label, value)),
-        (label, Err(fault)) => Err(StatePreservationError { cluster: cluster.into(), label, fault }),
+        (label, Err(problem)) => Err(StatePreservationError { cluster: cluster.into(), label, problem }),
     };
     rules.iter().map(entry).collect()
 }
@@ -50,10 +50,10 @@ pub fn unreadable_rules(rules: &[StatePreservationRule]) -> impl Iterator<Item =
 /// The labels for a cluster's copy. State has one heir, and only once the old copy has stopped changing it: so only
 /// a sole new target gets any, after a direct purge.
 pub fn inherited_labels<'a>(spec: &'a BindingSpec, cluster: &str) -> Option<&'a StringMap> {
-    let is_heir = |task: &&EvictionTask| {
+    let inherits = |task: &&EvictionTask| {
         is_direct(task)
             && matches!(binding::targets(spec)[..], [only] if only.name == cluster)
             && !task.clusters_before_failover.iter().any(|earlier| earlier == cluster)
     };
-    open_tasks(spec).last().filter(is_heir).map(|task| &task.preserved_label_state)
+    open_tasks(spec).last().filter(inherits).map(|task| &task.preserved_label_state)
 }

@@ -25,8 +25,8 @@ pub enum CommandRefused {
 }
 
 impl Rollout {
-    pub fn apply_command(&mut self, order: &RolloutCommand) -> Result<(), CommandRefused> {
-        match order {
+    pub fn apply_command(&mut self, command: &RolloutCommand) -> Result<(), CommandRefused> {
+        match command {
             RolloutCommand::Approve(_) if matches!(self.phase, Phase::Halted | Phase::RolledBack) => {
                 return Err(CommandRefused::Stopped);
             }

@@ -24,10 +24,10 @@ pub struct ClusterCopy {
 }
 
 /// How far a target has got with its Work.
-pub(super) enum Standing<'a> {
-    Underway,
-    Stuck(&'a str),
-    Landed {
+pub(super) enum ReplacementState<'a> {
+    Pending,
+    Blocked(&'a str),
+    Applied {
         since: Time,
         /// Whether it has applied the Work's latest version.
         is_current: bool,
@@ -60,28 +60,30 @@ impl ClusterCopy {
         self.report().and_then(|report| report.health).unwrap_or(Health::Unknown)
     }
 
-    pub(super) fn standing(&self) -> Standing<'_> {
+    pub(super) fn replacement_state(&self) -> ReplacementState<'_> {
         if !self.is_ready() {
-            return Standing::Stuck("the cluster is not Ready");
+            return ReplacementState::Blocked("the cluster is not Ready");
         }
-        let Some(work) = &self.work else { return Standing::Underway };
+        let Some(work) = &self.work else { return ReplacementState::Pending };
         match work.status.as_ref().and_then(|status| status.conditions.get(APPLIED)) {
             Some(applied) if applied.is_true() => {
                 let is_current = match applied.observed_generation {
                     Some(observed) => Some(observed) == work.metadata.generation,
-                    None => self.has_its_size() != Some(false),
+                    None => self.has_all_replicas() != Some(false),
                 };
                 let is_healthy = is_current && self.health() == Health::Healthy;
-                Standing::Landed { since: applied.last_transition_time, is_current, is_healthy }
+                ReplacementState::Applied { since: applied.last_transition_time, is_current, is_healthy }
             }
-            Some(refused) => Standing::Stuck(&refused.message),
-            None if work.spec.suspend_dispatching == Some(true) => Standing::Stuck("dispatching is suspended"),
-            None => Standing::Underway,
+            Some(refused) => ReplacementState::Blocked(&refused.message),
+            None if work.spec.suspend_dispatching == Some(true) => {
+                ReplacementState::Blocked("dispatching is suspended")
+            }
+            None => ReplacementState::Pending,
         }
     }
 
     /// Karmada's agent names no generation, so only the count can show that its report predates a scale-up.
-    fn has_its_size(&self) -> Option<bool> {
+    fn has_all_replicas(&self) -> Option<bool> {
         let manifest: Value = self.work.as_ref()?.spec.workload.manifests.first()?.parse().ok()?;
         let status: Value = self.report()?.status.as_ref()?.parse().ok()?;
         Some(status["replicas"].as_i64()? >= manifest["spec"]["replicas"].as_i64()?)

@@ -34,28 +34,32 @@ impl<'p> PolicyMatcher<'_, 'p> {
     pub fn decide(&self, template: &Value, fingerprint: &str, binding: Option<&ObjectMeta>) -> ClaimDecision<'p> {
         let metadata = meta::of(template);
         let mut obstacle = None;
-        let mut is_held_up = |policy: &Policy| {
-            let said = self.obstacle_of(policy);
-            let is_held_up = said.is_some();
-            obstacle = obstacle.take().or(said);
-            is_held_up
+        let mut is_blocked = |policy: &Policy| {
+            let message = self.missing_override_message(policy);
+            let is_blocked = message.is_some();
+            obstacle = obstacle.take().or(message);
+            is_blocked
         };
         let claim = Claim::read(&metadata);
         // A policy that lacks an override makes no new claim, and no lesser policy steps in for it.
         let choice = match choose(&Selectable::of(template), claim.as_ref(), self.candidates, self.preemption) {
-            ClaimChoice::Take(policy) if is_held_up(policy) => ClaimChoice::Unclaimed,
-            ClaimChoice::Preempt { winner, loser } if is_held_up(winner) => ClaimChoice::Keep(loser),
+            ClaimChoice::Take(policy) if is_blocked(policy) => ClaimChoice::Unclaimed,
+            ClaimChoice::Preempt { winner, loser } if is_blocked(winner) => ClaimChoice::Keep(loser),
             choice => choice,
         };
         let activation = choice.policy().map(|policy| activation(policy, &metadata, fingerprint, binding));
         let mut marked = metadata;
         Claim::write(choice.policy().map(|policy| &policy.claim), &mut marked);
-        marked.set_annotation(annotation::FINGERPRINT, activation.as_ref().and_then(|it| it.note.as_deref()));
-        let is_active = choice.policy().zip(activation).is_some_and(|(policy, it)| it.is_active && !is_held_up(policy));
+        marked.set_annotation(
+            annotation::FINGERPRINT,
+            activation.as_ref().and_then(|state| state.fingerprint_annotation.as_deref()),
+        );
+        let is_active =
+            choice.policy().zip(activation).is_some_and(|(policy, state)| state.is_active && !is_blocked(policy));
         ClaimDecision { choice, marked, is_active, obstacle }
     }
 
-    fn obstacle_of(&self, policy: &Policy) -> Option<String> {
+    fn missing_override_message(&self, policy: &Policy) -> Option<String> {
         let Policy { claim, spec, .. } = policy;
         let missing = spec.dependent_overrides.iter().find(|name| !(self.has_override)(&claim.namespace, name))?;
         let kind = if claim.is_namespaced() { "OverridePolicy" } else { "ClusterOverridePolicy" };
@@ -71,7 +75,7 @@ pub enum WinReason {
         winner: i32,
         loser: i32,
     },
-    Closer(Specificity),
+    MoreSpecific(Specificity),
     Name,
     /// The other would win an unclaimed object.
     Earlier,
@@ -80,19 +84,19 @@ pub enum WinReason {
 impl WinReason {
     /// `None` unless `loser` is another policy, and could have claimed the object.
     pub fn between(winner: &Policy, loser: &Policy, object: &Selectable) -> Option<Self> {
-        let is_rival = loser.claim != winner.claim && loser.validity.is_ok() && !loser.is_deleting();
-        if !is_rival {
+        let could_claim = loser.claim != winner.claim && loser.validity.is_ok() && !loser.is_deleting();
+        if !could_claim {
             return None;
         }
-        let theirs = loser.order(object)?;
-        let ours = winner.order(object);
+        let theirs = loser.precedence(object)?;
+        let ours = winner.precedence(object);
         Some(match ours.filter(|ours| *ours > theirs) {
             None => Self::Earlier,
             Some(((true, _), ..)) if !loser.claim.is_namespaced() => Self::Namespaced,
             Some(((_, winner), ..)) if winner != loser.spec.priority => {
                 Self::Priority { winner, loser: loser.spec.priority }
             }
-            Some((_, closeness, _)) if closeness != theirs.1 => Self::Closer(closeness),
+            Some((_, specificity, _)) if specificity != theirs.1 => Self::MoreSpecific(specificity),
             Some(_) => Self::Name,
         })
     }
@@ -104,8 +108,8 @@ impl std::fmt::Display for WinReason {
         match self {
             Self::Namespaced => f.write_str("is namespaced, which beats any cluster-scoped policy"),
             Self::Priority { winner, loser } => write!(f, "has the higher priority, {winner} against {loser}"),
-            Self::Closer(Specificity::Name) => f.write_str("has the same priority, and selects by name"),
-            Self::Closer(_) => f.write_str("has the same priority, and selects by labels"),
+            Self::MoreSpecific(Specificity::Name) => f.write_str("has the same priority, and selects by name"),
+            Self::MoreSpecific(_) => f.write_str("has the same priority, and selects by labels"),
             Self::Name => f.write_str("matches equally well, and comes first in the alphabet"),
             Self::Earlier => f.write_str("was there first, and a claim stands unless it is preempted"),
         }
