@@ -45,7 +45,7 @@ fn review(bencher: Bencher, placement: &str) {
     measure(bencher, &binding, &cluster_infos);
 }
 
-/// Paid once for each version of a Cluster.
+/// The cost of building a `ClusterInfo`, which is paid once for each version of a Cluster.
 #[divan::bench]
 fn cluster_info(bencher: Bencher) {
     let cluster = Arc::new(cluster(1));
@@ -89,7 +89,7 @@ fn fleet(cluster_infos: &[ClusterInfo]) -> Fleet<'_> {
     Fleet { clusters: cluster_infos.iter().collect(), ..Default::default() }
 }
 
-/// In no order, as a cache gives them.
+/// The clusters are shuffled, since a cache returns them in no order.
 fn cluster_infos() -> Vec<ClusterInfo> {
     (0..CLUSTERS).map(|n| ClusterInfo::new(Arc::new(cluster(n * 383 % CLUSTERS)))).collect()
 }

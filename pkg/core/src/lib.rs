@@ -1,8 +1,22 @@
 //! Every decision that Keelson makes, as pure functions: no I/O and no clock. The controllers read their caches,
 //! ask here what should be, and write the difference.
 //!
-//! A cluster-scoped policy or binding is passed as its namespaced twin with no namespace, so both share one code
-//! path. This crate is internal: its API may change in any release.
+//! | Folder | Holds |
+//! |---|---|
+//! | [`object`] | Users' objects as JSON: accessors, names, selectors, quantities and pruning |
+//! | [`admission`] | Defaults and validation, which the webhooks and the controllers share |
+//! | [`policy`] | Which propagation policy claims a template, and what is never propagated |
+//! | [`binding`] | What a binding takes from its template and its policy, its targets and its dependencies |
+//! | [`schedule`] | A binding's clusters, and the replicas in each |
+//! | [`overrides`] | The edits that override policies make for one cluster |
+//! | [`work`] | Rendering a Work, and comparing its manifest with the copy in a member |
+//! | [`status`] | A binding's conditions and aggregated status |
+//! | [`failover`] | Evicting a workload from a cluster that is tainted, or where it is unhealthy |
+//! | [`rollout`] | Sending a change to clusters in stages |
+//! | [`cluster`] | Registration of pull members, and a Cluster's resource summary |
+//!
+//! A cluster-scoped policy or binding is passed as the namespaced kind with no namespace, so both share one code path.
+//! This crate is internal: its API may change in any release.
 
 pub mod admission;
 pub mod binding;

@@ -9,18 +9,18 @@ use keelson_api::{
 const GRACE_PERIOD_SECONDS: i32 = 600;
 
 const UNBOUNDED: &str = "9223372036854775807";
-/// The bounds between the default grades.
+/// The bounds between the grades of the default resource models.
 const CPU_BOUNDS: [&str; 10] = ["0", "1", "2", "4", "8", "16", "32", "64", "128", UNBOUNDED];
 const MEMORY_BOUNDS: [&str; 10] = ["0", "4Gi", "16Gi", "32Gi", "64Gi", "128Gi", "256Gi", "512Gi", "1Ti", UNBOUNDED];
 
-/// `namespace` is the policy's own.
+/// The spec with its defaults filled in. `namespace` is the policy's own.
 pub fn propagation_spec(spec: &PropagationSpec, namespace: Option<&str>) -> PropagationSpec {
     let mut spec = PropagationSpec { placement: placement(&spec.placement), ..spec.clone() };
     for selector in &mut spec.resource_selectors {
         if selector.namespace.is_empty() {
             selector.namespace = namespace.unwrap_or_default().into();
         }
-        // An import is useless without the Service that is derived from it.
+        // A ServiceImport is useless without the Service that is derived from it.
         spec.propagate_deps |=
             selector.kind == "ServiceImport" && selector.api_version == "multicluster.x-k8s.io/v1alpha1";
     }

@@ -1,3 +1,5 @@
+//! The admission webhooks that Keelson serves, and the list that enables them.
+
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
 /// When a webhook is called. Each phase has one configuration on the hub.
@@ -25,7 +27,7 @@ impl Phase {
     }
 }
 
-/// What a webhook looks at.
+/// The kind of object, or of request, that a webhook handles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     PropagationPolicy,
@@ -43,7 +45,7 @@ pub enum Subject {
 }
 
 impl Subject {
-    /// As in Karmada's paths.
+    /// The name that Karmada's webhook paths use for this subject.
     pub fn name(self) -> &'static str {
         match self {
             Self::PropagationPolicy => "propagationpolicy",
@@ -61,7 +63,7 @@ impl Subject {
     }
 }
 
-/// One webhook. It is displayed as its path, without the slash.
+/// One webhook. `Display` gives its URL path, without the leading slash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Hook {
     pub phase: Phase,
@@ -114,7 +116,7 @@ impl fmt::Display for Hook {
 
 /// The webhooks that are enabled. The default is all of them.
 ///
-/// It is written as a list with commas: `*` for all, `NAME` for one, `-NAME` to leave one out. A name is a webhook's
+/// The text form is a list with commas: `*` for all, `NAME` for one, `-NAME` to leave one out. A name is a webhook's
 /// path, or a subject's name for both of its webhooks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selection(BTreeSet<Hook>);

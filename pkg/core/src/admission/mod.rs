@@ -24,7 +24,7 @@ use serde_json::Value;
 
 use crate::{admission::validation::Invalid, object::ObjectExt};
 
-/// A creation, an update or a deletion. The side that is missing is null.
+/// A creation, an update or a deletion. `old` is null for a creation, and `new` for a deletion.
 #[derive(Clone, Copy)]
 pub struct Write<'a> {
     pub subject: Subject,
@@ -53,13 +53,13 @@ pub enum Denial {
 }
 
 impl Write<'_> {
-    /// An object that was stored while admission was off may be invalid. Its finalizers must still come off, so a
-    /// write that changes only metadata is neither defaulted nor judged.
+    /// An object that was stored while admission was off may be invalid. Its finalizers must still come off, so a write
+    /// that changes only metadata is neither defaulted nor validated.
     pub fn changes_content(&self) -> bool {
         self.old.is_null() || ["spec", "webhooks"].iter().any(|field| self.old[field] != self.new[field])
     }
 
-    /// The new object in its Rust type. A cluster-scoped policy is read as its twin.
+    /// The new object in its Rust type. A cluster-scoped policy is read as the namespaced kind.
     pub fn read<K: DeserializeOwned>(&self) -> serde_json::Result<K> {
         let fields = ["metadata", "spec", "webhooks"].into_iter();
         let content = fields.filter_map(|field| Some((field.to_owned(), self.new.get(field)?.clone())));
@@ -105,7 +105,8 @@ impl Write<'_> {
         Ok(())
     }
 
-    /// An ID that is missing may be set, which is how the manager gives one to a policy from before admission.
+    /// A policy's permanent ID and scheduler name can't change. A missing ID may be set, which is how the manager gives
+    /// one to a policy that was stored without admission.
     fn check_immutable_fields(&self) -> Result<(), Denial> {
         if self.old.is_null() {
             return Ok(());

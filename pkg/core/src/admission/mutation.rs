@@ -1,4 +1,4 @@
-//! Defaults, permanent IDs and a Work's marks.
+//! What the mutating webhooks add: defaults, permanent IDs, and the labels and annotations on a Work's manifests.
 
 use keelson_api::{keys::finalizer, policy::PropagationSpec};
 use serde::Deserialize;
@@ -11,7 +11,7 @@ use crate::{
     work::render,
 };
 
-/// The object as it is to be stored. What is malformed stays so, for the schema to refuse in better words.
+/// The object as it is to be stored. A malformed field is left alone, since the schema refuses it in better words.
 pub fn mutated(write: Write, fresh_id: &str) -> Value {
     let mut object = write.new.clone();
     match write.subject {
@@ -36,7 +36,7 @@ fn mutate_policy(object: &mut Value, write: Write, finalizer: &str, fresh_id: &s
         let namespace = Some(write.new.namespace()).filter(|namespace| !namespace.is_empty());
         apply_diff(raw, &json!(spec), &json!(defaults::propagation_spec(&spec, namespace)));
     }
-    // YAML that was copied from another policy brings that one's ID.
+    // A new policy always gets a fresh ID, since YAML that was copied from another policy brings that one's.
     if write.old.is_null()
         && let Some(key) = write.id_label()
     {
@@ -76,14 +76,14 @@ fn default_selector_namespaces(policy: &mut Value) {
     }
 }
 
-/// A replacement that leaves the ID out keeps it, or the member's copy would become a stranger's.
+/// An update that leaves the ID out keeps the old one, or the member's copy would look like another Work's.
 fn ensure_id(object: &mut Value, write: Write, fresh_id: &str) {
     if let Some(key) = write.id_label().filter(|key| id(write.new, key).is_none()) {
         object.set_mark(Marks::Labels, key, id(write.old, key).unwrap_or(fresh_id));
     }
 }
 
-/// A Work with a generated name has none yet, and is marked when it is executed.
+/// A Work that uses `generateName` has no name yet, so its manifests are marked when it is executed.
 fn mark_manifests(work: &mut Value) {
     let metadata = meta::of(work);
     if metadata.name.as_ref().is_some_and(|name| !name.is_empty()) {

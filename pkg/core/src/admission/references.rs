@@ -1,9 +1,10 @@
-//! What a policy names on the hub. A name that stands for nothing is legal, and most often a typing mistake.
+//! The kinds and clusters that a policy refers to. A name that matches nothing is legal, but most often a typo.
 
 use serde_json::Value;
 
 use crate::object::{Gvk, ObjectExt};
 
+/// A kind or a cluster name, and the path of the policy field that holds it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Mention<T> {
     pub field: String,
@@ -17,7 +18,7 @@ pub fn kinds_selected(policy: &Value) -> Vec<Mention<Gvk>> {
         .collect()
 }
 
-/// In affinities, weights, suspensions and targets alike.
+/// Every cluster name in a policy, whether in an affinity, a weight, a suspension or an override's target.
 pub fn clusters_named(policy: &Value) -> Vec<Mention<&str>> {
     let mut found = Vec::new();
     collect(&policy["spec"], "spec", &mut found);
@@ -31,7 +32,7 @@ fn collect<'a>(value: &'a Value, field: &str, found: &mut Vec<Mention<&'a str>>)
     for (key, value) in value.as_object().into_iter().flatten() {
         let field = format!("{field}.{key}");
         match (key.as_str(), value) {
-            // Their values are the user's own JSON.
+            // An overrider holds the user's own JSON, where these keys could mean anything.
             ("overriders", _) => {}
             ("clusterNames" | "exclude", Value::Array(names)) => {
                 let names = names.iter().filter_map(Value::as_str);

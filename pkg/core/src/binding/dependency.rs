@@ -1,4 +1,5 @@
-//! `propagateDeps`: a binding lists what its template needs, and each of those objects follows its parents.
+//! `propagateDeps`: a binding (the parent) lists the objects that its template needs, and each of those goes to the
+//! clusters of its parents.
 //!
 //! The list is stored on the parent, so a restart or a failing interpreter can never make it look empty.
 
@@ -20,7 +21,7 @@ use crate::{
     },
 };
 
-/// What a binding's template needs.
+/// The dependencies that are stored on a binding.
 pub fn listed(parent: &ResourceBinding) -> Vec<Dependency> {
     if !parent.spec.propagate_deps {
         return Vec::new();
@@ -36,7 +37,7 @@ pub fn is_unlisted(parent: &ResourceBinding) -> bool {
         && parent.metadata.annotation(annotation::DEPENDENCIES).is_none()
 }
 
-/// Stores the list. Another order is no reason to write.
+/// Stores the dependencies on a binding. A list that differs only in order is left alone, to avoid a write.
 pub fn list(parent: &mut ResourceBinding, mut needed: Vec<Dependency>) {
     let known = listed(parent);
     if !parent.spec.propagate_deps {
@@ -50,14 +51,15 @@ pub fn list(parent: &mut ResourceBinding, mut needed: Vec<Dependency>) {
         });
         needed.dedup();
         parent.metadata.set_annotation(annotation::DEPENDENCIES, serde_json::to_string(&needed).ok().as_deref());
-        // Karmada has it on namespaced bindings only, and after a swap back would never remove it from the others.
+        // Karmada puts this finalizer on namespaced bindings only, so after a handback it would never remove it from
+        // the others.
         if parent.metadata.namespace.is_some() {
             parent.metadata.add_finalizer(finalizer::DEPENDENCIES);
         }
     }
 }
 
-/// Any version of the kind will do. A name beats a selector.
+/// Whether a dependency refers to the object, in any version of its kind. With a name, its selector is ignored.
 pub fn covers(dependency: &Dependency, object: &Selectable) -> bool {
     let is_chosen = match &dependency.label_selector {
         Some(selector) if dependency.name.is_empty() => labels_match(selector, &object.labels),
@@ -78,7 +80,8 @@ pub fn needs(parent: &ResourceBinding, object: &Selectable) -> bool {
     !parent.metadata.is_deleting() && !is_itself && listed(parent).iter().any(|dependency| covers(dependency, object))
 }
 
-/// Makes a binding follow exactly these parents. Returns the settings on which they disagree, if those count.
+/// Makes a dependency's binding follow exactly these parents. If the binding has no placement of its own, it also takes
+/// their settings, and the names of those on which they disagree are returned.
 pub fn attach(binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Vec<&'static str> {
     let mut snapshots: Vec<_> = parents.iter().map(|parent| snapshot(parent)).collect();
     let known = &binding.spec.required_by;
@@ -95,7 +98,7 @@ pub fn attach(binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Ve
         binding.metadata.set_label(&depended_by(&parent.metadata), binding::id(&parent.metadata));
     }
 
-    // With no parent left the settings stay, since they govern the withdrawal.
+    // With no parent left the settings stay, since they decide how the copies are removed.
     if binding.spec.placement.is_some() || parents.is_empty() {
         return Vec::new();
     }

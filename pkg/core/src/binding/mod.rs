@@ -23,7 +23,7 @@ use crate::{
     schedule::WhenNoClusterFits,
 };
 
-/// What the interpreter makes of a template's size.
+/// A template's replicas and their requirements, as the interpreter reads them.
 #[derive(Clone, Debug, Default)]
 pub struct WorkloadSize {
     pub replicas: i32,
@@ -32,7 +32,7 @@ pub struct WorkloadSize {
 }
 
 impl WorkloadSize {
-    /// What a binding already says.
+    /// The size that is already stored in a binding.
     pub fn of(spec: &BindingSpec) -> Self {
         Self {
             replicas: spec.replicas,
@@ -75,7 +75,7 @@ pub fn set_template(binding: &mut ResourceBinding, template: &Value, fingerprint
         namespace: template.namespace().into(),
         name: template.name().into(),
         uid: template.uid().into(),
-        // It moves with every status write, so it is never itself a reason to write.
+        // The template's resourceVersion moves with every status write, so only a real edit updates it here.
         resource_version: if is_same_edit {
             std::mem::take(&mut spec.resource.resource_version)
         } else {
@@ -134,17 +134,18 @@ pub fn with_policy_safeguards<'a>(binding: &'a ResourceBinding, policy: &Policy)
     safe
 }
 
-/// Whether having no clusters is a decision, as opposed to the state of a binding that was never scheduled.
+/// Whether an empty list of clusters would be a decision, as opposed to the state of a binding that was never
+/// scheduled.
 pub fn has_scheduling_result(binding: &ResourceBinding) -> bool {
     binding.spec.placement.is_none() || binding.metadata.annotation(annotation::APPLIED_PLACEMENT).is_some()
 }
 
 /// Whether Works may be rendered from this template. They may not while the detector has yet to see an edit, which can
-/// change the replica count, nor after an edit that no policy answers for.
+/// change the replica count, nor after an edit of a template that no policy claims.
 pub fn is_current(binding: &ResourceBinding, template: &Value, fingerprint: &str) -> bool {
     let meta = &binding.metadata;
     let uid = &binding.spec.resource.uid;
-    // The detector doesn't keep up a binding that another controller has made its own.
+    // The detector doesn't update the fingerprint of a binding that another controller manages.
     let is_managed_elsewhere = meta.label(label::BINDING_MANAGED_BY).is_some();
     let bound = if is_managed_elsewhere { None } else { meta.annotation(annotation::FINGERPRINT) };
     (uid.is_empty() || uid == template.uid()) && bound.is_none_or(|bound| bound == fingerprint)
@@ -157,7 +158,7 @@ pub fn targets(spec: &BindingSpec) -> Vec<&TargetCluster> {
     spec.clusters.iter().chain(required).filter(|target| seen.insert(&target.name)).collect()
 }
 
-/// Which of the clusters that are `clusters_with_work` a Work lose it. `has_placed` says whether some target was just given one.
+/// Which of the `clusters_with_work` lose their Work. `has_placed` says whether some target was just given one.
 pub fn clusters_to_withdraw_from<'a>(
     binding: &ResourceBinding,
     clusters_with_work: &[&'a str],

@@ -1,6 +1,7 @@
 //! What is known of a binding's copy in one cluster.
 //!
-//! It is read from the Work, which says what version it reports on. The binding's status doesn't, and lags its spec.
+//! All of this is read from the Work, which says what generation it reports on. The binding's status doesn't, and lags
+//! behind its spec.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -13,25 +14,25 @@ use serde_json::Value;
 
 use crate::object::meta::MetaExt;
 
-/// By cluster name.
+/// A binding's copies, by cluster name.
 pub type ClusterCopies = BTreeMap<String, ClusterCopy>;
 
 #[derive(Clone, Debug, Default)]
 pub struct ClusterCopy {
     pub cluster: Option<Arc<Cluster>>,
-    /// A Work that is being deleted doesn't count.
+    /// `None` also when the Work is being deleted.
     pub work: Option<Arc<Work>>,
 }
 
-/// How far a target has got with its Work.
+/// How far a target cluster has got with the Work that replaces an evicted copy.
 pub(super) enum ReplacementState<'a> {
     Pending,
     Blocked(&'a str),
     Applied {
         since: Time,
-        /// Whether it has applied the Work's latest version.
+        /// Whether the cluster has applied the Work's latest generation.
         is_current: bool,
-        /// As of the Work's latest version.
+        /// Whether the copy is healthy at the Work's latest generation.
         is_healthy: bool,
     },
 }
@@ -47,12 +48,12 @@ impl ClusterCopy {
         self.is_staying() && status.is_some_and(|status| status.conditions.is_true(READY))
     }
 
-    /// Only a copy that exists has one.
+    /// The status that the Work reports for the copy. Only a copy that exists has one.
     pub(super) fn report(&self) -> Option<&ManifestStatus> {
         self.work.as_ref()?.status.as_ref()?.manifest_statuses.first()
     }
 
-    /// The last word of a cluster that isn't Ready counts for nothing.
+    /// Unknown while the cluster isn't Ready, since its last report may be out of date.
     pub fn health(&self) -> Health {
         if !self.is_ready() {
             return Health::Unknown;
@@ -82,7 +83,7 @@ impl ClusterCopy {
         }
     }
 
-    /// Karmada's agent names no generation, so only the count can show that its report predates a scale-up.
+    /// Karmada's agent reports no generation, so only the replica count can show that a report predates a scale-up.
     fn has_all_replicas(&self) -> Option<bool> {
         let manifest: Value = self.work.as_ref()?.spec.workload.manifests.first()?.parse().ok()?;
         let status: Value = self.report()?.status.as_ref()?.parse().ok()?;

@@ -16,7 +16,7 @@ pub(super) const APPLICATION_FAILURE: &str = "ApplicationFailure";
 
 #[derive(Clone, Copy, Debug)]
 pub enum EvictionCause {
-    /// With the purge mode for a binding that sets none.
+    /// A NoExecute taint. The purge mode is for a binding that sets none.
     Taint(ClusterPurgeMode),
     Application,
 }
@@ -32,10 +32,10 @@ impl EvictionCause {
     }
 }
 
-/// When a binding must leave a cluster. The sooner one is the lesser.
+/// When a binding must leave a cluster. An earlier deadline compares as less.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Deadline {
-    /// It doesn't tolerate a taint at all.
+    /// The binding doesn't tolerate one of the taints at all.
     Now,
     At(Timestamp),
     Never,
@@ -47,14 +47,15 @@ impl Deadline {
     }
 }
 
-/// As in Kubernetes, the first toleration that matches a taint is the one that counts.
+/// When the cluster's NoExecute taints evict a binding. As in Kubernetes, the first toleration that matches a taint
+/// counts.
 pub fn taint_deadline(spec: &BindingSpec, cluster: &Cluster) -> Deadline {
     let tolerations = || spec.placement.iter().flat_map(|placement| &placement.cluster_tolerations);
     let deadline = |taint: &Taint| {
         let Some(toleration) = tolerations().find(|toleration| tolerates_no_execute(toleration, taint)) else {
             return Deadline::Now;
         };
-        // A taint that has no time yet is about to be given one.
+        // A taint without `timeAdded` is about to be given one, so it sets no deadline yet.
         let end = toleration
             .toleration_seconds
             .zip(taint.time_added)
@@ -74,7 +75,7 @@ fn tolerates_no_execute(toleration: &Toleration, taint: &Taint) -> bool {
         }
 }
 
-/// Turns the targets in `leaving` into tasks. If any one's state can't be preserved, nothing changes.
+/// Turns the targets in `leaving` into eviction tasks. If the state of any of them can't be preserved, nothing changes.
 pub fn evict(
     binding: &mut ResourceBinding,
     leaving: &[(&str, &ClusterCopy)],

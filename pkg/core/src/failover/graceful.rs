@@ -19,13 +19,13 @@ use crate::{
     schedule::{WhenNoClusterFits, is_divided},
 };
 
-/// The condition that a binding has while an evicted copy stays for want of a replacement.
+/// The condition that a binding has while an evicted copy stays because nothing replaces it.
 pub const EVICTION_HELD: &str = "EvictionHeld";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     pub when_no_cluster_fits: WhenNoClusterFits,
-    /// For a task with no grace period of its own.
+    /// The grace period of a task that has none of its own.
     pub timeout: Duration,
     pub evicts_for_taints: bool,
     /// Whether a copy that has no replacement becomes a target again once the cause of its eviction has gone.
@@ -40,20 +40,26 @@ pub struct EvictionProgress {
     pub left: Vec<String>,
     /// The clusters that are targets again.
     pub returned: Vec<String>,
-    /// Which copies stay for want of a replacement, and why there is none.
+    /// The message for [`EVICTION_HELD`]: which copies stay because nothing replaces them, and why nothing does.
     pub held: Option<String>,
     /// When the next grace period runs out.
     pub deadline: Option<Timestamp>,
 }
 
+/// What happens next to one eviction task.
 enum TaskAction {
+    /// The old copy stays while its replacement starts, until this deadline if there is one.
     Wait(Option<Timestamp>),
+    /// The old copy stays because nothing replaces it, for this reason.
     Hold(String),
+    /// The cause has gone and nothing replaces the old copy, so its cluster becomes a target again.
     Return,
+    /// The old copy is removed.
     End,
 }
 
-/// `is_rendered` says that the Works in `copies` were made from this generation of the binding.
+/// Moves each of a binding's eviction tasks on. `is_rendered` says that the Works in `copies` were made from this
+/// generation of the binding.
 pub fn check_progress(
     binding: &ResourceBinding,
     copies: &ClusterCopies,
@@ -92,7 +98,7 @@ pub fn check_progress(
             TaskAction::Wait(deadline) => progress.deadline = progress.deadline.into_iter().chain(deadline).min(),
             TaskAction::Hold(why) => holds.push(format!("The copy in {cluster} stays until it is replaced: {why}.")),
             TaskAction::Return => {
-                // Targets that never got a copy were only chosen in its place.
+                // A target that never got a copy was only chosen as a replacement, and is no longer needed.
                 progress
                     .spec
                     .clusters
@@ -118,6 +124,7 @@ pub fn check_progress(
     progress
 }
 
+/// The inputs that all the eviction tasks of one binding are checked against.
 struct EvictionCheck<'a> {
     binding: &'a ResourceBinding,
     targets: Vec<(&'a str, ReplacementState<'a>)>,
@@ -219,8 +226,8 @@ impl EvictionCheck<'_> {
         has_recovered && copy.is_staying() && !self.taint_deadline(copy).has_passed(self.now)
     }
 
-    /// The scheduler has no clock, so it honours a toleration that has run out. Without the task it would choose the
-    /// cluster again, only for the next eviction to follow.
+    /// Whether the task must outlive its copy. The scheduler has no clock, so it honours a toleration that has run out.
+    /// Without the task it would choose the cluster again, only for the next eviction to follow.
     fn would_be_scheduled_again(&self, copy: &ClusterCopy) -> bool {
         match self.taint_deadline(copy) {
             Deadline::Now => false,

@@ -5,7 +5,7 @@ use serde_json::Value;
 #[derive(Debug)]
 enum Step<'a> {
     Field(String),
-    /// A negative one counts from the end.
+    /// A negative index counts from the end.
     Index(isize),
     /// The first item that has this text under these fields.
     Where(Vec<&'a str>, &'a str),

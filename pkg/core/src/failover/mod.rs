@@ -6,8 +6,8 @@
 //! unhealthy copy ──┘                              └─▶ not replaced ─▶ held, until it is or the cause goes
 //! ```
 //!
-//! A task keeps the scheduler away from its cluster, and keeps the copy there unless it purges directly. One whose
-//! `suppressDeletion` is false has let go of its copy.
+//! An eviction task keeps the scheduler away from its cluster, and keeps the copy there unless it purges directly. A
+//! task whose `suppressDeletion` is false no longer protects its copy.
 
 mod cluster_copy;
 mod eviction;
@@ -39,7 +39,7 @@ fn is_direct(task: &EvictionTask) -> bool {
     matches!(task.purge_mode, Some(PurgeMode::Directly | PurgeMode::Immediately))
 }
 
-/// The tasks that have not let go of their copies, less those whose cluster is a target for another reason.
+/// The tasks that still protect their copies, except those whose cluster is a target for another reason.
 fn open_tasks(spec: &BindingSpec) -> impl Iterator<Item = &EvictionTask> {
     let is_target = |task: &EvictionTask| binding::targets(spec).iter().any(|target| target.name == task.from_cluster);
     spec.graceful_eviction_tasks.iter().filter(move |task| task.suppress_deletion != Some(false) && !is_target(task))
@@ -62,11 +62,11 @@ fn former_target(spec: &BindingSpec, task: &EvictionTask) -> TargetCluster {
 /// What becomes of a copy that is being evicted.
 #[derive(Clone, Debug, PartialEq)]
 pub enum EvictedCopy {
-    /// It stays as it is while its replacement starts.
+    /// The copy stays as it is while its replacement starts.
     Wait,
-    /// It has no replacement, so it goes on following its template: the next edit may be the cure.
+    /// The copy has no replacement, so it goes on following its template: the next edit may fix it.
     StandIn(TargetCluster),
-    /// It must be gone before any other cluster is written to.
+    /// The copy must be gone before any other cluster is written to.
     Purge,
 }
 

@@ -12,7 +12,7 @@ use crate::{binding, object::syntax};
 
 const UNREADABLE: &str = "is not a JSONPath to one value, such as {.job.id}";
 
-/// It never quotes a value from the status.
+/// Why a copy's state can't be carried over. The message never quotes a value from the status.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("It stays in {cluster}, because its state can't be preserved: the jsonPath for {label} {problem}.")]
 pub struct StatePreservationError {
@@ -47,8 +47,8 @@ pub fn unreadable_rules(rules: &[StatePreservationRule]) -> impl Iterator<Item =
         .map(|rule| format!("The jsonPath for {} {UNREADABLE}, so nothing can fail over.", rule.alias_label_name))
 }
 
-/// The labels for a cluster's copy. State has one heir, and only once the old copy has stopped changing it: so only
-/// a sole new target gets any, after a direct purge.
+/// The preserved state, as labels for a cluster's copy. State may go to one cluster only, and only once the old copy
+/// has stopped changing it. So only a sole new target gets any, after a direct purge.
 pub fn inherited_labels<'a>(spec: &'a BindingSpec, cluster: &str) -> Option<&'a StringMap> {
     let inherits = |task: &&EvictionTask| {
         is_direct(task)

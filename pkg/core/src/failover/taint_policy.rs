@@ -1,4 +1,4 @@
-//! From a cluster's conditions to its taints.
+//! ClusterTaintPolicies, which add and remove a cluster's taints according to its conditions.
 
 use keelson_api::{
     cluster::Cluster,
@@ -9,15 +9,16 @@ use keelson_api::{
 
 use crate::object::selector::cluster_matches;
 
-/// The cluster's taints from now on. On each taint the newest policy with something to say has the last word, and
-/// within a policy removal has.
+/// The cluster's taints from now on. Among the policies whose conditions hold, the newest decides on each taint. Within
+/// one policy, removal beats addition.
 pub fn apply_taint_policies(cluster: &Cluster, policies: &[&ClusterTaintPolicy], now: Time) -> Vec<Taint> {
     let mut policies = policies.to_vec();
     policies
         .retain(|policy| policy.spec.target_clusters.as_ref().is_none_or(|targets| cluster_matches(targets, cluster)));
     policies.sort_by_key(|policy| (&policy.metadata.creation_timestamp, &policy.metadata.name));
 
-    // Settled before anything is changed: a taint that was removed and added again would get a new time on every pass.
+    // Decide on every taint before changing any: one that was removed and added again would get a new time on every
+    // pass.
     let mut decisions: Vec<(&PolicyTaint, bool)> = Vec::new();
     for spec in policies.iter().map(|policy| &policy.spec) {
         let removes = all_hold(&spec.remove_on_conditions, cluster);
@@ -41,7 +42,8 @@ pub fn apply_taint_policies(cluster: &Cluster, policies: &[&ClusterTaintPolicy],
     taints
 }
 
-/// These follow Ready alone. The cluster controller would undo any other change at once.
+/// The not-ready and unreachable taints follow the Ready condition alone. The cluster controller would undo any other
+/// change at once.
 fn is_health_taint(named: &PolicyTaint) -> bool {
     named.effect == TaintEffect::NoSchedule && [taint::NOT_READY, taint::UNREACHABLE].contains(&named.key.as_str())
 }

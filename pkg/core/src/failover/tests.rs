@@ -45,7 +45,7 @@ fn drain() -> Value {
     json!([{"key": "drain", "value": "now", "effect": "NoExecute", "timeAdded": at(100).to_string()}])
 }
 
-/// Its Work is at generation 2 and asks for 4 replicas. The report tells of 2.
+/// A copy whose Work is at generation 2 and asks for 4 replicas, and which reports 2.
 fn copy(taints: Value, applied: Value, health: &str) -> ClusterCopy {
     let identifier = json!({"ordinal": 0, "version": "v1", "kind": "Deployment", "resource": "", "name": "web"});
     let report = json!({"identifier": identifier, "health": health, "status": {"replicas": 2, "note": "a b"}});

@@ -88,7 +88,7 @@ impl fmt::Display for ObjectId {
     }
 }
 
-/// One of the two string maps in an object's metadata.
+/// Labels or annotations. Together they are called an object's marks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Marks {
     Labels,
@@ -110,7 +110,7 @@ impl Marks {
 pub trait ObjectExt {
     fn json(&self) -> &Value;
 
-    /// The map at `path`, which is created if need be. Anything else that stands in its way is replaced.
+    /// The map at `path`, which is created if need be. Any value on the path that is no map is replaced.
     fn map_at(&mut self, path: &[&str]) -> &mut Map<String, Value>;
 
     /// Removes and returns the value at `path`.

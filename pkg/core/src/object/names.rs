@@ -58,8 +58,8 @@ pub fn cluster_of(namespace: &str) -> Option<&str> {
     namespace.strip_prefix(EXECUTION_PREFIX).filter(|cluster| !cluster.is_empty())
 }
 
-/// The names that a template's binding may have, best first. Karmada's name leaves out the API group and folds case,
-/// so another template may hold it already. The last name is this template's alone.
+/// The names that a template's binding may have, best first. Karmada's name leaves out the API group and folds case, so
+/// another template may hold it already. The last name is unique to this template.
 pub fn binding_names(template: &ObjectId) -> Vec<String> {
     candidates(format!("{}-{}", normalized(&template.name), template.gvk.kind.to_lowercase()), template)
 }

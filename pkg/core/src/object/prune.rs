@@ -1,7 +1,7 @@
 //! Strips from a template what belongs to the hub.
 //!
-//! A takeover rewrites any manifest that differs from Karmada's. So kinds are told by name alone, whatever their
-//! group, and a map that pruning empties stays.
+//! A takeover rewrites any manifest that differs from Karmada's. So, as in Karmada, kinds are recognised by name alone,
+//! whatever their group, and a map that pruning empties stays.
 
 use keelson_api::keys::annotation;
 use serde_json::Value;

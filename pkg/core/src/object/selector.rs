@@ -39,7 +39,7 @@ impl<'a> Selectable<'a> {
     }
 }
 
-/// How closely a selector singles an object out, least first.
+/// How specific the selector is that matches an object, least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Specificity {
     All,
@@ -47,7 +47,7 @@ pub enum Specificity {
     Name,
 }
 
-/// The closest match among a policy's selectors, if any matches.
+/// The most specific match among a policy's selectors, if any matches.
 pub fn specificity(
     selectors: &[ResourceSelector],
     policy_namespace: Option<&str>,
@@ -92,7 +92,7 @@ pub(crate) fn name_of(cluster: &Cluster) -> &str {
     cluster.metadata.name.as_deref().unwrap_or_default()
 }
 
-/// The part of an affinity that can be judged without the Cluster.
+/// Checks the part of an affinity that needs only the cluster's name.
 pub(crate) fn admits_name(affinity: &ClusterAffinity, name: &str) -> bool {
     let lists = |names: &[String]| names.iter().any(|listed| listed == name);
     !lists(&affinity.exclude) && (affinity.cluster_names.is_empty() || lists(&affinity.cluster_names))

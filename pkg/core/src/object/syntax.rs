@@ -1,6 +1,6 @@
 //! Kubernetes' rules for names, label keys and label values.
 
-/// Letters and digits at both ends, and those or `inner` between them.
+/// Whether the text has letters or digits at both ends, and only those or `inner` between them.
 fn is_word(text: &str, inner: &[char]) -> bool {
     !text.is_empty()
         && !text.starts_with(inner)

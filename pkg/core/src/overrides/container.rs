@@ -1,4 +1,4 @@
-//! The containers that overriders find without a path, and their command lines.
+//! The containers that overriders find without a path, and the command and args overriders.
 
 use keelson_api::policy::{CommandArgsOverrider, ListOperator};
 use serde_json::Value;

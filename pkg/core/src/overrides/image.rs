@@ -56,7 +56,7 @@ fn parse_tag_or_digest(text: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// An absent part is empty.
+/// The parts of an image reference. An absent part is empty.
 struct Image<'a> {
     registry: &'a str,
     repository: &'a str,

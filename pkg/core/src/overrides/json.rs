@@ -14,7 +14,7 @@ use super::{
     patch::{self, Patchable},
 };
 
-/// A value stays text until a patch reaches into it.
+/// A JSON value that stays as its original text until a patch reaches into it.
 pub(super) enum Node {
     Text(Box<RawValue>),
     List(Vec<Node>),
@@ -82,7 +82,7 @@ impl Patchable for Node {
         if let Self::List(items) = self.open() { Some(items) } else { None }
     }
 
-    /// Of repeated keys, readers take the last.
+    /// If a key is repeated, the last one counts, as it does for JSON parsers.
     fn member(&mut self, key: &str) -> Option<&mut Self> {
         self.members()?.iter_mut().rfind(|(name, _)| name == key).map(|(_, value)| value)
     }

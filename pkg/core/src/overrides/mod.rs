@@ -1,6 +1,6 @@
 //! Edits an object for one cluster, as its override policies say.
 //!
-//! The object may be a Secret, and so may an override's value. Errors name places and never quote content.
+//! The object may be a Secret, and so may an override's value. Errors name paths and never quote content.
 
 mod container;
 mod image;
@@ -140,7 +140,8 @@ struct AppliedOverride<'a> {
     overriders: Cow<'a, Overriders>,
 }
 
-/// A tier is matched against the object as the tier before left it, and not again between its own policies.
+/// Runs the policies of one scope, cluster-wide or namespaced. They are all matched against the object as it is before
+/// the first of them runs.
 fn apply_scope(
     object: &mut Value,
     policies: Vec<&OverridePolicy>,
@@ -168,7 +169,7 @@ fn apply_scope(
                     .map_err(in_policy)?;
             }
             apply_overriders(object, &overriders).map_err(in_policy)?;
-            // Another kind could be a cluster-scoped one.
+            // A namespaced policy may not change the kind either, since the new kind could be cluster-scoped.
             if policy.metadata.namespace.is_some()
                 && (object.namespace(), object.group_kind())
                     != (&before.namespace, (before.gvk.group(), &before.gvk.kind))
@@ -195,7 +196,7 @@ fn name_of(policy: &OverridePolicy) -> &str {
     policy.metadata.name.as_deref().unwrap_or_default()
 }
 
-/// The kind and the name.
+/// The policy's kind and name, for messages.
 pub fn title(policy: &OverridePolicy) -> String {
     match &policy.metadata.namespace {
         Some(namespace) => format!("OverridePolicy {namespace}/{}", name_of(policy)),
@@ -211,10 +212,11 @@ fn rules_for<'a>(spec: &'a OverrideSpec, cluster: &Cluster) -> impl Iterator<Ite
         .map(|(_, overriders)| overriders)
 }
 
-/// The same bytes as Karmada writes, so that a takeover finds its Works current.
+/// The value of an applied-overrides annotation, in the same bytes as Karmada writes, so that a takeover finds its
+/// Works current.
 fn annotation(records: &[AppliedOverride]) -> Option<String> {
     let mut list = json::Node::Text(serde_json::value::to_raw_value(records).ok()?);
-    // Go spells out the absent value of a patch.
+    // Karmada writes `"value":null` for a patch that has no value.
     let mut add_null_value = |record, patch: String, value: &Value| {
         let path = format!("/{record}/overriders/{patch}/value");
         if value.is_null() { patch::apply(&mut list, Operator::Add, &path, value).ok() } else { Some(()) }

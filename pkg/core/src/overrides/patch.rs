@@ -69,7 +69,7 @@ pub(super) fn apply<T: Patchable>(
     Ok(())
 }
 
-/// `locate` turns the path of a patch that fails into a place in the object.
+/// `locate` turns the path of a patch that fails into an error that says where in the object that is.
 pub(super) fn apply_all<T: Patchable>(
     root: &mut T,
     patches: &[DocumentPatch],
@@ -113,7 +113,7 @@ fn find<'a, T: Patchable>(root: &'a mut T, tokens: &[String]) -> Result<&'a mut 
     })
 }
 
-/// One of `count` positions.
+/// The index that `token` stands for, among `count` possible ones.
 fn position(token: &str, count: usize) -> Result<usize, EditErrorKind> {
     let index = token.parse::<isize>().ok();
     let index = index.and_then(|index| if index < 0 { count } else { 0 }.checked_add_signed(index));

@@ -28,6 +28,7 @@ enum Variable<'a> {
     Label(&'a str),
 }
 
+/// The kind of text that a variable is put into, which limits the values that it may have.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum TextKind {
     Image,
@@ -88,7 +89,7 @@ fn collect_strings<'a>(value: &'a mut Value, texts: &mut Vec<&'a mut String>) {
     }
 }
 
-/// A doubled `$` stands for itself.
+/// Replaces the variables in `text`. A doubled `$` before one escapes it.
 fn expanded(mut text: &str, kind: TextKind, lookup: Lookup) -> Result<String, Error> {
     let mut result = String::new();
     while let Some((before, after)) = text.split_once(OPENING) {

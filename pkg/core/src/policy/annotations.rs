@@ -1,4 +1,4 @@
-//! What a policy can ask for beyond Karmada's schemas, which gain no fields.
+//! Keelson's annotations on policies. They carry its additions, since Karmada's schemas gain no fields.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::keys::annotation::*;
@@ -7,18 +7,19 @@ use crate::object::meta::MetaExt;
 
 const PREFIX: &str = "keelson.dev/";
 
-/// A key, and the values that it takes. None are listed for a name.
+/// An annotation's key, and its legal values. An empty list allows any value.
 pub type KnownAnnotation = (&'static str, &'static [&'static str]);
 
-/// A binding has these from its policy.
+/// The annotations of a propagation policy, which are copied to its bindings.
 pub const OF_PROPAGATION: &[KnownAnnotation] = &[
     (DUPLICATED_STATUS, &["sum", "slowest"]),
     (ROLLOUT_STRATEGY, &[]),
     (APPLY, &["replace", "server-side"]),
     (DRIFT, &["repair", "report"]),
 ];
+/// The annotations of an override policy.
 pub const OF_OVERRIDES: &[KnownAnnotation] = &[(CLUSTER_VARIABLES, &["true", "false"])];
-/// A Work has these from its binding.
+/// The annotations that are copied from a binding to its Works.
 pub(crate) const OF_WORKS: [&str; 2] = [APPLY, DRIFT];
 
 pub fn rollout_strategy(meta: &ObjectMeta) -> Option<&str> {

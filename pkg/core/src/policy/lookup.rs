@@ -18,7 +18,8 @@ pub enum ByLabels {
     No,
 }
 
-/// The terms to index a policy under. `namespace` is empty for a cluster-scoped one, and no selectors select all.
+/// The terms to index a policy under. `namespace` is empty for a cluster-scoped policy. A policy with no selectors
+/// selects every object.
 pub fn policy_terms(selectors: &[ResourceSelector], namespace: &str, by_labels: ByLabels) -> Vec<String> {
     if selectors.is_empty() {
         return vec![term(ANY, ANY, namespace, ANY)];

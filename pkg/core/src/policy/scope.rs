@@ -23,7 +23,7 @@ pub enum Error {
     Namespace { pattern: String, cause: String },
 }
 
-/// What a manager leaves on the hub.
+/// The kinds, namespaces and objects that a manager doesn't propagate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "ScopeConfig", into = "ScopeConfig")]
 pub struct Scope {
@@ -32,6 +32,7 @@ pub struct Scope {
     config: ScopeConfig,
 }
 
+/// A [`Scope`] as the flags give it, which is also its serialized form.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ScopeConfig {
@@ -109,7 +110,7 @@ impl Scope {
 
     /// Whether no policy may claim this object.
     pub fn skips_object(&self, object: &Value) -> bool {
-        // Every API server writes its own.
+        // Every API server writes this ConfigMap for itself.
         const AUTHENTICATION: (&str, &str, &str) = ("ConfigMap", "kube-system", "extension-apiserver-authentication");
         self.skips_kind(&object.gvk())
             || self.skips_namespace(object.namespace())
@@ -145,7 +146,8 @@ impl SkippedApi {
     }
 }
 
-/// The pattern is not grouped, so `a|b` skips all that it does in Karmada: a takeover must not spread more than before.
+/// Anchors a pattern at both ends. The pattern is not grouped, so `a|b` skips all that it does in Karmada: a takeover
+/// must not propagate more than before.
 fn anchored(pattern: &str) -> Result<Regex, Error> {
     RegexBuilder::new(&format!("^{pattern}$")).unicode(false).build().map_err(|error| {
         // The message draws the pattern over several lines, and ends with the cause.

@@ -33,7 +33,8 @@ pub fn unsupported(spec: &PropagationSpec) -> Vec<String> {
     unsupported_placement(&spec.placement).chain(ignored).collect()
 }
 
-/// The fields that would change where an object goes. To place it without them would be to place it wrongly.
+/// The unsupported fields that would change where an object goes. Ignoring them would place it wrongly, so they stop
+/// scheduling.
 pub(crate) fn unsupported_placement(placement: &Placement) -> impl Iterator<Item = String> {
     let has_groups =
         placement.workload_affinity.as_ref().is_some_and(|by| by.affinity.is_some() || by.anti_affinity.is_some());
@@ -52,7 +53,8 @@ fn spreads_by_label_alone(placement: &Placement) -> bool {
         && !weights_overrule_spread(placement)
 }
 
-/// Static weights choose the clusters themselves. In Karmada, a preference that is present but empty does not.
+/// Whether static weights choose the clusters, so that spread constraints are ignored. In Karmada, a `weightPreference`
+/// that is present but empty does not have this effect.
 pub(crate) fn weights_overrule_spread(placement: &Placement) -> bool {
     division(placement).is_some_and(|division| {
         let has_weights =

@@ -1,13 +1,13 @@
-//! What a person can tell a rollout.
+//! The commands of `keelson rollout`: approve, pause, resume and undo.
 
 use super::{Phase, Rollout, State};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RolloutCommand {
-    /// This stage, or else the one that waits.
+    /// Approves the named stage, or else the one that waits for approval.
     Approve(Option<String>),
     Pause,
-    /// Ends a pause. With none, after a failure or an undo, tries the target again.
+    /// Ends a pause. If there is no pause, tries the target again after a failure or an undo.
     Resume,
     Undo,
 }

@@ -9,8 +9,8 @@
 //!                               └──deadline──▶ Failed
 //! ```
 //!
-//! The whole state is one annotation on the binding. It is written before the Works that follow from it, and only on
-//! the version that was read, by the manager and by `keelson rollout` alike.
+//! The whole state is one annotation on the binding. The manager and `keelson rollout` both write it only on the
+//! resourceVersion that they read, and before the Works that follow from it.
 
 mod commands;
 mod progress;
@@ -30,32 +30,34 @@ pub use self::{
 };
 use crate::object::meta::MetaExt;
 
-/// Revisions are named by their digests.
+/// The state of a binding's rollout. Revisions are named by their digests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Rollout {
     pub phase: Phase,
     /// What is awaited or what went wrong, as a sentence.
     pub message: String,
-    /// The template and its overrides as they are now.
+    /// The revision that is being rolled out: the template and its overrides as they are now.
     pub target: String,
-    /// The last revision before that one to have reached every cluster, if it is known.
+    /// The last revision before the target to have reached every cluster, if it is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stable: Option<String>,
     /// See [`revision::inputs`].
     pub inputs: String,
-    /// No further cluster starts. It outlasts a change of target.
+    /// While this is set, no further cluster starts. A pause outlasts a change of target.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub paused: bool,
+    /// The names of the stages that have been approved.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub approved: BTreeSet<String>,
     /// The stage that can't start until it is approved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub awaiting: Option<String>,
-    /// By stage, and then by name. A cluster whose copy doesn't change has none.
+    /// Each cluster's progress, by stage and then by name. A cluster whose copy doesn't change has no step.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,
-    /// The clusters that an earlier rollout had reached when it was overtaken, and what they were given.
+    /// The clusters that an unfinished rollout had reached when a newer edit replaced it, and the revisions that they
+    /// got.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub overtaken: BTreeMap<String, String>,
 }
@@ -69,19 +71,20 @@ pub enum Phase {
     Complete,
 }
 
+/// One cluster's progress in a rollout.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Step {
     pub cluster: String,
     pub stage: String,
     pub state: State,
-    /// When it entered its state. Only the manager's clock sets it, and without it no time counts.
+    /// When the step entered its state. Only the manager sets this, and while it is unset no time counts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Time>,
-    /// The seconds for which it was unhealthy before that, so that a copy which flaps still runs out of time.
+    /// The seconds for which the copy was unhealthy before `since`, so that one which flaps still runs out of time.
     #[serde(skip_serializing_if = "is_zero")]
     pub spent: i64,
-    /// Why it failed.
+    /// Why the step failed.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub cause: String,
 }
@@ -101,7 +104,7 @@ pub enum State {
 }
 
 impl Rollout {
-    /// What can't be read counts as absent, which leaves each cluster as it is until its turn.
+    /// An annotation that can't be parsed counts as absent, which leaves each cluster as it is until its turn.
     pub fn read(binding: &ObjectMeta) -> Option<Self> {
         serde_json::from_str(binding.annotation(annotation::ROLLOUT)?).ok()
     }
@@ -133,7 +136,7 @@ impl Rollout {
         }
     }
 
-    /// What a cluster should run. `None` if that is whatever it has, of which no revision is known.
+    /// The revision that a cluster should run. `None` if it should keep what it has, whose revision is unknown.
     pub fn revision_for(&self, cluster: &str) -> Option<&str> {
         let has_started = || self.step(cluster).is_some_and(|step| step.state != State::Waiting);
         match self.phase {
@@ -177,7 +180,7 @@ impl Rollout {
             format!("{cause} Every cluster returns to the revision before, and the template stays as it is.");
     }
 
-    /// Their names, at a bounded length.
+    /// The names of the clusters in this state, cut short if there are many.
     fn clusters_in(&self, state: State) -> String {
         const MAX_LISTED: usize = 5;
         let names: Vec<_> =

@@ -12,13 +12,14 @@ use keelson_api::{
 use super::{Phase, Rollout, State, Step};
 use crate::object::selector::{cluster_matches, name_of};
 
-/// The stage of the clusters that no stage selects. No strategy can have this name.
+/// The name of the final stage, which has the clusters that no stage selects. No strategy can use this name.
 const REST_STAGE: &str = "(rest)";
-/// Karmada's agent doesn't say which manifest it reports on, so its first word after an update proves nothing.
+/// The shortest soak for a report that may be stale. Karmada's agent doesn't say which manifest it reports on, so its
+/// first report after an update proves nothing.
 const UNCONFIRMED_SOAK_SECONDS: i64 = 30;
 const MAX_CAUSE_BYTES: usize = 300;
 
-/// One of the binding's clusters.
+/// What one of the binding's clusters reports about the target revision.
 pub struct ClusterProgress<'a> {
     pub cluster: &'a Cluster,
     /// Whether the target would change its copy.
@@ -26,21 +27,21 @@ pub struct ClusterProgress<'a> {
     pub health: RevisionHealth,
 }
 
-/// How the target revision fares in a cluster.
+/// The health of the target revision in one cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RevisionHealth {
     Healthy,
     /// Healthy, by a report that may be about the revision before.
     HealthyUnconfirmed,
     Unhealthy(String),
-    /// Nothing can be sent to it.
+    /// Dispatching to the cluster is suspended.
     Suspended,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     pub now: Timestamp,
-    /// When this manager began to watch. Time in which nobody did is neither a soak nor a failure.
+    /// When this manager began to watch. Time in which no manager watched counts toward neither a soak nor a deadline.
     pub watching_since: Timestamp,
 }
 
@@ -49,7 +50,7 @@ impl Clock {
         step.since.map_or(self.now, |since| since.timestamp().max(self.watching_since))
     }
 
-    /// A stored time is rounded down, so a wait gets one more second.
+    /// The time `seconds` after the step's start. A stored time is rounded down, so a wait gets one more second.
     fn after(self, step: &Step, seconds: i64) -> Timestamp {
         let wait = SignedDuration::from_secs(if seconds > 0 { seconds + 1 } else { 0 });
         self.start_of(step).checked_add(wait).unwrap_or(Timestamp::MAX)
@@ -74,7 +75,8 @@ impl Step {
         }
     }
 
-    /// Returns when its state will change, unless its sign does first.
+    /// Updates the step from its cluster's health. Returns when its state will next change if that health stays the
+    /// same.
     fn observe(&mut self, health: &RevisionHealth, stage: &Stage, deadline: i64, clock: Clock) -> Option<Timestamp> {
         match (self.state, health) {
             (State::Waiting | State::Failed, _)
@@ -119,7 +121,7 @@ impl Step {
     }
 }
 
-/// A stage and its clusters, by name.
+/// A stage and its clusters, by cluster name.
 struct StageClusters<'a> {
     name: &'a str,
     spec: &'a Stage,
@@ -143,8 +145,8 @@ fn group_by_stage<'a>(strategy: &'a StrategySpec, clusters: &'a [ClusterProgress
 }
 
 impl Rollout {
-    /// Takes every step that is due, and returns when the next one will be if no cluster has news before. Called again
-    /// with the same arguments, it changes nothing.
+    /// Takes every step that is due, and returns when the next one will be if no cluster's health changes before.
+    /// Called again with the same arguments, it changes nothing.
     pub fn advance(
         &mut self,
         strategy: &StrategySpec,
@@ -163,7 +165,7 @@ impl Rollout {
             stages.iter().flat_map(|stage| stage.clusters.iter().map(move |progress| (stage, progress)))
         {
             let started = known.remove(name).filter(|step| step.state != State::Waiting);
-            // A copy that stays the same proves nothing if it has never passed with what it has.
+            // A cluster whose copy stays the same still needs a step if it has never passed with that copy.
             let is_unproven = self.overtaken.contains_key(name)
                 || (lacks_stable_revision && progress.health != RevisionHealth::Healthy);
             let fresh =
@@ -173,7 +175,8 @@ impl Rollout {
             due_times.extend(step.observe(&progress.health, stage.spec, deadline, clock));
             self.steps.push(step);
         }
-        // A failover may have removed a copy for the very fault that the stage is there to find.
+        // A cluster that leaves in mid-step has failed: a failover may have removed its copy for the very problem that
+        // the stage is there to find.
         for mut step in known.into_values() {
             if step.is_in_progress() && step.since.is_some() {
                 step.fail("it stopped being a target before it had passed", clock);
@@ -244,7 +247,8 @@ impl Rollout {
         self.message = message;
     }
 
-    /// For a strategy that is missing or invalid. Only a change that affects no cluster gets anywhere.
+    /// Takes the place of [`advance`](Self::advance) when the strategy is missing or invalid. Only a change that
+    /// affects no cluster can then complete.
     pub fn stall(&mut self, message: &str, clusters: &[ClusterProgress]) {
         let affects_no_cluster =
             self.steps.is_empty() && self.overtaken.is_empty() && !clusters.iter().any(|cluster| cluster.is_affected);

@@ -1,7 +1,7 @@
 //! What counts as a change, and how an earlier revision is kept.
 //!
-//! A revision is a template and the override policies that select it. Its replica count and the marks that are
-//! addressed to the control plane are no part of it: they reach every cluster at once.
+//! A revision is a template and the override policies that select it. Its replica count and the labels and annotations
+//! that are addressed to the control plane are no part of it: they reach every cluster at once.
 
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ use crate::{
     policy::claim::{self, is_authored},
 };
 
-/// With the digest, it stays within the 253 characters of a name.
+/// How much of a binding's name goes into a revision's, so that with the digest it stays within 253 characters.
 const READABLE_LENGTH: usize = 200;
 const BINDING_VERSION: &str = "work.karmada.io/v1alpha2";
 
@@ -34,7 +34,8 @@ pub struct Revision {
     pub overrides: Vec<Arc<OverridePolicy>>,
 }
 
-/// The policies that select the template or can come to, by name, with nothing but what decides their effect.
+/// The policies that select the template, or may once another has relabelled it. They are sorted by name, and keep only
+/// the fields that decide their effect.
 fn relevant_overrides(template: &Value, policies: &[Arc<OverridePolicy>]) -> Vec<Arc<OverridePolicy>> {
     let object = Selectable::of(template);
     let selects = |policy: &OverridePolicy| overrides::selects(policy, &object);
@@ -56,7 +57,8 @@ fn relevant_overrides(template: &Value, policies: &[Arc<OverridePolicy>]) -> Vec
     relevant_overrides
 }
 
-/// Tells, with no interpreter, whether a rollout has taken in the template and the policies as they are now.
+/// A digest that shows, without an interpreter, whether a rollout has seen the template and the policies as they are
+/// now.
 /// `policies` must be those that [`lookup`](crate::policy::lookup) finds for the template.
 pub fn inputs(template: &Value, policies: &[Arc<OverridePolicy>]) -> String {
     names::digest(json!([claim::fingerprint(template), relevant_overrides(template, policies)]).to_string().as_bytes())
@@ -75,7 +77,7 @@ impl Revision {
         Self { overrides: relevant_overrides(&template, policies), template, is_sizeless }
     }
 
-    /// It is stored, so it must never change for the same input.
+    /// The digest that names this revision. Digests are stored, so this must never change for the same input.
     pub fn digest(&self, binding: &ObjectMeta) -> String {
         let mut template = self.template.clone();
         template.remove_at(&["metadata", "annotations", annotation::LAST_APPLIED]);
@@ -83,7 +85,7 @@ impl Revision {
         names::digest(parts.to_string().as_bytes())
     }
 
-    /// It goes with its binding.
+    /// The object that stores this revision. The binding owns it, so it is deleted with the binding.
     pub fn to_object(&self, binding: &ResourceBinding, system_namespace: &str) -> RolloutRevision {
         let owner = &binding.metadata;
         let (namespace, name) = location(owner, &self.digest(owner), system_namespace);
@@ -99,14 +101,15 @@ impl Revision {
         object
     }
 
-    /// `None` unless it is what `digest` stands for. Whoever may write to a namespace must not get to choose a manifest.
+    /// `None` unless the object's content matches `digest`. Whoever may write to a namespace must not get to choose a
+    /// manifest.
     pub fn from_object(object: &RolloutRevision, binding: &ObjectMeta, digest: &str) -> Option<Self> {
         let overrides = object.spec.overrides.iter().map(|policy| policy.parse().ok()).collect::<Option<_>>()?;
         Some(Self { template: object.spec.template.parse().ok()?, is_sizeless: object.spec.sizeless, overrides })
             .filter(|revision| revision.digest(binding) == digest)
     }
 
-    /// The template, with its identity and the control plane's marks as they are in `current`.
+    /// The template, with its identity and the control plane's labels and annotations as they are in `current`.
     pub fn template_with_metadata_of(&self, current: &Value) -> Value {
         let mut template = self.template.clone();
         template.map_at(&[]).insert("metadata".into(), current["metadata"].clone());

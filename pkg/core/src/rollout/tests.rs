@@ -269,7 +269,7 @@ fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
     assert_eq!(digest(template("1", notes), &[policy("other")]), plain);
     assert_ne!(digest(template("2", json!({})), &[]), plain);
     assert_ne!(digest(template("1", json!({})), &[policy("web")]), plain);
-    // Stored rollouts name their revisions by it.
+    // Stored rollouts name their revisions by this digest.
     assert_eq!(plain, "6ff5a76ebbf5ac25");
 
     let revision = Revision::new(template("1", json!({"note": "old"})), true, &[policy("web")]);

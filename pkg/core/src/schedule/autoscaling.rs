@@ -22,11 +22,11 @@ pub fn target_of(autoscaler: &Value) -> ObjectId {
 #[serde(rename_all = "camelCase")]
 struct Counts {
     replicas: i32,
-    /// Karmada's agent doesn't send it.
+    /// Karmada's agent doesn't report this field.
     spec_replicas: Option<i32>,
 }
 
-/// How many replicas the members have settled on for a divided Deployment that asks for `template_replicas`.
+/// How many replicas the members have settled on for a divided Deployment whose template has `template_replicas`.
 ///
 /// `None` while any count is missing, stale or in motion. A rollout's surge, or a copy that is still starting, would
 /// otherwise be written to the template and divided again.

@@ -1,4 +1,4 @@
-//! How many more replicas a cluster has room for, judged from its status alone.
+//! How many more replicas a cluster has room for, estimated from its status alone.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
@@ -11,7 +11,7 @@ use keelson_api::{
 use crate::object::quantity::Quantity;
 
 const PODS: &str = "pods";
-/// What a node of a resource model is taken to hold.
+/// The number of pods that a node of a resource model is assumed to hold.
 const PODS_PER_NODE: i64 = 110;
 const UNLIMITED: i64 = i32::MAX as i64;
 
@@ -19,7 +19,7 @@ const UNLIMITED: i64 = i32::MAX as i64;
 #[derive(Debug, Default, PartialEq)]
 struct Amounts(Vec<(ResourceId, i64)>);
 
-/// A digest of a resource's name, which is compared several times for each cluster.
+/// A hash of a resource's name. Names are compared several times for each cluster, and numbers compare faster.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct ResourceId(u64);
 
@@ -34,7 +34,7 @@ impl Amounts {
         self.0.iter().find(|(known, _)| *known == resource).map_or(0, |&(_, amount)| amount)
     }
 
-    /// How often the requests fit in.
+    /// How many replicas with these requests fit in these amounts.
     fn replicas_that_fit<'a>(&self, requests: impl Iterator<Item = &'a ResourceRequest>) -> i64 {
         requests.map(|request| self.get(request.resource).max(0) / request.amount).min().unwrap_or(UNLIMITED)
     }
@@ -111,19 +111,20 @@ pub fn has_gained_capacity(old: &Cluster, new: &Cluster) -> bool {
     new.grades != old.grades || new.free.0.iter().any(|&(resource, amount)| amount > old.free.get(resource))
 }
 
-/// What one replica takes.
+/// What one replica requests.
 pub(super) enum ReplicaRequests {
+    /// The object has no replicas, so it fits anywhere.
     Nothing,
-    /// Its requests are unknown.
+    /// The requests are unknown, so a replica takes only a pod slot.
     Unknown,
     Resources(Vec<ResourceRequest>),
 }
 
 pub(super) struct ResourceRequest {
     resource: ResourceId,
-    /// Positive.
+    /// Always positive.
     amount: i64,
-    /// Whether nodes offer it, so that a resource model must.
+    /// Whether nodes offer this resource. Only such a resource is looked up in the resource models.
     is_node_resource: bool,
 }
 
@@ -150,7 +151,7 @@ mod tests {
 
     use super::*;
 
-    /// It has 5.5 CPUs, 12Gi and 300 pods free.
+    /// A cluster with 5.5 CPUs, 12Gi and 300 pods free.
     fn cluster(nodes_by_grade: &[i64]) -> Cluster {
         let counts: Vec<_> = (0..).zip(nodes_by_grade).map(|(grade, n)| json!({"grade": grade, "count": n})).collect();
         let summary = json!({

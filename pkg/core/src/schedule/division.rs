@@ -19,7 +19,7 @@ pub fn divide(total: i32, weights: &[(&str, i64)], uid: &str) -> Vec<TargetClust
     named.iter().zip(shares).map(|(&(name, _), replicas)| TargetCluster { name: name.into(), replicas }).collect()
 }
 
-/// [`divide`], for weights that are in the order of their clusters' names.
+/// Like [`divide`], for weights that are already in the order of their clusters' names.
 pub(super) fn apportion(total: i32, weights: &[i64], uid: &str) -> Vec<i32> {
     let weights: Vec<_> = weights.iter().map(|&weight| weight.max(0)).collect();
     let mut shares = minimum_shares(total, &weights);
@@ -41,7 +41,7 @@ pub(super) fn apportion(total: i32, weights: &[i64], uid: &str) -> Vec<i32> {
     shares
 }
 
-/// A share that each cluster is sure to reach, leaving at most three replicas per cluster to be bid for.
+/// A share that each cluster is sure to reach, leaving at most three replicas per cluster to hand out one by one.
 ///
 /// Webster's shares are `weight / d`, rounded, for some common `d`. Rounding n of them adds at most n / 2, so none is
 /// below its exact part of `total - n / 2` by more than a half. The wider margin here covers floating-point error.

@@ -1,4 +1,4 @@
-//! Why each cluster was dropped or chosen. It costs no text until someone asks for it.
+//! Why each cluster was dropped or chosen. The reasons become text only when someone asks for it.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -9,22 +9,23 @@ use super::filter::effect_of;
 /// The most names, reasons or groups that a message lists.
 pub(super) const MAX_LISTED: usize = 5;
 
-/// How one affinity group fared.
+/// The result of trying one affinity group.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupAttempt<'a> {
     /// `None` for a placement without `clusterAffinities`.
     pub group: Option<&'a str>,
-    /// One for each Cluster, by name.
+    /// One result for each Cluster, sorted by name.
     pub verdicts: Vec<ClusterResult<'a>>,
     /// Why the group could not take the binding.
     pub failure: Option<GroupFailure>,
 }
 
+/// What the scheduler made of one cluster.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ClusterResult<'a> {
     pub cluster: &'a str,
     pub reason: Reason<'a>,
-    /// How many more replicas it has room for, if the placement goes by that.
+    /// How many more replicas the cluster has room for, if the placement goes by capacity.
     pub free: Option<i64>,
 }
 
@@ -33,21 +34,22 @@ pub enum Reason<'a> {
     Terminating,
     NotSelected,
     Evicting,
-    /// A spread constraint goes by a field that it doesn't have.
+    /// A spread constraint goes by a field that the cluster doesn't have.
     Lacks(SpreadField),
     NotServing(&'a ObjectReference),
     Tainted(&'a Taint),
-    /// It fits, but its group met an [`GroupFailure`].
+    /// The cluster passed the filters, but its group ended in a [`GroupFailure`].
     Fits,
     OutsideSpread,
     NoShare,
     Chosen,
-    /// It is a target, and nothing called for a new decision.
+    /// The cluster is a target, and nothing called for a new decision.
     Stays,
-    /// It is no target, and nothing called for a new decision.
+    /// The cluster is not a target, and nothing called for a new decision.
     NotConsidered,
 }
 
+/// Why an affinity group could not take a binding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GroupFailure {
     NothingFits,
@@ -92,7 +94,7 @@ impl fmt::Display for Reason<'_> {
 impl GroupAttempt<'_> {
     /// Says what stood in the way, at a bounded length. `unknown` are the group's names that no Cluster has.
     ///
-    /// It gives no figure for free room, which would make a new message of every pod that starts.
+    /// The text gives no figure for free capacity, or every pod that starts would change the message.
     pub(super) fn explain(&self, replicas: i32, unknown: &[&str]) -> String {
         let mut fitting = Vec::new();
         let mut rejected = BTreeMap::<_, Vec<_>>::new();

@@ -11,22 +11,23 @@ use super::{ClusterInfo, ClusterResult, Reason, Request, group::Group, strategy:
 
 type Filter = for<'a> fn(&Request<'a>, &'a ClusterInfo) -> Result<(), Reason<'a>>;
 
-/// What every target must pass, beside its affinity.
+/// The filters that every cluster must pass, beside the affinity.
 const FILTERS: &[Filter] = &[is_not_evicting, has_spread_fields];
-/// What only a newcomer must pass: a taint or a gap in discovery is no reason to withdraw a copy.
+/// The filters that only a new target must pass: a taint or a gap in discovery is no reason to withdraw a copy.
 const NEW_TARGET_FILTERS: &[Filter] = &[serves_kind, has_no_untolerated_taint];
 
 /// A cluster that fits.
 #[derive(Clone, Copy)]
 pub(super) struct Candidate<'a> {
     pub(super) info: &'a ClusterInfo,
-    /// Its place among all clusters, by name.
+    /// The cluster's position among all clusters, sorted by name.
     pub(super) index: usize,
+    /// 0 if the group's own affinity selects the cluster, else the number of the overflow affinity that does.
     pub(super) tier: usize,
     pub(super) is_target: bool,
-    /// The replicas that it has now.
+    /// The replicas that the cluster has now.
     pub(super) assigned: i32,
-    /// How many more it has room for.
+    /// How many more replicas the cluster has room for.
     pub(super) free: i64,
 }
 
@@ -36,7 +37,7 @@ impl Candidate<'_> {
     }
 }
 
-/// The clusters that fit and a verdict on every cluster, both by name.
+/// The clusters that fit, and a result for every cluster. Both are sorted by name.
 pub(super) fn run<'a>(request: &Request<'a>, group: Group) -> (Vec<Candidate<'a>>, Vec<ClusterResult<'a>>) {
     let mut candidates = Vec::with_capacity(request.clusters.len());
     let mut assigned_to = sorted_lookup(&request.current);
@@ -58,7 +59,7 @@ pub(super) fn run<'a>(request: &Request<'a>, group: Group) -> (Vec<Candidate<'a>
     (candidates, results)
 }
 
-/// Gives the tier of a cluster that fits.
+/// Runs the filters on one cluster, and gives its tier if it fits.
 fn check_cluster<'a>(
     request: &Request<'a>,
     group: Group,
@@ -99,8 +100,8 @@ fn serves_kind<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), R
 
 fn has_no_untolerated_taint<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {
     let cluster = info.cluster();
-    // The health taints are removed one write after Ready turns True. Whatever was divided in between would stay
-    // lopsided.
+    // The health taints are removed one write after Ready turns True. They are ignored in between, or replicas that
+    // were divided at that moment would leave the cluster out for good.
     let is_ready = || cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(READY));
     let is_stale = |taint: &Taint| {
         taint.effect == TaintEffect::NoSchedule

@@ -11,7 +11,8 @@ use keelson_api::cluster::Cluster;
 use super::capacity::Capacity;
 use crate::object::selector::name_of;
 
-/// A target in neither list has left for good, and leaves the binding as a terminating one does.
+/// The clusters that the scheduler knows. A target in neither list is gone for good, and is dropped from its binding as
+/// a terminating one is.
 #[derive(Clone, Debug, Default)]
 pub struct Fleet<'a> {
     pub clusters: Vec<&'a ClusterInfo>,
@@ -19,13 +20,14 @@ pub struct Fleet<'a> {
     pub absent: BTreeSet<&'a str>,
 }
 
-/// One version of a Cluster, with its APIs and quantities read once for all the bindings that are judged against it.
+/// One version of a Cluster, with its APIs and quantities parsed once for all the bindings that are scheduled against
+/// it.
 #[derive(Debug)]
 pub struct ClusterInfo {
     cluster: Arc<Cluster>,
-    /// See [`sort_key`].
+    /// The start of the name as a number. See [`sort_key`].
     prefix: u128,
-    /// Sorted.
+    /// The kinds that the cluster serves, sorted.
     kinds: Vec<KindId>,
     pub(super) capacity: Capacity,
 }
@@ -40,7 +42,7 @@ impl KindId {
     }
 }
 
-/// Sorts as the name does, and mostly by one comparison of numbers.
+/// A key that sorts as the name does, and mostly needs only one comparison of numbers.
 pub(super) fn sort_key(name: &str) -> (u128, &str) {
     let mut prefix = [0; 16];
     let length = name.len().min(16);

@@ -11,7 +11,8 @@ use crate::{
     policy::support,
 };
 
-/// An entry of `clusterAffinities`, or all of a placement that has none.
+/// An entry of `clusterAffinities`, or all of a placement that has none. Its tiers are its own affinity and then each
+/// of its `overflowAffinities`.
 #[derive(Clone, Copy)]
 pub(super) struct Group<'a> {
     pub(super) name: Option<&'a str>,
@@ -20,7 +21,7 @@ pub(super) struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    /// In the order in which they are tried. There is always one.
+    /// The binding's groups, in the order in which they are tried. There is always at least one.
     pub(super) fn all(spec: &'a BindingSpec) -> Vec<Self> {
         let placement = spec.placement.as_ref();
         let first = placement.and_then(|placement| placement.cluster_affinity.as_ref());
@@ -28,7 +29,7 @@ impl<'a> Group<'a> {
         if first.is_some() || terms.is_empty() {
             return vec![Self { name: None, first, overflow: &[] }];
         }
-        // What has no replicas can't fill a tier.
+        // An object with no replicas can't fill a tier, so it never overflows.
         let overflows = spec.replicas > 0 || spec.replica_requirements.is_some() || !spec.components.is_empty();
         (terms.iter())
             .map(|term| Self {
@@ -52,7 +53,7 @@ impl<'a> Group<'a> {
         if self.first.is_none() { Some(0) } else { self.tiers().position(|tier| cluster_matches(tier, cluster)) }
     }
 
-    /// A missing Cluster has no labels to judge, so only its name can rule it out.
+    /// Whether the group could select a Cluster that is missing. That has no labels, so only its name can rule it out.
     pub(super) fn admits_name(self, name: &str) -> bool {
         self.first.is_none() || self.tiers().any(|tier| admits_name(tier, name))
     }
@@ -86,7 +87,7 @@ pub(super) fn names_in(placement: &Placement) -> impl Iterator<Item = &str> {
     affinities.flat_map(|affinity| &affinity.cluster_names).map(String::as_str)
 }
 
-/// Whether two placements say the same to a binding in the group `in_use`, which no other group concerns.
+/// Whether two placements mean the same for a binding in the group `in_use`. Changes to other groups don't count.
 pub(super) fn is_same_for_group(left: &Placement, right: &Placement, in_use: &str) -> bool {
     let [left_term, right_term] =
         [left, right].map(|placement| placement.cluster_affinities.iter().find(|term| term.affinity_name == in_use));

@@ -1,4 +1,4 @@
-//! What earlier decisions leave behind for later ones.
+//! What the scheduler remembers of earlier decisions: the affinity group in use, and the last reschedule.
 //!
 //! Karmada keeps this in the binding's status, which is written after the clusters and can be lost in a crash. So it
 //! also goes into annotations, in the same write as the clusters, and the status follows them.
@@ -19,7 +19,7 @@ fn format_time(time: Option<Time>) -> String {
 pub fn group_in_use(binding: &ResourceBinding) -> &str {
     let annotated = binding.metadata.annotation(annotation::AFFINITY_GROUP).and_then(|value| value.rsplit_once('@'));
     match annotated {
-        // Once any scheduler has reported again, the status is the later word.
+        // Once any scheduler has written the status again, the status is newer than the annotation.
         Some((group, since)) if since == format_time(last_scheduled(binding)) => group,
         _ => binding.status.as_ref().map_or("", |status| &status.scheduler_observing_affinity_name),
     }

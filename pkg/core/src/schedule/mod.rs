@@ -55,7 +55,7 @@ pub enum WhenNoClusterFits {
     /// Keep the copies that a mistaken edit would withdraw.
     #[default]
     Hold,
-    /// Take every placement at its word, as Karmada does.
+    /// Follow every placement exactly, as Karmada does.
     Withdraw,
 }
 
@@ -73,7 +73,7 @@ pub struct Decision<'a> {
     /// The annotations that change. They must be stored in the same write as the clusters.
     pub annotations: Vec<(&'static str, String)>,
     pub outcome: Outcome,
-    /// The affinity groups that were tried, in order, with a verdict on every cluster.
+    /// The affinity groups that were tried, in order, with a result for every cluster.
     pub attempts: Vec<GroupAttempt<'a>>,
 }
 
@@ -86,7 +86,7 @@ pub enum Outcome {
         kept: Vec<String>,
     },
     NoClusterFit(String),
-    /// Some clusters fit, but they are too few or too full. The binding keeps those that it has.
+    /// Some clusters fit, but they are too few or too full. The binding keeps the clusters that it has.
     Unschedulable(String),
     /// The placement uses a field that has no behaviour yet.
     Unsupported(String),
@@ -97,7 +97,8 @@ impl Outcome {
         matches!(self, Self::Placed | Self::Held { .. })
     }
 
-    /// Whether more free capacity might end a failure. Only the first of several groups names it.
+    /// Whether more free capacity might end a failure. The outcome names only the first group's failure, so with
+    /// several groups a later one may lack capacity.
     pub fn waits_for_capacity(&self, spec: &BindingSpec) -> bool {
         let has_fallback = spec.placement.as_ref().is_some_and(|placement| placement.cluster_affinities.len() > 1);
         matches!(self, Self::Unschedulable(_)) || matches!(self, Self::NoClusterFit(_)) && has_fallback
@@ -160,7 +161,8 @@ pub fn schedule_in_place(binding: &mut ResourceBinding, fleet: &Fleet, settings:
     outcome
 }
 
-/// Another scheduler's order is no reason to write.
+/// The shares as targets. The existing order is kept for the same clusters, so that another scheduler's order causes no
+/// write.
 fn to_targets(shares: &Shares, existing: &[TargetCluster]) -> Vec<TargetCluster> {
     let target = |name: &str, replicas| TargetCluster { name: name.into(), replicas };
     let names = || existing.iter().map(|target| target.name.as_str());

@@ -9,7 +9,7 @@ use keelson_api::{
     work::ResourceBinding,
 };
 
-/// The workloads to report on, in order. One that has no result yet is still to be asked for.
+/// The workloads to report on, in order. One that has no result yet still has to be rescheduled.
 pub fn workloads(rebalancer: &WorkloadRebalancer) -> Vec<ObservedWorkload> {
     let pending = |workload| ObservedWorkload { workload: Clone::clone(workload), ..Default::default() };
     let mut all: BTreeMap<_, _> =
@@ -22,9 +22,9 @@ pub fn workloads(rebalancer: &WorkloadRebalancer) -> Vec<ObservedWorkload> {
     all.into_values().collect()
 }
 
-/// The binding's new `rescheduleTriggeredAt`, unless it has been asked since the rebalancer was `created`.
+/// The binding's new `rescheduleTriggeredAt`, unless one has been set since the rebalancer was `created`.
 pub fn trigger(binding: &ResourceBinding, created: Time) -> Option<Time> {
-    // Times are in whole seconds, and a request that is not after the last scheduling would go unheard.
+    // Times are in whole seconds, and the scheduler ignores a request that is not after the last scheduling.
     let last = binding.status.as_ref().and_then(|status| status.last_scheduled_time);
     let earliest = last.and_then(|last| last.timestamp().checked_add(SignedDuration::from_secs(1)).ok());
     (binding.spec.reschedule_triggered_at < Some(created))

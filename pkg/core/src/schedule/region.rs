@@ -10,7 +10,7 @@ use super::{
     spread::{Bounds, Spread, rank},
 };
 
-/// What room is worth in a region's score.
+/// The points that a region scores for each unit of capacity.
 const CAPACITY_POINTS: i64 = 1000;
 /// What a region gains when all the clusters that count are targets already.
 const TARGET_POINTS: i64 = 100;
@@ -97,7 +97,7 @@ fn cluster_count(regions: &[Region]) -> usize {
     regions.iter().map(|region| region.clusters).sum()
 }
 
-/// From `min` to `max` regions, with at least so many clusters between them.
+/// From `min` to `max` regions, with at least `clusters` clusters between them.
 #[derive(Clone, Copy, Debug)]
 struct RegionConstraints {
     min: usize,
@@ -110,7 +110,7 @@ impl RegionConstraints {
         regions >= self.min && clusters >= self.clusters
     }
 
-    /// Whether the regions meet it, and would not without their largest.
+    /// Whether the regions meet the constraints, and would not without their largest.
     fn is_just_met(self, regions: &[Region]) -> bool {
         let largest = regions.iter().map(|region| region.clusters).max().unwrap_or_default();
         self.is_met(regions.len(), cluster_count(regions))
@@ -118,7 +118,7 @@ impl RegionConstraints {
     }
 }
 
-/// A set of regions. The greater of two is the better.
+/// A set of regions. The better of two sets compares as greater.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct RegionSet {
     score: i64,
@@ -126,10 +126,11 @@ struct RegionSet {
     indexes: Reverse<Vec<usize>>,
 }
 
-/// The best-scoring set that just meets the goal, less any tail that it can do without. The best region comes first.
+/// The best-scoring set that just meets the constraints, without any last regions that it doesn't need. The best region
+/// comes first.
 ///
-/// Trying every set would take for ever with a few dozen regions. Of the unfinished sets that are equally far from the
-/// goal, only the best can lead to the winner, so only that one is carried on.
+/// Trying every set would take for ever with a few dozen regions. Of the unfinished sets that are equally far from
+/// meeting the constraints, only the best can lead to the winner, so only that one is extended.
 fn best(mut regions: Vec<Region>, constraints: RegionConstraints) -> Option<Vec<Region>> {
     regions.sort_unstable_by_key(|region| (region.clusters, Reverse(region.score), region.name));
     let mut unfinished = BTreeMap::from([((0, 0), RegionSet::default())]);

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{admission::defaults, object::meta::MetaExt, policy::support};
 
-/// How often a resolution is checked against its own result.
+/// The most times that scheduling is repeated on its own result, to reach one that the next call won't change.
 const MAX_REPEATS: usize = 3;
 
 /// One binding, and all that its placement depends on.
@@ -36,11 +36,11 @@ pub(super) struct Request<'a> {
     pub(super) is_reschedule: bool,
     has_failed: bool,
     pub(super) kind: KindId,
-    /// `None` if free capacity plays no part.
+    /// What one replica requests. `None` if free capacity plays no part.
     pub(super) requests: Option<ReplicaRequests>,
     strategy: Strategy<'a>,
     spread: Option<Spread>,
-    /// By name.
+    /// Every Cluster, sorted by name.
     pub(super) clusters: Vec<&'a ClusterInfo>,
     absent: BTreeSet<&'a str>,
     settings: Settings,
@@ -96,8 +96,8 @@ impl<'a> Request<'a> {
         if self.is_settled() {
             return self.without_scheduling(self.current.clone(), Outcome::Placed);
         }
-        // What fits and what has room depend on the current targets. A hold, a failure or an empty result is looked at
-        // again on the next call, and is seen here as it will be then.
+        // What fits and what has room depend on the current targets. A hold, a failure or an empty result is scheduled
+        // again on the next call, so that is done here already, to give the result that would follow.
         let mut resolution = self.place();
         for _ in 0..MAX_REPEATS {
             let Resolution { shares, outcome, .. } = &resolution;
@@ -120,9 +120,9 @@ impl<'a> Request<'a> {
         self.strategy.total().is_none_or(|total| sum(&self.current) == i64::from(total))
     }
 
-    /// Moving replicas restarts pods, so a division stands while the fleet changes around it.
+    /// Whether the current division stays. Moving replicas restarts pods, so a change in the fleet alone moves none.
     fn is_settled(&self) -> bool {
-        // A hold leaves the counts adding up, so only the condition shows that the last attempt is still owed.
+        // A hold leaves the counts adding up, so only the Scheduled condition shows that the last attempt failed.
         self.strategy.total().is_some()
             && !self.has_failed
             && !self.is_reschedule
@@ -192,7 +192,8 @@ impl<'a> Request<'a> {
         }
         let Some(spread) = self.spread else { return Ok(candidates) };
         let present = candidates.iter().filter(|candidate| candidate.is_target).count();
-        // A complete division is here only because the status still tells of an earlier failure.
+        // A complete division gets here only because the status still shows an earlier failure, so it keeps its
+        // clusters.
         if mode == Mode::Steady
             && matches!(self.strategy, Strategy::ByCapacity(_))
             && present > 0
@@ -243,7 +244,7 @@ impl<'a> Request<'a> {
         Ok((shares, Outcome::Held { unknown: unknown.iter().map(|&name| name.into()).collect(), kept }))
     }
 
-    /// No group took the binding. As in Karmada, the first one's obstacle names the failure.
+    /// The result when no group took the binding. As in Karmada, the first group's failure decides the outcome.
     fn fail(&self, groups: &[Group], attempts: Vec<GroupAttempt<'a>>, absent: Shares<'a>) -> Resolution<'a> {
         let explain = |(attempt, group): (&GroupAttempt, &Group)| {
             attempt.explain(self.spec.replicas, &self.unknown(group.names()))
@@ -300,7 +301,7 @@ impl<'a> Request<'a> {
     }
 }
 
-/// Says what became of each cluster that fitted.
+/// Updates the result of each cluster that passed the filters, now that the shares are known.
 fn record_selection(verdicts: &mut [ClusterResult], selected: &[Candidate], shares: &Shares) {
     selected.iter().for_each(|candidate| verdicts[candidate.index].reason = Reason::NoShare);
     let mut share_of = sorted_lookup(shares);

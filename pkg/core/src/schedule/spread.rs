@@ -43,8 +43,8 @@ impl Spread {
         })
     }
 
-    /// Targets whose Cluster is absent keep their places, so no stand-in is added that would have to leave again.
-    /// They push out none of the `present` ones.
+    /// The constraints that are left for the other clusters when some targets have no Cluster. Those targets still
+    /// count, so that no replacement is added that would have to leave again. They push out none of the `present` ones.
     pub(super) fn without_absent(mut self, absent: usize, absent_replicas: i64, present: usize) -> Self {
         let Bounds { min, max } = self.clusters;
         let max = max.map(|max| max.saturating_sub(absent).max(present.min(max)));
@@ -68,7 +68,8 @@ impl Spread {
         }
     }
 
-    /// Takes the best. While they lack room, the last of them in turn makes way for the roomiest of the rest.
+    /// Takes the best-ranked clusters. While they lack capacity, each in turn, from the last, is swapped for the
+    /// largest of the rest.
     fn select_clusters<'a>(&self, mut ranked: Vec<Candidate<'a>>) -> Result<Vec<Candidate<'a>>, GroupFailure> {
         if ranked.len() < self.clusters.min {
             return Err(GroupFailure::TooFew { by: SpreadField::Cluster, wanted: self.clusters.min });
@@ -91,7 +92,7 @@ impl Spread {
     }
 }
 
-/// Best first: by tier, then current targets, then by room, then by name.
+/// Sorts the best first: by tier, then current targets, then by capacity, then by name.
 pub(super) fn rank(candidates: &mut [Candidate]) {
     candidates.sort_unstable_by_key(|candidate| {
         (candidate.tier, !candidate.is_target, Reverse(candidate.max_replicas()), candidate.index)

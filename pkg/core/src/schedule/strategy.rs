@@ -31,7 +31,7 @@ pub(super) enum Strategy<'a> {
     ByCapacity(ByCapacity<'a>),
 }
 
-/// Dynamic weights, and Aggregated.
+/// A division by free capacity: dynamic weights, or Aggregated.
 #[derive(Clone, Copy)]
 pub(super) struct ByCapacity<'a> {
     total: i32,
@@ -41,14 +41,14 @@ pub(super) struct ByCapacity<'a> {
     targets: &'a [TargetCluster],
 }
 
-/// What a division by room makes of the replicas that are already placed.
+/// How a division by capacity treats the replicas that are already placed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
     /// Nothing has changed that should move them.
     Steady,
-    /// They stay as far as the total, the candidates and the tiers allow.
+    /// The replicas stay as far as the total, the candidates and the tiers allow.
     Adjust,
-    /// They count only as room.
+    /// The replicas are placed afresh, and count only as capacity.
     Fresh,
 }
 
@@ -86,7 +86,7 @@ impl<'a> Strategy<'a> {
         }
     }
 
-    /// Gives every candidate its share, be it zero, of what the `pinned` targets leave over.
+    /// Gives every candidate its share, which may be zero, of what the `pinned` targets leave over.
     pub(super) fn assign(
         self,
         candidates: &[Candidate<'a>],
@@ -135,7 +135,7 @@ impl<'a> Strategy<'a> {
         }
     }
 
-    /// Like [`rescale`](Self::rescale), but adds no replica that would have to be found room for.
+    /// Like [`rescale`](Self::rescale), but adds no replica that would need free capacity.
     pub(super) fn retain(self, targets: &Shares<'a>) -> Shares<'a> {
         match self {
             Self::ByCapacity(rule) if sum(targets) <= rule.total.into() => targets.clone(),
@@ -158,7 +158,7 @@ impl ByCapacity<'_> {
     }
 
     fn divide(self, total: i32, candidates: &mut [Candidate], mode: Mode) -> Result<(), GroupFailure> {
-        // The part of the total that is handed out, and whether it comes on top of what is held.
+        // The part of the total that is handed out, and whether it comes on top of what is already assigned.
         let (count, adds, weight): (_, _, fn(&Candidate) -> i64) = match i32::try_from(assigned(candidates)) {
             _ if mode == Mode::Fresh => (total, false, |candidate| candidate.max_replicas()),
             Ok(assigned) if assigned == total => return Ok(()),
@@ -197,7 +197,7 @@ fn assigned(candidates: &[Candidate]) -> i64 {
     candidates.iter().map(|candidate| i64::from(candidate.assigned)).sum()
 }
 
-/// Looks up names that come in order, in one pass.
+/// A function that looks up shares in one pass over them. It must be called with names in ascending order.
 pub(super) fn sorted_lookup(shares: &Shares) -> impl FnMut(&str) -> Option<i32> {
     let mut rest = shares.iter().peekable();
     move |name| {
@@ -210,7 +210,7 @@ pub(super) fn sum(shares: &Shares) -> i64 {
     shares.values().copied().map(i64::from).sum()
 }
 
-/// When nobody has a weight, all weigh the same.
+/// Divides `total` by weight. If no cluster has a positive weight, all get the same.
 fn divide_by_weight<'a>(total: i32, mut named: Vec<(&'a str, i64)>, uid: &str) -> Shares<'a> {
     named.sort_unstable();
     let are_equal = named.iter().all(|&(_, weight)| weight <= 0);

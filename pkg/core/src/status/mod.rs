@@ -23,17 +23,18 @@ pub struct ClusterReport<'a> {
     pub cluster: &'a str,
     pub is_target: bool,
     pub is_ready: bool,
-    /// A Work that is being deleted doesn't count.
+    /// `None` also when the Work is being deleted.
     pub work: Option<&'a Work>,
-    /// Why its Work could not be rendered or stored.
+    /// Why the cluster's Work could not be rendered or stored.
     pub failure: Option<&'a str>,
-    /// Whether a rollout keeps it on an earlier revision.
+    /// Whether a rollout keeps the cluster on an earlier revision.
     pub is_held: bool,
 }
 
+/// What a binding's status says about all its clusters.
 #[derive(Debug)]
 pub struct BindingSummary {
-    /// By cluster name.
+    /// Each cluster's entry, sorted by name.
     pub items: Vec<AggregatedStatusItem>,
     pub fully_applied: Condition,
     /// Every target has its latest Work applied.
@@ -42,6 +43,7 @@ pub struct BindingSummary {
     pub awaits_reports: bool,
 }
 
+/// How far a cluster has got with applying its latest Work.
 enum ApplyState<'a> {
     Applied,
     Failed(&'a str),
@@ -51,7 +53,7 @@ enum ApplyState<'a> {
 }
 
 impl<'a> ClusterReport<'a> {
-    /// A target, of which no more is known than its Work says.
+    /// The report of a target cluster, from its Work alone.
     pub fn of(cluster: &'a Cluster, work: Option<&'a Work>) -> Self {
         let is_ready = cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(READY));
         Self { cluster: name_of(cluster), is_target: true, is_ready, work, failure: None, is_held: false }
@@ -125,7 +127,8 @@ fn old_pods(status: &Value) -> i64 {
     status["replicas"].as_i64().zip(status["updatedReplicas"].as_i64()).map_or(0, |(all, new)| all.saturating_sub(new))
 }
 
-/// Karmada's rule calls a Deployment of one replica healthy while its old pod stands in for a new one that never starts.
+/// Whether a copy is healthy and has no old pods left. Health alone is not enough: Karmada's rule calls a Deployment of
+/// one replica healthy while its old pod stands in for a new one that never starts.
 pub fn is_rolled_out(item: &AggregatedStatusItem) -> bool {
     item.health == Some(Health::Healthy) && old_pods(&reflected(item)) <= 0
 }
@@ -204,7 +207,7 @@ impl BindingSummary {
 }
 
 impl Outcome {
-    /// The Scheduled condition that says this.
+    /// The Scheduled condition for this outcome.
     pub fn condition(&self) -> Condition {
         match self {
             Self::Placed => Condition::new(SCHEDULED, true, "Success", "It has its clusters."),
@@ -226,7 +229,7 @@ impl Outcome {
         let condition = self.condition();
         let generation = binding.metadata.generation.unwrap_or_default();
         if condition.is_true() && status.scheduler_observed_generation != generation {
-            // A request from a clock that is slightly ahead must not look unanswered to the next scheduler.
+            // A reschedule request from a clock that is slightly ahead must not look unanswered to the next scheduler.
             let is_near = |triggered_at: &Time| triggered_at.timestamp().duration_since(now.timestamp()) <= CLOCK_SKEW;
             let time = binding.spec.reschedule_triggered_at.filter(is_near).max(Some(now));
             status.scheduler_observed_generation = generation;
@@ -237,7 +240,8 @@ impl Outcome {
     }
 }
 
-/// Karmada's words for a success are no reason to write ours. A failure's message is news whenever it changes.
+/// Sets a condition. A success keeps its stored message, so that Karmada's wording causes no write. A failure's message
+/// is updated whenever it changes.
 fn set_condition(conditions: &mut Conditions, condition: Condition, now: Time) {
     if condition.reason.ends_with("Success") {
         conditions.set_unless_equivalent(condition, now)

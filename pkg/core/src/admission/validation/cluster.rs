@@ -5,7 +5,8 @@ use crate::object::{quantity::Quantity, syntax};
 
 const LABEL_VALUE: &str = "must have the form of a label value: up to 63 letters, digits, dashes, dots and underscores";
 
-/// Takes a spec with its defaults. What keeps a member from being reached is left to its Ready condition.
+/// Validates a spec that has its defaults. Whatever keeps a member from being reached shows in its Ready condition
+/// instead.
 pub fn cluster(spec: &ClusterSpec) -> Result<(), Invalid> {
     let is_zone_ignored = !spec.zone.is_empty() && !spec.zones.contains(&spec.zone);
     SPEC.child("zone").forbid(is_zone_ignored, "has no effect beside zones; write the zone there")?;

@@ -8,7 +8,8 @@ use keelson_api::config::{
 use super::{Field, Invalid, SPEC, ValidationResult};
 use crate::object::syntax;
 
-/// Only one script can answer a question about a kind. Dependencies are added together, so they may have several.
+/// Refuses a second script for the same operation on a kind. InterpretDependency may have several, since their results
+/// are added together.
 pub fn sole_customization(
     new: &ResourceInterpreterCustomization,
     stored: &[ResourceInterpreterCustomization],
@@ -73,7 +74,7 @@ fn rule(field: Field, rule: &WebhookRule) -> ValidationResult {
     Ok(())
 }
 
-/// A URL may hold a password, so no fault quotes it.
+/// A URL may hold a password, so no error quotes it.
 fn client(field: Field, config: &ClientConfig) -> ValidationResult {
     match (&config.url, &config.service) {
         (Some(url), None) => {

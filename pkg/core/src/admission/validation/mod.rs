@@ -1,7 +1,7 @@
-//! The checks that admission makes. The controllers make those of policies too, since admission may be off, and
-//! those of Clusters, which have no webhook.
+//! The validation that admission does. The controllers validate policies too, since admission may be off, and Clusters,
+//! which have no webhook.
 //!
-//! Each function reports the first fault. No message repeats a value that an override would write.
+//! Each function reports the first error. No message repeats a value that an override would write.
 
 mod binding;
 mod cluster;
@@ -38,7 +38,7 @@ pub struct Invalid {
 
 type ValidationResult = Result<(), Invalid>;
 
-/// A field's path, which is spelled out only when it is at fault.
+/// A field's path. It is turned into text only for an error.
 #[derive(Clone, Copy)]
 struct Field<'a> {
     parent: Option<&'a Field<'a>>,
@@ -85,7 +85,7 @@ fn resource_selectors(selectors: &[ResourceSelector], policy_namespace: Option<&
             !selector.namespace.is_empty() && policy_namespace.is_some_and(|own| own != selector.namespace),
             "must be the policy's own namespace; only a cluster-scoped policy reaches others",
         )?;
-        // Beside a name, the label selector is never read.
+        // The label selector is ignored when there is a name.
         if selector.name.is_empty() {
             label_selector(field, selector.label_selector.as_ref())?;
         }

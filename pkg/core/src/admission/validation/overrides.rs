@@ -16,8 +16,8 @@ pub fn override_policy(policy: &OverridePolicy) -> Result<(), Invalid> {
     let spec = &policy.spec;
     resource_selectors(&spec.resource_selectors, policy.metadata.namespace.as_deref())?;
 
-    // Karmada doesn't look into the older overriders, so stored policies may rely on that. Their faults show when
-    // they are applied.
+    // Karmada doesn't validate the older `spec.overriders`, so stored policies may rely on that. Errors in it show when
+    // it is applied.
     let has_rules = !spec.override_rules.is_empty();
     let conflict = "can't be used with overrideRules: move it into a rule";
     SPEC.child("overriders").forbid(has_rules && spec.overriders != Overriders::default(), conflict)?;

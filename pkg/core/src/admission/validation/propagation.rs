@@ -8,7 +8,7 @@ use keelson_api::policy::{
 use super::{Field, Invalid, SPEC, ValidationResult, cluster_affinity, label_key, label_selector, resource_selectors};
 use crate::{admission::defaults, policy::support};
 
-/// Judges a policy as it would be with its defaults filled in.
+/// Validates a policy as it would be with its defaults filled in.
 pub fn propagation_policy(policy: &PropagationPolicy) -> Result<(), Invalid> {
     let namespace = policy.metadata.namespace.as_deref();
     let spec = defaults::propagation_spec(&policy.spec, namespace);

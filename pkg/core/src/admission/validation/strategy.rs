@@ -3,7 +3,7 @@ use keelson_api::rollout::{Amount, StrategySpec};
 use super::{Field, Invalid, SPEC, ValidationResult, cluster_affinity};
 use crate::object::syntax;
 
-/// What the schema can't say.
+/// The checks of a RolloutStrategy that its schema can't express.
 pub fn rollout_strategy(spec: &StrategySpec) -> Result<(), Invalid> {
     SPEC.child("stages").forbid(spec.stages.is_empty(), "needs at least one entry")?;
     amount(SPEC.child("maxFailures"), spec.max_failures.as_ref(), 0)?;

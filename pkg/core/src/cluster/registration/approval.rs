@@ -9,19 +9,19 @@ use keelson_api::{
 use super::{AGENTS, BOOTSTRAPPERS, JoiningCluster, SIGNER, USAGES, USER_PREFIX, cluster_of, secrets, x509::Request};
 use crate::object::{meta::MetaExt, names::ClusterName};
 
-/// A hub that Karmada installed lets the agent of this name write any role.
+/// A hub that Karmada installed lets the agent of this name write any role, so no cluster may register under it.
 const RESERVED_NAME: &str = "rbac-generator";
-/// Karmada's agent asks for it too.
+/// A key usage that is allowed but not required. Karmada's agent asks for it.
 const OPTIONAL_USAGE: &str = "key encipherment";
 
-/// A request that is in good form, and comes from someone who may make it.
+/// A well-formed CertificateSigningRequest from someone who may make it.
 #[derive(Debug, PartialEq, Eq)]
 pub enum AgentCsr {
     Register(ClusterName, JoiningCluster),
     Renew(ClusterName),
 }
 
-/// The requester reads these, so none tells anything of another cluster.
+/// Why a request is denied. The requester reads the message, so none reveals anything about another cluster.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Denial {
     #[error("the request is not one PEM block of at most 16 KiB that holds a PKCS#10 request")]
@@ -60,7 +60,7 @@ pub fn is_pending(csr: &CertificateSigningRequest) -> bool {
     !conditions.any(|condition| matches!(condition.type_.as_str(), "Approved" | "Denied" | "Failed"))
 }
 
-/// Judges a request on its own. `None` if it has nothing to do with agents.
+/// Checks a request without looking at the hub. `None` if it has nothing to do with agents.
 pub fn review(csr: &CertificateSigningRequest) -> Option<Result<AgentCsr, Denial>> {
     let request = Request::parse(&csr.spec.request.0);
     let names_agent = request.as_ref().is_some_and(|Request { subject, .. }| {
@@ -95,10 +95,11 @@ fn check_request(csr: &CertificateSigningRequest, request: &Request) -> Result<A
     Ok(AgentCsr::Register(name, joining.ok_or(Denial::NoClusterInfo)?))
 }
 
-/// What the hub holds that bears on a petition.
+/// The objects on the hub that decide whether an [`AgentCsr`] is approved.
 pub struct HubRecords<'a> {
-    /// The Cluster of the name in question.
+    /// The Cluster that already has the requested name.
     pub namesake: Option<&'a Cluster>,
+    /// The Clusters that have other names.
     pub others: &'a [&'a Cluster],
     /// Those of the name's [`secrets`] that exist.
     pub secrets: &'a [ObjectMeta],
@@ -110,7 +111,8 @@ impl AgentCsr {
         name
     }
 
-    /// A name is held by its Cluster, which the manager creates before it approves.
+    /// Checks that the name and its Secrets are free, or this cluster's own. A name is reserved by its Cluster, which
+    /// the manager creates before it approves.
     pub fn check(&self, hub: &HubRecords) -> Result<(), Denial> {
         let is_pull = |cluster: &Cluster| cluster.spec.sync_mode == SyncMode::Pull;
         let (name, joining) = match self {

@@ -1,7 +1,7 @@
 //! How a pull member's agent gets an identity on the hub, and what that identity may do.
 //!
 //! ```text
-//! bootstrap token ──▶ signing request + Applicant ──approval──▶ Cluster, rights ──▶ certificate ──▶ renewals
+//! bootstrap token ──▶ signing request + JoiningCluster ──approval──▶ Cluster, rights ──▶ certificate ──▶ renewals
 //! ```
 
 pub mod approval;
@@ -35,18 +35,18 @@ pub fn cluster_of(user: &str) -> Option<ClusterName> {
     user.strip_prefix(USER_PREFIX)?.parse().ok()
 }
 
-/// Where an agent reports its member's credentials, and then its impersonator's.
+/// The Secrets to which an agent writes its member's credentials: the ordinary ones first, then the impersonator's.
 pub fn secrets(cluster: &str) -> [SecretReference; 2] {
     [cluster.into(), format!("{cluster}-impersonator")]
         .map(|name| SecretReference { namespace: namespace::CLUSTER.into(), name })
 }
 
-/// Whether the manager keeps up the rights of this Cluster's agent.
+/// Whether the manager maintains the RBAC of this Cluster's agent.
 pub fn is_enrolled(cluster: &Cluster) -> bool {
     cluster.spec.sync_mode == SyncMode::Pull && cluster.metadata.annotation(annotation::ENROLLED) == Some("true")
 }
 
-/// All that a cluster may say about itself when it registers. It travels in an annotation of its signing request.
+/// All that a cluster may say about itself when it registers. This travels in an annotation of its signing request.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct JoiningCluster {
@@ -72,7 +72,8 @@ impl JoiningCluster {
         (is_valid && !joining.id.is_empty()).then_some(joining)
     }
 
-    /// The Cluster as it is once this has registered. What is left empty here is kept, since people edit Clusters.
+    /// The Cluster object after this registration. An empty field here keeps the existing value, since people edit
+    /// Clusters.
     pub fn cluster(&self, name: &str, existing: Option<&Cluster>) -> Cluster {
         let mut cluster = existing.cloned().unwrap_or_else(|| {
             let [secret_ref, impersonator_secret_ref] = secrets(name).map(Some);

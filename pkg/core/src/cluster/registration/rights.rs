@@ -27,7 +27,7 @@ pub struct Grant {
     pub subject: Subject,
 }
 
-/// `secrets` are the names of those that this very Cluster owns.
+/// The roles of a cluster's agent. `secrets` names the Secrets that this very Cluster owns.
 pub fn of(cluster: &str, secrets: &[&str]) -> [Grant; 3] {
     let execution = execution_namespace(cluster);
     let grant = |namespace: &str, suffix: &str, rules| Grant {

@@ -27,7 +27,7 @@ fn signed(params: &CertificateParams) -> String {
     params.serialize_request(&KeyPair::generate().unwrap()).unwrap().pem().unwrap()
 }
 
-/// As `keelson register` sends it, and then with a merge patch.
+/// A request as `keelson register` sends it, with `patch` merged in.
 fn csr(request: &str, patch: &Value) -> CertificateSigningRequest {
     let mut csr = json!({
         "metadata": {"annotations": {annotation::APPLICANT: r#"{"id": "id-1"}"#}},

@@ -1,4 +1,4 @@
-//! Sorts nodes into a Cluster's resource models, by the room that they have left.
+//! Sorts nodes into the grades of a Cluster's resource models, by their free resources.
 
 use keelson_api::cluster::{AllocatableModeling, ResourceModel};
 

@@ -1,6 +1,7 @@
-//! What a member's nodes offer and its pods ask for, as its Cluster's status sums it up.
+//! The node and resource summaries in a Cluster's status: what the member's nodes offer, and what its pods request.
 //!
-//! [`Node`] and [`Pod`] are read from the objects of those names, and keep only the few numbers that count.
+//! [`Node`] and [`Pod`] are deserialized from the objects of those names, and keep only the fields that a summary
+//! needs.
 
 mod grades;
 mod requests;
@@ -26,11 +27,11 @@ pub struct Node {
     allocatable: Box<[(String, Quantity)]>,
 }
 
-/// One that has not finished.
+/// A pod that has not finished.
 #[derive(Debug, Deserialize)]
 #[serde(from = "RawPod")]
 pub struct Pod {
-    /// Empty while it waits for one.
+    /// Empty while the pod waits to be scheduled.
     node: Box<str>,
     requests: Requests,
 }
@@ -49,7 +50,7 @@ pub fn summarize(nodes: &[&Node], pods: &[&Pod], models: &[ResourceModel]) -> (N
         }
     }
 
-    // A sum is printed in the notation of its first term.
+    // A sum is printed in the notation of its first term, so the nodes need a stable order.
     let mut nodes = nodes.to_vec();
     nodes.sort_by_key(|node| &node.name);
     let mut allocatable = BTreeMap::<&str, Quantity>::new();
@@ -80,7 +81,7 @@ fn to_resource_list<'a>(amounts: impl IntoIterator<Item = (&'a str, Quantity)>) 
     amounts.into_iter().map(|(resource, amount)| (resource.into(), meta::Quantity(canonical(amount)))).collect()
 }
 
-/// An amount that can't be read is left out. The API server lets none through.
+/// An amount that can't be parsed is left out. The API server stores no such amount.
 fn parse_amounts(list: ResourceList) -> impl Iterator<Item = (String, Quantity)> {
     list.into_iter().filter_map(|(resource, text)| Some((resource, text.0.parse().ok()?)))
 }

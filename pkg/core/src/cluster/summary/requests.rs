@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use crate::object::quantity::{Notation, Quantity};
 
-/// Nearly every pod asks for these alone, and so needs no map.
+/// Nearly every pod requests only these resources, so they are kept in an array and need no map.
 const COMMON: [&str; 4] = ["pods", "cpu", "memory", "ephemeral-storage"];
 
 /// What some pods ask for: CPU in thousandths, and the rest in whole units.
@@ -42,7 +42,7 @@ impl Requests {
         self.amounts().find(|(other, _)| *other == resource).map_or(0, |(_, amount)| amount)
     }
 
-    /// Those above zero.
+    /// The amounts that are above zero.
     pub(super) fn quantities(&self) -> impl Iterator<Item = (&str, Quantity)> {
         self.amounts().filter(|(_, amount)| *amount > 0).map(|(resource, amount)| {
             let is_bytes = matches!(resource, "memory" | "ephemeral-storage") || resource.starts_with("hugepages-");
@@ -60,7 +60,7 @@ impl Requests {
     }
 }
 
-/// An amount in the steps in which [`Requests`] counts its resource.
+/// An amount in the unit in which [`Requests`] counts its resource.
 pub(super) fn to_integer(resource: &str, amount: Quantity) -> i64 {
     if resource == "cpu" { amount.to_millis() } else { amount.to_units() }
 }

@@ -29,7 +29,8 @@ struct Reader<'a> {
     unterminated_end: Option<usize>,
     /// Each anchor's value and size.
     anchors: HashMap<usize, (Value, usize)>,
-    /// About the bytes that all copies made so far would take as text. Aliases of aliases multiply.
+    /// Roughly the bytes that all values read so far would take as text. This is limited, since aliases of aliases
+    /// multiply.
     size: usize,
 }
 
@@ -88,7 +89,7 @@ impl<'a> Reader<'a> {
         Ok(items.into())
     }
 
-    /// Whatever comes later wins, be it a repeated key or a merge.
+    /// When a repeated key or a merge sets a key again, the later value wins.
     fn map(&mut self, depth: usize) -> Result<Value, EditErrorKind> {
         let mut members = Map::new();
         while let Some(event) = self.next()? {

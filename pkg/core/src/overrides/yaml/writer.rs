@@ -50,7 +50,7 @@ impl Writer {
         (0..indent).for_each(|_| self.put(' '));
     }
 
-    /// Starts where the cursor is. Further lines get `indent`.
+    /// Writes a value from the current column on. Further lines get `indent`.
     fn value(&mut self, value: &Value, indent: usize) {
         match value {
             Value::Array(items) if !items.is_empty() => {

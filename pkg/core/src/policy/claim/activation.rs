@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::{Claim, Policy};
 use crate::object::{Marks, ObjectExt, meta::MetaExt, names::digest};
 
-/// Stands in for the fingerprint of a template that was newer than its Lazy policy, and so equals none.
+/// Stored in place of the fingerprint of a template that was newer than its Lazy policy. It equals no fingerprint, so
+/// the template counts as edited.
 const NEWER: &str = "edited";
 
 /// Whether a label or an annotation is part of what a template's author wrote, and not addressed to the control plane.
@@ -19,7 +20,7 @@ pub(crate) fn is_authored(key: &str) -> bool {
     key == label::SKIP_AUTO_PROPAGATION || !(key.contains(".karmada.io") || key == annotation::FINGERPRINT)
 }
 
-/// A digest of what the template's author controls. It is stored, so it must never change for the same input.
+/// A digest of what the template's author controls. The digest is stored, so it must never change for the same input.
 pub fn fingerprint(template: &Value) -> String {
     let marks = Marks::BOTH.map(|marks| {
         let entries = template.at(&["metadata", marks.field()]).as_object().into_iter().flatten();
@@ -30,7 +31,8 @@ pub fn fingerprint(template: &Value) -> String {
     digest(&serde_json::to_vec(&(marks, body)).unwrap_or_default())
 }
 
-/// The annotation that keeps a Lazy policy's place in time when the manager's own write moves its resourceVersion.
+/// The value of the annotation that remembers a Lazy policy's resourceVersion from before the manager's own write to
+/// it. Without it, that write would make the policy look newer than its templates.
 pub fn authored_version(policy: &ObjectMeta) -> String {
     format!("{}{}", revision_prefix(policy), policy.resource_version.as_deref().unwrap_or_default())
 }
@@ -55,7 +57,7 @@ pub fn activation(
 ) -> Activation {
     let old_value = template.annotation(annotation::FINGERPRINT);
     let is_claimed = Claim::read(template).as_ref() == Some(&policy.claim);
-    // Dropping a stale note is not worth a write of its own.
+    // Dropping a stale annotation is not worth a write of its own.
     let kept_value = if is_claimed { old_value.map(str::to_owned) } else { None };
     if policy.validity.is_err() || policy.spec.activation_preference.is_none() {
         return Activation { is_active: policy.validity.is_ok(), fingerprint_annotation: kept_value };
@@ -72,8 +74,8 @@ pub fn activation(
     Activation { is_active: value != fingerprint, fingerprint_annotation: Some(value.into()) }
 }
 
-/// Timestamps have whole seconds, too coarse for objects applied from one file. One etcd numbers the versions of all
-/// kinds, so those give the order.
+/// Whether the template was written after the policy. Timestamps have whole seconds, too coarse for objects applied
+/// from one file. One etcd numbers the resourceVersions of all kinds, so those give the order.
 fn is_newer(template: &ObjectMeta, policy: &ObjectMeta) -> bool {
     let authored =
         policy.annotation(annotation::AUTHORED_VERSION).and_then(|value| value.strip_prefix(&revision_prefix(policy)));

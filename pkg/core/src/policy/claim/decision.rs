@@ -1,4 +1,4 @@
-//! All that follows for a template from the policies there are.
+//! The whole decision on a template: which policy claims it, whether that policy's rules apply yet, and why it won.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::keys::annotation;
@@ -10,10 +10,10 @@ use crate::object::{
     selector::{Selectable, Specificity},
 };
 
-/// What a template is judged by.
+/// The policies and settings that a template is matched against.
 #[derive(Clone, Copy)]
 pub struct PolicyMatcher<'a, 'p> {
-    /// As for [`choose`].
+    /// Every policy that selects the template, and the one that has claimed it.
     pub candidates: &'a [&'p Policy],
     pub preemption: bool,
     /// Whether there is an override policy of this namespace and name.
@@ -26,7 +26,7 @@ pub struct ClaimDecision<'a> {
     pub marked: ObjectMeta,
     /// Whether the policy's rules apply now. If not, the binding keeps the rules that it has.
     pub is_active: bool,
-    /// Says which of a policy's `dependentOverrides` holds it up.
+    /// A message that names the entry of `dependentOverrides` for which a policy waits.
     pub obstacle: Option<String>,
 }
 
@@ -41,7 +41,7 @@ impl<'p> PolicyMatcher<'_, 'p> {
             is_blocked
         };
         let claim = Claim::read(&metadata);
-        // A policy that lacks an override makes no new claim, and no lesser policy steps in for it.
+        // A policy that lacks an override makes no new claim, and no lower-ranked policy takes the template instead.
         let choice = match choose(&Selectable::of(template), claim.as_ref(), self.candidates, self.preemption) {
             ClaimChoice::Take(policy) if is_blocked(policy) => ClaimChoice::Unclaimed,
             ClaimChoice::Preempt { winner, loser } if is_blocked(winner) => ClaimChoice::Keep(loser),
@@ -67,7 +67,7 @@ impl<'p> PolicyMatcher<'_, 'p> {
     }
 }
 
-/// Why the policy that has an object has it, and another that selects it doesn't.
+/// Why one policy has claimed an object, and not another that also selects it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WinReason {
     Namespaced,
@@ -77,7 +77,7 @@ pub enum WinReason {
     },
     MoreSpecific(Specificity),
     Name,
-    /// The other would win an unclaimed object.
+    /// The other policy would win if the object were unclaimed.
     Earlier,
 }
 

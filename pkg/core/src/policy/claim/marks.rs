@@ -5,7 +5,8 @@ use keelson_api::keys::{annotation, label};
 
 use crate::object::meta::MetaExt;
 
-/// A policy's mark on a template or a binding. Copied YAML repeats IDs, so the name is part of it.
+/// The label and annotations that say which policy a template or a binding belongs to. Copied YAML repeats IDs, so the
+/// policy's name is part of its claim.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Claim {
     pub id: String,
@@ -43,7 +44,7 @@ impl Claim {
         }
     }
 
-    /// Replaces whatever claim `meta` bears.
+    /// Replaces the claim in `meta`. `None` removes it.
     pub fn write(claim: Option<&Self>, meta: &mut ObjectMeta) {
         Self::LABELS.iter().for_each(|key| meta.set_label(key, None));
         Self::ANNOTATIONS.iter().for_each(|key| meta.set_annotation(key, None));

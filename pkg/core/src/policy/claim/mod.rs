@@ -74,7 +74,8 @@ impl Policy {
         Some((self.rank(), self.selects(object)?, Reverse(&self.claim.name)))
     }
 
-    /// An invalid edit is treated as if admission had refused it, so it releases nothing.
+    /// Whether this policy keeps an existing claim. An invalid edit is treated as if admission had refused it, so it
+    /// releases nothing.
     fn keeps_claim(&self, claim: &Claim, object: &Selectable) -> bool {
         let in_reach = !self.claim.is_namespaced() || self.claim.namespace == object.namespace;
         self.claim == *claim

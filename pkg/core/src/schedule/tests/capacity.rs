@@ -66,7 +66,7 @@ fn a_reschedule_happens_once_though_its_status_is_lost() {
     assert_eq!(fixture.room(&[0, 0, 99]).targets(), "a=2 b=2");
     assert_eq!(fixture.ask_for_reschedule().targets(), "c=4");
 
-    // The status alone then says so, for a scheduler that reads nothing else.
+    // Once the status is written it is enough by itself, for a scheduler that doesn't read the annotation.
     fixture.reports = true;
     fixture.run();
     fixture.binding.metadata.set_annotation(annotation::RESCHEDULED_FOR, None);

@@ -1,4 +1,4 @@
-//! A server's refusal, made fit for an event or a condition.
+//! Turns a member's refusal of a write into a message that is safe for an event or a condition.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
@@ -6,7 +6,8 @@ use serde_json::Value;
 use crate::object::ObjectExt;
 
 const QUOTE_LIMIT: usize = 2000;
-/// Shorter values occur in any sentence by chance, and hiding those would give them away.
+/// The shortest Secret value that is hidden. Shorter ones occur in any sentence by chance, and hiding those would give
+/// them away.
 const SHORTEST_SECRET: usize = 4;
 
 /// Says that `cluster` refused a write of `manifest`, with its message.

@@ -1,4 +1,5 @@
-//! A manifest and its copy in a member: whose it is, what of it is kept, and whether it is current.
+//! A manifest and its copy in a member: who owns the copy, which of its fields an update keeps, and whether it is
+//! current.
 
 mod difference;
 mod message;
@@ -78,7 +79,7 @@ pub fn merge(manifest: &Value, existing: &Value) -> Value {
     merged
 }
 
-/// Readies `desired` to replace `existing`, whatever a Retain rule did to it.
+/// Prepares `desired` to replace `existing`, whatever a Retain rule did to it.
 pub fn prepare_update(desired: &mut Value, existing: &Value) {
     for field in ["resourceVersion", "uid"] {
         desired.map_at(&["metadata"]).insert(field.into(), existing["metadata"][field].clone());
@@ -103,13 +104,13 @@ pub fn user_content(mut object: Value) -> Value {
 /// What becomes of a copy that outlives its Work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
-    /// It is the member's own from now on.
+    /// The copy belongs to the member from now on.
     ForGood,
-    /// Its cluster is leaving. It keeps its template's UID, by which it is adopted again if the cluster rejoins.
+    /// The cluster is leaving. The copy keeps its template's UID, by which it is adopted again if the cluster rejoins.
     UntilRejoin,
 }
 
-/// The merge patch that takes the control plane's marks off a copy.
+/// The merge patch that takes the control plane's labels and annotations off a copy.
 pub fn release(how: Release) -> Value {
     let origin = (how == Release::ForGood).then_some(annotation::TEMPLATE_UID);
     let labels: Value = OWN_LABELS.into_iter().chain(Claim::LABELS).map(|key| (key, Value::Null)).collect();

@@ -1,10 +1,10 @@
-//! A copy's `managedFields`, on the way from whole updates to server-side apply.
+//! Converts a copy's `managedFields` when Keelson changes from whole updates to server-side apply.
 
 use serde_json::Value;
 
 use crate::object::ObjectExt;
 
-/// A server derives the same name from the User-Agent of a creation or an update.
+/// Keelson's field manager. A server derives the same name from the User-Agent of a creation or an update.
 pub const FIELD_MANAGER: &str = "keelson";
 const CONTROL_PLANE_MANAGERS: [&str; 3] = [FIELD_MANAGER, "karmada-controller-manager", "karmada-agent"];
 
@@ -23,7 +23,8 @@ pub fn with_updates_adopted(entries: &[Value]) -> Option<Vec<Value>> {
     Some(entries)
 }
 
-/// A field with no children is owned as a whole. One that has children says so with a `.`.
+/// Adds the fields of `other` to `set`. A field with no children is owned as a whole, and one that has children says so
+/// with a `.`.
 fn merge_field_sets(set: &mut Value, other: &Value) {
     let set = set.map_at(&[]);
     for (key, children) in other.as_object().into_iter().flatten() {

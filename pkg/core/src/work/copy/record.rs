@@ -1,7 +1,7 @@
-//! The memory of what a manifest became in a member.
+//! Records of what a manifest became in a member.
 //!
 //! Members default and mutate objects, so a copy never equals its manifest. A record says "this manifest gave this
-//! copy". It travels in the Work's status, which is written anyway.
+//! copy". Records are kept in the Work's status, which is written anyway.
 
 use std::{borrow::Cow, collections::BTreeMap};
 
@@ -18,7 +18,8 @@ use crate::object::{Marks, ObjectExt, meta, names::digest};
 pub struct ApplyRecord {
     manifest: String,
     uid: String,
-    /// Unlike a generation or a resourceVersion, this ignores the member's own status, labels and annotations.
+    /// A digest of the copy. Unlike a generation or a resourceVersion, it ignores the member's own status, labels and
+    /// annotations.
     content: String,
     /// A digest of each entry that the hub put into a list which the member adds to as well.
     supplied: Vec<String>,
@@ -52,7 +53,7 @@ impl ApplyRecord {
         Self {
             manifest: digest(stored.as_str().as_bytes()),
             uid: copy.uid().into(),
-            // The UID salts it, so it tells nothing of a Secret's values.
+            // The UID salts the digest, so that it reveals nothing of a Secret's values.
             content: digest(&serde_json::to_vec(&(copy.uid(), marks, body)).unwrap_or_default()),
             supplied: supplied_by(manifest),
         }
@@ -64,10 +65,10 @@ impl ApplyRecord {
 pub struct ApplyRecords(pub Vec<ApplyRecord>);
 
 impl ApplyRecords {
-    /// The type of the condition that holds them.
+    /// The type of the Work's condition that holds the records.
     pub const CONDITION: &str = "keelson.dev/Recorded";
 
-    /// Whatever can't be read counts as no record, which costs one dry run.
+    /// An entry that can't be parsed counts as no record, which costs one dry run.
     pub fn read(conditions: &Conditions) -> Self {
         let entries = conditions.get(Self::CONDITION).into_iter().flat_map(|condition| condition.message.split(' '));
         let records = entries.filter_map(|entry| match entry.split('/').collect::<Vec<_>>()[..] {
@@ -108,8 +109,8 @@ impl ApplyRecords {
         kept
     }
 
-    /// Whether we adopted this copy, and the Work that had it before has since taken it back. A restored hub and a
-    /// second hub look alike until then, and only the second one has a living rival.
+    /// Whether we adopted this copy, and the Work that had it before has since taken it back. Until then a restored hub
+    /// and a second hub look alike, but only a second hub competes with a Work that still exists.
     pub fn show_another_owner(&self, work: &ObjectMeta, manifest: &Value, copy: &Value) -> bool {
         let ids = manifest.label(label::WORK_ID).zip(copy.label(label::WORK_ID));
         ids.is_some_and(|(ours, theirs)| ours != theirs)

@@ -1,6 +1,6 @@
-//! From a template to the Work for one cluster, with Karmada's marks.
+//! Renders a template into the Work for one cluster, with Karmada's labels and annotations.
 //!
-//! A takeover rewrites no member object only as long as these manifests equal Karmada's, key for key.
+//! These manifests must equal Karmada's, key for key, or a takeover would rewrite objects in the members.
 
 #[cfg(test)]
 mod tests;
@@ -82,7 +82,7 @@ pub fn is_report_only(work: &Work) -> bool {
         && !work.metadata.has_finalizer(finalizer::WORK)
 }
 
-/// Takes a binding's marks off a Work.
+/// Takes a binding's labels, annotations and settings off a Work.
 pub fn remove_binding_marks(work: &mut Work) {
     BINDING_LABELS.iter().for_each(|key| work.metadata.set_label(key, None));
     BINDING_ANNOTATIONS.iter().chain(&annotations::OF_WORKS).for_each(|key| work.metadata.set_annotation(key, None));
@@ -170,8 +170,8 @@ pub fn for_binding(
     Ok(())
 }
 
-/// Gives a Work back the manifest that is `stored`, unless the new one differs in more than the notes on which edit it
-/// came from. A cluster that waits for a rollout is not written to for those.
+/// Gives a Work back the manifest that is `stored`, unless the new one differs in more than the annotations that say
+/// which edit it came from. A cluster that waits for a rollout is not written to for those.
 pub fn keep_stored_manifest(work: &mut Work, stored: &Work) {
     let edit_annotations = [annotation::TEMPLATE_GENERATION, annotation::LAST_APPLIED, annotation::MANAGED_ANNOTATIONS];
     let without_edit_annotations = |work: &Work| {
