@@ -3,6 +3,7 @@
 //! The object may be a Secret, and so may an override's value. Errors name paths and never quote content.
 
 mod container;
+mod error;
 mod image;
 mod json;
 mod patch;
@@ -20,8 +21,10 @@ use keelson_api::{
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::error::OverrideError;
+use self::error::{EditError, EditErrorKind, OverrideErrorKind};
 use crate::{
-    admission::validation::{self, Invalid},
+    admission::validation,
     object::{
         Marks, ObjectExt, ObjectId,
         selector::{self, Selectable, Specificity},
@@ -44,64 +47,6 @@ pub struct Applied {
     pub namespaced: Option<String>,
     /// Each policy's kind and name, in the order in which they ran.
     pub policies: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{policy}: {kind}")]
-pub struct OverrideError {
-    policy: String,
-    kind: OverrideErrorKind,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-enum OverrideErrorKind {
-    #[error(transparent)]
-    Invalid(Invalid),
-    #[error("{overrider} at {}: {}", .error.path, .error.cause)]
-    Overrider { overrider: &'static str, error: EditError },
-    #[error("only a ClusterOverridePolicy may change an object's namespace, kind or API group")]
-    OutOfScope,
-    #[error(transparent)]
-    Variable(variables::Error),
-}
-
-/// Where in the object an edit failed, and why.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct EditError {
-    path: String,
-    cause: EditErrorKind,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-enum EditErrorKind {
-    #[error("the path must start with /")]
-    RelativePath,
-    #[error("{0:?} does not exist")]
-    Missing(String),
-    #[error("{0:?} is not a position in its list")]
-    BadIndex(String),
-    #[error("expected {0} there")]
-    Expected(&'static str),
-    #[error("the result is not a legal tag or digest")]
-    BadTag,
-    #[error("the object would be left without a kind")]
-    NoKind,
-    #[error("it needs patches under json or yaml")]
-    NoPatches,
-    #[error("the text is not valid {format}: see line {line}, column {column}")]
-    Syntax { format: &'static str, line: usize, column: usize },
-    #[error("the YAML has {0}, which can't be written back")]
-    Unrepresentable(&'static str),
-    #[error("the nesting is deeper than {MAX_DEPTH} levels")]
-    TooDeep,
-    #[error("the document is larger than {} MiB", MAX_DOCUMENT_BYTES >> 20)]
-    TooLarge,
-}
-
-impl EditErrorKind {
-    fn at(self, path: &str) -> EditError {
-        EditError { path: if path.is_empty() { "the root" } else { path }.into(), cause: self }
-    }
 }
 
 /// Whether the policy applies to the object in any cluster that its rules target.

@@ -1,0 +1,72 @@
+//! Adds the clusters' reports up to a binding's aggregated status and its FullyApplied condition.
+
+use keelson_api::{
+    meta::{Condition, RawJson, Time},
+    work::{AggregatedStatusItem, BindingStatus, FULLY_APPLIED},
+};
+use serde_json::Value;
+
+use super::{ClusterReport, cluster_report::ApplyState, set_condition};
+
+/// How many clusters a message names before it only counts them.
+const MAX_LISTED: usize = 10;
+
+/// What a binding's status says about all its clusters.
+#[derive(Debug)]
+pub struct BindingSummary {
+    /// Each cluster's entry, sorted by name.
+    pub items: Vec<AggregatedStatusItem>,
+    pub fully_applied: Condition,
+    /// Every target has its latest Work applied.
+    pub is_settled: bool,
+    /// Some target can be expected to report shortly, so a write now would soon be outdated.
+    pub awaits_reports: bool,
+}
+
+pub fn summarize(reports: &[ClusterReport]) -> BindingSummary {
+    let mut reports = reports.to_vec();
+    reports.sort_by_key(|report| report.cluster);
+    let targets = || reports.iter().filter(|report| report.is_target);
+    let unapplied: Vec<String> = targets()
+        .filter_map(|report| match report.apply_state() {
+            ApplyState::Applied => None,
+            ApplyState::Failed(cause) | ApplyState::Blocked(cause) => Some(format!("{}: {cause}", report.cluster)),
+            ApplyState::Pending => Some(format!("{}: no report yet", report.cluster)),
+        })
+        .collect();
+    let not_applied = |message: String| Condition::new(FULLY_APPLIED, false, "FullyAppliedFailed", message);
+    let fully_applied = match unapplied.len() {
+        0 if targets().next().is_none() => not_applied("No cluster is targeted.".into()),
+        0 => Condition::new(FULLY_APPLIED, true, "FullyAppliedSuccess", "Every target cluster has its copy."),
+        count if count <= MAX_LISTED => not_applied(unapplied.join("; ")),
+        count => not_applied(format!("{}; and {} more", unapplied[..MAX_LISTED].join("; "), count - MAX_LISTED)),
+    };
+    BindingSummary {
+        items: reports.iter().map(ClusterReport::item).collect(),
+        fully_applied,
+        is_settled: unapplied.is_empty(),
+        awaits_reports: targets().any(|report| matches!(report.apply_state(), ApplyState::Pending)),
+    }
+}
+
+impl BindingSummary {
+    /// The items, as if their copies came from this generation of the template. Releasing a claim can move the
+    /// template's generation, but rewrites no copy.
+    pub fn items_at_generation(&self, generation: i64) -> Vec<AggregatedStatusItem> {
+        let with_generation = |status: &RawJson| {
+            let mut status: Value = status.parse().ok()?;
+            *status.get_mut("resourceTemplateGeneration")? = generation.into();
+            Some(RawJson::from(&status))
+        };
+        let at_generation = |item: &AggregatedStatusItem| AggregatedStatusItem {
+            status: item.status.as_ref().and_then(with_generation).or_else(|| item.status.clone()),
+            ..item.clone()
+        };
+        self.items.iter().map(at_generation).collect()
+    }
+
+    pub fn record(&self, status: &mut BindingStatus, now: Time) {
+        status.aggregated_status.clone_from(&self.items);
+        set_condition(&mut status.conditions, self.fully_applied.clone(), now);
+    }
+}
