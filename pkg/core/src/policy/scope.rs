@@ -19,8 +19,13 @@ const ALWAYS_SKIPPED_APIS: &str = "cluster.karmada.io;policy.karmada.io;work.kar
 pub enum Error {
     #[error("--skipped-propagating-apis: {0:?} is none of GROUP, GROUP/VERSION, GROUP/VERSION/KINDS and v1/KINDS")]
     Api(String),
-    #[error("--skipped-propagating-namespaces: {pattern:?} is not a regular expression: {cause}")]
-    Namespace { pattern: String, cause: String },
+    #[error("--skipped-propagating-namespaces: {pattern:?} is not a regular expression: {}", summary(cause))]
+    Namespace { pattern: String, cause: regex::Error },
+}
+
+/// A regex error draws the pattern over several lines. Only the last one, which has the cause, fits in a message.
+fn summary(error: &regex::Error) -> String {
+    error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").into()
 }
 
 /// The kinds, namespaces and objects that a manager doesn't propagate.
@@ -149,11 +154,10 @@ impl SkippedApi {
 /// Anchors a pattern at both ends. The pattern is not grouped, so `a|b` skips all that it does in Karmada: a takeover
 /// must not propagate more than before.
 fn anchored(pattern: &str) -> Result<Regex, Error> {
-    RegexBuilder::new(&format!("^{pattern}$")).unicode(false).build().map_err(|error| {
-        // The message draws the pattern over several lines, and ends with the cause.
-        let cause = error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").into();
-        Error::Namespace { pattern: pattern.into(), cause }
-    })
+    RegexBuilder::new(&format!("^{pattern}$"))
+        .unicode(false)
+        .build()
+        .map_err(|cause| Error::Namespace { pattern: pattern.into(), cause })
 }
 
 #[cfg(test)]
