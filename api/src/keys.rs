@@ -1,5 +1,6 @@
 //! Well-known namespaces, labels, annotations, finalizers and taints.
 
+/// Namespaces that the control plane uses for itself.
 pub mod namespace {
     /// The default of `--system-namespace`.
     pub const DEFAULT_SYSTEM: &str = "karmada-system";
@@ -9,11 +10,17 @@ pub mod namespace {
     pub const EXECUTION_PREFIX: &str = "karmada-es-";
 }
 
+/// Label keys.
 pub mod label {
+    /// A PropagationPolicy's permanent ID: on the policy, and on the templates and bindings that it has claimed.
     pub const POLICY_ID: &str = "propagationpolicy.karmada.io/permanent-id";
+    /// A ClusterPropagationPolicy's permanent ID: on the policy, and on the templates and bindings that it has claimed.
     pub const CLUSTER_POLICY_ID: &str = "clusterpropagationpolicy.karmada.io/permanent-id";
+    /// A ResourceBinding's permanent ID: on the binding, its Works and their copies.
     pub const BINDING_ID: &str = "resourcebinding.karmada.io/permanent-id";
+    /// A ClusterResourceBinding's permanent ID: on the binding, its Works and their copies.
     pub const CLUSTER_BINDING_ID: &str = "clusterresourcebinding.karmada.io/permanent-id";
+    /// A Work's permanent ID: on the Work and its copies.
     pub const WORK_ID: &str = "work.karmada.io/permanent-id";
     /// `true` on every member object that a Work controls.
     pub const MANAGED: &str = "karmada.io/managed";
@@ -36,24 +43,37 @@ pub mod label {
     pub const ADMISSION: &str = "keelson.dev/admission";
 }
 
+/// Annotation keys.
 pub mod annotation {
+    /// On a template or a binding: the namespace of the PropagationPolicy that has claimed it.
     pub const POLICY_NAMESPACE: &str = "propagationpolicy.karmada.io/namespace";
+    /// On a template or a binding: the name of the PropagationPolicy that has claimed it.
     pub const POLICY_NAME: &str = "propagationpolicy.karmada.io/name";
+    /// On a template or a binding: the name of the ClusterPropagationPolicy that has claimed it.
     pub const CLUSTER_POLICY_NAME: &str = "clusterpropagationpolicy.karmada.io/name";
+    /// On a Work or a copy: the namespace of the ResourceBinding that it came from.
     pub const BINDING_NAMESPACE: &str = "resourcebinding.karmada.io/namespace";
+    /// On a Work or a copy: the name of the ResourceBinding that it came from.
     pub const BINDING_NAME: &str = "resourcebinding.karmada.io/name";
+    /// On a Work or a copy: the name of the ClusterResourceBinding that it came from.
     pub const CLUSTER_BINDING_NAME: &str = "clusterresourcebinding.karmada.io/name";
+    /// On a copy: the namespace of its Work.
     pub const WORK_NAMESPACE: &str = "work.karmada.io/namespace";
+    /// On a copy: the name of its Work.
     pub const WORK_NAME: &str = "work.karmada.io/name";
     /// `abort` or `overwrite`. On a template, it beats the policy.
     pub const CONFLICT_RESOLUTION: &str = "work.karmada.io/conflict-resolution";
+    /// On a copy: the UID of its template.
     pub const TEMPLATE_UID: &str = "resourcetemplate.karmada.io/uid";
+    /// On a copy: the generation of the template that it was rendered from.
     pub const TEMPLATE_GENERATION: &str = "resourcetemplate.karmada.io/generation";
     /// The label keys that came from the hub, sorted and joined by commas.
     pub const MANAGED_LABELS: &str = "resourcetemplate.karmada.io/managed-labels";
     /// The annotation keys that came from the hub, sorted and joined by commas.
     pub const MANAGED_ANNOTATIONS: &str = "resourcetemplate.karmada.io/managed-annotations";
+    /// On a Work: the rules of OverridePolicies, as JSON, that were applied to its manifest.
     pub const APPLIED_OVERRIDES: &str = "policy.karmada.io/applied-overrides";
+    /// On a Work: the rules of ClusterOverridePolicies, as JSON, that were applied to its manifest.
     pub const APPLIED_CLUSTER_OVERRIDES: &str = "policy.karmada.io/applied-cluster-overrides";
     /// On a binding: the objects, as JSON, that its template needs.
     pub const DEPENDENCIES: &str = "resourcebinding.karmada.io/dependencies";
@@ -91,7 +111,7 @@ pub mod annotation {
     pub const KEEP_RESOURCES: &str = "keelson.dev/keep-resources";
     /// On an agent's first signing request: what its cluster says about itself, as JSON.
     pub const APPLICANT: &str = "keelson.dev/applicant";
-    /// On a Pull Cluster: `true` has the manager keep up its agent's rights on the hub.
+    /// On a Pull Cluster: `true` has the manager maintain its agent's RBAC on the hub.
     pub const ENROLLED: &str = "keelson.dev/enrolled";
     /// On a Cluster that `keelson retire` is copying: the objects, as JSON, that it is to own.
     pub const DEPENDENTS: &str = "keelson.dev/dependents";
@@ -99,16 +119,25 @@ pub mod annotation {
     pub const CRD_DIGEST: &str = "keelson.dev/crd-digest";
 }
 
+/// Finalizers, with the names that Karmada's controllers give them.
 pub mod finalizer {
+    /// Keeps a PropagationPolicy until its claims are released.
     pub const POLICY: &str = "karmada.io/propagation-policy-controller";
+    /// Keeps a ClusterPropagationPolicy until its claims are released.
     pub const CLUSTER_POLICY: &str = "karmada.io/cluster-propagation-policy-controller";
+    /// Keeps a ResourceBinding until its Works are deleted.
     pub const BINDING: &str = "karmada.io/binding-controller";
+    /// Keeps a ClusterResourceBinding until its Works are deleted.
     pub const CLUSTER_BINDING: &str = "karmada.io/cluster-resource-binding-controller";
+    /// Keeps a ResourceBinding until its dependencies no longer follow it.
     pub const DEPENDENCIES: &str = "karmada.io/binding-dependencies-distributor";
+    /// Keeps a Work until its copies are removed from the member, or released.
     pub const WORK: &str = "karmada.io/execution-controller";
+    /// Keeps a Cluster until its Works and its execution namespace are gone.
     pub const CLUSTER: &str = "karmada.io/cluster-controller";
 }
 
+/// Keys of the taints that the control plane puts on Clusters.
 pub mod taint {
     /// The cluster's Ready condition is False.
     pub const NOT_READY: &str = "cluster.karmada.io/not-ready";

@@ -1,12 +1,16 @@
-//! Karmada's API and Keelson's additions as Rust types, the well-known labels and annotations, and the CRDs generated from the types.
+//! Karmada's API and Keelson's additions as Rust types, the well-known labels and annotations, and the CRDs generated
+//! from the types.
 //!
 //! ```text
 //! template + PropagationPolicy ──▶ ResourceBinding ──▶ Work (one per Cluster) ──▶ member object
 //!                                          OverridePolicy ──┘
 //! ```
 //!
-//! Each cluster-scoped kind wraps the spec of its namespaced twin. Doc comments on fields are what
-//! `kubectl explain` prints.
+//! Each cluster-scoped kind wraps the spec of the namespaced one. Doc comments on types and fields become the CRDs'
+//! descriptions, which `kubectl explain` prints. A field that holds an optional enum is described by the enum's
+//! comment, and not by its own.
+
+#![warn(missing_docs)]
 
 pub mod apps;
 pub mod cluster;

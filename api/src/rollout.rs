@@ -33,9 +33,11 @@ fn default_deadline() -> i32 {
     600
 }
 
+/// A set of clusters that take a change together.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Stage {
+    /// The stage's name: lowercase letters, digits and dashes.
     #[schemars(length(min = 1, max = 63))]
     pub name: String,
     /// Unset means every cluster that no earlier stage has.
@@ -53,10 +55,13 @@ pub struct Stage {
     pub soak_seconds: i32,
 }
 
+/// What a rollout does when too many clusters fail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum OnFailure {
+    /// Every cluster stays as it is.
     #[default]
     Pause,
+    /// Every cluster returns to the revision before.
     Rollback,
 }
 
@@ -64,12 +69,15 @@ pub enum OnFailure {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Amount {
+    /// A number of clusters.
     Count(i64),
+    /// A percentage, with its `%`.
     Share(String),
 }
 
 impl Amount {
-    /// Rounded down. `None` for a negative number, or for text that is no percentage from 0 to 100.
+    /// This amount of `whole` clusters, rounded down. `None` for a negative number, or for text that is no percentage
+    /// from 0 to 100.
     pub fn of(&self, whole: usize) -> Option<usize> {
         match self {
             Self::Count(count) => (*count).try_into().ok(),
@@ -97,10 +105,12 @@ impl JsonSchema for Amount {
 #[kube(doc = "What clusters run while they wait for their stage, and return to in a rollback. The manager writes it.")]
 #[serde(rename_all = "camelCase")]
 pub struct RevisionSpec {
+    /// The template, without its status.
     pub template: RawJson,
     /// The template's replicas are zero, and each cluster's current count takes their place.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub sizeless: bool,
+    /// The override policies that could apply to the template.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overrides: Vec<RawJson>,
 }

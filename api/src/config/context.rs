@@ -13,7 +13,9 @@ use crate::{
 
 /// The version of [`ResourceInterpreterContext`] that a webhook must list.
 pub const CONTEXT_VERSION: &str = "v1alpha1";
+/// The `apiVersion` of a [`ResourceInterpreterContext`].
 pub const CONTEXT_API_VERSION: &str = "config.karmada.io/v1alpha1";
+/// The `kind` of a [`ResourceInterpreterContext`].
 pub const CONTEXT_KIND: &str = "ResourceInterpreterContext";
 /// The only type of patch: RFC 6902.
 pub const JSON_PATCH: &str = "JSONPatch";
@@ -22,12 +24,16 @@ pub const JSON_PATCH: &str = "JSONPatch";
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ResourceInterpreterContext<O = Value> {
+    /// Always [`CONTEXT_API_VERSION`].
     #[serde(default)]
     pub api_version: String,
+    /// Always [`CONTEXT_KIND`].
     #[serde(default)]
     pub kind: String,
+    /// Set in the POST to the webhook.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<InterpreterRequest<O>>,
+    /// Set in the webhook's answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response: Option<InterpreterResponse>,
 }
@@ -54,15 +60,20 @@ impl From<InterpreterResponse> for ResourceInterpreterContext {
     }
 }
 
+/// A question to a webhook about one object.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct InterpreterRequest<O = Value> {
     /// Different for each call. The response must repeat it.
     pub uid: String,
+    /// The object's group, version and kind.
     pub kind: GroupVersionKind,
+    /// The object's name.
     pub name: String,
+    /// The object's namespace. Empty for a cluster-scoped object.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
+    /// What is asked.
     pub operation: Operation,
     /// The object in question, and the one that a patch applies to.
     pub object: O,
@@ -77,10 +88,13 @@ pub struct InterpreterRequest<O = Value> {
     pub aggregated_status: Vec<AggregatedStatusItem>,
 }
 
+/// A webhook's answer. Which fields count depends on the operation.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct InterpreterResponse {
+    /// The `uid` of the request.
     pub uid: String,
+    /// Whether the webhook could answer.
     pub successful: bool,
     /// Why the call was not successful.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -111,6 +125,7 @@ pub struct InterpreterResponse {
     pub healthy: Option<bool>,
 }
 
+/// Why a webhook could not answer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RequestStatus {
@@ -126,13 +141,17 @@ pub struct RequestStatus {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct DependentObjectReference {
+    /// The API group and version of the objects.
     pub api_version: String,
+    /// The kind of the objects.
     pub kind: String,
     /// Empty for a cluster-scoped kind.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub namespace: String,
+    /// The name of the one object.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub name: String,
+    /// Selects the objects when there is no name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label_selector: Option<LabelSelector>,
 }

@@ -9,7 +9,9 @@ use super::Operation;
 #[kube(group = "config.karmada.io", version = "v1alpha1", kind = "ResourceInterpreterCustomization")]
 #[kube(doc = "Lua scripts that interpret one kind.", derive = "Default", derive = "PartialEq")]
 pub struct CustomizationSpec {
+    /// The kind that the scripts interpret, at one version.
     pub target: CustomizationTarget,
+    /// One script per operation. An operation with none is left to webhooks, and then to Keelson's own rules.
     pub customizations: Customizations,
 }
 
@@ -17,7 +19,9 @@ pub struct CustomizationSpec {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CustomizationTarget {
+    /// The kind's API group and version.
     pub api_version: String,
+    /// The kind's name.
     pub kind: String,
 }
 
@@ -52,6 +56,7 @@ pub struct Customizations {
 }
 
 impl Customizations {
+    /// The script for an operation, if there is one.
     pub fn script(&self, operation: Operation) -> Option<&Script> {
         match operation {
             Operation::InterpretReplica => &self.replica_resource,
@@ -67,6 +72,7 @@ impl Customizations {
     }
 }
 
+/// A script that defines the function for one operation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Script {

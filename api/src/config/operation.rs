@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 /// A question that the control plane asks about an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Operation {
-    /// How many replicas does it ask for, and what does each need?
+    /// How many replicas does the object ask for, and what does each need?
     InterpretReplica,
-    /// The same, for each of several pod templates.
+    /// How many replicas does each of the object's pod templates ask for, and what does each need?
     InterpretComponent,
-    /// How does it ask for one cluster's share?
+    /// How is the object edited to ask for one cluster's share of the replicas?
     ReviseReplica,
     /// Which fields belong to the member?
     Retain,
@@ -19,11 +19,12 @@ pub enum Operation {
     InterpretHealth,
     /// How do the copies' statuses add up?
     AggregateStatus,
-    /// Which objects must go with it?
+    /// Which other objects must go with the object?
     InterpretDependency,
 }
 
 impl Operation {
+    /// Every operation.
     pub const ALL: [Self; 8] = [
         Self::InterpretReplica,
         Self::InterpretComponent,
@@ -35,6 +36,7 @@ impl Operation {
         Self::InterpretDependency,
     ];
 
+    /// The name that webhook rules and requests use.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::InterpretReplica => "InterpretReplica",
@@ -63,6 +65,7 @@ impl FromStr for Operation {
     }
 }
 
+/// The error for text that is not the name of an [`Operation`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UnknownOperation(String);
 

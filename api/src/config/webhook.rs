@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize, Serializer, ser::SerializeStruct};
 /// Matches every operation, group, version or kind in a [`WebhookRule`].
 pub const WILDCARD: &str = "*";
 
-/// HTTPS servers that interpret kinds. It has no `spec`, so kube's derive can't write it.
+/// HTTPS servers that interpret kinds. This kind has no `spec`, so kube's derive can't generate it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct ResourceInterpreterWebhookConfiguration {
+    /// The object's metadata.
     pub metadata: ObjectMeta,
+    /// The servers, and what each is asked about.
     #[serde(default)]
     pub webhooks: Vec<Webhook>,
 }
@@ -23,6 +25,7 @@ pub struct ResourceInterpreterWebhookConfiguration {
 pub struct Webhook {
     /// A qualified name, such as widgets.example.com.
     pub name: String,
+    /// Where the server is, and who vouches for it.
     pub client_config: ClientConfig,
     /// The webhook is called when any of these matches.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -41,6 +44,8 @@ pub struct ClientConfig {
     /// An https URL with no user, query or fragment. It is ignored when there is a service.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// A Service on the hub, whose address is found without DNS. The server's certificate must be for
+    /// `<name>.<namespace>.svc`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub service: Option<ServiceReference>,
     /// PEM certificates, in base64. With none, the system's roots are trusted.
@@ -53,8 +58,11 @@ pub struct ClientConfig {
 /// `<name>.<namespace>.svc`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ServiceReference {
+    /// The Service's namespace.
     pub namespace: String,
+    /// The Service's name.
     pub name: String,
+    /// The URL path to which requests are sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     /// One of the Service's ports. The default is 443.
@@ -71,7 +79,9 @@ pub struct WebhookRule {
     pub operations: Vec<String>,
     /// The core group is the empty string.
     pub api_groups: Vec<String>,
+    /// API versions without their group, such as v1.
     pub api_versions: Vec<String>,
+    /// Kinds, such as Deployment.
     pub kinds: Vec<String>,
 }
 
@@ -108,7 +118,7 @@ impl Serialize for ResourceInterpreterWebhookConfiguration {
 }
 
 impl ResourceInterpreterWebhookConfiguration {
-    /// Derives the definition of a twin that has a `spec`, and makes that spec's schema the root.
+    /// The kind's CRD. It is derived from a private type that has a `spec`, whose schema then becomes the root.
     pub fn crd() -> CustomResourceDefinition {
         let mut crd = twin::Twin::crd();
         for root in crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()) {

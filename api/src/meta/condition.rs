@@ -3,10 +3,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
+/// Whether a condition holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ConditionStatus {
+    /// The condition holds.
     True,
+    /// The condition doesn't hold.
     False,
+    /// Nobody can say at present.
     Unknown,
 }
 
@@ -20,8 +24,10 @@ impl From<bool> for ConditionStatus {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Condition {
+    /// What the condition is about, such as Ready.
     #[serde(rename = "type")]
     pub type_: String,
+    /// Whether the condition holds.
     pub status: ConditionStatus,
     /// One CamelCase word for programs.
     pub reason: String,
@@ -47,6 +53,7 @@ impl Condition {
         }
     }
 
+    /// Whether the status is True.
     pub fn is_true(&self) -> bool {
         self.status == ConditionStatus::True
     }
@@ -61,14 +68,17 @@ impl Conditions {
     /// Karmada's schemas refuse a longer message.
     const MESSAGE_LIMIT: usize = 32 * 1024;
 
+    /// Whether there is no condition at all.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// The condition of this type.
     pub fn get(&self, type_: &str) -> Option<&Condition> {
         self.0.iter().find(|condition| condition.type_ == type_)
     }
 
+    /// Whether there is a condition of this type, and its status is True.
     pub fn is_true(&self, type_: &str) -> bool {
         self.get(type_).is_some_and(Condition::is_true)
     }
@@ -95,6 +105,7 @@ impl Conditions {
         }
     }
 
+    /// Removes the condition of this type, if there is one.
     pub fn remove(&mut self, type_: &str) {
         self.0.retain(|condition| condition.type_ != type_);
     }

@@ -6,11 +6,12 @@ use serde_json::{Value, value::RawValue};
 
 /// A JSON object of any shape, held as its text. Clones share that text.
 ///
-/// It can be read and written by `serde_json` only, and not inside a flattened or untagged type.
+/// Only `serde_json` can read and write this type, and not inside a flattened or untagged one.
 #[derive(Clone)]
 pub struct RawJson(Arc<RawValue>);
 
 impl RawJson {
+    /// The JSON text.
     pub fn as_str(&self) -> &str {
         self.0.get()
     }

@@ -7,8 +7,10 @@ use super::{StringMap, Time};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LabelSelector {
+    /// Labels that must have exactly these values.
     #[serde(default, skip_serializing_if = "StringMap::is_empty")]
     pub match_labels: StringMap,
+    /// Tests that the labels must pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub match_expressions: Vec<Requirement>,
 }
@@ -16,17 +18,23 @@ pub struct LabelSelector {
 /// A test of one label or field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Requirement {
+    /// The label or field to test.
     pub key: String,
     /// In, NotIn, Exists or DoesNotExist.
     pub operator: String,
+    /// The values for In and NotIn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<String>,
 }
 
+/// What a taint does to the workloads that don't tolerate it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum TaintEffect {
+    /// No new workload is placed in the cluster.
     NoSchedule,
+    /// The scheduler ignores this effect.
     PreferNoSchedule,
+    /// No new workload is placed in the cluster, and with failover on, those that are there are evicted.
     NoExecute,
 }
 
@@ -34,9 +42,12 @@ pub enum TaintEffect {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Taint {
+    /// The taint's name, in the form of a label key.
     pub key: String,
+    /// A value that a toleration can ask for.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub value: String,
+    /// What the taint does to the workloads that don't tolerate it.
     pub effect: TaintEffect,
     /// When the taint was added.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,12 +64,13 @@ pub struct Toleration {
     /// Exists, or Equal (the default).
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub operator: String,
+    /// With Equal, the value that the taint must have.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub value: String,
     /// Empty matches every effect.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub effect: String,
-    /// How long a NoExecute taint is borne. Unset means for ever.
+    /// How long a NoExecute taint is tolerated. Unset means for ever.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub toleration_seconds: Option<i64>,
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub struct Time(Timestamp);
 
 impl Time {
+    /// The same moment, for arithmetic.
     pub fn timestamp(self) -> Timestamp {
         self.0
     }

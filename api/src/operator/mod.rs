@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 pub use self::components::{ApiServer, Components, Etcd, ExternalEtcd, LocalEtcd, Program, Settings, VolumeData};
 use crate::meta::Conditions;
 
+/// Keeps a [`Karmada`] until its control plane is removed.
 pub const FINALIZER: &str = "operator.karmada.io/finalizer";
 /// A label: `true` leaves the control plane running when its resource is deleted.
 pub const DISABLE_CASCADING_DELETION: &str = "operator.karmada.io/disable-cascading-deletion";
@@ -51,11 +52,13 @@ pub fn crd() -> CustomResourceDefinition {
 #[kube(printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#)]
 #[serde(rename_all = "camelCase")]
 pub struct KarmadaSpec {
+    /// The cluster in which the control plane runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_cluster: Option<HostCluster>,
     /// Where every image comes from, unless its component names a repository.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub private_registry: Option<PrivateRegistry>,
+    /// Settings for each part of the control plane.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub components: Option<Components>,
     /// The manager's feature gates.
@@ -64,6 +67,7 @@ pub struct KarmadaSpec {
     /// Not used: the manager brings its own CRDs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crd_tarball: Option<Fragment>,
+    /// Your own CA, and the lifetime of the certificates that it signs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub custom_certificate: Option<CustomCertificate>,
     /// True has the operator leave the control plane as it is.
@@ -71,19 +75,22 @@ pub struct KarmadaSpec {
     pub suspend: Option<bool>,
 }
 
+/// The cluster in which a control plane runs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HostCluster {
     /// Not used: a control plane runs in the cluster that holds its resource.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub api_endpoint: String,
-    /// Refused, for the same reason.
+    /// Refused: a control plane runs in the cluster that holds its resource.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secret_ref: Option<SecretReference>,
+    /// The host's network settings.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub networking: Option<Networking>,
 }
 
+/// The host's network settings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Networking {
@@ -92,19 +99,22 @@ pub struct Networking {
     pub dns_domain: String,
 }
 
+/// A registry to use in place of the public ones.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PrivateRegistry {
+    /// The registry's host, with any path.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub registry: String,
 }
 
+/// Your own CA, and the lifetime of the certificates that it signs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CustomCertificate {
     /// A Secret whose tls.crt and tls.key are the hub's CA.
     #[serde(rename = "apiServerCACert", skip_serializing_if = "Option::is_none")]
     pub api_server_ca_cert: Option<SecretReference>,
-    /// The default is 365.
+    /// How many days a certificate is valid for. The default is 365.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub leaf_cert_validity_days: Option<i64>,
 }
@@ -112,15 +122,19 @@ pub struct CustomCertificate {
 /// A Secret in the resource's own namespace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SecretReference {
+    /// The Secret's namespace.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
+    /// The Secret's name.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
 }
 
+/// What the operator last saw of a control plane.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KarmadaStatus {
+    /// The generation of the spec that this status describes.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub observed_generation: i64,
     /// Holds an administrator's kubeconfig, under karmada.config.
@@ -132,23 +146,28 @@ pub struct KarmadaStatus {
     /// What the hub's API server reports.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub kubernetes_version: String,
+    /// Whether the control plane is Ready, and whether its whole spec is Supported.
     #[serde(default, skip_serializing_if = "Conditions::is_empty")]
     pub conditions: Conditions,
+    /// The Service in front of the hub's API server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api_server_service: Option<ServiceReference>,
 }
 
+/// A Service in the resource's own namespace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ServiceReference {
+    /// The Service's name.
     pub name: String,
 }
 
-/// A piece of a Kubernetes object, which is stored and passed on as it is. The host judges it.
+/// A piece of a Kubernetes object, which is stored and passed on as it is. The host's API server validates it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Fragment(pub Map<String, Value>);
 
 impl Fragment {
+    /// A copy, as a JSON object.
     pub fn to_value(&self) -> Value {
         self.0.clone().into()
     }

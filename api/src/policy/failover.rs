@@ -13,9 +13,11 @@ pub struct FailoverBehavior {
     pub cluster: Option<ClusterFailover>,
 }
 
+/// How a workload leaves a cluster in which it is unhealthy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApplicationFailover {
+    /// When the workload counts as failed.
     pub decision_conditions: DecisionConditions,
     /// When the old copy is removed.
     #[serde(default)]
@@ -23,10 +25,12 @@ pub struct ApplicationFailover {
     /// The longest that a graceful purge waits for the new copy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grace_period_seconds: Option<i32>,
+    /// Carries values from the old copy's status to labels on the new copy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state_preservation: Option<StatePreservation>,
 }
 
+/// When an unhealthy workload counts as failed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DecisionConditions {
@@ -39,30 +43,40 @@ fn default_toleration_seconds() -> i32 {
     300
 }
 
-// Immediately and Graciously are older spellings of Directly and Gracefully.
+/// When the copy in a cluster that is being left is removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum PurgeMode {
+    /// Before the new copy is made.
     Directly,
+    /// Once the new copy is healthy, or the grace period is over.
     #[default]
     Gracefully,
+    /// Only when someone ends the eviction task.
     Never,
+    /// An older spelling of Directly.
     Immediately,
+    /// An older spelling of Gracefully.
     Graciously,
 }
 
+/// How a workload leaves a cluster that has a NoExecute taint.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterFailover {
     /// When the old copy is removed.
     #[serde(default)]
     pub purge_mode: ClusterPurgeMode,
+    /// Carries values from the old copy's status to labels on the new copy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state_preservation: Option<StatePreservation>,
 }
 
+/// When the copy in a tainted cluster is removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ClusterPurgeMode {
+    /// Before the new copy is made.
     Directly,
+    /// Once the new copy is healthy, or the grace period is over.
     #[default]
     Gracefully,
 }
@@ -71,9 +85,11 @@ pub enum ClusterPurgeMode {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StatePreservation {
+    /// One rule for each value.
     pub rules: Vec<StatePreservationRule>,
 }
 
+/// Carries one value from the old copy's status to a label.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StatePreservationRule {

@@ -34,12 +34,14 @@ pub struct OverrideSpec {
 #[serde(transparent)]
 pub struct ClusterOverrideSpec(pub OverrideSpec);
 
+/// Edits for some clusters.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OverrideRule {
     /// Unset means every cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target_cluster: Option<ClusterAffinity>,
+    /// Edits, applied in this order: image, command, args, labels, annotations, field, plaintext.
     pub overriders: Overriders,
 }
 
@@ -47,34 +49,48 @@ pub struct OverrideRule {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Overriders {
+    /// JSON Patch operations on the object.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub plaintext: Vec<PlaintextOverrider>,
+    /// Edits of image references.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub image_overrider: Vec<ImageOverrider>,
+    /// Edits of containers' commands.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub command_overrider: Vec<CommandArgsOverrider>,
+    /// Edits of containers' args.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args_overrider: Vec<CommandArgsOverrider>,
+    /// Edits of the object's labels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labels_overrider: Vec<MetadataOverrider>,
+    /// Edits of the object's annotations.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub annotations_overrider: Vec<MetadataOverrider>,
+    /// Edits of JSON or YAML documents that the object holds in strings.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub field_overrider: Vec<FieldOverrider>,
 }
 
+/// What an edit does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Operator {
+    /// Adds the value.
     Add,
+    /// Removes what is there.
     Remove,
+    /// Puts the value in place of what is there.
     Replace,
 }
 
+/// What an edit does to a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ListOperator {
+    /// Appends the items.
     Add,
+    /// Drops every item that equals one of these.
     Remove,
 }
 
@@ -84,7 +100,9 @@ pub enum ListOperator {
 pub struct PlaintextOverrider {
     /// A JSON Pointer.
     pub path: String,
+    /// What is done at the path.
     pub operator: Operator,
+    /// The value for add and replace.
     #[schemars(schema_with = "any_json")]
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub value: Value,
@@ -97,12 +115,16 @@ pub struct ImageOverrider {
     /// Unset means every container of a Pod, Deployment, ReplicaSet, DaemonSet, StatefulSet or Job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub predicate: Option<ImagePredicate>,
+    /// The part of the reference to edit.
     pub component: ImageComponent,
+    /// Whether the value is appended to that part or replaces it, or the part is removed.
     pub operator: Operator,
+    /// The text for add and replace.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub value: String,
 }
 
+/// Says where in an object the image is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ImagePredicate {
@@ -110,10 +132,14 @@ pub struct ImagePredicate {
     pub path: String,
 }
 
+/// A part of an image reference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ImageComponent {
+    /// The host, with any port.
     Registry,
+    /// The path between the registry and the tag.
     Repository,
+    /// The tag or the digest.
     Tag,
 }
 
@@ -121,8 +147,11 @@ pub enum ImageComponent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CommandArgsOverrider {
+    /// The container to edit.
     pub container_name: String,
+    /// Whether the items are appended or dropped.
     pub operator: ListOperator,
+    /// The items.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub value: Vec<String>,
 }
@@ -131,7 +160,9 @@ pub struct CommandArgsOverrider {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MetadataOverrider {
+    /// What is done with each key.
     pub operator: Operator,
+    /// The keys and their values. Remove ignores the values.
     pub value: StringMap,
 }
 
@@ -149,12 +180,15 @@ pub struct FieldOverrider {
     pub yaml: Vec<DocumentPatch>,
 }
 
+/// One JSON Patch operation on an embedded document.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DocumentPatch {
     /// A JSON Pointer into the document.
     pub sub_path: String,
+    /// What is done at the path.
     pub operator: Operator,
+    /// The value for add and replace.
     #[schemars(schema_with = "any_json")]
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub value: Value,

@@ -38,6 +38,7 @@ pub struct PropagationSpec {
     /// The scheduler that places the selected objects.
     #[serde(default = "default_scheduler")]
     pub scheduler_name: String,
+    /// How a workload leaves a cluster that fails it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failover: Option<FailoverBehavior>,
     /// What to do when a member already has an object of the same name.
@@ -46,11 +47,13 @@ pub struct PropagationSpec {
     /// With Lazy, a policy change waits for each object's next edit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub activation_preference: Option<ActivationPreference>,
+    /// Pauses creation, updates and repair in members. Deletion goes on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspension: Option<Suspension>,
     /// Leave the copies in the members when they are withdrawn.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preserve_resources_on_deletion: Option<bool>,
+    /// Where a binding's place in the scheduling queue comes from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule_priority: Option<SchedulePriority>,
 }
@@ -71,34 +74,45 @@ fn default_scheduler() -> String {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ResourceSelector {
+    /// The objects' API group and version.
     pub api_version: String,
+    /// The objects' kind.
     pub kind: String,
     /// Empty means the policy's own namespace, or every namespace for a cluster-scoped policy.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
-    /// When set, labelSelector is ignored.
+    /// The name of one object. When set, labelSelector is ignored.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
+    /// Selects by labels. Every entry must hold, so an empty selector matches everything.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label_selector: Option<LabelSelector>,
 }
 
+/// Whether a policy takes objects that a lower one has claimed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Preemption {
+    /// The policy takes them.
     Always,
+    /// The policy takes only unclaimed objects.
     #[default]
     Never,
 }
 
+/// What to do when a member already has an object of the same name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ConflictResolution {
+    /// Leave the member's object alone, and report the conflict.
     #[default]
     Abort,
+    /// Take the member's object over.
     Overwrite,
 }
 
+/// With Lazy, a policy change waits for each object's next edit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ActivationPreference {
+    /// A policy change waits for each object's next edit.
     Lazy,
 }
 
@@ -114,9 +128,11 @@ pub struct Suspension {
     pub dispatching_on_clusters: Option<SuspendedClusters>,
 }
 
+/// The clusters to which dispatching is paused.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SuspendedClusters {
+    /// The names of the clusters.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cluster_names: Vec<String>,
 }
@@ -125,11 +141,15 @@ pub struct SuspendedClusters {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SchedulePriority {
+    /// The kind of object that priorityClassName refers to.
     pub priority_class_source: PriorityClassSource,
+    /// The name of the priority class.
     pub priority_class_name: String,
 }
 
+/// A kind of object that holds a priority.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum PriorityClassSource {
+    /// A Kubernetes PriorityClass.
     KubePriorityClass,
 }

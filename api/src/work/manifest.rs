@@ -18,6 +18,7 @@ pub const DRIFTED: &str = "keelson.dev/Drifted";
 #[kube(status = "WorkStatus")]
 #[serde(rename_all = "camelCase")]
 pub struct WorkSpec {
+    /// The objects to keep in the cluster.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub workload: Workload,
     /// Pause creation, updates and repair. Deletion goes on.
@@ -28,51 +29,70 @@ pub struct WorkSpec {
     pub preserve_resources_on_deletion: Option<bool>,
 }
 
+/// The content of a Work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Workload {
+    /// Whole objects, as they are to be in the cluster.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub manifests: Vec<RawJson>,
 }
 
+/// What a cluster reports about a Work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkStatus {
+    /// Whether the Work is Applied, and what holds it up.
     #[serde(default, skip_serializing_if = "Conditions::is_empty")]
     pub conditions: Conditions,
+    /// A report for each manifest whose copy exists.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub manifest_statuses: Vec<ManifestStatus>,
 }
 
+/// The report on one manifest's copy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ManifestStatus {
+    /// The manifest that this report is about.
     pub identifier: ResourceIdentifier,
     /// The part of the copy's status that is reflected to the hub.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<RawJson>,
+    /// The copy's health.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub health: Option<Health>,
 }
 
+/// Names one of a Work's manifests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ResourceIdentifier {
     /// The manifest's position in the Work.
     pub ordinal: i64,
+    /// The object's API group. Empty for the core group.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub group: String,
+    /// The object's API version, without its group.
     pub version: String,
+    /// The object's kind.
     pub kind: String,
+    /// The plural name of the object's resource.
     pub resource: String,
+    /// The object's namespace. Empty for a cluster-scoped object.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
+    /// The object's name.
     pub name: String,
 }
 
+/// The health of a copy, as the interpreter reads it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Health {
+    /// The copy works as it should.
     Healthy,
+    /// The copy doesn't work, or not yet.
     Unhealthy,
+    /// There is no report to go by.
     Unknown,
 }
