@@ -186,6 +186,92 @@ pub trait ObjectExt {
             self.remove_at(&["metadata", marks.field()]);
         }
     }
+
+    /// The integer at `path`. An absent or ill-typed one reads as zero.
+    fn int_at(&self, path: &[&str]) -> i64 {
+        self.at(path).as_i64().unwrap_or_default()
+    }
+
+    /// The integer at `path`, clamped to `0..=i32::MAX`, which is the range of Kubernetes' counters.
+    fn count_at(&self, path: &[&str]) -> i32 {
+        i32::try_from(self.int_at(path).max(0)).unwrap_or(i32::MAX)
+    }
+
+    /// The list at `path`. An absent or ill-typed one reads as empty.
+    fn list_at(&self, path: &[&str]) -> &[Value] {
+        self.at(path).as_array().map_or(&[], Vec::as_slice)
+    }
+
+    /// The entries of the list field at `path`, for editing. Unlike [`Self::map_at`], this creates nothing.
+    fn list_at_mut(&mut self, path: &[&str]) -> &mut [Value] {
+        let Some((field, parents)) = path.split_last() else { return &mut [] };
+        if !self.at(path).is_array() {
+            return &mut [];
+        }
+        self.map_at(parents).get_mut(*field).and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
+    }
+
+    /// The first entry of the list at `path` that has this `name`, such as a container.
+    fn entry_named(&self, path: &[&str], name: &str) -> Option<&Value> {
+        self.list_at(path).iter().find(|entry| entry.str_at(&["name"]) == name)
+    }
+
+    /// Every value at a path in which `*` stands for each entry of a list or a map.
+    fn all_at(&self, path: &[&str]) -> Vec<&Value> {
+        path.iter().fold(vec![self.json()], |parents, field| {
+            let children = parents.into_iter().flat_map(|parent| match (*field, parent) {
+                ("*", Value::Array(list)) => list.iter().collect(),
+                ("*", Value::Object(map)) => map.values().collect(),
+                _ => Vec::from_iter(parent.get(field)),
+            });
+            children.collect()
+        })
+    }
+
+    /// `spec.replicas`, which Kubernetes defaults to 1.
+    fn spec_replicas(&self) -> i32 {
+        let path = &["spec", "replicas"];
+        if self.at(path).is_null() { 1 } else { self.count_at(path) }
+    }
+
+    /// The condition of this type. Call it on a status, not on the whole object.
+    fn find_condition(&self, condition_type: &str) -> Option<&Value> {
+        self.list_at(&["conditions"]).iter().find(|condition| condition["type"] == condition_type)
+    }
+
+    /// Whether the condition of this type is `True`. Call it on a status, not on the whole object.
+    fn is_condition_true(&self, condition_type: &str) -> bool {
+        self.find_condition(condition_type).is_some_and(|condition| condition["status"] == "True")
+    }
+
+    /// Whether this is null, false, zero, or an empty string, list or map. Kubernetes mostly reads those as absent.
+    fn is_zero_value(&self) -> bool {
+        match self.json() {
+            Value::Null => true,
+            Value::Bool(flag) => !flag,
+            Value::Number(number) => number.as_i64() == Some(0),
+            Value::String(text) => text.is_empty(),
+            Value::Array(list) => list.is_empty(),
+            Value::Object(map) => map.is_empty(),
+        }
+    }
+
+    /// Writes the field at `path`. Its parents are created as by [`Self::map_at`].
+    fn set_at(&mut self, path: &[&str], value: impl Into<Value>) {
+        if let Some((field, parents)) = path.split_last() {
+            self.map_at(parents).insert((*field).into(), value.into());
+        }
+    }
+
+    /// Writes the field at `path`, or removes it if the value is zero, as an API server does for `omitempty`.
+    fn set_or_omit_at(&mut self, path: &[&str], value: impl Into<Value>) {
+        let value = value.into();
+        if value.is_zero_value() {
+            self.remove_at(path);
+        } else {
+            self.set_at(path, value);
+        }
+    }
 }
 
 impl ObjectExt for Value {
