@@ -80,7 +80,7 @@ impl Interpreter {
             }
         }
         if let Some(theirs) = observed["spec"].get("replicas") {
-            desired.map_at(&["spec"]).insert("replicas".into(), theirs.clone());
+            desired.set_at(&["spec", "replicas"], theirs.clone());
         }
         Ok(desired)
     }

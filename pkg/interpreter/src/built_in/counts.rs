@@ -1,8 +1,9 @@
 //! The counters in each kind's status, which are reflected from copies and added up on the template.
 
+use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
-use super::{fields::Fields, kind::Kind};
+use super::kind::Kind;
 
 pub(crate) struct Count {
     pub(crate) field: &'static str,
@@ -25,9 +26,9 @@ pub(crate) enum Role {
 impl Count {
     pub(super) fn write(&self, status: &mut Value, count: i32) {
         if self.required {
-            status.set(self.field, count);
+            status.set_at(&[self.field], count);
         } else {
-            status.set_or_omit(self.field, count);
+            status.set_or_omit_at(&[self.field], count);
         }
     }
 }

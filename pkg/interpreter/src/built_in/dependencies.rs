@@ -6,7 +6,7 @@ use keelson_api::meta::LabelSelector;
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
-use super::{fields::Fields, kind::Kind};
+use super::kind::Kind;
 use crate::Dependency;
 
 /// A core kind, and the path at which an object of that kind is named. `*` stands for every entry of a list.

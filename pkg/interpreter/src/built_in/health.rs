@@ -1,29 +1,33 @@
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
-use super::{fields::Fields, kind::Kind};
+use super::kind::Kind;
 
 pub(super) fn is_healthy(copy: &Value) -> Option<bool> {
     let status = &copy["status"];
-    let observed = status.integer("observedGeneration") == copy.generation();
+    let observed = status.int_at(&["observedGeneration"]) == copy.generation();
     let rolled_out = |wanted: i32, updated: &str, available: &str| {
-        observed && (wanted..=status.count(available)).contains(&status.count(updated))
+        observed && (wanted..=status.count_at(&[available])).contains(&status.count_at(&[updated]))
     };
     let has_address = || {
         let mut entries = status.list_at(&["loadBalancer", "ingress"]).iter();
-        entries.any(|entry| !entry["ip"].is_zero() || !entry["hostname"].is_zero())
+        entries.any(|entry| !entry["ip"].is_zero_value() || !entry["hostname"].is_zero_value())
     };
     Some(match Kind::of(copy) {
-        Kind::Deployment | Kind::StatefulSet => rolled_out(copy.size(), "updatedReplicas", "availableReplicas"),
-        Kind::DaemonSet => {
-            rolled_out(status.count("desiredNumberScheduled"), "updatedNumberScheduled", "numberAvailable")
+        Kind::Deployment | Kind::StatefulSet => {
+            rolled_out(copy.spec_replicas(), "updatedReplicas", "availableReplicas")
         }
-        Kind::ReplicaSet => observed && status.count("availableReplicas") >= copy.size(),
-        Kind::Pod => status["phase"] == "Succeeded" || (status["phase"] == "Running" && status.holds("Ready")),
+        Kind::DaemonSet => {
+            rolled_out(status.count_at(&["desiredNumberScheduled"]), "updatedNumberScheduled", "numberAvailable")
+        }
+        Kind::ReplicaSet => observed && status.count_at(&["availableReplicas"]) >= copy.spec_replicas(),
+        Kind::Pod => {
+            status["phase"] == "Succeeded" || (status["phase"] == "Running" && status.is_condition_true("Ready"))
+        }
         Kind::Service => copy["spec"]["type"] != "LoadBalancer" || has_address(),
         Kind::Ingress => has_address(),
         Kind::VolumeClaim => status["phase"] == "Bound",
-        Kind::DisruptionBudget => status.count("currentHealthy") >= status.count("desiredHealthy"),
+        Kind::DisruptionBudget => status.count_at(&["currentHealthy"]) >= status.count_at(&["desiredHealthy"]),
         _ => return None,
     })
 }

@@ -3,7 +3,7 @@
 pub(crate) mod aggregate;
 pub(crate) mod counts;
 pub(crate) mod dependencies;
-pub(crate) mod fields;
+
 mod health;
 mod kind;
 pub(crate) mod reflect;
@@ -14,10 +14,10 @@ mod tests;
 
 use async_trait::async_trait;
 use keelson_api::work::Health;
-use keelson_core::object::Gvk;
+use keelson_core::object::{Gvk, ObjectExt};
 use serde_json::Value;
 
-use self::{fields::Fields, kind::Kind};
+use self::kind::Kind;
 use crate::{Answer, Dependency, Replicas, Reports, Rules};
 
 /// No built-in kind has several pod templates, so there is no rule for components.
@@ -60,5 +60,5 @@ pub fn has_finished(gvk: &Gvk, reflected_status: &Value) -> bool {
 }
 
 fn job_has_finished(status: &Value) -> bool {
-    status.holds("Complete") || status.holds("Failed")
+    status.is_condition_true("Complete") || status.is_condition_true("Failed")
 }

@@ -5,7 +5,7 @@ use keelson_api::keys::annotation;
 use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
-use super::{counts::counts_of, fields::Fields, kind::Kind};
+use super::{counts::counts_of, kind::Kind};
 
 /// The copy's `metadata.generation`.
 pub(crate) const GENERATION: &str = "generation";
@@ -32,31 +32,32 @@ pub(super) fn reflect(copy: &Value) -> Option<Option<Value>> {
 
     let mut reflected = pick(status, verbatim);
     for count in counts_of(kind) {
-        count.write(&mut reflected, status.count(count.field));
+        count.write(&mut reflected, status.count_at(&[count.field]));
     }
     if verbatim.contains(&"observedGeneration") {
         add_generations(copy, &mut reflected);
     }
     if kind.size_field() == Some("replicas") {
-        reflected.set(SIZE, copy.size());
+        reflected.set_at(&[SIZE], copy.spec_replicas());
     }
     if kind == Kind::Deployment {
         let timeless = |condition| pick(condition, &["type", "status", "reason", "message"]);
-        reflected.set_or_omit("conditions", Value::from_iter(status.list_at(&["conditions"]).iter().map(timeless)));
+        reflected
+            .set_or_omit_at(&["conditions"], Value::from_iter(status.list_at(&["conditions"]).iter().map(timeless)));
     }
     Some(Some(reflected))
 }
 
 pub(crate) fn add_generations(copy: &Value, reflected: &mut Value) {
     let template_generation = copy.annotation(annotation::TEMPLATE_GENERATION).and_then(|n| n.parse::<i64>().ok());
-    reflected.set_or_omit(GENERATION, copy.generation());
-    reflected.set_or_omit(TEMPLATE_GENERATION, template_generation);
+    reflected.set_or_omit_at(&[GENERATION], copy.generation());
+    reflected.set_or_omit_at(&[TEMPLATE_GENERATION], template_generation);
 }
 
 pub(crate) fn pick(from: &Value, fields: &[&str]) -> Value {
     let mut picked = json!({});
     for field in fields.iter().filter(|field| !from[field].is_null()) {
-        picked.set(field, from[field].clone());
+        picked.set_at(&[field], from[field].clone());
     }
     picked
 }

@@ -13,7 +13,7 @@ use keelson_core::object::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{fields::Fields, kind::Kind};
+use super::kind::Kind;
 use crate::{Answer, Error, Replicas};
 
 /// By resource: thousandths of a CPU, and whole units of anything else.
@@ -36,7 +36,7 @@ pub(super) fn read(object: &Value) -> Answer<Replicas> {
 pub(super) fn revise(object: &Value, replicas: i32) -> Option<Value> {
     let field = Kind::of(object).size_field()?;
     let mut revised = object.clone();
-    revised.map_at(&["spec"]).insert(field.into(), replicas.into());
+    revised.set_at(&["spec", field], replicas);
     Some(revised)
 }
 

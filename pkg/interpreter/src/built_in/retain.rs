@@ -5,7 +5,7 @@ use keelson_api::keys::label;
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
-use super::{fields::Fields, kind::Kind};
+use super::kind::Kind;
 
 pub(super) fn retain(desired: &Value, observed: &Value) -> Option<Value> {
     let kind = Kind::of(desired);
@@ -52,8 +52,8 @@ fn pod(desired: &mut Value, observed: &Value) {
         mirror(desired, observed, &["spec", field]);
     }
     for list in ["containers", "initContainers"] {
-        for container in entries(desired, &["spec", list]) {
-            if let Some(running) = observed.namesake(&["spec", list], container) {
+        for container in desired.list_at_mut(&["spec", list]) {
+            if let Some(running) = observed.entry_named(&["spec", list], container.str_at(&["name"])) {
                 mirror(container, running, &["volumeMounts"]);
             }
         }
@@ -78,7 +78,7 @@ fn service(desired: &mut Value, observed: &Value) {
         prefer(desired, observed, &["spec", "healthCheckNodePort"]);
     }
     if has_node_ports {
-        node_ports(entries(desired, &["spec", "ports"]), observed.list_at(&["spec", "ports"]));
+        node_ports(desired.list_at_mut(&["spec", "ports"]), observed.list_at(&["spec", "ports"]));
     }
 }
 
@@ -106,9 +106,12 @@ fn node_ports(desired: &mut [Value], observed: &[Value]) {
 /// The member's entries come first, in its order, so that a copy which lacks nothing is left as it is.
 fn service_account(desired: &mut Value, observed: &Value) {
     for list in ["secrets", "imagePullSecrets"] {
-        let missing = desired.list_at(&[list]).iter().filter(|entry| observed.namesake(&[list], entry).is_none());
+        let missing = desired
+            .list_at(&[list])
+            .iter()
+            .filter(|entry| observed.entry_named(&[list], entry.str_at(&["name"])).is_none());
         let merged = Value::from_iter(observed.list_at(&[list]).iter().chain(missing).cloned());
-        desired.set_or_omit(list, merged);
+        desired.set_or_omit_at(&[list], merged);
     }
 }
 
@@ -130,12 +133,12 @@ fn volume_claim(desired: &mut Value, observed: &Value) {
 
 /// Whatever rules the manifest has were gathered from the hub's roles, not the member's.
 fn aggregated_role(desired: &mut Value, observed: &Value) {
-    desired.set("rules", observed["rules"].clone());
+    desired.set_at(&["rules"], observed["rules"].clone());
 }
 
 fn webhook_configuration(desired: &mut Value, observed: &Value) {
-    for webhook in entries(desired, &["webhooks"]) {
-        if let Some(installed) = observed.namesake(&["webhooks"], webhook) {
+    for webhook in desired.list_at_mut(&["webhooks"]) {
+        if let Some(installed) = observed.entry_named(&["webhooks"], webhook.str_at(&["name"])) {
             fill(webhook, installed, &["clientConfig", "caBundle"]);
         }
     }
@@ -156,17 +159,15 @@ fn api_service(desired: &mut Value, observed: &Value) {
 
 /// Takes the member's value if the manifest has none.
 fn fill(desired: &mut Value, observed: &Value, path: &[&str]) {
-    if desired.at(path).is_zero() {
+    if desired.at(path).is_zero_value() {
         prefer(desired, observed, path);
     }
 }
 
 /// Takes the member's value if it has one.
 fn prefer(desired: &mut Value, observed: &Value, path: &[&str]) {
-    if let Some((field, parents)) = path.split_last()
-        && !observed.at(path).is_null()
-    {
-        desired.map_at(parents).insert((*field).into(), observed.at(path).clone());
+    if !observed.at(path).is_null() {
+        desired.set_at(path, observed.at(path).clone());
     }
 }
 
@@ -174,9 +175,4 @@ fn prefer(desired: &mut Value, observed: &Value, path: &[&str]) {
 fn mirror(desired: &mut Value, observed: &Value, path: &[&str]) {
     desired.remove_at(path);
     prefer(desired, observed, path);
-}
-
-fn entries<'a>(object: &'a mut Value, path: &[&str]) -> &'a mut [Value] {
-    let list = path.iter().try_fold(object, |value, field| value.get_mut(field));
-    list.and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
 }

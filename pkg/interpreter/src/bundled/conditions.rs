@@ -6,13 +6,9 @@ use std::cmp::Reverse;
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
-use super::path::Paths;
-use crate::built_in::{
-    aggregate::{
-        Fleet,
-        report::{Report, quote},
-    },
-    fields::Fields,
+use crate::built_in::aggregate::{
+    Fleet,
+    report::{Report, quote},
 };
 
 /// A job has one of these only once it has succeeded, and clients take its presence to say so.
@@ -31,18 +27,18 @@ struct Verdict<'a> {
 pub(super) fn merge(fleet: &Fleet<'_>, anywhere: &[&str], observed_generation: i64) -> Vec<Value> {
     let mut examples: Vec<&Value> = Vec::new();
     for condition in fleet.reports.iter().flat_map(|report| report.status.list_at(&["conditions"])) {
-        if !condition.text("type").is_empty() && examples.iter().all(|known| known["type"] != condition["type"]) {
+        if !condition.str_at(&["type"]).is_empty() && examples.iter().all(|known| known["type"] != condition["type"]) {
             examples.push(condition);
         }
     }
     // Kubeflow prints the last condition as the state of the job.
-    examples.sort_by_key(|example| (example["type"] == "Failed", example.is_one_of("type", &SUCCESSES)));
+    examples.sort_by_key(|example| (example["type"] == "Failed", SUCCESSES.contains(&example.str_at(&["type"]))));
 
     let merged = examples.into_iter().filter_map(|example| {
-        let mut condition = decide(fleet, example, example.is_one_of("type", anywhere))?;
+        let mut condition = decide(fleet, example, anywhere.contains(&example.str_at(&["type"])))?;
         // A copy's generations mean nothing on the hub.
         if condition.remove_at(&["observedGeneration"]).is_some() {
-            condition.set_or_omit("observedGeneration", observed_generation.max(0));
+            condition.set_or_omit_at(&["observedGeneration"], observed_generation.max(0));
         }
         Some(condition)
     });
@@ -50,25 +46,26 @@ pub(super) fn merge(fleet: &Fleet<'_>, anywhere: &[&str], observed_generation: i
 }
 
 fn decide(fleet: &Fleet<'_>, example: &Value, anywhere: bool) -> Option<Value> {
-    let name = example.text("type");
+    let name = example.str_at(&["type"]);
     let mut verdicts: Vec<_> = fleet.reports.iter().map(|report| verdict(report, name, anywhere)).collect();
     verdicts.retain(|verdict| !anywhere || verdict.source.is_ok());
     let decisive = [Some(anywhere), None, Some(!anywhere)];
     let holds = decisive.into_iter().find(|holds| verdicts.iter().any(|verdict| verdict.holds == *holds))?;
     verdicts.retain(|verdict| verdict.holds == holds);
 
-    let latest =
-        verdicts.iter().min_by_key(|verdict| Reverse(verdict.source.ok().map(|own| own.text("lastTransitionTime"))))?;
+    let latest = verdicts
+        .iter()
+        .min_by_key(|verdict| Reverse(verdict.source.ok().map(|own| own.str_at(&["lastTransitionTime"]))))?;
     let mut condition = latest.source.unwrap_or(example).clone();
     if let Err(reason) = latest.source {
         if SUCCESSES.contains(&name) {
             return None;
         }
-        condition.set("status", "Unknown");
-        condition.set("reason", reason);
+        condition.set_at(&["status"], "Unknown");
+        condition.set_at(&["reason"], reason);
     }
     let sayings: Vec<_> = verdicts.iter().map(|verdict| (verdict.cluster, verdict.message)).collect();
-    condition.set("message", quote(&sayings));
+    condition.set_at(&["message"], quote(&sayings));
     Some(condition)
 }
 
@@ -76,11 +73,11 @@ fn verdict<'a>(report: &'a Report<'_>, name: &str, anywhere: bool) -> Verdict<'a
     let unknown = |reason, message| Verdict { cluster: report.cluster, holds: None, message, source: Err(reason) };
     // Readiness can lapse while a cluster is out of reach. A success can't, and a warning is better kept.
     let lapses = !anywhere && !SUCCESSES.contains(&name);
-    match (report.status.condition(name), report.failure) {
+    match (report.status.find_condition(name), report.failure) {
         _ if lapses && report.is_unreachable() => unknown("ClusterUnreachable", "its last report is out of date"),
         (Some(own), _) => {
-            let holds = own.is_one_of("status", &["True", "False"]).then(|| own["status"] == "True");
-            Verdict { cluster: report.cluster, holds, message: own.text("message"), source: Ok(own) }
+            let holds = ["True", "False"].contains(&own.str_at(&["status"])).then(|| own["status"] == "True");
+            Verdict { cluster: report.cluster, holds, message: own.str_at(&["message"]), source: Ok(own) }
         }
         (None, Some(failure)) => unknown("ApplyFailed", failure),
         (None, None) => unknown("AwaitingReport", "not reported yet"),

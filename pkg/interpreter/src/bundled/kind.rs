@@ -4,12 +4,14 @@ use keelson_api::work::Component;
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
-use super::{path::Paths, projects, sizing, status::Status};
+use super::{projects, sizing, status::Status};
 use crate::{
     Answer, Dependency, Error, Replicas,
     built_in::dependencies::{Named, beside, of_pod},
 };
 
+/// The fields that lead from the top of an object to a value.
+pub(super) type FieldPath = &'static [&'static str];
 type Reader<T> = fn(&Value) -> Result<T, Error>;
 type Reviser = fn(&mut Value, i32) -> Result<(), Error>;
 
@@ -19,7 +21,7 @@ pub(super) struct Kind {
     pub(super) size: Option<Size>,
     pub(super) components: Option<Reader<Vec<Component>>>,
     /// The paths at which a member's value stands, once it has one.
-    pub(super) retained: &'static [&'static str],
+    pub(super) retained: &'static [FieldPath],
     pub(super) healthy: Option<fn(&Value) -> bool>,
     pub(super) status: Option<Status>,
     pub(super) references: &'static [Reference],
@@ -28,8 +30,8 @@ pub(super) struct Kind {
 pub(super) enum Size {
     /// A count that is 1 when unset, of replicas of one pod spec.
     At {
-        count: &'static str,
-        pod: &'static str,
+        count: FieldPath,
+        pod: FieldPath,
     },
     Computed {
         read: Reader<Replicas>,
@@ -40,12 +42,12 @@ pub(super) enum Size {
 /// A path at which an object names others of its namespace.
 pub(super) enum Reference {
     /// A pod spec, with all that it names.
-    Pod(&'static str),
-    Secret(&'static str),
-    ServiceAccount(&'static str),
-    VolumeClaim(&'static str),
+    Pod(FieldPath),
+    Secret(FieldPath),
+    ServiceAccount(FieldPath),
+    VolumeClaim(FieldPath),
     /// A `kind` and a `name`.
-    ConfigMapOrSecret(&'static str),
+    ConfigMapOrSecret(FieldPath),
 }
 
 impl Kind {
@@ -70,7 +72,7 @@ impl Kind {
 
     pub(super) fn replicas(&self, object: &Value) -> Answer<Replicas> {
         let read = |size: &Size| match size {
-            Size::At { count, pod } => sizing::replicas(sizing::count(object, count)?.unwrap_or(1), object.find(pod)),
+            Size::At { count, pod } => sizing::replicas(sizing::count(object, count)?.unwrap_or(1), object.at(pod)),
             Size::Computed { read, .. } => read(object),
         };
         self.size.as_ref().map(read).transpose()
@@ -79,7 +81,7 @@ impl Kind {
     pub(super) fn revise(&self, object: &Value, replicas: i32) -> Answer<Value> {
         let mut revised = object.clone();
         match self.size {
-            Some(Size::At { count, .. }) => revised.put(count, replicas),
+            Some(Size::At { count, .. }) => revised.set_at(count, replicas),
             Some(Size::Computed { revise: Some(revise), .. }) => revise(&mut revised, replicas)?,
             _ => return Ok(None),
         }
@@ -91,8 +93,8 @@ impl Kind {
             return None;
         }
         let mut retained = desired.clone();
-        for path in self.retained.iter().filter(|path| !observed.find(path).is_null()) {
-            retained.put(path, observed.find(path).clone());
+        for path in self.retained.iter().filter(|path| !observed.at(path).is_null()) {
+            retained.set_at(path, observed.at(path).clone());
         }
         Some(retained)
     }
@@ -109,7 +111,7 @@ impl Kind {
 
 impl Reference {
     fn follow<'a>(&self, object: &'a Value) -> Named<'a> {
-        let found = |path| object.find_all(path).into_iter();
+        let found = |path| object.all_at(path).into_iter();
         let names = |kind, path| found(path).filter_map(|name| Some((kind, name.as_str()?))).collect();
         match *self {
             Self::Pod(path) => found(path).flat_map(of_pod).collect(),
@@ -119,7 +121,7 @@ impl Reference {
             Self::ConfigMapOrSecret(path) => found(path)
                 .filter_map(|entry| {
                     let kind = ["ConfigMap", "Secret"].into_iter().find(|kind| entry["kind"] == *kind)?;
-                    Some((kind, entry.text("name")))
+                    Some((kind, entry.str_at(&["name"])))
                 })
                 .collect(),
         }

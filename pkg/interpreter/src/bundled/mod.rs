@@ -2,7 +2,7 @@
 
 mod conditions;
 mod kind;
-mod path;
+
 mod projects;
 mod sizing;
 mod status;

@@ -4,25 +4,24 @@ use keelson_api::{
     meta::{self, ResourceList},
     work::{Component, ComponentRequirements},
 };
-use keelson_core::object::quantity::Quantity;
+use keelson_core::object::{ObjectExt, quantity::Quantity};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::path::Paths;
 use crate::{Error, Replicas, built_in::replicas::requirements};
 
 /// `None` when unset.
-pub(super) fn count(parent: &Value, path: &str) -> Result<Option<i32>, Error> {
-    count_in(parent.find(path), path)
+pub(super) fn count(parent: &Value, path: &[&str]) -> Result<Option<i32>, Error> {
+    count_in(parent.at(path), path)
 }
 
 /// Flink's settings are strings, so digits in one will do.
-pub(super) fn count_in(value: &Value, field: &str) -> Result<Option<i32>, Error> {
+pub(super) fn count_in(value: &Value, path: &[&str]) -> Result<Option<i32>, Error> {
     let number = value.as_u64().or_else(|| value.as_str()?.parse().ok());
     match number.map(i32::try_from) {
         Some(Ok(count)) => Ok(Some(count)),
         _ if value.is_null() || value == "" => Ok(None),
-        _ => Err(Error::field(field, format!("expected a whole number from 0 to {}", i32::MAX))),
+        _ => Err(Error::field(path.join("."), format!("expected a whole number from 0 to {}", i32::MAX))),
     }
 }
 
@@ -50,7 +49,7 @@ pub(super) fn sized_component<'a>(
     let needs = ComponentRequirements {
         node_claim: requirements(placement)?.and_then(|needs| needs.node_claim),
         resource_request: amounts.into_iter().map(printed).collect(),
-        priority_class_name: placement.text("priorityClassName").into(),
+        priority_class_name: placement.str_at(&["priorityClassName"]).into(),
     };
     let replica_requirements = (needs != ComponentRequirements::default()).then_some(needs);
     Ok(Component { name: name.into(), replicas, replica_requirements })
@@ -71,18 +70,23 @@ pub(super) fn largest_request(components: &[Component]) -> ResourceList {
 }
 
 /// A Kubernetes quantity, written as a string or a number. `None` when unset.
-pub(super) fn quantity(parent: &Value, path: &str) -> Result<Option<Quantity>, Error> {
-    let text = Option::<meta::Quantity>::deserialize(parent.find(path)).map_err(|error| Error::field(path, error))?;
-    match text.map(|text| text.0.parse::<Quantity>()).transpose().map_err(|error| Error::field(path, error))? {
-        Some(amount) if amount < Quantity::default() => Err(Error::field(path, "it is negative")),
+pub(super) fn quantity(parent: &Value, path: &[&str]) -> Result<Option<Quantity>, Error> {
+    let text =
+        Option::<meta::Quantity>::deserialize(parent.at(path)).map_err(|error| Error::field(path.join("."), error))?;
+    match text
+        .map(|text| text.0.parse::<Quantity>())
+        .transpose()
+        .map_err(|error| Error::field(path.join("."), error))?
+    {
+        Some(amount) if amount < Quantity::default() => Err(Error::field(path.join("."), "it is negative")),
         amount => Ok(amount),
     }
 }
 
 /// A size as Spark and Flink write it, where `512m` is mebibytes and not thousandths of a byte. A bare number gets
 /// `bare_suffix`. Any other form is read as a Kubernetes quantity.
-pub(super) fn jvm_memory(parent: &Value, path: &str, bare_suffix: &str) -> Result<Option<Quantity>, Error> {
-    let text = parent.text(path).trim();
+pub(super) fn jvm_memory(parent: &Value, path: &[&str], bare_suffix: &str) -> Result<Option<Quantity>, Error> {
+    let text = parent.str_at(path).trim();
     let number = text.trim_end_matches(char::is_alphabetic);
     let suffix = match text[number.len()..].to_ascii_lowercase().as_str() {
         _ if text.is_empty() || text.starts_with('-') => return quantity(parent, path),
@@ -96,5 +100,5 @@ pub(super) fn jvm_memory(parent: &Value, path: &str, bare_suffix: &str) -> Resul
         _ => return quantity(parent, path),
     };
     let amount = format!("{}{suffix}", number.trim_end()).parse();
-    amount.map(Some).map_err(|_| Error::field(path, "expected a size such as 512m or 2g"))
+    amount.map(Some).map_err(|_| Error::field(path.join("."), "expected a size such as 512m or 2g"))
 }

@@ -10,11 +10,10 @@ use keelson_core::object::{ObjectExt, quantity::Quantity};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{conditions, path::Paths, sizing};
+use super::{conditions, kind::FieldPath, sizing};
 use crate::built_in::{
     aggregate::{Fleet, report::Report, workloads},
     counts::Count,
-    fields::Fields,
     reflect::{GENERATION, SIZE, TEMPLATE_GENERATION, add_generations, pick},
 };
 
@@ -57,7 +56,7 @@ pub(super) enum Merge {
 /// The values of a field, from worst to best. One that isn't listed comes after the failures.
 pub(super) struct Phase {
     /// With a `*`, a copy ranks by its worst entry, and nothing is held back.
-    pub(super) path: &'static str,
+    pub(super) path: FieldPath,
     pub(super) failed: &'static [&'static str],
     /// The last is shown in place of `done` until every copy is done.
     pub(super) underway: &'static [&'static str],
@@ -82,7 +81,7 @@ impl Status {
             add_generations(copy, &mut reflected);
         }
         if self.counts_replicas() {
-            reflected.set(SIZE, copy.size());
+            reflected.set_at(&[SIZE], copy.spec_replicas());
         }
         Some(reflected)
     }
@@ -100,7 +99,7 @@ impl Status {
             status.remove_at(&[field]);
         }
         if self.observes {
-            status.set_or_omit(OBSERVED, fleet.template["status"].integer(OBSERVED));
+            status.set_or_omit_at(&[OBSERVED], fleet.template["status"].int_at(&[OBSERVED]));
             fleet.observe(&mut status);
         }
         self.phases.iter().for_each(|phase| phase.hold_back(fleet, &mut status));
@@ -128,13 +127,13 @@ impl Phase {
         let rank = |phase: &str| {
             (!self.failed.contains(&phase), self.underway.iter().chain([&self.done]).position(|known| *known == phase))
         };
-        status.find_all(self.path).into_iter().filter_map(Value::as_str).map(rank).min().unwrap_or_else(|| rank(""))
+        status.all_at(self.path).into_iter().filter_map(Value::as_str).map(rank).min().unwrap_or_else(|| rank(""))
     }
 
     fn hold_back(&self, fleet: &Fleet<'_>, status: &mut Value) {
-        let is_done = |status: &Value| status.text(self.path) == self.done;
+        let is_done = |status: &Value| status.str_at(self.path) == self.done;
         if is_done(status) && !fleet.reports.iter().all(|report| is_done(&report.status)) {
-            status.put(self.path, self.underway.last().copied());
+            status.set_at(self.path, self.underway.last().copied());
         }
     }
 }
@@ -167,32 +166,35 @@ impl Merge {
                 for field in fields {
                     let mut sum = Value::Null;
                     values(field).for_each(|value| add(&mut sum, value));
-                    status.set(field, sum);
+                    status.set_at(&[field], sum);
                 }
             }
             Self::Quantities(fields) => {
                 for field in fields {
-                    let amounts = copies().filter_map(|copy| sizing::quantity(copy, field).ok()?);
+                    let amounts = copies().filter_map(|copy| sizing::quantity(copy, &[field]).ok()?);
                     let sum =
                         amounts.reduce(|sum: Quantity, amount| sum.checked_add(amount).unwrap_or(sum.max(amount)));
-                    status.set(field, sum.map(|sum| sum.to_string()));
+                    status.set_at(&[field], sum.map(|sum| sum.to_string()));
                 }
             }
-            Self::Earliest(field) => status.set(field, json!(times(field).min())),
-            Self::Latest(field) => status.set(field, json!(times(field).max())),
+            Self::Earliest(field) => status.set_at(&[field], json!(times(field).min())),
+            Self::Latest(field) => status.set_at(&[field], json!(times(field).max())),
             Self::End(field) => {
-                status.set(field, json!(times(field).max().filter(|_| times(field).count() == fleet.reports.len())));
+                status.set_at(
+                    &[field],
+                    json!(times(field).max().filter(|_| times(field).count() == fleet.reports.len())),
+                );
             }
             Self::Longest(field) => {
                 let longest = values(field).max_by_key(|span| span.as_str()?.parse::<SignedDuration>().ok());
-                status.set(field, longest.cloned());
+                status.set_at(&[field], longest.cloned());
             }
             Self::All(field) => {
-                status.set(field, values(field).next().map(|_| copies().all(|copy| copy[field] == true)));
+                status.set_at(&[field], values(field).next().map(|_| copies().all(|copy| copy[field] == true)));
             }
             Self::Conditions { anywhere } => {
-                let merged = conditions::merge(fleet, anywhere, status.integer(OBSERVED));
-                status.set_or_omit("conditions", merged);
+                let merged = conditions::merge(fleet, anywhere, status.int_at(&[OBSERVED]));
+                status.set_or_omit_at(&["conditions"], merged);
             }
         }
     }

@@ -6,7 +6,6 @@ use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
 use super::Fleet;
-use crate::built_in::fields::Fields;
 
 pub(super) fn service(fleet: &Fleet<'_>, status: &mut Value) {
     if fleet.template["spec"]["type"] == "LoadBalancer" {
@@ -27,18 +26,18 @@ fn unite(fleet: &Fleet<'_>, status: &mut Value, default_ip_mode: &str) {
         let ip_mode = if ip.is_empty() { "" } else { entry["ipMode"].as_str().unwrap_or(default_ip_mode) };
         let ports = addresses.entry((hostname.is_empty(), hostname, ip, ip_mode)).or_default();
         for port in entry.list_at(&["ports"]) {
-            ports.insert((port.integer("port"), port.str_at(&["protocol"]), port["error"].as_str()), port);
+            ports.insert((port.int_at(&["port"]), port.str_at(&["protocol"]), port["error"].as_str()), port);
         }
     }
     let entries = addresses.into_iter().map(|((_, hostname, ip, ip_mode), ports)| {
         let mut entry = json!({});
-        entry.set_or_omit("hostname", hostname);
-        entry.set_or_omit("ip", ip);
-        entry.set_or_omit("ipMode", ip_mode);
-        entry.set_or_omit("ports", Value::from_iter(ports.into_values().cloned()));
+        entry.set_or_omit_at(&["hostname"], hostname);
+        entry.set_or_omit_at(&["ip"], ip);
+        entry.set_or_omit_at(&["ipMode"], ip_mode);
+        entry.set_or_omit_at(&["ports"], Value::from_iter(ports.into_values().cloned()));
         entry
     });
     let mut load_balancer = json!({});
-    load_balancer.set_or_omit("ingress", Value::from_iter(entries));
-    status.set("loadBalancer", load_balancer);
+    load_balancer.set_or_omit_at(&["ingress"], Value::from_iter(entries));
+    status.set_at(&["loadBalancer"], load_balancer);
 }

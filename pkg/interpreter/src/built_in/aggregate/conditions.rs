@@ -8,7 +8,6 @@ use super::{
     Fleet,
     report::{Report, quote},
 };
-use crate::built_in::fields::Fields;
 
 const AVAILABLE: &str = "Available";
 const PROGRESSING: &str = "Progressing";
@@ -43,8 +42,8 @@ pub(super) fn merge(fleet: &Fleet<'_>) -> Vec<Value> {
     let failures: Vec<_> = fleet
         .reports
         .iter()
-        .filter(|report| report.status.holds(REPLICA_FAILURE) && !report.is_unreachable())
-        .filter_map(|report| Some((report.cluster, report.status.condition(REPLICA_FAILURE)?)))
+        .filter(|report| report.status.is_condition_true(REPLICA_FAILURE) && !report.is_unreachable())
+        .filter_map(|report| Some((report.cluster, report.status.find_condition(REPLICA_FAILURE)?)))
         .collect();
     if let Some((_, first)) = failures.first() {
         let sayings: Vec<_> =
@@ -72,7 +71,7 @@ fn everywhere(fleet: &Fleet<'_>, name: &str, reason: &str, message: &str) -> Val
 }
 
 fn verdict<'a>(report: &'a Report<'_>, name: &str) -> Verdict<'a> {
-    let (standing, reason, message) = match (report.failure, report.status.condition(name)) {
+    let (standing, reason, message) = match (report.failure, report.status.find_condition(name)) {
         _ if report.is_unreachable() => (Standing::Unknown, "ClusterUnreachable", "its last report is out of date"),
         // A copy whose update was refused makes no progress, but may well be available.
         (Some(failure), own) if name == PROGRESSING || own.is_none() => (Standing::False, "ApplyFailed", failure),
@@ -94,11 +93,11 @@ fn verdict<'a>(report: &'a Report<'_>, name: &str) -> Verdict<'a> {
 
 /// Keeps the template's timestamps while the status is unchanged.
 fn condition(fleet: &Fleet<'_>, name: &str, status: &str, reason: &str, message: &str) -> Value {
-    let unchanged = fleet.template["status"].condition(name).filter(|current| current["status"] == status);
+    let unchanged = fleet.template["status"].find_condition(name).filter(|current| current["status"] == status);
     let mut condition = json!({"type": name, "status": status, "message": message});
-    condition.set_or_omit("reason", reason);
+    condition.set_or_omit_at(&["reason"], reason);
     for field in ["lastUpdateTime", "lastTransitionTime"] {
-        condition.set(field, unchanged.map_or_else(|| json!(fleet.now), |current| current[field].clone()));
+        condition.set_at(&[field], unchanged.map_or_else(|| json!(fleet.now), |current| current[field].clone()));
     }
     condition
 }

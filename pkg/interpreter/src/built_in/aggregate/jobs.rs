@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Fleet, report::quote};
-use crate::built_in::{fields::Fields, job_has_finished};
+use crate::built_in::job_has_finished;
 
 /// Failed if any copy is, and Complete if all are.
 ///
@@ -17,17 +17,18 @@ pub(super) fn job(fleet: &Fleet<'_>, status: &mut Value) {
         return;
     }
     for field in ["succeeded", "failed"] {
-        status.set_or_omit(field, fleet.sum(field).max(status.count(field)));
+        status.set_or_omit_at(&[field], fleet.sum(field).max(status.count_at(&[field])));
     }
     let failures: Vec<_> = fleet
         .reports
         .iter()
-        .filter(|report| report.status.holds("Failed"))
-        .filter_map(|report| Some((report.cluster, report.status.condition("Failed")?.str_at(&["message"]))))
+        .filter(|report| report.status.is_condition_true("Failed"))
+        .filter_map(|report| Some((report.cluster, report.status.find_condition("Failed")?.str_at(&["message"]))))
         .collect();
-    let complete = !fleet.reports.is_empty() && fleet.reports.iter().all(|report| report.status.holds("Complete"));
+    let complete =
+        !fleet.reports.is_empty() && fleet.reports.iter().all(|report| report.status.is_condition_true("Complete"));
     let finished = complete || !failures.is_empty();
-    status.set_or_omit("active", if finished { 0 } else { fleet.sum("active") });
+    status.set_or_omit_at(&["active"], if finished { 0 } else { fleet.sum("active") });
 
     // The earliest start is known only when every copy has started.
     let earliest = times(fleet, "startTime").min();
@@ -35,7 +36,7 @@ pub(super) fn job(fleet: &Fleet<'_>, status: &mut Value) {
         true => earliest.or(times(fleet, "completionTime").min()).or(Some(fleet.now)),
         false => earliest.filter(|_| times(fleet, "startTime").count() == fleet.reports.len()),
     });
-    status.set_or_omit("startTime", json!(start));
+    status.set_or_omit_at(&["startTime"], json!(start));
 
     if !failures.is_empty() {
         conclude(fleet, status, ["FailureTarget", "Failed"], "JobFailed", &quote(&failures));
@@ -48,7 +49,7 @@ pub(super) fn job(fleet: &Fleet<'_>, status: &mut Value) {
             "Every cluster has finished its part.",
         );
         let end = times(fleet, "completionTime").max().unwrap_or(fleet.now);
-        status.set("completionTime", json!(start.max(Some(end))));
+        status.set_at(&["completionTime"], json!(start.max(Some(end))));
     }
 }
 
@@ -59,14 +60,14 @@ fn conclude(fleet: &Fleet<'_>, status: &mut Value, names: [&str; 2], reason: &st
             "lastProbeTime": fleet.now, "lastTransitionTime": fleet.now,
         })
     });
-    status.set("conditions", conditions);
+    status.set_at(&["conditions"], conditions);
 }
 
 pub(super) fn cron_job(fleet: &Fleet<'_>, status: &mut Value) {
     let active = fleet.reports.iter().flat_map(|report| report.status.list_at(&["active"]));
-    status.set_or_omit("active", Value::from_iter(active.cloned()));
+    status.set_or_omit_at(&["active"], Value::from_iter(active.cloned()));
     for field in ["lastScheduleTime", "lastSuccessfulTime"] {
-        status.set_or_omit(field, json!(times(fleet, field).max()));
+        status.set_or_omit_at(&[field], json!(times(fleet, field).max()));
     }
 }
 

@@ -15,7 +15,7 @@ use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
 use self::report::Report;
-use super::{counts::counts_of, fields::Fields, kind::Kind};
+use super::{counts::counts_of, kind::Kind};
 use crate::{Answer, DuplicatedStatus, Error, Reports};
 
 /// All that a rule may read.
@@ -78,7 +78,7 @@ impl<'a> Fleet<'a> {
     }
 
     fn sum(&self, field: &str) -> i32 {
-        self.sum_of(|report| report.status.count(field))
+        self.sum_of(|report| report.status.count_at(&[field]))
     }
 
     fn sum_counts(&self, status: &mut Value) {
@@ -91,7 +91,7 @@ impl<'a> Fleet<'a> {
     pub(crate) fn observe(&self, status: &mut Value) {
         let generation = self.template.generation();
         if self.settled && self.reports.iter().all(|report| report.has_observed(generation)) {
-            status.set_or_omit("observedGeneration", generation);
+            status.set_or_omit_at(&["observedGeneration"], generation);
         }
     }
 }

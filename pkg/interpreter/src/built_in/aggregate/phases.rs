@@ -4,29 +4,30 @@ use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
 use super::Fleet;
-use crate::built_in::fields::Fields;
 
 pub(super) fn volume(fleet: &Fleet<'_>, status: &mut Value) {
-    status.set("phase", first_phase(fleet, &["Failed", "Pending", "Available", "Bound", "Released"]));
+    status.set_at(&["phase"], first_phase(fleet, &["Failed", "Pending", "Available", "Bound", "Released"]));
 }
 
 pub(super) fn volume_claim(fleet: &Fleet<'_>, status: &mut Value) {
-    status.set("phase", first_phase(fleet, &["Lost", "Pending", "Bound"]));
+    status.set_at(&["phase"], first_phase(fleet, &["Lost", "Pending", "Bound"]));
 }
 
 pub(super) fn pod(fleet: &Fleet<'_>, status: &mut Value) {
-    status.set("phase", first_phase(fleet, &["Failed", "Pending", "Running", "Succeeded"]));
+    status.set_at(&["phase"], first_phase(fleet, &["Failed", "Pending", "Running", "Succeeded"]));
     for list in ["containerStatuses", "initContainerStatuses"] {
         let containers = fleet.reports.iter().flat_map(|report| {
             report.status.list_at(&[list]).iter().map(|container| container_status(report.cluster, container))
         });
-        let permitted = containers.map(|container| match fleet.template.namesake(&["status", list], &container) {
-            Some(ended) if has_ended(fleet.template, ended) && container["state"]["terminated"].is_null() => {
-                ended.clone()
+        let permitted = containers.map(|container| {
+            match fleet.template.entry_named(&["status", list], container.str_at(&["name"])) {
+                Some(ended) if has_ended(fleet.template, ended) && container["state"]["terminated"].is_null() => {
+                    ended.clone()
+                }
+                _ => container,
             }
-            _ => container,
         });
-        status.set_or_omit(list, Value::from_iter(permitted));
+        status.set_or_omit_at(&[list], Value::from_iter(permitted));
     }
 }
 
@@ -45,7 +46,7 @@ fn container_status(cluster: &str, container: &Value) -> Value {
         "ready": container["ready"] == true,
         "state": container["state"].as_object().cloned().unwrap_or_default(),
         "lastState": {},
-        "restartCount": container.count("restartCount"),
+        "restartCount": container.count_at(&["restartCount"]),
         "image": container.str_at(&["image"]),
         "imageID": "",
     })
@@ -56,7 +57,7 @@ fn has_ended(pod: &Value, container: &Value) -> bool {
     let end = &container["state"]["terminated"];
     match pod.str_at(&["spec", "restartPolicy"]) {
         "Never" => end.is_object(),
-        "OnFailure" => end.is_object() && end["exitCode"].is_zero(),
+        "OnFailure" => end.is_object() && end["exitCode"].is_zero_value(),
         _ => false,
     }
 }

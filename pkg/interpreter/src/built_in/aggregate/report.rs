@@ -1,12 +1,10 @@
 use keelson_api::work::{AggregatedStatusItem, Health};
+use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
 use crate::{
     Error,
-    built_in::{
-        fields::Fields,
-        reflect::{GENERATION, SIZE, TEMPLATE_GENERATION},
-    },
+    built_in::reflect::{GENERATION, SIZE, TEMPLATE_GENERATION},
 };
 
 /// The most clusters that a message names, and the most characters that it quotes from each.
@@ -32,7 +30,7 @@ impl<'a> Report<'a> {
             status.map_err(|error| Error::Report { cluster: item.cluster_name.clone(), problem: error.to_string() })?;
         Ok(Self {
             cluster: &item.cluster_name,
-            touched: status.integer("observedGeneration") > 0 || !claims_nothing(&status),
+            touched: status.int_at(&["observedGeneration"]) > 0 || !claims_nothing(&status),
             status,
             health: item.health,
             failure: (!item.applied && !item.applied_message.is_empty()).then_some(&item.applied_message),
@@ -46,13 +44,13 @@ impl<'a> Report<'a> {
 
     pub(super) fn has_observed(&self, template_generation: i64) -> bool {
         self.touched
-            && self.status.integer("observedGeneration") >= self.status.integer(GENERATION)
-            && self.status.integer(TEMPLATE_GENERATION) >= template_generation
+            && self.status.int_at(&["observedGeneration"]) >= self.status.int_at(&[GENERATION])
+            && self.status.int_at(&[TEMPLATE_GENERATION]) >= template_generation
     }
 
     /// Whether the counts are known to describe an earlier spec of the copy.
     pub(super) fn is_behind(&self) -> bool {
-        (1..self.status.integer(GENERATION)).contains(&self.status.integer("observedGeneration"))
+        (1..self.status.int_at(&[GENERATION])).contains(&self.status.int_at(&["observedGeneration"]))
     }
 }
 
@@ -61,7 +59,7 @@ pub(super) fn claims_nothing(status: &Value) -> bool {
     status.as_object().into_iter().flatten().all(|(field, value)| match field.as_str() {
         GENERATION | TEMPLATE_GENERATION | SIZE | "observedGeneration" | "qosClass" | "lastPhaseTransitionTime" => true,
         "phase" => value == "Pending",
-        _ => value.is_zero(),
+        _ => value.is_zero_value(),
     })
 }
 

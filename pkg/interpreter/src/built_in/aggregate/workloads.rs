@@ -8,7 +8,6 @@ use crate::{
     DuplicatedStatus,
     built_in::{
         counts::{Count, Role, counts_of},
-        fields::Fields,
         kind::Kind,
         reflect::SIZE,
     },
@@ -16,16 +15,17 @@ use crate::{
 
 pub(super) fn deployment(fleet: &Fleet<'_>, status: &mut Value) {
     replicated(fleet, status);
-    status.set_or_omit("conditions", conditions::merge(fleet));
+    status.set_or_omit_at(&["conditions"], conditions::merge(fleet));
 }
 
 pub(super) fn stateful_set(fleet: &Fleet<'_>, status: &mut Value) {
     replicated(fleet, status);
     // Overrides give each copy its own revisions. Clients ask only whether the two differ, so show a pair that does.
-    let statuses = fleet.reports.iter().map(|report| &report.status).filter(|copy| !copy["updateRevision"].is_zero());
+    let statuses =
+        fleet.reports.iter().map(|report| &report.status).filter(|copy| !copy["updateRevision"].is_zero_value());
     let shown = statuses.min_by_key(|copy| copy["currentRevision"] == copy["updateRevision"]);
     for field in ["currentRevision", "updateRevision"] {
-        status.set_or_omit(field, shown.map(|copy| copy.str_at(&[field])));
+        status.set_or_omit_at(&[field], shown.map(|copy| copy.str_at(&[field])));
     }
 }
 
@@ -60,14 +60,14 @@ pub(crate) fn count_replicas(fleet: &Fleet<'_>, counts: &[Count], status: &mut V
 /// The worst of the copies, count by count. No single copy would do: one may lack ready pods while another still runs
 /// old ones. Those show as `replicas` above `updatedReplicas`, so the worst total is the largest.
 fn slowest(fleet: &Fleet<'_>, count: &Count) -> i32 {
-    let size = fleet.template.size();
+    let size = fleet.template.spec_replicas();
     let reports = fleet.reports.iter();
     let worst = match count.role {
         Role::Total => reports.filter(|report| report.touched).map(|report| rescaled(report, count, size)).max(),
         Role::Updated | Role::Progress => {
             reports.map(|report| if earns(fleet, report, count) { rescaled(report, count, size) } else { 0 }).min()
         }
-        Role::Other => reports.map(|report| report.status.count(count.field)).max(),
+        Role::Other => reports.map(|report| report.status.count_at(&[count.field])).max(),
     };
     worst.unwrap_or_default()
 }
@@ -75,8 +75,8 @@ fn slowest(fleet: &Fleet<'_>, count: &Count) -> i32 {
 /// Clients compare the counts with the template's size, but an override or an autoscaler may have given a copy
 /// another. Its count reads as the template's size when it meets its own, and as less or more when it doesn't.
 fn rescaled(report: &Report<'_>, count: &Count, size: i32) -> i32 {
-    let own_size = if report.status[SIZE].is_null() { size } else { report.status.count(SIZE) };
-    match report.status.count(count.field) {
+    let own_size = if report.status[SIZE].is_null() { size } else { report.status.count_at(&[SIZE]) };
+    match report.status.count_at(&[count.field]) {
         value if value >= own_size => size.saturating_add(value - own_size),
         value => value.min(size - 1).max(0),
     }
@@ -85,7 +85,7 @@ fn rescaled(report: &Report<'_>, count: &Count, size: i32) -> i32 {
 /// Whether a copy's progress can be believed.
 fn earns(fleet: &Fleet<'_>, report: &Report<'_>, count: &Count) -> bool {
     // A copy can change while its template doesn't, and then observedGeneration no longer holds clients back.
-    let unguarded = fleet.template["status"].integer("observedGeneration") >= fleet.template.generation();
+    let unguarded = fleet.template["status"].int_at(&["observedGeneration"]) >= fleet.template.generation();
     report.touched && !report.is_unreachable() && !(count.role == Role::Updated && unguarded && report.is_behind())
 }
 
@@ -99,7 +99,7 @@ pub(super) fn daemon_set(fleet: &Fleet<'_>, status: &mut Value) {
 pub(crate) fn count_daemons(fleet: &Fleet<'_>, counts: &[Count], status: &mut Value) {
     let strict = fleet.counting == DuplicatedStatus::Slowest && fleet.reports.iter().any(|report| report.touched);
     for count in counts {
-        let sum = fleet.sum_of(|report| match (count.role, report.status.count(count.field)) {
+        let sum = fleet.sum_of(|report| match (count.role, report.status.count_at(&[count.field])) {
             (_, value) if !strict || earns(fleet, report, count) => value,
             (Role::Total, value) => value.max(1),
             (Role::Updated | Role::Progress, _) => 0,
@@ -116,7 +116,7 @@ pub(super) fn disruption_budget(fleet: &Fleet<'_>, status: &mut Value) {
         let pods = report.status["disruptedPods"].as_object().into_iter().flatten();
         pods.map(|(pod, time)| (format!("{}/{pod}", report.cluster), time.clone()))
     });
-    status.set_or_omit("disruptedPods", disrupted.collect::<Map<_, _>>());
+    status.set_or_omit_at(&["disruptedPods"], disrupted.collect::<Map<_, _>>());
 }
 
 pub(super) fn autoscaler(fleet: &Fleet<'_>, status: &mut Value) {

@@ -9,7 +9,7 @@ fn sum_of<const N: usize>(template: &Value, statuses: [Value; N]) -> Value {
 }
 
 fn ended(outcome: &str, mut status: Value) -> Value {
-    status.set("conditions", json!([{"type": outcome, "status": "True", "message": "said so"}]));
+    status.set_at(&["conditions"], json!([{"type": outcome, "status": "True", "message": "said so"}]));
     status
 }
 
@@ -50,7 +50,7 @@ fn a_job_completes_when_every_copy_has() {
     );
     let status =
         sum_of(&job, [first, ended("Complete", json!({"succeeded": 1, "startTime": ONE, "completionTime": TWO}))]);
-    assert!(status.holds("Complete") && status.holds("SuccessCriteriaMet"));
+    assert!(status.is_condition_true("Complete") && status.is_condition_true("SuccessCriteriaMet"));
     assert_eq!(json!([status["succeeded"], status["startTime"], status["completionTime"]]), json!([3, ONE, THREE]));
 }
 
@@ -58,10 +58,10 @@ fn a_job_completes_when_every_copy_has() {
 fn a_job_fails_with_its_first_copy_and_is_then_frozen() {
     let mut job = object("Job", json!({}));
     let status = sum_of(&job, [json!({"active": 2}), ended("Failed", json!({"failed": 1}))]);
-    assert!(status.holds("Failed") && status.holds("FailureTarget"));
-    assert_eq!(status.condition("Failed").unwrap()["message"], "m2: said so");
+    assert!(status.is_condition_true("Failed") && status.is_condition_true("FailureTarget"));
+    assert_eq!(status.find_condition("Failed").unwrap()["message"], "m2: said so");
     assert_eq!(json!([status["active"], status["startTime"], status["completionTime"]]), json!([null, NOW, null]));
-    job.set("status", status.clone());
+    job.set_at(&["status"], status.clone());
     assert_eq!(sum_of(&job, [ended("Complete", json!({"succeeded": 9}))]), status);
 }
 
@@ -104,7 +104,7 @@ fn a_container_that_may_not_restart_stays_ended() {
     let in_state = |state: &str| json!({"containerStatuses": [{"name": "app", "state": {state: {}}}]});
     for (policy, state) in [("Never", "terminated"), ("OnFailure", "terminated"), ("Always", "running")] {
         let mut pod = object("Pod", json!({"spec": {"restartPolicy": policy}, "status": {"qosClass": "Burstable"}}));
-        pod.set("status", sum_of(&pod, [in_state("terminated"), in_state("running")]));
+        pod.set_at(&["status"], sum_of(&pod, [in_state("terminated"), in_state("running")]));
         let status = sum_of(&pod, [in_state("running"), in_state("running")]);
         let containers =
             status.list_at(&["containerStatuses"]).iter().map(|entry| json!([entry["name"], entry["state"]]));
@@ -123,7 +123,7 @@ fn addresses_are_united_in_a_fixed_order() {
     ];
     let mut united = json!([{"hostname": "z.example"}, {"ip": "192.0.2.1", "ports": [port(80), port(443)]}]);
     assert_eq!(sum_of(&object("Ingress", json!({})), statuses.clone()), balancer(united.clone()));
-    united[1].set("ipMode", "VIP");
+    united[1].set_at(&["ipMode"], "VIP");
     assert_eq!(sum_of(&object("Service", json!({"spec": {"type": "LoadBalancer"}})), statuses), balancer(united));
 }
 

@@ -41,17 +41,20 @@ const KINDS: [(&str, &str); 21] = [
 /// Serves as a template at generation 2, and as a copy that was made from one.
 fn object(kind: &str, mut body: Value) -> Value {
     let (api_version, _) = KINDS.iter().find(|(_, known)| *known == kind).unwrap();
-    body.set("apiVersion", *api_version);
-    body.set("kind", kind);
+    body.set_at(&["apiVersion"], *api_version);
+    body.set_at(&["kind"], kind);
     let annotations = json!({"resourcetemplate.karmada.io/generation": "2"});
-    body.set("metadata", json!({"namespace": "shop", "name": "web", "generation": 2, "annotations": annotations}));
+    body.set_at(
+        &["metadata"],
+        json!({"namespace": "shop", "name": "web", "generation": 2, "annotations": annotations}),
+    );
     body
 }
 
 /// What a cluster reports of a copy with the template's spec and this status.
 fn report(template: &Value, status: Value) -> AggregatedStatusItem {
     let mut copy = template.clone();
-    copy.set("status", status);
+    copy.set_at(&["status"], status);
     let status = reflect(&copy).unwrap_or_else(|| Some(copy["status"].clone()));
     let health = if is_healthy(&copy) == Some(false) { Health::Unhealthy } else { Health::Healthy };
     AggregatedStatusItem { status: status.as_ref().map(Into::into), applied: true, health: Some(health), ..silent() }
@@ -78,7 +81,7 @@ fn merged(template: &Value, counting: DuplicatedStatus, items: &[AggregatedStatu
     };
     let mut template = template.clone();
     if let Some(status) = pass(&template, NOW) {
-        template.set("status", status);
+        template.set_at(&["status"], status);
     }
     assert_eq!(pass(&template, LATER), None, "aggregation is idempotent");
     template["status"].clone()

@@ -63,7 +63,7 @@ fn a_service_keeps_the_allocations_that_its_type_uses() {
 fn node_ports_follow_their_ports_and_are_never_shared() {
     let port = |name: &str, port: i32, node_port: i32| {
         let mut port = json!({"name": name, "port": port});
-        port.set_or_omit("nodePort", node_port);
+        port.set_or_omit_at(&["nodePort"], node_port);
         port
     };
     let service = |ports: &[Value]| json!({"type": "NodePort", "ports": ports});

@@ -16,7 +16,7 @@ fn pods(total: i32, updated: i32, ready: i32) -> Value {
 fn saying(conditions: &[(&str, &str, &str)]) -> AggregatedStatusItem {
     let condition = |(name, status, reason): &(&str, &str, &str)| json!({"type": name, "status": status, "reason": reason, "message": reason.to_lowercase()});
     let mut status = pods(3, 3, 3);
-    status.set("conditions", Value::from_iter(conditions.iter().map(condition)));
+    status.set_at(&["conditions"], Value::from_iter(conditions.iter().map(condition)));
     report(&workload("Deployment", 3), status)
 }
 
@@ -27,7 +27,7 @@ fn done() -> AggregatedStatusItem {
 fn condition(name: &str, items: &[AggregatedStatusItem]) -> String {
     let status = merged(&workload("Deployment", 3), Sum, items);
     let summary = |condition: &Value| ["status", "reason", "message"].map(|field| condition.str_at(&[field])).join(" ");
-    status.condition(name).map(summary).unwrap_or_default()
+    status.find_condition(name).map(summary).unwrap_or_default()
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn a_generation_is_observed_only_when_every_copy_has_seen_it() {
         ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "PodDisruptionBudget", "HorizontalPodAutoscaler"]
     {
         let template = object(kind, json!({"status": {"observedGeneration": 1}}));
-        let observed = |items: &[_]| merged(&template, Sum, items).integer("observedGeneration");
+        let observed = |items: &[_]| merged(&template, Sum, items).int_at(&["observedGeneration"]);
         assert_eq!(observed(&[item(7, 7, 2), report(&template, json!({"observedGeneration": 2}))]), 2, "{kind}");
         assert_eq!(observed(&[]), 2, "{kind} scaled to zero");
         let unsettled = AggregatedStatusItem { applied: false, ..item(1, 1, 2) };
@@ -122,9 +122,9 @@ fn timestamps_move_only_with_the_status() {
 #[test]
 fn what_departed_copies_reported_is_withdrawn() {
     let mut web = workload("Deployment", 3);
-    web.set("status", merged(&web, Sum, &[done()]));
+    web.set_at(&["status"], merged(&web, Sum, &[done()]));
     let status = merged(&web, Sum, &[silent()]);
-    assert_eq!((status.count("readyReplicas"), status.holds("Available")), (0, false));
+    assert_eq!((status.count_at(&["readyReplicas"]), status.is_condition_true("Available")), (0, false));
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn the_slowest_copy_is_shown_and_a_silent_one_has_nothing_ready() {
     let web = workload("Deployment", 4);
     let counts = |other| {
         let status = merged(&web, Slowest, &[report(&web, pods(4, 4, 4)), other]);
-        ["replicas", "updatedReplicas", "readyReplicas"].map(|field| status.count(field))
+        ["replicas", "updatedReplicas", "readyReplicas"].map(|field| status.count_at(&[field]))
     };
     assert_eq!(counts(report(&web, pods(4, 4, 4))), [4, 4, 4]);
     assert_eq!(counts(report(&web, pods(4, 4, 1))), [4, 4, 1]);
@@ -145,10 +145,10 @@ fn the_slowest_copy_is_shown_and_a_silent_one_has_nothing_ready() {
 #[test]
 fn a_copy_that_an_override_has_changed_is_not_updated_yet() {
     let mut web = workload("Deployment", 4);
-    web.set("status", pods(4, 4, 4));
+    web.set_at(&["status"], pods(4, 4, 4));
     let mut behind = pods(4, 4, 4);
-    behind.set("observedGeneration", 1);
-    assert_eq!(merged(&web, Slowest, &[report(&web, behind)]).count("updatedReplicas"), 0);
+    behind.set_at(&["observedGeneration"], 1);
+    assert_eq!(merged(&web, Slowest, &[report(&web, behind)]).count_at(&["updatedReplicas"]), 0);
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn a_silent_daemon_set_keeps_the_slowest_count_from_completing() {
     let on = |nodes| report(&agent, json!({"desiredNumberScheduled": nodes, "numberAvailable": nodes}));
     let counts = |counting, other| {
         let status = merged(&agent, counting, &[on(2), other]);
-        (status.count("numberAvailable"), status.count("desiredNumberScheduled"))
+        (status.count_at(&["numberAvailable"]), status.count_at(&["desiredNumberScheduled"]))
     };
     assert_eq!(counts(Slowest, on(5)), (7, 7));
     assert_eq!(counts(Slowest, unreachable(on(5))), (2, 7));
@@ -180,7 +180,7 @@ fn a_silent_daemon_set_keeps_the_slowest_count_from_completing() {
 /// The tests that `kubectl rollout status` and Helm put to a Deployment's counts.
 fn finished(size: i32, status: &Value) -> (bool, bool) {
     let [total, updated, available] =
-        ["replicas", "updatedReplicas", "availableReplicas"].map(|field| status.count(field));
+        ["replicas", "updatedReplicas", "availableReplicas"].map(|field| status.count_at(&[field]));
     let kubectl = updated >= size && total <= updated && available >= updated;
     (kubectl, kubectl && total == size)
 }

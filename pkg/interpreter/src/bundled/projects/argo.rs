@@ -1,20 +1,19 @@
 //! Argo Workflows.
 
-use crate::bundled::{
-    kind::{Kind, Reference, Size},
-    path::Paths,
-};
+use keelson_core::object::ObjectExt;
+
+use crate::bundled::kind::{Kind, Reference, Size};
 
 /// A Workflow's spec has a pod's fields for placement, volumes and credentials. Its status is no subresource, so an
 /// update without it would restart the run, and one on the hub would be a new generation of the template.
 pub(super) const KINDS: &[Kind] = &[Kind {
-    size: Some(Size::At { count: "spec.parallelism", pod: "spec" }),
-    retained: &["spec.suspend", "status"],
-    healthy: Some(|copy| !copy.is_one_of("status.phase", &["", "Failed", "Error"])),
+    size: Some(Size::At { count: &["spec", "parallelism"], pod: &["spec"] }),
+    retained: &[&["spec", "suspend"], &["status"]],
+    healthy: Some(|copy| !["", "Failed", "Error"].contains(&copy.str_at(&["status", "phase"]))),
     references: &[
-        Reference::Pod("spec"),
-        Reference::ServiceAccount("spec.executor.serviceAccountName"),
-        Reference::VolumeClaim("spec.volumeClaimTemplates.*.metadata.name"),
+        Reference::Pod(&["spec"]),
+        Reference::ServiceAccount(&["spec", "executor", "serviceAccountName"]),
+        Reference::VolumeClaim(&["spec", "volumeClaimTemplates", "*", "metadata", "name"]),
     ],
     ..Kind::new("argoproj.io/v1alpha1", "Workflow")
 }];

@@ -9,7 +9,6 @@ use crate::{
     built_in::reflect::pick,
     bundled::{
         kind::{Kind, Size},
-        path::Paths,
         sizing,
         status::{Phase, Status},
     },
@@ -35,12 +34,12 @@ pub(super) const KINDS: &[Kind] = &[Kind {
         ]),
         phases: &[
             Phase {
-                path: "jobStatus.state",
+                path: &["jobStatus", "state"],
                 failed: &["FAILED", "FAILING"],
                 underway: &["SUSPENDED", "CANCELED", "RUNNING"],
                 done: "FINISHED",
             },
-            Phase { path: "lifecycleState", failed: &["FAILED"], underway: &["DEPLOYED"], done: "STABLE" },
+            Phase { path: &["lifecycleState"], failed: &["FAILED"], underway: &["DEPLOYED"], done: "STABLE" },
         ],
         observes: true,
         ..Status::WHOLE
@@ -51,11 +50,11 @@ pub(super) const KINDS: &[Kind] = &[Kind {
 /// Health decides failover, so it asks whether the cluster could run the job, and not how the job ended.
 fn is_healthy(copy: &Value) -> bool {
     let status = &copy["status"];
-    match status.find("jobStatus.state").as_str() {
+    match status.at(&["jobStatus", "state"]).as_str() {
         // A session cluster has no job of its own.
         None => status["jobManagerDeploymentStatus"] == "READY" && status["lifecycleState"] == "STABLE",
         Some("CREATED" | "INITIALIZING" | "RECONCILING") => {
-            OWN_FAULTS.iter().any(|fault| status.text("error").contains(fault))
+            OWN_FAULTS.iter().any(|fault| status.str_at(&["error"]).contains(fault))
         }
         Some("RUNNING" | "RESTARTING" | "FAILING" | "CANCELLING") => true,
         Some(state) => ["FINISHED", "FAILED", "CANCELED", "SUSPENDED"].contains(&state),
@@ -77,24 +76,24 @@ fn replicas(deployment: &Value) -> Result<Replicas, Error> {
 
 fn managers(deployment: &Value) -> Result<Vec<Component>, Error> {
     let placement =
-        pick(deployment.find("spec.podTemplate.spec"), &["nodeSelector", "tolerations", "priorityClassName"]);
+        pick(deployment.at(&["spec", "podTemplate", "spec"]), &["nodeSelector", "tolerations", "priorityClassName"]);
     let manager = |role: &str, replicas| {
-        let cpu = sizing::quantity(deployment, &format!("spec.{role}.resource.cpu"))?;
-        let memory = sizing::jvm_memory(deployment, &format!("spec.{role}.resource.memory"), "")?;
+        let cpu = sizing::quantity(deployment, &["spec", role, "resource", "cpu"])?;
+        let memory = sizing::jvm_memory(deployment, &["spec", role, "resource", "memory"], "")?;
         let amounts = [cpu.map(|cpu| ("cpu", cpu)), memory.map(|memory| ("memory", memory))];
         sizing::sized_component(&role.to_lowercase(), replicas, &placement, amounts.into_iter().flatten())
     };
-    let job_managers = sizing::count(deployment, "spec.jobManager.replicas")?.unwrap_or(1);
+    let job_managers = sizing::count(deployment, &["spec", "jobManager", "replicas"])?.unwrap_or(1);
     Ok(vec![manager("jobManager", job_managers)?, manager("taskManager", task_managers(deployment)?)?])
 }
 
 /// As stated, or enough to give each parallel task a slot.
 fn task_managers(deployment: &Value) -> Result<i32, Error> {
-    if let Some(stated) = sizing::count(deployment, "spec.taskManager.replicas")? {
+    if let Some(stated) = sizing::count(deployment, &["spec", "taskManager", "replicas"])? {
         return Ok(stated);
     }
-    let tasks = sizing::count(deployment, "spec.job.parallelism")?;
-    Ok(match (tasks, sizing::count_in(&deployment["spec"]["flinkConfiguration"][SLOTS], SLOTS)?) {
+    let tasks = sizing::count(deployment, &["spec", "job", "parallelism"])?;
+    Ok(match (tasks, sizing::count_in(&deployment["spec"]["flinkConfiguration"][SLOTS], &[SLOTS])?) {
         (Some(tasks), Some(slots @ 1..)) => tasks / slots + i32::from(tasks % slots > 0),
         _ => 1,
     })

@@ -1,22 +1,21 @@
 //! Flux.
 
-use crate::{
-    built_in::fields::Fields,
-    bundled::{
-        kind::{
-            Kind,
-            Reference::{self, ConfigMapOrSecret, Secret, ServiceAccount},
-        },
-        status::{Merge, Status},
+use keelson_core::object::ObjectExt;
+
+use crate::bundled::{
+    kind::{
+        Kind,
+        Reference::{self, ConfigMapOrSecret, Secret, ServiceAccount},
     },
+    status::{Merge, Status},
 };
 
 const SOURCE_V1BETA2: &str = "source.toolkit.fluxcd.io/v1beta2";
 
-const CREDENTIALS: Reference = Secret("spec.secretRef.name");
-const SIGNING_KEYS: Reference = Secret("spec.verify.secretRef.name");
-const KUBECONFIG: Reference = Secret("spec.kubeConfig.secretRef.name");
-const ACCOUNT: Reference = ServiceAccount("spec.serviceAccountName");
+const CREDENTIALS: Reference = Secret(&["spec", "secretRef", "name"]);
+const SIGNING_KEYS: Reference = Secret(&["spec", "verify", "secretRef", "name"]);
+const KUBECONFIG: Reference = Secret(&["spec", "kubeConfig", "secretRef", "name"]);
+const ACCOUNT: Reference = ServiceAccount(&["spec", "serviceAccountName"]);
 
 const CONDITIONS: Merge = Merge::Conditions {
     anywhere: &[
@@ -50,7 +49,8 @@ pub(super) const KINDS: &[Kind] = &[
     Kind {
         // Flux doesn't reconcile an OCI repository, which then has no conditions.
         healthy: Some(|copy| {
-            copy["status"].holds("Ready") || (copy["spec"]["type"] == "oci" && copy["status"]["conditions"].is_zero())
+            copy["status"].is_condition_true("Ready")
+                || (copy["spec"]["type"] == "oci" && copy["status"]["conditions"].is_zero_value())
         }),
         status: showing(&["artifact", "url"]),
         references: &[CREDENTIALS],
@@ -58,12 +58,12 @@ pub(super) const KINDS: &[Kind] = &[
     },
     Kind {
         status: showing(&["artifact", "url", "observedIgnore", "observedLayerSelector"]),
-        references: &[CREDENTIALS, SIGNING_KEYS, Secret("spec.certSecretRef.name"), ACCOUNT],
+        references: &[CREDENTIALS, SIGNING_KEYS, Secret(&["spec", "certSecretRef", "name"]), ACCOUNT],
         ..reconciled(SOURCE_V1BETA2, "OCIRepository")
     },
     Kind {
         status: showing(&["lastAppliedRevision", "lastAttemptedRevision"]),
-        references: &[Secret("spec.decryption.secretRef.name"), KUBECONFIG, ACCOUNT],
+        references: &[Secret(&["spec", "decryption", "secretRef", "name"]), KUBECONFIG, ACCOUNT],
         ..reconciled("kustomize.toolkit.fluxcd.io/v1", "Kustomization")
     },
     Kind {
@@ -80,8 +80,8 @@ pub(super) const KINDS: &[Kind] = &[
             ..Status::WHOLE
         }),
         references: &[
-            ConfigMapOrSecret("spec.valuesFrom.*"),
-            Secret("spec.chart.spec.verify.secretRef.name"),
+            ConfigMapOrSecret(&["spec", "valuesFrom", "*"]),
+            Secret(&["spec", "chart", "spec", "verify", "secretRef", "name"]),
             KUBECONFIG,
             ACCOUNT,
         ],
@@ -92,8 +92,8 @@ pub(super) const KINDS: &[Kind] = &[
 /// `flux suspend` in a member stands.
 const fn reconciled(api_version: &'static str, name: &'static str) -> Kind {
     Kind {
-        retained: &["spec.suspend"],
-        healthy: Some(|copy| copy["status"].holds("Ready")),
+        retained: &[&["spec", "suspend"]],
+        healthy: Some(|copy| copy["status"].is_condition_true("Ready")),
         ..Kind::new(api_version, name)
     }
 }

@@ -5,30 +5,26 @@ use serde_json::{Value, json};
 
 use crate::{
     Error, Replicas,
-    built_in::{
-        counts::{
-            Role::{Other, Progress, Total, Updated},
-            optional, required,
-        },
-        fields::Fields,
+    built_in::counts::{
+        Role::{Other, Progress, Total, Updated},
+        optional, required,
     },
     bundled::{
-        kind::{Kind, Reference::Pod, Size},
-        path::Paths,
+        kind::{FieldPath, Kind, Reference::Pod, Size},
         sizing,
         status::{Merge, Phase, Status},
     },
 };
 
 const V1ALPHA1: &str = "apps.kruise.io/v1alpha1";
-const POD: &str = "spec.template.spec";
+const POD: FieldPath = &["spec", "template", "spec"];
 /// Within the template of whichever kind of workload the object creates.
-const NESTED_POD: &str = "spec.template.*.spec.template.spec";
+const NESTED_POD: FieldPath = &["spec", "template", "*", "spec", "template", "spec"];
 
 pub(super) const KINDS: &[Kind] = &[
     Kind {
-        size: Some(Size::At { count: "spec.replicas", pod: POD }),
-        healthy: Some(|copy| has_rolled_out(copy, "spec.replicas", "updatedReplicas", "availableReplicas")),
+        size: Some(Size::At { count: &["spec", "replicas"], pod: POD }),
+        healthy: Some(|copy| has_rolled_out(copy, &["spec", "replicas"], "updatedReplicas", "availableReplicas")),
         status: Some(Status {
             shown: Some(&["currentRevision", "updateRevision", "labelSelector"]),
             merged: &[Merge::Replicas(&[
@@ -46,8 +42,8 @@ pub(super) const KINDS: &[Kind] = &[
         ..Kind::new(V1ALPHA1, "CloneSet")
     },
     Kind {
-        size: Some(Size::At { count: "spec.replicas", pod: POD }),
-        healthy: Some(|copy| has_rolled_out(copy, "spec.replicas", "updatedReplicas", "availableReplicas")),
+        size: Some(Size::At { count: &["spec", "replicas"], pod: POD }),
+        healthy: Some(|copy| has_rolled_out(copy, &["spec", "replicas"], "updatedReplicas", "availableReplicas")),
         status: Some(Status {
             shown: Some(&["currentRevision", "updateRevision"]),
             merged: &[Merge::Replicas(&[
@@ -66,7 +62,7 @@ pub(super) const KINDS: &[Kind] = &[
     },
     Kind {
         size: Some(Size::Computed { read: united_replicas, revise: Some(revise_united) }),
-        healthy: Some(|copy| has_rolled_out(copy, "spec.replicas", "updatedReplicas", "readyReplicas")),
+        healthy: Some(|copy| has_rolled_out(copy, &["spec", "replicas"], "updatedReplicas", "readyReplicas")),
         status: Some(Status {
             shown: Some(&["currentRevision"]),
             merged: &[
@@ -86,7 +82,7 @@ pub(super) const KINDS: &[Kind] = &[
     },
     Kind {
         healthy: Some(|copy| {
-            has_rolled_out(copy, "status.desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable")
+            has_rolled_out(copy, &["status", "desiredNumberScheduled"], "updatedNumberScheduled", "numberAvailable")
         }),
         status: Some(Status {
             shown: Some(&["daemonSetHash"]),
@@ -110,7 +106,7 @@ pub(super) const KINDS: &[Kind] = &[
         size: Some(Size::Computed { read: |_| Ok(Replicas::default()), revise: None }),
         healthy: Some(|copy| {
             let status = &copy["status"];
-            status.is_object() && status.count("updatedPods") >= status.count("matchedPods")
+            status.is_object() && status.count_at(&["updatedPods"]) >= status.count_at(&["matchedPods"])
         }),
         status: Some(Status {
             shown: Some(&[]),
@@ -122,15 +118,15 @@ pub(super) const KINDS: &[Kind] = &[
             observes: true,
             ..Status::WHOLE
         }),
-        references: &[Pod("spec")],
+        references: &[Pod(&["spec"])],
         ..Kind::new(V1ALPHA1, "SidecarSet")
     },
     Kind {
-        size: Some(Size::At { count: "spec.parallelism", pod: POD }),
+        size: Some(Size::At { count: &["spec", "parallelism"], pod: POD }),
         // The member's controller adds its own.
-        retained: &["spec.template.metadata.labels"],
+        retained: &[&["spec", "template", "metadata", "labels"]],
         healthy: Some(|copy| {
-            let has = |pods| copy["status"].count(pods) > 0;
+            let has = |pods| copy["status"].count_at(&[pods]) > 0;
             has("desired") && !has("failed") && (has("active") || has("succeeded"))
         }),
         status: Some(Status {
@@ -142,7 +138,7 @@ pub(super) const KINDS: &[Kind] = &[
                 Merge::Conditions { anywhere: &["Failed"] },
             ],
             phases: &[Phase {
-                path: "phase",
+                path: &["phase"],
                 failed: &["failed"],
                 underway: &["paused", "running"],
                 done: "completed",
@@ -159,23 +155,23 @@ pub(super) const KINDS: &[Kind] = &[
     },
 ];
 
-fn has_rolled_out(copy: &Value, wanted: &str, updated: &str, available: &str) -> bool {
+fn has_rolled_out(copy: &Value, wanted: &[&str], updated: &str, available: &str) -> bool {
     let status = &copy["status"];
-    let wanted = copy.find(wanted).as_i64().unwrap_or_default();
+    let wanted = copy.int_at(wanted);
     status.is_object()
-        && status.integer("observedGeneration") == copy.generation()
-        && (wanted..=status.integer(available)).contains(&status.integer(updated))
+        && status.int_at(&["observedGeneration"]) == copy.generation()
+        && (wanted..=status.int_at(&[available])).contains(&status.int_at(&[updated]))
 }
 
 /// Without `spec.replicas` each subset has its own size, and there is nothing to divide.
 fn united_replicas(object: &Value) -> Result<Replicas, Error> {
-    let Some(count) = sizing::count(object, "spec.replicas")? else { return Ok(Replicas::default()) };
-    sizing::replicas(count, object.find_all(NESTED_POD).first().unwrap_or(&&Value::Null))
+    let Some(count) = sizing::count(object, &["spec", "replicas"])? else { return Ok(Replicas::default()) };
+    sizing::replicas(count, object.all_at(NESTED_POD).first().unwrap_or(&&Value::Null))
 }
 
 fn revise_united(object: &mut Value, replicas: i32) -> Result<(), Error> {
-    if sizing::count(object, "spec.replicas")?.is_some() {
-        object.put("spec.replicas", replicas);
+    if sizing::count(object, &["spec", "replicas"])?.is_some() {
+        object.set_at(&["spec", "replicas"], replicas);
     }
     Ok(())
 }

@@ -1,14 +1,13 @@
 //! Kubeflow's notebooks and training jobs.
 
 use keelson_api::work::Component;
+use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
 use crate::{
     Error,
-    built_in::fields::Fields,
     bundled::{
         kind::{Kind, Reference::Pod, Size},
-        path::Paths,
         sizing,
         status::{Merge, Status},
     },
@@ -17,7 +16,7 @@ use crate::{
 pub(super) const KINDS: &[Kind] = &[
     Kind {
         size: Some(Size::Computed {
-            read: |object| sizing::replicas(1, object.find("spec.template.spec")),
+            read: |object| sizing::replicas(1, object.at(&["spec", "template", "spec"])),
             revise: None,
         }),
         healthy: Some(notebook_is_healthy),
@@ -30,15 +29,15 @@ pub(super) const KINDS: &[Kind] = &[
         ..Kind::new("kubeflow.org/v1", "Notebook")
     },
     Kind {
-        components: Some(|job| roles(job.find("spec.pytorchReplicaSpecs"), &["Master", "Worker"])),
-        references: &[Pod("spec.pytorchReplicaSpecs.*.template.spec")],
+        components: Some(|job| roles(job.at(&["spec", "pytorchReplicaSpecs"]), &["Master", "Worker"])),
+        references: &[Pod(&["spec", "pytorchReplicaSpecs", "*", "template", "spec"])],
         ..training("kubeflow.org/v1", "PyTorchJob")
     },
     Kind {
         components: Some(|job| {
-            roles(job.find("spec.tfReplicaSpecs"), &["PS", "Worker", "Chief", "Master", "Evaluator"])
+            roles(job.at(&["spec", "tfReplicaSpecs"]), &["PS", "Worker", "Chief", "Master", "Evaluator"])
         }),
-        references: &[Pod("spec.tfReplicaSpecs.*.template.spec")],
+        references: &[Pod(&["spec", "tfReplicaSpecs", "*", "template", "spec"])],
         ..training("kubeflow.org/v1", "TFJob")
     },
     Kind { components: Some(mpi_roles), ..training("kubeflow.org/v2beta1", "MPIJob") },
@@ -46,7 +45,9 @@ pub(super) const KINDS: &[Kind] = &[
 
 const fn training(api_version: &'static str, name: &'static str) -> Kind {
     Kind {
-        healthy: Some(|copy| !copy["status"]["conditions"].is_zero() && !copy["status"].holds("Failed")),
+        healthy: Some(|copy| {
+            !copy["status"]["conditions"].is_zero_value() && !copy["status"].is_condition_true("Failed")
+        }),
         status: Some(Status {
             merged: &[
                 Merge::Sum(&["replicaStatuses"]),
@@ -63,11 +64,11 @@ const fn training(api_version: &'static str, name: &'static str) -> Kind {
 }
 
 fn notebook_is_healthy(copy: &Value) -> bool {
-    let state = copy.find("status.containerState");
+    let state = copy.at(&["status", "containerState"]);
     let ended_well = state["terminated"].is_object()
-        && state["terminated"].integer("exitCode") == 0
-        && !state.is_one_of("terminated.reason", &["Error", "OOMKilled", "ContainerCannotRun"]);
-    state["running"].is_object() || state.text("waiting.reason") == "ContainerCreating" || ended_well
+        && state["terminated"].int_at(&["exitCode"]) == 0
+        && !["Error", "OOMKilled", "ContainerCannotRun"].contains(&state.str_at(&["terminated", "reason"]));
+    state["running"].is_object() || state.str_at(&["waiting", "reason"]) == "ContainerCreating" || ended_well
 }
 
 fn roles(specs: &Value, names: &[&str]) -> Result<Vec<Component>, Error> {
@@ -77,11 +78,11 @@ fn roles(specs: &Value, names: &[&str]) -> Result<Vec<Component>, Error> {
 
 /// The MPI operator starts no worker unless it is told to.
 fn mpi_roles(job: &Value) -> Result<Vec<Component>, Error> {
-    let specs = job.find("spec.mpiReplicaSpecs").as_object().into_iter().flatten();
+    let specs = job.at(&["spec", "mpiReplicaSpecs"]).as_object().into_iter().flatten();
     let present = specs.filter(|(_, spec)| spec["template"].is_object());
     present.map(|(name, spec)| role(name, spec, if name.eq_ignore_ascii_case("Worker") { 0 } else { 1 })).collect()
 }
 
 fn role(name: &str, spec: &Value, default: i32) -> Result<Component, Error> {
-    sizing::component(name, sizing::count(spec, "replicas")?.unwrap_or(default), spec.find("template.spec"))
+    sizing::component(name, sizing::count(spec, &["replicas"])?.unwrap_or(default), spec.at(&["template", "spec"]))
 }

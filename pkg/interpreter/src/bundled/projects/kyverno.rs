@@ -1,11 +1,10 @@
 //! Kyverno.
 
-use crate::{
-    built_in::fields::Fields,
-    bundled::{
-        kind::Kind,
-        status::{Merge, Status},
-    },
+use keelson_core::object::ObjectExt;
+
+use crate::bundled::{
+    kind::Kind,
+    status::{Merge, Status},
 };
 
 pub(super) const KINDS: &[Kind] = &[policy("ClusterPolicy"), policy("Policy")];
@@ -13,7 +12,9 @@ pub(super) const KINDS: &[Kind] = &[policy("ClusterPolicy"), policy("Policy")];
 /// Older releases have a `ready` flag, and newer ones only the condition.
 const fn policy(name: &'static str) -> Kind {
     Kind {
-        healthy: Some(|copy| copy["status"]["ready"].as_bool().unwrap_or_else(|| copy["status"].holds("Ready"))),
+        healthy: Some(|copy| {
+            copy["status"]["ready"].as_bool().unwrap_or_else(|| copy["status"].is_condition_true("Ready"))
+        }),
         status: Some(Status {
             shown: Some(&["autogen"]),
             merged: &[Merge::All("ready"), Merge::Sum(&["rulecount"]), Merge::Conditions { anywhere: &[] }],

@@ -1,14 +1,13 @@
 //! KubeRay.
 
 use keelson_api::work::Component;
+use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
 use crate::{
     Error, Replicas,
-    built_in::fields::Fields,
     bundled::{
         kind::{Kind, Reference::Pod, Size},
-        path::Paths,
         sizing,
         status::{Merge, Phase, Status},
     },
@@ -19,7 +18,9 @@ pub(super) const KINDS: &[Kind] = &[
         components: Some(|cluster| groups(&cluster["spec"])),
         healthy: Some(|copy| {
             let status = &copy["status"];
-            status.holds("HeadPodReady") && status.holds("RayClusterProvisioned") && !status.holds("ReplicaFailure")
+            status.is_condition_true("HeadPodReady")
+                && status.is_condition_true("RayClusterProvisioned")
+                && !status.is_condition_true("ReplicaFailure")
         }),
         status: Some(Status {
             merged: &[
@@ -29,29 +30,29 @@ pub(super) const KINDS: &[Kind] = &[
                 Merge::Latest("lastUpdateTime"),
                 Merge::Conditions { anywhere: &["ReplicaFailure", "RayClusterSuspending"] },
             ],
-            phases: &[Phase { path: "state", failed: &["failed"], underway: &[], done: "ready" }],
+            phases: &[Phase { path: &["state"], failed: &["failed"], underway: &[], done: "ready" }],
             observes: true,
             ..Status::WHOLE
         }),
         ..Kind::new("ray.io/v1", "RayCluster")
     },
     Kind {
-        components: Some(|job| groups(job.find("spec.rayClusterSpec"))),
+        components: Some(|job| groups(job.at(&["spec", "rayClusterSpec"]))),
         healthy: Some(|copy| {
-            let states = (copy.text("status.jobDeploymentStatus"), copy.text("status.jobStatus"));
+            let states = (copy.str_at(&["status", "jobDeploymentStatus"]), copy.str_at(&["status", "jobStatus"]));
             matches!(states, ("Running", _) | ("Complete", "SUCCEEDED"))
         }),
         status: Some(Status {
             merged: &[Merge::Sum(&["succeeded", "failed"]), Merge::Earliest("startTime"), Merge::End("endTime")],
             phases: &[
                 Phase {
-                    path: "jobDeploymentStatus",
+                    path: &["jobDeploymentStatus"],
                     failed: &["Failed", "ValidationFailed"],
                     underway: &["Retrying", "Suspending", "Suspended", "Initializing", "Waiting", "Running"],
                     done: "Complete",
                 },
                 Phase {
-                    path: "jobStatus",
+                    path: &["jobStatus"],
                     failed: &["FAILED", "STOPPED"],
                     underway: &["PENDING", "RUNNING"],
                     done: "SUCCEEDED",
@@ -61,15 +62,15 @@ pub(super) const KINDS: &[Kind] = &[
             ..Status::WHOLE
         }),
         references: &[
-            Pod("spec.rayClusterSpec.headGroupSpec.template.spec"),
-            Pod("spec.rayClusterSpec.workerGroupSpecs.*.template.spec"),
-            Pod("spec.submitterPodTemplate.spec"),
+            Pod(&["spec", "rayClusterSpec", "headGroupSpec", "template", "spec"]),
+            Pod(&["spec", "rayClusterSpec", "workerGroupSpecs", "*", "template", "spec"]),
+            Pod(&["spec", "submitterPodTemplate", "spec"]),
         ],
         ..Kind::new("ray.io/v1", "RayJob")
     },
     Kind {
         size: Some(Size::Computed { read: service_replicas, revise: Some(revise_service) }),
-        healthy: Some(|copy| copy["status"].holds("Ready")),
+        healthy: Some(|copy| copy["status"].is_condition_true("Ready")),
         status: Some(Status {
             merged: &[
                 Merge::Sum(&["numServeEndpoints"]),
@@ -77,9 +78,9 @@ pub(super) const KINDS: &[Kind] = &[
                 Merge::Conditions { anywhere: &["UpgradeInProgress", "RollbackInProgress", "Suspending"] },
             ],
             phases: &[
-                Phase { path: "serviceStatus", failed: &[], underway: &[], done: "Running" },
+                Phase { path: &["serviceStatus"], failed: &[], underway: &[], done: "Running" },
                 Phase {
-                    path: "activeServiceStatus.applicationStatuses.*.status",
+                    path: &["activeServiceStatus", "applicationStatuses", "*", "status"],
                     failed: &["DEPLOY_FAILED", "UNHEALTHY"],
                     underway: &[],
                     done: "RUNNING",
@@ -89,8 +90,8 @@ pub(super) const KINDS: &[Kind] = &[
             ..Status::WHOLE
         }),
         references: &[
-            Pod("spec.rayClusterConfig.headGroupSpec.template.spec"),
-            Pod("spec.rayClusterConfig.workerGroupSpecs.*.template.spec"),
+            Pod(&["spec", "rayClusterConfig", "headGroupSpec", "template", "spec"]),
+            Pod(&["spec", "rayClusterConfig", "workerGroupSpecs", "*", "template", "spec"]),
         ],
         ..Kind::new("ray.io/v1", "RayService")
     },
@@ -98,23 +99,23 @@ pub(super) const KINDS: &[Kind] = &[
 
 /// The head, and then each group of workers.
 fn groups(cluster: &Value) -> Result<Vec<Component>, Error> {
-    let head = cluster.find("headGroupSpec.template");
+    let head = cluster.at(&["headGroupSpec", "template"]);
     let head = head.is_object().then(|| sizing::component("ray-head", 1, &head["spec"]));
     let workers = cluster.list_at(&["workerGroupSpecs"]).iter().zip(1_usize..).map(|(group, number)| {
         let name = group["groupName"].as_str().filter(|name| !name.is_empty());
-        sizing::component(name.unwrap_or(&format!("worker-{number}")), size(group)?, group.find("template.spec"))
+        sizing::component(name.unwrap_or(&format!("worker-{number}")), size(group)?, group.at(&["template", "spec"]))
     });
     head.into_iter().chain(workers).collect()
 }
 
 fn size(group: &Value) -> Result<i32, Error> {
-    Ok(sizing::count(group, "replicas")?.unwrap_or_default())
+    Ok(sizing::count(group, &["replicas"])?.unwrap_or_default())
 }
 
 /// Every pod counts as the head, with the CPU and memory of the largest.
 fn service_replicas(service: &Value) -> Result<Replicas, Error> {
-    let cluster = service.find("spec.rayClusterConfig");
-    let head = cluster.find("headGroupSpec.template");
+    let cluster = service.at(&["spec", "rayClusterConfig"]);
+    let head = cluster.at(&["headGroupSpec", "template"]);
     if !head.is_object() {
         return Ok(Replicas::default());
     }
@@ -143,7 +144,7 @@ fn revise_service(service: &mut Value, replicas: i32) -> Result<(), Error> {
             _ => (f64::from(workers) * (f64::from(*size) / total)).round(),
         };
         let share = left.min(share as i32);
-        group.set("replicas", share);
+        group.set_at(&["replicas"], share);
         left -= share;
     }
     Ok(())

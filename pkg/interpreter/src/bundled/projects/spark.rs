@@ -1,14 +1,13 @@
 //! The Spark operator.
 
 use keelson_api::work::Component;
-use keelson_core::object::quantity::Quantity;
+use keelson_core::object::{ObjectExt, quantity::Quantity};
 use serde_json::{Value, json};
 
 use crate::{
     Error,
     bundled::{
         kind::Kind,
-        path::Paths,
         sizing,
         status::{Merge, Phase, Status},
     },
@@ -21,7 +20,9 @@ const LEAST_OVERHEAD: f64 = 384.0;
 
 pub(super) const KINDS: &[Kind] = &[Kind {
     components: Some(|app| Ok(vec![role(app, "driver", 1)?, role(app, "executor", initial_executors(app)?)?])),
-    healthy: Some(|copy| copy.find("status.applicationState.state").as_str().is_some_and(|state| state != "FAILED")),
+    healthy: Some(|copy| {
+        copy.at(&["status", "applicationState", "state"]).as_str().is_some_and(|state| state != "FAILED")
+    }),
     status: Some(Status {
         shown: Some(&["applicationState", "driverInfo", "sparkApplicationId", "submissionID"]),
         merged: &[
@@ -30,7 +31,7 @@ pub(super) const KINDS: &[Kind] = &[Kind {
             Merge::End("terminationTime"),
         ],
         phases: &[Phase {
-            path: "applicationState.state",
+            path: &["applicationState", "state"],
             failed: &["FAILED", "SUBMISSION_FAILED", "FAILING"],
             underway: &[
                 "INVALIDATING",
@@ -51,32 +52,33 @@ pub(super) const KINDS: &[Kind] = &[Kind {
 }];
 
 fn initial_executors(app: &Value) -> Result<i32, Error> {
-    let count = |path| Ok(sizing::count(app, path)?.unwrap_or(1));
-    let mut executors = count("spec.executor.instances")?;
-    if app.find("spec.dynamicAllocation.enabled") == true {
-        for floor in ["spec.dynamicAllocation.initialExecutors", "spec.dynamicAllocation.minExecutors"] {
-            executors = executors.max(count(floor)?);
+    let count = |path: &[&str]| Ok(sizing::count(app, path)?.unwrap_or(1));
+    let mut executors = count(&["spec", "executor", "instances"])?;
+    if app["spec"]["dynamicAllocation"]["enabled"] == true {
+        for floor in ["initialExecutors", "minExecutors"] {
+            executors = executors.max(count(&["spec", "dynamicAllocation", floor])?);
         }
     }
     Ok(executors)
 }
 
 fn role(app: &Value, name: &str, replicas: i32) -> Result<Component, Error> {
-    let cpu = sizing::quantity(app, &format!("spec.{name}.cores"))?.unwrap_or(Quantity::from_millis(1000));
-    let gpus = sizing::quantity(app, &format!("spec.{name}.gpu.quantity"))?.unwrap_or_default();
+    let cpu = sizing::quantity(app, &["spec", name, "cores"])?.unwrap_or(Quantity::from_millis(1000));
+    let gpus = sizing::quantity(app, &["spec", name, "gpu", "quantity"])?.unwrap_or_default();
     let spec = &app["spec"][name];
-    let gpu = Some((spec.text("gpu.name"), gpus)).filter(|(name, gpus)| !name.is_empty() && gpus.to_units() > 0);
+    let gpu =
+        Some((spec.str_at(&["gpu", "name"]), gpus)).filter(|(name, gpus)| !name.is_empty() && gpus.to_units() > 0);
     sizing::sized_component(name, replicas, spec, [("cpu", cpu), ("memory", memory(app, name)?)].into_iter().chain(gpu))
 }
 
 /// The heap and its overhead, which is a larger share for the languages that run outside the JVM.
 fn memory(app: &Value, role: &str) -> Result<Quantity, Error> {
     let mebibytes = |field| {
-        let size = sizing::jvm_memory(app, &format!("spec.{role}.{field}"), "Mi")?;
+        let size = sizing::jvm_memory(app, &["spec", role, field], "Mi")?;
         Ok(size.map(|size| size.to_f64() / MEBIBYTE))
     };
-    let on_jvm = ["java", "scala"].contains(&app.text("spec.type").to_lowercase().as_str());
-    let factor = sizing::quantity(app, "spec.memoryOverheadFactor")?;
+    let on_jvm = ["java", "scala"].contains(&app.str_at(&["spec", "type"]).to_lowercase().as_str());
+    let factor = sizing::quantity(app, &["spec", "memoryOverheadFactor"])?;
     let factor = factor.map_or(if on_jvm { 0.1 } else { 0.4 }, Quantity::to_f64);
     let heap = mebibytes("memory")?.unwrap_or(DEFAULT_HEAP);
     let overhead = mebibytes("memoryOverhead")?.unwrap_or(LEAST_OVERHEAD.max(heap * factor));

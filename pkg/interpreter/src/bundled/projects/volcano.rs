@@ -1,14 +1,13 @@
 //! Volcano.
 
 use keelson_api::work::Component;
+use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
 use crate::{
     Error,
-    built_in::fields::Fields,
     bundled::{
         kind::Kind,
-        path::Paths,
         sizing,
         status::{Merge, Phase, Status},
     },
@@ -16,7 +15,7 @@ use crate::{
 
 pub(super) const KINDS: &[Kind] = &[Kind {
     components: Some(tasks),
-    healthy: Some(|copy| !copy.is_one_of("status.state.phase", &["", "Failed", "Unknown"])),
+    healthy: Some(|copy| !["", "Failed", "Unknown"].contains(&copy.str_at(&["status", "state", "phase"]))),
     status: Some(Status {
         // The conditions are a history of phases, which makes sense for one copy only.
         shown: Some(&["state", "conditions", "version"]),
@@ -26,7 +25,7 @@ pub(super) const KINDS: &[Kind] = &[Kind {
             Merge::Longest("runningDuration"),
         ],
         phases: &[Phase {
-            path: "state.phase",
+            path: &["state", "phase"],
             failed: &["Failed", "Aborted", "Terminated"],
             underway: &["Aborting", "Terminating", "Restarting", "Pending", "Running", "Completing"],
             done: "Completed",
@@ -40,8 +39,8 @@ pub(super) const KINDS: &[Kind] = &[Kind {
 fn tasks(job: &Value) -> Result<Vec<Component>, Error> {
     let component = |(index, task): (usize, &Value)| {
         let name = task["name"].as_str().filter(|name| !name.is_empty());
-        let gang = sizing::count(task, "minAvailable")?.or(sizing::count(task, "replicas")?).unwrap_or(1);
-        sizing::component(name.unwrap_or(&format!("task-{index}")), gang, task.find("template.spec"))
+        let gang = sizing::count(task, &["minAvailable"])?.or(sizing::count(task, &["replicas"])?).unwrap_or(1);
+        sizing::component(name.unwrap_or(&format!("task-{index}")), gang, task.at(&["template", "spec"]))
     };
     job.list_at(&["spec", "tasks"]).iter().enumerate().map(component).collect()
 }

@@ -67,10 +67,10 @@ async fn a_failure_shows_at_once_and_success_waits_for_every_copy() {
         {
             let statuses = phases.map(|phase| {
                 let mut status = json!({});
-                status.put(path, phase);
+                status.set_at(&split(path), phase);
                 if phase.is_empty() { Value::Null } else { status }
             });
-            assert_eq!(merge(kind, &statuses).await.text(path), expected, "{kind} {phases:?}");
+            assert_eq!(merge(kind, &statuses).await.str_at(&split(path)), expected, "{kind} {phases:?}");
         }
     }
 }
@@ -93,10 +93,11 @@ async fn conditions_merge_by_type_and_name_the_clusters_that_decide() {
         let status = merge(kind, &statuses.map(Value::clone)).await;
         let describe = |condition: &Value| {
             assert_eq!(condition["lastTransitionTime"], EARLY);
-            let [name, status, reason, message] = ["type", "status", "reason", "message"].map(|f| condition.text(f));
+            let [name, status, reason, message] =
+                ["type", "status", "reason", "message"].map(|f| condition.str_at(&[f]));
             format!("{name}={status} {reason} ({message})")
         };
-        assert_eq!(status.find_all("conditions.*").into_iter().map(describe).collect::<Vec<_>>().join(", "), expected);
+        assert_eq!(status.list_at(&["conditions"]).into_iter().map(describe).collect::<Vec<_>>().join(", "), expected);
     }
 }
 
@@ -154,8 +155,8 @@ async fn duplicated_copies_can_be_counted_by_the_slowest() {
 async fn the_copy_that_is_worst_off_is_shown_without_its_bookkeeping() {
     let at = |revision: &str, ready| {
         let mut status = conditions(&[("Ready", ready)]);
-        status.put("lastAppliedRevision", revision);
-        status.put("inventory", "large");
+        status.set_at(&["lastAppliedRevision"], revision);
+        status.set_at(&["inventory"], "large");
         status
     };
     let status = merge("Kustomization", &[at("new", "True"), at("old", "False")]).await;

@@ -2,18 +2,27 @@ mod aggregation;
 mod reading;
 
 use keelson_api::work::AggregatedStatusItem;
+use keelson_core::object::ObjectExt;
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::{path::Paths, *};
+use super::*;
 use crate::DuplicatedStatus;
+
+/// Turns a dotted path, which keeps a table of cases short, into its fields.
+fn split(dotted: &str) -> Vec<&str> {
+    dotted.split('.').collect()
+}
 
 /// Serves as a template at generation 2, and as a copy at generation 2 that was made from one.
 fn object(kind: &str, mut body: Value) -> Value {
-    body.put("apiVersion", projects::kinds().find(|known| known.name == kind).unwrap().api_version);
-    body.put("kind", kind);
+    body.set_at(&["apiVersion"], projects::kinds().find(|known| known.name == kind).unwrap().api_version);
+    body.set_at(&["kind"], kind);
     let annotations = json!({"resourcetemplate.karmada.io/generation": "2"});
-    body.put("metadata", json!({"namespace": "shop", "name": "web", "generation": 2, "annotations": annotations}));
+    body.set_at(
+        &["metadata"],
+        json!({"namespace": "shop", "name": "web", "generation": 2, "annotations": annotations}),
+    );
     body
 }
 
@@ -22,7 +31,7 @@ async fn reports(template: &Value, statuses: &[Value]) -> Vec<AggregatedStatusIt
     let mut items = Vec::new();
     for (status, number) in statuses.iter().zip(1..) {
         let mut copy = template.clone();
-        copy.put("status", status.clone());
+        copy.set_at(&["status"], status.clone());
         items.push(AggregatedStatusItem {
             cluster_name: format!("m{number}"),
             status: Bundled.reflect_status(&copy).await.unwrap().flatten().as_ref().map(Into::into),
@@ -44,7 +53,7 @@ async fn merged(template: &Value, reports: Reports<'_>) -> Value {
         return Value::Null;
     };
     let mut written = template.clone();
-    written.put("status", status.clone());
+    written.set_at(&["status"], status.clone());
     assert_eq!(Bundled.aggregate_status(&written, &reports).await.unwrap(), Some(None));
     status
 }

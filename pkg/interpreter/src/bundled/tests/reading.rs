@@ -81,7 +81,7 @@ async fn an_unreadable_size_is_an_error_that_names_its_field() {
         ("FlinkDeployment", "spec.taskManager.resource.memory", json!("plenty")),
     ] {
         let mut object = object(kind, json!({}));
-        object.put(path, value);
+        object.set_at(&split(path), value);
         let error = Bundled.replicas(&object).await.unwrap_err().to_string();
         assert!(error.starts_with(&format!("{path} is invalid")), "{error}");
     }
@@ -117,9 +117,9 @@ async fn a_member_keeps_its_own_fields_once_it_has_them() {
     ] {
         let bare = object(kind, json!({"spec": {"other": 1}}));
         let mut full = bare.clone();
-        full.put(path, "kept");
+        full.set_at(&split(path), "kept");
         let mut observed = full.clone();
-        observed.put("spec.other", 2);
+        observed.set_at(&["spec", "other"], 2);
         assert_eq!(Bundled.retain(&bare, &observed).await.unwrap().as_ref(), Some(&full));
         assert_eq!(Bundled.retain(&full, &bare).await.unwrap(), Some(full));
     }
@@ -206,7 +206,7 @@ async fn one_field_tells_a_healthy_copy_from_an_unhealthy_one() {
         ("RayService", &ready, "conditions", json!([])),
     ] {
         let mut unhealthy = healthy.clone();
-        unhealthy.put(path, spoiler);
+        unhealthy.set_at(&split(path), spoiler);
         for kind in kinds.split(' ') {
             let template = object(kind, json!({"spec": {"replicas": 2}}));
             let items = reports(&template, &[healthy.clone(), unhealthy.clone(), Value::Null]).await;
