@@ -10,7 +10,7 @@ use crate::flags::{
     self, GoDuration, List,
     address::{self, BindAddress},
     gates::{self, Gate, Gates},
-    ignored::{Daemon, Ignored, Klog},
+    ignored::{DaemonFlags, Ignored, Klog},
 };
 
 static DEFAULT: LazyLock<Options> = LazyLock::new(Options::default);
@@ -28,7 +28,7 @@ pub struct Process {
     #[arg(long, value_name = "GATE=BOOL,...", value_parser = gates::parse)]
     feature_gates: Vec<List<gates::Setting>>,
     #[command(flatten)]
-    ignored: Ignored<Daemon>,
+    ignored: Ignored<DaemonFlags>,
     #[command(flatten)]
     klog: Ignored<Klog>,
 }

@@ -57,7 +57,8 @@ fn install(sink: impl Write + Send + 'static, colour: bool) -> anyhow::Result<()
 
 fn subscriber(args: Args, sink: impl Write + Send + 'static, colour: bool) -> impl Subscriber + Send + Sync {
     // Reporting a failed write would use `eprintln!`, which panics when standard error is closed.
-    let layer = tracing_subscriber::fmt::layer().with_writer(Mutex::new(OneLine(sink))).log_internal_errors(false);
+    let layer =
+        tracing_subscriber::fmt::layer().with_writer(Mutex::new(SingleLineWriter(sink))).log_internal_errors(false);
     let layer = match args.logging_format {
         Format::Text => layer.with_ansi(colour).boxed(),
         Format::Json => layer.json().flatten_event(true).with_span_list(false).boxed(),
@@ -80,9 +81,9 @@ fn filter(verbosity: u32) -> Targets {
 }
 
 /// Takes a whole record in each write and escapes its line breaks, so that a quoted message can't forge a record.
-struct OneLine<W>(W);
+struct SingleLineWriter<W>(W);
 
-impl<W: Write> Write for OneLine<W> {
+impl<W: Write> Write for SingleLineWriter<W> {
     fn write(&mut self, record: &[u8]) -> io::Result<usize> {
         let text = String::from_utf8_lossy(record);
         self.0.write_all((text.trim_end().replace('\n', "\\n").replace('\r', "\\r") + "\n").as_bytes())?;

@@ -17,11 +17,11 @@ pub fn text(text: &str) -> anyhow::Result<bool> {
 }
 
 pub fn note(text: &str) {
-    complain("note", text);
+    to_stderr("note", text);
 }
 
 pub fn warning(text: &str) {
-    complain("warning", text);
+    to_stderr("warning", text);
 }
 
 /// The error and its causes.
@@ -30,10 +30,10 @@ pub fn failure(failure: &anyhow::Error) {
 }
 
 pub fn error(text: &str) {
-    complain("error", text);
+    to_stderr("error", text);
 }
 
 /// The text may quote a server or an argument, so it can't be trusted with the terminal.
-fn complain(severity: &str, text: &str) {
+fn to_stderr(severity: &str, text: &str) {
     let _ = writeln!(io::stderr(), "{severity}: {}", text.replace(char::is_control, " ").trim_end());
 }

@@ -54,6 +54,7 @@ fn run(work: impl AsyncFnOnce(CancellationToken) -> anyhow::Result<ExitCode>) ->
 pub fn complaint(error: &clap::Error) -> String {
     let text = error.render().to_string();
     let paragraphs = text.trim_start_matches("error: ").split("\n\n");
-    let said = paragraphs.take_while(|text| !text.starts_with("Usage:") && !text.starts_with("For more information"));
-    said.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join("; ")
+    let message =
+        paragraphs.take_while(|text| !text.starts_with("Usage:") && !text.starts_with("For more information"));
+    message.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join("; ")
 }

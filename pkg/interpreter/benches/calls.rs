@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use tokio::{net::TcpListener, runtime::Runtime};
 use tokio_rustls::TlsAcceptor;
 
-type Failure = Box<dyn std::error::Error>;
+type BoxError = Box<dyn std::error::Error>;
 
 const SOURCES: [&str; 3] = ["built-in", "lua", "webhook"];
 const OBJECT_BYTES: usize = 5000;
@@ -49,8 +49,8 @@ fn revise_replicas(bencher: Bencher, source: &str) {
 fn measure(bencher: Bencher, source: &str, call: impl AsyncFn(&Interpreter, &Value) -> bool) {
     let runtime = Runtime::new().expect("cannot start threads");
     let interpreter = match source {
-        "lua" => scripted(),
-        "webhook" => runtime.block_on(hooked()),
+        "lua" => with_scripts(),
+        "webhook" => runtime.block_on(with_webhook()),
         _ => Ok(offline(&[], &[])),
     };
     let (interpreter, object) = (interpreter.expect("cannot set up the source"), deployment());
@@ -87,7 +87,7 @@ fn deployment() -> Value {
     }
 }
 
-fn scripted() -> Result<Interpreter, Failure> {
+fn with_scripts() -> Result<Interpreter, BoxError> {
     let count = "function GetReplicas(object)
         return object.spec.replicas, {resourceRequest = object.spec.template.spec.containers[1].resources.requests}
     end";
@@ -101,7 +101,7 @@ fn scripted() -> Result<Interpreter, Failure> {
 
 /// Starts a server on loopback, which ends with the runtime.
 #[expect(deprecated, reason = "ring is the provider that the client uses")]
-async fn hooked() -> Result<Interpreter, Failure> {
+async fn with_webhook() -> Result<Interpreter, BoxError> {
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into()])?;
     let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
     let config =
@@ -111,7 +111,7 @@ async fn hooked() -> Result<Interpreter, Failure> {
     let url = format!("https://{}", listener.local_addr()?);
     let configuration = serde_json::from_value(json!({"metadata": {"name": "bench"}, "webhooks": [{
         "name": "bench.example.com", "interpreterContextVersions": ["v1alpha1"],
-                "clientConfig": {"url": url,  "caBundle": STANDARD.encode(identity.cert.pem())},
+        "clientConfig": {"url": url, "caBundle": STANDARD.encode(identity.cert.pem())},
         "rules": [{"operations": ["*"], "apiGroups": ["apps"], "apiVersions": ["v1"], "kinds": ["Deployment"]}],
     }]}))?;
     tokio::spawn(async move {

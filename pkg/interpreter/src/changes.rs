@@ -60,17 +60,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_listener_hears_until_it_is_dropped() {
-        let (listeners, heard) = (Listeners::default(), Arc::new(Mutex::new(Vec::new())));
+    fn a_listener_is_called_until_it_is_dropped() {
+        let (listeners, calls) = (Listeners::default(), Arc::new(Mutex::new(Vec::new())));
         let (widget, gadget) = (Gvk::new("a/v1", "Widget"), Gvk::new("a/v1", "Gadget"));
-        let listening = listeners.add({
-            let (heard, widget) = (heard.clone(), widget.clone());
-            move |affected| heard.lock().push(affected.includes(&widget))
+        let subscription = listeners.add({
+            let (calls, widget) = (calls.clone(), widget.clone());
+            move |affected| calls.lock().push(affected.includes(&widget))
         });
         listeners.tell(&AffectedKinds::kinds([widget.clone()]));
         listeners.tell(&AffectedKinds::kinds([gadget]));
-        drop(listening);
+        drop(subscription);
         listeners.tell(&AffectedKinds::kinds([widget]));
-        assert_eq!(*heard.lock(), [true, false]);
+        assert_eq!(*calls.lock(), [true, false]);
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::{
     Answer, Dependency, Error, Replicas, Reports, Rules,
     built_in::BuiltIn,
-    verify::{self, Verdict},
+    verify::{self, Validity},
 };
 
 /// Asks its sources of rules in order, per operation. The first answer wins, and an error never falls through: a
@@ -22,13 +22,13 @@ use crate::{
 pub struct Interpreter {
     sources: Arc<[Arc<dyn Rules>]>,
     /// Whatever keeps the sources current. It is held here so that no clone can outlive it and go stale.
-    _upkeep: Option<Arc<dyn Send + Sync>>,
+    _watches: Option<Arc<dyn Send + Sync>>,
 }
 
 impl Interpreter {
     /// Knows Kubernetes' own kinds.
     pub fn built_in() -> Self {
-        Self { sources: Arc::new([Arc::new(BuiltIn)]), _upkeep: None }
+        Self { sources: Arc::new([Arc::new(BuiltIn)]), _watches: None }
     }
 
     /// Asks `rules` before every source so far.
@@ -37,32 +37,34 @@ impl Interpreter {
         Self { sources: iter::once(rules).chain(self.sources.iter().cloned()).collect(), ..self }
     }
 
-    pub(crate) fn kept_current_by(self, upkeep: Arc<dyn Send + Sync>) -> Self {
-        Self { _upkeep: Some(upkeep), ..self }
+    pub(crate) fn kept_current_by(self, watches: Arc<dyn Send + Sync>) -> Self {
+        Self { _watches: Some(watches), ..self }
     }
 
     /// `None` when the object is not a workload.
     pub async fn replicas(&self, object: &Value) -> Result<Option<Replicas>, Error> {
-        self.ask(Operation::InterpretReplica, object, |rules| rules.replicas(object), verify::replicas).await
+        self.first_answer(Operation::InterpretReplica, object, |rules| rules.replicas(object), verify::replicas).await
     }
 
     /// `None` unless the object is a workload of several pod templates.
     pub async fn components(&self, object: &Value) -> Result<Option<Vec<Component>>, Error> {
         let verify = |components: &Vec<_>| verify::components(components);
-        self.ask(Operation::InterpretComponent, object, |rules| rules.components(object), verify).await
+        self.first_answer(Operation::InterpretComponent, object, |rules| rules.components(object), verify).await
     }
 
     /// `None` when there is no rule.
     pub async fn revise_replicas(&self, object: &Value, replicas: i32) -> Result<Option<Value>, Error> {
         let verify = |revised: &Value| verify::same_object(object, revised);
-        self.ask(Operation::ReviseReplica, object, |rules| rules.revise_replicas(object, replicas), verify).await
+        self.first_answer(Operation::ReviseReplica, object, |rules| rules.revise_replicas(object, replicas), verify)
+            .await
     }
 
     /// Keeps the fields that belong to the member. The caller has already merged labels, annotations, finalizers,
     /// owner references and the resource version into `desired`.
     pub async fn retain(&self, desired: Value, observed: &Value) -> Result<Value, Error> {
         let verify = |retained: &Value| verify::same_object(&desired, retained);
-        let retained = self.ask(Operation::Retain, &desired, |rules| rules.retain(&desired, observed), verify).await?;
+        let retained =
+            self.first_answer(Operation::Retain, &desired, |rules| rules.retain(&desired, observed), verify).await?;
         match desired.label(label::RETAIN_REPLICAS) {
             Some("true") => self.with_replicas_of(retained.unwrap_or(desired), observed).await,
             _ => Ok(retained.unwrap_or(desired)),
@@ -71,48 +73,51 @@ impl Interpreter {
 
     /// By the kind's own rules for reading and revising a count, and without those by `spec.replicas`.
     async fn with_replicas_of(&self, mut desired: Value, observed: &Value) -> Result<Value, Error> {
-        if let Some(Replicas { count: theirs, .. }) = self.replicas(observed).await? {
-            if self.replicas(&desired).await?.is_some_and(|ours| ours.count == theirs) {
+        if let Some(Replicas { count: member_count, .. }) = self.replicas(observed).await? {
+            if self.replicas(&desired).await?.is_some_and(|desired_replicas| desired_replicas.count == member_count) {
                 return Ok(desired);
             }
-            if let Some(revised) = self.revise_replicas(&desired, theirs).await? {
+            if let Some(revised) = self.revise_replicas(&desired, member_count).await? {
                 return Ok(revised);
             }
         }
-        if let Some(theirs) = observed["spec"].get("replicas") {
-            desired.set_at(&["spec", "replicas"], theirs.clone());
+        if let Some(member_count) = observed["spec"].get("replicas") {
+            desired.set_at(&["spec", "replicas"], member_count.clone());
         }
         Ok(desired)
     }
 
     /// Whether a member's own count survives an update of its copy. It does for an object that has none.
     pub async fn leaves_replicas_alone(&self, template: &Value) -> Result<bool, Error> {
-        let Some(other) = self.replicas(template).await?.map(|asked| if asked.count == 1 { 2 } else { 1 }) else {
+        let Some(other) = self.replicas(template).await?.map(|replicas| if replicas.count == 1 { 2 } else { 1 }) else {
             return Ok(true);
         };
         let Some(scaled) = self.revise_replicas(template, other).await? else {
             return Ok(template.label(label::RETAIN_REPLICAS) == Some("true"));
         };
         let kept = self.retain(template.clone(), &scaled).await?;
-        Ok(self.replicas(&kept).await?.map(|it| it.count) == self.replicas(&scaled).await?.map(|it| it.count))
+        Ok(self.replicas(&kept).await?.map(|replicas| replicas.count)
+            == self.replicas(&scaled).await?.map(|replicas| replicas.count))
     }
 
     /// `None` when the copy has no status to show. With no rule, all of its status is reflected.
     pub async fn reflect_status(&self, copy: &Value) -> Result<Option<Value>, Error> {
-        let reflected =
-            self.ask(Operation::InterpretStatus, copy, |rules| rules.reflect_status(copy), verify::status).await?;
+        let reflected = self
+            .first_answer(Operation::InterpretStatus, copy, |rules| rules.reflect_status(copy), verify::status)
+            .await?;
         Ok(reflected.unwrap_or_else(|| copy.get("status").filter(|status| status.is_object()).cloned()))
     }
 
     /// Healthy when there is no rule.
     pub async fn health(&self, copy: &Value) -> Result<Health, Error> {
-        let health = self.ask(Operation::InterpretHealth, copy, |rules| rules.health(copy), |_| Ok(())).await?;
+        let health =
+            self.first_answer(Operation::InterpretHealth, copy, |rules| rules.health(copy), |_| Ok(())).await?;
         Ok(health.unwrap_or(Health::Healthy))
     }
 
     /// The template's whole new `status`. `None` when there is no rule, or the rule leaves it as it is.
     pub async fn aggregate_status(&self, template: &Value, reports: &Reports<'_>) -> Result<Option<Value>, Error> {
-        let status = self.ask(
+        let status = self.first_answer(
             Operation::AggregateStatus,
             template,
             |rules| rules.aggregate_status(template, reports),
@@ -124,27 +129,28 @@ impl Interpreter {
     /// Empty when there is no rule.
     pub async fn dependencies(&self, object: &Value) -> Result<Vec<Dependency>, Error> {
         let verify = |dependencies: &Vec<_>| verify::dependencies(dependencies);
-        let dependencies = self.ask(Operation::InterpretDependency, object, |rules| rules.dependencies(object), verify);
+        let dependencies =
+            self.first_answer(Operation::InterpretDependency, object, |rules| rules.dependencies(object), verify);
         Ok(dependencies.await?.unwrap_or_default())
     }
 
-    async fn ask<'a, T, F>(
+    async fn first_answer<'a, T, F>(
         &'a self,
         operation: Operation,
         object: &Value,
-        question: impl Fn(&'a dyn Rules) -> F,
-        verify: impl FnOnce(&T) -> Verdict,
+        call: impl Fn(&'a dyn Rules) -> F,
+        verify: impl FnOnce(&T) -> Validity,
     ) -> Answer<T>
     where
         F: Future<Output = Answer<T>>,
     {
         for source in self.sources.iter() {
-            if let Some(answer) = question(source.as_ref()).await? {
+            if let Some(answer) = call(source.as_ref()).await? {
                 return match verify(&answer) {
                     Ok(()) => Ok(Some(answer)),
-                    Err(fault) => Err(Error::Rule {
+                    Err(problem) => Err(Error::Rule {
                         rule: source.name(operation, object),
-                        problem: format!("{operation}: {fault}"),
+                        problem: format!("{operation}: {problem}"),
                     }),
                 };
             }

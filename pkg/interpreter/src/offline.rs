@@ -56,10 +56,10 @@ impl OfflineRules {
             Some(self.scripts.name(operation, object))
         } else if self.webhooks.covers(operation, object) {
             Some(self.webhooks.name(operation, object))
-        } else if answers(&Bundled, operation, object).await {
+        } else if has_rule(&Bundled, operation, object).await {
             Some("a bundled rule".into())
         } else {
-            answers(&BuiltIn, operation, object).await.then(|| "a built-in rule".into())
+            has_rule(&BuiltIn, operation, object).await.then(|| "a built-in rule".into())
         }
     }
 }
@@ -73,19 +73,19 @@ pub fn offline(
 }
 
 /// Whether there is a rule depends on the object alone, so the other arguments can be anything.
-async fn answers(rules: &dyn Rules, operation: Operation, object: &Value) -> bool {
-    fn is_given<T>(answer: Answer<T>) -> bool {
+async fn has_rule(rules: &dyn Rules, operation: Operation, object: &Value) -> bool {
+    fn is_answered<T>(answer: Answer<T>) -> bool {
         !matches!(answer, Ok(None))
     }
     let reports = Reports { items: &[], settled: false, counting: Default::default() };
     match operation {
-        Operation::InterpretReplica => is_given(rules.replicas(object).await),
-        Operation::InterpretComponent => is_given(rules.components(object).await),
-        Operation::ReviseReplica => is_given(rules.revise_replicas(object, 1).await),
-        Operation::Retain => is_given(rules.retain(object, object).await),
-        Operation::InterpretStatus => is_given(rules.reflect_status(object).await),
-        Operation::InterpretHealth => is_given(rules.health(object).await),
-        Operation::AggregateStatus => is_given(rules.aggregate_status(object, &reports).await),
-        Operation::InterpretDependency => is_given(rules.dependencies(object).await),
+        Operation::InterpretReplica => is_answered(rules.replicas(object).await),
+        Operation::InterpretComponent => is_answered(rules.components(object).await),
+        Operation::ReviseReplica => is_answered(rules.revise_replicas(object, 1).await),
+        Operation::Retain => is_answered(rules.retain(object, object).await),
+        Operation::InterpretStatus => is_answered(rules.reflect_status(object).await),
+        Operation::InterpretHealth => is_answered(rules.health(object).await),
+        Operation::AggregateStatus => is_answered(rules.aggregate_status(object, &reports).await),
+        Operation::InterpretDependency => is_answered(rules.dependencies(object).await),
     }
 }

@@ -9,19 +9,22 @@ use serde_json::Value;
 
 use crate::{Dependency, Replicas};
 
-pub(crate) type Verdict = Result<(), String>;
+pub(crate) type Validity = Result<(), String>;
 
-pub(crate) fn replicas(replicas: &Replicas) -> Verdict {
-    size(replicas.count, replicas.requirements.as_ref().map(|needs| &needs.resource_request))
+pub(crate) fn replicas(replicas: &Replicas) -> Validity {
+    count_and_request(replicas.count, replicas.requirements.as_ref().map(|requirements| &requirements.resource_request))
 }
 
-pub(crate) fn components(components: &[Component]) -> Verdict {
+pub(crate) fn components(components: &[Component]) -> Validity {
     each("components", components, |component| {
-        size(component.replicas, component.replica_requirements.as_ref().map(|needs| &needs.resource_request))
+        count_and_request(
+            component.replicas,
+            component.replica_requirements.as_ref().map(|requirements| &requirements.resource_request),
+        )
     })
 }
 
-fn size(count: i32, request: Option<&ResourceList>) -> Verdict {
+fn count_and_request(count: i32, request: Option<&ResourceList>) -> Validity {
     if count < 0 {
         return Err(format!("the replica count is negative: {count}"));
     }
@@ -32,7 +35,7 @@ fn size(count: i32, request: Option<&ResourceList>) -> Verdict {
 }
 
 /// An edit that renamed an object would be written over some other one.
-pub(crate) fn same_object(before: &Value, after: &Value) -> Verdict {
+pub(crate) fn same_object(before: &Value, after: &Value) -> Validity {
     let identity: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
     match identity.into_iter().find(|path| before.str_at(path) != after.str_at(path)) {
         Some(path) => Err(format!("the object's {} was changed", path.join("."))),
@@ -40,11 +43,11 @@ pub(crate) fn same_object(before: &Value, after: &Value) -> Verdict {
     }
 }
 
-pub(crate) fn status(status: &Option<Value>) -> Verdict {
+pub(crate) fn status(status: &Option<Value>) -> Validity {
     if status.as_ref().is_none_or(Value::is_object) { Ok(()) } else { Err("the status is not an object".into()) }
 }
 
-pub(crate) fn dependencies(dependencies: &[Dependency]) -> Verdict {
+pub(crate) fn dependencies(dependencies: &[Dependency]) -> Validity {
     each("dependencies", dependencies, |dependency| match &dependency.label_selector {
         _ if dependency.api_version.is_empty() => Err("it has no apiVersion".into()),
         _ if dependency.kind.is_empty() => Err("it has no kind".into()),
@@ -55,14 +58,14 @@ pub(crate) fn dependencies(dependencies: &[Dependency]) -> Verdict {
 }
 
 /// A malformed selector would match nothing, and so release what it was meant to hold.
-fn requirement(requirement: &Requirement) -> Verdict {
+fn requirement(requirement: &Requirement) -> Validity {
     match (requirement.operator.as_str(), requirement.values.is_empty()) {
         ("In" | "NotIn", false) | ("Exists" | "DoesNotExist", true) => Ok(()),
         _ => Err("expected In or NotIn with values, or Exists or DoesNotExist with none".into()),
     }
 }
 
-fn each<T>(list: &str, items: &[T], verify: impl Fn(&T) -> Verdict) -> Verdict {
-    let verify = |(index, item)| verify(item).map_err(|fault| format!("{list}[{index}]: {fault}"));
+fn each<T>(list: &str, items: &[T], verify: impl Fn(&T) -> Validity) -> Validity {
+    let verify = |(index, item)| verify(item).map_err(|problem| format!("{list}[{index}]: {problem}"));
     items.iter().enumerate().try_for_each(verify)
 }

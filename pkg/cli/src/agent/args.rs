@@ -53,9 +53,9 @@ pub struct Args {
     #[command(flatten)]
     process: Process,
     #[command(flatten)]
-    cluster: Cluster,
+    cluster: ClusterFlags,
     #[command(flatten)]
-    rotation: Rotation,
+    rotation: CertRotationFlags,
     #[command(flatten)]
     election: Election,
     #[command(flatten)]
@@ -69,7 +69,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The Cluster")]
-struct Cluster {
+struct ClusterFlags {
     /// Holds the reported credentials, on the hub and in the member
     #[arg(long, value_name = "NAME", value_parser = flags::namespace)]
     #[arg(default_value_t = DEFAULT.cluster_namespace.clone())]
@@ -90,7 +90,7 @@ struct Cluster {
     #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, flags::label_value))]
     cluster_zones: Vec<List<String>>,
     /// The member's tokens to store on the hub, or None [default: KubeCredentials,KubeImpersonator]
-    #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, secret))]
+    #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, reported_secret))]
     report_secrets: Vec<List<ReportSecrets>>,
     #[command(flatten)]
     probes: Probes,
@@ -99,19 +99,19 @@ struct Cluster {
     #[arg(default_value_t = GoDuration(DEFAULT.lease_duration))]
     cluster_lease_duration: GoDuration,
     /// The share of that duration after which the Lease is renewed
-    #[arg(long, value_name = "FRACTION", value_parser = renewal, default_value_t = DEFAULT.lease_renew_fraction)]
+    #[arg(long, value_name = "FRACTION", value_parser = renew_fraction, default_value_t = DEFAULT.lease_renew_fraction)]
     cluster_lease_renew_interval_fraction: f64,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Certificate rotation")]
-struct Rotation {
+struct CertRotationFlags {
     /// How often the certificate for the hub is looked at
     #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
     #[arg(default_value_t = GoDuration(CertRotation::default().check_period))]
     cert_rotation_checking_interval: GoDuration,
     /// The share of its life that is left when it is renewed
-    #[arg(long, value_name = "FRACTION", value_parser = threshold)]
+    #[arg(long, value_name = "FRACTION", value_parser = remaining_threshold)]
     #[arg(default_value_t = CertRotation::default().remaining_threshold)]
     cert_rotation_remaining_time_threshold: f64,
     /// The member's namespace that holds the Secret with the hub's kubeconfig
@@ -126,7 +126,7 @@ impl Args {
         // With neither, the hub would be looked for where the member is.
         ensure!(
             self.karmada_kubeconfig.as_ref().is_some_and(|path| !path.as_os_str().is_empty())
-                || given(&self.karmada_context).is_some(),
+                || non_empty(&self.karmada_context).is_some(),
             "name the hub with --karmada-kubeconfig; --kubeconfig is the member"
         );
         let mut options = AgentOptions::new(self.cluster_name.as_str());
@@ -147,10 +147,10 @@ impl Args {
         options.cert_rotation = rotates.then(|| self.rotation.settings());
 
         options.cluster_namespace = cluster.cluster_namespace.clone();
-        options.api_endpoint = given(&cluster.cluster_api_endpoint);
-        options.proxy_url = given(&cluster.proxy_server_address);
-        options.provider = given(&cluster.cluster_provider);
-        options.region = given(&cluster.cluster_region);
+        options.api_endpoint = non_empty(&cluster.cluster_api_endpoint);
+        options.proxy_url = non_empty(&cluster.proxy_server_address);
+        options.provider = non_empty(&cluster.cluster_provider);
+        options.region = non_empty(&cluster.cluster_region);
         options.zones = List::concat(&cluster.cluster_zones);
         options.report_secrets = cluster.secrets();
         options.clusters = cluster.probes.timing();
@@ -171,20 +171,20 @@ impl Args {
     }
 }
 
-impl Cluster {
+impl ClusterFlags {
     fn secrets(&self) -> ReportSecrets {
         if self.report_secrets.is_empty() {
             return DEFAULT.report_secrets;
         }
         let named = List::concat(&self.report_secrets);
         ReportSecrets {
-            credentials: named.iter().any(|one| one.credentials),
-            impersonator: named.iter().any(|one| one.impersonator),
+            credentials: named.iter().any(|secrets| secrets.credentials),
+            impersonator: named.iter().any(|secrets| secrets.impersonator),
         }
     }
 }
 
-impl Rotation {
+impl CertRotationFlags {
     fn settings(&self) -> CertRotation {
         let mut rotation = CertRotation::default();
         rotation.check_period = self.cert_rotation_checking_interval.0;
@@ -195,7 +195,7 @@ impl Rotation {
 }
 
 /// `karmadactl register` writes every flag, with an empty value for those that it wasn't given.
-fn given(flag: &Option<String>) -> Option<String> {
+fn non_empty(flag: &Option<String>) -> Option<String> {
     flag.clone().filter(|text| !text.is_empty())
 }
 
@@ -203,7 +203,7 @@ fn switches(text: &str) -> Result<List<Switch>, String> {
     controllers::parse(text, &[CLUSTER_STATUS, EXECUTION, WORK_STATUS, CERT_ROTATION], IGNORED_CONTROLLERS)
 }
 
-fn secret(name: &str) -> Result<ReportSecrets, &'static str> {
+fn reported_secret(name: &str) -> Result<ReportSecrets, &'static str> {
     match name {
         "KubeCredentials" => Ok(ReportSecrets { credentials: true, impersonator: false }),
         "KubeImpersonator" => Ok(ReportSecrets { credentials: false, impersonator: true }),
@@ -212,10 +212,10 @@ fn secret(name: &str) -> Result<ReportSecrets, &'static str> {
     }
 }
 
-fn renewal(text: &str) -> Result<f64, &'static str> {
+fn renew_fraction(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| *share > 0.0 && *share < 1.0).ok_or("expected a number above 0 and below 1")
 }
 
-fn threshold(text: &str) -> Result<f64, &'static str> {
+fn remaining_threshold(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
 }

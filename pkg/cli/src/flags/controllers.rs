@@ -2,7 +2,7 @@
 
 use super::{List, ignored};
 
-const EVERY: &str = "*";
+const WILDCARD: &str = "*";
 
 /// One item of the flag: `*`, `NAME` or `-NAME`.
 #[derive(Clone, Copy, Debug)]
@@ -12,14 +12,14 @@ pub struct Switch {
 }
 
 /// `ignored` holds, between spaces, the names of Karmada's controllers that this program doesn't have.
-pub fn parse(text: &str, own: &[&'static str], ignored: &'static str) -> Result<List<Switch>, String> {
+pub fn parse(text: &str, supported: &[&'static str], ignored: &'static str) -> Result<List<Switch>, String> {
     List::parse(text, |item| {
-        if item == EVERY {
-            return Ok(Switch { name: EVERY, is_on: true });
+        if item == WILDCARD {
+            return Ok(Switch { name: WILDCARD, is_on: true });
         }
         let (name, is_on) = item.strip_prefix('-').map_or((item, true), |name| (name, false));
-        let known = own.iter().copied().chain(ignored.split_whitespace()).find(|known| *known == name);
-        let unknown = || format!("no controller is named {name:?}; Keelson has {}", own.join(", "));
+        let known = supported.iter().copied().chain(ignored.split_whitespace()).find(|known| *known == name);
+        let unknown = || format!("no controller is named {name:?}; Keelson has {}", supported.join(", "));
         known.map(|name| Switch { name, is_on }).ok_or_else(unknown)
     })
 }
@@ -34,11 +34,11 @@ impl Controllers {
 
     /// A controller's first mention decides. One that isn't mentioned runs if it does by default and `*` is there.
     pub fn is_on(&self, name: &str, is_default: bool) -> bool {
-        self.first(name).unwrap_or(is_default && self.first(EVERY).is_some())
+        self.first_mention(name).unwrap_or(is_default && self.first_mention(WILDCARD).is_some())
     }
 
     pub fn warnings(&self, ignored: &str) -> Vec<String> {
-        let mentioned = ignored.split_whitespace().filter(|name| self.first(name).is_some());
+        let mentioned = ignored.split_whitespace().filter(|name| self.first_mention(name).is_some());
         let mut warnings: Vec<_> = mentioned.map(|name| ignored::warning(&format!("the controller {name}"))).collect();
         if !self.0.iter().any(|switch| switch.is_on) {
             warnings.push("--controllers turns every controller off; to leave out only one, write *,-NAME".into());
@@ -46,7 +46,7 @@ impl Controllers {
         warnings
     }
 
-    fn first(&self, name: &str) -> Option<bool> {
+    fn first_mention(&self, name: &str) -> Option<bool> {
         self.0.iter().find(|switch| switch.name == name).map(|switch| switch.is_on)
     }
 }

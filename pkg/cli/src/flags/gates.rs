@@ -62,13 +62,13 @@ impl Gates {
 
     /// A gate's last mention decides. One that isn't mentioned follows `AllAlpha` or `AllBeta`.
     pub fn is_on(&self, gate: Gate) -> bool {
-        self.last(gate.name).or(self.last(gate.stage)).unwrap_or(gate.default)
+        self.last_mention(gate.name).or(self.last_mention(gate.stage)).unwrap_or(gate.default)
     }
 
     /// For a program that reads only the gates in `read`.
     pub fn warnings(&self, read: &[Gate]) -> Vec<String> {
         let unread = HONOURED.iter().map(|gate| gate.name).filter(|name| read.iter().all(|gate| gate.name != *name));
-        let mentioned = unread.chain(IGNORED.split_whitespace()).filter(|name| self.last(name).is_some());
+        let mentioned = unread.chain(IGNORED.split_whitespace()).filter(|name| self.last_mention(name).is_some());
         let refused = ALWAYS_ON.iter().filter(|gate| !self.is_on(**gate));
         mentioned
             .map(|name| ignored::warning(&format!("the feature gate {name}")))
@@ -76,7 +76,7 @@ impl Gates {
             .collect()
     }
 
-    fn last(&self, name: &str) -> Option<bool> {
+    fn last_mention(&self, name: &str) -> Option<bool> {
         self.0.iter().rfind(|setting| setting.name == name).map(|setting| setting.is_on)
     }
 }

@@ -45,9 +45,9 @@ impl Table for Klog {
 }
 
 /// The flags that karmada-controller-manager and karmada-agent share.
-pub(crate) struct Daemon;
+pub(crate) struct DaemonFlags;
 
-impl Table for Daemon {
+impl Table for DaemonFlags {
     const ROWS: &[(Value, &str)] = &[
         (Value::Boolean, "enable-pprof"),
         (Value::Duration, "resync-period"),

@@ -10,9 +10,9 @@ use super::kind::Kind;
 use crate::Dependency;
 
 /// A core kind, and the path at which an object of that kind is named. `*` stands for every entry of a list.
-type Reference = (&'static str, &'static [&'static str]);
+type ReferencePath = (&'static str, &'static [&'static str]);
 
-const IN_POD: &[Reference] = &[
+const IN_POD: &[ReferencePath] = &[
     ("ServiceAccount", &["serviceAccountName"]),
     ("PersistentVolumeClaim", &["volumes", "*", "persistentVolumeClaim", "claimName"]),
     ("ConfigMap", &["volumes", "*", "configMap", "name"]),
@@ -31,29 +31,29 @@ const IN_POD: &[Reference] = &[
     ("Secret", &["volumes", "*", "storageos", "secretRef", "name"]),
 ];
 
-const IN_CONTAINERS: &[Reference] = &[
+const IN_CONTAINERS: &[ReferencePath] = &[
     ("ConfigMap", &["*", "envFrom", "*", "configMapRef", "name"]),
     ("ConfigMap", &["*", "env", "*", "valueFrom", "configMapKeyRef", "name"]),
     ("Secret", &["*", "envFrom", "*", "secretRef", "name"]),
     ("Secret", &["*", "env", "*", "valueFrom", "secretKeyRef", "name"]),
 ];
 
-const IN_INGRESS: &[Reference] = &[("Secret", &["spec", "tls", "*", "secretName"])];
+const IN_INGRESS: &[ReferencePath] = &[("Secret", &["spec", "tls", "*", "secretName"])];
 
 /// Kinds and names.
-pub(crate) type Named<'a> = BTreeSet<(&'static str, &'a str)>;
+pub(crate) type KindsAndNames<'a> = BTreeSet<(&'static str, &'a str)>;
 
 pub(super) fn dependencies(object: &Value) -> Option<Vec<Dependency>> {
     let named = match Kind::of(object) {
-        Kind::ServiceImport => return Some(of_service_import(object)),
-        Kind::Ingress => find(object, IN_INGRESS),
-        kind => of_pods(object, object.at(kind.pod_spec_path()?)),
+        Kind::ServiceImport => return Some(service_import_dependencies(object)),
+        Kind::Ingress => find_references(object, IN_INGRESS),
+        kind => workload_references(object, object.at(kind.pod_spec_path()?)),
     };
-    Some(named.into_iter().map(|(kind, name)| beside(object, "v1", kind, name)).collect())
+    Some(named.into_iter().map(|(kind, name)| in_namespace_of(object, "v1", kind, name)).collect())
 }
 
-fn of_pods<'a>(workload: &'a Value, pod: &'a Value) -> Named<'a> {
-    let mut named = of_pod(pod);
+fn workload_references<'a>(workload: &'a Value, pod: &'a Value) -> KindsAndNames<'a> {
+    let mut named = pod_references(pod);
     // Each member makes these for itself.
     for claim in workload.list_at(&["spec", "volumeClaimTemplates"]) {
         named.remove(&("PersistentVolumeClaim", claim.name()));
@@ -61,24 +61,24 @@ fn of_pods<'a>(workload: &'a Value, pod: &'a Value) -> Named<'a> {
     named
 }
 
-pub(crate) fn of_pod(pod: &Value) -> Named<'_> {
-    let mut named = find(pod, IN_POD);
+pub(crate) fn pod_references(pod: &Value) -> KindsAndNames<'_> {
+    let mut named = find_references(pod, IN_POD);
     for containers in ["containers", "initContainers", "ephemeralContainers"] {
-        named.extend(find(&pod[containers], IN_CONTAINERS));
+        named.extend(find_references(&pod[containers], IN_CONTAINERS));
     }
     // Each member has its own.
     named.remove(&("ServiceAccount", "default"));
     named
 }
 
-fn of_service_import(import: &Value) -> Vec<Dependency> {
-    let service = beside(import, "v1", "Service", &format!("derived-{}", import.name()));
+fn service_import_dependencies(import: &Value) -> Vec<Dependency> {
+    let service = in_namespace_of(import, "v1", "Service", &format!("derived-{}", import.name()));
     let match_labels = [("kubernetes.io/service-name".into(), service.name.clone())].into();
     let label_selector = Some(LabelSelector { match_labels, ..Default::default() });
-    vec![service, Dependency { label_selector, ..beside(import, "discovery.k8s.io/v1", "EndpointSlice", "") }]
+    vec![service, Dependency { label_selector, ..in_namespace_of(import, "discovery.k8s.io/v1", "EndpointSlice", "") }]
 }
 
-pub(crate) fn beside(object: &Value, api_version: &str, kind: &str, name: &str) -> Dependency {
+pub(crate) fn in_namespace_of(object: &Value, api_version: &str, kind: &str, name: &str) -> Dependency {
     Dependency {
         api_version: api_version.into(),
         kind: kind.into(),
@@ -88,18 +88,18 @@ pub(crate) fn beside(object: &Value, api_version: &str, kind: &str, name: &str) 
     }
 }
 
-fn find<'a>(root: &'a Value, references: &[Reference]) -> Named<'a> {
-    let mut named = Named::new();
+fn find_references<'a>(root: &'a Value, references: &[ReferencePath]) -> KindsAndNames<'a> {
+    let mut named = KindsAndNames::new();
     for (kind, path) in references {
-        collect(root, path, kind, &mut named);
+        collect_names(root, path, kind, &mut named);
     }
     named
 }
 
-fn collect<'a>(value: &'a Value, path: &[&str], kind: &'static str, named: &mut Named<'a>) {
+fn collect_names<'a>(value: &'a Value, path: &[&str], kind: &'static str, named: &mut KindsAndNames<'a>) {
     match path {
         [] => named.extend(value.as_str().filter(|name| !name.is_empty()).map(|name| (kind, name))),
-        ["*", rest @ ..] => value.list_at(&[]).iter().for_each(|entry| collect(entry, rest, kind, named)),
-        [field, rest @ ..] => collect(&value[field], rest, kind, named),
+        ["*", rest @ ..] => value.list_at(&[]).iter().for_each(|entry| collect_names(entry, rest, kind, named)),
+        [field, rest @ ..] => collect_names(&value[field], rest, kind, named),
     }
 }

@@ -26,8 +26,8 @@ pub(super) fn is_healthy(copy: &Value) -> Option<bool> {
         }
         Kind::Service => copy["spec"]["type"] != "LoadBalancer" || has_address(),
         Kind::Ingress => has_address(),
-        Kind::VolumeClaim => status["phase"] == "Bound",
-        Kind::DisruptionBudget => status.count_at(&["currentHealthy"]) >= status.count_at(&["desiredHealthy"]),
+        Kind::PersistentVolumeClaim => status["phase"] == "Bound",
+        Kind::PodDisruptionBudget => status.count_at(&["currentHealthy"]) >= status.count_at(&["desiredHealthy"]),
         _ => return None,
     })
 }

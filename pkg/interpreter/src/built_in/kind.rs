@@ -5,13 +5,13 @@ use serde_json::Value;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     ApiService,
-    Autoscaler,
+    HorizontalPodAutoscaler,
     ClusterRole,
     Crd,
     CronJob,
     DaemonSet,
     Deployment,
-    DisruptionBudget,
+    PodDisruptionBudget,
     Ingress,
     Job,
     Pod,
@@ -21,21 +21,21 @@ pub(super) enum Kind {
     ServiceAccount,
     ServiceImport,
     StatefulSet,
-    Volume,
-    VolumeClaim,
+    PersistentVolume,
+    PersistentVolumeClaim,
     WebhookConfiguration,
     Other,
 }
 
 impl Kind {
     pub(super) fn of(object: &Value) -> Self {
-        Self::named(object.api_version(), object.kind())
+        Self::from_gvk(object.api_version(), object.kind())
     }
 
-    pub(super) fn named(api_version: &str, kind: &str) -> Self {
+    pub(super) fn from_gvk(api_version: &str, kind: &str) -> Self {
         match (api_version, kind) {
-            ("v1", "PersistentVolume") => Self::Volume,
-            ("v1", "PersistentVolumeClaim") => Self::VolumeClaim,
+            ("v1", "PersistentVolume") => Self::PersistentVolume,
+            ("v1", "PersistentVolumeClaim") => Self::PersistentVolumeClaim,
             ("v1", "Pod") => Self::Pod,
             ("v1", "Secret") => Self::Secret,
             ("v1", "Service") => Self::Service,
@@ -49,19 +49,19 @@ impl Kind {
             ("apps/v1", "Deployment") => Self::Deployment,
             ("apps/v1", "ReplicaSet") => Self::ReplicaSet,
             ("apps/v1", "StatefulSet") => Self::StatefulSet,
-            ("autoscaling/v2", "HorizontalPodAutoscaler") => Self::Autoscaler,
+            ("autoscaling/v2", "HorizontalPodAutoscaler") => Self::HorizontalPodAutoscaler,
             ("batch/v1", "CronJob") => Self::CronJob,
             ("batch/v1", "Job") => Self::Job,
             ("multicluster.x-k8s.io/v1alpha1", "ServiceImport") => Self::ServiceImport,
             ("networking.k8s.io/v1", "Ingress") => Self::Ingress,
-            ("policy/v1", "PodDisruptionBudget") => Self::DisruptionBudget,
+            ("policy/v1", "PodDisruptionBudget") => Self::PodDisruptionBudget,
             ("rbac.authorization.k8s.io/v1", "ClusterRole") => Self::ClusterRole,
             _ => Self::Other,
         }
     }
 
     /// The field of `spec` that says how many pods run at once.
-    pub(super) fn size_field(self) -> Option<&'static str> {
+    pub(super) fn replicas_field(self) -> Option<&'static str> {
         match self {
             Self::Deployment | Self::ReplicaSet | Self::StatefulSet => Some("replicas"),
             Self::Job => Some("parallelism"),

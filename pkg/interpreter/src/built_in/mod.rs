@@ -1,7 +1,7 @@
 //! The rules for Kubernetes' own kinds, one module per operation.
 
 pub(crate) mod aggregate;
-pub(crate) mod counts;
+pub(crate) mod counters;
 pub(crate) mod dependencies;
 
 mod health;
@@ -56,9 +56,9 @@ impl Rules for BuiltIn {
 
 /// Whether a copy is a Job that is Complete or Failed, and so must not be recreated.
 pub fn has_finished(gvk: &Gvk, reflected_status: &Value) -> bool {
-    Kind::named(&gvk.api_version, &gvk.kind) == Kind::Job && job_has_finished(reflected_status)
+    Kind::from_gvk(&gvk.api_version, &gvk.kind) == Kind::Job && is_job_finished(reflected_status)
 }
 
-fn job_has_finished(status: &Value) -> bool {
+fn is_job_finished(status: &Value) -> bool {
     status.is_condition_true("Complete") || status.is_condition_true("Failed")
 }

@@ -5,14 +5,14 @@ use keelson_api::keys::annotation;
 use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
-use super::{counts::counts_of, kind::Kind};
+use super::{counters::counters_of, kind::Kind};
 
 /// The copy's `metadata.generation`.
 pub(crate) const GENERATION: &str = "generation";
 /// The generation of the template that the copy was made from.
 pub(crate) const TEMPLATE_GENERATION: &str = "resourceTemplateGeneration";
 /// The copy's `spec.replicas`, which an override or an autoscaler may have changed. Karmada's agent doesn't send it.
-pub(crate) const SIZE: &str = "specReplicas";
+pub(crate) const SPEC_REPLICAS: &str = "specReplicas";
 
 pub(super) fn reflect(copy: &Value) -> Option<Option<Value>> {
     let kind = Kind::of(copy);
@@ -21,8 +21,10 @@ pub(super) fn reflect(copy: &Value) -> Option<Option<Value>> {
         Kind::Service => &["loadBalancer"],
         Kind::Job => &["conditions", "startTime", "completionTime"],
         Kind::StatefulSet => &["observedGeneration", "currentRevision", "updateRevision"],
-        Kind::DisruptionBudget => &["observedGeneration", "disruptedPods"],
-        Kind::Autoscaler | Kind::DaemonSet | Kind::Deployment | Kind::ReplicaSet => &["observedGeneration"],
+        Kind::PodDisruptionBudget => &["observedGeneration", "disruptedPods"],
+        Kind::HorizontalPodAutoscaler | Kind::DaemonSet | Kind::Deployment | Kind::ReplicaSet => {
+            &["observedGeneration"]
+        }
         _ => return None,
     };
     let status = &copy["status"];
@@ -30,20 +32,22 @@ pub(super) fn reflect(copy: &Value) -> Option<Option<Value>> {
         return Some(None);
     }
 
-    let mut reflected = pick(status, verbatim);
-    for count in counts_of(kind) {
-        count.write(&mut reflected, status.count_at(&[count.field]));
+    let mut reflected = pick_fields(status, verbatim);
+    for counter in counters_of(kind) {
+        counter.write(&mut reflected, status.count_at(&[counter.field]));
     }
     if verbatim.contains(&"observedGeneration") {
         add_generations(copy, &mut reflected);
     }
-    if kind.size_field() == Some("replicas") {
-        reflected.set_at(&[SIZE], copy.spec_replicas());
+    if kind.replicas_field() == Some("replicas") {
+        reflected.set_at(&[SPEC_REPLICAS], copy.spec_replicas());
     }
     if kind == Kind::Deployment {
-        let timeless = |condition| pick(condition, &["type", "status", "reason", "message"]);
-        reflected
-            .set_or_omit_at(&["conditions"], Value::from_iter(status.list_at(&["conditions"]).iter().map(timeless)));
+        let without_timestamps = |condition| pick_fields(condition, &["type", "status", "reason", "message"]);
+        reflected.set_or_omit_at(
+            &["conditions"],
+            Value::from_iter(status.list_at(&["conditions"]).iter().map(without_timestamps)),
+        );
     }
     Some(Some(reflected))
 }
@@ -54,7 +58,7 @@ pub(crate) fn add_generations(copy: &Value, reflected: &mut Value) {
     reflected.set_or_omit_at(&[TEMPLATE_GENERATION], template_generation);
 }
 
-pub(crate) fn pick(from: &Value, fields: &[&str]) -> Value {
+pub(crate) fn pick_fields(from: &Value, fields: &[&str]) -> Value {
     let mut picked = json!({});
     for field in fields.iter().filter(|field| !from[field].is_null()) {
         picked.set_at(&[field], from[field].clone());

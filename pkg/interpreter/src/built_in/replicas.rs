@@ -22,7 +22,7 @@ type Amounts = BTreeMap<String, i64>;
 pub(super) fn read(object: &Value) -> Answer<Replicas> {
     let kind = Kind::of(object);
     let Some(pod_spec) = kind.pod_spec_path() else { return Ok(None) };
-    let mut count = match kind.size_field() {
+    let mut count = match kind.replicas_field() {
         Some(field) => spec_count(object, field)?.unwrap_or(1),
         None if kind == Kind::Pod => 1,
         None => return Ok(None),
@@ -30,11 +30,11 @@ pub(super) fn read(object: &Value) -> Answer<Replicas> {
     if kind == Kind::Job {
         count = count.min(spec_count(object, "completions")?.unwrap_or(count));
     }
-    Ok(Some(Replicas { count, requirements: requirements(object.at(pod_spec))? }))
+    Ok(Some(Replicas { count, requirements: pod_requirements(object.at(pod_spec))? }))
 }
 
 pub(super) fn revise(object: &Value, replicas: i32) -> Option<Value> {
-    let field = Kind::of(object).size_field()?;
+    let field = Kind::of(object).replicas_field()?;
     let mut revised = object.clone();
     revised.set_at(&["spec", field], replicas);
     Some(revised)
@@ -50,14 +50,14 @@ fn spec_count(object: &Value, field: &str) -> Result<Option<i32>, Error> {
 }
 
 /// Must match Karmada to the letter: after a takeover, any difference would rewrite and reschedule the binding.
-pub(crate) fn requirements(pod: &Value) -> Result<Option<ReplicaRequirements>, Error> {
+pub(crate) fn pod_requirements(pod: &Value) -> Result<Option<ReplicaRequirements>, Error> {
     let claim = NodeClaim {
-        hard_node_affinity: typed(
+        hard_node_affinity: deserialize_at(
             pod,
             &["affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"],
         )?,
-        node_selector: typed(pod, &["nodeSelector"])?,
-        tolerations: typed(pod, &["tolerations"])?,
+        node_selector: deserialize_at(pod, &["nodeSelector"])?,
+        tolerations: deserialize_at(pod, &["tolerations"])?,
     };
     let requirements = ReplicaRequirements {
         node_claim: (claim != NodeClaim::default()).then_some(claim),
@@ -105,7 +105,7 @@ fn amounts(parent: &Value, path: &[&str]) -> Result<Amounts, Error> {
         Ok(quantity) => Ok((resource, quantity.to_units())),
         Err(error) => Err(Error::field(format!("{}.{resource}", path.join(".")), error)),
     };
-    typed::<ResourceList>(parent, path)?.into_iter().map(read).collect()
+    deserialize_at::<ResourceList>(parent, path)?.into_iter().map(read).collect()
 }
 
 /// `None` for a resource that no node can offer.
@@ -122,7 +122,7 @@ fn quantity_of(resource: &str, amount: i64) -> Option<Quantity> {
     Some(Quantity::from_units(amount, notation))
 }
 
-fn typed<T: DeserializeOwned + Default>(parent: &Value, path: &[&str]) -> Result<T, Error> {
+fn deserialize_at<T: DeserializeOwned + Default>(parent: &Value, path: &[&str]) -> Result<T, Error> {
     match parent.at(path) {
         Value::Null => Ok(T::default()),
         value => T::deserialize(value).map_err(|error| Error::field(path.join("."), error)),

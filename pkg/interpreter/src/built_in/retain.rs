@@ -15,9 +15,9 @@ pub(super) fn retain(desired: &Value, observed: &Value) -> Option<Value> {
         Kind::Pod => pod,
         Kind::Service => service,
         Kind::ServiceAccount => service_account,
-        Kind::Secret if desired["type"] == "kubernetes.io/service-account-token" => token,
-        Kind::Volume => volume,
-        Kind::VolumeClaim => volume_claim,
+        Kind::Secret if desired["type"] == "kubernetes.io/service-account-token" => token_secret,
+        Kind::PersistentVolume => volume,
+        Kind::PersistentVolumeClaim => volume_claim,
         Kind::ClusterRole if desired["aggregationRule"].is_object() => aggregated_role,
         Kind::WebhookConfiguration => webhook_configuration,
         Kind::Crd => crd,
@@ -34,27 +34,27 @@ fn keeps_replicas(desired: &Value) -> bool {
 }
 
 fn replicas(desired: &mut Value, observed: &Value) {
-    prefer(desired, observed, &["spec", "replicas"]);
+    retain_if_present(desired, observed, &["spec", "replicas"]);
 }
 
 fn job(desired: &mut Value, observed: &Value) {
-    prefer(desired, observed, &["spec", "selector"]);
-    prefer(desired, observed, &["spec", "template", "metadata", "labels"]);
+    retain_if_present(desired, observed, &["spec", "selector"]);
+    retain_if_present(desired, observed, &["spec", "template", "metadata", "labels"]);
     // A new division of the completions must not reach a Job that exists: the field is immutable.
-    mirror(desired, observed, &["spec", "completions"]);
+    retain_exactly(desired, observed, &["spec", "completions"]);
     if keeps_replicas(desired) {
-        prefer(desired, observed, &["spec", "parallelism"]);
+        retain_if_present(desired, observed, &["spec", "parallelism"]);
     }
 }
 
 fn pod(desired: &mut Value, observed: &Value) {
     for field in ["nodeName", "serviceAccountName", "serviceAccount", "volumes"] {
-        mirror(desired, observed, &["spec", field]);
+        retain_exactly(desired, observed, &["spec", field]);
     }
     for list in ["containers", "initContainers"] {
         for container in desired.list_at_mut(&["spec", list]) {
             if let Some(running) = observed.entry_named(&["spec", list], container.str_at(&["name"])) {
-                mirror(container, running, &["volumeMounts"]);
+                retain_exactly(container, running, &["volumeMounts"]);
             }
         }
     }
@@ -63,19 +63,20 @@ fn pod(desired: &mut Value, observed: &Value) {
 /// Keeps each allocation for as long as the Service's type has a use for it.
 fn service(desired: &mut Value, observed: &Value) {
     let spec = &desired["spec"];
-    let balanced = spec["type"] == "LoadBalancer";
+    let is_load_balancer = spec["type"] == "LoadBalancer";
     let has_address = spec["type"] != "ExternalName";
-    let has_health_check = balanced && spec["externalTrafficPolicy"] == "Local";
-    let has_node_ports = spec["type"] == "NodePort" || (balanced && spec["allocateLoadBalancerNodePorts"] != false);
+    let has_health_check = is_load_balancer && spec["externalTrafficPolicy"] == "Local";
+    let has_node_ports =
+        spec["type"] == "NodePort" || (is_load_balancer && spec["allocateLoadBalancerNodePorts"] != false);
 
     if has_address {
-        fill(desired, observed, &["spec", "clusterIP"]);
+        retain_if_unset(desired, observed, &["spec", "clusterIP"]);
         if desired["spec"]["clusterIP"] == observed["spec"]["clusterIP"] {
-            fill(desired, observed, &["spec", "clusterIPs"]);
+            retain_if_unset(desired, observed, &["spec", "clusterIPs"]);
         }
     }
     if has_health_check {
-        prefer(desired, observed, &["spec", "healthCheckNodePort"]);
+        retain_if_present(desired, observed, &["spec", "healthCheckNodePort"]);
     }
     if has_node_ports {
         node_ports(desired.list_at_mut(&["spec", "ports"]), observed.list_at(&["spec", "ports"]));
@@ -95,9 +96,10 @@ fn node_ports(desired: &mut [Value], observed: &[Value]) {
         for index in 0..desired.len() {
             let port = &desired[index];
             let Some(old) = observed.iter().find(|old| same(port, old)) else { continue };
-            let holds_it = |other: &Value| other["nodePort"] == old["nodePort"] && protocol(other) == protocol(port);
-            if !desired.iter().any(holds_it) {
-                fill(&mut desired[index], old, &["nodePort"]);
+            let uses_node_port =
+                |other: &Value| other["nodePort"] == old["nodePort"] && protocol(other) == protocol(port);
+            if !desired.iter().any(uses_node_port) {
+                retain_if_unset(&mut desired[index], old, &["nodePort"]);
             }
         }
     }
@@ -115,19 +117,19 @@ fn service_account(desired: &mut Value, observed: &Value) {
     }
 }
 
-fn token(desired: &mut Value, observed: &Value) {
-    mirror(desired, observed, &["data"]);
+fn token_secret(desired: &mut Value, observed: &Value) {
+    retain_exactly(desired, observed, &["data"]);
 }
 
 fn volume(desired: &mut Value, observed: &Value) {
-    prefer(desired, observed, &["spec", "claimRef"]);
+    retain_if_present(desired, observed, &["spec", "claimRef"]);
 }
 
 fn volume_claim(desired: &mut Value, observed: &Value) {
-    prefer(desired, observed, &["spec", "volumeName"]);
+    retain_if_present(desired, observed, &["spec", "volumeName"]);
     // An empty class is a choice. Only an absent one is defaulted.
     if desired["spec"]["storageClassName"].is_null() {
-        prefer(desired, observed, &["spec", "storageClassName"]);
+        retain_if_present(desired, observed, &["spec", "storageClassName"]);
     }
 }
 
@@ -139,40 +141,40 @@ fn aggregated_role(desired: &mut Value, observed: &Value) {
 fn webhook_configuration(desired: &mut Value, observed: &Value) {
     for webhook in desired.list_at_mut(&["webhooks"]) {
         if let Some(installed) = observed.entry_named(&["webhooks"], webhook.str_at(&["name"])) {
-            fill(webhook, installed, &["clientConfig", "caBundle"]);
+            retain_if_unset(webhook, installed, &["clientConfig", "caBundle"]);
         }
     }
 }
 
 fn crd(desired: &mut Value, observed: &Value) {
     if desired["spec"]["conversion"]["strategy"] == "Webhook" {
-        fill(desired, observed, &["spec", "conversion", "webhook", "clientConfig", "caBundle"]);
+        retain_if_unset(desired, observed, &["spec", "conversion", "webhook", "clientConfig", "caBundle"]);
     }
 }
 
 /// A bundle is refused on an APIService that is local or unverified.
 fn api_service(desired: &mut Value, observed: &Value) {
     if desired["spec"]["service"].is_object() && desired["spec"]["insecureSkipTLSVerify"] != true {
-        fill(desired, observed, &["spec", "caBundle"]);
+        retain_if_unset(desired, observed, &["spec", "caBundle"]);
     }
 }
 
 /// Takes the member's value if the manifest has none.
-fn fill(desired: &mut Value, observed: &Value, path: &[&str]) {
+fn retain_if_unset(desired: &mut Value, observed: &Value, path: &[&str]) {
     if desired.at(path).is_zero_value() {
-        prefer(desired, observed, path);
+        retain_if_present(desired, observed, path);
     }
 }
 
 /// Takes the member's value if it has one.
-fn prefer(desired: &mut Value, observed: &Value, path: &[&str]) {
+fn retain_if_present(desired: &mut Value, observed: &Value, path: &[&str]) {
     if !observed.at(path).is_null() {
         desired.set_at(path, observed.at(path).clone());
     }
 }
 
 /// Takes the member's value, or its lack of one.
-fn mirror(desired: &mut Value, observed: &Value, path: &[&str]) {
+fn retain_exactly(desired: &mut Value, observed: &Value, path: &[&str]) {
     desired.remove_at(path);
-    prefer(desired, observed, path);
+    retain_if_present(desired, observed, path);
 }

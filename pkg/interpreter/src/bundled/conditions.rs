@@ -7,35 +7,35 @@ use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
 use crate::built_in::aggregate::{
-    Fleet,
-    report::{Report, quote},
+    AggregationInput,
+    report::{ClusterReport, join_messages},
 };
 
 /// A job has one of these only once it has succeeded, and clients take its presence to say so.
-const SUCCESSES: [&str; 2] = ["Complete", "Succeeded"];
+const SUCCESS_TYPES: [&str; 2] = ["Complete", "Succeeded"];
 
 /// One cluster's say on a condition.
-struct Verdict<'a> {
+struct ClusterCondition<'a> {
     cluster: &'a str,
     /// `None` is Unknown.
-    holds: Option<bool>,
+    is_true: Option<bool>,
     message: &'a str,
     /// The copy's condition, or the reason why there is none to believe.
     source: Result<&'a Value, &'static str>,
 }
 
-pub(super) fn merge(fleet: &Fleet<'_>, anywhere: &[&str], observed_generation: i64) -> Vec<Value> {
+pub(super) fn merge(input: &AggregationInput<'_>, true_if_any: &[&str], observed_generation: i64) -> Vec<Value> {
     let mut examples: Vec<&Value> = Vec::new();
-    for condition in fleet.reports.iter().flat_map(|report| report.status.list_at(&["conditions"])) {
+    for condition in input.reports.iter().flat_map(|report| report.status.list_at(&["conditions"])) {
         if !condition.str_at(&["type"]).is_empty() && examples.iter().all(|known| known["type"] != condition["type"]) {
             examples.push(condition);
         }
     }
     // Kubeflow prints the last condition as the state of the job.
-    examples.sort_by_key(|example| (example["type"] == "Failed", SUCCESSES.contains(&example.str_at(&["type"]))));
+    examples.sort_by_key(|example| (example["type"] == "Failed", SUCCESS_TYPES.contains(&example.str_at(&["type"]))));
 
     let merged = examples.into_iter().filter_map(|example| {
-        let mut condition = decide(fleet, example, anywhere.contains(&example.str_at(&["type"])))?;
+        let mut condition = merge_condition(input, example, true_if_any.contains(&example.str_at(&["type"])))?;
         // A copy's generations mean nothing on the hub.
         if condition.remove_at(&["observedGeneration"]).is_some() {
             condition.set_or_omit_at(&["observedGeneration"], observed_generation.max(0));
@@ -45,39 +45,46 @@ pub(super) fn merge(fleet: &Fleet<'_>, anywhere: &[&str], observed_generation: i
     merged.collect()
 }
 
-fn decide(fleet: &Fleet<'_>, example: &Value, anywhere: bool) -> Option<Value> {
+fn merge_condition(input: &AggregationInput<'_>, example: &Value, true_if_any: bool) -> Option<Value> {
     let name = example.str_at(&["type"]);
-    let mut verdicts: Vec<_> = fleet.reports.iter().map(|report| verdict(report, name, anywhere)).collect();
-    verdicts.retain(|verdict| !anywhere || verdict.source.is_ok());
-    let decisive = [Some(anywhere), None, Some(!anywhere)];
-    let holds = decisive.into_iter().find(|holds| verdicts.iter().any(|verdict| verdict.holds == *holds))?;
-    verdicts.retain(|verdict| verdict.holds == holds);
+    let mut entries: Vec<_> = input.reports.iter().map(|report| cluster_condition(report, name, true_if_any)).collect();
+    entries.retain(|entry| !true_if_any || entry.source.is_ok());
+    let decisive = [Some(true_if_any), None, Some(!true_if_any)];
+    let is_true = decisive.into_iter().find(|is_true| entries.iter().any(|entry| entry.is_true == *is_true))?;
+    entries.retain(|entry| entry.is_true == is_true);
 
-    let latest = verdicts
+    let latest = entries
         .iter()
-        .min_by_key(|verdict| Reverse(verdict.source.ok().map(|own| own.str_at(&["lastTransitionTime"]))))?;
+        .min_by_key(|entry| Reverse(entry.source.ok().map(|reported| reported.str_at(&["lastTransitionTime"]))))?;
     let mut condition = latest.source.unwrap_or(example).clone();
     if let Err(reason) = latest.source {
-        if SUCCESSES.contains(&name) {
+        if SUCCESS_TYPES.contains(&name) {
             return None;
         }
         condition.set_at(&["status"], "Unknown");
         condition.set_at(&["reason"], reason);
     }
-    let sayings: Vec<_> = verdicts.iter().map(|verdict| (verdict.cluster, verdict.message)).collect();
-    condition.set_at(&["message"], quote(&sayings));
+    let messages: Vec<_> = entries.iter().map(|entry| (entry.cluster, entry.message)).collect();
+    condition.set_at(&["message"], join_messages(&messages));
     Some(condition)
 }
 
-fn verdict<'a>(report: &'a Report<'_>, name: &str, anywhere: bool) -> Verdict<'a> {
-    let unknown = |reason, message| Verdict { cluster: report.cluster, holds: None, message, source: Err(reason) };
+fn cluster_condition<'a>(report: &'a ClusterReport<'_>, name: &str, true_if_any: bool) -> ClusterCondition<'a> {
+    let unknown =
+        |reason, message| ClusterCondition { cluster: report.cluster, is_true: None, message, source: Err(reason) };
     // Readiness can lapse while a cluster is out of reach. A success can't, and a warning is better kept.
-    let lapses = !anywhere && !SUCCESSES.contains(&name);
-    match (report.status.find_condition(name), report.failure) {
-        _ if lapses && report.is_unreachable() => unknown("ClusterUnreachable", "its last report is out of date"),
-        (Some(own), _) => {
-            let holds = ["True", "False"].contains(&own.str_at(&["status"])).then(|| own["status"] == "True");
-            Verdict { cluster: report.cluster, holds, message: own.str_at(&["message"]), source: Ok(own) }
+    let can_expire = !true_if_any && !SUCCESS_TYPES.contains(&name);
+    match (report.status.find_condition(name), report.apply_error) {
+        _ if can_expire && report.is_unreachable() => unknown("ClusterUnreachable", "its last report is out of date"),
+        (Some(reported), _) => {
+            let is_true =
+                ["True", "False"].contains(&reported.str_at(&["status"])).then(|| reported["status"] == "True");
+            ClusterCondition {
+                cluster: report.cluster,
+                is_true,
+                message: reported.str_at(&["message"]),
+                source: Ok(reported),
+            }
         }
         (None, Some(failure)) => unknown("ApplyFailed", failure),
         (None, None) => unknown("AwaitingReport", "not reported yet"),

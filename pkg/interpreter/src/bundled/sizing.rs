@@ -8,7 +8,7 @@ use keelson_core::object::{ObjectExt, quantity::Quantity};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Error, Replicas, built_in::replicas::requirements};
+use crate::{Error, Replicas, built_in::replicas::pod_requirements};
 
 /// `None` when unset.
 pub(super) fn count(parent: &Value, path: &[&str]) -> Result<Option<i32>, Error> {
@@ -26,32 +26,32 @@ pub(super) fn count_in(value: &Value, path: &[&str]) -> Result<Option<i32>, Erro
 }
 
 pub(super) fn replicas(count: i32, pod: &Value) -> Result<Replicas, Error> {
-    Ok(Replicas { count, requirements: requirements(pod)? })
+    Ok(Replicas { count, requirements: pod_requirements(pod)? })
 }
 
 pub(super) fn component(name: &str, replicas: i32, pod: &Value) -> Result<Component, Error> {
-    let replica_requirements = requirements(pod)?.map(|needs| ComponentRequirements {
-        node_claim: needs.node_claim,
-        resource_request: needs.resource_request,
-        priority_class_name: needs.priority_class_name,
+    let replica_requirements = pod_requirements(pod)?.map(|requirements| ComponentRequirements {
+        node_claim: requirements.node_claim,
+        resource_request: requirements.resource_request,
+        priority_class_name: requirements.priority_class_name,
     });
     Ok(Component { name: name.into(), replicas, replica_requirements })
 }
 
 /// A component whose resources are stated outside a pod spec. `placement` has a pod's fields for choosing a node.
-pub(super) fn sized_component<'a>(
+pub(super) fn component_with_resources<'a>(
     name: &str,
     replicas: i32,
     placement: &Value,
     amounts: impl IntoIterator<Item = (&'a str, Quantity)>,
 ) -> Result<Component, Error> {
     let printed = |(resource, amount): (&str, Quantity)| (resource.into(), meta::Quantity(amount.to_string()));
-    let needs = ComponentRequirements {
-        node_claim: requirements(placement)?.and_then(|needs| needs.node_claim),
+    let requirements = ComponentRequirements {
+        node_claim: pod_requirements(placement)?.and_then(|requirements| requirements.node_claim),
         resource_request: amounts.into_iter().map(printed).collect(),
         priority_class_name: placement.str_at(&["priorityClassName"]).into(),
     };
-    let replica_requirements = (needs != ComponentRequirements::default()).then_some(needs);
+    let replica_requirements = (requirements != ComponentRequirements::default()).then_some(requirements);
     Ok(Component { name: name.into(), replicas, replica_requirements })
 }
 
@@ -62,8 +62,8 @@ pub(super) fn total(components: &[Component]) -> i32 {
 /// The most CPU and the most memory that a replica of any component asks for.
 pub(super) fn largest_request(components: &[Component]) -> ResourceList {
     let largest = |resource: &str| {
-        let needs = components.iter().filter_map(|component| component.replica_requirements.as_ref());
-        let amounts = needs.filter_map(|needs| needs.resource_request.get(resource));
+        let requirements = components.iter().filter_map(|component| component.replica_requirements.as_ref());
+        let amounts = requirements.filter_map(|requirements| requirements.resource_request.get(resource));
         Some((resource.into(), amounts.max_by_key(|amount| amount.0.parse::<Quantity>().ok())?.clone()))
     };
     ["cpu", "memory"].into_iter().filter_map(largest).collect()

@@ -10,23 +10,23 @@ use keelson_core::object::{ObjectExt, quantity::Quantity};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{conditions, kind::FieldPath, sizing};
+use super::{conditions, kind_rules::FieldPath, sizing};
 use crate::built_in::{
-    aggregate::{Fleet, report::Report, workloads},
-    counts::Count,
-    reflect::{GENERATION, SIZE, TEMPLATE_GENERATION, add_generations, pick},
+    aggregate::{AggregationInput, report::ClusterReport, workloads},
+    counters::Counter,
+    reflect::{GENERATION, SPEC_REPLICAS, TEMPLATE_GENERATION, add_generations, pick_fields},
 };
 
-const OBSERVED: &str = "observedGeneration";
+const OBSERVED_GENERATION: &str = "observedGeneration";
 
-pub(super) struct Status {
+pub(super) struct StatusRules {
     /// What is reflected besides the fields that are merged. `None` reflects everything.
-    pub(super) shown: Option<&'static [&'static str]>,
-    pub(super) merged: &'static [Merge],
+    pub(super) reflected_fields: Option<&'static [&'static str]>,
+    pub(super) merges: &'static [Merge],
     /// What makes one copy worse off than another, before health does.
-    pub(super) phases: &'static [Phase],
+    pub(super) phases: &'static [PhaseOrder],
     /// Whether the kind has `status.observedGeneration`.
-    pub(super) observes: bool,
+    pub(super) has_observed_generation: bool,
     /// Empty values for fields that the schema requires and a report may lack.
     pub(super) required: fn() -> Value,
 }
@@ -34,76 +34,87 @@ pub(super) struct Status {
 /// How fields combine.
 pub(super) enum Merge {
     /// The counts of a workload with `spec.replicas`, as for a Deployment.
-    Replicas(&'static [Count]),
+    Replicas(&'static [Counter]),
     /// The counts of a workload whose size its cluster decides, as for a DaemonSet.
-    Daemons(&'static [Count]),
+    Daemons(&'static [Counter]),
     /// Adds numbers, joins lists, and does the same within maps.
     Sum(&'static [&'static str]),
     Quantities(&'static [&'static str]),
     Earliest(&'static str),
     Latest(&'static str),
     /// The latest time, once every copy has one.
-    End(&'static str),
+    LatestOfAll(&'static str),
     Longest(&'static str),
     /// A flag that is true when it is in every copy.
     All(&'static str),
     /// The conditions named hold when they do in any copy, and the others when they do in all.
     Conditions {
-        anywhere: &'static [&'static str],
+        true_if_any: &'static [&'static str],
     },
 }
 
 /// The values of a field, from worst to best. One that isn't listed comes after the failures.
-pub(super) struct Phase {
+pub(super) struct PhaseOrder {
     /// With a `*`, a copy ranks by its worst entry, and nothing is held back.
     pub(super) path: FieldPath,
     pub(super) failed: &'static [&'static str],
     /// The last is shown in place of `done` until every copy is done.
-    pub(super) underway: &'static [&'static str],
+    pub(super) in_progress: &'static [&'static str],
     pub(super) done: &'static str,
 }
 
-impl Status {
-    pub(super) const WHOLE: Self =
-        Self { shown: None, merged: &[], phases: &[], observes: false, required: || json!({}) };
+impl StatusRules {
+    pub(super) const REFLECT_ALL: Self = Self {
+        reflected_fields: None,
+        merges: &[],
+        phases: &[],
+        has_observed_generation: false,
+        required: || json!({}),
+    };
 
     pub(super) fn reflect(&self, copy: &Value) -> Option<Value> {
         let status = copy.get("status").filter(|status| status.is_object())?;
-        let mut reflected = match self.shown {
-            Some(shown) => {
-                let merged = self.merged.iter().flat_map(Merge::fields);
-                let fields = merged.chain(shown.iter().copied()).chain(self.observes.then_some(OBSERVED));
-                pick(status, &fields.collect::<Vec<_>>())
+        let mut reflected = match self.reflected_fields {
+            Some(reflected_fields) => {
+                let merged = self.merges.iter().flat_map(Merge::fields);
+                let fields = merged
+                    .chain(reflected_fields.iter().copied())
+                    .chain(self.has_observed_generation.then_some(OBSERVED_GENERATION));
+                pick_fields(status, &fields.collect::<Vec<_>>())
             }
             None => status.clone(),
         };
-        if self.observes {
+        if self.has_observed_generation {
             add_generations(copy, &mut reflected);
         }
         if self.counts_replicas() {
-            reflected.set_at(&[SIZE], copy.spec_replicas());
+            reflected.set_at(&[SPEC_REPLICAS], copy.spec_replicas());
         }
         Some(reflected)
     }
 
     /// `None` while no copy has anything to say.
-    pub(super) fn aggregate(&self, fleet: &Fleet<'_>) -> Option<Value> {
-        let mut status =
-            match fleet.reports.iter().filter(|report| report.touched).min_by_key(|report| self.rank(report)) {
-                Some(worst) => worst.status.clone(),
-                // Division leaves no copy to report that there are no pods.
-                None if fleet.is_scaled_to_zero() && self.counts_replicas() => json!({}),
-                None => return None,
-            };
-        for field in [OBSERVED, GENERATION, TEMPLATE_GENERATION, SIZE] {
+    pub(super) fn aggregate(&self, input: &AggregationInput<'_>) -> Option<Value> {
+        let mut status = match input
+            .reports
+            .iter()
+            .filter(|report| report.has_controller_status)
+            .min_by_key(|report| self.rank(report))
+        {
+            Some(worst) => worst.status.clone(),
+            // Division leaves no copy to report that there are no pods.
+            None if input.is_scaled_to_zero() && self.counts_replicas() => json!({}),
+            None => return None,
+        };
+        for field in [OBSERVED_GENERATION, GENERATION, TEMPLATE_GENERATION, SPEC_REPLICAS] {
             status.remove_at(&[field]);
         }
-        if self.observes {
-            status.set_or_omit_at(&[OBSERVED], fleet.template["status"].int_at(&[OBSERVED]));
-            fleet.observe(&mut status);
+        if self.has_observed_generation {
+            status.set_or_omit_at(&[OBSERVED_GENERATION], input.template["status"].int_at(&[OBSERVED_GENERATION]));
+            input.advance_observed_generation(&mut status);
         }
-        self.phases.iter().for_each(|phase| phase.hold_back(fleet, &mut status));
-        self.merged.iter().for_each(|merge| merge.apply(fleet, &mut status));
+        self.phases.iter().for_each(|phase| phase.withhold_done(input, &mut status));
+        self.merges.iter().for_each(|merge| merge.apply(input, &mut status));
 
         let mut complete = (self.required)();
         // The hub would drop a null, and the status would then never read as written.
@@ -112,28 +123,31 @@ impl Status {
         Some(complete)
     }
 
-    fn rank(&self, report: &Report<'_>) -> impl Ord + use<> {
+    fn rank(&self, report: &ClusterReport<'_>) -> impl Ord + use<> {
         let phases: Vec<_> = self.phases.iter().map(|phase| phase.rank(&report.status)).collect();
         (phases, report.health != Some(Health::Unhealthy), report.is_unreachable())
     }
 
     fn counts_replicas(&self) -> bool {
-        self.merged.iter().any(|merge| matches!(merge, Merge::Replicas(_)))
+        self.merges.iter().any(|merge| matches!(merge, Merge::Replicas(_)))
     }
 }
 
-impl Phase {
+impl PhaseOrder {
     fn rank(&self, status: &Value) -> (bool, Option<usize>) {
         let rank = |phase: &str| {
-            (!self.failed.contains(&phase), self.underway.iter().chain([&self.done]).position(|known| *known == phase))
+            (
+                !self.failed.contains(&phase),
+                self.in_progress.iter().chain([&self.done]).position(|known| *known == phase),
+            )
         };
         status.all_at(self.path).into_iter().filter_map(Value::as_str).map(rank).min().unwrap_or_else(|| rank(""))
     }
 
-    fn hold_back(&self, fleet: &Fleet<'_>, status: &mut Value) {
+    fn withhold_done(&self, input: &AggregationInput<'_>, status: &mut Value) {
         let is_done = |status: &Value| status.str_at(self.path) == self.done;
-        if is_done(status) && !fleet.reports.iter().all(|report| is_done(&report.status)) {
-            status.set_at(self.path, self.underway.last().copied());
+        if is_done(status) && !input.reports.iter().all(|report| is_done(&report.status)) {
+            status.set_at(self.path, self.in_progress.last().copied());
         }
     }
 }
@@ -145,7 +159,7 @@ impl Merge {
             Self::Sum(fields) | Self::Quantities(fields) => fields.to_vec(),
             Self::Earliest(field)
             | Self::Latest(field)
-            | Self::End(field)
+            | Self::LatestOfAll(field)
             | Self::Longest(field)
             | Self::All(field) => {
                 vec![field]
@@ -155,13 +169,13 @@ impl Merge {
     }
 
     /// Leaves null in a field that no copy has.
-    fn apply(&self, fleet: &Fleet<'_>, status: &mut Value) {
-        let copies = || fleet.reports.iter().map(|report| &report.status);
+    fn apply(&self, input: &AggregationInput<'_>, status: &mut Value) {
+        let copies = || input.reports.iter().map(|report| &report.status);
         let values = |field: &'static str| copies().map(move |copy| &copy[field]).filter(|value| !value.is_null());
         let times = |field| values(field).filter_map(|time| Time::deserialize(time).ok());
         match *self {
-            Self::Replicas(counts) => workloads::count_replicas(fleet, counts, status),
-            Self::Daemons(counts) => workloads::count_daemons(fleet, counts, status),
+            Self::Replicas(counts) => workloads::count_replicas(input, counts, status),
+            Self::Daemons(counts) => workloads::count_daemons(input, counts, status),
             Self::Sum(fields) => {
                 for field in fields {
                     let mut sum = Value::Null;
@@ -179,10 +193,10 @@ impl Merge {
             }
             Self::Earliest(field) => status.set_at(&[field], json!(times(field).min())),
             Self::Latest(field) => status.set_at(&[field], json!(times(field).max())),
-            Self::End(field) => {
+            Self::LatestOfAll(field) => {
                 status.set_at(
                     &[field],
-                    json!(times(field).max().filter(|_| times(field).count() == fleet.reports.len())),
+                    json!(times(field).max().filter(|_| times(field).count() == input.reports.len())),
                 );
             }
             Self::Longest(field) => {
@@ -192,8 +206,8 @@ impl Merge {
             Self::All(field) => {
                 status.set_at(&[field], values(field).next().map(|_| copies().all(|copy| copy[field] == true)));
             }
-            Self::Conditions { anywhere } => {
-                let merged = conditions::merge(fleet, anywhere, status.int_at(&[OBSERVED]));
+            Self::Conditions { true_if_any } => {
+                let merged = conditions::merge(input, true_if_any, status.int_at(&[OBSERVED_GENERATION]));
                 status.set_or_omit_at(&["conditions"], merged);
             }
         }

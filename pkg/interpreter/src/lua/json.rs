@@ -12,8 +12,8 @@ use mlua::{Lua, Table, Value as LuaValue};
 use serde_json::{Map, Number, Value};
 
 use super::{
-    fault::{self, Fault},
-    meter, numbers,
+    error::{self, ScriptError},
+    limits, numbers,
 };
 
 /// As deep as serde_json reads.
@@ -28,29 +28,35 @@ const INEXACT_FROM: f64 = (1u64 << 53) as f64;
 
 /// What becomes of an empty table within a result.
 #[derive(Clone, Copy)]
-pub(super) enum Empties<'a> {
+pub(super) enum EmptyTables<'a> {
     /// The result is read into a struct, to which empty and absent are the same.
     Dropped,
     /// One that came in keeps its shape. A new one is shaped like what these have at its path. If they have nothing it
     /// is dropped, since an API server would reject a wrong guess.
-    Like(&'a [Value]),
+    ShapedLike(&'a [Value]),
 }
 
 /// The JSON that a script was given.
 pub(super) struct Inputs<'a> {
     lua: &'a Lua,
     /// The metatable of a map that is not filled yet. With none, every map is filled at once.
-    unopened: Option<&'a Table>,
+    lazy_metatable: Option<&'a Table>,
     origins: RefCell<HashMap<*const c_void, &'a Value>>,
     /// Keeps every table of `origins` alive, so that no other gets its address.
     tables: Table,
     /// The integers that a float may not hold, by that float's bits. `None` where two share one.
-    large: RefCell<HashMap<u64, Option<&'a Number>>>,
+    large_integers: RefCell<HashMap<u64, Option<&'a Number>>>,
 }
 
 impl<'a> Inputs<'a> {
-    pub(super) fn new(lua: &'a Lua, unopened: Option<&'a Table>) -> mlua::Result<Self> {
-        Ok(Self { lua, unopened, origins: RefCell::default(), tables: lua.create_table()?, large: RefCell::default() })
+    pub(super) fn new(lua: &'a Lua, lazy_metatable: Option<&'a Table>) -> mlua::Result<Self> {
+        Ok(Self {
+            lua,
+            lazy_metatable,
+            origins: RefCell::default(),
+            tables: lua.create_table()?,
+            large_integers: RefCell::default(),
+        })
     }
 
     pub(super) fn add(&self, value: &'a Value) -> mlua::Result<LuaValue> {
@@ -64,9 +70,9 @@ impl<'a> Inputs<'a> {
         };
         self.tables.raw_push(&table)?;
         self.origins.borrow_mut().insert(table.to_pointer(), value);
-        match self.unopened {
+        match self.lazy_metatable {
             // Lua takes a table's length without asking its metatable, so a list can't wait.
-            Some(unopened) if value.is_object() => table.set_metatable(Some(unopened.clone()))?,
+            Some(lazy_metatable) if value.is_object() => table.set_metatable(Some(lazy_metatable.clone()))?,
             _ => self.fill(&table)?,
         }
         Ok(LuaValue::Table(table))
@@ -86,8 +92,8 @@ impl<'a> Inputs<'a> {
     }
 
     /// A result that is itself an empty table of no known shape reads as an empty map.
-    pub(super) fn read(&self, value: LuaValue, empties: Empties<'_>) -> Result<Value, Fault> {
-        let mut reader = Reader { inputs: self, empties, path: Vec::new(), ancestors: Vec::new(), bytes: 0 };
+    pub(super) fn read(&self, value: LuaValue, empty_tables: EmptyTables<'_>) -> Result<Value, ScriptError> {
+        let mut reader = Reader { inputs: self, empty_tables, path: Vec::new(), ancestors: Vec::new(), bytes: 0 };
         Ok(reader.value(value, &Value::Null)?.unwrap_or_else(|| Map::new().into()))
     }
 
@@ -99,7 +105,11 @@ impl<'a> Inputs<'a> {
     fn add_number(&self, number: &'a Number) -> LuaValue {
         let float = number.as_f64().unwrap_or_default();
         if float.abs() >= INEXACT_FROM && !number.is_f64() {
-            self.large.borrow_mut().entry(float.to_bits()).or_insert(Some(number)).take_if(|known| *known != number);
+            self.large_integers
+                .borrow_mut()
+                .entry(float.to_bits())
+                .or_insert(Some(number))
+                .take_if(|known| *known != number);
         }
         LuaValue::Number(float)
     }
@@ -126,7 +136,7 @@ enum Key {
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Name(name) => write!(f, ".{}", fault::tidy(name)),
+            Self::Name(name) => write!(f, ".{}", error::sanitize(name)),
             Self::Index(index) => write!(f, "[{index}]"),
         }
     }
@@ -134,31 +144,31 @@ impl fmt::Display for Key {
 
 struct Reader<'a, 'json> {
     inputs: &'a Inputs<'json>,
-    empties: Empties<'a>,
+    empty_tables: EmptyTables<'a>,
     path: Vec<Key>,
     ancestors: Vec<*const c_void>,
     bytes: usize,
 }
 
 impl Reader<'_, '_> {
-    /// `was` is what stood in the same place of the same table when it came in. `None` drops the value.
-    fn value(&mut self, value: LuaValue, was: &Value) -> Result<Option<Value>, Fault> {
+    /// `original` is what stood in the same place of the same table when it came in. `None` drops the value.
+    fn value(&mut self, value: LuaValue, original: &Value) -> Result<Option<Value>, ScriptError> {
         Ok(Some(match value {
             LuaValue::Nil => Value::Null,
             LuaValue::Boolean(flag) => flag.into(),
-            LuaValue::Integer(integer) => self.number(integer as f64, was)?.into(),
-            LuaValue::Number(float) => self.number(float, was)?.into(),
+            LuaValue::Integer(integer) => self.number(integer as f64, original)?.into(),
+            LuaValue::Number(float) => self.number(float, original)?.into(),
             LuaValue::String(text) => self.text(&text.as_bytes())?.into(),
             LuaValue::Table(table) => return self.table(&table),
             other => return Err(self.invalid(format_args!("is {}", type_of(&other)))),
         }))
     }
 
-    fn number(&self, float: f64, was: &Value) -> Result<Number, Fault> {
-        if let Some(unchanged) = was.as_number().filter(|was| was.as_f64() == Some(float)) {
+    fn number(&self, float: f64, original: &Value) -> Result<Number, ScriptError> {
+        if let Some(unchanged) = original.as_number().filter(|original| original.as_f64() == Some(float)) {
             return Ok(unchanged.clone());
         }
-        if let Some(moved) = self.inputs.large.borrow().get(&float.to_bits()) {
+        if let Some(moved) = self.inputs.large_integers.borrow().get(&float.to_bits()) {
             return moved
                 .cloned()
                 .ok_or_else(|| self.invalid("is one of two large integers that Lua can't tell apart"));
@@ -167,16 +177,16 @@ impl Reader<'_, '_> {
         number.ok_or_else(|| self.invalid("is not a finite number"))
     }
 
-    fn text(&mut self, bytes: &[u8]) -> Result<String, Fault> {
+    fn text(&mut self, bytes: &[u8]) -> Result<String, ScriptError> {
         self.grow(bytes.len())?;
         Ok(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), String::from))
     }
 
-    fn table(&mut self, table: &Table) -> Result<Option<Value>, Fault> {
-        meter::check(self.inputs.lua)?;
+    fn table(&mut self, table: &Table) -> Result<Option<Value>, ScriptError> {
+        limits::check(self.inputs.lua)?;
         let (address, origin) = (table.to_pointer(), self.inputs.origin_of(table));
         if table.has_metatable() {
-            if origin.is_object() && matches!(self.empties, Empties::Like(_)) {
+            if origin.is_object() && matches!(self.empty_tables, EmptyTables::ShapedLike(_)) {
                 self.measure(origin, self.ancestors.len())?;
                 return Ok(Some(origin.clone()));
             }
@@ -197,7 +207,7 @@ impl Reader<'_, '_> {
                     members.extend(value.map(|value| (name, value)));
                 }
                 Ok((Key::Index(index), value)) => items.push((index, value)),
-                Err(fault) => return Err(mlua::Error::runtime(failure.insert(fault))),
+                Err(error) => return Err(mlua::Error::runtime(failure.insert(error))),
             }
             Ok(())
         });
@@ -205,12 +215,12 @@ impl Reader<'_, '_> {
         failure.map_or(Ok(()), Err)?;
         walked?;
 
-        match (named, items.is_empty(), self.empties) {
+        match (named, items.is_empty(), self.empty_tables) {
             (true, false, _) => Err(self.invalid("has both named and numbered entries")),
             (true, true, _) => Ok(Some(self.map(members, origin))),
             (false, false, _) => self.list(items, origin).map(Some),
-            (false, true, Empties::Dropped) => Ok(None),
-            (false, true, Empties::Like(models)) => Ok(match origin {
+            (false, true, EmptyTables::Dropped) => Ok(None),
+            (false, true, EmptyTables::ShapedLike(models)) => Ok(match origin {
                 Value::Object(_) => Some(self.map(members, origin)),
                 Value::Array(_) => Some(self.list(items, origin)?),
                 _ => self.new_empty(models),
@@ -218,25 +228,25 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn entry(&mut self, key: LuaValue, value: LuaValue, origin: &Value) -> Result<(Key, Option<Value>), Fault> {
+    fn entry(&mut self, key: LuaValue, value: LuaValue, origin: &Value) -> Result<(Key, Option<Value>), ScriptError> {
         self.grow(ENTRY_BYTES)?;
         let key = match key {
             LuaValue::String(name) => Key::Name(self.text(&name.as_bytes())?),
             LuaValue::Integer(index @ 1..) => Key::Index(usize::try_from(index).unwrap_or(usize::MAX)),
             _ => return Err(self.invalid("has a key that is neither a string nor a whole number from 1")),
         };
-        let was = match &key {
+        let original = match &key {
             _ if !matches!(value, LuaValue::Integer(_) | LuaValue::Number(_)) => &Value::Null,
             Key::Name(name) => &origin[name],
             Key::Index(index) => &origin[index - 1],
         };
         self.path.push(key);
-        let value = self.value(value, was)?;
+        let value = self.value(value, original)?;
         Ok((self.path.pop().expect("the key was just pushed"), value))
     }
 
     fn map(&mut self, mut members: Map<String, Value>, origin: &Value) -> Value {
-        if matches!(self.empties, Empties::Like(_)) {
+        if matches!(self.empty_tables, EmptyTables::ShapedLike(_)) {
             for (name, _) in origin.as_object().into_iter().flatten().filter(|(_, member)| member.is_null()) {
                 self.bytes += ENTRY_BYTES + name.len();
                 members.entry(name).or_insert(Value::Null);
@@ -246,7 +256,7 @@ impl Reader<'_, '_> {
     }
 
     /// Only a list that came in with nulls may have holes.
-    fn list(&mut self, mut items: Vec<(usize, Option<Value>)>, origin: &Value) -> Result<Value, Fault> {
+    fn list(&mut self, mut items: Vec<(usize, Option<Value>)>, origin: &Value) -> Result<Value, ScriptError> {
         items.sort_by_key(|(index, _)| *index);
         let original = origin.as_array().map_or(&[][..], Vec::as_slice);
         let nulls = original.iter().filter(|item| item.is_null()).count();
@@ -270,7 +280,7 @@ impl Reader<'_, '_> {
     }
 
     /// Counts JSON that is copied as if it had been read from tables.
-    fn measure(&mut self, value: &Value, depth: usize) -> Result<(), Fault> {
+    fn measure(&mut self, value: &Value, depth: usize) -> Result<(), ScriptError> {
         match value {
             Value::String(text) => self.grow(text.len()),
             Value::Array(items) => {
@@ -288,25 +298,25 @@ impl Reader<'_, '_> {
     }
 
     /// Enters a table that is inside `depth` others.
-    fn descend(&mut self, depth: usize) -> Result<(), Fault> {
+    fn descend(&mut self, depth: usize) -> Result<(), ScriptError> {
         if depth == MAX_DEPTH {
-            return Err(Fault::Content(format!("it nests more than {MAX_DEPTH} levels deep")));
+            return Err(ScriptError::InvalidResult(format!("it nests more than {MAX_DEPTH} levels deep")));
         }
         self.grow(TABLE_BYTES)
     }
 
-    fn grow(&mut self, bytes: usize) -> Result<(), Fault> {
+    fn grow(&mut self, bytes: usize) -> Result<(), ScriptError> {
         self.bytes += bytes;
         if self.bytes > MAX_BYTES {
-            return Err(Fault::Content(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
+            return Err(ScriptError::InvalidResult(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
         }
         Ok(())
     }
 
-    fn invalid(&self, problem: impl fmt::Display) -> Fault {
+    fn invalid(&self, problem: impl fmt::Display) -> ScriptError {
         let path: String = self.path.iter().map(Key::to_string).collect();
         let place = if path.is_empty() { "it" } else { path.strip_prefix('.').unwrap_or(&path) };
-        Fault::Content(format!("{} {problem}", fault::tidy(place)))
+        ScriptError::InvalidResult(format!("{} {problem}", error::sanitize(place)))
     }
 }
 

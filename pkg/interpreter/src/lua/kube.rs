@@ -5,8 +5,8 @@ use mlua::{Lua, Table, Value as LuaValue, Variadic};
 use serde_json::{Value, json};
 
 use super::{
-    fault::{self, Fault},
-    json::{self, Empties, Inputs},
+    error::{self, ScriptError},
+    json::{self, EmptyTables, Inputs},
     numbers,
 };
 use crate::built_in::{dependencies, replicas};
@@ -36,7 +36,7 @@ fn resource_quantity(_: &Lua, value: LuaValue) -> mlua::Result<f64> {
 
 /// Nil for a pod that needs nothing.
 fn pod_requirements(lua: &Lua, template: LuaValue) -> mlua::Result<LuaValue> {
-    let requirements = replicas::requirements(&pod_spec(lua, template)?).map_err(mlua::Error::runtime)?;
+    let requirements = replicas::pod_requirements(&pod_spec(lua, template)?).map_err(mlua::Error::runtime)?;
     Inputs::new(lua, None)?.add(&json!(requirements))
 }
 
@@ -47,7 +47,7 @@ fn pod_dependencies(lua: &Lua, (template, namespace): (LuaValue, Option<String>)
         return Err(mlua::Error::runtime(format!("a namespace has at most {MAX_NAMESPACE} characters")));
     }
     let (pod, namespace) = (pod_spec(lua, template)?, (!namespace.is_empty()).then_some(namespace));
-    let references = dependencies::of_pod(&pod)
+    let references = dependencies::pod_references(&pod)
         .into_iter()
         .map(|(kind, name)| json!({"apiVersion": "v1", "kind": kind, "namespace": namespace, "name": name}));
     Inputs::new(lua, None)?.add(&references.collect())
@@ -62,17 +62,19 @@ fn quantity(value: &LuaValue) -> mlua::Result<Quantity> {
         LuaValue::Number(float) => numbers::text(*float),
         other => return Err(mlua::Error::runtime(format!("expected a quantity, not {}", json::type_of(other)))),
     };
-    text.parse().map_err(|error| mlua::Error::runtime(format!("{:?} is invalid: {error}", fault::tidy(&text))))
+    text.parse().map_err(|error| mlua::Error::runtime(format!("{:?} is invalid: {error}", error::sanitize(&text))))
 }
 
 fn pod_spec(lua: &Lua, template: LuaValue) -> mlua::Result<Value> {
     if !template.is_table() {
         return Err(mlua::Error::runtime(format!("expected a pod template, not {}", json::type_of(&template))));
     }
-    match Inputs::new(lua, None)?.read(template, Empties::Dropped) {
+    match Inputs::new(lua, None)?.read(template, EmptyTables::Dropped) {
         Ok(mut template) => Ok(template.get_mut("spec").map(Value::take).unwrap_or_default()),
-        Err(Fault::Content(problem)) => Err(mlua::Error::runtime(format!("the pod template is invalid: {problem}"))),
-        Err(Fault::Memory(_)) => Err(mlua::Error::MemoryError(String::new())),
+        Err(ScriptError::InvalidResult(problem)) => {
+            Err(mlua::Error::runtime(format!("the pod template is invalid: {problem}")))
+        }
+        Err(ScriptError::OutOfMemory(_)) => Err(mlua::Error::MemoryError(String::new())),
         Err(other) => Err(mlua::Error::runtime(other)),
     }
 }

@@ -9,7 +9,7 @@ local digits, find = host.digits, host.find
 local error, select, type = error, select, type
 
 -- What belongs to the call in progress.
-local fill, copies, bound, serials, orders
+local fill, library_copies, assigned, object_ids, key_orders
 
 local function expect(value, wanted, name)
   if type(value) ~= wanted then
@@ -19,7 +19,7 @@ end
 
 -- Maps that are filled on first use. Only `next` could tell, since a script has no other raw access. ------------------
 
-local unopened = {
+local lazy_metatable = {
   __index = function(map, key)
     fill(map)
     return map[key]
@@ -30,15 +30,15 @@ local unopened = {
   end,
 }
 
-local function open_map(map, name)
+local function ensure_filled(map, name)
   expect(map, "table", name)
-  if getmetatable(map) == unopened then
+  if getmetatable(map) == lazy_metatable then
     fill(map)
   end
 end
 
 local function next_entry(map, key)
-  open_map(map, "next")
+  ensure_filled(map, "next")
   return next(map, key)
 end
 
@@ -50,9 +50,11 @@ local ordering = {
     rawset(map, key, value)
     if type(key) == "string" and value ~= nil then
       -- Both a list and a set of the names.
-      local order = orders[map] or {}
+      local order = key_orders[map] or {}
       if not order[key] then
-        orders[map], order[#order + 1], order[key] = order, key, true
+        key_orders[map] = order
+        order[#order + 1] = key
+        order[key] = true
       end
     end
   end,
@@ -64,12 +66,13 @@ end
 
 -- Numbered entries and those of the constructor come first.
 local function entries(map)
-  open_map(map, "pairs")
-  local order = orders[map]
+  ensure_filled(map, "pairs")
+  local order = key_orders[map]
   if not order then
     return next, map, nil
   end
-  local keys, position = {}, 0
+  local keys = {}
+  local position = 0
   for key in next, map do
     if order[key] ~= true then
       keys[#keys + 1] = key
@@ -94,11 +97,11 @@ local function to_text(value)
   if kind == "number" then
     return digits(value)
   elseif kind == "table" or kind == "function" then
-    if not serials[value] then
-      serials.count = serials.count + 1
-      serials[value] = serials.count
+    if not object_ids[value] then
+      object_ids.count = object_ids.count + 1
+      object_ids[value] = object_ids.count
     end
-    return kind .. ": " .. serials[value]
+    return kind .. ": " .. object_ids[value]
   end
   return tostring(value)
 end
@@ -125,7 +128,8 @@ local joint = setmetatable({}, {
 
 local function format(template, ...)
   expect(template, "string", "format")
-  local values, used = { ... }, 0
+  local values = { ... }
+  local used = 0
   return (string.gsub(template, "%%([-+ #0]*%d*%.?%d*)(.?)", function(flags, verb)
     if verb == "%" then
       return "%"
@@ -141,7 +145,8 @@ end
 local function gmatch(text, pattern)
   text = type(text) == "number" and digits(text) or text
   expect(text, "string", "gmatch")
-  local position, length = 1, #text
+  local position = 1
+  local length = #text
   local function advance(first, last, ...)
     position = first and math.max(first, last) + 1 or math.huge
     if first and ... == nil then
@@ -207,9 +212,10 @@ local function sort(list, is_before)
 end
 
 -- The C function overflows on a range of 2^31.
-local function spread(list, first, last)
+local function checked_unpack(list, first, last)
   expect(list, "table", "unpack")
-  first, last = first or 1, last or #list
+  first = first or 1
+  last = last or #list
   if not (math.abs(first) < 2 ^ 24 and math.abs(last) < 2 ^ 24) then
     error("too many results to unpack", 0)
   end
@@ -227,7 +233,7 @@ local function call_and_pack(work, ...)
   return pack(work(...))
 end
 
-local function try(...)
+local function protected_call(...)
   local ok, outcome = pcall(call_and_pack, ...)
   if ok then
     return true, unpack(outcome, 1, outcome.count)
@@ -236,19 +242,19 @@ local function try(...)
 end
 
 -- The real xpcall would run the handler of a timeout with the hook turned off.
-local function try_and_handle(work, handler)
+local function protected_call_with_handler(work, handler)
   local function handle(ok, ...)
     if ok then
       return true, ...
     end
-    return false, (select(2, try(handler, ...)))
+    return false, (select(2, protected_call(handler, ...)))
   end
-  return handle(try(work))
+  return handle(protected_call(work))
 end
 
 -- The environment -----------------------------------------------------------------------------------------------------
 
-local function with(library, additions)
+local function merged(library, additions)
   local copy = {}
   for name, value in pairs(library) do
     copy[name] = value
@@ -259,21 +265,21 @@ local function with(library, additions)
   return copy
 end
 
-local function refuse(names, prefix)
-  local refusals = {}
+local function unavailable(names, prefix)
+  local stubs = {}
   for name in string.gmatch(names, "%a+") do
-    refusals[name] = function() error(prefix .. name .. " is not available to scripts", 0) end
+    stubs[name] = function() error(prefix .. name .. " is not available to scripts", 0) end
   end
-  return refusals
+  return stubs
 end
 
 local libraries = {
   kube = host.kube,
   -- The generator's state belongs to the whole process.
-  math = with(math, { randomseed = function() end }),
+  math = merged(math, { randomseed = function() end }),
   os = { date = date, time = os.time },
   package = {},
-  string = with(refuse("dump gsub rep", "string."), {
+  string = merged(unavailable("dump gsub rep", "string."), {
     byte = string.byte, char = string.char, find = find, format = format, gfind = gmatch, gmatch = gmatch,
     len = string.len, lower = string.lower, match = host.match, reverse = string.reverse, sub = string.sub,
     upper = string.upper,
@@ -282,19 +288,19 @@ local libraries = {
 }
 
 -- A script may add to a library, so it gets a copy. Most use few, so each is made on first use.
-local function open(name)
-  if libraries[name] and not copies[name] then
-    copies[name] = name == "package" and { loaded = {}, preload = {} } or with(libraries[name])
+local function library_copy(name)
+  if libraries[name] and not library_copies[name] then
+    library_copies[name] = name == "package" and { loaded = {}, preload = {} } or merged(libraries[name])
   end
-  return copies[name]
+  return library_copies[name]
 end
 
 local function import(name)
-  local package = open("package")
+  local package = library_copy("package")
   if not package.loaded[name] then
     local loader = package.preload[name]
     package.loaded[name] = loader and (loader(name) or true)
-      or open(name)
+      or library_copy(name)
       or error("there is no module " .. to_text(name), 0)
   end
   return package.loaded[name]
@@ -308,37 +314,42 @@ local function log(...)
   host.log(table.concat(parts, " "))
 end
 
-local base = with(
-  refuse([[collectgarbage dofile getfenv getmetatable load loadfile loadstring module newproxy rawequal rawget rawset
-    setfenv setmetatable]], ""),
+local base = merged(
+  unavailable([[collectgarbage dofile getfenv getmetatable load loadfile loadstring module newproxy rawequal rawget
+    rawset setfenv setmetatable]], ""),
   {
     _VERSION = _VERSION, assert = assert, error = error, ipairs = ipairs, next = next_entry, pairs = entries,
-    pcall = try, print = log, require = import, select = select, tonumber = tonumber, tostring = to_text, type = type,
-    unpack = spread, xpcall = try_and_handle, [host.JOINT] = joint, [host.ORDERED] = ordered,
+    pcall = protected_call, print = log, require = import, select = select, tonumber = tonumber, tostring = to_text,
+    type = type, unpack = checked_unpack, xpcall = protected_call_with_handler,
+    [host.JOINT] = joint, [host.ORDERED] = ordered,
   }
 )
 
 -- A global comes from `base` only once, so that the script can set it to nil.
 local inherit = {
   __index = function(globals, name)
-    if not bound[name] then
-      globals[name] = base[name] or (name ~= "kube" and open(name)) or nil
+    if not assigned[name] then
+      globals[name] = base[name] or (name ~= "kube" and library_copy(name)) or nil
     end
     return rawget(globals, name)
   end,
   __newindex = function(globals, name, value)
-    bound[name] = true
+    assigned[name] = true
     rawset(globals, name, value)
   end,
 }
 
 getmetatable("").__index = function(_, name)
-  return (copies.string or libraries.string)[name]
+  return (library_copies.string or libraries.string)[name]
 end
 
 -- Returns whether all went well, whether the function is defined, and its results. With no object, it isn't called.
 local function run(script, name, filler, object, extra)
-  fill, copies, bound, serials, orders = filler, {}, {}, { count = 0 }, setmetatable({}, weak)
+  fill = filler
+  library_copies = {}
+  assigned = {}
+  object_ids = { count = 0 }
+  key_orders = setmetatable({}, weak)
   local environment = setmetatable({}, inherit)
   environment._G = environment
   return xpcall(function()
@@ -347,9 +358,9 @@ local function run(script, name, filler, object, extra)
     if type(entry) ~= "function" or not object then
       return type(entry) == "function"
     end
-        local first, second = entry(object, extra)
+    local first, second = entry(object, extra)
     return true, first, second
   end, host.report)
 end
 
-return run, unopened
+return run, lazy_metatable

@@ -5,19 +5,19 @@
 //!  by kind    probation, permits          meter
 //! ```
 
-mod answers;
-mod fault;
+mod error;
 mod json;
 mod kube;
-mod meter;
+mod limits;
 mod numbers;
 mod pattern;
-mod probation;
+mod results;
 mod rewrite;
 mod script;
 mod strings;
 #[cfg(test)]
 mod tests;
+mod throttle;
 mod vm;
 
 use std::{
@@ -34,7 +34,7 @@ use keelson_core::object::ObjectExt;
 use parking_lot::RwLock;
 use serde_json::{Value, json};
 
-use self::script::{Read, Script};
+use self::script::{ResultParser, Script};
 use crate::{Answer, Dependency, Error, Replicas, Reports, Rules};
 
 /// Of several customizations with a script for one kind and operation, the first by name answers. Their dependencies
@@ -58,28 +58,29 @@ impl Scripts {
         let scripts = Operation::ALL.into_iter().filter_map(|operation| {
             let source = &customization.spec.customizations.script(operation)?.lua_script;
             let compile = || Arc::new(Script::compile(name, operation, source));
-            (!source.is_empty()).then(|| (operation, self.unchanged(name, operation, source).unwrap_or_else(compile)))
+            (!source.is_empty())
+                .then(|| (operation, self.compiled_from(name, operation, source).unwrap_or_else(compile)))
         });
         let compiled = Customization { api_version: target.api_version.clone(), scripts: scripts.collect() };
 
         let mut customizations = self.customizations.write();
-        forget(&mut customizations, name);
+        remove_by_name(&mut customizations, name);
         customizations.entry(target.kind.clone()).or_default().insert(name.into(), compiled);
     }
 
     pub(crate) fn remove(&self, name: &str) {
-        forget(&mut self.customizations.write(), name);
+        remove_by_name(&mut self.customizations.write(), name);
     }
 
     /// For each script that doesn't compile, its customization's name and the reason.
     pub(crate) fn faults(&self) -> Vec<(String, String)> {
         let customizations = self.customizations.read();
-        let faults = customizations.values().flatten().flat_map(|(name, customization)| {
+        let errors = customizations.values().flatten().flat_map(|(name, customization)| {
             customization.scripts.values().filter_map(|script| Some((name.clone(), script.compile_error()?)))
         });
-        let mut faults: Vec<_> = faults.collect();
-        faults.sort();
-        faults
+        let mut errors: Vec<_> = errors.collect();
+        errors.sort();
+        errors
     }
 
     pub(crate) fn covers(&self, operation: Operation, object: &Value) -> bool {
@@ -87,7 +88,7 @@ impl Scripts {
     }
 
     /// An edit of something else must not recompile a script, or clear its record of failures.
-    fn unchanged(&self, name: &str, operation: Operation, source: &str) -> Option<Arc<Script>> {
+    fn compiled_from(&self, name: &str, operation: Operation, source: &str) -> Option<Arc<Script>> {
         let customizations = self.customizations.read();
         let script = customizations.values().find_map(|named| named.get(name))?.scripts.get(&operation)?;
         (script.source() == source).then(|| script.clone())
@@ -97,20 +98,20 @@ impl Scripts {
         let customizations = self.customizations.read();
         let of_kind = customizations.get(object.kind()).into_iter().flat_map(BTreeMap::values);
         let of_version = of_kind.filter(|customization| customization.api_version == object.api_version());
-        let most = if operation == Operation::InterpretDependency { usize::MAX } else { 1 };
-        of_version.filter_map(|customization| customization.scripts.get(&operation)).take(most).cloned().collect()
+        let limit = if operation == Operation::InterpretDependency { usize::MAX } else { 1 };
+        of_version.filter_map(|customization| customization.scripts.get(&operation)).take(limit).cloned().collect()
     }
 
-    /// `second` makes the function's second argument, and only if there is a script.
-    async fn ask<T: Send + 'static>(
+    /// `second_argument` makes the function's second argument, and only if there is a script.
+    async fn call<T: Send + 'static>(
         &self,
         operation: Operation,
         object: &Value,
-        second: impl FnOnce() -> Result<Value, Error>,
-        read: Read<T>,
+        second_argument: impl FnOnce() -> Result<Value, Error>,
+        parse: ResultParser<T>,
     ) -> Answer<T> {
         let Some(script) = self.matching(operation, object).pop() else { return Ok(None) };
-        script.call([object.clone(), second()?], read).await.map(Some)
+        script.call([object.clone(), second_argument()?], parse).await.map(Some)
     }
 }
 
@@ -121,44 +122,44 @@ impl Rules for Scripts {
     }
 
     async fn replicas(&self, object: &Value) -> Answer<Replicas> {
-        self.ask(Operation::InterpretReplica, object, nil, answers::replicas).await
+        self.call(Operation::InterpretReplica, object, nil, results::replicas).await
     }
 
     async fn components(&self, object: &Value) -> Answer<Vec<Component>> {
-        self.ask(Operation::InterpretComponent, object, nil, answers::components).await
+        self.call(Operation::InterpretComponent, object, nil, results::components).await
     }
 
     async fn revise_replicas(&self, object: &Value, replicas: i32) -> Answer<Value> {
-        self.ask(Operation::ReviseReplica, object, || Ok(replicas.into()), answers::object).await
+        self.call(Operation::ReviseReplica, object, || Ok(replicas.into()), results::object).await
     }
 
     async fn retain(&self, desired: &Value, observed: &Value) -> Answer<Value> {
-        self.ask(Operation::Retain, desired, || Ok(observed.clone()), answers::object).await
+        self.call(Operation::Retain, desired, || Ok(observed.clone()), results::object).await
     }
 
     async fn reflect_status(&self, copy: &Value) -> Answer<Option<Value>> {
-        self.ask(Operation::InterpretStatus, copy, nil, answers::reflected_status).await
+        self.call(Operation::InterpretStatus, copy, nil, results::reflected_status).await
     }
 
     async fn health(&self, copy: &Value) -> Answer<Health> {
-        self.ask(Operation::InterpretHealth, copy, nil, answers::health).await
+        self.call(Operation::InterpretHealth, copy, nil, results::health).await
     }
 
     async fn aggregate_status(&self, template: &Value, reports: &Reports<'_>) -> Answer<Option<Value>> {
         let operation = Operation::AggregateStatus;
         // With no items, Karmada passes nil at first and an empty table on a retry. A script may expect either.
         if reports.items.is_empty()
-            && let Ok(answer) = self.ask(operation, template, nil, answers::aggregated_status).await
+            && let Ok(answer) = self.call(operation, template, nil, results::aggregated_status).await
         {
             return Ok(answer);
         }
-        self.ask(operation, template, || items(reports), answers::aggregated_status).await
+        self.call(operation, template, || items(reports), results::aggregated_status).await
     }
 
     async fn dependencies(&self, object: &Value) -> Answer<Vec<Dependency>> {
         let mut union = None;
         for script in self.matching(Operation::InterpretDependency, object) {
-            let found = script.call([object.clone(), Value::Null], answers::dependencies).await?;
+            let found = script.call([object.clone(), Value::Null], results::dependencies).await?;
             union.get_or_insert_with(Vec::new).extend(found);
         }
         Ok(union.map(|mut union| {
@@ -175,10 +176,10 @@ impl Rules for Scripts {
 /// Compiles a script, runs its top level, and sees that it defines the operation's function. Blocks for up to a second.
 pub fn check_script(operation: Operation, source: &str) -> Result<(), String> {
     let checked = vm::compile(source).and_then(|code| vm::Vm::new(&code)?.check(operation));
-    checked.map_err(|fault| fault.to_string())
+    checked.map_err(|error| error.to_string())
 }
 
-fn forget(customizations: &mut HashMap<String, BTreeMap<String, Customization>>, name: &str) {
+fn remove_by_name(customizations: &mut HashMap<String, BTreeMap<String, Customization>>, name: &str) {
     customizations.retain(|_, named| {
         named.remove(name);
         !named.is_empty()

@@ -27,29 +27,29 @@ pub(super) enum Capture {
 }
 
 enum Item {
-    One(Set),
+    One(ByteSet),
     /// `*` and `?`: from as many as possible, up to a limit, down to none.
-    Greedy(Set, usize),
+    Greedy(ByteSet, usize),
     /// `-`
-    Lazy(Set),
+    Lazy(ByteSet),
     /// `(`, `)` and `()`, with the capture's number.
     Open(usize),
     Close(usize),
     Position(usize),
     /// `%1`
-    Again(usize),
+    BackReference(usize),
     /// `%bxy`
     Balanced(u8, u8),
     /// `%f[set]`
-    Frontier(Set),
+    Frontier(ByteSet),
     /// `$`
     End,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Set([u64; 4]);
+struct ByteSet([u64; 4]);
 
-impl Set {
+impl ByteSet {
     fn of(bytes: impl IntoIterator<Item = u8>) -> Self {
         let mut set = Self::default();
         bytes.into_iter().for_each(|byte| set.0[usize::from(byte / 64)] |= 1 << (byte % 64));
@@ -130,7 +130,7 @@ impl Pattern {
                 [b'%', digit @ b'0'..=b'9', rest @ ..] => {
                     let number = usize::from(digit - b'0').checked_sub(1);
                     let closed = number.filter(|number| *number < captures && !open.contains(number));
-                    (Item::Again(closed.ok_or("refers to a capture that it has not made")?), rest)
+                    (Item::BackReference(closed.ok_or("refers to a capture that it has not made")?), rest)
                 }
                 _ => match single(rest)? {
                     (set, [b'*', rest @ ..]) => (Item::Greedy(set, usize::MAX), rest),
@@ -157,29 +157,29 @@ impl Pattern {
 }
 
 /// The set that the pattern starts with, and the rest of the pattern.
-fn single(pattern: &[u8]) -> Result<(Set, &[u8]), &'static str> {
+fn single(pattern: &[u8]) -> Result<(ByteSet, &[u8]), &'static str> {
     match pattern {
-        [b'.', rest @ ..] => Ok((Set::default().inverted_if(true), rest)),
-        [b'%', letter, rest @ ..] => Ok((Set::escaped(*letter), rest)),
+        [b'.', rest @ ..] => Ok((ByteSet::default().inverted_if(true), rest)),
+        [b'%', letter, rest @ ..] => Ok((ByteSet::escaped(*letter), rest)),
         [] | [b'%'] => Err("ends with %"),
         [b'[', rest @ ..] => bracketed(rest),
-        [byte, rest @ ..] => Ok((Set::of([*byte]), rest)),
+        [byte, rest @ ..] => Ok((ByteSet::of([*byte]), rest)),
     }
 }
 
 /// The same, after a `[`. A `]` that comes first is a member.
-fn bracketed(pattern: &[u8]) -> Result<(Set, &[u8]), &'static str> {
+fn bracketed(pattern: &[u8]) -> Result<(ByteSet, &[u8]), &'static str> {
     let members = pattern.strip_prefix(b"^").unwrap_or(pattern);
-    let (mut set, mut rest) = (Set::default(), members);
+    let (mut set, mut rest) = (ByteSet::default(), members);
     loop {
         let more;
         (more, rest) = match rest {
             [b']', after @ ..] if rest.len() < members.len() => {
                 return Ok((set.inverted_if(members.len() < pattern.len()), after));
             }
-            [b'%', letter, rest @ ..] => (Set::escaped(*letter), rest),
-            [low, b'-', high, rest @ ..] if *high != b']' => (Set::of(*low..=*high), rest),
-            [byte, rest @ ..] => (Set::of([*byte]), rest),
+            [b'%', letter, rest @ ..] => (ByteSet::escaped(*letter), rest),
+            [low, b'-', high, rest @ ..] if *high != b']' => (ByteSet::of(*low..=*high), rest),
+            [byte, rest @ ..] => (ByteSet::of([*byte]), rest),
             [] => return Err("has a [ with no ]"),
         };
         set = set.union(more);
@@ -198,7 +198,7 @@ impl Search<'_> {
     /// Where a match of `items` that starts at `at` ends.
     fn end_of(&mut self, mut items: &[Item], mut at: usize) -> mlua::Result<Option<usize>> {
         while let [item, later @ ..] = items {
-            self.spend(1)?;
+            self.count_steps(1)?;
             let rest = &self.text[at..];
             let length = match item {
                 Item::One(set) => rest.first().filter(|byte| set.contains(**byte)).map(|_| 1),
@@ -219,15 +219,15 @@ impl Search<'_> {
                     self.captures[*number] = Capture::Text(start..at);
                     Some(0)
                 }
-                Item::Again(number) => match self.captures[*number].clone() {
+                Item::BackReference(number) => match self.captures[*number].clone() {
                     Capture::Text(range) => {
-                        self.spend(range.len())?;
+                        self.count_steps(range.len())?;
                         rest.starts_with(&self.text[range.clone()]).then_some(range.len())
                     }
                     Capture::Position(_) => None,
                 },
                 Item::Balanced(opening, closing) => {
-                    self.spend(rest.len())?;
+                    self.count_steps(rest.len())?;
                     balanced_length(rest, *opening, *closing)
                 }
                 Item::Frontier(set) => {
@@ -246,7 +246,7 @@ impl Search<'_> {
         starts.map(|start| self.end_of(items, start)).find_map(Result::transpose).transpose()
     }
 
-    fn spend(&mut self, steps: usize) -> mlua::Result<()> {
+    fn count_steps(&mut self, steps: usize) -> mlua::Result<()> {
         self.steps += steps;
         if self.steps < STEPS_PER_CHECK {
             return Ok(());

@@ -15,9 +15,9 @@ use tokio::{
 };
 
 use super::{
-    fault::{Fault, Line},
-    meter::MAX_TIME,
-    probation::ScriptThrottle,
+    error::{ScriptError, ScriptLine},
+    limits::MAX_TIME,
+    throttle::ScriptThrottle,
     vm::{self, Arguments, Results, Vm},
 };
 use crate::Error;
@@ -28,16 +28,16 @@ const MAX_CONCURRENT_CALLS: usize = 2;
 const MAX_WAIT: Duration = Duration::from_secs(5);
 
 /// Makes an answer of the object that a script was given and the values that it returned.
-pub(super) type Read<T> = fn(&Value, Results) -> Result<T, Fault>;
+pub(super) type ResultParser<T> = fn(&Value, Results) -> Result<T, ScriptError>;
 
 pub(super) struct Script {
     customization: String,
     operation: Operation,
     source: String,
-    code: Result<Vec<u8>, Fault>,
-    turns: Arc<Semaphore>,
-    idle: Mutex<Vec<Vm>>,
-    probation: Mutex<ScriptThrottle>,
+    code: Result<Vec<u8>, ScriptError>,
+    permits: Arc<Semaphore>,
+    idle_vms: Mutex<Vec<Vm>>,
+    throttle: Mutex<ScriptThrottle>,
 }
 
 impl Script {
@@ -47,9 +47,9 @@ impl Script {
             operation,
             source: source.into(),
             code: vm::compile(source),
-            turns: Arc::new(Semaphore::new(MAX_CONCURRENT_CALLS)),
-            idle: Mutex::default(),
-            probation: Mutex::default(),
+            permits: Arc::new(Semaphore::new(MAX_CONCURRENT_CALLS)),
+            idle_vms: Mutex::default(),
+            throttle: Mutex::default(),
         }
     }
 
@@ -62,52 +62,58 @@ impl Script {
     }
 
     pub(super) fn compile_error(&self) -> Option<String> {
-        self.code.as_ref().err().map(|fault| format!("the {} script does not compile: {fault}", self.operation))
+        self.code.as_ref().err().map(|error| format!("the {} script does not compile: {error}", self.operation))
     }
 
     pub(super) async fn call<T: Send + 'static>(
         self: Arc<Self>,
         arguments: Arguments,
-        read: Read<T>,
+        parse: ResultParser<T>,
     ) -> Result<T, Error> {
         let is_secret = vm::is_secret(&arguments);
-        self.clone().take_turn(arguments, read).await.map_err(|fault| Error::Rule {
+        self.clone().call_with_permit(arguments, parse).await.map_err(|error| Error::Rule {
             rule: self.name(),
-            problem: if is_secret { fault.for_a_secret() } else { fault }.to_string(),
+            problem: if is_secret { error.redacted() } else { error }.to_string(),
         })
     }
 
-    async fn take_turn<T: Send + 'static>(self: Arc<Self>, arguments: Arguments, read: Read<T>) -> Result<T, Fault> {
-        self.probation.lock().admit(&arguments, Instant::now())?;
-        let Ok(Ok(turn)) = timeout(MAX_WAIT, self.turns.clone().acquire_owned()).await else { return Err(Fault::Busy) };
+    async fn call_with_permit<T: Send + 'static>(
+        self: Arc<Self>,
+        arguments: Arguments,
+        parse: ResultParser<T>,
+    ) -> Result<T, ScriptError> {
+        self.throttle.lock().admit(&arguments, Instant::now())?;
+        let Ok(Ok(permit)) = timeout(MAX_WAIT, self.permits.clone().acquire_owned()).await else {
+            return Err(ScriptError::Busy);
+        };
         // The calls that went first may have overrun.
-        self.probation.lock().admit(&arguments, Instant::now())?;
+        self.throttle.lock().admit(&arguments, Instant::now())?;
 
         // The thread keeps the turn and the record, since this future may be dropped.
-        let (answer, running) = oneshot::channel();
+        let (sender, receiver) = oneshot::channel();
         task::spawn_blocking(move || {
-            let results = self.run(&arguments).inspect_err(|fault| {
-                if fault.is_exhaustion() {
-                    self.probation.lock().record(&arguments, fault.clone(), Instant::now());
+            let results = self.run(&arguments).inspect_err(|error| {
+                if error.is_over_limit() {
+                    self.throttle.lock().record(&arguments, error.clone(), Instant::now());
                 }
             });
-            let outcome = results.and_then(|results| read(&arguments[0], results));
-            drop(turn);
+            let outcome = results.and_then(|results| parse(&arguments[0], results));
+            drop(permit);
             // Before the arguments are freed, which for a large object takes as long as a small script.
-            drop(answer.send(outcome));
+            drop(sender.send(outcome));
         });
         // A script stops itself, but only between instructions, and those on huge strings are slow.
-        let finished = timeout(2 * MAX_TIME, running).await.map_err(|_| Fault::Time(Line(None)))?;
-        finished.map_err(|_| Fault::Internal("its thread ended".into()))?
+        let finished = timeout(2 * MAX_TIME, receiver).await.map_err(|_| ScriptError::Timeout(ScriptLine(None)))?;
+        finished.map_err(|_| ScriptError::Internal("its thread ended".into()))?
     }
 
-    fn run(&self, arguments: &Arguments) -> Result<Results, Fault> {
-        let code = self.code.as_ref().map_err(Fault::clone)?;
-        let idle = self.idle.lock().pop();
+    fn run(&self, arguments: &Arguments) -> Result<Results, ScriptError> {
+        let code = self.code.as_ref().map_err(ScriptError::clone)?;
+        let idle = self.idle_vms.lock().pop();
         let vm = idle.map_or_else(|| Vm::new(code), Ok)?;
         let results = vm.call(self.operation, arguments);
-        if vm.is_worth_keeping() && !results.as_ref().is_err_and(Fault::is_exhaustion) {
-            self.idle.lock().push(vm);
+        if vm.is_reusable() && !results.as_ref().is_err_and(ScriptError::is_over_limit) {
+            self.idle_vms.lock().push(vm);
         }
         results
     }

@@ -3,7 +3,7 @@
 use mlua::{IntoLua, Lua, LuaString, MultiValue, Value as LuaValue};
 
 use super::{
-    meter,
+    limits,
     pattern::{Capture, Match, Pattern},
 };
 
@@ -18,9 +18,9 @@ pub(super) fn find(
         let at = memchr::memmem::find(&text[start..], &pattern).map(|at| start + at);
         at.map(|at| Match { whole: at..at + pattern.len(), captures: Vec::new() })
     } else {
-        Pattern::parse(&pattern)?.find(&text, start, &|| meter::check(lua))?
+        Pattern::parse(&pattern)?.find(&text, start, &|| limits::check(lua))?
     };
-    let Some(Match { whole, captures }) = found else { return Ok(nothing()) };
+    let Some(Match { whole, captures }) = found else { return Ok(no_match()) };
     let bounds = [whole.start + 1, whole.end].map(|position| position.into_lua(lua));
     bounds.into_iter().chain(captures.into_iter().map(|capture| captured(lua, &text, capture))).collect()
 }
@@ -31,8 +31,8 @@ pub(super) fn captures(
     (text, pattern, start): (LuaString, LuaString, Option<f64>),
 ) -> mlua::Result<MultiValue> {
     let text = text.as_bytes();
-    let found = Pattern::parse(&pattern.as_bytes())?.find(&text, offset(start, &text), &|| meter::check(lua))?;
-    let Some(Match { whole, mut captures }) = found else { return Ok(nothing()) };
+    let found = Pattern::parse(&pattern.as_bytes())?.find(&text, offset(start, &text), &|| limits::check(lua))?;
+    let Some(Match { whole, mut captures }) = found else { return Ok(no_match()) };
     if captures.is_empty() {
         captures.push(Capture::Text(whole));
     }
@@ -54,6 +54,6 @@ fn captured(lua: &Lua, text: &[u8], capture: Capture) -> mlua::Result<LuaValue> 
     }
 }
 
-fn nothing() -> MultiValue {
+fn no_match() -> MultiValue {
     [LuaValue::Nil].into_iter().collect()
 }

@@ -6,9 +6,9 @@ use mlua::{Function, Lua, LuaOptions, LuaString, StdLib, Table, Value as LuaValu
 use serde_json::Value;
 
 use super::{
-    fault::{self, Fault},
-    json::{Empties, Inputs},
-    kube, meter, numbers, rewrite, strings,
+    error::{self, ScriptError},
+    json::{EmptyTables, Inputs},
+    kube, limits, numbers, rewrite, strings,
 };
 
 pub(super) const SCRIPT_CHUNK: &str = "=script";
@@ -28,96 +28,96 @@ pub(super) struct Vm {
     lua: Lua,
     script: Function,
     run: Function,
-    unopened: Table,
+    lazy_metatable: Table,
 }
 
 /// Marks a call whose script must not get a word out.
-struct Confidential(bool);
+struct IsSecret(bool);
 
 pub(super) fn is_secret([object, _]: &Arguments) -> bool {
     object.group_kind() == ("", "Secret")
 }
 
 /// Source to bytecode. Lua doesn't verify bytecode, so it is never taken from anywhere else.
-pub(super) fn compile(source: &str) -> Result<Vec<u8>, Fault> {
+pub(super) fn compile(source: &str) -> Result<Vec<u8>, ScriptError> {
     if source.len() > MAX_SOURCE_BYTES {
         let text = format!("it is longer than {} KiB", MAX_SOURCE_BYTES >> 10);
-        return Err(Fault::Syntax { line: Default::default(), text });
+        return Err(ScriptError::Syntax { line: Default::default(), text });
     }
     let lua = Lua::new_with(StdLib::NONE, LuaOptions::new())?;
     let load = |source: &[u8]| lua.load(source).set_name(SCRIPT_CHUNK).set_mode(ChunkMode::Text).into_function();
     let as_written = load(source.as_bytes()).map_err(|error| {
-        let message = fault::message(&error);
-        let (line, text) = fault::split_position(&message);
-        Fault::Syntax { line, text: fault::tidy(text) }
+        let message = error::message(&error);
+        let (line, text) = error::split_position(&message);
+        ScriptError::Syntax { line, text: error::sanitize(text) }
     })?;
     // The rewrite doubles a concatenation's operands, and the parser takes only about 200.
     Ok(load(&rewrite::rewrite(source.as_bytes())).unwrap_or(as_written).dump(false))
 }
 
 impl Vm {
-    pub(super) fn new(code: &[u8]) -> Result<Self, Fault> {
+    pub(super) fn new(code: &[u8]) -> Result<Self, ScriptError> {
         let lua = Lua::new_with(StdLib::MATH | StdLib::OS | StdLib::STRING | StdLib::TABLE, LuaOptions::new())?;
-        let (run, unopened) = lua.load(include_str!("library.lua")).set_name("=library").call(host(&lua)?)?;
+        let (run, lazy_metatable) = lua.load(include_str!("library.lua")).set_name("=library").call(host(&lua)?)?;
         let script = lua.load(code).set_name(SCRIPT_CHUNK).set_mode(ChunkMode::Binary).into_function()?;
-        Ok(Self { lua, script, run, unopened })
+        Ok(Self { lua, script, run, lazy_metatable })
     }
 
-    pub(super) fn is_worth_keeping(&self) -> bool {
+    pub(super) fn is_reusable(&self) -> bool {
         self.lua.used_memory() <= MAX_IDLE_BYTES
     }
 
     /// Runs the script's top level only.
-    pub(super) fn check(&self, operation: Operation) -> Result<(), Fault> {
-        self.metered(|| self.enter(operation, None).map(drop))
+    pub(super) fn check(&self, operation: Operation) -> Result<(), ScriptError> {
+        self.with_limits(|| self.run_function(operation, None).map(drop))
     }
 
-    pub(super) fn call(&self, operation: Operation, arguments: &Arguments) -> Result<Results, Fault> {
-        self.lua.set_app_data(Confidential(is_secret(arguments)));
-        let inputs = Inputs::new(&self.lua, Some(&self.unopened))?;
+    pub(super) fn call(&self, operation: Operation, arguments: &Arguments) -> Result<Results, ScriptError> {
+        self.lua.set_app_data(IsSecret(is_secret(arguments)));
+        let inputs = Inputs::new(&self.lua, Some(&self.lazy_metatable))?;
         let (object, extra) = (inputs.add(&arguments[0])?, inputs.add(&arguments[1])?);
-        let empties = match operation {
-            Operation::Retain | Operation::ReviseReplica => Empties::Like(arguments),
-            Operation::AggregateStatus => Empties::Like(&arguments[..1]),
-            Operation::InterpretStatus => Empties::Like(std::slice::from_ref(&arguments[0]["status"])),
-            _ => Empties::Dropped,
+        let empty_tables = match operation {
+            Operation::Retain | Operation::ReviseReplica => EmptyTables::ShapedLike(arguments),
+            Operation::AggregateStatus => EmptyTables::ShapedLike(&arguments[..1]),
+            Operation::InterpretStatus => EmptyTables::ShapedLike(std::slice::from_ref(&arguments[0]["status"])),
+            _ => EmptyTables::Dropped,
         };
         self.lua.scope(|scope| {
             let fill = scope.create_function(|_, table: Table| inputs.fill(&table))?;
-            Ok(self.metered(|| {
-                let (first, second) = self.enter(operation, Some((fill, object, extra)))?;
+            Ok(self.with_limits(|| {
+                let (first, second) = self.run_function(operation, Some((fill, object, extra)))?;
                 let second = if operation == Operation::InterpretReplica { second } else { LuaValue::Nil };
-                Ok([inputs.read(first, empties)?, inputs.read(second, empties)?])
+                Ok([inputs.read(first, empty_tables)?, inputs.read(second, empty_tables)?])
             }))
         })?
     }
 
-    fn metered<T>(&self, work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-        meter::start(&self.lua)?;
+    fn with_limits<T>(&self, work: impl FnOnce() -> Result<T, ScriptError>) -> Result<T, ScriptError> {
+        limits::start(&self.lua)?;
         let outcome = work();
-        if matches!(outcome, Err(Fault::Memory(_))) {
-            meter::out_of_memory(&self.lua);
+        if matches!(outcome, Err(ScriptError::OutOfMemory(_))) {
+            limits::out_of_memory(&self.lua);
         }
-        meter::stop(&self.lua).and(outcome)
+        limits::stop(&self.lua).and(outcome)
     }
 
     /// `call` holds the function that fills an unopened map, and the two arguments.
-    fn enter(
+    fn run_function(
         &self,
         operation: Operation,
         call: Option<(Function, LuaValue, LuaValue)>,
-    ) -> Result<(LuaValue, LuaValue), Fault> {
+    ) -> Result<(LuaValue, LuaValue), ScriptError> {
         let name = function_name(operation);
-        self.lua.remove_app_data::<Fault>();
+        self.lua.remove_app_data::<ScriptError>();
         let outcome = match call {
             Some((fill, object, extra)) => self.run.call((&self.script, name, fill, object, extra)),
             None => self.run.call((&self.script, name)),
         };
         match outcome? {
             (true, true, first, second) => Ok((first, second)),
-            (true, false, ..) => Err(Fault::Undefined(name)),
+            (true, false, ..) => Err(ScriptError::Undefined(name)),
             // Lua calls `report` for every error but a failed allocation.
-            (false, ..) => Err(self.lua.remove_app_data().unwrap_or(Fault::Memory(Default::default()))),
+            (false, ..) => Err(self.lua.remove_app_data().unwrap_or(ScriptError::OutOfMemory(Default::default()))),
         }
     }
 }
@@ -154,17 +154,17 @@ fn host(lua: &Lua) -> mlua::Result<Table> {
 fn caught(lua: &Lua, error: LuaValue) -> mlua::Result<LuaValue> {
     let is_memory = match &error {
         LuaValue::String(text) => *text == NO_MEMORY,
-        LuaValue::Error(error) => matches!(fault::root_cause(error), mlua::Error::MemoryError(_)),
+        LuaValue::Error(error) => matches!(error::root_cause(error), mlua::Error::MemoryError(_)),
         _ => false,
     };
     if is_memory {
-        meter::out_of_memory(lua);
+        limits::out_of_memory(lua);
     }
-    meter::check(lua)?;
+    limits::check(lua)?;
     match error {
-        LuaValue::Error(error) => lua.create_string(fault::message(&error)).map(LuaValue::String),
+        LuaValue::Error(error) => lua.create_string(error::message(&error)).map(LuaValue::String),
         LuaValue::String(text) if text.as_bytes().starts_with(b"library:") => {
-            lua.create_string(fault::split_position(&text.to_string_lossy()).1).map(LuaValue::String)
+            lua.create_string(error::split_position(&text.to_string_lossy()).1).map(LuaValue::String)
         }
         other => Ok(other),
     }
@@ -173,18 +173,18 @@ fn caught(lua: &Lua, error: LuaValue) -> mlua::Result<LuaValue> {
 /// Notes an error that nothing caught, while the stack still shows its line.
 fn report(lua: &Lua, error: LuaValue) -> mlua::Result<()> {
     let text = match caught(lua, error) {
-        Ok(LuaValue::String(text)) => fault::tidy(fault::split_position(&text.to_string_lossy()).1),
+        Ok(LuaValue::String(text)) => error::sanitize(error::split_position(&text.to_string_lossy()).1),
         Ok(other) => format!("it raised an error that is {}, not a string", super::json::type_of(&other)),
         // The meter knows why.
         Err(_) => return Ok(()),
     };
-    lua.set_app_data(Fault::Raised { line: meter::current_line(lua), text });
+    lua.set_app_data(ScriptError::Runtime { line: limits::current_line(lua), text });
     Ok(())
 }
 
 fn log(lua: &Lua, text: LuaString) -> mlua::Result<()> {
-    if !lua.app_data_ref::<Confidential>().is_some_and(|confidential| confidential.0) {
-        tracing::debug!(text = fault::tidy(&text.to_string_lossy()), "a Lua script printed");
+    if !lua.app_data_ref::<IsSecret>().is_some_and(|is_secret| is_secret.0) {
+        tracing::debug!(text = error::sanitize(&text.to_string_lossy()), "a Lua script printed");
     }
     Ok(())
 }

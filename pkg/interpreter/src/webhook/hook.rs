@@ -13,11 +13,11 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::{
-    Surroundings,
-    link::Link,
-    question::Question,
+    HookContext,
+    client::HookClient,
+    request::HookRequest,
     route::{Destination, Route},
-    trust::Trust,
+    tls::TlsSettings,
 };
 use crate::{AffectedKinds, Error};
 
@@ -34,19 +34,19 @@ pub(super) struct Hook {
 
 struct Endpoint {
     destination: Destination,
-    trust: Trust,
+    tls: TlsSettings,
     timeout: Duration,
     /// Replaced when the route changes, so that no connection to an old address is used again.
-    link: Mutex<Option<Arc<Link>>>,
+    client: Mutex<Option<Arc<HookClient>>>,
 }
 
 impl Hook {
     /// One for each of `specs`. Those that share a name become alike, so it doesn't matter which is kept.
     pub(super) fn all(configuration: &str, specs: &[Webhook]) -> impl Iterator<Item = Self> {
         specs.iter().map(|spec| {
-            let namesakes: Vec<_> = specs.iter().filter(|other| other.name == spec.name).collect();
-            let rules = namesakes.iter().flat_map(|namesake| namesake.rules.clone()).collect();
-            let endpoint = match namesakes.len() {
+            let same_name: Vec<_> = specs.iter().filter(|other| other.name == spec.name).collect();
+            let rules = same_name.iter().flat_map(|other| other.rules.clone()).collect();
+            let endpoint = match same_name.len() {
                 1 => Endpoint::new(spec),
                 _ => Err("another webhook in the configuration has the same name".into()),
             };
@@ -66,7 +66,7 @@ impl Hook {
         &self.spec.rules
     }
 
-    pub(super) fn is_like(&self, other: &Self) -> bool {
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
         self.spec == other.spec && self.endpoint.as_ref().err() == other.endpoint.as_ref().err()
     }
 
@@ -76,59 +76,59 @@ impl Hook {
 
     pub(super) fn matches(&self, operation: Operation, object: &Value) -> bool {
         let matches = |rule: &WebhookRule| {
-            lists(&rule.operations, operation.as_str()) && covers(rule, object.api_version(), object.kind())
+            includes(&rule.operations, operation.as_str()) && covers(rule, object.api_version(), object.kind())
         };
         self.spec.rules.iter().any(matches)
     }
 
-    pub(super) fn fault(&self, surroundings: &Surroundings) -> Option<Error> {
-        self.route(surroundings).err()
+    pub(super) fn configuration_error(&self, context: &HookContext) -> Option<Error> {
+        self.route(context).err()
     }
 
-    pub(super) fn name(&self, surroundings: &Surroundings) -> String {
-        self.name_at(self.route(surroundings).ok().map(|(_, route)| route).as_ref())
+    pub(super) fn name(&self, context: &HookContext) -> String {
+        self.name_at(self.route(context).ok().map(|(_, route)| route).as_ref())
     }
 
     fn name_at(&self, route: Option<&Route>) -> String {
         route.map_or_else(|| format!("webhook {}", self.id()), |route| format!("webhook {} at {route}", self.id()))
     }
 
-    fn route(&self, surroundings: &Surroundings) -> Result<(&Endpoint, Route), Error> {
+    fn route(&self, context: &HookContext) -> Result<(&Endpoint, Route), Error> {
         let failure = |problem| Error::Rule { rule: self.name_at(None), problem };
-        let endpoint = self.endpoint.as_ref().map_err(|fault| failure(format!("it is invalid: {fault}")))?;
-        Ok((endpoint, endpoint.destination.route(&surroundings.services).map_err(failure)?))
+        let endpoint = self.endpoint.as_ref().map_err(|problem| failure(format!("it is invalid: {problem}")))?;
+        Ok((endpoint, endpoint.destination.route(&context.services).map_err(failure)?))
     }
 
     pub(super) async fn call<T>(
         &self,
-        question: &Question<'_>,
-        surroundings: &Surroundings,
-        take: impl FnOnce(InterpreterResponse) -> Result<T, String>,
+        request: &HookRequest<'_>,
+        context: &HookContext,
+        extract: impl FnOnce(InterpreterResponse) -> Result<T, String>,
     ) -> Result<T, Error> {
-        let (endpoint, route) = self.route(surroundings)?;
-        let link = endpoint.link(route, surroundings);
-        let failure = |problem| Error::Rule { rule: self.name_at(Some(link.route())), problem };
+        let (endpoint, route) = self.route(context)?;
+        let client = endpoint.client(route, context);
+        let failure = |problem| Error::Rule { rule: self.name_at(Some(client.route())), problem };
 
-        let admission = link.breaker().admit().map_err(failure)?;
+        let permit = client.breaker().admit().map_err(failure)?;
         let uid = Uuid::new_v4().to_string();
-        let request = question.write(&uid).map_err(failure)?;
-        let outcome = link.post(&endpoint.destination.url, request, endpoint.timeout).await;
-        if admission.settle(outcome.as_ref().err(), || ObjectId::of(question.object)).has_recovered {
-            surroundings.listeners.tell(&AffectedKinds::rules(self.rules()));
+        let request_body = request.encode(&uid).map_err(failure)?;
+        let outcome = client.post(&endpoint.destination.url, request_body, endpoint.timeout).await;
+        if permit.settle(outcome.as_ref().err(), || ObjectId::of(request.object)).has_recovered {
+            context.listeners.tell(&AffectedKinds::rules(self.rules()));
         }
-        let body = outcome.map_err(|fault| failure(fault.into_cause()))?;
-        let answer = question.read(&uid, &body).and_then(take);
-        answer.map_err(|problem| failure(format!("{}: {problem}", question.operation)))
+        let body = outcome.map_err(|problem| failure(problem.into_cause()))?;
+        let answer = request.decode_response(&uid, &body).and_then(extract);
+        answer.map_err(|problem| failure(format!("{}: {problem}", request.operation)))
     }
 }
 
 /// Whether a rule concerns a kind, for any operation.
 pub(crate) fn covers(rule: &WebhookRule, api_version: &str, kind: &str) -> bool {
     let (group, version) = split_api_version(api_version);
-    lists(&rule.kinds, kind) && lists(&rule.api_groups, group) && lists(&rule.api_versions, version)
+    includes(&rule.kinds, kind) && includes(&rule.api_groups, group) && includes(&rule.api_versions, version)
 }
 
-fn lists(list: &[String], value: &str) -> bool {
+fn includes(list: &[String], value: &str) -> bool {
     list.iter().any(|listed| listed == value || listed == WILDCARD)
 }
 
@@ -138,22 +138,22 @@ impl Endpoint {
             return Err(format!("interpreterContextVersions must list {CONTEXT_VERSION}"));
         }
         for (index, rule) in spec.rules.iter().enumerate() {
-            check_rule(rule).map_err(|fault| format!("rules[{index}].{fault}"))?;
+            check_rule(rule).map_err(|problem| format!("rules[{index}].{problem}"))?;
         }
         let seconds = spec.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
         if !TIMEOUT_SECONDS.contains(&seconds) {
             return Err(format!("timeoutSeconds must be from 1 to 30, not {seconds}"));
         }
         let destination = destination(&spec.client_config, seconds)?;
-        let trust = Trust::new(&spec.client_config.ca_bundle, destination.url.host().unwrap_or_default())?;
+        let tls = TlsSettings::new(&spec.client_config.ca_bundle, destination.url.host().unwrap_or_default())?;
         let timeout = Duration::from_secs(seconds.unsigned_abs().into());
-        Ok(Self { destination, trust, timeout, link: Mutex::default() })
+        Ok(Self { destination, tls, timeout, client: Mutex::default() })
     }
 
-    fn link(&self, route: Route, surroundings: &Surroundings) -> Arc<Link> {
-        let mut link = self.link.lock();
-        link.take_if(|link| *link.route() != route);
-        link.get_or_insert_with(|| Arc::new(Link::new(route, &self.trust, surroundings.dns.clone()))).clone()
+    fn client(&self, route: Route, context: &HookContext) -> Arc<HookClient> {
+        let mut client = self.client.lock();
+        client.take_if(|client| *client.route() != route);
+        client.get_or_insert_with(|| Arc::new(HookClient::new(route, &self.tls, context.dns.clone()))).clone()
     }
 }
 

@@ -6,10 +6,10 @@ use json_patch::{AddOperation, CopyOperation, MoveOperation, Patch, PatchOperati
 use keelson_api::config::{InterpreterResponse, JSON_PATCH};
 use serde_json::Value;
 
-use super::{link::LARGEST_ANSWER, question::quote};
+use super::{client::MAX_RESPONSE_BYTES, request::sanitize};
 
 /// Leaves room for the Work around an object, within the 128 levels that can be read back.
-const DEEPEST: usize = 100;
+const MAX_DEPTH: usize = 100;
 
 /// `object`, as the response edits it. With no patch it stays as it is.
 pub(super) fn apply(response: InterpreterResponse, object: &Value) -> Result<Value, String> {
@@ -23,13 +23,13 @@ pub(super) fn apply(response: InterpreterResponse, object: &Value) -> Result<Val
     let json: Value = serde_json::from_slice(&text).map_err(|_| "response.patch does not hold JSON")?;
     // Go writes an empty list as null.
     let steps: Option<Patch> = serde_json::from_value(json)
-        .map_err(|error| format!("response.patch is not a JSON patch: {}", quote(object, error)))?;
+        .map_err(|error| format!("response.patch is not a JSON patch: {}", sanitize(object, error)))?;
 
-    let (mut patched, mut allowance) = (object.clone(), LARGEST_ANSWER);
+    let (mut patched, mut bytes_left) = (object.clone(), MAX_RESPONSE_BYTES);
     for (index, step) in steps.unwrap_or_default().iter().enumerate() {
         let failure =
-            |cause| format!("step {index} of response.patch, at {}, failed: {cause}", quote(object, step.path()));
-        bound(step, &patched, &mut allowance).map_err(failure)?;
+            |cause| format!("step {index} of response.patch, at {}, failed: {cause}", sanitize(object, step.path()));
+        check_limits(step, &patched, &mut bytes_left).map_err(failure)?;
         // This variant keeps no undo log, and a half-patched copy is thrown away.
         json_patch::patch_unsafe(&mut patched, slice::from_ref(step))
             .map_err(|error| failure(error.kind.to_string()))?;
@@ -38,22 +38,22 @@ pub(super) fn apply(response: InterpreterResponse, object: &Value) -> Result<Val
 }
 
 /// Each `copy` can double an object or its depth, so a short patch could use up the memory or the stack.
-fn bound(step: &PatchOperation, object: &Value, allowance: &mut usize) -> Result<(), String> {
+fn check_limits(step: &PatchOperation, object: &Value, bytes_left: &mut usize) -> Result<(), String> {
     let placed = match step {
         PatchOperation::Add(AddOperation { value, .. }) | PatchOperation::Replace(ReplaceOperation { value, .. }) => {
             value
         }
         PatchOperation::Copy(CopyOperation { from, .. }) | PatchOperation::Move(MoveOperation { from, .. }) => {
             let Some(value) = object.pointer(from.as_str()) else { return Ok(()) };
-            let left = allowance.checked_sub(value.to_string().len());
-            *allowance = left.ok_or_else(|| format!("the patch copies more than {} MiB", LARGEST_ANSWER >> 20))?;
+            let left = bytes_left.checked_sub(value.to_string().len());
+            *bytes_left = left.ok_or_else(|| format!("the patch copies more than {} MiB", MAX_RESPONSE_BYTES >> 20))?;
             value
         }
         PatchOperation::Remove(_) | PatchOperation::Test(_) => return Ok(()),
     };
     match step.path().count() + depth(placed) {
-        ..=DEEPEST => Ok(()),
-        _ => Err(format!("the object would nest more than {DEEPEST} levels deep")),
+        ..=MAX_DEPTH => Ok(()),
+        _ => Err(format!("the object would nest more than {MAX_DEPTH} levels deep")),
     }
 }
 

@@ -6,7 +6,7 @@ use http::Uri;
 use keelson_runtime::{Key, Object};
 use serde::Deserialize;
 
-use super::Services;
+use super::ServiceLookup;
 
 /// The little of a Service that is cached.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -77,14 +77,15 @@ enum Source {
 }
 
 impl Destination {
-    pub(super) fn route(&self, services: &Services) -> Result<Route, String> {
+    pub(super) fn route(&self, services: &ServiceLookup) -> Result<Route, String> {
         let (named, port) = (self.url.host().unwrap_or_default(), self.url.port_u16().unwrap_or(443));
         let (host, source) = match self.service.as_ref().map(|key| (key, services(key))) {
             None => (named.into(), Source::Url),
             Some((key, None)) => (named.into(), Source::AbsentService(key.clone())),
-            Some((key, Some(service))) => {
-                (service.host(port).map_err(|fault| format!("Service {key} {fault}"))?, Source::Service(key.clone()))
-            }
+            Some((key, Some(service))) => (
+                service.host(port).map_err(|problem| format!("Service {key} {problem}"))?,
+                Source::Service(key.clone()),
+            ),
         };
         let address = format!("https://{host}:{port}").parse().map_err(|_| format!("{host:?} is not a host name"))?;
         Ok(Route { address, source })

@@ -5,23 +5,23 @@ use std::collections::BTreeMap;
 use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
-use super::Fleet;
+use super::AggregationInput;
 
-pub(super) fn service(fleet: &Fleet<'_>, status: &mut Value) {
-    if fleet.template["spec"]["type"] == "LoadBalancer" {
+pub(super) fn service(input: &AggregationInput<'_>, status: &mut Value) {
+    if input.template["spec"]["type"] == "LoadBalancer" {
         // An older member sends no mode, and the hub would fill it in.
-        unite(fleet, status, "VIP");
+        merge_addresses(input, status, "VIP");
     }
 }
 
-pub(super) fn ingress(fleet: &Fleet<'_>, status: &mut Value) {
-    unite(fleet, status, "");
+pub(super) fn ingress(input: &AggregationInput<'_>, status: &mut Value) {
+    merge_addresses(input, status, "");
 }
 
 /// Every address once, with all of its ports, in Karmada's order: host names first.
-fn unite(fleet: &Fleet<'_>, status: &mut Value, default_ip_mode: &str) {
+fn merge_addresses(input: &AggregationInput<'_>, status: &mut Value, default_ip_mode: &str) {
     let mut addresses = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for entry in fleet.reports.iter().flat_map(|report| report.status.list_at(&["loadBalancer", "ingress"])) {
+    for entry in input.reports.iter().flat_map(|report| report.status.list_at(&["loadBalancer", "ingress"])) {
         let (hostname, ip) = (entry.str_at(&["hostname"]), entry.str_at(&["ip"]));
         let ip_mode = if ip.is_empty() { "" } else { entry["ipMode"].as_str().unwrap_or(default_ip_mode) };
         let ports = addresses.entry((hostname.is_empty(), hostname, ip, ip_mode)).or_default();

@@ -5,8 +5,8 @@ use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
 use super::{
-    Fleet,
-    report::{Report, quote},
+    AggregationInput,
+    report::{ClusterReport, join_messages},
 };
 
 const AVAILABLE: &str = "Available";
@@ -18,86 +18,96 @@ const ROLLED_OUT: &str = "NewReplicaSetAvailable";
 const TIMED_OUT: &str = "ProgressDeadlineExceeded";
 
 /// One cluster's say on a condition.
-struct Verdict<'a> {
+struct ClusterCondition<'a> {
     cluster: &'a str,
-    standing: Standing,
+    state: ConditionState,
     reason: &'a str,
     message: &'a str,
 }
 
 /// From worst to best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
+enum ConditionState {
     False,
     Unknown,
-    Underway,
+    InProgress,
     True,
 }
 
-pub(super) fn merge(fleet: &Fleet<'_>) -> Vec<Value> {
+pub(super) fn merge(input: &AggregationInput<'_>) -> Vec<Value> {
     let mut conditions = vec![
-        everywhere(fleet, AVAILABLE, "MinimumReplicasAvailable", "Every cluster has enough replicas available."),
-        everywhere(fleet, PROGRESSING, ROLLED_OUT, "Every cluster has finished its rollout."),
+        merge_condition(input, AVAILABLE, "MinimumReplicasAvailable", "Every cluster has enough replicas available."),
+        merge_condition(input, PROGRESSING, ROLLED_OUT, "Every cluster has finished its rollout."),
     ];
-    let failures: Vec<_> = fleet
+    let failures: Vec<_> = input
         .reports
         .iter()
         .filter(|report| report.status.is_condition_true(REPLICA_FAILURE) && !report.is_unreachable())
         .filter_map(|report| Some((report.cluster, report.status.find_condition(REPLICA_FAILURE)?)))
         .collect();
     if let Some((_, first)) = failures.first() {
-        let sayings: Vec<_> =
+        let messages: Vec<_> =
             failures.iter().map(|(cluster, failure)| (*cluster, failure.str_at(&["message"]))).collect();
-        conditions.push(condition(fleet, REPLICA_FAILURE, "True", first.str_at(&["reason"]), &quote(&sayings)));
+        conditions.push(build_condition(
+            input,
+            REPLICA_FAILURE,
+            "True",
+            first.str_at(&["reason"]),
+            &join_messages(&messages),
+        ));
     }
     conditions
 }
 
-fn everywhere(fleet: &Fleet<'_>, name: &str, reason: &str, message: &str) -> Value {
-    if fleet.reports.is_empty() && !fleet.is_scaled_to_zero() {
-        return condition(fleet, name, "Unknown", "NotPlaced", "No cluster has a copy.");
+fn merge_condition(input: &AggregationInput<'_>, name: &str, reason: &str, message: &str) -> Value {
+    if input.reports.is_empty() && !input.is_scaled_to_zero() {
+        return build_condition(input, name, "Unknown", "NotPlaced", "No cluster has a copy.");
     }
-    let mut objections: Vec<_> = fleet.reports.iter().map(|report| verdict(report, name)).collect();
-    objections.retain(|verdict| verdict.standing != Standing::True);
-    objections.sort_by_key(|verdict| (verdict.standing, verdict.reason != TIMED_OUT));
-    let Some(worst) = objections.first() else { return condition(fleet, name, "True", reason, message) };
-    let status = match worst.standing {
-        Standing::False => "False",
-        Standing::Unknown => "Unknown",
-        Standing::Underway | Standing::True => "True",
+    let mut unmet: Vec<_> = input.reports.iter().map(|report| cluster_condition(report, name)).collect();
+    unmet.retain(|entry| entry.state != ConditionState::True);
+    unmet.sort_by_key(|entry| (entry.state, entry.reason != TIMED_OUT));
+    let Some(worst) = unmet.first() else { return build_condition(input, name, "True", reason, message) };
+    let status = match worst.state {
+        ConditionState::False => "False",
+        ConditionState::Unknown => "Unknown",
+        ConditionState::InProgress | ConditionState::True => "True",
     };
-    let sayings: Vec<_> = objections.iter().map(|verdict| (verdict.cluster, verdict.message)).collect();
-    condition(fleet, name, status, worst.reason, &quote(&sayings))
+    let messages: Vec<_> = unmet.iter().map(|entry| (entry.cluster, entry.message)).collect();
+    build_condition(input, name, status, worst.reason, &join_messages(&messages))
 }
 
-fn verdict<'a>(report: &'a Report<'_>, name: &str) -> Verdict<'a> {
-    let (standing, reason, message) = match (report.failure, report.status.find_condition(name)) {
-        _ if report.is_unreachable() => (Standing::Unknown, "ClusterUnreachable", "its last report is out of date"),
+fn cluster_condition<'a>(report: &'a ClusterReport<'_>, name: &str) -> ClusterCondition<'a> {
+    let (state, reason, message) = match (report.apply_error, report.status.find_condition(name)) {
+        _ if report.is_unreachable() => {
+            (ConditionState::Unknown, "ClusterUnreachable", "its last report is out of date")
+        }
         // A copy whose update was refused makes no progress, but may well be available.
-        (Some(failure), own) if name == PROGRESSING || own.is_none() => (Standing::False, "ApplyFailed", failure),
-        (_, Some(own)) => {
-            let standing = match own.str_at(&["status"]) {
-                "True" if name == PROGRESSING && own["reason"] != ROLLED_OUT => Standing::Underway,
-                "True" => Standing::True,
-                "False" => Standing::False,
-                _ => Standing::Unknown,
+        (Some(failure), reported) if name == PROGRESSING || reported.is_none() => {
+            (ConditionState::False, "ApplyFailed", failure)
+        }
+        (_, Some(reported)) => {
+            let state = match reported.str_at(&["status"]) {
+                "True" if name == PROGRESSING && reported["reason"] != ROLLED_OUT => ConditionState::InProgress,
+                "True" => ConditionState::True,
+                "False" => ConditionState::False,
+                _ => ConditionState::Unknown,
             };
-            (standing, own.str_at(&["reason"]), own.str_at(&["message"]))
+            (state, reported.str_at(&["reason"]), reported.str_at(&["message"]))
         }
         // Karmada's agent reflects no conditions, but calls a copy healthy once it is updated and available.
-        _ if report.touched && report.health == Some(Health::Healthy) => (Standing::True, "", ""),
-        _ => (Standing::Unknown, "AwaitingReport", "not reported yet"),
+        _ if report.has_controller_status && report.health == Some(Health::Healthy) => (ConditionState::True, "", ""),
+        _ => (ConditionState::Unknown, "AwaitingReport", "not reported yet"),
     };
-    Verdict { cluster: report.cluster, standing, reason, message }
+    ClusterCondition { cluster: report.cluster, state, reason, message }
 }
 
 /// Keeps the template's timestamps while the status is unchanged.
-fn condition(fleet: &Fleet<'_>, name: &str, status: &str, reason: &str, message: &str) -> Value {
-    let unchanged = fleet.template["status"].find_condition(name).filter(|current| current["status"] == status);
+fn build_condition(input: &AggregationInput<'_>, name: &str, status: &str, reason: &str, message: &str) -> Value {
+    let unchanged = input.template["status"].find_condition(name).filter(|current| current["status"] == status);
     let mut condition = json!({"type": name, "status": status, "message": message});
     condition.set_or_omit_at(&["reason"], reason);
     for field in ["lastUpdateTime", "lastTransitionTime"] {
-        condition.set_at(&[field], unchanged.map_or_else(|| json!(fleet.now), |current| current[field].clone()));
+        condition.set_at(&[field], unchanged.map_or_else(|| json!(input.now), |current| current[field].clone()));
     }
     condition
 }

@@ -14,14 +14,14 @@ use keelson_api::meta::Time;
 use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
-use self::report::Report;
-use super::{counts::counts_of, kind::Kind};
+use self::report::ClusterReport;
+use super::{counters::counters_of, kind::Kind};
 use crate::{Answer, DuplicatedStatus, Error, Reports};
 
 /// All that a rule may read.
-pub(crate) struct Fleet<'a> {
+pub(crate) struct AggregationInput<'a> {
     pub(crate) template: &'a Value,
-    pub(crate) reports: Vec<Report<'a>>,
+    pub(crate) reports: Vec<ClusterReport<'a>>,
     settled: bool,
     counting: DuplicatedStatus,
     /// For timestamps that are set once.
@@ -29,51 +29,53 @@ pub(crate) struct Fleet<'a> {
 }
 
 pub(super) fn aggregate(template: &Value, reports: &Reports<'_>, now: Time) -> Answer<Option<Value>> {
-    let rule: fn(&Fleet<'_>, &mut Value) = match Kind::of(template) {
+    let rule: fn(&AggregationInput<'_>, &mut Value) = match Kind::of(template) {
         Kind::Deployment => workloads::deployment,
         Kind::ReplicaSet => workloads::replicated,
         Kind::StatefulSet => workloads::stateful_set,
         Kind::DaemonSet => workloads::daemon_set,
-        Kind::DisruptionBudget => workloads::disruption_budget,
-        Kind::Autoscaler => workloads::autoscaler,
+        Kind::PodDisruptionBudget => workloads::disruption_budget,
+        Kind::HorizontalPodAutoscaler => workloads::autoscaler,
         Kind::Job => jobs::job,
         Kind::CronJob => jobs::cron_job,
         Kind::Pod => phases::pod,
-        Kind::Volume => phases::volume,
-        Kind::VolumeClaim => phases::volume_claim,
+        Kind::PersistentVolume => phases::volume,
+        Kind::PersistentVolumeClaim => phases::volume_claim,
         Kind::Service => addresses::service,
         Kind::Ingress => addresses::ingress,
         _ => return Ok(None),
     };
-    let fleet = Fleet::new(template, reports, now)?;
+    let input = AggregationInput::new(template, reports, now)?;
 
     let current = &template["status"];
     // A fan-out costs no write. A status that earlier copies left behind is another matter: it is no longer true.
-    if !fleet.has_news() && report::claims_nothing(current) {
+    if !input.has_anything_to_show() && report::is_initial_status(current) {
         return Ok(Some(None));
     }
     let mut status = if current.is_object() { current.clone() } else { json!({}) };
-    rule(&fleet, &mut status);
+    rule(&input, &mut status);
     Ok(Some((status != *current).then_some(status)))
 }
 
-impl<'a> Fleet<'a> {
+impl<'a> AggregationInput<'a> {
     pub(crate) fn new(template: &'a Value, reports: &Reports<'a>, now: Time) -> Result<Self, Error> {
         let Reports { items, settled, counting } = *reports;
-        let reports = items.iter().map(Report::read).collect::<Result<_, _>>()?;
+        let reports = items.iter().map(ClusterReport::parse).collect::<Result<_, _>>()?;
         Ok(Self { template, reports, settled, counting, now })
     }
 
-    fn has_news(&self) -> bool {
-        let has_news = |report: &Report<'_>| report.touched || report.failure.is_some() || report.is_unreachable();
-        self.is_scaled_to_zero() || self.reports.iter().any(has_news)
+    fn has_anything_to_show(&self) -> bool {
+        let has_anything_to_show = |report: &ClusterReport<'_>| {
+            report.has_controller_status || report.apply_error.is_some() || report.is_unreachable()
+        };
+        self.is_scaled_to_zero() || self.reports.iter().any(has_anything_to_show)
     }
 
     pub(crate) fn is_scaled_to_zero(&self) -> bool {
         self.settled && self.reports.is_empty()
     }
 
-    fn sum_of(&self, count: impl Fn(&Report<'_>) -> i32) -> i32 {
+    fn sum_of(&self, count: impl Fn(&ClusterReport<'_>) -> i32) -> i32 {
         self.reports.iter().map(count).fold(0, i32::saturating_add)
     }
 
@@ -81,14 +83,14 @@ impl<'a> Fleet<'a> {
         self.sum_of(|report| report.status.count_at(&[field]))
     }
 
-    fn sum_counts(&self, status: &mut Value) {
-        for count in counts_of(Kind::of(self.template)) {
-            count.write(status, self.sum(count.field));
+    fn sum_counters(&self, status: &mut Value) {
+        for counter in counters_of(Kind::of(self.template)) {
+            counter.write(status, self.sum(counter.field));
         }
     }
 
     /// Advances `observedGeneration` once every copy's controller has seen this generation of the template.
-    pub(crate) fn observe(&self, status: &mut Value) {
+    pub(crate) fn advance_observed_generation(&self, status: &mut Value) {
         let generation = self.template.generation();
         if self.settled && self.reports.iter().all(|report| report.has_observed(generation)) {
             status.set_or_omit_at(&["observedGeneration"], generation);

@@ -3,25 +3,25 @@
 use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
-use super::Fleet;
+use super::AggregationInput;
 
-pub(super) fn volume(fleet: &Fleet<'_>, status: &mut Value) {
-    status.set_at(&["phase"], first_phase(fleet, &["Failed", "Pending", "Available", "Bound", "Released"]));
+pub(super) fn volume(input: &AggregationInput<'_>, status: &mut Value) {
+    status.set_at(&["phase"], first_phase(input, &["Failed", "Pending", "Available", "Bound", "Released"]));
 }
 
-pub(super) fn volume_claim(fleet: &Fleet<'_>, status: &mut Value) {
-    status.set_at(&["phase"], first_phase(fleet, &["Lost", "Pending", "Bound"]));
+pub(super) fn volume_claim(input: &AggregationInput<'_>, status: &mut Value) {
+    status.set_at(&["phase"], first_phase(input, &["Lost", "Pending", "Bound"]));
 }
 
-pub(super) fn pod(fleet: &Fleet<'_>, status: &mut Value) {
-    status.set_at(&["phase"], first_phase(fleet, &["Failed", "Pending", "Running", "Succeeded"]));
+pub(super) fn pod(input: &AggregationInput<'_>, status: &mut Value) {
+    status.set_at(&["phase"], first_phase(input, &["Failed", "Pending", "Running", "Succeeded"]));
     for list in ["containerStatuses", "initContainerStatuses"] {
-        let containers = fleet.reports.iter().flat_map(|report| {
+        let containers = input.reports.iter().flat_map(|report| {
             report.status.list_at(&[list]).iter().map(|container| container_status(report.cluster, container))
         });
         let permitted = containers.map(|container| {
-            match fleet.template.entry_named(&["status", list], container.str_at(&["name"])) {
-                Some(ended) if has_ended(fleet.template, ended) && container["state"]["terminated"].is_null() => {
+            match input.template.entry_named(&["status", list], container.str_at(&["name"])) {
+                Some(ended) if has_ended(input.template, ended) && container["state"]["terminated"].is_null() => {
                     ended.clone()
                 }
                 _ => container,
@@ -32,10 +32,10 @@ pub(super) fn pod(fleet: &Fleet<'_>, status: &mut Value) {
 }
 
 /// The first of `phases` that some copy is in. A copy in none of them, or with no report, is Pending.
-fn first_phase(fleet: &Fleet<'_>, phases: &[&'static str]) -> &'static str {
-    let place = |phase: &str| phases.iter().position(|known| *known == phase);
-    let places = fleet.reports.iter().filter_map(|report| place(report.status.str_at(&["phase"])).or(place("Pending")));
-    places.min().map_or("Pending", |place| phases[place])
+fn first_phase(input: &AggregationInput<'_>, phases: &[&'static str]) -> &'static str {
+    let rank = |phase: &str| phases.iter().position(|known| *known == phase);
+    let ranks = input.reports.iter().filter_map(|report| rank(report.status.str_at(&["phase"])).or(rank("Pending")));
+    ranks.min().map_or("Pending", |rank| phases[rank])
 }
 
 /// The hub tells containers apart by name. If copies shared one, it would take a container that ended in one cluster

@@ -4,36 +4,36 @@ use serde_json::Value;
 
 use crate::{
     Error,
-    built_in::reflect::{GENERATION, SIZE, TEMPLATE_GENERATION},
+    built_in::reflect::{GENERATION, SPEC_REPLICAS, TEMPLATE_GENERATION},
 };
 
 /// The most clusters that a message names, and the most characters that it quotes from each.
-const MAX_NAMED: usize = 5;
-const MAX_QUOTED: usize = 500;
+const MAX_CLUSTERS_PER_MESSAGE: usize = 5;
+const MAX_CHARS_PER_CLUSTER: usize = 500;
 
 /// What one cluster says about its copy.
-pub(crate) struct Report<'a> {
+pub(crate) struct ClusterReport<'a> {
     pub(crate) cluster: &'a str,
     /// Null until the copy's status is reflected.
     pub(crate) status: Value,
     /// Whether a controller in the member has written to the status.
-    pub(crate) touched: bool,
+    pub(crate) has_controller_status: bool,
     pub(crate) health: Option<Health>,
     /// Why the copy could not be applied.
-    pub(crate) failure: Option<&'a str>,
+    pub(crate) apply_error: Option<&'a str>,
 }
 
-impl<'a> Report<'a> {
-    pub(super) fn read(item: &'a AggregatedStatusItem) -> Result<Self, Error> {
+impl<'a> ClusterReport<'a> {
+    pub(super) fn parse(item: &'a AggregatedStatusItem) -> Result<Self, Error> {
         let status = item.status.as_ref().map_or(Ok(Value::Null), |status| status.parse());
         let status =
             status.map_err(|error| Error::Report { cluster: item.cluster_name.clone(), problem: error.to_string() })?;
         Ok(Self {
             cluster: &item.cluster_name,
-            touched: status.int_at(&["observedGeneration"]) > 0 || !claims_nothing(&status),
+            has_controller_status: status.int_at(&["observedGeneration"]) > 0 || !is_initial_status(&status),
             status,
             health: item.health,
-            failure: (!item.applied && !item.applied_message.is_empty()).then_some(&item.applied_message),
+            apply_error: (!item.applied && !item.applied_message.is_empty()).then_some(&item.applied_message),
         })
     }
 
@@ -43,32 +43,38 @@ impl<'a> Report<'a> {
     }
 
     pub(super) fn has_observed(&self, template_generation: i64) -> bool {
-        self.touched
+        self.has_controller_status
             && self.status.int_at(&["observedGeneration"]) >= self.status.int_at(&[GENERATION])
             && self.status.int_at(&[TEMPLATE_GENERATION]) >= template_generation
     }
 
     /// Whether the counts are known to describe an earlier spec of the copy.
-    pub(super) fn is_behind(&self) -> bool {
+    pub(super) fn has_stale_counts(&self) -> bool {
         (1..self.status.int_at(&[GENERATION])).contains(&self.status.int_at(&["observedGeneration"]))
     }
 }
 
 /// Whether a status says no more about its object's state than the one that an API server gives a new object.
-pub(super) fn claims_nothing(status: &Value) -> bool {
+pub(super) fn is_initial_status(status: &Value) -> bool {
     status.as_object().into_iter().flatten().all(|(field, value)| match field.as_str() {
-        GENERATION | TEMPLATE_GENERATION | SIZE | "observedGeneration" | "qosClass" | "lastPhaseTransitionTime" => true,
+        GENERATION
+        | TEMPLATE_GENERATION
+        | SPEC_REPLICAS
+        | "observedGeneration"
+        | "qosClass"
+        | "lastPhaseTransitionTime" => true,
         "phase" => value == "Pending",
         _ => value.is_zero_value(),
     })
 }
 
 /// Joins what clusters said into one message of bounded length: `member1: this; member2: that`.
-pub(crate) fn quote(sayings: &[(&str, &str)]) -> String {
-    let named = sayings.iter().take(MAX_NAMED).map(|(cluster, saying)| match *saying {
+pub(crate) fn join_messages(messages: &[(&str, &str)]) -> String {
+    let listed = messages.iter().take(MAX_CLUSTERS_PER_MESSAGE).map(|(cluster, message)| match *message {
         "" => (*cluster).to_owned(),
-        _ => format!("{cluster}: {}", saying.chars().take(MAX_QUOTED).collect::<String>()),
+        _ => format!("{cluster}: {}", message.chars().take(MAX_CHARS_PER_CLUSTER).collect::<String>()),
     });
-    let others = (sayings.len() > MAX_NAMED).then(|| format!("and {} more", sayings.len() - MAX_NAMED));
-    named.chain(others).collect::<Vec<_>>().join("; ")
+    let others = (messages.len() > MAX_CLUSTERS_PER_MESSAGE)
+        .then(|| format!("and {} more", messages.len() - MAX_CLUSTERS_PER_MESSAGE));
+    listed.chain(others).collect::<Vec<_>>().join("; ")
 }

@@ -3,26 +3,26 @@
 use keelson_core::object::ObjectExt;
 use serde_json::{Map, Value};
 
-use super::{Fleet, conditions, report::Report};
+use super::{AggregationInput, conditions, report::ClusterReport};
 use crate::{
     DuplicatedStatus,
     built_in::{
-        counts::{Count, Role, counts_of},
+        counters::{Counter, CounterRole, counters_of},
         kind::Kind,
-        reflect::SIZE,
+        reflect::SPEC_REPLICAS,
     },
 };
 
-pub(super) fn deployment(fleet: &Fleet<'_>, status: &mut Value) {
-    replicated(fleet, status);
-    status.set_or_omit_at(&["conditions"], conditions::merge(fleet));
+pub(super) fn deployment(input: &AggregationInput<'_>, status: &mut Value) {
+    replicated(input, status);
+    status.set_or_omit_at(&["conditions"], conditions::merge(input));
 }
 
-pub(super) fn stateful_set(fleet: &Fleet<'_>, status: &mut Value) {
-    replicated(fleet, status);
+pub(super) fn stateful_set(input: &AggregationInput<'_>, status: &mut Value) {
+    replicated(input, status);
     // Overrides give each copy its own revisions. Clients ask only whether the two differ, so show a pair that does.
     let statuses =
-        fleet.reports.iter().map(|report| &report.status).filter(|copy| !copy["updateRevision"].is_zero_value());
+        input.reports.iter().map(|report| &report.status).filter(|copy| !copy["updateRevision"].is_zero_value());
     let shown = statuses.min_by_key(|copy| copy["currentRevision"] == copy["updateRevision"]);
     for field in ["currentRevision", "updateRevision"] {
         status.set_or_omit_at(&[field], shown.map(|copy| copy.str_at(&[field])));
@@ -30,96 +30,113 @@ pub(super) fn stateful_set(fleet: &Fleet<'_>, status: &mut Value) {
 }
 
 /// A workload with `spec.replicas`.
-pub(super) fn replicated(fleet: &Fleet<'_>, status: &mut Value) {
-    count_replicas(fleet, counts_of(Kind::of(fleet.template)), status);
-    fleet.observe(status);
+pub(super) fn replicated(input: &AggregationInput<'_>, status: &mut Value) {
+    count_replicas(input, counters_of(Kind::of(input.template)), status);
+    input.advance_observed_generation(status);
 }
 
-pub(crate) fn count_replicas(fleet: &Fleet<'_>, counts: &[Count], status: &mut Value) {
+pub(crate) fn count_replicas(input: &AggregationInput<'_>, counters: &[Counter], status: &mut Value) {
     let (mut replicas, mut ready) = (0, i32::MAX);
-    for count in counts {
-        let mut value = match fleet.counting {
-            DuplicatedStatus::Sum => fleet.sum(count.field),
-            DuplicatedStatus::Slowest => slowest(fleet, count),
+    for counter in counters {
+        let mut value = match input.counting {
+            DuplicatedStatus::Sum => input.sum(counter.field),
+            DuplicatedStatus::Slowest => slowest_count(input, counter),
         };
         // The hub refuses a part that exceeds its whole. Wholes come first in the list.
-        match count.role {
-            Role::Total => replicas = value,
-            Role::Updated | Role::Progress => value = value.min(replicas),
-            Role::Other => {}
+        match counter.role {
+            CounterRole::Total => replicas = value,
+            CounterRole::Updated | CounterRole::Progress => value = value.min(replicas),
+            CounterRole::Other => {}
         }
-        match count.field {
+        match counter.field {
             "readyReplicas" => ready = value,
             "availableReplicas" => value = value.min(ready),
             _ => {}
         }
-        count.write(status, value);
+        counter.write(status, value);
     }
 }
 
 /// The worst of the copies, count by count. No single copy would do: one may lack ready pods while another still runs
 /// old ones. Those show as `replicas` above `updatedReplicas`, so the worst total is the largest.
-fn slowest(fleet: &Fleet<'_>, count: &Count) -> i32 {
-    let size = fleet.template.spec_replicas();
-    let reports = fleet.reports.iter();
-    let worst = match count.role {
-        Role::Total => reports.filter(|report| report.touched).map(|report| rescaled(report, count, size)).max(),
-        Role::Updated | Role::Progress => {
-            reports.map(|report| if earns(fleet, report, count) { rescaled(report, count, size) } else { 0 }).min()
-        }
-        Role::Other => reports.map(|report| report.status.count_at(&[count.field])).max(),
+fn slowest_count(input: &AggregationInput<'_>, counter: &Counter) -> i32 {
+    let template_replicas = input.template.spec_replicas();
+    let reports = input.reports.iter();
+    let worst = match counter.role {
+        CounterRole::Total => reports
+            .filter(|report| report.has_controller_status)
+            .map(|report| scaled_to_template(report, counter, template_replicas))
+            .max(),
+        CounterRole::Updated | CounterRole::Progress => reports
+            .map(|report| {
+                if is_progress_credible(input, report, counter) {
+                    scaled_to_template(report, counter, template_replicas)
+                } else {
+                    0
+                }
+            })
+            .min(),
+        CounterRole::Other => reports.map(|report| report.status.count_at(&[counter.field])).max(),
     };
     worst.unwrap_or_default()
 }
 
 /// Clients compare the counts with the template's size, but an override or an autoscaler may have given a copy
 /// another. Its count reads as the template's size when it meets its own, and as less or more when it doesn't.
-fn rescaled(report: &Report<'_>, count: &Count, size: i32) -> i32 {
-    let own_size = if report.status[SIZE].is_null() { size } else { report.status.count_at(&[SIZE]) };
-    match report.status.count_at(&[count.field]) {
-        value if value >= own_size => size.saturating_add(value - own_size),
-        value => value.min(size - 1).max(0),
+fn scaled_to_template(report: &ClusterReport<'_>, counter: &Counter, template_replicas: i32) -> i32 {
+    let copy_replicas = if report.status[SPEC_REPLICAS].is_null() {
+        template_replicas
+    } else {
+        report.status.count_at(&[SPEC_REPLICAS])
+    };
+    match report.status.count_at(&[counter.field]) {
+        value if value >= copy_replicas => template_replicas.saturating_add(value - copy_replicas),
+        value => value.min(template_replicas - 1).max(0),
     }
 }
 
 /// Whether a copy's progress can be believed.
-fn earns(fleet: &Fleet<'_>, report: &Report<'_>, count: &Count) -> bool {
+fn is_progress_credible(input: &AggregationInput<'_>, report: &ClusterReport<'_>, counter: &Counter) -> bool {
     // A copy can change while its template doesn't, and then observedGeneration no longer holds clients back.
-    let unguarded = fleet.template["status"].int_at(&["observedGeneration"]) >= fleet.template.generation();
-    report.touched && !report.is_unreachable() && !(count.role == Role::Updated && unguarded && report.is_behind())
+    let is_generation_observed =
+        input.template["status"].int_at(&["observedGeneration"]) >= input.template.generation();
+    report.has_controller_status
+        && !report.is_unreachable()
+        && !(counter.role == CounterRole::Updated && is_generation_observed && report.has_stale_counts())
 }
 
-pub(super) fn daemon_set(fleet: &Fleet<'_>, status: &mut Value) {
-    count_daemons(fleet, counts_of(Kind::DaemonSet), status);
-    fleet.observe(status);
+pub(super) fn daemon_set(input: &AggregationInput<'_>, status: &mut Value) {
+    count_daemons(input, counters_of(Kind::DaemonSet), status);
+    input.advance_observed_generation(status);
 }
 
 /// Always summed, since the number of pods wanted is a sum too. `Slowest` only keeps a silent copy from passing as
 /// done: it wants at least one pod, and has none.
-pub(crate) fn count_daemons(fleet: &Fleet<'_>, counts: &[Count], status: &mut Value) {
-    let strict = fleet.counting == DuplicatedStatus::Slowest && fleet.reports.iter().any(|report| report.touched);
-    for count in counts {
-        let sum = fleet.sum_of(|report| match (count.role, report.status.count_at(&[count.field])) {
-            (_, value) if !strict || earns(fleet, report, count) => value,
-            (Role::Total, value) => value.max(1),
-            (Role::Updated | Role::Progress, _) => 0,
-            (Role::Other, value) => value,
+pub(crate) fn count_daemons(input: &AggregationInput<'_>, counters: &[Counter], status: &mut Value) {
+    let waits_for_slowest =
+        input.counting == DuplicatedStatus::Slowest && input.reports.iter().any(|report| report.has_controller_status);
+    for counter in counters {
+        let sum = input.sum_of(|report| match (counter.role, report.status.count_at(&[counter.field])) {
+            (_, value) if !waits_for_slowest || is_progress_credible(input, report, counter) => value,
+            (CounterRole::Total, value) => value.max(1),
+            (CounterRole::Updated | CounterRole::Progress, _) => 0,
+            (CounterRole::Other, value) => value,
         });
-        count.write(status, sum);
+        counter.write(status, sum);
     }
 }
 
-pub(super) fn disruption_budget(fleet: &Fleet<'_>, status: &mut Value) {
-    fleet.sum_counts(status);
-    fleet.observe(status);
-    let disrupted = fleet.reports.iter().flat_map(|report| {
+pub(super) fn disruption_budget(input: &AggregationInput<'_>, status: &mut Value) {
+    input.sum_counters(status);
+    input.advance_observed_generation(status);
+    let disrupted = input.reports.iter().flat_map(|report| {
         let pods = report.status["disruptedPods"].as_object().into_iter().flatten();
         pods.map(|(pod, time)| (format!("{}/{pod}", report.cluster), time.clone()))
     });
     status.set_or_omit_at(&["disruptedPods"], disrupted.collect::<Map<_, _>>());
 }
 
-pub(super) fn autoscaler(fleet: &Fleet<'_>, status: &mut Value) {
-    fleet.sum_counts(status);
-    fleet.observe(status);
+pub(super) fn autoscaler(input: &AggregationInput<'_>, status: &mut Value) {
+    input.sum_counters(status);
+    input.advance_observed_generation(status);
 }

@@ -108,7 +108,7 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(64))]
 
     #[test]
-    fn any_shape_is_borne_and_settles(spec in any_shape(), status in any_shape(), observed in any_shape()) {
+    fn no_shape_causes_a_panic_or_a_second_write(spec in any_shape(), status in any_shape(), observed in any_shape()) {
         for (_, kind) in KINDS {
             let template = object(kind, json!({"spec": spec, "status": status}));
             prop_assert!(matches!(replicas::read(&template), Ok(_) | Err(crate::Error::Field { .. })), "{}", kind);

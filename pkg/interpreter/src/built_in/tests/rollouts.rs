@@ -13,7 +13,7 @@ fn pods(total: i32, updated: i32, ready: i32) -> Value {
     })
 }
 
-fn saying(conditions: &[(&str, &str, &str)]) -> AggregatedStatusItem {
+fn with_conditions(conditions: &[(&str, &str, &str)]) -> AggregatedStatusItem {
     let condition = |(name, status, reason): &(&str, &str, &str)| json!({"type": name, "status": status, "reason": reason, "message": reason.to_lowercase()});
     let mut status = pods(3, 3, 3);
     status.set_at(&["conditions"], Value::from_iter(conditions.iter().map(condition)));
@@ -21,7 +21,7 @@ fn saying(conditions: &[(&str, &str, &str)]) -> AggregatedStatusItem {
 }
 
 fn done() -> AggregatedStatusItem {
-    saying(&[("Available", "True", "Up"), ("Progressing", "True", "NewReplicaSetAvailable")])
+    with_conditions(&[("Available", "True", "Up"), ("Progressing", "True", "NewReplicaSetAvailable")])
 }
 
 fn condition(name: &str, items: &[AggregatedStatusItem]) -> String {
@@ -84,18 +84,18 @@ fn a_condition_holds_when_it_does_everywhere() {
 fn a_failure_is_copied_up_with_its_cluster() {
     let refused = |item| AggregatedStatusItem { applied: false, applied_message: "denied".into(), ..item };
     for (name, item, expected) in [
-        ("Available", saying(&[("Available", "False", "Down")]), "False Down m2: down"),
+        ("Available", with_conditions(&[("Available", "False", "Down")]), "False Down m2: down"),
         ("Available", silent(), "Unknown AwaitingReport m2: not reported yet"),
         ("Available", unreachable(done()), "Unknown ClusterUnreachable m2: its last report is out of date"),
         ("Available", refused(silent()), "False ApplyFailed m2: denied"),
         ("Progressing", refused(done()), "False ApplyFailed m2: denied"),
-        ("Progressing", saying(&[("Progressing", "True", "Rolling")]), "True Rolling m2: rolling"),
-        ("ReplicaFailure", saying(&[("ReplicaFailure", "True", "Quota")]), "True Quota m2: quota"),
+        ("Progressing", with_conditions(&[("Progressing", "True", "Rolling")]), "True Rolling m2: rolling"),
+        ("ReplicaFailure", with_conditions(&[("ReplicaFailure", "True", "Quota")]), "True Quota m2: quota"),
     ] {
         assert_eq!(condition(name, &[done(), item]), expected);
     }
     assert!(condition("Available", &[refused(done())]).starts_with("True"));
-    let stuck = saying(&[("Progressing", "False", "ProgressDeadlineExceeded")]);
+    let stuck = with_conditions(&[("Progressing", "False", "ProgressDeadlineExceeded")]);
     assert_eq!(
         condition("Progressing", &[refused(silent()), stuck]),
         "False ProgressDeadlineExceeded m2: progressdeadlineexceeded; m1: denied"
@@ -195,10 +195,10 @@ proptest! {
             let updated = (own_size - missing).max(0);
             (own_size, pods(updated + old, updated, (updated + old - unready).max(0)))
         });
-        let (items, verdicts): (Vec<_>, Vec<_>) = copies
+        let (items, finishes): (Vec<_>, Vec<_>) = copies
             .map(|(own_size, status)| (report(&workload("Deployment", own_size), status.clone()), finished(own_size, &status)))
             .unzip();
-        let everywhere = (verdicts.iter().all(|verdict| verdict.0), verdicts.iter().all(|verdict| verdict.1));
+        let everywhere = (finishes.iter().all(|finished| finished.0), finishes.iter().all(|finished| finished.1));
         prop_assert_eq!(finished(size, &merged(&workload("Deployment", size), Slowest, &items)), everywhere);
     }
 }

@@ -2,12 +2,12 @@
 
 use keelson_core::object::ObjectExt;
 
-use crate::bundled::kind::{Kind, Reference, Size};
+use crate::bundled::kind_rules::{KindRules, Reference, ReplicaRule};
 
 /// A Workflow's spec has a pod's fields for placement, volumes and credentials. Its status is no subresource, so an
 /// update without it would restart the run, and one on the hub would be a new generation of the template.
-pub(super) const KINDS: &[Kind] = &[Kind {
-    size: Some(Size::At { count: &["spec", "parallelism"], pod: &["spec"] }),
+pub(super) const KINDS: &[KindRules] = &[KindRules {
+    replicas: Some(ReplicaRule::At { count: &["spec", "parallelism"], pod: &["spec"] }),
     retained: &[&["spec", "suspend"], &["status"]],
     healthy: Some(|copy| !["", "Failed", "Error"].contains(&copy.str_at(&["status", "phase"]))),
     references: &[
@@ -15,5 +15,5 @@ pub(super) const KINDS: &[Kind] = &[Kind {
         Reference::ServiceAccount(&["spec", "executor", "serviceAccountName"]),
         Reference::VolumeClaim(&["spec", "volumeClaimTemplates", "*", "metadata", "name"]),
     ],
-    ..Kind::new("argoproj.io/v1alpha1", "Workflow")
+    ..KindRules::new("argoproj.io/v1alpha1", "Workflow")
 }];

@@ -6,24 +6,24 @@ use serde_json::Value;
 
 use crate::{
     Error, Replicas,
-    built_in::reflect::pick,
+    built_in::reflect::pick_fields,
     bundled::{
-        kind::{Kind, Size},
+        kind_rules::{KindRules, ReplicaRule},
         sizing,
-        status::{Phase, Status},
+        status::{PhaseOrder, StatusRules},
     },
 };
 
 const SLOTS: &str = "taskmanager.numberOfTaskSlots";
 /// A job that can't start for one of these reasons would do no better in another cluster.
-const OWN_FAULTS: [&str; 3] = ["ErrImagePull", "ImagePullBackOff", "CrashLoopBackOff"];
+const WORKLOAD_ERRORS: [&str; 3] = ["ErrImagePull", "ImagePullBackOff", "CrashLoopBackOff"];
 
-pub(super) const KINDS: &[Kind] = &[Kind {
-    size: Some(Size::Computed { read: replicas, revise: None }),
+pub(super) const KINDS: &[KindRules] = &[KindRules {
+    replicas: Some(ReplicaRule::Computed { read: replicas, revise: None }),
     components: Some(managers),
     healthy: Some(is_healthy),
-    status: Some(Status {
-        shown: Some(&[
+    status: Some(StatusRules {
+        reflected_fields: Some(&[
             "clusterInfo",
             "error",
             "jobManagerDeploymentStatus",
@@ -33,18 +33,18 @@ pub(super) const KINDS: &[Kind] = &[Kind {
             "taskManager",
         ]),
         phases: &[
-            Phase {
+            PhaseOrder {
                 path: &["jobStatus", "state"],
                 failed: &["FAILED", "FAILING"],
-                underway: &["SUSPENDED", "CANCELED", "RUNNING"],
+                in_progress: &["SUSPENDED", "CANCELED", "RUNNING"],
                 done: "FINISHED",
             },
-            Phase { path: &["lifecycleState"], failed: &["FAILED"], underway: &["DEPLOYED"], done: "STABLE" },
+            PhaseOrder { path: &["lifecycleState"], failed: &["FAILED"], in_progress: &["DEPLOYED"], done: "STABLE" },
         ],
-        observes: true,
-        ..Status::WHOLE
+        has_observed_generation: true,
+        ..StatusRules::REFLECT_ALL
     }),
-    ..Kind::new("flink.apache.org/v1beta1", "FlinkDeployment")
+    ..KindRules::new("flink.apache.org/v1beta1", "FlinkDeployment")
 }];
 
 /// Health decides failover, so it asks whether the cluster could run the job, and not how the job ended.
@@ -54,7 +54,7 @@ fn is_healthy(copy: &Value) -> bool {
         // A session cluster has no job of its own.
         None => status["jobManagerDeploymentStatus"] == "READY" && status["lifecycleState"] == "STABLE",
         Some("CREATED" | "INITIALIZING" | "RECONCILING") => {
-            OWN_FAULTS.iter().any(|fault| status.str_at(&["error"]).contains(fault))
+            WORKLOAD_ERRORS.iter().any(|reason| status.str_at(&["error"]).contains(reason))
         }
         Some("RUNNING" | "RESTARTING" | "FAILING" | "CANCELLING") => true,
         Some(state) => ["FINISHED", "FAILED", "CANCELED", "SUSPENDED"].contains(&state),
@@ -65,23 +65,28 @@ fn is_healthy(copy: &Value) -> bool {
 fn replicas(deployment: &Value) -> Result<Replicas, Error> {
     let managers = managers(deployment)?;
     let shared = managers.iter().find_map(|manager| manager.replica_requirements.clone()).unwrap_or_default();
-    let needs = ReplicaRequirements {
+    let requirements = ReplicaRequirements {
         node_claim: shared.node_claim,
         resource_request: sizing::largest_request(&managers),
         namespace: deployment.namespace().into(),
         priority_class_name: shared.priority_class_name,
     };
-    Ok(Replicas { count: sizing::total(&managers), requirements: (needs != Default::default()).then_some(needs) })
+    Ok(Replicas {
+        count: sizing::total(&managers),
+        requirements: (requirements != Default::default()).then_some(requirements),
+    })
 }
 
 fn managers(deployment: &Value) -> Result<Vec<Component>, Error> {
-    let placement =
-        pick(deployment.at(&["spec", "podTemplate", "spec"]), &["nodeSelector", "tolerations", "priorityClassName"]);
+    let placement = pick_fields(
+        deployment.at(&["spec", "podTemplate", "spec"]),
+        &["nodeSelector", "tolerations", "priorityClassName"],
+    );
     let manager = |role: &str, replicas| {
         let cpu = sizing::quantity(deployment, &["spec", role, "resource", "cpu"])?;
         let memory = sizing::jvm_memory(deployment, &["spec", role, "resource", "memory"], "")?;
         let amounts = [cpu.map(|cpu| ("cpu", cpu)), memory.map(|memory| ("memory", memory))];
-        sizing::sized_component(&role.to_lowercase(), replicas, &placement, amounts.into_iter().flatten())
+        sizing::component_with_resources(&role.to_lowercase(), replicas, &placement, amounts.into_iter().flatten())
     };
     let job_managers = sizing::count(deployment, &["spec", "jobManager", "replicas"])?.unwrap_or(1);
     Ok(vec![manager("jobManager", job_managers)?, manager("taskManager", task_managers(deployment)?)?])

@@ -3,11 +3,11 @@
 use keelson_core::object::ObjectExt;
 
 use crate::bundled::{
-    kind::{
-        Kind,
+    kind_rules::{
+        KindRules,
         Reference::{self, ConfigMapOrSecret, Secret, ServiceAccount},
     },
-    status::{Merge, Status},
+    status::{Merge, StatusRules},
 };
 
 const SOURCE_V1BETA2: &str = "source.toolkit.fluxcd.io/v1beta2";
@@ -18,7 +18,7 @@ const KUBECONFIG: Reference = Secret(&["spec", "kubeConfig", "secretRef", "name"
 const ACCOUNT: Reference = ServiceAccount(&["spec", "serviceAccountName"]);
 
 const CONDITIONS: Merge = Merge::Conditions {
-    anywhere: &[
+    true_if_any: &[
         "Reconciling",
         "Stalled",
         "Remediated",
@@ -30,54 +30,54 @@ const CONDITIONS: Merge = Merge::Conditions {
     ],
 };
 
-pub(super) const KINDS: &[Kind] = &[
-    Kind {
-        status: showing(&["artifact", "observedIgnore", "observedRecurseSubmodules"]),
+pub(super) const KINDS: &[KindRules] = &[
+    KindRules {
+        status: status_with(&["artifact", "observedIgnore", "observedRecurseSubmodules"]),
         references: &[CREDENTIALS, SIGNING_KEYS],
-        ..reconciled("source.toolkit.fluxcd.io/v1", "GitRepository")
+        ..flux_kind("source.toolkit.fluxcd.io/v1", "GitRepository")
     },
-    Kind {
-        status: showing(&["artifact", "url", "observedIgnore"]),
+    KindRules {
+        status: status_with(&["artifact", "url", "observedIgnore"]),
         references: &[CREDENTIALS],
-        ..reconciled(SOURCE_V1BETA2, "Bucket")
+        ..flux_kind(SOURCE_V1BETA2, "Bucket")
     },
-    Kind {
-        status: showing(&["artifact", "url", "observedChartName", "observedSourceArtifactRevision"]),
+    KindRules {
+        status: status_with(&["artifact", "url", "observedChartName", "observedSourceArtifactRevision"]),
         references: &[SIGNING_KEYS],
-        ..reconciled(SOURCE_V1BETA2, "HelmChart")
+        ..flux_kind(SOURCE_V1BETA2, "HelmChart")
     },
-    Kind {
+    KindRules {
         // Flux doesn't reconcile an OCI repository, which then has no conditions.
         healthy: Some(|copy| {
             copy["status"].is_condition_true("Ready")
                 || (copy["spec"]["type"] == "oci" && copy["status"]["conditions"].is_zero_value())
         }),
-        status: showing(&["artifact", "url"]),
+        status: status_with(&["artifact", "url"]),
         references: &[CREDENTIALS],
-        ..reconciled(SOURCE_V1BETA2, "HelmRepository")
+        ..flux_kind(SOURCE_V1BETA2, "HelmRepository")
     },
-    Kind {
-        status: showing(&["artifact", "url", "observedIgnore", "observedLayerSelector"]),
+    KindRules {
+        status: status_with(&["artifact", "url", "observedIgnore", "observedLayerSelector"]),
         references: &[CREDENTIALS, SIGNING_KEYS, Secret(&["spec", "certSecretRef", "name"]), ACCOUNT],
-        ..reconciled(SOURCE_V1BETA2, "OCIRepository")
+        ..flux_kind(SOURCE_V1BETA2, "OCIRepository")
     },
-    Kind {
-        status: showing(&["lastAppliedRevision", "lastAttemptedRevision"]),
+    KindRules {
+        status: status_with(&["lastAppliedRevision", "lastAttemptedRevision"]),
         references: &[Secret(&["spec", "decryption", "secretRef", "name"]), KUBECONFIG, ACCOUNT],
-        ..reconciled("kustomize.toolkit.fluxcd.io/v1", "Kustomization")
+        ..flux_kind("kustomize.toolkit.fluxcd.io/v1", "Kustomization")
     },
-    Kind {
-        status: Some(Status {
-            shown: Some(&[
+    KindRules {
+        status: Some(StatusRules {
+            reflected_fields: Some(&[
                 "helmChart",
                 "lastAppliedRevision",
                 "lastAttemptedRevision",
                 "lastAttemptedValuesChecksum",
                 "lastReleaseRevision",
             ]),
-            merged: &[Merge::Sum(&["failures", "installFailures", "upgradeFailures"]), CONDITIONS],
-            observes: true,
-            ..Status::WHOLE
+            merges: &[Merge::Sum(&["failures", "installFailures", "upgradeFailures"]), CONDITIONS],
+            has_observed_generation: true,
+            ..StatusRules::REFLECT_ALL
         }),
         references: &[
             ConfigMapOrSecret(&["spec", "valuesFrom", "*"]),
@@ -85,19 +85,24 @@ pub(super) const KINDS: &[Kind] = &[
             KUBECONFIG,
             ACCOUNT,
         ],
-        ..reconciled("helm.toolkit.fluxcd.io/v2beta1", "HelmRelease")
+        ..flux_kind("helm.toolkit.fluxcd.io/v2beta1", "HelmRelease")
     },
 ];
 
 /// `flux suspend` in a member stands.
-const fn reconciled(api_version: &'static str, name: &'static str) -> Kind {
-    Kind {
+const fn flux_kind(api_version: &'static str, name: &'static str) -> KindRules {
+    KindRules {
         retained: &[&["spec", "suspend"]],
         healthy: Some(|copy| copy["status"].is_condition_true("Ready")),
-        ..Kind::new(api_version, name)
+        ..KindRules::new(api_version, name)
     }
 }
 
-const fn showing(fields: &'static [&'static str]) -> Option<Status> {
-    Some(Status { shown: Some(fields), merged: &[CONDITIONS], observes: true, ..Status::WHOLE })
+const fn status_with(fields: &'static [&'static str]) -> Option<StatusRules> {
+    Some(StatusRules {
+        reflected_fields: Some(fields),
+        merges: &[CONDITIONS],
+        has_observed_generation: true,
+        ..StatusRules::REFLECT_ALL
+    })
 }

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 
 use crate::{
     Error, Replicas,
-    built_in::counts::{
-        Role::{Other, Progress, Total, Updated},
+    built_in::counters::{
+        CounterRole::{Other, Progress, Total, Updated},
         optional, required,
     },
     bundled::{
-        kind::{FieldPath, Kind, Reference::Pod, Size},
+        kind_rules::{FieldPath, KindRules, Reference::Pod, ReplicaRule},
         sizing,
-        status::{Merge, Phase, Status},
+        status::{Merge, PhaseOrder, StatusRules},
     },
 };
 
@@ -21,13 +21,13 @@ const POD: FieldPath = &["spec", "template", "spec"];
 /// Within the template of whichever kind of workload the object creates.
 const NESTED_POD: FieldPath = &["spec", "template", "*", "spec", "template", "spec"];
 
-pub(super) const KINDS: &[Kind] = &[
-    Kind {
-        size: Some(Size::At { count: &["spec", "replicas"], pod: POD }),
+pub(super) const KINDS: &[KindRules] = &[
+    KindRules {
+        replicas: Some(ReplicaRule::At { count: &["spec", "replicas"], pod: POD }),
         healthy: Some(|copy| has_rolled_out(copy, &["spec", "replicas"], "updatedReplicas", "availableReplicas")),
-        status: Some(Status {
-            shown: Some(&["currentRevision", "updateRevision", "labelSelector"]),
-            merged: &[Merge::Replicas(&[
+        status: Some(StatusRules {
+            reflected_fields: Some(&["currentRevision", "updateRevision", "labelSelector"]),
+            merges: &[Merge::Replicas(&[
                 required("replicas", Total),
                 required("updatedReplicas", Updated),
                 required("updatedReadyReplicas", Updated),
@@ -35,18 +35,18 @@ pub(super) const KINDS: &[Kind] = &[
                 required("availableReplicas", Progress),
                 optional("expectedUpdatedReplicas", Other),
             ])],
-            observes: true,
-            ..Status::WHOLE
+            has_observed_generation: true,
+            ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(POD)],
-        ..Kind::new(V1ALPHA1, "CloneSet")
+        ..KindRules::new(V1ALPHA1, "CloneSet")
     },
-    Kind {
-        size: Some(Size::At { count: &["spec", "replicas"], pod: POD }),
+    KindRules {
+        replicas: Some(ReplicaRule::At { count: &["spec", "replicas"], pod: POD }),
         healthy: Some(|copy| has_rolled_out(copy, &["spec", "replicas"], "updatedReplicas", "availableReplicas")),
-        status: Some(Status {
-            shown: Some(&["currentRevision", "updateRevision"]),
-            merged: &[Merge::Replicas(&[
+        status: Some(StatusRules {
+            reflected_fields: Some(&["currentRevision", "updateRevision"]),
+            merges: &[Merge::Replicas(&[
                 required("replicas", Total),
                 required("updatedReplicas", Updated),
                 optional("updatedReadyReplicas", Updated),
@@ -54,39 +54,39 @@ pub(super) const KINDS: &[Kind] = &[
                 required("readyReplicas", Progress),
                 required("availableReplicas", Progress),
             ])],
-            observes: true,
-            ..Status::WHOLE
+            has_observed_generation: true,
+            ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(POD)],
-        ..Kind::new("apps.kruise.io/v1beta1", "StatefulSet")
+        ..KindRules::new("apps.kruise.io/v1beta1", "StatefulSet")
     },
-    Kind {
-        size: Some(Size::Computed { read: united_replicas, revise: Some(revise_united) }),
+    KindRules {
+        replicas: Some(ReplicaRule::Computed { read: united_replicas, revise: Some(revise_united) }),
         healthy: Some(|copy| has_rolled_out(copy, &["spec", "replicas"], "updatedReplicas", "readyReplicas")),
-        status: Some(Status {
-            shown: Some(&["currentRevision"]),
-            merged: &[
+        status: Some(StatusRules {
+            reflected_fields: Some(&["currentRevision"]),
+            merges: &[
                 Merge::Replicas(&[
                     required("replicas", Total),
                     required("updatedReplicas", Updated),
                     optional("readyReplicas", Progress),
                 ]),
-                Merge::Conditions { anywhere: &["SubsetFailure"] },
+                Merge::Conditions { true_if_any: &["SubsetFailure"] },
             ],
-            observes: true,
+            has_observed_generation: true,
             required: || json!({"currentRevision": ""}),
-            ..Status::WHOLE
+            ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(NESTED_POD)],
-        ..Kind::new(V1ALPHA1, "UnitedDeployment")
+        ..KindRules::new(V1ALPHA1, "UnitedDeployment")
     },
-    Kind {
+    KindRules {
         healthy: Some(|copy| {
             has_rolled_out(copy, &["status", "desiredNumberScheduled"], "updatedNumberScheduled", "numberAvailable")
         }),
-        status: Some(Status {
-            shown: Some(&["daemonSetHash"]),
-            merged: &[Merge::Daemons(&[
+        status: Some(StatusRules {
+            reflected_fields: Some(&["daemonSetHash"]),
+            merges: &[Merge::Daemons(&[
                 required("desiredNumberScheduled", Total),
                 required("updatedNumberScheduled", Updated),
                 required("currentNumberScheduled", Progress),
@@ -95,63 +95,66 @@ pub(super) const KINDS: &[Kind] = &[
                 optional("numberUnavailable", Other),
                 required("numberMisscheduled", Other),
             ])],
-            observes: true,
-            ..Status::WHOLE
+            has_observed_generation: true,
+            ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(POD)],
-        ..Kind::new(V1ALPHA1, "DaemonSet")
+        ..KindRules::new(V1ALPHA1, "DaemonSet")
     },
-    Kind {
+    KindRules {
         // It joins the pods of other workloads.
-        size: Some(Size::Computed { read: |_| Ok(Replicas::default()), revise: None }),
+        replicas: Some(ReplicaRule::Computed { read: |_| Ok(Replicas::default()), revise: None }),
         healthy: Some(|copy| {
             let status = &copy["status"];
             status.is_object() && status.count_at(&["updatedPods"]) >= status.count_at(&["matchedPods"])
         }),
-        status: Some(Status {
-            shown: Some(&[]),
-            merged: &[Merge::Daemons(&[
+        status: Some(StatusRules {
+            reflected_fields: Some(&[]),
+            merges: &[Merge::Daemons(&[
                 required("matchedPods", Total),
                 required("updatedPods", Updated),
                 required("readyPods", Progress),
             ])],
-            observes: true,
-            ..Status::WHOLE
+            has_observed_generation: true,
+            ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(&["spec"])],
-        ..Kind::new(V1ALPHA1, "SidecarSet")
+        ..KindRules::new(V1ALPHA1, "SidecarSet")
     },
-    Kind {
-        size: Some(Size::At { count: &["spec", "parallelism"], pod: POD }),
+    KindRules {
+        replicas: Some(ReplicaRule::At { count: &["spec", "parallelism"], pod: POD }),
         // The member's controller adds its own.
         retained: &[&["spec", "template", "metadata", "labels"]],
         healthy: Some(|copy| {
             let has = |pods| copy["status"].count_at(&[pods]) > 0;
             has("desired") && !has("failed") && (has("active") || has("succeeded"))
         }),
-        status: Some(Status {
-            shown: Some(&["phase"]),
-            merged: &[
+        status: Some(StatusRules {
+            reflected_fields: Some(&["phase"]),
+            merges: &[
                 Merge::Sum(&["desired", "active", "succeeded", "failed"]),
                 Merge::Earliest("startTime"),
-                Merge::End("completionTime"),
-                Merge::Conditions { anywhere: &["Failed"] },
+                Merge::LatestOfAll("completionTime"),
+                Merge::Conditions { true_if_any: &["Failed"] },
             ],
-            phases: &[Phase {
+            phases: &[PhaseOrder {
                 path: &["phase"],
                 failed: &["failed"],
-                underway: &["paused", "running"],
+                in_progress: &["paused", "running"],
                 done: "completed",
             }],
-            ..Status::WHOLE
+            ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(POD)],
-        ..Kind::new(V1ALPHA1, "BroadcastJob")
+        ..KindRules::new(V1ALPHA1, "BroadcastJob")
     },
-    Kind {
-        status: Some(Status { merged: &[Merge::Sum(&["active"]), Merge::Latest("lastScheduleTime")], ..Status::WHOLE }),
+    KindRules {
+        status: Some(StatusRules {
+            merges: &[Merge::Sum(&["active"]), Merge::Latest("lastScheduleTime")],
+            ..StatusRules::REFLECT_ALL
+        }),
         references: &[Pod(NESTED_POD)],
-        ..Kind::new(V1ALPHA1, "AdvancedCronJob")
+        ..KindRules::new(V1ALPHA1, "AdvancedCronJob")
     },
 ];
 

@@ -7,59 +7,59 @@ use serde_json::{Value, json};
 use crate::{
     Error,
     bundled::{
-        kind::{Kind, Reference::Pod, Size},
+        kind_rules::{KindRules, Reference::Pod, ReplicaRule},
         sizing,
-        status::{Merge, Status},
+        status::{Merge, StatusRules},
     },
 };
 
-pub(super) const KINDS: &[Kind] = &[
-    Kind {
-        size: Some(Size::Computed {
+pub(super) const KINDS: &[KindRules] = &[
+    KindRules {
+        replicas: Some(ReplicaRule::Computed {
             read: |object| sizing::replicas(1, object.at(&["spec", "template", "spec"])),
             revise: None,
         }),
         healthy: Some(notebook_is_healthy),
-        status: Some(Status {
-            shown: Some(&["containerState"]),
-            merged: &[Merge::Sum(&["readyReplicas"]), Merge::Conditions { anywhere: &["Waiting", "Terminated"] }],
+        status: Some(StatusRules {
+            reflected_fields: Some(&["containerState"]),
+            merges: &[Merge::Sum(&["readyReplicas"]), Merge::Conditions { true_if_any: &["Waiting", "Terminated"] }],
             required: || json!({"conditions": [], "containerState": {}, "readyReplicas": 0}),
-            ..Status::WHOLE
+            ..StatusRules::REFLECT_ALL
         }),
-        ..Kind::new("kubeflow.org/v1", "Notebook")
+        ..KindRules::new("kubeflow.org/v1", "Notebook")
     },
-    Kind {
+    KindRules {
         components: Some(|job| roles(job.at(&["spec", "pytorchReplicaSpecs"]), &["Master", "Worker"])),
         references: &[Pod(&["spec", "pytorchReplicaSpecs", "*", "template", "spec"])],
         ..training("kubeflow.org/v1", "PyTorchJob")
     },
-    Kind {
+    KindRules {
         components: Some(|job| {
             roles(job.at(&["spec", "tfReplicaSpecs"]), &["PS", "Worker", "Chief", "Master", "Evaluator"])
         }),
         references: &[Pod(&["spec", "tfReplicaSpecs", "*", "template", "spec"])],
         ..training("kubeflow.org/v1", "TFJob")
     },
-    Kind { components: Some(mpi_roles), ..training("kubeflow.org/v2beta1", "MPIJob") },
+    KindRules { components: Some(mpi_roles), ..training("kubeflow.org/v2beta1", "MPIJob") },
 ];
 
-const fn training(api_version: &'static str, name: &'static str) -> Kind {
-    Kind {
+const fn training(api_version: &'static str, name: &'static str) -> KindRules {
+    KindRules {
         healthy: Some(|copy| {
             !copy["status"]["conditions"].is_zero_value() && !copy["status"].is_condition_true("Failed")
         }),
-        status: Some(Status {
-            merged: &[
+        status: Some(StatusRules {
+            merges: &[
                 Merge::Sum(&["replicaStatuses"]),
                 Merge::Earliest("startTime"),
-                Merge::End("completionTime"),
+                Merge::LatestOfAll("completionTime"),
                 Merge::Latest("lastReconcileTime"),
-                Merge::Conditions { anywhere: &["Created", "Running", "Restarting", "Suspended", "Failed"] },
+                Merge::Conditions { true_if_any: &["Created", "Running", "Restarting", "Suspended", "Failed"] },
             ],
             required: || json!({"conditions": [], "replicaStatuses": {}}),
-            ..Status::WHOLE
+            ..StatusRules::REFLECT_ALL
         }),
-        ..Kind::new(api_version, name)
+        ..KindRules::new(api_version, name)
     }
 }
 

@@ -3,23 +3,23 @@
 use keelson_core::object::ObjectExt;
 
 use crate::bundled::{
-    kind::Kind,
-    status::{Merge, Status},
+    kind_rules::KindRules,
+    status::{Merge, StatusRules},
 };
 
-pub(super) const KINDS: &[Kind] = &[policy("ClusterPolicy"), policy("Policy")];
+pub(super) const KINDS: &[KindRules] = &[policy("ClusterPolicy"), policy("Policy")];
 
 /// Older releases have a `ready` flag, and newer ones only the condition.
-const fn policy(name: &'static str) -> Kind {
-    Kind {
+const fn policy(name: &'static str) -> KindRules {
+    KindRules {
         healthy: Some(|copy| {
             copy["status"]["ready"].as_bool().unwrap_or_else(|| copy["status"].is_condition_true("Ready"))
         }),
-        status: Some(Status {
-            shown: Some(&["autogen"]),
-            merged: &[Merge::All("ready"), Merge::Sum(&["rulecount"]), Merge::Conditions { anywhere: &[] }],
-            ..Status::WHOLE
+        status: Some(StatusRules {
+            reflected_fields: Some(&["autogen"]),
+            merges: &[Merge::All("ready"), Merge::Sum(&["rulecount"]), Merge::Conditions { true_if_any: &[] }],
+            ..StatusRules::REFLECT_ALL
         }),
-        ..Kind::new("kyverno.io/v1", name)
+        ..KindRules::new("kyverno.io/v1", name)
     }
 }

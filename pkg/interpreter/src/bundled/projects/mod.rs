@@ -13,9 +13,9 @@ mod ray;
 mod spark;
 mod volcano;
 
-use super::kind::Kind;
+use super::kind_rules::KindRules;
 
-pub(super) fn kinds() -> impl Iterator<Item = &'static Kind> {
+pub(super) fn all() -> impl Iterator<Item = &'static KindRules> {
     [
         argo::KINDS,
         flink::KINDS,

@@ -7,14 +7,14 @@ use serde_json::Value;
 use crate::{
     Error, Replicas,
     bundled::{
-        kind::{Kind, Reference::Pod, Size},
+        kind_rules::{KindRules, Reference::Pod, ReplicaRule},
         sizing,
-        status::{Merge, Phase, Status},
+        status::{Merge, PhaseOrder, StatusRules},
     },
 };
 
-pub(super) const KINDS: &[Kind] = &[
-    Kind {
+pub(super) const KINDS: &[KindRules] = &[
+    KindRules {
         components: Some(|cluster| groups(&cluster["spec"])),
         healthy: Some(|copy| {
             let status = &copy["status"];
@@ -22,78 +22,82 @@ pub(super) const KINDS: &[Kind] = &[
                 && status.is_condition_true("RayClusterProvisioned")
                 && !status.is_condition_true("ReplicaFailure")
         }),
-        status: Some(Status {
-            merged: &[
+        status: Some(StatusRules {
+            merges: &[
                 Merge::Sum(&["readyWorkerReplicas", "availableWorkerReplicas", "desiredWorkerReplicas"]),
                 Merge::Sum(&["minWorkerReplicas", "maxWorkerReplicas"]),
                 Merge::Quantities(&["desiredCPU", "desiredMemory", "desiredGPU", "desiredTPU"]),
                 Merge::Latest("lastUpdateTime"),
-                Merge::Conditions { anywhere: &["ReplicaFailure", "RayClusterSuspending"] },
+                Merge::Conditions { true_if_any: &["ReplicaFailure", "RayClusterSuspending"] },
             ],
-            phases: &[Phase { path: &["state"], failed: &["failed"], underway: &[], done: "ready" }],
-            observes: true,
-            ..Status::WHOLE
+            phases: &[PhaseOrder { path: &["state"], failed: &["failed"], in_progress: &[], done: "ready" }],
+            has_observed_generation: true,
+            ..StatusRules::REFLECT_ALL
         }),
-        ..Kind::new("ray.io/v1", "RayCluster")
+        ..KindRules::new("ray.io/v1", "RayCluster")
     },
-    Kind {
+    KindRules {
         components: Some(|job| groups(job.at(&["spec", "rayClusterSpec"]))),
         healthy: Some(|copy| {
             let states = (copy.str_at(&["status", "jobDeploymentStatus"]), copy.str_at(&["status", "jobStatus"]));
             matches!(states, ("Running", _) | ("Complete", "SUCCEEDED"))
         }),
-        status: Some(Status {
-            merged: &[Merge::Sum(&["succeeded", "failed"]), Merge::Earliest("startTime"), Merge::End("endTime")],
+        status: Some(StatusRules {
+            merges: &[
+                Merge::Sum(&["succeeded", "failed"]),
+                Merge::Earliest("startTime"),
+                Merge::LatestOfAll("endTime"),
+            ],
             phases: &[
-                Phase {
+                PhaseOrder {
                     path: &["jobDeploymentStatus"],
                     failed: &["Failed", "ValidationFailed"],
-                    underway: &["Retrying", "Suspending", "Suspended", "Initializing", "Waiting", "Running"],
+                    in_progress: &["Retrying", "Suspending", "Suspended", "Initializing", "Waiting", "Running"],
                     done: "Complete",
                 },
-                Phase {
+                PhaseOrder {
                     path: &["jobStatus"],
                     failed: &["FAILED", "STOPPED"],
-                    underway: &["PENDING", "RUNNING"],
+                    in_progress: &["PENDING", "RUNNING"],
                     done: "SUCCEEDED",
                 },
             ],
-            observes: true,
-            ..Status::WHOLE
+            has_observed_generation: true,
+            ..StatusRules::REFLECT_ALL
         }),
         references: &[
             Pod(&["spec", "rayClusterSpec", "headGroupSpec", "template", "spec"]),
             Pod(&["spec", "rayClusterSpec", "workerGroupSpecs", "*", "template", "spec"]),
             Pod(&["spec", "submitterPodTemplate", "spec"]),
         ],
-        ..Kind::new("ray.io/v1", "RayJob")
+        ..KindRules::new("ray.io/v1", "RayJob")
     },
-    Kind {
-        size: Some(Size::Computed { read: service_replicas, revise: Some(revise_service) }),
+    KindRules {
+        replicas: Some(ReplicaRule::Computed { read: service_replicas, revise: Some(revise_service) }),
         healthy: Some(|copy| copy["status"].is_condition_true("Ready")),
-        status: Some(Status {
-            merged: &[
+        status: Some(StatusRules {
+            merges: &[
                 Merge::Sum(&["numServeEndpoints"]),
                 Merge::Latest("lastUpdateTime"),
-                Merge::Conditions { anywhere: &["UpgradeInProgress", "RollbackInProgress", "Suspending"] },
+                Merge::Conditions { true_if_any: &["UpgradeInProgress", "RollbackInProgress", "Suspending"] },
             ],
             phases: &[
-                Phase { path: &["serviceStatus"], failed: &[], underway: &[], done: "Running" },
-                Phase {
+                PhaseOrder { path: &["serviceStatus"], failed: &[], in_progress: &[], done: "Running" },
+                PhaseOrder {
                     path: &["activeServiceStatus", "applicationStatuses", "*", "status"],
                     failed: &["DEPLOY_FAILED", "UNHEALTHY"],
-                    underway: &[],
+                    in_progress: &[],
                     done: "RUNNING",
                 },
             ],
-            observes: true,
-            ..Status::WHOLE
+            has_observed_generation: true,
+            ..StatusRules::REFLECT_ALL
         }),
         references: &[
             Pod(&["spec", "rayClusterConfig", "headGroupSpec", "template", "spec"]),
             Pod(&["spec", "rayClusterConfig", "workerGroupSpecs", "*", "template", "spec"]),
         ],
-        ..Kind::new("ray.io/v1", "RayService")
+        ..KindRules::new("ray.io/v1", "RayService")
     },
 ];
 
@@ -103,12 +107,16 @@ fn groups(cluster: &Value) -> Result<Vec<Component>, Error> {
     let head = head.is_object().then(|| sizing::component("ray-head", 1, &head["spec"]));
     let workers = cluster.list_at(&["workerGroupSpecs"]).iter().zip(1_usize..).map(|(group, number)| {
         let name = group["groupName"].as_str().filter(|name| !name.is_empty());
-        sizing::component(name.unwrap_or(&format!("worker-{number}")), size(group)?, group.at(&["template", "spec"]))
+        sizing::component(
+            name.unwrap_or(&format!("worker-{number}")),
+            group_replicas(group)?,
+            group.at(&["template", "spec"]),
+        )
     });
     head.into_iter().chain(workers).collect()
 }
 
-fn size(group: &Value) -> Result<i32, Error> {
+fn group_replicas(group: &Value) -> Result<i32, Error> {
     Ok(sizing::count(group, &["replicas"])?.unwrap_or_default())
 }
 
@@ -121,8 +129,8 @@ fn service_replicas(service: &Value) -> Result<Replicas, Error> {
     }
     let groups = groups(cluster)?;
     let mut replicas = sizing::replicas(sizing::total(&groups), &head["spec"])?;
-    if let Some(needs) = &mut replicas.requirements {
-        needs.resource_request.extend(sizing::largest_request(&groups));
+    if let Some(requirements) = &mut replicas.requirements {
+        requirements.resource_request.extend(sizing::largest_request(&groups));
     }
     Ok(replicas)
 }
@@ -133,7 +141,7 @@ fn revise_service(service: &mut Value, replicas: i32) -> Result<(), Error> {
     let Some(Value::Array(groups)) = service.pointer_mut("/spec/rayClusterConfig/workerGroupSpecs") else {
         return Ok(());
     };
-    let sizes = groups.iter().map(size).collect::<Result<Vec<_>, _>>()?;
+    let sizes = groups.iter().map(group_replicas).collect::<Result<Vec<_>, _>>()?;
     let total: f64 = sizes.iter().copied().map(f64::from).sum();
     let workers = replicas.max(1) - 1;
     let mut left = workers;

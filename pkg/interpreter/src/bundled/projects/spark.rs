@@ -7,33 +7,33 @@ use serde_json::{Value, json};
 use crate::{
     Error,
     bundled::{
-        kind::Kind,
+        kind_rules::KindRules,
         sizing,
-        status::{Merge, Phase, Status},
+        status::{Merge, PhaseOrder, StatusRules},
     },
 };
 
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
 /// Spark's defaults, in mebibytes.
 const DEFAULT_HEAP: f64 = 1024.0;
-const LEAST_OVERHEAD: f64 = 384.0;
+const MIN_OVERHEAD: f64 = 384.0;
 
-pub(super) const KINDS: &[Kind] = &[Kind {
+pub(super) const KINDS: &[KindRules] = &[KindRules {
     components: Some(|app| Ok(vec![role(app, "driver", 1)?, role(app, "executor", initial_executors(app)?)?])),
     healthy: Some(|copy| {
         copy.at(&["status", "applicationState", "state"]).as_str().is_some_and(|state| state != "FAILED")
     }),
-    status: Some(Status {
-        shown: Some(&["applicationState", "driverInfo", "sparkApplicationId", "submissionID"]),
-        merged: &[
+    status: Some(StatusRules {
+        reflected_fields: Some(&["applicationState", "driverInfo", "sparkApplicationId", "submissionID"]),
+        merges: &[
             Merge::Sum(&["executionAttempts", "submissionAttempts", "executorState"]),
             Merge::Latest("lastSubmissionAttemptTime"),
-            Merge::End("terminationTime"),
+            Merge::LatestOfAll("terminationTime"),
         ],
-        phases: &[Phase {
+        phases: &[PhaseOrder {
             path: &["applicationState", "state"],
             failed: &["FAILED", "SUBMISSION_FAILED", "FAILING"],
-            underway: &[
+            in_progress: &[
                 "INVALIDATING",
                 "PENDING_RERUN",
                 "SUSPENDING",
@@ -46,9 +46,9 @@ pub(super) const KINDS: &[Kind] = &[Kind {
             done: "COMPLETED",
         }],
         required: || json!({"driverInfo": {}}),
-        ..Status::WHOLE
+        ..StatusRules::REFLECT_ALL
     }),
-    ..Kind::new("sparkoperator.k8s.io/v1beta2", "SparkApplication")
+    ..KindRules::new("sparkoperator.k8s.io/v1beta2", "SparkApplication")
 }];
 
 fn initial_executors(app: &Value) -> Result<i32, Error> {
@@ -68,7 +68,12 @@ fn role(app: &Value, name: &str, replicas: i32) -> Result<Component, Error> {
     let spec = &app["spec"][name];
     let gpu =
         Some((spec.str_at(&["gpu", "name"]), gpus)).filter(|(name, gpus)| !name.is_empty() && gpus.to_units() > 0);
-    sizing::sized_component(name, replicas, spec, [("cpu", cpu), ("memory", memory(app, name)?)].into_iter().chain(gpu))
+    sizing::component_with_resources(
+        name,
+        replicas,
+        spec,
+        [("cpu", cpu), ("memory", memory(app, name)?)].into_iter().chain(gpu),
+    )
 }
 
 /// The heap and its overhead, which is a larger share for the languages that run outside the JVM.
@@ -81,6 +86,6 @@ fn memory(app: &Value, role: &str) -> Result<Quantity, Error> {
     let factor = sizing::quantity(app, &["spec", "memoryOverheadFactor"])?;
     let factor = factor.map_or(if on_jvm { 0.1 } else { 0.4 }, Quantity::to_f64);
     let heap = mebibytes("memory")?.unwrap_or(DEFAULT_HEAP);
-    let overhead = mebibytes("memoryOverhead")?.unwrap_or(LEAST_OVERHEAD.max(heap * factor));
+    let overhead = mebibytes("memoryOverhead")?.unwrap_or(MIN_OVERHEAD.max(heap * factor));
     format!("{:.6}Mi", heap + overhead).parse().map_err(|error| Error::field(format!("spec.{role}.memory"), error))
 }

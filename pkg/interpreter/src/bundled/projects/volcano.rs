@@ -7,32 +7,32 @@ use serde_json::Value;
 use crate::{
     Error,
     bundled::{
-        kind::Kind,
+        kind_rules::KindRules,
         sizing,
-        status::{Merge, Phase, Status},
+        status::{Merge, PhaseOrder, StatusRules},
     },
 };
 
-pub(super) const KINDS: &[Kind] = &[Kind {
+pub(super) const KINDS: &[KindRules] = &[KindRules {
     components: Some(tasks),
     healthy: Some(|copy| !["", "Failed", "Unknown"].contains(&copy.str_at(&["status", "state", "phase"]))),
-    status: Some(Status {
+    status: Some(StatusRules {
         // The conditions are a history of phases, which makes sense for one copy only.
-        shown: Some(&["state", "conditions", "version"]),
-        merged: &[
+        reflected_fields: Some(&["state", "conditions", "version"]),
+        merges: &[
             Merge::Sum(&["minAvailable", "pending", "running", "succeeded", "failed", "terminating", "unknown"]),
             Merge::Sum(&["retryCount", "taskStatusCount", "controlledResources"]),
             Merge::Longest("runningDuration"),
         ],
-        phases: &[Phase {
+        phases: &[PhaseOrder {
             path: &["state", "phase"],
             failed: &["Failed", "Aborted", "Terminated"],
-            underway: &["Aborting", "Terminating", "Restarting", "Pending", "Running", "Completing"],
+            in_progress: &["Aborting", "Terminating", "Restarting", "Pending", "Running", "Completing"],
             done: "Completed",
         }],
-        ..Status::WHOLE
+        ..StatusRules::REFLECT_ALL
     }),
-    ..Kind::new("batch.volcano.sh/v1alpha1", "Job")
+    ..KindRules::new("batch.volcano.sh/v1alpha1", "Job")
 }];
 
 /// A task needs room for its gang: `minAvailable` pods, or else all of them.

@@ -97,7 +97,7 @@ async fn conditions_merge_by_type_and_name_the_clusters_that_decide() {
                 ["type", "status", "reason", "message"].map(|f| condition.str_at(&[f]));
             format!("{name}={status} {reason} ({message})")
         };
-        assert_eq!(status.list_at(&["conditions"]).into_iter().map(describe).collect::<Vec<_>>().join(", "), expected);
+        assert_eq!(status.list_at(&["conditions"]).iter().map(describe).collect::<Vec<_>>().join(", "), expected);
     }
 }
 
@@ -129,7 +129,7 @@ async fn the_generation_is_observed_once_every_copy_has_caught_up() {
 
 #[tokio::test]
 async fn nothing_is_written_before_a_member_reports() {
-    for kind in projects::kinds() {
+    for kind in projects::all() {
         let template = object(kind.name, json!({"status": {"replicas": 3}}));
         let items = reports(&template, &[Value::Null, json!({}), json!({"observedGeneration": -1})]).await;
         assert_eq!(merged(&template, settled(&items)).await, Value::Null, "{}", kind.name);

@@ -16,7 +16,7 @@ fn split(dotted: &str) -> Vec<&str> {
 
 /// Serves as a template at generation 2, and as a copy at generation 2 that was made from one.
 fn object(kind: &str, mut body: Value) -> Value {
-    body.set_at(&["apiVersion"], projects::kinds().find(|known| known.name == kind).unwrap().api_version);
+    body.set_at(&["apiVersion"], projects::all().find(|known| known.name == kind).unwrap().api_version);
     body.set_at(&["kind"], kind);
     let annotations = json!({"resourcetemplate.karmada.io/generation": "2"});
     body.set_at(
@@ -78,13 +78,13 @@ async fn each_kind_has_the_operations_that_the_docs_list() {
             listed += 1;
         }
     }
-    assert_eq!(listed, projects::kinds().count());
+    assert_eq!(listed, projects::all().count());
 }
 
 #[test]
-fn a_namesake_in_another_group_or_version_has_no_rule() {
+fn the_same_name_in_another_group_or_version_has_no_rule() {
     for (api_version, kind) in [("batch/v1", "Job"), ("apps.kruise.io/v1alpha1", "StatefulSet")] {
-        assert!(Kind::of(&json!({"apiVersion": api_version, "kind": kind})).is_none());
+        assert!(KindRules::of(&json!({"apiVersion": api_version, "kind": kind})).is_none());
     }
 }
 
@@ -116,7 +116,7 @@ proptest! {
         statuses in prop::collection::vec(any_json(), 0..3),
     ) {
         tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
-            for kind in projects::kinds() {
+            for kind in projects::all() {
                 let template = object(kind.name, json!({"spec": spec, "status": statuses.first()}));
                 if let Ok(Some(replicas)) = Bundled.replicas(&template).await {
                     assert!(replicas.count >= 0);

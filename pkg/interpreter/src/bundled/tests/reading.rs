@@ -27,7 +27,7 @@ fn nested(field: &str) -> Value {
 #[tokio::test]
 async fn a_workload_says_how_many_replicas_it_has_and_what_each_needs() {
     let (pod, cpu) = (template("1", "a"), json!({"resourceRequest": {"cpu": "1"}}));
-    for (kind, spec, count, needs) in [
+    for (kind, spec, count, requirements) in [
         ("CloneSet", json!({"replicas": 4, "template": pod}), 4, cpu.clone()),
         ("StatefulSet", json!({"template": pod}), 1, cpu.clone()),
         ("BroadcastJob", json!({"parallelism": 3}), 3, Value::Null),
@@ -40,7 +40,7 @@ async fn a_workload_says_how_many_replicas_it_has_and_what_each_needs() {
         ("FlinkDeployment", flink(), 4, json!({"resourceRequest": {"cpu": "2", "memory": "2Gi"}, "namespace": "shop"})),
     ] {
         let replicas = Bundled.replicas(&object(kind, json!({"spec": spec}))).await.unwrap().unwrap();
-        assert_eq!((replicas.count, json!(replicas.requirements)), (count, needs), "{kind}");
+        assert_eq!((replicas.count, json!(replicas.requirements)), (count, requirements), "{kind}");
     }
 }
 

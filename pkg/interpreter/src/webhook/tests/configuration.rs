@@ -83,15 +83,15 @@ async fn hooks_that_share_a_name_fail_for_the_rules_of_both() {
 #[test]
 fn a_change_concerns_the_kinds_of_the_old_and_the_new_rules() {
     let hub = Hub::new();
-    for (kind, heard) in
+    for (kind, recorded) in
         [("Widget", &[true][..]), ("Widget", &[]), ("Gadget", &[true]), ("Gizmo", &[false]), ("*", &[true])]
     {
         hub.configure("widgets", [hub.hook(1, rules(&["Retain"], "*", "*", kind))]);
-        assert_eq!(hub.take_changes(), heard, "{kind}");
+        assert_eq!(hub.take_changes(), recorded, "{kind}");
     }
-    for (service, heard) in [("hook", &[true][..]), ("other", &[])] {
+    for (service, recorded) in [("hook", &[true][..]), ("other", &[])] {
         hub.webhooks.service_changed(&Key::new("ns", service));
-        assert_eq!(hub.take_changes(), heard, "{service}");
+        assert_eq!(hub.take_changes(), recorded, "{service}");
     }
     hub.webhooks.configure("widgets", None);
     assert_eq!(hub.take_changes(), [true]);

@@ -28,12 +28,12 @@ use crate::{ChangeSubscription, Interpreter, changes::Listeners};
 const SERVICE_NAME: &str = "hook.ns.svc";
 
 #[derive(Default)]
-struct Table {
+struct FakeDns {
     asked: Mutex<Vec<String>>,
 }
 
 #[async_trait]
-impl Dns for Table {
+impl Dns for FakeDns {
     async fn look_up(&self, host: &str) -> io::Result<Vec<IpAddr>> {
         self.asked.lock().push(host.into());
         match host {
@@ -46,24 +46,24 @@ impl Dns for Table {
 struct Hub {
     authority: Authority,
     services: Arc<Mutex<HashMap<Key, Arc<ServiceAddress>>>>,
-    dns: Arc<Table>,
+    dns: Arc<FakeDns>,
     webhooks: Arc<Webhooks>,
     interpreter: Interpreter,
     /// For each change that was announced, whether it concerned Widgets.
     changes: Arc<Mutex<Vec<bool>>>,
-    _listening: ChangeSubscription,
+    _subscription: ChangeSubscription,
 }
 
 impl Hub {
     fn new() -> Self {
-        let (services, dns) = (Arc::new(Mutex::new(HashMap::new())), Arc::new(Table::default()));
+        let (services, dns) = (Arc::new(Mutex::new(HashMap::new())), Arc::new(FakeDns::default()));
         let (listeners, changes) = (Listeners::default(), Arc::new(Mutex::new(Vec::new())));
-        let (cache, heard) = (services.clone(), changes.clone());
-        let _listening =
-            listeners.add(move |affected| heard.lock().push(affected.includes(&Gvk::new("example.com/v1", "Widget"))));
+        let (cache, recorded) = (services.clone(), changes.clone());
+        let _subscription = listeners
+            .add(move |affected| recorded.lock().push(affected.includes(&Gvk::new("example.com/v1", "Widget"))));
         let webhooks = Arc::new(Webhooks::new(move |key| cache.lock().get(key).cloned(), dns.clone(), listeners));
         let interpreter = Interpreter::built_in().preceded_by(webhooks.clone());
-        Self { authority: Authority::new(), services, dns, webhooks, interpreter, changes, _listening }
+        Self { authority: Authority::new(), services, dns, webhooks, interpreter, changes, _subscription }
     }
 
     /// A hub with a hook for every kind, whose server is behind a ClusterIP.

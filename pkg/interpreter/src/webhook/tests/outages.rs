@@ -2,12 +2,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tokio::time::{advance, pause, resume};
 
-use super::{super::breaker::PAUSE, *};
+use super::{super::breaker::PROBE_INTERVAL, *};
 
 /// Sockets need a running clock, so it is stopped only to be moved.
-async fn skip_the_pause() {
+async fn skip_the_probe_interval() {
     pause();
-    advance(PAUSE).await;
+    advance(PROBE_INTERVAL).await;
     resume();
 }
 
@@ -20,11 +20,11 @@ async fn a_server_that_comes_back_is_announced() {
     server.stop().await;
     let error = hub.size().await.unwrap_err();
     assert!(error.starts_with(&failure(&server, "cannot connect: Connection refused")), "{error}");
-    skip_the_pause().await;
+    skip_the_probe_interval().await;
     assert_eq!((hub.size().await, hub.take_changes()), (Err(error), vec![]));
 
     let _back = Server::start(&server.address.to_string(), hub.authority.issue(SERVICE_NAME), as_widget).await;
-    skip_the_pause().await;
+    skip_the_probe_interval().await;
     assert_eq!((hub.size().await, hub.size().await), (Ok(Some(6)), Ok(Some(6))));
     assert_eq!(hub.take_changes(), [true]);
 }
@@ -39,7 +39,7 @@ async fn a_thousand_objects_make_one_call_to_a_hanging_server() {
         let outcomes = futures::future::join_all(asked.iter().map(|widget| hub.size_of(widget))).await;
         assert!(outcomes.iter().all(|outcome| *outcome == late), "{outcomes:?}");
         assert_eq!(server.seen.lock().connections, connections);
-        skip_the_pause().await;
+        skip_the_probe_interval().await;
     }
 }
 

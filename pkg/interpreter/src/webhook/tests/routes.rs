@@ -54,7 +54,7 @@ async fn only_an_absent_service_falls_back_to_dns_and_the_error_says_so() {
 }
 
 #[tokio::test]
-async fn a_service_that_cannot_be_dialled_is_a_fault_and_never_falls_back() {
+async fn a_service_that_cannot_be_dialled_is_an_error_and_never_falls_back() {
     let hub = Hub::new();
     hub.configure("widgets", [hub.hook(8443, json!({}))]);
     for (spec, fault) in [

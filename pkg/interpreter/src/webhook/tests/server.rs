@@ -16,7 +16,7 @@ use tokio::{
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::webhook::trust::provider;
+use crate::webhook::tls::provider;
 
 pub(super) struct Authority(CertifiedIssuer<'static, KeyPair>);
 
@@ -110,7 +110,7 @@ impl Server {
             while let Ok((socket, _)) = listener.accept().await {
                 log.lock().connections += 1;
                 let (handshake, log, reply) = (tls.accept(socket), log.clone(), reply.clone());
-                connections.spawn(async move { converse(handshake.await?, &log, &*reply).await });
+                connections.spawn(async move { serve_connection(handshake.await?, &log, &*reply).await });
             }
         });
         Self { address, seen, task: AbortOnDropHandle::new(task) }
@@ -126,7 +126,7 @@ impl Server {
     }
 }
 
-async fn converse(stream: TlsStream<TcpStream>, seen: &Mutex<Seen>, reply: &Replier) -> io::Result<()> {
+async fn serve_connection(stream: TlsStream<TcpStream>, seen: &Mutex<Seen>, reply: &Replier) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     loop {
         let mut head = String::new();

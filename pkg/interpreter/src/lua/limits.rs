@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use mlua::{HookTriggers, Lua, VmState};
 
-use super::fault::{Fault, Line};
+use super::error::{ScriptError, ScriptLine};
 
 pub(super) const MAX_TIME: Duration = Duration::from_secs(1);
 pub(super) const MAX_MEMORY: usize = 64 << 20;
@@ -13,19 +13,24 @@ const INSTRUCTIONS_PER_SAMPLE: u32 = 101;
 /// How far up the stack the script's own frame is looked for, past those of the library.
 const MAX_LIBRARY_FRAMES: usize = 12;
 
-struct Meter {
+struct Usage {
     started: Instant,
     /// A failed allocation unwinds the stack before anyone can look at it, so the latest sample has to do.
-    latest: Line,
+    latest_line: ScriptLine,
     /// The last line in the text that was seen in the second half of the time. Unlike the line at which time happens to
     /// run out, it is the same on every try.
-    furthest: Line,
+    furthest_line: ScriptLine,
     /// Once set, nothing that the script does clears it.
-    exhausted: Option<Fault>,
+    exceeded: Option<ScriptError>,
 }
 
 pub(super) fn start(lua: &Lua) -> mlua::Result<()> {
-    lua.set_app_data(Meter { started: Instant::now(), latest: Line(None), furthest: Line(None), exhausted: None });
+    lua.set_app_data(Usage {
+        started: Instant::now(),
+        latest_line: ScriptLine(None),
+        furthest_line: ScriptLine(None),
+        exceeded: None,
+    });
     lua.set_memory_limit(lua.used_memory() + MAX_MEMORY)?;
     lua.set_global_hook(HookTriggers::new().every_nth_instruction(INSTRUCTIONS_PER_SAMPLE), |lua, _| {
         sample(lua);
@@ -34,33 +39,33 @@ pub(super) fn start(lua: &Lua) -> mlua::Result<()> {
 }
 
 /// Lifts the limits, and tells if one was reached.
-pub(super) fn stop(lua: &Lua) -> Result<(), Fault> {
+pub(super) fn stop(lua: &Lua) -> Result<(), ScriptError> {
     lua.remove_global_hook();
     lua.set_memory_limit(0)?;
-    lua.remove_app_data::<Meter>().and_then(|meter| meter.exhausted).map_or(Ok(()), Err)
+    lua.remove_app_data::<Usage>().and_then(|usage| usage.exceeded).map_or(Ok(()), Err)
 }
 
 /// Fails once a limit has been reached. The hook can't interrupt Rust, so whatever may take long there calls this.
 pub(super) fn check(lua: &Lua) -> mlua::Result<()> {
-    let Some(mut meter) = lua.app_data_mut::<Meter>() else { return Ok(()) };
-    if meter.exhausted.is_none() && meter.started.elapsed() > MAX_TIME {
-        meter.exhausted = Some(Fault::Time(meter.furthest.max(current_line(lua))));
+    let Some(mut usage) = lua.app_data_mut::<Usage>() else { return Ok(()) };
+    if usage.exceeded.is_none() && usage.started.elapsed() > MAX_TIME {
+        usage.exceeded = Some(ScriptError::Timeout(usage.furthest_line.max(current_line(lua))));
     }
-    meter.exhausted.as_ref().map_or(Ok(()), |fault| Err(mlua::Error::runtime(fault)))
+    usage.exceeded.as_ref().map_or(Ok(()), |error| Err(mlua::Error::runtime(error)))
 }
 
 pub(super) fn out_of_memory(lua: &Lua) {
-    if let Some(mut meter) = lua.app_data_mut::<Meter>() {
-        let line = meter.latest;
-        meter.exhausted.get_or_insert(Fault::Memory(line));
+    if let Some(mut usage) = lua.app_data_mut::<Usage>() {
+        let line = usage.latest_line;
+        usage.exceeded.get_or_insert(ScriptError::OutOfMemory(line));
     }
 }
 
-pub(super) fn current_line(lua: &Lua) -> Line {
+pub(super) fn current_line(lua: &Lua) -> ScriptLine {
     let frames = (0..MAX_LIBRARY_FRAMES).map_while(|level| {
         lua.inspect_stack(level, |frame| frame.current_line().filter(|_| frame.source().source.is_some_and(is_script)))
     });
-    Line(frames.flatten().next())
+    ScriptLine(frames.flatten().next())
 }
 
 fn is_script(chunk: impl AsRef<str>) -> bool {
@@ -69,10 +74,10 @@ fn is_script(chunk: impl AsRef<str>) -> bool {
 
 fn sample(lua: &Lua) {
     let line = current_line(lua);
-    if let Some(mut meter) = lua.app_data_mut::<Meter>() {
-        meter.latest = line;
-        if meter.started.elapsed() > MAX_TIME / 2 {
-            meter.furthest = meter.furthest.max(line);
+    if let Some(mut usage) = lua.app_data_mut::<Usage>() {
+        usage.latest_line = line;
+        if usage.started.elapsed() > MAX_TIME / 2 {
+            usage.furthest_line = usage.furthest_line.max(line);
         }
     }
 }

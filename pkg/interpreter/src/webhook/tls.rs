@@ -20,12 +20,12 @@ use rustls::{
 static SYSTEM_ROOTS: LazyLock<Option<ClientConfig>> =
     LazyLock::new(|| Some(builder().with_native_roots().ok()?.with_no_client_auth()));
 
-pub(super) struct Trust {
+pub(super) struct TlsSettings {
     pub(super) config: ClientConfig,
     pub(super) name: ServerName<'static>,
 }
 
-impl Trust {
+impl TlsSettings {
     pub(super) fn new(ca_bundle: &str, host: &str) -> Result<Self, String> {
         let name = host.trim_matches(['[', ']']).to_owned().try_into();
         let name = name.map_err(|_| format!("{host:?} is not a name that a certificate can have"))?;
@@ -34,8 +34,8 @@ impl Trust {
                 SYSTEM_ROOTS.clone().ok_or("there is no clientConfig.caBundle, and the system has no trusted roots")?
             }
             _ => {
-                let bundle =
-                    Bundle::read(ca_bundle).ok_or("clientConfig.caBundle is not PEM certificates in base64")?;
+                let bundle = CaBundleVerifier::read(ca_bundle)
+                    .ok_or("clientConfig.caBundle is not PEM certificates in base64")?;
                 builder().dangerous().with_custom_certificate_verifier(Arc::new(bundle)).with_no_client_auth()
             }
         };
@@ -56,43 +56,43 @@ fn builder() -> ConfigBuilder<ClientConfig, WantsVerifier> {
 /// The usual checks, with one allowance. `openssl req -x509` makes a certificate that is its own authority, and many
 /// webhooks serve one. Go accepts that when the very same certificate is in the bundle, and webpki does not.
 #[derive(Debug)]
-struct Bundle {
+struct CaBundleVerifier {
     certificates: Vec<CertificateDer<'static>>,
-    usual: Arc<WebPkiServerVerifier>,
+    standard: Arc<WebPkiServerVerifier>,
 }
 
-impl Bundle {
+impl CaBundleVerifier {
     fn read(base64: &str) -> Option<Self> {
         let pem = STANDARD.decode(base64.replace(['\r', '\n'], "")).ok()?;
         let certificates: Vec<_> = CertificateDer::pem_slice_iter(&pem).map_while(Result::ok).collect();
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
-        let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build().ok()?;
-        Some(Self { certificates, usual })
+        let standard = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build().ok()?;
+        Some(Self { certificates, standard })
     }
 }
 
-impl ServerCertVerifier for Bundle {
+impl ServerCertVerifier for CaBundleVerifier {
     fn verify_server_cert(
         &self,
-        shown: &CertificateDer<'_>,
+        presented: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
         name: &ServerName<'_>,
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        match self.usual.verify_server_cert(shown, intermediates, name, ocsp, now) {
+        match self.standard.verify_server_cert(presented, intermediates, name, ocsp, now) {
             // webpki checks the dates before it makes this complaint.
-            Err(Error::InvalidCertificate(CertificateError::Other(complaint)))
-                if complaint.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
+            Err(Error::InvalidCertificate(CertificateError::Other(other)))
+                if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
             {
-                if !self.certificates.contains(shown) {
+                if !self.certificates.contains(presented) {
                     return Err(CertificateError::UnknownIssuer.into());
                 }
-                verify_server_name(&ParsedCertificate::try_from(shown)?, name)?;
+                verify_server_name(&ParsedCertificate::try_from(presented)?, name)?;
                 Ok(ServerCertVerified::assertion())
             }
-            verdict => verdict,
+            result => result,
         }
     }
 
@@ -102,7 +102,7 @@ impl ServerCertVerifier for Bundle {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.usual.verify_tls12_signature(message, certificate, signature)
+        self.standard.verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -111,22 +111,22 @@ impl ServerCertVerifier for Bundle {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.usual.verify_tls13_signature(message, certificate, signature)
+        self.standard.verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.usual.supported_verify_schemes()
+        self.standard.supported_verify_schemes()
     }
 }
 
 /// rustls puts the present time in some messages, which would make each one a new event.
 pub(super) fn describe(error: &Error) -> String {
     use CertificateError::*;
-    let Error::InvalidCertificate(fault) = error else { return format!("TLS failed: {error}") };
-    match fault {
+    let Error::InvalidCertificate(reason) = error else { return format!("TLS failed: {error}") };
+    match reason {
         Expired | ExpiredContext { .. } => "its certificate has expired".into(),
         NotValidYet | NotValidYetContext { .. } => "its certificate is not valid yet".into(),
         UnknownIssuer | BadSignature => "its certificate is not signed by an authority in clientConfig.caBundle".into(),
-        fault => format!("its certificate was rejected: {fault}"),
+        reason => format!("its certificate was rejected: {reason}"),
     }
 }

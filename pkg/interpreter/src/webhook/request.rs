@@ -12,9 +12,9 @@ use kube::core::GroupVersionKind;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-const LONGEST_QUOTE: usize = 500;
+const MAX_QUOTED_CHARS: usize = 500;
 
-pub(super) struct Question<'a> {
+pub(super) struct HookRequest<'a> {
     pub(super) operation: Operation,
     pub(super) object: &'a Value,
     pub(super) observed: Option<&'a Value>,
@@ -23,12 +23,12 @@ pub(super) struct Question<'a> {
     pub(super) reports: &'a [AggregatedStatusItem],
 }
 
-impl<'a> Question<'a> {
+impl<'a> HookRequest<'a> {
     pub(super) fn new(operation: Operation, object: &'a Value) -> Self {
         Self { operation, object, observed: None, replicas: 0, reports: &[] }
     }
 
-    pub(super) fn write(&self, uid: &str) -> Result<Bytes, String> {
+    pub(super) fn encode(&self, uid: &str) -> Result<Bytes, String> {
         let (group, version) = split_api_version(self.object.api_version());
         let context = ResourceInterpreterContext::from(InterpreterRequest {
             uid: uid.into(),
@@ -45,7 +45,7 @@ impl<'a> Question<'a> {
     }
 
     /// A successful response to this question.
-    pub(super) fn read(&self, uid: &str, body: &[u8]) -> Result<InterpreterResponse, String> {
+    pub(super) fn decode_response(&self, uid: &str, body: &[u8]) -> Result<InterpreterResponse, String> {
         // The parser's message has a position, which may differ from call to call.
         let mut context: Value =
             serde_json::from_slice(body).map_err(|_| "the answer is not JSON, or nests more than 127 levels deep")?;
@@ -61,7 +61,7 @@ impl<'a> Question<'a> {
             let is_bad =
                 |(name, value): &(&String, &Value)| InterpreterResponse::deserialize(json!({*name: value})).is_err();
             let name = fields.iter().find(is_bad).map_or("", |(name, _)| name);
-            format!("response.{name} is malformed: {}", quote(self.object, error))
+            format!("response.{name} is malformed: {}", sanitize(self.object, error))
         })?;
         if response.successful {
             return Ok(InterpreterResponse { raw_status, ..response });
@@ -70,7 +70,7 @@ impl<'a> Question<'a> {
         let code = if status.code == 0 { String::new() } else { format!(" with code {}", status.code) };
         Err(match status.message.as_str() {
             "" => format!("it refused{code}, and gave no reason"),
-            reason => format!("it refused{code}: {}", quote(self.object, reason.replace(uid, "<uid>"))),
+            reason => format!("it refused{code}: {}", sanitize(self.object, reason.replace(uid, "<uid>"))),
         })
     }
 }
@@ -89,9 +89,9 @@ fn drop_nulls(fields: &mut Map<String, Value>) {
 }
 
 /// Text that came from a server, made fit for an event. It may repeat the object in any encoding.
-pub(super) fn quote(object: &Value, text: impl Display) -> String {
+pub(super) fn sanitize(object: &Value, text: impl Display) -> String {
     if object.group_kind() == ("", "Secret") {
         return "(withheld, since it may quote the Secret)".into();
     }
-    text.to_string().chars().take(LONGEST_QUOTE).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    text.to_string().chars().take(MAX_QUOTED_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{
-    fault::{self, Fault},
+    error::{self, ScriptError},
     vm::Results,
 };
 use crate::{Dependency, Replicas};
@@ -21,42 +21,45 @@ const FIELDS: &str = "apiVersion effect hardNodeAffinity key kind labelSelector 
 /// Those among them whose keys are the user's.
 const MAPS: [&str; 3] = ["matchLabels", "nodeSelector", "resourceRequest"];
 
-pub(super) fn replicas(_: &Value, [count, requirements]: Results) -> Result<Replicas, Fault> {
+pub(super) fn replicas(_: &Value, [count, requirements]: Results) -> Result<Replicas, ScriptError> {
     let count = count.as_f64().ok_or_else(|| wrong_type(&count, "a number of replicas"))?;
     let mut requirements: Option<ReplicaRequirements> = match requirements {
-        Value::Null | Value::Object(_) => typed(requirements)?,
+        Value::Null | Value::Object(_) => deserialize(requirements)?,
         other => return Err(wrong_type(&other, "a table of requirements or nil")),
     };
-    requirements.iter_mut().try_for_each(|requirements| normalize(&mut requirements.resource_request))?;
+    requirements.iter_mut().try_for_each(|requirements| normalize_quantities(&mut requirements.resource_request))?;
     Ok(Replicas { count: replica_count(count)?, requirements })
 }
 
-pub(super) fn components(_: &Value, [components, _]: Results) -> Result<Vec<Component>, Fault> {
+pub(super) fn components(_: &Value, [components, _]: Results) -> Result<Vec<Component>, ScriptError> {
     if components.is_null() {
         return Ok(Vec::new());
     }
     let read = |mut entry: Value| {
-        respell(&mut entry);
+        normalize_field_names(&mut entry);
         if let Some(fields) = entry.as_object_mut() {
             fields.entry("name").or_insert("".into());
             fields.entry("replicas").or_insert(0.into());
         }
-        let mut component: Component = typed(entry)?;
-        component.replica_requirements.iter_mut().try_for_each(|needs| normalize(&mut needs.resource_request))?;
+        let mut component: Component = deserialize(entry)?;
+        component
+            .replica_requirements
+            .iter_mut()
+            .try_for_each(|requirements| normalize_quantities(&mut requirements.resource_request))?;
         Ok(component)
     };
     list(components, "a list of components or nil")?.into_iter().map(read).collect()
 }
 
-pub(super) fn object(_: &Value, [object, _]: Results) -> Result<Value, Fault> {
+pub(super) fn object(_: &Value, [object, _]: Results) -> Result<Value, ScriptError> {
     if object.is_object() { Ok(object) } else { Err(wrong_type(&object, "the object")) }
 }
 
-pub(super) fn reflected_status(_: &Value, [status, _]: Results) -> Result<Option<Value>, Fault> {
+pub(super) fn reflected_status(_: &Value, [status, _]: Results) -> Result<Option<Value>, ScriptError> {
     if status.is_object() { Ok(Some(status)) } else { Err(wrong_type(&status, "a table of status fields")) }
 }
 
-pub(super) fn health(_: &Value, [healthy, _]: Results) -> Result<Health, Fault> {
+pub(super) fn health(_: &Value, [healthy, _]: Results) -> Result<Health, ScriptError> {
     match healthy {
         Value::Bool(true) => Ok(Health::Healthy),
         Value::Bool(false) => Ok(Health::Unhealthy),
@@ -64,40 +67,41 @@ pub(super) fn health(_: &Value, [healthy, _]: Results) -> Result<Health, Fault> 
     }
 }
 
-pub(super) fn aggregated_status(template: &Value, [mut object, _]: Results) -> Result<Option<Value>, Fault> {
+pub(super) fn aggregated_status(template: &Value, [mut object, _]: Results) -> Result<Option<Value>, ScriptError> {
     if object.kind().is_empty() {
         return Err(wrong_type(&object, "the object with its new status"));
     }
     match object.remove_at(&["status"]).unwrap_or_default() {
         Value::Null => Ok(template["status"].is_object().then(|| Map::new().into())),
         status @ Value::Object(_) => Ok(Some(status)),
-        _ => Err(Fault::Content("status is not a table of fields".into())),
+        _ => Err(ScriptError::InvalidResult("status is not a table of fields".into())),
     }
 }
 
-pub(super) fn dependencies(_: &Value, [references, _]: Results) -> Result<Vec<Dependency>, Fault> {
-    list(references, "a list of dependencies")?.into_iter().map(typed).collect()
+pub(super) fn dependencies(_: &Value, [references, _]: Results) -> Result<Vec<Dependency>, ScriptError> {
+    list(references, "a list of dependencies")?.into_iter().map(deserialize).collect()
 }
 
 /// Drops a fraction, as Karmada does.
-fn replica_count(count: f64) -> Result<i32, Fault> {
+fn replica_count(count: f64) -> Result<i32, ScriptError> {
     if (0.0..=i32::MAX.into()).contains(&count.trunc()) {
         return Ok(count as i32);
     }
-    Err(Fault::Content(format!("{} replicas is not from 0 to {}", super::numbers::text(count), i32::MAX)))
+    Err(ScriptError::InvalidResult(format!("{} replicas is not from 0 to {}", super::numbers::text(count), i32::MAX)))
 }
 
 /// Karmada writes `0.5` as `500m`. Any other spelling would rewrite the binding in a takeover.
-fn normalize(request: &mut ResourceList) -> Result<(), Fault> {
+fn normalize_quantities(request: &mut ResourceList) -> Result<(), ScriptError> {
     request.iter_mut().try_for_each(|(resource, amount)| {
         let quantity = amount.0.parse::<Quantity>();
-        let invalid = |error| Fault::Content(format!("resourceRequest.{}: {error}", fault::tidy(resource)));
+        let invalid =
+            |error| ScriptError::InvalidResult(format!("resourceRequest.{}: {error}", error::sanitize(resource)));
         amount.0 = quantity.map_err(invalid)?.to_string();
         Ok(())
     })
 }
 
-fn list(value: Value, expected: &'static str) -> Result<Vec<Value>, Fault> {
+fn list(value: Value, expected: &'static str) -> Result<Vec<Value>, ScriptError> {
     match value {
         Value::Array(items) => Ok(items),
         Value::Object(fields) if fields.is_empty() => Ok(Vec::new()),
@@ -105,19 +109,19 @@ fn list(value: Value, expected: &'static str) -> Result<Vec<Value>, Fault> {
     }
 }
 
-fn typed<T: DeserializeOwned>(mut value: Value) -> Result<T, Fault> {
-    respell(&mut value);
-    serde_json::from_value(value).map_err(|error| Fault::Content(fault::tidy(&error.to_string())))
+fn deserialize<T: DeserializeOwned>(mut value: Value) -> Result<T, ScriptError> {
+    normalize_field_names(&mut value);
+    serde_json::from_value(value).map_err(|error| ScriptError::InvalidResult(error::sanitize(&error.to_string())))
 }
 
-fn respell(value: &mut Value) {
+fn normalize_field_names(value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(respell),
+        Value::Array(items) => items.iter_mut().for_each(normalize_field_names),
         Value::Object(fields) => {
             for (name, mut field) in std::mem::take(fields) {
                 let Some(name) = FIELDS.split(' ').find(|known| known.eq_ignore_ascii_case(&name)) else { continue };
                 if !MAPS.contains(&name) {
-                    respell(&mut field);
+                    normalize_field_names(&mut field);
                 }
                 fields.insert(name.into(), field);
             }
@@ -126,7 +130,7 @@ fn respell(value: &mut Value) {
     }
 }
 
-fn wrong_type(found: &Value, expected: &'static str) -> Fault {
+fn wrong_type(found: &Value, expected: &'static str) -> ScriptError {
     let found = match found {
         Value::Null => "nil",
         Value::Bool(_) => "a boolean",
@@ -135,5 +139,5 @@ fn wrong_type(found: &Value, expected: &'static str) -> Fault {
         Value::Array(_) => "a list",
         Value::Object(_) => "a table of fields",
     };
-    Fault::Type { found, expected }
+    ScriptError::WrongType { found, expected }
 }

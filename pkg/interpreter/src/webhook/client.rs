@@ -29,12 +29,12 @@ use tokio::net::{TcpStream, lookup_host};
 use tower::{BoxError, ServiceExt, service_fn, util::BoxCloneSyncService};
 
 use super::{
-    breaker::Breaker,
+    breaker::CircuitBreaker,
     route::Route,
-    trust::{self, Trust},
+    tls::{self, TlsSettings},
 };
 
-pub(super) const LARGEST_ANSWER: usize = 8 << 20;
+pub(super) const MAX_RESPONSE_BYTES: usize = 8 << 20;
 /// The kernel waits ever longer between attempts, so a long wait would be slow to notice a recovery.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -57,7 +57,7 @@ impl Dns for SystemDns {
 }
 
 /// A call that brought no body to read, by what that says of the server.
-pub(super) enum Fault {
+pub(super) enum SendError {
     /// No request was sent, so any other would fare the same.
     Unreachable(String),
     /// The server is hanging or crashing, though perhaps only on this object.
@@ -66,55 +66,55 @@ pub(super) enum Fault {
     Unusable(String),
 }
 
-impl Fault {
+impl SendError {
     pub(super) fn into_cause(self) -> String {
         let (Self::Unreachable(cause) | Self::Unanswered(cause) | Self::Unusable(cause)) = self;
         cause
     }
 }
 
-type Dialler = BoxCloneSyncService<Uri, TokioIo<TcpStream>, BoxError>;
+type Connector = BoxCloneSyncService<Uri, TokioIo<TcpStream>, BoxError>;
 
-pub(super) struct Link {
+pub(super) struct HookClient {
     route: Route,
-    pool: Client<HttpsConnector<Dialler>, Full<Bytes>>,
-    breaker: Breaker,
+    pool: Client<HttpsConnector<Connector>, Full<Bytes>>,
+    breaker: CircuitBreaker,
 }
 
-impl Link {
-    pub(super) fn new(route: Route, trust: &Trust, dns: Arc<dyn Dns>) -> Self {
-        let tls = HttpsConnectorBuilder::new()
-            .with_tls_config(trust.config.clone())
+impl HookClient {
+    pub(super) fn new(route: Route, tls: &TlsSettings, dns: Arc<dyn Dns>) -> Self {
+        let https = HttpsConnectorBuilder::new()
+            .with_tls_config(tls.config.clone())
             .https_only()
-            .with_server_name_resolver(FixedServerNameResolver::new(trust.name.clone()))
+            .with_server_name_resolver(FixedServerNameResolver::new(tls.name.clone()))
             .enable_http1()
-            .wrap_connector(dialler(&route, dns));
+            .wrap_connector(connector(&route, dns));
         let pool = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
-            .build(tls);
-        Self { route, pool, breaker: Breaker::default() }
+            .build(https);
+        Self { route, pool, breaker: CircuitBreaker::default() }
     }
 
     pub(super) fn route(&self) -> &Route {
         &self.route
     }
 
-    pub(super) fn breaker(&self) -> &Breaker {
+    pub(super) fn breaker(&self) -> &CircuitBreaker {
         &self.breaker
     }
 
     /// The timeout covers everything from the look-up to the last byte.
-    pub(super) async fn post(&self, url: &Uri, body: Bytes, timeout: Duration) -> Result<Vec<u8>, Fault> {
+    pub(super) async fn post(&self, url: &Uri, body: Bytes, timeout: Duration) -> Result<Vec<u8>, SendError> {
         let exchange = async {
             let response = match self.send(url, &body).await {
                 // A server may close an idle connection just as it is reused. Questions are safe to repeat.
                 Err(error) if !error.is_connect() => self.send(url, &body).await,
                 outcome => outcome,
             };
-            read(response.map_err(|error| diagnose(&error))?).await
+            read_body(response.map_err(|error| diagnose(&error))?).await
         };
-        let late = |_| Err(Fault::Unanswered(format!("no answer within its timeout of {} s", timeout.as_secs())));
+        let late = |_| Err(SendError::Unanswered(format!("no answer within its timeout of {} s", timeout.as_secs())));
         tokio::time::timeout(timeout, exchange).await.unwrap_or_else(late)
     }
 
@@ -131,7 +131,7 @@ impl Link {
 }
 
 /// Dials the route, whatever the URL says. An IP address is dialled without a look-up.
-fn dialler(route: &Route, dns: Arc<dyn Dns>) -> Dialler {
+fn connector(route: &Route, dns: Arc<dyn Dns>) -> Connector {
     let resolver = service_fn(move |name: Name| {
         let dns = dns.clone();
         async move {
@@ -145,12 +145,12 @@ fn dialler(route: &Route, dns: Arc<dyn Dns>) -> Dialler {
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
     let address = route.address.clone();
-    Dialler::new(tcp.map_request(move |_: Uri| address.clone()).map_err(BoxError::from))
+    Connector::new(tcp.map_request(move |_: Uri| address.clone()).map_err(BoxError::from))
 }
 
-async fn read(response: Response<Incoming>) -> Result<Vec<u8>, Fault> {
+async fn read_body(response: Response<Incoming>) -> Result<Vec<u8>, SendError> {
     if !response.status().is_success() {
-        return Err(Fault::Unusable(format!("it answered with HTTP status {}", response.status())));
+        return Err(SendError::Unusable(format!("it answered with HTTP status {}", response.status())));
     }
     let (mut frames, mut body) = (response.into_body(), Vec::new());
     while let Some(frame) = frames.frame().await {
@@ -160,8 +160,8 @@ async fn read(response: Response<Incoming>) -> Result<Vec<u8>, Fault> {
             Err(_) if serde_json::from_slice::<IgnoredAny>(&body).is_ok() => break,
             Err(_) => return Err(broken_off()),
         };
-        if body.len() + data.len() > LARGEST_ANSWER {
-            return Err(Fault::Unusable(format!("the answer is larger than {} MiB", LARGEST_ANSWER >> 20)));
+        if body.len() + data.len() > MAX_RESPONSE_BYTES {
+            return Err(SendError::Unusable(format!("the answer is larger than {} MiB", MAX_RESPONSE_BYTES >> 20)));
         }
         body.extend_from_slice(&data);
     }
@@ -169,11 +169,11 @@ async fn read(response: Response<Incoming>) -> Result<Vec<u8>, Fault> {
 }
 
 /// A reset, a broken pipe and an early end are one fault, seen at different moments.
-fn broken_off() -> Fault {
-    Fault::Unanswered("the connection ended without a whole HTTP answer".into())
+fn broken_off() -> SendError {
+    SendError::Unanswered("the connection ended without a whole HTTP answer".into())
 }
 
-fn diagnose(error: &legacy::Error) -> Fault {
+fn diagnose(error: &legacy::Error) -> SendError {
     // `source` skips the error that an `io::Error` wraps.
     let chain =
         iter::successors(Some(error as &(dyn Error + 'static)), |&error| match error.downcast_ref::<io::Error>() {
@@ -182,8 +182,8 @@ fn diagnose(error: &legacy::Error) -> Fault {
         });
     let root = chain.last().unwrap_or(error);
     match root.downcast_ref() {
-        Some(tls) => Fault::Unreachable(trust::describe(tls)),
-        None if error.is_connect() => Fault::Unreachable(format!("cannot connect: {root}")),
+        Some(tls_error) => SendError::Unreachable(tls::describe(tls_error)),
+        None if error.is_connect() => SendError::Unreachable(format!("cannot connect: {root}")),
         None => broken_off(),
     }
 }

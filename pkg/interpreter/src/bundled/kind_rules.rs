@@ -4,10 +4,10 @@ use keelson_api::work::Component;
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
-use super::{projects, sizing, status::Status};
+use super::{projects, sizing, status::StatusRules};
 use crate::{
     Answer, Dependency, Error, Replicas,
-    built_in::dependencies::{Named, beside, of_pod},
+    built_in::dependencies::{KindsAndNames, in_namespace_of, pod_references},
 };
 
 /// The fields that lead from the top of an object to a value.
@@ -15,19 +15,19 @@ pub(super) type FieldPath = &'static [&'static str];
 type Reader<T> = fn(&Value) -> Result<T, Error>;
 type Reviser = fn(&mut Value, i32) -> Result<(), Error>;
 
-pub(super) struct Kind {
+pub(super) struct KindRules {
     pub(super) api_version: &'static str,
     pub(super) name: &'static str,
-    pub(super) size: Option<Size>,
+    pub(super) replicas: Option<ReplicaRule>,
     pub(super) components: Option<Reader<Vec<Component>>>,
     /// The paths at which a member's value stands, once it has one.
     pub(super) retained: &'static [FieldPath],
     pub(super) healthy: Option<fn(&Value) -> bool>,
-    pub(super) status: Option<Status>,
+    pub(super) status: Option<StatusRules>,
     pub(super) references: &'static [Reference],
 }
 
-pub(super) enum Size {
+pub(super) enum ReplicaRule {
     /// A count that is 1 when unset, of replicas of one pod spec.
     At {
         count: FieldPath,
@@ -50,13 +50,13 @@ pub(super) enum Reference {
     ConfigMapOrSecret(FieldPath),
 }
 
-impl Kind {
+impl KindRules {
     /// A kind with no rules.
     pub(super) const fn new(api_version: &'static str, name: &'static str) -> Self {
         Self {
             api_version,
             name,
-            size: None,
+            replicas: None,
             components: None,
             retained: &[],
             healthy: None,
@@ -67,22 +67,24 @@ impl Kind {
 
     pub(super) fn of(object: &Value) -> Option<&'static Self> {
         let wanted = (object.kind(), object.api_version());
-        projects::kinds().find(|kind| (kind.name, kind.api_version) == wanted)
+        projects::all().find(|kind| (kind.name, kind.api_version) == wanted)
     }
 
     pub(super) fn replicas(&self, object: &Value) -> Answer<Replicas> {
-        let read = |size: &Size| match size {
-            Size::At { count, pod } => sizing::replicas(sizing::count(object, count)?.unwrap_or(1), object.at(pod)),
-            Size::Computed { read, .. } => read(object),
+        let read = |rule: &ReplicaRule| match rule {
+            ReplicaRule::At { count, pod } => {
+                sizing::replicas(sizing::count(object, count)?.unwrap_or(1), object.at(pod))
+            }
+            ReplicaRule::Computed { read, .. } => read(object),
         };
-        self.size.as_ref().map(read).transpose()
+        self.replicas.as_ref().map(read).transpose()
     }
 
     pub(super) fn revise(&self, object: &Value, replicas: i32) -> Answer<Value> {
         let mut revised = object.clone();
-        match self.size {
-            Some(Size::At { count, .. }) => revised.set_at(count, replicas),
-            Some(Size::Computed { revise: Some(revise), .. }) => revise(&mut revised, replicas)?,
+        match self.replicas {
+            Some(ReplicaRule::At { count, .. }) => revised.set_at(count, replicas),
+            Some(ReplicaRule::Computed { revise: Some(revise), .. }) => revise(&mut revised, replicas)?,
             _ => return Ok(None),
         }
         Ok(Some(revised))
@@ -103,18 +105,19 @@ impl Kind {
         if self.references.is_empty() {
             return None;
         }
-        let mut named: Named<'_> = self.references.iter().flat_map(|reference| reference.follow(object)).collect();
+        let mut named: KindsAndNames<'_> =
+            self.references.iter().flat_map(|reference| reference.resolve(object)).collect();
         named.retain(|(_, name)| !name.is_empty());
-        Some(named.into_iter().map(|(kind, name)| beside(object, "v1", kind, name)).collect())
+        Some(named.into_iter().map(|(kind, name)| in_namespace_of(object, "v1", kind, name)).collect())
     }
 }
 
 impl Reference {
-    fn follow<'a>(&self, object: &'a Value) -> Named<'a> {
+    fn resolve<'a>(&self, object: &'a Value) -> KindsAndNames<'a> {
         let found = |path| object.all_at(path).into_iter();
         let names = |kind, path| found(path).filter_map(|name| Some((kind, name.as_str()?))).collect();
         match *self {
-            Self::Pod(path) => found(path).flat_map(of_pod).collect(),
+            Self::Pod(path) => found(path).flat_map(pod_references).collect(),
             Self::Secret(path) => names("Secret", path),
             Self::ServiceAccount(path) => names("ServiceAccount", path),
             Self::VolumeClaim(path) => names("PersistentVolumeClaim", path),

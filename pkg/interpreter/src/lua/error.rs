@@ -2,27 +2,27 @@
 
 use std::fmt;
 
-use super::meter::{MAX_MEMORY, MAX_TIME};
+use super::limits::{MAX_MEMORY, MAX_TIME};
 
 /// The most characters that are kept of a text that a script wrote.
 const MAX_TEXT: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub(super) enum Fault {
+pub(super) enum ScriptError {
     #[error("{line}{text}")]
-    Syntax { line: Line, text: String },
+    Syntax { line: ScriptLine, text: String },
     #[error("it defines no global function {0}")]
     Undefined(&'static str),
     #[error("{line}{text}")]
-    Raised { line: Line, text: String },
+    Runtime { line: ScriptLine, text: String },
     #[error("{0}it ran for more than {seconds} s", seconds = MAX_TIME.as_secs())]
-    Time(Line),
+    Timeout(ScriptLine),
     #[error("{0}it needed more than {mebibytes} MiB", mebibytes = MAX_MEMORY >> 20)]
-    Memory(Line),
+    OutOfMemory(ScriptLine),
     #[error("it returned {found}, not {expected}")]
-    Type { found: &'static str, expected: &'static str },
+    WrongType { found: &'static str, expected: &'static str },
     #[error("its result is invalid: {0}")]
-    Content(String),
+    InvalidResult(String),
     #[error("it is paused, having gone over its limits for several objects")]
     Paused,
     #[error("it is too slow to keep up with the objects that wait for it")]
@@ -31,27 +31,27 @@ pub(super) enum Fault {
     Internal(String),
 }
 
-impl Fault {
+impl ScriptError {
     /// Whether the call used up its time or its memory.
-    pub(super) fn is_exhaustion(&self) -> bool {
-        matches!(self, Self::Time(_) | Self::Memory(_))
+    pub(super) fn is_over_limit(&self) -> bool {
+        matches!(self, Self::Timeout(_) | Self::OutOfMemory(_))
     }
 
     /// Drops all text that the script could have shaped. It may have cut or encoded a value, so a search would miss it.
-    pub(super) fn for_a_secret(self) -> Self {
+    pub(super) fn redacted(self) -> Self {
         const WITHHELD: &str = "the reason is withheld, because the object is a Secret";
         match self {
-            Self::Raised { line, .. } => Self::Raised { line, text: WITHHELD.into() },
-            Self::Content(_) => Self::Content(WITHHELD.into()),
+            Self::Runtime { line, .. } => Self::Runtime { line, text: WITHHELD.into() },
+            Self::InvalidResult(_) => Self::InvalidResult(WITHHELD.into()),
             other => other,
         }
     }
 }
 
-impl From<mlua::Error> for Fault {
+impl From<mlua::Error> for ScriptError {
     fn from(error: mlua::Error) -> Self {
         match root_cause(&error) {
-            mlua::Error::MemoryError(_) => Self::Memory(Line(None)),
+            mlua::Error::MemoryError(_) => Self::OutOfMemory(ScriptLine(None)),
             _ => Self::Internal(message(&error)),
         }
     }
@@ -59,9 +59,9 @@ impl From<mlua::Error> for Fault {
 
 /// A line of the script, if one is known. Displays as a prefix.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Line(pub(super) Option<usize>);
+pub(super) struct ScriptLine(pub(super) Option<usize>);
 
-impl fmt::Display for Line {
+impl fmt::Display for ScriptLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.map_or(Ok(()), |line| write!(f, "line {line}: "))
     }
@@ -85,16 +85,16 @@ pub(super) fn message(error: &mlua::Error) -> String {
 }
 
 /// Splits off the `chunk:12: ` that Lua puts before a message.
-pub(super) fn split_position(text: &str) -> (Line, &str) {
+pub(super) fn split_position(text: &str) -> (ScriptLine, &str) {
     let position = || {
         let (line, rest) = text.strip_prefix("script:").or(text.strip_prefix("library:"))?.split_once(": ")?;
-        Some((Line(Some(line.parse().ok()?)), rest))
+        Some((ScriptLine(Some(line.parse().ok()?)), rest))
     };
-    position().unwrap_or((Line(None), text))
+    position().unwrap_or((ScriptLine(None), text))
 }
 
 /// One line of bounded length.
-pub(super) fn tidy(text: &str) -> String {
+pub(super) fn sanitize(text: &str) -> String {
     let mut characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
     let kept: String = characters.by_ref().take(MAX_TEXT).collect();
     if characters.next().is_some() { kept + "..." } else { kept }

@@ -6,10 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{fault::Fault, vm::Arguments};
+use super::{error::ScriptError, vm::Arguments};
 
 /// How long the same arguments get the same failure without a run.
-const REMEMBERED_FOR: Duration = Duration::from_secs(60);
+const FAILURE_TTL: Duration = Duration::from_secs(60);
 /// What an overrun adds to the script's debt, which passing time pays off. So overruns take at most a tenth of a core.
 const PENALTY: Duration = Duration::from_secs(10);
 /// A script with more debt is not run. A few bad objects stay below it, and so don't hold up the good ones.
@@ -19,30 +19,30 @@ const MAX_DEBT: Duration = Duration::from_secs(25);
 pub(super) struct ScriptThrottle {
     hasher: RandomState,
     /// The pause keeps this short.
-    overruns: Vec<Overrun>,
+    violations: Vec<LimitViolation>,
     in_debt_until: Option<Instant>,
 }
 
-struct Overrun {
+struct LimitViolation {
     arguments: u64,
     at: Instant,
-    fault: Fault,
+    error: ScriptError,
 }
 
 impl ScriptThrottle {
-    pub(super) fn admit(&mut self, arguments: &Arguments, now: Instant) -> Result<(), Fault> {
-        self.overruns.retain(|overrun| now.duration_since(overrun.at) < REMEMBERED_FOR);
-        if !self.overruns.is_empty() {
+    pub(super) fn admit(&mut self, arguments: &Arguments, now: Instant) -> Result<(), ScriptError> {
+        self.violations.retain(|violation| now.duration_since(violation.at) < FAILURE_TTL);
+        if !self.violations.is_empty() {
             let hash = self.hasher.hash_one(arguments);
-            if let Some(overrun) = self.overruns.iter().find(|overrun| overrun.arguments == hash) {
-                return Err(overrun.fault.clone());
+            if let Some(violation) = self.violations.iter().find(|violation| violation.arguments == hash) {
+                return Err(violation.error.clone());
             }
         }
-        if self.debt(now) > MAX_DEBT { Err(Fault::Paused) } else { Ok(()) }
+        if self.debt(now) > MAX_DEBT { Err(ScriptError::Paused) } else { Ok(()) }
     }
 
-    pub(super) fn record(&mut self, arguments: &Arguments, fault: Fault, now: Instant) {
-        self.overruns.push(Overrun { arguments: self.hasher.hash_one(arguments), at: now, fault });
+    pub(super) fn record(&mut self, arguments: &Arguments, error: ScriptError, now: Instant) {
+        self.violations.push(LimitViolation { arguments: self.hasher.hash_one(arguments), at: now, error });
         self.in_debt_until = Some(now + self.debt(now) + PENALTY);
     }
 
@@ -56,9 +56,9 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::lua::fault::Line;
+    use crate::lua::error::ScriptLine;
 
-    const OVERRUN: Fault = Fault::Time(Line(Some(3)));
+    const TIMEOUT: ScriptError = ScriptError::Timeout(ScriptLine(Some(3)));
 
     fn object(number: u64) -> Arguments {
         [number.into(), Value::Null]
@@ -66,28 +66,28 @@ mod tests {
 
     #[test]
     fn one_bad_object_is_refused_for_a_while_and_the_others_are_not() {
-        let (mut probation, start) = (ScriptThrottle::default(), Instant::now());
-        probation.record(&object(1), OVERRUN, start);
-        assert_eq!(probation.admit(&object(1), start + REMEMBERED_FOR / 2), Err(OVERRUN));
-        assert_eq!(probation.admit(&object(2), start), Ok(()));
-        assert_eq!(probation.admit(&object(1), start + REMEMBERED_FOR), Ok(()));
+        let (mut throttle, start) = (ScriptThrottle::default(), Instant::now());
+        throttle.record(&object(1), TIMEOUT, start);
+        assert_eq!(throttle.admit(&object(1), start + FAILURE_TTL / 2), Err(TIMEOUT));
+        assert_eq!(throttle.admit(&object(2), start), Ok(()));
+        assert_eq!(throttle.admit(&object(1), start + FAILURE_TTL), Ok(()));
     }
 
     #[test]
     fn a_script_that_overruns_for_every_object_is_run_once_in_ten_seconds() {
-        let (mut probation, start) = (ScriptThrottle::default(), Instant::now());
+        let (mut throttle, start) = (ScriptThrottle::default(), Instant::now());
         let mut runs = 0;
         for second in 0..1000 {
             let now = start + Duration::from_secs(second);
-            match probation.admit(&object(second), now) {
+            match throttle.admit(&object(second), now) {
                 Ok(()) => {
                     runs += 1;
-                    probation.record(&object(second), OVERRUN, now);
+                    throttle.record(&object(second), TIMEOUT, now);
                 }
-                Err(fault) => assert_eq!(fault, Fault::Paused),
+                Err(error) => assert_eq!(error, ScriptError::Paused),
             }
         }
         assert_eq!(runs, 103);
-        assert!(probation.overruns.len() <= 7);
+        assert!(throttle.violations.len() <= 7);
     }
 }
