@@ -164,8 +164,8 @@ impl Rates {
 
     /// A bound that isn't given yields to the one that is, since Karmada's defaults are further apart than ours.
     pub fn backoff(&self) -> anyhow::Result<Backoff> {
-        let (base, max) =
-            (self.rate_limiter_base_delay.map(|base| base.0), self.rate_limiter_max_delay.map(|max| max.0));
+        let base = self.rate_limiter_base_delay.map(|base| base.0);
+        let max = self.rate_limiter_max_delay.map(|max| max.0);
         let max = max.unwrap_or(DEFAULT.backoff.max.max(base.unwrap_or_default()));
         let base = base.unwrap_or(DEFAULT.backoff.base.min(max));
         ensure!(base <= max, "--rate-limiter-base-delay must not be longer than --rate-limiter-max-delay");

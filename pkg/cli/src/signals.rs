@@ -14,7 +14,8 @@ pub(crate) fn shutdown() -> io::Result<CancellationToken> {
         if is_hangup && is_ignored(kind) {
             continue;
         }
-        let (mut signals, token) = (signal(kind)?, token.clone());
+        let mut signals = signal(kind)?;
+        let token = token.clone();
         tokio::spawn(async move {
             while signals.recv().await.is_some() {
                 if token.is_cancelled() && !is_hangup {

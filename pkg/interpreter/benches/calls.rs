@@ -53,7 +53,8 @@ fn measure(bencher: Bencher, source: &str, call: impl AsyncFn(&Interpreter, &Val
         "webhook" => runtime.block_on(with_webhook()),
         _ => Ok(offline(&[], &[])),
     };
-    let (interpreter, object) = (interpreter.expect("cannot set up the source"), deployment());
+    let interpreter = interpreter.expect("cannot set up the source");
+    let object = deployment();
     let once = || assert!(runtime.block_on(call(&interpreter, &object)));
     // The first call makes the Lua state or the connection.
     once();
@@ -107,7 +108,8 @@ async fn with_webhook() -> Result<Interpreter, BoxError> {
     let config =
         ServerConfig::builder_with_provider(ring::default_provider().into()).with_safe_default_protocol_versions()?;
     let config = config.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key.into())?;
-    let (tls, listener) = (TlsAcceptor::from(Arc::new(config)), TcpListener::bind("127.0.0.1:0").await?);
+    let tls = TlsAcceptor::from(Arc::new(config));
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
     let url = format!("https://{}", listener.local_addr()?);
     let configuration = serde_json::from_value(json!({"metadata": {"name": "bench"}, "webhooks": [{
         "name": "bench.example.com", "interpreterContextVersions": ["v1alpha1"],

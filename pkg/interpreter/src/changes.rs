@@ -61,10 +61,13 @@ mod tests {
 
     #[test]
     fn a_listener_is_called_until_it_is_dropped() {
-        let (listeners, calls) = (Listeners::default(), Arc::new(Mutex::new(Vec::new())));
-        let (widget, gadget) = (Gvk::new("a/v1", "Widget"), Gvk::new("a/v1", "Gadget"));
+        let listeners = Listeners::default();
+        let calls = Arc::new(Mutex::new(Vec::new()));
+        let widget = Gvk::new("a/v1", "Widget");
+        let gadget = Gvk::new("a/v1", "Gadget");
         let subscription = listeners.add({
-            let (calls, widget) = (calls.clone(), widget.clone());
+            let calls = calls.clone();
+            let widget = widget.clone();
             move |affected| calls.lock().push(affected.includes(&widget))
         });
         listeners.tell(&AffectedKinds::kinds([widget.clone()]));

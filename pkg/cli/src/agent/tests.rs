@@ -73,8 +73,9 @@ fn each_flag_reaches_its_option() {
          --kube-api-qps=1 --kube-api-burst=2 --cluster-api-qps=3 --cluster-api-burst=4 --rate-limiter-base-delay=1s
          --rate-limiter-max-delay=2s",
     );
-    let (clusters, election, rotation) =
-        (options.clusters, options.leader_election.unwrap(), options.cert_rotation.unwrap());
+    let clusters = options.clusters;
+    let election = options.leader_election.unwrap();
+    let rotation = options.cert_rotation.unwrap();
     let periods = [
         [clusters.status_period, clusters.success_threshold, clusters.failure_threshold, options.lease_duration],
         [rotation.check_period, election.timing.retry_period, election.timing.renew_deadline, election.timing.duration],

@@ -20,7 +20,8 @@ pub struct GoDuration(pub Duration);
 
 impl GoDuration {
     pub fn positive(text: &str) -> Result<Self, &'static str> {
-        Some(text.parse::<Self>()?).filter(|duration| !duration.0.is_zero()).ok_or("it must be longer than zero")
+        let duration: Self = text.parse()?;
+        if duration.0.is_zero() { Err("it must be longer than zero") } else { Ok(duration) }
     }
 }
 

@@ -194,10 +194,9 @@ impl Merge {
             Self::Earliest(field) => status.set_at(&[field], json!(times(field).min())),
             Self::Latest(field) => status.set_at(&[field], json!(times(field).max())),
             Self::LatestOfAll(field) => {
-                status.set_at(
-                    &[field],
-                    json!(times(field).max().filter(|_| times(field).count() == input.reports.len())),
-                );
+                let is_in_every_copy = times(field).count() == input.reports.len();
+                let latest = if is_in_every_copy { times(field).max() } else { None };
+                status.set_at(&[field], json!(latest));
             }
             Self::Longest(field) => {
                 let longest = values(field).max_by_key(|span| span.as_str()?.parse::<SignedDuration>().ok());

@@ -184,7 +184,8 @@ impl Reader<'_, '_> {
 
     fn table(&mut self, table: &Table) -> Result<Option<Value>, ScriptError> {
         limits::check(self.inputs.lua)?;
-        let (address, origin) = (table.to_pointer(), self.inputs.origin_of(table));
+        let address = table.to_pointer();
+        let origin = self.inputs.origin_of(table);
         if table.has_metatable() {
             if origin.is_object() && matches!(self.empty_tables, EmptyTables::ShapedLike(_)) {
                 self.measure(origin, self.ancestors.len())?;
@@ -198,7 +199,10 @@ impl Reader<'_, '_> {
         }
         self.descend(self.ancestors.len())?;
 
-        let (mut members, mut items, mut named, mut failure) = (Map::new(), Vec::new(), false, None);
+        let mut members = Map::new();
+        let mut items = Vec::new();
+        let mut named = false;
+        let mut failure = None;
         self.ancestors.push(address);
         let walked = table.for_each(|key, value| {
             match self.entry(key, value, origin) {

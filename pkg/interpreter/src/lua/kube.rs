@@ -46,7 +46,8 @@ fn pod_dependencies(lua: &Lua, (template, namespace): (LuaValue, Option<String>)
     if namespace.len() > MAX_NAMESPACE {
         return Err(mlua::Error::runtime(format!("a namespace has at most {MAX_NAMESPACE} characters")));
     }
-    let (pod, namespace) = (pod_spec(lua, template)?, (!namespace.is_empty()).then_some(namespace));
+    let pod = pod_spec(lua, template)?;
+    let namespace = (!namespace.is_empty()).then_some(namespace);
     let references = dependencies::pod_references(&pod)
         .into_iter()
         .map(|(kind, name)| json!({"apiVersion": "v1", "kind": kind, "namespace": namespace, "name": name}));

@@ -63,7 +63,10 @@ pub(super) fn out_of_memory(lua: &Lua) {
 
 pub(super) fn current_line(lua: &Lua) -> ScriptLine {
     let frames = (0..MAX_LIBRARY_FRAMES).map_while(|level| {
-        lua.inspect_stack(level, |frame| frame.current_line().filter(|_| frame.source().source.is_some_and(is_script)))
+        lua.inspect_stack(level, |frame| {
+            let line = frame.current_line()?;
+            if frame.source().source.is_some_and(is_script) { Some(line) } else { None }
+        })
     });
     ScriptLine(frames.flatten().next())
 }

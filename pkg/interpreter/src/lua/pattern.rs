@@ -113,10 +113,12 @@ impl Pattern {
             return Err("is longer than 64 KiB");
         }
         let mut rest = text.strip_prefix(b"^").unwrap_or(text);
-        let (is_anchored, mut items, mut captures, mut open) = (rest.len() < text.len(), Vec::new(), 0, Vec::new());
+        let is_anchored = rest.len() < text.len();
+        let mut items = Vec::new();
+        let mut captures = 0;
+        let mut open = Vec::new();
         while !rest.is_empty() {
-            let item;
-            (item, rest) = match rest {
+            let (item, after_item) = match rest {
                 [b'(', b')', rest @ ..] => (Item::Position(captures), rest),
                 [b'(', rest @ ..] => {
                     open.push(captures);
@@ -143,6 +145,7 @@ impl Pattern {
                     (set, rest) => (Item::One(set), rest),
                 },
             };
+            rest = after_item;
             captures += usize::from(matches!(item, Item::Open(_) | Item::Position(_)));
             if captures > MAX_CAPTURES {
                 return Err("has more than 32 captures");
@@ -170,10 +173,10 @@ fn single(pattern: &[u8]) -> Result<(ByteSet, &[u8]), &'static str> {
 /// The same, after a `[`. A `]` that comes first is a member.
 fn bracketed(pattern: &[u8]) -> Result<(ByteSet, &[u8]), &'static str> {
     let members = pattern.strip_prefix(b"^").unwrap_or(pattern);
-    let (mut set, mut rest) = (ByteSet::default(), members);
+    let mut set = ByteSet::default();
+    let mut rest = members;
     loop {
-        let more;
-        (more, rest) = match rest {
+        let (more, after_member) = match rest {
             [b']', after @ ..] if rest.len() < members.len() => {
                 return Ok((set.inverted_if(members.len() < pattern.len()), after));
             }
@@ -183,6 +186,7 @@ fn bracketed(pattern: &[u8]) -> Result<(ByteSet, &[u8]), &'static str> {
             [] => return Err("has a [ with no ]"),
         };
         set = set.union(more);
+        rest = after_member;
     }
 }
 
@@ -231,13 +235,15 @@ impl Search<'_> {
                     balanced_length(rest, *opening, *closing)
                 }
                 Item::Frontier(set) => {
-                    let (before, after) = (self.text[..at].last().unwrap_or(&0), rest.first().unwrap_or(&0));
+                    let before = self.text[..at].last().unwrap_or(&0);
+                    let after = rest.first().unwrap_or(&0);
                     (!set.contains(*before) && set.contains(*after)).then_some(0)
                 }
                 Item::End => rest.is_empty().then_some(0),
             };
             let Some(length) = length else { return Ok(None) };
-            (items, at) = (later, at + length);
+            items = later;
+            at = at + length;
         }
         Ok(Some(at))
     }

@@ -14,7 +14,8 @@ const BEFORE_A_VALUE: [&[u8]; 7] = [b"=", b"(", b",", b"{", b"and", b"or", b"ret
 /// The source must be valid.
 pub(super) fn rewrite(source: &[u8]) -> Vec<u8> {
     let mut rewritten = Vec::with_capacity(source.len());
-    let (mut previous, mut rest) = (&[][..], source);
+    let mut previous = &[][..];
+    let mut rest = source;
     while !rest.is_empty() {
         let (token, after) = rest.split_at(token_length(rest).min(rest.len()));
         match token {

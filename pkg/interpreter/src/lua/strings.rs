@@ -12,7 +12,8 @@ pub(super) fn find(
     lua: &Lua,
     (text, pattern, start, plain): (LuaString, LuaString, Option<f64>, bool),
 ) -> mlua::Result<MultiValue> {
-    let (text, pattern) = (text.as_bytes(), pattern.as_bytes());
+    let text = text.as_bytes();
+    let pattern = pattern.as_bytes();
     let start = offset(start, &text);
     let found = if plain {
         let at = memchr::memmem::find(&text[start..], &pattern).map(|at| start + at);

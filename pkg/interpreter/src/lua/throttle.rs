@@ -66,7 +66,8 @@ mod tests {
 
     #[test]
     fn one_bad_object_is_refused_for_a_while_and_the_others_are_not() {
-        let (mut throttle, start) = (ScriptThrottle::default(), Instant::now());
+        let mut throttle = ScriptThrottle::default();
+        let start = Instant::now();
         throttle.record(&object(1), TIMEOUT, start);
         assert_eq!(throttle.admit(&object(1), start + FAILURE_TTL / 2), Err(TIMEOUT));
         assert_eq!(throttle.admit(&object(2), start), Ok(()));
@@ -75,7 +76,8 @@ mod tests {
 
     #[test]
     fn a_script_that_overruns_for_every_object_is_run_once_in_ten_seconds() {
-        let (mut throttle, start) = (ScriptThrottle::default(), Instant::now());
+        let mut throttle = ScriptThrottle::default();
+        let start = Instant::now();
         let mut runs = 0;
         for second in 0..1000 {
             let now = start + Duration::from_secs(second);

@@ -75,7 +75,8 @@ impl Vm {
     pub(super) fn call(&self, operation: Operation, arguments: &Arguments) -> Result<Results, ScriptError> {
         self.lua.set_app_data(IsSecret(is_secret(arguments)));
         let inputs = Inputs::new(&self.lua, Some(&self.lazy_metatable))?;
-        let (object, extra) = (inputs.add(&arguments[0])?, inputs.add(&arguments[1])?);
+        let object = inputs.add(&arguments[0])?;
+        let extra = inputs.add(&arguments[1])?;
         let empty_tables = match operation {
             Operation::Retain | Operation::ReviseReplica => EmptyTables::ShapedLike(arguments),
             Operation::AggregateStatus => EmptyTables::ShapedLike(&arguments[..1]),

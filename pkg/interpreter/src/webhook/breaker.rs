@@ -57,7 +57,8 @@ impl Permit<'_> {
         let mut state = self.breaker.0.lock();
         let cause = match fault {
             None | Some(SendError::Unusable(_)) => {
-                (state.responses, state.suspect) = (state.responses + 1, None);
+                state.responses = state.responses + 1;
+                state.suspect = None;
                 return Settled { has_recovered: state.outage.take().is_some() };
             }
             // The server answered someone else in the meantime.
@@ -109,7 +110,8 @@ mod tests {
             assert!(breaker.admit().is_err());
             assert_eq!(settle(probe, "a", outcome), recovers);
         }
-        let (first, second) = (breaker.admit().unwrap(), breaker.admit().unwrap());
+        let first = breaker.admit().unwrap();
+        let second = breaker.admit().unwrap();
         assert!(!settle(first, "a", None) && !settle(second, "b", None));
     }
 
@@ -134,7 +136,8 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_server_that_answers_others_is_not_down() {
         let breaker = CircuitBreaker::default();
-        let (a, b) = (breaker.admit().unwrap(), breaker.admit().unwrap());
+        let a = breaker.admit().unwrap();
+        let b = breaker.admit().unwrap();
         settle(breaker.admit().unwrap(), "c", Some(SendError::Unusable));
         settle(a, "a", Some(SendError::Unanswered));
         settle(b, "b", Some(SendError::Unanswered));

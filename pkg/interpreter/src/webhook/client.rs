@@ -120,7 +120,8 @@ impl HookClient {
 
     fn send(&self, url: &Uri, body: &Bytes) -> legacy::ResponseFuture {
         let mut request = Request::new(Full::new(body.clone()));
-        (*request.method_mut(), *request.uri_mut()) = (Method::POST, url.clone());
+        *request.method_mut() = Method::POST;
+        *request.uri_mut() = url.clone();
         request.headers_mut().extend([
             (header::CONTENT_TYPE, JSON),
             (header::ACCEPT, JSON),
@@ -152,7 +153,8 @@ async fn read_body(response: Response<Incoming>) -> Result<Vec<u8>, SendError> {
     if !response.status().is_success() {
         return Err(SendError::Unusable(format!("it answered with HTTP status {}", response.status())));
     }
-    let (mut frames, mut body) = (response.into_body(), Vec::new());
+    let mut frames = response.into_body();
+    let mut body = Vec::new();
     while let Some(frame) = frames.frame().await {
         let data = match frame {
             Ok(frame) => frame.into_data().unwrap_or_default(),

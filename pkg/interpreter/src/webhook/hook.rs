@@ -190,7 +190,8 @@ fn destination(config: &ClientConfig, timeout_seconds: i32) -> Result<Destinatio
 
 fn service_url(ServiceReference { namespace, name, path, port }: &ServiceReference) -> Result<String, String> {
     let is_label = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    let (path, port) = (path.as_deref().unwrap_or_default(), port.unwrap_or(443));
+    let path = path.as_deref().unwrap_or_default();
+    let port = port.unwrap_or(443);
     if !is_label(namespace) || !is_label(name) {
         return Err("clientConfig.service must have the name and namespace of a Service".into());
     }

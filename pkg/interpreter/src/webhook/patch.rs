@@ -25,7 +25,8 @@ pub(super) fn apply(response: InterpreterResponse, object: &Value) -> Result<Val
     let steps: Option<Patch> = serde_json::from_value(json)
         .map_err(|error| format!("response.patch is not a JSON patch: {}", sanitize(object, error)))?;
 
-    let (mut patched, mut bytes_left) = (object.clone(), MAX_RESPONSE_BYTES);
+    let mut patched = object.clone();
+    let mut bytes_left = MAX_RESPONSE_BYTES;
     for (index, step) in steps.unwrap_or_default().iter().enumerate() {
         let failure =
             |cause| format!("step {index} of response.patch, at {}, failed: {cause}", sanitize(object, step.path()));

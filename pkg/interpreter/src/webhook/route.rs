@@ -78,7 +78,8 @@ enum Source {
 
 impl Destination {
     pub(super) fn route(&self, services: &ServiceLookup) -> Result<Route, String> {
-        let (named, port) = (self.url.host().unwrap_or_default(), self.url.port_u16().unwrap_or(443));
+        let named = self.url.host().unwrap_or_default();
+        let port = self.url.port_u16().unwrap_or(443);
         let (host, source) = match self.service.as_ref().map(|key| (key, services(key))) {
             None => (named.into(), Source::Url),
             Some((key, None)) => (named.into(), Source::AbsentService(key.clone())),

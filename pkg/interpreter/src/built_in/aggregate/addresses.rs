@@ -22,7 +22,8 @@ pub(super) fn ingress(input: &AggregationInput<'_>, status: &mut Value) {
 fn merge_addresses(input: &AggregationInput<'_>, status: &mut Value, default_ip_mode: &str) {
     let mut addresses = BTreeMap::<_, BTreeMap<_, _>>::new();
     for entry in input.reports.iter().flat_map(|report| report.status.list_at(&["loadBalancer", "ingress"])) {
-        let (hostname, ip) = (entry.str_at(&["hostname"]), entry.str_at(&["ip"]));
+        let hostname = entry.str_at(&["hostname"]);
+        let ip = entry.str_at(&["ip"]);
         let ip_mode = if ip.is_empty() { "" } else { entry["ipMode"].as_str().unwrap_or(default_ip_mode) };
         let ports = addresses.entry((hostname.is_empty(), hostname, ip, ip_mode)).or_default();
         for port in entry.list_at(&["ports"]) {

@@ -30,12 +30,16 @@ pub(super) fn job(input: &AggregationInput<'_>, status: &mut Value) {
     let finished = complete || !failures.is_empty();
     status.set_or_omit_at(&["active"], if finished { 0 } else { input.sum("active") });
 
-    // The earliest start is known only when every copy has started.
     let earliest = times(input, "startTime").min();
-    let start = time(status, "startTime").or(match finished {
-        true => earliest.or(times(input, "completionTime").min()).or(Some(input.now)),
-        false => earliest.filter(|_| times(input, "startTime").count() == input.reports.len()),
-    });
+    let start_of_copies = if finished {
+        earliest.or(times(input, "completionTime").min()).or(Some(input.now))
+    } else if times(input, "startTime").count() == input.reports.len() {
+        earliest
+    } else {
+        // The earliest start is known only when every copy has started.
+        None
+    };
+    let start = time(status, "startTime").or(start_of_copies);
     status.set_or_omit_at(&["startTime"], json!(start));
 
     if !failures.is_empty() {

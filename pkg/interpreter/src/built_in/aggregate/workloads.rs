@@ -36,7 +36,8 @@ pub(super) fn replicated(input: &AggregationInput<'_>, status: &mut Value) {
 }
 
 pub(crate) fn count_replicas(input: &AggregationInput<'_>, counters: &[Counter], status: &mut Value) {
-    let (mut replicas, mut ready) = (0, i32::MAX);
+    let mut replicas = 0;
+    let mut ready = i32::MAX;
     for counter in counters {
         let mut value = match input.counting {
             DuplicatedStatus::Sum => input.sum(counter.field),

@@ -3,7 +3,8 @@ use super::*;
 /// Also checks that the copy, once updated, is left as it is.
 #[track_caller]
 fn check(kind: &str, desired: Value, observed: Value, expected: Value) {
-    let (desired, expected) = (object(kind, desired), object(kind, expected));
+    let desired = object(kind, desired);
+    let expected = object(kind, expected);
     for observed in [object(kind, observed), expected.clone()] {
         assert_eq!(retain::retain(&desired, &observed).as_ref().unwrap_or(&desired), &expected);
     }

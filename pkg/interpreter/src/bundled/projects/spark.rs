@@ -66,8 +66,8 @@ fn role(app: &Value, name: &str, replicas: i32) -> Result<Component, Error> {
     let cpu = sizing::quantity(app, &["spec", name, "cores"])?.unwrap_or(Quantity::from_millis(1000));
     let gpus = sizing::quantity(app, &["spec", name, "gpu", "quantity"])?.unwrap_or_default();
     let spec = &app["spec"][name];
-    let gpu =
-        Some((spec.str_at(&["gpu", "name"]), gpus)).filter(|(name, gpus)| !name.is_empty() && gpus.to_units() > 0);
+    let gpu_name = spec.str_at(&["gpu", "name"]);
+    let gpu = (!gpu_name.is_empty() && gpus.to_units() > 0).then_some((gpu_name, gpus));
     sizing::component_with_resources(
         name,
         replicas,

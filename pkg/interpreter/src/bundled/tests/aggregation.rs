@@ -80,8 +80,8 @@ async fn conditions_merge_by_type_and_name_the_clusters_that_decide() {
     let ready = conditions(&[("Ready", "True")]);
     let stalled = conditions(&[("Stalled", "True"), ("Ready", "False")]);
     let running = conditions(&[("Running", "True")]);
-    let (succeeded, failed) =
-        (conditions(&[("Running", "False"), ("Succeeded", "True")]), conditions(&[("Failed", "True")]));
+    let succeeded = conditions(&[("Running", "False"), ("Succeeded", "True")]);
+    let failed = conditions(&[("Failed", "True")]);
     for (kind, statuses, expected) in [
         ("Kustomization", [&ready, &ready], "Ready=True Own (m1: so; m2: so)"),
         ("Kustomization", [&ready, &stalled], "Ready=False Own (m2: so), Stalled=True Own (m2: so)"),

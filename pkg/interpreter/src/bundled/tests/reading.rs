@@ -26,7 +26,8 @@ fn nested(field: &str) -> Value {
 
 #[tokio::test]
 async fn a_workload_says_how_many_replicas_it_has_and_what_each_needs() {
-    let (pod, cpu) = (template("1", "a"), json!({"resourceRequest": {"cpu": "1"}}));
+    let pod = template("1", "a");
+    let cpu = json!({"resourceRequest": {"cpu": "1"}});
     for (kind, spec, count, requirements) in [
         ("CloneSet", json!({"replicas": 4, "template": pod}), 4, cpu.clone()),
         ("StatefulSet", json!({"template": pod}), 1, cpu.clone()),
@@ -46,7 +47,8 @@ async fn a_workload_says_how_many_replicas_it_has_and_what_each_needs() {
 
 #[tokio::test]
 async fn each_pod_template_is_a_component() {
-    let (role, pair) = (json!({"template": template("1", "a")}), json!({"replicas": 2, "template": {}}));
+    let role = json!({"template": template("1", "a")});
+    let pair = json!({"replicas": 2, "template": {}});
     let executor = json!({"instances": 2, "cores": 4, "memory": "8g", "gpu": {"name": "a.io/gpu", "quantity": 1}});
     let spark =
         json!({"type": "Scala", "executor": executor, "dynamicAllocation": {"enabled": true, "minExecutors": 3}});
@@ -170,7 +172,8 @@ async fn what_an_object_names_is_a_dependency() {
 #[tokio::test]
 async fn one_field_tells_a_healthy_copy_from_an_unhealthy_one() {
     let holding = |names: &[&str]| Value::from_iter(names.iter().map(|name| json!({"type": name, "status": "True"})));
-    let (ready, created) = (json!({"conditions": holding(&["Ready"])}), json!({"conditions": holding(&["Created"])}));
+    let ready = json!({"conditions": holding(&["Ready"])});
+    let created = json!({"conditions": holding(&["Created"])});
     let rolled_out = json!({"observedGeneration": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2});
     let daemons = json!({
         "observedGeneration": 2, "desiredNumberScheduled": 1, "updatedNumberScheduled": 1, "numberAvailable": 1,

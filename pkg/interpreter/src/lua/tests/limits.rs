@@ -90,7 +90,8 @@ async fn any_number_of_results_is_passed_on() {
 
 #[tokio::test]
 async fn a_script_that_overruns_for_many_objects_is_paused_until_it_is_edited() {
-    let (scripts, object) = (Arc::new(Scripts::default()), widget(json!({})));
+    let scripts = Arc::new(Scripts::default());
+    let object = widget(json!({}));
     let set = |script| scripts.set(&customization("widgets", &object, "healthInterpretation", script));
     let looping = "function InterpretHealth() while true do end end";
     set(looping);

@@ -84,8 +84,8 @@ async fn a_wrong_answer_is_an_error() {
         ("dependencyInterpretation", "GetDependencies", "nil", "it returned nil, not a list of dependencies"),
         ("dependencyInterpretation", "GetDependencies", "{{apiVersion = 'v1', kind = 'Secret'}}", "labelSelector"),
     ];
-    let (object, reports) =
-        (widget(json!({"size": 1})), Reports { items: &[], settled: true, counting: Default::default() });
+    let object = widget(json!({"size": 1}));
+    let reports = Reports { items: &[], settled: true, counting: Default::default() };
     for (field, function, result, problem) in cases {
         let interpreter = scripted(field, &format!("function {function}(object) return {result} end"));
         let errors = [
@@ -105,15 +105,14 @@ async fn a_wrong_answer_is_an_error() {
 
 #[tokio::test]
 async fn the_first_customization_by_name_answers_for_its_exact_target() {
-    let (scripts, object) = (Arc::new(Scripts::default()), widget(json!({})));
+    let scripts = Arc::new(Scripts::default());
+    let object = widget(json!({}));
     let interpreter = with_scripts(&scripts);
     let count = async || interpreter.replicas(&object).await.unwrap().map(|replicas| replicas.count);
     let counting =
         |name, like, n| customization(name, like, "replicaResource", &format!("function GetReplicas() return {n} end"));
-    let (later_version, gadget) = (
-        json!({"apiVersion": "example.com/v2", "kind": "Widget"}),
-        json!({"apiVersion": "example.com/v1", "kind": "Gadget"}),
-    );
+    let later_version = json!({"apiVersion": "example.com/v2", "kind": "Widget"});
+    let gadget = json!({"apiVersion": "example.com/v1", "kind": "Gadget"});
     scripts.set(&counting("d", &object, 4));
     scripts.set(&counting("c", &object, 3));
     scripts.set(&counting("b", &later_version, 2));
@@ -128,7 +127,8 @@ async fn the_first_customization_by_name_answers_for_its_exact_target() {
 
 #[tokio::test]
 async fn dependencies_of_all_customizations_are_added_together() {
-    let (scripts, object) = (Arc::new(Scripts::default()), widget(json!({})));
+    let scripts = Arc::new(Scripts::default());
+    let object = widget(json!({}));
     for (name, secrets) in [("a", "secret 'z', secret 'shared'"), ("b", "secret 'shared', secret 'b'"), ("c", "")] {
         let script = format!(
             "local function secret(name) return {{apiVersion = 'v1', kind = 'Secret', name = name}} end
@@ -142,7 +142,8 @@ async fn dependencies_of_all_customizations_are_added_together() {
 
 #[tokio::test]
 async fn a_script_that_does_not_compile_is_listed_and_never_skipped() {
-    let (scripts, deployment) = (Arc::new(Scripts::default()), json!({"apiVersion": "apps/v1", "kind": "Deployment"}));
+    let scripts = Arc::new(Scripts::default());
+    let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment"});
     scripts.set(&customization("typo", &deployment, "replicaResource", "\nfunction GetReplicas("));
     let fault = "the InterpretReplica script does not compile: line 2: <name> or '...' expected near '<eof>'";
     assert_eq!(scripts.faults(), [("typo".into(), fault.into())]);

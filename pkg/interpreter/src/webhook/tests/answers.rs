@@ -37,7 +37,8 @@ async fn error_of(hub: &Hub, operation: Operation, object: &Value) -> String {
 #[tokio::test]
 async fn the_example_answers_all_eight_operations() {
     let (Hub { interpreter, .. }, _server) = Hub::served_by(as_widget).await;
-    let (template, mut copy) = (widget("a"), widget("a"));
+    let template = widget("a");
+    let mut copy = widget("a");
     json_patch::merge(&mut copy, &json!({"spec": {"size": 2, "shard": "x"}, "status": {"up": 2, "noise": 1}}));
     assert_eq!(interpreter.replicas(&template).await.unwrap().unwrap().count, 6);
     assert_eq!(interpreter.components(&template).await.unwrap().unwrap()[0].replicas, 6);

@@ -56,9 +56,12 @@ struct Hub {
 
 impl Hub {
     fn new() -> Self {
-        let (services, dns) = (Arc::new(Mutex::new(HashMap::new())), Arc::new(FakeDns::default()));
-        let (listeners, changes) = (Listeners::default(), Arc::new(Mutex::new(Vec::new())));
-        let (cache, recorded) = (services.clone(), changes.clone());
+        let services = Arc::new(Mutex::new(HashMap::new()));
+        let dns = Arc::new(FakeDns::default());
+        let listeners = Listeners::default();
+        let changes = Arc::new(Mutex::new(Vec::new()));
+        let cache = services.clone();
+        let recorded = changes.clone();
         let _subscription = listeners
             .add(move |affected| recorded.lock().push(affected.includes(&Gvk::new("example.com/v1", "Widget"))));
         let webhooks = Arc::new(Webhooks::new(move |key| cache.lock().get(key).cloned(), dns.clone(), listeners));

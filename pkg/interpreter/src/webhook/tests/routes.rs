@@ -117,7 +117,8 @@ async fn a_new_ca_bundle_ends_the_trust_in_open_connections() {
 async fn a_certificate_must_be_in_date_and_for_the_service() {
     let dated = |from, to| {
         let mut params = params(SERVICE_NAME);
-        (params.not_before, params.not_after) = (date_time_ymd(from, 1, 1), date_time_ymd(to, 1, 1));
+        params.not_before = date_time_ymd(from, 1, 1);
+        params.not_after = date_time_ymd(to, 1, 1);
         params
     };
     let misnamed = r#"its certificate was rejected: certificate not valid for name "hook.ns.svc""#;

@@ -103,13 +103,17 @@ impl Server {
         reply: impl Fn(&Value) -> Reply + Send + Sync + 'static,
     ) -> Self {
         let listener = TcpListener::bind(address).await.unwrap();
-        let (address, seen, reply) = (listener.local_addr().unwrap(), Arc::<Mutex<Seen>>::default(), Arc::new(reply));
+        let address = listener.local_addr().unwrap();
+        let seen = Arc::<Mutex<Seen>>::default();
+        let reply = Arc::new(reply);
         let log = seen.clone();
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((socket, _)) = listener.accept().await {
                 log.lock().connections += 1;
-                let (handshake, log, reply) = (tls.accept(socket), log.clone(), reply.clone());
+                let handshake = tls.accept(socket);
+                let log = log.clone();
+                let reply = reply.clone();
                 connections.spawn(async move { serve_connection(handshake.await?, &log, &*reply).await });
             }
         });
