@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use tokio::sync::oneshot::error::RecvError;
+
 use super::limits::{MAX_MEMORY, MAX_TIME};
 
 /// The most characters that are kept of a text that a script wrote.
 const MAX_TEXT: usize = 400;
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub(super) enum ScriptError {
     #[error("{line}{text}")]
     Syntax { line: ScriptLine, text: String },
@@ -27,8 +29,10 @@ pub(super) enum ScriptError {
     Paused,
     #[error("it is too slow to keep up with the objects that wait for it")]
     Busy,
-    #[error("it could not be run: {0}")]
-    Internal(String),
+    #[error("it could not be run: {}", message(.0))]
+    Lua(#[source] mlua::Error),
+    #[error("it could not be run: its thread ended")]
+    ThreadEnded(#[source] RecvError),
 }
 
 impl ScriptError {
@@ -52,7 +56,7 @@ impl From<mlua::Error> for ScriptError {
     fn from(error: mlua::Error) -> Self {
         match root_cause(&error) {
             mlua::Error::MemoryError(_) => Self::OutOfMemory(ScriptLine(None)),
-            _ => Self::Internal(message(&error)),
+            _ => Self::Lua(error),
         }
     }
 }

@@ -104,7 +104,7 @@ impl Script {
         });
         // A script stops itself, but only between instructions, and those on huge strings are slow.
         let finished = timeout(2 * MAX_TIME, receiver).await.map_err(|_| ScriptError::Timeout(ScriptLine(None)))?;
-        finished.map_err(|_| ScriptError::Internal("its thread ended".into()))?
+        finished.map_err(ScriptError::ThreadEnded)?
     }
 
     fn run(&self, arguments: &Arguments) -> Result<Results, ScriptError> {

@@ -69,9 +69,9 @@ mod tests {
         let mut throttle = ScriptThrottle::default();
         let start = Instant::now();
         throttle.record(&object(1), TIMEOUT, start);
-        assert_eq!(throttle.admit(&object(1), start + FAILURE_TTL / 2), Err(TIMEOUT));
-        assert_eq!(throttle.admit(&object(2), start), Ok(()));
-        assert_eq!(throttle.admit(&object(1), start + FAILURE_TTL), Ok(()));
+        assert_eq!(throttle.admit(&object(1), start + FAILURE_TTL / 2).unwrap_err().to_string(), TIMEOUT.to_string());
+        assert!(throttle.admit(&object(2), start).is_ok());
+        assert!(throttle.admit(&object(1), start + FAILURE_TTL).is_ok());
     }
 
     #[test]
@@ -86,7 +86,7 @@ mod tests {
                     runs += 1;
                     throttle.record(&object(second), TIMEOUT, now);
                 }
-                Err(error) => assert_eq!(error, ScriptError::Paused),
+                Err(error) => assert!(matches!(error, ScriptError::Paused), "{error}"),
             }
         }
         assert_eq!(runs, 103);

@@ -6,8 +6,6 @@ use keelson_core::object::ObjectId;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::client::SendError;
-
 /// How long calls fail at once after a failure, before one is let through.
 pub(super) const PROBE_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -35,8 +33,14 @@ pub(super) struct Permit<'a> {
     is_probe: bool,
 }
 
-pub(super) struct Settled {
-    pub(super) has_recovered: bool,
+/// What a call showed about the server. A failure holds the message to repeat while calls are refused.
+pub(super) enum CallOutcome {
+    /// The server is alive, even if its response was of no use.
+    Responded,
+    /// No request was sent, so any other would fare the same.
+    Unreachable(String),
+    /// The server is hanging or crashing, though perhaps only on this object.
+    Unanswered(String),
 }
 
 impl CircuitBreaker {
@@ -53,27 +57,28 @@ impl CircuitBreaker {
 }
 
 impl Permit<'_> {
-    pub(super) fn settle(self, fault: Option<&SendError>, object: impl FnOnce() -> ObjectId) -> Settled {
+    /// Records how the call about `object` ended. Returns whether that ended an outage.
+    pub(super) fn record(self, outcome: CallOutcome, object: impl FnOnce() -> ObjectId) -> bool {
         let mut state = self.breaker.0.lock();
-        let cause = match fault {
-            None | Some(SendError::Unusable(_)) => {
-                state.responses = state.responses + 1;
+        let cause = match outcome {
+            CallOutcome::Responded => {
+                state.responses += 1;
                 state.suspect = None;
-                return Settled { has_recovered: state.outage.take().is_some() };
+                return state.outage.take().is_some();
             }
-            // The server answered someone else in the meantime.
-            Some(_) if state.responses != self.responses_before => None,
-            Some(SendError::Unreachable(cause)) => Some(cause),
-            Some(SendError::Unanswered(cause)) => {
+            // The server answered another call in the meantime, so it isn't down.
+            _ if state.responses != self.responses_before => None,
+            CallOutcome::Unreachable(cause) => Some(cause),
+            CallOutcome::Unanswered(cause) => {
                 let object = object();
                 let is_second = *state.suspect.get_or_insert_with(|| object.clone()) != object;
                 (is_second || state.outage.is_some()).then_some(cause)
             }
         };
         if let Some(cause) = cause {
-            state.outage = Some(Outage { cause: cause.clone(), next_probe: Instant::now() + PROBE_INTERVAL });
+            state.outage = Some(Outage { cause, next_probe: Instant::now() + PROBE_INTERVAL });
         }
-        Settled { has_recovered: false }
+        false
     }
 }
 
@@ -93,32 +98,32 @@ mod tests {
 
     use super::*;
 
-    fn settle(permit: Permit<'_>, name: &str, fault: Option<fn(String) -> SendError>) -> bool {
+    fn record(permit: Permit<'_>, name: &str, failure: Option<fn(String) -> CallOutcome>) -> bool {
         let object = || ObjectId { gvk: Gvk::new("v1", "Widget"), namespace: String::new(), name: name.into() };
-        permit.settle(fault.map(|fault| fault("cause".into())).as_ref(), object).has_recovered
+        permit.record(failure.map_or(CallOutcome::Responded, |failure| failure("cause".into())), object)
     }
 
     #[tokio::test(start_paused = true)]
     async fn an_outage_lets_one_probe_through_after_each_pause() {
         let breaker = CircuitBreaker::default();
-        assert!(!settle(breaker.admit().unwrap(), "a", Some(SendError::Unreachable)));
-        for (outcome, recovers) in [(Some(SendError::Unanswered as fn(_) -> _), false), (None, true)] {
+        assert!(!record(breaker.admit().unwrap(), "a", Some(CallOutcome::Unreachable)));
+        for (outcome, recovers) in [(Some(CallOutcome::Unanswered as fn(_) -> _), false), (None, true)] {
             assert_eq!(breaker.admit().err().unwrap(), "cause");
             advance(PROBE_INTERVAL).await;
             let probe = breaker.admit().unwrap();
             advance(PROBE_INTERVAL * 10).await;
             assert!(breaker.admit().is_err());
-            assert_eq!(settle(probe, "a", outcome), recovers);
+            assert_eq!(record(probe, "a", outcome), recovers);
         }
         let first = breaker.admit().unwrap();
         let second = breaker.admit().unwrap();
-        assert!(!settle(first, "a", None) && !settle(second, "b", None));
+        assert!(!record(first, "a", None) && !record(second, "b", None));
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_cancelled_probe_makes_way() {
         let breaker = CircuitBreaker::default();
-        settle(breaker.admit().unwrap(), "a", Some(SendError::Unreachable));
+        record(breaker.admit().unwrap(), "a", Some(CallOutcome::Unreachable));
         advance(PROBE_INTERVAL).await;
         drop(breaker.admit().unwrap());
         assert!(breaker.admit().is_ok());
@@ -128,7 +133,7 @@ mod tests {
     async fn it_takes_two_unanswered_objects_to_make_an_outage() {
         let breaker = CircuitBreaker::default();
         for name in ["a", "a", "a", "b"] {
-            settle(breaker.admit().unwrap(), name, Some(SendError::Unanswered));
+            record(breaker.admit().unwrap(), name, Some(CallOutcome::Unanswered));
         }
         assert!(breaker.admit().is_err());
     }
@@ -138,9 +143,9 @@ mod tests {
         let breaker = CircuitBreaker::default();
         let a = breaker.admit().unwrap();
         let b = breaker.admit().unwrap();
-        settle(breaker.admit().unwrap(), "c", Some(SendError::Unusable));
-        settle(a, "a", Some(SendError::Unanswered));
-        settle(b, "b", Some(SendError::Unanswered));
+        record(breaker.admit().unwrap(), "c", None);
+        record(a, "a", Some(CallOutcome::Unanswered));
+        record(b, "b", Some(CallOutcome::Unanswered));
         assert!(breaker.admit().is_ok());
     }
 }

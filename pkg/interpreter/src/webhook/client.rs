@@ -13,7 +13,7 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use http::{HeaderValue, Method, Request, Response, Uri, header};
+use http::{HeaderValue, Method, Request, Response, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
@@ -29,7 +29,7 @@ use tokio::net::{TcpStream, lookup_host};
 use tower::{BoxError, ServiceExt, service_fn, util::BoxCloneSyncService};
 
 use super::{
-    breaker::CircuitBreaker,
+    breaker::{CallOutcome, CircuitBreaker},
     route::Route,
     tls::{self, TlsSettings},
 };
@@ -56,20 +56,42 @@ impl Dns for SystemDns {
     }
 }
 
-/// A call that brought no body to read, by what that says of the server.
+/// Why a call brought no response body. Each message is the same on every try, so that a retry makes no new event.
+#[derive(Debug, thiserror::Error)]
 pub(super) enum SendError {
-    /// No request was sent, so any other would fare the same.
-    Unreachable(String),
-    /// The server is hanging or crashing, though perhaps only on this object.
-    Unanswered(String),
-    /// The server is alive.
-    Unusable(String),
+    #[error("cannot connect: {}", root_cause(.0))]
+    Connect(#[source] legacy::Error),
+    #[error("{}", tls::describe(.0))]
+    Tls(#[source] rustls::Error),
+    #[error("no answer within its timeout of {} s", .0.as_secs())]
+    Timeout(Duration),
+    /// A reset, a broken pipe or an early end, which are the same failure seen at different moments.
+    #[error("the connection ended without a whole HTTP answer")]
+    ConnectionClosed,
+    #[error("it answered with HTTP status {0}")]
+    Status(StatusCode),
+    #[error("the answer is larger than {} MiB", MAX_RESPONSE_BYTES >> 20)]
+    TooLarge,
 }
 
 impl SendError {
-    pub(super) fn into_cause(self) -> String {
-        let (Self::Unreachable(cause) | Self::Unanswered(cause) | Self::Unusable(cause)) = self;
-        cause
+    /// What this failure shows about the server, for the circuit breaker.
+    pub(super) fn outcome(&self) -> CallOutcome {
+        match self {
+            Self::Connect(_) | Self::Tls(_) => CallOutcome::Unreachable(self.to_string()),
+            Self::Timeout(_) | Self::ConnectionClosed => CallOutcome::Unanswered(self.to_string()),
+            Self::Status(_) | Self::TooLarge => CallOutcome::Responded,
+        }
+    }
+}
+
+impl From<legacy::Error> for SendError {
+    fn from(error: legacy::Error) -> Self {
+        match root_cause(&error).downcast_ref::<rustls::Error>() {
+            Some(tls_error) => Self::Tls(tls_error.clone()),
+            None if error.is_connect() => Self::Connect(error),
+            None => Self::ConnectionClosed,
+        }
     }
 }
 
@@ -112,10 +134,9 @@ impl HookClient {
                 Err(error) if !error.is_connect() => self.send(url, &body).await,
                 outcome => outcome,
             };
-            read_body(response.map_err(|error| diagnose(&error))?).await
+            read_body(response?).await
         };
-        let late = |_| Err(SendError::Unanswered(format!("no answer within its timeout of {} s", timeout.as_secs())));
-        tokio::time::timeout(timeout, exchange).await.unwrap_or_else(late)
+        tokio::time::timeout(timeout, exchange).await.unwrap_or(Err(SendError::Timeout(timeout)))
     }
 
     fn send(&self, url: &Uri, body: &Bytes) -> legacy::ResponseFuture {
@@ -151,7 +172,7 @@ fn connector(route: &Route, dns: Arc<dyn Dns>) -> Connector {
 
 async fn read_body(response: Response<Incoming>) -> Result<Vec<u8>, SendError> {
     if !response.status().is_success() {
-        return Err(SendError::Unusable(format!("it answered with HTTP status {}", response.status())));
+        return Err(SendError::Status(response.status()));
     }
     let mut frames = response.into_body();
     let mut body = Vec::new();
@@ -160,32 +181,22 @@ async fn read_body(response: Response<Incoming>) -> Result<Vec<u8>, SendError> {
             Ok(frame) => frame.into_data().unwrap_or_default(),
             // Some servers end a body by closing the socket, with no TLS goodbye. JSON shows whether it is whole.
             Err(_) if serde_json::from_slice::<IgnoredAny>(&body).is_ok() => break,
-            Err(_) => return Err(broken_off()),
+            Err(_) => return Err(SendError::ConnectionClosed),
         };
         if body.len() + data.len() > MAX_RESPONSE_BYTES {
-            return Err(SendError::Unusable(format!("the answer is larger than {} MiB", MAX_RESPONSE_BYTES >> 20)));
+            return Err(SendError::TooLarge);
         }
         body.extend_from_slice(&data);
     }
     Ok(body)
 }
 
-/// A reset, a broken pipe and an early end are one fault, seen at different moments.
-fn broken_off() -> SendError {
-    SendError::Unanswered("the connection ended without a whole HTTP answer".into())
-}
-
-fn diagnose(error: &legacy::Error) -> SendError {
+fn root_cause(error: &legacy::Error) -> &(dyn Error + 'static) {
     // `source` skips the error that an `io::Error` wraps.
     let chain =
         iter::successors(Some(error as &(dyn Error + 'static)), |&error| match error.downcast_ref::<io::Error>() {
             Some(error) => error.get_ref().map(|inner| inner as _),
             None => error.source(),
         });
-    let root = chain.last().unwrap_or(error);
-    match root.downcast_ref() {
-        Some(tls_error) => SendError::Unreachable(tls::describe(tls_error)),
-        None if error.is_connect() => SendError::Unreachable(format!("cannot connect: {root}")),
-        None => broken_off(),
-    }
+    chain.last().unwrap_or(error)
 }

@@ -14,7 +14,8 @@ use uuid::Uuid;
 
 use super::{
     HookContext,
-    client::HookClient,
+    breaker::CallOutcome,
+    client::{HookClient, SendError},
     request::HookRequest,
     route::{Destination, Route},
     tls::TlsSettings,
@@ -112,11 +113,13 @@ impl Hook {
         let permit = client.breaker().admit().map_err(failure)?;
         let uid = Uuid::new_v4().to_string();
         let request_body = request.encode(&uid).map_err(failure)?;
-        let outcome = client.post(&endpoint.destination.url, request_body, endpoint.timeout).await;
-        if permit.settle(outcome.as_ref().err(), || ObjectId::of(request.object)).has_recovered {
+        let response = client.post(&endpoint.destination.url, request_body, endpoint.timeout).await;
+        let outcome = response.as_ref().map_or_else(SendError::outcome, |_| CallOutcome::Responded);
+        let has_recovered = permit.record(outcome, || ObjectId::of(request.object));
+        if has_recovered {
             context.listeners.tell(&AffectedKinds::rules(self.rules()));
         }
-        let body = outcome.map_err(|problem| failure(problem.into_cause()))?;
+        let body = response.map_err(|error| failure(error.to_string()))?;
         let answer = request.decode_response(&uid, &body).and_then(extract);
         answer.map_err(|problem| failure(format!("{}: {problem}", request.operation)))
     }
