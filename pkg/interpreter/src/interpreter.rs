@@ -2,7 +2,6 @@ use std::{iter, sync::Arc};
 
 use keelson_api::{
     config::Operation,
-    keys::label,
     work::{Component, Health},
 };
 use keelson_core::object::ObjectExt;
@@ -10,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     Answer, Dependency, Error, Replicas, Reports, Rules,
-    built_in::BuiltIn,
+    built_in::{BuiltIn, retain::keeps_replicas},
     verify::{self, Validity},
 };
 
@@ -65,9 +64,10 @@ impl Interpreter {
         let verify = |retained: &Value| verify::same_object(&desired, retained);
         let retained =
             self.first_answer(Operation::Retain, &desired, |rules| rules.retain(&desired, observed), verify).await?;
-        match desired.label(label::RETAIN_REPLICAS) {
-            Some("true") => self.with_replicas_of(retained.unwrap_or(desired), observed).await,
-            _ => Ok(retained.unwrap_or(desired)),
+        if keeps_replicas(&desired) {
+            self.with_replicas_of(retained.unwrap_or(desired), observed).await
+        } else {
+            Ok(retained.unwrap_or(desired))
         }
     }
 
@@ -93,7 +93,7 @@ impl Interpreter {
             return Ok(true);
         };
         let Some(scaled) = self.revise_replicas(template, other).await? else {
-            return Ok(template.label(label::RETAIN_REPLICAS) == Some("true"));
+            return Ok(keeps_replicas(template));
         };
         let kept = self.retain(template.clone(), &scaled).await?;
         Ok(self.replicas(&kept).await?.map(|replicas| replicas.count)

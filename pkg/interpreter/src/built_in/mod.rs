@@ -8,7 +8,7 @@ mod health;
 mod kind;
 pub(crate) mod reflect;
 pub(crate) mod replicas;
-mod retain;
+pub(crate) mod retain;
 #[cfg(test)]
 mod tests;
 

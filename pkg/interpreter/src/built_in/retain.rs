@@ -7,6 +7,10 @@ use serde_json::Value;
 
 use super::kind::Kind;
 
+const WEBHOOK_CA_BUNDLE: &[&str] = &["clientConfig", "caBundle"];
+const CRD_CA_BUNDLE: &[&str] = &["spec", "conversion", "webhook", "clientConfig", "caBundle"];
+const API_SERVICE_CA_BUNDLE: &[&str] = &["spec", "caBundle"];
+
 pub(super) fn retain(desired: &Value, observed: &Value) -> Option<Value> {
     let kind = Kind::of(desired);
     let rule: fn(&mut Value, &Value) = match kind {
@@ -18,7 +22,7 @@ pub(super) fn retain(desired: &Value, observed: &Value) -> Option<Value> {
         Kind::Secret if desired["type"] == "kubernetes.io/service-account-token" => token_secret,
         Kind::PersistentVolume => volume,
         Kind::PersistentVolumeClaim => volume_claim,
-        Kind::ClusterRole if desired["aggregationRule"].is_object() => aggregated_role,
+        Kind::ClusterRole if is_aggregated_role(desired) => aggregated_role,
         Kind::WebhookConfiguration => webhook_configuration,
         Kind::Crd => crd,
         Kind::ApiService => api_service,
@@ -29,8 +33,61 @@ pub(super) fn retain(desired: &Value, observed: &Value) -> Option<Value> {
     Some(retained)
 }
 
-fn keeps_replicas(desired: &Value) -> bool {
+/// Names the field of this manifest that Keelson leaves to the member, and that Karmada's built-in rules overwrite.
+///
+/// Each condition here is the one that guards the rule for that field. A rule that Karmada lacks needs an arm here too.
+pub(crate) fn retained_beyond_karmada(desired: &Value) -> Option<&'static str> {
+    // The manifest's version is ignored. Every kind that is named below has its rule at v1.
+    let kind = match desired.group_kind() {
+        ("", kind) => Kind::from_gvk("v1", kind),
+        (group, kind) => Kind::from_gvk(&format!("{group}/v1"), kind),
+    };
+    match kind {
+        // A Deployment is the only kind whose replicas Karmada retains.
+        Kind::Deployment => None,
+        Kind::ReplicaSet | Kind::StatefulSet => keeps_replicas(desired).then_some("spec.replicas"),
+        Kind::Job => keeps_replicas(desired).then_some("spec.parallelism"),
+        Kind::PersistentVolumeClaim => lacks_storage_class(desired).then_some("spec.storageClassName"),
+        Kind::ClusterRole => is_aggregated_role(desired).then_some("rules"),
+        Kind::WebhookConfiguration => {
+            let webhooks = desired.list_at(&["webhooks"]);
+            webhooks.iter().any(webhook_needs_ca_bundle).then_some("webhooks.clientConfig.caBundle")
+        }
+        Kind::Crd => crd_needs_ca_bundle(desired).then_some("spec.conversion.webhook.clientConfig.caBundle"),
+        Kind::ApiService => api_service_needs_ca_bundle(desired).then_some("spec.caBundle"),
+        // `Interpreter::retain` honours the label for every other kind.
+        _ => keeps_replicas(desired).then_some("the replicas"),
+    }
+}
+
+/// Whether the manifest has the label that leaves its replica count to the member.
+pub(crate) fn keeps_replicas(desired: &Value) -> bool {
     desired.label(label::RETAIN_REPLICAS) == Some("true")
+}
+
+/// An empty class is a choice. The member defaults only an absent one.
+fn lacks_storage_class(claim: &Value) -> bool {
+    claim["spec"]["storageClassName"].is_null()
+}
+
+fn is_aggregated_role(role: &Value) -> bool {
+    role["aggregationRule"].is_object()
+}
+
+fn webhook_needs_ca_bundle(webhook: &Value) -> bool {
+    webhook.at(WEBHOOK_CA_BUNDLE).is_zero_value()
+}
+
+fn crd_needs_ca_bundle(crd: &Value) -> bool {
+    crd["spec"]["conversion"]["strategy"] == "Webhook" && crd.at(CRD_CA_BUNDLE).is_zero_value()
+}
+
+/// An API server refuses a CA bundle on an APIService that is local or unverified.
+fn api_service_needs_ca_bundle(api_service: &Value) -> bool {
+    let spec = &api_service["spec"];
+    spec["service"].is_object()
+        && spec["insecureSkipTLSVerify"] != true
+        && api_service.at(API_SERVICE_CA_BUNDLE).is_zero_value()
 }
 
 fn replicas(desired: &mut Value, observed: &Value) {
@@ -127,8 +184,7 @@ fn volume(desired: &mut Value, observed: &Value) {
 
 fn volume_claim(desired: &mut Value, observed: &Value) {
     retain_if_present(desired, observed, &["spec", "volumeName"]);
-    // An empty class is a choice. Only an absent one is defaulted.
-    if desired["spec"]["storageClassName"].is_null() {
+    if lacks_storage_class(desired) {
         retain_if_present(desired, observed, &["spec", "storageClassName"]);
     }
 }
@@ -140,22 +196,23 @@ fn aggregated_role(desired: &mut Value, observed: &Value) {
 
 fn webhook_configuration(desired: &mut Value, observed: &Value) {
     for webhook in desired.list_at_mut(&["webhooks"]) {
-        if let Some(installed) = observed.entry_named(&["webhooks"], webhook.str_at(&["name"])) {
-            retain_if_unset(webhook, installed, &["clientConfig", "caBundle"]);
+        if webhook_needs_ca_bundle(webhook)
+            && let Some(installed) = observed.entry_named(&["webhooks"], webhook.str_at(&["name"]))
+        {
+            retain_if_present(webhook, installed, WEBHOOK_CA_BUNDLE);
         }
     }
 }
 
 fn crd(desired: &mut Value, observed: &Value) {
-    if desired["spec"]["conversion"]["strategy"] == "Webhook" {
-        retain_if_unset(desired, observed, &["spec", "conversion", "webhook", "clientConfig", "caBundle"]);
+    if crd_needs_ca_bundle(desired) {
+        retain_if_present(desired, observed, CRD_CA_BUNDLE);
     }
 }
 
-/// A bundle is refused on an APIService that is local or unverified.
 fn api_service(desired: &mut Value, observed: &Value) {
-    if desired["spec"]["service"].is_object() && desired["spec"]["insecureSkipTLSVerify"] != true {
-        retain_if_unset(desired, observed, &["spec", "caBundle"]);
+    if api_service_needs_ca_bundle(desired) {
+        retain_if_present(desired, observed, API_SERVICE_CA_BUNDLE);
     }
 }
 
