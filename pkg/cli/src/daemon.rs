@@ -1,4 +1,6 @@
 //! The flags that the manager and the agent have in common.
+//!
+//! clap turns doc comments into help text, so the groups of flags have plain comments.
 
 use std::{net::SocketAddr, sync::LazyLock};
 
@@ -16,6 +18,7 @@ use crate::flags::{
 static DEFAULT: LazyLock<Options> = LazyLock::new(Options::default);
 static ELECTION: LazyLock<LeaderElection> = LazyLock::new(LeaderElection::default);
 
+// Listen addresses, feature gates, and the ignored flags that both programs share.
 #[derive(clap::Args)]
 pub struct Process {
     /// Where /metrics is served, or 0 for nowhere
@@ -46,11 +49,14 @@ impl Process {
         Gates::new(&self.feature_gates)
     }
 
+    /// A warning for each given setting that has no effect. `gates_read` lists the feature gates that this program acts
+    /// on.
     pub fn warnings(&self, gates_read: &[Gate]) -> impl Iterator<Item = String> {
         self.ignored.warnings().chain(self.klog.warnings()).chain(self.gates().warnings(gates_read))
     }
 }
 
+// How member clusters are probed, and what is reported about them.
 #[derive(clap::Args)]
 pub struct Probes {
     /// How often a member is probed
@@ -127,6 +133,7 @@ impl Election {
     }
 }
 
+// Rate limits for requests, and the backoff for retries.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Rates and concurrency")]
 pub struct Rates {
@@ -162,7 +169,8 @@ impl Rates {
         RateLimit { per_second: self.cluster_api_qps, burst: self.cluster_api_burst }
     }
 
-    /// A bound that isn't given yields to the one that is, since Karmada's defaults are further apart than ours.
+    /// If only one bound is given, the other's default moves so as not to cross it. Karmada's defaults are further
+    /// apart than Keelson's, so a value that was written for Karmada may lie outside Keelson's range.
     pub fn backoff(&self) -> anyhow::Result<Backoff> {
         let base = self.rate_limiter_base_delay.map(|base| base.0);
         let max = self.rate_limiter_max_delay.map(|max| max.0);

@@ -44,7 +44,7 @@ pub fn to_stderr() -> anyhow::Result<()> {
     install(io::stderr(), colour)
 }
 
-/// Appends to the file.
+/// Sends the log to the end of this file.
 pub fn to_file(path: &Path) -> anyhow::Result<()> {
     let file = File::options().create(true).append(true).open(path);
     install(file.with_context(|| format!("cannot open the log {path:?}"))?, false)
@@ -80,7 +80,8 @@ fn filter(verbosity: u32) -> Targets {
         .with_target("kube_client::client", LevelFilter::OFF)
 }
 
-/// Takes a whole record in each write and escapes its line breaks, so that a quoted message can't forge a record.
+/// Escapes the line breaks within a record, so that a quoted message can't forge another record. Each write must be one
+/// whole record.
 struct SingleLineWriter<W>(W);
 
 impl<W: Write> Write for SingleLineWriter<W> {

@@ -1,4 +1,4 @@
-//! Lines for people. Unlike `println!`, these don't panic when the reader has gone.
+//! Output for people. Unlike `println!`, these functions don't panic when the pipe is closed.
 
 use std::io::{self, ErrorKind, Write};
 
@@ -8,7 +8,7 @@ pub fn line(text: &str) -> anyhow::Result<()> {
     self::text(&format!("{text}\n")).map(drop)
 }
 
-/// Returns whether anyone still reads.
+/// Writes to standard output. Returns false if the reader has closed the pipe.
 pub fn text(text: &str) -> anyhow::Result<bool> {
     match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
@@ -24,7 +24,7 @@ pub fn warning(text: &str) {
     to_stderr("warning", text);
 }
 
-/// The error and its causes.
+/// Prints the error and its causes on one line.
 pub fn failure(failure: &anyhow::Error) {
     error(&keelson_runtime::cause(&**failure));
 }
@@ -33,7 +33,7 @@ pub fn error(text: &str) {
     to_stderr("error", text);
 }
 
-/// The text may quote a server or an argument, so it can't be trusted with the terminal.
+/// The text may quote a server or an argument, so control characters are replaced before they reach the terminal.
 fn to_stderr(severity: &str, text: &str) {
     let _ = writeln!(io::stderr(), "{severity}: {}", text.replace(char::is_control, " ").trim_end());
 }

@@ -1,4 +1,4 @@
-//! A program's life: it parses its command line, runs until it is done or signalled, and exits with one line of cause.
+//! The `main` of every program: parse the command line, run until done or signalled, and print a failure as one line.
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -10,7 +10,7 @@ use crate::{flags, output, signals};
 
 const BAD_USAGE: u8 = 2;
 
-/// The future is given the parsed flags, and a token that a signal cancels.
+/// Runs `work` with the parsed flags, and a token that a signal cancels.
 pub fn main<C: Parser>(work: impl AsyncFnOnce(C, CancellationToken) -> anyhow::Result<ExitCode>) -> ExitCode {
     main_with(std::env::args_os(), work)
 }
@@ -33,6 +33,7 @@ pub fn main_with<C: Parser>(
     }
 }
 
+/// Parses a command line in the syntax of Go's pflag.
 pub fn parse<C: Parser>(args: impl IntoIterator<Item = impl Into<OsString>>) -> Result<C, clap::Error> {
     let command = in_go_style(C::command().args_override_self(true));
     C::from_arg_matches(&command.try_get_matches_from(args.into_iter().map(|arg| flags::with_dashes(arg.into())))?)

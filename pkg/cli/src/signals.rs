@@ -5,8 +5,8 @@ use std::{fs, io, process};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-/// Cancelled by SIGINT, SIGTERM or SIGHUP. After that, SIGINT or SIGTERM ends the process at once. SIGHUP never does,
-/// because a terminal that closes sends it twice.
+/// A token that SIGINT, SIGTERM or SIGHUP cancels. After that, SIGINT or SIGTERM ends the process at once. SIGHUP never
+/// does, because a terminal that closes sends it twice.
 pub(crate) fn shutdown() -> io::Result<CancellationToken> {
     let token = CancellationToken::new();
     for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
@@ -28,7 +28,8 @@ pub(crate) fn shutdown() -> io::Result<CancellationToken> {
     Ok(token)
 }
 
-/// Whether the parent, such as `nohup`, asked for the signal to be ignored. Only Linux tells without unsafe code.
+/// Whether the parent, such as `nohup`, asked for the signal to be ignored. Only on Linux can this be read without
+/// unsafe code, so elsewhere it is false.
 fn is_ignored(kind: SignalKind) -> bool {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());

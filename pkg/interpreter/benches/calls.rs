@@ -28,7 +28,7 @@ fn main() {
     divan::main();
 }
 
-/// Only reads the object.
+/// An operation that only reads the object.
 #[divan::bench(args = SOURCES, sample_count = 2000)]
 fn replicas(bencher: Bencher, source: &str) {
     measure(bencher, source, async |interpreter, object| {
@@ -36,7 +36,7 @@ fn replicas(bencher: Bencher, source: &str) {
     });
 }
 
-/// Returns the whole object.
+/// An operation that returns the whole object.
 #[divan::bench(args = SOURCES, sample_count = 2000)]
 fn revise_replicas(bencher: Bencher, source: &str) {
     measure(bencher, source, async |interpreter, object| {
@@ -45,7 +45,7 @@ fn revise_replicas(bencher: Bencher, source: &str) {
     });
 }
 
-/// `call` tells whether the answer was right.
+/// `call` returns whether the answer was right.
 fn measure(bencher: Bencher, source: &str, call: impl AsyncFn(&Interpreter, &Value) -> bool) {
     let runtime = Runtime::new().expect("cannot start threads");
     let interpreter = match source {
@@ -61,7 +61,7 @@ fn measure(bencher: Bencher, source: &str, call: impl AsyncFn(&Interpreter, &Val
     bencher.bench_local(once);
 }
 
-/// Its bulk is many small fields, which cost more to convert than a few long strings.
+/// A Deployment that is mostly many small fields, which cost more to convert than a few long strings.
 fn deployment() -> Value {
     let container = |number: usize| {
         let env: Vec<_> =

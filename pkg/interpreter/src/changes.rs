@@ -1,4 +1,4 @@
-//! Tells controllers which kinds may now be read differently.
+//! Notifies controllers when the rules for some kinds have changed.
 
 use std::sync::{Arc, Weak};
 
@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 
 use crate::webhook::covers;
 
-/// The kinds that a change concerns. Rules have wildcards, so they can be tested but not listed.
+/// The kinds whose rules have changed. Webhook rules have wildcards, so a kind can be tested but the kinds can't be
+/// listed.
 #[derive(Clone, Debug, Default)]
 pub struct AffectedKinds {
     kinds: Vec<Gvk>,
@@ -24,6 +25,7 @@ impl AffectedKinds {
         Self { rules: rules.into_iter().cloned().collect(), ..Self::default() }
     }
 
+    /// Whether objects of this kind may now be interpreted differently.
     pub fn includes(&self, gvk: &Gvk) -> bool {
         self.kinds.contains(gvk) || self.rules.iter().any(|rule| covers(rule, &gvk.api_version, &gvk.kind))
     }
@@ -37,6 +39,8 @@ pub struct ChangeSubscription {
     _handler: Arc<Handler>,
 }
 
+/// The handlers to call on a change. They are held weakly, so that dropping a [`ChangeSubscription`] removes its
+/// handler.
 #[derive(Clone, Default)]
 pub(crate) struct Listeners(Arc<Mutex<Vec<Weak<Handler>>>>);
 

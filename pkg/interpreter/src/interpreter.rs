@@ -1,3 +1,5 @@
+//! The entry point for controllers: one method for each operation, answered by the first source that has a rule.
+
 use std::{iter, sync::Arc};
 
 use keelson_api::{
@@ -13,24 +15,26 @@ use crate::{
     verify::{self, Validity},
 };
 
-/// Asks its sources of rules in order, per operation. The first answer wins, and an error never falls through: a
-/// later rule could read the object quite differently. An answer that makes no sense is an error too.
+/// Asks its sources of rules in order, separately for each operation. The first answer wins. An error is never passed
+/// over for the next source, because a later rule could read the object quite differently. An invalid answer is an
+/// error too.
 ///
 /// Clones share their sources.
 #[derive(Clone)]
 pub struct Interpreter {
     sources: Arc<[Arc<dyn Rules>]>,
-    /// Whatever keeps the sources current. It is held here so that no clone can outlive it and go stale.
+    /// The informers and subscriptions that keep the sources current. They are held here so that no clone can outlive
+    /// them and go stale.
     _watches: Option<Arc<dyn Send + Sync>>,
 }
 
 impl Interpreter {
-    /// Knows Kubernetes' own kinds.
+    /// An interpreter with only the rules for Kubernetes' own kinds.
     pub fn built_in() -> Self {
         Self { sources: Arc::new([Arc::new(BuiltIn)]), _watches: None }
     }
 
-    /// Asks `rules` before every source so far.
+    /// Adds `rules` as the source that is asked first.
     #[must_use]
     pub fn preceded_by(self, rules: Arc<dyn Rules>) -> Self {
         Self { sources: iter::once(rules).chain(self.sources.iter().cloned()).collect(), ..self }
@@ -40,18 +44,18 @@ impl Interpreter {
         Self { _watches: Some(watches), ..self }
     }
 
-    /// `None` when the object is not a workload.
+    /// How many replicas the object asks for, and what each needs. `None` when the object is not a workload.
     pub async fn replicas(&self, object: &Value) -> Result<Option<Replicas>, Error> {
         self.first_answer(Operation::InterpretReplica, object, |rules| rules.replicas(object), verify::replicas).await
     }
 
-    /// `None` unless the object is a workload of several pod templates.
+    /// The replicas and requirements of each pod template. `None` unless the object is a workload that has several.
     pub async fn components(&self, object: &Value) -> Result<Option<Vec<Component>>, Error> {
         let verify = |components: &Vec<_>| verify::components(components);
         self.first_answer(Operation::InterpretComponent, object, |rules| rules.components(object), verify).await
     }
 
-    /// `None` when there is no rule.
+    /// The object with its replica count set to `replicas`. `None` when there is no rule.
     pub async fn revise_replicas(&self, object: &Value, replicas: i32) -> Result<Option<Value>, Error> {
         let verify = |revised: &Value| verify::same_object(object, revised);
         self.first_answer(Operation::ReviseReplica, object, |rules| rules.revise_replicas(object, replicas), verify)
@@ -71,7 +75,8 @@ impl Interpreter {
         }
     }
 
-    /// By the kind's own rules for reading and revising a count, and without those by `spec.replicas`.
+    /// Gives `desired` the replica count of `observed`. Uses the kind's own rules for reading and revising a count, and
+    /// falls back to `spec.replicas`.
     async fn with_replicas_of(&self, mut desired: Value, observed: &Value) -> Result<Value, Error> {
         if let Some(Replicas { count: member_count, .. }) = self.replicas(observed).await? {
             if self.replicas(&desired).await?.is_some_and(|desired_replicas| desired_replicas.count == member_count) {
@@ -87,7 +92,8 @@ impl Interpreter {
         Ok(desired)
     }
 
-    /// Whether a member's own count survives an update of its copy. It does for an object that has none.
+    /// Whether a replica count that was set in a member survives an update of the copy. True for an object that has no
+    /// replicas.
     pub async fn leaves_replicas_alone(&self, template: &Value) -> Result<bool, Error> {
         let Some(other) = self.replicas(template).await?.map(|replicas| if replicas.count == 1 { 2 } else { 1 }) else {
             return Ok(true);
@@ -100,7 +106,8 @@ impl Interpreter {
             == self.replicas(&scaled).await?.map(|replicas| replicas.count))
     }
 
-    /// `None` when the copy has no status to show. With no rule, all of its status is reflected.
+    /// The part of a copy's status that is reported to the hub, or `None` if there is none. With no rule, all of the
+    /// status is reported.
     pub async fn reflect_status(&self, copy: &Value) -> Result<Option<Value>, Error> {
         let reflected = self
             .first_answer(Operation::InterpretStatus, copy, |rules| rules.reflect_status(copy), verify::status)
@@ -108,7 +115,7 @@ impl Interpreter {
         Ok(reflected.unwrap_or_else(|| copy.get("status").filter(|status| status.is_object()).cloned()))
     }
 
-    /// Healthy when there is no rule.
+    /// The health of a copy. A kind with no rule is always healthy.
     pub async fn health(&self, copy: &Value) -> Result<Health, Error> {
         let health =
             self.first_answer(Operation::InterpretHealth, copy, |rules| rules.health(copy), |_| Ok(())).await?;
@@ -126,7 +133,7 @@ impl Interpreter {
         Ok(status.await?.flatten())
     }
 
-    /// Empty when there is no rule.
+    /// The objects that must be in every cluster that has this one. Empty when there is no rule.
     pub async fn dependencies(&self, object: &Value) -> Result<Vec<Dependency>, Error> {
         let verify = |dependencies: &Vec<_>| verify::dependencies(dependencies);
         let dependencies =

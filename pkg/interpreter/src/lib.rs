@@ -5,7 +5,13 @@
 //! controller ──▶ Interpreter ──▶ Rules ──▶ Rules ──▶ built-in Rules      the first answer or error wins
 //! ```
 //!
-//! Objects are JSON of any shape. This crate is internal: its API may change in any release.
+//! [`Interpreter`] is the entry point, and [`Rules`] is what each source implements. The sources are asked in this
+//! order: `lua` scripts, `webhook`s, an embedding program's own rules, `bundled` rules for third-party kinds, and
+//! `built_in` rules for Kubernetes' kinds. [`InterpreterLoader`] builds an interpreter that follows a hub, and
+//! [`OfflineRules`] builds one from a fixed configuration.
+//!
+//! A *template* is the object on the hub, and a *copy* is that object in a member cluster. Both are JSON of any shape.
+//! This crate is internal: its API may change in any release.
 
 mod built_in;
 mod bundled;

@@ -17,14 +17,14 @@ use crate::{
     webhook::{ServiceAddress, SystemDns, Webhooks},
 };
 
-/// Scripts and webhooks.
+/// A fixed set of Lua scripts and webhooks, for commands that work on a snapshot of the hub or on files.
 pub struct OfflineRules {
     scripts: Arc<Scripts>,
     webhooks: Arc<Webhooks>,
 }
 
 impl OfflineRules {
-    /// A hook that names a Service needs it among `services`.
+    /// A webhook that names a Service is reached at its address in `services`.
     pub fn new(
         customizations: &[ResourceInterpreterCustomization],
         configurations: &[ResourceInterpreterWebhookConfiguration],
@@ -44,13 +44,13 @@ impl OfflineRules {
         Self { scripts: Arc::new(scripts), webhooks: Arc::new(webhooks) }
     }
 
-    /// Asks the same sources as the manager, in the same order.
+    /// An interpreter that asks the same sources as the manager, in the same order.
     pub fn interpreter(&self) -> Interpreter {
         let sources: [Arc<dyn Rules>; 3] = [self.scripts.clone(), self.webhooks.clone(), Arc::new(Bundled)];
         sources.into_iter().rfold(Interpreter::built_in(), Interpreter::preceded_by)
     }
 
-    /// Names the rule that the interpreter would use. It runs no script, and calls no webhook.
+    /// Names the rule that the interpreter would use, without running a script or calling a webhook.
     pub async fn rule(&self, operation: Operation, object: &Value) -> Option<String> {
         if self.scripts.covers(operation, object) {
             Some(self.scripts.name(operation, object))
@@ -70,7 +70,7 @@ impl OfflineRules {
     }
 }
 
-/// It knows no Services, so hooks should have a `url`.
+/// An interpreter with these scripts and webhooks. No Service is known to it, so webhooks should have a `url`.
 pub fn offline(
     customizations: &[ResourceInterpreterCustomization],
     configurations: &[ResourceInterpreterWebhookConfiguration],

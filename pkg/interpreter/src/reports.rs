@@ -1,20 +1,24 @@
+//! The input of status aggregation.
+
 use std::{fmt, str::FromStr};
 
 use keelson_api::work::AggregatedStatusItem;
 
-/// What a template's clusters say about their copies.
+/// What the member clusters have reported about their copies of one template.
 #[derive(Clone, Copy, Debug)]
 pub struct Reports<'a> {
-    /// One per cluster, by name. A target with no Work or no report yet is not `applied` and has no status, a failed
-    /// one has an `applied_message`, and an unreachable one keeps its last status with health Unknown.
+    /// One item for each cluster, in order of name. A target with no Work or no report yet is not `applied` and has no
+    /// status. One that failed to apply has an `applied_message`. An unreachable one keeps its last status, with health
+    /// Unknown.
     pub items: &'a [AggregatedStatusItem],
-    /// The binding reflects this template, is scheduled, and every target's Work is applied at its latest generation.
+    /// Whether the binding reflects this template and is scheduled, and every target's Work is applied at its latest
+    /// generation. Until then, the reports may describe an earlier template.
     pub settled: bool,
-    /// `Slowest` only when the binding is Duplicated and the user asked for it.
+    /// How to count replicas. This is `Slowest` only when the binding is Duplicated and the user asked for it.
     pub counting: DuplicatedStatus,
 }
 
-/// How replicas are counted when every cluster runs all of them.
+/// How a template's status counts replicas when every cluster runs all of them. Written as `sum` or `slowest`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DuplicatedStatus {
     /// Add the copies up: four replicas on two clusters read `8/4`.
@@ -24,6 +28,7 @@ pub enum DuplicatedStatus {
     Slowest,
 }
 
+/// The error for a text that names no [`DuplicatedStatus`].
 #[derive(Debug, thiserror::Error)]
 #[error("expected sum or slowest, not {0:?}")]
 pub struct UnknownDuplicatedStatus(String);

@@ -1,4 +1,5 @@
-//! What must hold of an answer, whoever gave it. The object may be a Secret, so faults name places and quote no text.
+//! The checks that an answer from any source must pass. The object may be a Secret, so a message names the place and
+//! never quotes a value.
 
 use keelson_api::{
     meta::{Requirement, ResourceList},
@@ -9,6 +10,7 @@ use serde_json::Value;
 
 use crate::{Dependency, Replicas};
 
+/// The error says what is wrong with the answer.
 pub(crate) type Validity = Result<(), String>;
 
 pub(crate) fn replicas(replicas: &Replicas) -> Validity {
@@ -57,7 +59,7 @@ pub(crate) fn dependencies(dependencies: &[Dependency]) -> Validity {
     })
 }
 
-/// A malformed selector would match nothing, and so release what it was meant to hold.
+/// A malformed selector would match nothing, so the objects that it was meant to select would stop being dependencies.
 fn requirement(requirement: &Requirement) -> Validity {
     match (requirement.operator.as_str(), requirement.values.is_empty()) {
         ("In" | "NotIn", false) | ("Exists" | "DoesNotExist", true) => Ok(()),

@@ -21,8 +21,10 @@ const CLUSTER_STATUS: &str = "clusterStatus";
 const EXECUTION: &str = "execution";
 const WORK_STATUS: &str = "workStatus";
 const CERT_ROTATION: &str = "certRotation";
+/// The controllers of karmada-agent that Keelson doesn't have.
 const IGNORED_CONTROLLERS: &str = "endpointsliceCollect serviceExport";
 
+/// The flags that only karmada-agent has, and that have no effect in Keelson.
 struct IgnoredFlags;
 
 impl Table for IgnoredFlags {
@@ -123,7 +125,7 @@ struct CertRotationFlags {
 impl Args {
     pub(super) fn options(&self) -> anyhow::Result<AgentOptions> {
         let Self { process, cluster, rates, .. } = self;
-        // With neither, the hub would be looked for where the member is.
+        // With neither flag, the hub's kubeconfig would default to the member's.
         ensure!(
             self.karmada_kubeconfig.as_ref().is_some_and(|path| !path.as_os_str().is_empty())
                 || non_empty(&self.karmada_context).is_some(),

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::args::Args;
 use crate::logging;
 
+/// Runs the agent until `shutdown` is cancelled or the agent fails.
 pub async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Result<()> {
     let options = args.options()?;
     let read = async {

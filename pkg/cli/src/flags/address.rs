@@ -1,3 +1,5 @@
+//! Listen addresses in Go's syntax, such as `:8080`.
+
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 
 const SYNTAX: &str = "expected HOST:PORT, [IPV6]:PORT, :PORT, or 0 for none";

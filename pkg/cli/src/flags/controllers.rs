@@ -1,4 +1,4 @@
-//! `--controllers`.
+//! The flag `--controllers`, which turns single controllers on and off.
 
 use super::{List, ignored};
 
@@ -11,7 +11,8 @@ pub struct Switch {
     is_on: bool,
 }
 
-/// `ignored` holds, between spaces, the names of Karmada's controllers that this program doesn't have.
+/// `supported` names this program's controllers. `ignored` names, separated by spaces, Karmada's controllers that this
+/// program doesn't have.
 pub fn parse(text: &str, supported: &[&'static str], ignored: &'static str) -> Result<List<Switch>, String> {
     List::parse(text, |item| {
         if item == WILDCARD {
@@ -24,7 +25,7 @@ pub fn parse(text: &str, supported: &[&'static str], ignored: &'static str) -> R
     })
 }
 
-/// Every use of the flag.
+/// The items from every occurrence of the flag, in order.
 pub struct Controllers(Vec<Switch>);
 
 impl Controllers {

@@ -1,6 +1,8 @@
+//! Durations in Go's syntax, such as `1m30s`.
+
 use std::{fmt, str::FromStr, time::Duration};
 
-/// Units in nanoseconds. Micro has both of Unicode's mus.
+/// Each unit's length in nanoseconds. Unicode has two characters for micro, and Go accepts both.
 const UNITS: [(&str, u64); 8] = [
     ("h", 3_600_000_000_000),
     ("m", 60_000_000_000),
@@ -19,6 +21,7 @@ const TOO_LONG: &str = "a duration can't exceed 292 years";
 pub struct GoDuration(pub Duration);
 
 impl GoDuration {
+    /// Parses a duration, and refuses zero.
     pub fn positive(text: &str) -> Result<Self, &'static str> {
         let duration: Self = text.parse()?;
         if duration.0.is_zero() { Err("it must be longer than zero") } else { Ok(duration) }
@@ -59,7 +62,7 @@ fn nanoseconds(number: &str, unit: u64) -> Result<u64, &'static str> {
     Ok(whole.saturating_mul(unit).saturating_add(fraction))
 }
 
-/// In the largest unit that is exact.
+/// Prints the duration in the largest unit that is exact.
 impl fmt::Display for GoDuration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let total = self.0.as_nanos();

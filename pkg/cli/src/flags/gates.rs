@@ -1,4 +1,4 @@
-//! `--feature-gates`. Karmada's programs all take the same gates.
+//! The flag `--feature-gates`. Karmada's programs all take the same gates.
 
 use super::{List, boolean, ignored};
 
@@ -9,7 +9,7 @@ const ALL_BETA: &str = "AllBeta";
 #[derive(Clone, Copy, Debug)]
 pub struct Gate {
     name: &'static str,
-    /// The gate that it follows unless it is named.
+    /// `AllAlpha` or `AllBeta`, which decides this gate unless the flag names it.
     stage: &'static str,
     default: bool,
 }
@@ -19,17 +19,21 @@ pub const DEPENDENCIES: Gate = Gate { name: "PropagateDeps", stage: ALL_BETA, de
 pub const FAILOVER: Gate = Gate { name: "Failover", stage: ALL_BETA, default: false };
 pub const PREEMPTION: Gate = Gate { name: "PropagationPolicyPreemption", stage: ALL_ALPHA, default: false };
 pub const STATE_INJECTION: Gate = Gate { name: "StatefulFailoverInjection", stage: ALL_ALPHA, default: false };
+/// The gates that turn something on or off in Keelson.
 pub const HONOURED: &[Gate] = &[COMPONENTS, DEPENDENCIES, FAILOVER, PREEMPTION, STATE_INJECTION];
 
+/// Karmada's gates for features that Keelson can't turn off.
 const ALWAYS_ON: [Gate; 2] = [
     Gate { name: "CustomizedClusterResourceModeling", stage: ALL_BETA, default: true },
     Gate { name: "GracefulEviction", stage: ALL_BETA, default: true },
 ];
 
+/// Karmada's gates that have no effect in Keelson.
 const IGNORED: &str = "
     ContextualLogging ControllerPriorityQueue FederatedQuotaEnforcement LoggingAlphaOptions LoggingBetaOptions
     MultiClusterService PriorityBasedScheduling ResourceQuotaEstimate SchedulingOvercommitProtection WorkloadAffinity";
 
+/// Every gate name that the flag accepts.
 pub fn names() -> impl Iterator<Item = &'static str> {
     let gates = HONOURED.iter().chain(&ALWAYS_ON).map(|gate| gate.name);
     gates.chain([ALL_ALPHA, ALL_BETA]).chain(IGNORED.split_whitespace())
@@ -52,7 +56,7 @@ pub fn parse(text: &str) -> Result<List<Setting>, String> {
     })
 }
 
-/// Every use of the flag.
+/// The settings from every occurrence of the flag, in order.
 pub struct Gates(Vec<Setting>);
 
 impl Gates {
@@ -65,7 +69,7 @@ impl Gates {
         self.last_mention(gate.name).or(self.last_mention(gate.stage)).unwrap_or(gate.default)
     }
 
-    /// For a program that reads only the gates in `read`.
+    /// A warning for each setting that has no effect in a program that acts only on the gates in `read`.
     pub fn warnings(&self, read: &[Gate]) -> Vec<String> {
         let unread = HONOURED.iter().map(|gate| gate.name).filter(|name| read.iter().all(|gate| gate.name != *name));
         let mentioned = unread.chain(IGNORED.split_whitespace()).filter(|name| self.last_mention(name).is_some());

@@ -1,4 +1,5 @@
-//! Karmada's flags that have no meaning here. They are checked, warned of, and left out of the help.
+//! Karmada's flags that have no effect in Keelson. Their values are checked, their use causes a warning, and the help
+//! leaves them out.
 
 use std::marker::PhantomData;
 
@@ -6,6 +7,7 @@ use clap::{Arg, ArgMatches, Command, FromArgMatches, parser::ValueSource, value_
 
 use super::GoDuration;
 
+/// The type of an ignored flag's value.
 #[derive(Clone, Copy)]
 pub enum Value {
     Boolean,
@@ -15,7 +17,7 @@ pub enum Value {
     Text,
 }
 
-/// Rows of flags' names, separated by spaces.
+/// A set of ignored flags. Each row has a type of value, and the names of the flags of that type, separated by spaces.
 pub trait Table {
     const ROWS: &[(Value, &str)];
 
@@ -56,7 +58,7 @@ impl Table for DaemonFlags {
     ];
 }
 
-/// Those of a table's flags that were given.
+/// The flags of the table `T` that were given on the command line.
 pub struct Ignored<T>(Vec<&'static str>, PhantomData<T>);
 
 impl<T> Ignored<T> {

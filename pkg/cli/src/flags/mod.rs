@@ -26,7 +26,8 @@ pub(crate) fn with_dashes(arg: OsString) -> OsString {
     }
 }
 
-/// A boolean stands alone or takes `=false`. Any other flag takes the next word, even `-foo` or `-1`.
+/// Makes a flag parse as in pflag. A boolean stands alone or takes `=false`. Any other flag takes the next word, even
+/// `-foo` or `-1`.
 pub(crate) fn in_go_style(arg: Arg) -> Arg {
     if arg.is_positional() {
         arg
@@ -85,7 +86,8 @@ fn checked(text: &str, is_valid: fn(&str) -> bool, expected: &'static str) -> Re
     is_valid(text).then(|| text.into()).ok_or(expected)
 }
 
-/// One use of a list flag: items between commas, in double quotes if they hold a comma themselves.
+/// One occurrence of a list flag. Commas separate the items, and an item that holds a comma is written in double
+/// quotes.
 #[derive(Clone, Debug)]
 pub struct List<T>(Vec<T>);
 
@@ -106,7 +108,7 @@ impl<T: Clone> List<T> {
         items.into_iter().map(item).collect::<Result<_, _>>().map(Self).map_err(|error| error.to_string())
     }
 
-    /// The items of every use of the flag, in order.
+    /// The items from every occurrence of the flag, in order.
     pub fn concat(uses: &[Self]) -> Vec<T> {
         uses.iter().flat_map(|list| list.0.iter().cloned()).collect()
     }

@@ -5,13 +5,15 @@ use serde_json::Value;
 
 use super::kind::Kind;
 
+/// One integer field of a status, such as `readyReplicas`.
 pub(crate) struct Counter {
     pub(crate) field: &'static str,
     pub(super) role: CounterRole,
-    /// Whether an API server prints it when it is zero.
+    /// Whether an API server returns the field even when it is zero.
     required: bool,
 }
 
+/// What a counter counts, which decides how the values of several copies are combined.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CounterRole {
     /// Every pod, old or new.
@@ -20,6 +22,7 @@ pub(crate) enum CounterRole {
     Updated,
     /// The pods that have reached some other stage of a rollout.
     Progress,
+    /// A counter that is no measure of a rollout's progress.
     Other,
 }
 

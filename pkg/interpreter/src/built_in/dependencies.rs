@@ -40,7 +40,7 @@ const IN_CONTAINERS: &[ReferencePath] = &[
 
 const IN_INGRESS: &[ReferencePath] = &[("Secret", &["spec", "tls", "*", "secretName"])];
 
-/// Kinds and names.
+/// The objects that are referred to, each as its core kind and its name.
 pub(crate) type KindsAndNames<'a> = BTreeSet<(&'static str, &'a str)>;
 
 pub(super) fn dependencies(object: &Value) -> Option<Vec<Dependency>> {
@@ -54,19 +54,20 @@ pub(super) fn dependencies(object: &Value) -> Option<Vec<Dependency>> {
 
 fn workload_references<'a>(workload: &'a Value, pod: &'a Value) -> KindsAndNames<'a> {
     let mut named = pod_references(pod);
-    // Each member makes these for itself.
+    // Each member creates the claims of a StatefulSet's templates for itself.
     for claim in workload.list_at(&["spec", "volumeClaimTemplates"]) {
         named.remove(&("PersistentVolumeClaim", claim.name()));
     }
     named
 }
 
+/// The ConfigMaps, Secrets, volume claims and ServiceAccount that a pod spec names.
 pub(crate) fn pod_references(pod: &Value) -> KindsAndNames<'_> {
     let mut named = find_references(pod, IN_POD);
     for containers in ["containers", "initContainers", "ephemeralContainers"] {
         named.extend(find_references(&pod[containers], IN_CONTAINERS));
     }
-    // Each member has its own.
+    // Each member has its own default ServiceAccount.
     named.remove(&("ServiceAccount", "default"));
     named
 }
@@ -78,6 +79,7 @@ fn service_import_dependencies(import: &Value) -> Vec<Dependency> {
     vec![service, Dependency { label_selector, ..in_namespace_of(import, "discovery.k8s.io/v1", "EndpointSlice", "") }]
 }
 
+/// A dependency on an object in the same namespace as `object`.
 pub(crate) fn in_namespace_of(object: &Value, api_version: &str, kind: &str, name: &str) -> Dependency {
     Dependency {
         api_version: api_version.into(),
@@ -96,6 +98,7 @@ fn find_references<'a>(root: &'a Value, references: &[ReferencePath]) -> KindsAn
     named
 }
 
+/// Unlike in `ObjectExt::all_at`, a `*` here matches only the entries of a list, so a map in its place names nothing.
 fn collect_names<'a>(value: &'a Value, path: &[&str], kind: &'static str, named: &mut KindsAndNames<'a>) {
     match path {
         [] => named.extend(value.as_str().filter(|name| !name.is_empty()).map(|name| (kind, name))),

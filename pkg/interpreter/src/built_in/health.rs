@@ -1,8 +1,11 @@
+//! When a copy of each kind counts as healthy.
+
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
 use super::kind::Kind;
 
+/// `None` for a kind that has no health rule.
 pub(super) fn is_healthy(copy: &Value) -> Option<bool> {
     let status = &copy["status"];
     let observed = status.int_at(&["observedGeneration"]) == copy.generation();

@@ -1,7 +1,9 @@
+//! Recognizes the kinds that have a built-in rule.
+
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
-/// The kinds that have a built-in rule. Each has it at one version only, since fields move between versions.
+/// A kind that has a built-in rule. The rule applies at one API version only, since fields move between versions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     ApiService,

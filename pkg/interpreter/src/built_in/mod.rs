@@ -20,7 +20,7 @@ use serde_json::Value;
 use self::kind::Kind;
 use crate::{Answer, Dependency, Replicas, Reports, Rules};
 
-/// No built-in kind has several pod templates, so there is no rule for components.
+/// The last source that is asked. No built-in kind has several pod templates, so there is no rule for components.
 pub(crate) struct BuiltIn;
 
 #[async_trait]

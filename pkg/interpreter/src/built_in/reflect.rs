@@ -1,5 +1,5 @@
-//! The part of a copy's status that travels to the hub. Each change to it costs writes there, so it leaves out what
-//! aggregation doesn't read.
+//! The part of a copy's status that is reported to the hub. Each change to it costs writes there, so fields that
+//! aggregation doesn't read are left out.
 
 use keelson_api::keys::annotation;
 use keelson_core::object::ObjectExt;
@@ -7,13 +7,15 @@ use serde_json::{Value, json};
 
 use super::{counters::counters_of, kind::Kind};
 
-/// The copy's `metadata.generation`.
+/// The reflected field that holds the copy's `metadata.generation`.
 pub(crate) const GENERATION: &str = "generation";
-/// The generation of the template that the copy was made from.
+/// The reflected field that holds the generation of the template that the copy was made from.
 pub(crate) const TEMPLATE_GENERATION: &str = "resourceTemplateGeneration";
-/// The copy's `spec.replicas`, which an override or an autoscaler may have changed. Karmada's agent doesn't send it.
+/// The reflected field that holds the copy's `spec.replicas`, which an override or an autoscaler may have changed.
+/// Karmada's agent doesn't send it.
 pub(crate) const SPEC_REPLICAS: &str = "specReplicas";
 
+/// `None` for a kind that has no rule, and `Some(None)` for a copy that has nothing to report.
 pub(super) fn reflect(copy: &Value) -> Option<Option<Value>> {
     let kind = Kind::of(copy);
     let verbatim: &[&str] = match kind {
@@ -52,6 +54,7 @@ pub(super) fn reflect(copy: &Value) -> Option<Option<Value>> {
     Some(Some(reflected))
 }
 
+/// Adds the generations from which the hub learns whether a status describes the current template.
 pub(crate) fn add_generations(copy: &Value, reflected: &mut Value) {
     let template_generation = copy.annotation(annotation::TEMPLATE_GENERATION).and_then(|n| n.parse::<i64>().ok());
     reflected.set_or_omit_at(&[GENERATION], copy.generation());

@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::kind::Kind;
 use crate::{Answer, Error, Replicas};
 
-/// By resource: thousandths of a CPU, and whole units of anything else.
+/// The amount of each resource: thousandths for CPU, and whole units for anything else.
 type Amounts = BTreeMap<String, i64>;
 
 pub(super) fn read(object: &Value) -> Answer<Replicas> {
@@ -49,7 +49,8 @@ fn spec_count(object: &Value, field: &str) -> Result<Option<i32>, Error> {
     }
 }
 
-/// Must match Karmada to the letter: after a takeover, any difference would rewrite and reschedule the binding.
+/// What one pod needs. The result must equal Karmada's exactly: after a takeover, any difference would rewrite and
+/// reschedule the binding.
 pub(crate) fn pod_requirements(pod: &Value) -> Result<Option<ReplicaRequirements>, Error> {
     let claim = NodeClaim {
         hard_node_affinity: deserialize_at(
@@ -122,6 +123,7 @@ fn quantity_of(resource: &str, amount: i64) -> Option<Quantity> {
     Some(Quantity::from_units(amount, notation))
 }
 
+/// An absent value reads as the default. An ill-typed one is an error that names `path`.
 fn deserialize_at<T: DeserializeOwned + Default>(parent: &Value, path: &[&str]) -> Result<T, Error> {
     match parent.at(path) {
         Value::Null => Ok(T::default()),

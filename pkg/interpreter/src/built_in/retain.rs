@@ -11,6 +11,7 @@ const WEBHOOK_CA_BUNDLE: &[&str] = &["clientConfig", "caBundle"];
 const CRD_CA_BUNDLE: &[&str] = &["spec", "conversion", "webhook", "clientConfig", "caBundle"];
 const API_SERVICE_CA_BUNDLE: &[&str] = &["spec", "caBundle"];
 
+/// `desired` with the member's fields taken from `observed`. `None` when no rule applies.
 pub(super) fn retain(desired: &Value, observed: &Value) -> Option<Value> {
     let kind = Kind::of(desired);
     let rule: fn(&mut Value, &Value) = match kind {
@@ -140,7 +141,8 @@ fn service(desired: &mut Value, observed: &Value) {
     }
 }
 
-/// A port is known by its name, or if it was renamed, by its number.
+/// Keeps the node ports that the member allocated, and never gives one to two ports. A port is matched by its name, or
+/// if it was renamed, by its number and protocol.
 fn node_ports(desired: &mut [Value], observed: &[Value]) {
     fn protocol(port: &Value) -> &str {
         port["protocol"].as_str().unwrap_or("TCP")
@@ -189,7 +191,7 @@ fn volume_claim(desired: &mut Value, observed: &Value) {
     }
 }
 
-/// Whatever rules the manifest has were gathered from the hub's roles, not the member's.
+/// The manifest's rules were aggregated from the hub's roles, so the member's own replace them.
 fn aggregated_role(desired: &mut Value, observed: &Value) {
     desired.set_at(&["rules"], observed["rules"].clone());
 }
@@ -230,7 +232,7 @@ fn retain_if_present(desired: &mut Value, observed: &Value, path: &[&str]) {
     }
 }
 
-/// Takes the member's value, or its lack of one.
+/// Takes the member's value, and removes the field if the member has none.
 fn retain_exactly(desired: &mut Value, observed: &Value, path: &[&str]) {
     desired.remove_at(path);
     retain_if_present(desired, observed, path);

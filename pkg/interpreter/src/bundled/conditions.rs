@@ -1,5 +1,5 @@
-//! One condition of each type, as the schemas and their clients expect. It is a member's own, so it has the fields
-//! that its kind requires, and its message names the clusters that decided it.
+//! Merges the copies' conditions into one of each type, as the schemas and their clients expect. Each is cloned from a
+//! member's condition, so it has the fields that its kind requires. Its message names the clusters that decided it.
 
 use std::cmp::Reverse;
 
@@ -11,19 +11,20 @@ use crate::built_in::aggregate::{
     report::{ClusterReport, join_messages},
 };
 
-/// A job has one of these only once it has succeeded, and clients take its presence to say so.
+/// A job has a condition of these types only once it has succeeded, and clients read its mere presence as success.
 const SUCCESS_TYPES: [&str; 2] = ["Complete", "Succeeded"];
 
-/// One cluster's say on a condition.
+/// The state of one condition in one cluster.
 struct ClusterCondition<'a> {
     cluster: &'a str,
     /// `None` is Unknown.
     is_true: Option<bool>,
     message: &'a str,
-    /// The copy's condition, or the reason why there is none to believe.
+    /// The copy's condition, or the `reason` to show when it has none that is current.
     source: Result<&'a Value, &'static str>,
 }
 
+/// The types in `true_if_any` are True when they are in any cluster, and the others when they are in all.
 pub(super) fn merge(input: &AggregationInput<'_>, true_if_any: &[&str], observed_generation: i64) -> Vec<Value> {
     let mut examples: Vec<&Value> = Vec::new();
     for condition in input.reports.iter().flat_map(|report| report.status.list_at(&["conditions"])) {
@@ -31,7 +32,7 @@ pub(super) fn merge(input: &AggregationInput<'_>, true_if_any: &[&str], observed
             examples.push(condition);
         }
     }
-    // Kubeflow prints the last condition as the state of the job.
+    // Kubeflow prints the last condition as the state of the job, so outcomes go last.
     examples.sort_by_key(|example| (example["type"] == "Failed", SUCCESS_TYPES.contains(&example.str_at(&["type"]))));
 
     let merged = examples.into_iter().filter_map(|example| {
@@ -45,6 +46,7 @@ pub(super) fn merge(input: &AggregationInput<'_>, true_if_any: &[&str], observed
     merged.collect()
 }
 
+/// Merges the conditions that have the type of `example`. `None` leaves that type out of the status.
 fn merge_condition(input: &AggregationInput<'_>, example: &Value, true_if_any: bool) -> Option<Value> {
     let name = example.str_at(&["type"]);
     let mut entries: Vec<_> = input.reports.iter().map(|report| cluster_condition(report, name, true_if_any)).collect();
@@ -72,7 +74,7 @@ fn merge_condition(input: &AggregationInput<'_>, example: &Value, true_if_any: b
 fn cluster_condition<'a>(report: &'a ClusterReport<'_>, name: &str, true_if_any: bool) -> ClusterCondition<'a> {
     let unknown =
         |reason, message| ClusterCondition { cluster: report.cluster, is_true: None, message, source: Err(reason) };
-    // Readiness can lapse while a cluster is out of reach. A success can't, and a warning is better kept.
+    // A cluster may stop being ready while it is unreachable. A success can't be undone, and a warning is better kept.
     let can_expire = !true_if_any && !SUCCESS_TYPES.contains(&name);
     match (report.status.find_condition(name), report.apply_error) {
         _ if can_expire && report.is_unreachable() => unknown("ClusterUnreachable", "its last report is out of date"),

@@ -1,4 +1,4 @@
-//! What the table says about a kind. Each kind has the operations for which its entry says something.
+//! The description of one third-party kind, and the operations that follow from it.
 
 use keelson_api::work::Component;
 use keelson_core::object::ObjectExt;
@@ -15,43 +15,41 @@ pub(super) type FieldPath = &'static [&'static str];
 type Reader<T> = fn(&Value) -> Result<T, Error>;
 type Reviser = fn(&mut Value, i32) -> Result<(), Error>;
 
+/// The rules for one kind at one API version. An operation whose field is `None` or empty has no rule.
 pub(super) struct KindRules {
     pub(super) api_version: &'static str,
     pub(super) name: &'static str,
     pub(super) replicas: Option<ReplicaRule>,
     pub(super) components: Option<Reader<Vec<Component>>>,
-    /// The paths at which a member's value stands, once it has one.
+    /// The fields that keep the member's value, once the member has one.
     pub(super) retained: &'static [FieldPath],
     pub(super) healthy: Option<fn(&Value) -> bool>,
     pub(super) status: Option<StatusRules>,
+    /// Where the object names its dependencies.
     pub(super) references: &'static [Reference],
 }
 
+/// How to read and revise a kind's replica count.
 pub(super) enum ReplicaRule {
-    /// A count that is 1 when unset, of replicas of one pod spec.
-    At {
-        count: FieldPath,
-        pod: FieldPath,
-    },
-    Computed {
-        read: Reader<Replicas>,
-        revise: Option<Reviser>,
-    },
+    /// The field `count`, which is 1 when unset, counts replicas of the pod spec at `pod`.
+    At { count: FieldPath, pod: FieldPath },
+    /// Functions do the work. Without `revise`, the kind has no rule for revising its count.
+    Computed { read: Reader<Replicas>, revise: Option<Reviser> },
 }
 
-/// A path at which an object names others of its namespace.
+/// A path at which an object names others in its namespace. A `*` stands for each entry of a list or a map.
 pub(super) enum Reference {
     /// A pod spec, with all that it names.
     Pod(FieldPath),
     Secret(FieldPath),
     ServiceAccount(FieldPath),
     VolumeClaim(FieldPath),
-    /// A `kind` and a `name`.
+    /// An entry with a `kind` and a `name`.
     ConfigMapOrSecret(FieldPath),
 }
 
 impl KindRules {
-    /// A kind with no rules.
+    /// A kind with no rules, as the base for `..KindRules::new(…)`.
     pub(super) const fn new(api_version: &'static str, name: &'static str) -> Self {
         Self {
             api_version,

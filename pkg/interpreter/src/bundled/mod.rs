@@ -1,4 +1,5 @@
-//! The rules for well-known third-party kinds. `projects` describes each kind as data, and the rest reads that.
+//! The rules for well-known third-party kinds. `projects` describes each kind as a `KindRules` value, and the other
+//! modules carry those descriptions out.
 
 mod conditions;
 mod kind_rules;

@@ -1,4 +1,5 @@
-//! Counts and requirements, read strictly: a guess here would scale a workload.
+//! Reads replica counts and resource requirements. A malformed value is an error, because a guess would scale a
+//! workload.
 
 use keelson_api::{
     meta::{self, ResourceList},
@@ -10,12 +11,13 @@ use serde_json::Value;
 
 use crate::{Error, Replicas, built_in::replicas::pod_requirements};
 
-/// `None` when unset.
+/// The count at `path`, or `None` when it is unset.
 pub(super) fn count(parent: &Value, path: &[&str]) -> Result<Option<i32>, Error> {
     count_in(parent.at(path), path)
 }
 
-/// Flink's settings are strings, so digits in one will do.
+/// Reads `value` as a count. A string of digits is accepted, because Flink's settings are strings. `path` is only for
+/// the error.
 pub(super) fn count_in(value: &Value, path: &[&str]) -> Result<Option<i32>, Error> {
     let number = value.as_u64().or_else(|| value.as_str()?.parse().ok());
     match number.map(i32::try_from) {

@@ -1,8 +1,8 @@
 //! Reflects a copy's status, and merges those of all copies.
 //!
-//! The template shows the status of one copy, the one that is worst off, with the totals of all written over it. So
+//! The template shows the status of the copy that is worst off, with the totals of all copies written over it. That way
 //! its fields agree with each other, and it has a form that the kind's schema has accepted in a member. No clock is
-//! read: the same reports give the same status.
+//! read, so the same reports give the same status.
 
 use jiff::SignedDuration;
 use keelson_api::{meta::Time, work::Health};
@@ -19,11 +19,13 @@ use crate::built_in::{
 
 const OBSERVED_GENERATION: &str = "observedGeneration";
 
+/// How one kind's status is reflected and aggregated.
 pub(super) struct StatusRules {
-    /// What is reflected besides the fields that are merged. `None` reflects everything.
+    /// The fields that are reflected besides those in `merges`. `None` reflects the whole status.
     pub(super) reflected_fields: Option<&'static [&'static str]>,
+    /// The fields that are combined over all copies.
     pub(super) merges: &'static [Merge],
-    /// What makes one copy worse off than another, before health does.
+    /// The fields that rank the copies, to find the one that is worst off. Health only breaks ties.
     pub(super) phases: &'static [PhaseOrder],
     /// Whether the kind has `status.observedGeneration`.
     pub(super) has_observed_generation: bool,
@@ -31,7 +33,7 @@ pub(super) struct StatusRules {
     pub(super) required: fn() -> Value,
 }
 
-/// How fields combine.
+/// How a field's values in all copies become the template's value.
 pub(super) enum Merge {
     /// The counts of a workload with `spec.replicas`, as for a Deployment.
     Replicas(&'static [Counter]),
@@ -39,31 +41,34 @@ pub(super) enum Merge {
     Daemons(&'static [Counter]),
     /// Adds numbers, joins lists, and does the same within maps.
     Sum(&'static [&'static str]),
+    /// Adds Kubernetes quantities, such as `500m`.
     Quantities(&'static [&'static str]),
+    /// The earliest time.
     Earliest(&'static str),
+    /// The latest time.
     Latest(&'static str),
     /// The latest time, once every copy has one.
     LatestOfAll(&'static str),
+    /// The longest duration.
     Longest(&'static str),
     /// A flag that is true when it is in every copy.
     All(&'static str),
-    /// The conditions named hold when they do in any copy, and the others when they do in all.
-    Conditions {
-        true_if_any: &'static [&'static str],
-    },
+    /// The types in `true_if_any` are True when they are in any copy, and the others when they are in all.
+    Conditions { true_if_any: &'static [&'static str] },
 }
 
-/// The values of a field, from worst to best. One that isn't listed comes after the failures.
+/// The values of a phase field, from worst to best. A value that isn't listed ranks just after the failures.
 pub(super) struct PhaseOrder {
-    /// With a `*`, a copy ranks by its worst entry, and nothing is held back.
+    /// With a `*` in the path, a copy ranks by its worst entry, and `done` is never withheld.
     pub(super) path: FieldPath,
     pub(super) failed: &'static [&'static str],
-    /// The last is shown in place of `done` until every copy is done.
+    /// The last of these is shown in place of `done` until every copy is done.
     pub(super) in_progress: &'static [&'static str],
     pub(super) done: &'static str,
 }
 
 impl StatusRules {
+    /// Reflects the whole status and merges nothing. This is the base that each kind's rules start from.
     pub(super) const REFLECT_ALL: Self = Self {
         reflected_fields: None,
         merges: &[],
@@ -93,7 +98,7 @@ impl StatusRules {
         Some(reflected)
     }
 
-    /// `None` while no copy has anything to say.
+    /// The template's new status. `None` while no member's controller has written a status.
     pub(super) fn aggregate(&self, input: &AggregationInput<'_>) -> Option<Value> {
         let mut status = match input
             .reports
@@ -102,7 +107,7 @@ impl StatusRules {
             .min_by_key(|report| self.rank(report))
         {
             Some(worst) => worst.status.clone(),
-            // Division leaves no copy to report that there are no pods.
+            // Dividing zero replicas leaves no copy to report that there are no pods.
             None if input.is_scaled_to_zero() && self.counts_replicas() => json!({}),
             None => return None,
         };
@@ -117,12 +122,13 @@ impl StatusRules {
         self.merges.iter().for_each(|merge| merge.apply(input, &mut status));
 
         let mut complete = (self.required)();
-        // The hub would drop a null, and the status would then never read as written.
+        // The hub would drop a null, so the stored status would always differ from this one.
         status.map_at(&[]).retain(|_, value| !value.is_null());
         complete.map_at(&[]).append(status.map_at(&[]));
         Some(complete)
     }
 
+    /// The copy that is worst off has the lowest rank.
     fn rank(&self, report: &ClusterReport<'_>) -> impl Ord + use<> {
         let phases: Vec<_> = self.phases.iter().map(|phase| phase.rank(&report.status)).collect();
         (phases, report.health != Some(Health::Unhealthy), report.is_unreachable())
@@ -168,7 +174,7 @@ impl Merge {
         }
     }
 
-    /// Leaves null in a field that no copy has.
+    /// Writes the merged value into `status`. A field that no copy has becomes null.
     fn apply(&self, input: &AggregationInput<'_>, status: &mut Value) {
         let copies = || input.reports.iter().map(|report| &report.status);
         let values = |field: &'static str| copies().map(move |copy| &copy[field]).filter(|value| !value.is_null());
@@ -213,7 +219,8 @@ impl Merge {
     }
 }
 
-/// Of what can't be added, the first stands. Parsing has limited the depth, and the schemas' counters have 32 bits.
+/// Adds `term` to `sum`. For values that can't be added, the first is kept. The recursion is safe because parsing has
+/// limited the depth. Numbers are clamped because the schemas' counters have 32 bits.
 fn add(sum: &mut Value, term: &Value) {
     match (&mut *sum, term) {
         (Value::Null, _) => sum.clone_from(term),

@@ -1,4 +1,5 @@
-//! Why a call failed. The text ends up in events and conditions, so it holds nothing that changes between retries.
+//! Why a call to a script failed. The message ends up in events and conditions, so it holds nothing that changes
+//! between retries.
 
 use std::fmt;
 
@@ -41,7 +42,8 @@ impl ScriptError {
         matches!(self, Self::Timeout(_) | Self::OutOfMemory(_))
     }
 
-    /// Drops all text that the script could have shaped. It may have cut or encoded a value, so a search would miss it.
+    /// Drops all text that the script could have shaped, for a call about a Secret. Searching for the Secret's values
+    /// would not be enough, since the script may have cut or encoded them.
     pub(super) fn redacted(self) -> Self {
         const WITHHELD: &str = "the reason is withheld, because the object is a Secret";
         match self {
@@ -61,7 +63,7 @@ impl From<mlua::Error> for ScriptError {
     }
 }
 
-/// A line of the script, if one is known. Displays as a prefix.
+/// A line number in the script, if one is known. Displays as the prefix of a message.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ScriptLine(pub(super) Option<usize>);
 
@@ -97,7 +99,7 @@ pub(super) fn split_position(text: &str) -> (ScriptLine, &str) {
     position().unwrap_or((ScriptLine(None), text))
 }
 
-/// One line of bounded length.
+/// Makes a script's text fit for an event: one line of bounded length.
 pub(super) fn sanitize(text: &str) -> String {
     let mut characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
     let kept: String = characters.by_ref().take(MAX_TEXT).collect();

@@ -1,10 +1,10 @@
-//! JSON to Lua and back.
+//! Converts JSON to Lua values and back.
 //!
 //! Lua has one kind of table, no null and only floats. So each table that goes in is remembered with the JSON that it
 //! came from, and on the way out whatever Lua couldn't hold is taken from there.
 //!
-//! Most scripts look at a few fields of a large object. So a map goes in unopened, as an empty table whose metatable
-//! fills it on first use, and one that is still unopened comes out as a copy of its JSON.
+//! Most scripts look at a few fields of a large object. So a map goes in lazily, as an empty table whose metatable
+//! fills it on first use. A map that was never used comes out as a copy of its JSON.
 
 use std::{cell::RefCell, collections::HashMap, ffi::c_void, fmt};
 
@@ -16,14 +16,14 @@ use super::{
     limits, numbers,
 };
 
-/// As deep as serde_json reads.
+/// The deepest nesting that serde_json can parse.
 const MAX_DEPTH: usize = 128;
 /// A table that is used twice is copied twice, so a result can be far larger than the script's memory.
 const MAX_BYTES: usize = 8 << 20;
 /// What an entry and a table count towards [`MAX_BYTES`], beside their text. In memory they take eight times that.
 const ENTRY_BYTES: usize = 8;
 const TABLE_BYTES: usize = 72;
-/// From here on, neighbouring integers share a float.
+/// From this magnitude on, neighbouring integers convert to the same float.
 const INEXACT_FROM: f64 = (1u64 << 53) as f64;
 
 /// What becomes of an empty table within a result.
@@ -31,8 +31,8 @@ const INEXACT_FROM: f64 = (1u64 << 53) as f64;
 pub(super) enum EmptyTables<'a> {
     /// The result is read into a struct, to which empty and absent are the same.
     Dropped,
-    /// One that came in keeps its shape. A new one is shaped like what these have at its path. If they have nothing it
-    /// is dropped, since an API server would reject a wrong guess.
+    /// An empty table that came from JSON stays a map or a list. A new one takes the shape that these objects have at
+    /// its path. If they have nothing there it is dropped, since an API server would reject a wrong guess.
     ShapedLike(&'a [Value]),
 }
 
@@ -41,6 +41,7 @@ pub(super) struct Inputs<'a> {
     lua: &'a Lua,
     /// The metatable of a map that is not filled yet. With none, every map is filled at once.
     lazy_metatable: Option<&'a Table>,
+    /// The JSON that each table came from, by the table's address.
     origins: RefCell<HashMap<*const c_void, &'a Value>>,
     /// Keeps every table of `origins` alive, so that no other gets its address.
     tables: Table,
@@ -71,7 +72,7 @@ impl<'a> Inputs<'a> {
         self.tables.raw_push(&table)?;
         self.origins.borrow_mut().insert(table.to_pointer(), value);
         match self.lazy_metatable {
-            // Lua takes a table's length without asking its metatable, so a list can't wait.
+            // Lua takes a table's length without asking its metatable, so a list must be filled at once.
             Some(lazy_metatable) if value.is_object() => table.set_metatable(Some(lazy_metatable.clone()))?,
             _ => self.fill(&table)?,
         }
@@ -91,13 +92,14 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    /// A result that is itself an empty table of no known shape reads as an empty map.
+    /// Converts a script's result to JSON. A result that is itself an empty table of no known shape reads as an empty
+    /// map.
     pub(super) fn read(&self, value: LuaValue, empty_tables: EmptyTables<'_>) -> Result<Value, ScriptError> {
         let mut reader = Reader { inputs: self, empty_tables, path: Vec::new(), ancestors: Vec::new(), bytes: 0 };
         Ok(reader.value(value, &Value::Null)?.unwrap_or_else(|| Map::new().into()))
     }
 
-    /// Null for a table that the script made.
+    /// The JSON that a table came from. Null for a table that the script made.
     fn origin_of(&self, table: &Table) -> &'a Value {
         self.origins.borrow().get(&table.to_pointer()).copied().unwrap_or(&Value::Null)
     }
@@ -115,7 +117,7 @@ impl<'a> Inputs<'a> {
     }
 }
 
-/// With an article, for a sentence.
+/// The name of a value's type, with its article, for use in a message.
 pub(super) fn type_of(value: &LuaValue) -> &'static str {
     match value {
         LuaValue::Nil => "nil",
@@ -129,7 +131,7 @@ pub(super) fn type_of(value: &LuaValue) -> &'static str {
 
 enum Key {
     Name(String),
-    /// From 1.
+    /// A position in a list, counted from 1 as in Lua.
     Index(usize),
 }
 
@@ -142,16 +144,18 @@ impl fmt::Display for Key {
     }
 }
 
+/// Converts one result to JSON, within the limits on depth and size.
 struct Reader<'a, 'json> {
     inputs: &'a Inputs<'json>,
     empty_tables: EmptyTables<'a>,
     path: Vec<Key>,
+    /// The addresses of the tables that are being read, to detect a cycle.
     ancestors: Vec<*const c_void>,
     bytes: usize,
 }
 
 impl Reader<'_, '_> {
-    /// `original` is what stood in the same place of the same table when it came in. `None` drops the value.
+    /// `original` is the JSON that was in the same place of the same table when it came in. `None` drops the value.
     fn value(&mut self, value: LuaValue, original: &Value) -> Result<Option<Value>, ScriptError> {
         Ok(Some(match value {
             LuaValue::Nil => Value::Null,
@@ -191,7 +195,7 @@ impl Reader<'_, '_> {
                 self.measure(origin, self.ancestors.len())?;
                 return Ok(Some(origin.clone()));
             }
-            // Any look-up opens it, whichever `Inputs` it belongs to.
+            // Any look-up fills a lazy map, whichever `Inputs` it belongs to.
             table.get::<LuaValue>(0)?;
         }
         if self.ancestors.contains(&address) {
@@ -278,12 +282,12 @@ impl Reader<'_, '_> {
     }
 
     fn new_empty(&self, models: &[Value]) -> Option<Value> {
-        // The one field of Kubernetes that is always a map, and is usually an empty one.
+        // `emptyDir` is the one Kubernetes field that is always a map, and is usually an empty one.
         let is_empty_dir = matches!(self.path.last(), Some(Key::Name(name)) if name == "emptyDir");
         models.iter().find_map(|model| shape_at(model, &self.path)).or(is_empty_dir.then(|| Map::new().into()))
     }
 
-    /// Counts JSON that is copied as if it had been read from tables.
+    /// Counts the JSON of an unused lazy map towards the limits, as if it had been read from tables.
     fn measure(&mut self, value: &Value, depth: usize) -> Result<(), ScriptError> {
         match value {
             Value::String(text) => self.grow(text.len()),

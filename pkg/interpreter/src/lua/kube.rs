@@ -34,7 +34,7 @@ fn resource_quantity(_: &Lua, value: LuaValue) -> mlua::Result<f64> {
     if amount < 0.0 { Err(mlua::Error::runtime("the quantity is negative")) } else { Ok(amount) }
 }
 
-/// Nil for a pod that needs nothing.
+/// Returns nil for a pod that needs nothing.
 fn pod_requirements(lua: &Lua, template: LuaValue) -> mlua::Result<LuaValue> {
     let requirements = replicas::pod_requirements(&pod_spec(lua, template)?).map_err(mlua::Error::runtime)?;
     Inputs::new(lua, None)?.add(&json!(requirements))
@@ -42,7 +42,7 @@ fn pod_requirements(lua: &Lua, template: LuaValue) -> mlua::Result<LuaValue> {
 
 fn pod_dependencies(lua: &Lua, (template, namespace): (LuaValue, Option<String>)) -> mlua::Result<LuaValue> {
     let namespace = namespace.as_deref().unwrap_or("default");
-    // It is copied for each dependency, in memory that the meter doesn't see.
+    // The namespace is copied for each dependency, in Rust memory that the script's limit doesn't cover.
     if namespace.len() > MAX_NAMESPACE {
         return Err(mlua::Error::runtime(format!("a namespace has at most {MAX_NAMESPACE} characters")));
     }
@@ -54,7 +54,7 @@ fn pod_dependencies(lua: &Lua, (template, namespace): (LuaValue, Option<String>)
     Inputs::new(lua, None)?.add(&references.collect())
 }
 
-/// Nil is zero.
+/// Nil reads as zero.
 fn quantity(value: &LuaValue) -> mlua::Result<Quantity> {
     let text = match value {
         LuaValue::Nil => return Ok(Quantity::default()),

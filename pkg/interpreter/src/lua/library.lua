@@ -8,7 +8,7 @@ local host = ...
 local digits, find = host.digits, host.find
 local error, select, type = error, select, type
 
--- What belongs to the call in progress.
+-- The state of the call in progress, which `run` resets.
 local fill, library_copies, assigned, object_ids, key_orders
 
 local function expect(value, wanted, name)
@@ -17,8 +17,9 @@ local function expect(value, wanted, name)
   end
 end
 
--- Maps that are filled on first use. Only `next` could tell, since a script has no other raw access. ------------------
+-- Lazy maps -----------------------------------------------------------------------------------------------------------
 
+-- A map is filled on first use. Only `next` would notice, since a script has no other raw access to a table.
 local lazy_metatable = {
   __index = function(map, key)
     fill(map)
@@ -42,14 +43,15 @@ local function next_entry(map, key)
   return next(map, key)
 end
 
--- The order of a script's own tables, which often becomes that of a list of conditions --------------------------------
+-- Key order -----------------------------------------------------------------------------------------------------------
 
+-- A script's own tables remember the order of their keys, which often becomes the order of a list of conditions.
 local weak = { __mode = "k" }
 local ordering = {
   __newindex = function(map, key, value)
     rawset(map, key, value)
     if type(key) == "string" and value ~= nil then
-      -- Both a list and a set of the names.
+      -- `order` is both a list and a set of the keys.
       local order = key_orders[map] or {}
       if not order[key] then
         key_orders[map] = order
@@ -64,7 +66,7 @@ local function ordered(map)
   return setmetatable(map, ordering)
 end
 
--- Numbered entries and those of the constructor come first.
+-- The script's `pairs`. Numbered entries and those of the table's constructor come first.
 local function entries(map)
   ensure_filled(map, "pairs")
   local order = key_orders[map]
@@ -91,7 +93,8 @@ end
 
 -- Text ----------------------------------------------------------------------------------------------------------------
 
--- An address would make the same call give a different result each time.
+-- The script's `tostring`. Tables and functions are numbered, since an address would make the same call give a
+-- different result each time.
 local function to_text(value)
   local kind = type(value)
   if kind == "number" then
@@ -168,7 +171,9 @@ local function date(template, time)
   return os.date(template, time)
 end
 
--- Tables. The length of one with holes can be a billion. --------------------------------------------------------------
+-- Tables --------------------------------------------------------------------------------------------------------------
+
+-- The length of a table with holes can be a billion, so these loops run in Lua, where the time limit is checked.
 
 local function concat(list, separator, first, last)
   expect(list, "table", "concat")
@@ -211,7 +216,7 @@ local function sort(list, is_before)
   table.sort(list, is_before and function(a, b) return is_before(a, b) end or function(a, b) return a < b end)
 end
 
--- The C function overflows on a range of 2^31.
+-- The C `unpack` overflows on a range of 2^31.
 local function checked_unpack(list, first, last)
   expect(list, "table", "unpack")
   first = first or 1
@@ -222,13 +227,15 @@ local function checked_unpack(list, first, last)
   return unpack(list, first, last)
 end
 
--- Errors. A limit that is reached is not for the script to catch. -----------------------------------------------------
+-- Errors --------------------------------------------------------------------------------------------------------------
+
+-- A script may catch any error, except that it has exceeded a limit.
 
 local function pack(...)
   return { count = select("#", ...), ... }
 end
 
--- The C pcall and xpcall overrun their share of the stack when they pass on many results.
+-- The C pcall and xpcall overflow their share of the stack when they pass on many results.
 local function call_and_pack(work, ...)
   return pack(work(...))
 end
@@ -275,7 +282,7 @@ end
 
 local libraries = {
   kube = host.kube,
-  -- The generator's state belongs to the whole process.
+  -- A script may not seed the random generator, whose state belongs to the whole process.
   math = merged(math, { randomseed = function() end }),
   os = { date = date, time = os.time },
   package = {},

@@ -1,4 +1,4 @@
-//! The limits of one call, and the line at which it went over them.
+//! Enforces the time and memory limits of one call, and finds the line at which the script went over them.
 
 use std::time::{Duration, Instant};
 
@@ -8,19 +8,21 @@ use super::error::{ScriptError, ScriptLine};
 
 pub(super) const MAX_TIME: Duration = Duration::from_secs(1);
 pub(super) const MAX_MEMORY: usize = 64 << 20;
-/// Few, because one instruction may copy megabytes. Prime, so that the samples visit every line of a loop.
+/// Small, because one instruction may copy megabytes. A prime, so that the samples visit every line of a loop.
 const INSTRUCTIONS_PER_SAMPLE: u32 = 101;
 /// How far up the stack the script's own frame is looked for, past those of the library.
 const MAX_LIBRARY_FRAMES: usize = 12;
 
+/// What the call in progress has used so far. The Lua state holds it as app data.
 struct Usage {
     started: Instant,
-    /// A failed allocation unwinds the stack before anyone can look at it, so the latest sample has to do.
+    /// The line of the latest sample, which a memory error reports. A failed allocation unwinds the stack before its
+    /// own line can be read.
     latest_line: ScriptLine,
-    /// The last line in the text that was seen in the second half of the time. Unlike the line at which time happens to
+    /// The highest line that was sampled in the second half of the time limit. Unlike the line at which time happens to
     /// run out, it is the same on every try.
     furthest_line: ScriptLine,
-    /// Once set, nothing that the script does clears it.
+    /// The limit that was exceeded. Once this is set, nothing that the script does clears it.
     exceeded: Option<ScriptError>,
 }
 
@@ -38,7 +40,7 @@ pub(super) fn start(lua: &Lua) -> mlua::Result<()> {
     })
 }
 
-/// Lifts the limits, and tells if one was reached.
+/// Lifts the limits, and fails if one was exceeded.
 pub(super) fn stop(lua: &Lua) -> Result<(), ScriptError> {
     lua.remove_global_hook();
     lua.set_memory_limit(0)?;

@@ -1,8 +1,8 @@
 //! The Lua scripts of ResourceInterpreterCustomizations.
 //!
 //! ```text
-//! Scripts ──▶ Script ──blocking thread──▶ Vm ──▶ library.lua ──▶ the user's function ──▶ json ──▶ answers
-//!  by kind    probation, permits          meter
+//! Scripts ──▶ Script ──blocking thread──▶ Vm ──▶ library.lua ──▶ the user's function ──▶ json ──▶ results
+//!  by kind    throttle, permits           limits
 //! ```
 
 mod error;
@@ -37,11 +37,11 @@ use serde_json::{Value, json};
 use self::script::{ResultParser, Script};
 use crate::{Answer, Dependency, Error, Replicas, Reports, Rules};
 
-/// Of several customizations with a script for one kind and operation, the first by name answers. Their dependencies
-/// are added together.
+/// The source of rules that runs Lua. If several customizations have a script for one kind and operation, the first by
+/// name answers. Dependencies are the exception: those of all the scripts are added together.
 #[derive(Default)]
 pub(crate) struct Scripts {
-    /// By kind, then by name.
+    /// Keyed by the target kind, then by the customization's name.
     customizations: RwLock<HashMap<String, BTreeMap<String, Customization>>>,
 }
 
@@ -87,7 +87,8 @@ impl Scripts {
         !self.matching(operation, object).is_empty()
     }
 
-    /// An edit of something else must not recompile a script, or clear its record of failures.
+    /// The existing script, if it has this source. An edit of something else in the customization must not recompile
+    /// the script, or reset its throttle.
     fn compiled_from(&self, name: &str, operation: Operation, source: &str) -> Option<Arc<Script>> {
         let customizations = self.customizations.read();
         let script = customizations.values().find_map(|named| named.get(name))?.scripts.get(&operation)?;
@@ -102,7 +103,7 @@ impl Scripts {
         of_version.filter_map(|customization| customization.scripts.get(&operation)).take(limit).cloned().collect()
     }
 
-    /// `second_argument` makes the function's second argument, and only if there is a script.
+    /// Runs the script for this operation, if there is one. `second_argument` is called only then, to save a copy.
     async fn call<T: Send + 'static>(
         &self,
         operation: Operation,
@@ -173,7 +174,8 @@ impl Rules for Scripts {
     }
 }
 
-/// Compiles a script, runs its top level, and sees that it defines the operation's function. Blocks for up to a second.
+/// Compiles a script, runs its top level, and checks that it defines the operation's function. Blocks for up to a
+/// second.
 pub fn check_script(operation: Operation, source: &str) -> Result<(), String> {
     let checked = vm::compile(source).and_then(|code| vm::Vm::new(&code)?.check(operation));
     checked.map_err(|error| error.to_string())

@@ -1,5 +1,5 @@
-//! Lua 5.1's patterns. Its own matcher can backtrack for years where no hook reaches it, and recurses until the
-//! process' stack overflows.
+//! A matcher for Lua 5.1's patterns that can be interrupted. Lua's own can backtrack for years in C, where the time
+//! limit isn't checked, and recurses until the process's stack overflows.
 
 use std::ops::Range;
 
@@ -27,6 +27,7 @@ pub(super) enum Capture {
 }
 
 enum Item {
+    /// Exactly one byte from the set.
     One(ByteSet),
     /// `*` and `?`: from as many as possible, up to a limit, down to none.
     Greedy(ByteSet, usize),
@@ -170,7 +171,7 @@ fn single(pattern: &[u8]) -> Result<(ByteSet, &[u8]), &'static str> {
     }
 }
 
-/// The same, after a `[`. A `]` that comes first is a member.
+/// The set that follows a `[`, and the rest of the pattern. A `]` that comes first is a member of the set.
 fn bracketed(pattern: &[u8]) -> Result<(ByteSet, &[u8]), &'static str> {
     let members = pattern.strip_prefix(b"^").unwrap_or(pattern);
     let mut set = ByteSet::default();
@@ -243,7 +244,7 @@ impl Search<'_> {
             };
             let Some(length) = length else { return Ok(None) };
             items = later;
-            at = at + length;
+            at += length;
         }
         Ok(Some(at))
     }

@@ -1,4 +1,4 @@
-//! What each function may return. The rules that hold for an answer from any source are in `verify`.
+//! Parses what each Lua function returns. The checks for an answer from any source are in `verify`.
 
 use keelson_api::{
     meta::ResourceList,
@@ -14,11 +14,12 @@ use super::{
 };
 use crate::{Dependency, Replicas};
 
-/// The fields of requirements, components and dependencies. Go matches them in any case, and scripts rely on it.
+/// The field names of requirements, components and dependencies. Go matches them in any letter case, and scripts rely
+/// on that.
 const FIELDS: &str = "apiVersion effect hardNodeAffinity key kind labelSelector matchExpressions matchFields \
     matchLabels name namespace nodeClaim nodeSelector nodeSelectorTerms operator priorityClassName \
     replicaRequirements replicas resourceRequest tolerationSeconds tolerations value values";
-/// Those among them whose keys are the user's.
+/// The fields that are maps with the user's own keys, whose case must be kept.
 const MAPS: [&str; 3] = ["matchLabels", "nodeSelector", "resourceRequest"];
 
 pub(super) fn replicas(_: &Value, [count, requirements]: Results) -> Result<Replicas, ScriptError> {
@@ -90,7 +91,8 @@ fn replica_count(count: f64) -> Result<i32, ScriptError> {
     Err(ScriptError::InvalidResult(format!("{} replicas is not from 0 to {}", super::numbers::text(count), i32::MAX)))
 }
 
-/// Karmada writes `0.5` as `500m`. Any other spelling would rewrite the binding in a takeover.
+/// Writes each quantity in canonical form, as Karmada does: `0.5` becomes `500m`. Any other spelling would rewrite the
+/// binding in a takeover.
 fn normalize_quantities(request: &mut ResourceList) -> Result<(), ScriptError> {
     request.iter_mut().try_for_each(|(resource, amount)| {
         let quantity = amount.0.parse::<Quantity>();
@@ -114,6 +116,7 @@ fn deserialize<T: DeserializeOwned>(mut value: Value) -> Result<T, ScriptError> 
     serde_json::from_value(value).map_err(|error| ScriptError::InvalidResult(error::sanitize(&error.to_string())))
 }
 
+/// Gives each known field the letter case of [`FIELDS`], and drops the other fields.
 fn normalize_field_names(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(normalize_field_names),

@@ -1,5 +1,5 @@
-//! Two habits of Karmada's Lua that scripts depend on, and for which the C implementation has no hook. The source is
-//! changed so that `library.lua` gets a say. Precedence and line numbers stay as they are.
+//! Scripts depend on two behaviours of Karmada's Lua, for which the C implementation has no hook. The source is
+//! rewritten so that `library.lua` can provide them. Precedence and line numbers stay as they are.
 //!
 //! | Written | Compiled | So that |
 //! |---|---|---|
@@ -11,7 +11,7 @@ pub(super) const ORDERED: &str = "__ordered";
 /// After one of these, a `{` can't be the argument of a call with no parentheses.
 const BEFORE_A_VALUE: [&[u8]; 7] = [b"=", b"(", b",", b"{", b"and", b"or", b"return"];
 
-/// The source must be valid.
+/// `source` must already have compiled, since this checks no syntax.
 pub(super) fn rewrite(source: &[u8]) -> Vec<u8> {
     let mut rewritten = Vec::with_capacity(source.len());
     let mut previous = &[][..];

@@ -1,4 +1,4 @@
-//! One compiled script, and its calls: each on a blocking thread, with a VM of the script's own.
+//! One compiled script. Each call runs on a blocking thread, in a VM that no other script uses.
 
 use std::{
     sync::Arc,
@@ -24,10 +24,10 @@ use crate::Error;
 
 /// Bounds the threads and the memory that one script can hold.
 const MAX_CONCURRENT_CALLS: usize = 2;
-/// How long a call waits for its turn.
+/// How long a call waits for a permit.
 const MAX_WAIT: Duration = Duration::from_secs(5);
 
-/// Makes an answer of the object that a script was given and the values that it returned.
+/// Builds an answer from the object that a script was given and the values that it returned.
 pub(super) type ResultParser<T> = fn(&Value, Results) -> Result<T, ScriptError>;
 
 pub(super) struct Script {
@@ -86,10 +86,10 @@ impl Script {
         let Ok(Ok(permit)) = timeout(MAX_WAIT, self.permits.clone().acquire_owned()).await else {
             return Err(ScriptError::Busy);
         };
-        // The calls that went first may have overrun.
+        // Check again: a call that ran while this one waited may have gone over a limit.
         self.throttle.lock().admit(&arguments, Instant::now())?;
 
-        // The thread keeps the turn and the record, since this future may be dropped.
+        // The thread holds the permit and records violations itself, since this future may be dropped.
         let (sender, receiver) = oneshot::channel();
         task::spawn_blocking(move || {
             let results = self.run(&arguments).inspect_err(|error| {
@@ -99,7 +99,7 @@ impl Script {
             });
             let outcome = results.and_then(|results| parse(&arguments[0], results));
             drop(permit);
-            // Before the arguments are freed, which for a large object takes as long as a small script.
+            // Answer before the arguments are freed, which for a large object takes as long as a small script.
             drop(sender.send(outcome));
         });
         // A script stops itself, but only between instructions, and those on huge strings are slow.

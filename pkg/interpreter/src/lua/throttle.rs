@@ -1,5 +1,5 @@
-//! What a script's overruns cost it. The controllers retry a failure every few seconds for every object, so a script
-//! that loops would otherwise hold their workers, and a core, for good.
+//! Throttles a script that goes over its time or memory limit. The controllers retry a failure every few seconds for
+//! every object, so a script that loops would otherwise hold their workers, and a core, for good.
 
 use std::{
     hash::{BuildHasher, RandomState},
@@ -10,7 +10,8 @@ use super::{error::ScriptError, vm::Arguments};
 
 /// How long the same arguments get the same failure without a run.
 const FAILURE_TTL: Duration = Duration::from_secs(60);
-/// What an overrun adds to the script's debt, which passing time pays off. So overruns take at most a tenth of a core.
+/// What each violation adds to the script's debt, which shrinks as time passes. This keeps calls that time out to a
+/// tenth of a core.
 const PENALTY: Duration = Duration::from_secs(10);
 /// A script with more debt is not run. A few bad objects stay below it, and so don't hold up the good ones.
 const MAX_DEBT: Duration = Duration::from_secs(25);
@@ -18,18 +19,21 @@ const MAX_DEBT: Duration = Duration::from_secs(25);
 #[derive(Default)]
 pub(super) struct ScriptThrottle {
     hasher: RandomState,
-    /// The pause keeps this short.
+    /// The recent violations. The list stays short, because a script with too much debt isn't run.
     violations: Vec<LimitViolation>,
     in_debt_until: Option<Instant>,
 }
 
+/// A call that went over a limit.
 struct LimitViolation {
+    /// A hash of the call's arguments.
     arguments: u64,
     at: Instant,
     error: ScriptError,
 }
 
 impl ScriptThrottle {
+    /// Fails if the same arguments recently went over a limit, or if the script has too much debt.
     pub(super) fn admit(&mut self, arguments: &Arguments, now: Instant) -> Result<(), ScriptError> {
         self.violations.retain(|violation| now.duration_since(violation.at) < FAILURE_TTL);
         if !self.violations.is_empty() {

@@ -27,18 +27,20 @@ pub(super) type Results = [Value; 2];
 pub(super) struct Vm {
     lua: Lua,
     script: Function,
+    /// The entry point of `library.lua`, which calls a function of the script.
     run: Function,
+    /// The metatable of a map that is filled on first use.
     lazy_metatable: Table,
 }
 
-/// Marks a call whose script must not get a word out.
+/// Whether the call in progress is about a Secret, in which case nothing that the script prints is logged.
 struct IsSecret(bool);
 
 pub(super) fn is_secret([object, _]: &Arguments) -> bool {
     object.group_kind() == ("", "Secret")
 }
 
-/// Source to bytecode. Lua doesn't verify bytecode, so it is never taken from anywhere else.
+/// Compiles source to bytecode. Lua doesn't verify bytecode, so bytecode from any other origin must never be loaded.
 pub(super) fn compile(source: &str) -> Result<Vec<u8>, ScriptError> {
     if source.len() > MAX_SOURCE_BYTES {
         let text = format!("it is longer than {} KiB", MAX_SOURCE_BYTES >> 10);
@@ -51,7 +53,8 @@ pub(super) fn compile(source: &str) -> Result<Vec<u8>, ScriptError> {
         let (line, text) = error::split_position(&message);
         ScriptError::Syntax { line, text: error::sanitize(text) }
     })?;
-    // The rewrite doubles a concatenation's operands, and the parser takes only about 200.
+    // The rewrite doubles a concatenation's operands, and the parser takes only about 200. A script that then has too
+    // many runs as it was written.
     Ok(load(&rewrite::rewrite(source.as_bytes())).unwrap_or(as_written).dump(false))
 }
 
@@ -67,7 +70,7 @@ impl Vm {
         self.lua.used_memory() <= MAX_IDLE_BYTES
     }
 
-    /// Runs the script's top level only.
+    /// Runs only the script's top level, and checks that it defines the operation's function.
     pub(super) fn check(&self, operation: Operation) -> Result<(), ScriptError> {
         self.with_limits(|| self.run_function(operation, None).map(drop))
     }
@@ -102,7 +105,8 @@ impl Vm {
         limits::stop(&self.lua).and(outcome)
     }
 
-    /// `call` holds the function that fills an unopened map, and the two arguments.
+    /// `call` holds the function that fills a lazy map, and the two arguments. With `None`, the operation's function is
+    /// looked up but not called.
     fn run_function(
         &self,
         operation: Operation,
@@ -171,12 +175,12 @@ fn caught(lua: &Lua, error: LuaValue) -> mlua::Result<LuaValue> {
     }
 }
 
-/// Notes an error that nothing caught, while the stack still shows its line.
+/// Records an error that the script didn't catch, while the stack still shows its line.
 fn report(lua: &Lua, error: LuaValue) -> mlua::Result<()> {
     let text = match caught(lua, error) {
         Ok(LuaValue::String(text)) => error::sanitize(error::split_position(&text.to_string_lossy()).1),
         Ok(other) => format!("it raised an error that is {}, not a string", super::json::type_of(&other)),
-        // The meter knows why.
+        // A limit was exceeded, and `limits::stop` will report it.
         Err(_) => return Ok(()),
     };
     lua.set_app_data(ScriptError::Runtime { line: limits::current_line(lua), text });

@@ -1,4 +1,5 @@
-//! Spares a thousand objects a thousand slow calls to a server that is down.
+//! A circuit breaker. While a server is down, calls fail at once, so that a thousand objects don't each wait for a
+//! timeout.
 
 use std::time::Duration;
 
@@ -14,10 +15,13 @@ pub(super) struct CircuitBreaker(Mutex<State>);
 
 #[derive(Default)]
 struct State {
+    /// How many calls the server has responded to.
     responses: u64,
-    /// The object whose call went unanswered since the last answer. One alone may be the cause of its own failure.
+    /// The first object whose call went unanswered since the last response. One object may be the cause of its own
+    /// failure, so it takes a second one to start an outage.
     suspect: Option<ObjectId>,
     outage: Option<Outage>,
+    /// Whether the one call that tests for the end of an outage is in progress.
     probing: bool,
 }
 
@@ -26,7 +30,7 @@ struct Outage {
     next_probe: Instant,
 }
 
-/// Leave to make one call.
+/// Permission to make one call.
 pub(super) struct Permit<'a> {
     breaker: &'a CircuitBreaker,
     responses_before: u64,
@@ -44,7 +48,7 @@ pub(super) enum CallOutcome {
 }
 
 impl CircuitBreaker {
-    /// A refusal repeats the outage's cause word for word, so that it makes no new event.
+    /// Fails during an outage. The error repeats the outage's cause word for word, so that it makes no new event.
     pub(super) fn admit(&self) -> Result<Permit<'_>, String> {
         let mut state = self.0.lock();
         let is_probe = match &state.outage {
@@ -82,7 +86,7 @@ impl Permit<'_> {
     }
 }
 
-/// A probe that is cancelled must make way for the next.
+/// Lets the next probe through, even if this one was cancelled.
 impl Drop for Permit<'_> {
     fn drop(&mut self) {
         if self.is_probe {

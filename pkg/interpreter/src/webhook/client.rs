@@ -1,7 +1,8 @@
-//! Pooled connections to one address.
+//! The HTTPS client for one hook, with pooled connections to one address.
 //!
-//! They are direct: proxy variables are never read, and redirects never followed. They speak HTTP/1.1, as Kubernetes
-//! does to webhooks, so that calls spread over a Service's pods, and one that hangs takes only its own connection.
+//! Connections are direct: proxy variables are never read, and redirects never followed. They use HTTP/1.1, as
+//! Kubernetes does for webhooks, so that calls spread over a Service's pods, and a call that hangs blocks only its own
+//! connection.
 
 use std::{
     error::Error,
@@ -41,7 +42,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("keelson/", env!("CARGO_PKG_VERSION")));
 
-/// The only way in which a host name becomes an address.
+/// Resolves host names. Every look-up goes through this trait, so that tests can replace it.
 #[async_trait]
 pub(crate) trait Dns: Send + Sync {
     async fn look_up(&self, host: &str) -> io::Result<Vec<IpAddr>>;
@@ -130,7 +131,7 @@ impl HookClient {
     pub(super) async fn post(&self, url: &Uri, body: Bytes, timeout: Duration) -> Result<Vec<u8>, SendError> {
         let exchange = async {
             let response = match self.send(url, &body).await {
-                // A server may close an idle connection just as it is reused. Questions are safe to repeat.
+                // A server may close an idle connection just as it is reused. Interpreter requests are safe to repeat.
                 Err(error) if !error.is_connect() => self.send(url, &body).await,
                 outcome => outcome,
             };
@@ -152,7 +153,7 @@ impl HookClient {
     }
 }
 
-/// Dials the route, whatever the URL says. An IP address is dialled without a look-up.
+/// A connector that dials the route's address, whatever the URL says. An IP address is dialled without a look-up.
 fn connector(route: &Route, dns: Arc<dyn Dns>) -> Connector {
     let resolver = service_fn(move |name: Name| {
         let dns = dns.clone();
@@ -179,7 +180,8 @@ async fn read_body(response: Response<Incoming>) -> Result<Vec<u8>, SendError> {
     while let Some(frame) = frames.frame().await {
         let data = match frame {
             Ok(frame) => frame.into_data().unwrap_or_default(),
-            // Some servers end a body by closing the socket, with no TLS goodbye. JSON shows whether it is whole.
+            // Some servers end a body by closing the socket, with no TLS close_notify. The body is whole if it parses
+            // as JSON.
             Err(_) if serde_json::from_slice::<IgnoredAny>(&body).is_ok() => break,
             Err(_) => return Err(SendError::ConnectionClosed),
         };

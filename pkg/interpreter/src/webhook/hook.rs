@@ -23,13 +23,14 @@ use super::{
 use crate::{AffectedKinds, Error};
 
 const TIMEOUT_SECONDS: RangeInclusive<i32> = 1..=30;
-/// Karmada documents 10, but never applies it, and webhooks may rely on what it does.
+/// Karmada documents a default of 10 but never applies it, and webhooks may rely on the 30 that they really get.
 const DEFAULT_TIMEOUT_SECONDS: i32 = 30;
 
 pub(super) struct Hook {
     configuration: String,
     spec: Webhook,
-    /// An invalid hook still matches, and fails: a later rule could read the object quite differently.
+    /// The error says why the hook is invalid. An invalid hook still matches objects and fails for them, because a
+    /// later rule could read them quite differently.
     endpoint: Result<Endpoint, String>,
 }
 
@@ -42,7 +43,8 @@ struct Endpoint {
 }
 
 impl Hook {
-    /// One for each of `specs`. Those that share a name become alike, so it doesn't matter which is kept.
+    /// One hook for each of `specs`. Hooks that share a name are all invalid and get each other's rules, so it doesn't
+    /// matter which of them is kept.
     pub(super) fn all(configuration: &str, specs: &[Webhook]) -> impl Iterator<Item = Self> {
         specs.iter().map(|spec| {
             let same_name: Vec<_> = specs.iter().filter(|other| other.name == spec.name).collect();
@@ -171,14 +173,14 @@ fn check_rule(rule: &WebhookRule) -> Result<(), String> {
     named.try_for_each(|name| name.parse::<Operation>().map(drop)).map_err(|unknown| format!("operations: {unknown}"))
 }
 
-/// A URL may hold a password, so no fault quotes it.
+/// A URL may hold a password, so no error quotes it.
 fn destination(config: &ClientConfig, timeout_seconds: i32) -> Result<Destination, String> {
     let (field, url, service) = match (&config.service, &config.url) {
         (Some(service), _) => ("service", service_url(service)?, Some(Key::new(&service.namespace, &service.name))),
         (None, Some(url)) => ("url", url.clone(), None),
         (None, None) => return Err("clientConfig has neither a url nor a service".into()),
     };
-    // Karmada's client drops a final slash and passes the timeout on, and servers are routed to match.
+    // Karmada's client drops a final slash and adds the timeout as a query, and servers' routes expect that.
     let whole = format!("{}?timeout={timeout_seconds}s", url.trim_end_matches('/')).parse::<Uri>().ok();
     let is_plain = |whole: &Uri| {
         let authority = whole.authority().map_or("", |authority| authority.as_str());

@@ -1,7 +1,7 @@
-//! Rules that an HTTPS server gives.
+//! The rules that come from interpreter webhooks. A `Hook` is one entry of a ResourceInterpreterWebhookConfiguration.
 //!
 //! ```text
-//! Webhooks ──least match──▶ Hook ──Service──▶ Route ──▶ Link (pool, breaker) ──▶ server ──▶ Question::read
+//! Webhooks ──first match──▶ Hook ──Service──▶ Route ──▶ HookClient (pool, circuit breaker) ──▶ server
 //! ```
 
 mod breaker;
@@ -39,8 +39,9 @@ struct HookContext {
     listeners: Listeners,
 }
 
+/// The source of rules that calls webhooks. Only the first hook that matches is called.
 pub(crate) struct Webhooks {
-    /// By `<configuration>/<hook>`, which is the order of precedence.
+    /// Keyed by `<configuration>/<hook>`, which is the order of precedence.
     hooks: RwLock<BTreeMap<String, Arc<Hook>>>,
     context: HookContext,
 }
@@ -74,7 +75,8 @@ impl Webhooks {
         self.notify_listeners(&changed);
     }
 
-    /// Calls follow a Service by themselves. This only tells the listeners.
+    /// Notifies the listeners about the hooks that use this Service. Calls need no update, since each one looks the
+    /// Service up.
     pub(crate) fn service_changed(&self, service: &Key) {
         let users: Vec<_> = self.hooks.read().values().filter(|hook| hook.uses(service)).cloned().collect();
         self.notify_listeners(&users);
@@ -86,7 +88,8 @@ impl Webhooks {
         }
     }
 
-    /// The hooks that can't even be dialled: the name of each one's configuration, and why.
+    /// The hooks that are invalid or whose Service has no usable address: the name of each one's configuration, and
+    /// why.
     pub(crate) fn faults(&self) -> Vec<(String, String)> {
         let error = |hook: &Arc<Hook>| {
             Some((hook.configuration().into(), hook.configuration_error(&self.context)?.to_string()))

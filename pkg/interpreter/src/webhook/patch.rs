@@ -1,4 +1,4 @@
-//! A response's JSON patch.
+//! Applies the JSON patch in a webhook's response.
 
 use std::slice;
 
@@ -11,7 +11,7 @@ use super::{client::MAX_RESPONSE_BYTES, request::sanitize};
 /// Leaves room for the Work around an object, within the 128 levels that can be read back.
 const MAX_DEPTH: usize = 100;
 
-/// `object`, as the response edits it. With no patch it stays as it is.
+/// Returns `object` with the response's patch applied, or unchanged if there is no patch.
 pub(super) fn apply(response: InterpreterResponse, object: &Value) -> Result<Value, String> {
     let text = response.patch.unwrap_or_default().0;
     match (response.patch_type.as_deref(), text.is_empty()) {
@@ -31,7 +31,7 @@ pub(super) fn apply(response: InterpreterResponse, object: &Value) -> Result<Val
         let failure =
             |cause| format!("step {index} of response.patch, at {}, failed: {cause}", sanitize(object, step.path()));
         check_limits(step, &patched, &mut bytes_left).map_err(failure)?;
-        // This variant keeps no undo log, and a half-patched copy is thrown away.
+        // `patch_unsafe` only means that there is no undo log. A half-patched copy is thrown away.
         json_patch::patch_unsafe(&mut patched, slice::from_ref(step))
             .map_err(|error| failure(error.kind.to_string()))?;
     }

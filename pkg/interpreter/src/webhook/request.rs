@@ -1,4 +1,4 @@
-//! A request's body, and the reading of its answer.
+//! Encodes the request to a webhook, and decodes its response.
 
 use std::fmt::Display;
 
@@ -44,9 +44,10 @@ impl<'a> HookRequest<'a> {
         serde_json::to_vec(&context).map(Bytes::from).map_err(|error| format!("cannot write the request: {error}"))
     }
 
-    /// A successful response to this question.
+    /// Decodes the response to the request with this `uid`. A response that isn't `successful` is an error.
     pub(super) fn decode_response(&self, uid: &str, body: &[u8]) -> Result<InterpreterResponse, String> {
-        // The parser's message has a position, which may differ from call to call.
+        // The parser's message is left out: it has a position, which may differ from call to call and so make new
+        // events.
         let mut context: Value =
             serde_json::from_slice(body).map_err(|_| "the answer is not JSON, or nests more than 127 levels deep")?;
         let Some(Value::Object(mut fields)) = context.remove_at(&["response"]) else {
@@ -88,7 +89,8 @@ fn drop_nulls(fields: &mut Map<String, Value>) {
     fields.values_mut().for_each(within);
 }
 
-/// Text that came from a server, made fit for an event. It may repeat the object in any encoding.
+/// Makes a server's text fit for an event. For a Secret the text is withheld, since it may repeat the object in any
+/// encoding.
 pub(super) fn sanitize(object: &Value, text: impl Display) -> String {
     if object.group_kind() == ("", "Secret") {
         return "(withheld, since it may quote the Secret)".into();

@@ -1,4 +1,4 @@
-//! From a hook's `url` or `service` to the address that is dialled.
+//! Resolves a hook's `url` or `service` to the address that is dialled.
 
 use std::{fmt, net::IpAddr};
 
@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::ServiceLookup;
 
-/// The little of a Service that is cached.
+/// The few fields of a Service's spec that are cached.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct ServiceAddress {
@@ -56,7 +56,7 @@ impl ServiceAddress {
 
 /// Where a hook says that its server is.
 pub(super) struct Destination {
-    /// Its host is the name that the certificate must have, whatever address is dialled.
+    /// The URL's host is the name that the certificate must have, whatever address is dialled.
     pub(super) url: Uri,
     pub(super) service: Option<Key>,
 }
@@ -73,6 +73,7 @@ pub(super) struct Route {
 enum Source {
     Url,
     Service(Key),
+    /// The hub has no such Service, so its DNS name is dialled.
     AbsentService(Key),
 }
 

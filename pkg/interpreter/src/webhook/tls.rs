@@ -1,4 +1,4 @@
-//! Whose certificate a hook's server must show.
+//! Verifies a webhook server's certificate against the hook's `caBundle`, or else the system's roots.
 
 use std::sync::{Arc, LazyLock};
 
@@ -53,7 +53,7 @@ fn builder() -> ConfigBuilder<ClientConfig, WantsVerifier> {
     builder.with_safe_default_protocol_versions().expect("ring supports the default versions")
 }
 
-/// The usual checks, with one allowance. `openssl req -x509` makes a certificate that is its own authority, and many
+/// The standard checks, with one exception. `openssl req -x509` makes a certificate that is its own authority, and many
 /// webhooks serve one. Go accepts that when the very same certificate is in the bundle, and webpki does not.
 #[derive(Debug)]
 struct CaBundleVerifier {
@@ -82,7 +82,7 @@ impl ServerCertVerifier for CaBundleVerifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         match self.standard.verify_server_cert(presented, intermediates, name, ocsp, now) {
-            // webpki checks the dates before it makes this complaint.
+            // webpki has checked the dates before it returns this error, so only the name is left to check.
             Err(Error::InvalidCertificate(CertificateError::Other(other)))
                 if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
             {
@@ -119,7 +119,8 @@ impl ServerCertVerifier for CaBundleVerifier {
     }
 }
 
-/// rustls puts the present time in some messages, which would make each one a new event.
+/// A message that is the same on every try. rustls puts the current time in some of its own, which would make each one
+/// a new event.
 pub(super) fn describe(error: &Error) -> String {
     use CertificateError::*;
     let Error::InvalidCertificate(reason) = error else { return format!("TLS failed: {error}") };

@@ -9,7 +9,7 @@ use super::AggregationInput;
 
 pub(super) fn service(input: &AggregationInput<'_>, status: &mut Value) {
     if input.template["spec"]["type"] == "LoadBalancer" {
-        // An older member sends no mode, and the hub would fill it in.
+        // An older member sends no `ipMode`. The hub would default it to VIP, and the status would always look changed.
         merge_addresses(input, status, "VIP");
     }
 }
@@ -18,7 +18,7 @@ pub(super) fn ingress(input: &AggregationInput<'_>, status: &mut Value) {
     merge_addresses(input, status, "");
 }
 
-/// Every address once, with all of its ports, in Karmada's order: host names first.
+/// Lists every address once, with all of its ports, in Karmada's order: host names first.
 fn merge_addresses(input: &AggregationInput<'_>, status: &mut Value, default_ip_mode: &str) {
     let mut addresses = BTreeMap::<_, BTreeMap<_, _>>::new();
     for entry in input.reports.iter().flat_map(|report| report.status.list_at(&["loadBalancer", "ingress"])) {

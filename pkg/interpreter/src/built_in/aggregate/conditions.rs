@@ -1,4 +1,5 @@
-//! A Deployment's conditions. One holds when it does in every cluster, and otherwise names those where it doesn't.
+//! Merges a Deployment's conditions. A condition is True when it is True in every cluster. Otherwise its message names
+//! the clusters where it isn't.
 
 use keelson_api::work::Health;
 use keelson_core::object::ObjectExt;
@@ -17,7 +18,7 @@ const ROLLED_OUT: &str = "NewReplicaSetAvailable";
 /// The reason by which kubectl and Helm know that a rollout has failed.
 const TIMED_OUT: &str = "ProgressDeadlineExceeded";
 
-/// One cluster's say on a condition.
+/// The state of one condition in one cluster.
 struct ClusterCondition<'a> {
     cluster: &'a str,
     state: ConditionState,
@@ -25,11 +26,12 @@ struct ClusterCondition<'a> {
     message: &'a str,
 }
 
-/// From worst to best.
+/// A condition's state, ordered from worst to best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum ConditionState {
     False,
     Unknown,
+    /// Progressing is True, but the rollout has not ended.
     InProgress,
     True,
 }
@@ -59,6 +61,7 @@ pub(super) fn merge(input: &AggregationInput<'_>) -> Vec<Value> {
     conditions
 }
 
+/// The condition `name` over all clusters. `reason` and `message` are used when it is True in every one.
 fn merge_condition(input: &AggregationInput<'_>, name: &str, reason: &str, message: &str) -> Value {
     if input.reports.is_empty() && !input.is_scaled_to_zero() {
         return build_condition(input, name, "Unknown", "NotPlaced", "No cluster has a copy.");

@@ -1,4 +1,4 @@
-//! Jobs and CronJobs.
+//! Merges the statuses of Jobs and CronJobs.
 
 use keelson_api::meta::Time;
 use keelson_core::object::ObjectExt;
@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::{AggregationInput, report::join_messages};
 use crate::built_in::is_job_finished;
 
-/// Failed if any copy is, and Complete if all are.
+/// A Job is Failed if any copy is, and Complete if all are.
 ///
-/// The hub holds a Job's status to a state machine: counters never fall, a time is never rewritten, each outcome needs
-/// the condition that announces it, and a finished Job has a start time and no active pod, and stays as it is.
+/// The hub validates a Job's status as a state machine. Counters never fall, a time is never rewritten, and each
+/// outcome needs the condition that announces it. A finished Job must have a start time and no active pod, and can't
+/// change again.
 pub(super) fn job(input: &AggregationInput<'_>, status: &mut Value) {
     if is_job_finished(status) {
         return;

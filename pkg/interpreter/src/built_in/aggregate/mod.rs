@@ -1,7 +1,8 @@
 //! Merges the copies' statuses into the template's.
 //!
 //! Each rule edits the template's current status, so fields that the hub owns (a Pod's `qosClass`) survive. The result
-//! must pass the hub's validation, and be in the very form that the hub returns, or it would be written for ever.
+//! must pass the hub's validation. It must also be in exactly the form that the hub returns, or it would look changed
+//! and be written again on every reconcile.
 
 mod addresses;
 mod conditions;
@@ -18,16 +19,17 @@ use self::report::ClusterReport;
 use super::{counters::counters_of, kind::Kind};
 use crate::{Answer, DuplicatedStatus, Error, Reports};
 
-/// All that a rule may read.
+/// All that an aggregation rule may read: the template, and what each cluster has reported.
 pub(crate) struct AggregationInput<'a> {
     pub(crate) template: &'a Value,
     pub(crate) reports: Vec<ClusterReport<'a>>,
     settled: bool,
     counting: DuplicatedStatus,
-    /// For timestamps that are set once.
+    /// Only for timestamps that are set once. Any other use would change the status on every reconcile.
     now: Time,
 }
 
+/// The template's new status. `Ok(None)` for a kind that has no rule, and `Ok(Some(None))` when nothing changes.
 pub(super) fn aggregate(template: &Value, reports: &Reports<'_>, now: Time) -> Answer<Option<Value>> {
     let rule: fn(&AggregationInput<'_>, &mut Value) = match Kind::of(template) {
         Kind::Deployment => workloads::deployment,
@@ -48,7 +50,8 @@ pub(super) fn aggregate(template: &Value, reports: &Reports<'_>, now: Time) -> A
     let input = AggregationInput::new(template, reports, now)?;
 
     let current = &template["status"];
-    // A fan-out costs no write. A status that earlier copies left behind is another matter: it is no longer true.
+    // Propagating a template causes no status write until a member reports something. A status left by earlier copies
+    // is still rewritten, because it is no longer true.
     if !input.has_anything_to_show() && report::is_initial_status(current) {
         return Ok(Some(None));
     }
@@ -71,6 +74,7 @@ impl<'a> AggregationInput<'a> {
         self.is_scaled_to_zero() || self.reports.iter().any(has_anything_to_show)
     }
 
+    /// Whether scheduling has finished and left the template with no copy, as dividing zero replicas does.
     pub(crate) fn is_scaled_to_zero(&self) -> bool {
         self.settled && self.reports.is_empty()
     }

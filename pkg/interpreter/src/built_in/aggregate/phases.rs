@@ -1,4 +1,4 @@
-//! The kinds whose status is a phase.
+//! Merges the statuses of Pods, volumes and volume claims, which are mainly a phase.
 
 use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
@@ -38,8 +38,8 @@ fn first_phase(input: &AggregationInput<'_>, phases: &[&'static str]) -> &'stati
     ranks.min().map_or("Pending", |rank| phases[rank])
 }
 
-/// The hub tells containers apart by name. If copies shared one, it would take a container that ended in one cluster
-/// and runs in another for a forbidden restart.
+/// One container's status, named after its cluster. The hub tells containers apart by name. If copies shared a name, a
+/// container that ended in one cluster and runs in another would look like a forbidden restart.
 fn container_status(cluster: &str, container: &Value) -> Value {
     json!({
         "name": format!("{cluster}/{}", container.str_at(&["name"])),
@@ -52,7 +52,8 @@ fn container_status(cluster: &str, container: &Value) -> Value {
     })
 }
 
-/// Whether the hub would refuse to see this container run again, as it does when a copy is recreated.
+/// Whether the container has ended for good. The hub then refuses a status in which it runs again, which is what a
+/// recreated copy reports.
 fn has_ended(pod: &Value, container: &Value) -> bool {
     let end = &container["state"]["terminated"];
     match pod.str_at(&["spec", "restartPolicy"]) {

@@ -1,3 +1,5 @@
+//! One cluster's reported status, parsed for the aggregation rules.
+
 use keelson_api::work::{AggregatedStatusItem, Health};
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
@@ -37,11 +39,12 @@ impl<'a> ClusterReport<'a> {
         })
     }
 
-    /// Whether `status` is only the last that was heard.
+    /// Whether the cluster is unreachable, so that `status` is its last report and may be out of date.
     pub(crate) fn is_unreachable(&self) -> bool {
         self.health == Some(Health::Unknown) && !self.status.is_null()
     }
 
+    /// Whether the member's controller has seen the copy that was made from this generation of the template.
     pub(super) fn has_observed(&self, template_generation: i64) -> bool {
         self.has_controller_status
             && self.status.int_at(&["observedGeneration"]) >= self.status.int_at(&[GENERATION])
@@ -54,7 +57,7 @@ impl<'a> ClusterReport<'a> {
     }
 }
 
-/// Whether a status says no more about its object's state than the one that an API server gives a new object.
+/// Whether a status says no more than the one that an API server gives a new object.
 pub(super) fn is_initial_status(status: &Value) -> bool {
     status.as_object().into_iter().flatten().all(|(field, value)| match field.as_str() {
         GENERATION
@@ -68,7 +71,7 @@ pub(super) fn is_initial_status(status: &Value) -> bool {
     })
 }
 
-/// Joins what clusters said into one message of bounded length: `member1: this; member2: that`.
+/// Joins the clusters' messages into one of bounded length: `member1: this; member2: that`.
 pub(crate) fn join_messages(messages: &[(&str, &str)]) -> String {
     let listed = messages.iter().take(MAX_CLUSTERS_PER_MESSAGE).map(|(cluster, message)| match *message {
         "" => (*cluster).to_owned(),

@@ -1,4 +1,4 @@
-//! The kinds whose status is counts of pods.
+//! Merges the statuses that are mainly counts of pods.
 
 use keelson_core::object::ObjectExt;
 use serde_json::{Map, Value};
@@ -29,12 +29,13 @@ pub(super) fn stateful_set(input: &AggregationInput<'_>, status: &mut Value) {
     }
 }
 
-/// A workload with `spec.replicas`.
+/// Merges the status of a workload that has `spec.replicas`.
 pub(super) fn replicated(input: &AggregationInput<'_>, status: &mut Value) {
     count_replicas(input, counters_of(Kind::of(input.template)), status);
     input.advance_observed_generation(status);
 }
 
+/// Writes each counter into `status`, as the sum of the copies or as the slowest one.
 pub(crate) fn count_replicas(input: &AggregationInput<'_>, counters: &[Counter], status: &mut Value) {
     let mut replicas = 0;
     let mut ready = i32::MAX;
@@ -43,7 +44,8 @@ pub(crate) fn count_replicas(input: &AggregationInput<'_>, counters: &[Counter],
             DuplicatedStatus::Sum => input.sum(counter.field),
             DuplicatedStatus::Slowest => slowest_count(input, counter),
         };
-        // The hub refuses a part that exceeds its whole. Wholes come first in the list.
+        // The hub refuses a count that exceeds `replicas`, and more available pods than ready ones. In `counters`, each
+        // bound comes before the counts that it limits.
         match counter.role {
             CounterRole::Total => replicas = value,
             CounterRole::Updated | CounterRole::Progress => value = value.min(replicas),
@@ -58,8 +60,9 @@ pub(crate) fn count_replicas(input: &AggregationInput<'_>, counters: &[Counter],
     }
 }
 
-/// The worst of the copies, count by count. No single copy would do: one may lack ready pods while another still runs
-/// old ones. Those show as `replicas` above `updatedReplicas`, so the worst total is the largest.
+/// The worst value of one counter among the copies. Showing a single copy would hide problems: one may lack ready pods
+/// while another still runs old ones. Old pods show as `replicas` above `updatedReplicas`, so the worst total is the
+/// largest.
 fn slowest_count(input: &AggregationInput<'_>, counter: &Counter) -> i32 {
     let template_replicas = input.template.spec_replicas();
     let reports = input.reports.iter();
@@ -82,8 +85,9 @@ fn slowest_count(input: &AggregationInput<'_>, counter: &Counter) -> i32 {
     worst.unwrap_or_default()
 }
 
-/// Clients compare the counts with the template's size, but an override or an autoscaler may have given a copy
-/// another. Its count reads as the template's size when it meets its own, and as less or more when it doesn't.
+/// A copy's count, relative to the template's replicas. Clients compare the counts with the template's `spec.replicas`,
+/// but an override or an autoscaler may have given the copy another number. The result equals the template's number
+/// when the copy meets its own, and is less or more when it doesn't.
 fn scaled_to_template(report: &ClusterReport<'_>, counter: &Counter, template_replicas: i32) -> i32 {
     let copy_replicas = if report.status[SPEC_REPLICAS].is_null() {
         template_replicas
@@ -96,9 +100,10 @@ fn scaled_to_template(report: &ClusterReport<'_>, counter: &Counter, template_re
     }
 }
 
-/// Whether a copy's progress can be believed.
+/// Whether a copy's report is current enough to count as progress.
 fn is_progress_credible(input: &AggregationInput<'_>, report: &ClusterReport<'_>, counter: &Counter) -> bool {
-    // A copy can change while its template doesn't, and then observedGeneration no longer holds clients back.
+    // A copy can change while its template doesn't. The template's `observedGeneration` then no longer makes clients
+    // wait, so the count of updated pods has to.
     let is_generation_observed =
         input.template["status"].int_at(&["observedGeneration"]) >= input.template.generation();
     report.has_controller_status
@@ -111,8 +116,8 @@ pub(super) fn daemon_set(input: &AggregationInput<'_>, status: &mut Value) {
     input.advance_observed_generation(status);
 }
 
-/// Always summed, since the number of pods wanted is a sum too. `Slowest` only keeps a silent copy from passing as
-/// done: it wants at least one pod, and has none.
+/// Writes the counters of a DaemonSet. They are always summed, since the number of pods wanted is a sum too. `Slowest`
+/// only keeps a copy with no credible report from looking done: it counts as wanting at least one pod, and having none.
 pub(crate) fn count_daemons(input: &AggregationInput<'_>, counters: &[Counter], status: &mut Value) {
     let waits_for_slowest =
         input.counting == DuplicatedStatus::Slowest && input.reports.iter().any(|report| report.has_controller_status);

@@ -87,7 +87,7 @@ fn merged(template: &Value, counting: DuplicatedStatus, items: &[AggregatedStatu
     template["status"].clone()
 }
 
-/// Built from the field names that the rules read, so that it reaches their branches.
+/// JSON of any shape, built from the field names that the rules read, so that it reaches their branches.
 fn any_shape() -> impl Strategy<Value = Value> {
     let words = "spec status template containers initContainers resources requests cpu replicas readyReplicas \
         availableReplicas specReplicas observedGeneration conditions type True Failed Complete Available phase name \

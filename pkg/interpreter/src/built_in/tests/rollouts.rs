@@ -177,7 +177,7 @@ fn a_silent_daemon_set_keeps_the_slowest_count_from_completing() {
     assert_eq!(counts(Sum, unreachable(on(5))), (7, 7));
 }
 
-/// The tests that `kubectl rollout status` and Helm put to a Deployment's counts.
+/// Whether `kubectl rollout status` and Helm would each take these counts for a finished rollout.
 fn finished(size: i32, status: &Value) -> (bool, bool) {
     let [total, updated, available] =
         ["replicas", "updatedReplicas", "availableReplicas"].map(|field| status.count_at(&[field]));

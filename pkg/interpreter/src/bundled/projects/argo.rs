@@ -4,8 +4,9 @@ use keelson_core::object::ObjectExt;
 
 use crate::bundled::kind_rules::{KindRules, Reference, ReplicaRule};
 
-/// A Workflow's spec has a pod's fields for placement, volumes and credentials. Its status is no subresource, so an
-/// update without it would restart the run, and one on the hub would be a new generation of the template.
+/// A Workflow's spec has a pod's fields for placement, volumes and credentials. Its status is not a subresource. So an
+/// update that dropped the status would restart the run, and a status written on the hub would be a new generation of
+/// the template.
 pub(super) const KINDS: &[KindRules] = &[KindRules {
     replicas: Some(ReplicaRule::At { count: &["spec", "parallelism"], pod: &["spec"] }),
     retained: &[&["spec", "suspend"], &["status"]],

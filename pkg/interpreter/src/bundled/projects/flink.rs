@@ -61,7 +61,7 @@ fn is_healthy(copy: &Value) -> bool {
     }
 }
 
-/// Every pod counts as the largest.
+/// Counts the job managers and task managers together, each with the requirements of the largest.
 fn replicas(deployment: &Value) -> Result<Replicas, Error> {
     let managers = managers(deployment)?;
     let shared = managers.iter().find_map(|manager| manager.replica_requirements.clone()).unwrap_or_default();
@@ -92,7 +92,7 @@ fn managers(deployment: &Value) -> Result<Vec<Component>, Error> {
     Ok(vec![manager("jobManager", job_managers)?, manager("taskManager", task_managers(deployment)?)?])
 }
 
-/// As stated, or enough to give each parallel task a slot.
+/// The stated number of task managers, or else enough to give each parallel task a slot.
 fn task_managers(deployment: &Value) -> Result<i32, Error> {
     if let Some(stated) = sizing::count(deployment, &["spec", "taskManager", "replicas"])? {
         return Ok(stated);

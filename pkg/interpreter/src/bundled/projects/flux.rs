@@ -89,7 +89,7 @@ pub(super) const KINDS: &[KindRules] = &[
     },
 ];
 
-/// `flux suspend` in a member stands.
+/// The rules that all Flux kinds share. `spec.suspend` is retained, so that `flux suspend` in a member isn't undone.
 const fn flux_kind(api_version: &'static str, name: &'static str) -> KindRules {
     KindRules {
         retained: &[&["spec", "suspend"]],

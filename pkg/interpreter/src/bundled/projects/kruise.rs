@@ -18,7 +18,7 @@ use crate::{
 
 const V1ALPHA1: &str = "apps.kruise.io/v1alpha1";
 const POD: FieldPath = &["spec", "template", "spec"];
-/// Within the template of whichever kind of workload the object creates.
+/// The pod spec within the template of whichever kind of workload the object creates.
 const NESTED_POD: FieldPath = &["spec", "template", "*", "spec", "template", "spec"];
 
 pub(super) const KINDS: &[KindRules] = &[
@@ -102,7 +102,7 @@ pub(super) const KINDS: &[KindRules] = &[
         ..KindRules::new(V1ALPHA1, "DaemonSet")
     },
     KindRules {
-        // It joins the pods of other workloads.
+        // A SidecarSet has no replicas of its own: its containers join the pods of other workloads.
         replicas: Some(ReplicaRule::Computed { read: |_| Ok(Replicas::default()), revise: None }),
         healthy: Some(|copy| {
             let status = &copy["status"];
@@ -123,7 +123,7 @@ pub(super) const KINDS: &[KindRules] = &[
     },
     KindRules {
         replicas: Some(ReplicaRule::At { count: &["spec", "parallelism"], pod: POD }),
-        // The member's controller adds its own.
+        // The member's controller adds pod labels of its own.
         retained: &[&["spec", "template", "metadata", "labels"]],
         healthy: Some(|copy| {
             let has = |pods| copy["status"].count_at(&[pods]) > 0;

@@ -1,7 +1,8 @@
 //! The table of kinds, one module per project.
 //!
-//! A kind's size, retained fields and references decide what its copies hold. They are Karmada's, even where a project
-//! has more to offer, so that a takeover changes nothing in a member. `docs/bundled-rules.md` lists the exceptions.
+//! A kind's replicas, retained fields and references decide what its copies hold. They match Karmada's, even where a
+//! project has more to offer, so that a takeover changes nothing in a member. `docs/bundled-rules.md` lists the
+//! exceptions.
 
 mod argo;
 mod flink;

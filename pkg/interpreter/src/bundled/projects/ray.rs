@@ -101,7 +101,7 @@ pub(super) const KINDS: &[KindRules] = &[
     },
 ];
 
-/// The head, and then each group of workers.
+/// The components of a Ray cluster: the head, and then each group of workers.
 fn groups(cluster: &Value) -> Result<Vec<Component>, Error> {
     let head = cluster.at(&["headGroupSpec", "template"]);
     let head = head.is_object().then(|| sizing::component("ray-head", 1, &head["spec"]));
@@ -120,7 +120,7 @@ fn group_replicas(group: &Value) -> Result<i32, Error> {
     Ok(sizing::count(group, &["replicas"])?.unwrap_or_default())
 }
 
-/// Every pod counts as the head, with the CPU and memory of the largest.
+/// Counts all pods, each with the head's requirements but the CPU and memory of the largest group.
 fn service_replicas(service: &Value) -> Result<Replicas, Error> {
     let cluster = service.at(&["spec", "rayClusterConfig"]);
     let head = cluster.at(&["headGroupSpec", "template"]);

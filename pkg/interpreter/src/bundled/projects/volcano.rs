@@ -35,7 +35,8 @@ pub(super) const KINDS: &[KindRules] = &[KindRules {
     ..KindRules::new("batch.volcano.sh/v1alpha1", "Job")
 }];
 
-/// A task needs room for its gang: `minAvailable` pods, or else all of them.
+/// One component for each task. A task's pods are scheduled together, so it needs room for `minAvailable` of them, or
+/// else for all.
 fn tasks(job: &Value) -> Result<Vec<Component>, Error> {
     let component = |(index, task): (usize, &Value)| {
         let name = task["name"].as_str().filter(|name| !name.is_empty());

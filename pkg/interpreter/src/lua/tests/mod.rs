@@ -16,7 +16,7 @@ fn widget(spec: Value) -> Value {
     json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata, "spec": spec})
 }
 
-/// With one script, under `field`, for the kind of `like`.
+/// A customization with one script, under `field`, for the kind of `like`.
 fn customization(name: &str, like: &Value, field: &str, script: &str) -> ResourceInterpreterCustomization {
     let target = json!({"apiVersion": like["apiVersion"], "kind": like["kind"]});
     let spec = json!({"target": target, "customizations": {field: {"luaScript": script}}});

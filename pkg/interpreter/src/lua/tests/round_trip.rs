@@ -23,7 +23,7 @@ fn any_json() -> impl Strategy<Value = Value> {
     })
 }
 
-/// Opens the maps of an object down to some depth. The others are not converted at all.
+/// Touches the maps of an object down to some depth, so that they are filled. The others are not converted at all.
 const VISIT: &str = "function visit(value, depth)
     for _, inner in pairs(type(value) == 'table' and depth > 0 and value or {}) do visit(inner, depth - 1) end
 end";

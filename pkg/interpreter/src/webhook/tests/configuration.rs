@@ -42,7 +42,7 @@ async fn an_invalid_hook_fails_in_place_of_the_built_in_rule() {
     let config = |config: Value| json!({"clientConfig": config});
     let url = |url: &str| (config(json!({"service": null, "url": url})), "clientConfig.url must give an https URL");
     let hub = Hub::new();
-    for (edits, fault) in [
+    for (edits, problem) in [
         (json!({"interpreterContextVersions": ["v2"]}), "interpreterContextVersions must list v1alpha1"),
         (json!({"timeoutSeconds": -1}), "timeoutSeconds must be from 1 to 30, not -1"),
         (json!({"timeoutSeconds": 31}), "timeoutSeconds must be from 1 to 30, not 31"),
@@ -63,7 +63,7 @@ async fn an_invalid_hook_fails_in_place_of_the_built_in_rule() {
         hub.configure("widgets", [hub.hook(1, edits)]);
         let error = hub.size_of(&deployment).await.unwrap_err();
         assert!(
-            error.starts_with(&format!("webhook widgets/all.example.com failed: it is invalid: {fault}")),
+            error.starts_with(&format!("webhook widgets/all.example.com failed: it is invalid: {problem}")),
             "{error}"
         );
         assert!(!error.contains("hunter2"));

@@ -57,7 +57,7 @@ async fn only_an_absent_service_falls_back_to_dns_and_the_error_says_so() {
 async fn a_service_that_cannot_be_dialled_is_an_error_and_never_falls_back() {
     let hub = Hub::new();
     hub.configure("widgets", [hub.hook(8443, json!({}))]);
-    for (spec, fault) in [
+    for (spec, problem) in [
         (
             json!({"clusterIP": "None", "ports": [{"port": 8443}]}),
             "is headless (clusterIP: None), so it has no address to dial",
@@ -69,7 +69,7 @@ async fn a_service_that_cannot_be_dialled_is_an_error_and_never_falls_back() {
         (json!({"ports": [{"port": 8443}]}), "has no clusterIP"),
     ] {
         hub.set_service(spec);
-        let expected = format!("webhook widgets/all.example.com failed: Service ns/hook {fault}");
+        let expected = format!("webhook widgets/all.example.com failed: Service ns/hook {problem}");
         assert_eq!(hub.size().await.unwrap_err(), expected);
         assert_eq!(hub.webhooks.faults(), [("widgets".into(), expected)]);
     }

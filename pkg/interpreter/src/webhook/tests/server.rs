@@ -84,7 +84,7 @@ pub(super) fn response(request: &Value, fields: &Value) -> String {
 #[derive(Default)]
 pub(super) struct Seen {
     pub(super) connections: usize,
-    /// The head and the body of each.
+    /// The head and the body of each request.
     pub(super) requests: Vec<(String, Value)>,
 }
 
