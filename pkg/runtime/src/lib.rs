@@ -19,6 +19,7 @@ pub mod lease;
 mod object;
 pub mod patch;
 pub mod queue;
+pub mod server;
 mod warnings;
 
 pub use object::{Key, Object};
