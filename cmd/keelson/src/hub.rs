@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use keelson_cli::{
     flags::{
         self,
@@ -10,10 +9,7 @@ use keelson_cli::{
     },
     logging, output,
 };
-use keelson_runtime::{
-    client::{Connection, Fence},
-    kubeconfig,
-};
+use keelson_runtime::{kubeconfig, server::Server};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -39,7 +35,7 @@ impl Args {
         Ok(kubeconfig::load(self.kubeconfig.as_deref(), self.karmada_context.as_deref()).await?)
     }
 
-    pub(crate) async fn connect(&self) -> anyhow::Result<Connection> {
-        Connection::new(&self.config().await?, None, Fence::open()).context("cannot make a client for the hub")
+    pub(crate) async fn connect(&self) -> anyhow::Result<Server> {
+        Ok(Server::connect("the hub", &self.config().await?)?)
     }
 }

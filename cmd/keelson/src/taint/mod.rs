@@ -97,7 +97,7 @@ impl Target {
     async fn carry_out(&self, plan: &Plan, names: &[ClusterName], shutdown: CancellationToken) -> anyhow::Result<()> {
         let work = async {
             let hub = self.hub.connect().await?;
-            let clusters = Api::of::<Cluster>(&hub);
+            let clusters = Api::of::<Cluster>(hub.connection());
             for name in names {
                 let changes = self.edit(&clusters, name, plan).await;
                 let how = match changes.with_context(|| format!("cannot edit Cluster {name} at {}", hub.url()))? {

@@ -1,4 +1,3 @@
-use clap::ValueEnum;
 use keelson_api::keys::{annotation, label};
 use keelson_core::{
     binding,
@@ -9,9 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
-    difference::Difference::{self, *},
-    judgement::{Snapshot, judge},
-    report,
+    Difference::{self, *},
+    Snapshot, compare,
 };
 
 fn edited<T: DeserializeOwned>(mut base: Value, patch: Value) -> T {
@@ -24,7 +22,7 @@ fn hub() -> Snapshot {
 }
 
 fn differences(hub: &Snapshot) -> Vec<Difference> {
-    judge(hub).iter().map(|finding| finding.difference).collect()
+    compare(hub).iter().map(|affected| affected.difference).collect()
 }
 
 fn object(api_version: &str, kind: &str, patch: Value) -> Value {
@@ -148,7 +146,8 @@ fn a_policy_differs_if_karmadas_admission_would_have_refused_or_completed_it() {
 fn a_field_differs_if_only_keelson_retains_it() {
     let keeps = json!({"metadata": {"labels": {label::RETAIN_REPLICAS: "true"}}});
     let hooks = |config: Value| json!({"webhooks": [{"clientConfig": config}]});
-    let (admission, service) = ("admissionregistration.k8s.io/v1", json!({"name": "x"}));
+    let admission = "admissionregistration.k8s.io/v1";
+    let service = json!({"name": "x"});
     let cases = [
         ("apps/v1", "Deployment", keeps.clone(), false),
         ("apps/v1", "StatefulSet", keeps, true),
@@ -226,22 +225,26 @@ fn a_work_differs_by_its_name_or_its_finished_job() {
 }
 
 #[test]
-fn the_report_groups_objects_under_what_would_happen_to_them() {
+fn objects_are_listed_in_order_of_difference_and_then_of_name() {
     let stray = json!({"resourceSelectors": [{"apiVersion": "v1", "kind": "Secret", "namespace": "other"}]});
     let overrides = vec![edited(json!({"metadata": {"namespace": "shop", "name": "odd"}}), json!({"spec": stray}))];
     let policies = vec![policy(json!({})), policy(json!({"preemption": "Always"}))];
-    let lines = report(&judge(&Snapshot { has_own_cluster_crd: true, policies, overrides, ..hub() }), 2);
-    let heads: Vec<_> = lines.iter().filter_map(|line| line.split(':').next()).collect();
-    let invalid = ["invalid-policy", "  OverridePolicy shop/odd", "  PropagationPolicy shop/all", "  Next", ""];
-    let clusters = ["cluster-crd", "  Cluster a", "  Cluster b", "  Next", ""];
-    assert_eq!(heads, [&invalid[..], &clusters, &["4 differences found, beyond the 2 that you accept."]].concat());
-    assert_eq!(report(&judge(&hub()), 0), ["No difference found."]);
+    let affected = compare(&Snapshot { has_own_cluster_crd: true, policies, overrides, ..hub() });
+    let listed: Vec<_> = affected.iter().map(|affected| (affected.difference, affected.object.as_str())).collect();
+    let expected = [
+        (InvalidPolicy, "OverridePolicy shop/odd"),
+        (InvalidPolicy, "PropagationPolicy shop/all"),
+        (ClusterCrd, "Cluster a"),
+        (ClusterCrd, "Cluster b"),
+    ];
+    assert_eq!(listed, expected);
+    assert_eq!(compare(&hub()), []);
 }
 
 #[test]
 fn the_guide_explains_every_difference() {
     let guide = include_str!("../../../../docs/migration.md");
-    for name in Difference::value_variants().iter().filter_map(ValueEnum::to_possible_value) {
-        assert!(guide.contains(&format!("`{}`", name.get_name())), "{name:?}");
+    for name in Difference::ALL.map(Difference::name) {
+        assert!(guide.contains(&format!("`{name}`")), "{name}");
     }
 }

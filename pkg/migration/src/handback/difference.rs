@@ -1,7 +1,7 @@
 //! The ways in which Karmada would treat a hub differently.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub(super) enum Difference {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Difference {
     NoClusterFits,
     HeldWithdrawal,
     LastCopy,
@@ -22,11 +22,60 @@ pub(super) enum Difference {
     ClusterCrd,
 }
 
-const RENAME: &str = "Rename the template: its name is too long, or gives the same name as another object's.";
+const RENAME_TEMPLATE: &str = "Rename the template: its name is too long, or gives the same name as another object's.";
 
 impl Difference {
-    /// What Karmada would do, and how to forestall it.
-    pub(super) fn advice(self) -> [&'static str; 2] {
+    pub const ALL: [Self; 18] = [
+        Self::NoClusterFits,
+        Self::HeldWithdrawal,
+        Self::LastCopy,
+        Self::AbsentCluster,
+        Self::OpenRollout,
+        Self::RolloutStrategy,
+        Self::SharedOwnership,
+        Self::ClusterVariables,
+        Self::FinishedJob,
+        Self::LazyPolicy,
+        Self::RetainedField,
+        Self::ImageDigest,
+        Self::HashedBinding,
+        Self::HashedWork,
+        Self::ClusterScopedParent,
+        Self::InvalidPolicy,
+        Self::MissingDefaults,
+        Self::ClusterCrd,
+    ];
+
+    /// The name that the report shows, and that `--accept` takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoClusterFits => "no-cluster-fits",
+            Self::HeldWithdrawal => "held-withdrawal",
+            Self::LastCopy => "last-copy",
+            Self::AbsentCluster => "absent-cluster",
+            Self::OpenRollout => "open-rollout",
+            Self::RolloutStrategy => "rollout-strategy",
+            Self::SharedOwnership => "shared-ownership",
+            Self::ClusterVariables => "cluster-variables",
+            Self::FinishedJob => "finished-job",
+            Self::LazyPolicy => "lazy-policy",
+            Self::RetainedField => "retained-field",
+            Self::ImageDigest => "image-digest",
+            Self::HashedBinding => "hashed-binding",
+            Self::HashedWork => "hashed-work",
+            Self::ClusterScopedParent => "cluster-scoped-parent",
+            Self::InvalidPolicy => "invalid-policy",
+            Self::MissingDefaults => "missing-defaults",
+            Self::ClusterCrd => "cluster-crd",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|difference| difference.name() == name)
+    }
+
+    /// Two sentences: what Karmada would do, and how to prevent it.
+    pub fn advice(self) -> [&'static str; 2] {
         match self {
             Self::NoClusterFits => [
                 "Karmada would delete every copy, because no cluster fits the placement.",
@@ -78,11 +127,11 @@ impl Difference {
             ],
             Self::HashedBinding => [
                 "Karmada would look for the binding under another name, so replica and policy edits would not reach it.",
-                RENAME,
+                RENAME_TEMPLATE,
             ],
             Self::HashedWork => [
                 "Karmada would write the Work under another name, which is refused or belongs to another object.",
-                RENAME,
+                RENAME_TEMPLATE,
             ],
             Self::ClusterScopedParent => [
                 "Karmada would leave the dependencies of a cluster-scoped object where they are, wherever it went.",
@@ -106,8 +155,8 @@ impl Difference {
 
 /// One object that a difference applies to.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Finding {
-    pub(super) difference: Difference,
-    pub(super) object: String,
-    pub(super) detail: String,
+pub struct AffectedObject {
+    pub difference: Difference,
+    pub object: String,
+    pub detail: String,
 }

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 /// A field that Keelson's built-in rules leave to the member, and Karmada's don't.
 pub(super) fn retained_field(object: &Value) -> Option<&'static str> {
-    let (spec, keeps_replicas) = (&object["spec"], object.label(label::RETAIN_REPLICAS) == Some("true"));
+    let spec = &object["spec"];
+    let keeps_replicas = object.label(label::RETAIN_REPLICAS) == Some("true");
     let lacks_bundle = |config: &Value| config.str_at(&["caBundle"]).is_empty();
     let (field, is_retained) = match object.group_kind() {
         ("apps", "StatefulSet" | "ReplicaSet") => ("spec.replicas", keeps_replicas),
@@ -33,21 +34,21 @@ pub(super) fn retained_field(object: &Value) -> Option<&'static str> {
     is_retained.then_some(field)
 }
 
-/// The images that an overrider has edited, and that owe their digest to Keelson: Karmada reads `name:tag@digest` as
-/// `name:tag`. `applied` holds the Work's annotations that list its overrides.
-pub(super) fn endangered_digests<'a>(object: &Value, applied: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
+/// The paths of the images that an overrider has edited, and whose digest Karmada would drop: it reads
+/// `name:tag@digest` as `name:tag`. `applied` holds the Work's annotations that list its overrides.
+pub(super) fn images_losing_digest<'a>(object: &Value, applied: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
     let lists: Vec<Value> = applied.filter_map(|text| serde_json::from_str(text).ok()).collect();
     let mut paths = BTreeSet::new();
     for edit in lists.iter().flat_map(items).flat_map(|policy| items(&policy["overriders"]["imageOverrider"])) {
         let removes_tag = edit["component"] == "Tag" && edit["operator"] == "remove";
-        let is_endangered = |path: &String| {
+        let loses_digest = |path: &String| {
             let pinned = object.pointer(path).and_then(Value::as_str).and_then(|image| image.split_once('@'));
             pinned
                 .is_some_and(|(name, _)| removes_tag || name.rsplit('/').next().is_some_and(|last| last.contains(':')))
         };
         let edited =
             edit["predicate"]["path"].as_str().map_or_else(|| container_images(object), |path| vec![path.into()]);
-        paths.extend(edited.into_iter().filter(is_endangered));
+        paths.extend(edited.into_iter().filter(loses_digest));
     }
     paths
 }

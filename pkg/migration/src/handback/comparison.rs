@@ -1,0 +1,197 @@
+//! Which of a hub's objects Karmada would treat differently. Nothing here does I/O.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{
+    keys::annotation,
+    policy::PurgeMode,
+    work::{ResourceBinding, SCHEDULED, Work},
+};
+use keelson_core::{
+    admission::validation,
+    binding,
+    binding::dependency,
+    failover::{self, EvictedCopy},
+    object::{ObjectExt, ObjectId, meta::MetaExt, names},
+    policy::{
+        annotations,
+        claim::{Claim, Policy},
+    },
+    rollout::Rollout,
+    schedule::WhenNoClusterFits,
+    work::render,
+};
+use keelson_interpreter::has_finished;
+use serde_json::Value;
+
+use super::{AffectedObject, Difference, Snapshot, manifest};
+
+/// The differences that apply to one object, each with a detail that says why.
+type Differences = Vec<(Difference, String)>;
+
+/// Lists the objects that Karmada would treat differently, in order of difference and then of object.
+pub fn compare(hub: &Snapshot) -> Vec<AffectedObject> {
+    let mut affected = Vec::new();
+    let mut add = |object: String, differences: Differences| {
+        for (difference, detail) in differences {
+            affected.push(AffectedObject { difference, object: object.clone(), detail });
+        }
+    };
+    let lazy_policies: HashMap<_, _> =
+        hub.policies.iter().filter(|policy| is_lazy(policy)).map(|policy| (policy.claim.to_string(), policy)).collect();
+
+    for binding in hub.bindings.iter().filter(|binding| !binding.metadata.is_deleting()) {
+        let policy = Claim::read(&binding.metadata).and_then(|claim| lazy_policies.get(&claim.to_string()).copied());
+        let differences = [kept_copies(binding, &hub.clusters), binding_differences(binding, policy)].concat();
+        add(describe("ResourceBinding", &binding.metadata), differences);
+    }
+    let bound: HashSet<_> = hub.bindings.iter().map(|binding| ObjectId::from(&binding.spec.resource)).collect();
+    for (template, claim) in hub.lazy_claims.iter().filter(|(template, _)| !bound.contains(template)) {
+        add(template.to_string(), vec![(Difference::LazyPolicy, format!("{claim} has yet to place it"))]);
+    }
+    for work in hub.works.iter().filter(|work| !work.metadata.is_deleting()) {
+        let cluster = work.metadata.namespace.as_deref().and_then(names::cluster_of).unwrap_or_default();
+        for object in work.spec.workload.manifests.iter().filter_map(|manifest| manifest.parse::<Value>().ok()) {
+            add(format!("{} in {cluster}", ObjectId::of(&object)), work_differences(work, &object, hub));
+        }
+    }
+    for policy in hub.policies.iter().filter(|policy| !policy.is_deleting()) {
+        add(policy.claim.to_string(), policy_differences(policy));
+    }
+    for policy in &hub.overrides {
+        let mut differences = Differences::new();
+        if let Err(error) = validation::override_policy(policy) {
+            differences.push((Difference::InvalidPolicy, error.to_string()));
+        }
+        if annotations::has_cluster_variables(&policy.metadata) {
+            differences.push((Difference::ClusterVariables, annotation::CLUSTER_VARIABLES.into()));
+        }
+        add(describe("OverridePolicy", &policy.metadata), differences);
+    }
+    if hub.has_own_cluster_crd {
+        for cluster in &hub.clusters {
+            add(format!("Cluster {cluster}"), vec![(Difference::ClusterCrd, "it is served by Keelson's CRD".into())]);
+        }
+    }
+    affected.sort();
+    affected
+}
+
+pub(super) fn is_lazy(policy: &Policy) -> bool {
+    policy.spec.activation_preference.is_some() && policy.validity.is_ok()
+}
+
+fn policy_differences(policy: &Policy) -> Differences {
+    if let Err(error) = &policy.validity {
+        return vec![(Difference::InvalidPolicy, error.to_string())];
+    }
+    // Keelson fills defaults in as it reads a policy. Karmada counts on its admission to have stored them.
+    let stored = &policy.stored.spec;
+    let defaulted = &policy.spec;
+    let meta = &policy.stored.metadata;
+    let differences = [
+        (Difference::MissingDefaults, "spec.placement", stored.placement != defaulted.placement),
+        (Difference::MissingDefaults, "spec.propagateDeps", stored.propagate_deps != defaulted.propagate_deps),
+        (Difference::MissingDefaults, "spec.failover", stored.failover != defaulted.failover),
+        (Difference::RolloutStrategy, annotation::ROLLOUT_STRATEGY, annotations::rollout_strategy(meta).is_some()),
+        (Difference::SharedOwnership, annotation::APPLY, annotations::applies_server_side(meta)),
+        (Difference::SharedOwnership, annotation::DRIFT, annotations::only_reports_drift(meta)),
+    ];
+    differences
+        .into_iter()
+        .filter(|(.., applies)| *applies)
+        .map(|(difference, field, _)| (difference, field.into()))
+        .collect()
+}
+
+/// The copies that Keelson keeps, and that Karmada wouldn't.
+fn kept_copies(binding: &ResourceBinding, clusters: &BTreeSet<String>) -> Differences {
+    let spec = &binding.spec;
+    let mut differences = Differences::new();
+    let targets: Vec<_> = spec.clusters.iter().map(|target| target.name.as_str()).collect();
+    if let Some(scheduled) = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED)) {
+        match scheduled.reason.as_str() {
+            "NoClusterFit" if !targets.is_empty() => {
+                differences.push((Difference::NoClusterFits, format!("it has copies in {}", targets.join(", "))));
+            }
+            "WithdrawalHeld" => differences.push((Difference::HeldWithdrawal, scheduled.message.clone())),
+            _ => {}
+        }
+    }
+    for task in &spec.graceful_eviction_tasks {
+        let cluster = &task.from_cluster;
+        let is_last_copy = matches!(
+            failover::evicted_copy(spec, cluster, false, WhenNoClusterFits::Hold),
+            Some(EvictedCopy::StandIn(_))
+        );
+        let is_direct = matches!(task.purge_mode, Some(PurgeMode::Directly | PurgeMode::Immediately));
+        let karmada_keeps_it = task.suppress_deletion == Some(true) && !is_direct;
+        if is_last_copy && !karmada_keeps_it {
+            differences.push((Difference::LastCopy, format!("it is leaving {cluster}")));
+        }
+    }
+    let absent = targets.iter().filter(|target| !clusters.contains(**target));
+    differences.extend(absent.map(|target| (Difference::AbsentCluster, format!("there is no Cluster {target}"))));
+    differences
+}
+
+fn binding_differences(binding: &ResourceBinding, lazy_policy: Option<&Policy>) -> Differences {
+    let template = ObjectId::from(&binding.spec.resource);
+    let mut differences = Differences::new();
+    if names::binding_names(&template).last() == binding.metadata.name.as_ref() {
+        differences.push((Difference::HashedBinding, format!("it places {template}")));
+    }
+    if binding.metadata.namespace.is_none() && !dependency::listed(binding).is_empty() {
+        differences.push((Difference::ClusterScopedParent, format!("{template} takes other objects along")));
+    }
+    if let Some(rollout) = Rollout::read(&binding.metadata).filter(Rollout::is_open) {
+        differences.push((Difference::OpenRollout, format!("{template} is {:?}. {}", rollout.phase, rollout.message)));
+    }
+    if let Some(policy) = lazy_policy {
+        let mut governed = binding.clone();
+        binding::apply_policy(&mut governed, policy);
+        if governed.spec != binding.spec {
+            differences.push((Difference::LazyPolicy, format!("a change of {} has yet to reach it", policy.claim)));
+        }
+    }
+    differences
+}
+
+fn work_differences(work: &Work, object: &Value, hub: &Snapshot) -> Differences {
+    let id = ObjectId::of(object);
+    let meta = &work.metadata;
+    let mut differences = Differences::new();
+    if render::binding_id(meta).is_some() && names::work_names(&id).last() == meta.name.as_ref() {
+        differences.push((Difference::HashedWork, format!("its Work is {}", meta.name.as_deref().unwrap_or_default())));
+    }
+    // While dispatching is suspended, Karmada leaves the copy alone just as Keelson does.
+    if work.spec.suspend_dispatching == Some(true) {
+        return differences;
+    }
+    let reports = work.status.iter().flat_map(|status| &status.manifest_statuses);
+    let mut statuses = reports
+        .filter(|report| report.identifier.kind == id.gvk.kind && report.identifier.name == id.name)
+        .filter_map(|report| report.status.as_ref()?.parse::<Value>().ok());
+    if statuses.any(|status| has_finished(&id.gvk, &status)) {
+        differences.push((Difference::FinishedJob, "it has finished".into()));
+    }
+    if !hub.scripted_retention.contains(&object.gvk())
+        && let Some(field) = manifest::retained_field(object)
+    {
+        differences.push((Difference::RetainedField, field.into()));
+    }
+    let overrides =
+        [annotation::APPLIED_CLUSTER_OVERRIDES, annotation::APPLIED_OVERRIDES].map(|key| meta.annotation(key));
+    let paths = manifest::images_losing_digest(object, overrides.into_iter().flatten());
+    differences.extend(paths.into_iter().map(|path| (Difference::ImageDigest, path)));
+    differences
+}
+
+fn describe(namespaced_kind: &str, meta: &ObjectMeta) -> String {
+    let name = meta.name.as_deref().unwrap_or_default();
+    match &meta.namespace {
+        Some(namespace) => format!("{namespaced_kind} {namespace}/{name}"),
+        None => format!("Cluster{namespaced_kind} {name}"),
+    }
+}
