@@ -19,7 +19,7 @@ use keelson_cli::{
 use keelson_core::object::names::ClusterName;
 use keelson_membership::{
     Report, UnjoinRequest,
-    pull::{self, Discovery, RegisterRequest, UnregisterRequest},
+    pull::{self, RegisterRequest, TokenDiscovery, UnregisterRequest},
 };
 use keelson_runtime::kubeconfig;
 use kube::{Config, config::Kubeconfig};
@@ -178,7 +178,7 @@ impl RegisterArgs {
         tell(&registered.report, self.dry_run, &format!("cluster {} {outcome}", request.name))
     }
 
-    fn discovery(&self) -> anyhow::Result<Discovery> {
+    fn discovery(&self) -> anyhow::Result<TokenDiscovery> {
         let pins = List::concat(&self.discovery_token_ca_cert_hash);
         ensure!(
             !pins.is_empty() || self.discovery_token_unsafe_skip_ca_verification,
@@ -186,7 +186,7 @@ impl RegisterArgs {
         );
         let token = self.token.parse().context("cannot use --token")?;
         let hub = kubeconfig::with_ambient_proxy(Config::new(self.endpoint.clone()))?;
-        Ok(Discovery { hub, token, pins, timeout: self.discovery_timeout.0 })
+        Ok(TokenDiscovery { hub, token, pins, timeout: self.discovery_timeout.0 })
     }
 
     fn request(&self) -> anyhow::Result<RegisterRequest> {

@@ -76,14 +76,14 @@ async fn create(args: CreateArgs) -> anyhow::Result<()> {
     request.ttl = args.ttl.0;
     (request.usages, request.groups) = (List::concat(&args.usages), List::concat(&args.groups));
     request.description = args.description.unwrap_or_default();
-    let invitation = pull::create_token(&args.hub.config().await?, &request).await?;
-    invitation.warnings.iter().for_each(|warning| output::warning(warning));
+    let created = pull::create_token(&args.hub.config().await?, &request).await?;
+    created.warnings.iter().for_each(|warning| output::warning(warning));
 
     let token = request.token.reveal();
     if !args.print_register_command {
         return output::line(&token);
     }
-    let (endpoint, pins) = (invitation.endpoint.trim_start_matches("https://"), invitation.pins.join(","));
+    let (endpoint, pins) = (created.endpoint.trim_start_matches("https://"), created.pins.join(","));
     output::line(&format!("keelson register {endpoint} --token {token} --discovery-token-ca-cert-hash {pins}"))
 }
 

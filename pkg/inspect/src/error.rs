@@ -1,37 +1,46 @@
 use keelson_core::object::ObjectId;
-use keelson_runtime::api;
+use keelson_runtime::{api, server::RequestError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot {action}: {cause}")]
-    Request { action: String, cause: api::Error },
+    #[error("cannot {action}: {source}")]
+    Request { action: String, source: api::Error },
     #[error("{server} serves no kind called {kind:?}")]
     UnknownKind { server: String, kind: String },
     #[error("{server} has no {object}")]
     NotFound { server: String, object: Box<ObjectId> },
-    /// Says why, and what to do instead.
+    /// The text says why the command stopped, and what to do instead.
     #[error("{0}")]
     Refused(String),
 }
 
 impl Error {
     pub(crate) fn is_forbidden(&self) -> bool {
-        matches!(self, Self::Request { cause, .. } if cause.is_forbidden())
+        matches!(self, Self::Request { source, .. } if source.is_forbidden())
     }
 }
 
+/// The address is left out: the first request has shown that it is right, and these errors are quoted in reports.
+impl From<RequestError> for Error {
+    fn from(error: RequestError) -> Self {
+        Self::Request { action: format!("{} in {}", error.action, error.server), source: error.source }
+    }
+}
+
+/// Adds to an error what was being attempted.
 pub(crate) trait Attempt<T> {
-    /// `action` follows "cannot".
+    /// In the message, `action` follows the word "cannot".
     fn cannot(self, action: impl FnOnce() -> String) -> Result<T, Error>;
 }
 
 impl<T, E: Into<api::Error>> Attempt<T> for Result<T, E> {
     fn cannot(self, action: impl FnOnce() -> String) -> Result<T, Error> {
-        self.map_err(|cause| Error::Request { action: action(), cause: cause.into() })
+        self.map_err(|error| Error::Request { action: action(), source: error.into() })
     }
 }
 
-/// For what a team with rights to one namespace can do without. Each gap is noted.
+/// Turns a 403 into an empty result and a line in `gaps`, so that a team with rights to one namespace still gets a
+/// report.
 pub(crate) fn unless_forbidden<T: Default>(outcome: Result<T, Error>, gaps: &mut Vec<String>) -> Result<T, Error> {
     match outcome {
         Err(error) if error.is_forbidden() => {

@@ -1,6 +1,6 @@
-//! One server, and the kinds that it served when it was first asked.
+//! Reads a hub or a member by group, version and kind. Discovery runs once, so kinds that appear later are unknown.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use keelson_api::work::{ClusterResourceBinding, ResourceBinding, Work};
@@ -15,30 +15,33 @@ use keelson_runtime::{
     api::{Api, Detail, Resource},
     cache::Selection,
     client::Connection,
-    discovery::{Catalog, Discovery, Lookup, Served},
+    discovery::{Catalog, Lookup, Served},
+    server::Server,
 };
+use kube::api::ListParams;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{Error, error::Attempt};
 
 pub struct Reader {
-    /// What errors call it.
+    /// What errors call the server.
     pub(crate) name: String,
-    pub(crate) connection: Connection,
+    server: Server,
     pub(crate) catalog: Arc<Catalog>,
 }
 
-/// Empty means every namespace.
+/// Selects one namespace, or every namespace if the name is empty.
 pub(crate) fn within(namespace: &str) -> Selection {
     Selection { namespace: Some(namespace.into()), ..Default::default() }
 }
 
 impl Reader {
     pub async fn new(name: &str, connection: Connection) -> Result<Self, Error> {
-        let catalog = Discovery::new(&connection).fresh(Duration::ZERO).await;
-        let catalog = catalog.cannot(|| format!("reach {name} at {}", connection.url()))?;
-        Ok(Self { name: name.into(), connection, catalog })
+        let server = Server::new(name, connection);
+        let catalog = server.discover().await.map_err(|error| error.source);
+        let catalog = catalog.cannot(|| format!("reach {name} at {}", server.url()))?;
+        Ok(Self { name: name.into(), server, catalog })
     }
 
     /// Reads `kind` as kubectl does: a kind, a plural or a short name, with or without its group.
@@ -53,7 +56,7 @@ impl Reader {
         })
     }
 
-    /// `None` if no manager has published them, or they may not be read.
+    /// The manager's settings, or `None` if no manager has published them or the user may not read them.
     pub async fn settings(&self) -> Result<Option<Settings>, Error> {
         let (namespace, name) = Settings::CONFIG_MAP;
         let stored: Option<Value> = match self.get(&id_of::<ConfigMap>(namespace, name)).await {
@@ -64,7 +67,7 @@ impl Reader {
         stored.map(parse).transpose().cannot(|| format!("read the ConfigMap {namespace}/{name}"))
     }
 
-    /// `None` if the kind is not served.
+    /// Returns `None` if the kind is not served, and an error if discovery failed for its group.
     pub(crate) fn served(&self, gvk: &Gvk) -> Result<Option<&Served>, Error> {
         match self.catalog.lookup(&gvk.api_version, &gvk.kind) {
             Lookup::Served(served) => Ok(Some(served)),
@@ -75,34 +78,30 @@ impl Reader {
 
     pub(crate) fn api(&self, gvk: &Gvk) -> Result<Api, Error> {
         let served = self.served(gvk)?.ok_or_else(|| Error::Refused(format!("{} does not serve {gvk}", self.name)))?;
-        Ok(Api::new(&self.connection, served.resource.clone()))
+        Ok(Api::new(self.server.connection(), served.resource.clone()))
     }
 
     pub(crate) async fn get<T: DeserializeOwned>(&self, id: &ObjectId) -> Result<Option<T>, Error> {
-        if self.served(&id.gvk)?.is_none() {
-            return Ok(None);
-        }
-        let action = || format!("read {id} in {}", self.name);
-        let found = self.api(&id.gvk)?.get(&key_of(id)).await.cannot(action)?;
-        found.map(|object| object.parse()).transpose().cannot(action)
+        let Some(served) = self.served(&id.gvk)? else { return Ok(None) };
+        Ok(self.server.objects(&served.resource, &id.namespace).get(&id.name).await?)
     }
 
     pub(crate) async fn require(&self, id: &ObjectId) -> Result<Value, Error> {
         self.get(id).await?.ok_or_else(|| Error::NotFound { server: self.name.clone(), object: id.clone().into() })
     }
 
-    /// Empty if the kind is not served. A cluster-scoped kind is listed whatever the namespace.
+    /// The list is empty if the kind is not served. A cluster-scoped kind is listed whatever the namespace.
     pub(crate) async fn list<T: DeserializeOwned>(
         &self,
         gvk: &Gvk,
-        mut selection: Selection,
+        selection: Selection,
         detail: Detail,
     ) -> Result<Vec<T>, Error> {
         let Some(served) = self.served(gvk)? else { return Ok(Vec::new()) };
-        selection.namespace.take_if(|_| !served.namespaced);
-        let action = || format!("list {} in {}", served.resource.plural, self.name);
-        let objects = self.api(gvk)?.list(&selection, detail).await.cannot(action)?;
-        objects.into_iter().map(|object| object.parse()).collect::<Result<_, _>>().cannot(action)
+        let namespace = if served.namespaced { selection.namespace.unwrap_or_default() } else { String::new() };
+        let params =
+            ListParams { label_selector: selection.labels, field_selector: selection.fields, ..ListParams::default() };
+        Ok(self.server.objects(&served.resource, &namespace).list(&params, detail).await?)
     }
 
     pub(crate) async fn all<K>(&self, selection: Selection) -> Result<Vec<K>, Error>
@@ -112,18 +111,18 @@ impl Reader {
         self.list(&gvk_of::<K>(), selection, Detail::Whole).await
     }
 
-    /// A namespaced kind, and its cluster-scoped twin read as the same type.
-    pub(crate) async fn twins<K, Twin>(&self, namespace: &str) -> Result<Vec<K>, Error>
+    /// Lists a namespaced kind and its cluster-scoped counterpart, both as the namespaced type.
+    pub(crate) async fn twins<K, ClusterScoped>(&self, namespace: &str) -> Result<Vec<K>, Error>
     where
         K: kube::Resource<DynamicType = ()> + DeserializeOwned,
-        Twin: kube::Resource<DynamicType = ()>,
+        ClusterScoped: kube::Resource<DynamicType = ()>,
     {
         let mut objects: Vec<K> = self.all(within(namespace)).await?;
-        objects.extend(self.list(&gvk_of::<Twin>(), within(""), Detail::Whole).await?);
+        objects.extend(self.list(&gvk_of::<ClusterScoped>(), within(""), Detail::Whole).await?);
         Ok(objects)
     }
 
-    /// Cluster-scoped ones count only when `namespace` is empty.
+    /// ClusterResourceBindings are included only when `namespace` is empty.
     pub(crate) async fn bindings(&self, namespace: &str) -> Result<Vec<ResourceBinding>, Error> {
         match namespace {
             "" => self.twins::<ResourceBinding, ClusterResourceBinding>("").await,
@@ -134,29 +133,33 @@ impl Reader {
     pub(crate) async fn binding_of(&self, template: &ObjectId) -> Result<Option<ResourceBinding>, Error> {
         for name in names::binding_names(template) {
             let found: Option<ResourceBinding> = self.get(&binding_id(&template.namespace, &name)).await?;
-            if let Some(binding) = found.filter(|it| ObjectId::from(&it.spec.resource).same_object(template)) {
+            if let Some(binding) = found.filter(|binding| ObjectId::from(&binding.spec.resource).same_object(template))
+            {
                 return Ok(Some(binding));
             }
         }
         Ok(None)
     }
 
-    /// In every cluster. An override may have renamed the object, and a Work may have outlived its binding.
+    /// A template's Works in every cluster. They are looked up by label, because an override may have renamed the
+    /// object, and by name too, because a Work may have outlived its binding.
     pub(crate) async fn works_of(
         &self,
         template: &ObjectId,
         binding: Option<&ResourceBinding>,
     ) -> Result<Vec<Work>, Error> {
         let mut works = Vec::<Work>::new();
-        if let Some((meta, id)) = binding.and_then(|it| Some((&it.metadata, binding::id(&it.metadata)?))) {
-            let labels = Some(format!("{}={id}", binding::id_label(meta)));
+        if let Some(binding) = binding
+            && let Some(id) = binding::id(&binding.metadata)
+        {
+            let labels = Some(format!("{}={id}", binding::id_label(&binding.metadata)));
             works = self.all(Selection { labels, ..Default::default() }).await?;
         }
         for name in names::work_names(template) {
             let fields = Some(format!("metadata.name={name}"));
             for work in self.all::<Work>(Selection { fields, ..Default::default() }).await? {
-                let holds_it = render::object_of(&work).is_some_and(|it| it.same_object(template));
-                if holds_it && works.iter().all(|known| known.metadata.uid != work.metadata.uid) {
+                let holds_template = render::object_of(&work).is_some_and(|object| object.same_object(template));
+                if holds_template && works.iter().all(|known| known.metadata.uid != work.metadata.uid) {
                     works.push(work);
                 }
             }

@@ -1,55 +1,47 @@
 use std::time::Duration;
 
-use crate::{
-    Side,
-    pull::{DiscoveryError, IssueError},
-};
+use keelson_runtime::server::{ConnectError, RequestError};
+
+use crate::pull::{DiscoveryError, IssueError};
 
 /// Each variant displays as one whole line.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     #[error(transparent)]
-    Refused(#[from] Refusal),
-    #[error("cannot make a client for the {side} at {url}: {cause}")]
-    Client { side: Side, url: String, cause: String },
-    /// `code` is the HTTP status, if the server answered.
-    #[error("cannot {action} in the {side} at {url}: {cause}")]
-    Request { side: Side, url: String, action: String, code: Option<u16>, cause: String },
+    Precondition(#[from] PreconditionError),
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    #[error(transparent)]
+    Request(#[from] RequestError),
     #[error(
         "the member issued no token for {account} within {waited:?}; check that its kube-controller-manager runs the \
          serviceaccount-token controller, then join again"
     )]
     NoToken { account: String, waited: Duration },
-    #[error("{object} in the {side} is still being deleted after {waited:?}; try again once it is gone")]
-    Terminating { side: Side, object: String, waited: Duration },
+    #[error("{object} in {server} is still being deleted after {waited:?}; try again once it is gone")]
+    StillTerminating { server: String, object: String, waited: Duration },
     #[error(
         "Cluster {name} is still being deleted after {waited:?}; check that the manager runs and try again, or pass \
          --force to abandon what is left in the member"
     )]
-    StillLeaving { name: String, waited: Duration },
+    ClusterStillTerminating { name: String, waited: Duration },
     #[error("Cluster {name} is held by finalizers of other programs: {finalizers:?}")]
-    Held { name: String, finalizers: Vec<String> },
-    #[error("{name} has left the hub, but its credentials may remain in the member, so unjoin again later: {failure}")]
-    MemberNotCleaned { name: String, failure: Box<Error> },
-    #[error("cannot use the hub at {url}: {cause}")]
-    Discovery { url: String, cause: DiscoveryError },
+    HeldByFinalizers { name: String, finalizers: Vec<String> },
+    #[error("{name} has left the hub, but its credentials may remain in the member, so unjoin again later: {source}")]
+    MemberNotCleaned { name: String, source: Box<Error> },
+    #[error("cannot use the hub at {url}: {source}")]
+    Discovery { url: String, source: DiscoveryError },
     #[error(transparent)]
     Issue(#[from] IssueError),
     #[error("the hub issued a certificate but gave it no rights, as Karmada's manager does; use `karmadactl register`")]
     NoRights,
 }
 
-impl Error {
-    pub(crate) fn has_code(&self, expected: u16) -> bool {
-        matches!(self, Self::Request { code: Some(code), .. } if *code == expected)
-    }
-}
-
 /// Why a command stopped before it wrote anything.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum Refusal {
+pub enum PreconditionError {
     #[error("the hub at {url} has no Cluster API; check the kubeconfig and context, or start `keelson manager` first")]
     NoClusterApi { url: String },
     #[error("this cluster has already joined as {name}; unjoin it first to give it another name")]
@@ -59,7 +51,7 @@ pub enum Refusal {
     #[error("the name {name} is reserved for the account that impersonates users; choose another")]
     ReservedName { name: String },
     #[error("Cluster {name} is being deleted; let `keelson unjoin {name}` finish, then join again")]
-    Leaving { name: String },
+    ClusterTerminating { name: String },
     #[error("Cluster {name} is in Pull mode, which takes register and unregister, not join and unjoin")]
     PullMode { name: String },
     #[error("Cluster {name} is in Push mode; remove it with `keelson unjoin`")]

@@ -1,5 +1,5 @@
-//! Adds a member to a hub, and removes it, with the objects that `karmadactl` makes. This is push mode; [`pull`] has
-//! the other.
+//! Adds a member to a hub, and removes it, with the objects that `karmadactl` makes. [`join()`] and
+//! [`unjoin()`] are for push mode, [`pull`] is for pull mode, and [`taint`] edits a member's taints.
 //!
 //! ```text
 //! join    member: namespace ▶ accounts ▶ RBAC ▶ tokens    hub: namespace ▶ Secrets ▶ Cluster ▶ the Secrets' owner
@@ -11,19 +11,20 @@
 //!
 //! This crate is internal: its API may change in any release.
 
-mod access;
 mod account;
+mod endpoint;
 mod error;
 mod join;
-mod occupants;
+mod namespace_contents;
 pub mod pull;
 mod registration;
 mod report;
 mod server;
+pub mod taint;
 mod unjoin;
 
-pub use access::Endpoint;
-pub use error::{Error, Refusal};
+pub use endpoint::Endpoint;
+pub use error::{Error, PreconditionError};
 pub use join::{JoinRequest, join};
-pub use report::{Change, Report, Side, Verb};
+pub use report::Report;
 pub use unjoin::{UnjoinRequest, unjoin};

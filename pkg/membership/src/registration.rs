@@ -8,19 +8,21 @@ use keelson_api::{
     cluster::{Cluster, ClusterSpec, SecretReference, SyncMode},
     keys::label,
 };
+use keelson_runtime::server::url_without_credentials;
 use kube::{Config, Resource, ResourceExt, api::ObjectMeta};
 use serde_json::{Map, Value, json};
 
-use crate::Refusal;
+use crate::PreconditionError;
 
-/// Followed by a cluster's name, its account in the member.
+/// The manager's ServiceAccount in a member is named with this prefix and the cluster's name.
 pub(crate) const ACCOUNT_PREFIX: &str = "karmada-";
-/// Shared by every registration that uses the same namespace of a member.
+/// The ServiceAccount that impersonates users. Every registration in the same namespace of a member shares it.
 pub(crate) const IMPERSONATOR: &str = "karmada-impersonator";
 
+/// One member's name on a hub, from which the names of all its objects follow.
 pub(crate) struct Registration<'a> {
     pub(crate) name: &'a str,
-    /// Holds the credentials, on the hub and in the member.
+    /// The namespace that holds the credentials, on the hub and in the member.
     pub(crate) namespace: &'a str,
 }
 
@@ -34,79 +36,81 @@ impl Registration<'_> {
         format!("karmada-controller-manager:{}", self.account())
     }
 
-    /// On the hub: the manager's credentials, then the impersonator's.
+    /// The hub's two Secrets: the one with the manager's credentials, then the one with the impersonator's.
     pub(crate) fn secrets(&self) -> [SecretReference; 2] {
         [self.name.into(), format!("{}-impersonator", self.name)]
             .map(|name| SecretReference { namespace: self.namespace.into(), name })
     }
 
-    /// The Cluster of this name, unless it belongs to an agent.
-    pub(crate) fn find<'c>(&self, clusters: &'c [Cluster]) -> Result<Option<&'c Cluster>, Refusal> {
+    /// The Cluster of this name. One in pull mode is an error, because it belongs to an agent.
+    pub(crate) fn find<'c>(&self, clusters: &'c [Cluster]) -> Result<Option<&'c Cluster>, PreconditionError> {
         match clusters.iter().find(|cluster| cluster.name_any() == self.name) {
             Some(cluster) if cluster.spec.sync_mode == SyncMode::Pull => {
-                Err(Refusal::PullMode { name: self.name.into() })
+                Err(PreconditionError::PullMode { name: self.name.into() })
             }
             found => Ok(found),
         }
     }
 
     /// Decides whether the cluster with this ID may join, and returns its Cluster if it has one.
-    pub(crate) fn admit<'c>(
+    pub(crate) fn check_join<'c>(
         &self,
         clusters: &'c [Cluster],
         id: &str,
         endpoint: &str,
-    ) -> Result<Option<&'c Cluster>, Refusal> {
+    ) -> Result<Option<&'c Cluster>, PreconditionError> {
         let name = self.name.to_owned();
-        // Its account would be the impersonator, which would gain every right.
+        // This cluster's account would be the impersonator, which would gain every right.
         if self.account() == IMPERSONATOR {
-            return Err(Refusal::ReservedName { name });
+            return Err(PreconditionError::ReservedName { name });
         }
-        if let Some(twin) = clusters.iter().find(|other| other.spec.id == id && other.name_any() != name) {
-            return Err(Refusal::AlreadyJoined { name: twin.name_any() });
+        if let Some(duplicate) = clusters.iter().find(|other| other.spec.id == id && other.name_any() != name) {
+            return Err(PreconditionError::AlreadyJoined { name: duplicate.name_any() });
         }
         if let Some(secret) = self.secrets().iter().find(|secret| self.is_shared(secret, clusters)) {
-            return Err(Refusal::SecretTaken { secret: format!("{}/{}", secret.namespace, secret.name) });
+            return Err(PreconditionError::SecretTaken { secret: format!("{}/{}", secret.namespace, secret.name) });
         }
         let Some(cluster) = self.find(clusters)? else { return Ok(None) };
         if cluster.metadata.deletion_timestamp.is_some() {
-            return Err(Refusal::Leaving { name });
+            return Err(PreconditionError::ClusterTerminating { name });
         }
-        if !describes(&cluster.spec, id, endpoint) {
-            return Err(Refusal::NameTaken { name });
+        if !is_same_cluster(&cluster.spec, id, endpoint) {
+            return Err(PreconditionError::NameTaken { name });
         }
         self.check_namespace(cluster)?;
         Ok(Some(cluster))
     }
 
-    /// Whether another Cluster uses this Secret, as `a` and `a-impersonator` would.
+    /// Whether another Cluster uses this Secret, as clusters that are named `a` and `a-impersonator` would.
     pub(crate) fn is_shared(&self, secret: &SecretReference, clusters: &[Cluster]) -> bool {
-        clusters.iter().any(|cluster| cluster.name_any() != self.name && uses(cluster, secret))
+        clusters.iter().any(|cluster| cluster.name_any() != self.name && uses_secret(cluster, secret))
     }
 
-    /// The namespace is not taken from the Cluster, because an interrupted unjoin is run again without one.
-    pub(crate) fn check_namespace(&self, cluster: &Cluster) -> Result<(), Refusal> {
+    /// The user must name the namespace that the Cluster uses. Reading it from the Cluster would not do, because an
+    /// interrupted unjoin may be run again after the Cluster has gone.
+    pub(crate) fn check_namespace(&self, cluster: &Cluster) -> Result<(), PreconditionError> {
         match &cluster.spec.secret_ref {
             Some(secret) if secret.namespace != self.namespace => {
-                Err(Refusal::OtherNamespace { name: self.name.into(), namespace: secret.namespace.clone() })
+                Err(PreconditionError::OtherNamespace { name: self.name.into(), namespace: secret.namespace.clone() })
             }
             _ => Ok(()),
         }
     }
 }
 
-pub(crate) fn uses(cluster: &Cluster, secret: &SecretReference) -> bool {
+pub(crate) fn uses_secret(cluster: &Cluster, secret: &SecretReference) -> bool {
     [&cluster.spec.secret_ref, &cluster.spec.impersonator_secret_ref].into_iter().flatten().any(|used| used == secret)
 }
 
-/// Whether a Cluster stands for this cluster. One that was written by hand may have only an address to go by.
-pub(crate) fn describes(spec: &ClusterSpec, id: &str, endpoint: &str) -> bool {
+/// Whether a Cluster's spec is for the cluster with this ID. One that was written by hand may have only an address.
+pub(crate) fn is_same_cluster(spec: &ClusterSpec, id: &str, endpoint: &str) -> bool {
     match spec.id.as_str() {
         "" => spec.api_endpoint.is_empty() || spec.api_endpoint.trim_end_matches('/') == endpoint,
         known => known == id,
     }
 }
 
+/// Metadata with the label that marks an object as made by Karmada or Keelson, and so as ours to delete.
 pub(crate) fn marked(name: &str) -> ObjectMeta {
     ObjectMeta {
         name: Some(name.into()),
@@ -121,22 +125,21 @@ pub(crate) fn is_marked(object: &impl Resource) -> bool {
 
 /// The server's URL, without any password in it.
 pub(crate) fn endpoint(config: &Config) -> String {
-    let url = &config.cluster_url;
-    let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
-    format!("{}://{host}{}", url.scheme_str().unwrap_or("https"), url.path().trim_end_matches('/'))
+    url_without_credentials(&config.cluster_url)
 }
 
-/// The merge patch for a spec that joins again. What `desired` leaves empty is kept, since people edit Clusters.
-pub(crate) fn refresh(current: &ClusterSpec, desired: &ClusterSpec) -> Map<String, Value> {
-    let (Value::Object(mut patch), was) = (json!(desired), json!(current)) else { return Map::new() };
-    patch.retain(|field, value| was.get(field) != Some(value));
+/// The merge patch for a cluster that joins again. What `desired` leaves empty is kept, since people edit Clusters.
+pub(crate) fn rejoin_patch(current: &ClusterSpec, desired: &ClusterSpec) -> Map<String, Value> {
+    let Value::Object(mut patch) = json!(desired) else { return Map::new() };
+    let stored = json!(current);
+    patch.retain(|field, value| stored.get(field) != Some(value));
     if current.api_endpoint.trim_end_matches('/') == desired.api_endpoint {
         patch.remove("apiEndpoint");
     }
     if current.insecure_skip_tls_verification && !desired.insecure_skip_tls_verification {
         patch.insert("insecureSkipTLSVerification".into(), Value::Null);
     }
-    // The two fields exclude each other.
+    // A Cluster may not have both `zone` and `zones`.
     if patch.contains_key("zones") && !current.zone.is_empty() {
         patch.insert("zone".into(), Value::Null);
     }

@@ -1,58 +1,33 @@
 //! What a command did.
 
-use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 /// The writes that a command made or, in a dry run, would make.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
-    pub changes: Vec<Change>,
-    /// What was left behind or needs attention, a sentence each.
+    /// One phrase for each write, such as `create Secret karmada-cluster/member1 in the hub`.
+    pub changes: Vec<String>,
+    /// One sentence for each thing that was left behind or needs attention.
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
-    pub side: Side,
-    pub verb: Verb,
-    /// Such as `Secret karmada-cluster/member1`.
-    pub object: String,
-}
+/// Collects one command's [`Report`]. Clones share it, so the writes to the hub and to the member stay in order.
+#[derive(Clone, Default)]
+pub(crate) struct ReportBuilder(Arc<Mutex<Report>>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    Hub,
-    Member,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verb {
-    Create,
-    Update,
-    Delete,
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} in the {}", self.verb, self.object, self.side)
+impl ReportBuilder {
+    pub(crate) fn add_change(&self, action: &str, server: &str) {
+        self.0.lock().changes.push(format!("{action} in {server}"));
     }
-}
 
-impl fmt::Display for Side {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Hub => "hub",
-            Self::Member => "member",
-        })
+    pub(crate) fn warn(&self, warning: impl Into<String>) {
+        self.0.lock().warnings.push(warning.into());
     }
-}
 
-impl fmt::Display for Verb {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Create => "create",
-            Self::Update => "update",
-            Self::Delete => "delete",
-        })
+    pub(crate) fn build(&self) -> Report {
+        self.0.lock().clone()
     }
 }

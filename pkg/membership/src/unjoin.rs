@@ -1,3 +1,5 @@
+//! Removes a member in push mode. Pull mode removes its Cluster in the same way.
+
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{Namespace, Secret};
@@ -7,22 +9,27 @@ use keelson_api::{
     work::Work,
 };
 use keelson_core::object::names::{ClusterName, execution_namespace};
+use keelson_runtime::server::{Objects, RequestError, Server, poll};
 use kube::{Config, Resource, ResourceExt};
+use serde::de::DeserializeOwned;
 use serde_json::json;
-use tokio::time::{Instant, sleep};
 
 use crate::{
-    Error, Refusal, Report, Side,
+    Error, PreconditionError, Report,
     account::Accounts,
-    registration::{Registration, describes, is_marked},
-    server::{Journal, Kind, Objects, POLL_PERIOD, Server},
+    registration::{Registration, is_marked, is_same_cluster},
+    report::ReportBuilder,
+    server::{HUB, MEMBER, cluster_id, cluster_id_if_readable, connect, delete_by_name, list_clusters},
 };
+
+/// How often the removal of a finalizer is tried again after a conflict.
+const CONFLICT_RETRIES: usize = 5;
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct UnjoinRequest {
     pub name: ClusterName,
-    /// Holds the credentials, on the hub and in the member.
+    /// The namespace that holds the credentials, on the hub and in the member.
     pub namespace: String,
     /// How long the manager gets to withdraw the workloads and let go of the Cluster.
     pub wait: Duration,
@@ -52,30 +59,31 @@ impl UnjoinRequest {
 /// Removes a push-mode cluster from `hub`, and then its credentials from `member` if that is given. A member that
 /// doesn't answer still leaves the hub.
 pub async fn unjoin(hub: &Config, member: Option<&Config>, request: &UnjoinRequest) -> Result<Report, Error> {
-    let journal = Journal::new(request.dry_run);
-    let hub = Server::connect(Side::Hub, hub, &journal)?;
-    let member = member.map(|config| Server::connect(Side::Member, config, &journal)).transpose()?;
+    let report = ReportBuilder::default();
+    let hub = connect(HUB, hub, request.dry_run, &report)?;
+    let member = member.map(|config| connect(MEMBER, config, request.dry_run, &report)).transpose()?;
     let registration = Registration { name: request.name.as_str(), namespace: &request.namespace };
-    let accounts = member.as_ref().map(|member| Accounts { member, registration: &registration });
+    let accounts = member.as_ref().map(|member| Accounts { member, registration: &registration, report: &report });
 
-    let clusters = hub.clusters().await?;
+    let clusters = list_clusters(&hub).await?;
     let cluster = registration.find(&clusters)?;
     let revocable = match &accounts {
         Some(accounts) => is_revocable(&hub, accounts, cluster).await,
         None => Ok(false),
     };
-    if let Err(Error::Refused(refusal)) = revocable {
-        return Err(refusal.into());
+    // Any other failure in the member is reported at the end, once the cluster has left the hub.
+    if let Err(Error::Precondition(error)) = revocable {
+        return Err(error.into());
     }
 
     if let Some(cluster) = cluster {
-        remove_cluster(&hub, cluster, request).await?;
+        remove_cluster(&hub, cluster, request, &report).await?;
     }
     // The garbage collector would miss the Secrets of a join that stopped before they had an owner.
-    for at in registration.secrets().iter().filter(|at| !registration.is_shared(at, &clusters)) {
-        let secrets = hub.within::<Secret>(&at.namespace);
-        if let Some(secret) = secrets.get(&at.name).await?.filter(is_marked) {
-            secrets.delete(&secret).await?;
+    for reference in registration.secrets().iter().filter(|reference| !registration.is_shared(reference, &clusters)) {
+        let secrets = hub.namespaced::<Secret>(&reference.namespace);
+        if let Some(secret) = secrets.get(&reference.name).await?.filter(is_marked) {
+            secrets.delete_object(&secret).await?;
         }
     }
 
@@ -85,105 +93,111 @@ pub async fn unjoin(hub: &Config, member: Option<&Config>, request: &UnjoinReque
     };
     match revoked {
         Ok(()) => {}
-        Err(failure) if request.force || request.dry_run => {
-            journal.warn(format!("the member was not cleaned: {failure}"))
-        }
-        Err(failure) => {
-            return Err(Error::MemberNotCleaned { name: registration.name.into(), failure: failure.into() });
+        Err(error) if request.force || request.dry_run => report.warn(format!("the member was not cleaned: {error}")),
+        Err(error) => {
+            return Err(Error::MemberNotCleaned { name: registration.name.into(), source: error.into() });
         }
     }
-    Ok(journal.report())
+    Ok(report.build())
 }
 
 /// Makes sure that the accounts in this member are those of the registration that is ending.
-async fn is_revocable(hub: &Server<'_>, accounts: &Accounts<'_>, cluster: Option<&Cluster>) -> Result<bool, Error> {
-    let Accounts { member, registration } = accounts;
+async fn is_revocable(hub: &Server, accounts: &Accounts<'_>, cluster: Option<&Cluster>) -> Result<bool, Error> {
+    let Accounts { member, registration, report } = accounts;
     if let Some(cluster) = cluster {
         registration.check_namespace(cluster)?;
-        if !describes(&cluster.spec, &member.id().await?, &member.url) {
-            return Err(Refusal::WrongMember { name: registration.name.into(), url: member.url.clone() }.into());
+        if !is_same_cluster(&cluster.spec, &cluster_id(member).await?, member.url()) {
+            return Err(
+                PreconditionError::WrongMember { name: registration.name.into(), url: member.url().into() }.into()
+            );
         }
         return Ok(true);
     }
     // With no Cluster, either an earlier run was interrupted or this is the wrong hub.
-    let is_foreign = accounts.serves_another_hub(hub.id_if_readable().await?.as_deref()).await?;
+    let is_foreign = accounts.serves_another_hub(cluster_id_if_readable(hub).await?.as_deref()).await?;
     if is_foreign {
-        hub.journal.warn(format!("kept the member's account {}: it serves another hub", registration.account()));
+        report.warn(format!("kept the member's account {}: it serves another hub", registration.account()));
     }
     Ok(!is_foreign)
 }
 
-pub(crate) async fn remove_cluster(hub: &Server<'_>, cluster: &Cluster, request: &UnjoinRequest) -> Result<(), Error> {
-    let clusters = hub.all::<Cluster>();
+/// Deletes the Cluster, and waits for the manager to withdraw its workloads and let it go.
+pub(crate) async fn remove_cluster(
+    hub: &Server,
+    cluster: &Cluster,
+    request: &UnjoinRequest,
+    report: &ReportBuilder,
+) -> Result<(), Error> {
+    let clusters = hub.cluster_scoped::<Cluster>();
     let is_kept = cluster.annotations().get(annotation::KEEP_RESOURCES).is_some_and(|value| value == "true");
     if request.keep_resources && !is_kept {
-        clusters.patch(cluster, json!({"metadata": {"annotations": {annotation::KEEP_RESOURCES: "true"}}})).await?;
+        clusters
+            .patch_object(cluster, json!({"metadata": {"annotations": {annotation::KEEP_RESOURCES: "true"}}}))
+            .await?;
         if cluster.metadata.deletion_timestamp.is_some() {
-            hub.journal.warn("the Cluster was already being deleted, so some of its workloads may have been withdrawn");
+            report.warn("the Cluster was already being deleted, so some of its workloads may have been withdrawn");
         }
     } else if is_kept && !request.keep_resources {
-        hub.journal
-            .warn(format!("nothing is withdrawn: the Cluster has the annotation {}", annotation::KEEP_RESOURCES));
+        report.warn(format!("nothing is withdrawn: the Cluster has the annotation {}", annotation::KEEP_RESOURCES));
     }
-    clusters.delete(cluster).await?;
-    if request.dry_run || remains_after(request.wait, &clusters, cluster).await?.is_none() {
+    clusters.delete_object(cluster).await?;
+    if request.dry_run || wait_until_gone(&clusters, cluster, request.wait).await?.is_none() {
         return Ok(());
     }
     if !request.force {
-        return Err(Error::StillLeaving { name: cluster.name_any(), waited: request.wait });
+        return Err(Error::ClusterStillTerminating { name: cluster.name_any(), waited: request.wait });
     }
-    abandon(hub, cluster).await
+    force_removal(hub, cluster, report).await
 }
 
-/// Waits for this very Cluster to go, and returns it if it doesn't.
-async fn remains_after(
-    wait: Duration,
+/// Returns the Cluster if it still exists after `timeout`. A failed read is tried again until then.
+async fn wait_until_gone(
     clusters: &Objects<'_, Cluster>,
     cluster: &Cluster,
-) -> Result<Option<Cluster>, Error> {
-    let start = Instant::now();
-    loop {
-        let found = clusters.get(&cluster.name_any()).await.map(|found| found.filter(|it| it.uid() == cluster.uid()));
-        if matches!(found, Ok(None)) || start.elapsed() >= wait {
-            return found;
-        }
-        sleep(POLL_PERIOD).await;
-    }
+    timeout: Duration,
+) -> Result<Option<Cluster>, RequestError> {
+    let name = cluster.name_any();
+    let read = || async { Ok(clusters.get(&name).await?.filter(|current| current.uid() == cluster.uid())) };
+    poll(timeout, read, |found| matches!(found, Ok(None))).await
 }
 
-/// Does the manager's part on the hub alone. The Cluster goes last, so that an interrupted run comes back here.
-async fn abandon(hub: &Server<'_>, cluster: &Cluster) -> Result<(), Error> {
+/// Cleans up the hub in the manager's place, and leaves the member as it is. The Cluster goes last, so that an
+/// interrupted run finds it and comes back here.
+async fn force_removal(hub: &Server, cluster: &Cluster, report: &ReportBuilder) -> Result<(), Error> {
     let name = cluster.name_any();
     let execution = execution_namespace(&name);
-    let (works, namespaces, clusters) = (hub.within::<Work>(&execution), hub.all::<Namespace>(), hub.all::<Cluster>());
-    // Released before they are deleted, the Works give no manager the chance to withdraw what should stay.
-    for work in works.list().await? {
-        release(&works, &work, finalizer::WORK).await?;
+    let works = hub.namespaced::<Work>(&execution);
+    let clusters = hub.cluster_scoped::<Cluster>();
+    // The Works lose their finalizers before they are deleted, so that no manager can withdraw what should stay.
+    for work in works.list_metadata().await? {
+        remove_finalizer(&works, &work, finalizer::WORK).await?;
     }
-    // Left here, they would be applied to the next cluster of this name.
-    if let Some(namespace) = namespaces.get(&execution).await? {
-        namespaces.delete(&namespace).await?;
+    // Works that stayed in the namespace would be applied to the next cluster of this name.
+    delete_by_name(&hub.cluster_scoped::<Namespace>(), &execution).await?;
+    remove_finalizer(&clusters, cluster, finalizer::CLUSTER).await?;
+    if let Some(held) = wait_until_gone(&clusters, cluster, Duration::ZERO).await? {
+        return Err(Error::HeldByFinalizers { name, finalizers: held.finalizers().to_vec() });
     }
-    release(&clusters, cluster, finalizer::CLUSTER).await?;
-    if let Some(held) = remains_after(Duration::ZERO, &clusters, cluster).await? {
-        return Err(Error::Held { name, finalizers: held.finalizers().to_vec() });
-    }
-    hub.journal.warn(format!("{name} was removed by force, so objects that were propagated to it may remain there"));
+    report.warn(format!("{name} was removed by force, so objects that were propagated to it may remain there"));
     Ok(())
 }
 
 /// Removes one finalizer and leaves the others.
-async fn release<K: Kind>(objects: &Objects<'_, K>, object: &impl Resource, finalizer: &str) -> Result<(), Error> {
-    let mut retries = 0..5;
+async fn remove_finalizer<K: Resource + DeserializeOwned>(
+    objects: &Objects<'_, K>,
+    object: &impl Resource,
+    finalizer: &str,
+) -> Result<(), Error> {
+    let mut retries = 0;
     while let Some(current) = objects.get(&object.name_any()).await?.filter(|current| current.uid() == object.uid()) {
         let others: Vec<_> = current.finalizers().iter().filter(|other| *other != finalizer).collect();
         if others.len() == current.finalizers().len() {
             break;
         }
         let patch = json!({"metadata": {"resourceVersion": current.resource_version(), "finalizers": others}});
-        match objects.patch(&current, patch).await {
-            Err(error) if error.has_code(409) && retries.next().is_some() => {}
-            Err(error) if !error.has_code(404) => return Err(error),
+        match objects.patch_object(&current, patch).await {
+            Err(error) if error.is_conflict() && retries < CONFLICT_RETRIES => retries += 1,
+            Err(error) if !error.is_not_found() => return Err(error.into()),
             _ => break,
         }
     }

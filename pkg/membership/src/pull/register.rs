@@ -1,3 +1,5 @@
+//! Adds a member in pull mode: obtains its agent's certificate from the hub, and installs the agent.
+
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -9,14 +11,15 @@ use keelson_core::{
     cluster::registration::JoiningCluster,
     object::{meta::MetaExt, names::ClusterName},
 };
+use keelson_runtime::server::{RequestError, Server, poll};
 use kube::Config;
-use tokio::time::{Instant, sleep};
 
-use super::{AgentKubeconfig, Credential, Discovery, installation::Installation};
+use super::{AgentKubeconfig, Credential, TokenDiscovery, installation::Installation};
 use crate::{
-    Error, Refusal, Report, Side, Verb,
+    Error, PreconditionError, Report,
     registration::{self, ACCOUNT_PREFIX, IMPERSONATOR},
-    server::{Journal, POLL_PERIOD, Server},
+    report::ReportBuilder,
+    server::{HUB, MEMBER, cluster_id, connect},
 };
 
 #[derive(Clone, Debug)]
@@ -35,7 +38,7 @@ pub struct RegisterRequest {
     pub certificate_life: Duration,
     /// Whether the agent renews its certificate.
     pub renews: bool,
-    /// How long to watch for the Cluster to become Ready. It is no failure if it doesn't.
+    /// How long to watch for the Cluster to become Ready. Registration succeeds even if it doesn't.
     pub wait: Duration,
     /// Reads and checks, and reports the writes without making them.
     pub dry_run: bool,
@@ -75,103 +78,111 @@ pub struct Registered {
 }
 
 /// Registers `member` in pull mode, and installs its agent. The certificate of an earlier run is kept while it works.
-pub async fn register(discovery: &Discovery, member: &Config, request: &RegisterRequest) -> Result<Registered, Error> {
+pub async fn register(
+    discovery: &TokenDiscovery,
+    member: &Config,
+    request: &RegisterRequest,
+) -> Result<Registered, Error> {
     if format!("{ACCOUNT_PREFIX}{}", request.name) == IMPERSONATOR {
-        return Err(Refusal::ReservedName { name: request.name.to_string() }.into());
+        return Err(PreconditionError::ReservedName { name: request.name.to_string() }.into());
     }
-    let journal = Journal::new(request.dry_run);
-    let member = Server::connect(Side::Member, member, &journal)?;
+    let report = ReportBuilder::default();
+    let member = connect(MEMBER, member, request.dry_run, &report)?;
     let installation = Installation { member: &member, namespace: &request.namespace };
-    let applicant = JoiningCluster {
-        id: member.id().await?,
-        api_endpoint: member.url.clone(),
+    let joining = JoiningCluster {
+        id: cluster_id(&member).await?,
+        api_endpoint: member.url().into(),
         proxy_url: request.proxy_url.clone(),
         provider: request.provider.clone(),
         region: request.region.clone(),
         zones: request.zones.clone(),
     };
-    let (mut config, url) = (discovery.hub.clone(), registration::endpoint(&discovery.hub));
-    config.root_cert = Some(discovery.run().await.map_err(|cause| Error::Discovery { url, cause })?);
-    let hub = Hub { config, journal: &journal, name: request.name.as_str() };
+    let url = registration::endpoint(&discovery.hub);
+    let mut config = discovery.hub.clone();
+    config.root_cert = Some(discovery.run().await.map_err(|source| Error::Discovery { url, source })?);
+    let hub = TrustedHub { config, report: &report, name: request.name.as_str() };
 
     let credential = match installation.kubeconfig().await? {
         Some(stored) if !stored.is_for(&hub.config) => {
-            return Err(Refusal::OtherAgent { namespace: request.namespace.clone() }.into());
+            return Err(PreconditionError::OtherAgent { namespace: request.namespace.clone() }.into());
         }
-        Some(stored) if hub.has_registered(&stored.credential, &applicant).await => Some(stored.credential),
-        _ => hub.apply(discovery, &applicant, request).await?,
+        Some(stored) if hub.has_registered(&stored.credential, &joining).await => Some(stored.credential),
+        _ => hub.request_certificate(discovery, &joining, request).await?,
     };
     let kubeconfig = credential.map(|credential| AgentKubeconfig::new(&hub.config, credential));
     installation.store(kubeconfig.as_ref()).await?;
     installation.grant().await?;
-    installation.deploy(request, &applicant).await?;
+    installation.deploy(request, &joining).await?;
 
-    let is_ready = match kubeconfig.as_ref().filter(|_| !request.dry_run) {
-        Some(kubeconfig) => hub.is_ready_within(request.wait, &kubeconfig.credential).await?,
-        None => false,
+    let is_ready = if !request.dry_run
+        && let Some(kubeconfig) = &kubeconfig
+    {
+        hub.is_ready_within(request.wait, &kubeconfig.credential).await?
+    } else {
+        false
     };
-    Ok(Registered { report: journal.report(), kubeconfig, is_ready })
+    Ok(Registered { report: report.build(), kubeconfig, is_ready })
 }
 
-/// The hub, once it is trusted.
-struct Hub<'a> {
+/// The hub, with the CAs that discovery has verified.
+struct TrustedHub<'a> {
     config: Config,
-    journal: &'a Journal,
+    report: &'a ReportBuilder,
     name: &'a str,
 }
 
-impl Hub<'_> {
-    fn as_agent(&self, credential: &Credential) -> Result<Server<'_>, Error> {
-        Server::connect(Side::Hub, &credential.applied_to(&self.config), self.journal)
+impl TrustedHub<'_> {
+    fn as_agent(&self, credential: &Credential) -> Result<Server, Error> {
+        Ok(Server::connect(HUB, &credential.applied_to(&self.config))?)
     }
 
-    /// Whether a new request would change nothing.
-    async fn has_registered(&self, credential: &Credential, applicant: &JoiningCluster) -> bool {
+    /// Whether this credential still works and the Cluster is as wanted, so that a new request would change nothing.
+    async fn has_registered(&self, credential: &Credential, joining: &JoiningCluster) -> bool {
         if credential.cluster.as_str() != self.name || credential.validity.left(Timestamp::now()).is_zero() {
             return false;
         }
         let Ok(hub) = self.as_agent(credential) else { return false };
-        let Ok(Some(cluster)) = hub.all::<Cluster>().get(self.name).await else { return false };
-        let is_ours = cluster.spec.id == applicant.id && !cluster.metadata.is_deleting();
-        is_ours && applicant.cluster(self.name, Some(&cluster)) == cluster
+        let Ok(Some(cluster)) = hub.cluster_scoped::<Cluster>().get(self.name).await else { return false };
+        let is_ours = cluster.spec.id == joining.id && !cluster.metadata.is_deleting();
+        is_ours && joining.cluster(self.name, Some(&cluster)) == cluster
     }
 
-    async fn apply(
+    /// Returns once the new certificate has its rights. A dry run only reports the request, and returns `None`.
+    async fn request_certificate(
         &self,
-        discovery: &Discovery,
-        applicant: &JoiningCluster,
+        discovery: &TokenDiscovery,
+        joining: &JoiningCluster,
         request: &RegisterRequest,
     ) -> Result<Option<Credential>, Error> {
-        self.journal.record(Side::Hub, Verb::Create, "a CertificateSigningRequest");
+        self.report.add_change("create a CertificateSigningRequest", HUB);
         if request.dry_run {
             return Ok(None);
         }
         let mut config = self.config.clone();
         config.auth_info.token = Some(discovery.token.reveal().into());
-        let client = Server::connect(Side::Hub, &config, self.journal)?.client;
-        let (life, patience) = (request.certificate_life, discovery.timeout);
-        let credential = Credential::obtain(client, &request.name, Some(applicant), life, patience).await?;
+        let client = Server::connect(HUB, &config)?.connection().client();
+        let credential =
+            Credential::obtain(client, &request.name, Some(joining), request.certificate_life, discovery.timeout)
+                .await?;
 
         // An API server learns of a new role a moment after it is stored.
-        let (hub, start) = (self.as_agent(&credential)?, Instant::now());
-        loop {
-            match hub.all::<Cluster>().get(self.name).await {
-                Err(error) if error.has_code(403) && start.elapsed() < patience => sleep(POLL_PERIOD).await,
-                Err(error) if error.has_code(403) => return Err(Error::NoRights),
-                outcome => return outcome.map(|_| Some(credential)),
-            }
+        let hub = self.as_agent(&credential)?;
+        let clusters = hub.cluster_scoped::<Cluster>();
+        let is_authorised = |read: &Result<_, RequestError>| !read.as_ref().is_err_and(RequestError::is_forbidden);
+        match poll(discovery.timeout, || clusters.get(self.name), is_authorised).await {
+            Ok(_) => Ok(Some(credential)),
+            Err(error) if error.is_forbidden() => Err(Error::NoRights),
+            Err(error) => Err(error.into()),
         }
     }
 
     async fn is_ready_within(&self, wait: Duration, credential: &Credential) -> Result<bool, Error> {
-        let (hub, start) = (self.as_agent(credential)?, Instant::now());
-        loop {
-            let status = hub.all::<Cluster>().get(self.name).await.ok().flatten().and_then(|cluster| cluster.status);
-            let is_ready = status.is_some_and(|status| status.conditions.is_true(READY));
-            if is_ready || start.elapsed() >= wait {
-                return Ok(is_ready);
-            }
-            sleep(POLL_PERIOD).await;
-        }
+        let hub = self.as_agent(credential)?;
+        let is_ready = || async {
+            let status =
+                hub.cluster_scoped::<Cluster>().get(self.name).await.ok().flatten().and_then(|cluster| cluster.status);
+            status.is_some_and(|status| status.conditions.is_true(READY))
+        };
+        Ok(poll(wait, is_ready, |is_ready| *is_ready).await)
     }
 }

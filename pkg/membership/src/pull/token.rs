@@ -12,7 +12,7 @@ const ALPHABET: &[u8; 36] = b"0123456789abcdefghijklmnopqrstuvwxyz";
 const ID_LENGTH: usize = 6;
 const SECRET_LENGTH: usize = 16;
 
-/// `<id>.<secret>`. Only [`Token::reveal`] shows the second part.
+/// A token is written as `<id>.<secret>`. Only [`Token::reveal`] shows the second part.
 #[derive(Clone)]
 pub struct Token {
     pub(super) id: String,
@@ -24,7 +24,7 @@ pub struct Token {
 pub struct InvalidToken;
 
 impl Token {
-    /// `None` if the system has no source of randomness.
+    /// Returns `None` if the system has no source of randomness.
     pub fn generate() -> Option<Self> {
         Some(Self { id: random_word(ID_LENGTH)?, secret: random_word(SECRET_LENGTH)? })
     }
@@ -38,8 +38,8 @@ impl Token {
         format!("{}.{}", self.id, self.secret)
     }
 
-    /// Checks a detached JWS. It is always taken for HS256, whatever its header claims.
-    pub(super) fn signs(&self, content: &str, jws: &str) -> bool {
+    /// Checks a detached JWS. The algorithm is always HS256, whatever the header claims.
+    pub(super) fn has_signed(&self, content: &str, jws: &str) -> bool {
         let Some((header, tag)) = jws.split_once("..") else { return false };
         let key = hmac::Key::new(hmac::HMAC_SHA256, self.secret.as_bytes());
         let message = format!("{header}.{}", BASE64_URL_SAFE_NO_PAD.encode(content));
@@ -67,7 +67,9 @@ fn is_word(text: &str, length: usize) -> bool {
 }
 
 pub(super) fn random_word(length: usize) -> Option<String> {
-    let (source, mut word, mut byte) = (SystemRandom::new(), String::new(), [0]);
+    let source = SystemRandom::new();
+    let mut word = String::new();
+    let mut byte = [0];
     while word.len() < length {
         source.fill(&mut byte).ok()?;
         // Values past the alphabet are drawn again, which keeps every letter as likely as the next.

@@ -1,12 +1,15 @@
+//! Removes a member in pull mode.
+
 use keelson_api::{cluster::SyncMode, keys::namespace};
 use kube::{Config, ResourceExt};
 
 use super::installation::Installation;
 use crate::{
-    Error, Refusal, Report, Side, UnjoinRequest,
+    Error, PreconditionError, Report, UnjoinRequest,
     account::Accounts,
-    registration::{Registration, describes},
-    server::{Journal, Server},
+    registration::{Registration, is_same_cluster},
+    report::ReportBuilder,
+    server::{HUB, MEMBER, cluster_id, connect, list_clusters},
     unjoin::remove_cluster,
 };
 
@@ -30,30 +33,31 @@ impl UnregisterRequest {
 
 /// Removes a pull-mode cluster from the hub, and then its agent, which has withdrawn the workloads by then.
 pub async fn unregister(config: &Config, member: &Config, request: &UnregisterRequest) -> Result<Report, Error> {
-    let (journal, name) = (Journal::new(request.removal.dry_run), request.removal.name.as_str());
-    let (hub, member) =
-        (Server::connect(Side::Hub, config, &journal)?, Server::connect(Side::Member, member, &journal)?);
+    let name = request.removal.name.as_str();
+    let report = ReportBuilder::default();
+    let hub = connect(HUB, config, request.removal.dry_run, &report)?;
+    let member = connect(MEMBER, member, request.removal.dry_run, &report)?;
     let installation = Installation { member: &member, namespace: &request.namespace };
 
-    let cluster = hub.clusters().await?.into_iter().find(|cluster| cluster.name_any() == name);
+    let cluster = list_clusters(&hub).await?.into_iter().find(|cluster| cluster.name_any() == name);
     let stored = installation.kubeconfig().await?;
     if stored.as_ref().is_some_and(|stored| !stored.is_for(config) || stored.credential.cluster.as_str() != name) {
-        return Err(Refusal::OtherAgent { namespace: request.namespace.clone() }.into());
+        return Err(PreconditionError::OtherAgent { namespace: request.namespace.clone() }.into());
     }
     match &cluster {
         Some(cluster) if cluster.spec.sync_mode == SyncMode::Push => {
-            return Err(Refusal::PushMode { name: name.into() }.into());
+            return Err(PreconditionError::PushMode { name: name.into() }.into());
         }
-        Some(cluster) if !describes(&cluster.spec, &member.id().await?, &member.url) => {
-            return Err(Refusal::WrongMember { name: name.into(), url: member.url.clone() }.into());
+        Some(cluster) if !is_same_cluster(&cluster.spec, &cluster_id(&member).await?, member.url()) => {
+            return Err(PreconditionError::WrongMember { name: name.into(), url: member.url().into() }.into());
         }
-        Some(cluster) => remove_cluster(&hub, cluster, &request.removal).await?,
-        // Nothing shows that an agent in this namespace is the one that is meant.
-        None if stored.is_none() => return Ok(journal.report()),
+        Some(cluster) => remove_cluster(&hub, cluster, &request.removal, &report).await?,
+        // With neither a Cluster nor a kubeconfig, nothing shows that an agent in this namespace is the one to remove.
+        None if stored.is_none() => return Ok(report.build()),
         None => {}
     }
     let registration = Registration { name, namespace: &request.removal.namespace };
-    Accounts { member: &member, registration: &registration }.revoke().await?;
+    Accounts { member: &member, registration: &registration, report: &report }.revoke().await?;
     installation.remove(&request.deployment).await?;
-    Ok(journal.report())
+    Ok(report.build())
 }

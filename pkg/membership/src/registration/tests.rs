@@ -28,9 +28,9 @@ fn edited(mut cluster: Cluster, edit: impl FnOnce(&mut Cluster)) -> Cluster {
 #[test]
 fn a_cluster_joins_under_a_free_name_or_its_own() {
     let clusters = [joined("a", "1"), joined("by-hand", "")];
-    assert_eq!(registration("b").admit(&clusters, "2", URL), Ok(None));
-    assert_eq!(registration("a").admit(&clusters, "1", "https://[::1]"), Ok(Some(&clusters[0])));
-    assert_eq!(registration("by-hand").admit(&clusters, "3", URL), Ok(Some(&clusters[1])));
+    assert_eq!(registration("b").check_join(&clusters, "2", URL), Ok(None));
+    assert_eq!(registration("a").check_join(&clusters, "1", "https://[::1]"), Ok(Some(&clusters[0])));
+    assert_eq!(registration("by-hand").check_join(&clusters, "3", URL), Ok(Some(&clusters[1])));
 }
 
 #[test]
@@ -45,31 +45,32 @@ fn a_join_that_would_confuse_two_clusters_is_refused() {
         joined("by-hand", ""),
     ];
     let cases = [
-        ("b", "1", Refusal::AlreadyJoined { name: "a".into() }),
-        ("a", "9", Refusal::NameTaken { name: "a".into() }),
-        ("by-hand", "9", Refusal::NameTaken { name: "by-hand".into() }),
-        ("agent", "2", Refusal::PullMode { name: "agent".into() }),
-        ("going", "3", Refusal::Leaving { name: "going".into() }),
-        ("moved", "4", Refusal::OtherNamespace { name: "moved".into(), namespace: "vault".into() }),
-        ("impersonator", "9", Refusal::ReservedName { name: "impersonator".into() }),
-        ("a-impersonator", "9", Refusal::SecretTaken { secret: "karmada-cluster/a-impersonator".into() }),
+        ("b", "1", PreconditionError::AlreadyJoined { name: "a".into() }),
+        ("a", "9", PreconditionError::NameTaken { name: "a".into() }),
+        ("by-hand", "9", PreconditionError::NameTaken { name: "by-hand".into() }),
+        ("agent", "2", PreconditionError::PullMode { name: "agent".into() }),
+        ("going", "3", PreconditionError::ClusterTerminating { name: "going".into() }),
+        ("moved", "4", PreconditionError::OtherNamespace { name: "moved".into(), namespace: "vault".into() }),
+        ("impersonator", "9", PreconditionError::ReservedName { name: "impersonator".into() }),
+        ("a-impersonator", "9", PreconditionError::SecretTaken { secret: "karmada-cluster/a-impersonator".into() }),
     ];
-    for (name, id, refusal) in cases {
-        assert_eq!(registration(name).admit(&clusters, id, "https://[::1]"), Err(refusal));
+    for (name, id, expected) in cases {
+        assert_eq!(registration(name).check_join(&clusters, id, "https://[::1]"), Err(expected));
     }
 }
 
 #[test]
 fn joining_again_patches_what_moved_and_keeps_what_people_set() {
     let desired = joined("a", "1").spec;
-    let (endpoint, zone) = (format!("{URL}/"), "z0".to_owned());
+    let endpoint = format!("{URL}/");
+    let zone = "z0".to_owned();
     let current = ClusterSpec { api_endpoint: endpoint, region: "eu".into(), zone, ..desired.clone() };
-    assert_eq!(refresh(&current, &desired), Map::new());
+    assert_eq!(rejoin_patch(&current, &desired), Map::new());
 
     let current = ClusterSpec { insecure_skip_tls_verification: true, ..current };
     let desired = ClusterSpec { api_endpoint: "https://[::1]".into(), zones: vec!["z1".into()], ..desired };
     assert_eq!(
-        Value::Object(refresh(&current, &desired)),
+        Value::Object(rejoin_patch(&current, &desired)),
         json!({"apiEndpoint": "https://[::1]", "insecureSkipTLSVerification": null, "zones": ["z1"], "zone": null})
     );
 }
@@ -83,7 +84,8 @@ fn an_endpoint_keeps_its_path_and_loses_its_password() {
 
 #[test]
 fn the_bundle_gains_only_the_authorities_that_it_lacks() {
-    let (first, second) = (vec![1; 100], vec![2; 3]);
+    let first = vec![1; 100];
+    let second = vec![2; 3];
     let issued = ca_bundle(b"", std::slice::from_ref(&first));
     assert_eq!(ca_bundle(&issued, std::slice::from_ref(&first)), issued);
     let expected = [&issued[..], b"-----BEGIN CERTIFICATE-----\nAgIC\n-----END CERTIFICATE-----\n"].concat();

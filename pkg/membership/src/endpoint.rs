@@ -48,7 +48,7 @@ impl Endpoint {
         Ok(headers)
     }
 
-    /// An error says what to correct.
+    /// The client's configuration. An error is a sentence that says what to correct in the Cluster or its Secret.
     pub async fn config(&self, secret: Option<&Secret>) -> Result<Config, String> {
         let SecretReference { namespace, name } = self.secret.as_ref().ok_or("spec.secretRef is not set")?;
         let secret = secret.ok_or_else(|| format!("the Secret {namespace}/{name} does not exist"))?;
@@ -65,7 +65,7 @@ impl Endpoint {
             .map(str::trim)
             .filter(|token| token.bytes().all(|byte| byte.is_ascii_graphic()));
         let token = token.ok_or_else(|| format!("the Secret {namespace}/{name} has no usable token"))?;
-        let ca = entry("caBundle").filter(|_| !self.is_insecure);
+        let ca = if self.is_insecure { None } else { entry("caBundle") };
         if ca.is_none() && !self.is_insecure {
             return Err(format!("the Secret {namespace}/{name} has no caBundle"));
         }
@@ -79,7 +79,8 @@ impl Endpoint {
             proxy_url: Some(self.proxy_url.clone()).filter(|url| !url.is_empty()),
             ..Default::default()
         };
-        let (name, user) = (String::from("member"), AuthInfo { token: Some(token.into()), ..Default::default() });
+        let name = String::from("member");
+        let user = AuthInfo { token: Some(token.into()), ..Default::default() };
         let context = Context { cluster: name.clone(), user: Some(name.clone()), ..Default::default() };
         let kubeconfig = Kubeconfig {
             clusters: vec![NamedCluster { name: name.clone(), cluster: Some(cluster), ..Default::default() }],
@@ -95,7 +96,7 @@ impl Endpoint {
         if !self.proxy_url.is_empty() {
             return Ok(config);
         }
-        // kube has filled in HTTPS_PROXY, whatever NO_PROXY says.
+        // kube has taken a proxy from HTTPS_PROXY without regard to NO_PROXY, so the choice is made again.
         config.proxy_url = None;
         keelson_runtime::kubeconfig::with_ambient_proxy(config).map_err(|error| error.to_string())
     }
