@@ -30,8 +30,11 @@ impl Rules for Widgets {
     }
 
     async fn revise_replicas(&self, object: &Value, replicas: i32) -> Answer<Value> {
+        if !is_widget(object) {
+            return Ok(None);
+        }
         let mut revised = object.clone();
-        let Some(size) = revised.pointer_mut("/spec/size").filter(|_| is_widget(object)) else { return Ok(None) };
+        let Some(size) = revised.pointer_mut("/spec/size") else { return Ok(None) };
         *size = replicas.into();
         Ok(Some(revised))
     }

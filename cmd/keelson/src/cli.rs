@@ -116,13 +116,14 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
     Ok(ExitCode::SUCCESS)
 }
 
-/// Ends as `diff` does, so that a script can't take a failure to look for a finding. `None` is an interruption.
-pub(crate) fn as_diff(differs: Option<anyhow::Result<bool>>) -> ExitCode {
-    const TROUBLE: u8 = 2;
+/// Exits as `diff` does: 0 for no difference, 1 for a difference and 2 for an error, so that a script can't mistake an
+/// error for a difference. `None` means that the command was interrupted.
+pub(crate) fn diff_exit_code(differs: Option<anyhow::Result<bool>>) -> ExitCode {
+    const EXIT_ERROR: u8 = 2;
     differs.context("interrupted").flatten().map_or_else(
         |error| {
             output::failure(&error);
-            ExitCode::from(TROUBLE)
+            ExitCode::from(EXIT_ERROR)
         },
         |differs| ExitCode::from(u8::from(differs)),
     )
@@ -162,9 +163,12 @@ mod tests {
             ("keelson unjoin a --wait=0", "--wait"),
             ("keelson unjoin a --wait -5s", "negative"),
         ];
-        for (line, fault) in cases {
-            let said = complaint(&parse(line.split(' ')).err().unwrap());
-            assert!(said.contains(fault) && !said.contains('\n') && !said.contains("Usage"), "{line}: {said}");
+        for (line, expected) in cases {
+            let message = complaint(&parse(line.split(' ')).err().unwrap());
+            assert!(
+                message.contains(expected) && !message.contains('\n') && !message.contains("Usage"),
+                "{line}: {message}"
+            );
         }
     }
 }

@@ -8,7 +8,7 @@ use keelson_inspect::explain::{self, Explanation, Outcome};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    screen::{Output, Page, Tone},
+    screen::{CellStyle, Output, Page},
     status, target,
 };
 
@@ -42,35 +42,43 @@ fn draw(page: &mut Page, explanation: &Explanation) {
     let Explanation { status, policies, clusters, division, overrides, interpreter, stuck, warnings, .. } = explanation;
     page.rows(
         "",
-        vec![vec![Tone::Heading.of(&status.object), status::tone(status.state).of(format!("{:?}", status.state))]],
+        vec![vec![
+            CellStyle::Heading.cell(&status.object),
+            status::state_style(status.state).cell(format!("{:?}", status.state)),
+        ]],
     );
 
     let outcome = |outcome| match outcome {
-        Outcome::Won => Tone::Good.of("won"),
-        Outcome::Lost => Tone::Faint.of("lost"),
-        Outcome::Idle => Tone::Bad.of("idle"),
-        Outcome::NearMiss => Tone::Busy.of("near miss"),
+        Outcome::Won => CellStyle::Success.cell("won"),
+        Outcome::Lost => CellStyle::Dim.cell("lost"),
+        Outcome::Idle => CellStyle::Failure.cell("idle"),
+        Outcome::NearMiss => CellStyle::Pending.cell("near miss"),
     };
     page.section(
         "Policies",
-        policies.iter().map(|it| vec![outcome(it.outcome), (&it.policy).into(), (&it.reason).into()]).collect(),
+        policies.iter().map(|row| vec![outcome(row.outcome), (&row.policy).into(), (&row.reason).into()]).collect(),
     );
-    let choice = |is_chosen| if is_chosen { Tone::Good.of("chosen") } else { Tone::Faint.of("dropped") };
+    let choice = |is_chosen| if is_chosen { CellStyle::Success.cell("chosen") } else { CellStyle::Dim.cell("dropped") };
     page.section(
         "Clusters",
-        clusters.iter().map(|it| vec![choice(it.is_chosen), (&it.cluster).into(), (&it.reason).into()]).collect(),
+        clusters.iter().map(|row| vec![choice(row.is_chosen), (&row.cluster).into(), (&row.reason).into()]).collect(),
     );
-    page.section("Replicas", division.iter().map(|it| vec![it.into()]).collect());
+    page.section("Replicas", division.iter().map(|line| vec![line.into()]).collect());
     let edits = |fields: &[String]| {
         if fields.is_empty() { "changes nothing".into() } else { format!("edits {}", fields.join(", ")) }
     };
     page.section(
         "Overrides",
-        overrides.iter().map(|it| vec![(&it.cluster).into(), (&it.policy).into(), edits(&it.fields).into()]).collect(),
+        overrides
+            .iter()
+            .map(|row| vec![(&row.cluster).into(), (&row.policy).into(), edits(&row.fields).into()])
+            .collect(),
     );
 
     let mut rules = BTreeMap::<_, Vec<_>>::new();
-    interpreter.iter().for_each(|it| rules.entry(it.rule.as_str()).or_default().push(it.operation.to_string()));
+    for used in interpreter {
+        rules.entry(used.rule.as_str()).or_default().push(used.operation.to_string());
+    }
     let mut rules: Vec<_> =
         rules.into_iter().map(|(rule, operations)| vec![rule.into(), operations.join(", ").into()]).collect();
     if rules.is_empty() {
@@ -79,12 +87,14 @@ fn draw(page: &mut Page, explanation: &Explanation) {
         ]);
     }
     page.section("Interpreter", rules);
-    page.section("Recent warnings", warnings.iter().map(|it| vec![it.into()]).collect());
+    page.section("Recent warnings", warnings.iter().map(|line| vec![line.into()]).collect());
 
-    let findings = stuck.iter().flat_map(|it| [Tone::Bad.of(&it.problem), format!("  Next: {}", it.next).into()]);
-    page.section("Stuck", findings.map(|line| vec![line]).collect());
+    let problems = stuck
+        .iter()
+        .flat_map(|cause| [CellStyle::Failure.cell(&cause.problem), format!("  Next: {}", cause.next).into()]);
+    page.section("Stuck", problems.map(|line| vec![line]).collect());
     if stuck.is_empty() {
-        page.gap();
-        page.line(Tone::Good.of("Nothing is stuck."));
+        page.blank_line();
+        page.line(CellStyle::Success.cell("Nothing is stuck."));
     }
 }

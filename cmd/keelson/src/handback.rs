@@ -25,7 +25,7 @@ fn difference_parser() -> impl TypedValueParser<Value = Difference> {
 }
 
 pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> ExitCode {
-    cli::as_diff(shutdown.run_until_cancelled(execute(&args)).await)
+    cli::diff_exit_code(shutdown.run_until_cancelled(execute(&args)).await)
 }
 
 /// Returns whether anything differs that the user has not accepted.

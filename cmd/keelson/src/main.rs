@@ -48,10 +48,12 @@ fn without_alias(mut args: Vec<OsString>) -> Vec<OsString> {
     args
 }
 
-/// kubectl takes these flags before a subcommand too. Here each subcommand has its own, or none.
+/// Moves kubectl's global flags behind the subcommand. kubectl accepts them on either side, but here they belong to
+/// each subcommand that has a use for them.
 fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
     const MOVABLE: [&str; 4] = ["-n", "--namespace", "--context", "--kubeconfig"];
-    let (mut moved, mut index) = (Vec::new(), 1);
+    let mut moved = Vec::new();
+    let mut index = 1;
     while let Some(word) = args.get(index).and_then(|arg| arg.to_str()) {
         match word.split_once('=') {
             Some((flag, _)) if MOVABLE.contains(&flag) => moved.push(args.remove(index)),

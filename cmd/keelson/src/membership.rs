@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 const INTERRUPTED: &str = "interrupted; run the same command again to finish";
 
 #[derive(clap::Args)]
-struct Target {
+struct CommonArgs {
     /// The cluster's name on the hub
     name: ClusterName,
     /// The hub's kubeconfig [default: KUBECONFIG, else ~/.kube/config]
@@ -49,7 +49,7 @@ struct Target {
 #[derive(clap::Args)]
 pub(crate) struct JoinArgs {
     #[command(flatten)]
-    target: Target,
+    common: CommonArgs,
     /// The member's provider, for policies to select by
     #[arg(long, value_name = "NAME", value_parser = flags::label_value)]
     cluster_provider: Option<String>,
@@ -73,7 +73,7 @@ pub(crate) struct JoinArgs {
 #[derive(clap::Args)]
 pub(crate) struct UnjoinArgs {
     #[command(flatten)]
-    target: Target,
+    common: CommonArgs,
     /// Leave everything that was propagated running in the member
     #[arg(long)]
     keep_resources: bool,
@@ -89,57 +89,57 @@ pub(crate) struct UnjoinArgs {
 pub(crate) async fn join(args: JoinArgs, shutdown: CancellationToken) -> anyhow::Result<()> {
     logging::to_stderr()?;
     let report = shutdown.run_until_cancelled(args.run()).await.context(INTERRUPTED)??;
-    args.target.tell(&report, if report.changes.is_empty() { "had already joined" } else { "joined" })
+    args.common.finish(&report, if report.changes.is_empty() { "had already joined" } else { "joined" })
 }
 
 pub(crate) async fn unjoin(args: UnjoinArgs, shutdown: CancellationToken) -> anyhow::Result<()> {
     logging::to_stderr()?;
     let report = shutdown.run_until_cancelled(args.run()).await.context(INTERRUPTED)??;
-    args.target.tell(&report, if report.changes.is_empty() { "is not a member" } else { "unjoined" })
+    args.common.finish(&report, if report.changes.is_empty() { "is not a member" } else { "unjoined" })
 }
 
 impl JoinArgs {
     async fn run(&self) -> anyhow::Result<Report> {
-        let target = &self.target;
-        let mut hub = target.hub().await?;
+        let common = &self.common;
+        let mut hub = common.hub().await?;
         if let Some(user) = self.karmada_as.clone().filter(|user| !user.is_empty()) {
             hub.auth_info.impersonate = Some(user);
             hub.auth_info.impersonate_groups = Some(self.karmada_as_group.clone());
-            // kube reads `impersonate_uid` and never sends it.
+            // The header is set by hand, because kube reads `impersonate_uid` and never sends it.
             hub.headers
                 .extend(self.karmada_as_uid.clone().map(|uid| (HeaderName::from_static("impersonate-uid"), uid)));
         }
-        let member = kubeconfig::read(target.cluster_kubeconfig.as_deref(), target.cluster_context.as_deref()).await?;
+        let member = kubeconfig::read(common.cluster_kubeconfig.as_deref(), common.cluster_context.as_deref()).await?;
         ensure!(
-            target.names_member() || member.cluster_url != hub.cluster_url,
+            common.names_member() || member.cluster_url != hub.cluster_url,
             "the current context is the hub itself; name the member with --cluster-kubeconfig or --cluster-context"
         );
 
-        let mut request = JoinRequest::new(target.name.clone());
-        request.namespace = target.cluster_namespace.clone();
+        let mut request = JoinRequest::new(common.name.clone());
+        request.namespace = common.cluster_namespace.clone();
         request.provider = self.cluster_provider.clone().unwrap_or_default();
         request.region = self.cluster_region.clone().unwrap_or_default();
         request.zones = List::concat(&self.cluster_zones);
         // Only the kubeconfig's own proxy is recorded: the one in this shell's variables is not the manager's.
         request.proxy_url =
             member.proxy_url.as_ref().map(|url| url.to_string().trim_end_matches('/').into()).unwrap_or_default();
-        request.dry_run = target.dry_run;
+        request.dry_run = common.dry_run;
         Ok(keelson_membership::join(&hub, &kubeconfig::with_ambient_proxy(member)?, &request).await?)
     }
 }
 
 impl UnjoinArgs {
     async fn run(&self) -> anyhow::Result<Report> {
-        let target = &self.target;
-        let hub = target.hub().await?;
-        let member = if target.names_member() { Some(self.member().await?) } else { None };
+        let common = &self.common;
+        let hub = common.hub().await?;
+        let member = if common.names_member() { Some(self.member().await?) } else { None };
 
-        let mut request = UnjoinRequest::new(target.name.clone());
-        request.namespace = target.cluster_namespace.clone();
+        let mut request = UnjoinRequest::new(common.name.clone());
+        request.namespace = common.cluster_namespace.clone();
         request.wait = self.wait.0;
         request.force = self.force;
         request.keep_resources = self.keep_resources;
-        request.dry_run = target.dry_run;
+        request.dry_run = common.dry_run;
         let mut report = keelson_membership::unjoin(&hub, member.as_ref(), &request).await?;
         if member.is_none() && !report.changes.is_empty() {
             report
@@ -149,11 +149,12 @@ impl UnjoinArgs {
         Ok(report)
     }
 
-    /// `karmadactl unjoin` defaults to the context with the cluster's name, and `join` to the current one. Both work.
+    /// Without `--cluster-context`, this takes the context that has the cluster's name, as `karmadactl unjoin` does. If
+    /// there is none, it takes the current one, as `join` does.
     async fn member(&self) -> Result<Config, kubeconfig::Error> {
-        let Target { name, cluster_kubeconfig, cluster_context, .. } = &self.target;
-        let (path, chosen) =
-            (cluster_kubeconfig.as_deref(), cluster_context.as_deref().filter(|name| !name.is_empty()));
+        let CommonArgs { name, cluster_kubeconfig, cluster_context, .. } = &self.common;
+        let path = cluster_kubeconfig.as_deref();
+        let chosen = cluster_context.as_deref().filter(|name| !name.is_empty());
         match kubeconfig::load(path, chosen.or(Some(name.as_str()))).await {
             Err(kubeconfig::Error::Invalid { problem: Problem::UnknownContext { .. }, .. }) if chosen.is_none() => {
                 kubeconfig::load(path, None).await
@@ -163,7 +164,7 @@ impl UnjoinArgs {
     }
 }
 
-impl Target {
+impl CommonArgs {
     async fn hub(&self) -> Result<Config, kubeconfig::Error> {
         kubeconfig::load(self.kubeconfig.as_deref(), self.karmada_context.as_deref()).await
     }
@@ -173,13 +174,17 @@ impl Target {
             || self.cluster_context.as_ref().is_some_and(|name| !name.is_empty())
     }
 
-    fn tell(&self, report: &Report, outcome: &str) -> anyhow::Result<()> {
-        for warning in self.klog.warnings().chain(report.warnings.iter().cloned()) {
-            output::warning(&warning);
-        }
-        if self.dry_run && !report.changes.is_empty() {
-            return report.changes.iter().try_for_each(|change| output::line(&format!("would {change}")));
-        }
-        output::line(&format!("cluster {} {outcome}", self.name.as_str()))
+    fn finish(&self, report: &Report, outcome: &str) -> anyhow::Result<()> {
+        self.klog.warnings().for_each(|warning| output::warning(&warning));
+        print_report(report, self.dry_run, &format!("cluster {} {outcome}", self.name))
     }
+}
+
+/// Prints the warnings and then `outcome`. A dry run that would write something lists its writes instead of `outcome`.
+pub(crate) fn print_report(report: &Report, is_dry_run: bool, outcome: &str) -> anyhow::Result<()> {
+    report.warnings.iter().for_each(|warning| output::warning(warning));
+    if is_dry_run && !report.changes.is_empty() {
+        return report.changes.iter().try_for_each(|change| output::line(&format!("would {change}")));
+    }
+    output::line(outcome)
 }

@@ -15,12 +15,12 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     cli::{self, Cli, Command},
     documents::{self, Depth},
-    screen::{self, Output, Page, Tone},
+    screen::{self, CellStyle, Output, Page},
     target,
 };
 
 /// After this long, a diff is still right but may not be the shortest.
-const DIFF_PATIENCE: Duration = Duration::from_secs(1);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -57,31 +57,37 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> ExitCode {
-    cli::as_diff(shutdown.run_until_cancelled(differs(args)).await)
+    cli::diff_exit_code(shutdown.run_until_cancelled(execute(args)).await)
 }
 
-async fn differs(args: Args) -> anyhow::Result<bool> {
+/// Returns whether any cluster would change.
+async fn execute(args: Args) -> anyhow::Result<bool> {
     let given = (!args.manager_flags.is_empty()).then(|| settings_of(&args.manager_flags)).transpose()?;
-    let (paths, depth) = (args.filename.clone(), if args.recursive { Depth::Recursive } else { Depth::OneDirectory });
+    let paths = args.filename.clone();
+    let depth = if args.recursive { Depth::Recursive } else { Depth::OneDirectory };
     let inputs = tokio::task::spawn_blocking(move || read(&paths, depth)).await??;
     let session = args.target.open().await?;
     let settings = match given {
         Some(settings) => settings,
         None => session.settings().await?,
     };
-    let verb = match () {
-        () if args.delete => Verb::Delete,
-        () if args.server_side => Verb::ApplyServerSide(args.field_manager),
-        () => Verb::Apply,
+    let verb = if args.delete {
+        Verb::Delete
+    } else if args.server_side {
+        Verb::ApplyServerSide(args.field_manager)
+    } else {
+        Verb::Apply
     };
     let request =
         Request { verb, inputs, namespace: session.namespace, is_namespace_binding: args.target.namespace.is_some() };
     let plan = plan::plan(&session.hub, &settings, request).await?;
 
-    let texts = plan.changes.iter().map(|it| Ok([yaml(it.before.as_ref())?, yaml(it.after.as_ref())?]));
+    let texts = plan.changes.iter().map(|change| Ok([yaml(change.before.as_ref())?, yaml(change.after.as_ref())?]));
     let texts: Vec<_> = texts.collect::<anyhow::Result<_>>()?;
     args.output.print(&plan, |page| {
-        plan.changes.iter().zip(&texts).for_each(|(it, texts)| draw(page, it, texts, args.output.is_wide()))
+        for (change, texts) in plan.changes.iter().zip(&texts) {
+            draw(page, change, texts, args.output.is_wide());
+        }
     })?;
     plan.notes.iter().for_each(|note| output::note(note));
     output::note(&summary(&plan));
@@ -118,31 +124,31 @@ fn yaml(object: Option<&Value>) -> anyhow::Result<String> {
 }
 
 fn draw(page: &mut Page, change: &Change, [before, after]: &[String; 2], is_wide: bool) {
-    let (tone, verb) = match change.action {
-        Action::Create => (Tone::Good, "create"),
-        Action::Update => (Tone::Busy, "update"),
-        Action::Delete => (Tone::Bad, "DELETE"),
-        Action::Release => (Tone::Busy, "release"),
+    let (style, verb) = match change.action {
+        Action::Create => (CellStyle::Success, "create"),
+        Action::Update => (CellStyle::Pending, "update"),
+        Action::Delete => (CellStyle::Failure, "DELETE"),
+        Action::Release => (CellStyle::Pending, "release"),
     };
-    let remark = match (&change.strategy, change.action) {
+    let suffix = match (&change.strategy, change.action) {
         (Some(strategy), _) => format!(", in its stage of RolloutStrategy {strategy}"),
         (_, Action::Release) => ", which stays in the cluster".into(),
         (_, Action::Delete) if change.object.gvk.kind == "Namespace" => ", with everything in it".into(),
         _ => change.remark.map(|remark| format!(", {remark}")).unwrap_or_default(),
     };
-    page.gap();
-    page.line(tone.of(format!("# {}: {verb} {}{remark}", change.cluster, change.object)));
-    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(before, after);
+    page.blank_line();
+    page.line(style.cell(format!("# {}: {verb} {}{suffix}", change.cluster, change.object)));
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(before, after);
     let context = if is_wide { before.len() } else { 3 };
     for hunk in diff.unified_diff().context_radius(context).iter_hunks() {
-        page.line(Tone::Faint.of(hunk.header()));
+        page.line(CellStyle::Dim.cell(hunk.header()));
         for line in hunk.iter_changes() {
-            let tone = match line.tag() {
-                ChangeTag::Equal => Tone::Plain,
-                ChangeTag::Delete => Tone::Bad,
-                ChangeTag::Insert => Tone::Good,
+            let style = match line.tag() {
+                ChangeTag::Equal => CellStyle::Plain,
+                ChangeTag::Delete => CellStyle::Failure,
+                ChangeTag::Insert => CellStyle::Success,
             };
-            page.line(tone.of(format!("{}{}", line.tag(), line.value().trim_end_matches('\n'))));
+            page.line(style.cell(format!("{}{}", line.tag(), line.value().trim_end_matches('\n'))));
         }
     }
 }

@@ -68,7 +68,8 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Resu
 
 async fn execute(args: Args) -> anyhow::Result<()> {
     let (kind, name) = target::kind_and_name(&args.object)?;
-    let (session, cluster) = (args.target.open().await?, args.cluster.to_string());
+    let session = args.target.open().await?;
+    let cluster = args.cluster.to_string();
     let member = match (&args.cluster_kubeconfig, &args.cluster_context) {
         (None, None) => promote::connect(&session.hub, &cluster).await?,
         (file, context) => {
@@ -94,27 +95,29 @@ async fn execute(args: Args) -> anyhow::Result<()> {
 }
 
 fn draw(page: &mut Page, promotion: &Promotion, is_dry_run: bool) {
-    let (cluster, will) = (&promotion.cluster, if is_dry_run { "would be " } else { "" });
-    let fate = |it: &Adoptee| match it {
+    let cluster = &promotion.cluster;
+    let tense = if is_dry_run { "would be " } else { "" };
+    let describe = |adoptee: &Adoptee| match adoptee {
         Adoptee { is_adopted: true, is_on_hub: true, .. } => "is the hub's already".into(),
-        Adoptee { is_adopted: true, .. } => format!("{will}created on the hub"),
-        Adoptee { is_on_hub: true, .. } => format!("is on the hub, and {will}adopted in {cluster}"),
-        _ if it.object.gvk.kind == "Namespace" => {
-            format!("{will}created on the hub, adopted in {cluster}, and sent to every cluster")
+        Adoptee { is_adopted: true, .. } => format!("{tense}created on the hub"),
+        Adoptee { is_on_hub: true, .. } => format!("is on the hub, and {tense}adopted in {cluster}"),
+        _ if adoptee.object.gvk.kind == "Namespace" => {
+            format!("{tense}created on the hub, adopted in {cluster}, and sent to every cluster")
         }
-        _ => format!("{will}created on the hub, and adopted in {cluster}"),
+        _ => format!("{tense}created on the hub, and adopted in {cluster}"),
     };
-    let mut rows: Vec<_> = promotion.adoptees.iter().map(|it| vec![(&it.object).into(), fate(it).into()]).collect();
+    let mut rows: Vec<_> =
+        promotion.adoptees.iter().map(|adoptee| vec![(&adoptee.object).into(), describe(adoptee).into()]).collect();
     let policy = if promotion.is_policy_on_hub {
         "is on the hub already".into()
     } else {
-        format!("{will}created, for {cluster} alone")
+        format!("{tense}created, for {cluster} alone")
     };
     rows.push(vec![ObjectId::of(&promotion.policy).into(), policy.into()]);
     page.rows("", rows);
     if promotion.retains_replicas {
         page.line("The template is labelled to leave its replicas to the member's autoscaler.");
     }
-    let left = promotion.left_behind.iter().map(|it| vec![(&it.object).into(), (&it.reason).into()]);
+    let left = promotion.left_behind.iter().map(|left| vec![(&left.object).into(), (&left.reason).into()]);
     page.section(&format!("Left behind in {cluster}"), left.collect());
 }

@@ -18,12 +18,14 @@ use keelson_cli::{
 };
 use keelson_core::object::names::ClusterName;
 use keelson_membership::{
-    Report, UnjoinRequest,
+    UnjoinRequest,
     pull::{self, RegisterRequest, TokenDiscovery, UnregisterRequest},
 };
 use keelson_runtime::kubeconfig;
 use kube::{Config, config::Kubeconfig};
 use tokio_util::sync::CancellationToken;
+
+use crate::membership::print_report;
 
 const INTERRUPTED: &str = "interrupted; run the same command again to finish";
 
@@ -33,7 +35,7 @@ pub(crate) struct RegisterArgs {
     #[arg(value_parser = endpoint)]
     endpoint: Uri,
     /// A token from `keelson token create`
-    // Checked later, because clap would quote a mistyped one in its error.
+    // The token is checked later, because clap would quote a mistyped one in its error.
     #[arg(long, env = "KEELSON_TOKEN", hide_env_values = true)]
     token: String,
     /// The hash of the hub's certificate authority, as sha256:HEX
@@ -163,7 +165,10 @@ impl RegisterArgs {
         let request = self.request()?;
         let mut registered = pull::register(&discovery, &member, &request).await?;
 
-        if let (Some(path), Some(kubeconfig), false) = (&self.write_kubeconfig, &registered.kubeconfig, self.dry_run) {
+        if !self.dry_run
+            && let Some(path) = &self.write_kubeconfig
+            && let Some(kubeconfig) = &registered.kubeconfig
+        {
             write_private(path, &kubeconfig.reveal()).with_context(|| format!("cannot write {path:?}"))?;
         }
         if !registered.is_ready && !self.dry_run && !request.wait.is_zero() {
@@ -175,7 +180,7 @@ impl RegisterArgs {
             ));
         }
         let outcome = if registered.report.changes.is_empty() { "had already registered" } else { "registered" };
-        tell(&registered.report, self.dry_run, &format!("cluster {} {outcome}", request.name))
+        print_report(&registered.report, self.dry_run, &format!("cluster {} {outcome}", request.name))
     }
 
     fn discovery(&self) -> anyhow::Result<TokenDiscovery> {
@@ -222,24 +227,18 @@ impl UnregisterArgs {
         let member = kubeconfig::load(Some(&self.cluster_kubeconfig), self.cluster_context.as_deref()).await?;
         let mut removal = UnjoinRequest::new(self.name.clone());
         removal.namespace.clone_from(&self.cluster_namespace);
-        (removal.wait, removal.force) = (self.wait.0, self.force);
-        (removal.keep_resources, removal.dry_run) = (self.keep_resources, self.dry_run);
+        removal.wait = self.wait.0;
+        removal.force = self.force;
+        removal.keep_resources = self.keep_resources;
+        removal.dry_run = self.dry_run;
         let mut request = UnregisterRequest::new(removal);
         request.namespace.clone_from(&self.namespace);
         request.deployment.clone_from(&self.agent_name);
 
         let report = pull::unregister(&hub, &member, &request).await?;
         let outcome = if report.changes.is_empty() { "is not a member" } else { "unregistered" };
-        tell(&report, self.dry_run, &format!("cluster {} {outcome}", self.name))
+        print_report(&report, self.dry_run, &format!("cluster {} {outcome}", self.name))
     }
-}
-
-fn tell(report: &Report, is_dry_run: bool, outcome: &str) -> anyhow::Result<()> {
-    report.warnings.iter().for_each(|warning| output::warning(warning));
-    if is_dry_run && !report.changes.is_empty() {
-        return report.changes.iter().try_for_each(|change| output::line(&format!("would {change}")));
-    }
-    output::line(outcome)
 }
 
 /// Replaces the file in one step. Only its owner may read it.
@@ -258,7 +257,8 @@ fn endpoint(text: &str) -> Result<Uri, &'static str> {
 
 fn pin(text: &str) -> Result<String, &'static str> {
     let pin = text.to_ascii_lowercase();
-    let is_valid =
-        pin.strip_prefix("sha256:").is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|it| it.is_ascii_hexdigit()));
+    let is_valid = pin
+        .strip_prefix("sha256:")
+        .is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
     is_valid.then_some(pin).ok_or("expected sha256: and then 64 hexadecimal digits")
 }

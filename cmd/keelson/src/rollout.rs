@@ -14,12 +14,12 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    screen::{self, Cell, Output, Page, Tone},
-    target::{self, short},
+    screen::{self, Cell, CellStyle, Output, Page},
+    target::{self, short_name},
 };
 
-/// How long the manager may take over an edit that was made just before the command.
-const UPTAKE: Duration = Duration::from_secs(5);
+/// How long the manager gets to act on an edit that was made just before the command.
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Subcommand)]
 #[command(after_help = "\
@@ -35,21 +35,21 @@ pub(crate) enum Command {
     /// Let a stage start
     Approve {
         #[command(flatten)]
-        subject: Subject,
+        object: ObjectArgs,
         /// Approve this stage, even ahead of time [default: the one that waits]
         #[arg(long, value_name = "NAME")]
         stage: Option<String>,
     },
     /// Start no further cluster, for this change or a later one
-    Pause(Subject),
+    Pause(ObjectArgs),
     /// End a pause, or try again after a failure or an undo
-    Resume(Subject),
+    Resume(ObjectArgs),
     /// Return every cluster to the revision before, at once. The template stays as it is
-    Undo(Subject),
+    Undo(ObjectArgs),
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Subject {
+pub(crate) struct ObjectArgs {
     /// A template, or a propagation policy
     #[arg(value_name = "KIND/NAME", required = true, num_args = 1..=2)]
     object: Vec<String>,
@@ -81,21 +81,22 @@ pub(crate) async fn run(command: Command, shutdown: CancellationToken) -> anyhow
     let work = async {
         match command {
             Command::Status(args) => status(&args).await,
-            Command::Approve { subject, stage } => subject.tell(&RolloutCommand::Approve(stage), "approved").await,
-            Command::Pause(subject) => subject.tell(&RolloutCommand::Pause, "paused").await,
-            Command::Resume(subject) => subject.tell(&RolloutCommand::Resume, "resumed").await,
-            Command::Undo(subject) => subject.tell(&RolloutCommand::Undo, "rolled back").await,
+            Command::Approve { object, stage } => object.send(&RolloutCommand::Approve(stage), "approved").await,
+            Command::Pause(object) => object.send(&RolloutCommand::Pause, "paused").await,
+            Command::Resume(object) => object.send(&RolloutCommand::Resume, "resumed").await,
+            Command::Undo(object) => object.send(&RolloutCommand::Undo, "rolled back").await,
         }
     };
     shutdown.run_until_cancelled(work).await.context("interrupted")?
 }
 
-/// Gives the manager a moment to catch up.
+/// Finds the rollouts in `scope`, and gives the manager a moment to catch up with the latest edit.
 async fn find(hub: &Reader, scope: &Scope) -> anyhow::Result<Vec<Run>> {
     let started = Instant::now();
     loop {
-        let (looked, runs) = (Instant::now(), rollouts::find(hub, scope).await?);
-        let is_late = started.elapsed() > UPTAKE;
+        let last_read = Instant::now();
+        let runs = rollouts::find(hub, scope).await?;
+        let is_late = started.elapsed() > CATCH_UP_TIMEOUT;
         match scope {
             Scope::Object(id) if runs.is_empty() && is_late => {
                 bail!(
@@ -106,46 +107,48 @@ async fn find(hub: &Reader, scope: &Scope) -> anyhow::Result<Vec<Run>> {
             _ if is_late || runs.iter().all(|run| run.is_current) => return Ok(runs),
             _ => {}
         }
-        screen::rest(looked).await;
+        screen::sleep_before_refresh(last_read).await;
     }
 }
 
-impl Subject {
-    /// Of a policy's rollouts, it is enough that one can obey.
-    async fn tell(&self, order: &RolloutCommand, outcome: &str) -> anyhow::Result<()> {
+impl ObjectArgs {
+    /// Sends `command` to the object's rollout, or to each of a policy's. One rollout that accepts it is a success.
+    async fn send(&self, command: &RolloutCommand, outcome: &str) -> anyhow::Result<()> {
         let session = self.target.open().await?;
         let id = session.identify(&self.object)?;
         let mut runs = find(&session.hub, &Scope::Object(id.clone())).await?;
-        if let Some(run) = runs.iter().find(|run| !run.is_current && *order != RolloutCommand::Pause) {
+        if let Some(run) = runs.iter().find(|run| !run.is_current && *command != RolloutCommand::Pause) {
             bail!("the manager has yet to take in the latest edit of {}; is it running?", run.object);
         }
-        // The last change of any other object may be months old.
-        if *order == RolloutCommand::Undo && runs.iter().any(|run| !run.object.same_object(&id)) {
+        // For a policy, only open rollouts are undone, because the last change of its other objects may be months old.
+        if *command == RolloutCommand::Undo && runs.iter().any(|run| !run.object.same_object(&id)) {
             runs.retain(|run| run.rollout.is_open());
             ensure!(!runs.is_empty(), "none of the rollouts of {id} is open; to undo a complete one, name its object");
         }
         // Ending a pause must not send another object's failed change out again.
-        if *order == RolloutCommand::Resume && runs.iter().any(|run| run.rollout.paused) {
+        if *command == RolloutCommand::Resume && runs.iter().any(|run| run.rollout.paused) {
             runs.retain(|run| run.rollout.paused);
         }
-        let (mut refusals, count) = (Vec::new(), runs.len());
+        let count = runs.len();
+        let mut errors = Vec::new();
         for run in runs {
-            match run.order(&session.hub, order).await? {
-                Ok(is_news) => {
-                    let said = if is_news { outcome.into() } else { format!("needs no {}", verb(order)) };
-                    output::line(&format!("{} {said}", short(&run.object)).replace(char::is_control, " "))?;
+            match run.order(&session.hub, command).await? {
+                Ok(has_changed) => {
+                    let message =
+                        if has_changed { outcome.into() } else { format!("needs no {}", unneeded_action(command)) };
+                    output::line(&format!("{} {message}", short_name(&run.object)).replace(char::is_control, " "))?;
                 }
-                Err(refusal) => refusals.push(format!("{}: {refusal}", run.object)),
+                Err(error) => errors.push(format!("{}: {error}", run.object)),
             }
         }
-        ensure!(refusals.len() < count, "{}", refusals.join("; "));
-        refusals.iter().for_each(|refusal| output::note(refusal));
+        ensure!(errors.len() < count, "{}", errors.join("; "));
+        errors.iter().for_each(|error| output::note(error));
         Ok(())
     }
 }
 
-fn verb(order: &RolloutCommand) -> &'static str {
-    match order {
+fn unneeded_action(command: &RolloutCommand) -> &'static str {
+    match command {
         RolloutCommand::Approve(_) => "further approval",
         RolloutCommand::Pause => "further pause",
         RolloutCommand::Resume => "resuming",
@@ -155,10 +158,12 @@ fn verb(order: &RolloutCommand) -> &'static str {
 
 async fn status(args: &StatusArgs) -> anyhow::Result<()> {
     let session = args.target.open().await?;
-    let scope = match () {
-        () if args.all_namespaces => Scope::Namespace(String::new()),
-        () if args.object.is_empty() => Scope::Namespace(session.namespace.clone()),
-        () => Scope::Object(session.identify(&args.object)?),
+    let scope = if args.all_namespaces {
+        Scope::Namespace(String::new())
+    } else if args.object.is_empty() {
+        Scope::Namespace(session.namespace.clone())
+    } else {
+        Scope::Object(session.identify(&args.object)?)
     };
     let runs = find(&session.hub, &scope).await?;
     if runs.is_empty() {
@@ -175,8 +180,10 @@ async fn status(args: &StatusArgs) -> anyhow::Result<()> {
     }
 }
 
-async fn follow(hub: &Reader, scope: &Scope, mut runs: Vec<Run>, form: Output) -> anyhow::Result<()> {
-    let (mut looked, mut opening, mut complaint) = (Instant::now(), form.separator(), None);
+async fn follow(hub: &Reader, scope: &Scope, mut runs: Vec<Run>, format: Output) -> anyhow::Result<()> {
+    let mut last_read = Instant::now();
+    let mut separator = format.separator();
+    let mut last_error = None;
     loop {
         if let Some(run) = runs.iter().find(|run| run.has_succeeded() == Some(false)) {
             bail!("the rollout of {} is {:?}", run.object, run.rollout.phase);
@@ -184,30 +191,33 @@ async fn follow(hub: &Reader, scope: &Scope, mut runs: Vec<Run>, form: Output) -
         if runs.iter().all(|run| run.has_succeeded().is_some()) {
             return Ok(());
         }
-        screen::rest(looked).await;
-        looked = Instant::now();
+        screen::sleep_before_refresh(last_read).await;
+        last_read = Instant::now();
         let latest = match rollouts::find(hub, scope).await {
             Ok(latest) => latest,
-            // A rollout may take hours, and outlasts a restart of the hub's API server.
+            // A rollout may take hours, so following it must survive a restart of the hub's API server.
             Err(error @ Error::Request { .. }) => {
-                if complaint.replace(error.to_string()) != Some(error.to_string()) {
+                if last_error.replace(error.to_string()) != Some(error.to_string()) {
                     output::warning(&error.to_string());
                 }
                 continue;
             }
             Err(error) => return Err(error.into()),
         };
-        if let Some(gone) =
-            runs.iter().find(|run| run.has_succeeded().is_none() && latest.iter().all(|it| it.object != run.object))
+        if let Some(gone) = runs
+            .iter()
+            .find(|run| run.has_succeeded().is_none() && latest.iter().all(|other| other.object != run.object))
         {
             bail!("{} has been deleted, or has lost its strategy", gone.object);
         }
-        let rows = news(&runs, &latest);
+        let rows = changed_rows(&runs, &latest);
         if !rows.is_empty() {
-            if !output::text(&(opening.to_owned() + &form.render(&latest, |page| page.rows("", rows))?))? {
+            if !output::text(&(separator.to_owned() + &format.render(&latest, |page| page.rows("", rows))?))? {
                 return Ok(());
             }
-            opening = if form.is_text() { "" } else { opening };
+            if format.is_text() {
+                separator = "";
+            }
         }
         runs = latest;
     }
@@ -216,56 +226,66 @@ async fn follow(hub: &Reader, scope: &Scope, mut runs: Vec<Run>, form: Output) -
 fn headline(run: &Run) -> Cell {
     let rollout = &run.rollout;
     match rollout.phase {
-        _ if !run.is_current => Tone::Busy.of("The manager has yet to take in the latest edit."),
-        Phase::Complete if run.has_succeeded().is_none() => Tone::Busy.of("It is placed, and not healthy yet."),
-        Phase::Complete if rollout.paused => Tone::Good.of(format!("{} The next change is paused.", rollout.message)),
-        Phase::Complete => Tone::Good.of(&rollout.message),
-        Phase::Progressing => Tone::Busy.of(&rollout.message),
-        Phase::Halted | Phase::RolledBack => Tone::Bad.of(&rollout.message),
+        _ if !run.is_current => CellStyle::Pending.cell("The manager has yet to take in the latest edit."),
+        Phase::Complete if run.has_succeeded().is_none() => {
+            CellStyle::Pending.cell("It is placed, and not healthy yet.")
+        }
+        Phase::Complete if rollout.paused => {
+            CellStyle::Success.cell(format!("{} The next change is paused.", rollout.message))
+        }
+        Phase::Complete => CellStyle::Success.cell(&rollout.message),
+        Phase::Progressing => CellStyle::Pending.cell(&rollout.message),
+        Phase::Halted | Phase::RolledBack => CellStyle::Failure.cell(&rollout.message),
     }
 }
 
 fn state(state: State) -> Cell {
-    let tone = match state {
-        State::Waiting => Tone::Faint,
-        State::Updating | State::Soaking => Tone::Busy,
-        State::Passed => Tone::Good,
-        State::Failed => Tone::Bad,
+    let style = match state {
+        State::Waiting => CellStyle::Dim,
+        State::Updating | State::Soaking => CellStyle::Pending,
+        State::Passed => CellStyle::Success,
+        State::Failed => CellStyle::Failure,
     };
-    tone.of(format!("{state:?}"))
+    style.cell(format!("{state:?}"))
 }
 
 fn draw(page: &mut Page, run: &Run) {
     let origin = format!("revision {}, by RolloutStrategy {}", run.rollout.target, run.strategy);
-    page.gap();
+    page.blank_line();
     page.rows(
         "",
-        vec![vec![Tone::Heading.of(&run.object), format!("{:?}", run.rollout.phase).into(), Tone::Faint.of(origin)]],
+        vec![vec![
+            CellStyle::Heading.cell(&run.object),
+            format!("{:?}", run.rollout.phase).into(),
+            CellStyle::Dim.cell(origin),
+        ]],
     );
     let steps = run.rollout.steps.iter();
     page.rows(
         "  ",
-        steps.map(|it| vec![(&it.stage).into(), (&it.cluster).into(), state(it.state), (&it.cause).into()]).collect(),
+        steps
+            .map(|step| vec![(&step.stage).into(), (&step.cluster).into(), state(step.state), (&step.cause).into()])
+            .collect(),
     );
     page.line(headline(run));
 }
 
 /// A line for each step that has moved, and for each new headline.
-fn news(old: &[Run], new: &[Run]) -> Vec<Vec<Cell>> {
-    let (old, mut rows): (HashMap<_, _>, _) = (old.iter().map(|run| (&run.object, run)).collect(), Vec::new());
+fn changed_rows(old: &[Run], new: &[Run]) -> Vec<Vec<Cell>> {
+    let old: HashMap<_, _> = old.iter().map(|run| (&run.object, run)).collect();
+    let mut rows = Vec::new();
     for run in new {
-        let (last, name) =
-            (old.get(&run.object).filter(|last| last.rollout.target == run.rollout.target), short(&run.object));
+        let last = old.get(&run.object).filter(|last| last.rollout.target == run.rollout.target);
+        let name = short_name(&run.object);
         for step in &run.rollout.steps {
-            if last.and_then(|last| last.rollout.step(&step.cluster)).map_or(State::Waiting, |it| it.state)
-                != step.state
-            {
+            let last_step = last.and_then(|last| last.rollout.step(&step.cluster));
+            if last_step.map_or(State::Waiting, |last_step| last_step.state) != step.state {
                 let text = format!("{} ({}): {:?}", step.cluster, step.stage, step.state);
-                rows.push(vec![Tone::Faint.of(&name), text.into()]);
+                rows.push(vec![CellStyle::Dim.cell(&name), text.into()]);
             }
         }
         if last.is_none_or(|last| headline(last) != headline(run)) {
-            rows.push(vec![Tone::Faint.of(&name), headline(run)]);
+            rows.push(vec![CellStyle::Dim.cell(&name), headline(run)]);
         }
     }
     rows

@@ -18,7 +18,7 @@ pub(crate) struct Args {
     pub(crate) namespace: Option<String>,
 }
 
-/// A hub that has answered, and the namespace that is meant.
+/// A hub that has answered, and the namespace that the flags or the kubeconfig's context name.
 pub(crate) struct Session {
     pub(crate) hub: Reader,
     pub(crate) namespace: String,
@@ -39,7 +39,7 @@ impl Session {
         Ok(self.hub.identify(kind, &self.namespace, name)?)
     }
 
-    /// The manager's, as far as they can be known.
+    /// The manager's settings, or the defaults if the hub doesn't show them.
     pub(crate) async fn settings(&self) -> anyhow::Result<Settings> {
         Ok(self.hub.settings().await?.unwrap_or_else(|| {
             output::note("no Keelson manager's settings can be read on this hub, so the defaults are assumed");
@@ -48,7 +48,7 @@ impl Session {
     }
 }
 
-/// `KIND/NAME`, or `KIND NAME`.
+/// Parses `KIND/NAME` or `KIND NAME`.
 pub(crate) fn kind_and_name(words: &[String]) -> anyhow::Result<(&str, &str)> {
     let parts: Vec<_> = words.iter().flat_map(|word| word.split('/')).collect();
     match parts[..] {
@@ -57,7 +57,7 @@ pub(crate) fn kind_and_name(words: &[String]) -> anyhow::Result<(&str, &str)> {
     }
 }
 
-/// As kubectl prints it, with no namespace.
-pub(crate) fn short(id: &ObjectId) -> String {
+/// The object's name as kubectl prints it, such as `deployment/web`.
+pub(crate) fn short_name(id: &ObjectId) -> String {
     format!("{}/{}", id.gvk.kind.to_lowercase(), id.name)
 }

@@ -74,7 +74,8 @@ async fn create(args: CreateArgs) -> anyhow::Result<()> {
         None => Token::generate().context("the system gives no random numbers")?,
     });
     request.ttl = args.ttl.0;
-    (request.usages, request.groups) = (List::concat(&args.usages), List::concat(&args.groups));
+    request.usages = List::concat(&args.usages);
+    request.groups = List::concat(&args.groups);
     request.description = args.description.unwrap_or_default();
     let created = pull::create_token(&args.hub.config().await?, &request).await?;
     created.warnings.iter().for_each(|warning| output::warning(warning));
@@ -83,7 +84,8 @@ async fn create(args: CreateArgs) -> anyhow::Result<()> {
     if !args.print_register_command {
         return output::line(&token);
     }
-    let (endpoint, pins) = (created.endpoint.trim_start_matches("https://"), created.pins.join(","));
+    let endpoint = created.endpoint.trim_start_matches("https://");
+    let pins = created.pins.join(",");
     output::line(&format!("keelson register {endpoint} --token {token} --discovery-token-ca-cert-hash {pins}"))
 }
 
@@ -104,7 +106,8 @@ async fn list(hub: &hub::Args) -> anyhow::Result<()> {
 
 async fn delete(args: DeleteArgs) -> anyhow::Result<()> {
     let ids: Vec<_> = args.tokens.iter().map(|token| Token::id_in(token)).collect::<Result<_, _>>()?;
-    let (hub, mut unknown) = (args.hub.config().await?, Vec::new());
+    let hub = args.hub.config().await?;
+    let mut unknown = Vec::new();
     for id in ids {
         if pull::delete_token(&hub, &id).await? {
             output::line(&format!("token {id} deleted"))?;
@@ -120,7 +123,7 @@ fn usage(text: &str) -> Result<String, &'static str> {
     TokenRequest::USAGES.contains(&text).then(|| text.into()).ok_or("a usage is signing or authentication")
 }
 
-/// An API server refuses a token that has any other group.
+/// Accepts only the groups that an API server allows a bootstrap token to have.
 fn group(text: &str) -> Result<String, &'static str> {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let rest = text.strip_prefix("system:bootstrappers:").filter(|rest| rest.len() <= 256 && rest.ends_with(is_plain));

@@ -64,7 +64,7 @@ fn reported_up(report: &AggregatedStatusItem) -> Option<i32> {
     count(&report.status.as_ref()?.parse::<Value>().ok()?["up"])
 }
 
-/// JSON patch's `add` also replaces.
+/// Sets a field whether or not it exists, since JSON patch's `add` also replaces.
 fn set(path: &str, value: Value) -> InterpreterResponse {
     let patch = json!([{"op": "add", "path": path, "value": value}]).to_string();
     InterpreterResponse {

@@ -17,9 +17,9 @@ use tokio_rustls::TlsAcceptor;
 
 use super::handler;
 
-const LARGEST_REQUEST: usize = 8 << 20;
+const MAX_REQUEST_BYTES: usize = 8 << 20;
 
-/// From a certificate chain and its key, in PEM.
+/// Makes a TLS acceptor from a certificate chain and its key, in PEM.
 pub(crate) fn acceptor(chain: &[u8], key: &[u8]) -> anyhow::Result<TlsAcceptor> {
     let chain =
         CertificateDer::pem_slice_iter(chain).collect::<Result<_, _>>().context("the certificate is not PEM")?;
@@ -40,7 +40,7 @@ pub(crate) async fn serve(listener: TcpListener, tls: TlsAcceptor) -> io::Result
             let stream = TokioIo::new(handshake.await?);
             anyhow::Ok(http1::Builder::new().serve_connection(stream, service_fn(exchange)).await?)
         });
-        // The caller reports a connection that fails, so they are only cleared away here.
+        // The client reports a connection that fails, so finished tasks are only cleared away here.
         while connections.try_join_next().is_some() {}
     }
 }
@@ -53,7 +53,7 @@ async fn exchange(request: Request<Incoming>) -> http::Result<Response<Body>> {
 }
 
 async fn answer(body: Body) -> anyhow::Result<Vec<u8>> {
-    let context: ResourceInterpreterContext = serde_json::from_slice(&to_bytes(body, LARGEST_REQUEST).await?)?;
+    let context: ResourceInterpreterContext = serde_json::from_slice(&to_bytes(body, MAX_REQUEST_BYTES).await?)?;
     let response = handler::respond(&context.request.context("the body has no request")?);
     Ok(serde_json::to_vec(&ResourceInterpreterContext::from(response))?)
 }

@@ -1,8 +1,8 @@
 //! Reads the files that a command is given, as kubectl does: YAML or JSON, from a file, a directory or `-`.
 
+mod parse;
 #[cfg(test)]
 mod tests;
-mod text;
 
 use std::{
     fmt,
@@ -17,16 +17,16 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 const MAX_BYTES: u64 = 32 << 20;
-/// The files of a directory that are read.
+/// In a directory, only files with these extensions are read.
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 
-/// A map from a file: a whole document, or an item of a list. Displays as its place.
+/// A map from a file: a whole document, or an item of a list. It is displayed as its file and line.
 pub(crate) struct Document {
     pub(crate) value: Value,
     file: String,
     /// Where the whole document starts.
     line: u64,
-    /// From 1.
+    /// The position in the document's list, counted from 1.
     item: Option<usize>,
 }
 
@@ -60,7 +60,7 @@ pub(crate) fn is_standard_input(path: &Path) -> bool {
     path == "-"
 }
 
-/// Blocks. Every error is one line, which names the file and never quotes it: it may hold a Secret.
+/// This blocks the thread. Every error is one line, which names the file and never quotes it: it may hold a Secret.
 pub(crate) fn read(path: &Path, depth: Depth) -> anyhow::Result<Vec<Document>> {
     if is_standard_input(path) {
         return from_reader("standard input", io::stdin());
@@ -80,7 +80,7 @@ pub(crate) fn read(path: &Path, depth: Depth) -> anyhow::Result<Vec<Document>> {
     Ok(documents)
 }
 
-/// In order of name. A link to a directory is not followed, since it may lead in a circle.
+/// Lists the files in order of name. A link to a directory is not followed, since it may lead in a circle.
 fn files_in(directory: &Path, depth: Depth) -> anyhow::Result<Vec<PathBuf>> {
     let entries = fs::read_dir(directory).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let mut paths: Vec<_> =
@@ -104,7 +104,7 @@ fn from_reader(file: &str, reader: impl Read) -> anyhow::Result<Vec<Document>> {
     if reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).with_context(|| file.to_owned())? as u64 > MAX_BYTES {
         bail!("{file}: it is larger than {} MiB", MAX_BYTES >> 20);
     }
-    let values = text::values(&bytes).map_err(|fault| anyhow!("{file}:{}: {}", fault.line, fault.problem))?;
+    let values = parse::values(&bytes).map_err(|error| anyhow!("{file}:{}: {}", error.line, error.message))?;
     let mut documents = Vec::new();
     for (line, value) in values {
         let document = |value, item| Document { value, file: file.into(), line, item };
@@ -131,10 +131,12 @@ fn items(mut value: Value) -> Result<Vec<Value>, Value> {
         Some(Value::Null) => Vec::new(),
         _ => return Err(value),
     };
-    // An API server leaves these out of the items of a DeploymentList.
-    for item in items.iter_mut().filter_map(Value::as_object_mut).filter(|_| !kind.is_empty()) {
-        item.entry("apiVersion").or_insert(value.api_version().into());
-        item.entry("kind").or_insert(kind.as_str().into());
+    // An API server leaves `apiVersion` and `kind` out of the items of a list of one kind, such as a DeploymentList.
+    if !kind.is_empty() {
+        for item in items.iter_mut().filter_map(Value::as_object_mut) {
+            item.entry("apiVersion").or_insert(value.api_version().into());
+            item.entry("kind").or_insert(kind.as_str().into());
+        }
     }
     Ok(items)
 }

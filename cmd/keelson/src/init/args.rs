@@ -17,8 +17,8 @@ use keelson_membership::pull::RegisterRequest;
 use serde_json::json;
 
 use super::{
-    Target,
-    components::{self, ExtraArgs, Flags, Pulling},
+    ControlPlaneArgs,
+    components::{self, ComponentArgs, ExtraArgs, ImagePullArgs},
     files,
 };
 
@@ -28,7 +28,7 @@ const DAY: u64 = 24 * 60 * 60;
 #[command(after_help = "Running it again with the same flags resumes, and with other images upgrades.")]
 pub(crate) struct InitArgs {
     #[command(flatten)]
-    pub(super) target: Target,
+    pub(super) target: ControlPlaneArgs,
     /// Print the objects, and touch no cluster
     #[arg(long)]
     pub(super) dry_run: bool,
@@ -39,31 +39,31 @@ pub(crate) struct InitArgs {
     #[arg(long, value_name = "NAME", value_parser = flags::object_name, default_value = plane::DNS_DOMAIN)]
     host_cluster_domain: String,
     #[command(flatten)]
-    access: Access,
+    access: AccessArgs,
     #[command(flatten)]
-    images: Images,
+    images: ImageArgs,
     #[command(flatten)]
-    local: Local,
+    local: LocalEtcdArgs,
     #[command(flatten)]
-    external: External,
+    external: ExternalEtcdArgs,
     #[command(flatten)]
-    etcd: Flags<components::Etcd>,
+    etcd: ComponentArgs<components::Etcd>,
     #[command(flatten)]
-    api_server: Flags<components::ApiServer>,
+    api_server: ComponentArgs<components::ApiServer>,
     #[command(flatten)]
-    kube_controller_manager: Flags<components::KubeControllerManager>,
+    kube_controller_manager: ComponentArgs<components::KubeControllerManager>,
     #[command(flatten)]
-    manager: Flags<components::Manager>,
+    manager: ComponentArgs<components::Manager>,
     /// More flags for the manager, which is the scheduler too
     #[arg(long, value_name = "--FLAG=VALUE,...", value_parser = components::extra_args, hide = true)]
     karmada_scheduler_extra_args: Vec<ExtraArgs>,
     #[command(flatten)]
-    unused: Ignored<components::Unused>,
+    ignored: Ignored<components::IgnoredFlags>,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Address and certificates")]
-struct Access {
+struct AccessArgs {
     /// How the hub is exposed
     #[arg(long, value_name = "TYPE", value_parser = ["NodePort", "LoadBalancer"], default_value = "NodePort")]
     service_type: String,
@@ -92,7 +92,7 @@ struct Access {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Images")]
-struct Images {
+struct ImageArgs {
     /// Where every image comes from, unless its own flag names it
     #[arg(long, value_name = "REGISTRY", value_parser = plane::check_image)]
     private_image_registry: Option<String>,
@@ -106,7 +106,7 @@ struct Images {
     #[arg(long, value_name = "TAG", value_parser = plane::check_image, default_value = plane::KUBERNETES_TAG)]
     kube_image_tag: String,
     #[command(flatten)]
-    pulling: Pulling,
+    image_pull: ImagePullArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -121,7 +121,7 @@ enum StorageMode {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Storage")]
-struct Local {
+struct LocalEtcdArgs {
     /// Where etcd keeps its data
     #[arg(long, value_name = "MODE", default_value = "hostPath", ignore_case = true)]
     etcd_storage_mode: StorageMode,
@@ -141,7 +141,7 @@ struct Local {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "External etcd")]
-struct External {
+struct ExternalEtcdArgs {
     /// Use this etcd, and install none
     #[arg(long, value_name = "URLS", value_parser = |text: &str| List::parse(text, plane::check_endpoint))]
     external_etcd_servers: Vec<List<String>>,
@@ -165,7 +165,7 @@ impl InitArgs {
         let kube_image = |name| images.official(name, &images.kube_image_tag);
         let etcd = match external.etcd()? {
             Some(external) => Etcd::External(external),
-            None => self.local.etcd(self.etcd.workload(&images.official("etcd", plane::ETCD_TAG), &images.pulling)),
+            None => self.local.etcd(self.etcd.workload(&images.official("etcd", plane::ETCD_TAG), &images.image_pull)),
         };
         self.check_extra_args()?;
         Ok(Plane {
@@ -173,10 +173,10 @@ impl InitArgs {
             dns_domain: self.host_cluster_domain.clone(),
             etcd,
             etcd_prefix: external.external_etcd_key_prefix.clone().unwrap_or(plane::ETCD_PREFIX.into()),
-            api_server: self.api_server.workload(&kube_image("kube-apiserver"), &images.pulling),
+            api_server: self.api_server.workload(&kube_image("kube-apiserver"), &images.image_pull),
             kube_controller_manager: self
                 .kube_controller_manager
-                .workload(&kube_image("kube-controller-manager"), &images.pulling),
+                .workload(&kube_image("kube-controller-manager"), &images.image_pull),
             manager: self.manager()?,
             exposure: access.exposure(),
             service_subnet: plane::SERVICE_SUBNET.into(),
@@ -185,9 +185,10 @@ impl InitArgs {
         })
     }
 
-    /// Refuses those that would put the data where no upgrade or purge would look for it.
+    /// Refuses extra flags that would put the data where no upgrade or purge would look for it.
     fn check_extra_args(&self) -> anyhow::Result<()> {
-        let (server, etcd) = (&self.api_server.extra_args, &self.etcd.extra_args);
+        let server = &self.api_server.extra_args;
+        let etcd = &self.etcd.extra_args;
         let named = |args: &[String], flag: &str| args.iter().any(|arg| arg.starts_with(flag));
         ensure!(!named(server, "--etcd-servers"), "name an etcd with --external-etcd-servers");
         ensure!(!named(etcd, "--data-dir") && !named(etcd, "--wal-dir"), "place etcd's data with --etcd-data");
@@ -195,7 +196,7 @@ impl InitArgs {
             plane::check_etcd_prefix(prefix).map_err(anyhow::Error::msg).context("the API server's --etcd-prefix")?;
             let given = self.external.external_etcd_key_prefix.as_deref();
             ensure!(
-                given.is_none_or(|it| it == prefix),
+                given.is_none_or(|given| given == prefix),
                 "the API server's --etcd-prefix differs from --external-etcd-key-prefix"
             );
         }
@@ -203,7 +204,7 @@ impl InitArgs {
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
-        let mut warnings: Vec<_> = self.unused.warnings().collect();
+        let mut warnings: Vec<_> = self.ignored.warnings().collect();
         if self.local.etcd_storage_mode == StorageMode::EmptyDir && self.external.external_etcd_servers.is_empty() {
             warnings.push("on emptyDir the hub's data is lost with etcd's pod, which no upgrade will replace".into());
         }
@@ -211,9 +212,10 @@ impl InitArgs {
     }
 
     fn manager(&self) -> anyhow::Result<Workload> {
-        let (own, registry) = (RegisterRequest::DEFAULT_IMAGE, self.images.private_image_registry.as_deref());
-        let usual = registry.map_or_else(|| own.into(), |registry| plane::mirrored(own, registry));
-        let mut manager = self.manager.workload(&usual, &self.images.pulling);
+        let own = RegisterRequest::DEFAULT_IMAGE;
+        let registry = self.images.private_image_registry.as_deref();
+        let default_image = registry.map_or_else(|| own.into(), |registry| plane::mirrored(own, registry));
+        let mut manager = self.manager.workload(&default_image, &self.images.image_pull);
         ensure!(
             !plane::is_karmadas_image(&manager.image.name),
             "--karmada-controller-manager-image names Karmada's image, and must name one with keelson on its PATH"
@@ -226,7 +228,7 @@ impl InitArgs {
     }
 }
 
-impl Access {
+impl AccessArgs {
     fn exposure(&self) -> Exposure {
         let addresses = List::concat(&self.cert_external_ip).into_iter().map(|address| address.to_string());
         Exposure {
@@ -250,7 +252,7 @@ impl Access {
     }
 }
 
-impl Images {
+impl ImageArgs {
     fn official(&self, name: &str, tag: &str) -> String {
         let in_china = self.kube_image_mirror_country.as_ref().is_some_and(|code| code.eq_ignore_ascii_case("cn"));
         let mirror = in_china.then_some("registry.cn-hangzhou.aliyuncs.com/google_containers");
@@ -259,7 +261,7 @@ impl Images {
     }
 }
 
-impl Local {
+impl LocalEtcdArgs {
     fn etcd(&self, workload: Workload) -> Etcd {
         let storage = match self.etcd_storage_mode {
             StorageMode::HostPath => Storage::HostPath(json!({"path": self.etcd_data, "type": "DirectoryOrCreate"})),
@@ -279,7 +281,7 @@ impl Local {
     }
 }
 
-impl External {
+impl ExternalEtcdArgs {
     fn etcd(&self) -> anyhow::Result<Option<ExternalEtcd>> {
         if self.external_etcd_servers.is_empty() {
             return Ok(None);

@@ -10,7 +10,7 @@ use keelson_cli::flags::{
 use keelson_install::plane::{self, Image, Workload};
 
 #[derive(clap::Args)]
-pub(crate) struct Pulling {
+pub(crate) struct ImagePullArgs {
     /// When images are pulled
     #[arg(long, value_name = "POLICY", value_parser = plane::PULL_POLICIES, default_value = "IfNotPresent")]
     image_pull_policy: String,
@@ -19,7 +19,7 @@ pub(crate) struct Pulling {
     image_pull_secrets: Vec<List<String>>,
 }
 
-impl Pulling {
+impl ImagePullArgs {
     pub(crate) fn image(&self, name: &str) -> Image {
         let pull_secrets = List::concat(&self.image_pull_secrets);
         Image { name: name.into(), pull_policy: self.image_pull_policy.clone(), pull_secrets }
@@ -27,7 +27,7 @@ impl Pulling {
 }
 
 pub(super) trait Component {
-    /// What its flags start with.
+    /// The prefix of the component's flags.
     const NAME: &str;
     const MAX_REPLICAS: u32 = plane::MAX_REPLICAS;
     const IMAGE_ALIAS: Option<&str> = None;
@@ -56,8 +56,8 @@ impl Component for Manager {
     const IMAGE_ALIAS: Option<&str> = Some("image");
 }
 
-/// `--NAME-image`, `--NAME-replicas`, `--NAME-priority-class` and `--NAME-extra-args`.
-pub(super) struct Flags<C> {
+/// One component's `--NAME-image`, `--NAME-replicas`, `--NAME-priority-class` and `--NAME-extra-args`.
+pub(super) struct ComponentArgs<C> {
     pub(super) image: Option<String>,
     replicas: u32,
     priority_class: String,
@@ -65,10 +65,10 @@ pub(super) struct Flags<C> {
     component: PhantomData<C>,
 }
 
-impl<C> Flags<C> {
-    pub(super) fn workload(&self, usual_image: &str, pulling: &Pulling) -> Workload {
+impl<C> ComponentArgs<C> {
+    pub(super) fn workload(&self, default_image: &str, image_pull: &ImagePullArgs) -> Workload {
         Workload {
-            image: pulling.image(self.image.as_deref().unwrap_or(usual_image)),
+            image: image_pull.image(self.image.as_deref().unwrap_or(default_image)),
             replicas: self.replicas,
             priority_class: self.priority_class.clone(),
             extra_args: self.extra_args.clone(),
@@ -77,7 +77,7 @@ impl<C> Flags<C> {
     }
 }
 
-impl<C: Component> clap::Args for Flags<C> {
+impl<C: Component> clap::Args for ComponentArgs<C> {
     fn augment_args(command: Command) -> Command {
         let flag = |end: &str, value: &'static str, help: &'static str| {
             let name = format!("{}-{end}", C::NAME);
@@ -100,7 +100,7 @@ impl<C: Component> clap::Args for Flags<C> {
     }
 }
 
-impl<C: Component> FromArgMatches for Flags<C> {
+impl<C: Component> FromArgMatches for ComponentArgs<C> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let id = |end| format!("{}-{end}", C::NAME);
         let uses = matches.get_many::<ExtraArgs>(&id("extra-args")).into_iter().flatten();
@@ -134,10 +134,10 @@ pub(super) fn extra_args(text: &str) -> Result<ExtraArgs, String> {
     Ok(ExtraArgs(args))
 }
 
-/// The flags of `karmadactl init` for what Keelson has no use for.
-pub(super) struct Unused;
+/// The flags of `karmadactl init` that Keelson accepts and has no use for.
+pub(super) struct IgnoredFlags;
 
-impl Table for Unused {
+impl Table for IgnoredFlags {
     const ROWS: &[(Value, &str)] = &[
         (Value::Count, "karmada-aggregated-apiserver-replicas karmada-scheduler-replicas karmada-webhook-replicas"),
         (

@@ -12,15 +12,15 @@ use keelson_install::{Data, Inventory};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Target, files,
-    patience::{Patience, note},
+    ControlPlaneArgs, files,
+    progress::{StepTimer, print_progress},
 };
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 pub(crate) struct DeinitArgs {
     #[command(flatten)]
-    target: Target,
+    target: ControlPlaneArgs,
     /// List what would be removed, and remove nothing
     #[arg(long)]
     dry_run: bool,
@@ -59,37 +59,42 @@ pub(crate) async fn deinit(args: DeinitArgs, shutdown: CancellationToken) -> any
 }
 
 async fn remove(args: &DeinitArgs) -> anyhow::Result<()> {
-    let ((host, url), identity) = (args.target.connect().await?, args.target.identity());
+    let (host, url) = args.target.connect().await?;
+    let identity = args.target.identity();
     let namespace = &identity.namespace;
-    let data = match (args.purge_data || args.purge_namespace, args.keep_host_paths) {
-        (false, _) => Data::Keep,
-        (true, false) => Data::Purge,
-        (true, true) => Data::PurgeObjects,
+    let data = if !args.purge_data && !args.purge_namespace {
+        Data::Keep
+    } else if args.keep_host_paths {
+        Data::PurgeObjects
+    } else {
+        Data::Purge
     };
     let inventory = host.inventory(&identity, data).await.with_context(|| format!("the host at {url}"))?;
     let Inventory { lost, kept, kubeconfig, .. } = &inventory;
-    let copies =
-        kubeconfig.as_ref().map(|it| files::copies_of(it, args.target.karmada_data.as_deref())).unwrap_or_default();
+    let copies = match kubeconfig {
+        Some(kubeconfig) => files::copies_of(kubeconfig, args.target.karmada_data.as_deref()),
+        None => Vec::new(),
+    };
 
-    let mut doomed = inventory.objects();
+    let mut to_remove = inventory.objects();
     let made_namespace = if args.purge_namespace { host.made_namespace(&identity).await? } else { None };
     match made_namespace {
         Some(true) => {
             let others = host.neighbours(&identity).await?.join(", ");
             ensure!(others.is_empty(), "the namespace {namespace} also holds {others}; use --purge-data instead");
-            doomed.push(format!("Namespace {namespace}, with all that is in it"));
+            to_remove.push(format!("Namespace {namespace}, with all that is in it"));
         }
         Some(false) => output::warning(&format!("the namespace {namespace} stays, since init did not make it")),
         None => {}
     }
-    doomed.extend(copies.iter().map(|path| format!("file {}", path.display())));
-    if doomed.is_empty() {
+    to_remove.extend(copies.iter().map(|path| format!("file {}", path.display())));
+    if to_remove.is_empty() {
         output::line(&format!("Nothing of init's is running in the namespace {namespace} of {url}."))?;
-        return list("Kept, until deinit --purge-data", kept);
+        return print_list("Kept, until deinit --purge-data", kept);
     }
-    list(&format!("To be removed from {url}"), &doomed)?;
-    list("To be lost", lost)?;
-    list("To be kept", kept)?;
+    print_list(&format!("To be removed from {url}"), &to_remove)?;
+    print_list("To be lost", lost)?;
+    print_list("To be kept", kept)?;
     if args.dry_run {
         return Ok(());
     }
@@ -98,13 +103,13 @@ async fn remove(args: &DeinitArgs) -> anyhow::Result<()> {
     for path in &copies {
         fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
     }
-    let way_out = if inventory.erases() { ", or with --keep-host-paths if a node can't erase its own" } else { "" };
-    let advice = format!("run the same command again to finish{way_out}");
-    let mut patience = Patience::new(args.timeout);
+    let alternative = if inventory.erases() { ", or with --keep-host-paths if a node can't erase its own" } else { "" };
+    let advice = format!("run the same command again to finish{alternative}");
+    let mut timer = StepTimer::new(args.timeout);
     while let Some(awaited) = host.remove(&identity, data).await.transpose() {
         match awaited {
             Err(error) if !error.is_transient() => bail!("{error}; {advice}"),
-            awaited => patience.wait(awaited).await.map_err(|error| anyhow!("{error}; {advice}"))?,
+            awaited => timer.wait(awaited).await.map_err(|error| anyhow!("{error}; {advice}"))?,
         }
     }
     if made_namespace == Some(true) {
@@ -113,7 +118,7 @@ async fn remove(args: &DeinitArgs) -> anyhow::Result<()> {
     output::line("The control plane is removed.")
 }
 
-fn list(heading: &str, items: &[String]) -> anyhow::Result<()> {
+fn print_list(heading: &str, items: &[String]) -> anyhow::Result<()> {
     if items.is_empty() { Ok(()) } else { output::line(&format!("{heading}:\n  {}", items.join("\n  "))) }
 }
 
@@ -121,13 +126,13 @@ async fn is_confirmed() -> anyhow::Result<bool> {
     let _ = write!(io::stderr(), "Go ahead? [y/N] ");
     let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await?;
     let Some(answer) = answer.context("cannot read the answer")? else {
-        note("");
+        print_progress("");
         return Ok(false);
     };
     Ok(["y", "yes"].contains(&answer.trim().to_ascii_lowercase().as_str()))
 }
 
-/// Refuses a folder that holds anything but etcd's.
+/// Deletes etcd's data folder. A folder that holds anything else is refused, because the path may be a mistake.
 pub(super) fn erase(folder: &Path) -> anyhow::Result<()> {
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),

@@ -15,7 +15,7 @@ use kube::config::Kubeconfig;
 use tempfile::NamedTempFile;
 
 const KUBECONFIG: &str = "karmada-apiserver.config";
-/// Three of them must fit in a Secret.
+/// Three PEM files must fit in one Secret.
 const MAX_PEM_BYTES: u64 = 256 << 10;
 
 /// What `pick` takes from the file that a flag names.
@@ -36,7 +36,7 @@ fn folders(given: Option<&Path>) -> Vec<PathBuf> {
     }
 }
 
-/// Found before anything is installed.
+/// The first folder that can be written to. Call this before installing, so that a bad folder changes nothing.
 pub(super) fn kubeconfig_destination(given: Option<&Path>) -> anyhow::Result<PathBuf> {
     let folders = folders(given);
     let probe = |folder: &PathBuf| {
@@ -47,7 +47,7 @@ pub(super) fn kubeconfig_destination(given: Option<&Path>) -> anyhow::Result<Pat
     folders[1..].iter().fold(probe(&folders[0]), |found, folder| found.or_else(|_| probe(folder)))
 }
 
-/// Replaces the file in one step, for its owner alone. Another hub's is set aside.
+/// Replaces the file in one step, and lets only its owner read it. A kubeconfig for another hub is renamed, not lost.
 pub(super) fn write_kubeconfig(path: &Path, kubeconfig: &str) -> anyhow::Result<()> {
     let write = || {
         match fs::read(path) {
@@ -75,15 +75,17 @@ pub(super) fn write_kubeconfig(path: &Path, kubeconfig: &str) -> anyhow::Result<
 pub(super) fn copies_of(kubeconfig: &[u8], given: Option<&Path>) -> Vec<PathBuf> {
     let is_ours = |path: &PathBuf| {
         let Ok(file) = fs::read(path) else { return false };
-        let usual = path.with_file_name(KUBECONFIG);
-        [usual.with_added_extension(digest(&file)), usual].contains(path) && is_for_same_hub(&file, kubeconfig)
+        let default_path = path.with_file_name(KUBECONFIG);
+        [default_path.with_added_extension(digest(&file)), default_path].contains(path)
+            && is_for_same_hub(&file, kubeconfig)
     };
     let entries = folders(given).into_iter().flat_map(fs::read_dir).flatten().flatten();
     let named = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(KUBECONFIG));
     named.map(|entry| entry.path()).filter(is_ours).collect()
 }
 
-/// Each holds one cluster, with the same address and CA. The CA alone may be one that several hubs were given.
+/// Whether two kubeconfigs each hold one cluster, with the same address and CA. The CA alone proves nothing, because
+/// several hubs may have been given the same one.
 fn is_for_same_hub(one: &[u8], other: &[u8]) -> bool {
     let hub = |file: &[u8]| {
         let [only] = <[_; 1]>::try_from(Kubeconfig::from_yaml(str::from_utf8(file).ok()?).ok()?.clusters).ok()?;

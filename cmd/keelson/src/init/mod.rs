@@ -4,7 +4,7 @@ mod args;
 mod components;
 mod deinit;
 mod files;
-mod patience;
+mod progress;
 #[cfg(test)]
 mod tests;
 
@@ -30,16 +30,16 @@ use keelson_runtime::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::patience::{Patience, note};
+use self::progress::{StepTimer, print_progress};
 pub(crate) use self::{
     args::InitArgs,
-    components::Pulling,
+    components::ImagePullArgs,
     deinit::{DeinitArgs, deinit},
 };
 
 /// Which control plane a command is about.
 #[derive(clap::Args)]
-struct Target {
+struct ControlPlaneArgs {
     /// The control plane's namespace, in the host and inside the hub
     #[arg(short, long, value_name = "NAME", value_parser = flags::namespace, default_value = namespace::DEFAULT_SYSTEM)]
     namespace: String,
@@ -56,7 +56,7 @@ struct Target {
     klog: Ignored<Klog>,
 }
 
-impl Target {
+impl ControlPlaneArgs {
     fn identity(&self) -> Identity {
         Identity::of_init(&self.namespace)
     }
@@ -76,7 +76,8 @@ pub(crate) async fn init(args: InitArgs, shutdown: CancellationToken) -> anyhow:
     args.warnings().iter().for_each(|warning| output::warning(warning));
     if args.dry_run {
         let (host, hub) = preview(&plane)?;
-        let (host, hub) = (to_yaml(&host), to_yaml(&hub));
+        let host = to_yaml(&host);
+        let hub = to_yaml(&hub);
         return output::line(&format!(
             "# For the host, without the private keys.\n{host}# For the hub.\n{}",
             hub.trim_end()
@@ -90,13 +91,13 @@ async fn install(args: &InitArgs, plane: &Plane) -> anyhow::Result<()> {
     let (host, url) = args.target.connect().await?;
     let path = files::kubeconfig_destination(args.target.karmada_data.as_deref())?;
     host.ensure_namespace(&plane.identity).await.with_context(|| format!("the host at {url}"))?;
-    note(&format!("installing in the namespace {} of {url}", plane.identity.namespace));
+    print_progress(&format!("installing in the namespace {} of {url}", plane.identity.namespace));
 
-    let mut patience = Patience::new(args.wait_component_ready_timeout);
+    let mut timer = StepTimer::new(args.wait_component_ready_timeout);
     let hub_url = loop {
         let awaited = match host.converge(plane).await {
             Ok(Progress { awaited, written, kubeconfig, url, .. }) => {
-                written.iter().for_each(|object| note(&format!("wrote the {object}")));
+                written.iter().for_each(|object| print_progress(&format!("wrote the {object}")));
                 files::write_kubeconfig(&path, &kubeconfig)?;
                 let Some(obstacle) = awaited else { break url };
                 Ok(obstacle)
@@ -104,7 +105,7 @@ async fn install(args: &InitArgs, plane: &Plane) -> anyhow::Result<()> {
             Err(error) if error.is_transient() => Err(error),
             Err(error) => return Err(with_advice(&error)),
         };
-        patience.wait(awaited).await.map_err(|error| anyhow!("{error}; run the same command again to resume"))?;
+        timer.wait(awaited).await.map_err(|error| anyhow!("{error}; run the same command again to resume"))?;
     };
     let path = path.display();
     output::line(&format!(

@@ -10,7 +10,8 @@ use super::{
 use crate::cli::{Command, parse};
 
 fn plane(flags: &str) -> Result<Plane, String> {
-    let cli = parse(["keelson", "init"].into_iter().chain(flags.split_whitespace())).map_err(|it| complaint(&it))?;
+    let cli =
+        parse(["keelson", "init"].into_iter().chain(flags.split_whitespace())).map_err(|error| complaint(&error))?;
     let Command::Init(args) = cli.command else { unreachable!() };
     args.plane().map_err(|error| format!("{error:#}"))
 }
@@ -47,9 +48,9 @@ fn a_bad_flag_is_named() {
         ("--image=docker.io/karmada/karmada-controller-manager:v1", "Karmada's image"),
         ("--etcd-extra-args=v=2", "such as --v=2"),
     ];
-    for (flags, fault) in cases {
-        let said = plane(flags).err().unwrap_or_default();
-        assert!(said.contains(fault), "{flags}: {said}");
+    for (flags, expected) in cases {
+        let message = plane(flags).err().unwrap_or_default();
+        assert!(message.contains(expected), "{flags}: {message}");
     }
 }
 
@@ -60,7 +61,7 @@ fn another_hubs_kubeconfig_is_set_aside_and_found_again() {
     let kubeconfig = |ca, url, key| {
         format!("clusters: [{{name: a, cluster: {{server: {url}, certificate-authority-data: {ca}}}}}] # {key}")
     };
-    // A renewal, a hub that was given the same CA, and one with its own.
+    // After the first write come a renewal, another hub with the same CA, and a hub with its own CA.
     for (ca, url, key, files) in [("one", "a", 1, 1), ("one", "a", 2, 1), ("one", "b", 3, 2), ("two", "b", 4, 3)] {
         write_kubeconfig(&path, &kubeconfig(ca, url, key)).unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), kubeconfig(ca, url, key));

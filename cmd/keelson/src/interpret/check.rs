@@ -9,42 +9,42 @@ use serde_json::json;
 use crate::documents::Document;
 
 #[derive(Default)]
-pub(super) struct Findings {
+pub(super) struct CheckReport {
     pub(super) lines: Vec<String>,
-    pub(super) faults: usize,
+    pub(super) errors: usize,
 }
 
-impl Findings {
-    /// Names come from the file, so they can't be trusted with the terminal.
-    fn say(&mut self, line: String) {
+impl CheckReport {
+    /// Names come from the file, so control characters must not reach the terminal.
+    fn add_line(&mut self, line: String) {
         self.lines.push(line.replace(char::is_control, " "));
     }
 
-    fn blame(&mut self, line: String) {
-        self.say(line);
-        self.faults += 1;
+    fn add_error(&mut self, line: String) {
+        self.add_line(line);
+        self.errors += 1;
     }
 }
 
-pub(super) fn all(documents: &[Document]) -> Findings {
-    let mut findings = Findings::default();
+pub(super) fn all(documents: &[Document]) -> CheckReport {
+    let mut report = CheckReport::default();
     for (index, document) in documents.iter().enumerate() {
         match customization(document, &documents[..index]) {
-            Ok(customization) => scripts(document, &customization, &mut findings),
-            Err(fault) => findings.blame(format!("{fault:#}")),
+            Ok(customization) => scripts(document, &customization, &mut report),
+            Err(error) => report.add_error(format!("{error:#}")),
         }
     }
-    findings
+    report
 }
 
-/// Checks all but the scripts.
+/// Parses a customization, and checks everything except its scripts.
 pub(super) fn customization(
     document: &Document,
     earlier: &[Document],
 ) -> anyhow::Result<ResourceInterpreterCustomization> {
     let object = &document.value;
-    let (api_version, kind) =
-        (ResourceInterpreterCustomization::api_version(&()), ResourceInterpreterCustomization::kind(&()));
+    let api_version = ResourceInterpreterCustomization::api_version(&());
+    let kind = ResourceInterpreterCustomization::kind(&());
     ensure!(
         object.api_version() == api_version && object.kind() == kind,
         "{document}: expected apiVersion {api_version} and kind {kind}, not {:?} and {:?}",
@@ -54,8 +54,8 @@ pub(super) fn customization(
     for path in [&["metadata", "name"][..], &["spec", "target", "apiVersion"], &["spec", "target", "kind"]] {
         ensure!(!object.str_at(path).is_empty(), "{document}: {} must be set to a string", path.join("."));
     }
-    if let Some(namesake) = earlier.iter().find(|other| other.value.name() == object.name()) {
-        bail!("{document}: the name {} is also used at {namesake}", object.name());
+    if let Some(duplicate) = earlier.iter().find(|other| other.value.name() == object.name()) {
+        bail!("{document}: the name {} is also used at {duplicate}", object.name());
     }
     let customization: ResourceInterpreterCustomization = document.parse()?;
     // An API server would drop a misspelt field, and the script with it.
@@ -67,15 +67,15 @@ pub(super) fn customization(
     Ok(customization)
 }
 
-fn scripts(document: &Document, customization: &ResourceInterpreterCustomization, findings: &mut Findings) {
+fn scripts(document: &Document, customization: &ResourceInterpreterCustomization, report: &mut CheckReport) {
     let target = &customization.spec.target;
-    findings.say(format!("{document}: {}, for {} {}", customization.name_any(), target.api_version, target.kind));
+    report.add_line(format!("{document}: {}, for {} {}", customization.name_any(), target.api_version, target.kind));
     for operation in Operation::ALL {
         let script = customization.spec.customizations.script(operation).filter(|script| !script.lua_script.is_empty());
         match script.map(|script| keelson_interpreter::check_script(operation, &script.lua_script)) {
-            None => findings.say(format!("  {operation:20} UNSET")),
-            Some(Ok(())) => findings.say(format!("  {operation:20} PASS")),
-            Some(Err(fault)) => findings.blame(format!("  {operation:20} ERROR: {fault}")),
+            None => report.add_line(format!("  {operation:20} UNSET")),
+            Some(Ok(())) => report.add_line(format!("  {operation:20} PASS")),
+            Some(Err(error)) => report.add_error(format!("  {operation:20} ERROR: {error}")),
         }
     }
 }

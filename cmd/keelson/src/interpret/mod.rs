@@ -1,7 +1,7 @@
 //! `keelson interpret`: tries the interpreter on files, with no cluster.
 
 mod check;
-mod question;
+mod invocation;
 #[cfg(test)]
 mod tests;
 
@@ -11,7 +11,7 @@ use anyhow::{Context, bail, ensure};
 use keelson_api::config::Operation;
 use tokio_util::sync::CancellationToken;
 
-use self::question::Question;
+use self::invocation::Invocation;
 use crate::{
     documents::{self, Depth, Document},
     logging, output,
@@ -66,18 +66,18 @@ async fn execute(args: Args, report: &mut Vec<String>) -> anyhow::Result<()> {
     let from_input = paths.filter(|path| documents::is_standard_input(path)).count();
     ensure!(from_input <= 1, "only one file can be read from standard input");
 
-    // Reading blocks, and so does checking.
+    // Reading files and checking scripts both block, so they run off the async threads.
     match args.operation {
         _ if args.check => {
             ensure!(!args.filename.is_empty(), "--check needs --filename");
-            let findings = tokio::task::spawn_blocking(move || args.customizations().map(|read| check::all(&read)));
-            let findings = findings.await??;
-            report.extend(findings.lines);
-            ensure!(findings.faults == 0, "the check found {} fault{}", findings.faults, plural(findings.faults));
+            let checked = tokio::task::spawn_blocking(move || args.customizations().map(|read| check::all(&read)));
+            let checked = checked.await??;
+            report.extend(checked.lines);
+            ensure!(checked.errors == 0, "the check found {} fault{}", checked.errors, plural(checked.errors));
         }
         Some(operation) => {
-            let question = tokio::task::spawn_blocking(move || Question::read(operation, &args)).await??;
-            report.extend(question.answer().await?);
+            let invocation = tokio::task::spawn_blocking(move || Invocation::read(operation, &args)).await??;
+            report.extend(invocation.run().await?);
         }
         None => bail!("pass --operation to run a rule, or --check to check customizations"),
     }

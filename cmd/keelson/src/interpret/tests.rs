@@ -25,7 +25,8 @@ async fn interpret(line: &str, text: &str) -> (String, Result<(), String>) {
 
 fn customization(customizations: Value) -> String {
     let spec = json!({"target": {"apiVersion": "example.com/v1", "kind": "Widget"}, "customizations": customizations});
-    let (api_version, kind) = ("config.karmada.io/v1alpha1", "ResourceInterpreterCustomization");
+    let api_version = "config.karmada.io/v1alpha1";
+    let kind = "ResourceInterpreterCustomization";
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "mine"}, "spec": spec}).to_string()
 }
 
@@ -110,9 +111,9 @@ async fn a_mistake_is_named() {
         ("--operation interpretHealth --observed-file @", "kind: Pod".into(), ":1: the object has no apiVersion"),
         ("--operation interpretHealth --observed-file @widget -f @", failing, "customization mine failed: line 2: no"),
     ];
-    for (line, text, fault) in cases {
+    for (line, text, expected) in cases {
         let (printed, outcome) = interpret(line, &text).await;
-        let said = printed + &outcome.unwrap_err();
-        assert!(said.contains(fault), "{line}: {said}");
+        let message = printed + &outcome.unwrap_err();
+        assert!(message.contains(expected), "{line}: {message}");
     }
 }

@@ -24,7 +24,8 @@ pub(super) struct Admission {
     #[arg(default_value_t = GoDuration(DEFAULT.configuration_timeout))]
     webhook_configuration_timeout: GoDuration,
     /// The life of a certificate that the manager makes
-    #[arg(long, value_name = "DURATION", value_parser = life, default_value_t = GoDuration(DEFAULT.certificate_life))]
+    #[arg(long, value_name = "DURATION", value_parser = certificate_life)]
+    #[arg(default_value_t = GoDuration(DEFAULT.certificate_life))]
     webhook_cert_validity: GoDuration,
     /// A folder with a certificate, its key and perhaps ca.crt [default: the manager makes its own]
     #[arg(long, visible_alias = "cert-dir", value_name = "FOLDER", value_parser = flags::path())]
@@ -70,8 +71,8 @@ impl Admission {
     }
 }
 
-/// A certificate's dates have whole seconds.
-fn life(text: &str) -> Result<GoDuration, String> {
+/// A very short life is refused, because a certificate's dates are in whole seconds.
+fn certificate_life(text: &str) -> Result<GoDuration, String> {
     let life = GoDuration::positive(text).map_err(|error| error.to_string())?;
     if life.0 < Duration::from_secs(10) { Err("expected at least 10s".into()) } else { Ok(life) }
 }

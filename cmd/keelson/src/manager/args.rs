@@ -175,7 +175,8 @@ struct Workers {
 impl Args {
     pub(crate) fn options(&self) -> anyhow::Result<Options> {
         let Self { process, propagation, members, rates, .. } = self;
-        let (controllers, gates) = (Controllers::new(&self.controllers), process.gates());
+        let controllers = Controllers::new(&self.controllers);
+        let gates = process.gates();
         let is_on = |controller: &Controller| controllers.is_on(controller.name(), controller.is_default());
         let mut options = Options::default();
         options.system_namespace = self.system_namespace.clone();
@@ -222,7 +223,8 @@ impl Args {
 
     fn leader_election(&self) -> anyhow::Result<Option<LeaderElection>> {
         let Some(timing) = self.election.timing()? else { return Ok(None) };
-        let (mut election, name) = (LeaderElection::default(), &self.leader_elect_resource_name);
+        let mut election = LeaderElection::default();
+        let name = &self.leader_elect_resource_name;
         ensure!(
             *name != election.controllers_lease,
             "--leader-elect-resource-name is the scheduler's Lease, and {name} is the controllers'"

@@ -84,7 +84,9 @@ fn each_flag_reaches_its_option() {
     assert_eq!(options.member_rate_limit, RateLimit { per_second: 3.0, burst: 4 });
     assert_eq!(options.backoff, Backoff { base: Duration::from_secs(60), max: Duration::from_secs(60) });
 
-    let (clusters, workers, election) = (options.clusters, options.concurrency, options.leader_election.unwrap());
+    let clusters = options.clusters;
+    let workers = options.concurrency;
+    let election = options.leader_election.unwrap();
     let periods =
         [clusters.status_period, clusters.success_threshold, clusters.failure_threshold, clusters.removal_patience];
     assert_eq!(periods, [1, 0, 90, 5400].map(Duration::from_secs));
@@ -145,7 +147,8 @@ fn the_failover_and_monitor_flags_reach_their_options() {
          --no-execute-taint-eviction-purge-mode=Directly --graceful-eviction-timeout=1s --cluster-monitor-period=2s
          --cluster-monitor-grace-period=3s --cluster-startup-grace-period=4s --cluster-cache-sync-timeout=5s",
     );
-    let (failover, clusters) = (given.failover, given.clusters);
+    let failover = given.failover;
+    let clusters = given.clusters;
     assert!(failover.enabled && failover.no_execute_eviction && !failover.state_injection);
     assert_eq!((failover.purge_mode, failover.eviction_rate), (ClusterPurgeMode::Directly, 0.0));
     let monitor = [clusters.monitor_period, clusters.monitor_grace, clusters.startup_grace];

@@ -44,7 +44,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
 
 fn url(text: &str) -> Result<String, &'static str> {
     let is_plain = |url: Uri| {
-        let (authority, host) = (url.authority().map_or("", |it| it.as_str()), url.host().unwrap_or_default());
+        let authority = url.authority().map_or("", |authority| authority.as_str());
+        let host = url.host().unwrap_or_default();
         let has_host_and_port_only = !authority.contains('@') && (url.port().is_some() || host == authority);
         text.starts_with("https://") && !host.is_empty() && has_host_and_port_only && !text.contains(['?', '#'])
     };

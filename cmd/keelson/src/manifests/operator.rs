@@ -5,7 +5,7 @@ use keelson_api::keys::namespace;
 use keelson_cli::{flags, output};
 use keelson_install::{operator, plane, to_yaml};
 
-use crate::init::Pulling;
+use crate::init::ImagePullArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -16,13 +16,13 @@ pub(crate) struct Args {
     #[arg(long, value_parser = plane::check_image, default_value = keelson_membership::pull::RegisterRequest::DEFAULT_IMAGE)]
     image: String,
     #[command(flatten)]
-    pulling: Pulling,
+    image_pull: ImagePullArgs,
     /// One works, and the others stand by
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=plane::MAX_REPLICAS.into()))]
     replicas: u32,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let objects = operator::manifests(&args.namespace, &args.pulling.image(&args.image), args.replicas);
+    let objects = operator::manifests(&args.namespace, &args.image_pull.image(&args.image), args.replicas);
     output::line(to_yaml(&objects).trim_end())
 }

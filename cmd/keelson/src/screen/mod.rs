@@ -13,10 +13,11 @@ use keelson_cli::output;
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 
-pub(crate) use self::page::{Cell, Page, Tone};
+pub(crate) use self::page::{Cell, CellStyle, Page};
 
-/// A live view asks the hub again after this long, or after several times as long as the hub took to answer.
+/// A live view asks the hub again after this long, at the earliest.
 const POLL_PERIOD: Duration = Duration::from_millis(500);
+/// To spare a slow hub, a live view waits this many times as long as the hub took to answer.
 const IDLE_FACTOR: u32 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -43,12 +44,13 @@ impl Output {
         matches!(self.format, None | Some(Format::Wide))
     }
 
-    pub(crate) fn render(self, subject: &impl Serialize, draw: impl FnOnce(&mut Page)) -> anyhow::Result<String> {
+    pub(crate) fn render(self, value: &impl Serialize, draw: impl FnOnce(&mut Page)) -> anyhow::Result<String> {
         Ok(match self.format {
-            Some(Format::Json) => json(subject)?,
-            // JSON is YAML too, and its strings are all quoted, so an escape always means the same.
+            Some(Format::Json) => json(value)?,
             Some(Format::Yaml) => {
-                Some(yaml(subject)?).filter(|it| !it.contains(needs_escape)).map_or_else(|| json(subject), Ok)?
+                let text = yaml(value)?;
+                // An escape only works in a quoted string. JSON quotes every string, and is valid YAML too.
+                if text.contains(needs_escape) { json(value)? } else { text }
             }
             Some(Format::Wide) | None => {
                 let mut page = Page::new(wants_colour());
@@ -58,8 +60,8 @@ impl Output {
         })
     }
 
-    pub(crate) fn print(self, subject: &impl Serialize, draw: impl FnOnce(&mut Page)) -> anyhow::Result<()> {
-        output::text(&self.render(subject, draw)?).map(drop)
+    pub(crate) fn print(self, value: &impl Serialize, draw: impl FnOnce(&mut Page)) -> anyhow::Result<()> {
+        output::text(&self.render(value, draw)?).map(drop)
     }
 
     /// What goes before each further frame of a live view.
@@ -72,18 +74,18 @@ impl Output {
     }
 }
 
-pub(crate) fn yaml(subject: &impl Serialize) -> anyhow::Result<String> {
-    Ok(serde_saphyr::to_string(&serde_json::to_value(subject)?)?)
+pub(crate) fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
+    Ok(serde_saphyr::to_string(&serde_json::to_value(value)?)?)
 }
 
 fn needs_escape(c: char) -> bool {
-    !matches!(c, '\n' | '\t') && page::is_hazard(c)
+    !matches!(c, '\n' | '\t') && page::is_unsafe_for_terminal(c)
 }
 
-/// serde_json leaves some control characters as they are.
-fn json(subject: &impl Serialize) -> anyhow::Result<String> {
+/// Also escapes the control characters that serde_json leaves as they are.
+fn json(value: &impl Serialize) -> anyhow::Result<String> {
     let escaped = |c: char| if needs_escape(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    Ok(serde_json::to_string_pretty(subject)?.chars().chain(['\n']).map(escaped).collect())
+    Ok(serde_json::to_string_pretty(value)?.chars().chain(['\n']).map(escaped).collect())
 }
 
 pub(crate) fn is_interactive() -> bool {
@@ -94,8 +96,8 @@ fn wants_colour() -> bool {
     is_interactive() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
-/// Waits before the next look at the hub, given when the last one began.
-pub(crate) async fn rest(since: Instant) {
+/// Waits before a live view reads the hub again. `since` is when the last read began.
+pub(crate) async fn sleep_before_refresh(since: Instant) {
     sleep(POLL_PERIOD.max(since.elapsed() * IDLE_FACTOR)).await;
 }
 
@@ -109,11 +111,13 @@ mod tests {
     fn data_has_no_control_character_and_reads_back_the_same() {
         let texts =
             ["a\u{1b}[31m\u{9b}\u{7f}b", "two\nlines\u{7}", "tab\there\n", "\u{202e}txet", "yes", "010", "a\r\nb"];
-        for (format, text) in [Format::Json, Format::Yaml].into_iter().flat_map(|it| texts.map(|text| (it, text))) {
-            let subject = json!({"text": text, text: 1});
-            let shown = Output { format: Some(format) }.render(&subject, |_| {}).unwrap();
+        for (format, text) in
+            [Format::Json, Format::Yaml].into_iter().flat_map(|format| texts.map(|text| (format, text)))
+        {
+            let value = json!({"text": text, text: 1});
+            let shown = Output { format: Some(format) }.render(&value, |_| {}).unwrap();
             assert!(!shown.contains(needs_escape), "{shown:?}");
-            assert_eq!(serde_saphyr::from_str::<Value>(&shown).unwrap(), subject, "{shown}");
+            assert_eq!(serde_saphyr::from_str::<Value>(&shown).unwrap(), value, "{shown}");
         }
     }
 }

@@ -5,52 +5,52 @@ use std::fmt::{Display, Write};
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-const GAP: usize = 3;
+const COLUMN_GAP: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Tone {
+pub(crate) enum CellStyle {
     #[default]
     Plain,
     Heading,
-    Good,
-    Busy,
-    Bad,
-    Faint,
+    Success,
+    Pending,
+    Failure,
+    Dim,
 }
 
-impl Tone {
-    pub(crate) fn of(self, text: impl Display) -> Cell {
-        let escaped = |c: char| if is_hazard(c) { c.escape_default().to_string() } else { c.into() };
-        Cell { text: text.to_string().chars().map(escaped).collect(), tone: self }
+impl CellStyle {
+    pub(crate) fn cell(self, text: impl Display) -> Cell {
+        let escaped = |c: char| if is_unsafe_for_terminal(c) { c.escape_default().to_string() } else { c.into() };
+        Cell { text: text.to_string().chars().map(escaped).collect(), style: self }
     }
 
-    fn style(self) -> Style {
+    fn ansi(self) -> Style {
         match self {
             Self::Plain => Style::new(),
             Self::Heading => Style::new().bold(),
-            Self::Good => AnsiColor::Green.on_default(),
-            Self::Busy => AnsiColor::Yellow.on_default(),
-            Self::Bad => AnsiColor::Red.on_default(),
-            Self::Faint => Style::new().dimmed(),
+            Self::Success => AnsiColor::Green.on_default(),
+            Self::Pending => AnsiColor::Yellow.on_default(),
+            Self::Failure => AnsiColor::Red.on_default(),
+            Self::Dim => Style::new().dimmed(),
         }
     }
 }
 
-/// Whether a terminal could take it for a command, or it could reorder the text around it.
-pub(super) fn is_hazard(c: char) -> bool {
+/// Whether a terminal could take the character for a command, or reorder the text around it.
+pub(super) fn is_unsafe_for_terminal(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
 }
 
-/// Text that is safe to show.
+/// Text that is safe to show, because its control characters are escaped.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Cell {
     text: String,
-    tone: Tone,
+    style: CellStyle,
 }
 
 impl<T: Display> From<T> for Cell {
     fn from(text: T) -> Self {
-        Tone::Plain.of(text)
+        CellStyle::Plain.cell(text)
     }
 }
 
@@ -72,18 +72,18 @@ impl Page {
         self.rows("", vec![vec![cell.into()]]);
     }
 
-    /// One blank line, unless this is the top.
-    pub(crate) fn gap(&mut self) {
+    /// Adds a blank line, unless the page is empty or already ends with one.
+    pub(crate) fn blank_line(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
         }
     }
 
-    /// Nothing, if there are no rows.
+    /// Adds a heading and its rows, or nothing if there are no rows.
     pub(crate) fn section(&mut self, heading: &str, rows: Vec<Vec<Cell>>) {
         if !rows.is_empty() {
-            self.gap();
-            self.line(Tone::Heading.of(heading));
+            self.blank_line();
+            self.line(CellStyle::Heading.cell(heading));
             self.rows("  ", rows);
         }
     }
@@ -92,25 +92,26 @@ impl Page {
     pub(crate) fn table(&mut self, headings: &[&str], mut rows: Vec<Vec<Cell>>) {
         if !rows.is_empty() {
             let is_used = |column: usize| rows.iter().any(|row| !row[column].text.is_empty());
-            let heading = |(column, text)| if is_used(column) { Tone::Heading.of(text) } else { Cell::default() };
+            let heading =
+                |(column, text)| if is_used(column) { CellStyle::Heading.cell(text) } else { Cell::default() };
             rows.insert(0, headings.iter().enumerate().map(heading).collect());
-            self.gap();
+            self.blank_line();
             self.rows("", rows);
         }
     }
 
     pub(crate) fn rows(&mut self, indent: &str, rows: Vec<Vec<Cell>>) {
-        let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|it| it.text.width()).max();
+        let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.text.width()).max();
         let widths: Vec<_> = (0..).map_while(width).collect();
         for row in &rows {
             let mut padding = 0;
             self.text += indent;
-            for (Cell { text, tone }, width) in row.iter().zip(&widths).filter(|(_, width)| **width > 0) {
+            for (Cell { text, style }, width) in row.iter().zip(&widths).filter(|(_, width)| **width > 0) {
                 if !text.is_empty() {
-                    let style = if self.has_colour { tone.style() } else { Style::new() };
-                    let _ = write!(self.text, "{:1$}{style}{text}{style:#}", "", std::mem::take(&mut padding));
+                    let ansi = if self.has_colour { style.ansi() } else { Style::new() };
+                    let _ = write!(self.text, "{:1$}{ansi}{text}{ansi:#}", "", std::mem::take(&mut padding));
                 }
-                padding += width + GAP - text.width();
+                padding += width + COLUMN_GAP - text.width();
             }
             self.text.push('\n');
         }
@@ -125,7 +126,7 @@ mod tests {
     fn columns_line_up_and_only_our_own_colours_reach_the_terminal() {
         let draw = |has_colour| {
             let mut page = Page::new(has_colour);
-            let row = |name: &str, note: &str| vec![name.into(), Cell::default(), Tone::Bad.of(note)];
+            let row = |name: &str, note: &str| vec![name.into(), Cell::default(), CellStyle::Failure.cell(note)];
             page.table(&["NAME", "UNUSED", "NOTE"], vec![row("日本語", "a\u{1b}[2J\n\u{202e}"), row("b", "")]);
             page.into_text()
         };

@@ -8,7 +8,7 @@ use keelson_inspect::status;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::view::tone;
+pub(crate) use self::view::state_style;
 use crate::{
     screen::{self, Output},
     target,
@@ -48,7 +48,8 @@ async fn show(args: &Args) -> anyhow::Result<()> {
     let session = args.target.open().await?;
     let object = (!args.object.is_empty()).then(|| session.identify(&args.object)).transpose()?;
     let namespace = if args.all_namespaces { "" } else { &session.namespace };
-    let (mut shown, mut complaint) = (None, None);
+    let mut shown = None;
+    let mut last_error = None;
     loop {
         let started = Instant::now();
         let report = match &object {
@@ -60,12 +61,12 @@ async fn show(args: &Args) -> anyhow::Result<()> {
                 let frame = args.output.render(&report, |page| {
                     view::draw(page, &report, object.as_ref(), namespace, args.output.is_wide())
                 })?;
-                let opening = match shown {
+                let separator = match shown {
                     _ if args.watch && args.output.is_text() && screen::is_interactive() => CLEAR_SCREEN,
                     Some(_) => args.output.separator(),
                     None => "",
                 };
-                if shown.as_ref() != Some(&frame) && !output::text(&format!("{opening}{frame}"))? {
+                if shown.as_ref() != Some(&frame) && !output::text(&format!("{separator}{frame}"))? {
                     return Ok(());
                 }
                 if shown.is_none() {
@@ -75,11 +76,12 @@ async fn show(args: &Args) -> anyhow::Result<()> {
                         output::note(&format!("nothing is placed from the namespace {namespace}; -A shows them all"));
                     }
                 }
-                (shown, complaint) = (Some(frame), None);
+                shown = Some(frame);
+                last_error = None;
             }
             Err(error) if shown.is_none() => return Err(error.into()),
-            // A watch outlasts an outage, and the object itself.
-            Err(error) if complaint.replace(error.to_string()) != Some(error.to_string()) => {
+            // A watch goes on through an outage, and after its object is deleted. Each new error is shown once.
+            Err(error) if last_error.replace(error.to_string()) != Some(error.to_string()) => {
                 output::warning(&error.to_string())
             }
             Err(_) => {}
@@ -87,6 +89,6 @@ async fn show(args: &Args) -> anyhow::Result<()> {
         if !args.watch {
             return Ok(());
         }
-        screen::rest(started).await;
+        screen::sleep_before_refresh(started).await;
     }
 }

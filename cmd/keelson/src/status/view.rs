@@ -4,24 +4,25 @@ use keelson_core::object::ObjectId;
 use keelson_inspect::status::{ClusterStatus, CopyStatus, PolicyStatus, Report, State, Workload};
 
 use crate::{
-    screen::{Cell, Page, Tone},
-    target::short,
+    screen::{Cell, CellStyle, Page},
+    target::short_name,
 };
 
 /// Where the text of a table's last column is cut, unless the output is wide.
 const REASON_WIDTH: usize = 80;
-const MOST_CLUSTERS: usize = 3;
+/// A workload in more clusters than this gets a count in place of their names, unless the output is wide.
+const MAX_NAMED_CLUSTERS: usize = 3;
 
-pub(crate) fn tone(state: State) -> Tone {
+pub(crate) fn state_style(state: State) -> CellStyle {
     match state {
-        State::Healthy => Tone::Good,
-        _ if state <= State::RollingOut => Tone::Busy,
-        _ => Tone::Bad,
+        State::Healthy => CellStyle::Success,
+        _ if state <= State::RollingOut => CellStyle::Pending,
+        _ => CellStyle::Failure,
     }
 }
 
 fn state(state: State) -> Cell {
-    tone(state).of(format!("{state:?}"))
+    state_style(state).cell(format!("{state:?}"))
 }
 
 pub(super) fn draw(page: &mut Page, report: &Report, object: Option<&ObjectId>, namespace: &str, is_wide: bool) {
@@ -33,17 +34,17 @@ pub(super) fn draw(page: &mut Page, report: &Report, object: Option<&ObjectId>, 
     let view = Tables { is_wide, shows_namespaces: object.map_or(namespace, |id| &id.namespace).is_empty() };
     page.table(
         &["CLUSTER", "STATUS", "MODE", "VERSION", "TAINTS", "REASON"],
-        report.clusters.iter().map(|it| view.cluster(it)).collect(),
+        report.clusters.iter().map(|cluster| view.cluster(cluster)).collect(),
     );
     let headings = ["NAMESPACE", "WORKLOAD", "STATUS", "READY", "CLUSTERS", "POLICY", "REASON"];
-    page.table(&headings, report.workloads.iter().map(|it| view.workload(it)).collect());
+    page.table(&headings, report.workloads.iter().map(|workload| view.workload(workload)).collect());
     let headings = ["NAMESPACE", "POLICY", "PRIORITY", "MATCHED", "WON", "LOST", "FAULT"];
-    page.table(&headings, report.policies.iter().map(|it| view.policy(it)).collect());
-    let losses = report.policies.iter().filter(|_| object.is_some()).flat_map(|policy| &policy.losses);
-    page.section(
-        "Lost",
-        losses.map(|it| vec![(&it.object).into(), format!("{} {}", it.winner, it.reason).into()]).collect(),
-    );
+    page.table(&headings, report.policies.iter().map(|policy| view.policy(policy)).collect());
+    if object.is_some() {
+        let losses = report.policies.iter().flat_map(|policy| &policy.losses);
+        let rows = losses.map(|loss| vec![(&loss.object).into(), format!("{} {}", loss.winner, loss.reason).into()]);
+        page.section("Lost", rows.collect());
+    }
 }
 
 fn tree(page: &mut Page, workload: &Workload) {
@@ -53,10 +54,10 @@ fn tree(page: &mut Page, workload: &Workload) {
         (None, parents) => format!("needed by {}", parents.join(", ")),
     };
     let summary = vec![
-        Tone::Heading.of(&workload.object),
+        CellStyle::Heading.cell(&workload.object),
         state(workload.state),
         ready(&workload.copies, " ready"),
-        Tone::Faint.of(origin),
+        CellStyle::Dim.cell(origin),
     ];
     page.rows("", vec![summary]);
     if !workload.reason.is_empty() {
@@ -65,9 +66,9 @@ fn tree(page: &mut Page, workload: &Workload) {
     let rollout = workload.rollout.as_ref().filter(|rollout| rollout.is_open());
     let branch = |(index, copy): (usize, &CopyStatus)| {
         let fork = if index + 1 == workload.copies.len() { '└' } else { '├' };
-        let step =
-            rollout.and_then(|it| it.step(&copy.cluster)).map(|it| format!("{:?} in stage {}", it.state, it.stage));
-        let reasons: Vec<_> = [Some(&copy.reason).filter(|it| !it.is_empty()), copy.drift.as_ref()]
+        let step = rollout.and_then(|rollout| rollout.step(&copy.cluster));
+        let step = step.map(|step| format!("{:?} in stage {}", step.state, step.stage));
+        let reasons: Vec<_> = [Some(&copy.reason).filter(|reason| !reason.is_empty()), copy.drift.as_ref()]
             .into_iter()
             .flatten()
             .cloned()
@@ -86,9 +87,13 @@ fn tree(page: &mut Page, workload: &Workload) {
 
 fn ready(copies: &[CopyStatus], unit: &str) -> Cell {
     let counted = copies.iter().filter(|copy| copy.state != State::Removing || copies.len() == 1);
-    let total = counted
-        .filter_map(|copy| Some((copy.ready, copy.desired?)))
-        .reduce(|a, b| (a.0.zip(b.0).map(|(a, b)| a.saturating_add(b)), a.1.saturating_add(b.1)));
+    let total = counted.filter_map(|copy| Some((copy.ready, copy.desired?))).reduce(
+        |(ready, desired), (more_ready, more_desired)| {
+            // If any copy's ready count is unknown, so is the total.
+            let ready = ready.zip(more_ready).map(|(ready, more)| ready.saturating_add(more));
+            (ready, desired.saturating_add(more_desired))
+        },
+    );
     match total {
         Some((Some(ready), desired)) => format!("{ready}/{desired}{unit}").into(),
         Some((None, desired)) => format!("?/{desired}{unit}").into(),
@@ -102,8 +107,11 @@ struct Tables {
 }
 
 impl Tables {
-    fn clipped(&self, text: &str) -> Cell {
-        match text.char_indices().nth(REASON_WIDTH).filter(|_| !self.is_wide) {
+    fn truncated(&self, text: &str) -> Cell {
+        if self.is_wide {
+            return text.into();
+        }
+        match text.char_indices().nth(REASON_WIDTH) {
             Some((end, _)) => format!("{}…", &text[..end]).into(),
             None => text.into(),
         }
@@ -119,45 +127,44 @@ impl Tables {
 
     fn cluster(&self, cluster: &ClusterStatus) -> Vec<Cell> {
         let status = match cluster {
-            ClusterStatus { is_leaving: true, .. } => Tone::Busy.of("Leaving"),
-            ClusterStatus { is_ready: true, .. } => Tone::Good.of("Ready"),
-            _ => Tone::Bad.of("NotReady"),
+            ClusterStatus { is_leaving: true, .. } => CellStyle::Pending.cell("Leaving"),
+            ClusterStatus { is_ready: true, .. } => CellStyle::Success.cell("Ready"),
+            _ => CellStyle::Failure.cell("NotReady"),
         };
-        let (mode, taints) = (format!("{:?}", cluster.mode), cluster.taints.join(","));
+        let mode = format!("{:?}", cluster.mode);
+        let taints = cluster.taints.join(",");
         vec![
             (&cluster.name).into(),
             status,
             mode.into(),
             (&cluster.version).into(),
-            self.clipped(&taints),
-            self.clipped(&cluster.reason),
+            self.truncated(&taints),
+            self.truncated(&cluster.reason),
         ]
     }
 
     fn workload(&self, workload: &Workload) -> Vec<Cell> {
         let names: Vec<_> = workload.copies.iter().map(|copy| copy.cluster.as_str()).collect();
         let clusters = match names.len() {
-            count if count > MOST_CLUSTERS && !self.is_wide => {
-                format!("{} of {count} healthy", workload.copies.iter().filter(|it| it.state == State::Healthy).count())
+            count if count > MAX_NAMED_CLUSTERS && !self.is_wide => {
+                let healthy = workload.copies.iter().filter(|copy| copy.state == State::Healthy).count();
+                format!("{healthy} of {count} healthy")
             }
             _ => names.join(","),
         };
         let worst = workload.copies.iter().rfind(|copy| copy.state == workload.state && copy.state != State::Healthy);
-        let said = |copy: &CopyStatus| {
-            format!(
-                "{}: {}",
-                copy.cluster,
-                copy.drift.as_ref().filter(|_| copy.reason.is_empty()).unwrap_or(&copy.reason)
-            )
+        let message = |copy: &CopyStatus| {
+            let reason = if copy.reason.is_empty() { copy.drift.as_deref().unwrap_or_default() } else { &copy.reason };
+            format!("{}: {reason}", copy.cluster)
         };
         vec![
             self.namespace(&workload.object.namespace),
-            short(&workload.object).into(),
+            short_name(&workload.object).into(),
             state(workload.state),
             ready(&workload.copies, ""),
             clusters.into(),
             self.if_wide(workload.policy.as_deref().unwrap_or_default()),
-            self.clipped(&worst.map_or_else(|| workload.reason.clone(), said)),
+            self.truncated(&worst.map_or_else(|| workload.reason.clone(), message)),
         ]
     }
 
@@ -169,7 +176,7 @@ impl Tables {
             policy.matched.into(),
             policy.won.into(),
             policy.lost.into(),
-            self.clipped(policy.fault.as_deref().unwrap_or_default()),
+            self.truncated(policy.fault.as_deref().unwrap_or_default()),
         ]
     }
 }

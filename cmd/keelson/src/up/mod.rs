@@ -48,10 +48,10 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Resu
     let Some(sandbox) = shutdown.run_until_cancelled(Sandbox::start(options)).await.transpose()? else { return Ok(()) };
 
     let outcome = tokio::select! {
-        // A server's death explains the errors that follow from it.
+        // A server's death is reported first, because it explains the errors that follow from it.
         biased;
         error = sandbox.failure() => Err(error.into()),
-        outcome = operate(&sandbox, &steps, &shutdown) => outcome,
+        outcome = run_fleet(&sandbox, &steps, &shutdown) => outcome,
     };
     steps.begin("Stopping the clusters");
     let folder = sandbox.folder().to_owned();
@@ -62,23 +62,23 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Resu
 
 fn default_folder() -> anyhow::Result<PathBuf> {
     let chosen = env::var_os("XDG_STATE_HOME").map(PathBuf::from);
-    let usual = env::home_dir().map(|home| home.join(".local/state"));
-    let base = chosen.into_iter().chain(usual).find(|path| path.is_absolute());
+    let default_path = env::home_dir().map(|home| home.join(".local/state"));
+    let base = chosen.into_iter().chain(default_path).find(|path| path.is_absolute());
     Ok(base.context("there is no home folder to keep the clusters in; pass --dir")?.join("keelson/sandbox"))
 }
 
 /// Turns running clusters into a fleet, and manages it until `shutdown`.
-async fn operate(sandbox: &Sandbox, steps: &Steps, shutdown: &CancellationToken) -> anyhow::Result<()> {
+async fn run_fleet(sandbox: &Sandbox, steps: &Steps, shutdown: &CancellationToken) -> anyhow::Result<()> {
     let log = sandbox.logs().join("manager.log");
     crate::logging::to_file(&log)?;
-    let Some(()) = shutdown.run_until_cancelled(enrol(sandbox, steps)).await.transpose()? else { return Ok(()) };
+    let Some(()) = shutdown.run_until_cancelled(join_members(sandbox, steps)).await.transpose()? else { return Ok(()) };
 
     steps.begin("Starting the manager");
     let mut manager = pin!(Manager::new(sandbox.hub().config().clone(), manager_options()).run(shutdown.clone()));
     let announce = async {
-        let idle = until_members_are_ready(sandbox).await?;
+        let other_clusters = until_members_are_ready(sandbox).await?;
         steps.finish();
-        welcome::print(sandbox, &idle)?;
+        welcome::print(sandbox, &other_clusters)?;
         std::future::pending().await
     };
     tokio::select! {
@@ -91,11 +91,11 @@ async fn operate(sandbox: &Sandbox, steps: &Steps, shutdown: &CancellationToken)
         failed = announce => return failed,
     }
     steps.begin("Stopping the manager");
-    // It is safe to abandon at any write, and the clusters must stop either way.
+    // The manager is safe to abandon at any write, and the clusters must stop either way.
     tokio::time::timeout(STOP_TIMEOUT, manager).await.unwrap_or(Ok(())).context("the manager failed while stopping")
 }
 
-async fn enrol(sandbox: &Sandbox, steps: &Steps) -> anyhow::Result<()> {
+async fn join_members(sandbox: &Sandbox, steps: &Steps) -> anyhow::Result<()> {
     let hub = sandbox.hub();
     steps.begin("Installing Keelson's API on the hub");
     keelson_controllers::install_crds(hub.config()).await.context("cannot install the CRDs on the hub")?;
@@ -131,14 +131,15 @@ async fn until_members_are_ready(sandbox: &Sandbox) -> anyhow::Result<Vec<String
             cluster.status.as_ref()?.conditions.get(READY)
         };
         let members = || sandbox.members().iter().map(|member| member.name());
-        let Some(late) = members().find(|name| !ready(name).is_some_and(|condition| condition.is_true())) else {
+        let Some(unready) = members().find(|name| !ready(name).is_some_and(|condition| condition.is_true())) else {
             let names = clusters.iter().map(ResourceExt::name_any);
             return Ok(names.filter(|name| members().all(|member| member != name)).collect());
         };
         if Instant::now() > deadline {
-            let reason = ready(late).map_or("the manager has not reported on it", |condition| &condition.message);
-            let (waited, logs) = (READY_TIMEOUT.as_secs(), sandbox.logs());
-            bail!("{late} is not Ready after {waited} s: {reason}; the logs are in {}", logs.display());
+            let reason = ready(unready).map_or("the manager has not reported on it", |condition| &condition.message);
+            let waited = READY_TIMEOUT.as_secs();
+            let logs = sandbox.logs();
+            bail!("{unready} is not Ready after {waited} s: {reason}; the logs are in {}", logs.display());
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
     }

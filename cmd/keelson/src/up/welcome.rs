@@ -9,7 +9,7 @@ use std::{
 use anyhow::Context;
 use keelson_sandbox::Sandbox;
 
-/// Carried in the binary, which may run far from a checkout.
+/// The examples are built into the binary, which may run far from a checkout.
 const EXAMPLES: [(&str, &str); 4] = [
     ("1-namespace.yaml", include_str!("../../../../examples/1-namespace.yaml")),
     ("2-override-policy.yaml", include_str!("../../../../examples/2-override-policy.yaml")),

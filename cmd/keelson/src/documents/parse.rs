@@ -1,27 +1,29 @@
-//! From the bytes that an editor or a shell saved to JSON values.
+//! Parses the bytes that an editor or a shell saved, in YAML or JSON, into JSON values.
 
 use serde_json::Value;
 use serde_saphyr::{Error as YamlError, Spanned, budget::BudgetBreach};
 
 const MAX_DEPTH: usize = 100;
-/// Counted after aliases are expanded.
+/// Nodes are counted after aliases are expanded.
 const MAX_NODES: usize = 2_000_000;
 
-pub(super) struct Fault {
+pub(super) struct ParseError {
     pub(super) line: u64,
-    pub(super) problem: String,
+    pub(super) message: String,
 }
 
 /// Each document, with the line on which it starts.
-pub(super) fn values(bytes: &[u8]) -> Result<Vec<(u64, Value)>, Fault> {
+pub(super) fn values(bytes: &[u8]) -> Result<Vec<(u64, Value)>, ParseError> {
     let text = decode(bytes)?;
-    // YAML has no way to put one JSON value after another, as `jq` does. And `{a: 1}` is YAML only.
+    // Both parsers are needed: only JSON's reads one value after another, as `jq` prints them, and only YAML's reads
+    // `{a: 1}`.
     json(&text).map_or_else(|| yaml(&text), Ok)
 }
 
-/// Windows PowerShell's `>` writes UTF-16.
-fn decode(bytes: &[u8]) -> Result<String, Fault> {
-    let not_text = |before: &str| Fault { line: line_after(before), problem: "it is not UTF-8 or UTF-16 text".into() };
+/// Accepts UTF-16 as well as UTF-8, because that is what Windows PowerShell's `>` writes.
+fn decode(bytes: &[u8]) -> Result<String, ParseError> {
+    let not_text =
+        |before: &str| ParseError { line: line_after(before), message: "it is not UTF-8 or UTF-16 text".into() };
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, odd) = bytes.as_chunks();
         let mut text = String::new();
@@ -51,7 +53,9 @@ fn line_after(text: &str) -> u64 {
 
 fn json(text: &str) -> Option<Vec<(u64, Value)>> {
     let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-    let (mut values, mut line, mut counted) = (Vec::new(), 1, 0);
+    let mut values = Vec::new();
+    let mut line = 1;
+    let mut counted = 0;
     loop {
         let start = text.len() - text[stream.byte_offset()..].trim_start().len();
         line += line_after(&text[counted..start]) - 1;
@@ -63,7 +67,7 @@ fn json(text: &str) -> Option<Vec<(u64, Value)>> {
     }
 }
 
-fn yaml(text: &str) -> Result<Vec<(u64, Value)>, Fault> {
+fn yaml(text: &str) -> Result<Vec<(u64, Value)>, ParseError> {
     let options = serde_saphyr::options! {
         legacy_octal_numbers: true,
         with_snippet: false,
@@ -76,12 +80,13 @@ fn yaml(text: &str) -> Result<Vec<(u64, Value)>, Fault> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    let documents: Vec<Spanned<Value>> = serde_saphyr::from_multiple_with_options(text, options)
-        .map_err(|error| Fault { line: error.location().map_or(1, |at| at.line()), problem: describe(&error, text) })?;
+    let documents: Vec<Spanned<Value>> = serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+        ParseError { line: error.location().map_or(1, |at| at.line()), message: describe(&error, text) }
+    })?;
     Ok(documents.into_iter().map(|document| (document.referenced.line(), document.value)).collect())
 }
 
-/// The parser's own messages may quote the text.
+/// Words the error anew, because the parser's own message may quote the text, and so a Secret.
 fn describe(error: &YamlError, text: &str) -> String {
     let too_deep = format!("it nests more than {MAX_DEPTH} levels deep");
     match (error.original_error(), error.budget_breach()) {
@@ -101,7 +106,8 @@ fn describe(error: &YamlError, text: &str) -> String {
     }
 }
 
-/// What pasting leaves behind is hard to see. The parser may notice it only on the next line, or later if it leads.
+/// Looks for the hard-to-see mistakes that pasting leaves behind. The parser may notice one only on the next line, or
+/// much later if it is on the first line, so those lines are searched too.
 fn advice(text: &str, line: u64) -> &'static str {
     let nearby = text.lines().zip(1..=line).filter(|(_, number)| *number == 1 || number + 1 >= line);
     let hints = nearby.filter_map(|(line, _)| match line.trim_start_matches(' ') {

@@ -17,17 +17,17 @@ use crate::{
     output,
 };
 
-pub(super) struct Question {
+pub(super) struct Invocation {
     customizations: Vec<ResourceInterpreterCustomization>,
     operation: Operation,
     object: Value,
-    /// Null except for Retain.
+    /// The copy in the member, which is null for every operation but Retain.
     observed: Value,
     replicas: i32,
     items: Vec<AggregatedStatusItem>,
 }
 
-impl Question {
+impl Invocation {
     pub(super) fn read(operation: Operation, args: &Args) -> anyhow::Result<Self> {
         let (object, observed) = match (operation, &args.desired_file, &args.observed_file) {
             (Operation::Retain, Some(desired), Some(observed)) => (only_object(desired)?, only_object(observed)?),
@@ -49,15 +49,16 @@ impl Question {
         })
     }
 
-    /// One YAML document for each result.
-    pub(super) async fn answer(&self) -> anyhow::Result<Vec<String>> {
+    /// Returns a comment that names the rule that answered, and then one YAML document for each result.
+    pub(super) async fn run(&self) -> anyhow::Result<Vec<String>> {
         let targets = self.customizations.iter().map(|customization| &customization.spec.target);
         let targets: Vec<_> = targets.map(|target| Gvk::new(&target.api_version, &target.kind)).collect();
         if !targets.is_empty() && !targets.contains(&self.object.gvk()) {
-            let (api_version, kind) = (self.object.api_version(), self.object.kind());
+            let api_version = self.object.api_version();
+            let kind = self.object.kind();
             output::warning(&format!("no customization has the target apiVersion {api_version:?} and kind {kind:?}"));
         }
-        let results = self.ask(&keelson_interpreter::offline(&self.customizations, &[])).await?;
+        let results = self.call(&keelson_interpreter::offline(&self.customizations, &[])).await?;
         let configured = keelson_interpreter::OfflineRules::new(&self.customizations, &[], &[]);
         let source = match configured.rule(self.operation, &self.object).await {
             Some(rule) => format!("# Answered by {rule}."),
@@ -75,12 +76,13 @@ impl Question {
         Ok(lines)
     }
 
-    async fn ask(&self, interpreter: &Interpreter) -> Result<Vec<(&'static str, Value)>, Error> {
+    async fn call(&self, interpreter: &Interpreter) -> Result<Vec<(&'static str, Value)>, Error> {
         let object = &self.object;
         let result = match self.operation {
             Operation::InterpretReplica => {
-                let (count, needs) = interpreter.replicas(object).await?.map(|it| (it.count, it.requirements)).unzip();
-                return Ok(vec![("replica", json!(count)), ("requires", json!(needs))]);
+                let replicas = interpreter.replicas(object).await?;
+                let (count, requirements) = replicas.map(|replicas| (replicas.count, replicas.requirements)).unzip();
+                return Ok(vec![("replica", json!(count)), ("requires", json!(requirements))]);
             }
             Operation::InterpretComponent => ("components", json!(interpreter.components(object).await?)),
             Operation::ReviseReplica => ("revised", json!(interpreter.revise_replicas(object, self.replicas).await?)),

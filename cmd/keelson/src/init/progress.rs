@@ -1,4 +1,4 @@
-//! Progress on standard error, and a limit on each step.
+//! Progress on standard error, and a time limit on each step.
 
 use std::{
     io::{self, Write},
@@ -11,21 +11,21 @@ use tokio::time::{Instant, sleep};
 
 const POLL_PERIOD: Duration = Duration::from_millis(500);
 
-pub(super) struct Patience {
-    /// Zero waits for ever.
+pub(super) struct StepTimer {
+    /// A limit of zero waits for ever.
     limit: Duration,
     last: Option<Obstacle>,
-    /// A step that comes back doesn't get its time again, so a component that flaps can't keep the command waiting.
+    /// The steps so far. One that comes back gets no new time, so a flapping component can't keep the command waiting.
     steps: Vec<String>,
     since: Instant,
 }
 
-impl Patience {
+impl StepTimer {
     pub(super) fn new(seconds: u64) -> Self {
         Self { limit: Duration::from_secs(seconds), last: None, steps: Vec::new(), since: Instant::now() }
     }
 
-    /// Tells of any news, and pauses before the next try.
+    /// Prints what is awaited if that has changed, and pauses before the next try. Fails once the step is out of time.
     pub(super) async fn wait(&mut self, awaited: Result<Obstacle, Error>) -> anyhow::Result<()> {
         let obstacle = awaited.unwrap_or_else(|error| Obstacle { step: "the host".into(), detail: error.to_string() });
         if !self.steps.contains(&obstacle.step) {
@@ -36,7 +36,7 @@ impl Patience {
             bail!("after {} s, still waiting for {obstacle}", self.limit.as_secs());
         }
         if self.last.as_ref() != Some(&obstacle) {
-            note(&format!("waiting for {obstacle}"));
+            print_progress(&format!("waiting for {obstacle}"));
         }
         self.last = Some(obstacle);
         sleep(POLL_PERIOD).await;
@@ -44,7 +44,7 @@ impl Patience {
     }
 }
 
-/// The text may quote a server, so it can't be trusted with the terminal.
-pub(super) fn note(line: &str) {
+/// The text may quote a server, so control characters must not reach the terminal.
+pub(super) fn print_progress(line: &str) {
     let _ = writeln!(io::stderr(), "{}", line.replace(char::is_control, " "));
 }
