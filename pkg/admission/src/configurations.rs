@@ -23,8 +23,8 @@ use crate::certificate::Certificate;
 
 /// Where one phase's configuration would be.
 pub(crate) struct Slot {
-    pub(crate) api: Api,
-    pub(crate) key: Key,
+    api: Api,
+    key: Key,
 }
 
 pub(crate) struct Configuration<'a> {

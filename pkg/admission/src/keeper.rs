@@ -3,19 +3,26 @@
 //! Every replica does this, leader or not, because an API server may call any of them. Each pass reads from the
 //! server and each write is a compare-and-swap, so replicas that race agree on whatever came first.
 
-use std::{collections::BTreeSet, convert::Infallible, future::pending, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, convert::Infallible, fmt::Debug, sync::Arc, time::Duration};
+
+use futures::StreamExt;
+use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 
 use keelson_api::keys::label;
 use keelson_core::admission::{Phase, Selection};
 use keelson_runtime::{
-    Key,
-    api::{self, Api},
-    cache::{self, Informer},
+    Backoff, api,
     client::Connection,
     endpoints::Pending,
     events::{Recorder, Severity},
-    queue::Backoff,
+    watcher,
 };
+use kube::{
+    Api, Client, Resource,
+    api::PartialObjectMeta,
+    runtime::watcher::{Config, Event},
+};
+use serde::de::DeserializeOwned;
 use tokio::{
     sync::Notify,
     time::{Instant, sleep, timeout},
@@ -50,6 +57,7 @@ impl Setback {
 }
 
 pub(crate) struct Keeper {
+    hub: Connection,
     slots: [Slot; 2],
     source: Source,
     presented: Arc<Presented>,
@@ -76,6 +84,7 @@ impl Keeper {
         recorder: Recorder,
     ) -> Self {
         Self {
+            hub: hub.clone(),
             slots: Phase::BOTH.map(|phase| Slot::new(hub, phase)),
             source,
             presented,
@@ -87,11 +96,12 @@ impl Keeper {
     }
 
     pub(crate) async fn run(&self, unready: Pending) -> Error {
-        let (news, [mutating, validating]) = (Arc::new(Notify::new()), &self.slots);
+        let news = Notify::new();
+        let [mutating, validating] = Phase::BOTH.map(Phase::configuration_name);
         tokio::select! {
             error = self.keep(unready, &news) => error,
-            never = watch(&mutating.api, &mutating.key, &news) => match never {},
-            never = watch(&validating.api, &validating.key, &news) => match never {},
+            never = watch::<MutatingWebhookConfiguration>(&self.hub, Api::all, mutating, &news) => match never {},
+            never = watch::<ValidatingWebhookConfiguration>(&self.hub, Api::all, validating, &news) => match never {},
             never = self.source.watch(&news) => match never {},
         }
     }
@@ -187,22 +197,22 @@ impl Keeper {
     }
 }
 
-/// Signals each change of one object. RBAC lets a rule with that name cover the watch.
-pub(crate) async fn watch(api: &Api, key: &Key, news: &Arc<Notify>) -> Infallible {
-    let selection = cache::Selection {
-        namespace: key.is_namespaced().then(|| key.namespace().into()),
-        fields: Some(format!("metadata.name={}", key.name())),
-        labels: None,
-    };
-    let mut informer = Informer::start(api.clone(), selection, |_| Ok(()), cache::unindexed);
-    let store = loop {
-        match informer.synced().await {
-            Ok(store) => break store,
-            // The informer has logged why.
-            Err(_) => sleep(BACKOFF.base).await,
+/// Signals each change of one object. Selecting it by name lets an RBAC rule with `resourceNames` cover the watch.
+pub(crate) async fn watch<K>(
+    hub: &Connection,
+    api: impl FnOnce(Client) -> Api<PartialObjectMeta<K>>,
+    name: &str,
+    news: &Notify,
+) -> Infallible
+where
+    K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static,
+{
+    let mut events = watcher::watch(hub, api, Config::default().fields(&format!("metadata.name={name}")));
+    // The watcher logs and retries its own errors.
+    while let Some(event) = events.next().await {
+        if let Ok(Event::InitDone | Event::Apply(_) | Event::Delete(_)) = event {
+            news.notify_one();
         }
-    };
-    let news = news.clone();
-    let _subscription = store.subscribe(move |_| news.notify_one());
-    pending().await
+    }
+    std::future::pending().await
 }

@@ -145,7 +145,7 @@ impl Host {
         let params = labelled(&identity.labels());
         let lists = HOST_KINDS.map(|kind| self.server.list(kind, &identity.namespace, &params));
         let mut objects = futures::future::try_join_all(lists).await?.concat();
-        objects.retain(|object| objects::is_described(identity, object));
+        objects.retain(|object| objects::is_managed_name(identity, object.kind(), object.name()));
         Ok(objects)
     }
 

@@ -21,8 +21,10 @@ pub mod patch;
 pub mod queue;
 pub mod server;
 mod warnings;
+pub mod watcher;
 
 pub use object::{Key, Object};
+pub use queue::Backoff;
 pub use warnings::Warnings;
 
 /// An error and its sources on one line, without the repeats of errors that print their own source.

@@ -129,7 +129,7 @@ impl Source {
     }
 
     /// Signals each change.
-    pub(crate) async fn watch(&self, news: &Arc<Notify>) -> Infallible {
+    pub(crate) async fn watch(&self, news: &Notify) -> Infallible {
         match self {
             Self::Secret(vault) => vault.watch(news).await,
             Self::Mounted(files) => files.watch(news).await,

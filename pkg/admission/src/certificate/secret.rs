@@ -1,6 +1,6 @@
 //! The Secret in which the replicas share a certificate of their own making.
 
-use std::{collections::BTreeSet, convert::Infallible, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, convert::Infallible, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use jiff::Timestamp;
@@ -22,6 +22,7 @@ use crate::keeper::{self, Setback};
 const NAME: &str = "keelson-webhook-cert";
 
 pub(crate) struct Vault {
+    hub: Connection,
     api: Api,
     key: Key,
     life: Duration,
@@ -29,11 +30,12 @@ pub(crate) struct Vault {
 
 impl Vault {
     pub(super) fn new(hub: &Connection, namespace: &str, life: Duration) -> Self {
-        Self { api: Api::of::<Secret>(hub), key: Key::new(namespace, NAME), life }
+        Self { hub: hub.clone(), api: Api::of::<Secret>(hub), key: Key::new(namespace, NAME), life }
     }
 
-    pub(super) async fn watch(&self, news: &Arc<Notify>) -> Infallible {
-        keeper::watch(&self.api, &self.key, news).await
+    pub(super) async fn watch(&self, news: &Notify) -> Infallible {
+        let api = |client| kube::Api::namespaced(client, self.key.namespace());
+        keeper::watch::<Secret>(&self.hub, api, NAME, news).await
     }
 
     /// A new certificate is used only once it is stored, so every replica shows the same one.

@@ -7,7 +7,7 @@ mod servers;
 
 use jiff::Timestamp;
 use keelson_api::keys::label;
-use keelson_core::{admission::Selection, object::ObjectExt};
+use keelson_core::admission::Selection;
 use serde_json::{Value, json};
 
 use self::credentials::Credentials;
@@ -66,14 +66,14 @@ pub(crate) fn namespace(identity: &Identity) -> Value {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": identity.namespace, "labels": identity.labels()}})
 }
 
-/// Whether the control plane has an object of this name, under any settings.
-pub(crate) fn is_described(identity: &Identity, object: &Value) -> bool {
-    let suffixes = match object.kind() {
+/// Whether some settings would give the control plane an object of this kind and name.
+pub(crate) fn is_managed_name(identity: &Identity, kind: &str, name: &str) -> bool {
+    let suffixes = match kind {
         "Secret" => credentials::ALL.to_vec(),
         "Service" => [API, WEBHOOK, ETCD_CLIENTS, ETCD_PEERS].map(|service| service.suffix).into(),
         _ => Component::ALL.map(Component::suffix).into(),
     };
-    suffixes.into_iter().any(|suffix| identity.object(suffix) == object.name())
+    suffixes.into_iter().any(|suffix| identity.object(suffix) == name)
 }
 
 fn services(plane: &Plane) -> Vec<Value> {

@@ -1,37 +1,36 @@
 //! Runs a control plane for each `Karmada` resource.
 //!
 //! ```text
-//! Karmada + its Secrets ──validation──▶ translation ──▶ Plane ──▶ Host::converge ──▶ status
+//! watches ──▶ controller ──▶ reconcile: validation ──▶ translation ──▶ Host::converge ──▶ status
 //! ```
 
+mod controller;
+mod karmadas;
 mod manifests;
+mod metrics;
 mod reconcile;
 #[cfg(test)]
 mod tests;
 mod translation;
-mod triggers;
 mod validation;
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc};
 
 use keelson_runtime::{
     client::{BuildError, Connection, Fence},
     endpoints::{self, Readiness},
     events::Recorder,
     lease::{Candidate, LeaseTiming, Lost},
-    queue::{Backoff, Lane, Queue, QueueMetrics},
 };
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 pub use self::manifests::manifests;
-use self::{reconcile::Instances, triggers::Watches};
+use self::{controller::CONTROLLER, karmadas::KarmadaCache, metrics::WorkqueueMetrics, reconcile::Reconciler};
 use crate::{Host, plane::Identity};
 
 const NAME: &str = "keelson-operator";
-const WORKERS: usize = 4;
-const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(30) };
 
 pub struct Options {
     /// For the managers whose resource names no image.
@@ -57,44 +56,44 @@ pub enum Error {
 /// Runs until `shutdown` is cancelled, and then releases its Lease.
 pub async fn run(host: &kube::Config, options: Options, shutdown: CancellationToken) -> Result<(), Error> {
     let fence = if options.election.is_some() { Fence::closed() } else { Fence::open() };
-    let (unfenced, fenced) = (Connection::new(host, None, Fence::open())?, Connection::new(host, None, fence.clone())?);
+    let unfenced = Connection::new(host, None, Fence::open())?;
+    let fenced = Connection::new(host, None, fence.clone())?;
     let mut candidate = options.election.as_ref().map(|(namespace, timing)| {
         let identity = format!("{}_{}", std::env::var("HOSTNAME").unwrap_or(NAME.into()), uuid::Uuid::new_v4());
         Candidate::new(&unfenced, namespace, NAME, &identity, *timing, fence)
     });
-    let (readiness, metrics, mut registry) = (Readiness::default(), QueueMetrics::default(), Registry::default());
-    metrics.register(&mut registry);
-    let starting = readiness.wait_for("the caches");
-
-    let work = async {
-        let watches = Watches::sync(&fenced, starting).await;
-        tracing::info!(host = %host.cluster_url, version = env!("CARGO_PKG_VERSION"), "ready");
-        if let Some(((namespace, _), candidate)) = options.election.as_ref().zip(candidate.as_mut()) {
-            Host::new(&unfenced, None).ensure_namespace(&Identity::of_instance(namespace, NAME)).await?;
-            candidate.acquire().await;
-        }
-        let (recorder, sending) = Recorder::new(&fenced);
-        let queue = Queue::new("karmada", BACKOFF, &metrics, |_| Lane::default());
-        let _subscriptions = watches.connect(&queue);
-        let instances = Instances {
-            karmadas: watches.karmadas.clone(),
-            host: Host::new(&fenced, host.proxy_url.clone()),
-            events: recorder.as_source(NAME),
-            started: jiff::Timestamp::now(),
-            manager_image: options.manager_image.clone(),
-        };
-        let holding = async {
-            match candidate.as_mut() {
-                Some(candidate) => Err(Error::from(candidate.hold().await)),
-                None => Ok(()),
-            }
-        };
-        let working = futures::future::join(sending, queue.run(WORKERS, Arc::new(instances)));
-        futures::try_join!(holding, async { Ok(working.await) })
+    let readiness = Readiness::default();
+    let mut registry = Registry::default();
+    let metrics = WorkqueueMetrics::register(&mut registry, CONTROLLER);
+    let (recorder, send_events) = Recorder::new(&fenced);
+    let reconciler = Reconciler {
+        karmadas: KarmadaCache::new(),
+        connection: fenced.clone(),
+        host: Host::new(&fenced, host.proxy_url.clone()),
+        events: recorder.as_source(NAME),
+        manager_image: options.manager_image.clone(),
     };
-    let probes = serve(options.health_address, |listener| endpoints::serve_health(listener, readiness.clone()));
-    let meters = serve(options.metrics_address, |listener| endpoints::serve_metrics(listener, Arc::new(registry)));
-    let outcome = shutdown.run_until_cancelled(Box::pin(async { futures::try_join!(probes, meters, work) })).await;
+    let (mut controller, run_controller) =
+        controller::new(&fenced, reconciler, metrics, readiness.wait_for("the caches"));
+
+    let lead = async {
+        controller.synced().await;
+        tracing::info!(host = %host.cluster_url, version = env!("CARGO_PKG_VERSION"), "ready");
+        let Some(((namespace, _), candidate)) = options.election.as_ref().zip(candidate.as_mut()) else {
+            controller.start_reconciling();
+            return Ok(());
+        };
+        Host::new(&unfenced, None).ensure_namespace(&Identity::of_instance(namespace, NAME)).await?;
+        candidate.acquire().await;
+        controller.start_reconciling();
+        Err(Error::from(candidate.hold().await))
+    };
+    let work = async { Ok(futures::join!(run_controller, send_events)) };
+    let serve_health = serve(options.health_address, |listener| endpoints::serve_health(listener, readiness.clone()));
+    let serve_metrics =
+        serve(options.metrics_address, |listener| endpoints::serve_metrics(listener, Arc::new(registry)));
+    let tasks = Box::pin(async { futures::try_join!(serve_health, serve_metrics, lead, work) });
+    let outcome = shutdown.run_until_cancelled(tasks).await;
     if let Some(candidate) = &mut candidate {
         candidate.release().await;
     }

@@ -14,16 +14,15 @@ use keelson_core::object::meta::MetaExt;
 use keelson_runtime::{
     Key,
     api::{self, Part},
-    cache::Store,
+    client::Connection,
     events::{Recorder, Severity},
-    queue::{ReconcileFailure, Reconciler, Requeue},
 };
 use kube::Resource;
 use serde_json::{Value, json};
 
 use super::{
+    karmadas::KarmadaCache,
     translation,
-    triggers::ON_EXTERNAL_ETCD,
     validation::{self, Faults, Secrets},
 };
 use crate::{
@@ -42,76 +41,84 @@ const WHILE_SETTLED: Duration = Duration::from_secs(60);
 /// How long a deletion waits for pods to stop and for host paths to be erased.
 const REMOVAL_PATIENCE: Duration = Duration::from_secs(3 * 60);
 
-pub(super) struct Instances {
-    pub(super) karmadas: Store<Karmada>,
+/// When a reconcile that succeeded is repeated, if nothing changes before. `None` waits for a change.
+type RequeueAfter = Option<Duration>;
+
+pub(super) struct Reconciler {
+    pub(super) karmadas: KarmadaCache,
+    pub(super) connection: Connection,
     pub(super) host: Host,
     pub(super) events: Recorder,
     pub(super) manager_image: String,
-    /// A deletion's patience runs only while there is an operator to act on it.
-    pub(super) started: Timestamp,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Error {
+pub(super) enum ReconcileError {
     #[error("{0}")]
     Invalid(Faults),
     #[error(transparent)]
     Host(crate::Error),
     #[error("cannot update the resource: {0}")]
     Resource(#[from] api::Error),
+    #[error("the reconcile panicked, and will be retried")]
+    Panicked,
 }
 
-impl From<crate::Error> for Error {
+impl From<crate::Error> for ReconcileError {
     fn from(error: crate::Error) -> Self {
         validation::fault_behind(&error).map_or(Self::Host(error), Self::Invalid)
     }
 }
 
-impl ReconcileFailure for Error {
-    fn is_transient(&self) -> bool {
+impl ReconcileError {
+    /// Whether the failure is part of normal running, as a lost race is.
+    pub(super) fn is_transient(&self) -> bool {
         match self {
-            Self::Invalid(_) => false,
+            Self::Invalid(_) | Self::Panicked => false,
             Self::Host(error) => error.is_transient(),
             Self::Resource(error) => error.is_conflict() || error.is_not_found(),
         }
     }
 }
 
-impl Reconciler for Instances {
-    type Key = Key;
-    type Error = Error;
-
-    async fn reconcile(&self, key: &Key) -> Result<Requeue, Error> {
-        let Some(karmada) = self.karmadas.get(key) else { return Ok(Requeue::Never) };
+impl Reconciler {
+    /// A deletion's timeout counts from `leading_since` at the earliest, since no operator may have acted on it before.
+    pub(super) async fn reconcile(
+        &self,
+        karmada: Arc<Karmada>,
+        leading_since: Timestamp,
+    ) -> Result<RequeueAfter, ReconcileError> {
+        let key = Key::of(&*karmada);
         let identity = Identity::of_instance(key.namespace(), key.name());
         if karmada.metadata.is_deleting() {
-            return self.remove(&karmada, &identity).await;
+            return self.remove(&karmada, &identity, leading_since).await;
         }
         if karmada.spec.suspend == Some(true) {
-            return Ok(Requeue::Never);
+            return Ok(None);
         }
         if self.has_unjudged_elder(&karmada) {
-            return Ok(Requeue::After(WHILE_WAITING / 8));
+            return Ok(Some(WHILE_WAITING / 8));
         }
-        let karmada = self.with_finalizer(karmada).await?;
+        let karmada = self.with_finalizer(&karmada).await?;
         let outcome = self.install(&karmada, identity).await;
         if !outcome.as_ref().is_err_and(|error| error.is_transient() && is_judged(&karmada)) {
             self.report(&karmada, self.status(&karmada, &outcome)).await?;
         }
-        Ok(Requeue::After(match outcome? {
-            (_, Progress { awaited: Some(_), .. }) => WHILE_WAITING,
-            (_, Progress { renewal, .. }) => WHILE_SETTLED.min(renewal.duration_since(Timestamp::now()).unsigned_abs()),
-        }))
+        let (_, progress) = outcome?;
+        if progress.awaited.is_some() {
+            return Ok(Some(WHILE_WAITING));
+        }
+        let until_renewal = progress.renewal.duration_since(Timestamp::now()).unsigned_abs();
+        Ok(Some(WHILE_SETTLED.min(until_renewal)))
     }
-}
 
-impl Instances {
-    async fn install(&self, karmada: &Karmada, identity: Identity) -> Result<(Plane, Progress), Error> {
+    async fn install(&self, karmada: &Karmada, identity: Identity) -> Result<(Plane, Progress), ReconcileError> {
         let mut secrets = Secrets::new();
         for SecretReference { name, .. } in validation::secret_references(&karmada.spec) {
             secrets.extend(self.secret(&identity, name).await?.map(|secret| (name.clone(), files_of(&secret))));
         }
-        let authority = validation::check(karmada, &identity, &secrets, Timestamp::now()).map_err(Error::Invalid)?;
+        let authority =
+            validation::check(karmada, &identity, &secrets, Timestamp::now()).map_err(ReconcileError::Invalid)?;
         let plane = translation::plane(karmada, identity, &secrets, authority, &self.manager_image);
         let progress = self.host.converge(&plane).await?;
         if !progress.written.is_empty() {
@@ -124,23 +131,23 @@ impl Instances {
     fn has_unjudged_elder(&self, karmada: &Karmada) -> bool {
         let is_due = |it: &Karmada| !is_judged(it) && !it.metadata.is_deleting() && it.spec.suspend != Some(true);
         let age = |it: &Karmada| (it.metadata.creation_timestamp.clone(), Key::of(it));
-        let rivals = self.karmadas.find(ON_EXTERNAL_ETCD);
+        let rivals = self.karmadas.all();
         let endpoints = |it: &Karmada| validation::external_etcd(&it.spec).map(|etcd| etcd.endpoints.clone());
         let own = endpoints(karmada).unwrap_or_default();
         let is_rival = |it: &Karmada| endpoints(it).is_some_and(|theirs| theirs.iter().any(|url| own.contains(url)));
         is_due(karmada) && rivals.iter().any(|it| is_due(it) && is_rival(it) && age(it) < age(karmada))
     }
 
-    async fn with_finalizer(&self, karmada: Arc<Karmada>) -> Result<Arc<Karmada>, Error> {
-        let mut new = Karmada::clone(&karmada);
+    async fn with_finalizer(&self, karmada: &Karmada) -> Result<Karmada, ReconcileError> {
+        let mut new = karmada.clone();
         new.metadata.add_finalizer(FINALIZER);
-        Ok(self.karmadas.update(Part::Main, &karmada, &new).await?.unwrap_or(karmada))
+        Ok(self.karmadas.update(&self.connection, Part::Main, karmada, new).await?)
     }
 
-    fn status(&self, karmada: &Karmada, outcome: &Result<(Plane, Progress), Error>) -> KarmadaStatus {
+    fn status(&self, karmada: &Karmada, outcome: &Result<(Plane, Progress), ReconcileError>) -> KarmadaStatus {
         let mut status = karmada.status.clone().unwrap_or_default();
         let ready = match outcome {
-            Err(error @ Error::Invalid(_)) => self.warn(karmada, READY, INVALID, &error.to_string()),
+            Err(error @ ReconcileError::Invalid(_)) => self.warn(karmada, READY, INVALID, &error.to_string()),
             Err(error) => self.warn(karmada, READY, "Failed", &error.to_string()),
             Ok((Plane { identity, manager, .. }, progress)) => {
                 let (namespace, name) = (identity.namespace.clone(), identity.object(ADMIN));
@@ -171,10 +178,11 @@ impl Instances {
         Condition::new(condition, false, reason, message)
     }
 
-    async fn report(&self, karmada: &Karmada, status: KarmadaStatus) -> Result<(), Error> {
+    async fn report(&self, karmada: &Karmada, status: KarmadaStatus) -> Result<(), ReconcileError> {
         let was_ready = karmada.status.as_ref().is_some_and(|old| old.conditions.is_true(READY));
         let has_become_ready = status.conditions.is_true(READY) && !was_ready;
-        self.karmadas.update(Part::Status, karmada, &Karmada { status: Some(status), ..karmada.clone() }).await?;
+        let new = Karmada { status: Some(status), ..karmada.clone() };
+        self.karmadas.update(&self.connection, Part::Status, karmada, new).await?;
         if has_become_ready {
             self.events.record(Severity::Headline, &karmada.object_ref(&()), "Completed", "every component is ready");
         }
@@ -182,7 +190,7 @@ impl Instances {
     }
 
     /// Whether whatever has its names was kept from an earlier resource. It may have gone before it was judged.
-    async fn has_made_nothing(&self, karmada: &Karmada, identity: &Identity) -> Result<bool, Error> {
+    async fn has_made_nothing(&self, karmada: &Karmada, identity: &Identity) -> Result<bool, ReconcileError> {
         let status = karmada.status.clone().unwrap_or_default();
         if status.secret_ref.is_some() {
             return Ok(false);
@@ -194,16 +202,21 @@ impl Instances {
         Ok(is_inherited || status.conditions.get(READY).is_some_and(|ready| ready.reason == INVALID))
     }
 
-    async fn secret(&self, identity: &Identity, name: &str) -> Result<Option<Value>, Error> {
+    async fn secret(&self, identity: &Identity, name: &str) -> Result<Option<Value>, ReconcileError> {
         let like =
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": identity.namespace, "name": name}});
         Ok(self.host.server.get(&like).await?)
     }
 
-    async fn remove(&self, karmada: &Karmada, identity: &Identity) -> Result<Requeue, Error> {
+    async fn remove(
+        &self,
+        karmada: &Karmada,
+        identity: &Identity,
+        leading_since: Timestamp,
+    ) -> Result<RequeueAfter, ReconcileError> {
         let metadata = &karmada.metadata;
         if !metadata.has_finalizer(FINALIZER) {
-            return Ok(Requeue::Never);
+            return Ok(None);
         }
         let is_orphaning =
             metadata.label(DISABLE_CASCADING_DELETION) == Some("true") || metadata.has_finalizer("orphan");
@@ -211,7 +224,7 @@ impl Instances {
             let age = metadata
                 .deletion_timestamp
                 .as_ref()
-                .map(|since| Timestamp::now().duration_since(since.0.max(self.started)));
+                .map(|since| Timestamp::now().duration_since(since.0.max(leading_since)));
             let is_overdue = age.is_some_and(|age| age.unsigned_abs() > REMOVAL_PATIENCE);
             let data = if metadata.annotation(KEEP_DATA) == Some("true") { Data::Keep } else { Data::Purge };
             let awaited = match self.host.remove(identity, data).await {
@@ -234,14 +247,14 @@ impl Instances {
                         karmada,
                         Condition::new(READY, false, "Deleting", format!("waiting for {obstacle}")),
                     );
-                    return self.report(karmada, status).await.map(|()| Requeue::After(WHILE_WAITING));
+                    return self.report(karmada, status).await.map(|()| Some(WHILE_WAITING));
                 }
             }
         }
         let mut released = karmada.clone();
         released.metadata.remove_finalizer(FINALIZER);
-        self.karmadas.update(Part::Main, karmada, &released).await?;
-        Ok(Requeue::Never)
+        self.karmadas.update(&self.connection, Part::Main, karmada, released).await?;
+        Ok(None)
     }
 }
 
