@@ -21,12 +21,25 @@ pub enum Error {
     AuthorityLost { secret: String },
     #[error("the Secret {secret} holds another CA than the one given, and a control plane's CA is never replaced")]
     AuthorityDiffers { secret: String },
-    #[error("the Secret {secret} is damaged, so restore it from a backup: {cause}")]
-    Damaged { secret: String, cause: String },
+    #[error("the Secret {secret} is damaged, so restore it from a backup: {source}")]
+    Damaged { secret: String, source: RootSecretError },
     #[error("the {pod}, from a purge that did not finish, could still erase etcd's data, and is being deleted")]
     Erasing { pod: String },
     #[error(transparent)]
     Pki(#[from] pki::Error),
+}
+
+/// What is wrong with the Secret that holds a control plane's CAs.
+#[derive(Debug, thiserror::Error)]
+pub enum RootSecretError {
+    #[error("it has no {0}")]
+    MissingEntry(String),
+    #[error("{name}.crt and {name}.key: {source}")]
+    Authority { name: &'static str, source: pki::Error },
+    #[error("sa.key is not a private key")]
+    ServiceAccountKey,
+    #[error("its annotation {} is unreadable", crate::record::ANNOTATION)]
+    StorageAnnotation,
 }
 
 impl Error {

@@ -14,7 +14,7 @@ use crate::{
         self, API,
         credentials::{ADMIN, Credentials, KUBECONFIG, ROOTS, files_of},
     },
-    pki::Roots,
+    pki::RootKeys,
     plane::{Component, Identity, Installer, Plane},
     record::{self, Record},
     rollout,
@@ -184,17 +184,17 @@ impl Pass<'_> {
         find(&self.stored, "Secret", &self.plane.identity.object(ROOTS))
     }
 
-    fn roots(&self, now: Timestamp) -> Result<Roots, Error> {
+    fn roots(&self, now: Timestamp) -> Result<RootKeys, Error> {
         let (secret, given) = (self.plane.identity.object(ROOTS), self.plane.authority.as_ref());
-        match self.root_secret().map(|stored| Roots::read(&files_of(stored))) {
-            Some(Ok(roots)) if given.is_none_or(|given| given.has_key_of(&roots.hub)) => {
+        match self.root_secret().map(|stored| RootKeys::read(&files_of(stored))) {
+            Some(Ok(roots)) if given.is_none_or(|given| given.has_same_key(&roots.hub)) => {
                 // The same key may come with a prolonged certificate.
                 Ok(roots.with_hub(given))
             }
             Some(Ok(_)) => Err(Error::AuthorityDiffers { secret }),
-            Some(Err(cause)) => Err(Error::Damaged { secret, cause }),
+            Some(Err(source)) => Err(Error::Damaged { secret, source }),
             None if self.stored.iter().any(|it| it.api_version() == "apps/v1") => Err(Error::AuthorityLost { secret }),
-            None => Ok(Roots::generate(given, now)?),
+            None => Ok(RootKeys::generate(given, now)?),
         }
     }
 

@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{FutureExt, future::select_ok};
-use keelson_core::{admission::Phase, cluster::registration::x509, object::ObjectExt};
+use keelson_core::{admission::Phase, object::ObjectExt};
+use keelson_pki::bundle;
 use keelson_runtime::client::{Connection, Fence};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::{
     Error, Obstacle,
-    pki::Files,
+    pki::SecretData,
     server::{Server, covers, find, stamped, title},
 };
 
@@ -24,7 +25,11 @@ pub(crate) struct Hub {
 
 impl Hub {
     /// Connects through whichever of the URLs answers first. There must be one.
-    pub(crate) async fn reach(urls: &[String], proxy: Option<&http::Uri>, admin: &Files) -> Result<Self, Obstacle> {
+    pub(crate) async fn reach(
+        urls: &[String],
+        proxy: Option<&http::Uri>,
+        admin: &SecretData,
+    ) -> Result<Self, Obstacle> {
         let attempts = urls.iter().map(|url| {
             let attempt = timeout(FIRST_CONTACT, Self::connect(url, proxy, admin));
             attempt.map(|outcome| outcome.unwrap_or_else(|_| Err("it does not answer".into()))).boxed()
@@ -33,10 +38,10 @@ impl Hub {
         first.map_err(|cause| Obstacle::new(format!("the hub at {}", urls.join(" or ")), cause))
     }
 
-    async fn connect(url: &str, proxy: Option<&http::Uri>, admin: &Files) -> Result<Self, String> {
+    async fn connect(url: &str, proxy: Option<&http::Uri>, admin: &SecretData) -> Result<Self, String> {
         let mut config = kube::Config::new(url.parse().map_err(|_| "that is not a URL")?);
         config.proxy_url = proxy.cloned();
-        config.root_cert = Some(x509::from_pem(&admin["ca.crt"]));
+        config.root_cert = Some(bundle::from_pem(&admin["ca.crt"]));
         config.auth_info.client_certificate_data = Some(BASE64_STANDARD.encode(&admin["tls.crt"]));
         config.auth_info.client_key_data = Some(BASE64_STANDARD.encode(&admin["tls.key"]).into());
         let server = Server::new(&Connection::new(&config, None, Fence::open()).map_err(|it| it.to_string())?);

@@ -23,7 +23,7 @@ mod rollout;
 mod server;
 mod site;
 
-pub use error::Error;
+pub use error::{Error, RootSecretError};
 pub use host::{Host, Progress};
 pub use objects::{preview, to_yaml};
 pub use removal::{Data, Inventory};

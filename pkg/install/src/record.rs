@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Error,
+    Error, RootSecretError,
     objects::{ETCD_CLIENTS, ETCD_PEERS},
     plane::{Etcd, INSTANCE, Identity, Image, Plane, Storage},
 };
@@ -54,9 +54,8 @@ impl Record {
 
     /// An administrator who has moved the data removes the annotation.
     pub(crate) fn read(roots: &Value) -> Result<Option<Self>, Error> {
-        let cause = format!("its annotation {ANNOTATION} is unreadable");
         let record = roots.annotation(ANNOTATION).map(serde_json::from_str).transpose();
-        record.map_err(|_| Error::Damaged { secret: roots.name().into(), cause })
+        record.map_err(|_| Error::Damaged { secret: roots.name().into(), source: RootSecretError::StorageAnnotation })
     }
 
     /// An external etcd's members come and go, so its endpoints may change.

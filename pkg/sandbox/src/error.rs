@@ -20,7 +20,7 @@ pub enum Error {
     #[error("found no free port on 127.0.0.1")]
     NoFreePort,
     #[error("cannot create the sandbox's certificates")]
-    Certificates(#[from] rcgen::Error),
+    Certificates(#[from] keelson_pki::GenerateError),
     #[error("{name} stopped ({status}); {log}")]
     Exited { name: String, status: ExitStatus, log: LogTail },
     #[error("{name} was not ready after {} s; {log}", waited.as_secs())]

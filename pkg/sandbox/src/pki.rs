@@ -6,11 +6,7 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
-    KeyUsagePurpose,
-};
-use rustls::pki_types::{CertificateDer, pem::PemObject};
+use keelson_pki::{Authority, CaProfile, Key, LeafProfile, Validity, bundle};
 use serde_json::{Value, json};
 
 use crate::{
@@ -51,10 +47,11 @@ impl Pki {
             files.create()?;
         }
         let ca_pem = fs::read_to_string(&files.ca).cannot("read", &files.ca)?;
-        let ca_der = CertificateDer::from_pem_slice(ca_pem.as_bytes()).map_err(|_| Error::Damaged(files.ca.clone()))?;
+        let ca_der = bundle::from_pem(ca_pem.as_bytes()).into_iter().next();
+        let ca_der = ca_der.ok_or_else(|| Error::Damaged(files.ca.clone()))?;
         let tokens = fs::read_to_string(&files.tokens).cannot("read", &files.tokens)?;
         let (token, _) = tokens.split_once(',').ok_or_else(|| Error::Damaged(files.tokens.clone()))?;
-        Ok(Self { token: token.into(), ca_der: ca_der.to_vec(), ca_pem, files })
+        Ok(Self { token: token.into(), ca_der, ca_pem, files })
     }
 
     /// Built by hand, because loading a kubeconfig would send loopback traffic through `HTTPS_PROXY`.
@@ -90,23 +87,18 @@ impl Pki {
 
 impl PkiFiles {
     fn create(&self) -> Result<(), Error> {
-        let mut ca = CertificateParams::default();
-        ca.distinguished_name.push(DnType::CommonName, "keelson-sandbox-ca");
-        ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        ca.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
+        let ca = CaProfile { common_name: "keelson-sandbox-ca", max_path_length: None, digital_signature: false };
+        let ca = Authority::generate(ca, Validity::UNLIMITED)?;
+        let hosts = vec!["127.0.0.1".into(), "localhost".into()];
+        let serving = LeafProfile { digital_signature: false, ..LeafProfile::server("kube-apiserver", hosts) };
+        let serving_key = Key::generate()?;
+        let account_key = Key::generate()?;
 
-        let mut serving = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
-        serving.distinguished_name.push(DnType::CommonName, "kube-apiserver");
-        serving.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        serving.use_authority_key_identifier_extension = true;
-        let (serving_key, account_key) = (KeyPair::generate()?, KeyPair::generate()?);
-
-        files::write_private(&self.ca, ca.pem())?;
-        files::write_private(&self.ca_key, ca.key().serialize_pem())?;
-        files::write_private(&self.serving_cert, serving.signed_by(&serving_key, &ca)?.pem())?;
-        files::write_private(&self.serving_key, serving_key.serialize_pem())?;
-        files::write_private(&self.account_key, account_key.serialize_pem())?;
+        files::write_private(&self.ca, ca.certificate_pem())?;
+        files::write_private(&self.ca_key, ca.key_pem())?;
+        files::write_private(&self.serving_cert, ca.issue(&serving, Validity::UNLIMITED, &serving_key)?)?;
+        files::write_private(&self.serving_key, serving_key.to_pem())?;
+        files::write_private(&self.account_key, account_key.to_pem())?;
         files::write_private(&self.account_public_key, account_key.public_key_pem())?;
         files::write_private(&self.tokens, format!("{},admin,admin,system:masters\n", uuid::Uuid::new_v4().simple()))
     }

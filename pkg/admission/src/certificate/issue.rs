@@ -3,16 +3,15 @@
 //! The authority outlives its certificates tenfold, so a renewal changes no `caBundle`. Its successor joins the bundle
 //! while the certificate in use is still good, and signs only the next one.
 
-use std::{collections::BTreeSet, slice, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
-use keelson_core::cluster::registration::x509;
-use rcgen::{
-    BasicConstraints, CertificateParams, DnType, Error, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
-};
+use keelson_pki::{Authority, CaProfile, GenerateError, Key, LeafProfile, Validity, bundle};
 
 use super::Certificate;
 
+const CA: CaProfile =
+    CaProfile { common_name: "keelson-webhook-ca", max_path_length: Some(0), digital_signature: false };
 const AUTHORITY_LIVES: u32 = 10;
 /// Allows for an API server whose clock is behind.
 const BACKDATING: Duration = Duration::from_secs(60 * 60);
@@ -35,62 +34,51 @@ impl Credentials {
     }
 
     /// Replaces whatever is missing, damaged, for other hosts, or in the last third of its life.
-    pub(super) fn renewed(&self, hosts: &BTreeSet<String>, life: Duration, now: Timestamp) -> Result<Self, Error> {
-        let lasts = |certificate: &Certificate, life: Duration| certificate.validity.left(now) > life / 3;
-        let (mut next, authority_life) = (self.clone(), life.saturating_mul(AUTHORITY_LIVES));
-        let authority = Certificate::read(self.authorities.as_bytes(), self.authority_key.as_bytes(), None);
-        let is_aging = authority.as_ref().is_ok_and(|authority| !lasts(authority, authority_life));
-        if !authority.is_ok_and(|authority| authority.validity.left(now) > life) {
-            next.replace_authority(authority_life, now)?;
-        }
+    pub(super) fn renewed(
+        &self,
+        hosts: &BTreeSet<String>,
+        life: Duration,
+        now: Timestamp,
+    ) -> Result<Self, GenerateError> {
+        let is_due = |validity: Validity, life: Duration| validity.left(now) <= life / 3;
+        let authority_life = life.saturating_mul(AUTHORITY_LIVES);
+        let mut next = self.clone();
+        // A CA must outlast any certificate that it signs now.
+        let authority = match self.current_authority() {
+            Some(authority) if authority.validity().left(now) > life => authority,
+            _ => next.replace_authority(authority_life, now)?,
+        };
         next.hosts = hosts.iter().map(|host| format!("{host}\n")).collect();
-        let is_good = |it: Certificate| lasts(&it, life) && it.is_vouched_for_by(next.authorities.as_bytes(), now);
-        if next.hosts != self.hosts || !self.serving().is_ok_and(is_good) {
-            next.replace_certificate(hosts, life, now)?;
+        let can_keep_certificate = self.serving().is_ok_and(|certificate| {
+            !is_due(certificate.validity, life) && certificate.is_vouched_for_by(next.authorities.as_bytes(), now)
+        });
+        if next.hosts != self.hosts || !can_keep_certificate {
+            let key = Key::generate()?;
+            let profile = LeafProfile::server("keelson-webhook", hosts.iter().cloned().collect());
+            next.certificate = authority.issue(&profile, Validity::starting(now, BACKDATING, life), &key)?;
+            next.key = key.to_pem();
         }
-        // After the certificate, which must not be signed by an authority that no bundle has yet.
-        if is_aging && next.authority_key == self.authority_key {
+        // This comes after the certificate, which must not be signed by a CA that is in no `caBundle` yet.
+        if next.authority_key == self.authority_key && is_due(authority.validity(), authority_life) {
             next.replace_authority(authority_life, now)?;
         }
         Ok(next)
     }
 
-    fn replace_authority(&mut self, life: Duration, now: Timestamp) -> Result<(), Error> {
-        let key = KeyPair::generate()?;
-        let mut bundle = vec![dated(authority(), life, now).self_signed(&key)?.der().to_vec()];
-        bundle.extend(x509::from_pem(self.authorities.as_bytes()).into_iter().filter(|earlier| {
-            x509::leaf(x509::to_pem(slice::from_ref(earlier)).as_bytes()).is_some_and(|(_, held)| held.end > now)
-        }));
-        (self.authorities, self.authority_key) = (x509::to_pem(&bundle), key.serialize_pem());
-        Ok(())
+    /// Only the first certificate is read, so that damage to an earlier CA doesn't cost the current one.
+    fn current_authority(&self) -> Option<Authority> {
+        let current = bundle::to_pem(bundle::from_pem(self.authorities.as_bytes()).get(..1)?);
+        Authority::read(current.as_bytes(), self.authority_key.as_bytes()).ok()
     }
 
-    fn replace_certificate(&mut self, hosts: &BTreeSet<String>, life: Duration, now: Timestamp) -> Result<(), Error> {
-        let mut params = CertificateParams::new(Vec::from_iter(hosts.iter().cloned()))?;
-        params.distinguished_name.push(DnType::CommonName, "keelson-webhook");
-        params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        params.use_authority_key_identifier_extension = true;
-        let (key, issuer) = (KeyPair::generate()?, Issuer::new(authority(), KeyPair::from_pem(&self.authority_key)?));
-        (self.certificate, self.key) = (dated(params, life, now).signed_by(&key, &issuer)?.pem(), key.serialize_pem());
-        Ok(())
+    fn replace_authority(&mut self, life: Duration, now: Timestamp) -> Result<Authority, GenerateError> {
+        let authority = Authority::generate(CA, Validity::starting(now, BACKDATING, life))?;
+        let mut earlier = bundle::from_pem(self.authorities.as_bytes());
+        earlier.retain(|der| keelson_pki::Certificate::from_der(der).is_some_and(|ca| ca.validity().end > now));
+        self.authorities = format!("{}{}", authority.certificate_pem(), bundle::to_pem(&earlier));
+        self.authority_key = authority.key_pem();
+        Ok(authority)
     }
-}
-
-/// Stored authorities have this name, so it must not change.
-fn authority() -> CertificateParams {
-    let mut params = CertificateParams::default();
-    params.distinguished_name.push(DnType::CommonName, "keelson-webhook-ca");
-    params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-    params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-    params
-}
-
-fn dated(mut params: CertificateParams, life: Duration, now: Timestamp) -> CertificateParams {
-    const LONGEST: Duration = Duration::from_secs(1000 * 365 * 24 * 60 * 60);
-    let now = rcgen::date_time_ymd(1970, 1, 1) + now.as_duration().unsigned_abs();
-    (params.not_before, params.not_after) = (now - BACKDATING, now + life.min(LONGEST));
-    params
 }
 
 #[cfg(test)]
@@ -126,7 +114,7 @@ mod tests {
             let new = renewed(&old, &["a"], today);
             assert!(new.serving().unwrap().is_vouched_for_by(old.authorities.as_bytes(), day(today)), "day {today}");
             assert!(old.serving().unwrap().is_vouched_for_by(new.authorities.as_bytes(), day(today)), "day {today}");
-            assert!(x509::from_pem(new.authorities.as_bytes()).len() <= 2);
+            assert!(bundle::from_pem(new.authorities.as_bytes()).len() <= 2);
             authorities.insert(new.authority_key.clone());
             old = new;
         }

@@ -11,15 +11,14 @@ use std::{
 };
 
 use jiff::Timestamp;
-use keelson_core::cluster::registration::x509::{self, Validity};
+use keelson_pki::{Validity, bundle};
 use keelson_runtime::client::Connection;
 use parking_lot::RwLock;
 use rustls::{
-    RootCertStore, ServerConfig,
-    client::{verify_server_cert_signed_by_trust_anchor, verify_server_name},
+    ServerConfig,
     crypto::CryptoProvider,
-    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
-    server::{ClientHello, ParsedCertificate, ResolvesServerCert},
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
     version::{TLS12, TLS13},
 };
@@ -44,33 +43,23 @@ pub(crate) struct Certificate {
 impl Certificate {
     /// From PEM. No fault quotes any of it.
     fn read(chain: &[u8], key: &[u8], authorities: Option<&[u8]>) -> Result<Self, &'static str> {
-        let (_, validity) = x509::leaf(chain).ok_or("there is no certificate in PEM form")?;
+        let validity =
+            keelson_pki::Certificate::first_in(chain).ok_or("there is no certificate in PEM form")?.validity();
         let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| "there is no private key in PEM form")?;
         let key = CertifiedKey::from_der(certificates(chain), key, &PROVIDER)
             .map_err(|_| "the key is not the certificate's, or is not RSA, ECDSA P-256 or P-384, or Ed25519")?;
         // Written anew, so that a key which shares the file can't end up in a bundle.
-        let only_certificates = |pem| x509::to_pem(&x509::from_pem(pem)).into_bytes();
+        let only_certificates = |pem| bundle::to_pem(&bundle::from_pem(pem)).into_bytes();
         let authorities = authorities.map(only_certificates).filter(|bundle| !bundle.is_empty());
         Ok(Self { key: key.into(), validity, chain: only_certificates(chain), authorities })
     }
 
-    fn leaf(&self) -> Option<ParsedCertificate<'_>> {
-        self.key.cert.first()?.try_into().ok()
-    }
-
     fn is_for(&self, host: &str) -> bool {
-        let checked = self.leaf().zip(ServerName::try_from(host).ok());
-        checked.is_some_and(|(leaf, name)| verify_server_name(&leaf, &name).is_ok())
+        keelson_pki::is_valid_for_host(&self.chain, host)
     }
 
     fn is_vouched_for_by(&self, bundle: &[u8], now: Timestamp) -> bool {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates(bundle));
-        let now = UnixTime::since_unix_epoch(now.as_duration().unsigned_abs());
-        let algorithms = PROVIDER.signature_verification_algorithms.all;
-        self.leaf().is_some_and(|leaf| {
-            verify_server_cert_signed_by_trust_anchor(&leaf, &roots, &self.key.cert[1..], now, algorithms).is_ok()
-        })
+        keelson_pki::is_server_chain_trusted(&self.chain, bundle, now)
     }
 
     /// An API server also trusts a certificate that is itself in the bundle.
@@ -99,12 +88,12 @@ impl Certificate {
             Some(authorities) => authorities,
             None => &self.chain,
         };
-        (x509::from_pem(wanted) != x509::from_pem(present)).then_some(wanted)
+        (bundle::from_pem(wanted) != bundle::from_pem(present)).then_some(wanted)
     }
 }
 
 fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
-    x509::from_pem(pem).into_iter().map(Into::into).collect()
+    bundle::from_pem(pem).into_iter().map(Into::into).collect()
 }
 
 pub(crate) enum Source {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
+use keelson_pki::LeafProfile;
 use serde_json::{Value, json};
 
 use super::{API, ETCD_CLIENTS, etcd, metadata, yaml};
 use crate::{
-    pki::{self, Authority, Files, Leaf, Profile, Roots},
+    pki::{self, Authority, Leaf, RootKeys, SecretData},
     plane::{Etcd, Plane},
     record::{self, Record},
     server::find,
@@ -32,7 +33,7 @@ pub(super) const FRONT_PROXY_USER: &str = "front-proxy-client";
 
 pub(crate) struct Credentials {
     /// By the end of each Secret's name.
-    files: BTreeMap<&'static str, Files>,
+    files: BTreeMap<&'static str, SecretData>,
     /// When the first certificate is due for renewal.
     pub(crate) renewal: Timestamp,
 }
@@ -42,18 +43,18 @@ impl Credentials {
     pub(crate) fn issue(
         plane: &Plane,
         site: &Site,
-        roots: &Roots,
+        roots: &RootKeys,
         stored: &[Value],
         now: Timestamp,
     ) -> Result<Self, pki::Error> {
-        let mut credentials = Self { files: [(ROOTS, roots.files())].into(), renewal: Timestamp::MAX };
+        let mut credentials = Self { files: [(ROOTS, roots.to_secret_data())].into(), renewal: Timestamp::MAX };
         for (suffix, authority, profile) in certificates(plane, site, roots) {
-            let old = find(stored, "Secret", &plane.identity.object(suffix));
-            let Leaf { certificate, key, renewal } =
-                authority.leaf(&profile, plane.certificate_life, &old.map(files_of).unwrap_or_default(), now)?;
-            let files = [("ca.crt", authority.certificate().into()), ("tls.crt", certificate), ("tls.key", key)];
+            let old = find(stored, "Secret", &plane.identity.object(suffix)).map(files_of).unwrap_or_default();
+            let Leaf { certificate, key, renew_at } =
+                Leaf::keep_or_issue(authority, &profile, plane.certificate_life, &old, now)?;
+            let files = [("ca.crt", authority.certificate_pem().into()), ("tls.crt", certificate), ("tls.key", key)];
             credentials.files.insert(suffix, files.map(|(name, text)| (name.into(), text.into_bytes())).into());
-            credentials.renewal = credentials.renewal.min(renewal);
+            credentials.renewal = credentials.renewal.min(renew_at);
         }
         if let Etcd::External(external) = &plane.etcd
             && external.secret.is_none()
@@ -69,7 +70,7 @@ impl Credentials {
         self
     }
 
-    pub(crate) fn admin(&self) -> &Files {
+    pub(crate) fn admin(&self) -> &SecretData {
         &self.files[ADMIN]
     }
 
@@ -78,7 +79,7 @@ impl Credentials {
     }
 
     pub(super) fn secrets(&self, plane: &Plane, site: &Site, record: &Record) -> Vec<Value> {
-        let secret = |(&suffix, files): (&&str, &Files)| {
+        let secret = |(&suffix, files): (&&str, &SecretData)| {
             let kubeconfig = match suffix {
                 ADMIN => Some(self.admin_kubeconfig(plane, site)),
                 KUBE_CONTROLLER_MANAGER | MANAGER => {
@@ -100,14 +101,17 @@ impl Credentials {
     }
 }
 
-pub(crate) fn files_of(secret: &Value) -> Files {
+pub(crate) fn files_of(secret: &Value) -> SecretData {
     let data = secret["data"].as_object().into_iter().flatten();
     data.filter_map(|(name, text)| Some((name.clone(), BASE64_STANDARD.decode(text.as_str()?).ok()?))).collect()
 }
 
-fn certificates<'a>(plane: &Plane, site: &Site, roots: &'a Roots) -> Vec<(&'static str, &'a Authority, Profile)> {
-    let client = |user| Profile { user, is_client: true, ..Profile::default() };
-    let master = |user| Profile { group: Some("system:masters"), ..client(user) };
+fn certificates<'a>(
+    plane: &Plane,
+    site: &Site,
+    roots: &'a RootKeys,
+) -> Vec<(&'static str, &'a Authority, LeafProfile)> {
+    let master = |user| LeafProfile { organisation: Some("system:masters"), ..LeafProfile::client(user) };
     let names = |service: super::Service, more: Vec<String>| {
         let (name, namespace) = (plane.identity.object(service.suffix), &plane.identity.namespace);
         let short = [format!("{name}.{namespace}.svc"), format!("{name}.{namespace}"), name];
@@ -121,23 +125,27 @@ fn certificates<'a>(plane: &Plane, site: &Site, roots: &'a Roots) -> Vec<(&'stat
     let public = plane.exposure.names.iter().chain(&plane.exposure.address).cloned();
     let public = public.chain(site.exposed.as_ref().map(|(host, _)| host.clone())).collect();
     let mut certificates = vec![
-        (SERVING, &roots.hub, Profile { user: "karmada-apiserver", names: names(API, public), ..Profile::default() }),
+        (SERVING, &roots.hub, LeafProfile::server("karmada-apiserver", names(API, public))),
         (ADMIN, &roots.hub, master("system:admin")),
         (KUBE_CONTROLLER_MANAGER, &roots.hub, master("system:karmada:kube-controller-manager")),
         (MANAGER, &roots.hub, master("system:karmada:controller-manager")),
-        (FRONT_PROXY, &roots.front_proxy, client(FRONT_PROXY_USER)),
+        (FRONT_PROXY, &roots.front_proxy, LeafProfile::client(FRONT_PROXY_USER)),
     ];
     if let Some(local) = plane.local_etcd() {
         let members = etcd::members(plane, local).map(|(_, host)| host).chain(local.names.clone()).collect();
         certificates.extend([
-            (ETCD_SERVER, &roots.etcd, Profile { names: names(ETCD_CLIENTS, members), ..client("etcd") }),
-            (ETCD_CLIENT, &roots.etcd, client("karmada-apiserver")),
+            (
+                ETCD_SERVER,
+                &roots.etcd,
+                LeafProfile { hosts: names(ETCD_CLIENTS, members), ..LeafProfile::client("etcd") },
+            ),
+            (ETCD_CLIENT, &roots.etcd, LeafProfile::client("karmada-apiserver")),
         ]);
     }
     certificates
 }
 
-fn kubeconfig(files: &Files, server: &str, server_name: Option<&str>) -> String {
+fn kubeconfig(files: &SecretData, server: &str, server_name: Option<&str>) -> String {
     let data = |name: &str| BASE64_STANDARD.encode(&files[name]);
     let cluster =
         json!({"server": server, "tls-server-name": server_name, "certificate-authority-data": data("ca.crt")});

@@ -14,7 +14,7 @@ use self::credentials::Credentials;
 use crate::{
     Error,
     admission::{self, Address},
-    pki::Roots,
+    pki::RootKeys,
     plane::{Component, Identity, Plane},
     record::Record,
     site::Site,
@@ -36,7 +36,7 @@ pub(crate) const ETCD_PEERS: Service = Service { suffix: "etcd", port: 2380 };
 /// DNS names, since no host has given them addresses.
 pub fn preview(plane: &Plane) -> Result<(Vec<Value>, Vec<Value>), Error> {
     let (site, now) = (Site::default(), Timestamp::now());
-    let roots = Roots::generate(plane.authority.as_ref(), now)?;
+    let roots = RootKeys::generate(plane.authority.as_ref(), now)?;
     let credentials = Credentials::issue(plane, &site, &roots, &[], now)?.without_keys();
     let host = on_host(plane, &site, &credentials, &Record::of(plane, Vec::new()));
     Ok(([namespace(&plane.identity)].into_iter().chain(host).collect(), on_hub(plane, &site)))

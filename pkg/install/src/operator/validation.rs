@@ -14,7 +14,7 @@ use keelson_core::{
 
 use crate::{
     Error,
-    pki::{Authority, Files},
+    pki::{Authority, SecretData},
     plane::{self, Component, Identity},
 };
 
@@ -25,7 +25,7 @@ const CA: &str = "spec.customCertificate.apiServerCACert";
 const LONGEST_SET_NAME: usize = 52;
 
 /// The data of those Secrets that a resource names and that exist.
-pub(super) type Secrets = BTreeMap<String, Files>;
+pub(super) type Secrets = BTreeMap<String, SecretData>;
 
 /// Displays as one line: `path: problem; path: problem`.
 #[derive(Debug, Default)]
@@ -277,7 +277,7 @@ impl Faults {
         keys: &[&str],
         identity: &Identity,
         secrets: &'a Secrets,
-    ) -> Option<&'a Files> {
+    ) -> Option<&'a SecretData> {
         let own = &identity.namespace;
         let Some(files) = secrets.get(name) else {
             match namespace {

@@ -1,73 +1,65 @@
-//! A control plane's authorities, and the certificates that they issue.
+//! A control plane's CAs, and the certificates that they issue.
 //!
-//! There are three, because the hub's CA signs a certificate for every agent, and none of those may open etcd or pass
+//! There are three CAs, because the hub's signs a certificate for every agent, and none of those may open etcd or pass
 //! for the front proxy.
 
-mod authority;
 mod leaf;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
-use rcgen::KeyPair;
+pub use keelson_pki::{
+    Authority, Error,
+    bundle::{certificates_in, private_key_in},
+};
+use keelson_pki::{CaProfile, Key, Validity};
 
-pub use self::authority::{Authority, certificates_in, private_key_in};
-pub(crate) use self::leaf::{Leaf, Profile};
+pub(crate) use self::leaf::Leaf;
+use crate::error::RootSecretError;
 
-/// A Secret's data.
-pub(crate) type Files = BTreeMap<String, Vec<u8>>;
+/// A CA is never replaced, so it must outlast the control plane.
+const CA_LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+/// Certificates are backdated by this much, so that a slow clock accepts them.
+const CLOCK_SKEW: Duration = Duration::from_secs(5 * 60);
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("it holds no certificate in PEM form")]
-    NoCertificate,
-    #[error("it holds no unencrypted private key in PEM form")]
-    NoKey,
-    #[error("the key is not the certificate's, or is not RSA of 2048 to 4096 bits, P-256, P-384 or Ed25519")]
-    WrongKey,
-    #[error("the certificate is not a CA's")]
-    NotAuthority,
-    #[error("the CA's subject repeats an attribute or has one that is not text, which is not supported")]
-    Subject,
-    #[error("the CA expired at {0}")]
-    Expired(Timestamp),
-    #[error("cannot make a certificate: {0}")]
-    Issue(#[from] rcgen::Error),
-}
+pub(crate) type SecretData = BTreeMap<String, Vec<u8>>;
 
-/// The keys that last as long as the hub's data.
-pub(crate) struct Roots {
+/// The CAs and the service account key, which last as long as the hub's data. The root Secret holds them.
+pub(crate) struct RootKeys {
     pub(crate) hub: Authority,
     pub(crate) etcd: Authority,
     pub(crate) front_proxy: Authority,
-    /// Signs service account tokens.
-    accounts: KeyPair,
+    service_account: Key,
 }
 
-impl Roots {
+impl RootKeys {
     pub(crate) fn generate(hub: Option<&Authority>, now: Timestamp) -> Result<Self, Error> {
+        let generate = |common_name| {
+            let profile = CaProfile { common_name, max_path_length: None, digital_signature: true };
+            Authority::generate(profile, Validity::starting(now, CLOCK_SKEW, CA_LIFETIME))
+        };
         Ok(Self {
-            hub: hub.cloned().map_or_else(|| Authority::generate("karmada", now), Ok)?,
-            etcd: Authority::generate("etcd-ca", now)?,
-            front_proxy: Authority::generate("front-proxy-ca", now)?,
-            accounts: KeyPair::generate()?,
+            hub: hub.cloned().map_or_else(|| generate("karmada"), Ok)?,
+            etcd: generate("etcd-ca")?,
+            front_proxy: generate("front-proxy-ca")?,
+            service_account: Key::generate()?,
         })
     }
 
-    pub(crate) fn read(files: &Files) -> Result<Self, String> {
-        let file = |name: &str| files.get(name).ok_or_else(|| format!("it has no {name}"));
-        let authority = |name: &str| {
-            Authority::read(file(&format!("{name}.crt"))?, file(&format!("{name}.key"))?)
-                .map_err(|error| format!("{name}.crt and {name}.key: {error}"))
+    pub(crate) fn read(data: &SecretData) -> Result<Self, RootSecretError> {
+        let entry = |name: &str| data.get(name).ok_or_else(|| RootSecretError::MissingEntry(name.into()));
+        let authority = |name: &'static str| {
+            Authority::read(entry(&format!("{name}.crt"))?, entry(&format!("{name}.key"))?)
+                .map_err(|source| RootSecretError::Authority { name, source })
         };
-        let accounts = KeyPair::from_pem(&String::from_utf8_lossy(file("sa.key")?));
+        let service_account = Key::from_pem(&String::from_utf8_lossy(entry("sa.key")?));
         Ok(Self {
             hub: authority("ca")?,
             etcd: authority("etcd-ca")?,
             front_proxy: authority("front-proxy-ca")?,
-            accounts: accounts.map_err(|_| "sa.key is not a private key")?,
+            service_account: service_account.map_err(|_| RootSecretError::ServiceAccountKey)?,
         })
     }
 
@@ -75,13 +67,14 @@ impl Roots {
         Self { hub: hub.cloned().unwrap_or(self.hub), ..self }
     }
 
-    pub(crate) fn files(&self) -> Files {
-        let authorities = [("ca", &self.hub), ("etcd-ca", &self.etcd), ("front-proxy-ca", &self.front_proxy)];
-        let pairs = authorities.into_iter().flat_map(|(name, authority)| {
-            [(format!("{name}.crt"), authority.certificate().into()), (format!("{name}.key"), authority.key())]
-        });
-        let accounts =
-            [("sa.key".into(), self.accounts.serialize_pem()), ("sa.pub".into(), self.accounts.public_key_pem())];
-        pairs.chain(accounts).map(|(name, text)| (name, text.into_bytes())).collect()
+    pub(crate) fn to_secret_data(&self) -> SecretData {
+        let mut data = SecretData::new();
+        for (name, authority) in [("ca", &self.hub), ("etcd-ca", &self.etcd), ("front-proxy-ca", &self.front_proxy)] {
+            data.insert(format!("{name}.crt"), authority.certificate_pem().into());
+            data.insert(format!("{name}.key"), authority.key_pem().into());
+        }
+        data.insert("sa.key".into(), self.service_account.to_pem().into());
+        data.insert("sa.pub".into(), self.service_account.public_key_pem().into());
+        data
     }
 }

@@ -12,19 +12,16 @@ use k8s_openapi::{
 };
 use keelson_api::keys::annotation;
 use keelson_core::{
-    cluster::registration::{
-        self, JoiningCluster, approval,
-        x509::{self, Validity},
-    },
+    cluster::registration::{self, JoiningCluster, approval},
     object::{meta::MetaExt, names::ClusterName},
 };
+use keelson_pki::{Certificate, GenerateError, Key, Validity};
 use keelson_runtime::cause;
 use kube::{
     Api, Client, Config,
     api::PostParams,
     config::{AuthInfo, Kubeconfig},
 };
-use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -39,7 +36,7 @@ pub const KUBECONFIG_SECRET: &str = "karmada-kubeconfig";
 #[non_exhaustive]
 pub enum IssueError {
     #[error("cannot make a key and a signing request: {0}")]
-    Key(#[from] rcgen::Error),
+    Key(#[from] GenerateError),
     #[error("the hub takes no signing request: {0}")]
     Request(String),
     #[error("the hub refused: {0}")]
@@ -74,8 +71,9 @@ impl Credential {
     }
 
     fn new(certificate: String, key: SecretString) -> Option<Self> {
-        let (subject, validity) = x509::leaf(&BASE64_STANDARD.decode(&certificate).ok()?)?;
-        Some(Self { cluster: registration::cluster_of(subject.common_names.first()?)?, validity, certificate, key })
+        let leaf = Certificate::first_in(&BASE64_STANDARD.decode(&certificate).ok()?)?;
+        let cluster = registration::cluster_of(leaf.subject().common_names.first()?)?;
+        Some(Self { cluster, validity: leaf.validity(), certificate, key })
     }
 
     /// The same server, met with this credential and no other.
@@ -95,7 +93,9 @@ impl Credential {
         life: Duration,
         patience: Duration,
     ) -> Result<Self, IssueError> {
-        let (api, key, start) = (Api::<CertificateSigningRequest>::all(hub), KeyPair::generate()?, Instant::now());
+        let api = Api::<CertificateSigningRequest>::all(hub);
+        let key = Key::generate()?;
+        let start = Instant::now();
         let failed = |error| match error {
             kube::Error::Api(status) => IssueError::Request(status.message),
             other => IssueError::Request(cause(&other)),
@@ -107,7 +107,7 @@ impl Credential {
             let is_pending = approval::is_pending(&csr);
             let status = csr.status.clone().unwrap_or_default();
             if let Some(ByteString(chain)) = status.certificate {
-                let key = BASE64_STANDARD.encode(key.serialize_pem());
+                let key = BASE64_STANDARD.encode(key.to_pem());
                 let issued = Self::new(BASE64_STANDARD.encode(chain), key.into());
                 return issued.filter(|issued| issued.cluster == *cluster).ok_or(IssueError::WrongCertificate(name));
             }
@@ -129,19 +129,16 @@ impl Credential {
 
 fn signing_request(
     cluster: &ClusterName,
-    key: &KeyPair,
+    key: &Key,
     applicant: Option<&JoiningCluster>,
     life: Duration,
-) -> Result<CertificateSigningRequest, rcgen::Error> {
-    let mut params = CertificateParams::default();
-    params.distinguished_name = DistinguishedName::new();
-    params.distinguished_name.push(DnType::OrganizationName, registration::AGENTS);
-    params.distinguished_name.push(DnType::CommonName, registration::user(cluster.as_str()));
+) -> Result<CertificateSigningRequest, GenerateError> {
+    let request = keelson_pki::signing_request(key, registration::AGENTS, &registration::user(cluster.as_str()))?;
     // Tokens and agents may read any request that they can name, and this one may hold the cluster's ID.
-    let mut metadata = marked(&format!("{cluster}-{}", random_word(20).ok_or(rcgen::Error::RingUnspecified)?));
+    let mut metadata = marked(&format!("{cluster}-{}", random_word(20).ok_or_else(GenerateError::no_randomness)?));
     metadata.set_annotation(annotation::APPLICANT, applicant.map(|it| json!(it).to_string()).as_deref());
     let spec = CertificateSigningRequestSpec {
-        request: ByteString(params.serialize_request(key)?.pem()?.into()),
+        request: ByteString(request.into()),
         signer_name: registration::SIGNER.into(),
         usages: Some(registration::USAGES.map(String::from).into()),
         expiration_seconds: Some(life.as_secs().try_into().unwrap_or(i32::MAX)),

@@ -6,7 +6,9 @@ use keelson_api::{
     keys::annotation,
 };
 
-use super::{AGENTS, BOOTSTRAPPERS, JoiningCluster, SIGNER, USAGES, USER_PREFIX, cluster_of, secrets, x509::Request};
+use super::{
+    AGENTS, BOOTSTRAPPERS, JoiningCluster, SIGNER, USAGES, USER_PREFIX, cluster_of, secrets, x509::SigningRequest,
+};
 use crate::object::{meta::MetaExt, names::ClusterName};
 
 /// A hub that Karmada installed lets the agent of this name write any role, so no cluster may register under it.
@@ -62,8 +64,8 @@ pub fn is_pending(csr: &CertificateSigningRequest) -> bool {
 
 /// Checks a request without looking at the hub. `None` if it has nothing to do with agents.
 pub fn review(csr: &CertificateSigningRequest) -> Option<Result<AgentCsr, Denial>> {
-    let request = Request::parse(&csr.spec.request.0);
-    let names_agent = request.as_ref().is_some_and(|Request { subject, .. }| {
+    let request = SigningRequest::parse(&csr.spec.request.0);
+    let names_agent = request.as_ref().is_some_and(|SigningRequest { subject, .. }| {
         subject.common_names.iter().any(|name| name.starts_with(USER_PREFIX))
             || subject.organisations.iter().any(|name| name == AGENTS)
     });
@@ -71,7 +73,7 @@ pub fn review(csr: &CertificateSigningRequest) -> Option<Result<AgentCsr, Denial
     (names_agent || is_from_member).then(|| check_request(csr, &request.ok_or(Denial::Unreadable)?))
 }
 
-fn check_request(csr: &CertificateSigningRequest, request: &Request) -> Result<AgentCsr, Denial> {
+fn check_request(csr: &CertificateSigningRequest, request: &SigningRequest) -> Result<AgentCsr, Denial> {
     let subject = &request.subject;
     let ([user], [group], 0) = (&*subject.common_names, &*subject.organisations, subject.others) else {
         return Err(Denial::Subject);
