@@ -47,7 +47,10 @@ impl Adviser {
     }
 
     async fn of_kinds(&self, policy: &Value) -> Option<Vec<String>> {
-        let kinds = Some(kinds_selected(policy)).filter(|kinds| !kinds.is_empty())?;
+        let kinds = kinds_selected(policy);
+        if kinds.is_empty() {
+            return None;
+        }
         let judge = |catalog: Arc<Catalog>| kinds.iter().filter_map(|kind| fault(&catalog, kind)).collect::<Vec<_>>();
         if judge(self.discovery.fresh(TRUSTED_AGE).await.ok()?).is_empty() {
             return None;
@@ -66,10 +69,14 @@ impl Adviser {
 
 /// The names are escaped, because an API server drops a warning that holds a control character.
 fn fault(catalog: &Catalog, Mention { field, named }: &Mention<Gvk>) -> Option<String> {
-    let (version, kind) = (named.api_version.escape_debug(), named.kind.escape_debug());
-    let better = catalog.instead_of(&named.api_version, &named.kind).map(|it| match it.kind == named.kind {
-        true => it.api_version.clone(),
-        false => format!("{} and kind {}", it.api_version, it.kind),
+    let version = named.api_version.escape_debug();
+    let kind = named.kind.escape_debug();
+    let better = catalog.instead_of(&named.api_version, &named.kind).map(|preferred| {
+        if preferred.kind == named.kind {
+            preferred.api_version.clone()
+        } else {
+            format!("{} and kind {}", preferred.api_version, preferred.kind)
+        }
     });
     match (catalog.lookup(&named.api_version, &named.kind), better) {
         (Lookup::NotServed, None) => {

@@ -79,7 +79,8 @@ impl Configuration<'_> {
     /// A complaint for each webhook that points at a path which is disabled, or which Keelson lacks.
     pub(crate) fn strays(&self, enabled: &Selection) -> impl Iterator<Item = String> {
         self.webhooks().filter_map(|webhook| {
-            let (name, client) = (webhook.str_at(&["name"]), &webhook["clientConfig"]);
+            let name = webhook.str_at(&["name"]);
+            let client = &webhook["clientConfig"];
             match Hook::at(client["url"].as_str().unwrap_or(client.str_at(&["service", "path"]))) {
                 Some(hook) if enabled.contains(hook) => None,
                 Some(hook) => Some(format!(

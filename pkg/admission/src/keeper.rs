@@ -107,10 +107,13 @@ impl Keeper {
     }
 
     async fn keep(&self, unready: Pending, news: &Notify) -> Error {
-        let (started, mut unready, mut logged) = (Instant::now(), Some(unready), BTreeSet::new());
+        let started = Instant::now();
+        let mut unready = Some(unready);
+        let mut logged = BTreeSet::new();
         // Configurations that go away later are being uninstalled or replaced, which is no reason to stop.
         let mut was_configured = false;
-        let (mut upsets, mut last_upset) = (0_u32, started);
+        let mut upsets = 0_u32;
+        let mut last_upset = started;
         loop {
             let mut findings = Findings::default();
             let is_contested = upsets >= CONTEST && last_upset.elapsed() < CALM;
@@ -125,7 +128,9 @@ impl Keeper {
             }
             match &outcome {
                 Err(setback) if setback.is_conflict() => findings.complaints.clone_from(&logged),
-                Err(setback) => drop(findings.complaints.insert(format!("cannot keep admission working: {setback}"))),
+                Err(setback) => {
+                    findings.complaints.insert(format!("cannot keep admission working: {setback}"));
+                }
                 Ok(()) => {}
             }
             findings.complaints.difference(&logged).for_each(|complaint| tracing::warn!("{complaint}"));
@@ -166,7 +171,9 @@ impl Keeper {
 
         let hosts: BTreeSet<String> = deployed.iter().flat_map(Configuration::hosts).collect();
         let certificate = self.source.certificate(&hosts).await.inspect_err(|setback| {
-            if let Some(configuration) = deployed.first().filter(|_| !setback.is_conflict()) {
+            if let Some(configuration) = deployed.first()
+                && !setback.is_conflict()
+            {
                 let message = format!("cannot get the webhook's certificate: {setback}");
                 self.recorder.record(Severity::Warning, &configuration.reference(), "InvalidCertificate", &message);
             }

@@ -74,7 +74,8 @@ pub struct Admission {
 impl Admission {
     /// Keeps the process unready until it has looked for its certificate once, whatever it finds.
     pub async fn bind(settings: Settings, readiness: &Readiness, registry: &mut Registry) -> Result<Self, Error> {
-        let (address, presented) = (settings.address, Arc::new(Presented::default()));
+        let address = settings.address;
+        let presented = Arc::new(Presented::default());
         if let Some(files) = &settings.mounted_certificate {
             presented.set(&files.read().await.map_err(Error::Certificate)?);
         }

@@ -73,7 +73,8 @@ impl Reviewer {
             },
         };
         self.requests.count(hook, result);
-        (response["uid"], response["allowed"]) = (json!(request.uid), json!(result != "denied"));
+        response["uid"] = json!(request.uid);
+        response["allowed"] = json!(result != "denied");
         Ok(json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}).to_string())
     }
 
@@ -100,10 +101,10 @@ impl Reviewer {
 
 fn patch(write: Write) -> serde_json::Result<Value> {
     let patch = json_patch::diff(write.new, &mutated(write, &Uuid::new_v4().to_string()));
-    Ok(match patch.is_empty() {
-        true => json!({}),
-        false => json!({"patchType": "JSONPatch", "patch": STANDARD.encode(serde_json::to_vec(&patch)?)}),
-    })
+    if patch.is_empty() {
+        return Ok(json!({}));
+    }
+    Ok(json!({"patchType": "JSONPatch", "patch": STANDARD.encode(serde_json::to_vec(&patch)?)}))
 }
 
 async fn check_scripts(customization: Customization) -> Result<(), Refusal> {

@@ -103,8 +103,10 @@ fn condition(hook: Hook) -> Option<String> {
     let has_label =
         |object: &str, key: &str| format!("has({object}.metadata.labels) && '{key}' in {object}.metadata.labels");
     let changes_id = |key: &str| {
-        let (had, has) = (has_label("oldObject", key), has_label("object", key));
-        let (old, new) = (format!("oldObject.metadata.labels['{key}']"), format!("object.metadata.labels['{key}']"));
+        let had = has_label("oldObject", key);
+        let has = has_label("object", key);
+        let old = format!("oldObject.metadata.labels['{key}']");
+        let new = format!("object.metadata.labels['{key}']");
         format!("{had} && {old} != '' && !({has} && {new} == {old})")
     };
     let edits_spec = format!("{IS_NEW} || object.spec != oldObject.spec");

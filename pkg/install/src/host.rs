@@ -73,9 +73,11 @@ impl Host {
 
     /// Writes what differs, in the host and then in the hub. A description that is refused changes nothing.
     pub async fn converge(&self, plane: &Plane) -> Result<Progress, Error> {
-        let (stored, now) = (self.objects_of(&plane.identity).await?, Timestamp::now());
+        let stored = self.objects_of(&plane.identity).await?;
+        let now = Timestamp::now();
         let mut pass = Pass { host: &self.server, plane, stored, written: Vec::new() };
-        let (roots, record) = (pass.roots(now)?, pass.record().await?);
+        let roots = pass.roots(now)?;
+        let record = pass.record().await?;
         if !rollout::is_serving(plane, Component::Etcd, &pass.stored) {
             self.call_off_erasure(&plane.identity).await?;
             rollout::replace_unstarted(&self.server, plane, &pass.stored).await?;
@@ -102,7 +104,8 @@ impl Host {
         pass.prune(&objects).await?;
 
         let (awaited, kubernetes_version) = self.follow(&pass, &site, &credentials).await?;
-        let (kubeconfig, url) = (credentials.admin_kubeconfig(plane, &site), site.public_url(plane));
+        let kubeconfig = credentials.admin_kubeconfig(plane, &site);
+        let url = site.public_url(plane);
         Ok(Progress {
             awaited,
             written: pass.written,
@@ -154,7 +157,7 @@ impl Host {
         if plane.exposure.service_type != "NodePort" || plane.exposure.address.is_some() {
             return Ok(None);
         }
-        let own = self.url.host().filter(|_| plane.identity.installer == Installer::Init);
+        let own = if plane.identity.installer == Installer::Init { self.url.host() } else { None };
         let admin =
             find(stored, "Secret", &plane.identity.object(ADMIN)).and_then(|it| files_of(it).remove(KUBECONFIG));
         let kubeconfig = admin.as_deref().map(String::from_utf8_lossy);
@@ -185,7 +188,8 @@ impl Pass<'_> {
     }
 
     fn roots(&self, now: Timestamp) -> Result<RootKeys, Error> {
-        let (secret, given) = (self.plane.identity.object(ROOTS), self.plane.authority.as_ref());
+        let secret = self.plane.identity.object(ROOTS);
+        let given = self.plane.authority.as_ref();
         match self.root_secret().map(|stored| RootKeys::read(&files_of(stored))) {
             Some(Ok(roots)) if given.is_none_or(|given| given.has_same_key(&roots.hub)) => {
                 // The same key may come with a prolonged certificate.

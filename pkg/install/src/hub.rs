@@ -51,7 +51,8 @@ impl Hub {
     /// Writes those of the objects that differ. Returns what is awaited while a webhook has no CA bundle.
     pub(crate) async fn furnish(&self, objects: Vec<Value>) -> Result<Option<Obstacle>, Error> {
         for phase in Phase::BOTH {
-            let (kind, name) = (phase.configuration_kind(), phase.configuration_name());
+            let kind = phase.configuration_kind();
+            let name = phase.configuration_name();
             let unwanted =
                 json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}});
             if find(&objects, kind, name).is_none()

@@ -59,7 +59,9 @@ impl Host {
         let mut roots = roots.into_iter().next();
         let admin = find(&doomed, "Secret", &identity.object(ADMIN));
         let kubeconfig = admin.and_then(|secret| files_of(secret).remove(KUBECONFIG));
-        let (mut lost, mut kept, mut erasers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut lost = Vec::new();
+        let mut kept = Vec::new();
+        let mut erasers = Vec::new();
 
         let record = roots.as_ref().and_then(|roots| Record::read(roots).ok().flatten());
         let is_ephemeral = record.as_ref().is_some_and(|record| matches!(record.store, Store::EmptyDir { .. }));
@@ -68,8 +70,10 @@ impl Host {
             if let Store::HostPath { path, .. } = &record.store {
                 let nodes = if record.nodes.is_empty() { "etcd's node".into() } else { record.nodes.join(", ") };
                 place = format!("the hub's data, in {path}/{} on {nodes}", etcd::host_folder(identity));
-                let pods = record.nodes.iter().enumerate().filter(|_| data == Data::Purge);
-                erasers.extend(pods.map(|(index, node)| etcd::eraser(identity, index, node, path, &record.image)));
+                if data == Data::Purge {
+                    let nodes = record.nodes.iter().enumerate();
+                    erasers.extend(nodes.map(|(index, node)| etcd::eraser(identity, index, node, path, &record.image)));
+                }
             }
             let is_claimed = matches!(record.store, Store::Claims { .. }) && data != Data::Keep;
             if is_ephemeral || is_claimed || !erasers.is_empty() { lost.push(place) } else { kept.push(place) }
@@ -84,8 +88,8 @@ impl Host {
         // One without our labels was made by hand.
         doomed.extend(claims.extract_if(.., |claim| data != Data::Keep && identity.owns(claim)));
         kept.extend(claims.iter().map(|claim| format!("the {}", title(claim))));
-        if data == Data::Keep {
-            kept.extend(roots.take_if(|_| !is_ephemeral).map(|it| format!("the hub's CA, in the {}", title(&it))));
+        if data == Data::Keep && !is_ephemeral {
+            kept.extend(roots.take().map(|secret| format!("the hub's CA, in the {}", title(&secret))));
         }
         Ok(Inventory { doomed, roots, erasers, lost, kept, kubeconfig })
     }
@@ -98,7 +102,9 @@ impl Host {
         }
         let pods = self.server.list(POD, &identity.namespace, &labelled(&identity.labels())).await?;
         let (running, mut erasing): (Vec<_>, Vec<_>) = pods.into_iter().partition(|pod| Component::of(pod).is_some());
-        if let Some(pod) = running.first().filter(|_| data != Data::PurgeObjects) {
+        if let Some(pod) = running.first()
+            && data != Data::PurgeObjects
+        {
             return Ok(Some(Obstacle::new("the pods to stop", format!("{} is still there", pod.name()))));
         }
         erasing.retain(|pod| etcd::is_eraser(identity, pod));
@@ -107,7 +113,9 @@ impl Host {
                 erasing.push(self.server.create(eraser).await?);
             }
         }
-        if let Some(pod) = erasing.iter().find(|pod| pod["status"]["phase"] != "Succeeded" && !erasers.is_empty()) {
+        if let Some(pod) = erasing.iter().find(|pod| pod["status"]["phase"] != "Succeeded")
+            && !erasers.is_empty()
+        {
             let detail = rollout::trouble(pod).unwrap_or_else(|| format!("the pod {} has not finished", pod.name()));
             return Ok(Some(Obstacle::new("etcd's host path to be erased", detail)));
         }

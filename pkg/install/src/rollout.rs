@@ -68,7 +68,10 @@ pub(crate) fn is_serving(plane: &Plane, component: Component, stored: &[Value]) 
 
 /// Sets `paused` in a Deployment that must wait, and clears it in a stored one that need not. `desired` is stamped.
 pub(crate) fn schedule(plane: &Plane, desired: &mut Value, stored: &[Value]) {
-    let Some(component) = Component::of(desired).filter(|_| desired.kind() == "Deployment") else { return };
+    if desired.kind() != "Deployment" {
+        return;
+    }
+    let Some(component) = Component::of(desired) else { return };
     let before = if component == Component::ApiServer { Component::Etcd } else { Component::ApiServer };
     let now = workload(plane, component, stored);
     let has_news =
@@ -115,10 +118,12 @@ pub(crate) async fn first_obstacle(
             continue;
         };
         let ready = count(workload, "readyReplicas");
-        let progress = match is_updated(workload) {
-            _ if ready < wanted.replicas.into() => format!("{ready} of {} pods are ready", wanted.replicas),
-            false => "its pods are being replaced".into(),
-            true => continue,
+        let progress = if ready < wanted.replicas.into() {
+            format!("{ready} of {} pods are ready", wanted.replicas)
+        } else if !is_updated(workload) {
+            "its pods are being replaced".into()
+        } else {
+            continue;
         };
         let pods = host.list(POD, workload.namespace(), &labelled(&plane.identity.labels_of(component))).await?;
         let trouble = pods.iter().find_map(trouble).or_else(|| failed(workload, "ReplicaFailure", "True"));

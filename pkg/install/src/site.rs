@@ -91,7 +91,8 @@ pub(crate) async fn etcd_nodes(host: &Server, plane: &Plane) -> Result<Vec<Strin
     let Some(etcd) = plane.local_etcd().filter(|etcd| matches!(etcd.storage, Storage::HostPath(_))) else {
         return Ok(Vec::new());
     };
-    let (identity, wanted) = (&plane.identity, etcd.workload.replicas as usize);
+    let identity = &plane.identity;
+    let wanted = etcd.workload.replicas as usize;
     let pods = host.list(POD, &identity.namespace, &labelled(&identity.labels_of(Component::Etcd))).await?;
     let in_use: Vec<_> = pods.iter().filter_map(|pod| pod["spec"]["nodeName"].as_str()).map(String::from).collect();
     // Once there are pods, or with an affinity of the user's, the scheduler chooses.

@@ -29,7 +29,8 @@ impl Etcd {
         let socket = state.etcd().join(CLIENT_SOCKET);
         // One that a killed etcd left would pass for the new one.
         let _ = std::fs::remove_file(&socket);
-        let (client, peer) = (client_url(), format!("unix://{PEER_SOCKET}"));
+        let client = client_url();
+        let peer = format!("unix://{PEER_SOCKET}");
         let mut command = server_command(&servers.etcd, &state.etcd());
         command
             .args(["--data-dir=data", "--enable-grpc-gateway=false", "--quota-backend-bytes=8000000000"])

@@ -65,7 +65,8 @@ impl Pki {
     /// Writes a context for each name and server. The first is the current one.
     pub(crate) fn write_kubeconfig(&self, path: &Path, servers: &[(&str, &http::Uri)]) -> Result<(), Error> {
         let ca = BASE64_STANDARD.encode(&self.ca_pem);
-        let (mut clusters, mut contexts) = (Vec::<Value>::new(), Vec::<Value>::new());
+        let mut clusters = Vec::<Value>::new();
+        let mut contexts = Vec::<Value>::new();
         for (name, server) in servers {
             let server = server.to_string();
             let cluster = json!({"server": server.trim_end_matches('/'), "certificate-authority-data": ca});

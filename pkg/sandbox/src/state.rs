@@ -121,7 +121,8 @@ mod tests {
     #[test]
     fn starting_afresh_removes_only_the_sandboxs_own_files() {
         let folder = tempfile::tempdir().unwrap();
-        let (data, notes) = (folder.path().join("etcd/data"), folder.path().join("notes"));
+        let data = folder.path().join("etcd/data");
+        let notes = folder.path().join("notes");
         drop(State::open(folder.path(), false).unwrap());
         fs::write(&data, "").unwrap();
         fs::write(&notes, "").unwrap();

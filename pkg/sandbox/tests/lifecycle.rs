@@ -18,7 +18,8 @@ async fn eventually(what: &str, holds: impl AsyncFn() -> Option<bool>) {
 }
 
 fn template(restart_policy: &str) -> Value {
-    let (main, init) = (json!({"name": "main", "image": "none"}), json!({"name": "init", "image": "none"}));
+    let main = json!({"name": "main", "image": "none"});
+    let init = json!({"name": "init", "image": "none"});
     let spec = json!({"restartPolicy": restart_policy, "containers": [main], "initContainers": [init]});
     json!({"metadata": {"labels": {"app": restart_policy}}, "spec": spec})
 }
@@ -60,7 +61,8 @@ async fn data_outlasts_an_outage_of(member: &Cluster) {
 async fn a_sandbox_runs_workloads_and_keeps_them_for_its_next_start() {
     let folder = tempfile::tempdir().unwrap();
     let mut options = Options::new(folder.path());
-    (options.members, options.disposable) = (1, true);
+    options.members = 1;
+    options.disposable = true;
 
     let sandbox = Sandbox::start(options.clone()).await.unwrap();
     assert!(matches!(Sandbox::start(options.clone()).await, Err(Error::InUse(_))));
@@ -82,6 +84,7 @@ async fn a_sandbox_runs_workloads_and_keeps_them_for_its_next_start() {
 
     let client = kube::Client::try_from(old_access).unwrap();
     Api::<Deployment>::default_namespaced(client.clone()).delete("web", &Default::default()).await.unwrap();
-    let (pods, of_web) = (Api::<Pod>::default_namespaced(client), ListParams::default().labels("app=Always"));
+    let pods = Api::<Pod>::default_namespaced(client);
+    let of_web = ListParams::default().labels("app=Always");
     eventually("its pods are gone", async || Some(pods.list(&of_web).await.ok()?.items.is_empty())).await;
 }

@@ -109,7 +109,8 @@ mod tests {
 
     #[test]
     fn yesterdays_bundle_always_vouches_for_todays_certificate() {
-        let (mut old, mut authorities) = (renewed(&Credentials::default(), &["a"], 0), BTreeSet::new());
+        let mut old = renewed(&Credentials::default(), &["a"], 0);
+        let mut authorities = BTreeSet::new();
         for today in (1..700).step_by(3) {
             let new = renewed(&old, &["a"], today);
             assert!(new.serving().unwrap().is_vouched_for_by(old.authorities.as_bytes(), day(today)), "day {today}");

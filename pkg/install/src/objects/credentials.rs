@@ -113,7 +113,8 @@ fn certificates<'a>(
 ) -> Vec<(&'static str, &'a Authority, LeafProfile)> {
     let master = |user| LeafProfile { organisation: Some("system:masters"), ..LeafProfile::client(user) };
     let names = |service: super::Service, more: Vec<String>| {
-        let (name, namespace) = (plane.identity.object(service.suffix), &plane.identity.namespace);
+        let name = plane.identity.object(service.suffix);
+        let namespace = &plane.identity.namespace;
         let short = [format!("{name}.{namespace}.svc"), format!("{name}.{namespace}"), name];
         let usual = [plane.dns_name(service.suffix), site.host(plane, service), "localhost".into(), "127.0.0.1".into()];
         let mut names: Vec<_> = short.into_iter().chain(usual).chain(more).collect();
@@ -150,7 +151,8 @@ fn kubeconfig(files: &SecretData, server: &str, server_name: Option<&str>) -> St
     let cluster =
         json!({"server": server, "tls-server-name": server_name, "certificate-authority-data": data("ca.crt")});
     let user = json!({"client-certificate-data": data("tls.crt"), "client-key-data": data("tls.key")});
-    let (name, user_name) = ("karmada-apiserver", "karmada-admin");
+    let name = "karmada-apiserver";
+    let user_name = "karmada-admin";
     yaml(&super::without_nulls(json!({
         "apiVersion": "v1",
         "kind": "Config",

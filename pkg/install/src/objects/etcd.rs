@@ -75,7 +75,8 @@ pub(super) fn stateful_set(plane: &Plane, etcd: &LocalEtcd, nodes: &[String]) ->
 
 fn program(plane: &Plane, etcd: &LocalEtcd) -> Program {
     let tls = Mount::new("etcd", plane.identity.object(ETCD_SERVER), &["ca.crt", "tls.crt", "tls.key"]);
-    let (client_port, peer_port) = (ETCD_CLIENTS.port, ETCD_PEERS.port);
+    let client_port = ETCD_CLIENTS.port;
+    let peer_port = ETCD_PEERS.port;
     let own_name = format!("$(POD_NAME).{}", plane.dns_name(ETCD_PEERS.suffix));
     // A lone member has no peer to be found by, and so starts without DNS.
     let is_alone = etcd.workload.replicas == 1;

@@ -35,7 +35,8 @@ pub(crate) const ETCD_PEERS: Service = Service { suffix: "etcd", port: 2380 };
 /// Every object of a new control plane, the host's and the hub's, with no private key in them. Services go by their
 /// DNS names, since no host has given them addresses.
 pub fn preview(plane: &Plane) -> Result<(Vec<Value>, Vec<Value>), Error> {
-    let (site, now) = (Site::default(), Timestamp::now());
+    let site = Site::default();
+    let now = Timestamp::now();
     let roots = RootKeys::generate(plane.authority.as_ref(), now)?;
     let credentials = Credentials::issue(plane, &site, &roots, &[], now)?.without_keys();
     let host = on_host(plane, &site, &credentials, &Record::of(plane, Vec::new()));
@@ -89,7 +90,8 @@ fn services(plane: &Plane) -> Vec<Value> {
             },
         })
     };
-    let (mut api, exposure) = (service(API, Component::ApiServer), &plane.exposure);
+    let mut api = service(API, Component::ApiServer);
+    let exposure = &plane.exposure;
     api["metadata"]["annotations"] = json!(exposure.annotations);
     api["spec"]["type"] = json!(exposure.service_type);
     api["spec"]["loadBalancerClass"] = json!(exposure.load_balancer_class);

@@ -63,7 +63,8 @@ pub(super) fn workload(
     let mut labels = of.labels.clone();
     labels.extend(selector.clone());
     let mut metadata = metadata(identity, component.suffix(), None);
-    (metadata["labels"], metadata["annotations"]) = (json!(labels), json!(of.annotations));
+    metadata["labels"] = json!(labels);
+    metadata["annotations"] = json!(of.annotations);
 
     let apart = json!({"labelSelector": {"matchLabels": selector}, "topologyKey": "kubernetes.io/hostname"});
     let apart = json!({"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}]});

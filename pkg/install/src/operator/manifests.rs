@@ -18,8 +18,9 @@ const HEALTH_PORT: u16 = 10357;
 pub fn manifests(namespace: &str, image: &Image, replicas: u32) -> Vec<Value> {
     let labels = json!({plane::NAME: NAME});
     let object = |api_version: &str, kind: &str, mut fields: Value| {
-        let namespace = Some(namespace).filter(|_| !kind.starts_with("Cluster"));
-        (fields["apiVersion"], fields["kind"]) = (json!(api_version), json!(kind));
+        let namespace = if kind.starts_with("Cluster") { None } else { Some(namespace) };
+        fields["apiVersion"] = json!(api_version);
+        fields["kind"] = json!(kind);
         fields["metadata"] = json!({"name": NAME, "namespace": namespace, "labels": labels});
         without_nulls(fields)
     };

@@ -150,7 +150,8 @@ impl Reconciler {
             Err(error @ ReconcileError::Invalid(_)) => self.warn(karmada, READY, INVALID, &error.to_string()),
             Err(error) => self.warn(karmada, READY, "Failed", &error.to_string()),
             Ok((Plane { identity, manager, .. }, progress)) => {
-                let (namespace, name) = (identity.namespace.clone(), identity.object(ADMIN));
+                let namespace = identity.namespace.clone();
+                let name = identity.object(ADMIN);
                 status.secret_ref = Some(SecretReference { namespace, name });
                 status.api_server_service = Some(ServiceReference { name: identity.object(API.suffix) });
                 status.kubernetes_version = progress.kubernetes_version.clone().unwrap_or(status.kubernetes_version);

@@ -7,8 +7,8 @@ use super::{translation, validation};
 use crate::{plane::Identity, preview, server::find};
 
 fn objects(name: &str, spec: Value) -> Result<Vec<Value>, String> {
-    let (karmada, identity) =
-        (Karmada::new(name, serde_json::from_value(spec).unwrap()), Identity::of_instance("ns", name));
+    let karmada = Karmada::new(name, serde_json::from_value(spec).unwrap());
+    let identity = Identity::of_instance("ns", name);
     let secrets = validation::Secrets::new();
     let authority = validation::check(&karmada, &identity, &secrets, Timestamp::now()).map_err(|it| it.to_string())?;
     Ok(preview(&translation::plane(&karmada, identity, &secrets, authority, "example.com/keelson:v1")).unwrap().0)

@@ -22,7 +22,8 @@ pub(super) fn plane(
     authority: Option<Authority>,
     manager_image: &str,
 ) -> Plane {
-    let (spec, components) = (&karmada.spec, karmada.spec.components.clone().unwrap_or_default());
+    let spec = &karmada.spec;
+    let components = karmada.spec.components.clone().unwrap_or_default();
     let registry = spec.private_registry.as_ref().map(|it| it.registry.as_str()).filter(|it| !it.is_empty());
     let usual = |image: &str| registry.map_or_else(|| image.into(), |registry| plane::mirrored(image, registry));
     let official = |name, tag| usual(&format!("{}/{name}:{tag}", plane::KUBERNETES_REGISTRY));
@@ -43,7 +44,8 @@ pub(super) fn plane(
         extra_args: flags(&controllers.extra_args, &controllers.feature_gates, &controllers.controllers),
         ..workload(&controllers.settings, &official("kube-controller-manager", version))
     };
-    let (controllers, scheduler) = (components.karmada_controller_manager, components.karmada_scheduler);
+    let controllers = components.karmada_controller_manager;
+    let scheduler = components.karmada_scheduler;
     let manager = manager(spec, controllers.unwrap_or_default(), scheduler.unwrap_or_default(), &usual(manager_image));
 
     let api::Etcd { local, external } = components.etcd.unwrap_or_default();
@@ -63,7 +65,7 @@ pub(super) fn plane(
         manager,
         exposure: Exposure {
             service_type: or(&server.service_type, "ClusterIP").into(),
-            load_balancer_class: server.load_balancer_class.filter(|_| server.service_type == "LoadBalancer"),
+            load_balancer_class: if server.service_type == "LoadBalancer" { server.load_balancer_class } else { None },
             annotations: server.service_annotations,
             names: server.cert_sans,
             ..Exposure::default()
@@ -119,7 +121,8 @@ pub(super) fn split_image(image: &str) -> (&str, &str) {
 
 fn manager(spec: &KarmadaSpec, mut manager: Program, scheduler: Program, usual_image: &str) -> Workload {
     if plane::is_karmadas_image(&manager.settings.image_repository) {
-        (manager.settings.image_repository, manager.settings.image_tag) = Default::default();
+        manager.settings.image_repository.clear();
+        manager.settings.image_tag.clear();
     }
     let gates = spec.feature_gates.clone().into_iter().chain(scheduler.feature_gates).chain(manager.feature_gates);
     let args = scheduler.extra_args.into_iter().chain(manager.extra_args);

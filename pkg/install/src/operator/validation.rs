@@ -67,7 +67,8 @@ pub(super) fn check(
     secrets: &Secrets,
     now: Timestamp,
 ) -> Result<Option<Authority>, Faults> {
-    let (mut faults, spec) = (Faults::default(), &karmada.spec);
+    let mut faults = Faults::default();
+    let spec = &karmada.spec;
     faults.name(identity);
     if let Some(prefix) = karmada.metadata.annotation(ETCD_PREFIX) {
         faults.check(&format!("metadata.annotations[{ETCD_PREFIX}]"), plane::check_etcd_prefix(prefix));
@@ -260,7 +261,8 @@ impl Faults {
 
     fn flags(&mut self, path: &str, flags: &StringMap) {
         for (flag, value) in flags {
-            let (path, name) = (format!("{path}.extraArgs[{flag}]"), flag.trim_start_matches('-'));
+            let path = format!("{path}.extraArgs[{flag}]");
+            let name = flag.trim_start_matches('-');
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
                 self.add(&path, "expected a flag's name");
             } else if name == "enabled-admission" {

@@ -117,11 +117,14 @@ impl Credential {
                     refusal.message.unwrap_or(refusal.type_).replace(char::is_control, " "),
                 ));
             }
-            match (start.elapsed() >= patience, is_pending) {
-                (true, true) => return Err(IssueError::NotApproved { name, waited: patience }),
-                (true, false) => return Err(IssueError::NotSigned { name, waited: patience }),
-                (false, _) => sleep(POLL_PERIOD.max(start.elapsed() / 10)).await,
+            if start.elapsed() >= patience {
+                return Err(if is_pending {
+                    IssueError::NotApproved { name, waited: patience }
+                } else {
+                    IssueError::NotSigned { name, waited: patience }
+                });
             }
+            sleep(POLL_PERIOD.max(start.elapsed() / 10)).await;
             csr = api.get(&name).await.map_err(failed)?;
         }
     }

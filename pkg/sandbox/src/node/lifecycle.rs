@@ -72,7 +72,8 @@ pub(super) fn status(pod: &Pod, phase: Phase, now: Timestamp) -> Value {
         } else {
             json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}})
         };
-        let (name, image) = (&container.name, &container.image);
+        let name = &container.name;
+        let image = &container.image;
         json!({"name": name, "image": image, "ready": running, "started": running, "state": state})
     };
     let containers = pod.spec.iter().flat_map(|spec| &spec.containers);
@@ -109,7 +110,8 @@ mod tests {
 
     #[test]
     fn a_pod_is_bound_run_and_removed_in_turn() {
-        let (plain, here) = (json!({}), json!({"nodeName": "here"}));
+        let plain = json!({});
+        let here = json!({"nodeName": "here"});
         let deleting =
             |grace: i64| json!({"deletionTimestamp": "2026-01-01T00:00:00Z", "deletionGracePeriodSeconds": grace});
         let of_job = json!({"ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "name": "j", "uid": "1"}]});

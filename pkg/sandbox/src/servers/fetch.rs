@@ -43,7 +43,8 @@ impl Fetcher {
     ) -> Result<(), Error> {
         let transfer = async {
             let mut body = self.follow(url.parse()?).await?;
-            let (total, mut left) = (body.size_hint().exact(), limit);
+            let total = body.size_hint().exact();
+            let mut left = limit;
             while let Some(frame) = patiently(body.frame()).await? {
                 let Ok(bytes) = frame?.into_data() else { continue };
                 left = left.checked_sub(bytes.len() as u64).ok_or_else(|| format!("it is over {limit} bytes long"))?;

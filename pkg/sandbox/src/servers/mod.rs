@@ -70,7 +70,7 @@ async fn install_once(
     install: impl Future<Output = Result<(), Error>>,
 ) -> Result<Servers, Error> {
     let find = || Servers::find(&[prefix.join("bin")]);
-    let installed = || find().filter(|_| prefix.join(COMPLETE).exists());
+    let installed = || if prefix.join(COMPLETE).exists() { find() } else { None };
     if let Some(servers) = installed() {
         return Ok(servers);
     }

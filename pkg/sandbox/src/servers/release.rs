@@ -75,7 +75,8 @@ impl Source<'_> {
         let expected = self.published_sum(fetcher).await?;
 
         let url = format!("{}/{}", self.folder, self.name);
-        let (mut hasher, mut received) = (digest::Context::new(&digest::SHA256), 0);
+        let mut hasher = digest::Context::new(&digest::SHA256);
+        let mut received = 0;
         let write = |bytes: &[u8], total| {
             hasher.update(bytes);
             received += bytes.len() as u64;
@@ -89,7 +90,8 @@ impl Source<'_> {
 
     /// Reads either a lone sum or the output of `sha256sum`.
     async fn published_sum(&self, fetcher: &Fetcher) -> Result<String, Error> {
-        let (url, mut text) = (format!("{}/{}", self.folder, self.sums), Vec::new());
+        let url = format!("{}/{}", self.folder, self.sums);
+        let mut text = Vec::new();
         fetcher.get(&url, SUMS_LIMIT, |bytes, _| text.write_all(bytes)).await?;
         let sum = String::from_utf8_lossy(&text).lines().find_map(|line| {
             let mut words = line.split_whitespace();

@@ -32,7 +32,8 @@ impl Site {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let site = Self { url, files: Arc::new(Mutex::new(files)), requests: Arc::default() };
-        let (files, requests) = (site.files.clone(), site.requests.clone());
+        let files = site.files.clone();
+        let requests = site.requests.clone();
         tokio::spawn(async move {
             loop {
                 let (reader, mut writer) = listener.accept().await.unwrap().0.into_split();
@@ -89,7 +90,8 @@ fn direct() -> Matcher {
 
 #[tokio::test]
 async fn concurrent_runs_download_a_release_once() {
-    let (site, cache) = (Site::start().await, tempfile::tempdir().unwrap());
+    let site = Site::start().await;
+    let cache = tempfile::tempdir().unwrap();
     let prefix = cache.path().join("servers");
     let (first, second) = tokio::try_join!(site.install(&prefix, direct()), site.install(&prefix, direct())).unwrap();
     assert_eq!(first, second);
@@ -101,7 +103,8 @@ async fn concurrent_runs_download_a_release_once() {
 
 #[tokio::test]
 async fn an_interrupted_installation_is_done_again() {
-    let (site, cache) = (Site::start().await, tempfile::tempdir().unwrap());
+    let site = Site::start().await;
+    let cache = tempfile::tempdir().unwrap();
     let prefix = cache.path().join("servers");
     let etcd = site.install(&prefix, direct()).await.unwrap().etcd;
     fs::write(&etcd, "et").unwrap();
@@ -119,7 +122,8 @@ async fn a_bad_download_names_its_cause_and_leaves_nothing_behind() {
         ("/SHA256SUMS", Some(vec![b'0'; (64 << 10) + 1]), "over 65536 bytes"),
         ("/kubectl", None, "404 Not Found"),
     ] {
-        let (site, cache) = (Site::start().await, tempfile::tempdir().unwrap());
+        let site = Site::start().await;
+        let cache = tempfile::tempdir().unwrap();
         site.files.lock().remove(path);
         site.files.lock().extend(replacement.map(|bytes| (path.into(), bytes)));
         let prefix = cache.path().join("servers");
@@ -132,7 +136,8 @@ async fn a_bad_download_names_its_cause_and_leaves_nothing_behind() {
 
 #[tokio::test]
 async fn every_request_goes_through_the_proxy() {
-    let (site, cache) = (Site::start().await, tempfile::tempdir().unwrap());
+    let site = Site::start().await;
+    let cache = tempfile::tempdir().unwrap();
     let proxies = Matcher::builder().all(site.url.clone()).build();
     site.install(&cache.path().join("servers"), proxies).await.unwrap();
     assert_eq!(site.count("CONNECT"), site.count("GET"));
@@ -163,7 +168,8 @@ fn each_server_comes_from_the_first_folder_where_it_is_executable() {
         path
     };
     let folders = search_path([Some(root.path().join("assets").into()), None, Some(root.path().join("bin").into())]);
-    let (etcd, api_server) = (add("assets/etcd", 0o755), add("assets/kube-apiserver", 0o755));
+    let etcd = add("assets/etcd", 0o755);
+    let api_server = add("assets/kube-apiserver", 0o755);
     add("assets/kube-controller-manager", 0o644);
     add("bin/etcd", 0o755);
     assert_eq!(Servers::find(&folders), None);
