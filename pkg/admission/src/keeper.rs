@@ -29,7 +29,7 @@ use tokio::{
 };
 
 use crate::{
-    Error, Settings,
+    CertificateError, Error, Settings,
     certificate::{Presented, Source},
     configurations::{Configuration, Slot},
 };
@@ -46,8 +46,8 @@ const CONTEST: u32 = 8;
 pub(crate) enum Setback {
     #[error(transparent)]
     Api(#[from] api::Error),
-    #[error("{0}")]
-    Certificate(String),
+    #[error(transparent)]
+    Certificate(#[from] CertificateError),
 }
 
 impl Setback {

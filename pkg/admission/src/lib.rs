@@ -25,6 +25,7 @@ use std::{
     time::Duration,
 };
 
+pub use certificate::{CertificateError, KeyPairError};
 use keelson_api::cluster::Cluster;
 use keelson_runtime::{
     cache::Store,
@@ -48,8 +49,10 @@ use crate::{
 pub enum Error {
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: SocketAddr, cause: std::io::Error },
-    #[error("{0}")]
-    Certificate(String),
+    #[error(transparent)]
+    Certificate(#[from] CertificateError),
+    #[error(transparent)]
+    Tls(#[from] rustls::Error),
     #[error(
         "no webhook configuration has appeared after {} s{}; apply the output of `keelson manifests admission` to the \
          hub, or leave out --webhook-bind-address",
@@ -77,7 +80,7 @@ impl Admission {
         let address = settings.address;
         let presented = Arc::new(Presented::default());
         if let Some(files) = &settings.mounted_certificate {
-            presented.set(&files.read().await.map_err(Error::Certificate)?);
+            presented.set(&files.read().await?);
         }
         let listener = TcpListener::bind(address).await.map_err(|cause| Error::Listen { address, cause })?;
         let requests = metrics::register(registry, presented.clone());
@@ -89,7 +92,7 @@ impl Admission {
         let Self { settings, listener, presented, requests, unready } = self;
         let tls = match certificate::acceptor(presented.clone(), settings.allows_tls_1_2) {
             Ok(tls) => tls,
-            Err(error) => return Error::Certificate(error.to_string()),
+            Err(error) => return error.into(),
         };
         let reviewer = Reviewer::new(&hub, &settings, Adviser::new(&hub, clusters), requests);
         let (recorder, sending) = Recorder::new(&hub);

@@ -9,7 +9,10 @@ use keelson_runtime::{api, client::Connection};
 use kube::Resource;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::{sync::Semaphore, task::spawn_blocking};
+use tokio::{
+    sync::Semaphore,
+    task::{JoinError, spawn_blocking},
+};
 use uuid::Uuid;
 
 use crate::{Settings, advice::Adviser, metrics::Requests};
@@ -38,6 +41,8 @@ enum Refusal {
     Denied(#[from] Denial),
     #[error("spec.customizations: the script for {0}: {1}")]
     Script(Operation, String),
+    #[error("spec.customizations: the script for {0}: {1}")]
+    ScriptCheckAborted(Operation, #[source] JoinError),
     #[error("it can't be compared with the other customizations: {0}")]
     Uncompared(#[from] api::Error),
 }
@@ -116,8 +121,8 @@ async fn check_scripts(customization: Customization) -> Result<(), Refusal> {
             let _permit = permit;
             keelson_interpreter::check_script(operation, &source)
         });
-        let verdict = checked.await.unwrap_or_else(|error| Err(error.to_string()));
-        verdict.map_err(|fault| Refusal::Script(operation, fault))?;
+        let outcome = checked.await.map_err(|error| Refusal::ScriptCheckAborted(operation, error))?;
+        outcome.map_err(|problem| Refusal::Script(operation, problem))?;
     }
     Ok(())
 }

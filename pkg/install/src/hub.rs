@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{FutureExt, future::select_ok};
 use keelson_core::{admission::Phase, object::ObjectExt};
 use keelson_pki::bundle;
-use keelson_runtime::client::{Connection, Fence};
+use keelson_runtime::client::{BuildError, Connection, Fence};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -17,6 +17,18 @@ use crate::{
 };
 
 const FIRST_CONTACT: Duration = Duration::from_secs(5);
+
+#[derive(Debug, thiserror::Error)]
+enum ConnectError {
+    #[error("that is not a URL")]
+    Url(#[from] http::uri::InvalidUri),
+    #[error(transparent)]
+    Client(#[from] BuildError),
+    #[error(transparent)]
+    Request(#[from] Error),
+    #[error("it does not answer")]
+    Timeout,
+}
 
 pub(crate) struct Hub {
     server: Server,
@@ -32,20 +44,20 @@ impl Hub {
     ) -> Result<Self, Obstacle> {
         let attempts = urls.iter().map(|url| {
             let attempt = timeout(FIRST_CONTACT, Self::connect(url, proxy, admin));
-            attempt.map(|outcome| outcome.unwrap_or_else(|_| Err("it does not answer".into()))).boxed()
+            attempt.map(|outcome| outcome.unwrap_or(Err(ConnectError::Timeout))).boxed()
         });
         let first = select_ok(attempts).await.map(|(hub, _)| hub);
-        first.map_err(|cause| Obstacle::new(format!("the hub at {}", urls.join(" or ")), cause))
+        first.map_err(|error| Obstacle::new(format!("the hub at {}", urls.join(" or ")), error.to_string()))
     }
 
-    async fn connect(url: &str, proxy: Option<&http::Uri>, admin: &SecretData) -> Result<Self, String> {
-        let mut config = kube::Config::new(url.parse().map_err(|_| "that is not a URL")?);
+    async fn connect(url: &str, proxy: Option<&http::Uri>, admin: &SecretData) -> Result<Self, ConnectError> {
+        let mut config = kube::Config::new(url.parse()?);
         config.proxy_url = proxy.cloned();
         config.root_cert = Some(bundle::from_pem(&admin["ca.crt"]));
         config.auth_info.client_certificate_data = Some(BASE64_STANDARD.encode(&admin["tls.crt"]));
         config.auth_info.client_key_data = Some(BASE64_STANDARD.encode(&admin["tls.key"]).into());
-        let server = Server::new(&Connection::new(&config, None, Fence::open()).map_err(|it| it.to_string())?);
-        Ok(Self { version: server.version().await.map_err(|error| error.to_string())?, server })
+        let server = Server::new(&Connection::new(&config, None, Fence::open())?);
+        Ok(Self { version: server.version().await?, server })
     }
 
     /// Writes those of the objects that differ. Returns what is awaited while a webhook has no CA bundle.

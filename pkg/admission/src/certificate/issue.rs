@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, time::Duration};
 use jiff::Timestamp;
 use keelson_pki::{Authority, CaProfile, GenerateError, Key, LeafProfile, Validity, bundle};
 
-use super::Certificate;
+use super::{Certificate, KeyPairError};
 
 const CA: CaProfile =
     CaProfile { common_name: "keelson-webhook-ca", max_path_length: Some(0), digital_signature: false };
@@ -29,7 +29,7 @@ pub(super) struct Credentials {
 }
 
 impl Credentials {
-    pub(super) fn serving(&self) -> Result<Certificate, &'static str> {
+    pub(super) fn serving(&self) -> Result<Certificate, KeyPairError> {
         Certificate::read(self.certificate.as_bytes(), self.key.as_bytes(), Some(self.authorities.as_bytes()))
     }
 

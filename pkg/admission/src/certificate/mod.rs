@@ -1,5 +1,6 @@
 //! The server's certificate: where it comes from, and how it is swapped under a running server.
 
+mod error;
 mod issue;
 mod mounted;
 mod secret;
@@ -25,6 +26,7 @@ use rustls::{
 use tokio::sync::Notify;
 use tokio_rustls::TlsAcceptor;
 
+pub use self::error::{CertificateError, KeyPairError};
 use self::secret::Vault;
 use crate::{MountedCertificate, Settings, keeper::Setback};
 
@@ -42,12 +44,10 @@ pub(crate) struct Certificate {
 
 impl Certificate {
     /// From PEM. No fault quotes any of it.
-    fn read(chain: &[u8], key: &[u8], authorities: Option<&[u8]>) -> Result<Self, &'static str> {
-        let validity =
-            keelson_pki::Certificate::first_in(chain).ok_or("there is no certificate in PEM form")?.validity();
-        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| "there is no private key in PEM form")?;
-        let key = CertifiedKey::from_der(certificates(chain), key, &PROVIDER)
-            .map_err(|_| "the key is not the certificate's, or is not RSA, ECDSA P-256 or P-384, or Ed25519")?;
+    fn read(chain: &[u8], key: &[u8], authorities: Option<&[u8]>) -> Result<Self, KeyPairError> {
+        let validity = keelson_pki::Certificate::first_in(chain).ok_or(KeyPairError::NoCertificate)?.validity();
+        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| KeyPairError::NoKey)?;
+        let key = CertifiedKey::from_der(certificates(chain), key, &PROVIDER).map_err(|_| KeyPairError::WrongKey)?;
         // Written anew, so that a key which shares the file can't end up in a bundle.
         let only_certificates = |pem| bundle::to_pem(&bundle::from_pem(pem)).into_bytes();
         let authorities = authorities.map(only_certificates).filter(|bundle| !bundle.is_empty());
@@ -113,7 +113,7 @@ impl Source {
     pub(crate) async fn certificate(&self, hosts: &BTreeSet<String>) -> Result<Option<Certificate>, Setback> {
         match self {
             Self::Secret(vault) => vault.certificate(hosts).await,
-            Self::Mounted(files) => files.read().await.map(Some).map_err(Setback::Certificate),
+            Self::Mounted(files) => Ok(Some(files.read().await?)),
         }
     }
 

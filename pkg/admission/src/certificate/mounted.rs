@@ -9,24 +9,27 @@ use std::{
 
 use tokio::{fs::File, io::AsyncReadExt, sync::Notify, time::sleep};
 
-use super::Certificate;
+use super::{Certificate, CertificateError};
 use crate::MountedCertificate;
 
 const POLL_PERIOD: Duration = Duration::from_secs(1);
 const LARGEST_FILE: u64 = 1 << 20;
 
 impl MountedCertificate {
-    pub(crate) async fn read(&self) -> Result<Certificate, String> {
+    pub(crate) async fn read(&self) -> Result<Certificate, CertificateError> {
         let [chain, key, authorities] = self.contents().await;
-        let unreadable = |path: &Path, error: io::Error| format!("cannot read {}: {error}", path.display());
+        let unreadable = |path: &Path, source| CertificateError::Read { path: path.into(), source };
         let chain = chain.map_err(|error| unreadable(&self.chain, error))?;
         let key = key.map_err(|error| unreadable(&self.key, error))?;
         let authorities = match authorities {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             read => Some(read.map_err(|error| unreadable(&self.authorities, error))?),
         };
-        Certificate::read(&chain, &key, authorities.as_deref())
-            .map_err(|fault| format!("cannot use {} and {}: {fault}", self.chain.display(), self.key.display()))
+        Certificate::read(&chain, &key, authorities.as_deref()).map_err(|source| CertificateError::Unusable {
+            chain: self.chain.clone(),
+            key: self.key.clone(),
+            source,
+        })
     }
 
     /// A kubelet swaps a link above the files, of which a watch on them would hear nothing.
@@ -71,11 +74,11 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let [chain, key, authorities] = ["tls.crt", "tls.key", "ca.crt"].map(|name| folder.path().join(name));
         let files = MountedCertificate { chain, key, authorities };
-        assert!(files.read().await.err().unwrap().starts_with("cannot read"));
+        assert!(files.read().await.err().unwrap().to_string().starts_with("cannot read"));
 
         fs::write(&files.chain, format!("\u{feff}{}{}", made.certificate, made.key).replace('\n', "\r\n")).unwrap();
         fs::write(&files.key, &other.key).unwrap();
-        assert!(files.read().await.err().unwrap().contains("the key is not the certificate's"));
+        assert!(files.read().await.err().unwrap().to_string().contains("the key is not the certificate's"));
 
         fs::write(&files.key, format!("\u{feff}{}", made.key)).unwrap();
         let alone = files.read().await.unwrap();

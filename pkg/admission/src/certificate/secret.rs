@@ -16,7 +16,7 @@ use keelson_runtime::{
 use serde_json::{Map, Value, json};
 use tokio::sync::Notify;
 
-use super::{Certificate, issue::Credentials};
+use super::{Certificate, CertificateError, issue::Credentials};
 use crate::keeper::{self, Setback};
 
 const NAME: &str = "keelson-webhook-cert";
@@ -43,12 +43,7 @@ impl Vault {
         let secret = self.api.get(&self.key).await?.map(|it| it.parse::<Value>()).transpose();
         let secret = secret.map_err(api::Error::from)?.unwrap_or_default();
         if secret.label(label::ADMISSION) != Some("true") && !secret["data"].is_null() {
-            return Err(Setback::Certificate(format!(
-                "the Secret {} is somebody else's, since it lacks the label {}=true; delete it, or mount it and pass \
-                 --webhook-cert-dir",
-                self.key,
-                label::ADMISSION
-            )));
+            return Err(CertificateError::ForeignSecret(self.key.clone()).into());
         }
         let mut stored = Credentials::default();
         for (entry, field) in entries(&mut stored) {
@@ -58,10 +53,8 @@ impl Vault {
         if hosts.is_empty() {
             return Ok(stored.serving().ok());
         }
-        let failed =
-            |cause: &dyn ToString| Setback::Certificate(format!("cannot make a certificate: {}", cause.to_string()));
-        let renewed = stored.renewed(hosts, self.life, Timestamp::now()).map_err(|error| failed(&error))?;
-        let certificate = renewed.serving().map_err(|fault| failed(&fault))?;
+        let renewed = stored.renewed(hosts, self.life, Timestamp::now()).map_err(CertificateError::Generate)?;
+        let certificate = renewed.serving().map_err(CertificateError::GeneratedUnusable)?;
         if renewed != stored {
             self.store(&secret, renewed).await?;
             tracing::info!(?hosts, until = %certificate.validity.end, secret = %self.key, "stored the webhook's certificate");

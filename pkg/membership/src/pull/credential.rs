@@ -37,8 +37,8 @@ pub const KUBECONFIG_SECRET: &str = "karmada-kubeconfig";
 pub enum IssueError {
     #[error("cannot make a key and a signing request: {0}")]
     Key(#[from] GenerateError),
-    #[error("the hub takes no signing request: {0}")]
-    Request(String),
+    #[error("the hub takes no signing request: {}", request_error_message(.0))]
+    Request(Box<kube::Error>),
     #[error("the hub refused: {0}")]
     Denied(String),
     #[error("the hub has not approved the request {name} in {waited:?}; check that its manager runs agentcsrapproving")]
@@ -47,6 +47,14 @@ pub enum IssueError {
     NotSigned { name: String, waited: Duration },
     #[error("the hub answered the request {0} with something other than this agent's certificate")]
     WrongCertificate(String),
+}
+
+/// Gives an API server's message alone, since kube's `Display` adds a dump of the whole status.
+fn request_error_message(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => cause(other),
+    }
 }
 
 #[derive(Clone)]
@@ -96,10 +104,7 @@ impl Credential {
         let api = Api::<CertificateSigningRequest>::all(hub);
         let key = Key::generate()?;
         let start = Instant::now();
-        let failed = |error| match error {
-            kube::Error::Api(status) => IssueError::Request(status.message),
-            other => IssueError::Request(cause(&other)),
-        };
+        let failed = |error| IssueError::Request(Box::new(error));
         let request = signing_request(cluster, &key, applicant, life)?;
         let mut csr = api.create(&PostParams::default(), &request).await.map_err(failed)?;
         let name = request.metadata.name.unwrap_or_default();
