@@ -19,20 +19,20 @@ use keelson_runtime::{
 };
 use serde_json::{Value, json};
 
-use crate::certificate::Certificate;
+use crate::certificate::ServingCertificate;
 
 /// Where one phase's configuration would be.
-pub(crate) struct Slot {
+pub(crate) struct ConfigurationApi {
     api: Api,
     key: Key,
 }
 
 pub(crate) struct Configuration<'a> {
-    slot: &'a Slot,
+    location: &'a ConfigurationApi,
     object: Value,
 }
 
-impl Slot {
+impl ConfigurationApi {
     pub(crate) fn new(hub: &Connection, phase: Phase) -> Self {
         let api = match phase {
             Phase::Mutate => Api::of::<MutatingWebhookConfiguration>(hub),
@@ -43,7 +43,7 @@ impl Slot {
 
     pub(crate) async fn read(&self) -> Result<Option<Configuration<'_>>, api::Error> {
         let Some(object) = self.api.get(&self.key).await? else { return Ok(None) };
-        Ok(Some(Configuration { slot: self, object: object.parse()? }))
+        Ok(Some(Configuration { location: self, object: object.parse()? }))
     }
 }
 
@@ -77,7 +77,7 @@ impl Configuration<'_> {
     }
 
     /// A complaint for each webhook that points at a path which is disabled, or which Keelson lacks.
-    pub(crate) fn strays(&self, enabled: &Selection) -> impl Iterator<Item = String> {
+    pub(crate) fn path_warnings(&self, enabled: &Selection) -> impl Iterator<Item = String> {
         self.webhooks().filter_map(|webhook| {
             let name = webhook.str_at(&["name"]);
             let client = &webhook["clientConfig"];
@@ -96,7 +96,7 @@ impl Configuration<'_> {
     }
 
     /// Says whether any bundle differed, and so was written.
-    pub(crate) async fn trust(&self, certificate: &Certificate) -> Result<bool, api::Error> {
+    pub(crate) async fn inject_ca_bundle(&self, certificate: &ServingCertificate) -> Result<bool, api::Error> {
         let mut webhooks: Vec<Value> = self.webhooks().cloned().collect();
         for webhook in &mut webhooks {
             let present = STANDARD.decode(webhook.str_at(&["clientConfig", "caBundle"])).unwrap_or_default();
@@ -108,7 +108,7 @@ impl Configuration<'_> {
             return Ok(false);
         }
         let patch = patch::guarded(json!({"webhooks": webhooks}), self.object.str_at(&["metadata", "resourceVersion"]));
-        self.slot.api.patch(&self.slot.key, Part::Main, &patch).await.map(|_| true)
+        self.location.api.patch(&self.location.key, Part::Main, &patch).await.map(|_| true)
     }
 }
 

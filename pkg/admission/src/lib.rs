@@ -10,14 +10,14 @@
 //! The configurations are deployed by others. All that is ever written here is their CA bundles, and one Secret.
 //! This crate is internal: its API may change in any release.
 
-mod advice;
 mod certificate;
+mod certificate_sync;
 mod configurations;
-mod keeper;
 mod metrics;
 mod review;
 mod server;
 mod settings;
+mod warnings;
 
 use std::{
     net::SocketAddr,
@@ -38,11 +38,11 @@ pub use settings::{MountedCertificate, Settings};
 use tokio::net::TcpListener;
 
 use crate::{
-    advice::Adviser,
-    certificate::{Presented, Source},
-    keeper::Keeper,
-    metrics::Requests,
+    certificate::{CertificateResolver, CertificateSource},
+    certificate_sync::CertificateSync,
+    metrics::RequestCounter,
     review::Reviewer,
+    warnings::PolicyWarnings,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -57,9 +57,9 @@ pub enum Error {
         "no webhook configuration has appeared after {} s{}; apply the output of `keelson manifests admission` to the \
          hub, or leave out --webhook-bind-address",
         waited.as_secs(),
-        obstacle.as_ref().map(|obstacle| format!(" ({obstacle})")).unwrap_or_default()
+        warning.as_ref().map(|warning| format!(" ({warning})")).unwrap_or_default()
     )]
-    Unconfigured { waited: Duration, obstacle: Option<String> },
+    Unconfigured { waited: Duration, warning: Option<String> },
 }
 
 /// The manager's cache of Clusters, once it has synced. Until then no cluster name gets a warning.
@@ -69,37 +69,43 @@ pub type Clusters = Arc<OnceLock<Store<Cluster>>>;
 pub struct Admission {
     settings: Settings,
     listener: TcpListener,
-    presented: Arc<Presented>,
-    requests: Requests,
-    unready: Pending,
+    resolver: Arc<CertificateResolver>,
+    requests: RequestCounter,
+    readiness_gate: Pending,
 }
 
 impl Admission {
     /// Keeps the process unready until it has looked for its certificate once, whatever it finds.
     pub async fn bind(settings: Settings, readiness: &Readiness, registry: &mut Registry) -> Result<Self, Error> {
         let address = settings.address;
-        let presented = Arc::new(Presented::default());
+        let resolver = Arc::new(CertificateResolver::default());
         if let Some(files) = &settings.mounted_certificate {
-            presented.set(&files.read().await?);
+            resolver.set(&files.read().await?);
         }
         let listener = TcpListener::bind(address).await.map_err(|cause| Error::Listen { address, cause })?;
-        let requests = metrics::register(registry, presented.clone());
-        Ok(Self { settings, listener, presented, requests, unready: readiness.wait_for("the webhook's certificate") })
+        let requests = metrics::register(registry, resolver.clone());
+        Ok(Self {
+            settings,
+            listener,
+            resolver,
+            requests,
+            readiness_gate: readiness.wait_for("the webhook's certificate"),
+        })
     }
 
     /// Returns only if it can't go on. `hub` must be free to write whether or not this replica leads.
     pub async fn run(self, hub: Connection, system_namespace: String, clusters: Clusters) -> Error {
-        let Self { settings, listener, presented, requests, unready } = self;
-        let tls = match certificate::acceptor(presented.clone(), settings.allows_tls_1_2) {
+        let Self { settings, listener, resolver, requests, readiness_gate } = self;
+        let tls = match certificate::acceptor(resolver.clone(), settings.allows_tls_1_2) {
             Ok(tls) => tls,
             Err(error) => return error.into(),
         };
-        let reviewer = Reviewer::new(&hub, &settings, Adviser::new(&hub, clusters), requests);
-        let (recorder, sending) = Recorder::new(&hub);
-        let source = Source::new(&hub, &system_namespace, &settings);
-        let keeper = Keeper::new(&hub, &settings, source, presented, recorder.as_source("admission"));
+        let reviewer = Reviewer::new(&hub, &settings, PolicyWarnings::new(&hub, clusters), requests);
+        let (recorder, send_events) = Recorder::new(&hub);
+        let source = CertificateSource::new(&hub, &system_namespace, &settings);
+        let certificate_sync = CertificateSync::new(&hub, &settings, source, resolver, recorder.as_source("admission"));
         tracing::info!(address = %settings.address, webhooks = %settings.enabled, "serving admission");
-        let serving = async { tokio::join!(server::serve(listener, tls, Arc::new(reviewer)), sending).0 };
-        tokio::select! { error = keeper.run(unready) => error, never = serving => match never {} }
+        let serving = async { tokio::join!(server::serve(listener, tls, Arc::new(reviewer)), send_events).0 };
+        tokio::select! { error = certificate_sync.run(readiness_gate) => error, never = serving => match never {} }
     }
 }

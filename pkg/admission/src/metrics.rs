@@ -9,29 +9,29 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::certificate::Presented;
+use crate::certificate::CertificateResolver;
 
 #[derive(Clone, Default)]
-pub(crate) struct Requests(Family<[(&'static str, String); 2], Counter>);
+pub(crate) struct RequestCounter(Family<[(&'static str, String); 2], Counter>);
 
-impl Requests {
+impl RequestCounter {
     pub(crate) fn count(&self, hook: Hook, result: &str) {
         self.0.get_or_create(&[("webhook", hook.to_string()), ("result", result.into())]).inc();
     }
 }
 
-pub(crate) fn register(registry: &mut Registry, presented: Arc<Presented>) -> Requests {
-    let requests = Requests::default();
+pub(crate) fn register(registry: &mut Registry, resolver: Arc<CertificateResolver>) -> RequestCounter {
+    let requests = RequestCounter::default();
     registry.register("admission_requests", "Reviews that were answered", requests.0.clone());
-    registry.register_collector(Box::new(Expiry(presented)));
+    registry.register_collector(Box::new(ExpiryCollector(resolver)));
     requests
 }
 
 /// Has no sample while there is no certificate.
 #[derive(Debug)]
-struct Expiry(Arc<Presented>);
+struct ExpiryCollector(Arc<CertificateResolver>);
 
-impl Collector for Expiry {
+impl Collector for ExpiryCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let Some(validity) = self.0.validity() else { return Ok(()) };
         let left = ConstGauge::new(validity.left(Timestamp::now()).as_secs_f64());

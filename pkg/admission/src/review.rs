@@ -15,7 +15,7 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use crate::{Settings, advice::Adviser, metrics::Requests};
+use crate::{Settings, metrics::RequestCounter, warnings::PolicyWarnings};
 
 /// A script may run for a second, on a thread that the controllers' scripts need too.
 static SCRIPT_CHECKS: Semaphore = Semaphore::const_new(4);
@@ -36,7 +36,7 @@ struct Request {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Refusal {
+enum ValidationError {
     #[error(transparent)]
     Denied(#[from] Denial),
     #[error("spec.customizations: the script for {0}: {1}")]
@@ -44,21 +44,26 @@ enum Refusal {
     #[error("spec.customizations: the script for {0}: {1}")]
     ScriptCheckAborted(Operation, #[source] JoinError),
     #[error("it can't be compared with the other customizations: {0}")]
-    Uncompared(#[from] api::Error),
+    ListCustomizations(#[from] api::Error),
 }
 
 pub(crate) struct Reviewer {
     hub: Connection,
     enabled: Selection,
     allowances: Allowances,
-    adviser: Adviser,
-    requests: Requests,
+    policy_warnings: PolicyWarnings,
+    requests: RequestCounter,
 }
 
 impl Reviewer {
-    pub(crate) fn new(hub: &Connection, settings: &Settings, adviser: Adviser, requests: Requests) -> Self {
+    pub(crate) fn new(
+        hub: &Connection,
+        settings: &Settings,
+        policy_warnings: PolicyWarnings,
+        requests: RequestCounter,
+    ) -> Self {
         let allowances = Allowances { no_execute_taints: settings.allows_no_execute_taints };
-        Self { hub: hub.clone(), enabled: settings.enabled.clone(), allowances, adviser, requests }
+        Self { hub: hub.clone(), enabled: settings.enabled.clone(), allowances, policy_warnings, requests }
     }
 
     pub(crate) async fn review(&self, hook: Hook, body: &[u8]) -> serde_json::Result<String> {
@@ -71,9 +76,9 @@ impl Reviewer {
             }
             Phase::Mutate => ("allowed", patch(write)?),
             Phase::Validate => match self.validate(write).await {
-                Ok(()) => ("allowed", json!({"warnings": self.adviser.warnings(write).await})),
-                Err(refusal) => {
-                    ("denied", json!({"status": {"code": 403, "reason": "Forbidden", "message": refusal.to_string()}}))
+                Ok(()) => ("allowed", json!({"warnings": self.policy_warnings.for_write(write).await})),
+                Err(error) => {
+                    ("denied", json!({"status": {"code": 403, "reason": "Forbidden", "message": error.to_string()}}))
                 }
             },
         };
@@ -83,7 +88,7 @@ impl Reviewer {
         Ok(json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}).to_string())
     }
 
-    async fn validate(&self, write: Write<'_>) -> Result<(), Refusal> {
+    async fn validate(&self, write: Write<'_>) -> Result<(), ValidationError> {
         write.validate(self.allowances)?;
         if write.subject == Subject::Customization && write.changes_content() {
             let new: Customization = write.read().map_err(Denial::from)?;
@@ -112,7 +117,7 @@ fn patch(write: Write) -> serde_json::Result<Value> {
     Ok(json!({"patchType": "JSONPatch", "patch": STANDARD.encode(serde_json::to_vec(&patch)?)}))
 }
 
-async fn check_scripts(customization: Customization) -> Result<(), Refusal> {
+async fn check_scripts(customization: Customization) -> Result<(), ValidationError> {
     for operation in Operation::ALL {
         let script = customization.spec.customizations.script(operation).map(|script| script.lua_script.clone());
         let Some(source) = script.filter(|source| !source.is_empty()) else { continue };
@@ -121,8 +126,8 @@ async fn check_scripts(customization: Customization) -> Result<(), Refusal> {
             let _permit = permit;
             keelson_interpreter::check_script(operation, &source)
         });
-        let outcome = checked.await.map_err(|error| Refusal::ScriptCheckAborted(operation, error))?;
-        outcome.map_err(|problem| Refusal::Script(operation, problem))?;
+        let outcome = checked.await.map_err(|error| ValidationError::ScriptCheckAborted(operation, error))?;
+        outcome.map_err(|problem| ValidationError::Script(operation, problem))?;
     }
     Ok(())
 }

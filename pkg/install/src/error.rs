@@ -16,15 +16,15 @@ pub enum Error {
     #[error("etcd's {wanted} members need a node each for their host paths, and {found} can take one")]
     TooFewNodes { wanted: usize, found: usize },
     #[error("the hub's data is on the node {node}, which lacks the labels that etcd is to be kept to")]
-    Unselected { node: String },
+    EtcdNodeNotSelected { node: String },
     #[error("the Secret {secret} is gone, and a new CA would lock every client out; restore it from a backup")]
     AuthorityLost { secret: String },
     #[error("the Secret {secret} holds another CA than the one given, and a control plane's CA is never replaced")]
     AuthorityDiffers { secret: String },
     #[error("the Secret {secret} is damaged, so restore it from a backup: {source}")]
-    Damaged { secret: String, source: RootSecretError },
+    DamagedRootSecret { secret: String, source: RootSecretError },
     #[error("the {pod}, from a purge that did not finish, could still erase etcd's data, and is being deleted")]
-    Erasing { pod: String },
+    EraserPending { pod: String },
     #[error(transparent)]
     Pki(#[from] pki::Error),
 }
@@ -38,7 +38,7 @@ pub enum RootSecretError {
     Authority { name: &'static str, source: pki::Error },
     #[error("sa.key is not a private key")]
     ServiceAccountKey,
-    #[error("its annotation {} is unreadable", crate::record::ANNOTATION)]
+    #[error("its annotation {} is unreadable", crate::storage_record::ANNOTATION)]
     StorageAnnotation,
 }
 
@@ -49,6 +49,6 @@ impl Error {
 
     /// Whether the same request may well succeed in a moment.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Request { code: None | Some(409 | 429 | 500..), .. } | Self::Erasing { .. })
+        matches!(self, Self::Request { code: None | Some(409 | 429 | 500..), .. } | Self::EraserPending { .. })
     }
 }

@@ -9,17 +9,18 @@ use tokio::sync::Mutex;
 
 use crate::{
     Error, Obstacle,
-    hub::Hub,
+    addresses::{self, Addresses},
+    etcd_nodes,
+    hub::HubClient,
     objects::{
         self, API,
-        credentials::{ADMIN, Credentials, KUBECONFIG, ROOTS, files_of},
+        credentials::{ADMIN, Credentials, KUBECONFIG, ROOT_SECRET, secret_data},
     },
     pki::RootKeys,
     plane::{Component, Identity, Installer, Plane},
-    record::{self, Record},
     rollout,
     server::{HOST_KINDS, SECRET, Server, covers, find, labelled, stamped, title},
-    site::{self, Site},
+    storage_record::{self, StorageRecord},
 };
 
 /// The cluster in which control planes run.
@@ -28,7 +29,7 @@ pub struct Host {
     url: http::Uri,
     proxy: Option<http::Uri>,
     /// Held from finding an etcd prefix free until it is recorded as taken.
-    claiming: Mutex<()>,
+    prefix_lock: Mutex<()>,
 }
 
 /// Where a pass left a control plane.
@@ -48,9 +49,9 @@ pub struct Progress {
 }
 
 /// A pass's view of the host, which its own writes keep current.
-struct Pass<'a> {
+struct ManagedObjects<'a> {
     host: &'a Server,
-    plane: &'a Plane,
+    control_plane: &'a Plane,
     stored: Vec<Value>,
     written: Vec<String>,
 }
@@ -58,7 +59,7 @@ struct Pass<'a> {
 impl Host {
     /// A hub's public address is reached through the same proxy as its host.
     pub fn new(connection: &Connection, proxy: Option<http::Uri>) -> Self {
-        Self { server: Server::new(connection), url: connection.url(), proxy, claiming: Mutex::default() }
+        Self { server: Server::new(connection), url: connection.url(), proxy, prefix_lock: Mutex::default() }
     }
 
     pub async fn ensure_namespace(&self, identity: &Identity) -> Result<(), Error> {
@@ -72,43 +73,43 @@ impl Host {
     }
 
     /// Writes what differs, in the host and then in the hub. A description that is refused changes nothing.
-    pub async fn converge(&self, plane: &Plane) -> Result<Progress, Error> {
-        let stored = self.objects_of(&plane.identity).await?;
+    pub async fn converge(&self, control_plane: &Plane) -> Result<Progress, Error> {
+        let stored = self.objects_of(&control_plane.identity).await?;
         let now = Timestamp::now();
-        let mut pass = Pass { host: &self.server, plane, stored, written: Vec::new() };
-        let roots = pass.roots(now)?;
-        let record = pass.record().await?;
-        if !rollout::is_serving(plane, Component::Etcd, &pass.stored) {
-            self.call_off_erasure(&plane.identity).await?;
-            rollout::replace_unstarted(&self.server, plane, &pass.stored).await?;
+        let mut managed = ManagedObjects { host: &self.server, control_plane, stored, written: Vec::new() };
+        let root_keys = managed.root_keys(now)?;
+        let record = managed.record().await?;
+        if !rollout::is_serving(control_plane, Component::Etcd, &managed.stored) {
+            self.cancel_erasure(&control_plane.identity).await?;
+            rollout::replace_unstarted(&self.server, control_plane, &managed.stored).await?;
         }
-        let node = self.node_address(plane, &pass.stored).await?;
+        let node = self.node_address(control_plane, &managed.stored).await?;
         let describe = |stored: &[Value]| {
-            let site = Site::read(plane, stored, node.as_deref());
-            let credentials = Credentials::issue(plane, &site, &roots, stored, now)?;
-            let objects = objects::on_host(plane, &site, &credentials, &record);
-            Ok::<_, Error>((site, credentials, objects.into_iter().map(stamped).collect::<Vec<_>>()))
+            let addresses = Addresses::read(control_plane, stored, node.as_deref());
+            let credentials = Credentials::issue(control_plane, &addresses, &root_keys, stored, now)?;
+            let objects = objects::on_host(control_plane, &addresses, &credentials, &record);
+            Ok::<_, Error>((addresses, credentials, objects.into_iter().map(stamped).collect::<Vec<_>>()))
         };
 
-        let (_, _, draft) = describe(&pass.stored)?;
-        pass.rehearse(&draft).await?;
-        let (root_secret, rest) = draft.split_at(1);
-        let claiming = self.claiming.lock().await;
-        self.check_unshared(&plane.identity, &record, pass.root_secret()).await?;
-        pass.write(root_secret.iter().cloned()).await?;
-        drop(claiming);
+        let (_, _, preliminary) = describe(&managed.stored)?;
+        managed.dry_run(&preliminary).await?;
+        let (root_secret, rest) = preliminary.split_at(1);
+        let prefix_lock = self.prefix_lock.lock().await;
+        self.check_prefix_is_free(&control_plane.identity, &record, managed.root_secret()).await?;
+        managed.write(root_secret.iter().cloned()).await?;
+        drop(prefix_lock);
         // Certificates and commands name the Services' addresses, which the host gives out now.
-        pass.write(rest.iter().filter(|object| object.kind() == "Service").cloned()).await?;
-        let (site, credentials, objects) = describe(&pass.stored)?;
-        pass.write(objects.iter().cloned()).await?;
-        pass.prune(&objects).await?;
+        managed.write(rest.iter().filter(|object| object.kind() == "Service").cloned()).await?;
+        let (addresses, credentials, objects) = describe(&managed.stored)?;
+        managed.write(objects.iter().cloned()).await?;
+        managed.prune(&objects).await?;
 
-        let (awaited, kubernetes_version) = self.follow(&pass, &site, &credentials).await?;
-        let kubeconfig = credentials.admin_kubeconfig(plane, &site);
-        let url = site.public_url(plane);
+        let (awaited, kubernetes_version) = self.configure_hub(&managed, &addresses, &credentials).await?;
+        let kubeconfig = credentials.admin_kubeconfig(control_plane, &addresses);
+        let url = addresses.public_url(control_plane);
         Ok(Progress {
             awaited,
-            written: pass.written,
+            written: managed.written,
             kubeconfig,
             url,
             kubernetes_version,
@@ -117,29 +118,30 @@ impl Host {
     }
 
     /// Furnishes the hub once it serves. Returns what is awaited, and the hub's version.
-    async fn follow(
+    async fn configure_hub(
         &self,
-        Pass { plane, stored, .. }: &Pass<'_>,
-        site: &Site,
+        ManagedObjects { control_plane, stored, .. }: &ManagedObjects<'_>,
+        addresses: &Addresses,
         credentials: &Credentials,
     ) -> Result<(Option<Obstacle>, Option<String>), Error> {
         let (servers, clients) = Component::ALL.split_at(2);
-        let server_awaited = rollout::first_obstacle(&self.server, plane, servers, stored).await?;
-        if !rollout::is_serving(plane, Component::ApiServer, stored) {
+        let server_awaited = rollout::first_unready(&self.server, control_plane, servers, stored).await?;
+        if !rollout::is_serving(control_plane, Component::ApiServer, stored) {
             return Ok((server_awaited.or(Some(Obstacle::new("the hub", "no API server is running"))), None));
         }
-        let inside = (plane.identity.installer == Installer::Operator).then(|| site.url(plane, API));
-        let urls: Vec<_> = site.exposed_url().into_iter().chain(inside).collect();
+        let inside =
+            (control_plane.identity.installer == Installer::Operator).then(|| addresses.url(control_plane, API));
+        let urls: Vec<_> = addresses.exposed_url().into_iter().chain(inside).collect();
         if urls.is_empty() {
             return Ok((Some(Obstacle::new("the hub's address", "its Service has no load balancer yet")), None));
         }
-        let hub = match Hub::reach(&urls, self.proxy.as_ref(), credentials.admin()).await {
+        let hub = match HubClient::connect_to_any(&urls, self.proxy.as_ref(), credentials.admin()).await {
             Ok(hub) => hub,
             Err(unreachable) => return Ok((server_awaited.or(Some(unreachable)), None)),
         };
-        let furnished = hub.furnish(objects::on_hub(plane, site)).await;
-        let hub_awaited = furnished.unwrap_or_else(|error| Some(Obstacle::new("admission", error.to_string())));
-        let client_awaited = rollout::first_obstacle(&self.server, plane, clients, stored).await?;
+        let applied = hub.apply_objects(objects::on_hub(control_plane, addresses)).await;
+        let hub_awaited = applied.unwrap_or_else(|error| Some(Obstacle::new("admission", error.to_string())));
+        let client_awaited = rollout::first_unready(&self.server, control_plane, clients, stored).await?;
         Ok((server_awaited.or(client_awaited).or(hub_awaited), Some(hub.version)))
     }
 
@@ -153,64 +155,70 @@ impl Host {
     }
 
     /// `init` has just reached the host's own API server, so that address is its last resort.
-    async fn node_address(&self, plane: &Plane, stored: &[Value]) -> Result<Option<String>, Error> {
-        if plane.exposure.service_type != "NodePort" || plane.exposure.address.is_some() {
+    async fn node_address(&self, control_plane: &Plane, stored: &[Value]) -> Result<Option<String>, Error> {
+        if control_plane.exposure.service_type != "NodePort" || control_plane.exposure.address.is_some() {
             return Ok(None);
         }
-        let own = if plane.identity.installer == Installer::Init { self.url.host() } else { None };
-        let admin =
-            find(stored, "Secret", &plane.identity.object(ADMIN)).and_then(|it| files_of(it).remove(KUBECONFIG));
+        let own = if control_plane.identity.installer == Installer::Init { self.url.host() } else { None };
+        let admin = find(stored, "Secret", &control_plane.identity.object(ADMIN))
+            .and_then(|secret| secret_data(secret).remove(KUBECONFIG));
         let kubeconfig = admin.as_deref().map(String::from_utf8_lossy);
-        Ok(site::node_address(&self.server, kubeconfig.as_deref())
-            .await?
-            .or(own.map(|host| host.trim_matches(['[', ']']).into())))
+        let address = addresses::node_address(&self.server, kubeconfig.as_deref()).await?;
+        Ok(address.or(own.map(|host| host.trim_matches(['[', ']']).into())))
     }
 
     /// A claim that is already recorded stands.
-    async fn check_unshared(&self, identity: &Identity, record: &Record, roots: Option<&Value>) -> Result<(), Error> {
-        let recorded = roots.map(Record::read).transpose()?.flatten();
+    async fn check_prefix_is_free(
+        &self,
+        identity: &Identity,
+        record: &StorageRecord,
+        root_secret: Option<&Value>,
+    ) -> Result<(), Error> {
+        let recorded = root_secret.map(StorageRecord::read).transpose()?.flatten();
         if record.endpoints().is_empty() || recorded.is_some_and(|old| old.endpoints() == record.endpoints()) {
             return Ok(());
         }
-        let params = ListParams::default().labels(record::LABEL);
+        let params = ListParams::default().labels(storage_record::LABEL);
         let all = match self.server.list(SECRET, "", &params).await {
             Err(error) if error.has_code(403) => self.server.list(SECRET, &identity.namespace, &params).await?,
             all => all?,
         };
-        let mut others = all.iter().filter(|roots| !identity.owns(roots));
-        others.try_for_each(|roots| record.check_apart_from(&identity.namespace, roots))
+        let mut others = all.iter().filter(|secret| !identity.owns(secret));
+        others.try_for_each(|secret| record.check_no_overlap_with(&identity.namespace, secret))
     }
 }
 
-impl Pass<'_> {
+impl ManagedObjects<'_> {
     fn root_secret(&self) -> Option<&Value> {
-        find(&self.stored, "Secret", &self.plane.identity.object(ROOTS))
+        find(&self.stored, "Secret", &self.control_plane.identity.object(ROOT_SECRET))
     }
 
-    fn roots(&self, now: Timestamp) -> Result<RootKeys, Error> {
-        let secret = self.plane.identity.object(ROOTS);
-        let given = self.plane.authority.as_ref();
-        match self.root_secret().map(|stored| RootKeys::read(&files_of(stored))) {
-            Some(Ok(roots)) if given.is_none_or(|given| given.has_same_key(&roots.hub)) => {
+    fn root_keys(&self, now: Timestamp) -> Result<RootKeys, Error> {
+        let secret = self.control_plane.identity.object(ROOT_SECRET);
+        let given = self.control_plane.authority.as_ref();
+        match self.root_secret().map(|stored| RootKeys::read(&secret_data(stored))) {
+            Some(Ok(root_keys)) if given.is_none_or(|given| given.has_same_key(&root_keys.hub)) => {
                 // The same key may come with a prolonged certificate.
-                Ok(roots.with_hub(given))
+                Ok(root_keys.with_hub(given))
             }
             Some(Ok(_)) => Err(Error::AuthorityDiffers { secret }),
-            Some(Err(source)) => Err(Error::Damaged { secret, source }),
-            None if self.stored.iter().any(|it| it.api_version() == "apps/v1") => Err(Error::AuthorityLost { secret }),
+            Some(Err(source)) => Err(Error::DamagedRootSecret { secret, source }),
+            None if self.stored.iter().any(|object| object.api_version() == "apps/v1") => {
+                Err(Error::AuthorityLost { secret })
+            }
             None => Ok(RootKeys::generate(given, now)?),
         }
     }
 
-    async fn record(&self) -> Result<Record, Error> {
-        let mut record = Record::of(self.plane, Vec::new());
-        if let Some(old) = self.root_secret().map(Record::read).transpose()?.flatten() {
+    async fn record(&self) -> Result<StorageRecord, Error> {
+        let mut record = StorageRecord::of(self.control_plane, Vec::new());
+        if let Some(old) = self.root_secret().map(StorageRecord::read).transpose()?.flatten() {
             old.check_change_to(&record)?;
-            site::check_selected(self.host, self.plane, &old.nodes).await?;
+            etcd_nodes::check_selected(self.host, self.control_plane, &old.nodes).await?;
             record.nodes = old.nodes;
         }
         if record.nodes.is_empty() {
-            record.nodes = site::etcd_nodes(self.host, self.plane).await?;
+            record.nodes = etcd_nodes::choose(self.host, self.control_plane).await?;
         }
         Ok(record)
     }
@@ -220,14 +228,17 @@ impl Pass<'_> {
     }
 
     /// Finds out whether the host would take every object, and whether any name is someone else's.
-    async fn rehearse(&self, objects: &[Value]) -> Result<(), Error> {
+    async fn dry_run(&self, objects: &[Value]) -> Result<(), Error> {
         for object in objects {
             match self.stored_like(object) {
                 Some(stored) if covers(stored, object) => continue,
-                None if self.host.get(object).await?.is_some_and(|it| !self.plane.identity.owns(&it)) => {
-                    return Err(Error::Taken { object: title(object) });
+                Some(_) => {}
+                None => {
+                    let existing = self.host.get(object).await?;
+                    if existing.is_some_and(|existing| !self.control_plane.identity.owns(&existing)) {
+                        return Err(Error::Taken { object: title(object) });
+                    }
                 }
-                _ => {}
             }
             match self.host.apply(object, true).await {
                 // A field that the kind doesn't have is answered with a 500.
@@ -244,12 +255,12 @@ impl Pass<'_> {
 
     async fn write(&mut self, objects: impl Iterator<Item = Value>) -> Result<(), Error> {
         for mut object in objects {
-            rollout::schedule(self.plane, &mut object, &self.stored);
+            rollout::set_paused(self.control_plane, &mut object, &self.stored);
             let old = self.stored_like(&object);
             let new = match old {
                 Some(stored) if covers(stored, &object) => continue,
                 // Of two installers that race, the second must not overwrite the first one's CA.
-                None if object.label(record::LABEL).is_some() => self.host.create(&object).await?,
+                None if object.label(storage_record::LABEL).is_some() => self.host.create(&object).await?,
                 _ => self.host.apply(&object, false).await?,
             };
             if old.is_none_or(|old| old["metadata"]["resourceVersion"] != new["metadata"]["resourceVersion"]) {

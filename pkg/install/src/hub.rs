@@ -16,7 +16,7 @@ use crate::{
     server::{Server, covers, find, stamped, title},
 };
 
-const FIRST_CONTACT: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 enum ConnectError {
@@ -30,20 +30,20 @@ enum ConnectError {
     Timeout,
 }
 
-pub(crate) struct Hub {
+pub(crate) struct HubClient {
     server: Server,
     pub(crate) version: String,
 }
 
-impl Hub {
+impl HubClient {
     /// Connects through whichever of the URLs answers first. There must be one.
-    pub(crate) async fn reach(
+    pub(crate) async fn connect_to_any(
         urls: &[String],
         proxy: Option<&http::Uri>,
         admin: &SecretData,
     ) -> Result<Self, Obstacle> {
         let attempts = urls.iter().map(|url| {
-            let attempt = timeout(FIRST_CONTACT, Self::connect(url, proxy, admin));
+            let attempt = timeout(CONNECT_TIMEOUT, Self::connect(url, proxy, admin));
             attempt.map(|outcome| outcome.unwrap_or(Err(ConnectError::Timeout))).boxed()
         });
         let first = select_ok(attempts).await.map(|(hub, _)| hub);
@@ -61,7 +61,7 @@ impl Hub {
     }
 
     /// Writes those of the objects that differ. Returns what is awaited while a webhook has no CA bundle.
-    pub(crate) async fn furnish(&self, objects: Vec<Value>) -> Result<Option<Obstacle>, Error> {
+    pub(crate) async fn apply_objects(&self, objects: Vec<Value>) -> Result<Option<Obstacle>, Error> {
         for phase in Phase::BOTH {
             let kind = phase.configuration_kind();
             let name = phase.configuration_name();

@@ -9,19 +9,20 @@
 //! [`Host::converge`] and [`Host::remove`] each make one pass and say what is still awaited. They remember nothing, so
 //! `init`, `deinit` and the operator simply call them again.
 
+mod addresses;
 pub mod admission;
 mod error;
+mod etcd_nodes;
 mod host;
 mod hub;
 mod objects;
 pub mod operator;
 pub mod pki;
 pub mod plane;
-mod record;
 mod removal;
 mod rollout;
 mod server;
-mod site;
+mod storage_record;
 
 pub use error::{Error, RootSecretError};
 pub use host::{Host, Progress};

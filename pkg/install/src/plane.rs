@@ -275,7 +275,7 @@ pub fn check_endpoint(text: &str) -> Result<String, &'static str> {
 pub fn check_etcd_prefix(text: &str) -> Result<String, &'static str> {
     let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c));
     let is_valid =
-        is_plain && !text.trim_matches('/').is_empty() && text.split('/').all(|it| !matches!(it, "." | ".."));
+        is_plain && !text.trim_matches('/').is_empty() && text.split('/').all(|segment| !matches!(segment, "." | ".."));
     is_valid.then(|| text.into()).ok_or("expected a path of letters, digits, '.', '_' and '-', such as /team-a")
 }
 

@@ -8,13 +8,13 @@ use crate::{
     Error, Host, Obstacle,
     objects::{
         self,
-        credentials::{ADMIN, KUBECONFIG, ROOTS, files_of},
+        credentials::{ADMIN, KUBECONFIG, ROOT_SECRET, secret_data},
         etcd,
     },
     plane::{Component, INSTANCE, Identity},
-    record::{self, Record, Store},
     rollout,
     server::{POD, SECRET, find, labelled, title},
+    storage_record::{self, Backend, StorageRecord},
 };
 
 /// What becomes of a local etcd's data, and of the keys without which it is of no use.
@@ -28,9 +28,9 @@ pub enum Data {
 
 /// What a removal would do.
 pub struct Inventory {
-    doomed: Vec<Value>,
+    to_delete: Vec<Value>,
     /// The Secret with the roots, if it is to go. It goes last, since it says what else there is.
-    roots: Option<Value>,
+    root_secret: Option<Value>,
     erasers: Vec<Value>,
     /// What is lost for good.
     pub lost: Vec<String>,
@@ -43,7 +43,7 @@ pub struct Inventory {
 impl Inventory {
     /// The objects that would be deleted.
     pub fn objects(&self) -> Vec<String> {
-        self.doomed.iter().chain(&self.roots).map(title).collect()
+        self.to_delete.iter().chain(&self.root_secret).map(title).collect()
     }
 
     /// Whether a pod has to run on a node, to erase a host path.
@@ -54,20 +54,23 @@ impl Inventory {
 
 impl Host {
     pub async fn inventory(&self, identity: &Identity, data: Data) -> Result<Inventory, Error> {
-        let (roots, mut doomed): (Vec<_>, Vec<_>) =
-            self.objects_of(identity).await?.into_iter().partition(|object| object.name() == identity.object(ROOTS));
-        let mut roots = roots.into_iter().next();
-        let admin = find(&doomed, "Secret", &identity.object(ADMIN));
-        let kubeconfig = admin.and_then(|secret| files_of(secret).remove(KUBECONFIG));
+        let (root_secret, mut to_delete): (Vec<_>, Vec<_>) = self
+            .objects_of(identity)
+            .await?
+            .into_iter()
+            .partition(|object| object.name() == identity.object(ROOT_SECRET));
+        let mut root_secret = root_secret.into_iter().next();
+        let admin = find(&to_delete, "Secret", &identity.object(ADMIN));
+        let kubeconfig = admin.and_then(|secret| secret_data(secret).remove(KUBECONFIG));
         let mut lost = Vec::new();
         let mut kept = Vec::new();
         let mut erasers = Vec::new();
 
-        let record = roots.as_ref().and_then(|roots| Record::read(roots).ok().flatten());
-        let is_ephemeral = record.as_ref().is_some_and(|record| matches!(record.store, Store::EmptyDir { .. }));
+        let record = root_secret.as_ref().and_then(|root_secret| StorageRecord::read(root_secret).ok().flatten());
+        let is_ephemeral = record.as_ref().is_some_and(|record| matches!(record.store, Backend::EmptyDir { .. }));
         if let Some(record) = &record {
             let mut place = format!("the hub's data, in {record}");
-            if let Store::HostPath { path, .. } = &record.store {
+            if let Backend::HostPath { path, .. } = &record.store {
                 let nodes = if record.nodes.is_empty() { "etcd's node".into() } else { record.nodes.join(", ") };
                 place = format!("the hub's data, in {path}/{} on {nodes}", etcd::host_folder(identity));
                 if data == Data::Purge {
@@ -75,9 +78,9 @@ impl Host {
                     erasers.extend(nodes.map(|(index, node)| etcd::eraser(identity, index, node, path, &record.image)));
                 }
             }
-            let is_claimed = matches!(record.store, Store::Claims { .. }) && data != Data::Keep;
+            let is_claimed = matches!(record.store, Backend::Claims { .. }) && data != Data::Keep;
             if is_ephemeral || is_claimed || !erasers.is_empty() { lost.push(place) } else { kept.push(place) }
-        } else if let Some(path) = doomed.iter().find_map(etcd::host_path) {
+        } else if let Some(path) = to_delete.iter().find_map(etcd::host_path) {
             let folder = etcd::host_folder(identity);
             kept.push(format!("the hub's data, in {path}/{folder} on etcd's node; to start afresh, erase it yourself"));
         }
@@ -86,18 +89,18 @@ impl Host {
         let mut claims = self.server.list(("v1", "PersistentVolumeClaim"), &identity.namespace, &all).await?;
         claims.retain(|claim| etcd::is_claim(identity, claim) && claim["metadata"]["deletionTimestamp"].is_null());
         // One without our labels was made by hand.
-        doomed.extend(claims.extract_if(.., |claim| data != Data::Keep && identity.owns(claim)));
+        to_delete.extend(claims.extract_if(.., |claim| data != Data::Keep && identity.owns(claim)));
         kept.extend(claims.iter().map(|claim| format!("the {}", title(claim))));
         if data == Data::Keep && !is_ephemeral {
-            kept.extend(roots.take().map(|secret| format!("the hub's CA, in the {}", title(&secret))));
+            kept.extend(root_secret.take().map(|secret| format!("the hub's CA, in the {}", title(&secret))));
         }
-        Ok(Inventory { doomed, roots, erasers, lost, kept, kubeconfig })
+        Ok(Inventory { to_delete, root_secret, erasers, lost, kept, kubeconfig })
     }
 
     /// One pass. Returns what is awaited, until everything has gone.
     pub async fn remove(&self, identity: &Identity, data: Data) -> Result<Option<Obstacle>, Error> {
-        let Inventory { doomed, roots, erasers, .. } = self.inventory(identity, data).await?;
-        for object in &doomed {
+        let Inventory { to_delete, root_secret, erasers, .. } = self.inventory(identity, data).await?;
+        for object in &to_delete {
             self.server.delete(object).await?;
         }
         let pods = self.server.list(POD, &identity.namespace, &labelled(&identity.labels())).await?;
@@ -116,29 +119,36 @@ impl Host {
         if let Some(pod) = erasing.iter().find(|pod| pod["status"]["phase"] != "Succeeded")
             && !erasers.is_empty()
         {
-            let detail = rollout::trouble(pod).unwrap_or_else(|| format!("the pod {} has not finished", pod.name()));
+            let detail =
+                rollout::pod_problem(pod).unwrap_or_else(|| format!("the pod {} has not finished", pod.name()));
             return Ok(Some(Obstacle::new("etcd's host path to be erased", detail)));
         }
-        for object in erasing.iter().chain(&roots) {
+        for object in erasing.iter().chain(&root_secret) {
             self.server.delete(object).await?;
         }
         Ok(None)
     }
 
     /// Fails for as long as an eraser is left. One that waits for its image or its node would strike a new etcd.
-    pub(crate) async fn call_off_erasure(&self, identity: &Identity) -> Result<(), Error> {
+    pub(crate) async fn cancel_erasure(&self, identity: &Identity) -> Result<(), Error> {
         let mut pods = self.server.list(POD, &identity.namespace, &labelled(&identity.labels())).await?;
         pods.retain(|pod| etcd::is_eraser(identity, pod));
         for pod in &pods {
             self.server.delete(pod).await?;
         }
-        pods.first().map_or(Ok(()), |pod| Err(Error::Erasing { pod: title(pod) }))
+        pods.first().map_or(Ok(()), |pod| Err(Error::EraserPending { pod: title(pod) }))
     }
 
     /// The names of the other control planes in the same namespace.
     pub async fn neighbours(&self, identity: &Identity) -> Result<Vec<String>, Error> {
-        let roots = self.server.list(SECRET, &identity.namespace, &ListParams::default().labels(record::LABEL)).await?;
-        Ok(roots.iter().filter(|it| !identity.owns(it)).filter_map(|it| it.label(INSTANCE)).map(String::from).collect())
+        let root_secrets =
+            self.server.list(SECRET, &identity.namespace, &ListParams::default().labels(storage_record::LABEL)).await?;
+        Ok(root_secrets
+            .iter()
+            .filter(|secret| !identity.owns(secret))
+            .filter_map(|secret| secret.label(INSTANCE))
+            .map(String::from)
+            .collect())
     }
 
     /// Whether `init` made the namespace. `None` if it doesn't exist.

@@ -35,12 +35,12 @@ impl fmt::Display for Obstacle {
     }
 }
 
-fn workload<'a>(plane: &Plane, component: Component, stored: &'a [Value]) -> Option<&'a Value> {
+fn workload<'a>(control_plane: &Plane, component: Component, stored: &'a [Value]) -> Option<&'a Value> {
     let kind = if component == Component::Etcd { "StatefulSet" } else { "Deployment" };
-    find(stored, kind, &plane.identity.object(component.suffix()))
+    find(stored, kind, &control_plane.identity.object(component.suffix()))
 }
 
-fn count(workload: &Value, field: &str) -> u64 {
+fn status_count(workload: &Value, field: &str) -> u64 {
     workload["status"][field].as_u64().unwrap_or_default()
 }
 
@@ -48,45 +48,49 @@ fn is_paused(workload: &Value) -> bool {
     workload["spec"]["paused"] == true
 }
 
-fn is_manual(workload: &Value) -> bool {
+fn updates_on_delete(workload: &Value) -> bool {
     workload["spec"]["updateStrategy"]["type"] == "OnDelete"
 }
 
 /// No pod of an earlier version is left, or none is to be replaced.
 fn is_updated(workload: &Value) -> bool {
-    let is_observed = workload["metadata"]["generation"].as_u64() <= Some(count(workload, "observedGeneration"));
-    let is_replaced = is_manual(workload) || count(workload, "updatedReplicas") >= count(workload, "replicas");
+    let is_observed = workload["metadata"]["generation"].as_u64() <= Some(status_count(workload, "observedGeneration"));
+    let is_replaced =
+        updates_on_delete(workload) || status_count(workload, "updatedReplicas") >= status_count(workload, "replicas");
     is_observed && is_replaced && !is_paused(workload)
 }
 
 /// Whether what comes after the component may go ahead. One ready member of etcd means a quorum.
-pub(crate) fn is_serving(plane: &Plane, component: Component, stored: &[Value]) -> bool {
-    plane.workload(component).is_none()
-        || workload(plane, component, stored)
-            .is_some_and(|it| count(it, "readyReplicas") > 0 && (component == Component::Etcd || is_updated(it)))
+pub(crate) fn is_serving(control_plane: &Plane, component: Component, stored: &[Value]) -> bool {
+    control_plane.workload(component).is_none()
+        || workload(control_plane, component, stored).is_some_and(|workload| {
+            status_count(workload, "readyReplicas") > 0 && (component == Component::Etcd || is_updated(workload))
+        })
 }
 
 /// Sets `paused` in a Deployment that must wait, and clears it in a stored one that need not. `desired` is stamped.
-pub(crate) fn schedule(plane: &Plane, desired: &mut Value, stored: &[Value]) {
+pub(crate) fn set_paused(control_plane: &Plane, desired: &mut Value, stored: &[Value]) {
     if desired.kind() != "Deployment" {
         return;
     }
     let Some(component) = Component::of(desired) else { return };
-    let before = if component == Component::ApiServer { Component::Etcd } else { Component::ApiServer };
-    let now = workload(plane, component, stored);
-    let has_news =
-        now.is_none_or(|now| is_paused(now) || now.annotation(FINGERPRINT) != desired.annotation(FINGERPRINT));
-    let must_wait = has_news && !is_serving(plane, before, stored);
-    if must_wait || now.is_some_and(is_paused) {
+    let prerequisite = if component == Component::ApiServer { Component::Etcd } else { Component::ApiServer };
+    let current = workload(control_plane, component, stored);
+    let has_changed = current
+        .is_none_or(|current| is_paused(current) || current.annotation(FINGERPRINT) != desired.annotation(FINGERPRINT));
+    let must_wait = has_changed && !is_serving(control_plane, prerequisite, stored);
+    if must_wait || current.is_some_and(is_paused) {
         desired["spec"]["paused"] = must_wait.into();
     }
 }
 
 /// Nothing else replaces a pod of etcd on emptyDir. One that has never run has no data to lose, and may have a bad image.
-pub(crate) async fn replace_unstarted(host: &Server, plane: &Plane, stored: &[Value]) -> Result<(), Error> {
-    let Some(set) = workload(plane, Component::Etcd, stored).filter(|set| is_manual(set)) else { return Ok(()) };
+pub(crate) async fn replace_unstarted(host: &Server, control_plane: &Plane, stored: &[Value]) -> Result<(), Error> {
+    let Some(set) = workload(control_plane, Component::Etcd, stored).filter(|set| updates_on_delete(set)) else {
+        return Ok(());
+    };
     let Some(latest) = set["status"]["updateRevision"].as_str() else { return Ok(()) };
-    for pod in host.list(POD, set.namespace(), &labelled(&plane.identity.labels_of(Component::Etcd))).await? {
+    for pod in host.list(POD, set.namespace(), &labelled(&control_plane.identity.labels_of(Component::Etcd))).await? {
         if has_never_run(&pod) && pod.label("controller-revision-hash").is_some_and(|revision| revision != latest) {
             host.delete_unchanged(&pod).await?;
         }
@@ -107,17 +111,19 @@ fn has_never_run(pod: &Value) -> bool {
 }
 
 /// The first of `components` that is not wholly rolled out and ready.
-pub(crate) async fn first_obstacle(
+pub(crate) async fn first_unready(
     host: &Server,
-    plane: &Plane,
+    control_plane: &Plane,
     components: &[Component],
     stored: &[Value],
 ) -> Result<Option<Obstacle>, Error> {
     for &component in components {
-        let Some((wanted, workload)) = plane.workload(component).zip(workload(plane, component, stored)) else {
+        let Some((wanted, workload)) =
+            control_plane.workload(component).zip(workload(control_plane, component, stored))
+        else {
             continue;
         };
-        let ready = count(workload, "readyReplicas");
+        let ready = status_count(workload, "readyReplicas");
         let progress = if ready < wanted.replicas.into() {
             format!("{ready} of {} pods are ready", wanted.replicas)
         } else if !is_updated(workload) {
@@ -125,26 +131,28 @@ pub(crate) async fn first_obstacle(
         } else {
             continue;
         };
-        let pods = host.list(POD, workload.namespace(), &labelled(&plane.identity.labels_of(component))).await?;
-        let trouble = pods.iter().find_map(trouble).or_else(|| failed(workload, "ReplicaFailure", "True"));
-        let detail = trouble.map_or(progress.clone(), |trouble| format!("{progress}; {trouble}"));
+        let pods =
+            host.list(POD, workload.namespace(), &labelled(&control_plane.identity.labels_of(component))).await?;
+        let problem =
+            pods.iter().find_map(pod_problem).or_else(|| condition_message(workload, "ReplicaFailure", "True"));
+        let detail = problem.map_or(progress.clone(), |problem| format!("{progress}; {problem}"));
         return Ok(Some(Obstacle::new(workload.name(), detail)));
     }
     Ok(None)
 }
 
 /// Why a pod doesn't run, if it says.
-pub(crate) fn trouble(pod: &Value) -> Option<String> {
+pub(crate) fn pod_problem(pod: &Value) -> Option<String> {
     let mut containers = pod["status"]["containerStatuses"].as_array().into_iter().flatten();
     let waiting = containers.find_map(|container| container["state"]["waiting"]["reason"].as_str());
     let cause = waiting.map(|reason| format!("is in {reason}"));
-    let cause = cause.or_else(|| Some(format!("has no node: {}", failed(pod, "PodScheduled", "False")?)))?;
+    let cause = cause.or_else(|| Some(format!("has no node: {}", condition_message(pod, "PodScheduled", "False")?)))?;
     Some(format!("the pod {} {cause}", pod.name()))
 }
 
-fn failed(object: &Value, condition: &str, status: &str) -> Option<String> {
+fn condition_message(object: &Value, condition: &str, status: &str) -> Option<String> {
     let mut conditions = object["status"]["conditions"].as_array()?.iter();
-    Some(conditions.find(|it| it["type"] == condition && it["status"] == status)?.str_at(&["message"]).into())
+    Some(conditions.find(|entry| entry["type"] == condition && entry["status"] == status)?.str_at(&["message"]).into())
 }
 
 #[cfg(test)]
@@ -154,7 +162,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_pod_with_no_node_or_a_kubelets_word_has_never_run() {
+    fn a_pod_has_never_run_only_if_it_has_no_node_or_its_kubelet_says_so() {
         let waiting = json!({"waiting": {"reason": "ImagePullBackOff"}});
         let ended = json!({"terminated": {"exitCode": 1}});
         for (node, containers, expected) in [

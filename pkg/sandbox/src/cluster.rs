@@ -23,19 +23,19 @@ use crate::{
     pki::Pki,
     process::{Process, server_command},
     servers::Servers,
-    state::State,
+    state::StateFolder,
 };
 
 /// Loopback addresses, so that dialling a ClusterIP never leaves the machine.
 pub const SERVICE_CIDR: &str = "127.96.0.0/16";
 
-const HOUSEKEEPING: &str = "namespace,garbagecollector,serviceaccount-token,clusterrole-aggregation";
+const BASIC_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,clusterrole-aggregation";
 /// What `keelson register` needs of a hub.
-const ENROLMENT: &str = "bootstrapsigner,tokencleaner,csrsigning,csrcleaner";
+const REGISTRATION_CONTROLLERS: &str = "bootstrapsigner,tokencleaner,csrsigning,csrcleaner";
 pub(crate) const HUB: &str = "hub";
 /// Without the node lifecycle controller the simulated node needs no heartbeat. The endpoint controllers are left out
 /// because the API refuses loopback endpoints.
-const WORKLOADS: &str =
+const WORKLOAD_CONTROLLERS: &str =
     "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,ttl-after-finished,disruption";
 
 /// The hub or a member.
@@ -47,18 +47,18 @@ pub struct Cluster {
     logs: PathBuf,
     // Dropped in this order: clients before their server.
     node: Mutex<Option<SimulatedNode>>,
-    controllers: Service,
-    api_server: Service,
+    controllers: RestartableProcess,
+    api_server: RestartableProcess,
 }
 
 /// A process that can be stopped and started again.
-struct Service {
+struct RestartableProcess {
     name: String,
     command: Mutex<Command>,
     process: Mutex<Option<Arc<Process>>>,
 }
 
-impl Service {
+impl RestartableProcess {
     fn new(name: String, command: Command) -> Self {
         Self { name, command: Mutex::new(command), process: Mutex::new(None) }
     }
@@ -96,7 +96,7 @@ impl Cluster {
         port: u16,
         kind: MemberKind,
         servers: &Servers,
-        state: &State,
+        state: &StateFolder,
         pki: &Pki,
     ) -> Result<Self, Error> {
         let server = format!("https://127.0.0.1:{port}").parse().expect("an address and a port make a URL");
@@ -130,9 +130,9 @@ impl Cluster {
             .arg(path_flag("--cluster-signing-cert-file", &pki.files.ca))
             .arg(path_flag("--cluster-signing-key-file", &pki.files.ca_key))
             .arg(match kind {
-                _ if name == HUB => format!("--controllers={HOUSEKEEPING},{ENROLMENT}"),
-                MemberKind::Bare => format!("--controllers={HOUSEKEEPING}"),
-                MemberKind::Simulated => format!("--controllers={HOUSEKEEPING},{WORKLOADS}"),
+                _ if name == HUB => format!("--controllers={BASIC_CONTROLLERS},{REGISTRATION_CONTROLLERS}"),
+                MemberKind::Bare => format!("--controllers={BASIC_CONTROLLERS}"),
+                MemberKind::Simulated => format!("--controllers={BASIC_CONTROLLERS},{WORKLOAD_CONTROLLERS}"),
             });
 
         Ok(Self {
@@ -142,8 +142,8 @@ impl Cluster {
             kubeconfig,
             logs: state.logs(),
             node: Mutex::new(None),
-            controllers: Service::new(format!("{name}-controller-manager"), controllers),
-            api_server: Service::new(format!("{name}-apiserver"), api_server),
+            controllers: RestartableProcess::new(format!("{name}-controller-manager"), controllers),
+            api_server: RestartableProcess::new(format!("{name}-apiserver"), api_server),
         })
     }
 
@@ -198,7 +198,7 @@ impl Cluster {
         // It serves no health endpoint here. The garbage collector is the last to get going, so it is given a task.
         let process = self.controllers.ensure_running(&self.logs)?;
         let config_maps = Api::<ConfigMap>::namespaced(self.client()?, "kube-system");
-        let created = config_maps.create(&PostParams::default(), &garbage()).await;
+        let created = config_maps.create(&PostParams::default(), &orphaned_config_map()).await;
         let name = created.map_err(|source| self.request_failed(source))?.name_any();
         process.until_ready(|| async { matches!(config_maps.get_opt(&name).await, Ok(None)) }).await
     }
@@ -233,7 +233,7 @@ fn path_flag(flag: &str, path: &Path) -> OsString {
 }
 
 /// An object whose owner does not exist.
-fn garbage() -> ConfigMap {
+fn orphaned_config_map() -> ConfigMap {
     let owner = OwnerReference {
         api_version: "v1".into(),
         kind: "ConfigMap".into(),

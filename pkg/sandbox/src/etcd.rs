@@ -6,7 +6,7 @@ use crate::{
     error::Error,
     process::{Process, server_command},
     servers::Servers,
-    state::State,
+    state::StateFolder,
 };
 
 // etcd listens on Unix sockets in its private folder, out of other users' reach. Older versions insist on names of the
@@ -25,7 +25,7 @@ pub(crate) fn client_url() -> String {
 }
 
 impl Etcd {
-    pub(crate) fn spawn(servers: &Servers, state: &State, disposable: bool) -> Result<Self, Error> {
+    pub(crate) fn spawn(servers: &Servers, state: &StateFolder, disposable: bool) -> Result<Self, Error> {
         let socket = state.etcd().join(CLIENT_SOCKET);
         // One that a killed etcd left would pass for the new one.
         let _ = std::fs::remove_file(&socket);

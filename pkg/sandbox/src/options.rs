@@ -84,4 +84,4 @@ impl fmt::Display for Progress {
     }
 }
 
-pub(crate) type Report<'a> = &'a (dyn Fn(Progress) + Send + Sync);
+pub(crate) type ProgressFn<'a> = &'a (dyn Fn(Progress) + Send + Sync);

@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::error::{Error, IoContext, LogTail};
 
-pub(crate) const POLL: Duration = Duration::from_millis(100);
+pub(crate) const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// Generous, because several API servers may be starting on a busy machine.
 const READY_TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -46,7 +46,7 @@ impl Watchdog {
         Pid::from_child(&self.0).as_raw_pid()
     }
 
-    fn fire(&mut self) {
+    fn kill_group(&mut self) {
         drop(self.0.stdin.take());
         let _ = self.0.wait();
     }
@@ -54,7 +54,7 @@ impl Watchdog {
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        self.fire();
+        self.kill_group();
     }
 }
 
@@ -91,7 +91,7 @@ impl Process {
             // A probe that hangs must not hide the death of the process.
             while !tokio::time::timeout(Duration::from_secs(10), ready()).await.unwrap_or(false) {
                 self.check()?;
-                tokio::time::sleep(POLL).await;
+                tokio::time::sleep(POLL_PERIOD).await;
             }
             Ok(())
         };
@@ -105,7 +105,7 @@ impl Process {
             match self.status() {
                 Some(status) if status.success() => return Ok(()),
                 Some(status) => return Err(self.exited(status)),
-                None => tokio::time::sleep(POLL).await,
+                None => tokio::time::sleep(POLL_PERIOD).await,
             }
         }
     }
@@ -142,7 +142,7 @@ impl Drop for Process {
         let child = self.child.get_mut();
         let _ = child.kill();
         let _ = child.wait();
-        self.watchdog.fire();
+        self.watchdog.kill_group();
     }
 }
 

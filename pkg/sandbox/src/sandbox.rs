@@ -11,9 +11,9 @@ use crate::{
     etcd::Etcd,
     options::{MemberKind, Options, Progress},
     pki::Pki,
-    process::POLL,
+    process::POLL_PERIOD,
     servers::Servers,
-    state::State,
+    state::StateFolder,
 };
 
 /// A running hub and its members. Dropping it stops them.
@@ -24,7 +24,7 @@ pub struct Sandbox {
     members: Vec<Cluster>,
     hub: Cluster,
     etcd: Etcd,
-    state: State,
+    state: StateFolder,
     servers: Servers,
 }
 
@@ -34,7 +34,7 @@ impl Sandbox {
     /// Dropping the future stops whatever it has started.
     pub async fn start(options: Options) -> Result<Self, Error> {
         let report = &*options.progress;
-        let state = State::open(&options.folder, options.fresh)?;
+        let state = StateFolder::open(&options.folder, options.fresh)?;
         let servers = Servers::find_or_install(report).await?;
         let pki = Pki::load_or_create(&state.pki())?;
 
@@ -120,7 +120,7 @@ impl Sandbox {
             if let Err(error) = self.check() {
                 return error;
             }
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_PERIOD).await;
         }
     }
 

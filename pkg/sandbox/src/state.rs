@@ -11,7 +11,7 @@ use std::{
 use crate::{
     error::{Error, IoContext},
     files::{self, Lock},
-    options::{Progress, Report},
+    options::{Progress, ProgressFn},
 };
 
 /// Also marks the folder as a sandbox's.
@@ -19,12 +19,12 @@ const LOCK: &str = "sandbox.lock";
 /// Below the ephemeral range, so that no outgoing connection takes a port while its server is stopped.
 const PORTS: Range<u16> = 12_000..30_000;
 
-pub(crate) struct State {
+pub(crate) struct StateFolder {
     root: PathBuf,
     _lock: Lock,
 }
 
-impl State {
+impl StateFolder {
     pub(crate) fn open(folder: &Path, fresh: bool) -> Result<Self, Error> {
         // The servers run in another directory.
         let root = std::path::absolute(folder).cannot("resolve", folder)?;
@@ -70,7 +70,7 @@ impl State {
     }
 
     /// A port for each cluster: the one that it had before, unless that is taken.
-    pub(crate) fn assign_ports(&self, clusters: &[String], report: Report<'_>) -> Result<Vec<u16>, Error> {
+    pub(crate) fn assign_ports(&self, clusters: &[String], report: ProgressFn<'_>) -> Result<Vec<u16>, Error> {
         let path = self.clusters().join("ports.json");
         let mut saved: BTreeMap<String, u16> = match fs::read(&path) {
             Ok(bytes) => serde_json::from_slice(&bytes).map_err(|_| Error::Damaged(path.clone()))?,
@@ -111,11 +111,11 @@ mod tests {
     #[test]
     fn a_folder_serves_one_sandbox_at_a_time() {
         let folder = tempfile::tempdir().unwrap();
-        let first = State::open(folder.path(), false).unwrap();
+        let first = StateFolder::open(folder.path(), false).unwrap();
         fs::write(first.etcd().join("data"), "").unwrap();
-        assert!(matches!(State::open(folder.path(), true), Err(Error::InUse(_))));
+        assert!(matches!(StateFolder::open(folder.path(), true), Err(Error::InUse(_))));
         drop(first);
-        assert!(State::open(folder.path(), false).unwrap().etcd().join("data").exists());
+        assert!(StateFolder::open(folder.path(), false).unwrap().etcd().join("data").exists());
     }
 
     #[test]
@@ -123,10 +123,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let data = folder.path().join("etcd/data");
         let notes = folder.path().join("notes");
-        drop(State::open(folder.path(), false).unwrap());
+        drop(StateFolder::open(folder.path(), false).unwrap());
         fs::write(&data, "").unwrap();
         fs::write(&notes, "").unwrap();
-        State::open(folder.path(), true).unwrap();
+        StateFolder::open(folder.path(), true).unwrap();
         assert_eq!((data.exists(), notes.exists()), (false, true));
     }
 
@@ -134,16 +134,16 @@ mod tests {
     fn a_folder_with_someone_elses_files_is_left_alone() {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("logs")).unwrap();
-        assert!(matches!(State::open(folder.path(), true), Err(Error::ForeignFolder(_))));
+        assert!(matches!(StateFolder::open(folder.path(), true), Err(Error::ForeignFolder(_))));
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 
     #[test]
     fn a_cluster_whose_port_is_taken_moves_and_says_so() {
         let folder = tempfile::tempdir().unwrap();
-        let state = State::open(folder.path(), false).unwrap();
-        let squatter = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        let from = squatter.local_addr().unwrap().port();
+        let state = StateFolder::open(folder.path(), false).unwrap();
+        let other_listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let from = other_listener.local_addr().unwrap().port();
         fs::write(state.clusters().join("ports.json"), format!(r#"{{"hub": {from}}}"#)).unwrap();
 
         let seen = Mutex::new(Vec::new());

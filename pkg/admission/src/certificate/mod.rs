@@ -1,8 +1,8 @@
 //! The server's certificate: where it comes from, and how it is swapped under a running server.
 
 mod error;
-mod issue;
 mod mounted;
+mod renewal;
 mod secret;
 
 use std::{
@@ -27,14 +27,14 @@ use tokio::sync::Notify;
 use tokio_rustls::TlsAcceptor;
 
 pub use self::error::{CertificateError, KeyPairError};
-use self::secret::Vault;
-use crate::{MountedCertificate, Settings, keeper::Setback};
+use self::secret::CertificateSecret;
+use crate::{MountedCertificate, Settings, certificate_sync::SyncError};
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that kube uses")]
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| rustls::crypto::ring::default_provider().into());
 
 /// A chain with the key that belongs to it.
-pub(crate) struct Certificate {
+pub(crate) struct ServingCertificate {
     key: Arc<CertifiedKey>,
     validity: Validity,
     chain: Vec<u8>,
@@ -42,7 +42,7 @@ pub(crate) struct Certificate {
     authorities: Option<Vec<u8>>,
 }
 
-impl Certificate {
+impl ServingCertificate {
     /// From PEM. No fault quotes any of it.
     fn read(chain: &[u8], key: &[u8], authorities: Option<&[u8]>) -> Result<Self, KeyPairError> {
         let validity = keelson_pki::Certificate::first_in(chain).ok_or(KeyPairError::NoCertificate)?.validity();
@@ -54,29 +54,29 @@ impl Certificate {
         Ok(Self { key: key.into(), validity, chain: only_certificates(chain), authorities })
     }
 
-    fn is_for(&self, host: &str) -> bool {
+    fn is_valid_for_host(&self, host: &str) -> bool {
         keelson_pki::is_valid_for_host(&self.chain, host)
     }
 
-    fn is_vouched_for_by(&self, bundle: &[u8], now: Timestamp) -> bool {
+    fn verifies_against(&self, bundle: &[u8], now: Timestamp) -> bool {
         keelson_pki::is_server_chain_trusted(&self.chain, bundle, now)
     }
 
     /// An API server also trusts a certificate that is itself in the bundle.
     fn is_trusted_with(&self, bundle: &[u8]) -> bool {
-        self.is_vouched_for_by(bundle, Timestamp::now())
-            || certificates(bundle).iter().any(|it| self.key.cert.first() == Some(it))
+        self.verifies_against(bundle, Timestamp::now())
+            || certificates(bundle).iter().any(|trusted| self.key.cert.first() == Some(trusted))
     }
 
     /// Why an API server that calls `host` would refuse it.
-    pub(crate) fn fault(&self, host: &str) -> Option<String> {
+    pub(crate) fn rejection_reason(&self, host: &str) -> Option<String> {
         if self.validity.left(Timestamp::now()).is_zero() {
             return Some(format!("the webhook's certificate expired at {}", self.validity.end));
         }
         if self.authorities.as_ref().is_some_and(|bundle| !self.is_trusted_with(bundle)) {
             return Some("the webhook's certificate was not issued by the authority that came with it".into());
         }
-        (!self.is_for(host)).then(|| format!("the webhook's certificate is not valid for {host}"))
+        (!self.is_valid_for_host(host)).then(|| format!("the webhook's certificate is not valid for {host}"))
     }
 
     /// What a `caBundle` should hold instead, if anything. With no authority of its own, or a wrong one, a certificate
@@ -84,7 +84,7 @@ impl Certificate {
     pub(crate) fn bundle_to_replace(&self, present: &[u8]) -> Option<&[u8]> {
         let wanted = match &self.authorities {
             Some(authorities) if self.is_trusted_with(authorities) => authorities,
-            _ if self.is_vouched_for_by(present, Timestamp::now()) => return None,
+            _ if self.verifies_against(present, Timestamp::now()) => return None,
             Some(authorities) => authorities,
             None => &self.chain,
         };
@@ -96,42 +96,42 @@ fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
     bundle::from_pem(pem).into_iter().map(Into::into).collect()
 }
 
-pub(crate) enum Source {
-    Secret(Vault),
+pub(crate) enum CertificateSource {
+    Secret(CertificateSecret),
     Mounted(MountedCertificate),
 }
 
-impl Source {
+impl CertificateSource {
     pub(crate) fn new(hub: &Connection, namespace: &str, settings: &Settings) -> Self {
         match &settings.mounted_certificate {
             Some(files) => Self::Mounted(files.clone()),
-            None => Self::Secret(Vault::new(hub, namespace, settings.certificate_life)),
+            None => Self::Secret(CertificateSecret::new(hub, namespace, settings.certificate_life)),
         }
     }
 
     /// There may be none while no configuration names a host.
-    pub(crate) async fn certificate(&self, hosts: &BTreeSet<String>) -> Result<Option<Certificate>, Setback> {
+    pub(crate) async fn certificate(&self, hosts: &BTreeSet<String>) -> Result<Option<ServingCertificate>, SyncError> {
         match self {
-            Self::Secret(vault) => vault.certificate(hosts).await,
+            Self::Secret(secret) => secret.certificate(hosts).await,
             Self::Mounted(files) => Ok(Some(files.read().await?)),
         }
     }
 
     /// Signals each change.
-    pub(crate) async fn watch(&self, news: &Notify) -> Infallible {
+    pub(crate) async fn watch(&self, changed: &Notify) -> Infallible {
         match self {
-            Self::Secret(vault) => vault.watch(news).await,
-            Self::Mounted(files) => files.watch(news).await,
+            Self::Secret(secret) => secret.watch(changed).await,
+            Self::Mounted(files) => files.watch(changed).await,
         }
     }
 }
 
 /// What the next handshake shows. It fails while there is nothing.
 #[derive(Debug, Default)]
-pub(crate) struct Presented(RwLock<Option<(Arc<CertifiedKey>, Validity)>>);
+pub(crate) struct CertificateResolver(RwLock<Option<(Arc<CertifiedKey>, Validity)>>);
 
-impl Presented {
-    pub(crate) fn set(&self, certificate: &Certificate) {
+impl CertificateResolver {
+    pub(crate) fn set(&self, certificate: &ServingCertificate) {
         *self.0.write() = Some((certificate.key.clone(), certificate.validity));
     }
 
@@ -140,14 +140,14 @@ impl Presented {
     }
 }
 
-impl ResolvesServerCert for Presented {
+impl ResolvesServerCert for CertificateResolver {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         self.0.read().as_ref().map(|(key, _)| key.clone())
     }
 }
 
-pub(crate) fn acceptor(presented: Arc<Presented>, allows_tls_1_2: bool) -> Result<TlsAcceptor, rustls::Error> {
+pub(crate) fn acceptor(resolver: Arc<CertificateResolver>, allows_tls_1_2: bool) -> Result<TlsAcceptor, rustls::Error> {
     let versions: &[_] = if allows_tls_1_2 { &[&TLS13, &TLS12] } else { &[&TLS13] };
     let builder = ServerConfig::builder_with_provider(PROVIDER.clone()).with_protocol_versions(versions)?;
-    Ok(Arc::new(builder.with_no_client_auth().with_cert_resolver(presented)).into())
+    Ok(Arc::new(builder.with_no_client_auth().with_cert_resolver(resolver)).into())
 }

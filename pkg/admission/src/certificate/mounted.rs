@@ -9,14 +9,14 @@ use std::{
 
 use tokio::{fs::File, io::AsyncReadExt, sync::Notify, time::sleep};
 
-use super::{Certificate, CertificateError};
+use super::{CertificateError, ServingCertificate};
 use crate::MountedCertificate;
 
 const POLL_PERIOD: Duration = Duration::from_secs(1);
-const LARGEST_FILE: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 impl MountedCertificate {
-    pub(crate) async fn read(&self) -> Result<Certificate, CertificateError> {
+    pub(crate) async fn read(&self) -> Result<ServingCertificate, CertificateError> {
         let [chain, key, authorities] = self.contents().await;
         let unreadable = |path: &Path, source| CertificateError::Read { path: path.into(), source };
         let chain = chain.map_err(|error| unreadable(&self.chain, error))?;
@@ -25,7 +25,7 @@ impl MountedCertificate {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             read => Some(read.map_err(|error| unreadable(&self.authorities, error))?),
         };
-        Certificate::read(&chain, &key, authorities.as_deref()).map_err(|source| CertificateError::Unusable {
+        ServingCertificate::read(&chain, &key, authorities.as_deref()).map_err(|source| CertificateError::Unusable {
             chain: self.chain.clone(),
             key: self.key.clone(),
             source,
@@ -33,12 +33,12 @@ impl MountedCertificate {
     }
 
     /// A kubelet swaps a link above the files, of which a watch on them would hear nothing.
-    pub(super) async fn watch(&self, news: &Notify) -> Infallible {
+    pub(super) async fn watch(&self, changed: &Notify) -> Infallible {
         let mut seen = [None, None, None];
         loop {
             let now = self.contents().await.map(Result::ok);
             if now != seen {
-                news.notify_one();
+                changed.notify_one();
                 seen = now;
             }
             sleep(POLL_PERIOD).await;
@@ -52,7 +52,7 @@ impl MountedCertificate {
 
 async fn content(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if File::open(path).await?.take(LARGEST_FILE + 1).read_to_end(&mut bytes).await? as u64 > LARGEST_FILE {
+    if File::open(path).await?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).await? as u64 > MAX_FILE_BYTES {
         return Err(io::Error::other("it is larger than 1 MiB"));
     }
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).into())
@@ -64,13 +64,13 @@ mod tests {
 
     use jiff::Timestamp;
 
-    use super::{super::issue::Credentials, *};
+    use super::{super::renewal::SecretContents, *};
 
     #[tokio::test]
     async fn files_are_read_as_people_save_them_and_only_certificates_reach_a_bundle() {
-        let life = Duration::from_secs(60);
-        let [made, other] =
-            [(); 2].map(|()| Credentials::default().renewed(&["a".into()].into(), life, Timestamp::now()).unwrap());
+        let lifetime = Duration::from_secs(60);
+        let [made, other] = [(); 2]
+            .map(|()| SecretContents::default().renewed(&["a".into()].into(), lifetime, Timestamp::now()).unwrap());
         let folder = tempfile::tempdir().unwrap();
         let [chain, key, authorities] = ["tls.crt", "tls.key", "ca.crt"].map(|name| folder.path().join(name));
         let files = MountedCertificate { chain, key, authorities };
@@ -85,14 +85,17 @@ mod tests {
         assert_eq!(alone.bundle_to_replace(other.authorities.as_bytes()), Some(made.certificate.as_bytes()));
         assert_eq!(alone.bundle_to_replace(made.certificate.as_bytes()), None);
         assert_eq!(alone.bundle_to_replace(made.authorities.as_bytes()), None);
-        assert_eq!([alone.fault("a"), alone.fault("b")].map(|fault| fault.is_some()), [false, true]);
+        assert_eq!(
+            [alone.rejection_reason("a"), alone.rejection_reason("b")].map(|reason| reason.is_some()),
+            [false, true]
+        );
 
         fs::write(&files.authorities, &made.authorities).unwrap();
         assert_eq!(files.read().await.unwrap().bundle_to_replace(b""), Some(made.authorities.as_bytes()));
 
         fs::write(&files.authorities, &other.authorities).unwrap();
         let mismatched = files.read().await.unwrap();
-        assert!(mismatched.fault("a").unwrap().contains("not issued by"));
+        assert!(mismatched.rejection_reason("a").unwrap().contains("not issued by"));
         assert_eq!(mismatched.bundle_to_replace(made.authorities.as_bytes()), None);
     }
 }

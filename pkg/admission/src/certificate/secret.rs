@@ -16,36 +16,36 @@ use keelson_runtime::{
 use serde_json::{Map, Value, json};
 use tokio::sync::Notify;
 
-use super::{Certificate, CertificateError, issue::Credentials};
-use crate::keeper::{self, Setback};
+use super::{CertificateError, ServingCertificate, renewal::SecretContents};
+use crate::certificate_sync::{self, SyncError};
 
 const NAME: &str = "keelson-webhook-cert";
 
-pub(crate) struct Vault {
+pub(crate) struct CertificateSecret {
     hub: Connection,
     api: Api,
     key: Key,
-    life: Duration,
+    lifetime: Duration,
 }
 
-impl Vault {
-    pub(super) fn new(hub: &Connection, namespace: &str, life: Duration) -> Self {
-        Self { hub: hub.clone(), api: Api::of::<Secret>(hub), key: Key::new(namespace, NAME), life }
+impl CertificateSecret {
+    pub(super) fn new(hub: &Connection, namespace: &str, lifetime: Duration) -> Self {
+        Self { hub: hub.clone(), api: Api::of::<Secret>(hub), key: Key::new(namespace, NAME), lifetime }
     }
 
-    pub(super) async fn watch(&self, news: &Notify) -> Infallible {
+    pub(super) async fn watch(&self, changed: &Notify) -> Infallible {
         let api = |client| kube::Api::namespaced(client, self.key.namespace());
-        keeper::watch::<Secret>(&self.hub, api, NAME, news).await
+        certificate_sync::notify_on_change::<Secret>(&self.hub, api, NAME, changed).await
     }
 
     /// A new certificate is used only once it is stored, so every replica shows the same one.
-    pub(super) async fn certificate(&self, hosts: &BTreeSet<String>) -> Result<Option<Certificate>, Setback> {
-        let secret = self.api.get(&self.key).await?.map(|it| it.parse::<Value>()).transpose();
+    pub(super) async fn certificate(&self, hosts: &BTreeSet<String>) -> Result<Option<ServingCertificate>, SyncError> {
+        let secret = self.api.get(&self.key).await?.map(|object| object.parse::<Value>()).transpose();
         let secret = secret.map_err(api::Error::from)?.unwrap_or_default();
         if secret.label(label::ADMISSION) != Some("true") && !secret["data"].is_null() {
             return Err(CertificateError::ForeignSecret(self.key.clone()).into());
         }
-        let mut stored = Credentials::default();
+        let mut stored = SecretContents::default();
         for (entry, field) in entries(&mut stored) {
             let bytes = STANDARD.decode(secret.str_at(&["data", entry])).unwrap_or_default();
             *field = String::from_utf8(bytes).unwrap_or_default();
@@ -53,7 +53,7 @@ impl Vault {
         if hosts.is_empty() {
             return Ok(stored.serving().ok());
         }
-        let renewed = stored.renewed(hosts, self.life, Timestamp::now()).map_err(CertificateError::Generate)?;
+        let renewed = stored.renewed(hosts, self.lifetime, Timestamp::now()).map_err(CertificateError::Generate)?;
         let certificate = renewed.serving().map_err(CertificateError::GeneratedUnusable)?;
         if renewed != stored {
             self.store(&secret, renewed).await?;
@@ -62,8 +62,8 @@ impl Vault {
         Ok(Some(certificate))
     }
 
-    async fn store(&self, old: &Value, mut credentials: Credentials) -> Result<(), api::Error> {
-        let data = entries(&mut credentials).map(|(entry, field)| (entry.into(), STANDARD.encode(field).into()));
+    async fn store(&self, old: &Value, mut contents: SecretContents) -> Result<(), api::Error> {
+        let data = entries(&mut contents).map(|(entry, field)| (entry.into(), STANDARD.encode(field).into()));
         let metadata = json!({"name": NAME, "labels": {label::ADMISSION: "true"}});
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": Map::from_iter(data)});
         match old.at(&["metadata", "resourceVersion"]).as_str() {
@@ -73,7 +73,7 @@ impl Vault {
     }
 }
 
-fn entries(credentials: &mut Credentials) -> [(&'static str, &mut String); 5] {
-    let Credentials { authorities, authority_key, certificate, key, hosts } = credentials;
+fn entries(contents: &mut SecretContents) -> [(&'static str, &mut String); 5] {
+    let SecretContents { authorities, authority_key, certificate, key, hosts } = contents;
     [("ca.crt", authorities), ("ca.key", authority_key), ("tls.crt", certificate), ("tls.key", key), ("hosts", hosts)]
 }

@@ -9,15 +9,15 @@ use serde_json::{Value, json};
 
 use super::{API, ETCD_CLIENTS, etcd, metadata, yaml};
 use crate::{
+    addresses::Addresses,
     pki::{self, Authority, Leaf, RootKeys, SecretData},
     plane::{Etcd, Plane},
-    record::{self, Record},
     server::find,
-    site::Site,
+    storage_record::{self, StorageRecord},
 };
 
 // The ends of the Secrets' names.
-pub(crate) const ROOTS: &str = "cert";
+pub(crate) const ROOT_SECRET: &str = "cert";
 pub(crate) const ADMIN: &str = "admin-config";
 pub(super) const SERVING: &str = "apiserver-cert";
 pub(super) const FRONT_PROXY: &str = "front-proxy-cert";
@@ -26,7 +26,7 @@ pub(super) const ETCD_CLIENT: &str = "etcd-client-cert";
 pub(super) const KUBE_CONTROLLER_MANAGER: &str = "kube-controller-manager-config";
 pub(super) const MANAGER: &str = "controller-manager-config";
 pub(super) const ALL: [&str; 8] =
-    [ROOTS, ADMIN, SERVING, FRONT_PROXY, ETCD_SERVER, ETCD_CLIENT, KUBE_CONTROLLER_MANAGER, MANAGER];
+    [ROOT_SECRET, ADMIN, SERVING, FRONT_PROXY, ETCD_SERVER, ETCD_CLIENT, KUBE_CONTROLLER_MANAGER, MANAGER];
 
 pub(crate) const KUBECONFIG: &str = "karmada.config";
 pub(super) const FRONT_PROXY_USER: &str = "front-proxy-client";
@@ -41,22 +41,24 @@ pub(crate) struct Credentials {
 impl Credentials {
     /// Keeps each certificate among the `stored` objects that is still right.
     pub(crate) fn issue(
-        plane: &Plane,
-        site: &Site,
-        roots: &RootKeys,
+        control_plane: &Plane,
+        addresses: &Addresses,
+        root_keys: &RootKeys,
         stored: &[Value],
         now: Timestamp,
     ) -> Result<Self, pki::Error> {
-        let mut credentials = Self { files: [(ROOTS, roots.to_secret_data())].into(), renewal: Timestamp::MAX };
-        for (suffix, authority, profile) in certificates(plane, site, roots) {
-            let old = find(stored, "Secret", &plane.identity.object(suffix)).map(files_of).unwrap_or_default();
+        let mut credentials =
+            Self { files: [(ROOT_SECRET, root_keys.to_secret_data())].into(), renewal: Timestamp::MAX };
+        for (suffix, authority, profile) in certificates(control_plane, addresses, root_keys) {
+            let old =
+                find(stored, "Secret", &control_plane.identity.object(suffix)).map(secret_data).unwrap_or_default();
             let Leaf { certificate, key, renew_at } =
-                Leaf::keep_or_issue(authority, &profile, plane.certificate_life, &old, now)?;
+                Leaf::keep_or_issue(authority, &profile, control_plane.certificate_life, &old, now)?;
             let files = [("ca.crt", authority.certificate_pem().into()), ("tls.crt", certificate), ("tls.key", key)];
             credentials.files.insert(suffix, files.map(|(name, text)| (name.into(), text.into_bytes())).into());
             credentials.renewal = credentials.renewal.min(renew_at);
         }
-        if let Etcd::External(external) = &plane.etcd
+        if let Etcd::External(external) = &control_plane.etcd
             && external.secret.is_none()
         {
             credentials.files.insert(ETCD_CLIENT, external.credentials.clone());
@@ -74,73 +76,80 @@ impl Credentials {
         &self.files[ADMIN]
     }
 
-    pub(crate) fn admin_kubeconfig(&self, plane: &Plane, site: &Site) -> String {
-        kubeconfig(self.admin(), &site.public_url(plane), None)
+    pub(crate) fn admin_kubeconfig(&self, control_plane: &Plane, addresses: &Addresses) -> String {
+        kubeconfig(self.admin(), &addresses.public_url(control_plane), None)
     }
 
-    pub(super) fn secrets(&self, plane: &Plane, site: &Site, record: &Record) -> Vec<Value> {
+    pub(super) fn secrets(&self, control_plane: &Plane, addresses: &Addresses, record: &StorageRecord) -> Vec<Value> {
         let secret = |(&suffix, files): (&&str, &SecretData)| {
             let kubeconfig = match suffix {
-                ADMIN => Some(self.admin_kubeconfig(plane, site)),
-                KUBE_CONTROLLER_MANAGER | MANAGER => {
-                    Some(kubeconfig(files, &site.url(plane, API), Some(&plane.dns_name(API.suffix))))
-                }
+                ADMIN => Some(self.admin_kubeconfig(control_plane, addresses)),
+                KUBE_CONTROLLER_MANAGER | MANAGER => Some(kubeconfig(
+                    files,
+                    &addresses.url(control_plane, API),
+                    Some(&control_plane.dns_name(API.suffix)),
+                )),
                 _ => None,
             };
             let mut data: Value = files.iter().map(|(name, file)| (name, BASE64_STANDARD.encode(file))).collect();
             data[KUBECONFIG] = json!(kubeconfig.map(|text| BASE64_STANDARD.encode(text)));
-            let mut metadata = metadata(&plane.identity, suffix, None);
-            if suffix == ROOTS {
-                metadata["labels"][record::LABEL] = json!("true");
-                metadata["annotations"] = json!({record::ANNOTATION: json!(record).to_string()});
+            let mut metadata = metadata(&control_plane.identity, suffix, None);
+            if suffix == ROOT_SECRET {
+                metadata["labels"][storage_record::LABEL] = json!("true");
+                metadata["annotations"] = json!({storage_record::ANNOTATION: json!(record).to_string()});
             }
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "Opaque", "data": data})
         };
-        let (roots, others): (Vec<_>, Vec<_>) = self.files.iter().partition(|(suffix, _)| **suffix == ROOTS);
-        roots.into_iter().chain(others).map(secret).collect()
+        let (root_keys, others): (Vec<_>, Vec<_>) = self.files.iter().partition(|(suffix, _)| **suffix == ROOT_SECRET);
+        root_keys.into_iter().chain(others).map(secret).collect()
     }
 }
 
-pub(crate) fn files_of(secret: &Value) -> SecretData {
+pub(crate) fn secret_data(secret: &Value) -> SecretData {
     let data = secret["data"].as_object().into_iter().flatten();
     data.filter_map(|(name, text)| Some((name.clone(), BASE64_STANDARD.decode(text.as_str()?).ok()?))).collect()
 }
 
 fn certificates<'a>(
-    plane: &Plane,
-    site: &Site,
-    roots: &'a RootKeys,
+    control_plane: &Plane,
+    addresses: &Addresses,
+    root_keys: &'a RootKeys,
 ) -> Vec<(&'static str, &'a Authority, LeafProfile)> {
     let master = |user| LeafProfile { organisation: Some("system:masters"), ..LeafProfile::client(user) };
     let names = |service: super::Service, more: Vec<String>| {
-        let name = plane.identity.object(service.suffix);
-        let namespace = &plane.identity.namespace;
+        let name = control_plane.identity.object(service.suffix);
+        let namespace = &control_plane.identity.namespace;
         let short = [format!("{name}.{namespace}.svc"), format!("{name}.{namespace}"), name];
-        let usual = [plane.dns_name(service.suffix), site.host(plane, service), "localhost".into(), "127.0.0.1".into()];
-        let mut names: Vec<_> = short.into_iter().chain(usual).chain(more).collect();
+        let standard = [
+            control_plane.dns_name(service.suffix),
+            addresses.host(control_plane, service),
+            "localhost".into(),
+            "127.0.0.1".into(),
+        ];
+        let mut names: Vec<_> = short.into_iter().chain(standard).chain(more).collect();
         names.sort();
         names.dedup();
         names
     };
 
-    let public = plane.exposure.names.iter().chain(&plane.exposure.address).cloned();
-    let public = public.chain(site.exposed.as_ref().map(|(host, _)| host.clone())).collect();
+    let public = control_plane.exposure.names.iter().chain(&control_plane.exposure.address).cloned();
+    let public = public.chain(addresses.exposed.as_ref().map(|(host, _)| host.clone())).collect();
     let mut certificates = vec![
-        (SERVING, &roots.hub, LeafProfile::server("karmada-apiserver", names(API, public))),
-        (ADMIN, &roots.hub, master("system:admin")),
-        (KUBE_CONTROLLER_MANAGER, &roots.hub, master("system:karmada:kube-controller-manager")),
-        (MANAGER, &roots.hub, master("system:karmada:controller-manager")),
-        (FRONT_PROXY, &roots.front_proxy, LeafProfile::client(FRONT_PROXY_USER)),
+        (SERVING, &root_keys.hub, LeafProfile::server("karmada-apiserver", names(API, public))),
+        (ADMIN, &root_keys.hub, master("system:admin")),
+        (KUBE_CONTROLLER_MANAGER, &root_keys.hub, master("system:karmada:kube-controller-manager")),
+        (MANAGER, &root_keys.hub, master("system:karmada:controller-manager")),
+        (FRONT_PROXY, &root_keys.front_proxy, LeafProfile::client(FRONT_PROXY_USER)),
     ];
-    if let Some(local) = plane.local_etcd() {
-        let members = etcd::members(plane, local).map(|(_, host)| host).chain(local.names.clone()).collect();
+    if let Some(local) = control_plane.local_etcd() {
+        let members = etcd::members(control_plane, local).map(|(_, host)| host).chain(local.names.clone()).collect();
         certificates.extend([
             (
                 ETCD_SERVER,
-                &roots.etcd,
+                &root_keys.etcd,
                 LeafProfile { hosts: names(ETCD_CLIENTS, members), ..LeafProfile::client("etcd") },
             ),
-            (ETCD_CLIENT, &roots.etcd, LeafProfile::client("karmada-apiserver")),
+            (ETCD_CLIENT, &root_keys.etcd, LeafProfile::client("karmada-apiserver")),
         ]);
     }
     certificates

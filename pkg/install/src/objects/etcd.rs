@@ -7,11 +7,11 @@ use super::{
     ETCD_CLIENTS, ETCD_PEERS,
     credentials::ETCD_SERVER,
     metadata,
-    pod::{self, Mount, Program},
+    pod::{self, ContainerTemplate, SecretMount},
 };
 use crate::{
+    addresses::Addresses,
     plane::{Component, Identity, Image, LocalEtcd, Plane, Storage},
-    site::Site,
 };
 
 const METRICS_PORT: u16 = 2381;
@@ -20,19 +20,19 @@ const ERASER: &str = "etcd-erase-";
 const MOUNT: &str = "/var/lib/etcd";
 
 /// Each member's name and DNS name.
-pub(super) fn members(plane: &Plane, etcd: &LocalEtcd) -> impl Iterator<Item = (String, String)> {
+pub(super) fn members(control_plane: &Plane, etcd: &LocalEtcd) -> impl Iterator<Item = (String, String)> {
     (0..etcd.workload.replicas).map(|index| {
-        let name = format!("{}-{index}", plane.identity.object(Component::Etcd.suffix()));
-        let host = format!("{name}.{}", plane.dns_name(ETCD_PEERS.suffix));
+        let name = format!("{}-{index}", control_plane.identity.object(Component::Etcd.suffix()));
+        let host = format!("{name}.{}", control_plane.dns_name(ETCD_PEERS.suffix));
         (name, host)
     })
 }
 
 /// An API server that knows every member can leave a dead one at once.
-pub(super) fn endpoints(plane: &Plane, etcd: &LocalEtcd, site: &Site) -> Vec<String> {
+pub(super) fn endpoints(control_plane: &Plane, etcd: &LocalEtcd, addresses: &Addresses) -> Vec<String> {
     match etcd.workload.replicas {
-        1 => vec![site.url(plane, ETCD_CLIENTS)],
-        _ => members(plane, etcd).map(|(_, host)| format!("https://{host}:{}", ETCD_CLIENTS.port)).collect(),
+        1 => vec![addresses.url(control_plane, ETCD_CLIENTS)],
+        _ => members(control_plane, etcd).map(|(_, host)| format!("https://{host}:{}", ETCD_CLIENTS.port)).collect(),
     }
 }
 
@@ -42,9 +42,15 @@ pub(crate) fn host_folder(identity: &Identity) -> String {
 }
 
 /// etcd reads its certificate again for each connection, so a renewal changes nothing here.
-pub(super) fn stateful_set(plane: &Plane, etcd: &LocalEtcd, nodes: &[String]) -> Value {
-    let identity = &plane.identity;
-    let mut set = pod::workload("StatefulSet", identity, Component::Etcd, &etcd.workload, &program(plane, etcd));
+pub(super) fn stateful_set(control_plane: &Plane, etcd: &LocalEtcd, nodes: &[String]) -> Value {
+    let identity = &control_plane.identity;
+    let mut set = pod::workload(
+        "StatefulSet",
+        identity,
+        Component::Etcd,
+        &etcd.workload,
+        &container_template(control_plane, etcd),
+    );
     set["spec"]["serviceName"] = json!(identity.object(ETCD_PEERS.suffix));
     set["spec"]["podManagementPolicy"] = json!("Parallel");
     let pod = pod::spec(&mut set);
@@ -58,8 +64,8 @@ pub(super) fn stateful_set(plane: &Plane, etcd: &LocalEtcd, nodes: &[String]) ->
         Storage::HostPath(source) => {
             pod::push(&mut pod["volumes"], json!({"name": VOLUME, "hostPath": source}));
             // The kubelet makes the folder for root alone.
-            pod["containers"][0]["securityContext"] = pod::confinement(true);
-            pod["affinity"] = one_on_each(identity, nodes, etcd.workload.affinity.clone().unwrap_or_default());
+            pod["containers"][0]["securityContext"] = pod::security_context(true);
+            pod["affinity"] = one_member_per_node(identity, nodes, etcd.workload.affinity.clone().unwrap_or_default());
         }
         Storage::ClaimTemplate(template) => {
             let mut claim = json!({"metadata": template["metadata"], "spec": template["spec"]});
@@ -73,17 +79,18 @@ pub(super) fn stateful_set(plane: &Plane, etcd: &LocalEtcd, nodes: &[String]) ->
     set
 }
 
-fn program(plane: &Plane, etcd: &LocalEtcd) -> Program {
-    let tls = Mount::new("etcd", plane.identity.object(ETCD_SERVER), &["ca.crt", "tls.crt", "tls.key"]);
+fn container_template(control_plane: &Plane, etcd: &LocalEtcd) -> ContainerTemplate {
+    let tls = SecretMount::new("etcd", control_plane.identity.object(ETCD_SERVER), &["ca.crt", "tls.crt", "tls.key"]);
     let client_port = ETCD_CLIENTS.port;
     let peer_port = ETCD_PEERS.port;
-    let own_name = format!("$(POD_NAME).{}", plane.dns_name(ETCD_PEERS.suffix));
+    let own_name = format!("$(POD_NAME).{}", control_plane.dns_name(ETCD_PEERS.suffix));
     // A lone member has no peer to be found by, and so starts without DNS.
     let is_alone = etcd.workload.replicas == 1;
     let peer_url = |host: &str| format!("https://{}:{peer_port}", if is_alone { "127.0.0.1" } else { host });
-    let cluster: Vec<_> = members(plane, etcd).map(|(name, host)| format!("{name}={}", peer_url(&host))).collect();
+    let cluster: Vec<_> =
+        members(control_plane, etcd).map(|(name, host)| format!("{name}={}", peer_url(&host))).collect();
     let folder =
-        if matches!(etcd.storage, Storage::HostPath(_)) { host_folder(&plane.identity) } else { "data".into() };
+        if matches!(etcd.storage, Storage::HostPath(_)) { host_folder(&control_plane.identity) } else { "data".into() };
     let mut flags = vec![
         "--name=$(POD_NAME)".into(),
         format!("--data-dir={MOUNT}/{folder}"),
@@ -100,7 +107,7 @@ fn program(plane: &Plane, etcd: &LocalEtcd) -> Program {
         let files = [("trusted-ca-file", "ca.crt"), ("cert-file", "tls.crt"), ("key-file", "tls.key")];
         flags.extend(files.map(|(flag, file)| tls.flag(&format!("{side}{flag}"), file)));
     }
-    Program {
+    ContainerTemplate {
         command: &["etcd"],
         flags,
         ports: vec![("client", client_port), ("peer", peer_port), ("metrics", METRICS_PORT)],
@@ -113,13 +120,13 @@ fn program(plane: &Plane, etcd: &LocalEtcd) -> Program {
 }
 
 /// `nodes` were chosen under the user's `affinity`, so they can take the place of its demands on a node.
-fn one_on_each(identity: &Identity, nodes: &[String], mut affinity: Value) -> Value {
+fn one_member_per_node(identity: &Identity, nodes: &[String], mut affinity: Value) -> Value {
     const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
     let members = json!({"matchLabels": identity.labels_of(Component::Etcd)});
-    let apart = json!({"labelSelector": members, "topologyKey": "kubernetes.io/hostname"});
-    let demands = affinity.at(&["podAntiAffinity", REQUIRED]).as_array().into_iter().flatten().cloned();
-    let demands = demands.chain([apart]).collect();
-    affinity.map_at(&["podAntiAffinity"]).insert(REQUIRED.into(), demands);
+    let anti_affinity = json!({"labelSelector": members, "topologyKey": "kubernetes.io/hostname"});
+    let required_terms = affinity.at(&["podAntiAffinity", REQUIRED]).as_array().into_iter().flatten().cloned();
+    let required_terms = required_terms.chain([anti_affinity]).collect();
+    affinity.map_at(&["podAntiAffinity"]).insert(REQUIRED.into(), required_terms);
     if !nodes.is_empty() {
         let named = |node| json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
         let terms: Vec<_> = nodes.iter().map(named).collect();
@@ -152,7 +159,7 @@ pub(crate) fn eraser(identity: &Identity, index: usize, node: &str, path: &str, 
         "imagePullPolicy": image.pull_policy,
         "command": ["keelson", "deinit", "erase", format!("{MOUNT}/{}", host_folder(identity))],
         "volumeMounts": [{"name": VOLUME, "mountPath": MOUNT}],
-        "securityContext": pod::confinement(true),
+        "securityContext": pod::security_context(true),
     });
     super::without_nulls(json!({
         "apiVersion": "v1",
@@ -179,8 +186,8 @@ mod tests {
         const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
         let identity = Identity::of_instance("tenants", "a");
         let own = json!({"podAntiAffinity": {REQUIRED: [{"topologyKey": "zone"}]}, "nodeAffinity": {REQUIRED: "any"}});
-        assert_eq!(one_on_each(&identity, &[], own.clone())["nodeAffinity"], own["nodeAffinity"]);
-        let pinned = one_on_each(&identity, &["node-7".into()], own);
+        assert_eq!(one_member_per_node(&identity, &[], own.clone())["nodeAffinity"], own["nodeAffinity"]);
+        let pinned = one_member_per_node(&identity, &["node-7".into()], own);
         assert_eq!(pinned["nodeAffinity"][REQUIRED]["nodeSelectorTerms"][0]["matchFields"][0]["values"][0], "node-7");
         let keys = [0, 1].map(|index| &pinned["podAntiAffinity"][REQUIRED][index]["topologyKey"]);
         assert_eq!(keys, ["zone", "kubernetes.io/hostname"]);

@@ -13,11 +13,11 @@ use serde_json::{Value, json};
 use self::credentials::Credentials;
 use crate::{
     Error,
+    addresses::Addresses,
     admission::{self, Address},
     pki::RootKeys,
     plane::{Component, Identity, Plane},
-    record::Record,
-    site::Site,
+    storage_record::StorageRecord,
 };
 
 /// A Service of a control plane. Its port is its pods' too.
@@ -34,32 +34,38 @@ pub(crate) const ETCD_PEERS: Service = Service { suffix: "etcd", port: 2380 };
 
 /// Every object of a new control plane, the host's and the hub's, with no private key in them. Services go by their
 /// DNS names, since no host has given them addresses.
-pub fn preview(plane: &Plane) -> Result<(Vec<Value>, Vec<Value>), Error> {
-    let site = Site::default();
+pub fn preview(control_plane: &Plane) -> Result<(Vec<Value>, Vec<Value>), Error> {
+    let addresses = Addresses::default();
     let now = Timestamp::now();
-    let roots = RootKeys::generate(plane.authority.as_ref(), now)?;
-    let credentials = Credentials::issue(plane, &site, &roots, &[], now)?.without_keys();
-    let host = on_host(plane, &site, &credentials, &Record::of(plane, Vec::new()));
-    Ok(([namespace(&plane.identity)].into_iter().chain(host).collect(), on_hub(plane, &site)))
+    let root_keys = RootKeys::generate(control_plane.authority.as_ref(), now)?;
+    let credentials = Credentials::issue(control_plane, &addresses, &root_keys, &[], now)?.without_keys();
+    let host = on_host(control_plane, &addresses, &credentials, &StorageRecord::of(control_plane, Vec::new()));
+    Ok(([namespace(&control_plane.identity)].into_iter().chain(host).collect(), on_hub(control_plane, &addresses)))
 }
 
 /// In the order in which they are written. The roots come first, so that nothing exists without them.
-pub(crate) fn on_host(plane: &Plane, site: &Site, credentials: &Credentials, record: &Record) -> Vec<Value> {
-    let mut objects = credentials.secrets(plane, site, record);
-    objects.extend(services(plane));
-    objects.extend(plane.local_etcd().map(|local| etcd::stateful_set(plane, local, &record.nodes)));
-    let deployments = servers::deployments(plane, site, &objects);
+pub(crate) fn on_host(
+    control_plane: &Plane,
+    addresses: &Addresses,
+    credentials: &Credentials,
+    record: &StorageRecord,
+) -> Vec<Value> {
+    let mut objects = credentials.secrets(control_plane, addresses, record);
+    objects.extend(services(control_plane));
+    objects.extend(control_plane.local_etcd().map(|local| etcd::stateful_set(control_plane, local, &record.nodes)));
+    let deployments = servers::deployments(control_plane, addresses, &objects);
     objects.extend(deployments);
-    objects.extend(Component::ALL.into_iter().filter_map(|component| disruption_budget(plane, component)));
+    objects.extend(Component::ALL.into_iter().filter_map(|component| disruption_budget(control_plane, component)));
     objects.into_iter().map(without_nulls).collect()
 }
 
 /// The configurations have no CA bundles, so applying them keeps the ones that the manager has filled in.
-pub(crate) fn on_hub(plane: &Plane, site: &Site) -> Vec<Value> {
-    let metadata = json!({"name": plane.identity.system_namespace(), "labels": {label::SYSTEM: "true"}});
-    let enabled = plane.manager.extra_arg("--enabled-admission").and_then(|list| list.parse::<Selection>().ok());
+pub(crate) fn on_hub(control_plane: &Plane, addresses: &Addresses) -> Vec<Value> {
+    let metadata = json!({"name": control_plane.identity.system_namespace(), "labels": {label::SYSTEM: "true"}});
+    let enabled =
+        control_plane.manager.extra_arg("--enabled-admission").and_then(|list| list.parse::<Selection>().ok());
     let configurations =
-        admission::configurations(&Address::Url(site.url(plane, WEBHOOK)), &enabled.unwrap_or_default());
+        admission::configurations(&Address::Url(addresses.url(control_plane, WEBHOOK)), &enabled.unwrap_or_default());
     [json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})].into_iter().chain(configurations).collect()
 }
 
@@ -77,27 +83,27 @@ pub(crate) fn is_managed_name(identity: &Identity, kind: &str, name: &str) -> bo
     suffixes.into_iter().any(|suffix| identity.object(suffix) == name)
 }
 
-fn services(plane: &Plane) -> Vec<Value> {
+fn services(control_plane: &Plane) -> Vec<Value> {
     let service = |service: Service, component| {
         json!({
             "apiVersion": "v1",
             "kind": "Service",
-            "metadata": metadata(&plane.identity, service.suffix, Some(component)),
+            "metadata": metadata(&control_plane.identity, service.suffix, Some(component)),
             "spec": {
                 "type": "ClusterIP",
-                "selector": plane.identity.labels_of(component),
+                "selector": control_plane.identity.labels_of(component),
                 "ports": [{"name": "https", "protocol": "TCP", "port": service.port, "targetPort": service.port}],
             },
         })
     };
     let mut api = service(API, Component::ApiServer);
-    let exposure = &plane.exposure;
+    let exposure = &control_plane.exposure;
     api["metadata"]["annotations"] = json!(exposure.annotations);
     api["spec"]["type"] = json!(exposure.service_type);
     api["spec"]["loadBalancerClass"] = json!(exposure.load_balancer_class);
     api["spec"]["ports"][0]["nodePort"] = json!(exposure.node_port);
     let mut services = vec![api, service(WEBHOOK, Component::Manager)];
-    if plane.local_etcd().is_some() {
+    if control_plane.local_etcd().is_some() {
         // Members must find each other before any of them is ready.
         let mut peers = service(ETCD_PEERS, Component::Etcd);
         peers["spec"]["clusterIP"] = json!("None");
@@ -107,12 +113,12 @@ fn services(plane: &Plane) -> Vec<Value> {
     services
 }
 
-fn disruption_budget(plane: &Plane, component: Component) -> Option<Value> {
-    let workload = plane.workload(component)?;
-    let usual = || (workload.replicas > 1).then(|| json!({"maxUnavailable": 1}));
-    let mut spec = workload.disruption_budget.clone().or_else(usual)?;
-    spec["selector"] = json!({"matchLabels": plane.identity.labels_of(component)});
-    let metadata = metadata(&plane.identity, component.suffix(), Some(component));
+fn disruption_budget(control_plane: &Plane, component: Component) -> Option<Value> {
+    let workload = control_plane.workload(component)?;
+    let default = || (workload.replicas > 1).then(|| json!({"maxUnavailable": 1}));
+    let mut spec = workload.disruption_budget.clone().or_else(default)?;
+    spec["selector"] = json!({"matchLabels": control_plane.identity.labels_of(component)});
+    let metadata = metadata(&control_plane.identity, component.suffix(), Some(component));
     Some(json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata, "spec": spec}))
 }
 
@@ -125,9 +131,11 @@ fn metadata(identity: &Identity, suffix: &str, component: Option<Component>) -> 
 pub(crate) fn without_nulls(value: Value) -> Value {
     let is_set = |field: &Value| !field.is_null() && field.as_array().is_none_or(|items| !items.is_empty());
     match value {
-        Value::Object(fields) => {
-            fields.into_iter().filter(|(_, field)| is_set(field)).map(|(key, it)| (key, without_nulls(it))).collect()
-        }
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(_, field)| is_set(field))
+            .map(|(key, field)| (key, without_nulls(field)))
+            .collect(),
         Value::Array(items) => items.into_iter().map(without_nulls).collect(),
         other => other,
     }

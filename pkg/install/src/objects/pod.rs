@@ -10,25 +10,25 @@ const USER: u32 = 65532;
 const DRAINING_SECONDS: u32 = 5;
 
 /// Keelson's own part of a component's container.
-pub(super) struct Program {
+pub(super) struct ContainerTemplate {
     pub(super) command: &'static [&'static str],
     pub(super) flags: Vec<String>,
     pub(super) ports: Vec<(&'static str, u16)>,
     pub(super) liveness: Value,
     pub(super) readiness: Value,
-    pub(super) mounts: Vec<Mount>,
+    pub(super) mounts: Vec<SecretMount>,
     /// CPU and memory.
     pub(super) requests: (&'static str, &'static str),
 }
 
 /// Some files of a Secret, in a folder under `/etc/karmada`.
-pub(super) struct Mount {
+pub(super) struct SecretMount {
     pub(super) folder: &'static str,
     pub(super) secret: String,
     pub(super) files: Vec<&'static str>,
 }
 
-impl Mount {
+impl SecretMount {
     pub(super) fn new(folder: &'static str, secret: String, files: &[&'static str]) -> Self {
         Self { folder, secret, files: files.into() }
     }
@@ -56,28 +56,30 @@ pub(super) fn workload(
     kind: &str,
     identity: &Identity,
     component: Component,
-    of: &Workload,
-    program: &Program,
+    settings: &Workload,
+    template: &ContainerTemplate,
 ) -> Value {
     let selector = identity.labels_of(component);
-    let mut labels = of.labels.clone();
+    let mut labels = settings.labels.clone();
     labels.extend(selector.clone());
     let mut metadata = metadata(identity, component.suffix(), None);
     metadata["labels"] = json!(labels);
-    metadata["annotations"] = json!(of.annotations);
+    metadata["annotations"] = json!(settings.annotations);
 
-    let apart = json!({"labelSelector": {"matchLabels": selector}, "topologyKey": "kubernetes.io/hostname"});
-    let apart = json!({"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}]});
-    let volumes = program.mounts.iter().map(Mount::volume).chain(of.volumes.clone());
-    let containers: Vec<_> = [container(component, of, program)].into_iter().chain(of.sidecars.clone()).collect();
+    let anti_affinity = json!({"labelSelector": {"matchLabels": selector}, "topologyKey": "kubernetes.io/hostname"});
+    let anti_affinity =
+        json!({"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": anti_affinity}]});
+    let volumes = template.mounts.iter().map(SecretMount::volume).chain(settings.volumes.clone());
+    let containers: Vec<_> =
+        [container(component, settings, template)].into_iter().chain(settings.sidecars.clone()).collect();
     let pod = json!({
         "containers": containers,
         "volumes": volumes.collect::<Vec<_>>(),
-        "imagePullSecrets": pull_secrets(&of.image),
-        "priorityClassName": Some(&of.priority_class).filter(|class| !class.is_empty()),
-        "nodeSelector": Some(&of.node_selector).filter(|labels| !labels.is_empty()),
-        "affinity": of.affinity.clone().unwrap_or_else(|| json!({"podAntiAffinity": apart})),
-        "tolerations": of.tolerations,
+        "imagePullSecrets": pull_secrets(&settings.image),
+        "priorityClassName": Some(&settings.priority_class).filter(|class| !class.is_empty()),
+        "nodeSelector": Some(&settings.node_selector).filter(|labels| !labels.is_empty()),
+        "affinity": settings.affinity.clone().unwrap_or_else(|| json!({"podAntiAffinity": anti_affinity})),
+        "tolerations": settings.tolerations,
         "automountServiceAccountToken": false,
         // etcd would take the variables of a Service named etcd for its own settings.
         "enableServiceLinks": false,
@@ -88,17 +90,17 @@ pub(super) fn workload(
         "kind": kind,
         "metadata": metadata,
         "spec": {
-            "replicas": of.replicas,
+            "replicas": settings.replicas,
             "selector": {"matchLabels": selector},
-            "template": {"metadata": {"labels": labels, "annotations": of.annotations}, "spec": pod},
+            "template": {"metadata": {"labels": labels, "annotations": settings.annotations}, "spec": pod},
         },
     })
 }
 
-fn container(component: Component, of: &Workload, program: &Program) -> Value {
+fn container(component: Component, settings: &Workload, template: &ContainerTemplate) -> Value {
     let name = |flag: &'_ str| flag.split('=').next().map(str::to_owned);
-    let kept = program.flags.iter().filter(|flag| of.extra_args.iter().all(|extra| name(extra) != name(flag)));
-    let command = program.command.iter().copied().chain(kept.chain(&of.extra_args).map(String::as_str));
+    let kept = template.flags.iter().filter(|flag| settings.extra_args.iter().all(|extra| name(extra) != name(flag)));
+    let command = template.command.iter().copied().chain(kept.chain(&settings.extra_args).map(String::as_str));
     let probe = |handler: &Value, period: u32, failures: u32| {
         let mut probe = handler.clone();
         probe["periodSeconds"] = json!(period);
@@ -109,27 +111,28 @@ fn container(component: Component, of: &Workload, program: &Program) -> Value {
     let variable =
         |name, path| json!({"name": name, "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": path}}});
     let ports =
-        program.ports.iter().map(|(name, port)| json!({"name": name, "containerPort": port, "protocol": "TCP"}));
-    let mounts = program.mounts.iter().map(|it| json!({"name": it.folder, "mountPath": it.path(), "readOnly": true}));
-    let (cpu, memory) = program.requests;
+        template.ports.iter().map(|(name, port)| json!({"name": name, "containerPort": port, "protocol": "TCP"}));
+    let mounts =
+        template.mounts.iter().map(|mount| json!({"name": mount.folder, "mountPath": mount.path(), "readOnly": true}));
+    let (cpu, memory) = template.requests;
     json!({
         "name": component.label(),
-        "image": of.image.name,
-        "imagePullPolicy": of.image.pull_policy,
+        "image": settings.image.name,
+        "imagePullPolicy": settings.image.pull_policy,
         "command": command.collect::<Vec<_>>(),
         "env": [variable("POD_NAME", "metadata.name"), variable("POD_IP", "status.podIP")],
         "ports": ports.collect::<Vec<_>>(),
-        "startupProbe": probe(&program.liveness, 2, 150),
-        "livenessProbe": probe(&program.liveness, 10, 8),
-        "readinessProbe": probe(&program.readiness, 3, 5),
+        "startupProbe": probe(&template.liveness, 2, 150),
+        "livenessProbe": probe(&template.liveness, 10, 8),
+        "readinessProbe": probe(&template.readiness, 3, 5),
         "lifecycle": (component == Component::Manager).then(|| json!({"preStop": {"sleep": {"seconds": DRAINING_SECONDS}}})),
-        "resources": of.resources.clone().unwrap_or_else(|| json!({"requests": {"cpu": cpu, "memory": memory}})),
-        "volumeMounts": mounts.chain(of.mounts.clone()).collect::<Vec<_>>(),
-        "securityContext": confinement(false),
+        "resources": settings.resources.clone().unwrap_or_else(|| json!({"requests": {"cpu": cpu, "memory": memory}})),
+        "volumeMounts": mounts.chain(settings.mounts.clone()).collect::<Vec<_>>(),
+        "securityContext": security_context(false),
     })
 }
 
-pub(crate) fn confinement(as_root: bool) -> Value {
+pub(crate) fn security_context(as_root: bool) -> Value {
     let user = if as_root { 0 } else { USER };
     json!({
         "runAsUser": user,

@@ -7,12 +7,12 @@ use super::{
     API, WEBHOOK,
     credentials::{self, FRONT_PROXY_USER, KUBECONFIG},
     etcd,
-    pod::{self, Mount, Program, http_probe},
+    pod::{self, ContainerTemplate, SecretMount, http_probe},
 };
 use crate::{
+    addresses::Addresses,
     plane::{Component, Etcd, ExternalEtcd, Plane, Workload},
     server::find,
-    site::Site,
 };
 
 /// On a pod's template: a digest of the Secrets that it mounts, so that a change in one replaces the pod.
@@ -26,26 +26,30 @@ const HEALTH_PORT: u16 = 10357;
 const TLS_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
 
 /// `objects` holds the Secrets that they mount.
-pub(super) fn deployments(plane: &Plane, site: &Site, objects: &[Value]) -> [Value; 3] {
-    let deployment = |component, workload: &Workload, program: Program| {
-        let mut deployment = pod::workload("Deployment", &plane.identity, component, workload, &program);
-        let contents: Vec<_> = program.mounts.iter().map(|mount| content(plane, mount, objects)).collect();
+pub(super) fn deployments(control_plane: &Plane, addresses: &Addresses, objects: &[Value]) -> [Value; 3] {
+    let deployment = |component, workload: &Workload, template: ContainerTemplate| {
+        let mut deployment = pod::workload("Deployment", &control_plane.identity, component, workload, &template);
+        let contents: Vec<_> = template.mounts.iter().map(|mount| content(control_plane, mount, objects)).collect();
         deployment["spec"]["template"]["metadata"]["annotations"][SECRETS_DIGEST] =
             json!(digest(json!(contents).to_string().as_bytes()));
         deployment
     };
-    let mut api = deployment(Component::ApiServer, &plane.api_server, api_server(plane, site));
+    let mut api = deployment(Component::ApiServer, &control_plane.api_server, api_server(control_plane, addresses));
     // The official binary has this as a file capability, and can't be executed without it.
     pod::spec(&mut api)["containers"][0]["securityContext"]["capabilities"]["add"] = json!(["NET_BIND_SERVICE"]);
     [
         api,
-        deployment(Component::KubeControllerManager, &plane.kube_controller_manager, kube_controller_manager(plane)),
-        deployment(Component::Manager, &plane.manager, manager(plane)),
+        deployment(
+            Component::KubeControllerManager,
+            &control_plane.kube_controller_manager,
+            kube_controller_manager(control_plane),
+        ),
+        deployment(Component::Manager, &control_plane.manager, manager(control_plane)),
     ]
 }
 
-fn content(plane: &Plane, mount: &Mount, objects: &[Value]) -> Value {
-    match &plane.etcd {
+fn content(control_plane: &Plane, mount: &SecretMount, objects: &[Value]) -> Value {
+    match &control_plane.etcd {
         Etcd::External(etcd) if etcd.secret.as_ref() == Some(&mount.secret) => json!(etcd.credentials),
         _ => {
             let secret = find(objects, "Secret", &mount.secret);
@@ -54,14 +58,14 @@ fn content(plane: &Plane, mount: &Mount, objects: &[Value]) -> Value {
     }
 }
 
-fn api_server(plane: &Plane, site: &Site) -> Program {
-    let secret = |suffix| plane.identity.object(suffix);
-    let serving = Mount::new("server", secret(credentials::SERVING), &TLS_FILES);
-    let proxy = Mount::new("front-proxy", secret(credentials::FRONT_PROXY), &TLS_FILES);
-    let accounts = Mount::new("accounts", secret(credentials::ROOTS), &["sa.key", "sa.pub"]);
-    let mut storage = Mount::new("etcd-client", secret(credentials::ETCD_CLIENT), &TLS_FILES);
-    let endpoints = match &plane.etcd {
-        Etcd::Local(local) => etcd::endpoints(plane, local, site),
+fn api_server(control_plane: &Plane, addresses: &Addresses) -> ContainerTemplate {
+    let secret = |suffix| control_plane.identity.object(suffix);
+    let serving = SecretMount::new("server", secret(credentials::SERVING), &TLS_FILES);
+    let proxy = SecretMount::new("front-proxy", secret(credentials::FRONT_PROXY), &TLS_FILES);
+    let accounts = SecretMount::new("accounts", secret(credentials::ROOT_SECRET), &["sa.key", "sa.pub"]);
+    let mut storage = SecretMount::new("etcd-client", secret(credentials::ETCD_CLIENT), &TLS_FILES);
+    let endpoints = match &control_plane.etcd {
+        Etcd::Local(local) => etcd::endpoints(control_plane, local, addresses),
         Etcd::External(ExternalEtcd { endpoints, credentials, secret }) => {
             storage.files.retain(|file| credentials.contains_key(*file));
             storage.secret = secret.clone().unwrap_or(storage.secret);
@@ -74,7 +78,7 @@ fn api_server(plane: &Plane, site: &Site) -> Program {
         "--advertise-address=$(POD_IP)".into(),
         "--endpoint-reconciler-type=none".into(),
         "--shutdown-delay-duration=5s".into(),
-        format!("--service-cluster-ip-range={}", plane.service_subnet),
+        format!("--service-cluster-ip-range={}", control_plane.service_subnet),
         "--authorization-mode=RBAC".into(),
         "--enable-bootstrap-token-auth=true".into(),
         "--allow-privileged=true".into(),
@@ -84,7 +88,7 @@ fn api_server(plane: &Plane, site: &Site) -> Program {
         serving.flag("client-ca-file", "ca.crt"),
         serving.flag("tls-cert-file", "tls.crt"),
         serving.flag("tls-private-key-file", "tls.key"),
-        format!("--service-account-issuer=https://kubernetes.default.svc.{}", plane.dns_domain),
+        format!("--service-account-issuer=https://kubernetes.default.svc.{}", control_plane.dns_domain),
         accounts.flag("service-account-key-file", "sa.pub"),
         accounts.flag("service-account-signing-key-file", "sa.key"),
         proxy.flag("requestheader-client-ca-file", "ca.crt"),
@@ -95,11 +99,11 @@ fn api_server(plane: &Plane, site: &Site) -> Program {
         "--requestheader-group-headers=X-Remote-Group".into(),
         "--requestheader-extra-headers-prefix=X-Remote-Extra-".into(),
         format!("--etcd-servers={}", endpoints.join(",")),
-        format!("--etcd-prefix={}", plane.key_prefix()),
+        format!("--etcd-prefix={}", control_plane.key_prefix()),
     ];
     let files = ["etcd-cafile", "etcd-certfile", "etcd-keyfile"].into_iter().zip(TLS_FILES);
     flags.extend(files.filter(|(_, file)| storage.files.contains(file)).map(|(flag, file)| storage.flag(flag, file)));
-    Program {
+    ContainerTemplate {
         command: &["kube-apiserver"],
         flags,
         ports: vec![("https", API.port)],
@@ -111,9 +115,14 @@ fn api_server(plane: &Plane, site: &Site) -> Program {
     }
 }
 
-fn kube_controller_manager(plane: &Plane) -> Program {
-    let config = Mount::new("config", plane.identity.object(credentials::KUBE_CONTROLLER_MANAGER), &[KUBECONFIG]);
-    let signing = Mount::new("signing", plane.identity.object(credentials::ROOTS), &["ca.crt", "ca.key", "sa.key"]);
+fn kube_controller_manager(control_plane: &Plane) -> ContainerTemplate {
+    let config =
+        SecretMount::new("config", control_plane.identity.object(credentials::KUBE_CONTROLLER_MANAGER), &[KUBECONFIG]);
+    let signing = SecretMount::new(
+        "signing",
+        control_plane.identity.object(credentials::ROOT_SECRET),
+        &["ca.crt", "ca.key", "sa.key"],
+    );
     let flags = vec![
         config.flag("kubeconfig", KUBECONFIG),
         "--bind-address=0.0.0.0".into(),
@@ -121,7 +130,7 @@ fn kube_controller_manager(plane: &Plane) -> Program {
         "--profiling=false".into(),
         format!("--controllers={KUBE_CONTROLLERS}"),
         "--leader-elect=true".into(),
-        format!("--leader-elect-resource-namespace={}", plane.identity.namespace),
+        format!("--leader-elect-resource-namespace={}", control_plane.identity.namespace),
         // Every Work that goes with its binding is the garbage collector's to look at.
         "--kube-api-qps=100".into(),
         "--kube-api-burst=200".into(),
@@ -131,7 +140,7 @@ fn kube_controller_manager(plane: &Plane) -> Program {
         signing.flag("service-account-private-key-file", "sa.key"),
     ];
     let health = http_probe("HTTPS", KUBE_CONTROLLER_MANAGER_PORT, "/healthz");
-    Program {
+    ContainerTemplate {
         command: &["kube-controller-manager"],
         flags,
         ports: vec![("https", KUBE_CONTROLLER_MANAGER_PORT)],
@@ -142,18 +151,18 @@ fn kube_controller_manager(plane: &Plane) -> Program {
     }
 }
 
-fn manager(plane: &Plane) -> Program {
-    let config = Mount::new("config", plane.identity.object(credentials::MANAGER), &[KUBECONFIG]);
+fn manager(control_plane: &Plane) -> ContainerTemplate {
+    let config = SecretMount::new("config", control_plane.identity.object(credentials::MANAGER), &[KUBECONFIG]);
     let flags = vec![
         config.flag("kubeconfig", KUBECONFIG),
-        format!("--system-namespace={}", plane.identity.system_namespace()),
-        format!("--leader-elect-resource-namespace={}", plane.identity.namespace),
+        format!("--system-namespace={}", control_plane.identity.system_namespace()),
+        format!("--leader-elect-resource-namespace={}", control_plane.identity.namespace),
         format!("--webhook-bind-address=0.0.0.0:{}", WEBHOOK.port),
         format!("--metrics-bind-address=:{METRICS_PORT}"),
         format!("--health-probe-bind-address=:{HEALTH_PORT}"),
         "--duplicated-status=slowest".into(),
     ];
-    Program {
+    ContainerTemplate {
         command: &["keelson", "manager"],
         flags,
         ports: vec![("webhook", WEBHOOK.port), ("metrics", METRICS_PORT), ("health", HEALTH_PORT)],

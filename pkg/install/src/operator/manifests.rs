@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::NAME;
 use crate::{
     objects::{
-        pod::{confinement, http_probe, pull_secrets},
+        pod::{http_probe, pull_secrets, security_context},
         without_nulls,
     },
     plane::{self, Image},
@@ -39,7 +39,7 @@ pub fn manifests(namespace: &str, image: &Image, replicas: u32) -> Vec<Value> {
         "livenessProbe": http_probe("HTTP", HEALTH_PORT, "/healthz"),
         "readinessProbe": http_probe("HTTP", HEALTH_PORT, "/readyz"),
         "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}},
-        "securityContext": confinement(false),
+        "securityContext": security_context(false),
     });
     let pod = json!({"serviceAccountName": NAME, "imagePullSecrets": pull_secrets(image), "containers": [container]});
     let template = json!({"metadata": {"labels": labels}, "spec": pod});
@@ -48,7 +48,7 @@ pub fn manifests(namespace: &str, image: &Image, replicas: u32) -> Vec<Value> {
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
         without_nulls(json!(keelson_api::operator::crd())),
         object("v1", "ServiceAccount", json!({})),
-        rbac("ClusterRole", json!({"rules": rights()})),
+        rbac("ClusterRole", json!({"rules": cluster_role_rules()})),
         rbac("ClusterRoleBinding", binding("ClusterRole")),
         rbac("Role", json!({"rules": [rule("coordination.k8s.io", "leases", "get create patch")]})),
         rbac("RoleBinding", binding("Role")),
@@ -56,14 +56,14 @@ pub fn manifests(namespace: &str, image: &Image, replicas: u32) -> Vec<Value> {
     ]
 }
 
-fn rights() -> Vec<Value> {
-    const KEEP: &str = "get list watch create patch delete";
+fn cluster_role_rules() -> Vec<Value> {
+    const MANAGE: &str = "get list watch create patch delete";
     vec![
         rule("operator.karmada.io", "karmadas", "list watch patch"),
         rule("operator.karmada.io", "karmadas/status", "patch"),
-        rule("", "secrets services", KEEP),
-        rule("apps", "deployments statefulsets", KEEP),
-        rule("policy", "poddisruptionbudgets", KEEP),
+        rule("", "secrets services", MANAGE),
+        rule("apps", "deployments statefulsets", MANAGE),
+        rule("policy", "poddisruptionbudgets", MANAGE),
         rule("", "persistentvolumeclaims", "list delete"),
         // The pods that it creates erase host paths.
         rule("", "pods", "list create delete"),

@@ -50,7 +50,7 @@ pub enum Error {
     #[error(transparent)]
     Host(#[from] crate::Error),
     #[error(transparent)]
-    Deposed(#[from] Lost),
+    LeadershipLost(#[from] Lost),
 }
 
 /// Runs until `shutdown` is cancelled, and then releases its Lease.

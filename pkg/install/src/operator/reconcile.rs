@@ -23,23 +23,23 @@ use serde_json::{Value, json};
 use super::{
     karmadas::KarmadaCache,
     translation,
-    validation::{self, Faults, Secrets},
+    validation::{self, FieldErrors, Secrets},
 };
 use crate::{
     Data, Host, Obstacle, Progress,
     objects::{
         API,
-        credentials::{ADMIN, ROOTS, files_of},
+        credentials::{ADMIN, ROOT_SECRET, secret_data},
     },
     plane::{Identity, Plane},
 };
 
 const INVALID: &str = "ValidationError";
 /// Pods, nodes and the hubs themselves are not watched, so they are looked at this often.
-const WHILE_WAITING: Duration = Duration::from_secs(2);
-const WHILE_SETTLED: Duration = Duration::from_secs(60);
+const POLL_PERIOD: Duration = Duration::from_secs(2);
+const RESYNC_PERIOD: Duration = Duration::from_secs(60);
 /// How long a deletion waits for pods to stop and for host paths to be erased.
-const REMOVAL_PATIENCE: Duration = Duration::from_secs(3 * 60);
+const REMOVAL_TIMEOUT: Duration = Duration::from_secs(3 * 60);
 
 /// When a reconcile that succeeded is repeated, if nothing changes before. `None` waits for a change.
 type RequeueAfter = Option<Duration>;
@@ -55,7 +55,7 @@ pub(super) struct Reconciler {
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ReconcileError {
     #[error("{0}")]
-    Invalid(Faults),
+    Invalid(FieldErrors),
     #[error(transparent)]
     Host(crate::Error),
     #[error("cannot update the resource: {0}")]
@@ -66,7 +66,7 @@ pub(super) enum ReconcileError {
 
 impl From<crate::Error> for ReconcileError {
     fn from(error: crate::Error) -> Self {
-        validation::fault_behind(&error).map_or(Self::Host(error), Self::Invalid)
+        validation::as_field_error(&error).map_or(Self::Host(error), Self::Invalid)
     }
 }
 
@@ -96,46 +96,54 @@ impl Reconciler {
         if karmada.spec.suspend == Some(true) {
             return Ok(None);
         }
-        if self.has_unjudged_elder(&karmada) {
-            return Ok(Some(WHILE_WAITING / 8));
+        if self.has_older_new_instance_on_same_etcd(&karmada) {
+            return Ok(Some(POLL_PERIOD / 8));
         }
         let karmada = self.with_finalizer(&karmada).await?;
         let outcome = self.install(&karmada, identity).await;
-        if !outcome.as_ref().is_err_and(|error| error.is_transient() && is_judged(&karmada)) {
-            self.report(&karmada, self.status(&karmada, &outcome)).await?;
+        // A passing failure must not flip the status of an instance that already has one.
+        let keeps_status = has_ready_condition(&karmada) && outcome.as_ref().is_err_and(ReconcileError::is_transient);
+        if !keeps_status {
+            self.write_status(&karmada, self.status(&karmada, &outcome)).await?;
         }
         let (_, progress) = outcome?;
         if progress.awaited.is_some() {
-            return Ok(Some(WHILE_WAITING));
+            return Ok(Some(POLL_PERIOD));
         }
         let until_renewal = progress.renewal.duration_since(Timestamp::now()).unsigned_abs();
-        Ok(Some(WHILE_SETTLED.min(until_renewal)))
+        Ok(Some(RESYNC_PERIOD.min(until_renewal)))
     }
 
     async fn install(&self, karmada: &Karmada, identity: Identity) -> Result<(Plane, Progress), ReconcileError> {
         let mut secrets = Secrets::new();
         for SecretReference { name, .. } in validation::secret_references(&karmada.spec) {
-            secrets.extend(self.secret(&identity, name).await?.map(|secret| (name.clone(), files_of(&secret))));
+            secrets.extend(self.secret(&identity, name).await?.map(|secret| (name.clone(), secret_data(&secret))));
         }
         let authority =
             validation::check(karmada, &identity, &secrets, Timestamp::now()).map_err(ReconcileError::Invalid)?;
-        let plane = translation::plane(karmada, identity, &secrets, authority, &self.manager_image);
-        let progress = self.host.converge(&plane).await?;
+        let control_plane = translation::control_plane(karmada, identity, &secrets, authority, &self.manager_image);
+        let progress = self.host.converge(&control_plane).await?;
         if !progress.written.is_empty() {
-            tracing::info!(instance = %plane.identity, objects = progress.written.join(", "), "updated");
+            tracing::info!(instance = %control_plane.identity, objects = progress.written.join(", "), "updated");
         }
-        Ok((plane, progress))
+        Ok((control_plane, progress))
     }
 
-    /// Of two new instances that want one etcd prefix, the older gets it.
-    fn has_unjudged_elder(&self, karmada: &Karmada) -> bool {
-        let is_due = |it: &Karmada| !is_judged(it) && !it.metadata.is_deleting() && it.spec.suspend != Some(true);
-        let age = |it: &Karmada| (it.metadata.creation_timestamp.clone(), Key::of(it));
-        let rivals = self.karmadas.all();
-        let endpoints = |it: &Karmada| validation::external_etcd(&it.spec).map(|etcd| etcd.endpoints.clone());
-        let own = endpoints(karmada).unwrap_or_default();
-        let is_rival = |it: &Karmada| endpoints(it).is_some_and(|theirs| theirs.iter().any(|url| own.contains(url)));
-        is_due(karmada) && rivals.iter().any(|it| is_due(it) && is_rival(it) && age(it) < age(karmada))
+    /// Of two new instances that want one etcd prefix, the older must get it, so the newer waits for its turn.
+    fn has_older_new_instance_on_same_etcd(&self, karmada: &Karmada) -> bool {
+        let Some(etcd) = validation::external_etcd(&karmada.spec) else { return false };
+        let shares_etcd = |other: &Karmada| {
+            let other_etcd = validation::external_etcd(&other.spec);
+            other_etcd.is_some_and(|other_etcd| other_etcd.endpoints.iter().any(|url| etcd.endpoints.contains(url)))
+        };
+        let creation_order = |instance: &Karmada| (instance.metadata.creation_timestamp.clone(), Key::of(instance));
+        let is_older = |other: &Karmada| creation_order(other) < creation_order(karmada);
+        awaits_first_reconcile(karmada)
+            && self
+                .karmadas
+                .all()
+                .iter()
+                .any(|other| awaits_first_reconcile(other) && shares_etcd(other) && is_older(other))
     }
 
     async fn with_finalizer(&self, karmada: &Karmada) -> Result<Karmada, ReconcileError> {
@@ -156,7 +164,9 @@ impl Reconciler {
                 status.api_server_service = Some(ServiceReference { name: identity.object(API.suffix) });
                 status.kubernetes_version = progress.kubernetes_version.clone().unwrap_or(status.kubernetes_version);
                 match &progress.awaited {
-                    Some(obstacle) => Condition::new(READY, false, "Progressing", format!("waiting for {obstacle}")),
+                    Some(wait_reason) => {
+                        Condition::new(READY, false, "Progressing", format!("waiting for {wait_reason}"))
+                    }
                     None => {
                         let (_, tag) = translation::split_image(&manager.image.name);
                         status.karmada_version = if tag.is_empty() { "latest" } else { tag }.into();
@@ -169,7 +179,7 @@ impl Reconciler {
             "" => Condition::new(SUPPORTED, true, "Supported", "Keelson acts on the whole spec"),
             left_out => self.warn(karmada, SUPPORTED, "UnsupportedComponent", left_out),
         };
-        [ready, supported].into_iter().for_each(|condition| set(&mut status, karmada, condition));
+        [ready, supported].into_iter().for_each(|condition| set_condition(&mut status, karmada, condition));
         status
     }
 
@@ -179,7 +189,7 @@ impl Reconciler {
         Condition::new(condition, false, reason, message)
     }
 
-    async fn report(&self, karmada: &Karmada, status: KarmadaStatus) -> Result<(), ReconcileError> {
+    async fn write_status(&self, karmada: &Karmada, status: KarmadaStatus) -> Result<(), ReconcileError> {
         let was_ready = karmada.status.as_ref().is_some_and(|old| old.conditions.is_true(READY));
         let has_become_ready = status.conditions.is_true(READY) && !was_ready;
         let new = Karmada { status: Some(status), ..karmada.clone() };
@@ -191,15 +201,16 @@ impl Reconciler {
     }
 
     /// Whether whatever has its names was kept from an earlier resource. It may have gone before it was judged.
-    async fn has_made_nothing(&self, karmada: &Karmada, identity: &Identity) -> Result<bool, ReconcileError> {
+    async fn has_created_nothing(&self, karmada: &Karmada, identity: &Identity) -> Result<bool, ReconcileError> {
         let status = karmada.status.clone().unwrap_or_default();
         if status.secret_ref.is_some() {
             return Ok(false);
         }
-        let roots = self.secret(identity, &identity.object(ROOTS)).await?;
-        let made = roots.and_then(|it| it["metadata"]["creationTimestamp"].as_str()?.parse::<Timestamp>().ok());
+        let root_secret = self.secret(identity, &identity.object(ROOT_SECRET)).await?;
+        let created =
+            root_secret.and_then(|secret| secret["metadata"]["creationTimestamp"].as_str()?.parse::<Timestamp>().ok());
         let is_inherited =
-            made.zip(karmada.metadata.creation_timestamp.as_ref()).is_some_and(|(made, own)| made < own.0);
+            created.zip(karmada.metadata.creation_timestamp.as_ref()).is_some_and(|(created, own)| created < own.0);
         Ok(is_inherited || status.conditions.get(READY).is_some_and(|ready| ready.reason == INVALID))
     }
 
@@ -221,12 +232,12 @@ impl Reconciler {
         }
         let is_orphaning =
             metadata.label(DISABLE_CASCADING_DELETION) == Some("true") || metadata.has_finalizer("orphan");
-        if !is_orphaning && !self.has_made_nothing(karmada, identity).await? {
+        if !is_orphaning && !self.has_created_nothing(karmada, identity).await? {
             let age = metadata
                 .deletion_timestamp
                 .as_ref()
                 .map(|since| Timestamp::now().duration_since(since.0.max(leading_since)));
-            let is_overdue = age.is_some_and(|age| age.unsigned_abs() > REMOVAL_PATIENCE);
+            let is_overdue = age.is_some_and(|age| age.unsigned_abs() > REMOVAL_TIMEOUT);
             let data = if metadata.annotation(KEEP_DATA) == Some("true") { Data::Keep } else { Data::Purge };
             let awaited = match self.host.remove(identity, data).await {
                 // Pod security may forbid an eraser, for one.
@@ -235,20 +246,20 @@ impl Reconciler {
             };
             match awaited {
                 None => {}
-                Some(obstacle) if is_overdue => {
-                    self.warn(karmada, READY, "RemovalIncomplete", &format!("gave up waiting for {obstacle}"));
+                Some(wait_reason) if is_overdue => {
+                    self.warn(karmada, READY, "RemovalIncomplete", &format!("gave up waiting for {wait_reason}"));
                     if data == Data::Purge {
                         self.host.remove(identity, Data::PurgeObjects).await?;
                     }
                 }
-                Some(obstacle) => {
+                Some(wait_reason) => {
                     let mut status = karmada.status.clone().unwrap_or_default();
-                    set(
+                    set_condition(
                         &mut status,
                         karmada,
-                        Condition::new(READY, false, "Deleting", format!("waiting for {obstacle}")),
+                        Condition::new(READY, false, "Deleting", format!("waiting for {wait_reason}")),
                     );
-                    return self.report(karmada, status).await.map(|()| Some(WHILE_WAITING));
+                    return self.write_status(karmada, status).await.map(|()| Some(POLL_PERIOD));
                 }
             }
         }
@@ -259,11 +270,15 @@ impl Reconciler {
     }
 }
 
-fn is_judged(karmada: &Karmada) -> bool {
+fn awaits_first_reconcile(karmada: &Karmada) -> bool {
+    !has_ready_condition(karmada) && !karmada.metadata.is_deleting() && karmada.spec.suspend != Some(true)
+}
+
+fn has_ready_condition(karmada: &Karmada) -> bool {
     karmada.status.as_ref().is_some_and(|status| status.conditions.get(READY).is_some())
 }
 
-fn set(status: &mut KarmadaStatus, karmada: &Karmada, condition: Condition) {
+fn set_condition(status: &mut KarmadaStatus, karmada: &Karmada, condition: Condition) {
     let observed_generation = karmada.metadata.generation;
     status.observed_generation = observed_generation.unwrap_or_default();
     status.conditions.set(Condition { observed_generation, ..condition }, Time::from(Timestamp::now()));

@@ -10,8 +10,11 @@ fn objects(name: &str, spec: Value) -> Result<Vec<Value>, String> {
     let karmada = Karmada::new(name, serde_json::from_value(spec).unwrap());
     let identity = Identity::of_instance("ns", name);
     let secrets = validation::Secrets::new();
-    let authority = validation::check(&karmada, &identity, &secrets, Timestamp::now()).map_err(|it| it.to_string())?;
-    Ok(preview(&translation::plane(&karmada, identity, &secrets, authority, "example.com/keelson:v1")).unwrap().0)
+    let authority =
+        validation::check(&karmada, &identity, &secrets, Timestamp::now()).map_err(|errors| errors.to_string())?;
+    Ok(preview(&translation::control_plane(&karmada, identity, &secrets, authority, "example.com/keelson:v1"))
+        .unwrap()
+        .0)
 }
 
 fn container(objects: &[Value], kind: &str, name: &str) -> Value {
@@ -19,7 +22,7 @@ fn container(objects: &[Value], kind: &str, name: &str) -> Value {
 }
 
 #[test]
-fn each_fault_is_told_by_its_path() {
+fn each_error_names_its_field() {
     let part = |name: &str, settings: Value| json!({"components": {name: settings}});
     let local = |settings: Value| part("etcd", json!({"local": settings}));
     let external = |settings: Value| part("etcd", json!({"external": settings}));
@@ -40,9 +43,9 @@ fn each_fault_is_told_by_its_path() {
         (json!({"customCertificate": {"apiServerCACert": {"name": "a"}}}), "apiServerCACert.name:"),
         (json!({"customCertificate": {"leafCertValidityDays": -1}}), "leafCertValidityDays:"),
     ];
-    for (spec, fault) in cases {
-        let said = objects("a", spec).err().unwrap_or_default();
-        assert!(said.contains(fault), "{fault} in {said:?}");
+    for (spec, expected) in cases {
+        let message = objects("a", spec).err().unwrap_or_default();
+        assert!(message.contains(expected), "{expected} in {message:?}");
     }
     for name in ["1a", "a.b", &"a".repeat(40)] {
         assert!(objects(name, json!({})).unwrap_err().starts_with("metadata.name:"), "{name}");

@@ -15,7 +15,7 @@ use crate::{
     plane::{self, Etcd, Exposure, ExternalEtcd, Identity, Image, LocalEtcd, Plane, Storage, Workload},
 };
 
-pub(super) fn plane(
+pub(super) fn control_plane(
     karmada: &Karmada,
     identity: Identity,
     secrets: &Secrets,
@@ -24,9 +24,10 @@ pub(super) fn plane(
 ) -> Plane {
     let spec = &karmada.spec;
     let components = karmada.spec.components.clone().unwrap_or_default();
-    let registry = spec.private_registry.as_ref().map(|it| it.registry.as_str()).filter(|it| !it.is_empty());
-    let usual = |image: &str| registry.map_or_else(|| image.into(), |registry| plane::mirrored(image, registry));
-    let official = |name, tag| usual(&format!("{}/{name}:{tag}", plane::KUBERNETES_REGISTRY));
+    let registry =
+        spec.private_registry.as_ref().map(|private| private.registry.as_str()).filter(|name| !name.is_empty());
+    let in_registry = |image: &str| registry.map_or_else(|| image.into(), |registry| plane::mirrored(image, registry));
+    let official = |name, tag| in_registry(&format!("{}/{name}:{tag}", plane::KUBERNETES_REGISTRY));
 
     let server = components.karmada_api_server.unwrap_or_default();
     let api_server = Workload {
@@ -39,14 +40,15 @@ pub(super) fn plane(
     let controllers = components.kube_controller_manager.unwrap_or_default();
     // It may not be newer than the API server, whose digest is of no use to it.
     let version = server.settings.image_tag.split('@').next().filter(|tag| !tag.starts_with("sha256:"));
-    let version = or(version.unwrap_or_default(), plane::KUBERNETES_TAG);
+    let version = or_default(version.unwrap_or_default(), plane::KUBERNETES_TAG);
     let kube_controller_manager = Workload {
         extra_args: flags(&controllers.extra_args, &controllers.feature_gates, &controllers.controllers),
         ..workload(&controllers.settings, &official("kube-controller-manager", version))
     };
     let controllers = components.karmada_controller_manager;
     let scheduler = components.karmada_scheduler;
-    let manager = manager(spec, controllers.unwrap_or_default(), scheduler.unwrap_or_default(), &usual(manager_image));
+    let manager =
+        manager(spec, controllers.unwrap_or_default(), scheduler.unwrap_or_default(), &in_registry(manager_image));
 
     let api::Etcd { local, external } = components.etcd.unwrap_or_default();
     let etcd = match external {
@@ -57,20 +59,20 @@ pub(super) fn plane(
     let days = spec.custom_certificate.as_ref().and_then(|custom| custom.leaf_cert_validity_days).unwrap_or(365);
     Plane {
         identity,
-        dns_domain: or(&networking.dns_domain, plane::DNS_DOMAIN).into(),
+        dns_domain: or_default(&networking.dns_domain, plane::DNS_DOMAIN).into(),
         etcd,
         etcd_prefix: karmada.metadata.annotation(ETCD_PREFIX).unwrap_or(plane::ETCD_PREFIX).into(),
         api_server,
         kube_controller_manager,
         manager,
         exposure: Exposure {
-            service_type: or(&server.service_type, "ClusterIP").into(),
+            service_type: or_default(&server.service_type, "ClusterIP").into(),
             load_balancer_class: if server.service_type == "LoadBalancer" { server.load_balancer_class } else { None },
             annotations: server.service_annotations,
             names: server.cert_sans,
             ..Exposure::default()
         },
-        service_subnet: or(&server.service_subnet, plane::SERVICE_SUBNET).into(),
+        service_subnet: or_default(&server.service_subnet, plane::SERVICE_SUBNET).into(),
         authority,
         certificate_life: Duration::from_secs(days.unsigned_abs() * 24 * 60 * 60),
     }
@@ -119,7 +121,7 @@ pub(super) fn split_image(image: &str) -> (&str, &str) {
     (&image[..end], image[end..].trim_start_matches([':', '@']))
 }
 
-fn manager(spec: &KarmadaSpec, mut manager: Program, scheduler: Program, usual_image: &str) -> Workload {
+fn manager(spec: &KarmadaSpec, mut manager: Program, scheduler: Program, default_image: &str) -> Workload {
     if plane::is_karmadas_image(&manager.settings.image_repository) {
         manager.settings.image_repository.clear();
         manager.settings.image_tag.clear();
@@ -127,10 +129,10 @@ fn manager(spec: &KarmadaSpec, mut manager: Program, scheduler: Program, usual_i
     let gates = spec.feature_gates.clone().into_iter().chain(scheduler.feature_gates).chain(manager.feature_gates);
     let args = scheduler.extra_args.into_iter().chain(manager.extra_args);
     let extra_args = flags(&args.collect(), &gates.collect(), &manager.controllers);
-    Workload { extra_args, ..workload(&manager.settings, usual_image) }
+    Workload { extra_args, ..workload(&manager.settings, default_image) }
 }
 
-fn local_etcd(etcd: api::LocalEtcd, usual_image: &str) -> Etcd {
+fn local_etcd(etcd: api::LocalEtcd, default_image: &str) -> Etcd {
     let volume = etcd.volume_data.unwrap_or_default();
     let storage = match (volume.volume_claim, volume.host_path) {
         (Some(claim), _) => Storage::ClaimTemplate(claim.to_value()),
@@ -138,7 +140,7 @@ fn local_etcd(etcd: api::LocalEtcd, usual_image: &str) -> Etcd {
         _ => Storage::EmptyDir(volume.empty_dir.unwrap_or_default().to_value()),
     };
     let names = [etcd.server_cert_sans, etcd.peer_cert_sans].concat();
-    Etcd::Local(Box::new(LocalEtcd { workload: workload(&etcd.settings, usual_image), storage, names }))
+    Etcd::Local(Box::new(LocalEtcd { workload: workload(&etcd.settings, default_image), storage, names }))
 }
 
 fn external_etcd(etcd: api::ExternalEtcd, secrets: &Secrets) -> Etcd {
@@ -149,21 +151,25 @@ fn external_etcd(etcd: api::ExternalEtcd, secrets: &Secrets) -> Etcd {
     Etcd::External(ExternalEtcd { endpoints, credentials, secret: Some(secret) })
 }
 
-fn workload(settings: &Settings, usual_image: &str) -> Workload {
-    let (usual_repository, usual_tag) = split_image(usual_image);
-    let (repository, own_tag) = split_image(or(&settings.image_repository, usual_repository));
-    let name = match or(&settings.image_tag, or(own_tag, usual_tag)) {
+fn workload(settings: &Settings, default_image: &str) -> Workload {
+    let (default_repository, default_tag) = split_image(default_image);
+    let (repository, own_tag) = split_image(or_default(&settings.image_repository, default_repository));
+    let name = match or_default(&settings.image_tag, or_default(own_tag, default_tag)) {
         "" => repository.into(),
         digest if digest.starts_with("sha256:") => format!("{repository}@{digest}"),
         tag => format!("{repository}:{tag}"),
     };
     Workload {
-        image: Image { name, pull_policy: or(&settings.image_pull_policy, "IfNotPresent").into(), ..Image::default() },
+        image: Image {
+            name,
+            pull_policy: or_default(&settings.image_pull_policy, "IfNotPresent").into(),
+            ..Image::default()
+        },
         replicas: settings.replicas.and_then(|replicas| replicas.try_into().ok()).unwrap_or(1),
         priority_class: settings.priority_class_name.as_deref().unwrap_or(plane::PRIORITY_CLASS).into(),
         labels: settings.labels.clone(),
         annotations: settings.annotations.clone(),
-        resources: settings.resources.as_ref().map(Fragment::to_value).filter(|it| *it != json!({})),
+        resources: settings.resources.as_ref().map(Fragment::to_value).filter(|resources| *resources != json!({})),
         affinity: settings.affinity.as_ref().map(Fragment::to_value),
         tolerations: values(&settings.tolerations),
         disruption_budget: settings.pod_disruption_budget_config.as_ref().map(Fragment::to_value),
@@ -182,6 +188,6 @@ fn values(fragments: &[Fragment]) -> Vec<Value> {
     fragments.iter().map(Fragment::to_value).collect()
 }
 
-fn or<'a>(given: &'a str, usual: &'a str) -> &'a str {
-    if given.is_empty() { usual } else { given }
+fn or_default<'a>(given: &'a str, default: &'a str) -> &'a str {
+    if given.is_empty() { default } else { given }
 }

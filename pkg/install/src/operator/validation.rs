@@ -22,16 +22,16 @@ pub(super) const ETCD_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
 const ETCD: &str = "spec.components.etcd";
 const CA: &str = "spec.customCertificate.apiServerCACert";
 /// A StatefulSet's name goes into a label, with a hash of up to 11 characters.
-const LONGEST_SET_NAME: usize = 52;
+const MAX_STATEFUL_SET_NAME: usize = 52;
 
 /// The data of those Secrets that a resource names and that exist.
 pub(super) type Secrets = BTreeMap<String, SecretData>;
 
 /// Displays as one line: `path: problem; path: problem`.
 #[derive(Debug, Default)]
-pub(super) struct Faults(Vec<String>);
+pub(super) struct FieldErrors(Vec<String>);
 
-impl fmt::Display for Faults {
+impl fmt::Display for FieldErrors {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.join("; "))
     }
@@ -66,48 +66,49 @@ pub(super) fn check(
     identity: &Identity,
     secrets: &Secrets,
     now: Timestamp,
-) -> Result<Option<Authority>, Faults> {
-    let mut faults = Faults::default();
+) -> Result<Option<Authority>, FieldErrors> {
+    let mut errors = FieldErrors::default();
     let spec = &karmada.spec;
-    faults.name(identity);
+    errors.name(identity);
     if let Some(prefix) = karmada.metadata.annotation(ETCD_PREFIX) {
-        faults.check(&format!("metadata.annotations[{ETCD_PREFIX}]"), plane::check_etcd_prefix(prefix));
+        errors.check(&format!("metadata.annotations[{ETCD_PREFIX}]"), plane::check_etcd_prefix(prefix));
     }
-    faults.host(spec);
-    faults.components(karmada, identity, secrets);
+    errors.host(spec);
+    errors.components(karmada, identity, secrets);
 
     let days = spec.custom_certificate.as_ref().and_then(|custom| custom.leaf_cert_validity_days);
-    faults.within("spec.customCertificate.leafCertValidityDays", days, 1, plane::MAX_CERTIFICATE_DAYS);
-    let files = authority_reference(spec).and_then(|it| faults.secret(CA, it, &ETCD_FILES[1..], identity, secrets));
+    errors.within("spec.customCertificate.leafCertValidityDays", days, 1, plane::MAX_CERTIFICATE_DAYS);
+    let files = authority_reference(spec)
+        .and_then(|reference| errors.secret(CA, reference, &ETCD_FILES[1..], identity, secrets));
     let authority = files.and_then(|files| {
         let read = Authority::read(&files["tls.crt"], &files["tls.key"]);
-        faults.check(CA, read.and_then(|authority| authority.check_unexpired(now).map(|()| authority)))
+        errors.check(CA, read.and_then(|authority| authority.check_unexpired(now).map(|()| authority)))
     });
-    if faults.0.is_empty() { Ok(authority) } else { Err(faults) }
+    if errors.0.is_empty() { Ok(authority) } else { Err(errors) }
 }
 
 /// The fault behind an error that only the host could reveal, if an edit of the resource can mend it.
-pub(super) fn fault_behind(error: &Error) -> Option<Faults> {
+pub(super) fn as_field_error(error: &Error) -> Option<FieldErrors> {
     let path = match error {
         Error::Taken { .. } => "metadata.name".into(),
         Error::Rejected { component, .. } => component.map_or("spec", path_of).into(),
         Error::Moved { .. } => ETCD.into(),
         Error::Shared { .. } => {
             let advice = format!("with the annotation {ETCD_PREFIX}");
-            return Some(Faults(vec![format!("{ETCD}.external.endpoints: {error} {advice}")]));
+            return Some(FieldErrors(vec![format!("{ETCD}.external.endpoints: {error} {advice}")]));
         }
-        Error::TooFewNodes { .. } | Error::Unselected { .. } => format!("{ETCD}.local.volumeData.hostPath"),
+        Error::TooFewNodes { .. } | Error::EtcdNodeNotSelected { .. } => format!("{ETCD}.local.volumeData.hostPath"),
         Error::AuthorityDiffers { .. } => CA.into(),
         Error::Request { .. }
-        | Error::Erasing { .. }
+        | Error::EraserPending { .. }
         | Error::AuthorityLost { .. }
-        | Error::Damaged { .. }
+        | Error::DamagedRootSecret { .. }
         | Error::Pki(_) => return None,
     };
-    Some(Faults(vec![format!("{path}: {error}")]))
+    Some(FieldErrors(vec![format!("{path}: {error}")]))
 }
 
-impl Faults {
+impl FieldErrors {
     fn add(&mut self, path: &str, problem: impl fmt::Display) {
         self.0.push(format!("{path}: {problem}"));
     }
@@ -135,18 +136,20 @@ impl Faults {
         }
     }
 
-    fn within(&mut self, path: &str, number: Option<i64>, least: u32, most: u32) {
-        if number.is_some_and(|number| number < least.into() || number > most.into()) {
-            self.add(path, format!("expected a number from {least} to {most}"));
+    fn within(&mut self, path: &str, number: Option<i64>, min: u32, max: u32) {
+        if number.is_some_and(|number| number < min.into() || number > max.into()) {
+            self.add(path, format!("expected a number from {min} to {max}"));
         }
     }
 
     fn name(&mut self, identity: &Identity) {
         let set = identity.object(Component::Etcd.suffix());
-        if set.len() > LONGEST_SET_NAME || !syntax::is_dns_label(&set) || set.starts_with(|c: char| c.is_ascii_digit())
+        if set.len() > MAX_STATEFUL_SET_NAME
+            || !syntax::is_dns_label(&set)
+            || set.starts_with(|c: char| c.is_ascii_digit())
         {
-            let most = LONGEST_SET_NAME - (set.len() - identity.name.len());
-            self.add("metadata.name", format!("expected up to {most} of a-z, 0-9 and '-', with a letter first"));
+            let max = MAX_STATEFUL_SET_NAME - (set.len() - identity.name.len());
+            self.add("metadata.name", format!("expected up to {max} of a-z, 0-9 and '-', with a letter first"));
         }
     }
 
@@ -196,10 +199,8 @@ impl Faults {
         if [&volume.volume_claim, &volume.host_path, &volume.empty_dir].into_iter().flatten().count() > 1 {
             self.add(&format!("{path}.volumeData"), "expected only one of volumeClaim, hostPath and emptyDir");
         }
-        if volume
-            .host_path
-            .as_ref()
-            .is_some_and(|it| !it.to_value()["path"].as_str().is_some_and(|it| it.starts_with('/')))
+        if let Some(source) = &volume.host_path
+            && !source.to_value()["path"].as_str().is_some_and(|path| path.starts_with('/'))
         {
             self.add(&format!("{path}.volumeData.hostPath.path"), "expected an absolute path");
         }
@@ -247,11 +248,11 @@ impl Faults {
         }
     }
 
-    fn settings(&mut self, path: &str, settings: &Settings, fewest: u32, most: u32) {
+    fn settings(&mut self, path: &str, settings: &Settings, min: u32, max: u32) {
         self.text(&format!("{path}.imageRepository"), &settings.image_repository, plane::check_image);
         self.text(&format!("{path}.imageTag"), &settings.image_tag, plane::check_image);
         self.one_of(&format!("{path}.imagePullPolicy"), &settings.image_pull_policy, &plane::PULL_POLICIES);
-        self.within(&format!("{path}.replicas"), settings.replicas, fewest, most);
+        self.within(&format!("{path}.replicas"), settings.replicas, min, max);
         if let Some(budget) = &settings.pod_disruption_budget_config
             && !matches!(budget.0.keys().collect::<Vec<_>>()[..], [only] if only == "minAvailable" || only == "maxUnavailable")
         {

@@ -98,14 +98,14 @@ impl Credential {
         hub: Client,
         cluster: &ClusterName,
         applicant: Option<&JoiningCluster>,
-        life: Duration,
-        patience: Duration,
+        lifetime: Duration,
+        timeout: Duration,
     ) -> Result<Self, IssueError> {
         let api = Api::<CertificateSigningRequest>::all(hub);
         let key = Key::generate()?;
         let start = Instant::now();
         let failed = |error| IssueError::Request(Box::new(error));
-        let request = signing_request(cluster, &key, applicant, life)?;
+        let request = signing_request(cluster, &key, applicant, lifetime)?;
         let mut csr = api.create(&PostParams::default(), &request).await.map_err(failed)?;
         let name = request.metadata.name.unwrap_or_default();
         loop {
@@ -117,16 +117,17 @@ impl Credential {
                 return issued.filter(|issued| issued.cluster == *cluster).ok_or(IssueError::WrongCertificate(name));
             }
             let mut conditions = status.conditions.into_iter().flatten();
-            if let Some(refusal) = conditions.find(|it| matches!(it.type_.as_str(), "Denied" | "Failed")) {
+            if let Some(refusal) = conditions.find(|condition| matches!(condition.type_.as_str(), "Denied" | "Failed"))
+            {
                 return Err(IssueError::Denied(
                     refusal.message.unwrap_or(refusal.type_).replace(char::is_control, " "),
                 ));
             }
-            if start.elapsed() >= patience {
+            if start.elapsed() >= timeout {
                 return Err(if is_pending {
-                    IssueError::NotApproved { name, waited: patience }
+                    IssueError::NotApproved { name, waited: timeout }
                 } else {
-                    IssueError::NotSigned { name, waited: patience }
+                    IssueError::NotSigned { name, waited: timeout }
                 });
             }
             sleep(POLL_PERIOD.max(start.elapsed() / 10)).await;
@@ -139,17 +140,17 @@ fn signing_request(
     cluster: &ClusterName,
     key: &Key,
     applicant: Option<&JoiningCluster>,
-    life: Duration,
+    lifetime: Duration,
 ) -> Result<CertificateSigningRequest, GenerateError> {
     let request = keelson_pki::signing_request(key, registration::AGENTS, &registration::user(cluster.as_str()))?;
     // Tokens and agents may read any request that they can name, and this one may hold the cluster's ID.
     let mut metadata = marked(&format!("{cluster}-{}", random_word(20).ok_or_else(GenerateError::no_randomness)?));
-    metadata.set_annotation(annotation::APPLICANT, applicant.map(|it| json!(it).to_string()).as_deref());
+    metadata.set_annotation(annotation::APPLICANT, applicant.map(|applicant| json!(applicant).to_string()).as_deref());
     let spec = CertificateSigningRequestSpec {
         request: ByteString(request.into()),
         signer_name: registration::SIGNER.into(),
         usages: Some(registration::USAGES.map(String::from).into()),
-        expiration_seconds: Some(life.as_secs().try_into().unwrap_or(i32::MAX)),
+        expiration_seconds: Some(lifetime.as_secs().try_into().unwrap_or(i32::MAX)),
         ..Default::default()
     };
     Ok(CertificateSigningRequest { metadata, spec, status: None })
@@ -176,9 +177,9 @@ impl AgentKubeconfig {
     pub fn read(secret: &Secret) -> Option<Self> {
         let text = str::from_utf8(&secret.data.as_ref()?.get(KUBECONFIG_SECRET)?.0).ok()?;
         let Kubeconfig { clusters, auth_infos, contexts, current_context, .. } = Kubeconfig::from_yaml(text).ok()?;
-        let context = contexts.into_iter().find(|it| Some(&it.name) == current_context.as_ref())?.context?;
-        let user = auth_infos.into_iter().find(|it| Some(&it.name) == context.user.as_ref())?.auth_info?;
-        let hub = clusters.into_iter().find(|it| it.name == context.cluster)?.cluster?;
+        let context = contexts.into_iter().find(|entry| Some(&entry.name) == current_context.as_ref())?.context?;
+        let user = auth_infos.into_iter().find(|entry| Some(&entry.name) == context.user.as_ref())?.auth_info?;
+        let hub = clusters.into_iter().find(|entry| entry.name == context.cluster)?.cluster?;
         Some(Self { hub, credential: Credential::of(&user)? })
     }
 

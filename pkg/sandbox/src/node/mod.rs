@@ -79,14 +79,14 @@ impl Drop for SimulatedNode {
 fn run(config: kube::Config, node: &str, stop: &CancellationToken) -> Result<(), Box<dyn std::error::Error>> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let client = Client::try_from(config)?;
-        while stop.run_until_cancelled(tend_pods(&client, node)).await.is_some() {}
+        while stop.run_until_cancelled(sync_pods(&client, node)).await.is_some() {}
         Ok(())
     })
 }
 
 /// Advances each pod as it changes. Returns a while after a failure, so that a new listing retries it; until then the
 /// other pods are served.
-async fn tend_pods(client: &Client, node: &str) {
+async fn sync_pods(client: &Client, node: &str) {
     let mut pods = pin!(watcher(Api::<Pod>::all(client.clone()), watcher::Config::default()).applied_objects());
     let mut retry_at = None;
     loop {
@@ -96,7 +96,7 @@ async fn tend_pods(client: &Client, node: &str) {
             None => pods.next().await,
         };
         match next {
-            Some(Ok(pod)) => match advance(client, node, &pod).await {
+            Some(Ok(pod)) => match sync_pod(client, node, &pod).await {
                 Ok(()) => {}
                 // The pod has changed or gone, and the watch will say so.
                 Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => {}
@@ -114,7 +114,7 @@ async fn tend_pods(client: &Client, node: &str) {
     }
 }
 
-async fn advance(client: &Client, node: &str, pod: &Pod) -> kube::Result<()> {
+async fn sync_pod(client: &Client, node: &str, pod: &Pod) -> kube::Result<()> {
     let Some(step) = lifecycle::next_step(pod, node) else { return Ok(()) };
     let pods = Api::<Pod>::namespaced(client.clone(), &pod.namespace().unwrap_or_default());
     let name = pod.name_any();

@@ -9,7 +9,7 @@ use std::{
 use super::{KUBERNETES_VERSION, find_program};
 use crate::{
     error::Error,
-    options::{Progress, Report},
+    options::{Progress, ProgressFn},
     process::Process,
 };
 
@@ -31,7 +31,7 @@ impl Conda {
         ["micromamba", "mamba", "conda"].into_iter().find_map(find)
     }
 
-    pub(super) async fn install(&self, prefix: &Path, report: Report<'_>) -> Result<(), Error> {
+    pub(super) async fn install(&self, prefix: &Path, report: ProgressFn<'_>) -> Result<(), Error> {
         report(Progress::Installing { tool: self.tool });
         let mut command = Command::new(&self.program);
         command

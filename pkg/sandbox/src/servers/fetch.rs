@@ -20,10 +20,10 @@ use hyper_util::{
 
 use crate::error::Error;
 
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 const REDIRECT_LIMIT: usize = 10;
-const SILENCE_LIMIT: Duration = Duration::from_secs(60);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(super) struct Fetcher {
     pub(super) proxies: Matcher,
@@ -45,7 +45,7 @@ impl Fetcher {
             let mut body = self.follow(url.parse()?).await?;
             let total = body.size_hint().exact();
             let mut left = limit;
-            while let Some(frame) = patiently(body.frame()).await? {
+            while let Some(frame) = with_idle_timeout(body.frame()).await? {
                 let Ok(bytes) = frame?.into_data() else { continue };
                 left = left.checked_sub(bytes.len() as u64).ok_or_else(|| format!("it is over {limit} bytes long"))?;
                 sink(&bytes, total)?;
@@ -55,9 +55,9 @@ impl Fetcher {
         transfer.await.map_err(|source| Error::Download { url: url.into(), source })
     }
 
-    async fn follow(&self, mut url: Uri) -> Result<Incoming, Cause> {
+    async fn follow(&self, mut url: Uri) -> Result<Incoming, BoxError> {
         for _ in 0..=REDIRECT_LIMIT {
-            let response = patiently(self.send(&url)).await??;
+            let response = with_idle_timeout(self.send(&url)).await??;
             let status = response.status();
             match response.headers().get(header::LOCATION) {
                 Some(location) if status.is_redirection() => url = redirect(&url, location.to_str()?)?,
@@ -68,7 +68,7 @@ impl Fetcher {
         Err(format!("it redirects more than {REDIRECT_LIMIT} times").into())
     }
 
-    async fn send(&self, url: &Uri) -> Result<Response<Incoming>, Cause> {
+    async fn send(&self, url: &Uri) -> Result<Response<Incoming>, BoxError> {
         let request = Request::get(url).header(header::USER_AGENT, "keelson").body(Empty::<Bytes>::new())?;
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that kube uses")]
         let provider = rustls::crypto::ring::default_provider();
@@ -88,12 +88,12 @@ impl Fetcher {
     }
 }
 
-async fn patiently<T>(step: impl Future<Output = T>) -> Result<T, Cause> {
-    let silent = |_| format!("nothing arrived for {} s", SILENCE_LIMIT.as_secs()).into();
-    tokio::time::timeout(SILENCE_LIMIT, step).await.map_err(silent)
+async fn with_idle_timeout<T>(step: impl Future<Output = T>) -> Result<T, BoxError> {
+    let timed_out = |_| format!("nothing arrived for {} s", IDLE_TIMEOUT.as_secs()).into();
+    tokio::time::timeout(IDLE_TIMEOUT, step).await.map_err(timed_out)
 }
 
-pub(super) fn redirect(from: &Uri, location: &str) -> Result<Uri, Cause> {
+pub(super) fn redirect(from: &Uri, location: &str) -> Result<Uri, BoxError> {
     let mut to = location.parse::<Uri>()?.into_parts();
     to.scheme = to.scheme.or_else(|| from.scheme().cloned());
     to.authority = to.authority.or_else(|| from.authority().cloned());

@@ -17,8 +17,8 @@ use self::{conda::Conda, fetch::Fetcher, release::Release};
 use crate::{
     error::{Error, IoContext},
     files::{self, Lock},
-    options::{Progress, Report},
-    process::POLL,
+    options::{Progress, ProgressFn},
+    process::POLL_PERIOD,
 };
 
 const KUBERNETES_VERSION: &str = "1.34.3";
@@ -34,7 +34,7 @@ pub(crate) struct Servers {
 }
 
 impl Servers {
-    pub(crate) async fn find_or_install(report: Report<'_>) -> Result<Self, Error> {
+    pub(crate) async fn find_or_install(report: ProgressFn<'_>) -> Result<Self, Error> {
         let folders = search_path([env::var_os("KUBEBUILDER_ASSETS"), env::var_os("PATH")]);
         if let Some(servers) = Self::find(&folders) {
             return Ok(servers);
@@ -66,7 +66,7 @@ impl Servers {
 /// Awaits `install`, which must create `prefix/bin`, unless another run has done so or is doing it.
 async fn install_once(
     prefix: &Path,
-    report: Report<'_>,
+    report: ProgressFn<'_>,
     install: impl Future<Output = Result<(), Error>>,
 ) -> Result<Servers, Error> {
     let find = || Servers::find(&[prefix.join("bin")]);
@@ -88,7 +88,7 @@ async fn install_once(
     Ok(servers)
 }
 
-async fn wait_for_lock(path: &Path, report: Report<'_>) -> Result<Lock, Error> {
+async fn wait_for_lock(path: &Path, report: ProgressFn<'_>) -> Result<Lock, Error> {
     files::create_private_folder(path.parent().unwrap_or(path))?;
     let mut notice = Some(Progress::WaitingForInstaller);
     loop {
@@ -98,7 +98,7 @@ async fn wait_for_lock(path: &Path, report: Report<'_>) -> Result<Lock, Error> {
         if let Some(notice) = notice.take() {
             report(notice);
         }
-        tokio::time::sleep(POLL).await;
+        tokio::time::sleep(POLL_PERIOD).await;
     }
 }
 

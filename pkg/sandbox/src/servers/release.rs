@@ -13,7 +13,7 @@ use super::{KUBERNETES_VERSION, fetch::Fetcher};
 use crate::{
     error::{Error, IoContext},
     files,
-    options::{Progress, Report},
+    options::{Progress, ProgressFn},
 };
 
 const ETCD_VERSION: &str = "3.6.5";
@@ -43,16 +43,16 @@ impl Release {
         })
     }
 
-    pub(super) async fn install(&self, fetcher: &Fetcher, prefix: &Path, report: Report<'_>) -> Result<(), Error> {
+    pub(super) async fn install(&self, fetcher: &Fetcher, prefix: &Path, report: ProgressFn<'_>) -> Result<(), Error> {
         let bin = prefix.join("bin");
         files::create_private_folder(&bin)?;
         for name in ["kube-apiserver", "kube-controller-manager", "kubectl"] {
-            let source = Source { folder: &self.kubernetes, name, sums: &format!("{name}.sha256") };
+            let source = ReleaseFile { folder: &self.kubernetes, name, sums: &format!("{name}.sha256") };
             source.download(fetcher, &mut create_program(&bin.join(name))?, report).await?;
         }
 
         let mut archive = tempfile::tempfile_in(&bin).cannot("write to", &bin)?;
-        let source = Source { folder: &self.etcd, name: &self.etcd_archive, sums: "SHA256SUMS" };
+        let source = ReleaseFile { folder: &self.etcd, name: &self.etcd_archive, sums: "SHA256SUMS" };
         source.download(fetcher, &mut archive, report).await?;
         // The task gets open files and no path, so it can't disturb a later installation if this one is abandoned.
         let etcd = create_program(&bin.join("etcd"))?;
@@ -62,14 +62,14 @@ impl Release {
 }
 
 /// A published file, and the file beside it that gives its SHA-256.
-struct Source<'a> {
+struct ReleaseFile<'a> {
     folder: &'a str,
     name: &'a str,
     sums: &'a str,
 }
 
-impl Source<'_> {
-    async fn download(&self, fetcher: &Fetcher, into: &mut File, report: Report<'_>) -> Result<(), Error> {
+impl ReleaseFile<'_> {
+    async fn download(&self, fetcher: &Fetcher, into: &mut File, report: ProgressFn<'_>) -> Result<(), Error> {
         let progress = |received, total| report(Progress::Downloading { file: self.name.into(), received, total });
         progress(0, None);
         let expected = self.published_sum(fetcher).await?;

@@ -11,13 +11,13 @@ use tokio::{
 use super::*;
 
 /// A release site on loopback. It redirects `/latest/FILE` to `/FILE`, and can be its own proxy.
-struct Site {
+struct ReleaseServer {
     url: String,
     files: Arc<Mutex<HashMap<String, Vec<u8>>>>,
     requests: Arc<Mutex<Vec<String>>>,
 }
 
-impl Site {
+impl ReleaseServer {
     async fn start() -> Self {
         let sum = |bytes: &[u8]| release::hex(digest(&SHA256, bytes));
         let mut files = HashMap::new();
@@ -31,9 +31,9 @@ impl Site {
 
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let site = Self { url, files: Arc::new(Mutex::new(files)), requests: Arc::default() };
-        let files = site.files.clone();
-        let requests = site.requests.clone();
+        let server = Self { url, files: Arc::new(Mutex::new(files)), requests: Arc::default() };
+        let files = server.files.clone();
+        let requests = server.requests.clone();
         tokio::spawn(async move {
             loop {
                 let (reader, mut writer) = listener.accept().await.unwrap().0.into_split();
@@ -46,7 +46,7 @@ impl Site {
                 }
             }
         });
-        site
+        server
     }
 
     async fn install(&self, prefix: &Path, proxies: Matcher) -> Result<Servers, Error> {
@@ -90,12 +90,13 @@ fn direct() -> Matcher {
 
 #[tokio::test]
 async fn concurrent_runs_download_a_release_once() {
-    let site = Site::start().await;
+    let server = ReleaseServer::start().await;
     let cache = tempfile::tempdir().unwrap();
     let prefix = cache.path().join("servers");
-    let (first, second) = tokio::try_join!(site.install(&prefix, direct()), site.install(&prefix, direct())).unwrap();
+    let (first, second) =
+        tokio::try_join!(server.install(&prefix, direct()), server.install(&prefix, direct())).unwrap();
     assert_eq!(first, second);
-    assert_eq!(site.count("GET /kubectl "), 1);
+    assert_eq!(server.count("GET /kubectl "), 1);
     for program in [first.etcd, first.api_server, first.controller_manager, first.kubectl.unwrap()] {
         assert_eq!(fs::read_to_string(&program).unwrap(), program.file_name().unwrap().to_str().unwrap());
     }
@@ -103,13 +104,13 @@ async fn concurrent_runs_download_a_release_once() {
 
 #[tokio::test]
 async fn an_interrupted_installation_is_done_again() {
-    let site = Site::start().await;
+    let server = ReleaseServer::start().await;
     let cache = tempfile::tempdir().unwrap();
     let prefix = cache.path().join("servers");
-    let etcd = site.install(&prefix, direct()).await.unwrap().etcd;
+    let etcd = server.install(&prefix, direct()).await.unwrap().etcd;
     fs::write(&etcd, "et").unwrap();
     fs::remove_file(prefix.join(COMPLETE)).unwrap();
-    site.install(&prefix, direct()).await.unwrap();
+    server.install(&prefix, direct()).await.unwrap();
     assert_eq!(fs::read_to_string(etcd).unwrap(), "etcd");
 }
 
@@ -122,12 +123,12 @@ async fn a_bad_download_names_its_cause_and_leaves_nothing_behind() {
         ("/SHA256SUMS", Some(vec![b'0'; (64 << 10) + 1]), "over 65536 bytes"),
         ("/kubectl", None, "404 Not Found"),
     ] {
-        let site = Site::start().await;
+        let server = ReleaseServer::start().await;
         let cache = tempfile::tempdir().unwrap();
-        site.files.lock().remove(path);
-        site.files.lock().extend(replacement.map(|bytes| (path.into(), bytes)));
+        server.files.lock().remove(path);
+        server.files.lock().extend(replacement.map(|bytes| (path.into(), bytes)));
         let prefix = cache.path().join("servers");
-        let error = site.install(&prefix, direct()).await.unwrap_err();
+        let error = server.install(&prefix, direct()).await.unwrap_err();
         let message = format!("{error}: {}", error.source().map(ToString::to_string).unwrap_or_default());
         assert!(message.contains(path) && message.contains(expected), "{message}");
         assert!(!prefix.exists());
@@ -136,11 +137,11 @@ async fn a_bad_download_names_its_cause_and_leaves_nothing_behind() {
 
 #[tokio::test]
 async fn every_request_goes_through_the_proxy() {
-    let site = Site::start().await;
+    let server = ReleaseServer::start().await;
     let cache = tempfile::tempdir().unwrap();
-    let proxies = Matcher::builder().all(site.url.clone()).build();
-    site.install(&cache.path().join("servers"), proxies).await.unwrap();
-    assert_eq!(site.count("CONNECT"), site.count("GET"));
+    let proxies = Matcher::builder().all(server.url.clone()).build();
+    server.install(&cache.path().join("servers"), proxies).await.unwrap();
+    assert_eq!(server.count("CONNECT"), server.count("GET"));
 }
 
 #[test]

@@ -16,8 +16,8 @@ pub(crate) const LABEL: &str = "keelson.dev/roots";
 pub(crate) const ANNOTATION: &str = "keelson.dev/storage";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Record {
-    pub(crate) store: Store,
+pub(crate) struct StorageRecord {
+    pub(crate) store: Backend,
     pub(crate) prefix: String,
     /// Those whose host paths hold the data.
     pub(crate) nodes: Vec<String>,
@@ -27,40 +27,43 @@ pub(crate) struct Record {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) enum Store {
+pub(crate) enum Backend {
     EmptyDir { members: u32 },
     HostPath { members: u32, path: String },
     Claims { members: u32 },
     External { endpoints: Vec<String> },
 }
 
-impl Record {
-    pub(crate) fn of(plane: &Plane, nodes: Vec<String>) -> Self {
-        let store = match &plane.etcd {
-            Etcd::External(etcd) => Store::External { endpoints: etcd.endpoints.clone() },
+impl StorageRecord {
+    pub(crate) fn of(control_plane: &Plane, nodes: Vec<String>) -> Self {
+        let store = match &control_plane.etcd {
+            Etcd::External(etcd) => Backend::External { endpoints: etcd.endpoints.clone() },
             Etcd::Local(etcd) => {
                 let members = etcd.workload.replicas;
                 match &etcd.storage {
-                    Storage::EmptyDir(_) => Store::EmptyDir { members },
-                    Storage::ClaimTemplate(_) => Store::Claims { members },
+                    Storage::EmptyDir(_) => Backend::EmptyDir { members },
+                    Storage::ClaimTemplate(_) => Backend::Claims { members },
                     Storage::HostPath(source) => {
-                        Store::HostPath { members, path: source.str_at(&["path"]).trim_end_matches('/').into() }
+                        Backend::HostPath { members, path: source.str_at(&["path"]).trim_end_matches('/').into() }
                     }
                 }
             }
         };
-        Self { store, prefix: plane.key_prefix(), nodes, image: plane.manager.image.clone() }
+        Self { store, prefix: control_plane.key_prefix(), nodes, image: control_plane.manager.image.clone() }
     }
 
     /// An administrator who has moved the data removes the annotation.
-    pub(crate) fn read(roots: &Value) -> Result<Option<Self>, Error> {
-        let record = roots.annotation(ANNOTATION).map(serde_json::from_str).transpose();
-        record.map_err(|_| Error::Damaged { secret: roots.name().into(), source: RootSecretError::StorageAnnotation })
+    pub(crate) fn read(root_secret: &Value) -> Result<Option<Self>, Error> {
+        let record = root_secret.annotation(ANNOTATION).map(serde_json::from_str).transpose();
+        record.map_err(|_| Error::DamagedRootSecret {
+            secret: root_secret.name().into(),
+            source: RootSecretError::StorageAnnotation,
+        })
     }
 
     /// An external etcd's members come and go, so its endpoints may change.
     pub(crate) fn check_change_to(&self, wanted: &Self) -> Result<(), Error> {
-        let are_external = matches!((&self.store, &wanted.store), (Store::External { .. }, Store::External { .. }));
+        let are_external = matches!((&self.store, &wanted.store), (Backend::External { .. }, Backend::External { .. }));
         if self.prefix == wanted.prefix && (are_external || self.store == wanted.store) {
             return Ok(());
         }
@@ -68,25 +71,27 @@ impl Record {
     }
 
     /// Fails if the control plane with these roots has the same keys in the same etcd.
-    pub(crate) fn check_apart_from(&self, namespace: &str, roots: &Value) -> Result<(), Error> {
-        let Some(other) = Self::read(roots).ok().flatten().filter(|other| other.prefix == self.prefix) else {
+    pub(crate) fn check_no_overlap_with(&self, namespace: &str, root_secret: &Value) -> Result<(), Error> {
+        let Some(other) = Self::read(root_secret).ok().flatten().filter(|other| other.prefix == self.prefix) else {
             return Ok(());
         };
-        let theirs: Vec<_> = other.servers(roots).iter().map(|url| address(url, roots.namespace())).collect();
+        let theirs: Vec<_> =
+            other.servers(root_secret).iter().map(|url| address(url, root_secret.namespace())).collect();
         let Some(endpoint) = self.endpoints().iter().find(|url| theirs.contains(&address(url, namespace))) else {
             return Ok(());
         };
-        let holder = format!("{}/{}", roots.namespace(), roots.label(INSTANCE).unwrap_or_default());
+        let holder = format!("{}/{}", root_secret.namespace(), root_secret.label(INSTANCE).unwrap_or_default());
         Err(Error::Shared { holder, endpoint: endpoint.clone(), prefix: other.prefix })
     }
 
     /// An external etcd's endpoints, or the names that the host's DNS has for a local one.
-    fn servers(&self, roots: &Value) -> Vec<String> {
-        let (Store::EmptyDir { members } | Store::HostPath { members, .. } | Store::Claims { members }) = self.store
+    fn servers(&self, root_secret: &Value) -> Vec<String> {
+        let (Backend::EmptyDir { members } | Backend::HostPath { members, .. } | Backend::Claims { members }) =
+            self.store
         else {
             return self.endpoints().into();
         };
-        let identity = Identity::of_instance(roots.namespace(), roots.label(INSTANCE).unwrap_or_default());
+        let identity = Identity::of_instance(root_secret.namespace(), root_secret.label(INSTANCE).unwrap_or_default());
         let [clients, peers] = [ETCD_CLIENTS, ETCD_PEERS].map(|service| identity.object(service.suffix));
         let pods = (0..members).map(|member| format!("{peers}-{member}.{peers}"));
         pods.chain([clients, peers.clone()]).map(|name| format!("https://{name}.{}", identity.namespace)).collect()
@@ -94,19 +99,19 @@ impl Record {
 
     pub(crate) fn endpoints(&self) -> &[String] {
         match &self.store {
-            Store::External { endpoints } => endpoints,
+            Backend::External { endpoints } => endpoints,
             _ => &[],
         }
     }
 }
 
-impl fmt::Display for Record {
+impl fmt::Display for StorageRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.store {
-            Store::EmptyDir { members } => write!(f, "a {members}-member etcd on emptyDir"),
-            Store::HostPath { members, path } => write!(f, "a {members}-member etcd on the host path {path}"),
-            Store::Claims { members } => write!(f, "a {members}-member etcd on volume claims"),
-            Store::External { endpoints } => write!(f, "the etcd at {}", endpoints.join(",")),
+            Backend::EmptyDir { members } => write!(f, "a {members}-member etcd on emptyDir"),
+            Backend::HostPath { members, path } => write!(f, "a {members}-member etcd on the host path {path}"),
+            Backend::Claims { members } => write!(f, "a {members}-member etcd on volume claims"),
+            Backend::External { endpoints } => write!(f, "the etcd at {}", endpoints.join(",")),
         }?;
         write!(f, " under {}", self.prefix)
     }

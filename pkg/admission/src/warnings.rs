@@ -17,23 +17,23 @@ use tokio::time::timeout;
 use crate::Clusters;
 
 /// A catalog of this age may clear a selector. It takes a new one to fault it, since CRDs come with their policies.
-const TRUSTED_AGE: Duration = Duration::from_secs(30);
+const MAX_CATALOG_AGE: Duration = Duration::from_secs(30);
 /// Of the 3 s that a webhook has. A warning is not worth a failed write.
 const DISCOVERY_DEADLINE: Duration = Duration::from_secs(1);
 /// An API server shortens them all once they add up to 4 KiB.
-const MOST_WARNINGS: usize = 16;
+const MAX_WARNINGS: usize = 16;
 
-pub(crate) struct Adviser {
+pub(crate) struct PolicyWarnings {
     discovery: Discovery,
     clusters: Clusters,
 }
 
-impl Adviser {
+impl PolicyWarnings {
     pub(crate) fn new(hub: &Connection, clusters: Clusters) -> Self {
         Self { discovery: Discovery::new(hub), clusters }
     }
 
-    pub(crate) async fn warnings(&self, write: Write<'_>) -> Vec<String> {
+    pub(crate) async fn for_write(&self, write: Write<'_>) -> Vec<String> {
         use Subject::*;
         let is_policy = matches!(
             write.subject,
@@ -42,33 +42,35 @@ impl Adviser {
         if !is_policy || !write.changes_content() {
             return Vec::new();
         }
-        let of_kinds = timeout(DISCOVERY_DEADLINE, self.of_kinds(write.new)).await.ok().flatten();
-        of_kinds.into_iter().flatten().chain(self.of_clusters(write.new)).take(MOST_WARNINGS).collect()
+        let kind_warnings = timeout(DISCOVERY_DEADLINE, self.kind_warnings(write.new)).await.ok().flatten();
+        kind_warnings.into_iter().flatten().chain(self.cluster_warnings(write.new)).take(MAX_WARNINGS).collect()
     }
 
-    async fn of_kinds(&self, policy: &Value) -> Option<Vec<String>> {
+    async fn kind_warnings(&self, policy: &Value) -> Option<Vec<String>> {
         let kinds = kinds_selected(policy);
         if kinds.is_empty() {
             return None;
         }
-        let judge = |catalog: Arc<Catalog>| kinds.iter().filter_map(|kind| fault(&catalog, kind)).collect::<Vec<_>>();
-        if judge(self.discovery.fresh(TRUSTED_AGE).await.ok()?).is_empty() {
+        let check_kinds =
+            |catalog: Arc<Catalog>| kinds.iter().filter_map(|kind| kind_warning(&catalog, kind)).collect::<Vec<_>>();
+        if check_kinds(self.discovery.fresh(MAX_CATALOG_AGE).await.ok()?).is_empty() {
             return None;
         }
-        self.discovery.fresh(Duration::ZERO).await.ok().map(judge)
+        self.discovery.fresh(Duration::ZERO).await.ok().map(check_kinds)
     }
 
-    fn of_clusters(&self, policy: &Value) -> Vec<String> {
+    fn cluster_warnings(&self, policy: &Value) -> Vec<String> {
         let Some(clusters) = self.clusters.get().filter(|clusters| clusters.is_current()) else { return Vec::new() };
         let mut seen = BTreeSet::new();
-        let is_unknown = |it: &Mention<&str>| clusters.get(&Key::new("", it.named)).is_none();
-        let unknown = clusters_named(policy).into_iter().filter(is_unknown).filter(|it| seen.insert(it.named));
+        let is_unknown = |mention: &Mention<&str>| clusters.get(&Key::new("", mention.named)).is_none();
+        let unknown =
+            clusters_named(policy).into_iter().filter(is_unknown).filter(|mention| seen.insert(mention.named));
         unknown.map(|Mention { field, named }| format!("{field}: no cluster is named {named:?}")).collect()
     }
 }
 
 /// The names are escaped, because an API server drops a warning that holds a control character.
-fn fault(catalog: &Catalog, Mention { field, named }: &Mention<Gvk>) -> Option<String> {
+fn kind_warning(catalog: &Catalog, Mention { field, named }: &Mention<Gvk>) -> Option<String> {
     let version = named.api_version.escape_debug();
     let kind = named.kind.escape_debug();
     let better = catalog.instead_of(&named.api_version, &named.kind).map(|preferred| {
