@@ -1,7 +1,7 @@
-//! Keeps the certificate and the deployed configurations in step.
+//! Keeps the serving certificate and the CA bundles of the webhook configurations in step.
 //!
-//! Every replica does this, leader or not, because an API server may call any of them. Each pass reads from the
-//! server and each write is a compare-and-swap, so replicas that race agree on whatever came first.
+//! Every replica does this, leader or not, because an API server may call any of them. Each sync reads from the server
+//! and each write is a compare-and-swap, so replicas that race agree on whatever was written first.
 
 use std::{collections::BTreeSet, convert::Infallible, fmt::Debug, sync::Arc, time::Duration};
 
@@ -34,11 +34,12 @@ use crate::{
 };
 
 const MAX_RESYNC_PERIOD: Duration = Duration::from_secs(60);
-/// After a failure, and after a write: replicas with different mounted certificates undo each other's bundles.
+/// Applies after a write as well as a failure, since replicas with different mounted certificates undo each other's CA
+/// bundles.
 const BACKOFF: Backoff = Backoff { base: Duration::from_millis(50), max: Duration::from_secs(5) };
-/// The backoff starts afresh after this long with neither.
+/// The backoff starts afresh after this long without a failure or a write.
 const BACKOFF_RESET_AFTER: Duration = Duration::from_secs(10);
-/// This many upsets in a row are more than anybody's applying the configurations again.
+/// This many backoffs in a row suggest a competing writer, since applying the configurations again causes fewer.
 const BACKOFFS_UNTIL_CONTESTED: u32 = 8;
 
 #[derive(Debug, thiserror::Error)]
@@ -66,7 +67,7 @@ pub(crate) struct CertificateSync {
     resync_period: Duration,
 }
 
-/// What one pass has found, even if it then failed.
+/// What one sync has found, even if it then failed.
 #[derive(Default)]
 struct SyncReport {
     is_configured: bool,
@@ -121,7 +122,7 @@ impl CertificateSync {
             let outcome = self.sync_once(&mut report, is_contested).await;
             was_configured |= report.is_configured;
             match (&outcome, &readiness_gate) {
-                // It would be sent calls that it can't answer.
+                // A ready replica without a certificate would be sent calls that it can't answer.
                 (Err(error), Some(readiness_gate)) if was_configured && self.resolver.validity().is_none() => {
                     readiness_gate.set_error(error.to_string());
                 }
@@ -184,7 +185,8 @@ impl CertificateSync {
             }
         });
         let Some(certificate) = certificate? else { return Ok(()) };
-        // Before any bundle, so that whoever sees one filled in can write at once.
+        // The certificate is served before any CA bundle is written, so that a client that sees the bundle can write at
+        // once.
         self.resolver.set(&certificate);
         for configuration in &deployed {
             for reason in configuration.hosts().filter_map(|host| certificate.rejection_reason(&host)) {

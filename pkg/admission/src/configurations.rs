@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 
 use crate::certificate::ServingCertificate;
 
-/// Where one phase's configuration would be.
+/// Reads and writes the mutating or the validating configuration, which need not exist.
 pub(crate) struct ConfigurationApi {
     api: Api,
     key: Key,
@@ -48,7 +48,7 @@ impl ConfigurationApi {
 }
 
 impl Configuration<'_> {
-    /// A name alone could be somebody else's.
+    /// Goes by the label, because somebody else's configuration could have the same name.
     pub(crate) fn is_ours(&self) -> bool {
         self.object.label(label::ADMISSION) == Some("true")
     }
@@ -76,7 +76,7 @@ impl Configuration<'_> {
         self.webhooks().filter_map(|webhook| host(&webhook["clientConfig"]))
     }
 
-    /// A complaint for each webhook that points at a path which is disabled, or which Keelson lacks.
+    /// A warning for each webhook that points at a path which is disabled, or which Keelson lacks.
     pub(crate) fn path_warnings(&self, enabled: &Selection) -> impl Iterator<Item = String> {
         self.webhooks().filter_map(|webhook| {
             let name = webhook.str_at(&["name"]);
@@ -95,7 +95,7 @@ impl Configuration<'_> {
         })
     }
 
-    /// Says whether any bundle differed, and so was written.
+    /// Makes every webhook's `caBundle` trust the certificate. Returns whether that took a write.
     pub(crate) async fn inject_ca_bundle(&self, certificate: &ServingCertificate) -> Result<bool, api::Error> {
         let mut webhooks: Vec<Value> = self.webhooks().cloned().collect();
         for webhook in &mut webhooks {

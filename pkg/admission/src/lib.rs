@@ -4,11 +4,11 @@
 //! API server ──▶ server ──▶ review ──▶ keelson_core::admission
 //!     ▲             ▲
 //!     │             └── certificate ◀──┐
-//!     └── caBundle ◀── configurations ─┴─ keeper
+//!     └── caBundle ◀── configurations ─┴─ certificate_sync
 //! ```
 //!
-//! The configurations are deployed by others. All that is ever written here is their CA bundles, and one Secret.
-//! This crate is internal: its API may change in any release.
+//! An installer or an administrator deploys the webhook configurations. This crate writes only their CA bundles and one
+//! Secret. It is internal: its API may change in any release.
 
 mod certificate;
 mod certificate_sync;
@@ -45,6 +45,7 @@ use crate::{
     warnings::PolicyWarnings,
 };
 
+/// Why the admission server could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot listen on {address}: {cause}")]
@@ -65,7 +66,7 @@ pub enum Error {
 /// The manager's cache of Clusters, once it has synced. Until then no cluster name gets a warning.
 pub type Clusters = Arc<OnceLock<Store<Cluster>>>;
 
-/// A server that has its port, and has not started.
+/// An admission server that has bound its port, and has not started to serve.
 pub struct Admission {
     settings: Settings,
     listener: TcpListener,
@@ -93,7 +94,7 @@ impl Admission {
         })
     }
 
-    /// Returns only if it can't go on. `hub` must be free to write whether or not this replica leads.
+    /// Returns only if the server can't go on. `hub` must be free to write whether or not this replica leads.
     pub async fn run(self, hub: Connection, system_namespace: String, clusters: Clusters) -> Error {
         let Self { settings, listener, resolver, requests, readiness_gate } = self;
         let tls = match certificate::acceptor(resolver.clone(), settings.allows_tls_1_2) {

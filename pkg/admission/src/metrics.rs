@@ -1,3 +1,5 @@
+//! The admission server's Prometheus metrics.
+
 use std::{fmt, sync::Arc};
 
 use jiff::Timestamp;
@@ -27,7 +29,7 @@ pub(crate) fn register(registry: &mut Registry, resolver: Arc<CertificateResolve
     requests
 }
 
-/// Has no sample while there is no certificate.
+/// Reports the time until the certificate expires, and nothing while there is no certificate.
 #[derive(Debug)]
 struct ExpiryCollector(Arc<CertificateResolver>);
 

@@ -1,6 +1,6 @@
-//! From an AdmissionReview to its answer.
+//! Answers an AdmissionReview.
 //!
-//! kube's types for these would parse the objects, which must stay as they came for a patch to fit.
+//! kube's admission types would parse the objects, which must stay as they came for a JSON patch to fit them.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use keelson_api::config::{Operation, ResourceInterpreterCustomization as Customization};
@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use crate::{Settings, metrics::RequestCounter, warnings::PolicyWarnings};
 
-/// A script may run for a second, on a thread that the controllers' scripts need too.
+/// Limits concurrent checks, since a script may run for a second on a thread that the controllers' scripts need too.
 static SCRIPT_CHECKS: Semaphore = Semaphore::const_new(4);
 
 #[derive(Deserialize)]
@@ -98,7 +98,8 @@ impl Reviewer {
         Ok(())
     }
 
-    /// From the server, since a rival is most often in the same file, and too new for a cache.
+    /// Lists from the server, since a conflicting customization most often comes from the same file, and is too new for
+    /// a cache.
     async fn customizations(&self) -> Result<Vec<Customization>, api::Error> {
         #[derive(Deserialize)]
         struct List {

@@ -1,4 +1,4 @@
-//! HTTPS around the reviewer.
+//! The HTTPS server that receives AdmissionReviews.
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
@@ -24,9 +24,9 @@ use crate::review::Reviewer;
 /// A review holds two objects, and an API server takes none over 3 MiB.
 const MAX_REVIEW_BYTES: usize = 7 << 20;
 const MAX_CONNECTIONS: usize = 1024;
-/// For a handshake, and for a body.
+/// How long a TLS handshake, or the reading of a request's body, may take.
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
-/// Longer than an API server keeps an idle connection, so that it never sends on one that is just being closed.
+/// This is longer than an API server keeps an idle connection, so that it never sends on one that is being closed.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
@@ -47,7 +47,7 @@ pub(crate) async fn serve(listener: TcpListener, tls: TlsAcceptor, reviewer: Arc
     }
 }
 
-/// The caller reports a connection that fails, to the user whose write it was.
+/// A failed connection gets no warning here, because the API server reports it to the user whose write it was.
 async fn serve_connection(socket: TcpStream, tls: TlsAcceptor, reviewer: Arc<Reviewer>) {
     let _ = socket.set_nodelay(true);
     let stream = match timeout(READ_TIMEOUT, tls.accept(socket)).await.unwrap_or_else(|elapsed| Err(elapsed.into())) {

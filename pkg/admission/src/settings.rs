@@ -6,11 +6,13 @@ use keelson_core::admission::Selection;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {
+    /// The address and port on which the server listens for HTTPS.
     pub address: SocketAddr,
+    /// The webhooks that act. Any other allows every request, with a warning.
     pub enabled: Selection,
-    /// With `None` the server makes its own, and keeps it in a Secret.
+    /// A certificate that somebody else issues. With `None` the server issues its own, and keeps it in a Secret.
     pub mounted_certificate: Option<MountedCertificate>,
-    /// How long a certificate of its own making holds. It is renewed when a third of that is left.
+    /// How long a certificate that the server issues is valid. It is renewed when a third of that is left.
     pub certificate_life: Duration,
     /// How long the webhook configurations may take to appear before the manager gives up.
     pub configuration_timeout: Duration,
@@ -21,6 +23,7 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The defaults: every webhook, TLS 1.3 only, and a self-issued certificate that is valid for a year.
     pub fn new(address: SocketAddr) -> Self {
         Self {
             address,
@@ -34,11 +37,13 @@ impl Settings {
     }
 }
 
-/// PEM files, which are read again when they change.
+/// The paths of a serving certificate's PEM files, which are read again when they change.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MountedCertificate {
+    /// The server's certificate, followed by any intermediate CAs.
     pub chain: PathBuf,
+    /// The certificate's private key, unencrypted.
     pub key: PathBuf,
-    /// The CA bundle. The file need not exist.
+    /// The CA bundle to put in the webhook configurations. The file need not exist.
     pub authorities: PathBuf,
 }

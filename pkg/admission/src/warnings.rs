@@ -16,11 +16,12 @@ use tokio::time::timeout;
 
 use crate::Clusters;
 
-/// A catalog of this age may clear a selector. It takes a new one to fault it, since CRDs come with their policies.
+/// Discovery data this old may show that a kind is served. A warning needs fresh data, since a CRD is often applied
+/// together with its policy.
 const MAX_CATALOG_AGE: Duration = Duration::from_secs(30);
-/// Of the 3 s that a webhook has. A warning is not worth a failed write.
+/// A webhook has 3 s in all, and a warning is not worth making the write time out.
 const DISCOVERY_DEADLINE: Duration = Duration::from_secs(1);
-/// An API server shortens them all once they add up to 4 KiB.
+/// An API server truncates every warning once they add up to 4 KiB.
 const MAX_WARNINGS: usize = 16;
 
 pub(crate) struct PolicyWarnings {

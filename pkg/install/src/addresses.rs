@@ -1,4 +1,4 @@
-//! What the host decides about a control plane: its addresses, and the nodes that keep its data.
+//! The addresses that the host gives a control plane.
 
 use std::{collections::BTreeMap, net::IpAddr};
 
@@ -53,7 +53,7 @@ impl Addresses {
         self.exposed.as_ref().map(|(host, port)| url(host, *port))
     }
 
-    /// For an administrator's kubeconfig.
+    /// The server's URL for an administrator's kubeconfig.
     pub(crate) fn public_url(&self, control_plane: &Plane) -> String {
         self.exposed_url().unwrap_or_else(|| url(&control_plane.dns_name(API.suffix), API.port.into()))
     }
@@ -67,8 +67,8 @@ fn url_up_to_port(host: &str) -> String {
     if host.contains(':') { format!("https://[{host}]:") } else { format!("https://{host}:") }
 }
 
-/// The address in the administrator's `kubeconfig` for as long as a node has it, since clients depend on it. Else that of
-/// the first control-plane node, or of the first node.
+/// Keeps the address in the administrator's `kubeconfig` for as long as a node has it, since clients depend on it.
+/// Otherwise takes that of the first control-plane node, or of the first node.
 pub(crate) async fn node_address(host: &Server, kubeconfig: Option<&str>) -> Result<Option<String>, Error> {
     let is_in_use = |address: &&str| kubeconfig.is_none_or(|text| text.contains(&url_up_to_port(address)));
     let first = |labels| ListParams::default().labels(labels).limit(10);

@@ -1,7 +1,7 @@
 //! The webhook configurations.
 //!
-//! Their selectors and conditions let Keelson's own writes past, so propagation never waits for a webhook. They go by
-//! what is written and not by who writes, since the manager may share its identity with an administrator.
+//! The selectors and match conditions let Keelson's own writes past, so propagation never waits for a webhook. They go
+//! by what is written and not by who writes, since the manager may share its identity with an administrator.
 
 use keelson_api::keys::{finalizer, label};
 use keelson_core::admission::{Hook, Phase, Selection, Subject};
@@ -21,7 +21,7 @@ pub enum Address {
 
 /// One configuration for each phase that has an enabled webhook.
 ///
-/// They have no `caBundle`. That field is the manager's, so applying them again leaves it alone.
+/// The configurations have no `caBundle`. The manager owns that field, so applying them again leaves it alone.
 pub fn configurations(address: &Address, enabled: &Selection) -> Vec<Value> {
     let configuration = |phase: Phase| {
         let webhooks: Vec<_> = enabled.of_phase(phase).map(|hook| webhook(hook, address)).collect();
@@ -85,7 +85,7 @@ fn rule(subject: Subject) -> Value {
     })
 }
 
-/// Labels cost the API server less than a condition does, so they turn away the bulk of the writes.
+/// An object selector costs the API server less than a match condition, so it filters out the bulk of the writes.
 fn labels(hook: Hook) -> Option<Value> {
     let without = |keys: &[&str]| keys.iter().map(|key| json!({"key": key, "operator": "DoesNotExist"})).collect();
     Some(match (hook.phase, hook.subject) {
@@ -115,11 +115,12 @@ fn condition(hook: Hook) -> Option<String> {
         (Phase::Mutate, Subject::PropagationPolicy | Subject::ClusterPropagationPolicy) => edits_spec,
         (_, Subject::PropagationPolicy) => format!("{edits_spec} || {}", changes_id(label::POLICY_ID)),
         (_, Subject::ClusterPropagationPolicy) => format!("{edits_spec} || {}", changes_id(label::CLUSTER_POLICY_ID)),
-        // Its bindings are born with their finalizer.
+        // The manager creates its own bindings with this finalizer already set.
         (Phase::Validate, Subject::ResourceBinding) => {
             format!("!(has(object.metadata.finalizers) && '{}' in object.metadata.finalizers)", finalizer::BINDING)
         }
-        // It writes the manifests of bindings and of namespaces. The selector also matches a Work that it adopts.
+        // The manager writes the Works of bindings and of namespaces. The object selector also matches a Work that the
+        // manager adopts, since it is tried on the old object too.
         (_, Subject::Work) => format!(
             "!({} || {}) \
              && !(has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(o, o.kind == 'Namespace')) \

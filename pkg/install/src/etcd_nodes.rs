@@ -11,7 +11,8 @@ use crate::{
     server::{POD, Server, labelled},
 };
 
-/// The nodes that etcd must keep to, since on any other it would start empty. None while the host has no node.
+/// The nodes that etcd must stay on, since on any other it would start empty. The list is empty while the host has no
+/// node.
 pub(crate) async fn choose(host: &Server, control_plane: &Plane) -> Result<Vec<String>, Error> {
     let Some(etcd) = control_plane.local_etcd().filter(|etcd| matches!(etcd.storage, Storage::HostPath(_))) else {
         return Ok(Vec::new());
@@ -42,7 +43,7 @@ pub(crate) async fn check_selected(host: &Server, control_plane: &Plane, data_no
     left_out.map_or(Ok(()), |node| Err(Error::EtcdNodeNotSelected { node: node.clone() }))
 }
 
-/// A node that is not ready has a taint that says so.
+/// Readiness needs no check of its own, because a node that is not ready has a taint that says so.
 fn is_schedulable(node: &Value, tolerations: &[Value]) -> bool {
     let tolerates = |toleration: &Value, taint: &Value| {
         let agrees = |field| ["", taint.str_at(&[field])].contains(&toleration.str_at(&[field]));

@@ -1,4 +1,4 @@
-//! One pass that brings a control plane closer to its description.
+//! Brings a control plane's objects closer to its description, one attempt at a time.
 
 use jiff::Timestamp;
 use keelson_core::object::ObjectExt;
@@ -28,27 +28,28 @@ pub struct Host {
     pub(crate) server: Server,
     url: http::Uri,
     proxy: Option<http::Uri>,
-    /// Held from finding an etcd prefix free until it is recorded as taken.
+    /// Held from finding an etcd prefix free until it is recorded as taken, so that two control planes can't both get
+    /// it.
     prefix_lock: Mutex<()>,
 }
 
-/// Where a pass left a control plane.
+/// The state in which [`Host::converge`] left a control plane.
 pub struct Progress {
-    /// Nothing, once it is ready.
+    /// What the control plane is waiting for, or `None` once it is ready.
     pub awaited: Option<Obstacle>,
-    /// The objects that this pass wrote or deleted in the host.
+    /// The objects that this call wrote or deleted in the host.
     pub written: Vec<String>,
-    /// The administrator's, which holds a private key.
+    /// The administrator's kubeconfig, which holds a private key.
     pub kubeconfig: String,
-    /// The server in that kubeconfig.
+    /// The server's URL in the administrator's kubeconfig.
     pub url: String,
-    /// Known once the hub has answered.
+    /// The hub's version, which is known once the hub has answered.
     pub kubernetes_version: Option<String>,
     /// When the first certificate is due for renewal.
     pub renewal: Timestamp,
 }
 
-/// A pass's view of the host, which its own writes keep current.
+/// A control plane's objects in the host, as one `converge` read them and has since written them.
 struct ManagedObjects<'a> {
     host: &'a Server,
     control_plane: &'a Plane,
@@ -66,7 +67,7 @@ impl Host {
         let namespace = objects::namespace(identity);
         match self.server.get(&namespace).await {
             Ok(None) => self.server.create(&namespace).await.map(drop),
-            // Whoever has rights in one namespace only can still install there.
+            // A user who has rights in only one namespace may not read it, but can still install there.
             Err(error) if error.has_code(403) => Ok(()),
             found => found.map(drop),
         }
@@ -117,7 +118,7 @@ impl Host {
         })
     }
 
-    /// Furnishes the hub once it serves. Returns what is awaited, and the hub's version.
+    /// Writes the hub's own objects once its API server serves. Returns what is awaited, and the hub's version.
     async fn configure_hub(
         &self,
         ManagedObjects { control_plane, stored, .. }: &ManagedObjects<'_>,
@@ -145,7 +146,7 @@ impl Host {
         Ok((server_awaited.or(client_awaited).or(hub_awaited), Some(hub.version)))
     }
 
-    /// An object that someone made by copying ours has our labels too, and is left out.
+    /// The control plane's objects. Names are checked too, because a user's copy of one of them has the same labels.
     pub(crate) async fn objects_of(&self, identity: &Identity) -> Result<Vec<Value>, Error> {
         let params = labelled(&identity.labels());
         let lists = HOST_KINDS.map(|kind| self.server.list(kind, &identity.namespace, &params));
@@ -154,7 +155,8 @@ impl Host {
         Ok(objects)
     }
 
-    /// `init` has just reached the host's own API server, so that address is its last resort.
+    /// The address at which a NodePort is reached. `init` has just reached the host's API server, so it falls back on
+    /// that server's address.
     async fn node_address(&self, control_plane: &Plane, stored: &[Value]) -> Result<Option<String>, Error> {
         if control_plane.exposure.service_type != "NodePort" || control_plane.exposure.address.is_some() {
             return Ok(None);
@@ -167,7 +169,8 @@ impl Host {
         Ok(address.or(own.map(|host| host.trim_matches(['[', ']']).into())))
     }
 
-    /// A claim that is already recorded stands.
+    /// Fails if another control plane uses the same prefix in the same etcd. A prefix that is already recorded for this
+    /// control plane is not checked again.
     async fn check_prefix_is_free(
         &self,
         identity: &Identity,
@@ -198,7 +201,7 @@ impl ManagedObjects<'_> {
         let given = self.control_plane.authority.as_ref();
         match self.root_secret().map(|stored| RootKeys::read(&secret_data(stored))) {
             Some(Ok(root_keys)) if given.is_none_or(|given| given.has_same_key(&root_keys.hub)) => {
-                // The same key may come with a prolonged certificate.
+                // The user may give the same key with a certificate that lasts longer.
                 Ok(root_keys.with_hub(given))
             }
             Some(Ok(_)) => Err(Error::AuthorityDiffers { secret }),
@@ -241,7 +244,7 @@ impl ManagedObjects<'_> {
                 }
             }
             match self.host.apply(object, true).await {
-                // A field that the kind doesn't have is answered with a 500.
+                // An API server answers an unknown field with a 500, so only the message shows the cause.
                 Err(Error::Request { code: Some(code), cause, .. })
                     if matches!(code, 400 | 422) || cause.contains("typed patch object") =>
                 {

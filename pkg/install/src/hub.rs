@@ -36,7 +36,7 @@ pub(crate) struct HubClient {
 }
 
 impl HubClient {
-    /// Connects through whichever of the URLs answers first. There must be one.
+    /// Connects through whichever of the URLs answers first. Panics if `urls` is empty.
     pub(crate) async fn connect_to_any(
         urls: &[String],
         proxy: Option<&http::Uri>,

@@ -6,7 +6,8 @@
 //! Karmada resource ──┘                      └──▶ hub: the system namespace, the webhook configurations
 //! ```
 //!
-//! [`Host::converge`] and [`Host::remove`] each make one pass and say what is still awaited. They remember nothing, so
+//! The *host* is the cluster in which a control plane's pods run, and the *hub* is the API server that they provide.
+//! [`Host::converge`] and [`Host::remove`] each make one attempt and say what is still awaited. They keep no state, so
 //! `init`, `deinit` and the operator simply call them again.
 
 mod addresses;

@@ -1,4 +1,4 @@
-//! What a control plane should be, whoever asked for it.
+//! The description of a control plane, which `init` builds from flags and the operator from a `Karmada` resource.
 
 use std::{collections::BTreeMap, fmt, net::IpAddr, time::Duration};
 
@@ -41,11 +41,11 @@ impl Installer {
     }
 }
 
-/// Which control plane. Its objects' names and labels follow from this alone.
+/// Identifies a control plane. Its objects' names and labels follow from this alone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Identity {
     pub installer: Installer,
-    /// In the host, and for the Leases inside the hub.
+    /// The namespace of its objects in the host, and of its Leases inside the hub.
     pub namespace: String,
     pub name: String,
 }
@@ -60,7 +60,8 @@ impl Identity {
         Self { installer: Installer::Operator, namespace: namespace.into(), name: name.into() }
     }
 
-    /// The manager's, inside the hub. Nothing in it is propagated, so it can't be the one that users get by default.
+    /// The manager's namespace inside the hub. Nothing there is propagated, so it must not be `default`, where users
+    /// work.
     pub(crate) fn system_namespace(&self) -> &str {
         if self.namespace == "default" { "keelson-system" } else { &self.namespace }
     }
@@ -91,7 +92,7 @@ impl fmt::Display for Identity {
     }
 }
 
-/// In the order in which they start.
+/// The workloads of a control plane, in the order in which they start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Component {
     Etcd,
@@ -121,6 +122,7 @@ impl Component {
     }
 }
 
+/// Everything that decides a control plane's objects.
 pub struct Plane {
     pub identity: Identity,
     /// The host's cluster domain.
@@ -133,7 +135,7 @@ pub struct Plane {
     pub exposure: Exposure,
     /// The range of the hub's own ClusterIPs.
     pub service_subnet: String,
-    /// The hub's CA, if it is not to be a new one.
+    /// The hub's CA, if the user gives one. Otherwise a new one is made.
     pub authority: Option<Authority>,
     pub certificate_life: Duration,
 }
@@ -155,7 +157,8 @@ impl Plane {
         }
     }
 
-    /// With one leading slash and no other at either end. An extra argument has the last word.
+    /// The hub's prefix in etcd, with one leading slash and no trailing one. An `--etcd-prefix` among the API server's
+    /// extra arguments overrides `etcd_prefix`.
     pub(crate) fn key_prefix(&self) -> String {
         let prefix = self.api_server.extra_arg("--etcd-prefix").unwrap_or(&self.etcd_prefix);
         format!("/{}", prefix.split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/"))
@@ -181,7 +184,7 @@ pub struct Workload {
     pub image: Image,
     pub replicas: u32,
     pub priority_class: String,
-    /// Each takes the place of Keelson's own flag of that name.
+    /// Each of these replaces Keelson's own flag of the same name.
     pub extra_args: Vec<String>,
     pub labels: StringMap,
     pub annotations: StringMap,
@@ -210,11 +213,11 @@ pub enum Etcd {
 pub struct LocalEtcd {
     pub workload: Workload,
     pub storage: Storage,
-    /// More names and addresses for its certificate.
+    /// More names and addresses for etcd's certificate.
     pub names: Vec<String>,
 }
 
-/// Each holds the Kubernetes type of its name.
+/// Where a local etcd keeps its data. Each variant holds the JSON of the Kubernetes type of that name.
 pub enum Storage {
     EmptyDir(Value),
     HostPath(Value),
@@ -225,7 +228,7 @@ pub struct ExternalEtcd {
     pub endpoints: Vec<String>,
     /// Any of `ca.crt`, `tls.crt` and `tls.key`.
     pub credentials: BTreeMap<String, Vec<u8>>,
-    /// The user's Secret that holds them. With none, they get one of the control plane's.
+    /// The user's Secret that holds the credentials. With `None`, the control plane gets a Secret of its own for them.
     pub secret: Option<String>,
 }
 
@@ -242,7 +245,7 @@ pub struct Exposure {
     pub names: Vec<String>,
 }
 
-/// Karmada's own image, which manifests written for Karmada name and which can't run Keelson.
+/// Whether this is Karmada's own image, which manifests written for Karmada name, and which can't run Keelson.
 pub fn is_karmadas_image(image: &str) -> bool {
     let (_, tail) = image.rsplit_once("karmada/karmada-controller-manager").unwrap_or(("", "-"));
     tail.is_empty() || tail.starts_with([':', '@'])
@@ -279,7 +282,7 @@ pub fn check_etcd_prefix(text: &str) -> Result<String, &'static str> {
     is_valid.then(|| text.into()).ok_or("expected a path of letters, digits, '.', '_' and '-', such as /team-a")
 }
 
-/// One range, or one of each family.
+/// Accepts one CIDR range, or two for dual stack.
 pub fn check_subnet(text: &str) -> Result<String, &'static str> {
     let is_range = |range: &str| {
         let parts = range.split_once('/').and_then(|(ip, bits)| Some((ip.parse::<IpAddr>().ok()?, bits.parse().ok()?)));

@@ -17,7 +17,7 @@ use crate::{
     storage_record::{self, Backend, StorageRecord},
 };
 
-/// What becomes of a local etcd's data, and of the keys without which it is of no use.
+/// What a removal does with a local etcd's data, and with the CAs and keys without which that data is of no use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Data {
     Keep,
@@ -29,14 +29,14 @@ pub enum Data {
 /// What a removal would do.
 pub struct Inventory {
     to_delete: Vec<Value>,
-    /// The Secret with the roots, if it is to go. It goes last, since it says what else there is.
+    /// The root Secret, if it is to be deleted. It goes last, since it records where the data is.
     root_secret: Option<Value>,
     erasers: Vec<Value>,
     /// What is lost for good.
     pub lost: Vec<String>,
     /// What stays behind.
     pub kept: Vec<String>,
-    /// The administrator's.
+    /// The administrator's kubeconfig.
     pub kubeconfig: Option<Vec<u8>>,
 }
 
@@ -88,7 +88,7 @@ impl Host {
         let all = ListParams::default();
         let mut claims = self.server.list(("v1", "PersistentVolumeClaim"), &identity.namespace, &all).await?;
         claims.retain(|claim| etcd::is_claim(identity, claim) && claim["metadata"]["deletionTimestamp"].is_null());
-        // One without our labels was made by hand.
+        // A claim without our labels was made by hand, and is kept.
         to_delete.extend(claims.extract_if(.., |claim| data != Data::Keep && identity.owns(claim)));
         kept.extend(claims.iter().map(|claim| format!("the {}", title(claim))));
         if data == Data::Keep && !is_ephemeral {
@@ -97,7 +97,7 @@ impl Host {
         Ok(Inventory { to_delete, root_secret, erasers, lost, kept, kubeconfig })
     }
 
-    /// One pass. Returns what is awaited, until everything has gone.
+    /// Makes one attempt at the removal. Returns what is awaited, or `None` once everything has gone.
     pub async fn remove(&self, identity: &Identity, data: Data) -> Result<Option<Obstacle>, Error> {
         let Inventory { to_delete, root_secret, erasers, .. } = self.inventory(identity, data).await?;
         for object in &to_delete {
@@ -129,7 +129,8 @@ impl Host {
         Ok(None)
     }
 
-    /// Fails for as long as an eraser is left. One that waits for its image or its node would strike a new etcd.
+    /// Deletes the eraser pods, and fails for as long as one is left. An eraser that still waits for its image or its
+    /// node would erase the data of a new etcd.
     pub(crate) async fn cancel_erasure(&self, identity: &Identity) -> Result<(), Error> {
         let mut pods = self.server.list(POD, &identity.namespace, &labelled(&identity.labels())).await?;
         pods.retain(|pod| etcd::is_eraser(identity, pod));

@@ -18,7 +18,7 @@ use crate::{
 /// What a control plane is waiting for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Obstacle {
-    /// The same for as long as one step lasts.
+    /// Names the step, and stays the same for as long as the step lasts.
     pub step: String,
     pub detail: String,
 }
@@ -52,7 +52,7 @@ fn updates_on_delete(workload: &Value) -> bool {
     workload["spec"]["updateStrategy"]["type"] == "OnDelete"
 }
 
-/// No pod of an earlier version is left, or none is to be replaced.
+/// Whether no pod of an earlier version is left, or none is to be replaced.
 fn is_updated(workload: &Value) -> bool {
     let is_observed = workload["metadata"]["generation"].as_u64() <= Some(status_count(workload, "observedGeneration"));
     let is_replaced =
@@ -60,7 +60,8 @@ fn is_updated(workload: &Value) -> bool {
     is_observed && is_replaced && !is_paused(workload)
 }
 
-/// Whether what comes after the component may go ahead. One ready member of etcd means a quorum.
+/// Whether the components that depend on this one may start. An etcd member is ready only with a quorum, so one is
+/// enough.
 pub(crate) fn is_serving(control_plane: &Plane, component: Component, stored: &[Value]) -> bool {
     control_plane.workload(component).is_none()
         || workload(control_plane, component, stored).is_some_and(|workload| {
@@ -68,7 +69,8 @@ pub(crate) fn is_serving(control_plane: &Plane, component: Component, stored: &[
         })
 }
 
-/// Sets `paused` in a Deployment that must wait, and clears it in a stored one that need not. `desired` is stamped.
+/// Sets `paused` in a Deployment that must wait, and clears it in a stored one that need not. `desired` must already
+/// have its fingerprint annotation.
 pub(crate) fn set_paused(control_plane: &Plane, desired: &mut Value, stored: &[Value]) {
     if desired.kind() != "Deployment" {
         return;
@@ -84,7 +86,8 @@ pub(crate) fn set_paused(control_plane: &Plane, desired: &mut Value, stored: &[V
     }
 }
 
-/// Nothing else replaces a pod of etcd on emptyDir. One that has never run has no data to lose, and may have a bad image.
+/// Deletes the outdated etcd pods that have never run, which have no data to lose and may have a bad image. The
+/// StatefulSet of an etcd on emptyDir replaces no pod by itself.
 pub(crate) async fn replace_unstarted(host: &Server, control_plane: &Plane, stored: &[Value]) -> Result<(), Error> {
     let Some(set) = workload(control_plane, Component::Etcd, stored).filter(|set| updates_on_delete(set)) else {
         return Ok(());
@@ -98,7 +101,8 @@ pub(crate) async fn replace_unstarted(host: &Server, control_plane: &Plane, stor
     Ok(())
 }
 
-/// A kubelet starts a pod without waiting for its report to be stored, so a pod that has a node and no status may be running.
+/// A kubelet starts a pod without waiting for its status to be stored, so a pod that has a node and no status may be
+/// running.
 fn has_never_run(pod: &Value) -> bool {
     let containers = pod["status"]["containerStatuses"].as_array().map_or(&[][..], Vec::as_slice);
     let awaits_first_start = |container: &Value| {
@@ -141,7 +145,7 @@ pub(crate) async fn first_unready(
     Ok(None)
 }
 
-/// Why a pod doesn't run, if it says.
+/// Why a pod doesn't run, if its status gives a reason.
 pub(crate) fn pod_problem(pod: &Value) -> Option<String> {
     let mut containers = pod["status"]["containerStatuses"].as_array().into_iter().flatten();
     let waiting = containers.find_map(|container| container["state"]["waiting"]["reason"].as_str());

@@ -1,4 +1,5 @@
-//! Where a control plane keeps its data. It is noted on the Secret with the roots, which lasts as long as the data.
+//! Where a control plane keeps its data. The record is an annotation on the root Secret, which holds the CAs and lasts
+//! as long as the data.
 
 use std::{fmt, net::IpAddr};
 
@@ -19,9 +20,9 @@ pub(crate) const ANNOTATION: &str = "keelson.dev/storage";
 pub(crate) struct StorageRecord {
     pub(crate) store: Backend,
     pub(crate) prefix: String,
-    /// Those whose host paths hold the data.
+    /// The nodes whose host paths hold the data.
     pub(crate) nodes: Vec<String>,
-    /// Keelson's, with which a host path is erased after everything else has gone.
+    /// Keelson's image, which is needed to erase a host path after the workloads that name it have gone.
     pub(crate) image: Image,
 }
 
@@ -52,7 +53,7 @@ impl StorageRecord {
         Self { store, prefix: control_plane.key_prefix(), nodes, image: control_plane.manager.image.clone() }
     }
 
-    /// An administrator who has moved the data removes the annotation.
+    /// Returns `None` without the annotation, which an administrator removes after moving the data by hand.
     pub(crate) fn read(root_secret: &Value) -> Result<Option<Self>, Error> {
         let record = root_secret.annotation(ANNOTATION).map(serde_json::from_str).transpose();
         record.map_err(|_| Error::DamagedRootSecret {
@@ -61,7 +62,8 @@ impl StorageRecord {
         })
     }
 
-    /// An external etcd's members come and go, so its endpoints may change.
+    /// Fails if the change would leave the data behind. An external etcd's members come and go, so its endpoints may
+    /// change.
     pub(crate) fn check_change_to(&self, wanted: &Self) -> Result<(), Error> {
         let are_external = matches!((&self.store, &wanted.store), (Backend::External { .. }, Backend::External { .. }));
         if self.prefix == wanted.prefix && (are_external || self.store == wanted.store) {
@@ -70,7 +72,7 @@ impl StorageRecord {
         Err(Error::Moved { now: self.to_string(), wanted: wanted.to_string() })
     }
 
-    /// Fails if the control plane with these roots has the same keys in the same etcd.
+    /// Fails if the control plane that owns `root_secret` uses the same prefix in the same etcd.
     pub(crate) fn check_no_overlap_with(&self, namespace: &str, root_secret: &Value) -> Result<(), Error> {
         let Some(other) = Self::read(root_secret).ok().flatten().filter(|other| other.prefix == self.prefix) else {
             return Ok(());
@@ -117,7 +119,7 @@ impl fmt::Display for StorageRecord {
     }
 }
 
-/// One spelling for the ways in which a pod in `namespace` can name a server.
+/// Normalises an endpoint, since a pod in `namespace` can name one server in several ways.
 fn address(endpoint: &str, namespace: &str) -> (String, u16) {
     let url: http::Uri = endpoint.parse().unwrap_or_default();
     let host = url.host().unwrap_or_default().trim_matches(['[', ']', '.']).to_ascii_lowercase();

@@ -26,11 +26,11 @@ use crate::{
     state::StateFolder,
 };
 
-/// Loopback addresses, so that dialling a ClusterIP never leaves the machine.
+/// The clusters' Service range. It is on loopback, so that dialling a ClusterIP never leaves the machine.
 pub const SERVICE_CIDR: &str = "127.96.0.0/16";
 
 const BASIC_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,clusterrole-aggregation";
-/// What `keelson register` needs of a hub.
+/// The controllers that `keelson register` needs in a hub.
 const REGISTRATION_CONTROLLERS: &str = "bootstrapsigner,tokencleaner,csrsigning,csrcleaner";
 pub(crate) const HUB: &str = "hub";
 /// Without the node lifecycle controller the simulated node needs no heartbeat. The endpoint controllers are left out
@@ -45,7 +45,7 @@ pub struct Cluster {
     config: kube::Config,
     kubeconfig: PathBuf,
     logs: PathBuf,
-    // Dropped in this order: clients before their server.
+    // Fields are dropped in this order, so that clients stop before their server.
     node: Mutex<Option<SimulatedNode>>,
     controllers: RestartableProcess,
     api_server: RestartableProcess,
@@ -79,7 +79,8 @@ impl RestartableProcess {
     }
 
     fn stop(&self) {
-        // A start that is still waiting shares the process, and would keep it alive.
+        // Dropping is not enough: a start that is still waiting for readiness shares the process, and would keep it
+        // alive.
         self.signal(Signal::KILL);
         self.process.lock().take();
     }
@@ -118,7 +119,7 @@ impl Cluster {
             .arg(path_flag("--token-auth-file", &pki.files.tokens))
             .arg(path_flag("--client-ca-file", &pki.files.ca))
             .args(["--authorization-mode=RBAC", "--enable-bootstrap-token-auth", "--allow-privileged"])
-            // Each of these waits for a controller that does not run here.
+            // Each of these plugins waits for a controller that does not run here.
             .arg("--disable-admission-plugins=StorageObjectInUseProtection,ServiceAccount,TaintNodesByCondition");
 
         let mut controllers = server_command(&servers.controller_manager, state.root());
@@ -151,7 +152,7 @@ impl Cluster {
         &self.name
     }
 
-    /// An administrator's access, with no proxy.
+    /// The configuration of an administrator's client, which uses no proxy.
     pub fn config(&self) -> &kube::Config {
         &self.config
     }
@@ -195,7 +196,8 @@ impl Cluster {
 
     /// Starts the controller manager unless it is running, and waits until it is at work.
     pub async fn start_controllers(&self) -> Result<(), Error> {
-        // It serves no health endpoint here. The garbage collector is the last to get going, so it is given a task.
+        // The controller manager serves no health endpoint here. Its garbage collector is the last to start, so it
+        // counts as ready once that has deleted an orphaned object.
         let process = self.controllers.ensure_running(&self.logs)?;
         let config_maps = Api::<ConfigMap>::namespaced(self.client()?, "kube-system");
         let created = config_maps.create(&PostParams::default(), &orphaned_config_map()).await;

@@ -27,7 +27,7 @@ pub(crate) fn client_url() -> String {
 impl Etcd {
     pub(crate) fn spawn(servers: &Servers, state: &StateFolder, disposable: bool) -> Result<Self, Error> {
         let socket = state.etcd().join(CLIENT_SOCKET);
-        // One that a killed etcd left would pass for the new one.
+        // A socket that a killed etcd left behind would make the new one look ready.
         let _ = std::fs::remove_file(&socket);
         let client = client_url();
         let peer = format!("unix://{PEER_SOCKET}");
@@ -52,7 +52,7 @@ impl Etcd {
 
 impl Drop for Etcd {
     fn drop(&mut self) {
-        // The other servers hold no state, and are simply killed.
+        // Only etcd is stopped gracefully. The other servers hold no state, and are simply killed.
         self.process.terminate(Duration::from_secs(10));
     }
 }

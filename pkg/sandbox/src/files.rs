@@ -13,7 +13,7 @@ pub(crate) fn create_private_folder(path: &Path) -> Result<(), Error> {
     DirBuilder::new().recursive(true).mode(0o700).create(path).cannot("create", path)
 }
 
-/// Replaces the file in one step. Its mode is 0600.
+/// Replaces the file atomically, with mode 0600.
 pub(crate) fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
     let write = || {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
@@ -37,7 +37,7 @@ pub(crate) fn remove_folder(path: &Path) -> Result<(), Error> {
 pub(crate) struct Lock(File);
 
 impl Lock {
-    /// `None` while someone else holds it.
+    /// Returns `None` while another holder has the lock.
     pub(crate) fn try_take(path: &Path) -> Result<Option<Self>, Error> {
         let file = File::options().create(true).append(true).open(path).cannot("open", path)?;
         match file.try_lock() {

@@ -1,7 +1,7 @@
 //! A hub and its members on this machine, for `keelson up` and for tests. Internal to Keelson.
 //!
 //! ```text
-//!         ┌── hub:     kube-apiserver ◀── kube-controller-manager (housekeeping only)
+//!         ┌── hub:     kube-apiserver ◀── kube-controller-manager (no workload controllers)
 //! etcd ◀──┼── member1: kube-apiserver ◀── kube-controller-manager, simulated node
 //!         └── member2: ...
 //! ```

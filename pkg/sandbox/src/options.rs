@@ -4,9 +4,10 @@ use std::{fmt, path::PathBuf, sync::Arc};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
-    /// Holds the keys, ports, etcd's data, kubeconfigs and logs. It must be new, empty, or an earlier sandbox's.
+    /// The folder for the keys, ports, etcd's data, kubeconfigs and logs. It must be new, empty, or an earlier
+    /// sandbox's.
     pub folder: PathBuf,
-    /// Members beyond this number that an earlier start made keep their data, but don't run.
+    /// How many members run. Any further ones that an earlier start made keep their data, but don't run.
     pub members: usize,
     pub member_kind: MemberKind,
     /// Discards what earlier starts left in the folder.
@@ -23,7 +24,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Two simulated members, started in silence.
+    /// The defaults: two simulated members, and no progress reports.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         Self {
             folder: folder.into(),
@@ -39,7 +40,7 @@ impl Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemberKind {
-    /// Housekeeping controllers only: nothing makes pods or writes a workload's status, so a test can.
+    /// Runs no workload controller, so nothing makes pods or writes a workload's status, and a test can do that itself.
     Bare,
     /// The workload controllers, and a node on which pods become Ready although no container runs.
     Simulated,
@@ -52,7 +53,7 @@ pub enum Progress {
     Installing {
         tool: &'static str,
     },
-    /// Sent with nothing received, and again as bytes arrive.
+    /// Reported once before the first byte, and again as bytes arrive.
     Downloading {
         file: String,
         received: u64,

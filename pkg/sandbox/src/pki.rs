@@ -28,7 +28,7 @@ pub(crate) struct PkiFiles {
     pub(crate) serving_key: PathBuf,
     pub(crate) account_key: PathBuf,
     pub(crate) account_public_key: PathBuf,
-    /// Written last, so that it shows the set to be whole.
+    /// This file is written last, so its presence shows that the others are complete.
     pub(crate) tokens: PathBuf,
 }
 
@@ -54,7 +54,8 @@ impl Pki {
         Ok(Self { token: token.into(), ca_der, ca_pem, files })
     }
 
-    /// Built by hand, because loading a kubeconfig would send loopback traffic through `HTTPS_PROXY`.
+    /// The configuration is built by hand, because loading a kubeconfig would send loopback traffic through
+    /// `HTTPS_PROXY`.
     pub(crate) fn config(&self, server: http::Uri) -> kube::Config {
         let mut config = kube::Config::new(server);
         config.root_cert = Some(vec![self.ca_der.clone()]);

@@ -15,14 +15,14 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::error::{Error, IoContext, LogTail};
 
 pub(crate) const POLL_PERIOD: Duration = Duration::from_millis(100);
-/// Generous, because several API servers may be starting on a busy machine.
+/// This is generous, because several API servers may be starting on a busy machine.
 const READY_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// Kills its own process group when its input closes, which the kernel sees to however the parent ends. A group with a
-/// frozen member is sent SIGHUP at that moment, hence the trap.
+/// A shell script that kills its own process group when its input closes, which the kernel does however the parent
+/// ends. A group with a frozen member is sent SIGHUP at that moment, hence the trap.
 const WATCHDOG: &str = "trap '' HUP INT TERM; read -r line; kill -s KILL 0";
 
-/// Dropping it kills the process and whatever that started.
+/// A running child process. Dropping this kills the process and whatever that started.
 pub(crate) struct Process {
     name: String,
     log: PathBuf,
@@ -33,7 +33,8 @@ pub(crate) struct Process {
 struct Watchdog(Child);
 
 impl Watchdog {
-    /// It leads a new group, which a terminal's Ctrl-C does not reach: the parent decides the order of stopping.
+    /// The watchdog leads a new process group, which a terminal's Ctrl-C does not reach, so that the parent decides the
+    /// order of stopping.
     fn spawn() -> Result<Self, Error> {
         let shell = Path::new("/bin/sh");
         let mut command = Command::new(shell);
@@ -67,7 +68,7 @@ pub(crate) fn server_command(program: &Path, directory: &Path) -> Command {
 }
 
 impl Process {
-    /// Its output is appended to `NAME.log` in `logs`.
+    /// Starts `command`, and appends its output to `NAME.log` in `logs`.
     pub(crate) fn spawn(name: &str, command: &mut Command, logs: &Path) -> Result<Self, Error> {
         let log = logs.join(format!("{name}.log"));
         let open = || File::options().create(true).append(true).open(&log).cannot("open", &log);

@@ -18,9 +18,9 @@ use crate::{
 
 /// A running hub and its members. Dropping it stops them.
 ///
-/// It is tied to no async runtime, so tests that each have their own may share one sandbox.
+/// A sandbox is tied to no async runtime, so tests that each have their own runtime may share one.
 pub struct Sandbox {
-    // Dropped in this order: the API servers before etcd, and the folder's lock last.
+    // Fields are dropped in this order: the API servers before etcd, and the folder's lock last.
     members: Vec<Cluster>,
     hub: Cluster,
     etcd: Etcd,
@@ -52,7 +52,7 @@ impl Sandbox {
         pki.write_kubeconfig(&sandbox.kubeconfig(), &contexts)?;
 
         tokio::select! {
-            // An API server that has lost etcd gives a less useful account than etcd's own.
+            // If etcd dies, its own error comes first, since it says more than that of an API server that has lost it.
             biased;
             error = sandbox.failure() => return Err(error),
             started = sandbox.start_clusters(&options) => started?,
@@ -103,7 +103,7 @@ impl Sandbox {
         self.state.logs()
     }
 
-    /// `None` if the servers were already on this machine and kubectl was not.
+    /// The path of kubectl. It is `None` if the servers were already on this machine and kubectl was not.
     pub fn kubectl(&self) -> Option<&Path> {
         self.servers.kubectl.as_deref()
     }
@@ -124,7 +124,7 @@ impl Sandbox {
         }
     }
 
-    /// Like dropping it, but without blocking the runtime.
+    /// Stops the sandbox as dropping it does, but without blocking the async runtime.
     pub async fn shutdown(self) {
         let _ = tokio::task::spawn_blocking(move || drop(self)).await;
     }

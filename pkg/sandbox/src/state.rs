@@ -14,9 +14,9 @@ use crate::{
     options::{Progress, ProgressFn},
 };
 
-/// Also marks the folder as a sandbox's.
+/// The lock file, which also marks the folder as a sandbox's.
 const LOCK: &str = "sandbox.lock";
-/// Below the ephemeral range, so that no outgoing connection takes a port while its server is stopped.
+/// These ports are below the ephemeral range, so that no outgoing connection takes one while its server is stopped.
 const PORTS: Range<u16> = 12_000..30_000;
 
 pub(crate) struct StateFolder {
@@ -26,7 +26,7 @@ pub(crate) struct StateFolder {
 
 impl StateFolder {
     pub(crate) fn open(folder: &Path, fresh: bool) -> Result<Self, Error> {
-        // The servers run in another directory.
+        // The path must be absolute, because the servers run in another directory.
         let root = std::path::absolute(folder).cannot("resolve", folder)?;
         files::create_private_folder(&root)?;
         if fs::read_dir(&root).cannot("read", &root)?.next().is_some() && !root.join(LOCK).exists() {
@@ -93,7 +93,7 @@ impl StateFolder {
     }
 }
 
-/// Random, so that sandboxes that start at the same moment don't choose alike.
+/// The ports are random, so that sandboxes that start at the same moment don't choose the same ones.
 fn random_ports() -> impl Iterator<Item = u16> {
     (0..100).map(|_| PORTS.start + (uuid::Uuid::new_v4().as_fields().0 % PORTS.len() as u32) as u16)
 }

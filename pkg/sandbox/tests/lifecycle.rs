@@ -1,4 +1,5 @@
-//! One sandbox's whole life, on real servers. It is a single test because starting them is what takes the time.
+//! Starts, uses and restarts a sandbox, on real servers. This is a single test because starting them takes most of the
+//! time.
 #![cfg(test)]
 
 use std::{net::TcpStream, os::unix::fs::PermissionsExt, time::Duration};

@@ -33,22 +33,22 @@ use crate::{MountedCertificate, Settings, certificate_sync::SyncError};
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that kube uses")]
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| rustls::crypto::ring::default_provider().into());
 
-/// A chain with the key that belongs to it.
+/// A certificate chain with its private key.
 pub(crate) struct ServingCertificate {
     key: Arc<CertifiedKey>,
     validity: Validity,
     chain: Vec<u8>,
-    /// The bundle that vouches for it, if that is known.
+    /// The CA bundle that came with the certificate, if one did.
     authorities: Option<Vec<u8>>,
 }
 
 impl ServingCertificate {
-    /// From PEM. No fault quotes any of it.
+    /// Each argument is PEM. No error quotes any of it.
     fn read(chain: &[u8], key: &[u8], authorities: Option<&[u8]>) -> Result<Self, KeyPairError> {
         let validity = keelson_pki::Certificate::first_in(chain).ok_or(KeyPairError::NoCertificate)?.validity();
         let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| KeyPairError::NoKey)?;
         let key = CertifiedKey::from_der(certificates(chain), key, &PROVIDER).map_err(|_| KeyPairError::WrongKey)?;
-        // Written anew, so that a key which shares the file can't end up in a bundle.
+        // The PEM is encoded again, so that a private key in the same file can't end up in a CA bundle.
         let only_certificates = |pem| bundle::to_pem(&bundle::from_pem(pem)).into_bytes();
         let authorities = authorities.map(only_certificates).filter(|bundle| !bundle.is_empty());
         Ok(Self { key: key.into(), validity, chain: only_certificates(chain), authorities })
@@ -68,7 +68,7 @@ impl ServingCertificate {
             || certificates(bundle).iter().any(|trusted| self.key.cert.first() == Some(trusted))
     }
 
-    /// Why an API server that calls `host` would refuse it.
+    /// Why an API server that calls `host` would refuse this certificate, if it would.
     pub(crate) fn rejection_reason(&self, host: &str) -> Option<String> {
         if self.validity.left(Timestamp::now()).is_zero() {
             return Some(format!("the webhook's certificate expired at {}", self.validity.end));
@@ -79,8 +79,8 @@ impl ServingCertificate {
         (!self.is_valid_for_host(host)).then(|| format!("the webhook's certificate is not valid for {host}"))
     }
 
-    /// What a `caBundle` should hold instead, if anything. With no authority of its own, or a wrong one, a certificate
-    /// accepts any bundle that vouches for it, since that may be kept by whoever issued it.
+    /// What should replace a webhook's `present` CA bundle, if anything. When the certificate came with no CA or a
+    /// wrong one, any bundle that verifies it is left alone, since the certificate's issuer may maintain that bundle.
     pub(crate) fn bundle_to_replace(&self, present: &[u8]) -> Option<&[u8]> {
         let wanted = match &self.authorities {
             Some(authorities) if self.is_trusted_with(authorities) => authorities,
@@ -109,7 +109,7 @@ impl CertificateSource {
         }
     }
 
-    /// There may be none while no configuration names a host.
+    /// Returns `None` while no certificate is stored and no configuration names a host to issue one for.
     pub(crate) async fn certificate(&self, hosts: &BTreeSet<String>) -> Result<Option<ServingCertificate>, SyncError> {
         match self {
             Self::Secret(secret) => secret.certificate(hosts).await,
@@ -117,7 +117,7 @@ impl CertificateSource {
         }
     }
 
-    /// Signals each change.
+    /// Notifies `changed` whenever the Secret or the files change.
     pub(crate) async fn watch(&self, changed: &Notify) -> Infallible {
         match self {
             Self::Secret(secret) => secret.watch(changed).await,
@@ -126,7 +126,7 @@ impl CertificateSource {
     }
 }
 
-/// What the next handshake shows. It fails while there is nothing.
+/// Holds the certificate for the next TLS handshake. Handshakes fail until one is set.
 #[derive(Debug, Default)]
 pub(crate) struct CertificateResolver(RwLock<Option<(Arc<CertifiedKey>, Validity)>>);
 

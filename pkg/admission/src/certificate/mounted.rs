@@ -32,7 +32,7 @@ impl MountedCertificate {
         })
     }
 
-    /// A kubelet swaps a link above the files, of which a watch on them would hear nothing.
+    /// Polls, because a kubelet updates a mount by swapping a symlink above the files, which a file watch would miss.
     pub(super) async fn watch(&self, changed: &Notify) -> Infallible {
         let mut seen = [None, None, None];
         loop {

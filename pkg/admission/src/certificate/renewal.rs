@@ -1,7 +1,7 @@
-//! An authority of the server's own, and the certificates that it signs.
+//! The admission server's own CA and certificate, and when each is renewed.
 //!
-//! The authority outlives its certificates tenfold, so a renewal changes no `caBundle`. Its successor joins the bundle
-//! while the certificate in use is still good, and signs only the next one.
+//! The CA lasts ten times as long as a certificate, so most renewals change no `caBundle`. A new CA joins the bundle
+//! while the certificate in use is still good, and signs only the next certificate.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -13,18 +13,18 @@ use super::{KeyPairError, ServingCertificate};
 const CA: CaProfile =
     CaProfile { common_name: "keelson-webhook-ca", max_path_length: Some(0), digital_signature: false };
 const CA_LIFETIME_FACTOR: u32 = 10;
-/// Allows for an API server whose clock is behind.
+/// Certificates are backdated by this much, for an API server whose clock is behind.
 const CLOCK_SKEW: Duration = Duration::from_secs(60 * 60);
 
-/// All in PEM, and each empty if it is missing.
+/// The entries of the certificate's Secret. Certificates and keys are PEM, and a missing entry is empty.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct SecretContents {
-    /// The present authority, and then any earlier one that has not expired.
+    /// The current CA, followed by any earlier one that has not expired.
     pub(super) authorities: String,
     pub(super) authority_key: String,
     pub(super) certificate: String,
     pub(super) key: String,
-    /// What the certificate was made for, one on each line.
+    /// The hosts that the certificate was issued for, one on each line.
     pub(super) hosts: String,
 }
 
@@ -33,7 +33,7 @@ impl SecretContents {
         ServingCertificate::read(self.certificate.as_bytes(), self.key.as_bytes(), Some(self.authorities.as_bytes()))
     }
 
-    /// Replaces whatever is missing, damaged, for other hosts, or in the last third of its life.
+    /// Replaces whatever is missing, damaged, for other hosts, or in the last third of its lifetime.
     pub(super) fn renewed(
         &self,
         hosts: &BTreeSet<String>,

@@ -1,4 +1,4 @@
-//! The Secret in which the replicas share a certificate of their own making.
+//! The Secret in which the replicas share the certificate that they issue themselves.
 
 use std::{collections::BTreeSet, convert::Infallible, time::Duration};
 
@@ -38,7 +38,7 @@ impl CertificateSecret {
         certificate_sync::notify_on_change::<Secret>(&self.hub, api, NAME, changed).await
     }
 
-    /// A new certificate is used only once it is stored, so every replica shows the same one.
+    /// A new certificate is used only once it is stored, so that every replica serves the same one.
     pub(super) async fn certificate(&self, hosts: &BTreeSet<String>) -> Result<Option<ServingCertificate>, SyncError> {
         let secret = self.api.get(&self.key).await?.map(|object| object.parse::<Value>()).transpose();
         let secret = secret.map_err(api::Error::from)?.unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The Secrets: one for the roots, and one for each certificate.
+//! A control plane's Secrets: the root Secret with the CAs, and one Secret for each certificate.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ use crate::{
     storage_record::{self, StorageRecord},
 };
 
-// The ends of the Secrets' names.
+// The suffixes of the Secrets' names.
 pub(crate) const ROOT_SECRET: &str = "cert";
 pub(crate) const ADMIN: &str = "admin-config";
 pub(super) const SERVING: &str = "apiserver-cert";
@@ -32,7 +32,7 @@ pub(crate) const KUBECONFIG: &str = "karmada.config";
 pub(super) const FRONT_PROXY_USER: &str = "front-proxy-client";
 
 pub(crate) struct Credentials {
-    /// By the end of each Secret's name.
+    /// Each Secret's data, by the suffix of its name.
     files: BTreeMap<&'static str, SecretData>,
     /// When the first certificate is due for renewal.
     pub(crate) renewal: Timestamp,

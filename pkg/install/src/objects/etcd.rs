@@ -28,7 +28,7 @@ pub(super) fn members(control_plane: &Plane, etcd: &LocalEtcd) -> impl Iterator<
     })
 }
 
-/// An API server that knows every member can leave a dead one at once.
+/// Lists each member, so that the API server can leave a dead one at once.
 pub(super) fn endpoints(control_plane: &Plane, etcd: &LocalEtcd, addresses: &Addresses) -> Vec<String> {
     match etcd.workload.replicas {
         1 => vec![addresses.url(control_plane, ETCD_CLIENTS)],
@@ -41,7 +41,7 @@ pub(crate) fn host_folder(identity: &Identity) -> String {
     format!("{}_{}", identity.namespace, identity.object(Component::Etcd.suffix()))
 }
 
-/// etcd reads its certificate again for each connection, so a renewal changes nothing here.
+/// The pods need no restart when the certificate is renewed, because etcd reads it again for each connection.
 pub(super) fn stateful_set(control_plane: &Plane, etcd: &LocalEtcd, nodes: &[String]) -> Value {
     let identity = &control_plane.identity;
     let mut set = pod::workload(
@@ -58,12 +58,12 @@ pub(super) fn stateful_set(control_plane: &Plane, etcd: &LocalEtcd, nodes: &[Str
     match &etcd.storage {
         Storage::EmptyDir(source) => {
             pod::push(&mut pod["volumes"], json!({"name": VOLUME, "emptyDir": source}));
-            // The data goes with the pod, so no change may replace it.
+            // The data is lost with the pod, so no update may replace the pod.
             set["spec"]["updateStrategy"] = json!({"type": "OnDelete"});
         }
         Storage::HostPath(source) => {
             pod::push(&mut pod["volumes"], json!({"name": VOLUME, "hostPath": source}));
-            // The kubelet makes the folder for root alone.
+            // The kubelet creates the folder so that only root can write to it.
             pod["containers"][0]["securityContext"] = pod::security_context(true);
             pod["affinity"] = one_member_per_node(identity, nodes, etcd.workload.affinity.clone().unwrap_or_default());
         }
@@ -111,7 +111,7 @@ fn container_template(control_plane: &Plane, etcd: &LocalEtcd) -> ContainerTempl
         command: &["etcd"],
         flags,
         ports: vec![("client", client_port), ("peer", peer_port), ("metrics", METRICS_PORT)],
-        // Its health needs a quorum, which no restart brings back.
+        // etcd's health check needs a quorum, which a restart doesn't bring back, so liveness checks only the port.
         liveness: json!({"tcpSocket": {"port": METRICS_PORT}}),
         readiness: pod::http_probe("HTTP", METRICS_PORT, "/health"),
         mounts: vec![tls],
@@ -119,7 +119,8 @@ fn container_template(control_plane: &Plane, etcd: &LocalEtcd) -> ContainerTempl
     }
 }
 
-/// `nodes` were chosen under the user's `affinity`, so they can take the place of its demands on a node.
+/// Keeps the members apart and on `nodes`. Those were chosen under the user's `affinity`, so they can replace its
+/// required node affinity.
 fn one_member_per_node(identity: &Identity, nodes: &[String], mut affinity: Value) -> Value {
     const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
     let members = json!({"matchLabels": identity.labels_of(Component::Etcd)});

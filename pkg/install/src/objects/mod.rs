@@ -1,4 +1,4 @@
-//! The one description of a control plane's objects. Pure, but for the keys that it draws.
+//! Builds a control plane's Kubernetes objects. Nothing here does I/O, apart from generating keys.
 
 pub(crate) mod credentials;
 pub(crate) mod etcd;
@@ -20,7 +20,7 @@ use crate::{
     storage_record::StorageRecord,
 };
 
-/// A Service of a control plane. Its port is its pods' too.
+/// A Service of a control plane, whose pods listen on the same port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Service {
     pub(crate) suffix: &'static str,
@@ -43,7 +43,8 @@ pub fn preview(control_plane: &Plane) -> Result<(Vec<Value>, Vec<Value>), Error>
     Ok(([namespace(&control_plane.identity)].into_iter().chain(host).collect(), on_hub(control_plane, &addresses)))
 }
 
-/// In the order in which they are written. The roots come first, so that nothing exists without them.
+/// The host's objects, in the order in which they are written. The root Secret comes first, so that nothing exists
+/// without it.
 pub(crate) fn on_host(
     control_plane: &Plane,
     addresses: &Addresses,
@@ -59,7 +60,8 @@ pub(crate) fn on_host(
     objects.into_iter().map(without_nulls).collect()
 }
 
-/// The configurations have no CA bundles, so applying them keeps the ones that the manager has filled in.
+/// The hub's objects. The webhook configurations have no CA bundles, so applying them keeps the ones that the manager
+/// has filled in.
 pub(crate) fn on_hub(control_plane: &Plane, addresses: &Addresses) -> Vec<Value> {
     let metadata = json!({"name": control_plane.identity.system_namespace(), "labels": {label::SYSTEM: "true"}});
     let enabled =
@@ -147,7 +149,7 @@ pub fn to_yaml(objects: &[Value]) -> String {
 }
 
 fn yaml(value: &Value) -> String {
-    // A flag or a key stays on its line, for grep's sake. JSON is YAML too.
+    // A flag or a key stays on one line, so that grep finds it. The fallback works because JSON is YAML too.
     let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
     serde_saphyr::to_string_with_options(value, options).unwrap_or_else(|_| format!("{value:#}\n"))
 }

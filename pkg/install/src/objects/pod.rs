@@ -6,10 +6,10 @@ use super::metadata;
 use crate::plane::{Component, Identity, Image, Workload};
 
 const USER: u32 = 65532;
-/// For every node to learn that a Service no longer leads to a pod, which serves on meanwhile.
+/// How long a pod serves on after its deletion, so that every node learns that the Service no longer leads to it.
 const DRAINING_SECONDS: u32 = 5;
 
-/// Keelson's own part of a component's container.
+/// The parts of a component's container that Keelson decides, before the user's settings are added.
 pub(super) struct ContainerTemplate {
     pub(super) command: &'static [&'static str],
     pub(super) flags: Vec<String>,
@@ -17,7 +17,7 @@ pub(super) struct ContainerTemplate {
     pub(super) liveness: Value,
     pub(super) readiness: Value,
     pub(super) mounts: Vec<SecretMount>,
-    /// CPU and memory.
+    /// The default requests for CPU and memory.
     pub(super) requests: (&'static str, &'static str),
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn http_probe(scheme: &str, port: u16, path: &str) -> Value {
     json!({"httpGet": {"scheme": scheme, "port": port, "path": path}})
 }
 
-/// A Deployment or a StatefulSet, as far as the two agree.
+/// The fields that a Deployment and a StatefulSet have in common.
 pub(super) fn workload(
     kind: &str,
     identity: &Identity,

@@ -15,9 +15,10 @@ use crate::{
     server::find,
 };
 
-/// On a pod's template: a digest of the Secrets that it mounts, so that a change in one replaces the pod.
+/// The annotation of a pod template that holds a digest of the mounted Secrets, so that a change in one replaces the
+/// pod.
 const SECRETS_DIGEST: &str = "keelson.dev/secrets-digest";
-/// No workload controller: the hub's Deployments are templates, and must get no pods.
+/// The workload controllers are left out, because the hub's Deployments are templates and must get no pods.
 const KUBE_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,ttl-after-finished,\
                                 clusterrole-aggregation,bootstrapsigner,tokencleaner,csrsigning,csrcleaner";
 const KUBE_CONTROLLER_MANAGER_PORT: u16 = 10257;
@@ -25,7 +26,7 @@ const METRICS_PORT: u16 = 8080;
 const HEALTH_PORT: u16 = 10357;
 const TLS_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
 
-/// `objects` holds the Secrets that they mount.
+/// `objects` must hold the Secrets that the Deployments mount.
 pub(super) fn deployments(control_plane: &Plane, addresses: &Addresses, objects: &[Value]) -> [Value; 3] {
     let deployment = |component, workload: &Workload, template: ContainerTemplate| {
         let mut deployment = pod::workload("Deployment", &control_plane.identity, component, workload, &template);
@@ -83,7 +84,7 @@ fn api_server(control_plane: &Plane, addresses: &Addresses) -> ContainerTemplate
         "--enable-bootstrap-token-auth=true".into(),
         "--allow-privileged=true".into(),
         "--profiling=false".into(),
-        // Each of these waits for a controller that a hub does not run.
+        // Each of these plugins waits for a controller that a hub does not run.
         "--disable-admission-plugins=StorageObjectInUseProtection,ServiceAccount".into(),
         serving.flag("client-ca-file", "ca.crt"),
         serving.flag("tls-cert-file", "tls.crt"),
@@ -107,7 +108,7 @@ fn api_server(control_plane: &Plane, addresses: &Addresses) -> ContainerTemplate
         command: &["kube-apiserver"],
         flags,
         ports: vec![("https", API.port)],
-        // A restart does nothing for an etcd that is away.
+        // Restarting the API server doesn't help when etcd is down.
         liveness: http_probe("HTTPS", API.port, "/livez?exclude=etcd"),
         readiness: http_probe("HTTPS", API.port, "/readyz"),
         mounts: vec![serving, proxy, accounts, storage],
@@ -131,7 +132,7 @@ fn kube_controller_manager(control_plane: &Plane) -> ContainerTemplate {
         format!("--controllers={KUBE_CONTROLLERS}"),
         "--leader-elect=true".into(),
         format!("--leader-elect-resource-namespace={}", control_plane.identity.namespace),
-        // Every Work that goes with its binding is the garbage collector's to look at.
+        // The garbage collector has to look at every Work that is deleted with its binding, which takes many requests.
         "--kube-api-qps=100".into(),
         "--kube-api-burst=200".into(),
         signing.flag("root-ca-file", "ca.crt"),

@@ -14,7 +14,8 @@ use crate::{
 const METRICS_PORT: u16 = 8080;
 const HEALTH_PORT: u16 = 10357;
 
-/// Its namespace, the `Karmada` CRD, its rights and its Deployment. Managers run `image` too, unless told otherwise.
+/// The operator's namespace, the `Karmada` CRD, its RBAC and its Deployment. `image` is also the managers' default
+/// image.
 pub fn manifests(namespace: &str, image: &Image, replicas: u32) -> Vec<Value> {
     let labels = json!({plane::NAME: NAME});
     let object = |api_version: &str, kind: &str, mut fields: Value| {
@@ -65,7 +66,7 @@ fn cluster_role_rules() -> Vec<Value> {
         rule("apps", "deployments statefulsets", MANAGE),
         rule("policy", "poddisruptionbudgets", MANAGE),
         rule("", "persistentvolumeclaims", "list delete"),
-        // The pods that it creates erase host paths.
+        // The operator creates pods to erase etcd's host paths.
         rule("", "pods", "list create delete"),
         rule("", "nodes", "list"),
         rule("", "events", "get create patch"),

@@ -33,9 +33,9 @@ use crate::{Host, plane::Identity};
 const NAME: &str = "keelson-operator";
 
 pub struct Options {
-    /// For the managers whose resource names no image.
+    /// The manager's image, for a `Karmada` resource that names none.
     pub manager_image: String,
-    /// The Lease's namespace, and its timing.
+    /// The Lease's namespace and timing. `None` turns leader election off.
     pub election: Option<(String, LeaseTiming)>,
     pub health_address: Option<SocketAddr>,
     pub metrics_address: Option<SocketAddr>,

@@ -1,4 +1,4 @@
-//! One instance's life: its finalizer, its control plane, and its status.
+//! Reconciles one instance, which is a `Karmada` resource: its finalizer, its control plane, and its status.
 
 use std::{sync::Arc, time::Duration};
 
@@ -35,8 +35,10 @@ use crate::{
 };
 
 const INVALID: &str = "ValidationError";
-/// Pods, nodes and the hubs themselves are not watched, so they are looked at this often.
+/// Pods, nodes and the hubs themselves are not watched, so an instance is polled: this often while it waits for
+/// something.
 const POLL_PERIOD: Duration = Duration::from_secs(2);
+/// How often an instance that is ready is checked again.
 const RESYNC_PERIOD: Duration = Duration::from_secs(60);
 /// How long a deletion waits for pods to stop and for host paths to be erased.
 const REMOVAL_TIMEOUT: Duration = Duration::from_secs(3 * 60);
@@ -200,7 +202,8 @@ impl Reconciler {
         Ok(())
     }
 
-    /// Whether whatever has its names was kept from an earlier resource. It may have gone before it was judged.
+    /// Whether the objects with this instance's names were all kept from an earlier resource, and so must not be
+    /// deleted. The resource may have been deleted before its first reconcile, so its status alone doesn't tell.
     async fn has_created_nothing(&self, karmada: &Karmada, identity: &Identity) -> Result<bool, ReconcileError> {
         let status = karmada.status.clone().unwrap_or_default();
         if status.secret_ref.is_some() {
@@ -240,7 +243,7 @@ impl Reconciler {
             let is_overdue = age.is_some_and(|age| age.unsigned_abs() > REMOVAL_TIMEOUT);
             let data = if metadata.annotation(KEEP_DATA) == Some("true") { Data::Keep } else { Data::Purge };
             let awaited = match self.host.remove(identity, data).await {
-                // Pod security may forbid an eraser, for one.
+                // The host may refuse for good, as when Pod Security admission forbids the eraser pod.
                 Err(error) if !error.is_transient() => Some(Obstacle::new("the host's consent", error.to_string())),
                 outcome => outcome?,
             };

@@ -1,4 +1,4 @@
-//! From a valid `Karmada` resource to a control plane. Pure.
+//! Translates a valid `Karmada` resource into the description of a control plane, with no I/O.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -38,7 +38,7 @@ pub(super) fn control_plane(
         ..workload(&server.settings, &official("kube-apiserver", plane::KUBERNETES_TAG))
     };
     let controllers = components.kube_controller_manager.unwrap_or_default();
-    // It may not be newer than the API server, whose digest is of no use to it.
+    // kube-controller-manager must not be newer than the API server, so it takes that tag, without the image's digest.
     let version = server.settings.image_tag.split('@').next().filter(|tag| !tag.starts_with("sha256:"));
     let version = or_default(version.unwrap_or_default(), plane::KUBERNETES_TAG);
     let kube_controller_manager = Workload {
@@ -78,7 +78,7 @@ pub(super) fn control_plane(
     }
 }
 
-/// What the resource asks for and doesn't get.
+/// A message for each part of the spec that Keelson doesn't act on.
 pub(super) fn unsupported(spec: &KarmadaSpec) -> Vec<String> {
     const LACKING: &str = "Keelson has no such component, so none is installed";
     let Components { karmada_scheduler: scheduler, karmada_controller_manager: manager, .. } =

@@ -1,4 +1,4 @@
-//! What is wrong with a `Karmada` resource, by the path of each field. Pure.
+//! Validates a `Karmada` resource, with no I/O. Each error names the path of its field.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -87,7 +87,7 @@ pub(super) fn check(
     if errors.0.is_empty() { Ok(authority) } else { Err(errors) }
 }
 
-/// The fault behind an error that only the host could reveal, if an edit of the resource can mend it.
+/// Turns an error that only the host could reveal into a field error, if an edit of the resource can fix it.
 pub(super) fn as_field_error(error: &Error) -> Option<FieldErrors> {
     let path = match error {
         Error::Taken { .. } => "metadata.name".into(),
@@ -117,7 +117,7 @@ impl FieldErrors {
         outcome.map_err(|problem| self.add(path, problem)).ok()
     }
 
-    /// Empty means the default.
+    /// An empty text stands for the default, and is not checked.
     fn text(&mut self, path: &str, text: &str, check: fn(&str) -> Result<String, &'static str>) {
         if !text.is_empty() {
             self.check(path, check(text));

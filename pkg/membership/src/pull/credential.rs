@@ -61,7 +61,7 @@ fn request_error_message(error: &kube::Error) -> String {
 pub struct Credential {
     pub cluster: ClusterName,
     pub validity: Validity,
-    /// PEM in base64, as a kubeconfig has them.
+    /// The certificate and the key are PEM in base64, as a kubeconfig has them.
     certificate: String,
     key: SecretString,
 }
@@ -73,7 +73,7 @@ impl fmt::Debug for Credential {
 }
 
 impl Credential {
-    /// `None` unless the user is an agent, with its certificate and key inline.
+    /// Returns `None` unless the kubeconfig's user is an agent, with its certificate and key inline.
     pub fn of(user: &AuthInfo) -> Option<Self> {
         Self::new(user.client_certificate_data.clone()?, user.client_key_data.clone()?)
     }
@@ -84,7 +84,7 @@ impl Credential {
         Some(Self { cluster, validity: leaf.validity(), certificate, key })
     }
 
-    /// The same server, met with this credential and no other.
+    /// A copy of the hub's configuration that authenticates with this credential and no other.
     pub fn applied_to(&self, hub: &Config) -> Config {
         let mut config = hub.clone();
         config.auth_info = AuthInfo::default();
@@ -93,7 +93,8 @@ impl Credential {
         config
     }
 
-    /// Asks for a certificate for a new key: as a token for an `applicant`, or else as the agent itself.
+    /// Gets a certificate for a new key. With an `applicant`, `hub` must use a bootstrap token. Without one, it must be
+    /// the agent itself, which renews its certificate.
     pub async fn obtain(
         hub: Client,
         cluster: &ClusterName,
@@ -143,7 +144,8 @@ fn signing_request(
     lifetime: Duration,
 ) -> Result<CertificateSigningRequest, GenerateError> {
     let request = keelson_pki::signing_request(key, registration::AGENTS, &registration::user(cluster.as_str()))?;
-    // Tokens and agents may read any request that they can name, and this one may hold the cluster's ID.
+    // The name is random because tokens and agents may read any request that they can name, and this one may hold the
+    // cluster's ID.
     let mut metadata = marked(&format!("{cluster}-{}", random_word(20).ok_or_else(GenerateError::no_randomness)?));
     metadata.set_annotation(annotation::APPLICANT, applicant.map(|applicant| json!(applicant).to_string()).as_deref());
     let spec = CertificateSigningRequestSpec {
@@ -164,7 +166,8 @@ pub struct AgentKubeconfig {
 }
 
 impl AgentKubeconfig {
-    /// A proxy is left out: it is that of the machine on which this runs.
+    /// The configuration's proxy is left out, because it belongs to the machine on which this runs and not to the
+    /// agent.
     pub fn new(hub: &Config, credential: Credential) -> Self {
         let mut entry =
             discovery::entry(&crate::registration::endpoint(hub), hub.root_cert.as_deref().unwrap_or_default());
@@ -173,7 +176,7 @@ impl AgentKubeconfig {
         Self { hub: entry, credential }
     }
 
-    /// `None` unless the Secret holds a kubeconfig whose current user is an agent.
+    /// Returns `None` unless the Secret holds a kubeconfig whose current user is an agent.
     pub fn read(secret: &Secret) -> Option<Self> {
         let text = str::from_utf8(&secret.data.as_ref()?.get(KUBECONFIG_SECRET)?.0).ok()?;
         let Kubeconfig { clusters, auth_infos, contexts, current_context, .. } = Kubeconfig::from_yaml(text).ok()?;
@@ -183,7 +186,7 @@ impl AgentKubeconfig {
         Some(Self { hub, credential: Credential::of(&user)? })
     }
 
-    /// A hub may move, or change its authority, but is another hub if it does both.
+    /// Whether this kubeconfig is for `hub`. A hub may change its address or its CA, but is another hub if both differ.
     pub fn is_for(&self, hub: &Config) -> bool {
         let ours = discovery::authorities_of(&self.hub);
         self.has_address_of(hub) || hub.root_cert.iter().flatten().any(|authority| ours.contains(authority))

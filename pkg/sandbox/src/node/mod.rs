@@ -19,7 +19,7 @@ use self::lifecycle::Step;
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
-/// Creates the Node, which is Ready for good. It has no address, so the API server never dials a kubelet.
+/// Creates the Node, which stays Ready. It has no address, so the API server never dials a kubelet.
 pub(crate) async fn register(client: Client, name: &str) -> kube::Result<()> {
     let version = client.apiserver_version().await?.git_version;
     let now = jiff::Timestamp::now().strftime(lifecycle::TIME_FORMAT).to_string();
@@ -44,7 +44,8 @@ pub(crate) async fn register(client: Client, name: &str) -> kube::Result<()> {
     nodes.patch_status(name, &PatchParams::default(), &Patch::Strategic(status)).await.map(drop)
 }
 
-/// Tends a cluster's pods until it is dropped. It has a thread of its own, to outlive the runtime that started it.
+/// Schedules and runs a cluster's pods until it is dropped. It has its own thread, to outlive the async runtime that
+/// started it.
 pub(crate) struct SimulatedNode {
     stop: CancellationToken,
     thread: Option<JoinHandle<()>>,
@@ -84,14 +85,14 @@ fn run(config: kube::Config, node: &str, stop: &CancellationToken) -> Result<(),
     })
 }
 
-/// Advances each pod as it changes. Returns a while after a failure, so that a new listing retries it; until then the
-/// other pods are served.
+/// Syncs each pod as it changes. After a failure it goes on with the other pods for a while, and then returns, so that
+/// a new list retries the failed one.
 async fn sync_pods(client: &Client, node: &str) {
     let mut pods = pin!(watcher(Api::<Pod>::all(client.clone()), watcher::Config::default()).applied_objects());
     let mut retry_at = None;
     loop {
         let next = match retry_at {
-            // A timeout lets through what is ready at once, so a listing is finished before it is repeated.
+            // `timeout_at` still yields an item that is ready, so a list is finished before it is repeated.
             Some(deadline) => tokio::time::timeout_at(deadline, pods.next()).await.ok().flatten(),
             None => pods.next().await,
         };

@@ -13,7 +13,7 @@ use crate::{
     process::Process,
 };
 
-/// The newest that conda-forge has.
+/// This is the newest etcd that conda-forge has.
 const ETCD_VERSION: &str = "3.4.16";
 
 pub(super) struct Conda {
@@ -23,7 +23,7 @@ pub(super) struct Conda {
 
 impl Conda {
     pub(super) fn find(folders: &[PathBuf]) -> Option<Self> {
-        // That etcd refuses to run on other processors, for which Linux has the official releases.
+        // conda-forge's etcd refuses to run on other processors, so there Linux uses the official releases.
         if OS == "linux" && ARCH != "x86_64" {
             return None;
         }

@@ -97,7 +97,7 @@ pub(super) fn redirect(from: &Uri, location: &str) -> Result<Uri, BoxError> {
     let mut to = location.parse::<Uri>()?.into_parts();
     to.scheme = to.scheme.or_else(|| from.scheme().cloned());
     to.authority = to.authority.or_else(|| from.authority().cloned());
-    // The checksums come the same way as the files, so TLS is all that vouches for them.
+    // The checksums come the same way as the files, so only TLS protects them from tampering.
     if from.scheme() == Some(&Scheme::HTTPS) && to.scheme != Some(Scheme::HTTPS) {
         return Err("it redirects away from HTTPS".into());
     }

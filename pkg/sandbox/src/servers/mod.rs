@@ -22,7 +22,7 @@ use crate::{
 };
 
 const KUBERNETES_VERSION: &str = "1.34.3";
-/// Written last, so that an interrupted installation is never used.
+/// This marker file is written last, so that an interrupted installation is never used.
 const COMPLETE: &str = ".complete";
 
 #[derive(Debug, PartialEq)]
@@ -52,7 +52,7 @@ impl Servers {
         .await
     }
 
-    /// All three servers or none: a set is never completed from the cache, whose version may not fit.
+    /// Finds all three servers or none. A partial set is never completed from the cache, whose version may not fit.
     fn find(folders: &[PathBuf]) -> Option<Self> {
         Some(Self {
             etcd: find_program(folders, "etcd")?,
