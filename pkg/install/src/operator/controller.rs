@@ -34,6 +34,7 @@ use kube::{
 };
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
+use tracing::Instrument;
 
 use super::{
     metrics::WorkqueueMetrics,
@@ -136,8 +137,11 @@ async fn reconcile(karmada: Arc<Karmada>, context: Arc<Context>) -> Result<Actio
     let key = Key::of(&*karmada);
     context.metrics.dequeued(&key);
     let started = Instant::now();
+    // kube opens a span too, but the default log level leaves out the libraries' spans.
+    let span = tracing::info_span!("reconcile", controller = CONTROLLER, %key);
+    let reconcile = context.reconciler.reconcile(karmada, leading_since).instrument(span);
     // kube's `Controller` would pass a panic on, and so stop every other instance's reconciles too.
-    let outcome = AssertUnwindSafe(context.reconciler.reconcile(karmada, leading_since)).catch_unwind().await;
+    let outcome = AssertUnwindSafe(reconcile).catch_unwind().await;
     context.metrics.worked(started.elapsed());
 
     let requeue_after = outcome.unwrap_or(Err(ReconcileError::Panicked))?;

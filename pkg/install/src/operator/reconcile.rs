@@ -103,7 +103,7 @@ impl Reconciler {
         }
         let karmada = self.with_finalizer(&karmada).await?;
         let outcome = self.install(&karmada, identity).await;
-        // A passing failure must not flip the status of an instance that already has one.
+        // A transient failure must not flip the status of an instance that already has one.
         let keeps_status = has_ready_condition(&karmada) && outcome.as_ref().is_err_and(ReconcileError::is_transient);
         if !keeps_status {
             self.write_status(&karmada, self.status(&karmada, &outcome)).await?;
