@@ -9,6 +9,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub struct Time(Timestamp);
 
 impl Time {
+    /// The current time, rounded down to a whole second.
+    pub fn now() -> Self {
+        Timestamp::now().into()
+    }
+
     /// The same moment, for arithmetic.
     pub fn timestamp(self) -> Timestamp {
         self.0

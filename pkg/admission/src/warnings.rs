@@ -6,6 +6,7 @@ use keelson_core::{
     admission::{Mention, Subject, Write, clusters_named, kinds_selected},
     object::Gvk,
 };
+use keelson_runtime::cache::Indexed;
 use keelson_runtime::{
     Key,
     client::Connection,
@@ -61,7 +62,7 @@ impl PolicyWarnings {
     }
 
     fn cluster_warnings(&self, policy: &Value) -> Vec<String> {
-        let Some(clusters) = self.clusters.get().filter(|clusters| clusters.is_current()) else { return Vec::new() };
+        let Some(clusters) = self.clusters.get().filter(|clusters| clusters.is_watching()) else { return Vec::new() };
         let mut seen = BTreeSet::new();
         let is_unknown = |mention: &Mention<&str>| clusters.get(&Key::new("", mention.named)).is_none();
         let unknown =

@@ -4,7 +4,8 @@
 
 use std::{net::SocketAddr, sync::LazyLock};
 
-use anyhow::ensure;
+use keelson_runtime::lease::{InvalidLeaseTiming, validate_timing};
+use anyhow::{bail, ensure};
 use clap::{ArgAction, value_parser};
 use keelson_controllers::{Backoff, ClusterTiming, LeaderElection, LeaseTiming, Options, RateLimit};
 
@@ -115,17 +116,20 @@ impl Election {
         if !self.leader_elect {
             return Ok(None);
         }
-        let (lease, renew) = (self.leader_elect_lease_duration, self.leader_elect_renew_deadline);
+        let lease = self.leader_elect_lease_duration;
+        let renew = self.leader_elect_renew_deadline;
         let retry = self.leader_elect_retry_period;
-        ensure!(
-            renew.0 < lease.0,
-            "--leader-elect-renew-deadline ({renew}) must be shorter than --leader-elect-lease-duration ({lease})"
-        );
-        ensure!(
-            retry.0 < renew.0,
-            "--leader-elect-retry-period ({retry}) must be shorter than --leader-elect-renew-deadline ({renew})"
-        );
-        Ok(Some(LeaseTiming { duration: lease.0, renew_deadline: renew.0, retry_period: retry.0 }))
+        let timing = LeaseTiming { duration: lease.0, renew_deadline: renew.0, retry_period: retry.0 };
+        match validate_timing(&timing) {
+            Ok(()) => Ok(Some(timing)),
+            Err(InvalidLeaseTiming::RenewDeadlineTooLong) => bail!(
+                "--leader-elect-renew-deadline ({renew}) must be shorter than --leader-elect-lease-duration ({lease})"
+            ),
+            Err(InvalidLeaseTiming::RetryPeriodTooLong) => bail!(
+                "--leader-elect-retry-period ({retry}) must be shorter than --leader-elect-renew-deadline ({renew})"
+            ),
+            Err(other) => Err(other.into()),
+        }
     }
 
     pub fn namespace(&self) -> Option<String> {

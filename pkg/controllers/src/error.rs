@@ -1,9 +1,6 @@
-use std::{io, net::SocketAddr, time::Duration};
+use std::{io, net::SocketAddr};
 
-use keelson_runtime::{api, queue::ReconcileFailure};
-
-/// Nothing announces that a webhook is back, short of calling it.
-const INTERPRETER_RETRY: Duration = Duration::from_secs(3);
+use keelson_runtime::{api, controller::ReconcileFailure};
 
 /// Why a manager or an agent could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
@@ -47,8 +44,6 @@ impl From<keelson_admission::Error> for Error {
 pub(crate) enum ReconcileError {
     #[error(transparent)]
     Api(#[from] api::Error),
-    #[error(transparent)]
-    Interpreter(#[from] keelson_interpreter::Error),
     /// Something else has to happen first, and normally does within moments.
     #[error("waiting for {0}")]
     Waiting(String),
@@ -65,13 +60,9 @@ impl From<serde_json::Error> for ReconcileError {
 impl ReconcileFailure for ReconcileError {
     fn is_transient(&self) -> bool {
         match self {
-            Self::Api(error) => error.is_conflict() || error.is_not_found(),
+            Self::Api(error) => error.is_transient(),
             Self::Waiting(_) => true,
-            Self::Interpreter(_) | Self::Failed(_) => false,
+            Self::Failed(_) => false,
         }
-    }
-
-    fn retry_within(&self) -> Duration {
-        if matches!(self, Self::Interpreter(_)) { INTERPRETER_RETRY } else { Duration::MAX }
     }
 }

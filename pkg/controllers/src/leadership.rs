@@ -3,49 +3,69 @@
 //! Only the controllers' leader contends for the scheduler's Lease. So among Keelson's replicas one process has both,
 //! while a karmada-scheduler that is still running keeps its own.
 
-use keelson_runtime::{
-    client::{Connection, Fence},
-    lease::{Candidate, LeaseTiming},
-};
+use std::sync::Arc;
 
-use crate::{Error, LeaderElection, hub::fresh_id};
+use keelson_propagation::new_id;
+use keelson_runtime::{Subscribers, Subscription, client::{Connection, Fence}, lease::{Candidate, LeaseTiming}};
+use tokio::time::Instant;
 
-/// What this process may do now.
+use crate::{Error, LeaderElection};
+
+/// The permissions to write, each of which is open while this process holds its Lease.
 #[derive(Clone)]
 pub(crate) struct WriteFences {
     pub(crate) controllers: Fence,
     pub(crate) scheduler: Fence,
+    on_scheduler_lease: Arc<Subscribers<dyn Fn() + Send + Sync>>,
 }
 
 impl WriteFences {
     pub(crate) fn new(is_elected: bool) -> Self {
         let fence = if is_elected { Fence::closed } else { Fence::open };
-        Self { controllers: fence(), scheduler: fence() }
+        Self { controllers: fence(), scheduler: fence(), on_scheduler_lease: Arc::default() }
+    }
+
+    /// Calls `handler` each time this process gains the scheduler's Lease.
+    pub(crate) fn on_scheduler_lease(&self, handler: impl Fn() + Send + Sync + 'static) -> Subscription {
+        self.on_scheduler_lease.add(Arc::new(handler))
     }
 }
 
 /// A name for this process that no other candidate has.
 pub(crate) fn identity() -> String {
     let host = std::env::var("HOSTNAME").unwrap_or_default();
-    format!("{}_{}", if host.is_empty() { "keelson" } else { &host }, fresh_id())
+    format!("{}_{}", if host.is_empty() { "keelson" } else { &host }, new_id())
 }
 
 pub(crate) struct Leadership {
     controllers: Candidate,
     scheduler: Candidate,
     timing: LeaseTiming,
+    fences: WriteFences,
 }
 
 impl Leadership {
-    pub(crate) fn new(hub: &Connection, namespace: &str, election: &LeaderElection, mandate: &WriteFences) -> Self {
+    pub(crate) fn new(hub: &Connection, namespace: &str, election: &LeaderElection, fences: &WriteFences) -> Self {
         let identity = identity();
         let candidate =
             |name, fence: &Fence| Candidate::new(hub, namespace, name, &identity, election.timing, fence.clone());
         Self {
-            controllers: candidate(&election.controllers_lease, &mandate.controllers),
-            scheduler: candidate(&election.scheduler_lease, &mandate.scheduler),
+            controllers: candidate(&election.controllers_lease, &fences.controllers),
+            scheduler: candidate(&election.scheduler_lease, &fences.scheduler),
             timing: election.timing,
+            fences: fences.clone(),
         }
+    }
+
+    /// Reads the controllers' Lease without contending, and returns the time, for [`Self::was_vacant_since`].
+    pub(crate) async fn observe(&mut self) -> Instant {
+        self.controllers.observe().await;
+        Instant::now()
+    }
+
+    /// Whether no other process can have led between `moment` and this one's [`acquire`](Self::acquire).
+    pub(crate) fn was_vacant_since(&self, moment: Instant) -> bool {
+        self.controllers.was_vacant_since(moment)
     }
 
     /// Returns once this process leads the controllers, having tried once for the scheduler too.
@@ -61,12 +81,12 @@ impl Leadership {
         let _ = tokio::time::timeout(self.timing.retry_period, self.scheduler.attempt()).await;
     }
 
-    /// Returns when the controllers' Lease is lost. `on_scheduling` is called each time the scheduler's is gained.
-    pub(crate) async fn hold(&mut self, on_scheduling: impl Fn()) -> Error {
+    /// Returns when the controllers' Lease is lost.
+    pub(crate) async fn hold(&mut self) -> Error {
         let scheduling = async {
             loop {
                 self.scheduler.acquire().await;
-                on_scheduling();
+                self.fences.on_scheduler_lease.notify(|handler| handler());
                 let lost = self.scheduler.hold().await;
                 tracing::warn!("no longer scheduling: {lost}");
             }

@@ -6,8 +6,7 @@
 //!         └────────── status ◀── binding status ◀── Work status ◀┘
 //! ```
 //!
-//! Each controller reads caches, asks `keelson-core` what should be, and writes the difference. `triggers` holds the
-//! whole map of which change wakes which controller.
+//! Each controller watches what it reads, asks a stage in `keelson-propagation` what should change, and writes that.
 //!
 //! What this page lists is the promised API for embedding Keelson in another program:
 //!
@@ -19,33 +18,20 @@
 //! # }
 //! ```
 
+//MD
+
 mod agent;
-mod approver;
-mod autoscaling;
-mod binding;
 mod bootstrap;
-mod cluster;
-mod detector;
+mod controllers;
 mod error;
-mod events;
-mod execution;
-mod failover;
-mod hub;
-mod kinds;
 mod leadership;
 mod manager;
-mod member;
-mod metrics;
-mod namespace;
 mod options;
-mod policy;
-mod rebalancer;
-mod scheduler;
-mod settings;
-mod status;
-mod takeover;
+mod predicates;
+mod queueing;
 mod tasks;
-mod triggers;
+mod wiring;
+mod writer;
 
 pub use agent::{Agent, AgentElection, AgentOptions, CertRotation, ReportSecrets};
 pub use bootstrap::install_crds;

@@ -1,38 +1,22 @@
 //! Starts the hub's controllers in order, and stops them together.
+//!
+//! ```text
+//! namespaces and CRDs ──▶ caches ──▶ ready ──▶ the Lease ──▶ catch-up ──▶ the leader's controllers
+//!                                      └──▶ the controllers of every replica
+//! ```
 
-use std::{sync::Arc, time::Duration};
+use std::{future::pending, sync::Arc, time::Duration};
 
 use keelson_admission::Admission;
 use keelson_api::keys::namespace;
 use keelson_interpreter::{InterpreterLoader, Rules};
-use keelson_runtime::{
-    client::Connection,
-    endpoints::{Pending, Readiness},
-    events::Recorder,
-    queue::{Backoff, Priority},
-};
+use keelson_runtime::{client::Connection, endpoints::{Pending, Readiness}, events::Recorder, metrics::Metrics, queue::Backoff};
+use keelson_state::{HubState, Progress};
 use prometheus_client::registry::Registry;
-use tokio::time::{Instant, sleep};
+use tokio::{sync::watch, time::{Instant, sleep, timeout}};
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Controller, Error, Options,
-    binding::Bindings,
-    bootstrap,
-    cluster::{self, Clusters},
-    detector::Detector,
-    events::Events,
-    hub::{Caches, Hub},
-    leadership::{Leadership, WriteFences},
-    member,
-    metrics::Metrics,
-    namespace::Namespaces,
-    policy::{OverridePolicies, Policies},
-    scheduler::Scheduler,
-    status::Status,
-    tasks::Tasks,
-    triggers,
-};
+use crate::{Controller, Error, Options, bootstrap, controllers, leadership::{Leadership, WriteFences}, tasks::Tasks, wiring::{Context, Wiring}, writer::Writer};
 
 const WEBHOOK_BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(3) };
 
@@ -53,6 +37,7 @@ struct Start {
 }
 
 impl Manager {
+    /// A manager for the hub that `hub` points to. Nothing is contacted before [`run`](Self::run).
     pub fn new(hub: kube::Config, mut options: Options) -> Self {
         options.scope = options.scope.reserving(&options.system_namespace);
         Self { hub, options, rules: Vec::new() }
@@ -79,14 +64,17 @@ impl Manager {
     }
 
     async fn serve(self, tasks: &mut Tasks, leadership: &mut Option<Leadership>) -> Result<(), Error> {
-        let (readiness, mut registry) = (Readiness::default(), Registry::default());
-        let (starting, metrics) = (readiness.wait_for("the start-up"), Metrics::new(&mut registry));
+        self.options.validate()?;
+        let readiness = Readiness::default();
+        let starting = readiness.wait_for("the start-up");
+        let mut registry = Registry::default();
         let admission = match self.options.admission.clone() {
             Some(settings) => Some(Admission::bind(settings, &readiness, &mut registry).await?),
             None => None,
         };
+        let metrics = crate::tasks::process_metrics(registry);
         tasks.serve_health(self.options.health_address, &readiness).await?;
-        tasks.serve_metrics(self.options.metrics_address, registry).await?;
+        tasks.serve_metrics(self.options.metrics_address, &metrics).await?;
 
         // Leases keep this connection to themselves, so no flood of writes can delay a renewal.
         let unlimited = bootstrap::connect(&self.hub).await?;
@@ -107,37 +95,50 @@ impl Manager {
     async fn control(self, start: Start, tasks: &mut Tasks, leadership: &mut Option<Leadership>) -> Result<(), Error> {
         let Self { hub: config, options, rules } = self;
         let Start { readiness, starting, metrics, unlimited, clusters } = start;
-        let mandate = WriteFences::new(options.leader_election.is_some());
-        let connection = Connection::new(&config, Some(options.hub_rate_limit), mandate.controllers.clone());
+        let fences = WriteFences::new(options.leader_election.is_some());
+        let connection = Connection::new(&config, Some(options.hub_rate_limit), fences.controllers.clone());
         let connection = connection.map_err(|error| Error::Config(error.to_string()))?;
-        let interpreter = async {
-            InterpreterLoader::new(&connection, &readiness)
-                .ready(rules, options.sync_timeout)
-                .await
-                .map_err(|error| Error::NotReady(error.to_string()))
-        };
-        let (caches, interpreter) =
-            futures::try_join!(sync(&connection, &readiness, options.sync_timeout), interpreter)?;
-        clusters.get_or_init(|| caches.clusters.clone());
+        let mut candidacy = None;
+        if let Some(election) = &options.leader_election {
+            let namespace = election.namespace.as_ref().unwrap_or(&options.system_namespace);
+            let leadership = leadership.insert(Leadership::new(&unlimited, namespace, election, &fences));
+            let before_lists = leadership.observe().await;
+            candidacy = Some((leadership, before_lists));
+        }
+
+        let hub = sync_caches(&connection, &readiness, &options, rules, &fences).await?;
+        clusters.get_or_init(|| hub.clusters.clone());
         if let Some(namespace) = options.leader_election.as_ref().and_then(|election| election.namespace.as_ref()) {
             past_webhooks(&starting, options.sync_timeout, || bootstrap::namespace(&unlimited, namespace)).await?;
         }
         drop(starting);
         tracing::info!(hub = %config.cluster_url, version = env!("CARGO_PKG_VERSION"), "ready");
-        tasks.spawn("takeover notice", crate::takeover::run(connection.clone()));
 
-        if let Some(election) = &options.leader_election {
-            let namespace = election.namespace.as_ref().unwrap_or(&options.system_namespace);
-            leadership.insert(Leadership::new(&unlimited, namespace, election, &mandate)).acquire().await;
-        }
+        let sync_timeout = options.sync_timeout;
         let (recorder, sending) = Recorder::new(&connection);
         tasks.spawn("event recorder", sending);
-        let hub = Arc::new(Hub::new(options, connection, caches, interpreter, Events(recorder), metrics, mandate));
-        tasks.start_controllers(&hub);
+        tasks.spawn("template watcher", hub.clone().watch_templates(metrics.clone()));
+        let progress = Arc::new(Progress::new(options.runs(Controller::Binding)));
+        let writer = Writer { hub: hub.clone(), progress: progress.clone(), recorder };
+        let context = Arc::new(Context { options, hub, members: Arc::default(), progress, writer, metrics, fences });
+        let (start_leading, is_leading) = watch::channel(candidacy.is_none());
+        controllers::start_all(&mut Wiring { context, tasks, is_leading });
 
-        let Some(leadership) = leadership else { return Err(tasks.first_death().await) };
-        let schedule_all = || hub.queues.scheduler.add_all(hub.caches.bindings.all_keys(), Priority::Backlog);
-        Err(tokio::select! { error = leadership.hold(schedule_all) => error, error = tasks.first_death() => error })
+        let leading = async {
+            let Some((leadership, before_lists)) = candidacy else { return pending().await };
+            leadership.acquire().await;
+            let has_predecessor = !leadership.was_vacant_since(before_lists);
+            let starting = async {
+                // Only a last leader can have acted on something that this process's watches have yet to deliver.
+                if has_predecessor && timeout(sync_timeout, connection.catch_up()).await.is_err() {
+                    return Error::NotReady(format!("after {} s, the hub has not been listed again", sync_timeout.as_secs()));
+                }
+                start_leading.send_replace(true);
+                pending().await
+            };
+            tokio::select! { lost = leadership.hold() => lost, error = starting => error }
+        };
+        Err(tokio::select! { error = leading => error, error = tasks.first_death() => error })
     }
 }
 
@@ -163,53 +164,24 @@ where
     }
 }
 
-async fn sync(connection: &Connection, readiness: &Readiness, patience: Duration) -> Result<Caches, Error> {
+async fn sync_caches(
+    connection: &Connection,
+    readiness: &Readiness,
+    options: &Options,
+    rules: Vec<Arc<dyn Rules>>,
+    fences: &WriteFences,
+) -> Result<Arc<HubState>, Error> {
+    let interpreter = InterpreterLoader::new(connection, readiness).ready(rules, options.sync_timeout);
+    let syncing = HubState::sync(connection, readiness, interpreter, options.settings(), fences.scheduler.clone());
     let overdue = async {
-        sleep(patience).await;
-        Error::NotReady(format!("after {} s, still waiting for {}", patience.as_secs(), readiness.awaited().join(", ")))
+        sleep(options.sync_timeout).await;
+        let seconds = options.sync_timeout.as_secs();
+        Error::NotReady(format!("after {seconds} s, still waiting for {}", readiness.awaited().join(", ")))
     };
-    tokio::select! { caches = Caches::sync(connection, readiness) => Ok(caches), error = overdue => Err(error) }
-}
-
-impl Tasks {
-    fn start_controllers(&mut self, hub: &Arc<Hub>) {
-        let (queues, workers, subscriber) = (&hub.queues, &hub.options.concurrency, hub.clone());
-        self.spawn("triggers", async move {
-            // No controller has anything to do before the triggers are connected.
-            while subscriber.options.leader_election.is_some()
-                && let Err(error) = subscriber.caches.doubt_the_past().await
-            {
-                tracing::warn!("cannot tell how current the caches are: {error}");
-                sleep(Duration::from_secs(1)).await;
-            }
-            let _subscriptions = triggers::connect(&subscriber);
-            std::future::pending::<()>().await;
-        });
-        self.spawn("settings publisher", crate::settings::publish(hub.clone()));
-        self.spawn("template watcher", hub.templates.clone().run(hub.clone()));
-        self.spawn("member supervisor", member::run(hub.clone()));
-        self.spawn("failover controllers", crate::failover::run(hub.clone()));
-        self.spawn("autoscaling controllers", crate::autoscaling::run(hub.clone()));
-        self.drive("policy controller", &queues.policies, workers.policies, Policies(hub.clone()));
-        self.drive("override policy controller", &queues.overrides, 1, OverridePolicies(hub.clone()));
-        self.drive("detector", &queues.templates, workers.templates, Detector::new(hub));
-        self.drive("scheduler", &queues.scheduler, workers.templates, Scheduler(hub.clone()));
-        self.drive("status controller", &queues.status, workers.bindings, Status(hub.clone()));
-        if hub.runs(Controller::AgentCsrApproving) {
-            self.spawn("agent approver", crate::approver::run(hub.clone()));
-        }
-        if hub.runs(Controller::Binding) {
-            self.drive("binding controller", &queues.bindings, workers.bindings, Bindings(hub.clone()));
-        }
-        if hub.runs(Controller::WorkloadRebalancer) {
-            self.spawn("workload rebalancer", crate::rebalancer::run(hub.clone()));
-        }
-        if hub.runs(Controller::Namespace) {
-            self.drive("namespace controller", &queues.namespaces, workers.namespaces, Namespaces(hub.clone()));
-        }
-        if hub.runs(Controller::Cluster) {
-            self.drive("cluster controller", &queues.clusters, workers.clusters, Clusters::new(hub));
-            self.spawn("agent monitor", cluster::monitor::run(hub.clone()));
-        }
+    // Biased, so that the caches are named while their readiness entries still exist.
+    tokio::select! {
+        biased;
+        error = overdue => Err(error),
+        hub = syncing => hub.map_err(|error| Error::NotReady(error.to_string())),
     }
 }

@@ -7,6 +7,9 @@ use keelson_api::{keys::namespace, policy::ClusterPurgeMode};
 pub use keelson_core::{admission::Selection as EnabledAdmission, policy::scope::Scope, schedule::WhenNoClusterFits};
 pub use keelson_interpreter::DuplicatedStatus;
 pub use keelson_runtime::{client::RateLimit, lease::LeaseTiming, queue::Backoff};
+use keelson_runtime::lease;
+
+use crate::Error;
 
 /// A manager's settings. Start from [`Options::default`] and change the fields that matter.
 #[derive(Clone, Debug)]
@@ -83,8 +86,8 @@ impl Default for Options {
 impl Options {
     /// The part that decides what goes where. Its type is internal.
     #[doc(hidden)]
-    pub fn settings(&self) -> keelson_propagation::Settings {
-        keelson_propagation::Settings {
+    pub fn settings(&self) -> keelson_state::Settings {
+        keelson_state::Settings {
             system_namespace: self.system_namespace.clone(),
             scope: self.scope.clone().reserving(&self.system_namespace),
             preemption: self.preemption,
@@ -97,6 +100,29 @@ impl Options {
             when_no_cluster_fits: self.when_no_cluster_fits,
         }
     }
+
+    pub(crate) fn runs(&self, controller: Controller) -> bool {
+        self.controllers.contains(&controller)
+    }
+
+    pub(crate) fn evicts_for_taints(&self) -> bool {
+        self.failover.enabled && self.failover.no_execute_eviction && self.runs(Controller::Cluster)
+    }
+
+    /// Refuses the settings that would allow two leaders, or make the manager spin.
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        if let Some(election) = &self.leader_election {
+            validate_lease_timing(&election.timing)?;
+        }
+        if self.clusters.status_period.is_zero() || self.clusters.monitor_period.is_zero() {
+            return Err(Error::Options("the clusters' status period and monitor period can't be zero".into()));
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn validate_lease_timing(timing: &LeaseTiming) -> Result<(), Error> {
+    lease::validate_timing(timing).map_err(|invalid| Error::Options(format!("leader election: {invalid}")))
 }
 
 /// A controller that can be left out. The detector and the scheduler always run.

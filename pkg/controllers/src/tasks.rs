@@ -1,10 +1,10 @@
 //! What a manager and an agent start in the same way: their probes, their metrics, and tasks that must not end.
 
-use std::{collections::HashMap, net::SocketAddr, sync::Arc};
+use std::{collections::HashMap, net::SocketAddr};
 
 use keelson_runtime::{
     endpoints::{self, Readiness},
-    queue::{Queue, Reconciler},
+    metrics::Metrics,
 };
 use prometheus_client::registry::Registry;
 use tokio::{net::TcpListener, task::JoinSet};
@@ -23,17 +23,6 @@ impl Tasks {
         self.names.insert(self.running.spawn(async { drop(task.await) }).id(), name);
     }
 
-    pub(crate) fn drive<R: Reconciler>(
-        &mut self,
-        name: &'static str,
-        queue: &Queue<R::Key>,
-        workers: usize,
-        reconciler: R,
-    ) {
-        let queue = queue.clone();
-        self.spawn(name, async move { queue.run(workers, Arc::new(reconciler)).await });
-    }
-
     pub(crate) async fn serve_health(
         &mut self,
         address: Option<SocketAddr>,
@@ -45,9 +34,9 @@ impl Tasks {
         Ok(())
     }
 
-    pub(crate) async fn serve_metrics(&mut self, address: Option<SocketAddr>, registry: Registry) -> Result<(), Error> {
+    pub(crate) async fn serve_metrics(&mut self, address: Option<SocketAddr>, metrics: &Metrics) -> Result<(), Error> {
         if let Some(listener) = listen(address).await? {
-            self.spawn("metrics endpoint", endpoints::serve_metrics(listener, Arc::new(registry)));
+            self.spawn("metrics endpoint", endpoints::serve_metrics(listener, metrics.clone()));
         }
         Ok(())
     }
@@ -67,4 +56,12 @@ impl Tasks {
 pub(crate) async fn listen(address: Option<SocketAddr>) -> Result<Option<TcpListener>, Error> {
     let Some(address) = address else { return Ok(None) };
     TcpListener::bind(address).await.map(Some).map_err(|cause| Error::Listen { address, cause })
+}
+
+/// The metrics of a manager or an agent, to which each controller adds its own.
+pub(crate) fn process_metrics(registry: Registry) -> Metrics {
+    let metrics = Metrics::new(registry);
+    let build = [("git_version", concat!("v", env!("CARGO_PKG_VERSION"))), ("compiler", "rustc"), ("implementation", "keelson")];
+    metrics.gauge("karmada_build_info", "Always 1, with the version as a label").set(&build, 1);
+    metrics
 }

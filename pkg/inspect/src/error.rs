@@ -9,6 +9,8 @@ pub enum Error {
     UnknownKind { server: String, kind: String },
     #[error("{server} has no {object}")]
     NotFound { server: String, object: Box<ObjectId> },
+    #[error(transparent)]
+    Unreadable(#[from] keelson_state::UnreadableObject),
     /// The text says why the command stopped, and what to do instead.
     #[error("{0}")]
     Refused(String),

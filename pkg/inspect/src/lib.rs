@@ -2,25 +2,24 @@
 //!
 //! ```text
 //!                    ┌──▶ status, rollouts
-//! hub ──▶ Reader ────┴──▶ World ──▶ Judge ──┬──▶ explain
-//!                           ▲               └──▶ Forecast ──▶ plan, promote
-//!            files, or a member's objects
+//! hub ──▶ Reader ────┴──▶ HubReading ──▶ Snapshot ──┬──▶ explain
+//!                             ▲                     └──▶ Forecast ──▶ plan, promote
+//!              files, or a member's objects
 //! ```
 //!
-//! A Judge takes the controllers' own steps, from `keelson-core` and `keelson-propagation`, on one reading of the hub.
+//! The decisions are made by the controllers' own stages, from `keelson-propagation`, on a snapshot of the hub.
 //! Only `promote` and `rollouts` write. This crate is internal: its API may change in any release.
 
 mod error;
 pub mod explain;
 mod forecast;
-mod judge;
 pub mod plan;
 pub mod promote;
 mod reader;
+mod reading;
 pub mod rollouts;
 pub mod status;
-mod world;
 
 pub use error::Error;
-pub use keelson_propagation::Settings;
+pub use keelson_state::Settings;
 pub use reader::Reader;

@@ -9,9 +9,9 @@ use keelson_core::{
     object::{Gvk, ObjectId, names},
     work::render,
 };
-use keelson_propagation::Settings;
+use keelson_state::Settings;
+pub(crate) use keelson_state::key_of;
 use keelson_runtime::{
-    Key,
     api::{Api, Detail, Resource},
     cache::Selection,
     client::Connection,
@@ -182,8 +182,4 @@ pub(crate) fn binding_id(namespace: &str, name: &str) -> ObjectId {
         "" => id_of::<ClusterResourceBinding>("", name),
         _ => id_of::<ResourceBinding>(namespace, name),
     }
-}
-
-pub(crate) fn key_of(id: &ObjectId) -> Key {
-    Key::new(&id.namespace, &id.name)
 }

@@ -11,11 +11,13 @@ use keelson_core::{
     rollout::{CommandRefused, Phase, Rollout, RolloutCommand, State, revision},
     status,
 };
-use keelson_runtime::{Key, api::Part, patch};
+use keelson_core::object::selector::Selectable;
+use keelson_runtime::{Key, api::Part, cache::{Indexed, MemoryCache}, patch};
+use keelson_state::index;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Error, Reader, error::Attempt, judge::PolicyIndex, reader::binding_id};
+use crate::{Error, Reader, error::Attempt, reader::binding_id};
 
 /// The manager writes the same binding, so an order may lose a race or two.
 const ATTEMPTS: usize = 10;
@@ -99,13 +101,16 @@ pub async fn find(hub: &Reader, scope: &Scope) -> Result<Vec<Run>, Error> {
     if bindings.is_empty() {
         return Ok(Vec::new());
     }
-    let overrides = PolicyIndex::of_overrides(hub.twins::<OverridePolicy, ClusterOverridePolicy>(namespace).await?);
+    let overrides = MemoryCache::new(index::overrides::index_keys);
+    for policy in hub.twins::<OverridePolicy, ClusterOverridePolicy>(namespace).await? {
+        overrides.insert(&Key::of(&policy), policy);
+    }
     let mut runs = Vec::new();
     for binding in bindings {
         let (object, rollout) =
             (ObjectId::from(&binding.spec.resource), Rollout::read(&binding.metadata).unwrap_or_default());
         let Some(template) = hub.get::<Value>(&object).await? else { continue };
-        let inputs = revision::inputs(&template, &overrides.near(&template).cloned().collect::<Vec<_>>());
+        let inputs = revision::inputs(&template, &overrides.find(&index::overrides::may_select(&Selectable::of(&template))));
         let status = binding.status.clone().unwrap_or_default();
         let is_applied = status.conditions.is_true(FULLY_APPLIED)
             || (binding.spec.clusters.is_empty() && status.conditions.is_true(SCHEDULED));

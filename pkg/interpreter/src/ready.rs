@@ -11,7 +11,9 @@ use keelson_core::object::Gvk;
 use keelson_runtime::{
     Key,
     api::Api,
-    cache::{self, Change, Decoder, Informer, Selection, Store},
+    Subscription,
+    cache::{self, CacheOptions, Change, Decoder, Indexed, Informer, Selection, Store},
+    controller::{Replay, Watchable},
     client::Connection,
     endpoints::Readiness,
 };
@@ -19,7 +21,7 @@ use kube::Resource;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    AffectedKinds, ChangeSubscription, Interpreter, Rules,
+    AffectedKinds, Interpreter, Rules,
     bundled::Bundled,
     changes::Listeners,
     lua::Scripts,
@@ -28,7 +30,7 @@ use crate::{
 
 type Customization = ResourceInterpreterCustomization;
 type Configuration = ResourceInterpreterWebhookConfiguration;
-type Syncing<T> = AbortOnDropHandle<(Informer<T>, Store<T>)>;
+type Syncing<T> = AbortOnDropHandle<Store<T>>;
 
 /// An interpreter whose informers may not have synced. It can't be asked anything.
 pub struct InterpreterLoader {
@@ -50,11 +52,11 @@ impl InterpreterLoader {
     /// Starts the informers. `readiness` names each, with its obstacle, until it has synced.
     pub fn new(hub: &Connection, readiness: &Readiness) -> Self {
         let progress = Readiness::default();
-        let boards = [readiness, &progress];
+        let readiness = [readiness, &progress];
         Self {
-            services: sync(Api::of::<Service>(hub), ServiceAddress::decode, boards),
-            configurations: sync(Api::of::<Configuration>(hub), cache::typed, boards),
-            customizations: sync(Api::of::<Customization>(hub), cache::typed, boards),
+            services: sync(Api::of::<Service>(hub), CacheOptions::LARGE, ServiceAddress::decode, readiness),
+            configurations: sync(Api::of::<Configuration>(hub), CacheOptions::SMALL, cache::typed, readiness),
+            customizations: sync(Api::of::<Customization>(hub), CacheOptions::SMALL, cache::typed, readiness),
             progress,
         }
     }
@@ -69,24 +71,16 @@ impl InterpreterLoader {
         let Ok(Ok((services, configurations, customizations))) = tokio::time::timeout(timeout, synced).await else {
             return Err(NotReady { timeout, awaited: self.progress.awaited() });
         };
-        let informers = (services.0, configurations.0, customizations.0);
-        Ok(LiveInterpreter::follow(services.1, configurations.1, customizations.1, embedded, informers))
+        Ok(LiveInterpreter::follow(services, configurations, customizations, embedded))
     }
 }
 
-fn sync<T: Send + Sync + 'static>(api: Api, decode: Decoder<T>, boards: [&Readiness; 2]) -> Syncing<T> {
+fn sync<T: Send + Sync + 'static>(api: Api, options: CacheOptions, decode: Decoder<T>, readiness: [&Readiness; 2]) -> Syncing<T> {
     let what = format!("the interpreter's list of {}s", api.resource().kind);
-    let pending = boards.map(|board| board.wait_for(&what));
-    let mut informer = Informer::start(api, Selection::default(), decode, cache::unindexed);
+    let pending = readiness.map(|readiness| readiness.wait_for(&what));
+    let mut informer = Informer::start(api, &Selection::default(), options, decode, cache::unindexed);
     AbortOnDropHandle::new(tokio::spawn(async move {
-        loop {
-            match informer.synced().await {
-                Ok(store) => return (informer, store),
-                Err(obstacle) => pending.iter().for_each(|pending| pending.set_error(obstacle.trim().into())),
-            }
-            // An informer that has stopped fails at once, for ever.
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
+        informer.synced(|error| pending.iter().for_each(|pending| pending.set_error(error.to_string().trim().into()))).await
     }))
 }
 
@@ -107,13 +101,14 @@ impl LiveInterpreter {
         configurations: Store<Configuration>,
         customizations: Store<Customization>,
         embedded: Vec<Arc<dyn Rules>>,
-        informers: impl Send + Sync + 'static,
     ) -> Self {
-        let (listeners, scripts, cached) = (Listeners::default(), Arc::new(Scripts::default()), services.clone());
+        let listeners = Listeners::default();
+        let scripts = Arc::new(Scripts::default());
+        let cached = services.clone();
         let webhooks = Arc::new(Webhooks::new(move |key| cached.get(key), Arc::new(SystemDns), listeners.clone()));
         // Each subscription is given every existing object before it returns.
         let subscriptions = [
-            services.subscribe({
+            services.subscribe(Replay::Existing, {
                 let webhooks = webhooks.clone();
                 move |change| {
                     if change.is(|old, new| old != new) {
@@ -121,11 +116,11 @@ impl LiveInterpreter {
                     }
                 }
             }),
-            configurations.subscribe({
+            configurations.subscribe(Replay::Existing, {
                 let webhooks = webhooks.clone();
                 move |change| webhooks.configure(change.key.name(), change.new)
             }),
-            customizations.subscribe({
+            customizations.subscribe(Replay::Existing, {
                 let (scripts, listeners) = (scripts.clone(), listeners.clone());
                 move |change| customize(&scripts, change, &listeners)
             }),
@@ -133,14 +128,14 @@ impl LiveInterpreter {
         let configured: [Arc<dyn Rules>; 2] = [scripts.clone(), webhooks.clone()];
         let sources = configured.into_iter().chain(embedded).chain([Arc::new(Bundled) as _]);
         let interpreter = sources.rfold(Interpreter::built_in(), Interpreter::preceded_by);
-        let interpreter = interpreter.kept_current_by(Arc::new((subscriptions, informers)));
+        let interpreter = interpreter.kept_current_by(Arc::new((subscriptions, services, configurations.clone(), customizations.clone())));
         Self { interpreter, listeners, scripts, webhooks, configurations, customizations }
     }
 
     /// Calls `handler` once a change has taken effect: to a customization, a webhook configuration or a Service that a
     /// hook uses, or when a hook answers again after an outage. It must be quick, as for a cache's subscriber.
-    pub fn on_change(&self, handler: impl Fn(&AffectedKinds) + Send + Sync + 'static) -> ChangeSubscription {
-        self.listeners.add(handler)
+    pub fn on_change(&self, handler: impl Fn(&AffectedKinds) + Send + Sync + 'static) -> Subscription {
+        Subscription::new(self.listeners.add(handler))
     }
 
     /// What is wrong with each configuration object now: a script that doesn't compile, a hook that is invalid, or one

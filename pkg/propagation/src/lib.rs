@@ -1,29 +1,42 @@
-//! The steps from a template to its manifests that ask the interpreter. The controllers take them and write the
-//! result; `plan` and `explain` take the same steps and show it.
+//! The stages from a template to its Works, and back to its status.
 //!
 //! ```text
-//! template ──govern──▶ binding ──follow──▶ (schedule) ──▶ Recipe ──draft──▶ one object for each cluster
-//!                                                           └──stage──▶ an earlier Recipe, for a cluster that waits
+//! template ─claim─▶ claimed ─binding─▶ binding ─schedule─▶ clusters ─works─▶ one Work for each cluster
+//!     ▲                                   ▲                           │ rollout, manifest, withdrawal
+//!     └────────────── status ─────────────┴───────── status ◀─────────┘
 //! ```
 //!
-//! Nothing here reads or writes a server. This crate is internal: its API may change in any release.
+//! Each stage is a function of a [`HubView`](keelson_state::HubView) that returns its writes, deletions and events as
+//! [`Changes`]. The controllers call the stages on the live caches and send the changes to the hub. [`simulation`] calls
+//! the same stages on a snapshot and applies the changes in memory, for `plan`.
+//!
+//! This crate is internal: its API may change in any release.
 
-mod bind;
-mod draft;
-mod settings;
-mod stage;
-
-use keelson_interpreter::Interpreter;
+pub mod binding;
+mod changes;
+pub mod claim;
+pub mod dependencies;
+mod error;
+pub mod eviction;
+pub mod manifest;
+pub mod namespace;
+pub mod rollout;
+pub mod schedule;
+pub mod simulation;
+mod slot;
+pub mod status;
+pub mod sync;
+#[cfg(test)]
+mod tests;
+pub mod withdrawal;
+pub mod works;
 
 pub use self::{
-    bind::{InterpretError, Subject},
-    draft::{RenderError, RenderInput, RenderedManifest},
-    settings::Settings,
-    stage::{Staging, Target, Turn},
+    changes::{Changes, HubWriter, Stored, Write},
+    error::{Error, INTERPRETER_RETRY},
 };
 
-#[derive(Clone, Copy)]
-pub struct Pipeline<'a> {
-    pub interpreter: &'a Interpreter,
-    pub settings: &'a Settings,
+/// A permanent ID for a binding or a Work.
+pub fn new_id() -> String {
+    uuid::Uuid::new_v4().to_string()
 }

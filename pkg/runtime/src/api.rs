@@ -11,6 +11,7 @@ use serde_json::{Value, json, value::RawValue};
 use crate::{
     cache::Selection,
     client::{Connection, SendError},
+    controller::ReconcileFailure,
     object::{Key, Object},
     warnings::Warnings,
 };
@@ -122,6 +123,13 @@ impl Error {
             refusal.message = format!("the server answered {}", response.status());
         }
         Self::Refused(Box::new(refusal))
+    }
+}
+
+impl ReconcileFailure for Error {
+    /// A conflict or a missing object means that the cache is about to show a newer state.
+    fn is_transient(&self) -> bool {
+        self.is_conflict() || self.is_not_found()
     }
 }
 
@@ -239,11 +247,9 @@ impl Api {
         }
     }
 
-    /// Whether the server lets this kind be listed. If so, the version at which its store stands, where that is a number.
-    pub async fn try_list(&self) -> Result<Option<u64>, Error> {
-        let body = get(&self.connection, &(self.resource.collection("") + "?limit=1"), JSON).await?;
-        let list: Value = serde_json::from_slice(&body)?;
-        Ok(list["metadata"]["resourceVersion"].as_str().and_then(|version| version.parse().ok()))
+    /// Succeeds if the server lets this kind be listed.
+    pub async fn try_list(&self) -> Result<(), Error> {
+        get(&self.connection, &(self.resource.collection("") + "?limit=1"), JSON).await.map(drop)
     }
 
     /// Asks the server's store whether a namespace has none of this kind.

@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, io, sync::Arc};
 use axum::{Router, routing::get};
 use http::{StatusCode, header};
 use parking_lot::Mutex;
-use prometheus_client::{encoding::text::encode, registry::Registry};
 use tokio::net::TcpListener;
+
+use crate::metrics::Metrics;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -57,11 +58,10 @@ pub async fn serve_health(listener: TcpListener, readiness: Readiness) -> io::Re
     axum::serve(listener, Router::new().route("/healthz", get("ok")).route("/readyz", get(ready))).await
 }
 
-pub async fn serve_metrics(listener: TcpListener, registry: Arc<Registry>) -> io::Result<()> {
-    let metrics = async move || {
-        let mut text = String::new();
-        encode(&mut text, &registry).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+pub async fn serve_metrics(listener: TcpListener, metrics: Metrics) -> io::Result<()> {
+    let encode = async move || {
+        let text = metrics.encode().map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
         Ok::<_, StatusCode>(([(header::CONTENT_TYPE, OPEN_METRICS)], text))
     };
-    axum::serve(listener, Router::new().route("/metrics", get(metrics))).await
+    axum::serve(listener, Router::new().route("/metrics", get(encode))).await
 }

@@ -7,7 +7,7 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{Method, Request, Response};
+use http::{Method, Request, Response, StatusCode};
 use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
     apimachinery::pkg::apis::meta::v1::MicroTime,
@@ -23,13 +23,39 @@ use crate::{
     patch,
 };
 
+/// How long a Lease lasts, and how often it is renewed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LeaseTiming {
     /// How long others wait after the last renewal that they saw. Rounded up to whole seconds.
     pub duration: Duration,
     /// How long a leader goes on without a renewal. It must be shorter than `duration`.
     pub renew_deadline: Duration,
+    /// How often the Lease is renewed or tried for. It must be shorter than `renew_deadline`.
     pub retry_period: Duration,
+}
+
+/// Why a [`LeaseTiming`] can't keep to one leader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidLeaseTiming {
+    #[error("the renew deadline must be shorter than the Lease's duration, or there could be two leaders")]
+    RenewDeadlineTooLong,
+    #[error("the retry period must be shorter than the renew deadline, or the Lease could never be renewed")]
+    RetryPeriodTooLong,
+    #[error("the retry period can't be zero")]
+    RetryPeriodIsZero,
+}
+
+/// Checks that a leader with this timing can renew its Lease, and stops before another candidate may take it.
+pub fn validate_timing(timing: &LeaseTiming) -> Result<(), InvalidLeaseTiming> {
+    if timing.renew_deadline >= timing.duration {
+        Err(InvalidLeaseTiming::RenewDeadlineTooLong)
+    } else if timing.retry_period >= timing.renew_deadline {
+        Err(InvalidLeaseTiming::RetryPeriodTooLong)
+    } else if timing.retry_period.is_zero() {
+        Err(InvalidLeaseTiming::RetryPeriodIsZero)
+    } else {
+        Ok(())
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,6 +80,7 @@ pub struct Candidate {
     identity: String,
     lock: LeaseLock,
     leases: kube::Api<Lease>,
+    transport: Arc<LeaseTransport>,
     timing: LeaseTiming,
     fence: Fence,
     deadline: Instant,
@@ -70,14 +97,16 @@ impl Candidate {
         fence: Fence,
     ) -> Self {
         let term = Duration::from_secs(timing.duration.as_secs() + u64::from(timing.duration.subsec_nanos() > 0));
-        let referee = Arc::new(LeaseTransport { connection: connection.clone(), term, last_read: Mutex::default() });
-        let client = Client::new(tower::service_fn(move |request| referee.clone().relay(request)), namespace);
+        let transport = Arc::new(LeaseTransport { connection: connection.clone(), term, last_read: Mutex::default() });
+        let relay = transport.clone();
+        let client = Client::new(tower::service_fn(move |request| relay.clone().relay(request)), namespace);
         let params = LeaseLockParams { lease_name: name.into(), holder_id: identity.into(), lease_ttl: term };
         Self {
             name: name.into(),
             identity: identity.into(),
             lock: LeaseLock::new(client.clone(), namespace, params),
             leases: kube::Api::namespaced(client, namespace),
+            transport,
             timing,
             fence,
             deadline: Instant::now(),
@@ -89,6 +118,14 @@ impl Candidate {
         if let Ok(Err(error)) = timeout(self.timing.renew_deadline, self.leases.get_opt(&self.name)).await {
             tracing::debug!(lease = self.name, "cannot read the Lease: {error}");
         }
+    }
+
+    /// Whether no process can have led between `moment` and this candidate's latest attempt: the Lease had no holder
+    /// when it was read before `moment`, and had not changed when that attempt read it.
+    pub fn was_vacant_since(&self, moment: Instant) -> bool {
+        self.transport.last_read.lock().as_ref().is_some_and(|read| {
+            read.spec.holder_identity.as_deref().is_none_or(str::is_empty) && read.unchanged_since <= moment
+        })
     }
 
     /// Acquires or renews the Lease, if that is possible now.
@@ -182,20 +219,30 @@ impl LeaseTransport {
         }
         let mut response = self.connection.send_once(Request::from_parts(head, body)).await?;
         if method == Method::GET && response.status().is_success() {
-            let lease = self.judge(serde_json::from_slice(response.body())?);
+            let lease = self.with_local_expiry(serde_json::from_slice(response.body())?);
             *response.body_mut() = Bytes::from(serde_json::to_vec(&lease)?);
+        } else if method == Method::GET && response.status() == StatusCode::NOT_FOUND {
+            self.record_read(&Lease::default());
         }
         Ok(response.map(Body::from))
     }
 
-    /// Rewrites a Lease so that the library reaches our verdict on it, and finds every field that it insists on.
-    fn judge(&self, mut lease: Lease) -> Lease {
-        let (mut spec, mut last_read) = (lease.spec.take().unwrap_or_default(), self.last_read.lock());
+    /// Returns since when the Lease has been seen like this.
+    fn record_read(&self, lease: &Lease) -> Instant {
+        let spec = lease.spec.clone().unwrap_or_default();
+        let mut last_read = self.last_read.lock();
         let unchanged = last_read.take().filter(|read| read.spec == spec);
         let unchanged_since = unchanged.map_or_else(Instant::now, |read| read.unchanged_since);
         let resource_version = lease.metadata.resource_version.clone().unwrap_or_default();
-        *last_read = Some(ObservedLease { resource_version, spec: spec.clone(), unchanged_since });
+        *last_read = Some(ObservedLease { resource_version, spec, unchanged_since });
+        unchanged_since
+    }
 
+    /// Rewrites a Lease so that the library agrees with this process's clock on whether it has expired, and finds every
+    /// field that it insists on.
+    fn with_local_expiry(&self, mut lease: Lease) -> Lease {
+        let unchanged_since = self.record_read(&lease);
+        let mut spec = lease.spec.take().unwrap_or_default();
         let term = spec
             .lease_duration_seconds
             .and_then(|seconds| seconds.try_into().ok())

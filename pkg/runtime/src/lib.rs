@@ -1,7 +1,7 @@
 //! What a controller stands on: the client, caches, work queues, leader election, discovery, events and probes.
 //!
 //! ```text
-//! API server ──watch──▶ Informer ──▶ Store ──Change──▶ Queue ──▶ Reconciler
+//! API server ──watch──▶ Informer ──▶ Store ──Change──▶ Queue ──▶ Controller
 //!      ▲                               ▲                             │
 //!      └───────────── Connection ◀─────┴── response ◀──── write ─────┘
 //! ```
@@ -11,20 +11,24 @@
 pub mod api;
 pub mod cache;
 pub mod client;
+pub mod controller;
 pub mod discovery;
 pub mod endpoints;
 pub mod events;
 pub mod kubeconfig;
 pub mod lease;
+pub mod metrics;
 mod object;
 pub mod patch;
 pub mod queue;
 pub mod server;
+mod subscription;
 mod warnings;
 pub mod watcher;
 
 pub use object::{Key, Object};
 pub use queue::Backoff;
+pub use subscription::{Subscribers, Subscription};
 pub use warnings::Warnings;
 
 /// An error and its sources on one line, without the repeats of errors that print their own source.

@@ -139,6 +139,13 @@ impl Object {
         Ok(serde_json::from_slice::<RawObject>(text)?.compact(resource))
     }
 
+    /// For an object that comes from somewhere other than a watch. It must have an `apiVersion` and a `kind`.
+    pub fn from_value(object: &Value) -> serde_json::Result<Self> {
+        let text = |field: &str| object[field].as_str().unwrap_or_default().to_owned();
+        let resource = Resource { api_version: text("apiVersion"), kind: text("kind"), plural: String::new() };
+        Self::read(&serde_json::to_vec(object)?, &resource)
+    }
+
     pub fn key(&self) -> &Key {
         &self.key
     }

@@ -23,10 +23,10 @@ use crate::{
     client::Connection,
 };
 
-const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
+pub(crate) const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
 /// kube lists again only after a 410 inside the stream, but other errors can be just as final.
-const FAILURES_BEFORE_RELIST: u32 = 4;
-const FAILURES_FORGOTTEN_AFTER: Duration = Duration::from_secs(60);
+pub(crate) const FAILURES_BEFORE_RELIST: u32 = 4;
+pub(crate) const FAILURES_FORGOTTEN_AFTER: Duration = Duration::from_secs(60);
 
 /// Lists and watches for ever. Each error is passed on, and followed by a backoff.
 ///

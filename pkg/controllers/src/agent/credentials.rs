@@ -17,7 +17,7 @@ use keelson_runtime::{
     Key,
     api::{Api, Part},
     client::Connection,
-    queue::{Backoff, ReconcileFailure},
+    controller::ReconcileFailure, queue::Backoff,
 };
 use kube::Resource;
 use serde_json::{Value, json};

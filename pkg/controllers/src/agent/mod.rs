@@ -25,6 +25,7 @@ use keelson_runtime::{
     endpoints::Readiness,
     events::Recorder,
     lease::Candidate,
+    metrics::Metrics,
     queue::Backoff,
 };
 use prometheus_client::registry::Registry;
@@ -33,7 +34,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::options::{AgentElection, AgentOptions, CertRotation, ReportSecrets};
 use self::record::Deletion;
-use crate::{Error, bootstrap, events::Events, leadership, member, metrics::Metrics, tasks::Tasks};
+use crate::{Error, bootstrap, leadership, options::validate_lease_timing, tasks::{Tasks, process_metrics}};
 
 const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
 
@@ -73,6 +74,7 @@ impl Agent {
     async fn serve(self, tasks: &mut Tasks, candidate: &mut Option<Candidate>) -> Result<Infallible, Error> {
         let Self { hub: hub_config, member: member_config, options, rules } = self;
         check(&options).map_err(Error::Options)?;
+        options.leader_election.iter().try_for_each(|election| validate_lease_timing(&election.timing))?;
         let fence = if options.leader_election.is_some() { Fence::closed() } else { Fence::open() };
         let hub = Connection::new(&hub_config, Some(options.hub_rate_limit), fence.clone())
             .map_err(|error| Error::Config(error.to_string()))?;
@@ -82,19 +84,19 @@ impl Agent {
         let member = to_member(Some(options.member_rate_limit), fence.clone())?;
 
         let (readiness, mut registry) = (Readiness::default(), Registry::default());
-        let (mut starting, metrics) = (Some(readiness.wait_for("the start-up")), Metrics::new(&mut registry));
+        let mut starting = Some(readiness.wait_for("the start-up"));
         let rotation = rotation::Rotation::new(&hub_config, &hub, &member, &fence, &mut registry);
         if let Some((rotation, settings)) = rotation.zip(options.cert_rotation.clone()) {
             tasks.spawn("certificate rotation", rotation.run(settings));
         }
+        let metrics = process_metrics(registry);
         tasks.serve_health(options.health_address, &readiness).await?;
-        tasks.serve_metrics(options.metrics_address, registry).await?;
-        let id = persist(&readiness, "the member's identity", || member::identity(&member)).await;
+        tasks.serve_metrics(options.metrics_address, &metrics).await?;
+        let id = persist(&readiness, "the member's identity", || keelson_members::cluster_id(&member)).await;
         let (recorder, sending) = Recorder::new(&hub);
         tasks.spawn("event recorder", sending);
         let (is_insecure, deletion) = (member_config.accept_invalid_certs, Deletion::default());
-        let events = Events(recorder);
-        let post = AgentContext { options, rules, hub, member, id, is_insecure, readiness, metrics, events, deletion };
+        let post = AgentContext { options, rules, hub, member, id, is_insecure, readiness, metrics, recorder, deletion };
 
         if let Some(election) = &post.options.leader_election {
             // The Lease keeps this connection to itself, so no flood of writes can delay a renewal.
@@ -134,7 +136,7 @@ struct AgentContext {
     is_insecure: bool,
     readiness: Readiness,
     metrics: Metrics,
-    events: Events,
+    recorder: Recorder,
     deletion: Deletion,
 }
 

@@ -10,22 +10,15 @@ use keelson_api::{
     work::Work,
 };
 use keelson_core::object::{meta::MetaExt, names::execution_namespace};
+use keelson_execution::{HubAccess, Supervisor};
 use keelson_interpreter::InterpreterLoader;
-use keelson_runtime::{
-    Key,
-    api::Api,
-    cache::{Informer, Selection, Store, typed},
-    endpoints::Pending,
-};
+use keelson_members::{Members, ProbeSettings};
+use keelson_runtime::{Key, api::Api, cache::{Indexed, Informer, Selection, Store, typed}, controller, endpoints::Pending};
+use keelson_state::{WORK_CACHE, index};
 use tokio::time::sleep;
 
 use super::{AgentContext, credentials, heartbeat, persist, record::Record};
-use crate::{
-    Error,
-    execution::{self, Upstream},
-    hub::{WORKS, index},
-    member::{Duties, Executors, MemberWorker, Reporter, synced},
-};
+use crate::{Error, controllers::cluster_status::ClusterStatusController};
 
 const SESSION: &str = "a session with the hub";
 const CHECK_PERIOD: Duration = Duration::from_millis(500);
@@ -45,7 +38,7 @@ impl AgentContext {
     pub(super) async fn work(&self, starting: Option<Pending>) -> Error {
         let mut unready = Some(self.readiness.wait_for(SESSION));
         drop(starting);
-        let (mut reporter, name) = (Reporter::default(), &self.options.cluster_name);
+        let name = &self.options.cluster_name;
         let sessions = async {
             loop {
                 let what = format!("the hub at {}", self.hub.url());
@@ -53,7 +46,7 @@ impl AgentContext {
                     Ok(cluster) => cluster,
                     Err(refusal) => return Error::Refused(refusal),
                 };
-                let end = self.session(&cluster, &mut unready, &mut reporter).await;
+                let end = self.session(&cluster, &mut unready).await;
                 tracing::warn!(cluster = name, "leaving the workloads as they are: {end}");
                 unready.get_or_insert_with(|| self.readiness.wait_for(SESSION)).set_error(end);
                 sleep(CHECK_PERIOD).await;
@@ -63,45 +56,36 @@ impl AgentContext {
     }
 
     /// Says why it ended.
-    async fn session(&self, cluster: &Cluster, unready: &mut Option<Pending>, reporter: &mut Reporter) -> String {
+    async fn session(&self, cluster: &Cluster, unready: &mut Option<Pending>) -> String {
         let (options, name) = (&self.options, &self.options.cluster_name);
         let selection = Selection { namespace: Some(execution_namespace(name)), ..Default::default() };
-        let mut informer = Informer::start_with(WORKS, Api::of::<Work>(&self.hub), &selection, typed, index::work);
+        let mut informer = Informer::start(Api::of::<Work>(&self.hub), &selection, WORK_CACHE, typed, index::works::index_keys);
         let interpreter = InterpreterLoader::new(&self.hub, &self.readiness).ready(self.rules.clone(), Duration::MAX);
         let record = Record::follow(self).await;
         let (works, interpreter) = tokio::select! {
-            (works, Ok(interpreter)) = futures::future::join(synced(&mut informer), interpreter) => (works, interpreter),
+            (works, Ok(interpreter)) = futures::future::join(informer.synced(|_| {}), interpreter) => (works, interpreter),
             end = self.replacement(cluster, &record) => return end,
         };
 
-        let executors = Executors::default();
-        let _subscription = executors.follow(&works);
-        let execution = execution::Settings {
+        let members = Arc::new(Members::default());
+        let probes = ProbeSettings { period: options.clusters.status_period, watches_nodes_and_pods: options.reports_cluster && options.resource_modeling };
+        let deletion = self.deletion.clone();
+        let hub = HubAccess {
+            works: works.clone(),
+            interpreter,
+            recorder: self.recorder.clone(),
+            metrics: self.metrics.clone(),
+            is_leaving: Arc::new(move |_| deletion.was_seen()),
+            dependency_gate: None,
+        };
+        let settings = keelson_execution::Settings {
             backoff: options.backoff,
             workers: options.concurrent_works,
             applies: options.executes,
             reflects: options.reflects_status,
         };
-        let attendant = MemberWorker {
-            name: name.clone(),
-            id: self.id.clone(),
-            clusters: record.clusters.clone(),
-            upstream: Upstream {
-                works: works.clone(),
-                interpreter,
-                events: self.events.clone(),
-                metrics: self.metrics.clone(),
-                outlook: Arc::new(self.deletion.clone()),
-            },
-            duties: Duties {
-                execution,
-                timing: options.clusters.clone(),
-                reports: options.reports_cluster,
-                counts: options.resource_modeling,
-            },
-            is_open: record.is_open.clone(),
-            executors,
-        };
+        let execution = Supervisor::new(record.clusters.clone(), members.clone(), hub, settings);
+        let cluster_status = ClusterStatusController::new(record.clusters.clone(), members.clone(), options.clusters.clone(), options.resource_modeling, &self.metrics);
         *unready = None;
         tracing::info!(cluster = name, hub = %self.hub.url(), version = env!("CARGO_PKG_VERSION"), "ready");
         tokio::select! {
@@ -110,7 +94,9 @@ impl AgentContext {
             end = outage(&works) => end,
             end = heartbeat::run(self, cluster), if options.reports_cluster => end,
             never = credentials::report(self, cluster) => match never {},
-            never = attendant.serve(&self.member, reporter) => match never {},
+            never = members.connect(name, &self.id, Ok(self.member.clone()), probes) => match never {},
+            never = controller::run(cluster_status, options.backoff, &self.metrics), if options.reports_cluster => match never {},
+            never = controller::run(execution, options.backoff, &self.metrics), if settings.applies || settings.reflects => match never {},
         }
     }
 
@@ -142,7 +128,7 @@ impl AgentContext {
 
 /// Only the Works count. The Cluster API may be another server, whose outage need stop nothing.
 async fn outage(works: &Store<Work>) -> String {
-    while works.is_current() {
+    while works.is_watching() {
         sleep(CHECK_PERIOD).await;
     }
     "the hub's Works can't be watched".into()

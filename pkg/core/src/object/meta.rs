@@ -31,6 +31,17 @@ pub fn of(object: &Value) -> ObjectMeta {
     ObjectMeta::deserialize(&object["metadata"]).unwrap_or_default()
 }
 
+/// Whether anything but the status changed between two versions of an object whose spec moves its generation.
+pub fn is_edited(old: &ObjectMeta, new: &ObjectMeta) -> bool {
+    old.uid != new.uid
+        || old.generation != new.generation
+        || old.labels != new.labels
+        || old.annotations != new.annotations
+        || old.finalizers != new.finalizers
+        || old.owner_references != new.owner_references
+        || old.deletion_timestamp != new.deletion_timestamp
+}
+
 fn set(map: &mut Option<StringMap>, key: &str, value: Option<&str>) {
     match value {
         Some(value) => drop(map.get_or_insert_default().insert(key.into(), value.into())),

@@ -152,6 +152,10 @@ pub trait ObjectExt {
         self.str_at(&["metadata", "uid"])
     }
 
+    fn is_deleting(&self) -> bool {
+        !self.at(&["metadata", "deletionTimestamp"]).is_null()
+    }
+
     /// Zero for a kind that has none.
     fn generation(&self) -> i64 {
         self.at(&["metadata", "generation"]).as_i64().unwrap_or_default()

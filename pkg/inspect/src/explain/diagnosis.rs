@@ -11,11 +11,12 @@ use keelson_core::{
     rollout::{Phase, Rollout},
     schedule,
 };
+use keelson_propagation::rollout;
+use keelson_state::{HubView, Snapshot};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    judge::Evaluator,
     status::{CopyStatus, State, Workload},
 };
 
@@ -32,7 +33,7 @@ fn finding(problem: impl Into<String>, next: impl Into<String>) -> Finding {
 }
 
 pub(super) fn findings(
-    judge: &Evaluator,
+    view: &Snapshot,
     template: &Value,
     decision: &ClaimDecision,
     binding: Option<&ResourceBinding>,
@@ -40,10 +41,10 @@ pub(super) fn findings(
 ) -> Vec<Finding> {
     let place = if template.namespace().is_empty() { String::new() } else { format!(" -n {}", template.namespace()) };
     let name = format!("{}/{}{place}", template.kind().to_lowercase(), template.name());
-    let mut findings = Vec::from_iter(of_claim(judge, template, decision, binding, status));
+    let mut findings = Vec::from_iter(of_claim(view, template, decision, binding, status));
     if let Some(binding) = binding {
-        findings.extend(of_scheduling(judge, binding));
-        let fault = annotations::rollout_strategy(&binding.metadata).and_then(|it| judge.fault_of_strategy(it));
+        findings.extend(of_scheduling(view, binding));
+        let fault = annotations::rollout_strategy(&binding.metadata).and_then(|it| rollout::strategy(view, it).err());
         findings
             .extend(fault.map(|fault| {
                 finding(format!("Its changes wait, because {fault}."), "Create or correct the strategy.")
@@ -55,7 +56,7 @@ pub(super) fn findings(
 }
 
 fn of_claim(
-    judge: &Evaluator,
+    view: &Snapshot,
     template: &Value,
     decision: &ClaimDecision,
     binding: Option<&ResourceBinding>,
@@ -68,7 +69,7 @@ fn of_claim(
         governed == *binding && Claim::read(&binding.metadata).as_ref() == Some(&policy.claim)
     };
     Some(match (decision.choice.policy(), &decision.obstacle) {
-        _ if judge.world.settings.scope.skips_object(template) => finding(
+        _ if view.settings().scope.skips_object(template) => finding(
             "It is never propagated: its kind or its namespace is one that the manager skips.",
             "Move it, or change --skipped-propagating-apis or --skipped-propagating-namespaces.",
         ),
@@ -100,13 +101,13 @@ fn of_claim(
     })
 }
 
-fn of_scheduling(judge: &Evaluator, binding: &ResourceBinding) -> Option<Finding> {
+fn of_scheduling(view: &Snapshot, binding: &ResourceBinding) -> Option<Finding> {
     let scheduled = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
     match scheduled {
         Some(it) if it.reason == "Success" => None,
         Some(it) => Some(finding(&it.message, "Change the policy's placement, or the clusters.")),
         None if Claim::read(&binding.metadata).is_none() => None,
-        None if schedule::is_for_scheduler(binding, &judge.world.settings.scheduler_name) => {
+        None if schedule::is_for_scheduler(binding, &view.settings().scheduler_name) => {
             Some(finding("It has not been scheduled yet.", CHECK_MANAGER))
         }
         None => Some(finding(

@@ -15,8 +15,9 @@ use keelson_core::{
     policy::claim,
     work::copy,
 };
-use keelson_propagation::{RenderError, RenderInput, Settings};
-use keelson_runtime::cache::Selection;
+use keelson_propagation::{claim::{candidates, decide}, manifest::RenderInput};
+use keelson_runtime::{Key, cache::Selection};
+use keelson_state::{HubView, Settings, Snapshot};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -28,9 +29,8 @@ pub use self::{
 use crate::{
     Error, Reader,
     error::unless_forbidden,
-    judge::Evaluator,
     status::{self, Workload},
-    world::HubSnapshot,
+    reading::HubReading,
 };
 
 /// How many of the fields that an override edits are named.
@@ -85,27 +85,30 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     let (status, binding) = (status::workload(hub, id, &mut gaps).await?, hub.binding_of(id).await?);
     // Its binding may be for another version than the one that the hub prefers.
     let template = hub.require(&binding.as_ref().map_or_else(|| id.clone(), |it| (&it.spec.resource).into())).await?;
-    let world = HubSnapshot::read(hub, settings, &id.namespace).await?;
-    let judge = Evaluator::new(&world)?;
-    let decision = judge.rule(&template, &claim::fingerprint(&template), binding.as_ref());
-
-    let mut policies = policies::verdicts(&judge, &template, &decision);
-    if decision.choice.policy().is_none() && status.needed_by.is_empty() {
-        policies.extend(policies::near_misses(hub, &judge, &template).await?);
+    let view = HubReading::read(hub, settings, &id.namespace).await?.snapshot()?;
+    if let Some(binding) = &binding {
+        view.bindings.insert(&Key::of(binding), binding.clone());
     }
-    let stuck = diagnosis::findings(&judge, &template, &decision, binding.as_ref(), &status);
+    let candidates = candidates(&view, &template);
+    let decision = decide(&view, &template, &claim::fingerprint(&template), &candidates);
+
+    let mut policies = policies::verdicts(&view, &template, &candidates, &decision);
+    if decision.choice.policy().is_none() && status.needed_by.is_empty() {
+        policies.extend(policies::near_misses(hub, &view, &template).await?);
+    }
+    let stuck = diagnosis::findings(&view, &template, &decision, binding.as_ref(), &status);
     let mut interpreter = Vec::new();
     for operation in OPERATIONS.into_iter().filter(|it| settings.components || *it != Operation::InterpretComponent) {
-        interpreter.extend(judge.configured.rule(operation, &template).await.map(|rule| Answerer { operation, rule }));
+        interpreter.extend(view.rules().rule(operation, &template).await.map(|rule| Answerer { operation, rule }));
     }
     let mut overrides = Vec::new();
     if let Some(binding) = &binding
-        && let Err(error) = trace_overrides(&judge, binding, &template, &mut overrides).await
+        && let Err(error) = trace_overrides(&view, binding, &template, &mut overrides).await
     {
         gaps.push(format!("the overrides are not shown: {error}"));
     }
     Ok(Explanation {
-        clusters: binding.as_ref().map(|it| placement::verdicts(&judge, it)).unwrap_or_default(),
+        clusters: binding.as_ref().map(|it| placement::verdicts(&view, it)).unwrap_or_default(),
         division: binding.as_ref().and_then(placement::division),
         warnings: unless_forbidden(warnings(hub, &template).await, &mut gaps)?,
         status,
@@ -119,19 +122,19 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
 
 /// Applies the policies one more at a time, to see what each does. One that fails is in the copy's status.
 async fn trace_overrides(
-    judge: &Evaluator<'_>,
+    view: &Snapshot,
     binding: &ResourceBinding,
     template: &Value,
     effects: &mut Vec<OverrideEffect>,
-) -> Result<(), keelson_interpreter::Error> {
-    let all = judge.overrides_for(template);
+) -> Result<(), keelson_propagation::Error> {
+    let all = view.overrides_for(template);
     for target in binding::targets(&binding.spec).into_iter().filter(|_| !all.is_empty()) {
-        let Some(cluster) = judge.cluster(&target.name) else { continue };
+        let Some(cluster) = view.staying_cluster(&target.name) else { continue };
         let draft = async |policies| {
             let input = RenderInput::new(binding, Cow::Borrowed(template), policies);
-            match judge.pipeline().draft(&input, target.replicas, cluster).await {
-                Err(RenderError::Interpreter(error)) => Err(error),
-                outcome => Ok(outcome.ok()),
+            match input.render(view, &cluster, target.replicas).await {
+                Err(keelson_propagation::Error::Override(_)) => Ok(None),
+                outcome => outcome.map(Some),
             }
         };
         let (Some(whole), Some(mut last)) = (draft(all.clone()).await?, draft(Vec::new()).await?) else { continue };

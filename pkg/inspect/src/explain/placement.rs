@@ -11,9 +11,10 @@ use keelson_core::{
     schedule::{self, GroupAttempt, Reason},
     work::render,
 };
+use keelson_propagation::schedule::Candidates;
+use keelson_state::{HubView, Snapshot};
 use serde::Serialize;
 
-use crate::judge::Evaluator;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,8 +26,11 @@ pub struct ClusterVerdict {
     pub reason: String,
 }
 
-pub(super) fn verdicts(judge: &Evaluator, binding: &ResourceBinding) -> Vec<ClusterVerdict> {
-    let (spec, fleet, settings) = (&binding.spec, judge.fleet(), judge.world.settings.scheduling());
+pub(super) fn verdicts(view: &Snapshot, binding: &ResourceBinding) -> Vec<ClusterVerdict> {
+    let spec = &binding.spec;
+    let candidates = Candidates::for_binding(view, binding);
+    let fleet = candidates.fleet();
+    let settings = view.settings().scheduling();
     // A division that stands is not looked into again, so the reasons are those of a decision made afresh.
     let mut afresh = binding.clone();
     afresh.metadata.set_annotation(annotation::APPLIED_PLACEMENT, None);

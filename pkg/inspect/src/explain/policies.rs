@@ -1,5 +1,7 @@
 //! Which policies select an object, and which nearly do.
 
+use std::sync::Arc;
+
 use keelson_api::policy::{PropagationPolicy, ResourceSelector};
 use keelson_core::{
     object::{
@@ -8,10 +10,11 @@ use keelson_core::{
     },
     policy::claim::{ClaimDecision, Policy, WinReason},
 };
+use keelson_state::{HubView, Snapshot};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Error, Reader, judge::Evaluator, reader::within};
+use crate::{Error, Reader, reader::within};
 
 const MOST_MISSES: usize = 5;
 /// Names that are further apart than this many edits are no typing mistake.
@@ -33,9 +36,9 @@ pub enum Outcome {
     NearMiss,
 }
 
-pub(super) fn verdicts(judge: &Evaluator, template: &Value, decision: &ClaimDecision) -> Vec<PolicyVerdict> {
+pub(super) fn verdicts(view: &Snapshot, template: &Value, candidates: &[Arc<Policy>], decision: &ClaimDecision) -> Vec<PolicyVerdict> {
     let (object, winner) = (Selectable::of(template), decision.choice.policy());
-    let is_skipped = judge.world.settings.scope.skips_object(template);
+    let is_skipped = view.settings().scope.skips_object(template);
     let verdict = |policy: &Policy| {
         let how = policy.selects(&object).map(|closeness| match closeness {
             Specificity::Name => "by name",
@@ -58,7 +61,7 @@ pub(super) fn verdicts(judge: &Evaluator, template: &Value, decision: &ClaimDeci
         };
         Some(PolicyVerdict { policy: policy.claim.to_string(), outcome, reason })
     };
-    let mut verdicts: Vec<_> = judge.candidates(template).into_iter().filter_map(verdict).collect();
+    let mut verdicts: Vec<_> = candidates.iter().map(Arc::as_ref).filter_map(verdict).collect();
     verdicts.sort_by(|a, b| (a.outcome, &a.policy).cmp(&(b.outcome, &b.policy)));
     verdicts.dedup_by(|a, b| a.policy == b.policy);
     verdicts
@@ -67,7 +70,7 @@ pub(super) fn verdicts(judge: &Evaluator, template: &Value, decision: &ClaimDeci
 /// The policies, of any namespace that can be read, with a selector that is one step from the object.
 pub(super) async fn near_misses(
     hub: &Reader,
-    judge: &Evaluator<'_>,
+    view: &Snapshot,
     template: &Value,
 ) -> Result<Vec<PolicyVerdict>, Error> {
     let object = Selectable::of(template);
@@ -77,7 +80,8 @@ pub(super) async fn near_misses(
     };
     elsewhere.retain(|it| !object.namespace.is_empty() && it.metadata.namespace.as_deref() != Some(object.namespace));
     let elsewhere: Vec<_> = elsewhere.into_iter().map(Policy::new).collect();
-    let policies = judge.policies.by_key.values().map(|policy| &**policy).chain(&elsewhere);
+    let here = view.policies().all();
+    let policies = here.iter().map(Arc::as_ref).chain(&elsewhere);
     let verdict = |policy: &Policy| {
         let mut selectors = policy.spec.resource_selectors.iter();
         let reason = selectors.find_map(|selector| miss(selector, &policy.claim.namespace, &object))?;

@@ -19,14 +19,14 @@ use keelson_core::{
     },
     work::copy,
 };
-use keelson_propagation::Settings;
+use keelson_state::Settings;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
     Error, Reader,
     forecast::{Forecast, Note, PlannedCopy},
-    world::{Address, HubSnapshot, Place},
+    reading::{Address, HubReading, Place},
 };
 
 /// What would be done with the files.
@@ -95,45 +95,45 @@ pub enum Action {
 
 pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Result<Plan, Error> {
     preview::locate(hub, &mut request)?;
-    let mut world = HubSnapshot::read(hub, settings, "").await?;
+    let mut reading = HubReading::read(hub, settings, "").await?;
     let home = |input: &Input| Some(Address::of(&input.object).home().to_owned()).filter(|home| !home.is_empty());
-    world.focus = request.inputs.as_ref().and_then(|inputs| inputs.iter().map(home).collect());
-    world.read_bindings().await?;
-    world.read_works().await?;
-    let baseline = Forecast::of(&mut world).await?;
+    reading.focus = request.inputs.as_ref().and_then(|inputs| inputs.iter().map(home).collect());
+    reading.read_bindings().await?;
+    reading.read_works().await?;
+    let baseline = Forecast::of(&mut reading).await?;
     let Some(inputs) = request.inputs else {
         let is_asked = |it: &ObjectId| !request.is_namespace_binding || Address::from(it).home() == request.namespace;
-        let mut plan = compare(&world, None, &baseline, |note| is_asked(&note.object));
+        let mut plan = compare(&reading, None, &baseline, |note| is_asked(&note.object));
         plan.changes.retain(|change| is_asked(&change.object));
         return Ok(plan);
     };
-    let (edits, remarks) = preview::edit(&mut world, request.verb, inputs).await?;
-    world.read_services().await?;
-    let changed = Forecast::of(&mut world).await?;
-    for object in edits.iter().filter_map(|object| world.objects.get(&Address::of(object))) {
-        if let Some(read) = world.version_read(&object.gvk()).filter(|read| **read != object.gvk()) {
+    let (edits, remarks) = preview::edit(&mut reading, request.verb, inputs).await?;
+    reading.read_services().await?;
+    let changed = Forecast::of(&mut reading).await?;
+    for object in edits.iter().filter_map(|object| reading.objects.get(&Address::of(object))) {
+        if let Some(read) = reading.version_read(&object.gvk()).filter(|read| **read != object.gvk()) {
             let (id, version) = (ObjectId::of(object), &read.api_version);
             return Err(Error::Refused(format!("{id} is selected as {version}; write it in that version to plan it")));
         }
     }
     let is_touched = |note: &Note| match note.is_unknown {
-        true => edits.iter().any(|edit| bears_on(edit, &note.object, &world)),
+        true => edits.iter().any(|edit| bears_on(edit, &note.object, &reading)),
         false => !baseline.notes.contains(note) || edits.iter().any(|it| ObjectId::of(it).same_object(&note.object)),
     };
-    let mut plan = compare(&world, Some(&baseline), &changed, is_touched);
+    let mut plan = compare(&reading, Some(&baseline), &changed, is_touched);
     plan.notes.extend(remarks);
     Ok(plan)
 }
 
 /// Whether an object from a file, in its old or its new form, can make a difference to a template.
-fn bears_on(edit: &Value, template: &ObjectId, world: &HubSnapshot) -> bool {
+fn bears_on(edit: &Value, template: &ObjectId, reading: &HubReading) -> bool {
     match edit.group_kind().0 {
         "policy.karmada.io" => {
             let selectors =
                 Vec::<ResourceSelector>::deserialize(&edit["spec"]["resourceSelectors"]).unwrap_or_default();
             let namespace = Some(edit.namespace()).filter(|namespace| !namespace.is_empty());
             let selects = |it| selector::specificity(&selectors, namespace, &Selectable::of(it)).is_some();
-            selectors.is_empty() || world.objects.get(&template.into()).is_some_and(selects)
+            selectors.is_empty() || reading.objects.get(&template.into()).is_some_and(selects)
         }
         "cluster.karmada.io" | "config.karmada.io" => true,
         _ => ObjectId::of(edit).same_object(template),
@@ -141,7 +141,7 @@ fn bears_on(edit: &Value, template: &ObjectId, world: &HubSnapshot) -> bool {
 }
 
 fn compare(
-    world: &HubSnapshot,
+    reading: &HubReading,
     baseline: Option<&Forecast>,
     forecast: &Forecast,
     is_shown: impl Fn(&Note) -> bool,
@@ -149,7 +149,7 @@ fn compare(
     let mut plan = Plan::default();
     for (place, fate) in &forecast.copies {
         if !baseline.and_then(|baseline| baseline.copies.get(place)).is_some_and(|anyway| is_alike(anyway, fate)) {
-            plan.changes.extend(change(world, place, fate, baseline.is_none()));
+            plan.changes.extend(change(reading, place, fate, baseline.is_none()));
         }
     }
     for Note { object, text, is_unknown } in forecast.notes.iter().filter(|note| is_shown(note)) {
@@ -189,8 +189,8 @@ fn unblocked(work: &Work, stored: &Value, manifest: &Value) -> Option<&'static s
 }
 
 /// Any edit moves the control plane's own marks, so they count only if `marks_count`, and only when nothing else differs.
-fn change(world: &HubSnapshot, place: &Place, fate: &PlannedCopy, marks_count: bool) -> Option<Change> {
-    let work = world.works.get(place).filter(|work| !work.metadata.is_deleting());
+fn change(reading: &HubReading, place: &Place, fate: &PlannedCopy, marks_count: bool) -> Option<Change> {
+    let work = reading.works.get(place).filter(|work| !work.metadata.is_deleting());
     let stored: Option<Value> = work.and_then(|work| work.spec.workload.manifests.first()?.parse().ok());
     let (before, mut remark) = (stored.clone().map(copy::user_content), None);
     let (action, mut before, mut after, strategy) = match fate {

@@ -13,7 +13,7 @@ use keelson_runtime::{
 use serde_json::{Value, json};
 
 use super::{Input, Request, Verb, merge};
-use crate::{Error, Reader, reader::key_of, world::HubSnapshot};
+use crate::{Error, Reader, reader::key_of, reading::HubReading};
 
 /// Above any that a server has given out. A Lazy policy goes by the order of versions.
 const FIRST_VERSION: u64 = 1 << 62;
@@ -49,11 +49,11 @@ pub(super) fn locate(hub: &Reader, request: &mut Request) -> Result<(), Error> {
 
 /// Returns every version, old and new, of the objects that the files name, and remarks on them.
 pub(super) async fn edit(
-    world: &mut HubSnapshot<'_>,
+    reading: &mut HubReading<'_>,
     verb: Verb,
     inputs: Vec<Input>,
 ) -> Result<(Vec<Value>, Vec<String>), Error> {
-    let (hub, mut touched, mut remarks) = (world.hub, Vec::new(), Vec::new());
+    let (hub, mut touched, mut remarks) = (reading.hub, Vec::new(), Vec::new());
     for (Input { origin, object }, version) in inputs.into_iter().zip(FIRST_VERSION..) {
         let id = ObjectId::of(&object);
         if matches!(object.group_kind(), ("policy.karmada.io", "ClusterTaintPolicy") | ("apps.karmada.io", _)) {
@@ -63,7 +63,7 @@ pub(super) async fn edit(
         touched.extend(stored.clone());
         if let Verb::Delete = verb {
             match stored {
-                Some(stored) => world.remove(&stored),
+                Some(stored) => reading.remove(&stored),
                 None => remarks.push(format!("{id}: It is not on the hub.")),
             }
             continue;
@@ -82,7 +82,7 @@ pub(super) async fn edit(
             _ => creation(hub, &object).await,
         };
         let mut new = outcome.map_err(|error| Error::Refused(format!("{origin}: {error}")))?;
-        if !id.namespace.is_empty() && world.namespace(&id.namespace).is_none() {
+        if !id.namespace.is_empty() && reading.namespace(&id.namespace).is_none() {
             remarks.push(format!("{id}: Its namespace has to be created first."));
         }
         if stored.is_none_or(|stored| copy::first_difference(&stored, &new).is_some()) {
@@ -90,7 +90,7 @@ pub(super) async fn edit(
         }
         remarks.extend(fault_of(&new).map(|fault| format!("{id}: It is invalid, and would have no effect: {fault}")));
         touched.push(new.clone());
-        world.put(new);
+        reading.put(new);
     }
     Ok((touched, remarks))
 }

@@ -20,7 +20,7 @@ use keelson_core::{
     work::copy,
 };
 use keelson_membership::Endpoint;
-use keelson_propagation::Settings;
+use keelson_state::Settings;
 use keelson_runtime::client::{Connection, Fence};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -29,10 +29,9 @@ pub use self::related::LeftBehind;
 use crate::{
     Error, Reader,
     forecast::{Forecast, PlannedCopy},
-    judge::Evaluator,
     plan::preview,
     reader::id_of,
-    world::{Address, HubSnapshot, Place},
+    reading::{Address, HubReading, Place},
 };
 
 pub struct Request {
@@ -115,11 +114,10 @@ pub async fn prepare(hub: &Reader, member: &Reader, settings: &Settings, request
         return Err(Error::Refused(format!("{id} is of a kind or in a namespace that is never propagated")));
     }
 
-    let mut world = HubSnapshot::read(hub, settings, &id.namespace).await?;
-    let judge = Evaluator::new(&world)?;
-    let related = related::find(member, &judge, &running, with_dependencies).await?;
-    drop(judge);
-    let mut adoptees = Vec::from_iter(namespace(member, &world, &id.namespace).await?);
+    let mut reading = HubReading::read(hub, settings, &id.namespace).await?;
+    let view = reading.snapshot()?;
+    let related = related::find(member, &view, &running, with_dependencies).await?;
+    let mut adoptees = Vec::from_iter(namespace(member, &reading, &id.namespace).await?);
     for object in related.dependencies.iter().chain([&running]) {
         let mut template = copy::user_content(object.clone());
         object
@@ -143,7 +141,7 @@ pub async fn prepare(hub: &Reader, member: &Reader, settings: &Settings, request
         adoptees,
         policy,
     };
-    promotion.rehearse(&mut world, stored, [&running].into_iter().chain(&related.dependencies)).await?;
+    promotion.rehearse(&mut reading, stored, [&running].into_iter().chain(&related.dependencies)).await?;
     Ok(promotion)
 }
 
@@ -166,19 +164,19 @@ fn policy(id: &ObjectId, cluster: &str, name: Option<String>, with_dependencies:
 }
 
 /// The hub gets the name alone, since it sends a namespace to every cluster. The member keeps its own labels.
-async fn namespace(member: &Reader, world: &HubSnapshot<'_>, name: &str) -> Result<Option<Adoptee>, Error> {
+async fn namespace(member: &Reader, reading: &HubReading<'_>, name: &str) -> Result<Option<Adoptee>, Error> {
     if name.is_empty() {
         return Ok(None);
     }
     let bare = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-    let (object, stored) = (ObjectId::of(&bare), world.namespace(name));
+    let (object, stored) = (ObjectId::of(&bare), reading.namespace(name));
     let is_unfinished = stored.is_some_and(|it| it.annotation(annotation::PROMOTING).is_some());
-    let spreads = world.settings.syncs_namespaces && world.settings.scope.auto_propagates(stored.unwrap_or(&bare));
+    let spreads = reading.settings.syncs_namespaces && reading.settings.scope.auto_propagates(stored.unwrap_or(&bare));
     if !is_unfinished && !spreads && stored.is_some() {
         return Ok(None);
     }
     let running = member.require(&object).await?;
-    let is_adopted = (copy::is_managed(&running) && stored.is_some()) || !world.settings.syncs_namespaces;
+    let is_adopted = (copy::is_managed(&running) && stored.is_some()) || !reading.settings.syncs_namespaces;
     Ok(Some(Adoptee { object, is_on_hub: stored.is_some(), is_adopted, template: bare, running }))
 }
 
@@ -202,21 +200,21 @@ impl Promotion {
     /// Refuses unless each copy would stay as it is, labels and annotations aside. The first is the new policy's to claim.
     async fn rehearse(
         &self,
-        world: &mut HubSnapshot<'_>,
+        reading: &mut HubReading<'_>,
         policy: Option<Value>,
         running: impl Iterator<Item = &Value>,
     ) -> Result<(), Error> {
         let mut policy = match policy {
             Some(stored) => stored,
-            None => preview::creation(world.hub, &self.policy).await?,
+            None => preview::creation(reading.hub, &self.policy).await?,
         };
         policy.remove_at(&["spec", "suspension"]);
-        world.read_bindings().await?;
-        world.put(policy);
+        reading.read_bindings().await?;
+        reading.put(policy);
         for adoptee in self.adoptees.iter().filter(|it| !it.is_on_hub) {
-            world.put(preview::creation(world.hub, &adoptee.template).await?);
+            reading.put(preview::creation(reading.hub, &adoptee.template).await?);
         }
-        let forecast = Forecast::of(world).await?;
+        let forecast = Forecast::of(reading).await?;
         let (cluster, policy) = (&self.cluster, ObjectId::of(&self.policy).to_string());
         for (index, object) in running.enumerate() {
             let (id, address) = (ObjectId::of(object), Address::of(object));

@@ -14,11 +14,12 @@ use keelson_core::{
     work::copy,
 };
 use keelson_interpreter::Dependency;
-use keelson_runtime::api::Detail;
+use keelson_runtime::{api::Detail, discovery::Lookup};
+use keelson_state::{HubView, Snapshot};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Reader, judge::Evaluator, reader::within};
+use crate::{Error, Reader, reader::within};
 
 /// Where Kubernetes' workloads keep a pod's metadata and spec.
 const POD_TEMPLATES: [&[&str]; 2] = [&["spec", "template"], &["spec", "jobTemplate", "spec", "template"]];
@@ -58,13 +59,13 @@ impl Related {
 
 pub(super) async fn find(
     member: &Reader,
-    judge: &Evaluator<'_>,
+    view: &Snapshot,
     workload: &Value,
     with_dependencies: bool,
 ) -> Result<Related, Error> {
     let (mut related, id) = (Related::default(), ObjectId::of(workload));
-    let others = if with_dependencies { needs_of_others(member, judge, workload).await? } else { Vec::new() };
-    for need in needs(judge, workload).await? {
+    let others = if with_dependencies { needs_of_others(member, view, workload).await? } else { Vec::new() };
+    for need in needs(view, workload).await? {
         let named = ObjectId {
             gvk: Gvk::new(&need.api_version, &need.kind),
             namespace: need.namespace.clone(),
@@ -81,7 +82,7 @@ pub(super) async fn find(
                 related.leave(&object, &format!("{user} needs it too, and would lose it if the workload moved"));
                 continue;
             }
-            match obstacle(judge, &object).or((!with_dependencies).then_some("it is needed, and --dependencies is off"))
+            match obstacle(view, &object).or((!with_dependencies).then_some("it is needed, and --dependencies is off"))
             {
                 Some(reason) => related.leave(&object, reason),
                 None if copy::is_managed(&object) || related.dependencies.contains(&object) => {}
@@ -95,15 +96,15 @@ pub(super) async fn find(
     Ok(related)
 }
 
-async fn needs(judge: &Evaluator<'_>, workload: &Value) -> Result<Vec<Dependency>, Error> {
-    let needs = judge.pipeline().interpreter.dependencies(workload).await;
+async fn needs(view: &Snapshot, workload: &Value) -> Result<Vec<Dependency>, Error> {
+    let needs = view.interpreter().dependencies(workload).await;
     needs.map_err(|error| Error::Refused(format!("cannot tell what {} needs: {error}", ObjectId::of(workload))))
 }
 
 /// What the namespace's other workloads need, as far as they are the member's own.
 async fn needs_of_others(
     member: &Reader,
-    judge: &Evaluator<'_>,
+    view: &Snapshot,
     workload: &Value,
 ) -> Result<Vec<(ObjectId, Dependency)>, Error> {
     let kinds =
@@ -112,7 +113,7 @@ async fn needs_of_others(
     for gvk in kinds {
         for other in member.list::<Value>(&gvk, within(workload.namespace()), Detail::Whole).await? {
             if other.uid() != workload.uid() && !copy::is_managed(&other) && meta::of(&other).controller().is_none() {
-                all.extend(needs(judge, &other).await?.into_iter().map(|need| (ObjectId::of(&other), need)));
+                all.extend(needs(view, &other).await?.into_iter().map(|need| (ObjectId::of(&other), need)));
             }
         }
     }
@@ -120,14 +121,14 @@ async fn needs_of_others(
 }
 
 /// Why a dependency should stay the member's own.
-fn obstacle(judge: &Evaluator, object: &Value) -> Option<&'static str> {
+fn obstacle(view: &Snapshot, object: &Value) -> Option<&'static str> {
     Some(match object.group_kind() {
         ("", "PersistentVolumeClaim") => "it is needed, but holds this cluster's data, which a withdrawal would delete",
         ("", "ConfigMap") if object.name() == "kube-root-ca.crt" => "every cluster makes its own",
         ("", "Secret") if object["type"] == "kubernetes.io/service-account-token" => "every cluster makes its own",
         _ if meta::of(object).controller().is_some() => "it is needed, but a controller in the member makes it",
-        _ if judge.world.settings.scope.skips_object(object) => "it is needed, but is never propagated",
-        _ if !matches!(judge.world.hub.served(&object.gvk()), Ok(Some(_))) => {
+        _ if view.settings().scope.skips_object(object) => "it is needed, but is never propagated",
+        _ if !matches!(view.catalog().lookup(object.api_version(), object.kind()), Lookup::Served(_)) => {
             "it is needed, but the hub lacks its kind"
         }
         _ => return None,

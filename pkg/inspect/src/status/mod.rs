@@ -24,7 +24,7 @@ use crate::{
     Error, Reader,
     error::unless_forbidden,
     reader::{gvk_of, within},
-    world::Address,
+    reading::Address,
 };
 
 #[derive(Default, Serialize)]

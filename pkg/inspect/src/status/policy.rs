@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use keelson_api::policy::{ClusterPropagationPolicy, PropagationPolicy};
 use keelson_core::{
     object::{Gvk, ObjectId, meta, selector::Selectable},
-    policy::claim::{Claim, WinReason},
+    policy::claim::{Claim, Policy, WinReason},
 };
-use keelson_runtime::{Key, api::Detail};
+use keelson_runtime::{Key, api::Detail, cache::{Indexed, MemoryCache}};
+use keelson_state::{index, key_of_policy};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
     Error, Reader,
     error::unless_forbidden,
-    judge::PolicyIndex,
     reader::{gvk_of, key_of, within},
 };
 
@@ -53,9 +53,17 @@ pub(super) async fn count(
         hub.list(&gvk_of::<ClusterPropagationPolicy>(), within(""), Detail::Whole).await,
         gaps,
     )?);
-    let (shelf, scope) = (PolicyIndex::of_policies(stored), hub.settings().await?.unwrap_or_default().scope);
+    let policies = MemoryCache::new(index::policies::index_keys);
+    for policy in stored {
+        policies.insert(&Key::of(&policy), Policy::new(policy));
+    }
+    let scope = hub.settings().await?.unwrap_or_default().scope;
     let (mut rows, mut kinds) = (BTreeMap::new(), BTreeSet::new());
-    for (key, policy) in shelf.by_key.iter().filter(|(key, _)| only.is_none_or(|only| key_of(only) == **key)) {
+    for policy in policies.all() {
+        let key = Key::of(&policy.stored);
+        if only.is_some_and(|only| key_of(only) != key) {
+            continue;
+        }
         let gvks: Vec<_> =
             policy.spec.resource_selectors.iter().map(|it| Gvk::new(&it.api_version, &it.kind)).collect();
         let unserved = gvks.iter().find(|gvk| matches!(hub.served(gvk), Ok(None)));
@@ -77,12 +85,13 @@ pub(super) async fn count(
         let templates: Vec<Value> = unless_forbidden(hub.list(&gvk, within(namespace), Detail::Metadata).await, gaps)?;
         for template in templates.iter().filter(|it| !scope.skips_object(it)) {
             let (object, claim) = (Selectable::of(template), Claim::read(&meta::of(template)));
-            let holder = claim.and_then(|claim| shelf.by_key.get(&Key::new(&claim.namespace, &claim.name)));
+            let holder = claim.and_then(|claim| policies.get(&key_of_policy(&claim)));
             let is_in_view = namespace.is_empty() || object.namespace == namespace;
-            for policy in shelf.near(template).filter(|policy| is_in_view && policy.selects(&object).is_some()) {
+            let candidates = policies.find(&index::policies::may_select(&object));
+            for policy in candidates.iter().filter(|policy| is_in_view && policy.selects(&object).is_some()) {
                 let Some(row) = rows.get_mut(&Key::of(&policy.stored)) else { continue };
                 row.matched += 1;
-                match holder {
+                match &holder {
                     Some(holder) if holder.claim == policy.claim => row.won += 1,
                     Some(holder) => {
                         let reason = WinReason::between(holder, policy, &object)

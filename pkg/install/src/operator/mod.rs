@@ -14,13 +14,14 @@ mod tests;
 mod translation;
 mod validation;
 
-use std::{io, net::SocketAddr, sync::Arc};
+use std::{io, net::SocketAddr};
 
 use keelson_runtime::{
     client::{BuildError, Connection, Fence},
     endpoints::{self, Readiness},
     events::Recorder,
     lease::{Candidate, LeaseTiming, Lost},
+    metrics::Metrics,
 };
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
@@ -91,7 +92,7 @@ pub async fn run(host: &kube::Config, options: Options, shutdown: CancellationTo
     let work = async { Ok(futures::join!(run_controller, send_events)) };
     let serve_health = serve(options.health_address, |listener| endpoints::serve_health(listener, readiness.clone()));
     let serve_metrics =
-        serve(options.metrics_address, |listener| endpoints::serve_metrics(listener, Arc::new(registry)));
+        serve(options.metrics_address, |listener| endpoints::serve_metrics(listener, Metrics::new(registry)));
     let tasks = Box::pin(async { futures::try_join!(serve_health, serve_metrics, lead, work) });
     let outcome = shutdown.run_until_cancelled(tasks).await;
     if let Some(candidate) = &mut candidate {

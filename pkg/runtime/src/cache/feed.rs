@@ -1,7 +1,5 @@
-//! Kubernetes' list and watch protocol.
-//!
-//! kube's watcher holds three copies of a whole list, which rules out the unpaged one that a server answers from memory,
-//! and scans each event several times before anyone can tell that it is an echo.
+//! Kubernetes' list and watch protocol, read as a stream: each object is scanned once, and is decoded only if it is
+//! not the echo of this process's own write.
 
 use std::{fmt::Write, time::Duration};
 
@@ -15,8 +13,8 @@ use tokio::time::timeout;
 
 use super::framing::{Items, Lines};
 use crate::{
-    api::{self, Api, ApiStatus, Error, JSON},
-    client::{DEADLINE, SendError, WatchConnection, WatchHealth},
+    api::{Api, ApiStatus, Error},
+    client::{DEADLINE, SendError, WatchConnection, WatchStatus},
     object::RawObject,
 };
 
@@ -48,16 +46,14 @@ impl Selection {
 /// Keeps the protocol free of the cached type, so that it is compiled once.
 pub(super) trait Sink: Send + Sync {
     fn begin_list(&self);
-    /// `hearsay_until` is set after a list from the server's cache: up to that version, nothing is sure to be the latest.
-    fn end_list(&self, hearsay_until: Option<u64>);
+    fn end_list(&self);
     fn observe(&self, object: &RawObject, is_deleted: bool);
 }
 
-pub(super) struct Feed {
-    api: Api,
+pub(super) struct StreamingFeed {
     /// Ends with `?` or `&`.
     path: String,
-    seat: WatchConnection,
+    connection: WatchConnection,
     sink: Box<dyn Sink>,
     /// Where a watch resumes.
     version: String,
@@ -74,45 +70,29 @@ fn parameter(name: &str, value: &str) -> String {
     format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))
 }
 
-impl Feed {
-    pub(super) fn new(api: &Api, selection: &Selection, health: &WatchHealth, sink: Box<dyn Sink>) -> Self {
+impl StreamingFeed {
+    pub(super) fn new(api: &Api, selection: &Selection, sink: Box<dyn Sink>) -> Self {
         let path = selection.path(api.resource());
-        Self { api: api.clone(), path, seat: api.connection().seat(health), sink, version: String::new() }
+        Self { path, connection: api.connection().for_watches(), sink, version: String::new() }
     }
 
-    /// Shows what the server's store holds now.
+    /// Passes on what the server's storage holds now. With no `resourceVersion`, a list is a consistent read.
     pub(super) async fn list(&mut self) -> Result<(), Error> {
         self.sink.begin_list();
         let mut page = ListMeta::default();
         loop {
-            let query = format!("limit={PAGE_SIZE}&{}", parameter("continue", &page.r#continue));
-            page = self.page(&query, |item| self.take_item(item)).await?;
+            let mut body = self.open(&format!("limit={PAGE_SIZE}&{}", parameter("continue", &page.r#continue))).await?;
+            let mut items = Items::default();
+            while let Some(chunk) = next_chunk(&mut body, DEADLINE).await? {
+                items.feed(&chunk, |item| self.take_item(item))?;
+            }
+            page = list_metadata(&items)?;
             if page.r#continue.is_empty() {
                 self.version = page.resource_version;
-                self.sink.end_list(None);
+                self.sink.end_list();
                 return Ok(());
             }
         }
-    }
-
-    /// Shows what the server's watch cache holds, which costs the server a fraction and may be a little behind.
-    pub(super) async fn list_cached(&mut self) -> Result<(), Error> {
-        self.sink.begin_list();
-        let stored = self.page("limit=1", |_| Ok(())).await?.resource_version;
-        let (mut body, mut items) = (self.open("resourceVersion=0").await?, Items::default());
-        while let Some(chunk) = next_chunk(&mut body, DEADLINE).await? {
-            items.feed(&chunk, |item| self.take_item(item))?;
-        }
-        self.version = close(&items)?.resource_version;
-        self.sink.end_list(Some(stored.parse().unwrap_or(u64::MAX)));
-        Ok(())
-    }
-
-    async fn page(&self, query: &str, take: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<ListMeta, Error> {
-        let (body, mut items) =
-            (api::get(self.api.connection(), &format!("{}{query}", self.path), JSON).await?, Items::default());
-        items.feed(&body, take)?;
-        close(&items)
     }
 
     fn take_item(&self, item: &[u8]) -> Result<(), Error> {
@@ -120,14 +100,14 @@ impl Feed {
         Ok(())
     }
 
-    /// Passes changes on until the server ends the watch. `on_headway` is called for each.
-    pub(super) async fn watch(&mut self, health: &WatchHealth, mut on_headway: impl FnMut()) -> Result<(), Error> {
+    /// Passes changes on until the server ends the watch. `on_event` is called for each.
+    pub(super) async fn watch(&mut self, status: &WatchStatus, mut on_event: impl FnMut()) -> Result<(), Error> {
         let (life, from) = (WATCH_LIFE.as_secs(), parameter("resourceVersion", &self.version));
         let mut body = self.open(&format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={life}&{from}")).await?;
-        health.accepted();
+        status.watch_accepted();
         let mut lines = Lines::default();
         while let Some(chunk) = next_chunk(&mut body, WATCH_LIFE + DEADLINE).await.or_else(unless_cut)? {
-            lines.feed(&chunk, |line| self.take_event(line).inspect(|()| on_headway()))?;
+            lines.feed(&chunk, |line| self.take_event(line).inspect(|()| on_event()))?;
         }
         Ok(())
     }
@@ -158,7 +138,7 @@ impl Feed {
     }
 
     async fn open(&mut self, query: &str) -> Result<Body, Error> {
-        let response = self.seat.get(&format!("{}{query}", self.path)).await?;
+        let response = self.connection.get(&format!("{}{query}", self.path)).await?;
         let (head, mut body) = response.into_parts();
         if head.status.is_success() {
             return Ok(body);
@@ -173,7 +153,7 @@ fn unless_cut(error: SendError) -> Result<Option<Bytes>, SendError> {
     if error.to_string().contains("unexpected EOF during chunk") { Ok(None) } else { Err(error) }
 }
 
-fn close(items: &Items) -> Result<ListMeta, Error> {
+fn list_metadata(items: &Items) -> Result<ListMeta, Error> {
     #[derive(Deserialize)]
     struct List {
         metadata: ListMeta,

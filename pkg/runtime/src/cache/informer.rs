@@ -1,4 +1,6 @@
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+//! The task that keeps one cache current: list, watch, and list again when the watch can't resume.
+
+use std::{convert::Infallible, panic::AssertUnwindSafe, sync::Arc};
 
 use futures::FutureExt;
 use tokio::{
@@ -9,74 +11,90 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Decoder, Indexer, Store,
-    feed::{Feed, Selection, Sink},
+    feed::{Selection, Sink, StreamingFeed},
+    kube_feed::KubeFeed,
     table::Table,
 };
-use crate::{api::Api, client::WatchHealth, object::RawObject, queue::Backoff};
+use crate::{
+    api::{self, Api},
+    client::{ListState, Listing, WatchError, WatchStatus},
+    object::RawObject,
+    watcher::{BACKOFF, FAILURES_BEFORE_RELIST, FAILURES_FORGOTTEN_AFTER},
+};
 
-const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
-/// Only a 410 says that a watch can't resume, but other errors can be just as final.
-const FAILURES_BEFORE_RELIST: u32 = 4;
-const FAILURES_FORGOTTEN_AFTER: Duration = Duration::from_secs(60);
-
-/// Savings for a kind with many objects. The default is none.
-#[derive(Clone, Copy, Debug, Default)]
+/// How a cache is fed and stored.
+#[derive(Clone, Copy, Debug)]
 pub struct CacheOptions {
-    /// Objects are kept compressed, and a read decodes one, which takes microseconds.
-    pub packs: bool,
+    pub feed: FeedKind,
+    /// Objects are kept compressed. A read then decodes one, which takes microseconds.
+    pub is_compressed: bool,
     /// How many recently used objects are kept decoded as well.
     pub recent: usize,
-    /// The first list comes from the server's cache, and so may be older than what an earlier process acted on. Whoever
-    /// acts on it with no precondition must ask [`Store::confirms`].
-    pub starts_from_cache: bool,
+    /// Whether [`Connection::catch_up`](crate::client::Connection::catch_up) waits for this cache. The owner of one that
+    /// it doesn't wait for must check [`Store::is_synced`], unless an outdated object can do no harm.
+    pub delays_catch_up: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-enum Progress {
-    Listing,
-    Failing(String),
-    Synced,
+impl CacheOptions {
+    /// For a kind with a handful of objects that seldom change.
+    pub const SMALL: Self = Self { feed: FeedKind::KubeWatcher, ..Self::LARGE };
+    /// For a kind with many objects or frequent changes, or one whose owner asks [`Store::is_watching`].
+    pub const LARGE: Self = Self { feed: FeedKind::Streaming, is_compressed: false, recent: 0, delays_catch_up: true };
+    /// As [`LARGE`](Self::LARGE), for a kind whose objects would otherwise take most of the process's memory.
+    pub const COMPRESSED: Self = Self { is_compressed: true, ..Self::LARGE };
 }
 
-/// Keeps a cache current for as long as it lives.
+/// What reads a server's lists and watches. `docs/architecture.md` says why there are two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FeedKind {
+    KubeWatcher,
+    Streaming,
+}
+
+/// A cache that may not have completed its first list, and so can't be read yet.
 pub struct Informer<T> {
     store: Store<T>,
-    progress: watch::Receiver<Progress>,
-    _task: AbortOnDropHandle<()>,
+    listing: watch::Receiver<Listing>,
 }
 
 impl<T: Send + Sync + 'static> Informer<T> {
-    pub fn start(api: Api, selection: Selection, decode: Decoder<T>, indexer: Indexer<T>) -> Self {
-        Self::start_with(CacheOptions::default(), api, &selection, decode, indexer)
+    /// The watch runs for as long as this informer, or any clone of its store, lives.
+    pub fn start(api: Api, selection: &Selection, options: CacheOptions, decode: Decoder<T>, index: Indexer<T>) -> Self {
+        let status = api.connection().register_watch(options.delays_catch_up);
+        let table = Arc::new(Table::new(index, options.recent));
+        let packer = options.is_compressed.then(Arc::default);
+        let mut store = Store { api, table, decode, packer, status, task: None };
+        let sink = Box::new(store.clone());
+        let feed = match options.feed {
+            FeedKind::KubeWatcher => Feed::KubeWatcher(KubeFeed::new(&store.api, selection, sink)),
+            FeedKind::Streaming => Feed::Streaming(StreamingFeed::new(&store.api, selection, sink)),
+        };
+        let listing = store.status.listing();
+        let task = tokio::spawn(keep_current(feed, store.api.clone(), store.status.clone()));
+        store.task = Some(Arc::new(AbortOnDropHandle::new(task)));
+        Self { store, listing }
     }
 
-    pub fn start_with(
-        cache_options: CacheOptions,
-        api: Api,
-        selection: &Selection,
-        decode: Decoder<T>,
-        index: Indexer<T>,
-    ) -> Self {
-        let (table, packer) =
-            (Arc::new(Table::new(index, cache_options.recent)), cache_options.packs.then(Arc::default));
-        let store = Store { api, table, decode, packer, health: WatchHealth::default() };
-        let feed = Feed::new(&store.api, selection, &store.health, Box::new(store.clone()));
-        let (report, progress) = watch::channel(Progress::Listing);
-        let next = if cache_options.starts_from_cache { Step::ListCached } else { Step::List };
-        let task = tokio::spawn(follow(feed, next, store.api.clone(), store.health.clone(), report));
-        Self { store, progress, _task: AbortOnDropHandle::new(task) }
-    }
-
-    /// Waits for the first complete list. An error says why an attempt failed; attempts go on, and the next call
-    /// waits for different news.
-    pub async fn synced(&mut self) -> Result<Store<T>, String> {
-        while *self.progress.borrow() != Progress::Synced {
-            self.progress.changed().await.map_err(|_| "the watch has stopped".to_owned())?;
-            if let Progress::Failing(cause) = &*self.progress.borrow_and_update() {
-                return Err(cause.clone());
+    /// Waits for a complete list, through any number of failures. `on_error` is called for each new cause.
+    pub async fn synced(&mut self, mut on_error: impl FnMut(&WatchError)) -> Store<T> {
+        loop {
+            let state = self.listing.borrow_and_update().state.clone();
+            match state {
+                ListState::Synced => return self.store.clone(),
+                ListState::Failing(error) => on_error(&error),
+                ListState::UnderWay => {}
             }
+            self.next_state().await;
         }
-        Ok(self.store.clone())
+    }
+
+    /// Returns once a catch-up has begun since [`synced`](Self::synced) last returned, even if it has ended too.
+    pub async fn relisted(&mut self) {
+        self.next_state().await;
+    }
+
+    async fn next_state(&mut self) {
+        self.listing.changed().await.expect("the informer's own store keeps the sender");
     }
 }
 
@@ -85,73 +103,100 @@ impl<T: Send + Sync> Sink for Store<T> {
         self.table.begin_list();
     }
 
-    fn end_list(&self, hearsay_until: Option<u64>) {
-        self.table.end_list(hearsay_until);
+    fn end_list(&self) {
+        self.table.end_list();
     }
 
     fn observe(&self, object: &RawObject, is_deleted: bool) {
-        let (resource, key, version) = (self.api.resource(), object.key(), object.version().parse().ok());
-        let complain = |error: &serde_json::Error| {
+        let resource = self.api.resource();
+        let key = object.key();
+        let version = object.version().parse().ok();
+        let log = |error: &serde_json::Error| {
             tracing::error!(kind = resource.kind, %key, column = error.column(), "ignoring an unreadable version");
         };
-        let decode = || self.take_in(object.compact(resource)).inspect_err(complain).ok();
-        match is_deleted {
-            true => self.table.observe_deletion(&key, version, decode),
-            false => self.table.observe(&key, version, decode),
+        let decode = || self.take_in(object.compact(resource)).inspect_err(log).ok();
+        if is_deleted {
+            self.table.observe_deletion(&key, version, decode);
+        } else {
+            self.table.observe(&key, version, decode);
         }
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Step {
-    ListCached,
-    List,
-    Watch,
+enum Feed {
+    KubeWatcher(KubeFeed),
+    Streaming(StreamingFeed),
 }
 
-async fn follow(mut feed: Feed, mut next: Step, api: Api, health: WatchHealth, report: watch::Sender<Progress>) {
-    let announce = |news: Progress| {
-        report.send_if_modified(|now| *now != Progress::Synced && std::mem::replace(now, news.clone()) != news)
-    };
-    let (kind, mut failures, mut last_failure) = (&api.resource().kind, 0, Instant::now());
+impl Feed {
+    async fn list(&mut self) -> Result<(), api::Error> {
+        match self {
+            Self::KubeWatcher(feed) => feed.list().await,
+            Self::Streaming(feed) => feed.list().await,
+        }
+    }
+
+    async fn watch(&mut self, status: &WatchStatus, on_event: impl FnMut()) -> Result<(), api::Error> {
+        match self {
+            Self::KubeWatcher(feed) => feed.watch(status).await,
+            Self::Streaming(feed) => feed.watch(status, on_event).await,
+        }
+    }
+
+    /// Whether the watch can go on from where it stopped. With kube's watcher, only a list shows that it works again.
+    fn can_resume_after(&self, error: &WatchError) -> bool {
+        let is_expired = |error: &api::Error| error.status().is_some_and(|status| status.code == 410);
+        matches!((self, error), (Self::Streaming(_), WatchError::Request(error)) if !is_expired(error))
+    }
+}
+
+/// A catch-up drops the list or the watch that is under way, since either may be stalled, and starts with a new list.
+async fn keep_current(mut feed: Feed, api: Api, status: WatchStatus) -> Infallible {
+    let mut listing = status.listing();
+    loop {
+        let round = listing.borrow_and_update().round;
+        let catch_up_begins = async { drop(listing.wait_for(|listing| listing.round != round).await) };
+        tokio::select! {
+            () = catch_up_begins => {}
+            never = list_and_watch(&mut feed, &api, &status, round) => match never {},
+        }
+    }
+}
+
+async fn list_and_watch(feed: &mut Feed, api: &Api, status: &WatchStatus, round: u64) -> Infallible {
+    let kind = &api.resource().kind;
+    let mut needs_list = true;
+    let mut failures = 0;
+    let mut last_failure = Instant::now();
     loop {
         let started = Instant::now();
-        let step = async {
-            match next {
-                Step::ListCached => feed.list_cached().await,
-                Step::List => feed.list().await,
-                Step::Watch => feed.watch(&health, || failures = 0).await,
+        let step = async { if needs_list { feed.list().await } else { feed.watch(status, || failures = 0).await } };
+        let error = match AssertUnwindSafe(step).catch_unwind().await {
+            Ok(Ok(())) if needs_list => {
+                needs_list = false;
+                status.set_list_state(round, ListState::Synced);
+                // Only the streaming feed can tell a watch that works from one that is refused right after each list.
+                if matches!(feed, Feed::Streaming(_)) {
+                    failures = 0;
+                }
+                continue;
             }
-        };
-        let (cause, is_final) = match (AssertUnwindSafe(step).catch_unwind().await, next) {
-            (Ok(Ok(())), Step::Watch) => {
+            Ok(Ok(())) => {
                 // A proxy that ends each watch at once must not make this spin.
                 sleep_until(started + BACKOFF.base).await;
                 continue;
             }
-            (Ok(Ok(())), _) => {
-                (next, failures) = (Step::Watch, 0);
-                announce(Progress::Synced);
-                continue;
-            }
-            // A server's cache of a new kind takes a moment to fill, and its store answers meanwhile.
-            (_, Step::ListCached) => {
-                next = Step::List;
-                continue;
-            }
-            (Ok(Err(error)), _) => (error.to_string(), error.status().is_some_and(|refusal| refusal.code == 410)),
-            (Err(_), _) => ("a subscriber panicked".to_owned(), true),
+            Ok(Err(error)) => WatchError::Request(error),
+            Err(_) => WatchError::SubscriberPanicked,
         };
         failures = if last_failure.elapsed() > FAILURES_FORGOTTEN_AFTER { 1 } else { failures + 1 };
         last_failure = Instant::now();
         if failures == FAILURES_BEFORE_RELIST {
-            tracing::warn!(kind, server = %api.connection().url(), "cannot watch: {cause}");
+            tracing::warn!(kind, server = %api.connection().url(), "cannot watch: {error}");
         }
-        health.failed(kind, &cause);
-        announce(Progress::Failing(cause));
-        if is_final || failures >= FAILURES_BEFORE_RELIST {
-            next = Step::List;
-        }
+        needs_list |= failures >= FAILURES_BEFORE_RELIST || !feed.can_resume_after(&error);
+        status.watch_failed(kind, &error);
+        status.set_list_state(round, ListState::Failing(error));
         sleep(BACKOFF.after(failures)).await;
     }
 }

@@ -1,21 +1,28 @@
 //! Indexed caches, fed by a list and a watch.
 //!
-//! kube's own store has no indexes, clones on every event, and doesn't show a subscriber what changed.
+//! A cache is never behind what an earlier process did. Every list is a consistent read, a [`Store`] is handed out only
+//! after its first list, and a new leader has every cache listed again with
+//! [`Connection::catch_up`](crate::client::Connection::catch_up). So no reader has to ask how old its cache may be.
 
 mod feed;
 mod framing;
+mod index;
 mod informer;
+mod kube_feed;
 mod packing;
 mod recent;
 mod store;
 mod table;
 
-pub use feed::Selection;
-pub use informer::{CacheOptions, Informer};
 use serde::de::DeserializeOwned;
-pub use store::{Store, Subscription};
-pub use table::{Change, Indexer};
 
+pub use self::{
+    feed::Selection,
+    index::{IndexKey, Indexed, Indexer, MemoryCache, unindexed},
+    informer::{CacheOptions, FeedKind, Informer},
+    store::Store,
+    table::Change,
+};
 use crate::object::Object;
 
 /// Turns what the server sent into what is cached.
@@ -24,9 +31,4 @@ pub type Decoder<T> = fn(Object) -> serde_json::Result<T>;
 /// The [`Decoder`] for a kind that has a Rust type.
 pub fn typed<T: DeserializeOwned>(object: Object) -> serde_json::Result<T> {
     object.parse()
-}
-
-/// The [`Indexer`] for a kind that is only read by key.
-pub fn unindexed<T>(_: &T) -> Vec<String> {
-    Vec::new()
 }

@@ -1,17 +1,20 @@
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc};
 
 use kube::api::ObjectMeta;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Decoder,
+    Decoder, IndexKey, Indexed,
     packing::{Arrival, Packer},
     table::{Change, Epoch, Table},
 };
 use crate::{
+    Subscription,
     api::{Api, Error, Part, Resource},
-    client::WatchHealth,
+    client::WatchStatus,
+    controller::{Replay, Watchable},
     object::{Key, Object},
     patch,
 };
@@ -24,13 +27,21 @@ pub struct Store<T> {
     pub(super) table: Arc<Table<T>>,
     pub(super) decode: Decoder<T>,
     pub(super) packer: Option<Arc<Packer>>,
-    pub(super) health: WatchHealth,
+    pub(super) status: WatchStatus,
+    /// The watch, which ends with the last clone. The clone that the watch itself writes to has none.
+    pub(super) task: Option<Arc<AbortOnDropHandle<Infallible>>>,
 }
 
 impl<T> Clone for Store<T> {
     fn clone(&self) -> Self {
-        let Self { api, table, decode, packer, health } = self;
-        Self { api: api.clone(), table: table.clone(), decode: *decode, packer: packer.clone(), health: health.clone() }
+        Self {
+            api: self.api.clone(),
+            table: self.table.clone(),
+            decode: self.decode,
+            packer: self.packer.clone(),
+            status: self.status.clone(),
+            task: self.task.clone(),
+        }
     }
 }
 
@@ -51,15 +62,43 @@ impl<T> Store<T> {
     }
 }
 
-/// Ends a subscription when it is dropped.
-#[must_use]
-pub struct Subscription(Option<Box<dyn FnOnce() + Send + Sync>>);
+impl<T: Send + Sync> Indexed<T> for Store<T> {
+    fn get(&self, key: &Key) -> Option<Arc<T>> {
+        self.table.get(key)
+    }
 
-impl Drop for Subscription {
+    fn contains(&self, key: &Key) -> bool {
+        self.table.contains(key)
+    }
+
+    fn all_keys(&self) -> Vec<Key> {
+        self.table.all_keys()
+    }
+
+    fn keys(&self, index_key: &IndexKey<T>) -> Vec<Key> {
+        self.table.keys(&index_key.text, usize::MAX)
+    }
+
+    fn any(&self, index_key: &IndexKey<T>) -> bool {
+        !self.table.keys(&index_key.text, 1).is_empty()
+    }
+}
+
+impl<T: Send + Sync + 'static> Watchable<T> for Store<T> {
+    fn subscribe(&self, replay: Replay, handler: impl Fn(&Change<T>) + Clone + Send + Sync + 'static) -> Subscription {
+        let id = self.table.subscribe(Box::new(handler), replay == Replay::Existing);
+        Subscription::new(Unsubscribe { table: self.table.clone(), id })
+    }
+}
+
+struct Unsubscribe<T> {
+    table: Arc<Table<T>>,
+    id: u64,
+}
+
+impl<T> Drop for Unsubscribe<T> {
     fn drop(&mut self) {
-        if let Some(unsubscribe) = self.0.take() {
-            unsubscribe();
-        }
+        self.table.unsubscribe(self.id);
     }
 }
 
@@ -70,75 +109,23 @@ impl<T: Send + Sync + 'static> Store<T> {
     }
 
     /// False from a failure of the watch until the server accepts it again, and so during a fresh list.
-    pub fn is_current(&self) -> bool {
-        !self.health.is_broken()
+    pub fn is_watching(&self) -> bool {
+        !self.status.is_broken()
     }
 
-    pub fn get(&self, key: &Key) -> Option<Arc<T>> {
-        self.table.get(key)
+    /// False while a catch-up lists this kind again. See [`CacheOptions`](super::CacheOptions) for who has to ask.
+    pub fn is_synced(&self) -> bool {
+        self.status.is_synced()
     }
 
-    pub fn contains(&self, key: &Key) -> bool {
-        self.table.contains(key)
-    }
-
-    pub fn all_keys(&self) -> Vec<Key> {
-        self.table.all_keys()
-    }
-
-    /// For small caches: a packed one would decode everything at once.
-    pub fn all(&self) -> Vec<(Key, Arc<T>)> {
-        self.table.all()
-    }
-
-    /// The keys of the objects indexed under `term`, in order.
-    pub fn keys(&self, term: &str) -> Vec<Key> {
-        self.table.keys(term, usize::MAX)
-    }
-
-    pub fn any(&self, term: &str) -> bool {
-        !self.table.keys(term, 1).is_empty()
-    }
-
-    /// The objects indexed under `term`, in order of their keys.
-    pub fn find(&self, term: &str) -> Vec<Arc<T>> {
-        self.keys(term).iter().filter_map(|key| self.get(key)).collect()
-    }
-
-    /// Calls `handler` for every object there is, and then for every change.
-    ///
-    /// It may read any cache and add to any queue. It must be quick, and must not subscribe or unsubscribe.
-    pub fn subscribe(&self, handler: impl Fn(&Change<T>) + Send + Sync + 'static) -> Subscription {
-        self.subscription(self.table.subscribe(Box::new(handler), true))
-    }
-
-    /// The same, without the objects that are there already.
-    pub fn subscribe_to_changes(&self, handler: impl Fn(&Change<T>) + Send + Sync + 'static) -> Subscription {
-        self.subscription(self.table.subscribe(Box::new(handler), false))
-    }
-
-    fn subscription(&self, id: u64) -> Subscription {
-        let table = self.table.clone();
-        Subscription(Some(Box::new(move || table.unsubscribe(id))))
+    /// Shows `handler` each cached object, as if it had just been added.
+    pub fn replay(&self, handler: impl Fn(&Change<T>)) {
+        self.table.replay(&handler);
     }
 
     /// Reads from the server, for a decision that a cache's word can't carry.
     pub async fn fetch(&self, key: &Key) -> Result<Option<T>, Error> {
         Ok(self.api.get(key).await?.map(self.decode).transpose()?)
-    }
-
-    /// Has [`confirms`](Self::confirms) ask about every version up to the server's latest. A watch can lag unnoticed,
-    /// and another process may have acted on what it has yet to deliver.
-    pub async fn doubt_the_past(&self) -> Result<(), Error> {
-        self.table.doubt_until(self.api.try_list().await?.unwrap_or(u64::MAX));
-        Ok(())
-    }
-
-    /// Whether an object is as new as this process can know. Only if it is in doubt, as after a cached list, is the
-    /// server asked.
-    pub async fn confirms(&self, key: &Key, metadata: &ObjectMeta) -> Result<bool, Error> {
-        let version = metadata.resource_version.as_ref().and_then(|version| version.parse().ok());
-        Ok(!self.table.is_hearsay(version) || self.api.get(key).await?.is_some_and(|live| live.version == version))
     }
 
     pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Arc<T>, Error> {

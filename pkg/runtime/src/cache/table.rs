@@ -6,6 +6,7 @@ use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
 
 use super::{
+    Indexer,
     packing::{Arrival, Kept},
     recent::Recent,
 };
@@ -36,9 +37,6 @@ impl<'a, T> Change<'a, T> {
 
 pub(super) type Handler<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
 
-/// The terms under which an object can be found.
-pub type Indexer<T> = fn(&T) -> Vec<String>;
-
 /// Counts lists. A write's response is trusted only within the watch during which the write was sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Epoch(u64);
@@ -60,8 +58,6 @@ struct Feed<T> {
     listing: bool,
     /// The latest version that the watch has delivered.
     watermark: u64,
-    /// Where the server's store stood, if the latest list came from its cache.
-    hearsay_until: Option<u64>,
     handlers: Vec<(u64, Handler<T>)>,
     subscriptions: u64,
 }
@@ -81,7 +77,6 @@ impl<T> Table<T> {
             epoch: Epoch::default(),
             listing: true,
             watermark: 0,
-            hearsay_until: None,
             handlers: Vec::new(),
             subscriptions: 0,
         };
@@ -101,22 +96,8 @@ impl<T> Table<T> {
         })
     }
 
-    /// Whether only the server's cache has vouched for this version.
-    pub(super) fn is_hearsay(&self, version: Option<u64>) -> bool {
-        self.feed.lock().hearsay_until.is_some_and(|until| version <= Some(until))
-    }
-
-    pub(super) fn doubt_until(&self, version: u64) {
-        let mut feed = self.feed.lock();
-        feed.hearsay_until = feed.hearsay_until.max(Some(version));
-    }
-
     pub(super) fn contains(&self, key: &Key) -> bool {
         self.rows.contains_key(key)
-    }
-
-    pub(super) fn all(&self) -> Vec<(Key, Arc<T>)> {
-        self.rows.iter().map(|row| (row.key().clone(), row.kept.value(row.key(), row.version))).collect()
     }
 
     pub(super) fn all_keys(&self) -> Vec<Key> {
@@ -130,17 +111,19 @@ impl<T> Table<T> {
         rows.map(|(_, key)| key.clone()).take(limit).collect()
     }
 
+    /// Shows `handler` each object there is, as if it had just been added.
+    pub(super) fn replay(&self, handler: &dyn Fn(&Change<T>)) {
+        for key in self.all_keys() {
+            if let Some(object) = self.get(&key) {
+                handler(&Change { key: &key, old: None, new: Some(&object), priority: Priority::Backlog, is_own: false });
+            }
+        }
+    }
+
     pub(super) fn subscribe(&self, handler: Handler<T>, replays: bool) -> u64 {
         let mut feed = self.feed.lock();
-        for key in replays.then(|| self.all_keys()).into_iter().flatten() {
-            let value = self.get(&key);
-            handler(&Change {
-                key: &key,
-                old: None,
-                new: value.as_deref(),
-                priority: Priority::Backlog,
-                is_own: false,
-            });
+        if replays {
+            self.replay(&handler);
         }
         feed.subscriptions += 1;
         let id = feed.subscriptions;
@@ -164,13 +147,13 @@ impl<T> Table<T> {
     }
 
     /// Drops what the list didn't show: the watcher reports no deletion that happened while it was away.
-    pub(super) fn end_list(&self, hearsay_until: Option<u64>) {
+    pub(super) fn end_list(&self) {
         let mut feed = self.feed.lock();
         let stale = self.rows.iter().filter(|row| row.seen != feed.epoch);
         for key in stale.map(|row| row.key().clone()).collect::<Vec<_>>() {
             self.set(&feed, &key, Step::Gone);
         }
-        (feed.listing, feed.hearsay_until) = (false, hearsay_until);
+        feed.listing = false;
     }
 
     /// Takes in an object from the list or the watch. `decode` runs only if the version is news. If it fails, the
@@ -233,10 +216,10 @@ impl<T> Table<T> {
         let mut index = self.index.write();
         if old_terms != new_terms {
             for term in old_terms {
-                index.remove(&(term.into(), key.clone()));
+                index.remove(&(term.text.into(), key.clone()));
             }
             for term in new_terms {
-                let mut term: Arc<str> = term.into();
+                let mut term: Arc<str> = term.text.into();
                 // Many objects share a term, so they share its text too.
                 if let Some((same, _)) =
                     index.range((term.clone(), Key::new("", ""))..).next().filter(|(t, _)| *t == term)
@@ -269,10 +252,10 @@ mod tests {
 
     /// A table whose list showed "v1" at version 10.
     fn synced() -> (Table<&'static str>, Log) {
-        let (table, log) = (Table::new(|value: &&str| vec![value.to_string()], 1), Log::default());
+        let (table, log) = (Table::new(|value: &&str| vec![crate::cache::IndexKey::new(*value)], 1), Log::default());
         table.begin_list();
         table.observe(&key(), Some(10), || Some("v1".into()));
-        table.end_list(None);
+        table.end_list();
         let sink = log.clone();
         table.subscribe(Box::new(move |change| sink.lock().push((change.old.copied(), change.new.copied()))), true);
         assert_eq!(log.lock().drain(..).collect::<Vec<_>>(), [(None, Some("v1"))]);
@@ -297,15 +280,6 @@ mod tests {
     }
 
     #[test]
-    fn what_a_cached_list_showed_is_hearsay_until_the_store_is_listed() {
-        let (table, _) = synced();
-        table.end_list(Some(10));
-        assert_eq!([9, 10, 11].map(|version| table.is_hearsay(Some(version))), [true, true, false]);
-        table.end_list(None);
-        assert!(!table.is_hearsay(Some(9)));
-    }
-
-    #[test]
     fn a_late_response_does_not_revive_a_deleted_object() {
         let (table, _) = synced();
         let sent_in = table.epoch();
@@ -314,7 +288,7 @@ mod tests {
         assert!(table.get(&key()).is_none());
 
         table.begin_list();
-        table.end_list(None);
+        table.end_list();
         table.record(sent_in, &key(), Some(12), "v2".into());
         assert!(table.get(&key()).is_none());
     }
@@ -333,7 +307,7 @@ mod tests {
         table.begin_list();
         table.begin_list();
         assert!(table.get(&key()).is_some());
-        table.end_list(None);
+        table.end_list();
         assert_eq!(*log.lock(), [(Some("v1"), None)]);
     }
 
@@ -342,10 +316,10 @@ mod tests {
         let (table, log) = synced();
         table.begin_list();
         table.observe(&key(), Some(4), || Some("restored".into()));
-        table.end_list(None);
+        table.end_list();
         table.begin_list();
         table.observe(&key(), Some(5), || None);
-        table.end_list(None);
+        table.end_list();
         assert_eq!(*log.lock(), [(Some("v1"), Some("restored"))]);
     }
 }

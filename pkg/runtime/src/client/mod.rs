@@ -14,13 +14,13 @@ use kube::{Client, Config, client::Body};
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
-pub(crate) use self::watches::WatchHealth;
+pub(crate) use self::watches::{ListState, Listing, WatchStatus};
 use self::watches::Watches;
 pub use self::{
     bucket::{RateLimit, TokenBucket},
     fence::Fence,
     transport::BuildError,
-    watches::BrokenWatch,
+    watches::{BrokenWatch, WatchError},
 };
 
 /// Longer than the 30 s that an API server gives an admission webhook, so that its verdict is heard.
@@ -82,7 +82,7 @@ impl Route {
     }
 
     /// Watches keep to connections of their own, so they can't use up the streams that requests need.
-    fn seat_watch(&self, proxy_headers: &HeaderMap) -> Client {
+    fn client_for_watch(&self, proxy_headers: &HeaderMap) -> Client {
         let mut watches = self.watches.lock();
         let (wire, count) = match watches.take() {
             Some((wire, count)) if count < WATCHES_PER_CONNECTION => (wire, count),
@@ -130,19 +130,17 @@ impl Connection {
         self.0.watches.broken()
     }
 
+    /// Has every cache on this connection listed again, and returns when they hold all that was written before the call.
+    ///
+    /// A standby calls this on becoming the leader: a watch can stall unnoticed, and the last leader may have acted on
+    /// changes that it has yet to deliver.
+    pub async fn catch_up(&self) {
+        self.0.watches.catch_up().await;
+    }
+
     /// Sends a request and reads the whole answer. Only a 429 is retried, which the server has not acted on.
     pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, SendError> {
-        let mut retries = 0;
-        loop {
-            let response = self.send_once(request.clone()).await?;
-            if response.status() != StatusCode::TOO_MANY_REQUESTS || retries == RETRIES_WHEN_THROTTLED {
-                return Ok(response);
-            }
-            retries += 1;
-            let advice =
-                response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            sleep(Duration::from_secs(advice.unwrap_or(1).min(LONGEST_RETRY_AFTER))).await;
-        }
+        retry_if_throttled(|| self.send_once(request.clone())).await
     }
 
     /// For a caller with a pace of its own. A Lease would expire while it waited out a server's Retry-After.
@@ -168,44 +166,74 @@ impl Connection {
     /// The same connection, for kube's typed API.
     pub fn client(&self) -> Client {
         let connection = self.clone();
+        let for_watches = self.for_watches();
         let service = tower::service_fn(move |request: Request<Body>| {
-            let (connection, (head, body)) = (connection.clone(), request.into_parts());
+            let connection = connection.clone();
+            let for_watches = for_watches.clone();
+            let (head, body) = request.into_parts();
             let is_watch = head.uri.query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"));
             async move {
                 let request = Request::from_parts(head, body.collect_bytes().await?);
-                match is_watch {
-                    true => connection.stream(&connection.route().requests, request).await,
-                    false => Ok(connection.send(request).await?.map(Body::from)),
-                }
+                if is_watch { for_watches.stream(request).await } else { Ok(connection.send(request).await?.map(Body::from)) }
             }
         });
         Client::new(service, self.route().config.default_namespace.clone())
     }
 
-    pub(crate) fn seat(&self, health: &WatchHealth) -> WatchConnection {
-        self.0.watches.add(health);
-        WatchConnection { connection: self.clone(), taken: None }
+    pub(crate) fn register_watch(&self, delays_catch_up: bool) -> WatchStatus {
+        self.0.watches.register(delays_catch_up)
     }
 
-    /// Only the headers have a deadline.
-    async fn stream(&self, wire: &Client, request: Request<Bytes>) -> Result<Response<Body>, SendError> {
-        Ok(timeout(DEADLINE, wire.send(self.admit(request)?)).await.map_err(|_| SendError::Timeout)??)
+    pub(crate) fn for_watches(&self) -> WatchConnection {
+        WatchConnection { connection: self.clone(), assigned: Arc::default() }
     }
 }
 
-/// One informer's place on a connection for watches.
+async fn retry_if_throttled<B, F>(send: impl Fn() -> F) -> Result<Response<B>, SendError>
+where
+    F: Future<Output = Result<Response<B>, SendError>>,
+{
+    let mut retries = 0;
+    loop {
+        let retry_after = match send().await? {
+            response if response.status() == StatusCode::TOO_MANY_REQUESTS && retries < RETRIES_WHEN_THROTTLED => {
+                response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok())
+            }
+            response => return Ok(response),
+        };
+        retries += 1;
+        sleep(Duration::from_secs(retry_after.unwrap_or(1).min(LONGEST_RETRY_AFTER))).await;
+    }
+}
+
+/// One informer's share of an HTTP connection that carries only lists and watches.
+#[derive(Clone)]
 pub(crate) struct WatchConnection {
     connection: Connection,
-    taken: Option<(Arc<Route>, Client)>,
+    assigned: Arc<Mutex<Option<AssignedClient>>>,
 }
 
+/// An HTTP client, and the credentials that it was opened with.
+type AssignedClient = (Arc<Route>, Client);
+
 impl WatchConnection {
-    pub(crate) async fn get(&mut self, path: &str) -> Result<Response<Body>, SendError> {
+    pub(crate) async fn get(&self, path: &str) -> Result<Response<Body>, SendError> {
         let request = Request::get(path).header(header::ACCEPT, crate::api::JSON).body(Bytes::new());
         let request = request.map_err(|error| SendError::Transport(error.to_string()))?;
-        let (route, headers) = (self.connection.route(), &self.connection.0.proxy_headers);
-        self.taken.take_if(|(seated_on, _)| !Arc::ptr_eq(seated_on, &route));
-        let (_, wire) = self.taken.get_or_insert_with(|| (route.clone(), route.seat_watch(headers)));
-        self.connection.stream(wire, request).await
+        retry_if_throttled(|| self.stream(request.clone())).await
+    }
+
+    /// Only the response's headers have a deadline.
+    async fn stream(&self, request: Request<Bytes>) -> Result<Response<Body>, SendError> {
+        let client = self.client();
+        Ok(timeout(DEADLINE, client.send(self.connection.admit(request)?)).await.map_err(|_| SendError::Timeout)??)
+    }
+
+    fn client(&self) -> Client {
+        let route = self.connection.route();
+        let mut assigned = self.assigned.lock();
+        assigned.take_if(|(opened_with, _)| !Arc::ptr_eq(opened_with, &route));
+        let assign = || (route.clone(), route.client_for_watch(&self.connection.0.proxy_headers));
+        assigned.get_or_insert_with(assign).1.clone()
     }
 }

@@ -1,54 +1,159 @@
-//! Whether each watch is being served. A cache looks the same whether it is current or blind.
+//! The state of each watch on a connection. A cache looks the same whether it is current or has stopped receiving.
 
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::{sync::watch, time::Instant};
+
+use crate::api;
+
+/// Why a list or a watch failed.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum WatchError {
+    #[error(transparent)]
+    Request(api::Error),
+    #[error("a subscriber panicked")]
+    SubscriberPanicked,
+}
 
 /// A watch that has failed, and that the server has not accepted again.
 #[derive(Clone, Debug)]
 pub struct BrokenWatch {
     pub kind: String,
-    /// The first failure's, so that it stays the same while the outage lasts.
-    pub cause: String,
+    /// The cause of the first failure, so that a message about it stays the same while the outage lasts.
+    pub cause: WatchError,
     pub since: Instant,
 }
 
-type State = Mutex<Option<BrokenWatch>>;
+/// Whether a cache has completed the list that it must have before it may be read.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Listing {
+    /// Counts catch-ups. A list that began in an earlier round proves nothing about this one.
+    pub(crate) round: u64,
+    pub(crate) state: ListState,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum ListState {
+    #[default]
+    UnderWay,
+    Failing(WatchError),
+    /// Final for its round: a later failure of the watch is told by [`BrokenWatch`].
+    Synced,
+}
+
+impl Listing {
+    fn is_synced(&self) -> bool {
+        matches!(self.state, ListState::Synced)
+    }
+}
 
 /// The state of one watch. Clones share it.
-#[derive(Clone, Default)]
-pub(crate) struct WatchHealth(Arc<State>);
+#[derive(Clone)]
+pub(crate) struct WatchStatus(Arc<Shared>);
 
-impl WatchHealth {
+struct Shared {
+    broken: Mutex<Option<BrokenWatch>>,
+    listing: watch::Sender<Listing>,
+    delays_catch_up: bool,
+}
+
+impl WatchStatus {
     pub(crate) fn is_broken(&self) -> bool {
-        self.0.lock().is_some()
+        self.0.broken.lock().is_some()
     }
 
-    pub(crate) fn failed(&self, kind: &str, cause: &str) {
-        let broken = || BrokenWatch { kind: kind.into(), cause: cause.into(), since: Instant::now() };
-        self.0.lock().get_or_insert_with(broken);
+    pub(crate) fn watch_failed(&self, kind: &str, cause: &WatchError) {
+        let broken = || BrokenWatch { kind: kind.into(), cause: cause.clone(), since: Instant::now() };
+        self.0.broken.lock().get_or_insert_with(broken);
     }
 
-    pub(crate) fn accepted(&self) {
-        *self.0.lock() = None;
+    pub(crate) fn watch_accepted(&self) {
+        *self.0.broken.lock() = None;
+    }
+
+    pub(crate) fn is_synced(&self) -> bool {
+        self.0.listing.borrow().is_synced()
+    }
+
+    pub(crate) fn listing(&self) -> watch::Receiver<Listing> {
+        self.0.listing.subscribe()
+    }
+
+    /// Does nothing if `round` is over, is synced already, or has failed for the same cause.
+    pub(crate) fn set_list_state(&self, round: u64, state: ListState) {
+        self.0.listing.send_if_modified(|listing| {
+            let is_repeat = match (&listing.state, &state) {
+                (ListState::Failing(old), ListState::Failing(new)) => old.to_string() == new.to_string(),
+                _ => listing.is_synced(),
+            };
+            if listing.round != round || is_repeat {
+                return false;
+            }
+            listing.state = state;
+            true
+        });
     }
 }
 
 /// The watches of one connection, for as long as they live.
 #[derive(Default)]
-pub(super) struct Watches(Mutex<Vec<Weak<State>>>);
+pub(super) struct Watches(Mutex<Vec<Weak<Shared>>>);
 
 impl Watches {
-    pub(super) fn add(&self, health: &WatchHealth) {
+    pub(super) fn register(&self, delays_catch_up: bool) -> WatchStatus {
+        let shared = Arc::new(Shared { broken: Mutex::default(), listing: watch::Sender::default(), delays_catch_up });
         let mut all = self.0.lock();
-        all.retain(|state| state.strong_count() > 0);
-        all.push(Arc::downgrade(&health.0));
+        all.retain(|watch| watch.strong_count() > 0);
+        all.push(Arc::downgrade(&shared));
+        WatchStatus(shared)
+    }
+
+    fn living(&self) -> Vec<Arc<Shared>> {
+        self.0.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     pub(super) fn broken(&self) -> Vec<BrokenWatch> {
-        let mut broken: Vec<_> = self.0.lock().iter().filter_map(|state| state.upgrade()?.lock().clone()).collect();
+        let mut broken: Vec<_> = self.living().iter().filter_map(|watch| watch.broken.lock().clone()).collect();
         broken.sort_by(|a, b| a.kind.cmp(&b.kind));
         broken
+    }
+
+    pub(super) async fn catch_up(&self) {
+        let mut awaited = Vec::new();
+        for watch in self.living() {
+            watch.listing.send_modify(|listing| *listing = Listing { round: listing.round + 1, ..Default::default() });
+            if watch.delays_catch_up {
+                awaited.push(watch.listing.subscribe());
+            }
+        }
+        for mut listing in awaited {
+            // An error means that the cache has been dropped, and then nobody can read it.
+            let _ = listing.wait_for(Listing::is_synced).await;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_catch_up_waits_for_a_list_that_began_after_it() {
+        let watches = Watches::default();
+        let required = watches.register(true);
+        let optional = watches.register(false);
+        required.set_list_state(0, ListState::Synced);
+        optional.set_list_state(0, ListState::Synced);
+
+        let mut catching_up = Box::pin(watches.catch_up());
+        assert!((&mut catching_up).now_or_never().is_none());
+        required.set_list_state(0, ListState::Synced);
+        assert!((&mut catching_up).now_or_never().is_none());
+        required.set_list_state(1, ListState::Synced);
+        assert!(catching_up.now_or_never().is_some());
+        assert!(!optional.is_synced());
     }
 }

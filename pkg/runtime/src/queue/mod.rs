@@ -6,6 +6,7 @@ mod metrics;
 mod state;
 
 use std::{
+    convert::Infallible,
     fmt::Display,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     panic::AssertUnwindSafe,
@@ -15,6 +16,7 @@ use std::{
 
 use futures::FutureExt;
 use parking_lot::Mutex;
+use tracing::Instrument;
 use tokio::{
     sync::Notify,
     task::JoinSet,
@@ -22,6 +24,7 @@ use tokio::{
 };
 
 pub use self::metrics::QueueMetrics;
+use crate::controller::{Controller, ReconcileFailure, Requeue};
 use self::{metrics::Meters, state::QueueState};
 
 /// A failure that is expected now and then is logged as a warning only once it has happened this often in a row.
@@ -35,13 +38,6 @@ pub enum Priority {
     Fresh,
 }
 
-/// When a key that succeeded is looked at again, if nothing changes before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Requeue {
-    Never,
-    After(Duration),
-}
-
 /// Delays that double from `base` up to `max`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Backoff {
@@ -53,24 +49,6 @@ impl Backoff {
     pub fn after(self, failures: u32) -> Duration {
         self.base.saturating_mul(2_u32.saturating_pow(failures.saturating_sub(1))).min(self.max)
     }
-}
-
-/// Why a reconcile failed. The queue logs it, so reconcilers don't.
-pub trait ReconcileFailure: Display + Send + 'static {
-    /// Whether it is part of normal running, as a lost race is.
-    fn is_transient(&self) -> bool;
-
-    /// A limit on the backoff, for a failure whose end nothing would announce.
-    fn retry_within(&self) -> Duration {
-        Duration::MAX
-    }
-}
-
-pub trait Reconciler: Send + Sync + 'static {
-    type Key: Clone + Eq + Hash + Display + Send + Sync + 'static;
-    type Error: ReconcileFailure;
-
-    fn reconcile(&self, key: &Self::Key) -> impl Future<Output = Result<Requeue, Self::Error>> + Send;
 }
 
 /// A handle to a queue of keys.
@@ -108,7 +86,7 @@ impl Lane {
 }
 
 impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
-    pub fn new(
+    pub(crate) fn new(
         name: &str,
         backoff: Backoff,
         metrics: &QueueMetrics,
@@ -159,15 +137,18 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         result
     }
 
-    /// Works for ever, with `workers` for each pool. Dropping the future cancels the reconciles under way.
-    pub async fn run<R: Reconciler<Key = K>>(&self, workers: usize, reconciler: Arc<R>) {
+    /// Hands keys to the controller for ever. Dropping the future cancels the reconciles under way.
+    pub(crate) async fn run<C: Controller<Key = K>>(&self, controller: Arc<C>) -> Infallible {
+        let workers = controller.workers().max(1);
         let mut running = JoinSet::new();
         loop {
             let alarm = {
                 let mut state = self.0.state.lock();
                 state.ring(Instant::now());
-                while let Some(key) = state.start(workers.max(1)) {
-                    running.spawn(self.clone().work(key, reconciler.clone()));
+                while let Some(key) = state.start(workers) {
+                    // At the level of errors, so that no filter takes the span away from a record that it lets through.
+                    let span = tracing::error_span!("reconcile", controller = self.0.name, %key);
+                    running.spawn(self.clone().work(key, controller.clone()).instrument(span));
                 }
                 self.0.meters.depth.set(state.depth().try_into().unwrap_or(i64::MAX));
                 state.next_alarm()
@@ -180,12 +161,12 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         }
     }
 
-    async fn work<R: Reconciler<Key = K>>(self, key: K, reconciler: Arc<R>) {
+    async fn work<C: Controller<Key = K>>(self, key: K, controller: Arc<C>) {
         let started = Instant::now();
-        let outcome = AssertUnwindSafe(reconciler.reconcile(&key)).catch_unwind().await;
+        let outcome = AssertUnwindSafe(controller.reconcile(&key)).catch_unwind().await;
         self.0.meters.duration.observe(started.elapsed().as_secs_f64());
         let failures = self.edit(|state| state.finish(&key, !matches!(outcome, Ok(Ok(_)))));
-        let (controller, mut delay) = (&self.0.name, self.0.backoff.after(failures));
+        let mut delay = self.0.backoff.after(failures);
         if let Ok(Err(error)) = &outcome {
             delay = delay.min(error.retry_within());
         }
@@ -193,11 +174,11 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
             Ok(Ok(Requeue::Never)) => return,
             Ok(Ok(Requeue::After(delay))) => return self.add_after(key, Priority::Fresh, delay),
             Ok(Err(error)) if error.is_transient() && failures <= TRANSIENT_FAILURES_TOLERATED => {
-                tracing::debug!(controller, %key, "will retry: {error}");
+                tracing::debug!("will retry: {error}");
             }
-            Ok(Err(error)) if failures.is_power_of_two() => tracing::warn!(controller, %key, failures, "{error}"),
-            Ok(Err(error)) => tracing::debug!(controller, %key, failures, "{error}"),
-            Err(_) => tracing::error!(controller, %key, "the reconcile panicked, and will be retried"),
+            Ok(Err(error)) if failures.is_power_of_two() => tracing::warn!(failures, "{error}"),
+            Ok(Err(error)) => tracing::debug!(failures, "{error}"),
+            Err(_) => tracing::error!("the reconcile panicked, and will be retried"),
         }
         self.0.meters.retries.inc();
         let priority = if failures <= TRANSIENT_FAILURES_TOLERATED { Priority::Fresh } else { Priority::Backlog };
@@ -218,9 +199,15 @@ mod tests {
     /// Panics, fails three times, asks to come back, and is done.
     struct Flaky(Instant, Mutex<Vec<u64>>);
 
-    impl Reconciler for Flaky {
+    impl Controller for Flaky {
         type Key = u8;
         type Error = &'static str;
+
+        fn name(&self) -> &str {
+            "flaky"
+        }
+
+        fn watch(self: &Arc<Self>, _: &mut crate::controller::Watches<Self>) {}
 
         async fn reconcile(&self, _: &u8) -> Result<Requeue, Self::Error> {
             self.1.lock().push(self.0.elapsed().as_secs());
@@ -240,7 +227,7 @@ mod tests {
         let queue = Queue::new("test", backoff, &QueueMetrics::default(), |_| Lane::default());
         let flaky = Arc::new(Flaky(Instant::now(), Mutex::default()));
         queue.add(1, Priority::Fresh);
-        tokio::time::timeout(Duration::from_secs(999), queue.run(2, flaky.clone())).await.unwrap_err();
+        tokio::time::timeout(Duration::from_secs(999), queue.run(flaky.clone())).await.unwrap_err();
         assert_eq!(*flaky.1.lock(), [0, 1, 3, 7, 12, 112]);
     }
 }

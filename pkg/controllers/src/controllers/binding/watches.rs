@@ -1,0 +1,162 @@
+//! Which bindings' Works each change can affect.
+
+use keelson_api::{
+    cluster::Cluster,
+    policy::{OverridePolicy, ResourceSelector},
+    rollout::{RolloutRevision, RolloutStrategy},
+    work::{ResourceBinding, Work},
+};
+use keelson_core::{
+    object::{Gvk, meta::MetaExt},
+    policy::claim::Policy,
+    rollout::Rollout,
+    work::render,
+};
+use keelson_interpreter::AffectedKinds;
+use keelson_runtime::{
+    Key,
+    cache::{Change, Indexed},
+    controller::{Replay, Watches},
+    queue::{Priority, Queue},
+};
+use keelson_state::{HubView, Template, index::{self, bindings}, object_id};
+use serde_json::Value;
+
+use super::BindingController;
+use crate::predicates;
+
+impl BindingController {
+    pub(super) fn watch_inputs(&self, watches: &mut Watches<Self>) {
+        let hub = &self.hub;
+        watches.changes(&hub.bindings, Self::binding_changed);
+        // The existing Works too, since some may have lost their binding.
+        watches.objects(&hub.works, Self::work_changed);
+        watches.changes(&hub.policies, Self::policy_changed);
+        watches.changes(&hub.overrides, Self::override_changed);
+        watches.changes(&hub.clusters, Self::cluster_changed);
+        watches.changes(&hub.namespaces, Self::namespace_changed);
+        watches.changes(&hub.strategies, Self::strategy_changed);
+        watches.changes(&hub.revisions, Self::revision_changed);
+        watches.other(|this, queue| hub.interpreter.on_change(move |kinds| this.interpreter_changed(&queue, kinds)));
+        watches.other(|this, queue| hub.templates.on_state_change(move |gvk| this.queue_kind(&queue, gvk)));
+        watches.other(|this, queue| {
+            hub.templates.on_object_change(Replay::ChangesOnly, move |gvk, change| this.template_changed(&queue, gvk, change))
+        });
+        watches.queue().add_all(hub.bindings.all_keys(), Priority::Backlog);
+    }
+
+    fn binding_changed(&self, queue: &Queue<Key>, change: &Change<ResourceBinding>) {
+        if predicates::is_edited(change) {
+            queue.add(change.key.clone(), change.priority);
+        }
+    }
+
+    fn template_changed(&self, queue: &Queue<Key>, gvk: &Gvk, change: &Change<Template>) {
+        if predicates::is_template_edited(change) {
+            queue.add_all(self.hub.bindings.keys(&bindings::of_template(&object_id(gvk, change.key))), change.priority);
+        }
+    }
+
+    fn work_changed(&self, queue: &Queue<Key>, change: &Change<Work>) {
+        let is_own_write = change.is_own && change.new.is_some_and(|work| !work.metadata.is_deleting());
+        let owners = change.versions().flat_map(|work| self.hub.bindings_of_work(work));
+        if predicates::is_edited(change) && !is_own_write {
+            queue.add_all(owners, change.priority);
+        } else {
+            self.queue_if_rolling_out(queue, owners, change.priority);
+        }
+    }
+
+    /// A rollout goes by its Works' status and its clusters' readiness, which no other binding's Works depend on.
+    fn queue_if_rolling_out(&self, queue: &Queue<Key>, keys: impl IntoIterator<Item = Key>, priority: Priority) {
+        let is_rolling_out = |key: &Key| {
+            let rollout = self.hub.bindings.get(key).and_then(|binding| Rollout::read(&binding.metadata));
+            rollout.is_some_and(|rollout| rollout.is_open())
+        };
+        if self.hub.bindings.any(&bindings::with_open_rollout()) {
+            queue.add_all(keys.into_iter().filter(is_rolling_out), priority);
+        }
+    }
+
+    /// A policy's suspension and preservation hold before the detector has copied them, and so have to be lifted here too.
+    fn policy_changed(&self, queue: &Queue<Key>, change: &Change<Policy>) {
+        if change.old.is_some_and(|old| old.spec.suspension.is_some() || old.spec.preserve_resources_on_deletion.is_some()) {
+            queue.add_all(self.hub.bindings.keys(&bindings::claimed_by(change.key)), Priority::Backlog);
+        }
+    }
+
+    fn override_changed(&self, queue: &Queue<Key>, change: &Change<OverridePolicy>) {
+        if !predicates::is_override_edited(change) {
+            return;
+        }
+        let any_object = [ResourceSelector::default()];
+        for selectors in change.versions().map(|policy| &policy.spec.resource_selectors) {
+            for selector in if selectors.is_empty() { &any_object[..] } else { selectors } {
+                let namespace = if change.key.is_namespaced() { change.key.namespace() } else { &selector.namespace };
+                queue.add_all(self.bindings_selected(selector, namespace), Priority::Fresh);
+            }
+        }
+    }
+
+    /// Includes every binding whose template an override policy's selector can match.
+    fn bindings_selected(&self, selector: &ResourceSelector, namespace: &str) -> Vec<Key> {
+        let all = &self.hub.bindings;
+        if !self.hub.overrides.any(&index::overrides::changing_labels())
+            && let Some(templates) = self.hub.templates_with_required_label(selector, namespace)
+        {
+            return templates.iter().flat_map(|template| all.keys(&bindings::of_template(template))).collect();
+        }
+        let gvk = Gvk::new(&selector.api_version, &selector.kind);
+        let mut keys = match (namespace, selector.kind.as_str(), selector.name.as_str()) {
+            ("", "", _) => all.all_keys(),
+            ("", _, _) => all.keys(&bindings::using_kind(&gvk)),
+            (_, _, "") => all.keys(&bindings::in_namespace(namespace)),
+            (_, _, name) => all.keys(&bindings::of_template(&object_id(&gvk, &Key::new(namespace, name)))),
+        };
+        let matches = |wanted: &str, actual: &str| wanted.is_empty() || wanted == actual;
+        keys.retain(|key| {
+            all.get(key).is_some_and(|binding| {
+                matches(&selector.kind, &binding.spec.resource.kind) && matches(&selector.name, &binding.spec.resource.name)
+            })
+        });
+        keys
+    }
+
+    fn cluster_changed(&self, queue: &Queue<Key>, change: &Change<Cluster>) {
+        let on_cluster = || self.hub.bindings.keys(&bindings::on_cluster(change.key.name()));
+        if predicates::is_cluster_redefined(change) {
+            queue.add_all(on_cluster(), Priority::Backlog);
+        } else if predicates::has_readiness_changed(change) {
+            self.queue_if_rolling_out(queue, on_cluster(), Priority::Backlog);
+        }
+    }
+
+    fn namespace_changed(&self, queue: &Queue<Key>, change: &Change<Value>) {
+        if let Some(cluster) = predicates::execution_namespace_change(change) {
+            queue.add_all(self.hub.bindings.keys(&bindings::on_cluster(cluster)), Priority::Backlog);
+        }
+    }
+
+    fn strategy_changed(&self, queue: &Queue<Key>, change: &Change<RolloutStrategy>) {
+        queue.add_all(self.hub.bindings.keys(&bindings::with_rollout_strategy(change.key.name())), Priority::Backlog);
+    }
+
+    fn revision_changed(&self, queue: &Queue<Key>, change: &Change<RolloutRevision>) {
+        if change.is_own {
+            return;
+        }
+        for id in change.versions().filter_map(|revision| render::binding_id(&revision.metadata)) {
+            queue.add_all(self.hub.bindings.keys(&bindings::with_id(id)), Priority::Backlog);
+        }
+    }
+
+    fn interpreter_changed(&self, queue: &Queue<Key>, affected: &AffectedKinds) {
+        for gvk in self.hub.templates.kinds().iter().filter(|gvk| affected.includes(gvk)) {
+            self.queue_kind(queue, gvk);
+        }
+    }
+
+    fn queue_kind(&self, queue: &Queue<Key>, gvk: &Gvk) {
+        queue.add_all(self.hub.bindings.keys(&bindings::using_kind(gvk)), Priority::Backlog);
+    }
+}

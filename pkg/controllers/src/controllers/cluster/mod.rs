@@ -1,0 +1,169 @@
+//! The hub's side of a cluster: its finalizer, defaults, health taints and execution namespace, and its removal.
+
+mod removal;
+
+use std::{sync::Arc, time::Duration};
+
+use dashmap::DashMap;
+use keelson_api::{cluster::{Cluster, READY}, keys::{finalizer, label, taint}, meta::{ConditionStatus, Taint, TaintEffect, Time}};
+use keelson_core::{admission::{defaults, validation}, object::{ObjectExt, meta::MetaExt, names::{ClusterName, cluster_of, execution_namespace}}};
+use keelson_propagation::{Error, HubWriter};
+use keelson_runtime::{api::Part, controller::{Controller, ReconcileFailure, Requeue, Watches}};
+use keelson_state::{HubState, HubView, events::{Audience, Event}};
+use serde_json::json;
+
+use crate::{Controller as Optional, Options, predicates, wiring::{Context, ManagedController}, writer::Writer};
+
+const EVENT_SOURCE: &str = "cluster-controller";
+
+pub(super) struct ClusterController {
+    hub: Arc<HubState>,
+    writer: Writer,
+    workers: usize,
+    /// How long a removal may make no progress before the member's remaining objects are abandoned.
+    removal_timeout: Duration,
+    removals: DashMap<String, removal::Headway>,
+}
+
+impl ManagedController for ClusterController {
+    fn is_enabled(options: &Options) -> bool {
+        options.runs(Optional::Cluster)
+    }
+
+    async fn build(context: &Context) -> Self {
+        let Context { hub, writer, options, .. } = context;
+        Self { hub: hub.clone(), writer: writer.clone(), workers: options.concurrency.clusters, removal_timeout: options.clusters.removal_patience, removals: DashMap::new() }
+    }
+}
+
+impl Controller for ClusterController {
+    type Key = String;
+    type Error = Error;
+
+    fn name(&self) -> &str {
+        "cluster"
+    }
+
+    fn workers(&self) -> usize {
+        self.workers
+    }
+
+    fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
+        watches.objects(&self.hub.clusters, |_, queue, change| queue.add(change.key.name().into(), change.priority));
+        watches.objects(&self.hub.namespaces, |_, queue, change| {
+            queue.add_all(cluster_of(change.key.name()).map(String::from), change.priority);
+        });
+        watches.changes(&self.hub.works, |this, queue, change| {
+            if let Some(cluster) = cluster_of(change.key.namespace())
+                && predicates::is_edited(change)
+                && this.hub.staying_cluster(cluster).is_none()
+            {
+                queue.add(cluster.into(), change.priority);
+            }
+        });
+    }
+
+    async fn reconcile(&self, name: &String) -> Result<Requeue, Error> {
+        let cluster = self.hub.cluster(name);
+        if let Some(cluster) = cluster.as_ref().filter(|cluster| cluster.metadata.is_deleting()) {
+            return self.remove(name, cluster).await;
+        }
+        self.removals.remove(name);
+        let Some(cluster) = cluster else { return self.release_stranded(name).await };
+        let audience = Audience::of_kind::<Cluster>(&cluster.metadata);
+        if let Err(invalid) = name.parse::<ClusterName>() {
+            self.warn(
+                &audience,
+                "CreateExecutionSpaceFailed",
+                &format!("{invalid}. Join it under another name."),
+            );
+            return Ok(Requeue::Never);
+        }
+        self.admit(&cluster, &audience).await?;
+        if self.hub.namespace(&execution_namespace(name)).is_some_and(|namespace| namespace.is_deleting()) {
+            self.release_stranded(name).await?;
+            return Ok(Requeue::After(self.removal_timeout / 4));
+        }
+        self.make_namespace(name, &audience).await.map(|()| Requeue::Never)
+    }
+}
+
+impl ClusterController {
+    fn warn(&self, audience: &Audience, reason: &'static str, message: &str) {
+        self.writer.record(&Event::warning(EVENT_SOURCE, audience.clone(), reason, message));
+    }
+
+    fn announce(&self, audience: &Audience, reason: &'static str, message: &str) {
+        self.writer.record(&Event::normal(EVENT_SOURCE, audience.clone(), reason, message));
+    }
+
+    async fn admit(&self, old: &Cluster, audience: &Audience) -> Result<(), Error> {
+        let mut new = old.clone();
+        new.metadata.add_finalizer(finalizer::CLUSTER);
+        defaults::cluster_spec(&mut new.spec, Time::now());
+        if let Err(invalid) = validation::cluster(&new.spec) {
+            self.warn(audience, "InvalidCluster", &format!("{invalid}."));
+        }
+        let news = set_health_taint(&mut new);
+        if new == *old {
+            return Ok(());
+        }
+        let outcome =
+            self.hub.clusters.update(Part::Main, old, &new).await.map(drop).map_err(Error::from);
+        match (&outcome, news) {
+            (Ok(()), Some(news)) => self.announce(audience, "TaintClusterSucceed", &news),
+            (Err(error), Some(_)) if !error.is_transient() => {
+                self.warn(audience, "TaintClusterFailed", &error.to_string())
+            }
+            _ => {}
+        }
+        outcome
+    }
+
+    /// A namespace that is left over from an earlier membership wakes the cluster again when it has gone.
+    async fn make_namespace(&self, cluster: &str, audience: &Audience) -> Result<(), Error> {
+        let name = execution_namespace(cluster);
+        if self.hub.namespace(&name).is_some() {
+            return Ok(());
+        }
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {label::SYSTEM: "true"}}});
+        let outcome = self.hub.namespaces.create("", &namespace).await.map(drop).map_err(Error::from);
+        match &outcome {
+            Ok(()) => self.announce(
+                audience,
+                "CreateExecutionSpaceSucceed",
+                &format!("Its Works go in the namespace {name}."),
+            ),
+            Err(error) if error.is_transient() => {}
+            Err(error) => self.warn(audience, "CreateExecutionSpaceFailed", &error.to_string()),
+        }
+        outcome
+    }
+}
+
+/// Keeps new work away from a cluster that isn't Ready, and says what that changed. A cluster with no Ready condition
+/// needs no taint, since it lists no API yet.
+fn set_health_taint(cluster: &mut Cluster) -> Option<String> {
+    let wanted = match cluster.status.as_ref()?.conditions.get(READY)?.status {
+        ConditionStatus::True => None,
+        ConditionStatus::False => Some(taint::NOT_READY),
+        ConditionStatus::Unknown => Some(taint::UNREACHABLE),
+    };
+    let is_health_taint = |it: &Taint| {
+        it.effect == TaintEffect::NoSchedule && [taint::NOT_READY, taint::UNREACHABLE].contains(&it.key.as_str())
+    };
+    let taints = &mut cluster.spec.taints;
+    if taints.iter().filter(|it| is_health_taint(it)).map(|it| it.key.as_str()).eq(wanted) {
+        return None;
+    }
+    taints.retain(|it| !is_health_taint(it));
+    taints.extend(wanted.map(|key| Taint {
+        key: key.into(),
+        value: String::new(),
+        effect: TaintEffect::NoSchedule,
+        time_added: Some(Time::now()),
+    }));
+    Some(wanted.map_or("It is Ready, and takes new work again.".into(), |key| {
+        format!("It is tainted {key}, and takes no new work.")
+    }))
+}

@@ -1,0 +1,170 @@
+//! Approves agents' signing requests, and keeps up the rights of the agents that it has let in.
+//!
+//! ```text
+//! registration ──▶ Cluster, which holds the name ──▶ namespace, Secrets, Lease ──▶ roles ──▶ approval
+//! ```
+//!
+//! The approval is the last write, so a request stays pending until all that its agent needs is there.
+
+mod access;
+
+use std::{fmt, sync::Arc};
+
+use k8s_openapi::api::{
+    certificates::v1::{CertificateSigningRequest, CertificateSigningRequestCondition},
+    core::v1::Secret,
+};
+use keelson_api::cluster::Cluster;
+use keelson_core::{
+    cluster::registration::{
+        self,
+        approval::{self, AgentCsr, Denial, HubRecords},
+    },
+    object::meta::MetaExt,
+};
+use keelson_runtime::{Key, api::{Api, Part}, cache::{Indexed, Store}, controller::{Controller, Requeue, Watches}, queue::Priority};
+use keelson_state::HubState;
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+
+use crate::{Controller as Optional, Options, error::ReconcileError, wiring::{Context, ManagedController}};
+
+/// One at a time, so that two applicants are never both judged free to take a name, an ID or a Secret.
+const WORKERS: usize = 1;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Task {
+    Review(Key),
+    Equip(Key),
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Review(request) => write!(f, "CertificateSigningRequest {request}"),
+            Self::Equip(cluster) => write!(f, "Cluster {cluster}"),
+        }
+    }
+}
+
+pub(super) struct CsrApprover {
+    hub: Arc<HubState>,
+    requests: Store<CertificateSigningRequest>,
+}
+
+impl ManagedController for CsrApprover {
+    fn is_enabled(options: &Options) -> bool {
+        options.runs(Optional::AgentCsrApproving)
+    }
+
+    async fn build(context: &Context) -> Self {
+        Self { hub: context.hub.clone(), requests: context.watch_small_kind().await }
+    }
+}
+
+impl Controller for CsrApprover {
+    type Key = Task;
+    type Error = ReconcileError;
+
+    fn name(&self) -> &str {
+        "agentCsrApproving"
+    }
+
+    fn workers(&self) -> usize {
+        WORKERS
+    }
+
+    fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
+        watches.objects(&self.requests, |_, queue, change| {
+            if change.new.is_some_and(approval::is_pending) {
+                queue.add(Task::Review(change.key.clone()), change.priority);
+            }
+        });
+        watches.objects(&self.hub.clusters, |_, queue, change| {
+            let is_new = change.is(|old, new| old.metadata.uid != new.metadata.uid || !registration::is_enrolled(old));
+            if is_new && change.new.is_some_and(registration::is_enrolled) {
+                queue.add(Task::Equip(change.key.clone()), Priority::Backlog);
+            }
+        });
+        // A Role goes with its namespace, so a namespace that has been made again needs its Role again.
+        watches.changes(&self.hub.namespaces, |_, queue, change| {
+            if let (None, Some(cluster)) = (change.old, keelson_core::object::names::cluster_of(change.key.name())) {
+                queue.add(Task::Equip(Key::new("", cluster)), Priority::Backlog);
+            }
+        });
+    }
+
+    async fn reconcile(&self, task: &Task) -> Result<Requeue, ReconcileError> {
+        match task {
+            Task::Review(key) => self.review(key).await?,
+            Task::Equip(key) => {
+                let cluster = self.hub.clusters.get(key);
+                if let Some(cluster) = cluster.filter(|it| registration::is_enrolled(it) && !it.metadata.is_deleting())
+                {
+                    access::equip(&self.hub, &cluster).await?;
+                }
+            }
+        }
+        Ok(Requeue::Never)
+    }
+}
+
+impl CsrApprover {
+    async fn review(&self, key: &Key) -> Result<(), ReconcileError> {
+        let Some(csr) = self.requests.get(key).filter(|csr| approval::is_pending(csr)) else { return Ok(()) };
+        let verdict = match approval::review(&csr) {
+            None => return Ok(()),
+            Some(Ok(agent_csr)) => self.hear(&agent_csr).await?.map(|()| agent_csr),
+            Some(Err(denial)) => Err(denial),
+        };
+        let (type_, reason, message) = match verdict {
+            Ok(AgentCsr::Register(name, _)) => ("Approved", "AgentRegistered", format!("{name} has registered")),
+            Ok(AgentCsr::Renew(name)) => ("Approved", "AgentRenewed", format!("the agent of {name} asked for itself")),
+            Err(denial) => ("Denied", "AgentRefused", denial.to_string()),
+        };
+        let mut conditions = csr.status.as_ref().and_then(|status| status.conditions.clone()).unwrap_or_default();
+        conditions.push(CertificateSigningRequestCondition {
+            type_: type_.into(),
+            status: "True".into(),
+            reason: Some(reason.into()),
+            message: Some(message.clone()),
+            ..Default::default()
+        });
+        // The version ties the verdict to the request that was judged, and not to a later one of the same name.
+        let version = &csr.metadata.resource_version;
+        let patch =
+            Patch::Merge(json!({"metadata": {"resourceVersion": version}, "status": {"conditions": conditions}}));
+        let api = kube::Api::<CertificateSigningRequest>::all(self.hub.connection.client());
+        match api.patch_approval(key.name(), &PatchParams::default(), &patch).await {
+            Ok(_) => tracing::info!(request = key.name(), requester = csr.spec.username, "{type_}: {message}"),
+            // Its change or its deletion is on the way through the watch.
+            Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => {}
+            Err(error) => return Err(ReconcileError::Failed(keelson_runtime::cause(&error))),
+        }
+        Ok(())
+    }
+
+    /// Judges a petition against what the hub holds now, and makes ready for a cluster that may register.
+    async fn hear(&self, agent_csr: &AgentCsr) -> Result<Result<(), Denial>, ReconcileError> {
+        let (clusters, name) = (&self.hub.clusters, agent_csr.name().as_str());
+        let namesake = clusters.fetch(&Key::new("", name)).await?;
+        let mut secrets = Vec::new();
+        for at in registration::secrets(name).iter().filter(|_| namesake.is_none()) {
+            let secret = Api::of::<Secret>(&self.hub.connection).get(&Key::new(&at.namespace, &at.name)).await?;
+            secrets.extend(secret.map(|secret| secret.parse::<Secret>()).transpose()?.map(|secret| secret.metadata));
+        }
+        let all = clusters.all();
+        let others: Vec<&Cluster> = all.iter().map(Arc::as_ref).filter(|other| other.metadata.name.as_deref() != Some(name)).collect();
+        let verdict = agent_csr.check(&HubRecords { namesake: namesake.as_ref(), others: &others, secrets: &secrets });
+
+        if let (Ok(()), AgentCsr::Register(_, applicant)) = (&verdict, agent_csr) {
+            let desired = applicant.cluster(name, namesake.as_ref());
+            let cluster = match &namesake {
+                Some(old) => clusters.update(Part::Main, old, &desired).await?.unwrap_or_else(|| desired.into()),
+                None => clusters.create("", &desired).await?,
+            };
+            access::equip(&self.hub, &cluster).await?;
+        }
+        Ok(verdict)
+    }
+}

@@ -1,0 +1,47 @@
+//! Executes the Works of the push members. The controller is in `keelson-execution`, since an agent runs it too.
+
+use std::sync::Arc;
+
+use keelson_api::work::Work;
+use keelson_core::object::meta::MetaExt;
+use keelson_execution::{HubAccess, Settings, Supervisor};
+use keelson_propagation::dependencies;
+use keelson_state::HubView;
+
+use crate::{
+    Controller as Optional, Options,
+    wiring::{Context, ManagedController},
+};
+
+impl ManagedController for Supervisor {
+    fn is_enabled(options: &Options) -> bool {
+        options.runs(Optional::Execution) || options.runs(Optional::WorkStatus)
+    }
+
+    async fn build(Context { hub, members, progress, writer, options, metrics, .. }: &Context) -> Self {
+        let is_leaving = {
+            let hub = hub.clone();
+            move |name: &str| hub.cluster(name).is_some_and(|cluster| cluster.metadata.is_deleting())
+        };
+        let dependency_gate = {
+            let hub = hub.clone();
+            let progress = progress.clone();
+            move |work: &Work| dependencies::are_pending(&*hub, &progress, work)
+        };
+        let access = HubAccess {
+            works: hub.works.clone(),
+            interpreter: hub.interpreter.clone(),
+            recorder: writer.recorder.clone(),
+            metrics: metrics.clone(),
+            is_leaving: Arc::new(is_leaving),
+            dependency_gate: Some(Arc::new(dependency_gate)),
+        };
+        let settings = Settings {
+            backoff: options.backoff,
+            workers: options.concurrency.works,
+            applies: options.runs(Optional::Execution),
+            reflects: options.runs(Optional::WorkStatus),
+        };
+        Self::new(hub.clusters.clone(), members.clone(), access, settings)
+    }
+}

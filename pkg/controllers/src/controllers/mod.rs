@@ -1,0 +1,66 @@
+//! A folder for each of the manager's controllers, and the list that starts them.
+//!
+//! No controller imports another. They meet through the hub's objects, and through the results in
+//! [`Progress`](keelson_state::Progress).
+
+mod agent_monitor;
+mod application_failover;
+mod binding;
+mod binding_status;
+mod cluster;
+pub(crate) mod cluster_metrics;
+pub(crate) mod cluster_status;
+mod csr_approver;
+mod detector;
+mod execution;
+mod graceful_eviction;
+mod hpa_marker;
+mod interpreter_config;
+mod members;
+mod namespace;
+mod policy;
+mod rebalancer;
+mod replicas_syncer;
+mod scheduler;
+mod settings;
+mod taint_manager;
+mod taint_policy;
+mod takeover_notice;
+
+use crate::wiring::Wiring;
+
+pub(crate) fn start_all(wiring: &mut Wiring) {
+    // From a template to its copies, and back.
+    wiring.start::<detector::Detector>("detector");
+    wiring.start::<scheduler::Scheduler>("scheduler");
+    wiring.start::<binding::BindingController>("binding controller");
+    wiring.start::<namespace::NamespaceController>("namespace controller");
+    wiring.start::<keelson_execution::Supervisor>("execution controller");
+    wiring.start::<binding_status::BindingStatusController>("binding status controller");
+
+    // What is wrong with the rules that people write.
+    wiring.start::<policy::PolicyController>("policy controller");
+    wiring.start::<policy::OverridePolicyController>("override policy controller");
+    wiring.start::<interpreter_config::InterpreterConfigController>("interpreter configuration controller");
+
+    // Member clusters.
+    wiring.start::<keelson_members::PushMembers>("member registry");
+    wiring.start::<cluster::ClusterController>("cluster controller");
+    wiring.start::<cluster_status::ClusterStatusController>("cluster status controller");
+    wiring.start::<cluster_metrics::ClusterMetricsController>("cluster metrics controller");
+    wiring.start::<agent_monitor::AgentMonitor>("agent monitor");
+    wiring.start::<csr_approver::CsrApprover>("agent approver");
+
+    // Moving and resizing workloads.
+    wiring.start::<taint_policy::TaintPolicyController>("taint policy controller");
+    wiring.start::<taint_manager::TaintTimer>("taint manager");
+    wiring.start::<application_failover::ApplicationFailover>("application failover controller");
+    wiring.start::<graceful_eviction::GracefulEviction>("graceful eviction controller");
+    wiring.start::<rebalancer::Rebalancer>("workload rebalancer");
+    wiring.start::<hpa_marker::ScaleTargetMarker>("HPA scale target marker");
+    wiring.start::<replicas_syncer::ReplicasSyncer>("Deployment replicas syncer");
+
+    // Once, at the start.
+    wiring.start::<settings::SettingsPublisher>("settings publisher");
+    wiring.start::<takeover_notice::TakeoverNotice>("takeover notice");
+}

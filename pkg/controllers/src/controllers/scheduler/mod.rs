@@ -1,0 +1,208 @@
+//! The scheduler: keeps each binding's clusters in step with its placement and with the fleet.
+//!
+//! Whoever changes a binding's spec has scheduled it already, so this controller mostly acts on changes to clusters.
+
+use std::{collections::BTreeSet, sync::Arc, time::Instant};
+
+use dashmap::DashMap;
+use keelson_api::{cluster::Cluster, work::ResourceBinding};
+use keelson_core::{
+    object::Gvk,
+    schedule::{self, Outcome},
+};
+use keelson_propagation::{Error, schedule::reschedule};
+use keelson_runtime::{
+    Key,
+    cache::{Change, Indexed},
+    controller::{Controller, Requeue, Watches},
+    metrics::{Counters, Label, Timers},
+    queue::{Lane, Priority, Queue},
+};
+use keelson_state::{HubState, HubView, Progress, ScheduleDecision, index};
+use serde_json::Value;
+
+use crate::{
+    leadership::WriteFences,
+    predicates,
+    wiring::{Context, ManagedController},
+    writer::Writer,
+};
+
+const SCHEDULE_TYPE: Label = ("schedule_type", "ReconcileSchedule");
+
+pub(super) struct Scheduler {
+    hub: Arc<HubState>,
+    progress: Arc<Progress>,
+    writer: Writer,
+    fences: WriteFences,
+    workers: usize,
+    /// The bindings that aren't where their placement wants them. Their status says so too, but seconds later.
+    unplaced: DashMap<Key, WaitsFor>,
+    attempts: Counters,
+    incoming: Counters,
+    total_duration: Timers,
+    algorithm_duration: Timers,
+}
+
+/// The change that could get a binding placed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum WaitsFor {
+    Cluster,
+    ClusterOrCapacity,
+}
+
+impl ManagedController for Scheduler {
+    async fn build(Context { hub, progress, writer, fences, options, metrics, .. }: &Context) -> Self {
+        Self {
+            hub: hub.clone(),
+            progress: progress.clone(),
+            writer: writer.clone(),
+            fences: fences.clone(),
+            workers: options.concurrency.templates,
+            unplaced: DashMap::new(),
+            attempts: metrics.counter("karmada_scheduler_schedule_attempts", "Scheduling decisions"),
+            incoming: metrics.counter("karmada_scheduler_queue_incoming_bindings", "Bindings queued for scheduling"),
+            total_duration: metrics.timer(
+                "karmada_scheduler_e2e_scheduling_duration_seconds",
+                "Time to schedule a binding and store the result",
+            ),
+            algorithm_duration: metrics
+                .timer("karmada_scheduler_scheduling_algorithm_duration_seconds", "Time to choose clusters and counts"),
+        }
+    }
+}
+
+impl Controller for Scheduler {
+    type Key = Key;
+    type Error = Error;
+
+    fn name(&self) -> &str {
+        "scheduler"
+    }
+
+    fn workers(&self) -> usize {
+        self.workers
+    }
+
+    fn lane(&self, key: &Key) -> Lane {
+        Lane::new("", key.namespace())
+    }
+
+    fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
+        watches.changes(&self.hub.bindings, Self::binding_changed);
+        watches.changes(&self.hub.clusters, Self::cluster_changed);
+        watches.changes(&self.hub.namespaces, Self::namespace_changed);
+        watches.other(|this, queue| self.progress.on_decision(move |binding, decision| this.decided(&queue, binding, decision)));
+        watches.other(|this, queue| {
+            self.fences.on_scheduler_lease(move || queue.add_all(this.hub.bindings.all_keys(), Priority::Backlog))
+        });
+        self.queue_all(watches.queue(), self.hub.bindings.all_keys(), "BindingAdd", Priority::Backlog);
+    }
+
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, Error> {
+        let started = Instant::now();
+        let Some(binding) = self.hub.living_binding(key).filter(|binding| self.hub.schedules(binding)) else {
+            self.unplaced.remove(key);
+            return Ok(Requeue::Never);
+        };
+        let changes = reschedule(&*self.hub, binding);
+        let result = changes.outcome().map(result_label);
+        self.writer.apply(changes).await?;
+        if let Some(result) = result {
+            self.total_duration.observe(&[result, SCHEDULE_TYPE], started.elapsed());
+        }
+        Ok(Requeue::Never)
+    }
+}
+
+impl Scheduler {
+    fn queue_all(&self, queue: &Queue<Key>, bindings: Vec<Key>, event: &str, priority: Priority) {
+        for key in bindings {
+            self.incoming.increment(&[("event", event)]);
+            queue.add(key, priority);
+        }
+    }
+
+    /// Called for every stored decision, whichever controller made it.
+    fn decided(&self, queue: &Queue<Key>, binding: &ResourceBinding, decision: &ScheduleDecision) {
+        let ScheduleDecision { outcome, duration } = decision;
+        self.algorithm_duration.observe(&[("schedule_step", "AssignReplicas")], *duration);
+        self.attempts.increment(&[result_label(outcome), SCHEDULE_TYPE]);
+        let key = Key::of(binding);
+        let waits_for = if outcome.waits_for_capacity(&binding.spec) { WaitsFor::ClusterOrCapacity } else { WaitsFor::Cluster };
+        if *outcome == Outcome::Placed {
+            self.unplaced.remove(&key);
+        } else if self.unplaced.insert(key.clone(), waits_for) != Some(waits_for) {
+            // What it waits for may have come between the decision and now.
+            queue.add(key, Priority::Backlog);
+        }
+    }
+
+    fn binding_changed(&self, queue: &Queue<Key>, change: &Change<ResourceBinding>) {
+        if predicates::is_edited(change) {
+            let event = if change.old.is_some() { "BindingUpdate" } else { "BindingAdd" };
+            self.queue_all(queue, vec![change.key.clone()], event, Priority::Fresh);
+        }
+    }
+
+    fn namespace_changed(&self, queue: &Queue<Key>, change: &Change<Value>) {
+        if let Some(cluster) = predicates::execution_namespace_change(change) {
+            queue.add_all(self.hub.bindings.keys(&index::bindings::on_cluster(cluster)), Priority::Backlog);
+        }
+    }
+
+    fn cluster_changed(&self, queue: &Queue<Key>, change: &Change<Cluster>) {
+        let is_only_status = !predicates::is_cluster_redefined(change) && !predicates::has_readiness_changed(change);
+        let affected = match change.old.zip(change.new) {
+            Some((old, new)) if is_only_status => [self.helped_by_capacity(old, new), self.of_changed_kinds(old, new)].concat(),
+            _ => self.movable_by(change.key.name(), change.new),
+        };
+        self.queue_all(queue, affected, "ClusterChanged", Priority::Backlog);
+    }
+
+    /// The bindings that could move when a cluster comes, goes or is redefined. Replicas that are divided stay where they
+    /// are, so such a binding is among them only if it is on that cluster, or is unplaced.
+    fn movable_by(&self, name: &str, cluster: Option<&Cluster>) -> Vec<Key> {
+        let bindings = &self.hub.bindings;
+        let mut keys = bindings.keys(&index::bindings::duplicated_to_named(name));
+        keys.extend(bindings.keys(&index::bindings::duplicated_to_any()));
+        keys.retain(|key| cluster.is_some_and(|cluster| self.selects(key, cluster)));
+        keys.extend(bindings.keys(&index::bindings::on_cluster(name)));
+        keys.extend(self.unplaced.iter().map(|entry| entry.key().clone()));
+        keys
+    }
+
+    /// The unplaced bindings that a cluster's newly freed capacity could help.
+    fn helped_by_capacity(&self, old: &Cluster, new: &Cluster) -> Vec<Key> {
+        if self.unplaced.is_empty() || !schedule::has_gained_capacity(old, new) {
+            return Vec::new();
+        }
+        let waiting = self.unplaced.iter().filter(|entry| *entry.value() == WaitsFor::ClusterOrCapacity);
+        let mut keys: Vec<_> = waiting.map(|entry| entry.key().clone()).collect();
+        keys.retain(|key| self.selects(key, new));
+        keys
+    }
+
+    /// The bindings of the kinds that a cluster has begun or ceased to serve.
+    fn of_changed_kinds(&self, old: &Cluster, new: &Cluster) -> Vec<Key> {
+        let [old_apis, new_apis] = [old, new].map(|cluster| cluster.status.as_ref().map(|status| &status.api_enablements));
+        if old_apis == new_apis {
+            return Vec::new();
+        }
+        let [old_kinds, new_kinds] = [old_apis, new_apis].map(|apis| {
+            let groups = apis.into_iter().flatten();
+            let kinds = groups.flat_map(|group| group.resources.iter().map(|served| Gvk::new(&group.group_version, &served.kind)));
+            kinds.collect::<BTreeSet<_>>()
+        });
+        let changed = old_kinds.symmetric_difference(&new_kinds);
+        changed.flat_map(|gvk| self.hub.bindings.keys(&index::bindings::using_kind(gvk))).collect()
+    }
+
+    fn selects(&self, binding: &Key, cluster: &Cluster) -> bool {
+        self.hub.bindings.get(binding).is_some_and(|binding| schedule::selects(&binding.spec, cluster))
+    }
+}
+
+fn result_label(outcome: &Outcome) -> Label<'static> {
+    ("result", if outcome.is_success() { "scheduled" } else { "error" })
+}

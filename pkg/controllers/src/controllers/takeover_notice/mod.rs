@@ -1,0 +1,139 @@
+//! Says, once at start, which of Karmada's other features are in use on the hub. Their objects are left alone.
+
+use std::{convert::Infallible, sync::Arc};
+
+use keelson_runtime::{api, client::Connection, controller::{Controller, Requeue, Watches}, queue::Priority};
+use serde_json::Value;
+
+use crate::wiring::{Context, ManagedController, RunsOn};
+
+/// A feature that Keelson lacks.
+struct Feature {
+    api_version: &'static str,
+    /// Each kind, and its plural.
+    kinds: &'static [(&'static str, &'static str)],
+    consequence: &'static str,
+}
+
+const FEATURES: &[Feature] = &[
+    Feature {
+        api_version: "autoscaling.karmada.io/v1alpha1",
+        kinds: &[("FederatedHPA", "federatedhpas")],
+        consequence: "their workloads are no longer scaled by metrics",
+    },
+    Feature {
+        api_version: "autoscaling.karmada.io/v1alpha1",
+        kinds: &[("CronFederatedHPA", "cronfederatedhpas")],
+        consequence: "their workloads are no longer scaled on schedule",
+    },
+    Feature {
+        api_version: "networking.karmada.io/v1alpha1",
+        kinds: &[("MultiClusterService", "multiclusterservices")],
+        consequence: "their Services stay in place, but endpoints are no longer copied between members",
+    },
+    Feature {
+        api_version: "networking.karmada.io/v1alpha1",
+        kinds: &[("MultiClusterIngress", "multiclusteringresses")],
+        consequence: "the endpoints that their ingress controller routes to are no longer kept current",
+    },
+    Feature {
+        api_version: "multicluster.x-k8s.io/v1alpha1",
+        kinds: &[("ServiceExport", "serviceexports"), ("ServiceImport", "serviceimports")],
+        consequence: "they are propagated like any template, but no Service or endpoint is derived from them",
+    },
+    Feature {
+        api_version: "policy.karmada.io/v1alpha1",
+        kinds: &[("FederatedResourceQuota", "federatedresourcequotas")],
+        consequence: "the members' quotas stay in force, but follow no edit, and usage is no longer added up",
+    },
+    Feature {
+        api_version: "remedy.karmada.io/v1alpha1",
+        kinds: &[("Remedy", "remedies")],
+        consequence: "the Clusters' remedyActions no longer follow their conditions",
+    },
+    Feature {
+        api_version: "search.karmada.io/v1alpha1",
+        kinds: &[("ResourceRegistry", "resourceregistries")],
+        consequence: "they work only for as long as karmada-search runs",
+    },
+];
+
+pub(super) struct TakeoverNotice {
+    hub: Connection,
+}
+
+impl ManagedController for TakeoverNotice {
+    const RUNS_ON: RunsOn = RunsOn::EveryReplica;
+
+    async fn build(context: &Context) -> Self {
+        Self { hub: context.hub.connection.clone() }
+    }
+}
+
+impl Controller for TakeoverNotice {
+    type Key = &'static str;
+    type Error = Infallible;
+
+    fn name(&self) -> &str {
+        "takeoverNotice"
+    }
+
+    fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
+        watches.queue().add("start-up", Priority::Backlog);
+    }
+
+    async fn reconcile(&self, _: &Self::Key) -> Result<Requeue, Infallible> {
+        // All at once, since an aggregated server may never answer.
+        futures::future::join_all(FEATURES.iter().map(|feature| feature.announce(&self.hub))).await;
+        Ok(Requeue::Never)
+    }
+}
+
+impl Feature {
+    async fn announce(&self, hub: &Connection) {
+        let mut found = Vec::new();
+        for (kind, plural) in self.kinds {
+            let page = api::get(hub, &format!("/apis/{}/{plural}?limit=1", self.api_version), "application/json").await;
+            match page.and_then(|body| Ok(serde_json::from_slice(&body)?)) {
+                Ok(page) => found.extend(count(&page).map(|count| format!("{count} of kind {kind}"))),
+                Err(error) if error.is_not_found() => {}
+                Err(error) => tracing::info!(%error, "cannot tell whether the hub holds any {kind}"),
+            }
+        }
+        if !found.is_empty() {
+            let (found, consequence) = (found.join(" and "), self.consequence);
+            tracing::warn!("the hub holds objects of a feature that Keelson lacks, {found}: {consequence}");
+        }
+    }
+}
+
+/// How long a list is, by its first page. A server need not say how much follows.
+fn count(page: &Value) -> Option<String> {
+    let shown = page["items"].as_array().filter(|items| !items.is_empty())?.len() as u64;
+    let is_cut = page["metadata"]["continue"].as_str().is_some_and(|token| !token.is_empty());
+    Some(match page["metadata"]["remainingItemCount"].as_u64() {
+        None if is_cut => format!("more than {shown}"),
+        rest => shown.saturating_add(rest.unwrap_or(0)).to_string(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_first_page_tells_the_length_as_well_as_it_can() {
+        let cases = [
+            (json!({"items": []}), None),
+            (json!({"items": null}), None),
+            (json!({"items": [{}], "metadata": {"continue": ""}}), Some("1")),
+            (json!({"items": [{}], "metadata": {"continue": "x", "remainingItemCount": 41}}), Some("42")),
+            (json!({"items": [{}], "metadata": {"continue": "x"}}), Some("more than 1")),
+        ];
+        for (page, expected) in cases {
+            assert_eq!(count(&page).as_deref(), expected, "{page}");
+        }
+    }
+}

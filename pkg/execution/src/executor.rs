@@ -1,0 +1,249 @@
+//! The controller that keeps one member's objects equal to its Works.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Instant,
+};
+
+use dashmap::DashMap;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{keys::label, meta::RawJson, work::Work};
+use keelson_core::{
+    object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names::execution_namespace},
+    work::{copy, is_reported, render},
+};
+use keelson_interpreter::{AffectedKinds, has_finished};
+use keelson_members::MemberClient;
+use keelson_propagation::new_id;
+use keelson_runtime::{
+    Key, Object,
+    api::{self, Part},
+    cache::{Change, IndexKey, Indexed, Selection, unindexed},
+    client::Connection,
+    controller::{Controller, Replay, Requeue, Watches},
+    metrics::result_label,
+    patch,
+    queue::{Lane, Priority, Queue},
+};
+use keelson_state::{
+    index,
+    kinds::{KindSource, KindState, KindWatches},
+};
+use serde_json::{Value, json};
+
+use crate::{HubAccess, Settings, error::ReconcileError, memory::Memory, metrics::ExecutionMetrics};
+
+pub(crate) struct Executor {
+    pub(crate) cluster: String,
+    pub(crate) member: Connection,
+    pub(crate) hub: HubAccess,
+    pub(crate) settings: Settings,
+    pub(crate) metrics: ExecutionMetrics,
+    /// Has no entry for a Work that is settled.
+    pub(crate) memory: DashMap<Key, Memory>,
+    execution_namespace: String,
+    queue_name: String,
+    /// The managed objects in the member, for each kind that some Work holds.
+    copies: Arc<KindWatches<Object>>,
+    /// Where the supervisor finds this executor's queue, to pass it the changes of its Works.
+    shared_queue: Arc<OnceLock<Queue<Key>>>,
+}
+
+impl Executor {
+    pub(crate) fn new(
+        cluster: &str,
+        member: &MemberClient,
+        hub: HubAccess,
+        settings: Settings,
+        shared_queue: Arc<OnceLock<Queue<Key>>>,
+    ) -> Self {
+        let source = KindSource {
+            connection: member.connection.clone(),
+            discovery: member.discovery.clone(),
+            selection: Selection { labels: Some(format!("{}=true", label::MANAGED)), ..Default::default() },
+            decode: Ok,
+            index: unindexed,
+        };
+        let works = hub.works.clone();
+        let namespace = execution_namespace(cluster);
+        let [queue_name, _] = Self::queue_names(cluster);
+        Self {
+            cluster: cluster.into(),
+            member: member.connection.clone(),
+            metrics: ExecutionMetrics::register(&hub.metrics),
+            hub,
+            settings,
+            memory: DashMap::new(),
+            execution_namespace: namespace.clone(),
+            queue_name,
+            copies: KindWatches::new(source, move |gvk| works.any(&index::works::with_kind(&namespace, gvk))),
+            shared_queue,
+        }
+    }
+
+    /// The names of the queue of Works, and of the queue of kinds.
+    pub(crate) fn queue_names(cluster: &str) -> [String; 2] {
+        ["execution", "memberKinds"].map(|queue| format!("{queue}/{cluster}"))
+    }
+
+    /// Works that have changed since their last report go first. One whose kind is still being listed is queued when that
+    /// list ends.
+    fn queue_works(&self, queue: &Queue<Key>, index_key: &IndexKey<Work>) {
+        let is_pending = |id: ObjectId| matches!(*self.copies.get_or_start(&id.gvk), KindState::Pending);
+        for key in self.hub.works.keys(index_key) {
+            let Some(work) = self.hub.works.get(&key).filter(|work| !render::is_report_only(work)) else { continue };
+            if !render::object_of(&work).is_some_and(is_pending) {
+                queue.add(key, if is_reported(&work) { Priority::Backlog } else { Priority::Fresh });
+            }
+        }
+    }
+
+    fn interpreter_changed(&self, queue: &Queue<Key>, affected: &AffectedKinds) {
+        for gvk in self.copies.kinds().iter().filter(|gvk| affected.includes(gvk)) {
+            for key in self.hub.works.keys(&index::works::with_kind(&self.execution_namespace, gvk)) {
+                self.memory.entry(key.clone()).or_default().doubts_records = true;
+                queue.add(key, Priority::Backlog);
+            }
+        }
+    }
+
+    fn copy_changed(&self, queue: &Queue<Key>, gvk: &Gvk, change: &Change<Object>) {
+        let works = self.hub.works.keys(&index::works::with_object(&self.execution_namespace, gvk, change.key));
+        // The reconcile that wrote the copy goes on to report what it wrote.
+        if change.is_own && works.len() == 1 {
+            return;
+        }
+        // A Job can finish and be removed between two reconciles, and must not run again.
+        let removed = if change.new.is_none() { change.old.and_then(|old| old.parse::<Value>().ok()) } else { None };
+        let finished = removed.filter(|last| has_finished(gvk, last.at(&["status"]))).map(Arc::new);
+        for key in works {
+            if let Some(finished) = &finished {
+                self.memory.entry(key.clone()).or_default().finished.push(finished.clone());
+            }
+            queue.add(key, change.priority);
+        }
+    }
+
+    /// Gives a Work that someone else wrote its ID and finalizer, before anything is created that could leak.
+    async fn admit(&self, work: Arc<Work>) -> Result<Arc<Work>, ReconcileError> {
+        let mut metadata = work.metadata.clone();
+        render::ensure_id_and_finalizer(&mut metadata, &new_id());
+        if metadata == work.metadata {
+            return Ok(work);
+        }
+        Ok(self.set_metadata(&work, metadata).await?)
+    }
+
+    /// Provided that `work` is still current.
+    pub(crate) async fn set_metadata(&self, work: &Work, metadata: ObjectMeta) -> Result<Arc<Work>, api::Error> {
+        let (works, key) = (&self.hub.works, Key::of(work));
+        let difference = patch::between(&json!({"metadata": work.metadata}), &json!({"metadata": metadata}));
+        match works.patch_if_current(Part::Main, work, difference.unwrap_or_else(|| json!({}))).await {
+            // The role that Karmada gives an agent allows only an update. The rest goes back as it was read, since
+            // our types drop the fields that they don't know.
+            Err(refusal) if refusal.is_forbidden() => {
+                let mut whole: Value = works.api().get(&key).await?.ok_or(refusal)?.parse()?;
+                whole.map_at(&[]).insert("metadata".into(), json!(metadata));
+                works.replace(&key, Part::Main, &whole).await
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+/// One manifest of a Work, as it is sent.
+pub(crate) struct Manifest<'a> {
+    /// Its position among the Work's manifests.
+    pub(crate) ordinal: usize,
+    pub(crate) stored: &'a RawJson,
+    pub(crate) object: Value,
+    pub(crate) gvk: Gvk,
+    pub(crate) key: Key,
+    pub(crate) kind: Arc<KindState<Object>>,
+}
+
+impl Executor {
+    fn read<'a>(&self, work: &'a Work) -> Vec<Result<Manifest<'a>, ReconcileError>> {
+        let read = |(ordinal, stored)| {
+            let unreadable = || {
+                ReconcileError::Failed(format!(
+                    "Manifest {ordinal} needs an apiVersion, a kind and a name, and at most 127 levels of nesting."
+                ))
+            };
+            let id = render::identify(stored).ok_or_else(unreadable)?;
+            let mut object: Value = stored.parse().map_err(|_| unreadable())?;
+            if !copy::is_managed(&object) {
+                render::mark_as_managed(&mut object, &work.metadata);
+            }
+            let kind = self.copies.get_or_start(&id.gvk);
+            let namespace = match &*kind {
+                KindState::Watched(served, _) | KindState::ListFailed(served, _) if !served.namespaced => "",
+                _ => &id.namespace,
+            };
+            Ok(Manifest { ordinal, stored, object, key: Key::new(namespace, &id.name), gvk: id.gvk, kind })
+        };
+        work.spec.workload.manifests.iter().enumerate().map(read).collect()
+    }
+}
+
+impl Controller for Executor {
+    type Key = Key;
+    type Error = ReconcileError;
+
+    fn name(&self) -> &str {
+        &self.queue_name
+    }
+
+    fn workers(&self) -> usize {
+        self.settings.workers
+    }
+
+    fn lane(&self, key: &Key) -> Lane {
+        let object = self.hub.works.get(key).as_deref().and_then(render::object_of);
+        object.map_or(Lane::default(), |id| Lane::new(&id.gvk.kind, &id.namespace))
+    }
+
+    fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
+        self.shared_queue.get_or_init(|| watches.queue().clone());
+        watches.other(|this, queue| self.hub.interpreter.on_change(move |affected| this.interpreter_changed(&queue, affected)));
+        watches.other(|this, queue| {
+            self.copies.on_state_change(move |gvk| {
+                this.queue_works(&queue, &index::works::with_kind(&this.execution_namespace, gvk));
+            })
+        });
+        watches.other(|this, queue| {
+            self.copies.on_object_change(Replay::ChangesOnly, move |gvk, change| this.copy_changed(&queue, gvk, change))
+        });
+        self.queue_works(watches.queue(), &index::works::in_namespace(&self.execution_namespace));
+
+        let copies = self.copies.clone();
+        let metrics = self.hub.metrics.clone();
+        let [_, queue_name] = Self::queue_names(&self.cluster);
+        watches.run_alongside(async move { copies.run(queue_name, &metrics).await });
+    }
+
+    async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
+        let Some(mut work) = self.hub.works.get(key) else {
+            self.memory.remove(key);
+            return Ok(Requeue::Never);
+        };
+        if render::is_report_only(&work) {
+            return Ok(Requeue::Never);
+        }
+        if self.settings.applies && !work.metadata.is_deleting() {
+            work = self.admit(work).await?;
+        }
+        let (started, manifests) = (Instant::now(), self.read(&work));
+        // The kind's first list wakes its Works.
+        if manifests.iter().flatten().any(|manifest| matches!(*manifest.kind, KindState::Pending)) {
+            return Ok(Requeue::Never);
+        }
+        let outcome = match work.metadata.is_deleting() {
+            true => self.withdraw(&work, manifests).await.map(|()| Requeue::Never),
+            false => self.execute(key, &work, manifests).await,
+        };
+        self.metrics.sync_duration.observe(&[result_label(&outcome)], started.elapsed());
+        self.memory.remove_if(key, |_, memory| memory.is_blank());
+        outcome
+    }
+}

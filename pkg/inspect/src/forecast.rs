@@ -1,0 +1,234 @@
+//! Where the controllers would take a hub if nothing else happened, as the fate of each copy.
+//!
+//! The decisions are the controllers' own, made by a [`Simulation`]. This module reads what that needs, and words its
+//! results for a person.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use keelson_api::{keys::annotation, work::ResourceBinding};
+use keelson_core::{
+    binding::dependency,
+    failover::{self, Deadline},
+    object::{Gvk, ObjectId, meta::MetaExt},
+    policy::{annotations, claim::Claim},
+    rollout::{Phase, Rollout},
+    schedule::{self, Outcome},
+    work::{self, render},
+};
+use keelson_propagation::{
+    rollout,
+    schedule::Candidates,
+    simulation::{Simulation, TemplateResult},
+};
+use keelson_runtime::{Key, cache::Indexed, controller::ReconcileFailure};
+use keelson_state::{HubView, Snapshot};
+use serde_json::Value;
+
+use crate::{
+    Error,
+    reading::{Address, HubReading, Place},
+};
+
+/// One UID for each way in which a tie between clusters can fall.
+const TIE_BREAKING_UIDS: [&str; 2] = ["a", "b"];
+
+#[derive(Default)]
+pub(crate) struct Forecast {
+    /// A copy that is not here stays as it is.
+    pub(crate) copies: BTreeMap<Place, PlannedCopy>,
+    /// By their templates.
+    pub(crate) bindings: BTreeMap<Address, Arc<ResourceBinding>>,
+    pub(crate) notes: BTreeSet<Note>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum PlannedCopy {
+    /// `strategy` names the RolloutStrategy that a change to the copy waits for.
+    Placed { manifest: Value, strategy: Option<String> },
+    Withdrawn,
+    /// Its Work goes, and it stays in the member.
+    Released,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Note {
+    pub(crate) object: ObjectId,
+    pub(crate) text: String,
+    /// Whether an interpreter failed, so that what becomes of the object can't be told.
+    pub(crate) is_unknown: bool,
+}
+
+impl Forecast {
+    /// Reads the kinds of template that turn out to matter. A new dependency can name another, so this may take rounds.
+    pub(crate) async fn of(reading: &mut HubReading<'_>) -> Result<Self, Error> {
+        loop {
+            let snapshot = reading.snapshot()?;
+            if reading.read_kinds(&kinds_in_use(&snapshot)).await? {
+                continue;
+            }
+            let forecast = Self::simulate(reading, &snapshot).await;
+            if !reading.read_kinds(&kinds_in_use(&snapshot)).await? {
+                return Ok(forecast);
+            }
+        }
+    }
+
+    async fn simulate(reading: &HubReading<'_>, snapshot: &Snapshot) -> Self {
+        let mut simulation = Simulation::new(snapshot);
+        for (template, binding) in reading.bindings.iter().filter(|(template, _)| reading.is_removed(template)) {
+            // Only its namespace takes a binding that has no owner along.
+            if binding.metadata.controller().is_some() || reading.is_removed(&Address::of_namespace(&template.namespace)) {
+                simulation.delete_binding(binding);
+            }
+        }
+        simulation.remove_orphaned_works().await;
+        simulation.run(templates_in_focus(reading, snapshot)).await;
+
+        let mut forecast = Self::default();
+        for deletion in simulation.take_deletions() {
+            let fate = if deletion.preserves_copy { PlannedCopy::Released } else { PlannedCopy::Withdrawn };
+            let place = Place::of(&deletion.work).filter(|place| reading.works.contains_key(place));
+            forecast.copies.extend(place.map(|place| (place, fate)));
+        }
+        for (id, result) in &simulation.results {
+            let binding = snapshot.binding_of(id);
+            forecast.add_copies(snapshot, id, binding.as_deref(), result);
+            forecast.add_failures(id, result);
+            if let Some(binding) = binding {
+                forecast.add_binding_notes(snapshot, id, &binding, !reading.bindings.contains_key(&id.into()));
+                forecast.bindings.insert(id.into(), binding);
+            }
+        }
+        forecast.withdraw_with_namespaces();
+        forecast
+    }
+
+    fn add_copies(&mut self, view: &Snapshot, id: &ObjectId, binding: Option<&ResourceBinding>, result: &TemplateResult) {
+        for work in result.placed.iter().filter_map(|key| view.works.get(key)) {
+            let Some((place, manifest)) = Place::of(&work).zip(work::manifest_of(&work)) else { continue };
+            let cluster = &place.cluster;
+            let binding = binding.filter(|binding| view.bindings_of_work(&work).contains(&Key::of(*binding)));
+            if let Some((binding, cluster_object)) = binding.zip(view.cluster(cluster))
+                && failover::taint_deadline(&binding.spec, &cluster_object) != Deadline::Never
+            {
+                self.note(id, format!("A NoExecute taint may evict it from {cluster}, which this plan leaves out."));
+            }
+            if work.spec.suspend_dispatching == Some(true) {
+                self.note(id, format!("Dispatching to {cluster} is suspended, so nothing is created or changed there."));
+            } else {
+                let strategy = binding.and_then(|binding| annotations::rollout_strategy(&binding.metadata));
+                self.copies.insert(place, PlannedCopy::Placed { manifest, strategy: strategy.map(Into::into) });
+            }
+        }
+    }
+
+    fn add_failures(&mut self, id: &ObjectId, result: &TemplateResult) {
+        result.missing_override.iter().for_each(|cause| self.note(id, cause));
+        if let Some(outcome) = result.outcome.as_ref().filter(|outcome| **outcome != Outcome::Placed) {
+            self.note(id, outcome.condition().message);
+        }
+        for (cluster, error) in result.errors.iter().filter(|(_, error)| !error.is_transient()) {
+            match (cluster, error) {
+                (_, keelson_propagation::Error::Interpreter { .. }) => self.note_unknown(id, error.to_string()),
+                (Some(cluster), _) => self.note(id, format!("{cluster} keeps what it has: {error}")),
+                (None, _) => self.note(id, error.to_string()),
+            }
+        }
+        if result.is_unstable {
+            self.note_unknown(id, "its interpreter gives another answer each time");
+        }
+    }
+
+    fn add_binding_notes(&mut self, view: &Snapshot, id: &ObjectId, binding: &ResourceBinding, is_new: bool) {
+        let has_lost_policy = binding.spec.placement.is_some() && Claim::read(&binding.metadata).is_none();
+        if has_lost_policy && !is_current(view, id, binding) && !view.work_keys_of(binding).is_empty() {
+            self.note(id, "No policy selects it, so its copies stay as they are.");
+        }
+        if is_new && view.schedules(binding) && has_tie(view, binding) {
+            self.note(id, "Clusters tie for a replica. Its UID will decide, so the shares may differ by one.");
+        }
+        let Some(strategy) = annotations::rollout_strategy(&binding.metadata) else { return };
+        let cause = match Rollout::read(&binding.metadata).map(|rollout| rollout.phase) {
+            Some(Phase::Halted | Phase::RolledBack) => Some("its rollout has stopped".into()),
+            Some(Phase::Progressing) => rollout::strategy(view, strategy).err().map(|error| error.to_string()),
+            Some(Phase::Complete) | None => None,
+        };
+        cause.iter().for_each(|cause| self.note(id, format!("Only its replicas can change, because {cause}.")));
+    }
+
+    /// A copy that its Work lets go of is still deleted with its namespace.
+    fn withdraw_with_namespaces(&mut self) {
+        let loses_namespace = |place: &&Place| {
+            let namespace = Place { cluster: place.cluster.clone(), object: Address::of_namespace(&place.object.namespace) };
+            self.copies.get(&namespace) == Some(&PlannedCopy::Withdrawn)
+        };
+        let released = self.copies.iter().filter(|(_, fate)| **fate == PlannedCopy::Released).map(|(place, _)| place);
+        let deleted: Vec<_> = released.filter(loses_namespace).map(|place| (place.clone(), PlannedCopy::Withdrawn)).collect();
+        self.copies.extend(deleted);
+    }
+
+    fn note(&mut self, object: &ObjectId, text: impl Into<String>) {
+        self.notes.insert(Note { object: object.clone(), text: text.into(), is_unknown: false });
+    }
+
+    fn note_unknown(&mut self, object: &ObjectId, text: impl Into<String>) {
+        self.notes.insert(Note { object: object.clone(), text: text.into(), is_unknown: true });
+    }
+}
+
+/// The kinds that a manager would watch, and those of the Works that have lost their binding.
+fn kinds_in_use(view: &Snapshot) -> BTreeSet<Gvk> {
+    let mut kinds = BTreeSet::new();
+    for policy in view.policies().all() {
+        kinds.extend(policy.spec.resource_selectors.iter().map(|selector| Gvk::new(&selector.api_version, &selector.kind)));
+    }
+    for binding in view.bindings.all() {
+        kinds.insert(ObjectId::from(&binding.spec.resource).gvk);
+        kinds.extend(dependency::listed(&binding).iter().map(|needed| Gvk::new(&needed.api_version, &needed.kind)));
+    }
+    for work in view.works.all() {
+        if view.bindings_of_work(&work).iter().any(|binding| !view.bindings.contains(binding)) {
+            kinds.extend(render::object_of(&work).map(|object| object.gvk));
+        }
+    }
+    kinds.retain(|gvk| !view.settings().scope.skips_kind(gvk));
+    kinds
+}
+
+/// The templates that the simulation starts from, with those that have gone and left a binding or a namespace's Works.
+fn templates_in_focus(reading: &HubReading, view: &Snapshot) -> Vec<ObjectId> {
+    let mut ids = BTreeMap::new();
+    for (place, work) in reading.works.iter().filter(|(place, _)| place.object.is_namespace()) {
+        ids.extend(render::object_of(work).map(|id| (&place.object, id)));
+    }
+    ids.extend(reading.bindings.iter().map(|(address, binding)| (address, ObjectId::from(&binding.spec.resource))));
+    for (address, object) in &reading.objects {
+        let id = ObjectId::of(object);
+        if address.is_namespace() || view.is_kind_in_use(&id.gvk) {
+            ids.insert(address, id);
+        }
+    }
+    ids.into_iter().filter(|(address, _)| reading.is_in_focus(address)).map(|(_, id)| id).collect()
+}
+
+fn is_current(view: &Snapshot, id: &ObjectId, binding: &ResourceBinding) -> bool {
+    let fingerprint = keelson_core::policy::claim::fingerprint;
+    let template = view.template(id).ok().flatten();
+    template.is_some_and(|template| keelson_core::binding::is_current(binding, &template, &fingerprint(&template)))
+}
+
+/// Whether a first scheduling of the binding depends on its template's UID, which a new object has yet to be given.
+fn has_tie(view: &Snapshot, binding: &ResourceBinding) -> bool {
+    let candidates = Candidates::for_binding(view, binding);
+    let [one, other] = TIE_BREAKING_UIDS.map(|uid| {
+        let mut unscheduled = binding.clone();
+        unscheduled.spec.clusters.clear();
+        unscheduled.metadata.set_annotation(annotation::APPLIED_PLACEMENT, None);
+        unscheduled.spec.resource.uid = uid.into();
+        schedule::schedule(&unscheduled, &candidates.fleet(), view.settings().scheduling()).clusters
+    });
+    one != other
+}

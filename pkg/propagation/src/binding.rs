@@ -1,0 +1,157 @@
+//! The second stage: gives a claimed template its binding.
+//!
+//! A binding is written once, whole: with its ID, its finalizer, its clusters and the parents that depend on it.
+
+use std::sync::Arc;
+
+use keelson_api::{
+    config::Operation,
+    work::{ResourceBinding, TargetCluster},
+};
+use keelson_core::{
+    binding::{self, WorkloadSize, dependency},
+    object::{ObjectExt, ObjectId, meta::MetaExt, names},
+    policy::claim::{Claim, Policy},
+    work,
+};
+use keelson_runtime::Key;
+use keelson_state::{
+    HubView,
+    events::{Audience, Event},
+};
+use serde_json::Value;
+
+use crate::{
+    Changes, Error,
+    claim::{Claimed, EVENT_SOURCE},
+    dependencies, new_id, schedule,
+};
+
+/// Creates or updates the template's binding. A template with no active policy has one only if a parent needs it.
+pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, Error> {
+    let template = &claimed.template;
+    let old = view.binding_of(&ObjectId::of(template));
+    let parents = dependencies::parents(view, template, old.as_deref()).await?;
+    let mut new = match old.as_deref() {
+        // The template is reconciled again when that binding has gone.
+        Some(old) if old.metadata.is_deleting() || is_for_earlier_template(old, template) => return Ok(Changes::default()),
+        Some(old) => old.clone(),
+        None if claimed.is_active || !parents.is_empty() => new_binding(view, claimed).await?,
+        None => return Ok(Changes::default()),
+    };
+
+    Claim::write(claimed.policy.as_ref().map(|policy| &policy.claim), &mut new.metadata);
+    let active_policy = if claimed.is_active { claimed.policy.as_deref() } else { None };
+    if let Some(policy) = active_policy {
+        binding::apply_policy(&mut new, policy);
+    }
+    if claimed.policy.is_some() && new.spec.placement.is_some() {
+        binding::set_template(&mut new, template, &claimed.fingerprint, workload_size(view, template).await?);
+        dependencies::update_list(view, &mut new, template).await?;
+    } else if !parents.is_empty() {
+        let size = WorkloadSize::of(&new.spec);
+        binding::set_template(&mut new, template, &claimed.fingerprint, size);
+    }
+    let disputed = dependency::attach(&mut new, &parents.iter().map(Arc::as_ref).collect::<Vec<_>>());
+    binding::ensure_id_and_finalizer(&mut new.metadata, &new_id());
+
+    let mut changes = Changes::default();
+    let is_left_behind = !new.spec.clusters.is_empty() && !binding::is_current(&new, template, &claimed.fingerprint);
+    if old.as_deref() != Some(&new) {
+        let scheduling = schedule::schedule(view, old.as_deref(), &mut new);
+        let mut events = policy_events(view, claimed, active_policy, old.as_deref(), &new);
+        events.extend(dependencies::events(old.as_deref(), &new, &disputed));
+        changes = scheduling.store(old, new);
+        changes.on_success.extend(events);
+    }
+    if is_left_behind {
+        let message = "No policy selects it any more, so its copies stay as they were and this edit doesn't reach them.";
+        changes.events.push(Event::warning(EVENT_SOURCE, Audience::of_template(template), "ApplyPolicyFailed", message));
+    }
+    Ok(changes)
+}
+
+/// The Warnings for a template whose claim or binding could not be worked out or stored.
+pub fn failure_events(template: &Value, error: &Error) -> Vec<Event> {
+    let warning = |source, reason| Event::warning(source, Audience::of_template(template), reason, error.to_string());
+    let specific = match error {
+        Error::Interpreter { operation: Operation::InterpretDependency, .. } => {
+            Some(warning(dependencies::EVENT_SOURCE, "GetDependenciesFailed"))
+        }
+        Error::Interpreter { operation: Operation::InterpretComponent, .. } => {
+            Some(warning(EVENT_SOURCE, "GetComponentsFailed"))
+        }
+        Error::Interpreter { .. } => Some(warning(EVENT_SOURCE, "GetReplicasFailed")),
+        _ => None,
+    };
+    specific.into_iter().chain([warning(EVENT_SOURCE, "ApplyPolicyFailed")]).collect()
+}
+
+/// Whether the binding is owned by a template of the same name that has since been deleted.
+fn is_for_earlier_template(binding: &ResourceBinding, template: &Value) -> bool {
+    binding.metadata.controller().is_some_and(|owner| owner.uid != template.uid())
+}
+
+/// A binding that replaces a lost one starts from the clusters that still have its Works, so that no replica moves.
+async fn new_binding(view: &dyn HubView, claimed: &Claimed) -> Result<ResourceBinding, Error> {
+    let id = ObjectId::of(&claimed.template);
+    let is_free = |name: &String| !view.bindings().contains(&Key::new(&id.namespace, name));
+    let name = names::binding_names(&id).into_iter().find(is_free).ok_or(Error::NoFreeBindingName)?;
+    let mut binding = ResourceBinding::new(&name, Default::default());
+    binding.metadata.namespace = Some(id.namespace).filter(|namespace| !namespace.is_empty());
+    if !claimed.is_active {
+        return Ok(binding);
+    }
+    for work in view.works_of(&binding).iter().filter(|work| !work.metadata.is_deleting()) {
+        if let Some((cluster, manifest)) = work::cluster_of(work).zip(work::manifest_of(work)) {
+            let replicas = view.interpreter().replicas(&manifest).await;
+            let replicas = replicas.map_err(Error::interpreting(Operation::InterpretReplica))?.unwrap_or_default();
+            binding.spec.clusters.push(TargetCluster { name: cluster.into(), replicas: replicas.count });
+        }
+    }
+    Ok(binding)
+}
+
+async fn workload_size(view: &dyn HubView, template: &Value) -> Result<WorkloadSize, Error> {
+    let interpreter = view.interpreter();
+    if view.settings().components
+        && let Some(components) =
+            interpreter.components(template).await.map_err(Error::interpreting(Operation::InterpretComponent))?
+    {
+        return Ok(WorkloadSize { components, ..Default::default() });
+    }
+    let replicas = interpreter.replicas(template).await.map_err(Error::interpreting(Operation::InterpretReplica))?;
+    let replicas = replicas.unwrap_or_default();
+    Ok(WorkloadSize { replicas: replicas.count, requirements: replicas.requirements, components: Vec::new() })
+}
+
+/// The events for a binding that has gained, changed or lost its policy.
+fn policy_events(
+    view: &dyn HubView,
+    claimed: &Claimed,
+    active_policy: Option<&Policy>,
+    old: Option<&ResourceBinding>,
+    new: &ResourceBinding,
+) -> Vec<Event> {
+    let mut events = Vec::new();
+    let audience = || Audience::of_template(&claimed.template);
+    let old_claim = old.and_then(|old| Claim::read(&old.metadata));
+    if let Some(policy) = active_policy
+        && (old_claim.as_ref() != Some(&policy.claim) || old.is_none_or(|old| old.spec.placement != new.spec.placement))
+    {
+        events.push(Event::normal(EVENT_SOURCE, audience(), "ApplyPolicySucceed", format!("{} applies.", policy.claim)));
+    }
+    if old.is_none() && new.spec.replicas > 0 {
+        let message = format!("It asks for {} replicas.", new.spec.replicas);
+        events.push(Event::detail(EVENT_SOURCE, audience(), "GetReplicasSucceed", message));
+    }
+    if claimed.policy.is_none()
+        && !new.spec.clusters.is_empty()
+        && let Some(former) = view.claiming_policy(old_claim)
+    {
+        let message = "Objects that it placed now have no policy. Their copies keep running, and follow overrides but \
+                       not edits. Delete the templates to remove them.";
+        events.push(Event::warning(EVENT_SOURCE, Audience::of_policy(&former), "CopiesLeftRunning", message));
+    }
+    events
+}

@@ -1,0 +1,175 @@
+//! `propagateDeps`: a parent's binding lists what its template needs, and each of those objects follows its parents.
+
+use std::sync::Arc;
+
+use keelson_api::{
+    config::Operation,
+    work::{ResourceBinding, TargetCluster, Work},
+};
+use keelson_core::{
+    binding::{self, dependency},
+    object::{
+        Gvk, ObjectExt, ObjectId,
+        names::cluster_of,
+        selector::Selectable,
+    },
+    policy::{annotations, claim},
+    rollout::{Phase, Rollout},
+    work,
+};
+use keelson_runtime::Key;
+use keelson_state::{
+    HubView, Progress, Templates,
+    events::{Audience, Event},
+    index,
+};
+use serde_json::Value;
+
+use crate::{Error, rollout::revisions};
+
+pub(crate) const EVENT_SOURCE: &str = "dependencies-distributor";
+
+/// Lists on a parent's binding what its copies need: those on the latest template, and those that are kept behind it.
+pub(crate) async fn update_list(view: &dyn HubView, parent: &mut ResourceBinding, template: &Value) -> Result<(), Error> {
+    if !parent.spec.propagate_deps {
+        dependency::list(parent, Vec::new());
+        return Ok(());
+    }
+    if !view.settings().dependencies {
+        return Ok(());
+    }
+    let interpret = async |template: &Value| {
+        view.interpreter().dependencies(template).await.map_err(Error::interpreting(Operation::InterpretDependency))
+    };
+    let mut needed = interpret(template).await?;
+    let rollout = Rollout::read(&parent.metadata);
+    let mut revisions = Vec::new();
+    if let Some(rollout) = &rollout {
+        revisions = revisions::load(view, parent, rollout).await?;
+    }
+    for (_, revision) in &revisions {
+        needed.extend(interpret(&revision.template_with_metadata_of(template)).await?);
+    }
+    let covers_every_copy = |rollout: Rollout| match rollout.phase {
+        Phase::Complete => !revisions.is_empty(),
+        _ => rollout.stable.is_some() && rollout.revisions().len() == revisions.len(),
+    };
+    // A copy that is suspended, is being evicted or runs a revision that isn't stored still needs what it needed before.
+    let has_unknown_revision =
+        annotations::rollout_strategy(&parent.metadata).is_some() && !rollout.is_some_and(covers_every_copy);
+    if has_unknown_revision || binding::has_frozen_copy(&parent.spec) {
+        needed.extend(dependency::listed(parent));
+    }
+    dependency::list(parent, needed);
+    Ok(())
+}
+
+/// The bindings that need the template. `own` is the template's binding, which lists the parents that it had.
+pub(crate) async fn parents(
+    view: &dyn HubView,
+    template: &Value,
+    own: Option<&ResourceBinding>,
+) -> Result<Vec<Arc<ResourceBinding>>, Error> {
+    let object = Selectable::of(template);
+    let gvk = template.gvk();
+    let index_keys = [object.name, ""].map(|name| index::bindings::depending_on(&gvk, object.namespace, name));
+    let mut parents = view.bindings().find(&index_keys);
+    parents.retain(|parent| dependency::needs(parent, &object));
+
+    // Dropping a parent can delete a copy, so the hub itself is asked first.
+    for former in own.iter().flat_map(|own| &own.spec.required_by) {
+        let key = Key::new(&former.namespace, &former.name);
+        if !parents.iter().any(|parent| Key::of(&**parent) == key) {
+            let latest = view.fetch_binding(&key).await?;
+            parents.extend(latest.filter(|parent| dependency::needs(parent, &object) || dependency::is_unlisted(parent)));
+        }
+    }
+    Ok(parents.into_iter().map(|parent| with_lingering_copies(view, parent, own)).collect())
+}
+
+/// Adds to a parent's clusters those that it has dropped but still has a Work in: a copy needs its dependencies until it
+/// has gone.
+fn with_lingering_copies(
+    view: &dyn HubView,
+    mut parent: Arc<ResourceBinding>,
+    follower: Option<&ResourceBinding>,
+) -> Arc<ResourceBinding> {
+    // An agent can edit its Works' marks, so a Work may keep a dependency where it is, but never fetch one.
+    let snapshots = follower.into_iter().flat_map(|follower| &follower.spec.required_by);
+    let of_parent = snapshots.filter(|snapshot| Key::new(&snapshot.namespace, &snapshot.name) == Key::of(&*parent));
+    let served: Vec<&str> = of_parent.flat_map(|snapshot| &snapshot.clusters).map(|target| target.name.as_str()).collect();
+    for work in view.work_keys_of(&parent) {
+        let Some(cluster) = cluster_of(work.namespace()) else { continue };
+        let is_dropped = !binding::targets(&parent.spec).iter().any(|target| target.name == cluster);
+        let is_evicted = parent.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == cluster);
+        if is_dropped && (is_evicted || served.contains(&cluster)) && view.staying_cluster(cluster).is_some() {
+            Arc::make_mut(&mut parent).spec.clusters.push(TargetCluster { name: cluster.into(), replicas: 0 });
+        }
+    }
+    parent
+}
+
+/// The events for a binding whose dependencies or parents have changed. `disputed` names the settings on which its
+/// parents disagree.
+pub(crate) fn events(old: Option<&ResourceBinding>, new: &ResourceBinding, disputed: &[&str]) -> Vec<Event> {
+    let mut events = Vec::new();
+    let audience = || Audience::of_binding(new);
+    let needed = dependency::listed(new);
+    if old.map(dependency::listed).unwrap_or_default() != needed {
+        let message = format!("It needs {} other objects or sets of objects.", needed.len());
+        events.push(Event::detail(EVENT_SOURCE, audience(), "GetDependenciesSucceed", message));
+    }
+    if old.map_or(0, |old| old.spec.required_by.len()) < new.spec.required_by.len() {
+        let message = format!("{} follows the workloads that need it.", ObjectId::from(&new.spec.resource));
+        events.push(Event::normal(EVENT_SOURCE, audience(), "SyncScheduleResultToDependenciesSucceed", message));
+    }
+    if !disputed.is_empty() {
+        let message = format!(
+            "The workloads that need it disagree on {}. Overwriting and preserving win: align their policies.",
+            disputed.join(" and ")
+        );
+        events.push(Event::warning(EVENT_SOURCE, audience(), "DependencyPolicyConflict", message));
+    }
+    events
+}
+
+/// Whether something that the Work's object needs is still on its way to the Work's cluster.
+pub fn are_pending(view: &dyn HubView, progress: &Progress, work: &Work) -> bool {
+    let parent = view.bindings_of_work(work).first().and_then(|key| view.bindings().get(key));
+    let Some((parent, cluster)) = parent.zip(work::cluster_of(work)) else { return false };
+    if !parent.spec.clusters.iter().any(|target| target.name == cluster) {
+        return false;
+    }
+    dependency::listed(&parent).iter().any(|needed| {
+        let gvk = view.active_version(&Gvk::new(&needed.api_version, &needed.kind));
+        if !view.is_kind_in_use(&gvk) {
+            return false;
+        }
+        let candidates = match view.templates(&gvk) {
+            Templates::Pending => return true,
+            Templates::Unavailable(_) => return false,
+            Templates::Listed(all) if needed.name.is_empty() => {
+                all.find(&[index::templates::in_namespace(&needed.namespace)])
+            }
+            Templates::Listed(all) => Vec::from_iter(all.get(&Key::new(&needed.namespace, &needed.name))),
+        };
+        candidates.iter().filter_map(|candidate| candidate.object.parse::<Value>().ok()).any(|template| {
+            dependency::needs(&parent, &Selectable::of(&template)) && is_on_its_way(view, progress, &template, cluster)
+        })
+    })
+}
+
+/// Whether the template's latest edit is on its way to the cluster. One that has failed or is suspended is not.
+fn is_on_its_way(view: &dyn HubView, progress: &Progress, template: &Value, cluster: &str) -> bool {
+    if template.is_deleting() || view.settings().scope.skips_object(template) {
+        return false;
+    }
+    let is_current = |binding: &Arc<ResourceBinding>| binding::is_current(binding, template, &claim::fingerprint(template));
+    let Some(binding) = view.binding_of(&ObjectId::of(template)).filter(is_current) else { return true };
+    let Some(rendering) = progress.rendering(&binding) else { return true };
+    if rendering.failures.iter().any(|(failed, _)| failed == cluster) || binding::is_suspended(&binding.spec, cluster) {
+        return false;
+    }
+    let has_arrived = |work: &Arc<Work>| work::cluster_of(work) == Some(cluster) && work::is_reported(work);
+    !rendering.is_current || !view.works_of(&binding).iter().any(has_arrived)
+}

@@ -1,0 +1,152 @@
+//! Opens and ends a binding's eviction tasks. Each edit is scheduled before it is written, so one write stores both.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use keelson_api::{
+    meta::{Condition, Time},
+    work::ResourceBinding,
+};
+use keelson_core::{
+    failover::{self, ClusterCopies, ClusterCopy, EVICTION_HELD, EvictionCause, EvictionProgress},
+    object::meta::MetaExt,
+    work,
+};
+use keelson_state::{
+    HubView,
+    events::{Audience, Event, source_for},
+};
+
+use crate::{
+    Changes, Error, Write,
+    schedule::{self, Scheduling},
+};
+
+const FAILED: &str = "EvictWorkloadFromClusterFailed";
+
+/// The clusters that a binding targets or is being evicted from, each with its Work.
+pub fn copies(view: &dyn HubView, binding: &ResourceBinding) -> ClusterCopies {
+    let works = view.works_of(binding);
+    let copy = |name: &String| {
+        let work = works.iter().find(|work| !work.metadata.is_deleting() && work::cluster_of(work) == Some(name));
+        (name.clone(), ClusterCopy { cluster: view.cluster(name), work: work.cloned() })
+    };
+    let targets = binding.spec.clusters.iter().map(|target| &target.name);
+    targets.chain(binding.spec.graceful_eviction_tasks.iter().map(|task| &task.from_cluster)).map(copy).collect()
+}
+
+/// Opens a task for each cluster in `leaving`. If the state that the policy wants preserved can't be read, there is no
+/// write, and the error comes with the changes that report it.
+pub fn start(
+    view: &dyn HubView,
+    binding: &Arc<ResourceBinding>,
+    leaving: &[String],
+    cause: EvictionCause,
+    now: Timestamp,
+) -> (Changes, Result<(), Error>) {
+    let (source, why) = match cause {
+        EvictionCause::Taint(_) => ("taint-manager", "has a NoExecute taint that it does not tolerate"),
+        EvictionCause::Application => (cause.producer(binding), "has had an unhealthy copy for too long"),
+    };
+    let audience = || Audience::of_binding(binding);
+    let copies = copies(view, binding);
+    let from: Vec<_> = leaving.iter().filter_map(|name| Some((name.as_str(), copies.get(name)?))).collect();
+    let mut new = ResourceBinding::clone(binding);
+    if let Err(error) = failover::evict(&mut new, &from, cause, view.settings().state_injection, now) {
+        let events = vec![Event::warning(source, audience(), FAILED, error.to_string())];
+        return (Changes { events, ..Default::default() }, Err(error.into()));
+    }
+    let mut changes = store(schedule_if_changed(view, binding, &mut new), binding, new, source);
+    changes.on_success.extend(leaving.iter().map(|cluster| {
+        Event::normal(source, audience(), "EvictionStarted", format!("It is leaving {cluster}, which {why}."))
+    }));
+    (changes, Ok(()))
+}
+
+/// The manager's flags that decide when an eviction task ends.
+#[derive(Clone, Copy)]
+pub struct GracefulSettings {
+    /// How long an evicted copy waits for a healthy replacement, unless its task says otherwise.
+    pub timeout: Duration,
+    pub evicts_for_taints: bool,
+}
+
+/// Ends the tasks whose copies have been replaced, or may stay after all. `is_rendered` says that every Work was rendered
+/// from this generation of the binding.
+pub fn finish(
+    view: &dyn HubView,
+    binding: &Arc<ResourceBinding>,
+    is_rendered: bool,
+    settings: GracefulSettings,
+    now: Timestamp,
+) -> (EvictionProgress, Changes) {
+    let copies = copies(view, binding);
+    let attempt = |may_return| {
+        let settings = failover::Settings {
+            when_no_cluster_fits: view.settings().when_no_cluster_fits,
+            timeout: settings.timeout,
+            evicts_for_taints: settings.evicts_for_taints,
+            may_return,
+        };
+        let progress = failover::check_progress(binding, &copies, is_rendered, settings, now);
+        let mut new = ResourceBinding { spec: progress.spec.clone(), ..ResourceBinding::clone(binding) };
+        // karmada-scheduler would find the counts in order, and leave its last failure standing.
+        if !progress.returned.is_empty() && !view.schedules(&new) {
+            new.spec.reschedule_triggered_at = Some(now.into());
+        }
+        let scheduling = schedule_if_changed(view, binding, &mut new);
+        (progress, new, scheduling)
+    };
+    let (mut progress, mut new, mut scheduling) = attempt(true);
+    // A copy that the scheduler would drop as soon as it returned is safer under its task.
+    if !progress.returned.iter().all(|name| new.spec.clusters.iter().any(|target| target.name == *name)) {
+        (progress, new, scheduling) = attempt(false);
+    }
+
+    let source = graceful_source(binding);
+    let mut changes = store(scheduling, binding, new, source);
+    let event = |reason, message| Event::normal(source, Audience::of_binding(binding), reason, message);
+    for cluster in &progress.left {
+        changes.on_success.push(event("EvictWorkloadFromClusterSucceed", format!("It has left {cluster}.")));
+    }
+    for cluster in &progress.returned {
+        let message = format!("It stays in {cluster}: the reason to leave has gone, and nothing had replaced it.");
+        changes.on_success.push(event("EvictionCancelled", message));
+    }
+    (progress, changes)
+}
+
+/// The condition that a binding has while an evicted copy stays for want of a replacement.
+pub fn held_condition(binding: &ResourceBinding) -> Option<&Condition> {
+    binding.status.as_ref()?.conditions.get(EVICTION_HELD)
+}
+
+/// Sets that condition to say `why`, or with `None` removes it.
+pub fn report_held(binding: Arc<ResourceBinding>, why: Option<String>, now: Time) -> Changes {
+    if held_condition(&binding).map(|held| &held.message) == why.as_ref() {
+        return Changes::default();
+    }
+    let mut status = binding.status.clone().unwrap_or_default();
+    match &why {
+        Some(why) => status.conditions.set(Condition::new(EVICTION_HELD, true, "NoReplacement", why), now),
+        None => status.conditions.remove(EVICTION_HELD),
+    }
+    let warning = why.map(|why| Event::warning(graceful_source(&binding), Audience::of_binding(&binding), FAILED, why));
+    Changes { on_success: Vec::from_iter(warning), ..Write::BindingStatus { binding, status }.into() }
+}
+
+fn graceful_source(binding: &ResourceBinding) -> &'static str {
+    source_for(
+        binding,
+        ["resource-binding-graceful-eviction-controller", "cluster-resource-binding-graceful-eviction-controller"],
+    )
+}
+
+fn schedule_if_changed(view: &dyn HubView, old: &ResourceBinding, new: &mut ResourceBinding) -> Scheduling {
+    if new.spec == old.spec { Scheduling::default() } else { schedule::schedule(view, Some(old), new) }
+}
+
+fn store(scheduling: Scheduling, old: &Arc<ResourceBinding>, new: ResourceBinding, source: &'static str) -> Changes {
+    let on_failure = Event::warning(source, Audience::of_binding(old), FAILED, "Its binding was not stored");
+    Changes { on_failure: Some(on_failure), ..scheduling.store(Some(old.clone()), new) }
+}

@@ -1,0 +1,103 @@
+//! The third stage: chooses a binding's clusters.
+//!
+//! Whoever changes a binding's spec schedules it before writing, so that one write stores both. The Scheduled condition
+//! is left to the status stage.
+
+use std::{collections::BTreeSet, sync::Arc, time::Instant};
+
+use keelson_api::work::{ResourceBinding, SCHEDULED};
+use keelson_core::{
+    schedule::{self, ClusterInfo, Fleet, Outcome},
+    work::render,
+};
+use keelson_state::{
+    HubView, ScheduleDecision,
+    events::{Audience, Event},
+};
+
+use crate::{Changes, Write};
+
+const EVENT_SOURCE: &str = "default-scheduler";
+
+/// What goes with the write of a binding that has been through [`schedule`].
+#[derive(Default)]
+pub struct Scheduling {
+    /// `None` if another scheduler is responsible for the binding, or none is.
+    decision: Option<ScheduleDecision>,
+    event: Option<Event>,
+}
+
+impl Scheduling {
+    pub fn store(self, old: Option<Arc<ResourceBinding>>, new: ResourceBinding) -> Changes {
+        let write = Write::Binding { old, new: new.into(), decision: self.decision };
+        Changes { on_success: Vec::from_iter(self.event), ..write.into() }
+    }
+}
+
+/// Schedules a stored binding again, as after a change to a cluster.
+pub fn reschedule(view: &dyn HubView, binding: Arc<ResourceBinding>) -> Changes {
+    let mut new = ResourceBinding::clone(&binding);
+    schedule(view, Some(&binding), &mut new).store(Some(binding), new)
+}
+
+/// Puts the clusters and their replicas into `new`, if this process is the one to schedule it.
+pub fn schedule(view: &dyn HubView, old: Option<&ResourceBinding>, new: &mut ResourceBinding) -> Scheduling {
+    if !view.schedules(new) {
+        return Scheduling::default();
+    }
+    let started = Instant::now();
+    let candidates = Candidates::for_binding(view, new);
+    let outcome = schedule::schedule_in_place(new, &candidates.fleet(), view.settings().scheduling());
+    let duration = started.elapsed();
+    Scheduling { event: event(old, new, &outcome), decision: Some(ScheduleDecision { outcome, duration }) }
+}
+
+/// The clusters among which one binding is scheduled.
+pub struct Candidates {
+    clusters: Vec<Arc<ClusterInfo>>,
+    /// The binding's targets that have no Cluster but still have their execution namespace, as in the middle of a restore.
+    absent: Vec<String>,
+}
+
+impl Candidates {
+    pub fn for_binding(view: &dyn HubView, binding: &ResourceBinding) -> Self {
+        let clusters = view.cluster_infos();
+        let mut absent: BTreeSet<_> = binding.spec.clusters.iter().map(|target| target.name.as_str()).collect();
+        for cluster in &clusters {
+            absent.remove(cluster.name());
+        }
+        let absent = absent.into_iter().filter(|name| view.has_execution_namespace(name)).map(String::from).collect();
+        Self { clusters, absent }
+    }
+
+    pub fn fleet(&self) -> Fleet<'_> {
+        Fleet {
+            clusters: self.clusters.iter().map(Arc::as_ref).collect(),
+            absent: self.absent.iter().map(String::as_str).collect(),
+        }
+    }
+}
+
+/// `None` if the binding already shows the same result for the same spec.
+fn event(old: Option<&ResourceBinding>, new: &ResourceBinding, outcome: &Outcome) -> Option<Event> {
+    if *outcome != Outcome::Placed {
+        let message = outcome.condition().message;
+        let condition = new.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
+        let is_known =
+            condition.is_some_and(|known| known.message == message) && old.is_some_and(|old| old.spec == new.spec);
+        return (!is_known)
+            .then(|| Event::warning(EVENT_SOURCE, Audience::of_binding(new), "ScheduleBindingFailed", message));
+    }
+    if old.is_some_and(|old| old.spec.clusters == new.spec.clusters) {
+        return None;
+    }
+    let shares = new.spec.clusters.iter().map(|target| {
+        if render::is_workload(&new.spec) { format!("{} ({})", target.name, target.replicas) } else { target.name.clone() }
+    });
+    let message = if new.spec.clusters.is_empty() {
+        "It has no replicas, so it is placed nowhere.".into()
+    } else {
+        format!("Placed on {}.", shares.collect::<Vec<_>>().join(", "))
+    };
+    Some(Event::normal(EVENT_SOURCE, Audience::of_binding(new), "ScheduleBindingSucceed", message))
+}

@@ -1,0 +1,143 @@
+//! The last stage: gathers a binding's Works into its status, and that into its template's status.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use keelson_api::{
+    config::Operation,
+    keys::annotation,
+    meta::Time,
+    work::{BindingStatus, FULLY_APPLIED, ResourceBinding},
+};
+use keelson_core::{
+    binding, cluster,
+    object::{ObjectExt, ObjectId, meta::MetaExt},
+    policy::claim::{self, Claim},
+    schedule::{self, Outcome},
+    status::{self, BindingSummary, ClusterReport},
+    work,
+};
+use keelson_interpreter::{DuplicatedStatus, Reports};
+use keelson_state::{
+    HubView, Rendering,
+    events::{Audience, Event, source_for},
+};
+
+use crate::{Changes, Error, Write};
+
+fn event_source(binding: &ResourceBinding) -> &'static str {
+    source_for(binding, ["resource-binding-status-controller", "cluster-resource-binding-status-controller"])
+}
+
+/// All that is known of how one binding stands.
+pub struct Collected {
+    /// Whether a result is due within moments, which would outdate a status that is written now.
+    pub awaits_results: bool,
+    binding: Arc<ResourceBinding>,
+    summary: BindingSummary,
+    status: BindingStatus,
+    /// Whether every cluster has the binding's latest spec, and no rollout is under way.
+    is_settled: bool,
+}
+
+/// `outcome` is this process's scheduling of the binding, once there is one. With `reports_works` false, as when the
+/// bindingStatus controller is off, only that outcome goes into the status.
+pub fn collect(
+    view: &dyn HubView,
+    binding: Arc<ResourceBinding>,
+    rendering: &Rendering,
+    outcome: Option<Outcome>,
+    reports_works: bool,
+    now: Time,
+) -> Collected {
+    let summary = summarize(view, &binding, rendering);
+    let mut awaits_results = summary.awaits_reports || !rendering.is_current;
+    let mut status = binding.status.clone().unwrap_or_default();
+    if view.schedules(&binding) {
+        match outcome {
+            Some(outcome) => outcome.record(&binding, &mut status, now),
+            None => awaits_results = true,
+        }
+    }
+    if reports_works {
+        summary.record(&mut status, now);
+    }
+    let is_scheduled = binding.spec.placement.is_none()
+        || !binding.spec.clusters.is_empty()
+        || status.scheduler_observed_generation >= binding.metadata.generation.unwrap_or_default();
+    let is_settled = summary.is_settled && rendering.is_current && !rendering.is_rolling_out && is_scheduled;
+    Collected { awaits_results, binding, summary, status, is_settled }
+}
+
+fn summarize(view: &dyn HubView, binding: &ResourceBinding, rendering: &Rendering) -> BindingSummary {
+    let works = view.works_of(binding);
+    let report = |name, is_target| ClusterReport {
+        cluster: name,
+        is_target,
+        is_ready: view.cluster(name).is_some_and(|cluster| cluster::is_ready(&cluster)),
+        work: None,
+        failure: rendering.failures.iter().find(|(failed, _)| failed == name).map(|(_, cause)| cause.as_str()),
+        is_held: rendering.held_back.iter().any(|held| held == name),
+    };
+    let targets = binding::targets(&binding.spec).into_iter().map(|target| target.name.as_str());
+    let mut reports: BTreeMap<&str, ClusterReport> = targets.map(|name| (name, report(name, true))).collect();
+    for work in works.iter().filter(|work| !work.metadata.is_deleting()) {
+        if let Some(name) = work::cluster_of(work) {
+            reports.entry(name).or_insert_with(|| report(name, false)).work = Some(work);
+        }
+    }
+    status::summarize(&reports.into_values().collect::<Vec<_>>())
+}
+
+impl Collected {
+    /// Writes the binding's status, if it has changed.
+    pub fn binding_status(&self) -> Changes {
+        let Self { binding, status, .. } = self;
+        let none = BindingStatus::default();
+        let old = binding.status.as_ref().unwrap_or(&none);
+        if status == old {
+            return Changes::default();
+        }
+        let mut changes = Changes::from(Write::BindingStatus { binding: binding.clone(), status: status.clone() });
+        if status.conditions.is_true(FULLY_APPLIED) && !old.conditions.is_true(FULLY_APPLIED) {
+            let message = "Every target cluster has its copy.";
+            let audience = Audience::of_binding(binding);
+            changes.on_success.push(Event::normal(event_source(binding), audience, "AggregateStatusSucceed", message));
+        }
+        changes
+    }
+
+    /// Writes the template's status, if it has changed. `duplicated` says how whole copies are counted, unless the
+    /// binding's policy chooses.
+    pub async fn template_status(&self, view: &dyn HubView, duplicated: DuplicatedStatus) -> Result<Changes, Error> {
+        let binding = &*self.binding;
+        let Some(mut template) = view.template(&ObjectId::from(&binding.spec.resource))? else {
+            return Ok(Changes::default());
+        };
+        if template.is_deleting() || ![template.uid(), ""].contains(&binding.spec.resource.uid.as_str()) {
+            return Ok(Changes::default());
+        }
+        let settled = self.is_settled && binding::is_current(binding, &template, &claim::fingerprint(&template));
+        let has_lost_policy = binding.spec.placement.is_some() && Claim::read(&binding.metadata).is_none();
+        let credited = (settled && has_lost_policy).then(|| self.summary.items_at_generation(template.generation()));
+        let chosen = binding.metadata.annotation(annotation::DUPLICATED_STATUS).and_then(|text| text.parse().ok());
+        let counting = if schedule::is_divided(&binding.spec) { DuplicatedStatus::Sum } else { chosen.unwrap_or(duplicated) };
+        let reports = Reports { items: credited.as_ref().unwrap_or(&self.summary.items), settled, counting };
+        let aggregated = view.interpreter().aggregate_status(&template, &reports).await;
+        match aggregated.map_err(Error::interpreting(Operation::AggregateStatus))? {
+            Some(status) if !status::has_status(&template, &status) => {
+                template.map_at(&[]).insert("status".into(), status);
+                Ok(Write::TemplateStatus(template).into())
+            }
+            _ => Ok(Changes::default()),
+        }
+    }
+
+    /// The Warning for a status that could not be worked out or stored.
+    pub fn failure_event(&self, error: &Error) -> Event {
+        let message = match error {
+            Error::NoStatusSubresource(_) => format!("Its status can't be written: {error}."),
+            _ => format!("Its status is out of date: {error}"),
+        };
+        Event::warning(event_source(&self.binding), Audience::of_binding(&self.binding), "AggregateStatusFailed", message)
+    }
+}

@@ -1,0 +1,198 @@
+//! The order in which a binding goes through the stages that write its Works. The binding controller and the simulation
+//! both call [`sync_binding`].
+//!
+//! ```text
+//! finalizer and ID ──▶ rollout ──▶ a Work for each cluster ──▶ withdrawal of the other Works
+//! ```
+//!
+//! Each step depends on what came of the writes before it. Above all, an old copy goes only after a new Work is stored.
+
+use std::{borrow::Cow, sync::Arc};
+
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+use keelson_api::{keys::finalizer, work::ResourceBinding};
+use keelson_core::{
+    binding,
+    object::{ObjectId, meta::MetaExt},
+    policy::claim::Claim,
+    rollout::Clock,
+};
+use keelson_runtime::{Key, controller::ReconcileFailure};
+use keelson_state::{
+    HubView, Rendering, Templates,
+    events::{Audience, Event},
+};
+
+use crate::{
+    Changes, Error, HubWriter, Write,
+    changes::WRITES_AT_ONCE,
+    manifest::{self, RenderInput},
+    new_id,
+    rollout::{self, RolloutStep},
+    withdrawal,
+    works::{self, Revision, Target, event_source},
+};
+
+/// What came of [`sync_binding`].
+#[derive(Default)]
+pub struct SyncReport {
+    /// `None` if it didn't get as far as rendering.
+    pub rendering: Option<Rendering>,
+    /// The Works that were rendered, and are stored.
+    pub placed: Vec<Key>,
+    /// Each failure, with its cluster unless it concerns them all.
+    pub errors: Vec<(Option<String>, Error)>,
+    /// When the binding is to be synced again, even if nothing changes: at once after a write that the Works had to wait
+    /// for, or when a rollout's time runs out.
+    pub due_at: Option<Timestamp>,
+    /// Whether there was no template to render from.
+    pub lacks_template: bool,
+}
+
+/// Gives a binding one Work for each of its clusters and none for any other, or removes them all if it is being deleted.
+pub async fn sync_binding(
+    view: &dyn HubView,
+    writer: &dyn HubWriter,
+    stored: &Arc<ResourceBinding>,
+    clock: Clock,
+) -> SyncReport {
+    let binding = match view.claiming_policy(Claim::read(&stored.metadata)) {
+        Some(policy) => binding::with_policy_safeguards(stored, &policy),
+        None => Cow::Borrowed(&**stored),
+    };
+    let mut sync = BindingSync { view, writer, binding: &binding, clock, report: SyncReport::default() };
+    if let Err(error) = sync.run(stored).await {
+        sync.report.errors.push((None, error));
+    }
+    sync.report
+}
+
+struct BindingSync<'a> {
+    view: &'a dyn HubView,
+    writer: &'a dyn HubWriter,
+    binding: &'a ResourceBinding,
+    clock: Clock,
+    report: SyncReport,
+}
+
+impl BindingSync<'_> {
+    async fn run(&mut self, stored: &Arc<ResourceBinding>) -> Result<(), Error> {
+        let Self { view, writer, binding, .. } = *self;
+        let mut metadata = stored.metadata.clone();
+        if metadata.is_deleting() {
+            withdrawal::withdraw(view, binding, view.works_of(binding)).await?.apply(writer).await?;
+            metadata.remove_finalizer(binding::finalizer(&stored.metadata));
+            metadata.remove_finalizer(finalizer::DEPENDENCIES);
+        } else {
+            binding::ensure_id_and_finalizer(&mut metadata, &new_id());
+        }
+        if metadata != stored.metadata || metadata.is_deleting() {
+            let new = ResourceBinding { metadata, ..ResourceBinding::clone(stored) }.into();
+            Changes::from(Write::Binding { old: Some(stored.clone()), new, decision: None }).apply(writer).await?;
+            return Ok(());
+        }
+
+        let gvk = ObjectId::from(&binding.spec.resource).gvk;
+        match view.templates(&gvk) {
+            _ if view.settings().scope.skips_kind(&gvk) => {}
+            Templates::Pending => return Ok(()),
+            Templates::Unavailable(cause) => self.warn(format!("Its copies stay as they are, because the hub {cause}.")),
+            Templates::Listed(_) => {}
+        }
+        let stored_works = view.works_of(binding);
+        if let Some(template) = works::renderable_template(view, binding, &stored_works)? {
+            let latest = RenderInput::new(binding, Cow::Borrowed(&template), view.overrides_for(&template));
+            self.report.rendering = Some(Rendering { is_current: true, ..Default::default() });
+            if let Err(error) = self.place(&latest, &works::targets(view, binding, &stored_works)).await {
+                self.fail(None, error);
+            }
+        } else {
+            self.report.rendering = Some(Rendering::default());
+            self.report.lacks_template = true;
+        }
+        if self.report.rendering.is_none() {
+            return Ok(());
+        }
+
+        let leftovers = withdrawal::leftovers(view, binding, &self.report.placed);
+        leftovers.updates.apply(writer).await?;
+        withdrawal::withdraw(view, binding, leftovers.unwanted).await?.apply(writer).await.map(drop)
+    }
+
+    /// Moves the rollout on, and then writes each target's Work from the revision that the rollout allows it.
+    async fn place(&mut self, latest: &RenderInput<'_>, targets: &[Target]) -> Result<(), Error> {
+        let Self { view, writer, .. } = *self;
+        let staging = match rollout::advance(view, latest, targets, self.clock).await? {
+            RolloutStep::WriteFirst(changes) => {
+                let is_revision = matches!(changes.writes[..], [Write::Revision { .. }]);
+                changes.apply(writer).await.map_err(|error| {
+                    if is_revision { error.storing("RolloutRevision", &latest.template) } else { error }
+                })?;
+                self.report.rendering = None;
+                self.report.due_at = Some(self.clock.now);
+                return Ok(());
+            }
+            RolloutStep::Proceed { clean_up, staging } => {
+                clean_up.apply(writer).await?;
+                staging
+            }
+        };
+        if let (Some(staging), Some(rendering)) = (&staging, &mut self.report.rendering) {
+            rendering.held_back.clone_from(&staging.held_back);
+            rendering.is_rolling_out = staging.rollout.is_open();
+            self.report.due_at = staging.due_at;
+        }
+
+        let mut placements = Vec::new();
+        for target in targets {
+            let revision = staging.as_ref().map_or(Some(Revision::Latest(latest)), |staging| staging.revision_for(target));
+            let Some(revision) = revision else { continue };
+            placements.push(async move { (target.name(), place_one(view, writer, revision, target).await) });
+        }
+        let outcomes: Vec<_> = stream::iter(placements).buffered(WRITES_AT_ONCE).collect().await;
+        for (cluster, outcome) in outcomes {
+            match outcome {
+                Ok(work) => self.report.placed.push(work),
+                Err(error) => self.fail(Some(cluster), error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes that a cluster's Work, or with no `cluster` every Work, could not be rendered or stored.
+    fn fail(&mut self, cluster: Option<&str>, error: Error) {
+        let mut rendering = self.report.rendering.take().unwrap_or_default();
+        if error.is_transient() {
+            rendering.is_current = false;
+        } else {
+            self.warn(format!("{} keeps what it has: {error}", cluster.unwrap_or("Every cluster")));
+            let all = || binding::targets(&self.binding.spec).iter().map(|target| target.name.as_str()).collect();
+            let clusters: Vec<&str> = cluster.map_or_else(all, |one| vec![one]);
+            rendering.failures.extend(clusters.into_iter().map(|cluster| (cluster.into(), error.to_string())));
+        }
+        self.report.rendering = Some(rendering);
+        self.report.errors.push((cluster.map(String::from), error));
+    }
+
+    fn warn(&self, message: String) {
+        let audience = Audience::of_binding(self.binding);
+        self.writer.record(&Event::warning(event_source(self.binding), audience, "SyncWorkFailed", message));
+    }
+}
+
+async fn place_one(
+    view: &dyn HubView,
+    writer: &dyn HubWriter,
+    revision: Revision<'_>,
+    target: &Target,
+) -> Result<Key, Error> {
+    let (Revision::Latest(input) | Revision::Earlier(input)) = revision;
+    let (key, changes) = works::work(view, revision, target).await.inspect_err(|error| {
+        if let Error::Override(error) = error {
+            writer.record(&manifest::override_warning(&input.template, target.name(), error));
+        }
+    })?;
+    changes.apply(writer).await.map_err(|error| error.storing("Work", &input.template))?;
+    Ok(key)
+}

@@ -1,0 +1,137 @@
+//! The fourth stage: renders one Work for each of a binding's clusters.
+
+use std::{collections::HashMap, sync::Arc};
+
+use keelson_api::{
+    cluster::Cluster,
+    work::{ResourceBinding, TargetCluster, Work},
+};
+use keelson_core::{
+    binding,
+    failover::{self, EvictedCopy},
+    object::{ObjectExt, ObjectId, meta::MetaExt},
+    policy::claim,
+    work::{self, render},
+};
+use keelson_runtime::Key;
+use keelson_state::{
+    HubView,
+    events::{Audience, Event, source_for},
+};
+use serde_json::Value;
+
+use crate::{
+    Changes, Error,
+    manifest::{self, RenderInput, RenderedManifest},
+    slot::WorkSlot,
+};
+
+pub(crate) fn event_source(binding: &ResourceBinding) -> &'static str {
+    source_for(binding, ["binding-controller", "cluster-resource-binding-controller"])
+}
+
+/// One cluster that is to have a copy.
+pub struct Target {
+    pub cluster: Arc<Cluster>,
+    pub replicas: i32,
+    /// The binding's Work for that cluster, unless it is being deleted.
+    pub work: Option<Arc<Work>>,
+}
+
+impl Target {
+    pub fn name(&self) -> &str {
+        self.cluster.metadata.name.as_deref().unwrap_or_default()
+    }
+}
+
+/// The binding's template, if Works may be rendered from it now. `works` are the binding's.
+///
+/// They may not while the binding has yet to follow an edit, nor while an evicted copy that must never run beside its
+/// replacement is still there.
+pub(crate) fn renderable_template(
+    view: &dyn HubView,
+    binding: &ResourceBinding,
+    works: &[Arc<Work>],
+) -> Result<Option<Value>, Error> {
+    let when = view.settings().when_no_cluster_fits;
+    let is_being_purged = |work: &Arc<Work>| {
+        let cluster = work::cluster_of(work).unwrap_or_default();
+        failover::evicted_copy(&binding.spec, cluster, work.metadata.is_deleting(), when) == Some(EvictedCopy::Purge)
+    };
+    if works.iter().any(is_being_purged) {
+        return Ok(None);
+    }
+    let template = view.template(&ObjectId::from(&binding.spec.resource))?;
+    Ok(template.filter(|template| {
+        !template.is_deleting() && binding::is_current(binding, template, &claim::fingerprint(template))
+    }))
+}
+
+/// The clusters that get a Work now. One that is absent or leaving gets none, nor one that has no execution namespace yet.
+pub(crate) fn targets(view: &dyn HubView, binding: &ResourceBinding, works: &[Arc<Work>]) -> Vec<Target> {
+    let living = works.iter().filter(|work| !work.metadata.is_deleting());
+    let by_cluster: HashMap<_, _> = living.filter_map(|work| Some((work::cluster_of(work)?, work))).collect();
+    let when = view.settings().when_no_cluster_fits;
+    let wanted = failover::targets_with_stand_ins(&binding.spec, |cluster| by_cluster.contains_key(cluster), when);
+    let target = |TargetCluster { name, replicas }| {
+        let cluster = view.cluster_for_works(&name)?;
+        Some(Target { cluster, replicas, work: by_cluster.get(name.as_str()).copied().cloned() })
+    };
+    wanted.into_iter().filter_map(target).collect()
+}
+
+/// Which of a binding's revisions a cluster is given.
+#[derive(Clone, Copy)]
+pub enum Revision<'a> {
+    Latest(&'a RenderInput<'a>),
+    /// A rollout keeps the cluster from the template as it is now.
+    Earlier(&'a RenderInput<'a>),
+}
+
+/// Renders the Work for one cluster. Returns its key, and the write unless it is stored like that already.
+pub async fn work(view: &dyn HubView, revision: Revision<'_>, target: &Target) -> Result<(Key, Changes), Error> {
+    let (Revision::Latest(input) | Revision::Earlier(input)) = revision;
+    let is_earlier = matches!(revision, Revision::Earlier(_));
+    let binding = input.binding;
+    let cluster = target.name();
+    let RenderedManifest { object, applied } = input.render(view, &target.cluster, target.replicas).await?;
+    let id = ObjectId::of(&object);
+    if is_earlier && !is_within_reach(binding, target, &id) {
+        return Err(Error::RevisionOutOfReach(id.into()));
+    }
+
+    let slot = WorkSlot::find(view, cluster, &id)?;
+    let holder = slot.stored.as_ref().and_then(|work| render::binding_of(&work.metadata));
+    if let Some(holder) = holder.map(|(namespace, name)| Key::new(namespace, name))
+        && holder != Key::of(binding)
+        && view.bindings().contains(&holder)
+    {
+        return Err(Error::PlacedByAnotherBinding(holder));
+    }
+    let mut work = slot.editable_work()?;
+    render::for_binding(&mut work, binding, cluster, object, &applied)?;
+    if is_earlier && let Some(stored) = &slot.stored {
+        render::keep_stored_manifest(&mut work, stored);
+    }
+
+    let mut changes = Changes { writes: Vec::from_iter(slot.write(work)), ..Default::default() };
+    if slot.stored.is_none() {
+        let message = format!("Its Work for {cluster} is stored.");
+        let audience = Audience::of_binding(binding);
+        changes.on_success.push(Event::normal(event_source(binding), audience, "SyncWorkSucceed", message));
+        changes.on_success.extend(applied.policies.iter().map(|policy| {
+            let audience = Audience::of_template(&input.template);
+            let message = format!("{policy} edits it for {cluster}.");
+            Event::normal(manifest::EVENT_SOURCE, audience, "ApplyOverridePolicySucceed", message)
+        }));
+    }
+    Ok((slot.key, changes))
+}
+
+/// A revision is stored in its template's namespace, so it gets no more say than an OverridePolicy there: it may rename
+/// the object, but not choose another kind or namespace than the template's, or than the one that the cluster has.
+fn is_within_reach(binding: &ResourceBinding, target: &Target, id: &ObjectId) -> bool {
+    let placed = target.work.as_deref().and_then(render::object_of);
+    let mut known = placed.into_iter().chain([ObjectId::from(&binding.spec.resource)]);
+    known.any(|known| ObjectId { name: id.name.clone(), ..known }.same_object(id))
+}

@@ -1,0 +1,103 @@
+//! Index keys of ResourceBindings and ClusterResourceBindings.
+
+use keelson_api::work::ResourceBinding;
+use keelson_core::{
+    binding::{self, dependency},
+    object::{Gvk, ObjectId},
+    policy::{annotations, claim::Claim},
+    rollout::Rollout,
+    schedule,
+};
+use keelson_runtime::{Key, cache::IndexKey};
+
+use super::unversioned;
+use crate::key_of_policy;
+
+/// The binding of a template, in whatever API version.
+pub fn of_template(id: &ObjectId) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("binds {}", unversioned(&id.gvk, &id.namespace, &id.name)))
+}
+
+pub fn in_namespace(namespace: &str) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("in {namespace}"))
+}
+
+/// Bindings whose template is of the kind, or depends on an object of the kind.
+pub fn using_kind(gvk: &Gvk) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("kind {gvk}"))
+}
+
+pub fn claimed_by(policy: &Key) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("claim {policy}"))
+}
+
+/// The binding with this permanent ID.
+pub fn with_id(id: &str) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("id {id}"))
+}
+
+/// Bindings that target the cluster, or are being evicted from it.
+pub fn on_cluster(cluster: &str) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("cluster {cluster}"))
+}
+
+/// Bindings that put a whole copy in each cluster that fits, and whose placement lists this cluster by name.
+pub fn duplicated_to_named(cluster: &str) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("open {cluster}"))
+}
+
+/// Bindings that put a whole copy in each cluster that fits, and whose placement can select a cluster of any name.
+pub fn duplicated_to_any() -> IndexKey<ResourceBinding> {
+    IndexKey::new("open *")
+}
+
+pub fn with_eviction_task() -> IndexKey<ResourceBinding> {
+    IndexKey::new("evicting")
+}
+
+pub fn with_rollout_strategy(strategy: &str) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("follows {strategy}"))
+}
+
+pub fn with_open_rollout() -> IndexKey<ResourceBinding> {
+    IndexKey::new("rolling")
+}
+
+/// Bindings that depend on the object. An empty name finds those that depend on objects by a label selector.
+pub fn depending_on(gvk: &Gvk, namespace: &str, name: &str) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("needs {}", unversioned(gvk, namespace, name)))
+}
+
+/// The bindings of the parent's dependencies, which list it in `spec.requiredBy`.
+pub fn required_by(parent: &Key) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("parent {parent}"))
+}
+
+pub(crate) fn index_keys(binding: &ResourceBinding) -> Vec<IndexKey<ResourceBinding>> {
+    let spec = &binding.spec;
+    let template = ObjectId::from(&spec.resource);
+    let mut keys = vec![of_template(&template), using_kind(&template.gvk), in_namespace(&template.namespace)];
+    keys.extend(Claim::read(&binding.metadata).map(|claim| claimed_by(&key_of_policy(&claim))));
+    keys.extend(binding::id(&binding.metadata).map(with_id));
+    keys.extend(binding::targets(spec).iter().map(|target| on_cluster(&target.name)));
+    keys.extend(spec.graceful_eviction_tasks.iter().map(|task| on_cluster(&task.from_cluster)));
+    if !spec.graceful_eviction_tasks.is_empty() {
+        keys.push(with_eviction_task());
+    }
+    keys.extend(annotations::rollout_strategy(&binding.metadata).map(with_rollout_strategy));
+    if Rollout::read(&binding.metadata).is_some_and(|rollout| rollout.is_open()) {
+        keys.push(with_open_rollout());
+    }
+    if spec.placement.is_some() && !schedule::is_divided(spec) {
+        match schedule::selectable_names(spec) {
+            Some(names) => keys.extend(names.into_iter().map(duplicated_to_named)),
+            None => keys.push(duplicated_to_any()),
+        }
+    }
+    keys.extend(spec.required_by.iter().map(|parent| required_by(&Key::new(&parent.namespace, &parent.name))));
+    for needed in dependency::listed(binding) {
+        let gvk = Gvk::new(&needed.api_version, &needed.kind);
+        keys.extend([depending_on(&gvk, &needed.namespace, &needed.name), using_kind(&gvk)]);
+    }
+    keys
+}

@@ -1,0 +1,31 @@
+//! The hub as read. Every replica of the manager has a [`HubState`], whether it leads or not.
+//!
+//! ```text
+//! API server ──watches──▶ HubState ─┐
+//!                                   ├─▶ HubView ──▶ the stages in keelson-propagation
+//! lists, or a test's objects ──▶ Snapshot ─┘
+//! ```
+//!
+//! Nothing here imports a controller or wakes one: controllers subscribe to what they read. This crate is internal: its
+//! API may change in any release.
+
+pub mod events;
+pub mod index;
+pub mod kinds;
+mod live;
+mod progress;
+mod scoped;
+mod settings;
+mod snapshot;
+mod template;
+mod view;
+
+pub use self::{
+    live::{HubState, WORK_CACHE},
+    progress::{Progress, Rendering, ScheduleDecision},
+    scoped::Scoped,
+    settings::Settings,
+    snapshot::{Snapshot, UnreadableObject},
+    template::Template,
+    view::{FetchError, HubView, Templates, key_of, key_of_policy, object_id},
+};

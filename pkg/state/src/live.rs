@@ -1,0 +1,306 @@
+//! The hub's objects, kept current by watches.
+
+use std::{
+    collections::BTreeSet,
+    convert::Infallible,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use dashmap::DashMap;
+use k8s_openapi::api::core::v1::Namespace;
+use keelson_api::{
+    cluster::Cluster,
+    policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
+    rollout::{RolloutRevision, RolloutStrategy},
+    work::{ClusterResourceBinding, ResourceBinding, Work},
+};
+use keelson_core::{
+    binding::dependency,
+    object::{Gvk, ObjectId, meta},
+    policy::claim::Policy,
+    schedule::ClusterInfo,
+};
+use keelson_interpreter::{Interpreter, LiveInterpreter};
+use keelson_runtime::{
+    Key, Object,
+    api::{self, Api},
+    cache::{CacheOptions, Change, Decoder, Indexed, Indexer, Informer, Selection, Store, typed, unindexed},
+    client::{Connection, Fence},
+    controller::{Replay, Watchable},
+    discovery::{Catalog, Discovery, Lookup},
+    endpoints::Readiness,
+    metrics::Metrics,
+};
+use serde_json::Value;
+
+use crate::{
+    FetchError, HubView, Scoped, Settings, Template, Templates, index, key_of,
+    kinds::{KindSource, KindState, KindWatches},
+};
+
+const BINDING_CACHE: CacheOptions = CacheOptions { recent: 128, ..CacheOptions::COMPRESSED };
+/// How Works are cached, by the manager and by an agent.
+pub const WORK_CACHE: CacheOptions = CacheOptions { recent: 256, ..CacheOptions::COMPRESSED };
+/// How old a discovery may be when it is the evidence that a template's kind has gone.
+const DISCOVERY_MAX_AGE: Duration = Duration::from_secs(5);
+
+/// The hub's caches. Each has completed its first list, except those of templates, which come and go with their kinds.
+pub struct HubState {
+    pub connection: Connection,
+    pub discovery: Arc<Discovery>,
+    pub interpreter: LiveInterpreter,
+    pub clusters: Store<Cluster>,
+    pub namespaces: Store<Value>,
+    pub policies: Scoped<Policy>,
+    pub overrides: Scoped<OverridePolicy>,
+    pub bindings: Scoped<ResourceBinding>,
+    pub works: Store<Work>,
+    pub strategies: Store<RolloutStrategy>,
+    pub revisions: Store<RolloutRevision>,
+    pub templates: Arc<KindWatches<Template>>,
+    settings: Settings,
+    scheduler_fence: Fence,
+    /// Each is reused until its Cluster changes.
+    cluster_infos: DashMap<Key, Arc<ClusterInfo>>,
+}
+
+impl HubState {
+    /// Returns once the kinds that are always watched have been listed, and `interpreter` is loaded. Until then
+    /// `readiness` names the caches that are missing. `scheduler_fence` is open while this process may schedule.
+    pub async fn sync<E>(
+        connection: &Connection,
+        readiness: &Readiness,
+        interpreter: impl Future<Output = Result<LiveInterpreter, E>>,
+        settings: Settings,
+        scheduler_fence: Fence,
+    ) -> Result<Arc<Self>, E> {
+        let loader = CacheLoader { connection, readiness };
+        let decode_policy = |object: Object| object.parse().map(Policy::new);
+        let caches = async {
+            Ok(futures::join!(
+                loader.load::<Cluster, _>(CacheOptions::LARGE, typed, unindexed),
+                loader.load::<Namespace, _>(CacheOptions::LARGE, typed, unindexed),
+                loader.load_both::<PropagationPolicy, ClusterPropagationPolicy, _>(
+                    CacheOptions::LARGE,
+                    decode_policy,
+                    index::policies::index_keys
+                ),
+                loader.load_both::<OverridePolicy, ClusterOverridePolicy, _>(
+                    CacheOptions::LARGE,
+                    typed,
+                    index::overrides::index_keys
+                ),
+                loader.load_both::<ResourceBinding, ClusterResourceBinding, _>(
+                    BINDING_CACHE,
+                    typed,
+                    index::bindings::index_keys
+                ),
+                loader.load::<Work, _>(WORK_CACHE, typed, index::works::index_keys),
+                loader.load::<RolloutStrategy, _>(CacheOptions::SMALL, typed, unindexed),
+                loader.load::<RolloutRevision, _>(CacheOptions::COMPRESSED, typed, index::revisions::index_keys),
+            ))
+        };
+        let (caches, interpreter) = futures::try_join!(caches, interpreter)?;
+        let (clusters, namespaces, policies, overrides, bindings, works, strategies, revisions) = caches;
+        let discovery = Arc::new(Discovery::new(connection));
+        let source = KindSource {
+            connection: connection.clone(),
+            discovery: discovery.clone(),
+            selection: Selection::default(),
+            decode: Template::decode,
+            index: index::templates::index_keys,
+        };
+        Ok(Arc::new_cyclic(|hub: &Weak<Self>| {
+            let hub = hub.clone();
+            let is_in_use = move |gvk: &Gvk| hub.upgrade().is_some_and(|hub| hub.is_kind_in_use(gvk));
+            Self {
+                connection: connection.clone(),
+                discovery,
+                interpreter,
+                clusters,
+                namespaces,
+                policies,
+                overrides,
+                bindings,
+                works,
+                strategies,
+                revisions,
+                templates: KindWatches::new(source, is_in_use),
+                settings,
+                scheduler_fence,
+                cluster_infos: DashMap::new(),
+            }
+        }))
+    }
+
+    /// Watches each kind of template for as long as a policy or a binding names it. Runs until it is dropped.
+    pub async fn watch_templates(self: Arc<Self>, metrics: Metrics) -> Infallible {
+        let hub = self.clone();
+        let _policies = self.policies.subscribe(Replay::Existing, move |change: &Change<Policy>| {
+            for selector in change.new.iter().flat_map(|policy| &policy.spec.resource_selectors) {
+                hub.watch_kind(&selector.api_version, &selector.kind);
+            }
+        });
+        let hub = self.clone();
+        let _bindings = self.bindings.subscribe(Replay::Existing, move |change: &Change<ResourceBinding>| {
+            if let Some(binding) = change.new
+                && change.is(|old, new| meta::is_edited(&old.metadata, &new.metadata))
+            {
+                hub.watch_kind(&binding.spec.resource.api_version, &binding.spec.resource.kind);
+                dependency::listed(binding).iter().for_each(|needed| hub.watch_kind(&needed.api_version, &needed.kind));
+            }
+        });
+        self.templates.clone().run("templateKinds".into(), &metrics).await
+    }
+
+    fn watch_kind(&self, api_version: &str, kind: &str) {
+        let gvk = Gvk::new(api_version, kind);
+        if !self.settings.scope.skips_kind(&gvk) {
+            self.templates.get_or_start(&gvk);
+        }
+    }
+
+    /// For requests about templates of a kind that may not be watched. `None` if the hub serves no version of it.
+    pub async fn template_api(&self, gvk: &Gvk) -> Result<Option<Api>, FetchError> {
+        if let Some(store) = self.templates.store(gvk).filter(Store::is_watching) {
+            return Ok(Some(store.api().clone()));
+        }
+        let catalog = self.discovery.fresh(DISCOVERY_MAX_AGE).await?;
+        match (catalog.preferred(gvk.group(), &gvk.kind), catalog.lookup(&gvk.api_version, &gvk.kind)) {
+            (Some(served), _) => Ok(Some(Api::new(&self.connection, served.resource.clone()))),
+            (None, Lookup::Unknown) => Err(FetchError::UnknownKind(gvk.clone())),
+            (None, _) => Ok(None),
+        }
+    }
+}
+
+#[async_trait]
+impl HubView for HubState {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn interpreter(&self) -> &Interpreter {
+        &self.interpreter
+    }
+
+    fn catalog(&self) -> Arc<Catalog> {
+        self.discovery.latest()
+    }
+
+    fn may_schedule(&self) -> bool {
+        self.scheduler_fence.is_open()
+    }
+
+    fn clusters(&self) -> &dyn Indexed<Cluster> {
+        &self.clusters
+    }
+
+    fn cluster_infos(&self) -> Vec<Arc<ClusterInfo>> {
+        let keys = self.clusters.all_keys();
+        if self.cluster_infos.len() > keys.len() {
+            let present: BTreeSet<_> = keys.iter().collect();
+            self.cluster_infos.retain(|key, _| present.contains(key));
+        }
+        let info = |key: Key| {
+            let cluster = self.clusters.get(&key)?;
+            let known = self.cluster_infos.get(&key).map(|info| info.clone());
+            Some(known.filter(|info| Arc::ptr_eq(info.cluster(), &cluster)).unwrap_or_else(|| {
+                let info = Arc::new(ClusterInfo::new(cluster));
+                self.cluster_infos.insert(key, info.clone());
+                info
+            }))
+        };
+        keys.into_iter().filter_map(info).collect()
+    }
+
+    fn namespaces(&self) -> &dyn Indexed<Value> {
+        &self.namespaces
+    }
+
+    fn policies(&self) -> &dyn Indexed<Policy> {
+        &self.policies
+    }
+
+    fn overrides(&self) -> &dyn Indexed<OverridePolicy> {
+        &self.overrides
+    }
+
+    fn bindings(&self) -> &dyn Indexed<ResourceBinding> {
+        &self.bindings
+    }
+
+    fn works(&self) -> &dyn Indexed<Work> {
+        &self.works
+    }
+
+    fn strategies(&self) -> &dyn Indexed<RolloutStrategy> {
+        &self.strategies
+    }
+
+    fn revisions(&self) -> &dyn Indexed<RolloutRevision> {
+        &self.revisions
+    }
+
+    fn templates(&self, gvk: &Gvk) -> Templates {
+        let Some(state) = self.templates.get(gvk) else { return Templates::Pending };
+        match &*state {
+            KindState::Watched(_, store) => Templates::Listed(Arc::new(store.clone())),
+            state => state.why_unavailable(gvk).map_or(Templates::Pending, Templates::Unavailable),
+        }
+    }
+
+    async fn fetch_binding(&self, key: &Key) -> Result<Option<Arc<ResourceBinding>>, api::Error> {
+        Ok(self.bindings.store(key).fetch(key).await?.map(Arc::new))
+    }
+
+    async fn fetch_revision(&self, key: &Key) -> Result<Option<Arc<RolloutRevision>>, api::Error> {
+        Ok(self.revisions.fetch(key).await?.map(Arc::new))
+    }
+
+    async fn fetch_template(&self, id: &ObjectId) -> Result<Option<Value>, FetchError> {
+        let Some(api) = self.template_api(&id.gvk).await? else { return Ok(None) };
+        let template = api.get(&key_of(id)).await?;
+        Ok(template.map(|object| object.parse()).transpose().map_err(api::Error::from)?)
+    }
+}
+
+/// Starts caches, and keeps the process unready until each has been listed.
+struct CacheLoader<'a> {
+    connection: &'a Connection,
+    readiness: &'a Readiness,
+}
+
+impl CacheLoader<'_> {
+    async fn load<K: kube::Resource<DynamicType = ()>, T: Send + Sync + 'static>(
+        &self,
+        options: CacheOptions,
+        decode: Decoder<T>,
+        index: Indexer<T>,
+    ) -> Store<T> {
+        let api = Api::of::<K>(self.connection);
+        let pending = self.readiness.wait_for(&format!("the {} cache", api.resource().kind));
+        let mut informer = Informer::start(api, &Selection::default(), options, decode, index);
+        informer.synced(|error| pending.set_error(error.to_string())).await
+    }
+
+    async fn load_both<Namespaced, ClusterScoped, T>(
+        &self,
+        options: CacheOptions,
+        decode: Decoder<T>,
+        index: Indexer<T>,
+    ) -> Scoped<T>
+    where
+        Namespaced: kube::Resource<DynamicType = ()>,
+        ClusterScoped: kube::Resource<DynamicType = ()>,
+        T: Send + Sync + 'static,
+    {
+        let (namespaced, cluster_scoped) = futures::join!(
+            self.load::<Namespaced, T>(options, decode, index),
+            self.load::<ClusterScoped, T>(options, decode, index)
+        );
+        Scoped { namespaced, cluster_scoped }
+    }
+}

@@ -1,0 +1,53 @@
+//! The manager's flags that decide what goes where.
+
+use keelson_api::{keys::namespace, policy::DEFAULT_SCHEDULER};
+use keelson_core::{
+    policy::scope::Scope,
+    schedule::{self, WhenNoClusterFits},
+};
+use serde::{Deserialize, Serialize};
+
+/// The flags of a manager that decide what goes where. It publishes them on its hub, for `plan` and `explain`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    pub system_namespace: String,
+    pub scope: Scope,
+    pub preemption: bool,
+    pub dependencies: bool,
+    pub components: bool,
+    pub state_injection: bool,
+    pub syncs_namespaces: bool,
+    pub scheduler_name: String,
+    pub propagate_empty_workloads: bool,
+    pub when_no_cluster_fits: WhenNoClusterFits,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            system_namespace: namespace::DEFAULT_SYSTEM.into(),
+            scope: Scope::default(),
+            preemption: false,
+            dependencies: true,
+            components: false,
+            state_injection: false,
+            syncs_namespaces: true,
+            scheduler_name: DEFAULT_SCHEDULER.into(),
+            propagate_empty_workloads: false,
+            when_no_cluster_fits: WhenNoClusterFits::default(),
+        }
+    }
+}
+
+impl Settings {
+    /// The namespace and the name of the ConfigMap that holds them. That namespace is the same on every hub.
+    pub const CONFIG_MAP: (&str, &str) = (namespace::CLUSTER, "keelson-settings");
+    /// The key under which it holds them, as JSON.
+    pub const KEY: &str = "settings.json";
+
+    pub fn scheduling(&self) -> schedule::Settings {
+        let Self { when_no_cluster_fits, propagate_empty_workloads, .. } = *self;
+        schedule::Settings { when_no_cluster_fits, propagate_empty_workloads }
+    }
+}
