@@ -136,7 +136,7 @@ pub(crate) fn parse(args: impl IntoIterator<Item = impl Into<std::ffi::OsString>
 
 #[cfg(test)]
 mod tests {
-    use keelson_cli::program::complaint;
+    use keelson_cli::program::usage_error_message;
 
     use super::*;
 
@@ -164,7 +164,7 @@ mod tests {
             ("keelson unjoin a --wait -5s", "negative"),
         ];
         for (line, expected) in cases {
-            let message = complaint(&parse(line.split(' ')).err().unwrap());
+            let message = usage_error_message(&parse(line.split(' ')).err().unwrap());
             assert!(
                 message.contains(expected) && !message.contains('\n') && !message.contains("Usage"),
                 "{line}: {message}"

@@ -101,7 +101,7 @@ async fn execute(args: Args) -> anyhow::Result<bool> {
 
 fn settings_of(flags: &[String]) -> anyhow::Result<Settings> {
     let words = ["keelson", "manager"].into_iter().chain(flags.iter().map(String::as_str));
-    let parsed = program::parse::<Cli>(words).map_err(|error| anyhow!(program::complaint(&error)));
+    let parsed = program::parse::<Cli>(words).map_err(|error| anyhow!(program::usage_error_message(&error)));
     let Command::Manager(manager) = parsed.context("after --")?.command else {
         bail!("expected the manager's flags after --")
     };

@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, convert::Infallible, fmt::Debug, sync::Arc, tim
 use futures::StreamExt;
 use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 use keelson_api::keys::label;
-use keelson_core::admission::{Phase, Selection};
+use keelson_core::admission::{EnabledAdmission, Phase};
 use keelson_runtime::{
     Backoff, api,
     client::Connection,
@@ -62,7 +62,7 @@ pub(crate) struct CertificateSync {
     source: CertificateSource,
     resolver: Arc<CertificateResolver>,
     recorder: Recorder,
-    enabled: Selection,
+    enabled: EnabledAdmission,
     configuration_timeout: Duration,
     resync_period: Duration,
 }

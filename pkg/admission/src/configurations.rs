@@ -8,7 +8,7 @@ use k8s_openapi::api::{
 };
 use keelson_api::keys::label;
 use keelson_core::{
-    admission::{Hook, Phase, Selection},
+    admission::{EnabledAdmission, Hook, Phase},
     object::ObjectExt,
 };
 use keelson_runtime::{
@@ -77,7 +77,7 @@ impl Configuration<'_> {
     }
 
     /// A warning for each webhook that points at a path which is disabled, or which Keelson lacks.
-    pub(crate) fn path_warnings(&self, enabled: &Selection) -> impl Iterator<Item = String> {
+    pub(crate) fn path_warnings(&self, enabled: &EnabledAdmission) -> impl Iterator<Item = String> {
         self.webhooks().filter_map(|webhook| {
             let name = webhook.str_at(&["name"]);
             let client = &webhook["clientConfig"];

@@ -4,7 +4,9 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use keelson_api::config::{Operation, ResourceInterpreterCustomization as Customization};
-use keelson_core::admission::{Allowances, Denial, Hook, Phase, Selection, Subject, Write, mutated, validation};
+use keelson_core::admission::{
+    Denial, EnabledAdmission, Hook, Phase, Subject, ValidationOptions, Write, mutated, validation,
+};
 use keelson_runtime::{api, client::Connection};
 use kube::Resource;
 use serde::Deserialize;
@@ -49,8 +51,8 @@ enum ValidationError {
 
 pub(crate) struct Reviewer {
     hub: Connection,
-    enabled: Selection,
-    allowances: Allowances,
+    enabled: EnabledAdmission,
+    validation_options: ValidationOptions,
     policy_warnings: PolicyWarnings,
     requests: RequestCounter,
 }
@@ -62,8 +64,8 @@ impl Reviewer {
         policy_warnings: PolicyWarnings,
         requests: RequestCounter,
     ) -> Self {
-        let allowances = Allowances { no_execute_taints: settings.allows_no_execute_taints };
-        Self { hub: hub.clone(), enabled: settings.enabled.clone(), allowances, policy_warnings, requests }
+        let validation_options = ValidationOptions { no_execute_taints: settings.allows_no_execute_taints };
+        Self { hub: hub.clone(), enabled: settings.enabled.clone(), validation_options, policy_warnings, requests }
     }
 
     pub(crate) async fn review(&self, hook: Hook, body: &[u8]) -> serde_json::Result<String> {
@@ -89,10 +91,10 @@ impl Reviewer {
     }
 
     async fn validate(&self, write: Write<'_>) -> Result<(), ValidationError> {
-        write.validate(self.allowances)?;
+        write.validate(self.validation_options)?;
         if write.subject == Subject::Customization && write.changes_content() {
             let new: Customization = write.read().map_err(Denial::from)?;
-            validation::sole_customization(&new, &self.customizations().await?).map_err(Denial::from)?;
+            validation::no_duplicate_script(&new, &self.customizations().await?).map_err(Denial::from)?;
             check_scripts(new).await?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use keelson_core::admission::Selection;
+use keelson_core::admission::EnabledAdmission;
 
 /// The admission server's settings. Start from [`Settings::new`] and change the fields that matter.
 #[derive(Clone, Debug)]
@@ -9,7 +9,7 @@ pub struct Settings {
     /// The address and port on which the server listens for HTTPS.
     pub address: SocketAddr,
     /// The webhooks that act. Any other allows every request, with a warning.
-    pub enabled: Selection,
+    pub enabled: EnabledAdmission,
     /// A certificate that somebody else issues. With `None` the server issues its own, and keeps it in a Secret.
     pub mounted_certificate: Option<MountedCertificate>,
     /// How long a certificate that the server issues is valid. It is renewed when a third of that is left.
@@ -27,7 +27,7 @@ impl Settings {
     pub fn new(address: SocketAddr) -> Self {
         Self {
             address,
-            enabled: Selection::default(),
+            enabled: EnabledAdmission::default(),
             mounted_certificate: None,
             certificate_life: Duration::from_secs(365 * 24 * 60 * 60),
             configuration_timeout: Duration::from_secs(5 * 60),

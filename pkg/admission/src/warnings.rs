@@ -3,12 +3,12 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use keelson_core::{
-    admission::{Mention, Subject, Write, clusters_named, kinds_selected},
+    admission::{PolicyReference, Subject, Write, clusters_named, kinds_selected},
     object::Gvk,
 };
-use keelson_runtime::cache::Indexed;
 use keelson_runtime::{
     Key,
+    cache::Indexed,
     client::Connection,
     discovery::{Catalog, Discovery, Lookup},
 };
@@ -64,15 +64,15 @@ impl PolicyWarnings {
     fn cluster_warnings(&self, policy: &Value) -> Vec<String> {
         let Some(clusters) = self.clusters.get().filter(|clusters| clusters.is_watching()) else { return Vec::new() };
         let mut seen = BTreeSet::new();
-        let is_unknown = |mention: &Mention<&str>| clusters.get(&Key::new("", mention.named)).is_none();
+        let is_unknown = |mention: &PolicyReference<&str>| clusters.get(&Key::new("", mention.named)).is_none();
         let unknown =
             clusters_named(policy).into_iter().filter(is_unknown).filter(|mention| seen.insert(mention.named));
-        unknown.map(|Mention { field, named }| format!("{field}: no cluster is named {named:?}")).collect()
+        unknown.map(|PolicyReference { field, named }| format!("{field}: no cluster is named {named:?}")).collect()
     }
 }
 
 /// The names are escaped, because an API server drops a warning that holds a control character.
-fn kind_warning(catalog: &Catalog, Mention { field, named }: &Mention<Gvk>) -> Option<String> {
+fn kind_warning(catalog: &Catalog, PolicyReference { field, named }: &PolicyReference<Gvk>) -> Option<String> {
     let version = named.api_version.escape_debug();
     let kind = named.kind.escape_debug();
     let better = catalog.instead_of(&named.api_version, &named.kind).map(|preferred| {

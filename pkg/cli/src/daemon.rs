@@ -4,10 +4,10 @@
 
 use std::{net::SocketAddr, sync::LazyLock};
 
-use keelson_runtime::lease::{InvalidLeaseTiming, validate_timing};
 use anyhow::{bail, ensure};
 use clap::{ArgAction, value_parser};
 use keelson_controllers::{Backoff, ClusterTiming, LeaderElection, LeaseTiming, Options, RateLimit};
+use keelson_runtime::lease::{InvalidLeaseTiming, validate_timing};
 
 use crate::flags::{
     self, GoDuration, List,
@@ -21,7 +21,7 @@ static ELECTION: LazyLock<LeaderElection> = LazyLock::new(LeaderElection::defaul
 
 // Listen addresses, feature gates, and the ignored flags that both programs share.
 #[derive(clap::Args)]
-pub struct Process {
+pub struct ProcessFlags {
     /// Where /metrics is served, or 0 for nowhere
     #[arg(long, value_name = "ADDRESS", value_parser = address::parse, default_value = ":8080")]
     metrics_bind_address: BindAddress,
@@ -37,7 +37,7 @@ pub struct Process {
     klog: Ignored<Klog>,
 }
 
-impl Process {
+impl ProcessFlags {
     pub fn metrics_address(&self) -> Option<SocketAddr> {
         self.metrics_bind_address.0
     }
@@ -59,7 +59,7 @@ impl Process {
 
 // How member clusters are probed, and what is reported about them.
 #[derive(clap::Args)]
-pub struct Probes {
+pub struct ProbeFlags {
     /// How often a member is probed
     #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
     #[arg(default_value_t = GoDuration(DEFAULT.clusters.status_period))]
@@ -75,7 +75,7 @@ pub struct Probes {
     enable_cluster_resource_modeling: bool,
 }
 
-impl Probes {
+impl ProbeFlags {
     pub fn timing(&self) -> ClusterTiming {
         let mut timing = ClusterTiming::default();
         timing.status_period = self.cluster_status_update_frequency.0;
@@ -91,7 +91,7 @@ impl Probes {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Leader election")]
-pub struct Election {
+pub struct ElectionFlags {
     /// Work only while holding the Lease, so that several replicas can run
     #[arg(long, action = ArgAction::Set, default_value_t = DEFAULT.leader_election.is_some())]
     leader_elect: bool,
@@ -110,7 +110,7 @@ pub struct Election {
     leader_elect_retry_period: GoDuration,
 }
 
-impl Election {
+impl ElectionFlags {
     /// `None` when there is no election.
     pub fn timing(&self) -> anyhow::Result<Option<LeaseTiming>> {
         if !self.leader_elect {
@@ -140,7 +140,7 @@ impl Election {
 // Rate limits for requests, and the backoff for retries.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Rates and concurrency")]
-pub struct Rates {
+pub struct RateFlags {
     /// Requests a second to the hub
     #[arg(long, value_name = "RATE", value_parser = flags::rate, default_value_t = DEFAULT.hub_rate_limit.per_second)]
     kube_api_qps: f64,
@@ -164,7 +164,7 @@ pub struct Rates {
     rate_limiter_max_delay: Option<GoDuration>,
 }
 
-impl Rates {
+impl RateFlags {
     pub fn hub(&self) -> RateLimit {
         RateLimit { per_second: self.kube_api_qps, burst: self.kube_api_burst }
     }

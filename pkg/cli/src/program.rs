@@ -26,7 +26,7 @@ pub fn main_with<C: Parser>(
             ExitCode::FAILURE
         }),
         Err(error) if error.use_stderr() && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            output::error(&complaint(&error));
+            output::error(&usage_error_message(&error));
             ExitCode::from(BAD_USAGE)
         }
         Err(help) => help.exit(),
@@ -52,7 +52,7 @@ fn run(work: impl AsyncFnOnce(CancellationToken) -> anyhow::Result<ExitCode>) ->
 }
 
 /// clap's message and tips, without its usage block.
-pub fn complaint(error: &clap::Error) -> String {
+pub fn usage_error_message(error: &clap::Error) -> String {
     let text = error.render().to_string();
     let paragraphs = text.trim_start_matches("error: ").split("\n\n");
     let message =

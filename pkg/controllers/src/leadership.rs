@@ -6,7 +6,11 @@
 use std::sync::Arc;
 
 use keelson_propagation::new_id;
-use keelson_runtime::{Subscribers, Subscription, client::{Connection, Fence}, lease::{Candidate, LeaseTiming}};
+use keelson_runtime::{
+    Subscribers, Subscription,
+    client::{Connection, Fence},
+    lease::{Candidate, LeaseTiming},
+};
 use tokio::time::Instant;
 
 use crate::{Error, LeaderElection};

@@ -10,13 +10,28 @@ use std::{future::pending, sync::Arc, time::Duration};
 use keelson_admission::Admission;
 use keelson_api::keys::namespace;
 use keelson_interpreter::{InterpreterLoader, Rules};
-use keelson_runtime::{client::Connection, endpoints::{Pending, Readiness}, events::Recorder, metrics::Metrics, queue::Backoff};
+use keelson_runtime::{
+    client::Connection,
+    endpoints::{Pending, Readiness},
+    events::Recorder,
+    metrics::Metrics,
+    queue::Backoff,
+};
 use keelson_state::{HubState, Progress};
 use prometheus_client::registry::Registry;
-use tokio::{sync::watch, time::{Instant, sleep, timeout}};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout},
+};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Controller, Error, Options, bootstrap, controllers, leadership::{Leadership, WriteFences}, tasks::Tasks, wiring::{Context, Wiring}, writer::Writer};
+use crate::{
+    Controller, Error, Options, bootstrap, controllers,
+    leadership::{Leadership, WriteFences},
+    tasks::Tasks,
+    wiring::{Context, Wiring},
+    writer::Writer,
+};
 
 const WEBHOOK_BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(3) };
 
@@ -131,7 +146,10 @@ impl Manager {
             let starting = async {
                 // Only a last leader can have acted on something that this process's watches have yet to deliver.
                 if has_predecessor && timeout(sync_timeout, connection.catch_up()).await.is_err() {
-                    return Error::NotReady(format!("after {} s, the hub has not been listed again", sync_timeout.as_secs()));
+                    return Error::NotReady(format!(
+                        "after {} s, the hub has not been listed again",
+                        sync_timeout.as_secs()
+                    ));
                 }
                 start_leading.send_replace(true);
                 pending().await

@@ -4,10 +4,10 @@ use std::{collections::BTreeSet, net::SocketAddr, time::Duration};
 
 pub use keelson_admission::{MountedCertificate, Settings as AdmissionOptions};
 use keelson_api::{keys::namespace, policy::ClusterPurgeMode};
-pub use keelson_core::{admission::Selection as EnabledAdmission, policy::scope::Scope, schedule::WhenNoClusterFits};
+pub use keelson_core::{admission::EnabledAdmission, policy::scope::Scope, schedule::WhenNoClusterFits};
 pub use keelson_interpreter::DuplicatedStatus;
-pub use keelson_runtime::{client::RateLimit, lease::LeaseTiming, queue::Backoff};
 use keelson_runtime::lease;
+pub use keelson_runtime::{client::RateLimit, lease::LeaseTiming, queue::Backoff};
 
 use crate::Error;
 

@@ -61,7 +61,11 @@ pub(crate) async fn listen(address: Option<SocketAddr>) -> Result<Option<TcpList
 /// The metrics of a manager or an agent, to which each controller adds its own.
 pub(crate) fn process_metrics(registry: Registry) -> Metrics {
     let metrics = Metrics::new(registry);
-    let build = [("git_version", concat!("v", env!("CARGO_PKG_VERSION"))), ("compiler", "rustc"), ("implementation", "keelson")];
+    let build = [
+        ("git_version", concat!("v", env!("CARGO_PKG_VERSION"))),
+        ("compiler", "rustc"),
+        ("implementation", "keelson"),
+    ];
     metrics.gauge("karmada_build_info", "Always 1, with the version as a label").set(&build, 1);
     metrics
 }

@@ -65,7 +65,9 @@ impl Context {
     ) -> Store<T> {
         let mut informer = Informer::start(Api::of::<K>(&self.hub.connection), selection, options, decode, index);
         let kind = K::kind(&());
-        informer.synced(|error| tracing::warn!("a controller can't start until {kind} objects can be listed: {error}")).await
+        informer
+            .synced(|error| tracing::warn!("a controller can't start until {kind} objects can be listed: {error}"))
+            .await
     }
 }
 

@@ -69,7 +69,9 @@ impl HubWriter for Writer {
                 }
                 hub.revisions.create(key.namespace(), &new).await?;
             }
-            Write::DeleteRevision(revision) => hub.revisions.delete(&Key::of(&*revision), revision.metadata.uid()).await?,
+            Write::DeleteRevision(revision) => {
+                hub.revisions.delete(&Key::of(&*revision), revision.metadata.uid()).await?
+            }
         }
         Ok(Stored::Nothing)
     }

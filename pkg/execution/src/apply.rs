@@ -12,13 +12,17 @@ use keelson_interpreter::has_finished;
 use keelson_runtime::{
     Key, Object, Warnings,
     api::{self, Api, Effect, Part},
+    cache::Indexed,
+    metrics::result_label,
 };
+use keelson_state::kinds::KindState;
 use serde_json::{Value, json};
 
-use keelson_runtime::{cache::Indexed, metrics::result_label};
-use keelson_state::kinds::KindState;
-
-use crate::{error::ReconcileError, executor::{Executor, Manifest}, status::stored_status};
+use crate::{
+    error::ReconcileError,
+    executor::{Executor, Manifest},
+    status::stored_status,
+};
 
 /// How long a write waits for the objects that its manifest needs.
 pub const DEPENDENCY_PATIENCE: Duration = Duration::from_secs(10);
@@ -172,7 +176,7 @@ impl Attempt<'_> {
 
     /// Whether a difference is the member's doing, and is to stay.
     fn leaves_drift(&self, manifest: &Manifest) -> bool {
-        annotations::only_reports_drift(&self.work.metadata) && self.records.have_applied(manifest.stored)
+        annotations::only_reports_drift(&self.work.metadata) && self.records.was_applied_before(manifest.stored)
     }
 
     /// A stand-in for a copy that ran to its end and was then removed.
@@ -191,7 +195,7 @@ impl Attempt<'_> {
 
     /// `None` if the name is taken.
     async fn create(&self, manifest: &Manifest<'_>) -> Result<Option<(Value, Action)>, ApplyError> {
-        let (executor, is_recreation) = (self.executor, self.records.have_applied(manifest.stored));
+        let (executor, is_recreation) = (self.executor, self.records.was_applied_before(manifest.stored));
         let api = executor.api(manifest)?.with_warnings(&self.warnings);
         self.pace(manifest, is_recreation.then_some("its existence"))?;
         let outcome = executor.write(manifest, api.create(manifest.key.namespace(), &manifest.object)).await;
@@ -206,10 +210,10 @@ impl Attempt<'_> {
 
     async fn update(&self, manifest: &Manifest<'_>, existing: &mut Value) -> Result<Action, ApplyError> {
         let (executor, record) = (self.executor, ApplyRecord::new(manifest.stored, &manifest.object, existing));
-        if self.records.match_copy(&record) && !self.doubts_records {
+        if self.records.is_up_to_date(&record) && !self.doubts_records {
             return Ok(Action::None);
         }
-        if self.records.show_another_owner(&self.work.metadata, &manifest.object, existing) {
+        if self.records.has_other_owner(&self.work.metadata, &manifest.object, existing) {
             return Err(ApplyError::Failed(ReconcileError::Failed(format!(
                 "Another hub or Work managed it in {} first, and still does, so it is left to that one. Remove it from one of the two.",
                 executor.cluster,
@@ -220,7 +224,7 @@ impl Attempt<'_> {
         let Some(mut field) = copy::first_difference(&desired, existing) else { return Ok(Action::None) };
 
         let (api, hitch) = (executor.api(manifest)?, |error| executor.hitch(manifest, error));
-        if !self.records.show_manifest_changed(&record) && copy::is_managed(existing) {
+        if !self.records.has_manifest_changed(&record) && copy::is_managed(existing) {
             // The difference may be only what the member defaults or mutates, and the member alone can tell.
             let preview = match is_shared {
                 true => api.apply(&manifest.key, &desired, copy::FIELD_MANAGER, Effect::Preview).await,
@@ -233,7 +237,7 @@ impl Attempt<'_> {
                 Some(real) => field.clone_from(real),
             }
         }
-        self.pace(manifest, self.records.have_applied(manifest.stored).then_some(&field))?;
+        self.pace(manifest, self.records.was_applied_before(manifest.stored).then_some(&field))?;
         let api = api.with_warnings(&self.warnings);
         let outcome = match is_shared {
             true => executor.write(manifest, apply_server_side(&api, &manifest.key, desired)).await,

@@ -205,7 +205,9 @@ impl Controller for Executor {
 
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
         self.shared_queue.get_or_init(|| watches.queue().clone());
-        watches.other(|this, queue| self.hub.interpreter.on_change(move |affected| this.interpreter_changed(&queue, affected)));
+        watches.other(|this, queue| {
+            self.hub.interpreter.on_change(move |affected| this.interpreter_changed(&queue, affected))
+        });
         watches.other(|this, queue| {
             self.copies.on_state_change(move |gvk| {
                 this.queue_works(&queue, &index::works::with_kind(&this.execution_namespace, gvk));

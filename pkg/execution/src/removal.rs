@@ -8,12 +8,14 @@ use keelson_core::{
     object::{ObjectExt, ObjectId, meta::MetaExt},
     work::copy::{self, ApplyRecords, Release},
 };
-use keelson_runtime::{api::Part, patch};
-
-use keelson_runtime::metrics::result_label;
+use keelson_runtime::{api::Part, metrics::result_label, patch};
 use keelson_state::kinds::KindState;
 
-use crate::{apply::{ApplyError, parse}, error::ReconcileError, executor::{Executor, Manifest}};
+use crate::{
+    apply::{ApplyError, parse},
+    error::ReconcileError,
+    executor::{Executor, Manifest},
+};
 
 impl Executor {
     pub(crate) async fn withdraw(
@@ -71,7 +73,7 @@ impl Executor {
         // Karmada's manager doesn't mark a leaving cluster's namespaces as preserved.
         let holds_local_objects = is_leaving && manifest.object.group_kind() == ("", "Namespace");
         let outcome = if work.spec.preserve_resources_on_deletion == Some(true) || holds_local_objects {
-            let how = if is_leaving { Release::UntilRejoin } else { Release::ForGood };
+            let how = if is_leaving { Release::UntilRejoin } else { Release::Permanently };
             let release = patch::guarded(copy::release(how), existing.str_at(&["metadata", "resourceVersion"]));
             api.patch(&manifest.key, Part::Main, &release).await.map(drop)
         } else if existing.is_deleting() {

@@ -3,24 +3,31 @@
 use std::time::Duration;
 
 use keelson_api::{
-    meta::{Condition, RawJson},
+    meta::{Condition, RawJson, Time},
     work::{APPLIED, DISPATCHING, DRIFTED, Health, ManifestStatus, ResourceIdentifier, Work, WorkStatus},
 };
 use keelson_core::{
     policy::annotations,
-    work::copy::{ApplyRecord, ApplyRecords, came_from, redact},
+    work::{
+        copy::{ApplyRecord, ApplyRecords, came_from, redact},
+        is_reported,
+    },
 };
 use keelson_runtime::{
     Key,
     controller::{ReconcileFailure, Requeue},
 };
+use keelson_state::{
+    events::{Audience, Event},
+    kinds::KindState,
+};
 use serde_json::Value;
 
-use keelson_api::meta::Time;
-use keelson_core::work::is_reported;
-use keelson_state::{events::{Audience, Event}, kinds::KindState};
-
-use crate::{apply::{Action, ApplyError, Attempt}, error::ReconcileError, executor::{Executor, Manifest}};
+use crate::{
+    apply::{Action, ApplyError, Attempt},
+    error::ReconcileError,
+    executor::{Executor, Manifest},
+};
 
 const EXECUTION_SOURCE: &str = "execution-controller";
 const STATUS_SOURCE: &str = "work-status-controller";
@@ -160,7 +167,10 @@ impl Executor {
                 match outcome {
                     Err(hitch) => self.note_hitch(attempt, manifest, hitch, tally),
                     // While it is suspended, an edit stays unapplied.
-                    Ok(_) => tally.is_undecided |= !self.settings.applies || !attempt.records.have_applied(manifest.stored),
+                    Ok(_) => {
+                        tally.is_undecided |=
+                            !self.settings.applies || !attempt.records.was_applied_before(manifest.stored)
+                    }
                 }
             }
         }
@@ -323,7 +333,8 @@ impl Executor {
             || (new.conditions.is_true(APPLIED) && !old.conditions.is_true(APPLIED))
         {
             let audience = Audience::of_work(&work.metadata, manifest);
-            Event::normal(EXECUTION_SOURCE, audience, "SyncSucceed", format!("{} has its copy.", self.cluster)).record(&self.hub.recorder);
+            Event::normal(EXECUTION_SOURCE, audience, "SyncSucceed", format!("{} has its copy.", self.cluster))
+                .record(&self.hub.recorder);
         }
         if let Some(dispatching) =
             new.conditions.get(DISPATCHING).filter(|it| old.conditions.get(DISPATCHING) != Some(it))

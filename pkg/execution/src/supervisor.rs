@@ -100,7 +100,8 @@ impl Controller for Supervisor {
                 queue.add(change.key.name().into(), change.priority);
             }
         });
-        watches.other(|this, queue| self.members.subscribe(move |name, event| this.member_changed(&queue, name, event)));
+        watches
+            .other(|this, queue| self.members.subscribe(move |name, event| this.member_changed(&queue, name, event)));
         watches.queue().add_all(self.members.names(), Priority::Fresh);
     }
 

@@ -47,7 +47,10 @@ pub(crate) struct Forecast {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum PlannedCopy {
     /// `strategy` names the RolloutStrategy that a change to the copy waits for.
-    Placed { manifest: Value, strategy: Option<String> },
+    Placed {
+        manifest: Value,
+        strategy: Option<String>,
+    },
     Withdrawn,
     /// Its Work goes, and it stays in the member.
     Released,
@@ -80,7 +83,9 @@ impl Forecast {
         let mut simulation = Simulation::new(snapshot);
         for (template, binding) in reading.bindings.iter().filter(|(template, _)| reading.is_removed(template)) {
             // Only its namespace takes a binding that has no owner along.
-            if binding.metadata.controller().is_some() || reading.is_removed(&Address::of_namespace(&template.namespace)) {
+            if binding.metadata.controller().is_some()
+                || reading.is_removed(&Address::of_namespace(&template.namespace))
+            {
                 simulation.delete_binding(binding);
             }
         }
@@ -106,7 +111,13 @@ impl Forecast {
         forecast
     }
 
-    fn add_copies(&mut self, view: &Snapshot, id: &ObjectId, binding: Option<&ResourceBinding>, result: &TemplateResult) {
+    fn add_copies(
+        &mut self,
+        view: &Snapshot,
+        id: &ObjectId,
+        binding: Option<&ResourceBinding>,
+        result: &TemplateResult,
+    ) {
         for work in result.placed.iter().filter_map(|key| view.works.get(key)) {
             let Some((place, manifest)) = Place::of(&work).zip(work::manifest_of(&work)) else { continue };
             let cluster = &place.cluster;
@@ -117,7 +128,10 @@ impl Forecast {
                 self.note(id, format!("A NoExecute taint may evict it from {cluster}, which this plan leaves out."));
             }
             if work.spec.suspend_dispatching == Some(true) {
-                self.note(id, format!("Dispatching to {cluster} is suspended, so nothing is created or changed there."));
+                self.note(
+                    id,
+                    format!("Dispatching to {cluster} is suspended, so nothing is created or changed there."),
+                );
             } else {
                 let strategy = binding.and_then(|binding| annotations::rollout_strategy(&binding.metadata));
                 self.copies.insert(place, PlannedCopy::Placed { manifest, strategy: strategy.map(Into::into) });
@@ -162,11 +176,13 @@ impl Forecast {
     /// A copy that its Work lets go of is still deleted with its namespace.
     fn withdraw_with_namespaces(&mut self) {
         let loses_namespace = |place: &&Place| {
-            let namespace = Place { cluster: place.cluster.clone(), object: Address::of_namespace(&place.object.namespace) };
+            let namespace =
+                Place { cluster: place.cluster.clone(), object: Address::of_namespace(&place.object.namespace) };
             self.copies.get(&namespace) == Some(&PlannedCopy::Withdrawn)
         };
         let released = self.copies.iter().filter(|(_, fate)| **fate == PlannedCopy::Released).map(|(place, _)| place);
-        let deleted: Vec<_> = released.filter(loses_namespace).map(|place| (place.clone(), PlannedCopy::Withdrawn)).collect();
+        let deleted: Vec<_> =
+            released.filter(loses_namespace).map(|place| (place.clone(), PlannedCopy::Withdrawn)).collect();
         self.copies.extend(deleted);
     }
 
@@ -183,7 +199,9 @@ impl Forecast {
 fn kinds_in_use(view: &Snapshot) -> BTreeSet<Gvk> {
     let mut kinds = BTreeSet::new();
     for policy in view.policies().all() {
-        kinds.extend(policy.spec.resource_selectors.iter().map(|selector| Gvk::new(&selector.api_version, &selector.kind)));
+        kinds.extend(
+            policy.spec.resource_selectors.iter().map(|selector| Gvk::new(&selector.api_version, &selector.kind)),
+        );
     }
     for binding in view.bindings.all() {
         kinds.insert(ObjectId::from(&binding.spec.resource).gvk);

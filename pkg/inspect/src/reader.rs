@@ -9,8 +9,6 @@ use keelson_core::{
     object::{Gvk, ObjectId, names},
     work::render,
 };
-use keelson_state::Settings;
-pub(crate) use keelson_state::key_of;
 use keelson_runtime::{
     api::{Api, Detail, Resource},
     cache::Selection,
@@ -18,6 +16,8 @@ use keelson_runtime::{
     discovery::{Catalog, Lookup, Served},
     server::Server,
 };
+use keelson_state::Settings;
+pub(crate) use keelson_state::key_of;
 use kube::api::ListParams;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

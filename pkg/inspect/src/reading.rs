@@ -18,8 +18,8 @@ use keelson_core::{
     object::{Gvk, ObjectExt, ObjectId, meta, meta::MetaExt, names},
     work::render,
 };
-use keelson_state::{Settings, Snapshot};
 use keelson_runtime::{Key, api::Detail};
+use keelson_state::{Settings, Snapshot};
 use serde_json::Value;
 
 use crate::{
@@ -151,7 +151,8 @@ impl<'a> HubReading<'a> {
     }
 
     pub(crate) async fn read_bindings(&mut self) -> Result<(), Error> {
-        let by_template = |binding: ResourceBinding| (Address::from(&ObjectId::from(&binding.spec.resource)), Arc::new(binding));
+        let by_template =
+            |binding: ResourceBinding| (Address::from(&ObjectId::from(&binding.spec.resource)), Arc::new(binding));
         self.bindings = self.hub.bindings(&self.namespace).await?.into_iter().map(by_template).collect();
         let revisions = self.hub.all::<RolloutRevision>(within(&self.namespace)).await?;
         self.revisions = revisions.into_iter().map(Arc::new).collect();

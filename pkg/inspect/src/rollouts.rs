@@ -6,13 +6,17 @@ use keelson_api::{
     work::{FULLY_APPLIED, ResourceBinding, SCHEDULED},
 };
 use keelson_core::{
-    object::{ObjectId, meta::MetaExt},
+    object::{ObjectId, meta::MetaExt, selector::Selectable},
     policy::{annotations, claim::Claim},
     rollout::{CommandRefused, Phase, Rollout, RolloutCommand, State, revision},
     status,
 };
-use keelson_core::object::selector::Selectable;
-use keelson_runtime::{Key, api::Part, cache::{Indexed, MemoryCache}, patch};
+use keelson_runtime::{
+    Key,
+    api::Part,
+    cache::{Indexed, MemoryCache},
+    patch,
+};
 use keelson_state::index;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -110,7 +114,8 @@ pub async fn find(hub: &Reader, scope: &Scope) -> Result<Vec<Run>, Error> {
         let (object, rollout) =
             (ObjectId::from(&binding.spec.resource), Rollout::read(&binding.metadata).unwrap_or_default());
         let Some(template) = hub.get::<Value>(&object).await? else { continue };
-        let inputs = revision::inputs(&template, &overrides.find(&index::overrides::may_select(&Selectable::of(&template))));
+        let inputs =
+            revision::inputs(&template, &overrides.find(&index::overrides::may_select(&Selectable::of(&template))));
         let status = binding.status.clone().unwrap_or_default();
         let is_applied = status.conditions.is_true(FULLY_APPLIED)
             || (binding.spec.clusters.is_empty() && status.conditions.is_true(SCHEDULED));

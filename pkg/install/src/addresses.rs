@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::{
     Error,
+    control_plane::ControlPlane,
     objects::{API, ETCD_CLIENTS, Service, WEBHOOK},
-    plane::Plane,
     server::{Kind, Server, find},
 };
 
@@ -24,7 +24,7 @@ pub(crate) struct Addresses {
 
 impl Addresses {
     /// `node` is an address at which node ports answer.
-    pub(crate) fn read(control_plane: &Plane, stored: &[Value], node: Option<&str>) -> Self {
+    pub(crate) fn read(control_plane: &ControlPlane, stored: &[Value], node: Option<&str>) -> Self {
         let service = |service: Service| find(stored, "Service", &control_plane.identity.object(service.suffix));
         let cluster_ip =
             |wanted: Service| Some((wanted, service(wanted)?.str_at(&["spec", "clusterIP"]).parse().ok()?));
@@ -41,11 +41,11 @@ impl Addresses {
     }
 
     /// The components call each other by ClusterIP, so that the hub outlives a failure of the host's DNS.
-    pub(crate) fn host(&self, control_plane: &Plane, service: Service) -> String {
+    pub(crate) fn host(&self, control_plane: &ControlPlane, service: Service) -> String {
         self.cluster_ips.get(&service).map_or_else(|| control_plane.dns_name(service.suffix), IpAddr::to_string)
     }
 
-    pub(crate) fn url(&self, control_plane: &Plane, service: Service) -> String {
+    pub(crate) fn url(&self, control_plane: &ControlPlane, service: Service) -> String {
         url(&self.host(control_plane, service), service.port.into())
     }
 
@@ -54,7 +54,7 @@ impl Addresses {
     }
 
     /// The server's URL for an administrator's kubeconfig.
-    pub(crate) fn public_url(&self, control_plane: &Plane) -> String {
+    pub(crate) fn public_url(&self, control_plane: &ControlPlane) -> String {
         self.exposed_url().unwrap_or_else(|| url(&control_plane.dns_name(API.suffix), API.port.into()))
     }
 }

@@ -4,7 +4,7 @@
 //! by what is written and not by who writes, since the manager may share its identity with an administrator.
 
 use keelson_api::keys::{finalizer, label};
-use keelson_core::admission::{Hook, Phase, Selection, Subject};
+use keelson_core::admission::{EnabledAdmission, Hook, Phase, Subject};
 use serde_json::{Value, json};
 
 /// The Service, in the system namespace, at which the configurations point unless they are told otherwise.
@@ -22,7 +22,7 @@ pub enum Address {
 /// One configuration for each phase that has an enabled webhook.
 ///
 /// The configurations have no `caBundle`. The manager owns that field, so applying them again leaves it alone.
-pub fn configurations(address: &Address, enabled: &Selection) -> Vec<Value> {
+pub fn configurations(address: &Address, enabled: &EnabledAdmission) -> Vec<Value> {
     let configuration = |phase: Phase| {
         let webhooks: Vec<_> = enabled.of_phase(phase).map(|hook| webhook(hook, address)).collect();
         (!webhooks.is_empty()).then(|| {

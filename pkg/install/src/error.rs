@@ -1,4 +1,4 @@
-use crate::{pki, plane::Component};
+use crate::{control_plane::Component, pki};
 
 /// Each variant displays as one line, and holds no secret.
 #[derive(Debug, thiserror::Error)]
@@ -6,13 +6,13 @@ pub enum Error {
     #[error("cannot {action}: {cause}")]
     Request { action: String, code: Option<u16>, cause: String },
     #[error("the {object} exists and is not this control plane's")]
-    Taken { object: String },
+    NameTaken { object: String },
     #[error("the host rejects the {object}: {cause}")]
     Rejected { component: Option<Component>, object: String, cause: String },
     #[error("the hub's data is in {now}, and would be left behind by a change to {wanted}")]
-    Moved { now: String, wanted: String },
+    StorageChanged { now: String, wanted: String },
     #[error("the control plane {holder} already keeps its data under {prefix} at {endpoint}; choose another prefix")]
-    Shared { holder: String, endpoint: String, prefix: String },
+    EtcdPrefixInUse { holder: String, endpoint: String, prefix: String },
     #[error("etcd's {wanted} members need a node each for their host paths, and {found} can take one")]
     TooFewNodes { wanted: usize, found: usize },
     #[error("the hub's data is on the node {node}, which lacks the labels that etcd is to be kept to")]

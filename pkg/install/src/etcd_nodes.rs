@@ -7,13 +7,13 @@ use serde_json::Value;
 use crate::{
     Error,
     addresses::NODE,
-    plane::{Component, Plane, Storage},
+    control_plane::{Component, ControlPlane, Storage},
     server::{POD, Server, labelled},
 };
 
 /// The nodes that etcd must stay on, since on any other it would start empty. The list is empty while the host has no
 /// node.
-pub(crate) async fn choose(host: &Server, control_plane: &Plane) -> Result<Vec<String>, Error> {
+pub(crate) async fn choose(host: &Server, control_plane: &ControlPlane) -> Result<Vec<String>, Error> {
     let Some(etcd) = control_plane.local_etcd().filter(|etcd| matches!(etcd.storage, Storage::HostPath(_))) else {
         return Ok(Vec::new());
     };
@@ -35,7 +35,11 @@ pub(crate) async fn choose(host: &Server, control_plane: &Plane) -> Result<Vec<S
 }
 
 /// Fails if etcd's node selector leaves out one of the nodes that hold its data.
-pub(crate) async fn check_selected(host: &Server, control_plane: &Plane, data_nodes: &[String]) -> Result<(), Error> {
+pub(crate) async fn check_selected(
+    host: &Server,
+    control_plane: &ControlPlane,
+    data_nodes: &[String],
+) -> Result<(), Error> {
     let selector = control_plane.local_etcd().map(|etcd| &etcd.workload.node_selector);
     let Some(selector) = selector.filter(|labels| !labels.is_empty()) else { return Ok(()) };
     let selected = host.list(NODE, "", &labelled(selector)).await?;

@@ -8,8 +8,9 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use crate::{
-    Error, Obstacle,
+    Error, WaitReason,
     addresses::{self, Addresses},
+    control_plane::{Component, ControlPlane, Identity, Installer},
     etcd_nodes,
     hub::HubClient,
     objects::{
@@ -17,7 +18,6 @@ use crate::{
         credentials::{ADMIN, Credentials, KUBECONFIG, ROOT_SECRET, secret_data},
     },
     pki::RootKeys,
-    plane::{Component, Identity, Installer, Plane},
     rollout,
     server::{HOST_KINDS, SECRET, Server, covers, find, labelled, stamped, title},
     storage_record::{self, StorageRecord},
@@ -34,9 +34,9 @@ pub struct Host {
 }
 
 /// The state in which [`Host::converge`] left a control plane.
-pub struct Progress {
+pub struct ControlPlaneStatus {
     /// What the control plane is waiting for, or `None` once it is ready.
-    pub awaited: Option<Obstacle>,
+    pub awaited: Option<WaitReason>,
     /// The objects that this call wrote or deleted in the host.
     pub written: Vec<String>,
     /// The administrator's kubeconfig, which holds a private key.
@@ -52,7 +52,7 @@ pub struct Progress {
 /// A control plane's objects in the host, as one `converge` read them and has since written them.
 struct ManagedObjects<'a> {
     host: &'a Server,
-    control_plane: &'a Plane,
+    control_plane: &'a ControlPlane,
     stored: Vec<Value>,
     written: Vec<String>,
 }
@@ -74,7 +74,7 @@ impl Host {
     }
 
     /// Writes what differs, in the host and then in the hub. A description that is refused changes nothing.
-    pub async fn converge(&self, control_plane: &Plane) -> Result<Progress, Error> {
+    pub async fn converge(&self, control_plane: &ControlPlane) -> Result<ControlPlaneStatus, Error> {
         let stored = self.objects_of(&control_plane.identity).await?;
         let now = Timestamp::now();
         let mut managed = ManagedObjects { host: &self.server, control_plane, stored, written: Vec::new() };
@@ -108,7 +108,7 @@ impl Host {
         let (awaited, kubernetes_version) = self.configure_hub(&managed, &addresses, &credentials).await?;
         let kubeconfig = credentials.admin_kubeconfig(control_plane, &addresses);
         let url = addresses.public_url(control_plane);
-        Ok(Progress {
+        Ok(ControlPlaneStatus {
             awaited,
             written: managed.written,
             kubeconfig,
@@ -124,24 +124,24 @@ impl Host {
         ManagedObjects { control_plane, stored, .. }: &ManagedObjects<'_>,
         addresses: &Addresses,
         credentials: &Credentials,
-    ) -> Result<(Option<Obstacle>, Option<String>), Error> {
+    ) -> Result<(Option<WaitReason>, Option<String>), Error> {
         let (servers, clients) = Component::ALL.split_at(2);
         let server_awaited = rollout::first_unready(&self.server, control_plane, servers, stored).await?;
         if !rollout::is_serving(control_plane, Component::ApiServer, stored) {
-            return Ok((server_awaited.or(Some(Obstacle::new("the hub", "no API server is running"))), None));
+            return Ok((server_awaited.or(Some(WaitReason::new("the hub", "no API server is running"))), None));
         }
         let inside =
             (control_plane.identity.installer == Installer::Operator).then(|| addresses.url(control_plane, API));
         let urls: Vec<_> = addresses.exposed_url().into_iter().chain(inside).collect();
         if urls.is_empty() {
-            return Ok((Some(Obstacle::new("the hub's address", "its Service has no load balancer yet")), None));
+            return Ok((Some(WaitReason::new("the hub's address", "its Service has no load balancer yet")), None));
         }
         let hub = match HubClient::connect_to_any(&urls, self.proxy.as_ref(), credentials.admin()).await {
             Ok(hub) => hub,
             Err(unreachable) => return Ok((server_awaited.or(Some(unreachable)), None)),
         };
         let applied = hub.apply_objects(objects::on_hub(control_plane, addresses)).await;
-        let hub_awaited = applied.unwrap_or_else(|error| Some(Obstacle::new("admission", error.to_string())));
+        let hub_awaited = applied.unwrap_or_else(|error| Some(WaitReason::new("admission", error.to_string())));
         let client_awaited = rollout::first_unready(&self.server, control_plane, clients, stored).await?;
         Ok((server_awaited.or(client_awaited).or(hub_awaited), Some(hub.version)))
     }
@@ -157,7 +157,7 @@ impl Host {
 
     /// The address at which a NodePort is reached. `init` has just reached the host's API server, so it falls back on
     /// that server's address.
-    async fn node_address(&self, control_plane: &Plane, stored: &[Value]) -> Result<Option<String>, Error> {
+    async fn node_address(&self, control_plane: &ControlPlane, stored: &[Value]) -> Result<Option<String>, Error> {
         if control_plane.exposure.service_type != "NodePort" || control_plane.exposure.address.is_some() {
             return Ok(None);
         }
@@ -239,7 +239,7 @@ impl ManagedObjects<'_> {
                 None => {
                     let existing = self.host.get(object).await?;
                     if existing.is_some_and(|existing| !self.control_plane.identity.owns(&existing)) {
-                        return Err(Error::Taken { object: title(object) });
+                        return Err(Error::NameTaken { object: title(object) });
                     }
                 }
             }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::{
-    Error, Obstacle,
+    Error, WaitReason,
     pki::SecretData,
     server::{Server, covers, find, stamped, title},
 };
@@ -41,13 +41,13 @@ impl HubClient {
         urls: &[String],
         proxy: Option<&http::Uri>,
         admin: &SecretData,
-    ) -> Result<Self, Obstacle> {
+    ) -> Result<Self, WaitReason> {
         let attempts = urls.iter().map(|url| {
             let attempt = timeout(CONNECT_TIMEOUT, Self::connect(url, proxy, admin));
             attempt.map(|outcome| outcome.unwrap_or(Err(ConnectError::Timeout))).boxed()
         });
         let first = select_ok(attempts).await.map(|(hub, _)| hub);
-        first.map_err(|error| Obstacle::new(format!("the hub at {}", urls.join(" or ")), error.to_string()))
+        first.map_err(|error| WaitReason::new(format!("the hub at {}", urls.join(" or ")), error.to_string()))
     }
 
     async fn connect(url: &str, proxy: Option<&http::Uri>, admin: &SecretData) -> Result<Self, ConnectError> {
@@ -61,7 +61,7 @@ impl HubClient {
     }
 
     /// Writes those of the objects that differ. Returns what is awaited while a webhook has no CA bundle.
-    pub(crate) async fn apply_objects(&self, objects: Vec<Value>) -> Result<Option<Obstacle>, Error> {
+    pub(crate) async fn apply_objects(&self, objects: Vec<Value>) -> Result<Option<WaitReason>, Error> {
         for phase in Phase::BOTH {
             let kind = phase.configuration_kind();
             let name = phase.configuration_name();
@@ -82,7 +82,7 @@ impl HubClient {
             let mut webhooks = stored["webhooks"].as_array().into_iter().flatten();
             if webhooks.any(|webhook| webhook.str_at(&["clientConfig", "caBundle"]).is_empty()) {
                 let detail = format!("the manager has not put its CA in the {}", title(&stored));
-                awaited.get_or_insert(Obstacle::new("admission", detail));
+                awaited.get_or_insert(WaitReason::new("admission", detail));
             }
         }
         Ok(awaited)

@@ -12,6 +12,7 @@
 
 mod addresses;
 pub mod admission;
+pub mod control_plane;
 mod error;
 mod etcd_nodes;
 mod host;
@@ -19,14 +20,13 @@ mod hub;
 mod objects;
 pub mod operator;
 pub mod pki;
-pub mod plane;
 mod removal;
 mod rollout;
 mod server;
 mod storage_record;
 
 pub use error::{Error, RootSecretError};
-pub use host::{Host, Progress};
+pub use host::{ControlPlaneStatus, Host};
 pub use objects::{preview, to_yaml};
-pub use removal::{Data, Inventory};
-pub use rollout::Obstacle;
+pub use removal::{DataPolicy, RemovalPlan};
+pub use rollout::WaitReason;

@@ -5,13 +5,13 @@ use kube::api::ListParams;
 use serde_json::Value;
 
 use crate::{
-    Error, Host, Obstacle,
+    Error, Host, WaitReason,
+    control_plane::{Component, INSTANCE, Identity},
     objects::{
         self,
         credentials::{ADMIN, KUBECONFIG, ROOT_SECRET, secret_data},
         etcd,
     },
-    plane::{Component, INSTANCE, Identity},
     rollout,
     server::{POD, SECRET, find, labelled, title},
     storage_record::{self, Backend, StorageRecord},
@@ -19,7 +19,7 @@ use crate::{
 
 /// What a removal does with a local etcd's data, and with the CAs and keys without which that data is of no use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Data {
+pub enum DataPolicy {
     Keep,
     Purge,
     /// Purge, but leave what is in host paths, for when a node can't be made to erase it.
@@ -27,7 +27,7 @@ pub enum Data {
 }
 
 /// What a removal would do.
-pub struct Inventory {
+pub struct RemovalPlan {
     to_delete: Vec<Value>,
     /// The root Secret, if it is to be deleted. It goes last, since it records where the data is.
     root_secret: Option<Value>,
@@ -40,20 +40,20 @@ pub struct Inventory {
     pub kubeconfig: Option<Vec<u8>>,
 }
 
-impl Inventory {
+impl RemovalPlan {
     /// The objects that would be deleted.
     pub fn objects(&self) -> Vec<String> {
         self.to_delete.iter().chain(&self.root_secret).map(title).collect()
     }
 
     /// Whether a pod has to run on a node, to erase a host path.
-    pub fn erases(&self) -> bool {
+    pub fn needs_eraser_pods(&self) -> bool {
         !self.erasers.is_empty()
     }
 }
 
 impl Host {
-    pub async fn inventory(&self, identity: &Identity, data: Data) -> Result<Inventory, Error> {
+    pub async fn removal_plan(&self, identity: &Identity, data: DataPolicy) -> Result<RemovalPlan, Error> {
         let (root_secret, mut to_delete): (Vec<_>, Vec<_>) = self
             .objects_of(identity)
             .await?
@@ -73,12 +73,12 @@ impl Host {
             if let Backend::HostPath { path, .. } = &record.store {
                 let nodes = if record.nodes.is_empty() { "etcd's node".into() } else { record.nodes.join(", ") };
                 place = format!("the hub's data, in {path}/{} on {nodes}", etcd::host_folder(identity));
-                if data == Data::Purge {
+                if data == DataPolicy::Purge {
                     let nodes = record.nodes.iter().enumerate();
                     erasers.extend(nodes.map(|(index, node)| etcd::eraser(identity, index, node, path, &record.image)));
                 }
             }
-            let is_claimed = matches!(record.store, Backend::Claims { .. }) && data != Data::Keep;
+            let is_claimed = matches!(record.store, Backend::Claims { .. }) && data != DataPolicy::Keep;
             if is_ephemeral || is_claimed || !erasers.is_empty() { lost.push(place) } else { kept.push(place) }
         } else if let Some(path) = to_delete.iter().find_map(etcd::host_path) {
             let folder = etcd::host_folder(identity);
@@ -89,26 +89,26 @@ impl Host {
         let mut claims = self.server.list(("v1", "PersistentVolumeClaim"), &identity.namespace, &all).await?;
         claims.retain(|claim| etcd::is_claim(identity, claim) && claim["metadata"]["deletionTimestamp"].is_null());
         // A claim without our labels was made by hand, and is kept.
-        to_delete.extend(claims.extract_if(.., |claim| data != Data::Keep && identity.owns(claim)));
+        to_delete.extend(claims.extract_if(.., |claim| data != DataPolicy::Keep && identity.owns(claim)));
         kept.extend(claims.iter().map(|claim| format!("the {}", title(claim))));
-        if data == Data::Keep && !is_ephemeral {
+        if data == DataPolicy::Keep && !is_ephemeral {
             kept.extend(root_secret.take().map(|secret| format!("the hub's CA, in the {}", title(&secret))));
         }
-        Ok(Inventory { to_delete, root_secret, erasers, lost, kept, kubeconfig })
+        Ok(RemovalPlan { to_delete, root_secret, erasers, lost, kept, kubeconfig })
     }
 
     /// Makes one attempt at the removal. Returns what is awaited, or `None` once everything has gone.
-    pub async fn remove(&self, identity: &Identity, data: Data) -> Result<Option<Obstacle>, Error> {
-        let Inventory { to_delete, root_secret, erasers, .. } = self.inventory(identity, data).await?;
+    pub async fn remove(&self, identity: &Identity, data: DataPolicy) -> Result<Option<WaitReason>, Error> {
+        let RemovalPlan { to_delete, root_secret, erasers, .. } = self.removal_plan(identity, data).await?;
         for object in &to_delete {
             self.server.delete(object).await?;
         }
         let pods = self.server.list(POD, &identity.namespace, &labelled(&identity.labels())).await?;
         let (running, mut erasing): (Vec<_>, Vec<_>) = pods.into_iter().partition(|pod| Component::of(pod).is_some());
         if let Some(pod) = running.first()
-            && data != Data::PurgeObjects
+            && data != DataPolicy::PurgeObjects
         {
-            return Ok(Some(Obstacle::new("the pods to stop", format!("{} is still there", pod.name()))));
+            return Ok(Some(WaitReason::new("the pods to stop", format!("{} is still there", pod.name()))));
         }
         erasing.retain(|pod| etcd::is_eraser(identity, pod));
         for eraser in &erasers {
@@ -121,7 +121,7 @@ impl Host {
         {
             let detail =
                 rollout::pod_problem(pod).unwrap_or_else(|| format!("the pod {} has not finished", pod.name()));
-            return Ok(Some(Obstacle::new("etcd's host path to be erased", detail)));
+            return Ok(Some(WaitReason::new("etcd's host path to be erased", detail)));
         }
         for object in erasing.iter().chain(&root_secret) {
             self.server.delete(object).await?;
@@ -141,7 +141,7 @@ impl Host {
     }
 
     /// The names of the other control planes in the same namespace.
-    pub async fn neighbours(&self, identity: &Identity) -> Result<Vec<String>, Error> {
+    pub async fn other_control_planes(&self, identity: &Identity) -> Result<Vec<String>, Error> {
         let root_secrets =
             self.server.list(SECRET, &identity.namespace, &ListParams::default().labels(storage_record::LABEL)).await?;
         Ok(root_secrets
@@ -153,7 +153,7 @@ impl Host {
     }
 
     /// Whether `init` made the namespace. `None` if it doesn't exist.
-    pub async fn made_namespace(&self, identity: &Identity) -> Result<Option<bool>, Error> {
+    pub async fn created_namespace(&self, identity: &Identity) -> Result<Option<bool>, Error> {
         let desired = objects::namespace(identity);
         Ok(self.server.get(&desired).await?.map(|stored| crate::server::covers(&stored, &desired)))
     }

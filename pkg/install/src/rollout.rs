@@ -11,31 +11,31 @@ use serde_json::Value;
 
 use crate::{
     Error,
-    plane::{Component, Plane},
+    control_plane::{Component, ControlPlane},
     server::{POD, Server, find, labelled},
 };
 
 /// What a control plane is waiting for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Obstacle {
+pub struct WaitReason {
     /// Names the step, and stays the same for as long as the step lasts.
     pub step: String,
     pub detail: String,
 }
 
-impl Obstacle {
+impl WaitReason {
     pub(crate) fn new(step: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { step: step.into(), detail: detail.into() }
     }
 }
 
-impl fmt::Display for Obstacle {
+impl fmt::Display for WaitReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.step, self.detail)
     }
 }
 
-fn workload<'a>(control_plane: &Plane, component: Component, stored: &'a [Value]) -> Option<&'a Value> {
+fn workload<'a>(control_plane: &ControlPlane, component: Component, stored: &'a [Value]) -> Option<&'a Value> {
     let kind = if component == Component::Etcd { "StatefulSet" } else { "Deployment" };
     find(stored, kind, &control_plane.identity.object(component.suffix()))
 }
@@ -62,7 +62,7 @@ fn is_updated(workload: &Value) -> bool {
 
 /// Whether the components that depend on this one may start. An etcd member is ready only with a quorum, so one is
 /// enough.
-pub(crate) fn is_serving(control_plane: &Plane, component: Component, stored: &[Value]) -> bool {
+pub(crate) fn is_serving(control_plane: &ControlPlane, component: Component, stored: &[Value]) -> bool {
     control_plane.workload(component).is_none()
         || workload(control_plane, component, stored).is_some_and(|workload| {
             status_count(workload, "readyReplicas") > 0 && (component == Component::Etcd || is_updated(workload))
@@ -71,7 +71,7 @@ pub(crate) fn is_serving(control_plane: &Plane, component: Component, stored: &[
 
 /// Sets `paused` in a Deployment that must wait, and clears it in a stored one that need not. `desired` must already
 /// have its fingerprint annotation.
-pub(crate) fn set_paused(control_plane: &Plane, desired: &mut Value, stored: &[Value]) {
+pub(crate) fn set_paused(control_plane: &ControlPlane, desired: &mut Value, stored: &[Value]) {
     if desired.kind() != "Deployment" {
         return;
     }
@@ -88,7 +88,11 @@ pub(crate) fn set_paused(control_plane: &Plane, desired: &mut Value, stored: &[V
 
 /// Deletes the outdated etcd pods that have never run, which have no data to lose and may have a bad image. The
 /// StatefulSet of an etcd on emptyDir replaces no pod by itself.
-pub(crate) async fn replace_unstarted(host: &Server, control_plane: &Plane, stored: &[Value]) -> Result<(), Error> {
+pub(crate) async fn replace_unstarted(
+    host: &Server,
+    control_plane: &ControlPlane,
+    stored: &[Value],
+) -> Result<(), Error> {
     let Some(set) = workload(control_plane, Component::Etcd, stored).filter(|set| updates_on_delete(set)) else {
         return Ok(());
     };
@@ -117,10 +121,10 @@ fn has_never_run(pod: &Value) -> bool {
 /// The first of `components` that is not wholly rolled out and ready.
 pub(crate) async fn first_unready(
     host: &Server,
-    control_plane: &Plane,
+    control_plane: &ControlPlane,
     components: &[Component],
     stored: &[Value],
-) -> Result<Option<Obstacle>, Error> {
+) -> Result<Option<WaitReason>, Error> {
     for &component in components {
         let Some((wanted, workload)) =
             control_plane.workload(component).zip(workload(control_plane, component, stored))
@@ -140,7 +144,7 @@ pub(crate) async fn first_unready(
         let problem =
             pods.iter().find_map(pod_problem).or_else(|| condition_message(workload, "ReplicaFailure", "True"));
         let detail = problem.map_or(progress.clone(), |problem| format!("{progress}; {problem}"));
-        return Ok(Some(Obstacle::new(workload.name(), detail)));
+        return Ok(Some(WaitReason::new(workload.name(), detail)));
     }
     Ok(None)
 }

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::{
     Error, RootSecretError,
+    control_plane::{ControlPlane, Etcd, INSTANCE, Identity, Image, Storage},
     objects::{ETCD_CLIENTS, ETCD_PEERS},
-    plane::{Etcd, INSTANCE, Identity, Image, Plane, Storage},
 };
 
 pub(crate) const LABEL: &str = "keelson.dev/roots";
@@ -36,7 +36,7 @@ pub(crate) enum Backend {
 }
 
 impl StorageRecord {
-    pub(crate) fn of(control_plane: &Plane, nodes: Vec<String>) -> Self {
+    pub(crate) fn of(control_plane: &ControlPlane, nodes: Vec<String>) -> Self {
         let store = match &control_plane.etcd {
             Etcd::External(etcd) => Backend::External { endpoints: etcd.endpoints.clone() },
             Etcd::Local(etcd) => {
@@ -69,7 +69,7 @@ impl StorageRecord {
         if self.prefix == wanted.prefix && (are_external || self.store == wanted.store) {
             return Ok(());
         }
-        Err(Error::Moved { now: self.to_string(), wanted: wanted.to_string() })
+        Err(Error::StorageChanged { now: self.to_string(), wanted: wanted.to_string() })
     }
 
     /// Fails if the control plane that owns `root_secret` uses the same prefix in the same etcd.
@@ -83,7 +83,7 @@ impl StorageRecord {
             return Ok(());
         };
         let holder = format!("{}/{}", root_secret.namespace(), root_secret.label(INSTANCE).unwrap_or_default());
-        Err(Error::Shared { holder, endpoint: endpoint.clone(), prefix: other.prefix })
+        Err(Error::EtcdPrefixInUse { holder, endpoint: endpoint.clone(), prefix: other.prefix })
     }
 
     /// An external etcd's endpoints, or the names that the host's DNS has for a local one.

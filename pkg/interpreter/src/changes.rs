@@ -53,7 +53,7 @@ impl Listeners {
         ChangeSubscription { _handler: handler }
     }
 
-    pub(crate) fn tell(&self, affected: &AffectedKinds) {
+    pub(crate) fn notify(&self, affected: &AffectedKinds) {
         let handlers = self.0.lock().clone();
         handlers.iter().filter_map(Weak::upgrade).for_each(|handler| handler(affected));
     }
@@ -74,10 +74,10 @@ mod tests {
             let widget = widget.clone();
             move |affected| calls.lock().push(affected.includes(&widget))
         });
-        listeners.tell(&AffectedKinds::kinds([widget.clone()]));
-        listeners.tell(&AffectedKinds::kinds([gadget]));
+        listeners.notify(&AffectedKinds::kinds([widget.clone()]));
+        listeners.notify(&AffectedKinds::kinds([gadget]));
         drop(subscription);
-        listeners.tell(&AffectedKinds::kinds([widget]));
+        listeners.notify(&AffectedKinds::kinds([widget]));
         assert_eq!(*calls.lock(), [true, false]);
     }
 }

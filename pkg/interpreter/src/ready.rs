@@ -9,12 +9,11 @@ use k8s_openapi::api::core::v1::{ObjectReference, Service};
 use keelson_api::config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration};
 use keelson_core::object::Gvk;
 use keelson_runtime::{
-    Key,
+    Key, Subscription,
     api::Api,
-    Subscription,
     cache::{self, CacheOptions, Change, Decoder, Indexed, Informer, Selection, Store},
-    controller::{Replay, Watchable},
     client::Connection,
+    controller::{Replay, Watchable},
     endpoints::Readiness,
 };
 use kube::Resource;
@@ -75,12 +74,19 @@ impl InterpreterLoader {
     }
 }
 
-fn sync<T: Send + Sync + 'static>(api: Api, options: CacheOptions, decode: Decoder<T>, readiness: [&Readiness; 2]) -> Syncing<T> {
+fn sync<T: Send + Sync + 'static>(
+    api: Api,
+    options: CacheOptions,
+    decode: Decoder<T>,
+    readiness: [&Readiness; 2],
+) -> Syncing<T> {
     let what = format!("the interpreter's list of {}s", api.resource().kind);
     let pending = readiness.map(|readiness| readiness.wait_for(&what));
     let mut informer = Informer::start(api, &Selection::default(), options, decode, cache::unindexed);
     AbortOnDropHandle::new(tokio::spawn(async move {
-        informer.synced(|error| pending.iter().for_each(|pending| pending.set_error(error.to_string().trim().into()))).await
+        informer
+            .synced(|error| pending.iter().for_each(|pending| pending.set_error(error.to_string().trim().into())))
+            .await
     }))
 }
 
@@ -128,7 +134,12 @@ impl LiveInterpreter {
         let configured: [Arc<dyn Rules>; 2] = [scripts.clone(), webhooks.clone()];
         let sources = configured.into_iter().chain(embedded).chain([Arc::new(Bundled) as _]);
         let interpreter = sources.rfold(Interpreter::built_in(), Interpreter::preceded_by);
-        let interpreter = interpreter.kept_current_by(Arc::new((subscriptions, services, configurations.clone(), customizations.clone())));
+        let interpreter = interpreter.kept_current_by(Arc::new((
+            subscriptions,
+            services,
+            configurations.clone(),
+            customizations.clone(),
+        )));
         Self { interpreter, listeners, scripts, webhooks, configurations, customizations }
     }
 
@@ -140,9 +151,9 @@ impl LiveInterpreter {
 
     /// What is wrong with each configuration object now: a script that doesn't compile, a hook that is invalid, or one
     /// whose Service can't be dialled.
-    pub fn faults(&self) -> Vec<(ObjectReference, String)> {
-        let scripts = blame(&self.customizations, self.scripts.faults());
-        scripts.chain(blame(&self.configurations, self.webhooks.faults())).collect()
+    pub fn configuration_errors(&self) -> Vec<(ObjectReference, String)> {
+        let scripts = blame(&self.customizations, self.scripts.configuration_errors());
+        scripts.chain(blame(&self.configurations, self.webhooks.configuration_errors())).collect()
     }
 }
 
@@ -163,14 +174,19 @@ fn customize(scripts: &Scripts, change: &Change<Customization>, listeners: &List
         None => scripts.remove(change.key.name()),
     }
     let targets = change.versions().map(|customization| &customization.spec.target);
-    listeners.tell(&AffectedKinds::kinds(targets.map(|target| Gvk::new(&target.api_version, &target.kind))));
+    listeners.notify(&AffectedKinds::kinds(targets.map(|target| Gvk::new(&target.api_version, &target.kind))));
 }
 
-fn blame<K>(store: &Store<K>, faults: Vec<(String, String)>) -> impl Iterator<Item = (ObjectReference, String)>
+fn blame<K>(
+    store: &Store<K>,
+    configuration_errors: Vec<(String, String)>,
+) -> impl Iterator<Item = (ObjectReference, String)>
 where
     K: Resource<DynamicType = ()> + Send + Sync + 'static,
 {
-    faults.into_iter().filter_map(|(name, fault)| Some((store.get(&Key::new("", &name))?.object_ref(&()), fault)))
+    configuration_errors
+        .into_iter()
+        .filter_map(|(name, fault)| Some((store.get(&Key::new("", &name))?.object_ref(&()), fault)))
 }
 
 #[cfg(test)]

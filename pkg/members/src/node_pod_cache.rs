@@ -25,7 +25,8 @@ impl NodePodCache {
         let all = Selection::default();
         let mut nodes = Informer::start(Api::of::<core::Node>(member), &all, CacheOptions::LARGE, typed, unindexed);
         let unfinished = Selection { fields: Some(UNFINISHED.into()), ..all };
-        let mut pods = Informer::start(Api::of::<core::Pod>(member), &unfinished, CacheOptions::LARGE, typed, unindexed);
+        let mut pods =
+            Informer::start(Api::of::<core::Pod>(member), &unfinished, CacheOptions::LARGE, typed, unindexed);
         async move { Self { nodes: nodes.synced(|_| {}).await, pods: pods.synced(|_| {}).await } }
     }
 

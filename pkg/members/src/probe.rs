@@ -37,10 +37,18 @@ pub enum AccessError {
 #[derive(Clone)]
 pub enum ProbeResult {
     /// Has the Kubernetes version and the served kinds, as far as they could be read.
-    Healthy { version: Option<String>, catalog: Option<Arc<Catalog>> },
-    Unhealthy { reason: &'static str, message: String },
+    Healthy {
+        version: Option<String>,
+        catalog: Option<Arc<Catalog>>,
+    },
+    Unhealthy {
+        reason: &'static str,
+        message: String,
+    },
     /// Another cluster answers at the member's address.
-    WrongCluster { message: String },
+    WrongCluster {
+        message: String,
+    },
 }
 
 impl From<AccessError> for ProbeResult {
@@ -121,5 +129,8 @@ async fn health(MemberClient { connection, discovery }: &MemberClient) -> ProbeR
         timeout(DEADLINE, discovery.fresh(Duration::ZERO))
     );
     let version = version.ok().and_then(|body| serde_json::from_slice::<Version>(&body.ok()?).ok());
-    ProbeResult::Healthy { version: version.map(|version| version.git_version), catalog: catalog.ok().and_then(Result::ok) }
+    ProbeResult::Healthy {
+        version: version.map(|version| version.git_version),
+        catalog: catalog.ok().and_then(Result::ok),
+    }
 }

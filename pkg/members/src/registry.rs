@@ -107,7 +107,8 @@ impl Members {
         connection: Result<Connection, AccessError>,
         settings: ProbeSettings,
     ) -> Infallible {
-        let client = connection.map(|connection| MemberClient { discovery: Discovery::new(&connection).into(), connection });
+        let client =
+            connection.map(|connection| MemberClient { discovery: Discovery::new(&connection).into(), connection });
         let member = Arc::new(Member {
             client: client.as_ref().ok().cloned(),
             is_verified: AtomicBool::new(false),
@@ -156,7 +157,9 @@ impl Registration<'_> {
             let is_healthy = matches!(result, ProbeResult::Healthy { .. });
             match was_healthy.replace(is_healthy) {
                 Some(false) if is_healthy => self.notify(MemberEvent::Recovered),
-                None if is_healthy && settings.watches_nodes_and_pods => drop(timeout(FIRST_LIST_WAIT, &mut first_lists).await),
+                None if is_healthy && settings.watches_nodes_and_pods => {
+                    drop(timeout(FIRST_LIST_WAIT, &mut first_lists).await)
+                }
                 _ => {}
             }
             self.publish(Probe { started, result });

@@ -34,7 +34,9 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
     let parents = dependencies::parents(view, template, old.as_deref()).await?;
     let mut new = match old.as_deref() {
         // The template is reconciled again when that binding has gone.
-        Some(old) if old.metadata.is_deleting() || is_for_earlier_template(old, template) => return Ok(Changes::default()),
+        Some(old) if old.metadata.is_deleting() || is_for_earlier_template(old, template) => {
+            return Ok(Changes::default());
+        }
         Some(old) => old.clone(),
         None if claimed.is_active || !parents.is_empty() => new_binding(view, claimed).await?,
         None => return Ok(Changes::default()),
@@ -65,8 +67,14 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
         changes.on_success.extend(events);
     }
     if is_left_behind {
-        let message = "No policy selects it any more, so its copies stay as they were and this edit doesn't reach them.";
-        changes.events.push(Event::warning(EVENT_SOURCE, Audience::of_template(template), "ApplyPolicyFailed", message));
+        let message =
+            "No policy selects it any more, so its copies stay as they were and this edit doesn't reach them.";
+        changes.events.push(Event::warning(
+            EVENT_SOURCE,
+            Audience::of_template(template),
+            "ApplyPolicyFailed",
+            message,
+        ));
     }
     Ok(changes)
 }
@@ -139,7 +147,12 @@ fn policy_events(
     if let Some(policy) = active_policy
         && (old_claim.as_ref() != Some(&policy.claim) || old.is_none_or(|old| old.spec.placement != new.spec.placement))
     {
-        events.push(Event::normal(EVENT_SOURCE, audience(), "ApplyPolicySucceed", format!("{} applies.", policy.claim)));
+        events.push(Event::normal(
+            EVENT_SOURCE,
+            audience(),
+            "ApplyPolicySucceed",
+            format!("{} applies.", policy.claim),
+        ));
     }
     if old.is_none() && new.spec.replicas > 0 {
         let message = format!("It asks for {} replicas.", new.spec.replicas);

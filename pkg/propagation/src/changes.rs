@@ -9,7 +9,10 @@ use keelson_api::{
     rollout::RolloutRevision,
     work::{BindingStatus, ResourceBinding, Work},
 };
-use keelson_core::{object::{ObjectId, meta::MetaExt}, schedule::Outcome};
+use keelson_core::{
+    object::{ObjectId, meta::MetaExt},
+    schedule::Outcome,
+};
 use keelson_runtime::controller::ReconcileFailure;
 use keelson_state::{ScheduleDecision, events::Event};
 use serde_json::Value;
@@ -24,19 +27,39 @@ pub(crate) const WRITES_AT_ONCE: usize = 16;
 #[derive(Debug)]
 pub enum Write {
     /// Changes the labels and annotations by which a policy claims a template.
-    TemplateMetadata { id: ObjectId, old: Box<ObjectMeta>, new: Box<ObjectMeta> },
+    TemplateMetadata {
+        id: ObjectId,
+        old: Box<ObjectMeta>,
+        new: Box<ObjectMeta>,
+    },
     /// Holds the whole template, with its new status.
     TemplateStatus(Value),
     /// Creates a binding, or updates all but its status. `old` may equal `new`, to record a `decision` that stands.
-    Binding { old: Option<Arc<ResourceBinding>>, new: Box<ResourceBinding>, decision: Option<ScheduleDecision> },
-    BindingStatus { binding: Arc<ResourceBinding>, status: BindingStatus },
+    Binding {
+        old: Option<Arc<ResourceBinding>>,
+        new: Box<ResourceBinding>,
+        decision: Option<ScheduleDecision>,
+    },
+    BindingStatus {
+        binding: Arc<ResourceBinding>,
+        status: BindingStatus,
+    },
     DeleteBinding(Arc<ResourceBinding>),
     /// Creates a Work, or replaces all but its status.
-    Work { is_new: bool, work: Box<Work> },
+    Work {
+        is_new: bool,
+        work: Box<Work>,
+    },
     /// Deletes a Work, and so its copy in the member. With `preserve`, the Work is first marked to leave the copy.
-    DeleteWork { work: Arc<Work>, preserve: bool },
+    DeleteWork {
+        work: Arc<Work>,
+        preserve: bool,
+    },
     /// Creates a revision, after deleting the `damaged` one that has its name.
-    Revision { damaged: Option<Arc<RolloutRevision>>, new: Box<RolloutRevision> },
+    Revision {
+        damaged: Option<Arc<RolloutRevision>>,
+        new: Box<RolloutRevision>,
+    },
     DeleteRevision(Arc<RolloutRevision>),
 }
 

@@ -64,15 +64,18 @@ pub fn claim(view: &dyn HubView, id: &ObjectId) -> Result<Option<(Claimed, Chang
     }
     let fingerprint = claim::fingerprint(&template);
     let candidates = candidates(view, &template);
-    let ClaimDecision { choice, marked, is_active, obstacle } = decide(view, &template, &fingerprint, &candidates);
+    let ClaimDecision { choice, new_metadata, is_active, missing_override } =
+        decide(view, &template, &fingerprint, &candidates);
 
     let mut changes = Changes::default();
     let audience = || Audience::of_template(&template);
     let metadata = meta::of(&template);
-    if metadata != marked {
-        changes.writes.push(Write::TemplateMetadata { id: id.clone(), old: metadata.into(), new: marked.into() });
+    if metadata != new_metadata {
+        changes.writes.push(Write::TemplateMetadata { id: id.clone(), old: metadata.into(), new: new_metadata.into() });
     }
-    changes.events.extend(obstacle.as_ref().map(|cause| Event::warning(EVENT_SOURCE, audience(), "ApplyPolicyFailed", cause)));
+    changes.events.extend(
+        missing_override.as_ref().map(|cause| Event::warning(EVENT_SOURCE, audience(), "ApplyPolicyFailed", cause)),
+    );
     if let ClaimChoice::Preempt { winner: Policy { claim: winner, .. }, loser: Policy { claim: loser, .. } } = choice {
         let success = format!("{winner} took it from {loser}.");
         changes.on_success.push(Event::normal(EVENT_SOURCE, audience(), "PreemptPolicySucceed", success));
@@ -83,7 +86,7 @@ pub fn claim(view: &dyn HubView, id: &ObjectId) -> Result<Option<(Claimed, Chang
     let preempts = matches!(choice, ClaimChoice::Preempt { .. });
     let policy = choice.policy().and_then(|chosen| candidates.iter().find(|policy| policy.claim == chosen.claim));
     let policy = policy.cloned();
-    let claimed = Claimed { template, fingerprint, policy, is_active, preempts, missing_override: obstacle, outranked };
+    let claimed = Claimed { template, fingerprint, policy, is_active, preempts, missing_override, outranked };
     Ok(Some((claimed, changes)))
 }
 

@@ -8,11 +8,7 @@ use keelson_api::{
 };
 use keelson_core::{
     binding::{self, dependency},
-    object::{
-        Gvk, ObjectExt, ObjectId,
-        names::cluster_of,
-        selector::Selectable,
-    },
+    object::{Gvk, ObjectExt, ObjectId, names::cluster_of, selector::Selectable},
     policy::{annotations, claim},
     rollout::{Phase, Rollout},
     work,
@@ -30,7 +26,11 @@ use crate::{Error, rollout::revisions};
 pub(crate) const EVENT_SOURCE: &str = "dependencies-distributor";
 
 /// Lists on a parent's binding what its copies need: those on the latest template, and those that are kept behind it.
-pub(crate) async fn update_list(view: &dyn HubView, parent: &mut ResourceBinding, template: &Value) -> Result<(), Error> {
+pub(crate) async fn update_list(
+    view: &dyn HubView,
+    parent: &mut ResourceBinding,
+    template: &Value,
+) -> Result<(), Error> {
     if !parent.spec.propagate_deps {
         dependency::list(parent, Vec::new());
         return Ok(());
@@ -81,7 +81,10 @@ pub(crate) async fn parents(
         let key = Key::new(&former.namespace, &former.name);
         if !parents.iter().any(|parent| Key::of(&**parent) == key) {
             let latest = view.fetch_binding(&key).await?;
-            parents.extend(latest.filter(|parent| dependency::needs(parent, &object) || dependency::is_unlisted(parent)));
+            parents.extend(
+                latest
+                    .filter(|parent| dependency::needs(parent, &object) || dependency::awaits_dependency_list(parent)),
+            );
         }
     }
     Ok(parents.into_iter().map(|parent| with_lingering_copies(view, parent, own)).collect())
@@ -97,7 +100,8 @@ fn with_lingering_copies(
     // An agent can edit its Works' marks, so a Work may keep a dependency where it is, but never fetch one.
     let snapshots = follower.into_iter().flat_map(|follower| &follower.spec.required_by);
     let of_parent = snapshots.filter(|snapshot| Key::new(&snapshot.namespace, &snapshot.name) == Key::of(&*parent));
-    let served: Vec<&str> = of_parent.flat_map(|snapshot| &snapshot.clusters).map(|target| target.name.as_str()).collect();
+    let served: Vec<&str> =
+        of_parent.flat_map(|snapshot| &snapshot.clusters).map(|target| target.name.as_str()).collect();
     for work in view.work_keys_of(&parent) {
         let Some(cluster) = cluster_of(work.namespace()) else { continue };
         let is_dropped = !binding::targets(&parent.spec).iter().any(|target| target.name == cluster);
@@ -164,7 +168,8 @@ fn is_on_its_way(view: &dyn HubView, progress: &Progress, template: &Value, clus
     if template.is_deleting() || view.settings().scope.skips_object(template) {
         return false;
     }
-    let is_current = |binding: &Arc<ResourceBinding>| binding::is_current(binding, template, &claim::fingerprint(template));
+    let is_current =
+        |binding: &Arc<ResourceBinding>| binding::is_current(binding, template, &claim::fingerprint(template));
     let Some(binding) = view.binding_of(&ObjectId::of(template)).filter(is_current) else { return true };
     let Some(rendering) = progress.rendering(&binding) else { return true };
     if rendering.failures.iter().any(|(failed, _)| failed == cluster) || binding::is_suspended(&binding.spec, cluster) {

@@ -48,7 +48,12 @@ impl<'a> RenderInput<'a> {
         Self { binding, template, overrides, completions, is_sizeless: false }
     }
 
-    pub async fn render(&self, view: &dyn HubView, cluster: &Cluster, replicas: i32) -> Result<RenderedManifest, Error> {
+    pub async fn render(
+        &self,
+        view: &dyn HubView,
+        cluster: &Cluster,
+        replicas: i32,
+    ) -> Result<RenderedManifest, Error> {
         let name = cluster.metadata.name.as_deref().unwrap_or_default();
         let mut object = match self.with_replicas(view, replicas).await? {
             Some(resized) => resized,

@@ -92,7 +92,11 @@ fn event(old: Option<&ResourceBinding>, new: &ResourceBinding, outcome: &Outcome
         return None;
     }
     let shares = new.spec.clusters.iter().map(|target| {
-        if render::is_workload(&new.spec) { format!("{} ({})", target.name, target.replicas) } else { target.name.clone() }
+        if render::is_workload(&new.spec) {
+            format!("{} ({})", target.name, target.replicas)
+        } else {
+            target.name.clone()
+        }
     });
     let message = if new.spec.clusters.is_empty() {
         "It has no replicas, so it is placed nowhere.".into()

@@ -28,7 +28,8 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::{
-    Error, HubWriter, Stored, Write, binding, claim, namespace, new_id, rollout, schedule, sync::sync_binding, withdrawal,
+    Error, HubWriter, Stored, Write, binding, claim, namespace, new_id, rollout, schedule, sync::sync_binding,
+    withdrawal,
 };
 
 /// A Lua script or a webhook that answers differently each time would keep an object changing for ever.

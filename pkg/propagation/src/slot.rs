@@ -54,6 +54,7 @@ impl WorkSlot {
 
     /// `None` if the Work is stored like this already.
     pub(crate) fn write(&self, work: Work) -> Option<Write> {
-        (self.stored.as_deref() != Some(&work)).then(|| Write::Work { is_new: self.stored.is_none(), work: work.into() })
+        (self.stored.as_deref() != Some(&work))
+            .then(|| Write::Work { is_new: self.stored.is_none(), work: work.into() })
     }
 }

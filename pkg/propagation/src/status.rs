@@ -120,7 +120,8 @@ impl Collected {
         let has_lost_policy = binding.spec.placement.is_some() && Claim::read(&binding.metadata).is_none();
         let credited = (settled && has_lost_policy).then(|| self.summary.items_at_generation(template.generation()));
         let chosen = binding.metadata.annotation(annotation::DUPLICATED_STATUS).and_then(|text| text.parse().ok());
-        let counting = if schedule::is_divided(&binding.spec) { DuplicatedStatus::Sum } else { chosen.unwrap_or(duplicated) };
+        let counting =
+            if schedule::is_divided(&binding.spec) { DuplicatedStatus::Sum } else { chosen.unwrap_or(duplicated) };
         let reports = Reports { items: credited.as_ref().unwrap_or(&self.summary.items), settled, counting };
         let aggregated = view.interpreter().aggregate_status(&template, &reports).await;
         match aggregated.map_err(Error::interpreting(Operation::AggregateStatus))? {
@@ -138,6 +139,11 @@ impl Collected {
             Error::NoStatusSubresource(_) => format!("Its status can't be written: {error}."),
             _ => format!("Its status is out of date: {error}"),
         };
-        Event::warning(event_source(&self.binding), Audience::of_binding(&self.binding), "AggregateStatusFailed", message)
+        Event::warning(
+            event_source(&self.binding),
+            Audience::of_binding(&self.binding),
+            "AggregateStatusFailed",
+            message,
+        )
     }
 }

@@ -97,7 +97,9 @@ impl BindingSync<'_> {
         match view.templates(&gvk) {
             _ if view.settings().scope.skips_kind(&gvk) => {}
             Templates::Pending => return Ok(()),
-            Templates::Unavailable(cause) => self.warn(format!("Its copies stay as they are, because the hub {cause}.")),
+            Templates::Unavailable(cause) => {
+                self.warn(format!("Its copies stay as they are, because the hub {cause}."))
+            }
             Templates::Listed(_) => {}
         }
         let stored_works = view.works_of(binding);
@@ -146,7 +148,8 @@ impl BindingSync<'_> {
 
         let mut placements = Vec::new();
         for target in targets {
-            let revision = staging.as_ref().map_or(Some(Revision::Latest(latest)), |staging| staging.revision_for(target));
+            let revision =
+                staging.as_ref().map_or(Some(Revision::Latest(latest)), |staging| staging.revision_for(target));
             let Some(revision) = revision else { continue };
             placements.push(async move { (target.name(), place_one(view, writer, revision, target).await) });
         }

@@ -27,7 +27,8 @@ pub struct Leftovers {
 /// `placed` are the keys of the Works that have just been rendered and stored.
 pub fn leftovers(view: &dyn HubView, binding: &ResourceBinding, placed: &[Key]) -> Leftovers {
     let keys = view.work_keys_of(binding).into_iter().filter(|key| !placed.contains(key));
-    let works: Vec<_> = keys.filter_map(|key| view.works().get(&key)).filter(|work| !work.metadata.is_deleting()).collect();
+    let works: Vec<_> =
+        keys.filter_map(|key| view.works().get(&key)).filter(|work| !work.metadata.is_deleting()).collect();
     let clusters: Vec<_> = works.iter().map(|work| work::cluster_of(work).unwrap_or_default()).collect();
     let when = view.settings().when_no_cluster_fits;
     let dropped = binding::clusters_to_withdraw_from(binding, &clusters, !placed.is_empty(), when);
@@ -52,7 +53,11 @@ pub fn leftovers(view: &dyn HubView, binding: &ResourceBinding, placed: &[Key]) 
 }
 
 /// Deletes some of a binding's Works, provided that the hub still has the version of the binding that doesn't want them.
-pub async fn withdraw(view: &dyn HubView, binding: &ResourceBinding, mut works: Vec<Arc<Work>>) -> Result<Changes, Error> {
+pub async fn withdraw(
+    view: &dyn HubView,
+    binding: &ResourceBinding,
+    mut works: Vec<Arc<Work>>,
+) -> Result<Changes, Error> {
     works.retain(|work| is_removable(view, work));
     if works.is_empty() {
         return Ok(Changes::default());
@@ -71,7 +76,12 @@ pub async fn withdraw(view: &dyn HubView, binding: &ResourceBinding, mut works: 
     let audience = Audience::of_binding(binding);
     Ok(Changes {
         writes: works.into_iter().map(|work| removal(view, work, preserve)).collect(),
-        on_failure: Some(Event::warning(event_source(binding), audience, "CleanupWorkFailed", "A Work could not be deleted")),
+        on_failure: Some(Event::warning(
+            event_source(binding),
+            audience,
+            "CleanupWorkFailed",
+            "A Work could not be deleted",
+        )),
         ..Default::default()
     })
 }

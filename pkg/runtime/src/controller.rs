@@ -126,7 +126,12 @@ pub async fn run<C: Controller>(controller: C, backoff: Backoff, metrics: &Metri
     let owner = Arc::downgrade(&controller);
     let lane_of = move |key: &C::Key| owner.upgrade().map(|controller| controller.lane(key)).unwrap_or_default();
     let queue = Queue::new(controller.name(), backoff, metrics.queues(), lane_of);
-    let mut watches = Watches { controller: controller.clone(), queue: queue.clone(), subscriptions: Vec::new(), background: Vec::new() };
+    let mut watches = Watches {
+        controller: controller.clone(),
+        queue: queue.clone(),
+        subscriptions: Vec::new(),
+        background: Vec::new(),
+    };
     controller.watch(&mut watches);
     futures::join!(queue.run(controller), join_all(std::mem::take(&mut watches.background))).0
 }

@@ -90,7 +90,8 @@ impl Progress {
         self.on_decision.notify(|handler| handler(binding, &decision));
         if self.outcome(binding).as_ref() != Some(&decision.outcome) {
             let key = Key::of(binding);
-            self.by_binding.entry(key.clone()).or_default().outcome = Some((SpecVersion::of(binding), decision.outcome));
+            self.by_binding.entry(key.clone()).or_default().outcome =
+                Some((SpecVersion::of(binding), decision.outcome));
             self.on_result.notify(|handler| handler(&key));
         }
     }

@@ -1,4 +1,4 @@
-//! The flags of `init`, and the [`Plane`] that they stand for.
+//! The flags of `init`, and the [`ControlPlane`] that they stand for.
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
@@ -6,12 +6,12 @@ use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use keelson_cli::flags::{self, GoDuration, List, ignored::Ignored};
 use keelson_core::{
-    admission::Selection,
+    admission::EnabledAdmission,
     object::{quantity::Quantity, syntax},
 };
 use keelson_install::{
+    control_plane::{self, ControlPlane, Etcd, Exposure, ExternalEtcd, LocalEtcd, Storage, Workload},
     pki::{self, Authority},
-    plane::{self, Etcd, Exposure, ExternalEtcd, LocalEtcd, Plane, Storage, Workload},
 };
 use keelson_membership::pull::RegisterRequest;
 use serde_json::json;
@@ -36,7 +36,7 @@ pub(crate) struct InitArgs {
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     pub(super) wait_component_ready_timeout: u64,
     /// The host's cluster domain
-    #[arg(long, value_name = "NAME", value_parser = flags::object_name, default_value = plane::DNS_DOMAIN)]
+    #[arg(long, value_name = "NAME", value_parser = flags::object_name, default_value = control_plane::DNS_DOMAIN)]
     host_cluster_domain: String,
     #[command(flatten)]
     access: AccessArgs,
@@ -77,7 +77,7 @@ struct AccessArgs {
     #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, str::parse::<std::net::IpAddr>))]
     cert_external_ip: Vec<List<std::net::IpAddr>>,
     /// More names for the hub's certificate
-    #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, plane::check_certificate_name))]
+    #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, control_plane::check_certificate_name))]
     cert_external_dns: Vec<List<String>>,
     /// How long certificates last. Running init again renews those that have a third or less left
     #[arg(long, value_name = "DURATION", value_parser = certificate_life, default_value = "8760h")]
@@ -94,16 +94,16 @@ struct AccessArgs {
 #[command(next_help_heading = "Images")]
 struct ImageArgs {
     /// Where every image comes from, unless its own flag names it
-    #[arg(long, value_name = "REGISTRY", value_parser = plane::check_image)]
+    #[arg(long, value_name = "REGISTRY", value_parser = control_plane::check_image)]
     private_image_registry: Option<String>,
     /// Where the images of etcd and Kubernetes come from, in place of the above
-    #[arg(long, value_name = "REGISTRY", value_parser = plane::check_image)]
+    #[arg(long, value_name = "REGISTRY", value_parser = control_plane::check_image)]
     kube_image_registry: Option<String>,
     /// cn takes those from a mirror in China
     #[arg(long, value_name = "CODE", value_parser = ["cn", "global"], ignore_case = true)]
     kube_image_mirror_country: Option<String>,
     /// The hub's version of Kubernetes
-    #[arg(long, value_name = "TAG", value_parser = plane::check_image, default_value = plane::KUBERNETES_TAG)]
+    #[arg(long, value_name = "TAG", value_parser = control_plane::check_image, default_value = control_plane::KUBERNETES_TAG)]
     kube_image_tag: String,
     #[command(flatten)]
     image_pull: ImagePullArgs,
@@ -143,10 +143,10 @@ struct LocalEtcdArgs {
 #[command(next_help_heading = "External etcd")]
 struct ExternalEtcdArgs {
     /// Use this etcd, and install none
-    #[arg(long, value_name = "URLS", value_parser = |text: &str| List::parse(text, plane::check_endpoint))]
+    #[arg(long, value_name = "URLS", value_parser = |text: &str| List::parse(text, control_plane::check_endpoint))]
     external_etcd_servers: Vec<List<String>>,
     /// Where in it the hub keeps its keys [default: /registry]
-    #[arg(long, value_name = "PATH", value_parser = plane::check_etcd_prefix, requires = "external_etcd_servers")]
+    #[arg(long, value_name = "PATH", value_parser = control_plane::check_etcd_prefix, requires = "external_etcd_servers")]
     external_etcd_key_prefix: Option<String>,
     /// Its CA, in PEM
     #[arg(long, value_name = "FILE", requires = "external_etcd_servers")]
@@ -160,26 +160,28 @@ struct ExternalEtcdArgs {
 }
 
 impl InitArgs {
-    pub(super) fn plane(&self) -> anyhow::Result<Plane> {
+    pub(super) fn control_plane(&self) -> anyhow::Result<ControlPlane> {
         let Self { access, images, external, .. } = self;
         let kube_image = |name| images.official(name, &images.kube_image_tag);
         let etcd = match external.etcd()? {
             Some(external) => Etcd::External(external),
-            None => self.local.etcd(self.etcd.workload(&images.official("etcd", plane::ETCD_TAG), &images.image_pull)),
+            None => self
+                .local
+                .etcd(self.etcd.workload(&images.official("etcd", control_plane::ETCD_TAG), &images.image_pull)),
         };
         self.check_extra_args()?;
-        Ok(Plane {
+        Ok(ControlPlane {
             identity: self.target.identity(),
             dns_domain: self.host_cluster_domain.clone(),
             etcd,
-            etcd_prefix: external.external_etcd_key_prefix.clone().unwrap_or(plane::ETCD_PREFIX.into()),
+            etcd_prefix: external.external_etcd_key_prefix.clone().unwrap_or(control_plane::ETCD_PREFIX.into()),
             api_server: self.api_server.workload(&kube_image("kube-apiserver"), &images.image_pull),
             kube_controller_manager: self
                 .kube_controller_manager
                 .workload(&kube_image("kube-controller-manager"), &images.image_pull),
             manager: self.manager()?,
             exposure: access.exposure(),
-            service_subnet: plane::SERVICE_SUBNET.into(),
+            service_subnet: control_plane::SERVICE_SUBNET.into(),
             authority: access.authority()?,
             certificate_life: access.cert_validity_period,
         })
@@ -193,7 +195,9 @@ impl InitArgs {
         ensure!(!named(server, "--etcd-servers"), "name an etcd with --external-etcd-servers");
         ensure!(!named(etcd, "--data-dir") && !named(etcd, "--wal-dir"), "place etcd's data with --etcd-data");
         for prefix in server.iter().filter_map(|arg| arg.strip_prefix("--etcd-prefix=")) {
-            plane::check_etcd_prefix(prefix).map_err(anyhow::Error::msg).context("the API server's --etcd-prefix")?;
+            control_plane::check_etcd_prefix(prefix)
+                .map_err(anyhow::Error::msg)
+                .context("the API server's --etcd-prefix")?;
             let given = self.external.external_etcd_key_prefix.as_deref();
             ensure!(
                 given.is_none_or(|given| given == prefix),
@@ -214,15 +218,15 @@ impl InitArgs {
     fn manager(&self) -> anyhow::Result<Workload> {
         let own = RegisterRequest::DEFAULT_IMAGE;
         let registry = self.images.private_image_registry.as_deref();
-        let default_image = registry.map_or_else(|| own.into(), |registry| plane::mirrored(own, registry));
+        let default_image = registry.map_or_else(|| own.into(), |registry| control_plane::mirrored(own, registry));
         let mut manager = self.manager.workload(&default_image, &self.images.image_pull);
         ensure!(
-            !plane::is_karmadas_image(&manager.image.name),
+            !control_plane::is_karmadas_image(&manager.image.name),
             "--karmada-controller-manager-image names Karmada's image, and must name one with keelson on its PATH"
         );
         manager.extra_args.splice(..0, self.karmada_scheduler_extra_args.iter().flat_map(|args| args.0.clone()));
         for list in manager.extra_args.iter().filter_map(|arg| arg.strip_prefix("--enabled-admission=")) {
-            list.parse::<Selection>().context("the manager's --enabled-admission")?;
+            list.parse::<EnabledAdmission>().context("the manager's --enabled-admission")?;
         }
         Ok(manager)
     }
@@ -257,7 +261,7 @@ impl ImageArgs {
         let in_china = self.kube_image_mirror_country.as_ref().is_some_and(|code| code.eq_ignore_ascii_case("cn"));
         let mirror = in_china.then_some("registry.cn-hangzhou.aliyuncs.com/google_containers");
         let registry = self.kube_image_registry.as_deref().or(mirror).or(self.private_image_registry.as_deref());
-        plane::mirrored(&format!("{name}:{tag}"), registry.unwrap_or(plane::KUBERNETES_REGISTRY))
+        control_plane::mirrored(&format!("{name}:{tag}"), registry.unwrap_or(control_plane::KUBERNETES_REGISTRY))
     }
 }
 
@@ -304,11 +308,11 @@ impl ExternalEtcdArgs {
 }
 
 fn host(text: &str) -> Result<String, &'static str> {
-    plane::check_certificate_name(if text.starts_with('*') { "" } else { text })
+    control_plane::check_certificate_name(if text.starts_with('*') { "" } else { text })
 }
 
 fn certificate_life(text: &str) -> Result<Duration, &'static str> {
-    let allowed = 10 * 60..=u64::from(plane::MAX_CERTIFICATE_DAYS) * DAY;
+    let allowed = 10 * 60..=u64::from(control_plane::MAX_CERTIFICATE_DAYS) * DAY;
     let life = Some(GoDuration::positive(text)?.0.as_secs()).filter(|seconds| allowed.contains(seconds));
     life.map(Duration::from_secs).ok_or("expected from 10m to 876000h")
 }

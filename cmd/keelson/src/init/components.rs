@@ -5,14 +5,14 @@ use std::marker::PhantomData;
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, value_parser};
 use keelson_cli::flags::{
     self, List,
-    ignored::{Table, Value},
+    ignored::{FlagTable, FlagType},
 };
-use keelson_install::plane::{self, Image, Workload};
+use keelson_install::control_plane::{self, Image, Workload};
 
 #[derive(clap::Args)]
 pub(crate) struct ImagePullArgs {
     /// When images are pulled
-    #[arg(long, value_name = "POLICY", value_parser = plane::PULL_POLICIES, default_value = "IfNotPresent")]
+    #[arg(long, value_name = "POLICY", value_parser = control_plane::PULL_POLICIES, default_value = "IfNotPresent")]
     image_pull_policy: String,
     /// Secrets in the namespace with which images are pulled
     #[arg(long, value_name = "NAMES", value_parser = |text: &str| List::parse(text, flags::object_name))]
@@ -29,7 +29,7 @@ impl ImagePullArgs {
 pub(super) trait Component {
     /// The prefix of the component's flags.
     const NAME: &str;
-    const MAX_REPLICAS: u32 = plane::MAX_REPLICAS;
+    const MAX_REPLICAS: u32 = control_plane::MAX_REPLICAS;
     const IMAGE_ALIAS: Option<&str> = None;
 }
 
@@ -40,7 +40,7 @@ pub(super) struct Manager;
 
 impl Component for Etcd {
     const NAME: &str = "etcd";
-    const MAX_REPLICAS: u32 = plane::MAX_ETCD_MEMBERS;
+    const MAX_REPLICAS: u32 = control_plane::MAX_ETCD_MEMBERS;
 }
 
 impl Component for ApiServer {
@@ -85,10 +85,12 @@ impl<C: Component> clap::Args for ComponentArgs<C> {
         };
         let replicas = value_parser!(u32).range(1..=C::MAX_REPLICAS.into());
         command.args([
-            flag("image", "IMAGE", "Its image").value_parser(plane::check_image).visible_aliases(C::IMAGE_ALIAS),
+            flag("image", "IMAGE", "Its image")
+                .value_parser(control_plane::check_image)
+                .visible_aliases(C::IMAGE_ALIAS),
             flag("replicas", "N", "How many pods it has").value_parser(replicas).default_value("1"),
             flag("priority-class", "NAME", "Its pods' priority class, if not empty")
-                .default_value(plane::PRIORITY_CLASS),
+                .default_value(control_plane::PRIORITY_CLASS),
             flag("extra-args", "--FLAG=VALUE,...", "More flags, which take the place of those with the same names")
                 .value_parser(extra_args)
                 .action(ArgAction::Append),
@@ -137,11 +139,11 @@ pub(super) fn extra_args(text: &str) -> Result<ExtraArgs, String> {
 /// The flags of `karmadactl init` that Keelson accepts and has no use for.
 pub(super) struct IgnoredFlags;
 
-impl Table for IgnoredFlags {
-    const ROWS: &[(Value, &str)] = &[
-        (Value::Count, "karmada-aggregated-apiserver-replicas karmada-scheduler-replicas karmada-webhook-replicas"),
+impl FlagTable for IgnoredFlags {
+    const ROWS: &[(FlagType, &str)] = &[
+        (FlagType::Count, "karmada-aggregated-apiserver-replicas karmada-scheduler-replicas karmada-webhook-replicas"),
         (
-            Value::Text,
+            FlagType::Text,
             "crds etcd-init-image karmada-pki karmada-aggregated-apiserver-extra-args karmada-aggregated-apiserver-image
              karmada-aggregated-apiserver-priority-class karmada-scheduler-image karmada-scheduler-priority-class
              karmada-webhook-extra-args karmada-webhook-image karmada-webhook-priority-class",

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, anyhow, bail, ensure};
 use keelson_cli::output;
-use keelson_install::{Data, Inventory};
+use keelson_install::{DataPolicy, RemovalPlan};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -63,24 +63,24 @@ async fn remove(args: &DeinitArgs) -> anyhow::Result<()> {
     let identity = args.target.identity();
     let namespace = &identity.namespace;
     let data = if !args.purge_data && !args.purge_namespace {
-        Data::Keep
+        DataPolicy::Keep
     } else if args.keep_host_paths {
-        Data::PurgeObjects
+        DataPolicy::PurgeObjects
     } else {
-        Data::Purge
+        DataPolicy::Purge
     };
-    let inventory = host.inventory(&identity, data).await.with_context(|| format!("the host at {url}"))?;
-    let Inventory { lost, kept, kubeconfig, .. } = &inventory;
+    let removal_plan = host.removal_plan(&identity, data).await.with_context(|| format!("the host at {url}"))?;
+    let RemovalPlan { lost, kept, kubeconfig, .. } = &removal_plan;
     let copies = match kubeconfig {
         Some(kubeconfig) => files::copies_of(kubeconfig, args.target.karmada_data.as_deref()),
         None => Vec::new(),
     };
 
-    let mut to_remove = inventory.objects();
-    let made_namespace = if args.purge_namespace { host.made_namespace(&identity).await? } else { None };
-    match made_namespace {
+    let mut to_remove = removal_plan.objects();
+    let created_namespace = if args.purge_namespace { host.created_namespace(&identity).await? } else { None };
+    match created_namespace {
         Some(true) => {
-            let others = host.neighbours(&identity).await?.join(", ");
+            let others = host.other_control_planes(&identity).await?.join(", ");
             ensure!(others.is_empty(), "the namespace {namespace} also holds {others}; use --purge-data instead");
             to_remove.push(format!("Namespace {namespace}, with all that is in it"));
         }
@@ -103,7 +103,8 @@ async fn remove(args: &DeinitArgs) -> anyhow::Result<()> {
     for path in &copies {
         fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
     }
-    let alternative = if inventory.erases() { ", or with --keep-host-paths if a node can't erase its own" } else { "" };
+    let alternative =
+        if removal_plan.needs_eraser_pods() { ", or with --keep-host-paths if a node can't erase its own" } else { "" };
     let advice = format!("run the same command again to finish{alternative}");
     let mut timer = StepTimer::new(args.timeout);
     while let Some(awaited) = host.remove(&identity, data).await.transpose() {
@@ -112,7 +113,7 @@ async fn remove(args: &DeinitArgs) -> anyhow::Result<()> {
             awaited => timer.wait(awaited).await.map_err(|error| anyhow!("{error}; {advice}"))?,
         }
     }
-    if made_namespace == Some(true) {
+    if created_namespace == Some(true) {
         host.remove_namespace(&identity).await?;
     }
     output::line("The control plane is removed.")

@@ -20,8 +20,8 @@ use keelson_cli::{
     logging, output,
 };
 use keelson_install::{
-    Error, Host, Progress,
-    plane::{Identity, Plane},
+    ControlPlaneStatus, Error, Host,
+    control_plane::{ControlPlane, Identity},
     preview, to_yaml,
 };
 use keelson_runtime::{
@@ -72,10 +72,10 @@ impl ControlPlaneArgs {
 }
 
 pub(crate) async fn init(args: InitArgs, shutdown: CancellationToken) -> anyhow::Result<()> {
-    let plane = args.plane()?;
+    let control_plane = args.control_plane()?;
     args.warnings().iter().for_each(|warning| output::warning(warning));
     if args.dry_run {
-        let (host, hub) = preview(&plane)?;
+        let (host, hub) = preview(&control_plane)?;
         let host = to_yaml(&host);
         let hub = to_yaml(&hub);
         return output::line(&format!(
@@ -83,24 +83,24 @@ pub(crate) async fn init(args: InitArgs, shutdown: CancellationToken) -> anyhow:
             hub.trim_end()
         ));
     }
-    let outcome = shutdown.run_until_cancelled(Box::pin(install(&args, &plane))).await;
+    let outcome = shutdown.run_until_cancelled(Box::pin(install(&args, &control_plane))).await;
     outcome.context("interrupted; run the same command again to resume")?
 }
 
-async fn install(args: &InitArgs, plane: &Plane) -> anyhow::Result<()> {
+async fn install(args: &InitArgs, control_plane: &ControlPlane) -> anyhow::Result<()> {
     let (host, url) = args.target.connect().await?;
     let path = files::kubeconfig_destination(args.target.karmada_data.as_deref())?;
-    host.ensure_namespace(&plane.identity).await.with_context(|| format!("the host at {url}"))?;
-    print_progress(&format!("installing in the namespace {} of {url}", plane.identity.namespace));
+    host.ensure_namespace(&control_plane.identity).await.with_context(|| format!("the host at {url}"))?;
+    print_progress(&format!("installing in the namespace {} of {url}", control_plane.identity.namespace));
 
     let mut timer = StepTimer::new(args.wait_component_ready_timeout);
     let hub_url = loop {
-        let awaited = match host.converge(plane).await {
-            Ok(Progress { awaited, written, kubeconfig, url, .. }) => {
+        let awaited = match host.converge(control_plane).await {
+            Ok(ControlPlaneStatus { awaited, written, kubeconfig, url, .. }) => {
                 written.iter().for_each(|object| print_progress(&format!("wrote the {object}")));
                 files::write_kubeconfig(&path, &kubeconfig)?;
-                let Some(obstacle) = awaited else { break url };
-                Ok(obstacle)
+                let Some(wait_reason) = awaited else { break url };
+                Ok(wait_reason)
             }
             Err(error) if error.is_transient() => Err(error),
             Err(error) => return Err(with_advice(&error)),
@@ -117,9 +117,11 @@ async fn install(args: &InitArgs, plane: &Plane) -> anyhow::Result<()> {
 
 fn with_advice(error: &Error) -> anyhow::Error {
     let advice = match error {
-        Error::Taken { .. } => "; choose another --namespace",
-        Error::Moved { .. } => "; pass the same etcd flags as before, or start afresh with deinit --purge-data",
-        Error::Shared { .. } => " with --external-etcd-key-prefix",
+        Error::NameTaken { .. } => "; choose another --namespace",
+        Error::StorageChanged { .. } => {
+            "; pass the same etcd flags as before, or start afresh with deinit --purge-data"
+        }
+        Error::EtcdPrefixInUse { .. } => " with --external-etcd-key-prefix",
         Error::TooFewNodes { .. } => "; see --etcd-node-selector-labels and --etcd-storage-mode",
         Error::AuthorityLost { .. } => ", or start afresh with deinit --purge-data",
         Error::Rejected { cause, .. } | Error::Request { cause, .. } if cause.contains("nodePort") => {

@@ -1,7 +1,7 @@
 use std::fs;
 
-use keelson_cli::program::complaint;
-use keelson_install::plane::{Etcd, Plane};
+use keelson_cli::program::usage_error_message;
+use keelson_install::control_plane::{ControlPlane, Etcd};
 
 use super::{
     deinit::erase,
@@ -9,28 +9,28 @@ use super::{
 };
 use crate::cli::{Command, parse};
 
-fn plane(flags: &str) -> Result<Plane, String> {
-    let cli =
-        parse(["keelson", "init"].into_iter().chain(flags.split_whitespace())).map_err(|error| complaint(&error))?;
+fn control_plane(flags: &str) -> Result<ControlPlane, String> {
+    let cli = parse(["keelson", "init"].into_iter().chain(flags.split_whitespace()))
+        .map_err(|error| usage_error_message(&error))?;
     let Command::Init(args) = cli.command else { unreachable!() };
-    args.plane().map_err(|error| format!("{error:#}"))
+    args.control_plane().map_err(|error| format!("{error:#}"))
 }
 
 #[test]
 fn karmadactls_flags_mean_the_same() {
-    let plane = plane(
+    let control_plane = control_plane(
         "--private-image-registry mirror --kube-image-tag v9 --etcd-image own/etcd --image-pull-secrets a,b \
          --karmada-controller-manager-extra-args --controllers=*,-namespace,--v=2 --karmada-scheduler-extra-args=--v=1 \
          --karmada-webhook-replicas 2 --crds crds.tar.gz --cert-external-ip 127.0.0.2,::1 --cert-external-dns Hub.test",
     )
     .unwrap();
-    let Etcd::Local(etcd) = &plane.etcd else { panic!("etcd is external") };
-    let images = [&etcd.workload, &plane.api_server].map(|workload| workload.image.name.as_str());
+    let Etcd::Local(etcd) = &control_plane.etcd else { panic!("etcd is external") };
+    let images = [&etcd.workload, &control_plane.api_server].map(|workload| workload.image.name.as_str());
     assert_eq!(images, ["own/etcd", "mirror/kube-apiserver:v9"]);
-    assert!(plane.manager.image.name.starts_with("mirror/keelson"));
-    assert_eq!(plane.manager.image.pull_secrets, ["a", "b"]);
-    assert_eq!(plane.manager.extra_args, ["--v=1", "--controllers=*,-namespace", "--v=2"]);
-    assert_eq!(plane.exposure.names, ["127.0.0.2", "::1", "hub.test"]);
+    assert!(control_plane.manager.image.name.starts_with("mirror/keelson"));
+    assert_eq!(control_plane.manager.image.pull_secrets, ["a", "b"]);
+    assert_eq!(control_plane.manager.extra_args, ["--v=1", "--controllers=*,-namespace", "--v=2"]);
+    assert_eq!(control_plane.exposure.names, ["127.0.0.2", "::1", "hub.test"]);
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn a_bad_flag_is_named() {
         ("--etcd-extra-args=v=2", "such as --v=2"),
     ];
     for (flags, expected) in cases {
-        let message = plane(flags).err().unwrap_or_default();
+        let message = control_plane(flags).err().unwrap_or_default();
         assert!(message.contains(expected), "{flags}: {message}");
     }
 }

@@ -10,7 +10,7 @@ use clap::{
 use http::Uri;
 use keelson_api::policy::ClusterPurgeMode;
 use keelson_cli::{
-    daemon::{Election, Probes, Process, Rates},
+    daemon::{ElectionFlags, ProbeFlags, ProcessFlags, RateFlags},
     flags::{
         self, GoDuration, List,
         controllers::{self, Controllers, Switch},
@@ -53,7 +53,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DURATION", default_value_t = GoDuration(DEFAULT.sync_timeout))]
     cluster_cache_sync_timeout: GoDuration,
     #[command(flatten)]
-    process: Process,
+    process: ProcessFlags,
     #[command(flatten)]
     propagation: Propagation,
     #[command(flatten)]
@@ -63,13 +63,13 @@ pub(crate) struct Args {
     #[command(flatten)]
     admission: Admission,
     #[command(flatten)]
-    election: Election,
+    election: ElectionFlags,
     /// The scheduler's Lease
     #[arg(long, value_name = "NAME", value_parser = flags::object_name)]
     #[arg(default_value_t = LeaderElection::default().scheduler_lease)]
     leader_elect_resource_name: String,
     #[command(flatten)]
-    rates: Rates,
+    rates: RateFlags,
     #[command(flatten)]
     workers: Workers,
     #[command(flatten)]
@@ -104,7 +104,7 @@ struct Propagation {
 #[command(next_help_heading = "Members")]
 struct Members {
     #[command(flatten)]
-    probes: Probes,
+    probes: ProbeFlags,
     /// How long a Cluster's removal may stall before its remaining objects are abandoned
     #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
     #[arg(default_value_t = GoDuration(DEFAULT.clusters.removal_patience))]

@@ -1,6 +1,6 @@
 //! The settings of karmada-controller-manager and karmada-scheduler that have no meaning here.
 
-use keelson_cli::flags::ignored::{Table, Value};
+use keelson_cli::flags::ignored::{FlagTable, FlagType};
 
 pub(super) const CONTROLLERS: &str = "
     cronFederatedHorizontalPodAutoscaler endpointSlice endpointsliceCollect endpointsliceDispatch
@@ -9,23 +9,23 @@ pub(super) const CONTROLLERS: &str = "
 
 pub(super) struct Flags;
 
-impl Table for Flags {
-    const ROWS: &[(Value, &str)] = &[
+impl FlagTable for Flags {
+    const ROWS: &[(FlagType, &str)] = &[
         (
-            Value::Boolean,
+            FlagType::Boolean,
             "disable-scheduler-estimator-in-pull-mode enable-scheduler-estimator insecure-skip-estimator-verify",
         ),
         (
-            Value::Duration,
+            FlagType::Duration,
             "federated-resource-quota-sync-period horizontal-pod-autoscaler-cpu-initialization-period
              horizontal-pod-autoscaler-downscale-delay horizontal-pod-autoscaler-downscale-stabilization
              horizontal-pod-autoscaler-initial-readiness-delay horizontal-pod-autoscaler-sync-period
              horizontal-pod-autoscaler-upscale-delay scheduler-estimator-timeout",
         ),
-        (Value::Count, "concurrent-dependent-resource-syncs scheduler-estimator-port"),
-        (Value::Number, "horizontal-pod-autoscaler-tolerance"),
+        (FlagType::Count, "concurrent-dependent-resource-syncs scheduler-estimator-port"),
+        (FlagType::Number, "horizontal-pod-autoscaler-tolerance"),
         (
-            Value::Text,
+            FlagType::Text,
             "cluster-api-context cluster-api-kubeconfig plugins scheduler-estimator-ca-file
              scheduler-estimator-cert-file scheduler-estimator-key-file scheduler-estimator-service-namespace
              scheduler-estimator-service-prefix",

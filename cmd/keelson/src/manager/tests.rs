@@ -11,7 +11,7 @@ fn parse(line: &str) -> Result<Args, String> {
     match cli::parse(["keelson", "manager"].into_iter().chain(line.split_whitespace())) {
         Ok(cli::Cli { command: Command::Manager(args), .. }) => Ok(*args),
         Ok(_) => panic!("not the manager"),
-        Err(error) => Err(program::complaint(&error)),
+        Err(error) => Err(program::usage_error_message(&error)),
     }
 }
 

@@ -5,7 +5,7 @@ use clap::value_parser;
 use http::Uri;
 use keelson_api::keys::namespace;
 use keelson_cli::{flags, output};
-use keelson_core::admission::Selection;
+use keelson_core::admission::EnabledAdmission;
 use keelson_install::admission::{Address, DEFAULT_SERVICE, configurations};
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub(crate) struct Args {
     namespace: String,
     /// The webhooks, as the manager is given them: * for all, NAME for one, -NAME to leave one out
     #[arg(long, value_name = "LIST", default_value_t)]
-    enabled_admission: Selection,
+    enabled_admission: EnabledAdmission,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {

@@ -3,7 +3,7 @@
 use clap::value_parser;
 use keelson_api::keys::namespace;
 use keelson_cli::{flags, output};
-use keelson_install::{operator, plane, to_yaml};
+use keelson_install::{control_plane, operator, to_yaml};
 
 use crate::init::ImagePullArgs;
 
@@ -13,12 +13,12 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "NAME", value_parser = flags::namespace, default_value = namespace::DEFAULT_SYSTEM)]
     namespace: String,
     /// An image with `keelson` on its PATH, for the operator and for the managers whose resource names none
-    #[arg(long, value_parser = plane::check_image, default_value = keelson_membership::pull::RegisterRequest::DEFAULT_IMAGE)]
+    #[arg(long, value_parser = control_plane::check_image, default_value = keelson_membership::pull::RegisterRequest::DEFAULT_IMAGE)]
     image: String,
     #[command(flatten)]
     image_pull: ImagePullArgs,
     /// One works, and the others stand by
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=plane::MAX_REPLICAS.into()))]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=control_plane::MAX_REPLICAS.into()))]
     replicas: u32,
 }
 

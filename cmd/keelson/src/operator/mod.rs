@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use keelson_cli::{
-    daemon::{Election, Process},
+    daemon::{ElectionFlags, ProcessFlags},
     flags, logging,
 };
 use keelson_install::{
+    control_plane,
     operator::{self, Options},
-    plane,
 };
 use keelson_membership::pull::RegisterRequest;
 use keelson_runtime::kubeconfig;
@@ -24,13 +24,13 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
     /// The image of the managers whose resource names none
-    #[arg(long, visible_alias = "image", value_name = "IMAGE", value_parser = plane::check_image)]
+    #[arg(long, visible_alias = "image", value_name = "IMAGE", value_parser = control_plane::check_image)]
     #[arg(default_value = RegisterRequest::DEFAULT_IMAGE)]
     manager_image: String,
     #[command(flatten)]
-    process: Process,
+    process: ProcessFlags,
     #[command(flatten)]
-    election: Election,
+    election: ElectionFlags,
 }
 
 pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Result<()> {

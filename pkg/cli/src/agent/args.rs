@@ -7,11 +7,11 @@ use keelson_controllers::{AgentElection, AgentOptions, CertRotation, ReportSecre
 use keelson_core::object::names::ClusterName;
 
 use crate::{
-    daemon::{Election, Probes, Process, Rates},
+    daemon::{ElectionFlags, ProbeFlags, ProcessFlags, RateFlags},
     flags::{
         self, GoDuration, List,
         controllers::{self, Controllers, Switch},
-        ignored::{Ignored, Table, Value},
+        ignored::{FlagTable, FlagType, Ignored},
     },
 };
 
@@ -27,9 +27,9 @@ const IGNORED_CONTROLLERS: &str = "endpointsliceCollect serviceExport";
 /// The flags that only karmada-agent has, and that have no effect in Keelson.
 struct IgnoredFlags;
 
-impl Table for IgnoredFlags {
-    const ROWS: &[(Value, &str)] =
-        &[(Value::Duration, "cluster-cache-sync-timeout"), (Value::Count, "concurrent-cluster-syncs")];
+impl FlagTable for IgnoredFlags {
+    const ROWS: &[(FlagType, &str)] =
+        &[(FlagType::Duration, "cluster-cache-sync-timeout"), (FlagType::Count, "concurrent-cluster-syncs")];
 }
 
 #[derive(clap::Args)]
@@ -53,15 +53,15 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_parser = switches, default_value = "*")]
     controllers: Vec<List<Switch>>,
     #[command(flatten)]
-    process: Process,
+    process: ProcessFlags,
     #[command(flatten)]
     cluster: ClusterFlags,
     #[command(flatten)]
     rotation: CertRotationFlags,
     #[command(flatten)]
-    election: Election,
+    election: ElectionFlags,
     #[command(flatten)]
-    rates: Rates,
+    rates: RateFlags,
     /// Works worked on at once
     #[arg(long, value_name = "N", value_parser = flags::workers, default_value_t = DEFAULT.concurrent_works)]
     concurrent_work_syncs: usize,
@@ -95,7 +95,7 @@ struct ClusterFlags {
     #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, reported_secret))]
     report_secrets: Vec<List<ReportSecrets>>,
     #[command(flatten)]
-    probes: Probes,
+    probes: ProbeFlags,
     /// The duration that the Cluster's Lease states
     #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
     #[arg(default_value_t = GoDuration(DEFAULT.lease_duration))]

@@ -15,7 +15,7 @@ struct Cli {
 
 fn parse(line: &str) -> Result<Args, String> {
     let words = "agent --cluster-name=edge --karmada-kubeconfig=hub".split(' ').chain(line.split_whitespace());
-    program::parse::<Cli>(words).map(|cli| cli.agent).map_err(|error| program::complaint(&error))
+    program::parse::<Cli>(words).map(|cli| cli.agent).map_err(|error| program::usage_error_message(&error))
 }
 
 fn try_options(line: &str) -> Result<AgentOptions, String> {

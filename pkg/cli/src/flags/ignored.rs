@@ -9,7 +9,7 @@ use super::GoDuration;
 
 /// The type of an ignored flag's value.
 #[derive(Clone, Copy)]
-pub enum Value {
+pub enum FlagType {
     Boolean,
     Duration,
     Count,
@@ -18,10 +18,10 @@ pub enum Value {
 }
 
 /// A set of ignored flags. Each row has a type of value, and the names of the flags of that type, separated by spaces.
-pub trait Table {
-    const ROWS: &[(Value, &str)];
+pub trait FlagTable {
+    const ROWS: &[(FlagType, &str)];
 
-    fn flags() -> impl Iterator<Item = (Value, &'static str)> {
+    fn flags() -> impl Iterator<Item = (FlagType, &'static str)> {
         Self::ROWS.iter().flat_map(|(value, names)| names.split_whitespace().map(|name| (*value, name)))
     }
 }
@@ -29,17 +29,17 @@ pub trait Table {
 /// The logging flags of every Karmada program.
 pub struct Klog;
 
-impl Table for Klog {
-    const ROWS: &[(Value, &str)] = &[
+impl FlagTable for Klog {
+    const ROWS: &[(FlagType, &str)] = &[
         (
-            Value::Boolean,
+            FlagType::Boolean,
             "add-dir-header alsologtostderr log-json-split-stream log-text-split-stream logtostderr one-output
              skip-headers skip-log-headers",
         ),
-        (Value::Duration, "log-flush-frequency"),
-        (Value::Count, "log-file-max-size"),
+        (FlagType::Duration, "log-flush-frequency"),
+        (FlagType::Count, "log-file-max-size"),
         (
-            Value::Text,
+            FlagType::Text,
             "log-backtrace-at log-dir log-file log-json-info-buffer-size log-text-info-buffer-size stderrthreshold
              vmodule",
         ),
@@ -49,12 +49,12 @@ impl Table for Klog {
 /// The flags that karmada-controller-manager and karmada-agent share.
 pub(crate) struct DaemonFlags;
 
-impl Table for DaemonFlags {
-    const ROWS: &[(Value, &str)] = &[
-        (Value::Boolean, "enable-pprof"),
-        (Value::Duration, "resync-period"),
-        (Value::Count, "rate-limiter-bucket-size rate-limiter-qps"),
-        (Value::Text, "profiling-bind-address"),
+impl FlagTable for DaemonFlags {
+    const ROWS: &[(FlagType, &str)] = &[
+        (FlagType::Boolean, "enable-pprof"),
+        (FlagType::Duration, "resync-period"),
+        (FlagType::Count, "rate-limiter-bucket-size rate-limiter-qps"),
+        (FlagType::Text, "profiling-bind-address"),
     ];
 }
 
@@ -71,16 +71,16 @@ pub fn warning(setting: &str) -> String {
     format!("{setting} has no effect in Keelson")
 }
 
-impl<T: Table> clap::Args for Ignored<T> {
+impl<T: FlagTable> clap::Args for Ignored<T> {
     fn augment_args(command: Command) -> Command {
         command.args(T::flags().map(|(value, name)| {
             let arg = Arg::new(name).long(name).value_name("VALUE").hide(true);
             match value {
-                Value::Boolean => arg.value_parser(super::boolean),
-                Value::Duration => arg.value_parser(value_parser!(GoDuration)),
-                Value::Count => arg.value_parser(value_parser!(u32)),
-                Value::Number => arg.value_parser(super::non_negative),
-                Value::Text => arg,
+                FlagType::Boolean => arg.value_parser(super::boolean),
+                FlagType::Duration => arg.value_parser(value_parser!(GoDuration)),
+                FlagType::Count => arg.value_parser(value_parser!(u32)),
+                FlagType::Number => arg.value_parser(super::non_negative),
+                FlagType::Text => arg,
             }
         }))
     }
@@ -90,7 +90,7 @@ impl<T: Table> clap::Args for Ignored<T> {
     }
 }
 
-impl<T: Table> FromArgMatches for Ignored<T> {
+impl<T: FlagTable> FromArgMatches for Ignored<T> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let names = T::flags().map(|(_, name)| name);
         Ok(Self(

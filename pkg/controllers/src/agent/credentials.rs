@@ -17,7 +17,8 @@ use keelson_runtime::{
     Key,
     api::{Api, Part},
     client::Connection,
-    controller::ReconcileFailure, queue::Backoff,
+    controller::ReconcileFailure,
+    queue::Backoff,
 };
 use kube::Resource;
 use serde_json::{Value, json};

@@ -34,7 +34,11 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::options::{AgentElection, AgentOptions, CertRotation, ReportSecrets};
 use self::record::Deletion;
-use crate::{Error, bootstrap, leadership, options::validate_lease_timing, tasks::{Tasks, process_metrics}};
+use crate::{
+    Error, bootstrap, leadership,
+    options::validate_lease_timing,
+    tasks::{Tasks, process_metrics},
+};
 
 const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
 
@@ -96,7 +100,8 @@ impl Agent {
         let (recorder, sending) = Recorder::new(&hub);
         tasks.spawn("event recorder", sending);
         let (is_insecure, deletion) = (member_config.accept_invalid_certs, Deletion::default());
-        let post = AgentContext { options, rules, hub, member, id, is_insecure, readiness, metrics, recorder, deletion };
+        let post =
+            AgentContext { options, rules, hub, member, id, is_insecure, readiness, metrics, recorder, deletion };
 
         if let Some(election) = &post.options.leader_election {
             // The Lease keeps this connection to itself, so no flood of writes can delay a renewal.

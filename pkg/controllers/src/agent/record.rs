@@ -1,10 +1,18 @@
 //! The agent's watch of its own Cluster.
 
-use std::sync::{Arc, atomic::{AtomicBool, Ordering}};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use keelson_api::cluster::Cluster;
 use keelson_core::object::meta::MetaExt;
-use keelson_runtime::{Subscription, api::Api, cache::{CacheOptions, Informer, Selection, Store, typed, unindexed}, controller::{Replay, Watchable}};
+use keelson_runtime::{
+    Subscription,
+    api::Api,
+    cache::{CacheOptions, Informer, Selection, Store, typed, unindexed},
+    controller::{Replay, Watchable},
+};
 
 use super::AgentContext;
 use crate::controllers::cluster_metrics::ClusterGauges;
@@ -33,7 +41,13 @@ impl Record {
         // RBAC lets a rule with a resourceName cover a list or a watch that selects that name.
         let by_name = Some(format!("metadata.name={}", post.options.cluster_name));
         let selection = Selection { fields: by_name, ..Default::default() };
-        let mut informer = Informer::<Cluster>::start(Api::of::<Cluster>(&post.hub), &selection, CacheOptions::LARGE, typed, unindexed);
+        let mut informer = Informer::<Cluster>::start(
+            Api::of::<Cluster>(&post.hub),
+            &selection,
+            CacheOptions::LARGE,
+            typed,
+            unindexed,
+        );
         let clusters = informer.synced(|_| {}).await;
         let store = clusters.clone();
         let deletion = post.deletion.clone();

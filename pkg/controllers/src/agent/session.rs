@@ -13,7 +13,13 @@ use keelson_core::object::{meta::MetaExt, names::execution_namespace};
 use keelson_execution::{HubAccess, Supervisor};
 use keelson_interpreter::InterpreterLoader;
 use keelson_members::{Members, ProbeSettings};
-use keelson_runtime::{Key, api::Api, cache::{Indexed, Informer, Selection, Store, typed}, controller, endpoints::Pending};
+use keelson_runtime::{
+    Key,
+    api::Api,
+    cache::{Indexed, Informer, Selection, Store, typed},
+    controller,
+    endpoints::Pending,
+};
 use keelson_state::{WORK_CACHE, index};
 use tokio::time::sleep;
 
@@ -59,7 +65,8 @@ impl AgentContext {
     async fn session(&self, cluster: &Cluster, unready: &mut Option<Pending>) -> String {
         let (options, name) = (&self.options, &self.options.cluster_name);
         let selection = Selection { namespace: Some(execution_namespace(name)), ..Default::default() };
-        let mut informer = Informer::start(Api::of::<Work>(&self.hub), &selection, WORK_CACHE, typed, index::works::index_keys);
+        let mut informer =
+            Informer::start(Api::of::<Work>(&self.hub), &selection, WORK_CACHE, typed, index::works::index_keys);
         let interpreter = InterpreterLoader::new(&self.hub, &self.readiness).ready(self.rules.clone(), Duration::MAX);
         let record = Record::follow(self).await;
         let (works, interpreter) = tokio::select! {
@@ -68,7 +75,10 @@ impl AgentContext {
         };
 
         let members = Arc::new(Members::default());
-        let probes = ProbeSettings { period: options.clusters.status_period, watches_nodes_and_pods: options.reports_cluster && options.resource_modeling };
+        let probes = ProbeSettings {
+            period: options.clusters.status_period,
+            watches_nodes_and_pods: options.reports_cluster && options.resource_modeling,
+        };
         let deletion = self.deletion.clone();
         let hub = HubAccess {
             works: works.clone(),
@@ -85,7 +95,13 @@ impl AgentContext {
             reflects: options.reflects_status,
         };
         let execution = Supervisor::new(record.clusters.clone(), members.clone(), hub, settings);
-        let cluster_status = ClusterStatusController::new(record.clusters.clone(), members.clone(), options.clusters.clone(), options.resource_modeling, &self.metrics);
+        let cluster_status = ClusterStatusController::new(
+            record.clusters.clone(),
+            members.clone(),
+            options.clusters.clone(),
+            options.resource_modeling,
+            &self.metrics,
+        );
         *unready = None;
         tracing::info!(cluster = name, hub = %self.hub.url(), version = env!("CARGO_PKG_VERSION"), "ready");
         tokio::select! {

@@ -119,7 +119,7 @@ impl fmt::Display for Hook {
 /// The text form is a list with commas: `*` for all, `NAME` for one, `-NAME` to leave one out. A name is a webhook's
 /// path, or a subject's name for both of its webhooks.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Selection(BTreeSet<Hook>);
+pub struct EnabledAdmission(BTreeSet<Hook>);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ParseSelectionError {
@@ -129,7 +129,7 @@ pub enum ParseSelectionError {
     Empty,
 }
 
-impl Selection {
+impl EnabledAdmission {
     pub fn contains(&self, hook: Hook) -> bool {
         self.0.contains(&hook)
     }
@@ -139,13 +139,13 @@ impl Selection {
     }
 }
 
-impl Default for Selection {
+impl Default for EnabledAdmission {
     fn default() -> Self {
         Self(Hook::ALL.into())
     }
 }
 
-impl FromStr for Selection {
+impl FromStr for EnabledAdmission {
     type Err = ParseSelectionError;
 
     fn from_str(text: &str) -> Result<Self, ParseSelectionError> {
@@ -166,7 +166,7 @@ impl FromStr for Selection {
     }
 }
 
-impl fmt::Display for Selection {
+impl fmt::Display for EnabledAdmission {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if *self == Self::default() {
             f.write_str("*")
@@ -182,12 +182,12 @@ mod tests {
 
     #[test]
     fn a_selection_takes_paths_subjects_and_exceptions() {
-        let read = |text: &str| text.parse::<Selection>().map(|selection| selection.to_string());
+        let read = |text: &str| text.parse::<EnabledAdmission>().map(|selection| selection.to_string());
         assert_eq!(read("*").unwrap(), "*");
         assert_eq!(read("/mutate-work, work,").unwrap(), "mutate-work");
         assert_eq!(read("overridepolicy").unwrap(), "mutate-overridepolicy,validate-overridepolicy");
         assert_eq!(read("-mutate-overridepolicy,overridepolicy").unwrap(), "validate-overridepolicy");
-        assert_eq!("*,-work".parse::<Selection>().unwrap().0.len(), Hook::ALL.len() - 1);
+        assert_eq!("*,-work".parse::<EnabledAdmission>().unwrap().0.len(), Hook::ALL.len() - 1);
         assert_eq!(read("validate-work"), Err(ParseSelectionError::Unknown("validate-work".into())));
         assert_eq!((read("-work"), read("")), (Err(ParseSelectionError::Empty), Err(ParseSelectionError::Empty)));
     }

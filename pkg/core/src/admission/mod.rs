@@ -10,7 +10,7 @@ mod references;
 mod tests;
 pub mod validation;
 
-pub use hooks::{Hook, ParseSelectionError, Phase, Selection, Subject};
+pub use hooks::{EnabledAdmission, Hook, ParseSelectionError, Phase, Subject};
 use keelson_api::{
     config::ResourceInterpreterWebhookConfiguration,
     keys::label,
@@ -18,7 +18,7 @@ use keelson_api::{
     work::ResourceBinding,
 };
 pub use mutation::mutated;
-pub use references::{Mention, clusters_named, kinds_selected};
+pub use references::{PolicyReference, clusters_named, kinds_selected};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -34,7 +34,7 @@ pub struct Write<'a> {
 
 /// What the hub's administrator has allowed.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Allowances {
+pub struct ValidationOptions {
     pub no_execute_taints: bool,
 }
 
@@ -78,7 +78,7 @@ impl Write<'_> {
     }
 
     /// Every check that needs nothing but the write itself.
-    pub fn validate(&self, allowances: Allowances) -> Result<(), Denial> {
+    pub fn validate(&self, validation_options: ValidationOptions) -> Result<(), Denial> {
         if matches!(self.subject, Subject::PropagationPolicy | Subject::ClusterPropagationPolicy) {
             self.check_immutable_fields()?;
         }
@@ -94,7 +94,7 @@ impl Write<'_> {
                 validation::override_policy(&self.read::<OverridePolicy>()?)?;
             }
             Subject::ClusterTaintPolicy => {
-                validation::taint_policy(&self.read::<ClusterTaintPolicy>()?, allowances.no_execute_taints)?;
+                validation::taint_policy(&self.read::<ClusterTaintPolicy>()?, validation_options.no_execute_taints)?;
             }
             Subject::ResourceBinding => validation::binding(&self.read::<ResourceBinding>()?)?,
             Subject::InterpreterWebhooks => {

@@ -6,26 +6,29 @@ use crate::object::{Gvk, ObjectExt};
 
 /// A kind or a cluster name, and the path of the policy field that holds it.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Mention<T> {
+pub struct PolicyReference<T> {
     pub field: String,
     pub named: T,
 }
 
-pub fn kinds_selected(policy: &Value) -> Vec<Mention<Gvk>> {
+pub fn kinds_selected(policy: &Value) -> Vec<PolicyReference<Gvk>> {
     let selectors = policy.at(&["spec", "resourceSelectors"]).as_array().into_iter().flatten().enumerate();
     selectors
-        .map(|(index, selector)| Mention { field: format!("spec.resourceSelectors[{index}]"), named: selector.gvk() })
+        .map(|(index, selector)| PolicyReference {
+            field: format!("spec.resourceSelectors[{index}]"),
+            named: selector.gvk(),
+        })
         .collect()
 }
 
 /// Every cluster name in a policy, whether in an affinity, a weight, a suspension or an override's target.
-pub fn clusters_named(policy: &Value) -> Vec<Mention<&str>> {
+pub fn clusters_named(policy: &Value) -> Vec<PolicyReference<&str>> {
     let mut found = Vec::new();
     collect(&policy["spec"], "spec", &mut found);
     found
 }
 
-fn collect<'a>(value: &'a Value, field: &str, found: &mut Vec<Mention<&'a str>>) {
+fn collect<'a>(value: &'a Value, field: &str, found: &mut Vec<PolicyReference<&'a str>>) {
     for (index, entry) in value.as_array().into_iter().flatten().enumerate() {
         collect(entry, &format!("{field}[{index}]"), found);
     }
@@ -36,7 +39,7 @@ fn collect<'a>(value: &'a Value, field: &str, found: &mut Vec<Mention<&'a str>>)
             ("overriders", _) => {}
             ("clusterNames" | "exclude", Value::Array(names)) => {
                 let names = names.iter().filter_map(Value::as_str);
-                found.extend(names.map(|named| Mention { field: field.clone(), named }));
+                found.extend(names.map(|named| PolicyReference { field: field.clone(), named }));
             }
             _ => collect(value, &field, found),
         }

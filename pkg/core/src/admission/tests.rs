@@ -21,7 +21,7 @@ fn labelled(object: Value, key: &str, value: Value) -> Value {
 }
 
 fn validate(subject: Subject, old: &Value, new: &Value) -> Result<(), String> {
-    Write { subject, old, new }.validate(Allowances::default()).map_err(|denial| denial.to_string())
+    Write { subject, old, new }.validate(ValidationOptions::default()).map_err(|denial| denial.to_string())
 }
 
 #[track_caller]
@@ -106,7 +106,7 @@ fn taints_are_distinct_and_evict_only_by_permission() {
     let new = taints(["NoSchedule", "NoExecute"]);
     assert_denied(Subject::ClusterTaintPolicy, &new, "spec.taints[1].effect");
     let write = Write { subject: Subject::ClusterTaintPolicy, old: &Value::Null, new: &new };
-    write.validate(Allowances { no_execute_taints: true }).unwrap();
+    write.validate(ValidationOptions { no_execute_taints: true }).unwrap();
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn only_dependencies_may_have_two_scripts() {
         (script("c", "Pod", "healthInterpretation"), true),
         (script("c", "Pod", "dependencyInterpretation"), true),
     ] {
-        assert_eq!(validation::sole_customization(&new, &stored).is_ok(), is_allowed, "{new:?}");
+        assert_eq!(validation::no_duplicate_script(&new, &stored).is_ok(), is_allowed, "{new:?}");
     }
 }
 

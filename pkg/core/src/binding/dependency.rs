@@ -31,7 +31,7 @@ pub fn listed(parent: &ResourceBinding) -> Vec<Dependency> {
 }
 
 /// Whether a binding asks for its dependencies but doesn't list them yet. That is unknown, not empty.
-pub fn is_unlisted(parent: &ResourceBinding) -> bool {
+pub fn awaits_dependency_list(parent: &ResourceBinding) -> bool {
     parent.spec.propagate_deps
         && !parent.metadata.is_deleting()
         && parent.metadata.annotation(annotation::DEPENDENCIES).is_none()
@@ -43,7 +43,7 @@ pub fn list(parent: &mut ResourceBinding, mut needed: Vec<Dependency>) {
     if !parent.spec.propagate_deps {
         parent.metadata.set_annotation(annotation::DEPENDENCIES, None);
         parent.metadata.remove_finalizer(finalizer::DEPENDENCIES);
-    } else if is_unlisted(parent)
+    } else if awaits_dependency_list(parent)
         || !(needed.iter().all(|entry| known.contains(entry)) && known.iter().all(|entry| needed.contains(entry)))
     {
         needed.sort_by(|a, b| {

@@ -89,7 +89,7 @@ pub fn set_template(binding: &mut ResourceBinding, template: &Value, fingerprint
 
 /// Gives the binding its policy's rules. What the scheduler and other controllers wrote stays.
 pub fn apply_policy(binding: &mut ResourceBinding, policy: &Policy) {
-    for (key, _) in annotations::OF_PROPAGATION {
+    for (key, _) in annotations::ON_PROPAGATION_POLICIES {
         binding.metadata.set_annotation(key, policy.stored.metadata.annotation(key));
     }
     let spec = &mut binding.spec;

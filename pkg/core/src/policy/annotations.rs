@@ -11,16 +11,16 @@ const PREFIX: &str = "keelson.dev/";
 pub type KnownAnnotation = (&'static str, &'static [&'static str]);
 
 /// The annotations of a propagation policy, which are copied to its bindings.
-pub const OF_PROPAGATION: &[KnownAnnotation] = &[
+pub const ON_PROPAGATION_POLICIES: &[KnownAnnotation] = &[
     (DUPLICATED_STATUS, &["sum", "slowest"]),
     (ROLLOUT_STRATEGY, &[]),
     (APPLY, &["replace", "server-side"]),
     (DRIFT, &["repair", "report"]),
 ];
 /// The annotations of an override policy.
-pub const OF_OVERRIDES: &[KnownAnnotation] = &[(CLUSTER_VARIABLES, &["true", "false"])];
+pub const ON_OVERRIDE_POLICIES: &[KnownAnnotation] = &[(CLUSTER_VARIABLES, &["true", "false"])];
 /// The annotations that are copied from a binding to its Works.
-pub(crate) const OF_WORKS: [&str; 2] = [APPLY, DRIFT];
+pub(crate) const ON_WORKS: [&str; 2] = [APPLY, DRIFT];
 
 pub fn rollout_strategy(meta: &ObjectMeta) -> Option<&str> {
     meta.annotation(ROLLOUT_STRATEGY).filter(|name| !name.is_empty())
@@ -39,7 +39,7 @@ pub fn has_cluster_variables(meta: &ObjectMeta) -> bool {
 }
 
 /// One sentence for each of Keelson's annotations on a policy that has no effect as it is written.
-pub fn faults(policy: &ObjectMeta, known: &[KnownAnnotation]) -> Vec<String> {
+pub fn warnings(policy: &ObjectMeta, known: &[KnownAnnotation]) -> Vec<String> {
     let is_user_setting = |key: &str| key.starts_with(PREFIX) && ![AUTHORED_VERSION, PROMOTING].contains(&key);
     let warning = |(key, value): (&String, &String)| match known.iter().find(|(name, _)| name == key) {
         Some((_, values)) if values.is_empty() || values.contains(&value.as_str()) => None,
@@ -71,7 +71,7 @@ mod tests {
         ] {
             let mut meta = ObjectMeta::default();
             meta.set_annotation(key, Some(value));
-            let warning = faults(&meta, OF_PROPAGATION).pop();
+            let warning = warnings(&meta, ON_PROPAGATION_POLICIES).pop();
             assert_eq!(warning.is_some(), expected.is_some(), "{key}");
             assert!(warning.zip(expected).is_none_or(|(warning, expected)| warning.contains(expected)), "{key}");
         }

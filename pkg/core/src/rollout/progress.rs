@@ -249,7 +249,7 @@ impl Rollout {
 
     /// Takes the place of [`advance`](Self::advance) when the strategy is missing or invalid. Only a change that
     /// affects no cluster can then complete.
-    pub fn stall(&mut self, message: &str, clusters: &[ClusterProgress]) {
+    pub fn wait_for_strategy(&mut self, message: &str, clusters: &[ClusterProgress]) {
         let affects_no_cluster =
             self.steps.is_empty() && self.overtaken.is_empty() && !clusters.iter().any(|cluster| cluster.is_affected);
         match self.phase {

@@ -15,7 +15,7 @@ pub struct GroupAttempt<'a> {
     /// `None` for a placement without `clusterAffinities`.
     pub group: Option<&'a str>,
     /// One result for each Cluster, sorted by name.
-    pub verdicts: Vec<ClusterResult<'a>>,
+    pub results: Vec<ClusterResult<'a>>,
     /// Why the group could not take the binding.
     pub failure: Option<GroupFailure>,
 }
@@ -98,7 +98,7 @@ impl GroupAttempt<'_> {
     pub(super) fn explain(&self, replicas: i32, unknown: &[&str]) -> String {
         let mut fitting = Vec::new();
         let mut rejected = BTreeMap::<_, Vec<_>>::new();
-        for run in self.verdicts.chunk_by(|left, right| left.reason == right.reason) {
+        for run in self.results.chunk_by(|left, right| left.reason == right.reason) {
             let names = match run[0].reason {
                 reason if reason.is_rejection() => rejected.entry(reason.to_string()).or_default(),
                 _ => &mut fitting,
@@ -115,7 +115,7 @@ impl GroupAttempt<'_> {
             Some(GroupFailure::TooFew { by, wanted }) => {
                 format!("spreadConstraints need {wanted} {}s, which can't be had from {}.", noun(by), list(&fitting))
             }
-            _ if self.verdicts.is_empty() => "No cluster fits, because none has joined.".into(),
+            _ if self.results.is_empty() => "No cluster fits, because none has joined.".into(),
             _ => "No cluster fits.".into(),
         };
         if !unknown.is_empty() {

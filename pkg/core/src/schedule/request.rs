@@ -133,12 +133,12 @@ impl<'a> Request<'a> {
 
     fn without_scheduling(&self, shares: Shares<'a>, outcome: Outcome) -> Resolution<'a> {
         let mut share_of = sorted_lookup(&shares);
-        let verdicts = self.clusters.iter().map(move |&info| {
+        let results = self.clusters.iter().map(move |&info| {
             let reason = if share_of(info.name()).is_some() { Reason::Stays } else { Reason::NotConsidered };
             ClusterResult { cluster: info.name(), reason, free: None }
         });
         let group = Group::all(self.spec).iter().find_map(|group| group.name.filter(|&name| name == self.group));
-        let attempts = vec![GroupAttempt { group, verdicts: verdicts.collect(), failure: None }];
+        let attempts = vec![GroupAttempt { group, results: results.collect(), failure: None }];
         Resolution { shares, outcome, attempts }
     }
 
@@ -158,12 +158,12 @@ impl<'a> Request<'a> {
         let mut absent = Shares::new();
         for &group in &groups {
             absent = self.retained(|name| self.absent.contains(name) && group.admits_name(name));
-            let (candidates, verdicts) = filter::run(self, group);
-            let mut attempt = GroupAttempt { group: group.name, verdicts, failure: None };
+            let (candidates, results) = filter::run(self, group);
+            let mut attempt = GroupAttempt { group: group.name, results, failure: None };
             let result = self.select(candidates, &absent, mode).and_then(|selected| {
                 let shares = self.assign(group, &selected, &absent, mode)?;
                 let result = self.hold(group, &selected, shares, &unknown, mode)?;
-                record_selection(&mut attempt.verdicts, &selected, &result.0);
+                record_selection(&mut attempt.results, &selected, &result.0);
                 Ok(result)
             });
             attempt.failure = result.as_ref().err().copied();
@@ -302,10 +302,10 @@ impl<'a> Request<'a> {
 }
 
 /// Updates the result of each cluster that passed the filters, now that the shares are known.
-fn record_selection(verdicts: &mut [ClusterResult], selected: &[Candidate], shares: &Shares) {
-    selected.iter().for_each(|candidate| verdicts[candidate.index].reason = Reason::NoShare);
+fn record_selection(results: &mut [ClusterResult], selected: &[Candidate], shares: &Shares) {
+    selected.iter().for_each(|candidate| results[candidate.index].reason = Reason::NoShare);
     let mut share_of = sorted_lookup(shares);
-    for result in verdicts {
+    for result in results {
         match result.reason {
             Reason::NoShare if share_of(result.cluster).is_some() => result.reason = Reason::Chosen,
             Reason::Fits => result.reason = Reason::OutsideSpread,

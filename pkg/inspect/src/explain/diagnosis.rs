@@ -16,9 +16,7 @@ use keelson_state::{HubView, Snapshot};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{
-    status::{CopyStatus, State, Workload},
-};
+use crate::status::{CopyStatus, State, Workload};
 
 const CHECK_MANAGER: &str = "If this lasts, check that a manager is running, and read its log.";
 
@@ -68,12 +66,12 @@ fn of_claim(
         binding::apply_policy(&mut governed, policy);
         governed == *binding && Claim::read(&binding.metadata).as_ref() == Some(&policy.claim)
     };
-    Some(match (decision.choice.policy(), &decision.obstacle) {
+    Some(match (decision.choice.policy(), &decision.missing_override) {
         _ if view.settings().scope.skips_object(template) => finding(
             "It is never propagated: its kind or its namespace is one that the manager skips.",
             "Move it, or change --skipped-propagating-apis or --skipped-propagating-namespaces.",
         ),
-        (_, Some(obstacle)) => finding(obstacle, "Create the override policy."),
+        (_, Some(missing_override)) => finding(missing_override, "Create the override policy."),
         (None, _) if !status.needed_by.is_empty() || (binding.is_none() && !status.copies.is_empty()) => return None,
         (None, _) if status.copies.is_empty() => {
             finding("No policy claims it.", "Correct a policy above, or write a PropagationPolicy that selects it.")

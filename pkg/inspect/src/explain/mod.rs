@@ -15,7 +15,10 @@ use keelson_core::{
     policy::claim,
     work::copy,
 };
-use keelson_propagation::{claim::{candidates, decide}, manifest::RenderInput};
+use keelson_propagation::{
+    claim::{candidates, decide},
+    manifest::RenderInput,
+};
 use keelson_runtime::{Key, cache::Selection};
 use keelson_state::{HubView, Settings, Snapshot};
 use serde::Serialize;
@@ -29,8 +32,8 @@ pub use self::{
 use crate::{
     Error, Reader,
     error::unless_forbidden,
-    status::{self, Workload},
     reading::HubReading,
+    status::{self, Workload},
 };
 
 /// How many of the fields that an override edits are named.
@@ -92,7 +95,7 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     let candidates = candidates(&view, &template);
     let decision = decide(&view, &template, &claim::fingerprint(&template), &candidates);
 
-    let mut policies = policies::verdicts(&view, &template, &candidates, &decision);
+    let mut policies = policies::results(&view, &template, &candidates, &decision);
     if decision.choice.policy().is_none() && status.needed_by.is_empty() {
         policies.extend(policies::near_misses(hub, &view, &template).await?);
     }
@@ -108,7 +111,7 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
         gaps.push(format!("the overrides are not shown: {error}"));
     }
     Ok(Explanation {
-        clusters: binding.as_ref().map(|it| placement::verdicts(&view, it)).unwrap_or_default(),
+        clusters: binding.as_ref().map(|it| placement::results(&view, it)).unwrap_or_default(),
         division: binding.as_ref().and_then(placement::division),
         warnings: unless_forbidden(warnings(hub, &template).await, &mut gaps)?,
         status,

@@ -15,7 +15,6 @@ use keelson_propagation::schedule::Candidates;
 use keelson_state::{HubView, Snapshot};
 use serde::Serialize;
 
-
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterVerdict {
@@ -26,7 +25,7 @@ pub struct ClusterVerdict {
     pub reason: String,
 }
 
-pub(super) fn verdicts(view: &Snapshot, binding: &ResourceBinding) -> Vec<ClusterVerdict> {
+pub(super) fn results(view: &Snapshot, binding: &ResourceBinding) -> Vec<ClusterVerdict> {
     let spec = &binding.spec;
     let candidates = Candidates::for_binding(view, binding);
     let fleet = candidates.fleet();
@@ -63,7 +62,7 @@ pub(super) fn verdicts(view: &Snapshot, binding: &ResourceBinding) -> Vec<Cluste
 }
 
 fn reason(attempt: &GroupAttempt, cluster: &str, is_target: bool) -> Option<String> {
-    let verdict = attempt.verdicts.iter().find(|verdict| verdict.cluster == cluster)?;
+    let verdict = attempt.results.iter().find(|verdict| verdict.cluster == cluster)?;
     let mut text = attempt.group.map(|group| format!("group {group}: ")).unwrap_or_default();
     text += &match (verdict.reason, is_target) {
         (Reason::Chosen | Reason::Stays, true) => "selected by the placement, and fits".into(),

@@ -36,7 +36,12 @@ pub enum Outcome {
     NearMiss,
 }
 
-pub(super) fn verdicts(view: &Snapshot, template: &Value, candidates: &[Arc<Policy>], decision: &ClaimDecision) -> Vec<PolicyVerdict> {
+pub(super) fn results(
+    view: &Snapshot,
+    template: &Value,
+    candidates: &[Arc<Policy>],
+    decision: &ClaimDecision,
+) -> Vec<PolicyVerdict> {
     let (object, winner) = (Selectable::of(template), decision.choice.policy());
     let is_skipped = view.settings().scope.skips_object(template);
     let verdict = |policy: &Policy| {
@@ -57,22 +62,18 @@ pub(super) fn verdicts(view: &Snapshot, template: &Value, candidates: &[Arc<Poli
                 Some(edge) => (Outcome::Lost, format!("{} {edge}", winner.claim)),
                 None => (Outcome::Won, format!("selects it {}, at priority {}", how?, policy.spec.priority)),
             },
-            (None, _) => (Outcome::Idle, decision.obstacle.clone().unwrap_or_default()),
+            (None, _) => (Outcome::Idle, decision.missing_override.clone().unwrap_or_default()),
         };
         Some(PolicyVerdict { policy: policy.claim.to_string(), outcome, reason })
     };
-    let mut verdicts: Vec<_> = candidates.iter().map(Arc::as_ref).filter_map(verdict).collect();
-    verdicts.sort_by(|a, b| (a.outcome, &a.policy).cmp(&(b.outcome, &b.policy)));
-    verdicts.dedup_by(|a, b| a.policy == b.policy);
-    verdicts
+    let mut results: Vec<_> = candidates.iter().map(Arc::as_ref).filter_map(verdict).collect();
+    results.sort_by(|a, b| (a.outcome, &a.policy).cmp(&(b.outcome, &b.policy)));
+    results.dedup_by(|a, b| a.policy == b.policy);
+    results
 }
 
 /// The policies, of any namespace that can be read, with a selector that is one step from the object.
-pub(super) async fn near_misses(
-    hub: &Reader,
-    view: &Snapshot,
-    template: &Value,
-) -> Result<Vec<PolicyVerdict>, Error> {
+pub(super) async fn near_misses(hub: &Reader, view: &Snapshot, template: &Value) -> Result<Vec<PolicyVerdict>, Error> {
     let object = Selectable::of(template);
     let mut elsewhere = match hub.all::<PropagationPolicy>(within("")).await {
         Err(error) if error.is_forbidden() => Vec::new(),

@@ -20,8 +20,8 @@ use keelson_core::{
     work::copy,
 };
 use keelson_membership::Endpoint;
-use keelson_state::Settings;
 use keelson_runtime::client::{Connection, Fence};
+use keelson_state::Settings;
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -7,7 +7,11 @@ use keelson_core::{
     object::{Gvk, ObjectId, meta, selector::Selectable},
     policy::claim::{Claim, Policy, WinReason},
 };
-use keelson_runtime::{Key, api::Detail, cache::{Indexed, MemoryCache}};
+use keelson_runtime::{
+    Key,
+    api::Detail,
+    cache::{Indexed, MemoryCache},
+};
 use keelson_state::{index, key_of_policy};
 use serde::Serialize;
 use serde_json::Value;

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::{API, ETCD_CLIENTS, etcd, metadata, yaml};
 use crate::{
     addresses::Addresses,
+    control_plane::{ControlPlane, Etcd},
     pki::{self, Authority, Leaf, RootKeys, SecretData},
-    plane::{Etcd, Plane},
     server::find,
     storage_record::{self, StorageRecord},
 };
@@ -41,7 +41,7 @@ pub(crate) struct Credentials {
 impl Credentials {
     /// Keeps each certificate among the `stored` objects that is still right.
     pub(crate) fn issue(
-        control_plane: &Plane,
+        control_plane: &ControlPlane,
         addresses: &Addresses,
         root_keys: &RootKeys,
         stored: &[Value],
@@ -76,11 +76,16 @@ impl Credentials {
         &self.files[ADMIN]
     }
 
-    pub(crate) fn admin_kubeconfig(&self, control_plane: &Plane, addresses: &Addresses) -> String {
+    pub(crate) fn admin_kubeconfig(&self, control_plane: &ControlPlane, addresses: &Addresses) -> String {
         kubeconfig(self.admin(), &addresses.public_url(control_plane), None)
     }
 
-    pub(super) fn secrets(&self, control_plane: &Plane, addresses: &Addresses, record: &StorageRecord) -> Vec<Value> {
+    pub(super) fn secrets(
+        &self,
+        control_plane: &ControlPlane,
+        addresses: &Addresses,
+        record: &StorageRecord,
+    ) -> Vec<Value> {
         let secret = |(&suffix, files): (&&str, &SecretData)| {
             let kubeconfig = match suffix {
                 ADMIN => Some(self.admin_kubeconfig(control_plane, addresses)),
@@ -111,7 +116,7 @@ pub(crate) fn secret_data(secret: &Value) -> SecretData {
 }
 
 fn certificates<'a>(
-    control_plane: &Plane,
+    control_plane: &ControlPlane,
     addresses: &Addresses,
     root_keys: &'a RootKeys,
 ) -> Vec<(&'static str, &'a Authority, LeafProfile)> {

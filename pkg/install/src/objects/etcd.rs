@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     addresses::Addresses,
-    plane::{Component, Identity, Image, LocalEtcd, Plane, Storage},
+    control_plane::{Component, ControlPlane, Identity, Image, LocalEtcd, Storage},
 };
 
 const METRICS_PORT: u16 = 2381;
@@ -20,7 +20,7 @@ const ERASER: &str = "etcd-erase-";
 const MOUNT: &str = "/var/lib/etcd";
 
 /// Each member's name and DNS name.
-pub(super) fn members(control_plane: &Plane, etcd: &LocalEtcd) -> impl Iterator<Item = (String, String)> {
+pub(super) fn members(control_plane: &ControlPlane, etcd: &LocalEtcd) -> impl Iterator<Item = (String, String)> {
     (0..etcd.workload.replicas).map(|index| {
         let name = format!("{}-{index}", control_plane.identity.object(Component::Etcd.suffix()));
         let host = format!("{name}.{}", control_plane.dns_name(ETCD_PEERS.suffix));
@@ -29,7 +29,7 @@ pub(super) fn members(control_plane: &Plane, etcd: &LocalEtcd) -> impl Iterator<
 }
 
 /// Lists each member, so that the API server can leave a dead one at once.
-pub(super) fn endpoints(control_plane: &Plane, etcd: &LocalEtcd, addresses: &Addresses) -> Vec<String> {
+pub(super) fn endpoints(control_plane: &ControlPlane, etcd: &LocalEtcd, addresses: &Addresses) -> Vec<String> {
     match etcd.workload.replicas {
         1 => vec![addresses.url(control_plane, ETCD_CLIENTS)],
         _ => members(control_plane, etcd).map(|(_, host)| format!("https://{host}:{}", ETCD_CLIENTS.port)).collect(),
@@ -42,7 +42,7 @@ pub(crate) fn host_folder(identity: &Identity) -> String {
 }
 
 /// The pods need no restart when the certificate is renewed, because etcd reads it again for each connection.
-pub(super) fn stateful_set(control_plane: &Plane, etcd: &LocalEtcd, nodes: &[String]) -> Value {
+pub(super) fn stateful_set(control_plane: &ControlPlane, etcd: &LocalEtcd, nodes: &[String]) -> Value {
     let identity = &control_plane.identity;
     let mut set = pod::workload(
         "StatefulSet",
@@ -79,7 +79,7 @@ pub(super) fn stateful_set(control_plane: &Plane, etcd: &LocalEtcd, nodes: &[Str
     set
 }
 
-fn container_template(control_plane: &Plane, etcd: &LocalEtcd) -> ContainerTemplate {
+fn container_template(control_plane: &ControlPlane, etcd: &LocalEtcd) -> ContainerTemplate {
     let tls = SecretMount::new("etcd", control_plane.identity.object(ETCD_SERVER), &["ca.crt", "tls.crt", "tls.key"]);
     let client_port = ETCD_CLIENTS.port;
     let peer_port = ETCD_PEERS.port;

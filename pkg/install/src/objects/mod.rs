@@ -7,7 +7,7 @@ mod servers;
 
 use jiff::Timestamp;
 use keelson_api::keys::label;
-use keelson_core::admission::Selection;
+use keelson_core::admission::EnabledAdmission;
 use serde_json::{Value, json};
 
 use self::credentials::Credentials;
@@ -15,8 +15,8 @@ use crate::{
     Error,
     addresses::Addresses,
     admission::{self, Address},
+    control_plane::{Component, ControlPlane, Identity},
     pki::RootKeys,
-    plane::{Component, Identity, Plane},
     storage_record::StorageRecord,
 };
 
@@ -34,7 +34,7 @@ pub(crate) const ETCD_PEERS: Service = Service { suffix: "etcd", port: 2380 };
 
 /// Every object of a new control plane, the host's and the hub's, with no private key in them. Services go by their
 /// DNS names, since no host has given them addresses.
-pub fn preview(control_plane: &Plane) -> Result<(Vec<Value>, Vec<Value>), Error> {
+pub fn preview(control_plane: &ControlPlane) -> Result<(Vec<Value>, Vec<Value>), Error> {
     let addresses = Addresses::default();
     let now = Timestamp::now();
     let root_keys = RootKeys::generate(control_plane.authority.as_ref(), now)?;
@@ -46,7 +46,7 @@ pub fn preview(control_plane: &Plane) -> Result<(Vec<Value>, Vec<Value>), Error>
 /// The host's objects, in the order in which they are written. The root Secret comes first, so that nothing exists
 /// without it.
 pub(crate) fn on_host(
-    control_plane: &Plane,
+    control_plane: &ControlPlane,
     addresses: &Addresses,
     credentials: &Credentials,
     record: &StorageRecord,
@@ -62,10 +62,10 @@ pub(crate) fn on_host(
 
 /// The hub's objects. The webhook configurations have no CA bundles, so applying them keeps the ones that the manager
 /// has filled in.
-pub(crate) fn on_hub(control_plane: &Plane, addresses: &Addresses) -> Vec<Value> {
+pub(crate) fn on_hub(control_plane: &ControlPlane, addresses: &Addresses) -> Vec<Value> {
     let metadata = json!({"name": control_plane.identity.system_namespace(), "labels": {label::SYSTEM: "true"}});
     let enabled =
-        control_plane.manager.extra_arg("--enabled-admission").and_then(|list| list.parse::<Selection>().ok());
+        control_plane.manager.extra_arg("--enabled-admission").and_then(|list| list.parse::<EnabledAdmission>().ok());
     let configurations =
         admission::configurations(&Address::Url(addresses.url(control_plane, WEBHOOK)), &enabled.unwrap_or_default());
     [json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})].into_iter().chain(configurations).collect()
@@ -85,7 +85,7 @@ pub(crate) fn is_managed_name(identity: &Identity, kind: &str, name: &str) -> bo
     suffixes.into_iter().any(|suffix| identity.object(suffix) == name)
 }
 
-fn services(control_plane: &Plane) -> Vec<Value> {
+fn services(control_plane: &ControlPlane) -> Vec<Value> {
     let service = |service: Service, component| {
         json!({
             "apiVersion": "v1",
@@ -115,7 +115,7 @@ fn services(control_plane: &Plane) -> Vec<Value> {
     services
 }
 
-fn disruption_budget(control_plane: &Plane, component: Component) -> Option<Value> {
+fn disruption_budget(control_plane: &ControlPlane, component: Component) -> Option<Value> {
     let workload = control_plane.workload(component)?;
     let default = || (workload.replicas > 1).then(|| json!({"maxUnavailable": 1}));
     let mut spec = workload.disruption_budget.clone().or_else(default)?;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::metadata;
-use crate::plane::{Component, Identity, Image, Workload};
+use crate::control_plane::{Component, Identity, Image, Workload};
 
 const USER: u32 = 65532;
 /// How long a pod serves on after its deletion, so that every node learns that the Service no longer leads to it.

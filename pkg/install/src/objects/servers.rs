@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     addresses::Addresses,
-    plane::{Component, Etcd, ExternalEtcd, Plane, Workload},
+    control_plane::{Component, ControlPlane, Etcd, ExternalEtcd, Workload},
     server::find,
 };
 
@@ -27,7 +27,7 @@ const HEALTH_PORT: u16 = 10357;
 const TLS_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
 
 /// `objects` must hold the Secrets that the Deployments mount.
-pub(super) fn deployments(control_plane: &Plane, addresses: &Addresses, objects: &[Value]) -> [Value; 3] {
+pub(super) fn deployments(control_plane: &ControlPlane, addresses: &Addresses, objects: &[Value]) -> [Value; 3] {
     let deployment = |component, workload: &Workload, template: ContainerTemplate| {
         let mut deployment = pod::workload("Deployment", &control_plane.identity, component, workload, &template);
         let contents: Vec<_> = template.mounts.iter().map(|mount| content(control_plane, mount, objects)).collect();
@@ -49,7 +49,7 @@ pub(super) fn deployments(control_plane: &Plane, addresses: &Addresses, objects:
     ]
 }
 
-fn content(control_plane: &Plane, mount: &SecretMount, objects: &[Value]) -> Value {
+fn content(control_plane: &ControlPlane, mount: &SecretMount, objects: &[Value]) -> Value {
     match &control_plane.etcd {
         Etcd::External(etcd) if etcd.secret.as_ref() == Some(&mount.secret) => json!(etcd.credentials),
         _ => {
@@ -59,7 +59,7 @@ fn content(control_plane: &Plane, mount: &SecretMount, objects: &[Value]) -> Val
     }
 }
 
-fn api_server(control_plane: &Plane, addresses: &Addresses) -> ContainerTemplate {
+fn api_server(control_plane: &ControlPlane, addresses: &Addresses) -> ContainerTemplate {
     let secret = |suffix| control_plane.identity.object(suffix);
     let serving = SecretMount::new("server", secret(credentials::SERVING), &TLS_FILES);
     let proxy = SecretMount::new("front-proxy", secret(credentials::FRONT_PROXY), &TLS_FILES);
@@ -116,7 +116,7 @@ fn api_server(control_plane: &Plane, addresses: &Addresses) -> ContainerTemplate
     }
 }
 
-fn kube_controller_manager(control_plane: &Plane) -> ContainerTemplate {
+fn kube_controller_manager(control_plane: &ControlPlane) -> ContainerTemplate {
     let config =
         SecretMount::new("config", control_plane.identity.object(credentials::KUBE_CONTROLLER_MANAGER), &[KUBECONFIG]);
     let signing = SecretMount::new(
@@ -152,7 +152,7 @@ fn kube_controller_manager(control_plane: &Plane) -> ContainerTemplate {
     }
 }
 
-fn manager(control_plane: &Plane) -> ContainerTemplate {
+fn manager(control_plane: &ControlPlane) -> ContainerTemplate {
     let config = SecretMount::new("config", control_plane.identity.object(credentials::MANAGER), &[KUBECONFIG]);
     let flags = vec![
         config.flag("kubeconfig", KUBECONFIG),

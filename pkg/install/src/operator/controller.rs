@@ -42,8 +42,8 @@ use super::{
     validation::secret_references,
 };
 use crate::{
+    control_plane::{Identity, Installer, MANAGED_BY},
     objects,
-    plane::{Identity, Installer, MANAGED_BY},
 };
 
 /// The controller's name in logs and metrics.

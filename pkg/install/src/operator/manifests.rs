@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::NAME;
 use crate::{
+    control_plane::{self, Image},
     objects::{
         pod::{http_probe, pull_secrets, security_context},
         without_nulls,
     },
-    plane::{self, Image},
 };
 
 const METRICS_PORT: u16 = 8080;
@@ -17,7 +17,7 @@ const HEALTH_PORT: u16 = 10357;
 /// The operator's namespace, the `Karmada` CRD, its RBAC and its Deployment. `image` is also the managers' default
 /// image.
 pub fn manifests(namespace: &str, image: &Image, replicas: u32) -> Vec<Value> {
-    let labels = json!({plane::NAME: NAME});
+    let labels = json!({control_plane::NAME: NAME});
     let object = |api_version: &str, kind: &str, mut fields: Value| {
         let namespace = if kind.starts_with("Cluster") { None } else { Some(namespace) };
         fields["apiVersion"] = json!(api_version);

@@ -29,7 +29,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::manifests::manifests;
 use self::{controller::CONTROLLER, karmadas::KarmadaCache, metrics::WorkqueueMetrics, reconcile::Reconciler};
-use crate::{Host, plane::Identity};
+use crate::{Host, control_plane::Identity};
 
 const NAME: &str = "keelson-operator";
 

@@ -26,12 +26,12 @@ use super::{
     validation::{self, FieldErrors, Secrets},
 };
 use crate::{
-    Data, Host, Obstacle, Progress,
+    ControlPlaneStatus, DataPolicy, Host, WaitReason,
+    control_plane::{ControlPlane, Identity},
     objects::{
         API,
         credentials::{ADMIN, ROOT_SECRET, secret_data},
     },
-    plane::{Identity, Plane},
 };
 
 const INVALID: &str = "ValidationError";
@@ -116,7 +116,11 @@ impl Reconciler {
         Ok(Some(RESYNC_PERIOD.min(until_renewal)))
     }
 
-    async fn install(&self, karmada: &Karmada, identity: Identity) -> Result<(Plane, Progress), ReconcileError> {
+    async fn install(
+        &self,
+        karmada: &Karmada,
+        identity: Identity,
+    ) -> Result<(ControlPlane, ControlPlaneStatus), ReconcileError> {
         let mut secrets = Secrets::new();
         for SecretReference { name, .. } in validation::secret_references(&karmada.spec) {
             secrets.extend(self.secret(&identity, name).await?.map(|secret| (name.clone(), secret_data(&secret))));
@@ -154,12 +158,16 @@ impl Reconciler {
         Ok(self.karmadas.update(&self.connection, Part::Main, karmada, new).await?)
     }
 
-    fn status(&self, karmada: &Karmada, outcome: &Result<(Plane, Progress), ReconcileError>) -> KarmadaStatus {
+    fn status(
+        &self,
+        karmada: &Karmada,
+        outcome: &Result<(ControlPlane, ControlPlaneStatus), ReconcileError>,
+    ) -> KarmadaStatus {
         let mut status = karmada.status.clone().unwrap_or_default();
         let ready = match outcome {
             Err(error @ ReconcileError::Invalid(_)) => self.warn(karmada, READY, INVALID, &error.to_string()),
             Err(error) => self.warn(karmada, READY, "Failed", &error.to_string()),
-            Ok((Plane { identity, manager, .. }, progress)) => {
+            Ok((ControlPlane { identity, manager, .. }, progress)) => {
                 let namespace = identity.namespace.clone();
                 let name = identity.object(ADMIN);
                 status.secret_ref = Some(SecretReference { namespace, name });
@@ -241,18 +249,19 @@ impl Reconciler {
                 .as_ref()
                 .map(|since| Timestamp::now().duration_since(since.0.max(leading_since)));
             let is_overdue = age.is_some_and(|age| age.unsigned_abs() > REMOVAL_TIMEOUT);
-            let data = if metadata.annotation(KEEP_DATA) == Some("true") { Data::Keep } else { Data::Purge };
+            let data =
+                if metadata.annotation(KEEP_DATA) == Some("true") { DataPolicy::Keep } else { DataPolicy::Purge };
             let awaited = match self.host.remove(identity, data).await {
                 // The host may refuse for good, as when Pod Security admission forbids the eraser pod.
-                Err(error) if !error.is_transient() => Some(Obstacle::new("the host's consent", error.to_string())),
+                Err(error) if !error.is_transient() => Some(WaitReason::new("the host's consent", error.to_string())),
                 outcome => outcome?,
             };
             match awaited {
                 None => {}
                 Some(wait_reason) if is_overdue => {
                     self.warn(karmada, READY, "RemovalIncomplete", &format!("gave up waiting for {wait_reason}"));
-                    if data == Data::Purge {
-                        self.host.remove(identity, Data::PurgeObjects).await?;
+                    if data == DataPolicy::Purge {
+                        self.host.remove(identity, DataPolicy::PurgeObjects).await?;
                     }
                 }
                 Some(wait_reason) => {

@@ -4,7 +4,7 @@ use keelson_core::object::ObjectExt;
 use serde_json::{Value, json};
 
 use super::{translation, validation};
-use crate::{plane::Identity, preview, server::find};
+use crate::{control_plane::Identity, preview, server::find};
 
 fn objects(name: &str, spec: Value) -> Result<Vec<Value>, String> {
     let karmada = Karmada::new(name, serde_json::from_value(spec).unwrap());

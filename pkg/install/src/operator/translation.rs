@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::validation::{ETCD_FILES, Secrets};
 use crate::{
+    control_plane::{self, ControlPlane, Etcd, Exposure, ExternalEtcd, Identity, Image, LocalEtcd, Storage, Workload},
     pki::Authority,
-    plane::{self, Etcd, Exposure, ExternalEtcd, Identity, Image, LocalEtcd, Plane, Storage, Workload},
 };
 
 pub(super) fn control_plane(
@@ -21,13 +21,14 @@ pub(super) fn control_plane(
     secrets: &Secrets,
     authority: Option<Authority>,
     manager_image: &str,
-) -> Plane {
+) -> ControlPlane {
     let spec = &karmada.spec;
     let components = karmada.spec.components.clone().unwrap_or_default();
     let registry =
         spec.private_registry.as_ref().map(|private| private.registry.as_str()).filter(|name| !name.is_empty());
-    let in_registry = |image: &str| registry.map_or_else(|| image.into(), |registry| plane::mirrored(image, registry));
-    let official = |name, tag| in_registry(&format!("{}/{name}:{tag}", plane::KUBERNETES_REGISTRY));
+    let in_registry =
+        |image: &str| registry.map_or_else(|| image.into(), |registry| control_plane::mirrored(image, registry));
+    let official = |name, tag| in_registry(&format!("{}/{name}:{tag}", control_plane::KUBERNETES_REGISTRY));
 
     let server = components.karmada_api_server.unwrap_or_default();
     let api_server = Workload {
@@ -35,12 +36,12 @@ pub(super) fn control_plane(
         volumes: values(&server.extra_volumes),
         mounts: values(&server.extra_volume_mounts),
         sidecars: values(&server.sidecar_containers),
-        ..workload(&server.settings, &official("kube-apiserver", plane::KUBERNETES_TAG))
+        ..workload(&server.settings, &official("kube-apiserver", control_plane::KUBERNETES_TAG))
     };
     let controllers = components.kube_controller_manager.unwrap_or_default();
     // kube-controller-manager must not be newer than the API server, so it takes that tag, without the image's digest.
     let version = server.settings.image_tag.split('@').next().filter(|tag| !tag.starts_with("sha256:"));
-    let version = or_default(version.unwrap_or_default(), plane::KUBERNETES_TAG);
+    let version = or_default(version.unwrap_or_default(), control_plane::KUBERNETES_TAG);
     let kube_controller_manager = Workload {
         extra_args: flags(&controllers.extra_args, &controllers.feature_gates, &controllers.controllers),
         ..workload(&controllers.settings, &official("kube-controller-manager", version))
@@ -53,15 +54,15 @@ pub(super) fn control_plane(
     let api::Etcd { local, external } = components.etcd.unwrap_or_default();
     let etcd = match external {
         Some(external) => external_etcd(external, secrets),
-        None => local_etcd(local.unwrap_or_default(), &official("etcd", plane::ETCD_TAG)),
+        None => local_etcd(local.unwrap_or_default(), &official("etcd", control_plane::ETCD_TAG)),
     };
     let networking = spec.host_cluster.as_ref().and_then(|host| host.networking.clone()).unwrap_or_default();
     let days = spec.custom_certificate.as_ref().and_then(|custom| custom.leaf_cert_validity_days).unwrap_or(365);
-    Plane {
+    ControlPlane {
         identity,
-        dns_domain: or_default(&networking.dns_domain, plane::DNS_DOMAIN).into(),
+        dns_domain: or_default(&networking.dns_domain, control_plane::DNS_DOMAIN).into(),
         etcd,
-        etcd_prefix: karmada.metadata.annotation(ETCD_PREFIX).unwrap_or(plane::ETCD_PREFIX).into(),
+        etcd_prefix: karmada.metadata.annotation(ETCD_PREFIX).unwrap_or(control_plane::ETCD_PREFIX).into(),
         api_server,
         kube_controller_manager,
         manager,
@@ -72,7 +73,7 @@ pub(super) fn control_plane(
             names: server.cert_sans,
             ..Exposure::default()
         },
-        service_subnet: or_default(&server.service_subnet, plane::SERVICE_SUBNET).into(),
+        service_subnet: or_default(&server.service_subnet, control_plane::SERVICE_SUBNET).into(),
         authority,
         certificate_life: Duration::from_secs(days.unsigned_abs() * 24 * 60 * 60),
     }
@@ -105,7 +106,9 @@ pub(super) fn unsupported(spec: &KarmadaSpec) -> Vec<String> {
             "the manager schedules, and takes only its extraArgs and featureGates",
         ),
         (
-            manager.as_ref().is_some_and(|manager| plane::is_karmadas_image(&manager.settings.image_repository)),
+            manager
+                .as_ref()
+                .is_some_and(|manager| control_plane::is_karmadas_image(&manager.settings.image_repository)),
             "components.karmadaControllerManager.imageRepository",
             "that image is Karmada's, so Keelson's runs in its place",
         ),
@@ -122,7 +125,7 @@ pub(super) fn split_image(image: &str) -> (&str, &str) {
 }
 
 fn manager(spec: &KarmadaSpec, mut manager: Program, scheduler: Program, default_image: &str) -> Workload {
-    if plane::is_karmadas_image(&manager.settings.image_repository) {
+    if control_plane::is_karmadas_image(&manager.settings.image_repository) {
         manager.settings.image_repository.clear();
         manager.settings.image_tag.clear();
     }
@@ -166,7 +169,7 @@ fn workload(settings: &Settings, default_image: &str) -> Workload {
             ..Image::default()
         },
         replicas: settings.replicas.and_then(|replicas| replicas.try_into().ok()).unwrap_or(1),
-        priority_class: settings.priority_class_name.as_deref().unwrap_or(plane::PRIORITY_CLASS).into(),
+        priority_class: settings.priority_class_name.as_deref().unwrap_or(control_plane::PRIORITY_CLASS).into(),
         labels: settings.labels.clone(),
         annotations: settings.annotations.clone(),
         resources: settings.resources.as_ref().map(Fragment::to_value).filter(|resources| *resources != json!({})),

@@ -8,14 +8,14 @@ use keelson_api::{
     operator::{ApiServer, ETCD_PREFIX, ExternalEtcd, Karmada, KarmadaSpec, LocalEtcd, SecretReference, Settings},
 };
 use keelson_core::{
-    admission::Selection,
+    admission::EnabledAdmission,
     object::{meta::MetaExt, syntax},
 };
 
 use crate::{
     Error,
+    control_plane::{self, Component, Identity},
     pki::{Authority, SecretData},
-    plane::{self, Component, Identity},
 };
 
 pub(super) const ETCD_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
@@ -71,13 +71,13 @@ pub(super) fn check(
     let spec = &karmada.spec;
     errors.name(identity);
     if let Some(prefix) = karmada.metadata.annotation(ETCD_PREFIX) {
-        errors.check(&format!("metadata.annotations[{ETCD_PREFIX}]"), plane::check_etcd_prefix(prefix));
+        errors.check(&format!("metadata.annotations[{ETCD_PREFIX}]"), control_plane::check_etcd_prefix(prefix));
     }
     errors.host(spec);
     errors.components(karmada, identity, secrets);
 
     let days = spec.custom_certificate.as_ref().and_then(|custom| custom.leaf_cert_validity_days);
-    errors.within("spec.customCertificate.leafCertValidityDays", days, 1, plane::MAX_CERTIFICATE_DAYS);
+    errors.within("spec.customCertificate.leafCertValidityDays", days, 1, control_plane::MAX_CERTIFICATE_DAYS);
     let files = authority_reference(spec)
         .and_then(|reference| errors.secret(CA, reference, &ETCD_FILES[1..], identity, secrets));
     let authority = files.and_then(|files| {
@@ -90,10 +90,10 @@ pub(super) fn check(
 /// Turns an error that only the host could reveal into a field error, if an edit of the resource can fix it.
 pub(super) fn as_field_error(error: &Error) -> Option<FieldErrors> {
     let path = match error {
-        Error::Taken { .. } => "metadata.name".into(),
+        Error::NameTaken { .. } => "metadata.name".into(),
         Error::Rejected { component, .. } => component.map_or("spec", path_of).into(),
-        Error::Moved { .. } => ETCD.into(),
-        Error::Shared { .. } => {
+        Error::StorageChanged { .. } => ETCD.into(),
+        Error::EtcdPrefixInUse { .. } => {
             let advice = format!("with the annotation {ETCD_PREFIX}");
             return Some(FieldErrors(vec![format!("{ETCD}.external.endpoints: {error} {advice}")]));
         }
@@ -155,7 +155,7 @@ impl FieldErrors {
 
     fn host(&mut self, spec: &KarmadaSpec) {
         if let Some(private) = &spec.private_registry {
-            self.text("spec.privateRegistry.registry", &private.registry, plane::check_image);
+            self.text("spec.privateRegistry.registry", &private.registry, control_plane::check_image);
         }
         let Some(host) = &spec.host_cluster else { return };
         if host.secret_ref.as_ref().is_some_and(|secret| !secret.name.is_empty()) {
@@ -185,16 +185,16 @@ impl FieldErrors {
             ("spec.components.karmadaScheduler", &components.karmada_scheduler),
         ];
         for (path, program) in programs.into_iter().filter_map(|(path, program)| Some((path, program.as_ref()?))) {
-            self.settings(path, &program.settings, 0, plane::MAX_REPLICAS);
+            self.settings(path, &program.settings, 0, control_plane::MAX_REPLICAS);
             self.flags(path, &program.extra_args);
         }
     }
 
     fn local_etcd(&mut self, etcd: &LocalEtcd) {
         let path = path_of(Component::Etcd);
-        self.settings(path, &etcd.settings, 1, plane::MAX_ETCD_MEMBERS);
-        self.each(&format!("{path}.serverCertSANs"), &etcd.server_cert_sans, plane::check_certificate_name);
-        self.each(&format!("{path}.peerCertSANs"), &etcd.peer_cert_sans, plane::check_certificate_name);
+        self.settings(path, &etcd.settings, 1, control_plane::MAX_ETCD_MEMBERS);
+        self.each(&format!("{path}.serverCertSANs"), &etcd.server_cert_sans, control_plane::check_certificate_name);
+        self.each(&format!("{path}.peerCertSANs"), &etcd.peer_cert_sans, control_plane::check_certificate_name);
         let Some(volume) = &etcd.volume_data else { return };
         if [&volume.volume_claim, &volume.host_path, &volume.empty_dir].into_iter().flatten().count() > 1 {
             self.add(&format!("{path}.volumeData"), "expected only one of volumeClaim, hostPath and emptyDir");
@@ -223,18 +223,18 @@ impl FieldErrors {
         if etcd.endpoints.is_empty() {
             self.add(&path, "at least one is required");
         }
-        self.each(&path, &etcd.endpoints, plane::check_endpoint);
+        self.each(&path, &etcd.endpoints, control_plane::check_endpoint);
         let reference = etcd.secret_ref.clone().unwrap_or_default();
         self.secret(&format!("{ETCD}.external.secretRef"), &reference, &ETCD_FILES, identity, secrets);
     }
 
     fn api_server(&mut self, server: &ApiServer, annotated_prefix: Option<&str>) {
         let path = path_of(Component::ApiServer);
-        self.settings(path, &server.settings, 0, plane::MAX_REPLICAS);
+        self.settings(path, &server.settings, 0, control_plane::MAX_REPLICAS);
         self.flags(path, &server.extra_args);
-        self.one_of(&format!("{path}.serviceType"), &server.service_type, &plane::SERVICE_TYPES);
-        self.text(&format!("{path}.serviceSubnet"), &server.service_subnet, plane::check_subnet);
-        self.each(&format!("{path}.certSANs"), &server.cert_sans, plane::check_certificate_name);
+        self.one_of(&format!("{path}.serviceType"), &server.service_type, &control_plane::SERVICE_TYPES);
+        self.text(&format!("{path}.serviceSubnet"), &server.service_subnet, control_plane::check_subnet);
+        self.each(&format!("{path}.certSANs"), &server.cert_sans, control_plane::check_certificate_name);
         for (flag, value) in &server.extra_args {
             let path = format!("{path}.extraArgs[{flag}]");
             match flag.trim_start_matches('-') {
@@ -242,16 +242,16 @@ impl FieldErrors {
                 "etcd-prefix" if annotated_prefix.is_some_and(|prefix| prefix != value) => {
                     self.add(&path, format!("it differs from the annotation {ETCD_PREFIX}"));
                 }
-                "etcd-prefix" => drop(self.check(&path, plane::check_etcd_prefix(value))),
+                "etcd-prefix" => drop(self.check(&path, control_plane::check_etcd_prefix(value))),
                 _ => {}
             }
         }
     }
 
     fn settings(&mut self, path: &str, settings: &Settings, min: u32, max: u32) {
-        self.text(&format!("{path}.imageRepository"), &settings.image_repository, plane::check_image);
-        self.text(&format!("{path}.imageTag"), &settings.image_tag, plane::check_image);
-        self.one_of(&format!("{path}.imagePullPolicy"), &settings.image_pull_policy, &plane::PULL_POLICIES);
+        self.text(&format!("{path}.imageRepository"), &settings.image_repository, control_plane::check_image);
+        self.text(&format!("{path}.imageTag"), &settings.image_tag, control_plane::check_image);
+        self.one_of(&format!("{path}.imagePullPolicy"), &settings.image_pull_policy, &control_plane::PULL_POLICIES);
         self.within(&format!("{path}.replicas"), settings.replicas, min, max);
         if let Some(budget) = &settings.pod_disruption_budget_config
             && !matches!(budget.0.keys().collect::<Vec<_>>()[..], [only] if only == "minAvailable" || only == "maxUnavailable")
@@ -267,7 +267,7 @@ impl FieldErrors {
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
                 self.add(&path, "expected a flag's name");
             } else if name == "enabled-admission" {
-                self.check(&path, value.parse::<Selection>());
+                self.check(&path, value.parse::<EnabledAdmission>());
             }
         }
     }

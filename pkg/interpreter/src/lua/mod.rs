@@ -73,7 +73,7 @@ impl Scripts {
     }
 
     /// For each script that doesn't compile, its customization's name and the reason.
-    pub(crate) fn faults(&self) -> Vec<(String, String)> {
+    pub(crate) fn configuration_errors(&self) -> Vec<(String, String)> {
         let customizations = self.customizations.read();
         let errors = customizations.values().flatten().flat_map(|(name, customization)| {
             customization.scripts.values().filter_map(|script| Some((name.clone(), script.compile_error()?)))

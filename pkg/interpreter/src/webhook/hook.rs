@@ -119,7 +119,7 @@ impl Hook {
         let outcome = response.as_ref().map_or_else(SendError::outcome, |_| CallOutcome::Responded);
         let has_recovered = permit.record(outcome, || ObjectId::of(request.object));
         if has_recovered {
-            context.listeners.tell(&AffectedKinds::rules(self.rules()));
+            context.listeners.notify(&AffectedKinds::rules(self.rules()));
         }
         let body = response.map_err(|error| failure(error.to_string()))?;
         let answer = request.decode_response(&uid, &body).and_then(extract);

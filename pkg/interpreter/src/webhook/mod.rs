@@ -84,13 +84,13 @@ impl Webhooks {
 
     fn notify_listeners(&self, hooks: &[Arc<Hook>]) {
         if !hooks.is_empty() {
-            self.context.listeners.tell(&AffectedKinds::rules(hooks.iter().flat_map(|hook| hook.rules())));
+            self.context.listeners.notify(&AffectedKinds::rules(hooks.iter().flat_map(|hook| hook.rules())));
         }
     }
 
     /// The hooks that are invalid or whose Service has no usable address: the name of each one's configuration, and
     /// why.
-    pub(crate) fn faults(&self) -> Vec<(String, String)> {
+    pub(crate) fn configuration_errors(&self) -> Vec<(String, String)> {
         let error = |hook: &Arc<Hook>| {
             Some((hook.configuration().into(), hook.configuration_error(&self.context)?.to_string()))
         };

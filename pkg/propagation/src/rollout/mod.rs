@@ -46,7 +46,8 @@ impl StrategyError {
 
 pub fn strategy(view: &dyn HubView, name: &str) -> Result<Arc<RolloutStrategy>, StrategyError> {
     let strategy = view.strategies().get(&Key::new("", name)).ok_or_else(|| StrategyError::Missing(name.into()))?;
-    validation::rollout_strategy(&strategy.spec).map_err(|source| StrategyError::Invalid { name: name.into(), source })?;
+    validation::rollout_strategy(&strategy.spec)
+        .map_err(|source| StrategyError::Invalid { name: name.into(), source })?;
     Ok(strategy)
 }
 
@@ -82,9 +83,10 @@ pub async fn advance<'a>(
     match strategy(view, strategy_name) {
         Ok(strategy) => staging.due_at = staging.rollout.advance(&strategy.spec, &clusters, clock),
         Err(error) => {
-            staging.rollout.stall(&error.advice(), &clusters);
+            staging.rollout.wait_for_strategy(&error.advice(), &clusters);
             if staging.rollout.phase == Phase::Progressing {
-                stalled = Some(Event::warning(EVENT_SOURCE, Audience::of_binding(binding), "RolloutStalled", error.advice()));
+                stalled =
+                    Some(Event::warning(EVENT_SOURCE, Audience::of_binding(binding), "RolloutStalled", error.advice()));
             }
         }
     }

@@ -25,7 +25,10 @@ pub(super) fn store(view: &dyn HubView, binding: &ResourceBinding, revision: &Re
     if stored.as_ref().is_some_and(|stored| Revision::from_object(stored, &binding.metadata, digest).is_some()) {
         return None;
     }
-    Some(Write::Revision { damaged: stored, new: revision.to_object(binding, &view.settings().system_namespace).into() })
+    Some(Write::Revision {
+        damaged: stored,
+        new: revision.to_object(binding, &view.settings().system_namespace).into(),
+    })
 }
 
 /// Those of the rollout's revisions that exist and are intact, each with its digest.

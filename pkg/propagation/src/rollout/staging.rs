@@ -79,7 +79,9 @@ impl<'a> Staging<'a> {
         }
         match digest.and_then(|digest| self.earlier.get(digest)) {
             Some(earlier) => Some(Revision::Earlier(earlier)),
-            None if target.work.is_none() && self.rollout.phase == Phase::Progressing => Some(Revision::Latest(self.latest)),
+            None if target.work.is_none() && self.rollout.phase == Phase::Progressing => {
+                Some(Revision::Latest(self.latest))
+            }
             None => None,
         }
     }
@@ -107,7 +109,9 @@ impl<'a> Staging<'a> {
             let health = match wanted {
                 _ if binding::is_suspended(&self.latest.binding.spec, target.name()) => RevisionHealth::Suspended,
                 Err(error) => RevisionHealth::Unhealthy(error.to_string()),
-                Ok(wanted) if stored.as_ref() != Some(&wanted) => RevisionHealth::Unhealthy("its Work is not stored".into()),
+                Ok(wanted) if stored.as_ref() != Some(&wanted) => {
+                    RevisionHealth::Unhealthy("its Work is not stored".into())
+                }
                 Ok(_) => ClusterReport::of(&target.cluster, target.work.as_deref()).revision_health(),
             };
             clusters.push(ClusterProgress { cluster: &target.cluster, is_affected, health });

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, marker::PhantomData, sync::Arc};
 
-use super::{packing::{Arrival, Kept}, table::Table};
+use super::{
+    packing::{Arrival, Kept},
+    table::Table,
+};
 use crate::Key;
 
 /// A value under which objects of the type `T` are indexed. The type keeps a key for one cache from being used on

@@ -59,7 +59,13 @@ pub struct Informer<T> {
 
 impl<T: Send + Sync + 'static> Informer<T> {
     /// The watch runs for as long as this informer, or any clone of its store, lives.
-    pub fn start(api: Api, selection: &Selection, options: CacheOptions, decode: Decoder<T>, index: Indexer<T>) -> Self {
+    pub fn start(
+        api: Api,
+        selection: &Selection,
+        options: CacheOptions,
+        decode: Decoder<T>,
+        index: Indexer<T>,
+    ) -> Self {
         let status = api.connection().register_watch(options.delays_catch_up);
         let table = Arc::new(Table::new(index, options.recent));
         let packer = options.is_compressed.then(Arc::default);

@@ -38,7 +38,14 @@ impl KubeFeed {
             field_selector: selection.fields.clone(),
             ..Default::default()
         };
-        Self { connection: api.connection().clone(), resource, namespace: selection.namespace.clone(), config, sink, events: futures::stream::empty().boxed() }
+        Self {
+            connection: api.connection().clone(),
+            resource,
+            namespace: selection.namespace.clone(),
+            config,
+            sink,
+            events: futures::stream::empty().boxed(),
+        }
     }
 
     /// Starts a new watcher, which begins with a consistent list, and returns at the end of that list.

@@ -73,13 +73,8 @@ pub(super) struct Table<T> {
 
 impl<T> Table<T> {
     pub(super) fn new(indexer: Indexer<T>, recent: usize) -> Self {
-        let feed = Feed {
-            epoch: Epoch::default(),
-            listing: true,
-            watermark: 0,
-            handlers: Vec::new(),
-            subscriptions: 0,
-        };
+        let feed =
+            Feed { epoch: Epoch::default(), listing: true, watermark: 0, handlers: Vec::new(), subscriptions: 0 };
         Self {
             rows: DashMap::new(),
             recent: Recent::new(recent),
@@ -115,7 +110,13 @@ impl<T> Table<T> {
     pub(super) fn replay(&self, handler: &dyn Fn(&Change<T>)) {
         for key in self.all_keys() {
             if let Some(object) = self.get(&key) {
-                handler(&Change { key: &key, old: None, new: Some(&object), priority: Priority::Backlog, is_own: false });
+                handler(&Change {
+                    key: &key,
+                    old: None,
+                    new: Some(&object),
+                    priority: Priority::Backlog,
+                    is_own: false,
+                });
             }
         }
     }

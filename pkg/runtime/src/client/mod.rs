@@ -14,8 +14,8 @@ use kube::{Client, Config, client::Body};
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
-pub(crate) use self::watches::{ListState, Listing, WatchStatus};
 use self::watches::Watches;
+pub(crate) use self::watches::{ListState, Listing, WatchStatus};
 pub use self::{
     bucket::{RateLimit, TokenBucket},
     fence::Fence,
@@ -174,7 +174,11 @@ impl Connection {
             let is_watch = head.uri.query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"));
             async move {
                 let request = Request::from_parts(head, body.collect_bytes().await?);
-                if is_watch { for_watches.stream(request).await } else { Ok(connection.send(request).await?.map(Body::from)) }
+                if is_watch {
+                    for_watches.stream(request).await
+                } else {
+                    Ok(connection.send(request).await?.map(Body::from))
+                }
             }
         });
         Client::new(service, self.route().config.default_namespace.clone())

@@ -16,16 +16,16 @@ use std::{
 
 use futures::FutureExt;
 use parking_lot::Mutex;
-use tracing::Instrument;
 use tokio::{
     sync::Notify,
     task::JoinSet,
     time::{Instant, sleep_until},
 };
+use tracing::Instrument;
 
 pub use self::metrics::QueueMetrics;
-use crate::controller::{Controller, ReconcileFailure, Requeue};
 use self::{metrics::Meters, state::QueueState};
+use crate::controller::{Controller, ReconcileFailure, Requeue};
 
 /// A failure that is expected now and then is logged as a warning only once it has happened this often in a row.
 const TRANSIENT_FAILURES_TOLERATED: u32 = 6;

@@ -7,12 +7,24 @@ use std::{sync::Arc, time::Duration};
 
 use dashmap::DashMap;
 use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime};
-use keelson_api::{cluster::{Cluster, READY, SyncMode}, keys::namespace, meta::{Condition, ConditionStatus, Time}};
+use keelson_api::{
+    cluster::{Cluster, READY, SyncMode},
+    keys::namespace,
+    meta::{Condition, ConditionStatus, Time},
+};
 use keelson_core::object::meta::MetaExt;
-use keelson_runtime::{Key, Object, api::{self, Part}, cache::{CacheOptions, Indexed, Selection, Store, unindexed}, controller::{Controller, Requeue, Watches}};
+use keelson_runtime::{
+    Key, Object,
+    api::{self, Part},
+    cache::{CacheOptions, Indexed, Selection, Store, unindexed},
+    controller::{Controller, Requeue, Watches},
+};
 use tokio::time::Instant;
 
-use crate::{ClusterTiming, Controller as Optional, Options, wiring::{Context, ManagedController}};
+use crate::{
+    ClusterTiming, Controller as Optional, Options,
+    wiring::{Context, ManagedController},
+};
 
 /// A Lease's `renewTime`. It is only ever compared with its own earlier value.
 type Renewal = Option<MicroTime>;
@@ -95,7 +107,13 @@ impl Controller for AgentMonitor {
 
 impl AgentMonitor {
     /// Reads the Lease from the hub first: this process may have been the one that stood still.
-    async fn set_if_still_silent(&self, lease: &Key, last: &Renewal, old: &Cluster, ready: Condition) -> Result<(), api::Error> {
+    async fn set_if_still_silent(
+        &self,
+        lease: &Key,
+        last: &Renewal,
+        old: &Cluster,
+        ready: Condition,
+    ) -> Result<(), api::Error> {
         if self.leases.fetch(lease).await?.flatten() != *last {
             return Ok(());
         }

@@ -42,7 +42,12 @@ impl ManagedController for ApplicationFailover {
     }
 
     async fn build(Context { hub, writer, options, .. }: &Context) -> Self {
-        Self { hub: hub.clone(), writer: writer.clone(), workers: options.concurrency.clusters, unhealthy_since: DashMap::new() }
+        Self {
+            hub: hub.clone(),
+            writer: writer.clone(),
+            workers: options.concurrency.clusters,
+            unhealthy_since: DashMap::new(),
+        }
     }
 }
 
@@ -80,13 +85,16 @@ impl Controller for ApplicationFailover {
         let copies = eviction::copies(&*self.hub, &binding);
         let targets = binding.spec.clusters.iter().map(|target| &target.name);
         let unhealthy = targets.filter(|&name| copies.get(name).is_some_and(|copy| copy.health() == Health::Unhealthy));
-        let clocks: BTreeMap<_, _> = unhealthy.map(|name| (name.clone(), known.get(name).copied().unwrap_or(now))).collect();
+        let clocks: BTreeMap<_, _> =
+            unhealthy.map(|name| (name.clone(), known.get(name).copied().unwrap_or(now))).collect();
         let time_left = |since: &Instant| toleration.saturating_sub(now - *since);
         let Some(soonest) = clocks.values().map(time_left).min() else { return Ok(Requeue::Never) };
-        let due: Vec<_> = clocks.iter().filter(|(_, since)| time_left(since).is_zero()).map(|(name, _)| name.clone()).collect();
+        let due: Vec<_> =
+            clocks.iter().filter(|(_, since)| time_left(since).is_zero()).map(|(name, _)| name.clone()).collect();
         self.unhealthy_since.insert(key.clone(), clocks);
         if !due.is_empty() {
-            let (changes, outcome) = eviction::start(&*self.hub, &binding, &due, EvictionCause::Application, Timestamp::now());
+            let (changes, outcome) =
+                eviction::start(&*self.hub, &binding, &due, EvictionCause::Application, Timestamp::now());
             self.writer.apply(changes).await.and(outcome)?;
         }
         Ok(Requeue::After(soonest))

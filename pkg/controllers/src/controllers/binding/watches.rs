@@ -19,7 +19,11 @@ use keelson_runtime::{
     controller::{Replay, Watches},
     queue::{Priority, Queue},
 };
-use keelson_state::{HubView, Template, index::{self, bindings}, object_id};
+use keelson_state::{
+    HubView, Template,
+    index::{self, bindings},
+    object_id,
+};
 use serde_json::Value;
 
 use super::BindingController;
@@ -40,7 +44,8 @@ impl BindingController {
         watches.other(|this, queue| hub.interpreter.on_change(move |kinds| this.interpreter_changed(&queue, kinds)));
         watches.other(|this, queue| hub.templates.on_state_change(move |gvk| this.queue_kind(&queue, gvk)));
         watches.other(|this, queue| {
-            hub.templates.on_object_change(Replay::ChangesOnly, move |gvk, change| this.template_changed(&queue, gvk, change))
+            hub.templates
+                .on_object_change(Replay::ChangesOnly, move |gvk, change| this.template_changed(&queue, gvk, change))
         });
         watches.queue().add_all(hub.bindings.all_keys(), Priority::Backlog);
     }
@@ -80,7 +85,10 @@ impl BindingController {
 
     /// A policy's suspension and preservation hold before the detector has copied them, and so have to be lifted here too.
     fn policy_changed(&self, queue: &Queue<Key>, change: &Change<Policy>) {
-        if change.old.is_some_and(|old| old.spec.suspension.is_some() || old.spec.preserve_resources_on_deletion.is_some()) {
+        if change
+            .old
+            .is_some_and(|old| old.spec.suspension.is_some() || old.spec.preserve_resources_on_deletion.is_some())
+        {
             queue.add_all(self.hub.bindings.keys(&bindings::claimed_by(change.key)), Priority::Backlog);
         }
     }
@@ -116,7 +124,8 @@ impl BindingController {
         let matches = |wanted: &str, actual: &str| wanted.is_empty() || wanted == actual;
         keys.retain(|key| {
             all.get(key).is_some_and(|binding| {
-                matches(&selector.kind, &binding.spec.resource.kind) && matches(&selector.name, &binding.spec.resource.name)
+                matches(&selector.kind, &binding.spec.resource.kind)
+                    && matches(&selector.name, &binding.spec.resource.name)
             })
         });
         keys

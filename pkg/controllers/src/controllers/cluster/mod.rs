@@ -5,14 +5,35 @@ mod removal;
 use std::{sync::Arc, time::Duration};
 
 use dashmap::DashMap;
-use keelson_api::{cluster::{Cluster, READY}, keys::{finalizer, label, taint}, meta::{ConditionStatus, Taint, TaintEffect, Time}};
-use keelson_core::{admission::{defaults, validation}, object::{ObjectExt, meta::MetaExt, names::{ClusterName, cluster_of, execution_namespace}}};
+use keelson_api::{
+    cluster::{Cluster, READY},
+    keys::{finalizer, label, taint},
+    meta::{ConditionStatus, Taint, TaintEffect, Time},
+};
+use keelson_core::{
+    admission::{defaults, validation},
+    object::{
+        ObjectExt,
+        meta::MetaExt,
+        names::{ClusterName, cluster_of, execution_namespace},
+    },
+};
 use keelson_propagation::{Error, HubWriter};
-use keelson_runtime::{api::Part, controller::{Controller, ReconcileFailure, Requeue, Watches}};
-use keelson_state::{HubState, HubView, events::{Audience, Event}};
+use keelson_runtime::{
+    api::Part,
+    controller::{Controller, ReconcileFailure, Requeue, Watches},
+};
+use keelson_state::{
+    HubState, HubView,
+    events::{Audience, Event},
+};
 use serde_json::json;
 
-use crate::{Controller as Optional, Options, predicates, wiring::{Context, ManagedController}, writer::Writer};
+use crate::{
+    Controller as Optional, Options, predicates,
+    wiring::{Context, ManagedController},
+    writer::Writer,
+};
 
 const EVENT_SOURCE: &str = "cluster-controller";
 
@@ -32,7 +53,13 @@ impl ManagedController for ClusterController {
 
     async fn build(context: &Context) -> Self {
         let Context { hub, writer, options, .. } = context;
-        Self { hub: hub.clone(), writer: writer.clone(), workers: options.concurrency.clusters, removal_timeout: options.clusters.removal_patience, removals: DashMap::new() }
+        Self {
+            hub: hub.clone(),
+            writer: writer.clone(),
+            workers: options.concurrency.clusters,
+            removal_timeout: options.clusters.removal_patience,
+            removals: DashMap::new(),
+        }
     }
 }
 
@@ -72,11 +99,7 @@ impl Controller for ClusterController {
         let Some(cluster) = cluster else { return self.release_stranded(name).await };
         let audience = Audience::of_kind::<Cluster>(&cluster.metadata);
         if let Err(invalid) = name.parse::<ClusterName>() {
-            self.warn(
-                &audience,
-                "CreateExecutionSpaceFailed",
-                &format!("{invalid}. Join it under another name."),
-            );
+            self.warn(&audience, "CreateExecutionSpaceFailed", &format!("{invalid}. Join it under another name."));
             return Ok(Requeue::Never);
         }
         self.admit(&cluster, &audience).await?;
@@ -108,8 +131,7 @@ impl ClusterController {
         if new == *old {
             return Ok(());
         }
-        let outcome =
-            self.hub.clusters.update(Part::Main, old, &new).await.map(drop).map_err(Error::from);
+        let outcome = self.hub.clusters.update(Part::Main, old, &new).await.map(drop).map_err(Error::from);
         match (&outcome, news) {
             (Ok(()), Some(news)) => self.announce(audience, "TaintClusterSucceed", &news),
             (Err(error), Some(_)) if !error.is_transient() => {

@@ -14,10 +14,10 @@ use keelson_api::{
 };
 use keelson_core::{
     binding,
+    cluster::is_ready,
     object::{Gvk, ObjectExt, meta::MetaExt, names::execution_namespace},
     work::render,
 };
-use keelson_core::cluster::is_ready;
 use keelson_propagation::{Error, HubWriter, Write};
 use keelson_runtime::{Key, api::Part, cache::Indexed, controller::Requeue};
 use keelson_state::{HubView, events::Audience, index};
@@ -143,10 +143,7 @@ impl ClusterController {
 }
 
 /// Tries every item, and returns the first failure.
-async fn all<T, F: Future<Output = Result<(), Error>>>(
-    items: Vec<T>,
-    write: impl Fn(T) -> F,
-) -> Result<(), Error> {
+async fn all<T, F: Future<Output = Result<(), Error>>>(items: Vec<T>, write: impl Fn(T) -> F) -> Result<(), Error> {
     let writes: Vec<F> = items.into_iter().map(write).collect();
     stream::iter(writes).buffer_unordered(WRITES_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
 }

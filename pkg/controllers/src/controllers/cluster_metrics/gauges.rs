@@ -45,8 +45,12 @@ pub(crate) struct ClusterGauges {
 
 impl ClusterGauges {
     pub(crate) fn register(metrics: &Metrics) -> Self {
-        let capacity = GAUGES.map(|(name, help, reading)| (metrics.register(name, help, ByCluster::default()), reading));
-        Self { ready: metrics.gauge("cluster_ready_state", "1 while a member is Ready, else 0"), capacity: Arc::new(capacity) }
+        let capacity =
+            GAUGES.map(|(name, help, reading)| (metrics.register(name, help, ByCluster::default()), reading));
+        Self {
+            ready: metrics.gauge("cluster_ready_state", "1 while a member is Ready, else 0"),
+            capacity: Arc::new(capacity),
+        }
     }
 
     /// `None` when the Cluster is gone.

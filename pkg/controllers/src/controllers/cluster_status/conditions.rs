@@ -48,7 +48,9 @@ impl ReadyDebouncer {
             return status;
         }
         match result {
-            ProbeResult::Unhealthy { .. } | ProbeResult::WrongCluster { .. } => status.conditions.set(ready, Time::now()),
+            ProbeResult::Unhealthy { .. } | ProbeResult::WrongCluster { .. } => {
+                status.conditions.set(ready, Time::now())
+            }
             ProbeResult::Healthy { version, catalog } => {
                 status.conditions.set_unless_equivalent(ready, Time::now());
                 if let Some(version) = version {

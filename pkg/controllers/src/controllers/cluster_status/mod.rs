@@ -84,7 +84,8 @@ impl Controller for ClusterStatusController {
             self.sync_duration.remove(&series);
             return Ok(Requeue::Never);
         };
-        let Some((probe, member)) = self.members.get(name).and_then(|member| Some((member.latest_probe()?, member))) else {
+        let Some((probe, member)) = self.members.get(name).and_then(|member| Some((member.latest_probe()?, member)))
+        else {
             return Ok(Requeue::Never);
         };
         let status = self.status(name, &old, &member, &probe);
@@ -119,7 +120,11 @@ impl ClusterStatusController {
         let old = cluster.status.clone().unwrap_or_default();
         let mut status = entry.1.status(old, &probe.result, probe.started, &self.timing);
         if let (ProbeResult::Healthy { .. }, Some(client)) = (&probe.result, member.verified_client()) {
-            conditions::set_complete_watches(&mut status, &client.connection.broken_watches(), self.timing.failure_threshold);
+            conditions::set_complete_watches(
+                &mut status,
+                &client.connection.broken_watches(),
+                self.timing.failure_threshold,
+            );
             // While the Nodes and Pods can't be counted, the last sums stay.
             let summary = member.nodes_and_pods().and_then(|cache| cache.summary(&cluster.spec.resource_models));
             if summary.is_some() || !self.reports_resources {

@@ -22,12 +22,22 @@ use keelson_core::{
     },
     object::meta::MetaExt,
 };
-use keelson_runtime::{Key, api::{Api, Part}, cache::{Indexed, Store}, controller::{Controller, Requeue, Watches}, queue::Priority};
+use keelson_runtime::{
+    Key,
+    api::{Api, Part},
+    cache::{Indexed, Store},
+    controller::{Controller, Requeue, Watches},
+    queue::Priority,
+};
 use keelson_state::HubState;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
-use crate::{Controller as Optional, Options, error::ReconcileError, wiring::{Context, ManagedController}};
+use crate::{
+    Controller as Optional, Options,
+    error::ReconcileError,
+    wiring::{Context, ManagedController},
+};
 
 /// One at a time, so that two applicants are never both judged free to take a name, an ID or a Secret.
 const WORKERS: usize = 1;
@@ -81,8 +91,9 @@ impl Controller for CsrApprover {
             }
         });
         watches.objects(&self.hub.clusters, |_, queue, change| {
-            let is_new = change.is(|old, new| old.metadata.uid != new.metadata.uid || !registration::is_enrolled(old));
-            if is_new && change.new.is_some_and(registration::is_enrolled) {
+            let is_new =
+                change.is(|old, new| old.metadata.uid != new.metadata.uid || !registration::has_managed_rbac(old));
+            if is_new && change.new.is_some_and(registration::has_managed_rbac) {
                 queue.add(Task::Equip(change.key.clone()), Priority::Backlog);
             }
         });
@@ -99,7 +110,8 @@ impl Controller for CsrApprover {
             Task::Review(key) => self.review(key).await?,
             Task::Equip(key) => {
                 let cluster = self.hub.clusters.get(key);
-                if let Some(cluster) = cluster.filter(|it| registration::is_enrolled(it) && !it.metadata.is_deleting())
+                if let Some(cluster) =
+                    cluster.filter(|it| registration::has_managed_rbac(it) && !it.metadata.is_deleting())
                 {
                     access::equip(&self.hub, &cluster).await?;
                 }
@@ -147,19 +159,20 @@ impl CsrApprover {
     /// Judges a petition against what the hub holds now, and makes ready for a cluster that may register.
     async fn hear(&self, agent_csr: &AgentCsr) -> Result<Result<(), Denial>, ReconcileError> {
         let (clusters, name) = (&self.hub.clusters, agent_csr.name().as_str());
-        let namesake = clusters.fetch(&Key::new("", name)).await?;
+        let existing = clusters.fetch(&Key::new("", name)).await?;
         let mut secrets = Vec::new();
-        for at in registration::secrets(name).iter().filter(|_| namesake.is_none()) {
+        for at in registration::secrets(name).iter().filter(|_| existing.is_none()) {
             let secret = Api::of::<Secret>(&self.hub.connection).get(&Key::new(&at.namespace, &at.name)).await?;
             secrets.extend(secret.map(|secret| secret.parse::<Secret>()).transpose()?.map(|secret| secret.metadata));
         }
         let all = clusters.all();
-        let others: Vec<&Cluster> = all.iter().map(Arc::as_ref).filter(|other| other.metadata.name.as_deref() != Some(name)).collect();
-        let verdict = agent_csr.check(&HubRecords { namesake: namesake.as_ref(), others: &others, secrets: &secrets });
+        let others: Vec<&Cluster> =
+            all.iter().map(Arc::as_ref).filter(|other| other.metadata.name.as_deref() != Some(name)).collect();
+        let verdict = agent_csr.check(&HubRecords { existing: existing.as_ref(), others: &others, secrets: &secrets });
 
         if let (Ok(()), AgentCsr::Register(_, applicant)) = (&verdict, agent_csr) {
-            let desired = applicant.cluster(name, namesake.as_ref());
-            let cluster = match &namesake {
+            let desired = applicant.cluster(name, existing.as_ref());
+            let cluster = match &existing {
                 Some(old) => clusters.update(Part::Main, old, &desired).await?.unwrap_or_else(|| desired.into()),
                 None => clusters.create("", &desired).await?,
             };

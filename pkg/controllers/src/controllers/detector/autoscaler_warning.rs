@@ -19,7 +19,9 @@ const VERSIONS: [&str; 2] = ["autoscaling/v2", "autoscaling/v1"];
 pub(super) async fn warnings(view: &dyn HubView, id: &ObjectId, workload: &Value) -> Result<Vec<Event>, Error> {
     let caches = VERSIONS.iter().filter_map(|version| view.templates(&Gvk::new(version, KIND)).listed());
     let autoscalers: Vec<_> = caches.flat_map(|cache| cache.find(&[index::templates::scaling(id)])).collect();
-    let Some(autoscaler) = autoscalers.iter().find(|autoscaler| autoscaler.policy.is_some()) else { return Ok(Vec::new()) };
+    let Some(autoscaler) = autoscalers.iter().find(|autoscaler| autoscaler.policy.is_some()) else {
+        return Ok(Vec::new());
+    };
     if id.gvk.kind == KIND || view.binding_of(id).is_none() {
         return Ok(Vec::new());
     }

@@ -48,7 +48,8 @@ impl ManagedController for Detector {
             warns_of_autoscalers: !options.runs(Optional::HpaScaleTargetMarker),
             outranked: OutrankedWarnings::default(),
             match_duration: metrics.timer("resource_match_policy_duration_seconds", "Time to find a template's policy"),
-            apply_duration: metrics.timer("resource_apply_policy_duration_seconds", "Time to update a template's binding"),
+            apply_duration: metrics
+                .timer("resource_apply_policy_duration_seconds", "Time to update a template's binding"),
             apply_attempts: metrics.counter("policy_apply_attempts", "Times that a policy was applied to a template"),
             preemptions: metrics.counter("policy_preemption", "Claims taken from another policy"),
         }

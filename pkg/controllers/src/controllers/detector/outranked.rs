@@ -24,7 +24,8 @@ impl OutrankedWarnings {
     }
 
     pub(super) fn is_worth_reporting(&self, Outranked { loser, winner, is_new_claim, .. }: &Outranked) -> bool {
-        let winners = if *is_new_claim { Some(self.0.entry(loser.clone()).or_default()) } else { self.0.get_mut(loser) };
+        let winners =
+            if *is_new_claim { Some(self.0.entry(loser.clone()).or_default()) } else { self.0.get_mut(loser) };
         winners.is_some_and(|mut winners| winners.len() < MOST_WINNERS_NAMED && winners.insert(winner.clone()))
     }
 }

@@ -30,7 +30,8 @@ impl Detector {
         watches.changes(&hub.works, Self::work_changed);
         watches.other(|this, queue| hub.interpreter.on_change(move |kinds| this.interpreter_changed(&queue, kinds)));
         watches.other(|this, queue| {
-            hub.templates.on_object_change(Replay::Existing, move |gvk, change| this.template_changed(&queue, gvk, change))
+            hub.templates
+                .on_object_change(Replay::Existing, move |gvk, change| this.template_changed(&queue, gvk, change))
         });
     }
 
@@ -75,7 +76,8 @@ impl Detector {
         // A policy can hold claims that its selectors no longer show, as an invalid one does.
         if change.old.is_some() {
             for gvk in self.hub.templates.kinds() {
-                let claimed = self.hub.templates.store(&gvk).map(|all| all.keys(&index::templates::claimed_by(change.key)));
+                let claimed =
+                    self.hub.templates.store(&gvk).map(|all| all.keys(&index::templates::claimed_by(change.key)));
                 queue.add_all(claimed.iter().flatten().map(|key| object_id(&gvk, key)), Priority::Fresh);
             }
         }

@@ -45,7 +45,10 @@ impl ManagedController for GracefulEviction {
             progress: progress.clone(),
             writer: writer.clone(),
             workers: options.concurrency.clusters,
-            settings: GracefulSettings { timeout: options.failover.graceful_timeout, evicts_for_taints: options.evicts_for_taints() },
+            settings: GracefulSettings {
+                timeout: options.failover.graceful_timeout,
+                evicts_for_taints: options.evicts_for_taints(),
+            },
         }
     }
 }

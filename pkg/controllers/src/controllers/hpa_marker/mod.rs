@@ -11,11 +11,20 @@ use keelson_core::{
     schedule::autoscaling,
 };
 use keelson_propagation::Error;
-use keelson_runtime::{Object, api::Part, cache::{CacheOptions, IndexKey, Indexed, Selection, Store}, controller::{Controller, Requeue, Watches}, queue::Lane};
+use keelson_runtime::{
+    Object,
+    api::Part,
+    cache::{CacheOptions, IndexKey, Indexed, Selection, Store},
+    controller::{Controller, Requeue, Watches},
+    queue::Lane,
+};
 use keelson_state::{HubState, key_of};
 use serde_json::{Value, json};
 
-use crate::{Controller as Optional, Options, wiring::{Context, ManagedController}};
+use crate::{
+    Controller as Optional, Options,
+    wiring::{Context, ManagedController},
+};
 
 /// A template that is replaced can lose the label with no change to its binding.
 const REVIEW_PERIOD: Duration = Duration::from_secs(30);
@@ -58,7 +67,12 @@ impl ManagedController for ScaleTargetMarker {
 
     async fn build(context: &Context) -> Self {
         let all = Selection::default();
-        let autoscalers = context.watch::<HorizontalPodAutoscaler, _>(&all, CacheOptions::LARGE, Autoscaler::decode, Autoscaler::index_keys);
+        let autoscalers = context.watch::<HorizontalPodAutoscaler, _>(
+            &all,
+            CacheOptions::LARGE,
+            Autoscaler::decode,
+            Autoscaler::index_keys,
+        );
         Self { hub: context.hub.clone(), autoscalers: autoscalers.await, abandoned: DashSet::new() }
     }
 }

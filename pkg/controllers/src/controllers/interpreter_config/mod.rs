@@ -40,8 +40,9 @@ impl Controller for InterpreterConfigController {
     }
 
     async fn reconcile(&self, _: &Self::Key) -> Result<Requeue, Infallible> {
-        for (configuration, error) in self.interpreter.faults() {
-            Event::warning("resource-interpreter", Audience::of(configuration), "InvalidConfiguration", error).record(&self.recorder);
+        for (configuration, error) in self.interpreter.configuration_errors() {
+            Event::warning("resource-interpreter", Audience::of(configuration), "InvalidConfiguration", error)
+                .record(&self.recorder);
         }
         Ok(Requeue::Never)
     }

@@ -15,7 +15,8 @@ impl ManagedController for PushMembers {
             period: options.clusters.status_period,
             watches_nodes_and_pods: options.resource_modeling && options.runs(Optional::ClusterStatus),
         };
-        let settings = PushSettings { probes, rate_limit: options.member_rate_limit, fence: fences.controllers.clone() };
+        let settings =
+            PushSettings { probes, rate_limit: options.member_rate_limit, fence: fences.controllers.clone() };
         Self::new(hub.connection.clone(), hub.clusters.clone(), members.clone(), settings)
     }
 }

@@ -76,7 +76,10 @@ impl Controller for NamespaceController {
         watches.changes(&self.hub.works, Self::work_changed);
     }
 
-    async fn reconcile(&self, NamespaceInCluster { cluster, namespace }: &NamespaceInCluster) -> Result<Requeue, Error> {
+    async fn reconcile(
+        &self,
+        NamespaceInCluster { cluster, namespace }: &NamespaceInCluster,
+    ) -> Result<Requeue, Error> {
         let outcome = async {
             if let Some((_, changes)) = namespace::namespace_work(&*self.hub, cluster, namespace)? {
                 self.writer.apply(changes).await?;
@@ -98,7 +101,8 @@ impl NamespaceController {
         let name = change.key.name();
         if cluster_of(name).is_none() {
             let clusters = self.hub.clusters.all_keys();
-            queue.add_all(clusters.iter().map(|cluster| NamespaceInCluster::new(cluster.name(), name)), change.priority);
+            queue
+                .add_all(clusters.iter().map(|cluster| NamespaceInCluster::new(cluster.name(), name)), change.priority);
         } else if let Some(cluster) = predicates::execution_namespace_change(change)
             && change.priority == Priority::Fresh
         {
@@ -117,7 +121,10 @@ impl NamespaceController {
             let selectors = &policy.spec.resource_selectors;
             selectors.is_empty() || selectors.iter().any(|selector| matches!(selector.kind.as_str(), "" | "Namespace"))
         };
-        if !change.key.is_namespaced() && predicates::is_override_edited(change) && change.versions().any(may_select_namespaces) {
+        if !change.key.is_namespaced()
+            && predicates::is_override_edited(change)
+            && change.versions().any(may_select_namespaces)
+        {
             self.hub.clusters.all_keys().iter().for_each(|cluster| self.queue_cluster(queue, cluster.name()));
         }
     }

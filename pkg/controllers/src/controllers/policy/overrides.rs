@@ -55,20 +55,26 @@ impl Controller for OverridePolicyController {
         let invalid = validation::override_policy(&policy).err().map(|invalid| {
             format!("{invalid}. Until that is corrected, the objects that it selects keep their last good copies.")
         });
-        let messages = invalid.into_iter().chain(annotations::faults(&policy.metadata, annotations::OF_OVERRIDES));
+        let messages =
+            invalid.into_iter().chain(annotations::warnings(&policy.metadata, annotations::ON_OVERRIDE_POLICIES));
         let warnings = messages.map(|message| ("InvalidPolicy", message)).collect();
         let catalog = self.hub.discovery.fresh(SETTLING_TIME / 2).await?;
         let missing = || {
-            let kinds = policy.spec.resource_selectors.iter().filter_map(|selector| unselectable_kind(&catalog, selector));
+            let kinds =
+                policy.spec.resource_selectors.iter().filter_map(|selector| unselectable_kind(&catalog, selector));
             kinds.chain(unknown_clusters(&*self.hub, &*policy)).collect()
         };
         let audience = Audience::of_override_policy(&policy);
-        let events = PolicyWarnings { recorder: &self.recorder, source: "override-manager", audience, policy: &policy.metadata };
+        let events =
+            PolicyWarnings { recorder: &self.recorder, source: "override-manager", audience, policy: &policy.metadata };
         Ok(events.record(warnings, missing))
     }
 }
 
-fn unselectable_kind(catalog: &Catalog, ResourceSelector { api_version, kind, .. }: &ResourceSelector) -> Option<Warning> {
+fn unselectable_kind(
+    catalog: &Catalog,
+    ResourceSelector { api_version, kind, .. }: &ResourceSelector,
+) -> Option<Warning> {
     let advice = match catalog.instead_of(api_version, kind) {
         Some(Resource { api_version, kind, .. }) => format!("write apiVersion {api_version}, kind {kind}"),
         None if catalog.lookup(api_version, kind) == Lookup::NotServed => "the hub does not serve it".into(),

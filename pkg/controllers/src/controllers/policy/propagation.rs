@@ -110,7 +110,9 @@ impl Controller for PolicyController {
         let mut new = old.clone();
         let mut requeue = Requeue::Never;
         match deleting_for(old).map(|elapsed| RELEASE_TIMEOUT.saturating_sub(elapsed)) {
-            Some(time_left) if !time_left.is_zero() && self.has_claims(key, &policy) => requeue = Requeue::After(time_left),
+            Some(time_left) if !time_left.is_zero() && self.has_claims(key, &policy) => {
+                requeue = Requeue::After(time_left)
+            }
             Some(_) => new.remove_finalizer(finalizer),
             None => {
                 let audience = Audience::of_policy(&policy);
@@ -154,8 +156,11 @@ impl PolicyController {
                 "{invalid}. Until that is corrected the policy claims nothing, and what it has placed stays where it is."
             )
         });
-        let invalid = invalid.into_iter().chain(annotations::faults(&policy.stored.metadata, annotations::OF_PROPAGATION));
-        let unsupported = support::unsupported(&policy.spec).into_iter().chain(disabled_fields(&policy.spec, &self.options));
+        let invalid = invalid
+            .into_iter()
+            .chain(annotations::warnings(&policy.stored.metadata, annotations::ON_PROPAGATION_POLICIES));
+        let unsupported =
+            support::unsupported(&policy.spec).into_iter().chain(disabled_fields(&policy.spec, &self.options));
         let invalid = invalid.map(|message| ("InvalidPolicy", message));
         invalid.chain(unsupported.map(|message| ("UnsupportedField", message))).collect()
     }
@@ -175,15 +180,21 @@ impl PolicyController {
 
     fn why_unselectable(&self, gvk: &Gvk) -> Option<String> {
         if self.hub.settings().scope.skips_kind(gvk) {
-            return Some(format!("{gvk} is never propagated: it is a control plane API, or is in --skipped-propagating-apis."));
+            return Some(format!(
+                "{gvk} is never propagated: it is a control plane API, or is in --skipped-propagating-apis."
+            ));
         }
         if let Some(Gvk { api_version, .. }) = self.hub.preferred_version(gvk) {
-            return Some(format!("The selector for {gvk} claims nothing: write apiVersion {api_version}, which the hub prefers."));
+            return Some(format!(
+                "The selector for {gvk} claims nothing: write apiVersion {api_version}, which the hub prefers."
+            ));
         }
         let Templates::Unavailable(cause) = self.hub.templates(gvk) else { return None };
         Some(match self.hub.catalog().instead_of(&gvk.api_version, &gvk.kind) {
             Some(Resource { api_version, kind, .. }) => {
-                format!("The hub {cause}, so its selector matches nothing. It serves apiVersion {api_version}, kind {kind}.")
+                format!(
+                    "The hub {cause}, so its selector matches nothing. It serves apiVersion {api_version}, kind {kind}."
+                )
             }
             None => format!("The hub {cause}. Its selector matches nothing until that changes."),
         })
@@ -201,7 +212,8 @@ fn disabled_fields(spec: &PropagationSpec, options: &Options) -> Vec<String> {
         asked.application.as_ref().and_then(|application| application.state_preservation.as_ref()),
         asked.cluster.as_ref().and_then(|cluster| cluster.state_preservation.as_ref()),
     ];
-    let state_rules: Vec<_> = preservation.into_iter().flatten().flat_map(|preserved| preserved.rules.clone()).collect();
+    let state_rules: Vec<_> =
+        preservation.into_iter().flatten().flat_map(|preserved| preserved.rules.clone()).collect();
     let fields = [
         ("spec.propagateDeps", spec.propagate_deps && !options.dependencies, "--feature-gates=PropagateDeps=true"),
         (
@@ -226,8 +238,9 @@ fn disabled_fields(spec: &PropagationSpec, options: &Options) -> Vec<String> {
         ),
     ];
     let disabled = fields.into_iter().filter(|(_, is_disabled, _)| *is_disabled);
-    let mut messages: Vec<_> =
-        disabled.map(|(field, _, flags)| format!("{field} has no effect until the manager runs with {flags}.")).collect();
+    let mut messages: Vec<_> = disabled
+        .map(|(field, _, flags)| format!("{field} has no effect until the manager runs with {flags}."))
+        .collect();
     if options.failover.state_injection {
         messages.extend(failover::unreadable_rules(&state_rules));
     }

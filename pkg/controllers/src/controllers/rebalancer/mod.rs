@@ -12,11 +12,23 @@ use keelson_core::{
     object::{Gvk, ObjectId, meta::MetaExt},
     schedule::rebalance,
 };
-use keelson_runtime::{Key, api::{self, Part}, cache::{Indexed, Store}, controller::{Controller, ReconcileFailure, Requeue, Watches}, events::Recorder};
-use keelson_state::{HubState, HubView, events::{Audience, Event}};
+use keelson_runtime::{
+    Key,
+    api::{self, Part},
+    cache::{Indexed, Store},
+    controller::{Controller, ReconcileFailure, Requeue, Watches},
+    events::Recorder,
+};
+use keelson_state::{
+    HubState, HubView,
+    events::{Audience, Event},
+};
 use serde_json::json;
 
-use crate::{Controller as Optional, Options, wiring::{Context, ManagedController}};
+use crate::{
+    Controller as Optional, Options,
+    wiring::{Context, ManagedController},
+};
 
 const SOURCE: &str = "workload-rebalancer";
 const WORKERS: usize = 2;
@@ -33,7 +45,11 @@ impl ManagedController for Rebalancer {
     }
 
     async fn build(context: &Context) -> Self {
-        Self { hub: context.hub.clone(), recorder: context.writer.recorder.clone(), store: context.watch_small_kind().await }
+        Self {
+            hub: context.hub.clone(),
+            recorder: context.writer.recorder.clone(),
+            store: context.watch_small_kind().await,
+        }
     }
 }
 
@@ -68,7 +84,8 @@ impl Controller for Rebalancer {
                 last_error = Some(error);
             }
         }
-        let new = WorkloadRebalancer { status: Some(rebalance::status(&old, workloads, Time::now())), ..(*old).clone() };
+        let new =
+            WorkloadRebalancer { status: Some(rebalance::status(&old, workloads, Time::now())), ..(*old).clone() };
         self.store.update(Part::Status, &old, &new).await?;
         match (last_error, rebalance::time_left(&new, Time::now())) {
             (Some(error), _) => Err(error),

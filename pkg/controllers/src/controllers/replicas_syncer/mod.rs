@@ -10,12 +10,22 @@ use keelson_core::{
     object::{Gvk, ObjectId, meta::MetaExt},
     schedule::autoscaling::settled_total,
 };
-use keelson_runtime::{Key, api::{self, Part}, cache::{CacheOptions, Indexed, Selection, Store, typed, unindexed}, controller::{Controller, Requeue, Watches}, patch, queue::Lane};
+use keelson_runtime::{
+    Key,
+    api::{self, Part},
+    cache::{CacheOptions, Indexed, Selection, Store, typed, unindexed},
+    controller::{Controller, Requeue, Watches},
+    patch,
+    queue::Lane,
+};
 use keelson_state::{HubState, HubView};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Controller as Optional, Options, wiring::{Context, ManagedController}};
+use crate::{
+    Controller as Optional, Options,
+    wiring::{Context, ManagedController},
+};
 
 /// The part of a Deployment that is cached.
 #[derive(Deserialize)]
@@ -61,7 +71,8 @@ impl Controller for ReplicasSyncer {
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
         watches.objects(&self.deployments, |_, queue, change| queue.add(change.key.clone(), change.priority));
         watches.changes(&self.hub.bindings, |this, queue, change| {
-            let template = change.new.map(|binding| &binding.spec.resource).filter(|template| template.kind == "Deployment");
+            let template =
+                change.new.map(|binding| &binding.spec.resource).filter(|template| template.kind == "Deployment");
             let key = template.map(|template| Key::new(&template.namespace, &template.name));
             queue.add_all(key.filter(|key| this.deployments.contains(key)), change.priority);
         });

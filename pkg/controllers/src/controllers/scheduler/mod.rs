@@ -92,7 +92,9 @@ impl Controller for Scheduler {
         watches.changes(&self.hub.bindings, Self::binding_changed);
         watches.changes(&self.hub.clusters, Self::cluster_changed);
         watches.changes(&self.hub.namespaces, Self::namespace_changed);
-        watches.other(|this, queue| self.progress.on_decision(move |binding, decision| this.decided(&queue, binding, decision)));
+        watches.other(|this, queue| {
+            self.progress.on_decision(move |binding, decision| this.decided(&queue, binding, decision))
+        });
         watches.other(|this, queue| {
             self.fences.on_scheduler_lease(move || queue.add_all(this.hub.bindings.all_keys(), Priority::Backlog))
         });
@@ -129,7 +131,8 @@ impl Scheduler {
         self.algorithm_duration.observe(&[("schedule_step", "AssignReplicas")], *duration);
         self.attempts.increment(&[result_label(outcome), SCHEDULE_TYPE]);
         let key = Key::of(binding);
-        let waits_for = if outcome.waits_for_capacity(&binding.spec) { WaitsFor::ClusterOrCapacity } else { WaitsFor::Cluster };
+        let waits_for =
+            if outcome.waits_for_capacity(&binding.spec) { WaitsFor::ClusterOrCapacity } else { WaitsFor::Cluster };
         if *outcome == Outcome::Placed {
             self.unplaced.remove(&key);
         } else if self.unplaced.insert(key.clone(), waits_for) != Some(waits_for) {
@@ -154,7 +157,9 @@ impl Scheduler {
     fn cluster_changed(&self, queue: &Queue<Key>, change: &Change<Cluster>) {
         let is_only_status = !predicates::is_cluster_redefined(change) && !predicates::has_readiness_changed(change);
         let affected = match change.old.zip(change.new) {
-            Some((old, new)) if is_only_status => [self.helped_by_capacity(old, new), self.of_changed_kinds(old, new)].concat(),
+            Some((old, new)) if is_only_status => {
+                [self.helped_by_capacity(old, new), self.of_changed_kinds(old, new)].concat()
+            }
             _ => self.movable_by(change.key.name(), change.new),
         };
         self.queue_all(queue, affected, "ClusterChanged", Priority::Backlog);
@@ -185,13 +190,15 @@ impl Scheduler {
 
     /// The bindings of the kinds that a cluster has begun or ceased to serve.
     fn of_changed_kinds(&self, old: &Cluster, new: &Cluster) -> Vec<Key> {
-        let [old_apis, new_apis] = [old, new].map(|cluster| cluster.status.as_ref().map(|status| &status.api_enablements));
+        let [old_apis, new_apis] =
+            [old, new].map(|cluster| cluster.status.as_ref().map(|status| &status.api_enablements));
         if old_apis == new_apis {
             return Vec::new();
         }
         let [old_kinds, new_kinds] = [old_apis, new_apis].map(|apis| {
             let groups = apis.into_iter().flatten();
-            let kinds = groups.flat_map(|group| group.resources.iter().map(|served| Gvk::new(&group.group_version, &served.kind)));
+            let kinds = groups
+                .flat_map(|group| group.resources.iter().map(|served| Gvk::new(&group.group_version, &served.kind)));
             kinds.collect::<BTreeSet<_>>()
         });
         let changed = old_kinds.symmetric_difference(&new_kinds);

@@ -39,7 +39,11 @@ impl DueEvictions {
     /// `clusters` are all that the binding must leave now, and may be none.
     pub(super) fn set(&self, binding: &Key, clusters: &[String]) {
         let mut waiting = self.waiting.lock();
-        let before = if clusters.is_empty() { waiting.remove(binding) } else { waiting.insert(binding.clone(), clusters.into()) };
+        let before = if clusters.is_empty() {
+            waiting.remove(binding)
+        } else {
+            waiting.insert(binding.clone(), clusters.into())
+        };
         let kind = if binding.is_namespaced() { "ResourceBinding" } else { "ClusterResourceBinding" };
         let count = |cluster: &String, step| {
             self.by_cluster.add(&[("member_cluster", cluster), ("resource_kind", kind)], step);

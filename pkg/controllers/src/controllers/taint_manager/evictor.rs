@@ -39,7 +39,9 @@ pub(super) struct Evictor {
 }
 
 impl Evictor {
-    pub(super) fn new(TaintTimer { hub, writer, due, metrics, purge_mode, evictions_per_second, .. }: &TaintTimer) -> Self {
+    pub(super) fn new(
+        TaintTimer { hub, writer, due, metrics, purge_mode, evictions_per_second, .. }: &TaintTimer,
+    ) -> Self {
         let histogram = || Histogram::new(exponential_buckets(0.001, 2.0, 15));
         Self {
             hub: hub.clone(),
@@ -77,7 +79,8 @@ impl Controller for Evictor {
 
         // The taint may have gone while the binding waited.
         let started = Instant::now();
-        let due = self.hub.living_binding(key).map(|binding| (TaintDeadlines::of(&*self.hub, &binding).passed, binding));
+        let due =
+            self.hub.living_binding(key).map(|binding| (TaintDeadlines::of(&*self.hub, &binding).passed, binding));
         let Some((leaving, binding)) = due.filter(|(leaving, _)| !leaving.is_empty()) else {
             self.due.set(key, &[]);
             return Ok(Requeue::Never);

@@ -93,7 +93,8 @@ impl TaintTimer {
     fn binding_changed(&self, queue: &Queue<Key>, change: &Change<ResourceBinding>) {
         let mut targets = change.versions().flat_map(|binding| &binding.spec.clusters);
         if change.is(|old, new| old.metadata.generation != new.metadata.generation)
-            && targets.any(|target| self.hub.cluster(&target.name).is_some_and(|cluster| has_no_execute_taint(&cluster)))
+            && targets
+                .any(|target| self.hub.cluster(&target.name).is_some_and(|cluster| has_no_execute_taint(&cluster)))
         {
             queue.add(change.key.clone(), change.priority);
         }
@@ -120,7 +121,9 @@ impl TaintDeadlines {
         for target in &binding.spec.clusters {
             match view.staying_cluster(&target.name).map(|cluster| taint_deadline(&binding.spec, &cluster)) {
                 Some(deadline) if deadline.has_passed(now) => deadlines.passed.push(target.name.clone()),
-                Some(Deadline::At(later)) => deadlines.next = Some(deadlines.next.map_or(later, |next| next.min(later))),
+                Some(Deadline::At(later)) => {
+                    deadlines.next = Some(deadlines.next.map_or(later, |next| next.min(later)))
+                }
                 _ => {}
             }
         }

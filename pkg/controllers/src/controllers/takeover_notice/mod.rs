@@ -2,7 +2,12 @@
 
 use std::{convert::Infallible, sync::Arc};
 
-use keelson_runtime::{api, client::Connection, controller::{Controller, Requeue, Watches}, queue::Priority};
+use keelson_runtime::{
+    api,
+    client::Connection,
+    controller::{Controller, Requeue, Watches},
+    queue::Priority,
+};
 use serde_json::Value;
 
 use crate::wiring::{Context, ManagedController, RunsOn};

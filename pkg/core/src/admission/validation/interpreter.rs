@@ -10,7 +10,7 @@ use crate::object::syntax;
 
 /// Refuses a second script for the same operation on a kind. InterpretDependency may have several, since their results
 /// are added together.
-pub fn sole_customization(
+pub fn no_duplicate_script(
     new: &ResourceInterpreterCustomization,
     stored: &[ResourceInterpreterCustomization],
 ) -> Result<(), Invalid> {

@@ -17,7 +17,7 @@ use std::fmt;
 
 pub use binding::binding;
 pub use cluster::cluster;
-pub use interpreter::{interpreter_webhooks, sole_customization};
+pub use interpreter::{interpreter_webhooks, no_duplicate_script};
 use keelson_api::{
     meta::LabelSelector,
     policy::{ClusterAffinity, ResourceSelector},

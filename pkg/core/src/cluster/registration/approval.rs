@@ -100,7 +100,7 @@ fn check_request(csr: &CertificateSigningRequest, request: &SigningRequest) -> R
 /// The objects on the hub that decide whether an [`AgentCsr`] is approved.
 pub struct HubRecords<'a> {
     /// The Cluster that already has the requested name.
-    pub namesake: Option<&'a Cluster>,
+    pub existing: Option<&'a Cluster>,
     /// The Clusters that have other names.
     pub others: &'a [&'a Cluster],
     /// Those of the name's [`secrets`] that exist.
@@ -119,11 +119,11 @@ impl AgentCsr {
         let is_pull = |cluster: &Cluster| cluster.spec.sync_mode == SyncMode::Pull;
         let (name, joining) = match self {
             Self::Renew(name) => {
-                return require(hub.namesake.is_some_and(is_pull), Denial::NotRegistered(name.clone()));
+                return require(hub.existing.is_some_and(is_pull), Denial::NotRegistered(name.clone()));
             }
             Self::Register(name, joining) => (name, joining),
         };
-        if let Some(cluster) = hub.namesake {
+        if let Some(cluster) = hub.existing {
             require(is_pull(cluster) && cluster.spec.id == joining.id, Denial::NameTaken(name.clone()))?;
             return require(!cluster.metadata.is_deleting(), Denial::Leaving(name.clone()));
         }

@@ -42,7 +42,7 @@ pub fn secrets(cluster: &str) -> [SecretReference; 2] {
 }
 
 /// Whether the manager maintains the RBAC of this Cluster's agent.
-pub fn is_enrolled(cluster: &Cluster) -> bool {
+pub fn has_managed_rbac(cluster: &Cluster) -> bool {
     cluster.spec.sync_mode == SyncMode::Pull && cluster.metadata.annotation(annotation::ENROLLED) == Some("true")
 }
 

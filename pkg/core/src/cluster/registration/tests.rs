@@ -138,8 +138,8 @@ fn a_name_and_its_secrets_belong_to_one_cluster() {
         (None, vec![&neighbour], vec![], taken("east-impersonator"), false),
         (None, vec![], secret("west"), taken("east"), false),
     ];
-    for (index, (namesake, others, secrets, registers, renews)) in cases.into_iter().enumerate() {
-        let hub = HubRecords { namesake, others: &others, secrets: &secrets };
+    for (index, (existing, others, secrets, registers, renews)) in cases.into_iter().enumerate() {
+        let hub = HubRecords { existing, others: &others, secrets: &secrets };
         assert_eq!(AgentCsr::Register(east(), joining("id-1")).check(&hub), registers, "case {index}");
         assert_eq!(AgentCsr::Renew(east()).check(&hub).is_ok(), renews, "case {index}");
     }
@@ -149,7 +149,7 @@ fn a_name_and_its_secrets_belong_to_one_cluster() {
 fn registering_again_keeps_what_it_does_not_name() {
     let first = JoiningCluster { region: "eu".into(), provider: "a".into(), ..joining("id-1") }.cluster("east", None);
     let second = JoiningCluster { provider: "b".into(), ..joining("id-1") }.cluster("east", Some(&first));
-    assert_eq!((&*second.spec.region, &*second.spec.provider, is_enrolled(&second)), ("eu", "b", true));
+    assert_eq!((&*second.spec.region, &*second.spec.provider, has_managed_rbac(&second)), ("eu", "b", true));
 }
 
 #[test]

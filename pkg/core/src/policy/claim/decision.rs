@@ -23,21 +23,21 @@ pub struct PolicyMatcher<'a, 'p> {
 pub struct ClaimDecision<'a> {
     pub choice: ClaimChoice<'a>,
     /// The template's metadata from now on.
-    pub marked: ObjectMeta,
+    pub new_metadata: ObjectMeta,
     /// Whether the policy's rules apply now. If not, the binding keeps the rules that it has.
     pub is_active: bool,
     /// A message that names the entry of `dependentOverrides` for which a policy waits.
-    pub obstacle: Option<String>,
+    pub missing_override: Option<String>,
 }
 
 impl<'p> PolicyMatcher<'_, 'p> {
     pub fn decide(&self, template: &Value, fingerprint: &str, binding: Option<&ObjectMeta>) -> ClaimDecision<'p> {
         let metadata = meta::of(template);
-        let mut obstacle = None;
+        let mut missing_override = None;
         let mut is_blocked = |policy: &Policy| {
             let message = self.missing_override_message(policy);
             let is_blocked = message.is_some();
-            obstacle = obstacle.take().or(message);
+            missing_override = missing_override.take().or(message);
             is_blocked
         };
         let claim = Claim::read(&metadata);
@@ -48,15 +48,15 @@ impl<'p> PolicyMatcher<'_, 'p> {
             choice => choice,
         };
         let activation = choice.policy().map(|policy| activation(policy, &metadata, fingerprint, binding));
-        let mut marked = metadata;
-        Claim::write(choice.policy().map(|policy| &policy.claim), &mut marked);
-        marked.set_annotation(
+        let mut new_metadata = metadata;
+        Claim::write(choice.policy().map(|policy| &policy.claim), &mut new_metadata);
+        new_metadata.set_annotation(
             annotation::FINGERPRINT,
             activation.as_ref().and_then(|state| state.fingerprint_annotation.as_deref()),
         );
         let is_active =
             choice.policy().zip(activation).is_some_and(|(policy, state)| state.is_active && !is_blocked(policy));
-        ClaimDecision { choice, marked, is_active, obstacle }
+        ClaimDecision { choice, new_metadata, is_active, missing_override }
     }
 
     fn missing_override_message(&self, policy: &Policy) -> Option<String> {

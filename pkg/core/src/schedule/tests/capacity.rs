@@ -93,7 +93,7 @@ fn every_cluster_gets_a_result() {
     taint(&mut fixture.clusters[3], "k", "NoSchedule");
     let results = |fixture: &Fixture| {
         let line = |result: &ClusterResult| format!("{} {:?} {}", result.cluster, result.free, result.reason);
-        fixture.decide(|decision| Vec::from_iter(decision.attempts[0].verdicts.iter().map(line)))
+        fixture.decide(|decision| Vec::from_iter(decision.attempts[0].results.iter().map(line)))
     };
     assert_eq!(
         results(fixture.room(&[1, 2, 3])),

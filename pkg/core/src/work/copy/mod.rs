@@ -105,14 +105,14 @@ pub fn user_content(mut object: Value) -> Value {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
     /// The copy belongs to the member from now on.
-    ForGood,
+    Permanently,
     /// The cluster is leaving. The copy keeps its template's UID, by which it is adopted again if the cluster rejoins.
     UntilRejoin,
 }
 
 /// The merge patch that takes the control plane's labels and annotations off a copy.
 pub fn release(how: Release) -> Value {
-    let origin = (how == Release::ForGood).then_some(annotation::TEMPLATE_UID);
+    let origin = (how == Release::Permanently).then_some(annotation::TEMPLATE_UID);
     let labels: Value = OWN_LABELS.into_iter().chain(Claim::LABELS).map(|key| (key, Value::Null)).collect();
     let annotations: Value =
         OWN_ANNOTATIONS.into_iter().chain(Claim::ANNOTATIONS).chain(origin).map(|key| (key, Value::Null)).collect();

@@ -91,7 +91,7 @@ impl ApplyRecords {
     }
 
     /// Whether the copy is what its manifest gave.
-    pub fn match_copy(&self, now: &ApplyRecord) -> bool {
+    pub fn is_up_to_date(&self, now: &ApplyRecord) -> bool {
         self.0.contains(now)
     }
 
@@ -111,7 +111,7 @@ impl ApplyRecords {
 
     /// Whether we adopted this copy, and the Work that had it before has since taken it back. Until then a restored hub
     /// and a second hub look alike, but only a second hub competes with a Work that still exists.
-    pub fn show_another_owner(&self, work: &ObjectMeta, manifest: &Value, copy: &Value) -> bool {
+    pub fn has_other_owner(&self, work: &ObjectMeta, manifest: &Value, copy: &Value) -> bool {
         let ids = manifest.label(label::WORK_ID).zip(copy.label(label::WORK_ID));
         ids.is_some_and(|(ours, theirs)| ours != theirs)
             && manifest.annotation(annotation::CONFLICT_RESOLUTION) != Some("overwrite")
@@ -120,7 +120,7 @@ impl ApplyRecords {
     }
 
     /// Whether this very manifest has been applied before, so that any difference is the member's doing.
-    pub fn have_applied(&self, stored: &RawJson) -> bool {
+    pub fn was_applied_before(&self, stored: &RawJson) -> bool {
         let manifest = digest(stored.as_str().as_bytes());
         self.0.iter().any(|record| record.manifest == manifest)
     }
@@ -134,7 +134,7 @@ impl ApplyRecords {
     }
 
     /// Whether this copy was made from another manifest, so that an update is due without a comparison.
-    pub fn show_manifest_changed(&self, now: &ApplyRecord) -> bool {
+    pub fn has_manifest_changed(&self, now: &ApplyRecord) -> bool {
         let mut same_copy = self.0.iter().filter(|record| record.uid == now.uid).peekable();
         same_copy.peek().is_some() && same_copy.all(|record| record.manifest != now.manifest)
     }

@@ -34,13 +34,13 @@ fn only_a_managed_or_adoptable_object_is_overwritten_unasked() {
     for (existing, expected) in [
         (copy(), true),
         (edited(copy(), release(Release::UntilRejoin)), true),
-        (edited(copy(), release(Release::ForGood)), false),
+        (edited(copy(), release(Release::Permanently)), false),
         (edited(copy(), json!({"metadata": {"labels": {label::MANAGED: null}}})), false),
     ] {
         assert_eq!(may_overwrite(&manifest(), &existing), expected, "{existing}");
         assert!(may_overwrite(&overwriting, &existing));
     }
-    let released = edited(copy(), release(Release::ForGood));
+    let released = edited(copy(), release(Release::Permanently));
     assert_eq!(
         (&released["metadata"]["labels"], &released["metadata"]["annotations"]),
         (&json!({"app": "web"}), &json!({}))
@@ -69,9 +69,9 @@ fn a_record_outlasts_the_members_bookkeeping_but_no_drift() {
         (json!({"metadata": {"uid": "recreated"}}), false),
     ] {
         let now = record(&manifest(), &edited(copy(), patch));
-        assert_eq!((records.match_copy(&now), records.show_manifest_changed(&now)), (is_current, false));
+        assert_eq!((records.is_up_to_date(&now), records.has_manifest_changed(&now)), (is_current, false));
     }
-    assert!(records.show_manifest_changed(&record(&edited(manifest(), json!({"data": {"a": "2"}})), &copy())));
+    assert!(records.has_manifest_changed(&record(&edited(manifest(), json!({"data": {"a": "2"}})), &copy())));
 }
 
 #[test]

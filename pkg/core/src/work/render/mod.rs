@@ -85,7 +85,7 @@ pub fn is_report_only(work: &Work) -> bool {
 /// Takes a binding's labels, annotations and settings off a Work.
 pub fn remove_binding_marks(work: &mut Work) {
     BINDING_LABELS.iter().for_each(|key| work.metadata.set_label(key, None));
-    BINDING_ANNOTATIONS.iter().chain(&annotations::OF_WORKS).for_each(|key| work.metadata.set_annotation(key, None));
+    BINDING_ANNOTATIONS.iter().chain(&annotations::ON_WORKS).for_each(|key| work.metadata.set_annotation(key, None));
     work.metadata.set_annotation(annotation::CONFLICT_RESOLUTION, None);
     work.spec.suspend_dispatching = None;
     work.spec.preserve_resources_on_deletion = None;
@@ -126,7 +126,7 @@ pub fn copy_binding_settings(work: &mut Work, binding: &ResourceBinding, cluster
     meta.set_annotation(annotation::BINDING_NAMESPACE, owner.namespace.as_deref());
     let name_key = if owner.namespace.is_some() { annotation::BINDING_NAME } else { annotation::CLUSTER_BINDING_NAME };
     meta.set_annotation(name_key, owner.name.as_deref());
-    annotations::OF_WORKS.iter().for_each(|key| meta.set_annotation(key, owner.annotation(key)));
+    annotations::ON_WORKS.iter().for_each(|key| meta.set_annotation(key, owner.annotation(key)));
     work.spec.suspend_dispatching = Some(binding::is_suspended(&binding.spec, cluster));
     work.spec.preserve_resources_on_deletion = Some(binding.spec.preserve_resources_on_deletion == Some(true));
 }

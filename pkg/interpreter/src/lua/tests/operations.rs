@@ -146,10 +146,10 @@ async fn a_script_that_does_not_compile_is_listed_and_never_skipped() {
     let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment"});
     scripts.set(&customization("typo", &deployment, "replicaResource", "\nfunction GetReplicas("));
     let problem = "the InterpretReplica script does not compile: line 2: <name> or '...' expected near '<eof>'";
-    assert_eq!(scripts.faults(), [("typo".into(), problem.into())]);
+    assert_eq!(scripts.configuration_errors(), [("typo".into(), problem.into())]);
     assert!(with_scripts(&scripts).replicas(&deployment).await.is_err());
     scripts.remove("typo");
-    assert_eq!(scripts.faults(), []);
+    assert_eq!(scripts.configuration_errors(), []);
 }
 
 #[test]

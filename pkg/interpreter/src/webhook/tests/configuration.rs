@@ -67,10 +67,10 @@ async fn an_invalid_hook_fails_in_place_of_the_built_in_rule() {
             "{error}"
         );
         assert!(!error.contains("hunter2"));
-        assert_eq!(hub.webhooks.faults(), [("widgets".into(), error)]);
+        assert_eq!(hub.webhooks.configuration_errors(), [("widgets".into(), error)]);
     }
     hub.webhooks.configure("widgets", None);
-    assert_eq!((hub.size_of(&deployment).await, hub.webhooks.faults()), (Ok(Some(3)), vec![]));
+    assert_eq!((hub.size_of(&deployment).await, hub.webhooks.configuration_errors()), (Ok(Some(3)), vec![]));
 }
 
 #[tokio::test]

@@ -71,7 +71,7 @@ async fn a_service_that_cannot_be_dialled_is_an_error_and_never_falls_back() {
         hub.set_service(spec);
         let expected = format!("webhook widgets/all.example.com failed: Service ns/hook {problem}");
         assert_eq!(hub.size().await.unwrap_err(), expected);
-        assert_eq!(hub.webhooks.faults(), [("widgets".into(), expected)]);
+        assert_eq!(hub.webhooks.configuration_errors(), [("widgets".into(), expected)]);
     }
     assert_eq!(hub.look_ups(), [""; 0]);
 }

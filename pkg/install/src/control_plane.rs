@@ -123,7 +123,7 @@ impl Component {
 }
 
 /// Everything that decides a control plane's objects.
-pub struct Plane {
+pub struct ControlPlane {
     pub identity: Identity,
     /// The host's cluster domain.
     pub dns_domain: String,
@@ -140,7 +140,7 @@ pub struct Plane {
     pub certificate_life: Duration,
 }
 
-impl Plane {
+impl ControlPlane {
     pub(crate) fn workload(&self, component: Component) -> Option<&Workload> {
         match component {
             Component::Etcd => self.local_etcd().map(|etcd| &etcd.workload),
