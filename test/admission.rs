@@ -10,7 +10,7 @@ use crate::harness::*;
 const POLICY_ID: &str = "propagationpolicy.karmada.io/permanent-id";
 const PROTECTED: &str = "resourcetemplate.karmada.io/deletion-protected";
 
-/// On a loopback address of its own, where no outgoing connection can take the port meanwhile.
+/// A free port on a dedicated loopback address, where no outgoing connection can take it before it is used.
 fn free_address(host: u8) -> String {
     TcpListener::bind(format!("127.0.0.{host}:0")).unwrap().local_addr().unwrap().to_string()
 }
@@ -25,7 +25,7 @@ fn manifests(address: &str) -> Vec<Value> {
     serde_saphyr::from_multiple(&printed.stdout).unwrap()
 }
 
-/// Every webhook's, if they have the same one.
+/// The webhooks' CA bundle, if they all have the same one.
 fn bundle(hub: &Server, configurations: &[Value]) -> Option<Vec<u8>> {
     let stored: Vec<_> = configurations.iter().map(|it| hub.get(it)).collect();
     let mut bundles =
@@ -77,7 +77,8 @@ fn assert_refused<T: std::fmt::Debug>(outcome: Result<T, String>, words: &str) {
 
 #[test]
 fn writes_are_defaulted_judged_and_warned_of_and_the_managers_own_never_wait() {
-    let (fleet, address) = (Fleet::exclusive(), free_address(21));
+    let fleet = Fleet::exclusive();
+    let address = free_address(21);
     let (hub, m1, _, ns) = fleet.parts();
     let policies = format!("/apis/policy.karmada.io/v1alpha1/namespaces/{ns}/propagationpolicies");
     let delete = |name: &str| {
@@ -133,7 +134,7 @@ fn writes_are_defaulted_judged_and_warned_of_and_the_managers_own_never_wait() {
     let guarded = hub.create(&config_map(ns, "guarded").with_labels(json!({PROTECTED: "Always"})));
     assert_refused(delete("guarded"), "denied the request");
 
-    // A policy from before admission has no ID. From here on nobody answers the webhooks.
+    // A policy created before admission was on has no ID. From here on, no manager answers the webhooks.
     fleet.stop_manager();
     configurations.iter().for_each(|it| hub.delete(it));
     let early = policy_for(&config_map(ns, "early"), on(&["member1"]));
@@ -161,8 +162,10 @@ fn writes_are_defaulted_judged_and_warned_of_and_the_managers_own_never_wait() {
 
 #[test]
 fn replicas_share_a_certificate_that_follows_the_configurations_and_is_renewed() {
-    let (fleet, [first, second, third]) = (Fleet::exclusive(), [22, 23, 24].map(free_address));
-    let (hub, secret) = (&fleet.hub, object("v1", "Secret", "karmada-system", "keelson-webhook-cert"));
+    let fleet = Fleet::exclusive();
+    let [first, second, third] = [22, 23, 24].map(free_address);
+    let hub = &fleet.hub;
+    let secret = object("v1", "Secret", "karmada-system", "keelson-webhook-cert");
     let foreign = admission("Validating", &job(&fleet.ns, ""), json!({"url": format!("https://{first}/mutate-work")}));
     let foreign = hub.create(&foreign.with_labels(json!({"keelson.dev/admission": "true"})));
     hub.delete(&secret);
@@ -171,7 +174,8 @@ fn replicas_share_a_certificate_that_follows_the_configurations_and_is_renewed()
     standby.until_ready();
 
     let configurations = deploy(&fleet, &first);
-    let (authority, for_first) = (bundle(hub, &configurations), hub.get(&secret));
+    let authority = bundle(hub, &configurations);
+    let for_first = hub.get(&secret);
     hub.until_warning(&configurations[0], &["/mutate-work", "--enabled-admission"]);
     standby.until_logged("/mutate-work, which is disabled");
 
@@ -197,7 +201,8 @@ fn replicas_share_a_certificate_that_follows_the_configurations_and_is_renewed()
     assert!(blocked.terminate().success());
     hub.delete(&secret);
     fleet.restart_manager(&[&serve_at(&second), "--webhook-cert-validity=10s"]);
-    let (short_lived, before) = (hub.get(&secret), versions());
+    let short_lived = hub.get(&secret);
+    let before = versions();
     hub.until(&secret, "is renewed", |it| it["data"]["tls.crt"] != short_lived["data"]["tls.crt"]);
     eventually("the new certificate is shown", || {
         fleet.manager().metrics().sum("admission_certificate_ttl_seconds", &[]) > Some(5.0)
@@ -227,8 +232,10 @@ fn replicas_share_a_certificate_that_follows_the_configurations_and_is_renewed()
 
 #[test]
 fn a_start_outlasts_a_webhook_that_is_down_and_configurations_that_never_come_are_an_error() {
-    let (fleet, closed) = (Fleet::exclusive(), ClosedPort::new());
-    let (hub, system) = (&fleet.hub, format!("{}-system", fleet.ns));
+    let fleet = Fleet::exclusive();
+    let closed = ClosedPort::new();
+    let hub = &fleet.hub;
+    let system = format!("{}-system", fleet.ns);
     let in_the_way = admission("Validating", &object("v1", "Namespace", &system, ""), json!({"url": closed.url()}));
     hub.create(&in_the_way);
     eventually("the webhook is in the way", || hub.preview(&namespace(&system)).is_err());

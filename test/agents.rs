@@ -17,8 +17,10 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
 fn options(name: &str) -> AgentOptions {
     let mut options = AgentOptions::new(name);
-    (options.leader_election, options.report_secrets) = (None, ReportSecrets::default());
-    (options.clusters.status_period, options.lease_duration) = (Duration::from_secs(1), Duration::from_secs(2));
+    options.leader_election = None;
+    options.report_secrets = ReportSecrets::default();
+    options.clusters.status_period = Duration::from_secs(1);
+    options.lease_duration = Duration::from_secs(2);
     options
 }
 
@@ -31,9 +33,10 @@ struct Running {
 
 impl Running {
     fn start(hub: &kube::Config, member: &Server, mut options: AgentOptions) -> Self {
-        // An address of its own, so that nothing else takes the port before the agent does.
+        // The agent gets a dedicated loopback address, so that nothing else takes the port first.
         let health = TcpListener::bind("127.0.0.2:0").or_else(|_| TcpListener::bind("127.0.0.1:0"));
-        let (health, shutdown) = (health.unwrap().local_addr().unwrap(), CancellationToken::new());
+        let health = health.unwrap().local_addr().unwrap();
+        let shutdown = CancellationToken::new();
         options.health_address = Some(health);
         let run = Agent::new(hub.clone(), member.cluster.config().clone(), options).run(shutdown.clone());
         Self { shutdown, task: block_on(async { tokio::runtime::Handle::current() }).spawn(run), health }
@@ -42,7 +45,8 @@ impl Running {
     #[track_caller]
     fn until_readyz(&self, text: &str) {
         let answer = || {
-            let (mut stream, mut answer) = (TcpStream::connect(self.health).ok()?, String::new());
+            let mut stream = TcpStream::connect(self.health).ok()?;
+            let mut answer = String::new();
             stream.write_all(b"GET /readyz HTTP/1.0\r\n\r\n").ok()?;
             stream.read_to_string(&mut answer).ok().map(|_| answer)
         };
@@ -68,12 +72,14 @@ impl Drop for Running {
     }
 }
 
-/// Removes the spare's Cluster, which `unjoin` refuses to do in pull mode. Declared before the agents, it outlasts them.
-struct Sweeper<'a>(&'a Server);
+/// Removes the spare's Cluster when dropped, which `unjoin` refuses to do in pull mode. Declare it before the agents,
+/// so that it is dropped after them.
+struct ClusterCleanup<'a>(&'a Server);
 
-impl Drop for Sweeper<'_> {
+impl Drop for ClusterCleanup<'_> {
     fn drop(&mut self) {
-        let (hub, record) = (self.0, cluster(NAME));
+        let hub = self.0;
+        let record = cluster(NAME);
         let down = json!({"type": "Ready", "status": "False", "reason": "Over", "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"});
         // A failure here shows when the fleet is restored.
         let _ = catch_unwind(AssertUnwindSafe(|| {
@@ -107,7 +113,10 @@ fn grant(hub: &Server, user: &str, ns: &str, rules: &[(&str, &str, &[&str])]) {
 #[test]
 fn an_agent_with_narrow_rights_registers_executes_reports_and_withdraws() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, ns, _sweeper) = (&fleet.hub, &fleet.spare, &*fleet.ns, Sweeper(&fleet.hub));
+    let hub = &fleet.hub;
+    let spare = &fleet.spare;
+    let ns = &*fleet.ns;
+    let _cleanup = ClusterCleanup(&fleet.hub);
     let everywhere: [(&str, &str, &[&str]); 8] = [
         ("clusters.cluster.karmada.io", "get list watch", &[NAME]),
         ("clusters.cluster.karmada.io", "create", &[]),
@@ -121,9 +130,11 @@ fn an_agent_with_narrow_rights_registers_executes_reports_and_withdraws() {
     grant(hub, ns, "", &everywhere);
     let secrets = [NAME, "member3-impersonator"];
     grant(hub, ns, "karmada-cluster", &[("secrets", "get patch", &secrets), ("secrets", "create", &[])]);
-    let (mut config, mut options) = (hub.cluster.config().clone(), options(NAME));
+    let mut config = hub.cluster.config().clone();
+    let mut options = options(NAME);
     config.auth_info.impersonate = Some(ns.into());
-    (options.region, options.report_secrets) = (Some("eu".into()), AgentOptions::new(NAME).report_secrets);
+    options.region = Some("eu".into());
+    options.report_secrets = AgentOptions::new(NAME).report_secrets;
     let agent = Running::start(&config, spare, options);
 
     agent.until_readyz("Work: works.work.karmada.io is forbidden");
@@ -164,13 +175,17 @@ fn an_agent_with_narrow_rights_registers_executes_reports_and_withdraws() {
 #[test]
 fn an_agent_outlasts_a_hub_that_is_away_or_has_lost_its_data() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, ns, _sweeper) = (&fleet.hub, &fleet.spare, &*fleet.ns, Sweeper(&fleet.hub));
-    let (proxy, mut config) = (Proxy::to(hub, &[]), hub.cluster.config().clone());
+    let hub = &fleet.hub;
+    let spare = &fleet.spare;
+    let ns = &*fleet.ns;
+    let _cleanup = ClusterCleanup(&fleet.hub);
+    let proxy = Proxy::to(hub, &[]);
+    let mut config = hub.cluster.config().clone();
     config.proxy_url = Some(proxy.url.parse().unwrap());
     proxy.cut();
     let agent = Running::start(&config, spare, options(NAME));
     agent.until_readyz("the hub at");
-    proxy.mend();
+    proxy.reconnect();
     until_served(&fleet);
     let template = config_map(ns, "settings");
     hub.propagate(&template, on(&[NAME]));
@@ -179,15 +194,15 @@ fn an_agent_outlasts_a_hub_that_is_away_or_has_lost_its_data() {
     proxy.cut();
     agent.until_readyz("the hub at");
     hub.patch(&template, edition(2));
-    proxy.mend();
+    proxy.reconnect();
     assert_eq!(spare.until_like(&template, edition(2)).uid(), uid);
 
     proxy.cut();
     agent.until_readyz("the hub at");
     fleet.stop_manager();
-    hub.list(&work(NAME, ""), "").iter().for_each(|work| hub.erase(work));
-    hub.erase(&cluster(NAME));
-    proxy.mend();
+    hub.list(&work(NAME, ""), "").iter().for_each(|work| hub.force_delete(work));
+    hub.force_delete(&cluster(NAME));
+    proxy.reconnect();
     hub.until_condition(&cluster(NAME), "Ready", "True");
     assert_eq!(spare.get(&template).uid(), uid);
 
@@ -199,7 +214,10 @@ fn an_agent_outlasts_a_hub_that_is_away_or_has_lost_its_data() {
 #[test]
 fn a_name_has_one_cluster_a_cluster_one_name_and_a_restart_changes_nothing() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, config, _sweeper) = (&fleet.hub, &fleet.spare, fleet.hub.cluster.config(), Sweeper(&fleet.hub));
+    let hub = &fleet.hub;
+    let spare = &fleet.spare;
+    let config = fleet.hub.cluster.config();
+    let _cleanup = ClusterCleanup(&fleet.hub);
     let mut elected = options(NAME);
     elected.leader_election.insert(Default::default()).namespace = "default".into();
     let leader = Running::start(config, spare, elected.clone());
@@ -219,7 +237,8 @@ fn a_name_has_one_cluster_a_cluster_one_name_and_a_restart_changes_nothing() {
     let edited =
         hub.until(&cluster(NAME), "is graded", |it| it["status"]["resourceSummary"]["allocatableModelings"].is_array());
     let holder = || spare.get(&lease("default", "karmada-agent-member3"))["spec"]["holderIdentity"].clone();
-    let (first, successor) = (holder(), Running::start(config, spare, elected));
+    let first = holder();
+    let successor = Running::start(config, spare, elected);
     successor.until_readyz("200 OK");
     assert_eq!(holder(), first);
     leader.stop();
@@ -235,7 +254,10 @@ fn a_name_has_one_cluster_a_cluster_one_name_and_a_restart_changes_nothing() {
 #[test]
 fn a_dead_agent_makes_its_cluster_unknown_and_does_not_block_its_removal() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, ns, _sweeper) = (&fleet.hub, &fleet.spare, &*fleet.ns, Sweeper(&fleet.hub));
+    let hub = &fleet.hub;
+    let spare = &fleet.spare;
+    let ns = &*fleet.ns;
+    let _cleanup = ClusterCleanup(&fleet.hub);
     let patience = ["--cluster-monitor-grace-period=4s", "--cluster-startup-grace-period=1s"];
     fleet.restart_manager(&[&["--cluster-monitor-period=200ms"], &patience[..]].concat());
     hub.create(&cluster(NAME).with_spec(json!({"syncMode": "Pull"})));
@@ -259,11 +281,15 @@ fn a_dead_agent_makes_its_cluster_unknown_and_does_not_block_its_removal() {
 #[test]
 fn a_pull_member_takes_its_turn_in_a_rollout_and_is_rolled_back() {
     let fleet = Fleet::exclusive();
-    let (hub, m1, spare, ns, _sweeper) = (&fleet.hub, &fleet.m1, &fleet.spare, &*fleet.ns, Sweeper(&fleet.hub));
+    let hub = &fleet.hub;
+    let m1 = &fleet.m1;
+    let spare = &fleet.spare;
+    let ns = &*fleet.ns;
+    let _cleanup = ClusterCleanup(&fleet.hub);
     let _agent = Running::start(hub.cluster.config(), spare, options(NAME));
     until_served(&fleet);
-    let (web, terms) =
-        (deployment(ns, "web", 1), strategy(ns, json!({"stages": [stage(NAME)], "onFailure": "Rollback"})));
+    let web = deployment(ns, "web", 1);
+    let terms = strategy(ns, json!({"stages": [stage(NAME)], "onFailure": "Rollback"}));
     hub.create(&terms);
     hub.create(&policy_for(&web, on(&["member1", NAME])).with_annotations(following(ns)));
     hub.create(&web);

@@ -20,7 +20,8 @@ fn the_best_policy_claims_a_new_template() {
     let (hub, m1, m2, ns) = fleet.parts();
     let [urgent, named, tied, local] =
         ["urgent", "named", "tied", "local"].map(|name| config_map(ns, name).with_labels(json!({"tier": name})));
-    let (loses, wins) = (on(&["member1"]), on(&["member2"]));
+    let loses = on(&["member1"]);
+    let wins = on(&["member2"]);
     for policy in [
         policy(ns, "urgent-a", selector(&urgent), loses.clone()),
         policy(ns, "urgent-z", labelled(ns, "urgent"), wins.clone()).with_spec(json!({"priority": 1})),
@@ -149,7 +150,9 @@ fn a_hand_over_between_policies_keeps_the_binding_the_work_and_the_copy() {
 fn two_policies_with_one_id_keep_their_own_templates() {
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
-    let (left, right, id) = (config_map(ns, "left"), config_map(ns, "right"), json!({POLICY_ID: ns}));
+    let left = config_map(ns, "left");
+    let right = config_map(ns, "right");
+    let id = json!({POLICY_ID: ns});
     let original = hub.create(&policy_for(&left, on(&["member1"])).with_labels(id.clone()));
     hub.create(&policy_for(&right, on(&["member2"])).with_labels(id));
     m1.until_present(&hub.create(&left));

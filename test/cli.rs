@@ -43,7 +43,8 @@ fn an_unreadable_kubeconfig_is_named_and_not_quoted() {
 
 #[test]
 fn an_unreachable_hub_or_unknown_context_is_named() {
-    let (file, hub) = (tempfile::NamedTempFile::new().unwrap(), ClosedPort::new());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let hub = ClosedPort::new();
     write_kubeconfig(file.path(), &hub);
     for outcome in each_command(file.path(), &[]) {
         outcome.fails_with(1, &[&hub.url()]);
@@ -55,7 +56,8 @@ fn an_unreachable_hub_or_unknown_context_is_named() {
 
 #[test]
 fn a_bad_flag_is_named() {
-    let (file, hub) = (tempfile::NamedTempFile::new().unwrap(), ClosedPort::new());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let hub = ClosedPort::new();
     write_kubeconfig(file.path(), &hub);
     for outcome in each_command(file.path(), &["--no-such-flag"]) {
         outcome.fails_with(2, &["--no-such-flag"]);

@@ -48,7 +48,7 @@ fn ready_waits_out_both_thresholds() {
 
     fleet.restart_manager(&["--cluster-failure-threshold=1s", "--cluster-success-threshold=1h"]);
     hub.until_condition(&cluster("member2"), "Ready", "False");
-    fleet.revive(m2);
+    fleet.ensure_running(m2);
     until_probed_repeatedly(&fleet, "member2");
     assert_eq!(ready(), "False");
 }
@@ -57,7 +57,8 @@ fn ready_waits_out_both_thresholds() {
 fn a_member_that_was_down_keeps_its_place_and_catches_up() {
     let fleet = Fleet::exclusive();
     let (hub, m1, m2, ns) = fleet.parts();
-    let (edited, deleted) = (config_map(ns, "edited"), config_map(ns, "deleted"));
+    let edited = config_map(ns, "edited");
+    let deleted = config_map(ns, "deleted");
     hub.propagate(&edited, on(BOTH));
     hub.propagate(&deleted, on(BOTH));
     hub.until_like(&binding_of(&edited), health("Healthy", "Healthy"));
@@ -75,7 +76,7 @@ fn a_member_that_was_down_keeps_its_place_and_catches_up() {
     m1.until_gone(&deleted);
     hub.until_condition_says(&binding_of(&edited), "FullyApplied", "False", &["member2"]);
 
-    fleet.revive(m2);
+    fleet.ensure_running(m2);
     assert_eq!(m2.until_like(&edited, edition(2)).uid(), uid);
     m2.until_gone(&deleted);
     hub.until_like(&binding_of(&edited), health("Healthy", "Healthy"));
@@ -109,7 +110,8 @@ fn a_changed_endpoint_takes_effect_without_a_restart() {
     let (hub, _, m2, ns) = fleet.parts();
     let template = config_map(ns, "settings");
     hub.propagate(&template, on(&["member2"]));
-    let (endpoint, nowhere) = (hub.get(&cluster("member2"))["spec"]["apiEndpoint"].clone(), ClosedPort::new());
+    let endpoint = hub.get(&cluster("member2"))["spec"]["apiEndpoint"].clone();
+    let nowhere = ClosedPort::new();
 
     hub.patch(&cluster("member2"), json!({"spec": {"apiEndpoint": nowhere.url()}}));
     hub.until_condition(&cluster("member2"), "Ready", "False");
@@ -126,5 +128,5 @@ fn a_zone_that_has_no_effect_gets_a_warning() {
     let fleet = Fleet::exclusive();
     let edge = cluster(&fleet.ns).with_spec(json!({"syncMode": "Pull", "zone": "new", "zones": ["old"]}));
     fleet.hub.until_warning(&fleet.hub.create(&edge), &["spec.zone: has no effect"]);
-    fleet.hub.erase(&edge);
+    fleet.hub.force_delete(&edge);
 }

@@ -1,4 +1,4 @@
-//! The way to a push member, and what is counted over it.
+//! Connections to a push member: proxies, credentials, and the resources that are counted through them.
 
 use crate::harness::*;
 
@@ -8,7 +8,9 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 #[test]
 fn nodes_and_unfinished_pods_are_summed_up_in_the_status_and_the_metrics() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, ns) = (&fleet.hub, fleet.join_spare(), &*fleet.ns);
+    let hub = &fleet.hub;
+    let spare = fleet.join_spare();
+    let ns = &*fleet.ns;
     for (name, ready) in [("up", "True"), ("down", "False")] {
         let room = json!({"cpu": "4", "memory": "32Gi", "pods": "10"});
         let status = json!({"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": ready}]});
@@ -39,7 +41,9 @@ fn nodes_and_unfinished_pods_are_summed_up_in_the_status_and_the_metrics() {
 #[test]
 fn a_new_token_moves_writes_and_watches_over_and_a_broken_watch_is_told() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, ns) = (&fleet.hub, fleet.join_spare(), &*fleet.ns);
+    let hub = &fleet.hub;
+    let spare = fleet.join_spare();
+    let ns = &*fleet.ns;
     let template = config_map(ns, "settings");
     hub.propagate(&template, on(&[NAME]));
     let before = hub.until_like(&cluster(NAME), json!({"status": {"nodeSummary": {}}}));
@@ -69,7 +73,7 @@ fn a_new_token_moves_writes_and_watches_over_and_a_broken_watch_is_told() {
     fleet.flush_to(&["member1"]);
     assert_eq!(hub.get(&cluster(NAME))["status"]["nodeSummary"], before["status"]["nodeSummary"]);
 
-    // What the account could never place doesn't wait for the right to remove it.
+    // Removing an object that the account was never allowed to create must not wait for the right to delete it.
     let denied = deployment(ns, "denied", 1);
     hub.place(&denied, on(&[NAME]));
     hub.until_condition_says(&work_of(&denied, NAME), "Applied", "False", &["forbidden"]);
@@ -86,7 +90,9 @@ fn a_new_token_moves_writes_and_watches_over_and_a_broken_watch_is_told() {
 #[test]
 fn a_proxy_is_sent_its_headers() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, ns) = (&fleet.hub, fleet.join_spare(), &*fleet.ns);
+    let hub = &fleet.hub;
+    let spare = fleet.join_spare();
+    let ns = &*fleet.ns;
     let proxy = Proxy::to(spare, &["x-ticket: one", "x-ticket: two"]);
     hub.patch(&cluster(NAME), json!({"spec": {"proxyURL": proxy.url}}));
     hub.until_condition_says(&cluster(NAME), "Ready", "False", &["proxy authorization"]);
@@ -104,7 +110,9 @@ fn a_proxy_is_sent_its_headers() {
 #[test]
 fn an_endpoint_that_leads_to_another_cluster_is_not_written_to() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, ns) = (&fleet.hub, fleet.join_spare(), &*fleet.ns);
+    let hub = &fleet.hub;
+    let spare = fleet.join_spare();
+    let ns = &*fleet.ns;
     let template = config_map(ns, "settings");
     hub.propagate(&template, on(&[NAME]));
     let way_to = |name| {

@@ -58,13 +58,13 @@ fn plain_text(object: &Value) -> String {
 }
 
 /// One namespace of the host, and a folder for the kubeconfig.
-struct Site<'a> {
+struct Installation<'a> {
     host: &'a Server,
     ns: &'a str,
     folder: tempfile::TempDir,
 }
 
-impl<'a> Site<'a> {
+impl<'a> Installation<'a> {
     fn new(fleet: &'a Fleet) -> Self {
         Self { host: &fleet.spare, ns: &fleet.ns, folder: tempfile::tempdir().unwrap() }
     }
@@ -74,7 +74,7 @@ impl<'a> Site<'a> {
         [&[command, "--kubeconfig", self.host.kubeconfig(), "-n", self.ns, "-d", folder], flags].concat()
     }
 
-    /// Nothing becomes ready in this host, so a run that has written everything ends by giving up.
+    /// Runs `keelson init`. No pod becomes ready in this host, so the command writes everything and then times out.
     fn init(&self, flags: &[&str]) -> Outcome {
         keelson(&self.words("init", &[&["--port=0", "--wait-component-ready-timeout=1"], flags].concat()))
     }
@@ -128,26 +128,28 @@ fn extra_arguments_may_not_move_the_data() {
 #[test]
 fn init_resumes_and_upgrades_and_deinit_takes_only_what_init_made() {
     let fleet = Fleet::shared();
-    let site = Site::new(&fleet);
-    let (host, ns) = (site.host, site.ns);
-    let (etcd, server) = (workload("StatefulSet", ns, "karmada-etcd"), workload("Deployment", ns, "karmada-apiserver"));
+    let installation = Installation::new(&fleet);
+    let host = installation.host;
+    let ns = installation.ns;
+    let etcd = workload("StatefulSet", ns, "karmada-etcd");
+    let server = workload("Deployment", ns, "karmada-apiserver");
     let claimed = ["--etcd-storage-mode=PVC", "--karmada-apiserver-replicas=2"];
     let stalls = |flags: &[&str], step: &str| {
-        let outcome = site.init(&[&claimed, flags].concat());
+        let outcome = installation.init(&[&claimed, flags].concat());
         assert_fails(&outcome, &["still waiting for", step, "resume"]);
         outcome
     };
 
     host.create(&namespace(ns));
     let foreign = host.create(&secret(ns, "karmada-admin-config"));
-    assert_fails(&site.init(&claimed), &["karmada-admin-config exists and is not this control plane's"]);
+    assert_fails(&installation.init(&claimed), &["karmada-admin-config exists and is not this control plane's"]);
     assert_eq!(names(&everything(host, ns)), [foreign.name()]);
     host.delete(&foreign);
 
     stalls(&[], "karmada-etcd");
     let first = everything(host, ns);
     assert_eq!(host.get(&server)["spec"]["paused"], true);
-    assert_eq!(fs::metadata(site.kubeconfig()).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(fs::metadata(installation.kubeconfig()).unwrap().permissions().mode() & 0o777, 0o600);
     assert!(!first.iter().any(|object| plain_text(object).contains("karmada-system")));
     assert!(!stalls(&[], "karmada-etcd").stderr.contains("wrote"));
     assert_eq!(everything(host, ns), first);
@@ -162,9 +164,9 @@ fn init_resumes_and_upgrades_and_deinit_takes_only_what_init_made() {
     assert!(!host.has(&object("policy/v1", "PodDisruptionBudget", ns, server.name())));
     let secrets = |objects: &[Value]| objects.iter().filter(|it| it["kind"] == "Secret").cloned().collect::<Vec<_>>();
     assert_eq!(secrets(&everything(host, ns)), secrets(&first));
-    assert_fails(&site.init(&[]), &["volume claims", "left behind", "host path"]);
+    assert_fails(&installation.init(&[]), &["volume claims", "left behind", "host path"]);
 
-    // What the StatefulSet's controller would make, and somebody's copies of that and of a Secret.
+    // Create the claim that the StatefulSet's controller would, and a user's own copies of that claim and of a Secret.
     let template = &host.get(&etcd)["spec"]["volumeClaimTemplates"][0];
     let claim = object("v1", "PersistentVolumeClaim", ns, "etcd-data-karmada-etcd-0");
     for claim in [&claim, &object("v1", "PersistentVolumeClaim", ns, "clone")] {
@@ -173,85 +175,89 @@ fn init_resumes_and_upgrades_and_deinit_takes_only_what_init_made() {
     let roots = host.get(&secret(ns, "karmada-cert"));
     host.create(&secret(ns, "backup").with_labels(roots["metadata"]["labels"].clone()));
     let before = everything(host, ns);
-    assert_fails(&site.deinit(&[]), &["nothing was removed"]);
-    assert!(site.deinit(&["--dry-run"]).stdout.contains(&format!("Deployment {ns}/karmada-apiserver")));
+    assert_fails(&installation.deinit(&[]), &["nothing was removed"]);
+    assert!(installation.deinit(&["--dry-run"]).stdout.contains(&format!("Deployment {ns}/karmada-apiserver")));
     assert_eq!(everything(host, ns), before);
 
-    site.deinit(&["--force"]).succeeds();
+    installation.deinit(&["--force"]).succeeds();
     assert_eq!(names(&everything(host, ns)), ["backup", "karmada-cert", "clone", claim.name()]);
-    assert!(!Path::new(&site.kubeconfig()).exists());
+    assert!(!Path::new(&installation.kubeconfig()).exists());
     stalls(&[], "karmada-etcd");
     assert_eq!(host.get(&roots)["data"], roots["data"]);
 
     host.delete(&roots);
-    assert_fails(&site.init(&claimed), &["karmada-cert is gone"]);
-    site.deinit(&["--force", "--purge-namespace"]).succeeds();
+    assert_fails(&installation.init(&claimed), &["karmada-cert is gone"]);
+    installation.deinit(&["--force", "--purge-namespace"]).succeeds();
     assert_eq!(names(&everything(host, ns)), ["backup", "clone"]);
     assert!(host.get(&namespace(ns)).is_alive());
 }
 
 #[test]
 fn a_host_path_keeps_to_its_node_and_a_purge_erases_it_there() {
-    // The node would count in the spare's capacity.
+    // The fleet is exclusive because the test's node would add to the spare's capacity.
     let fleet = Fleet::exclusive();
-    let site = Site::new(&fleet);
-    let (host, ns) = (site.host, site.ns);
+    let installation = Installation::new(&fleet);
+    let host = installation.host;
+    let ns = installation.ns;
     let node = |name: &str| object("v1", "Node", "", &format!("{ns}-{name}"));
     host.create(&node("a").with_spec(json!({"taints": [{"key": "busy", "effect": "NoSchedule"}]})));
     let chosen = host.create(&node("b"));
     host.patch_status(&node("a"), json!({"addresses": [{"type": "InternalIP", "address": "127.0.0.7"}]}));
 
-    assert_fails(&site.init(&["--etcd-replicas=3"]), &["3 members need a node each", "1 can"]);
-    assert_fails(&site.init(&[]), &["still waiting"]);
-    assert!(fs::read_to_string(site.kubeconfig()).unwrap().contains("server: https://127.0.0.7:"));
+    assert_fails(&installation.init(&["--etcd-replicas=3"]), &["3 members need a node each", "1 can"]);
+    assert_fails(&installation.init(&[]), &["still waiting"]);
+    assert!(fs::read_to_string(installation.kubeconfig()).unwrap().contains("server: https://127.0.0.7:"));
     let etcd = host.get(&workload("StatefulSet", ns, "karmada-etcd"));
     assert!(etcd["spec"]["template"]["spec"]["affinity"]["nodeAffinity"].to_string().contains(chosen.name()));
-    assert_fails(&site.init(&["--etcd-node-selector-labels=disk=ssd"]), &[chosen.name(), "lacks the labels"]);
+    assert_fails(&installation.init(&["--etcd-node-selector-labels=disk=ssd"]), &[chosen.name(), "lacks the labels"]);
 
     host.create(&node("0"));
     host.patch_status(&node("0"), json!({"addresses": [{"type": "InternalIP", "address": "127.0.0.8"}]}));
-    assert_fails(&site.init(&[]), &["still waiting"]);
-    assert!(fs::read_to_string(site.kubeconfig()).unwrap().contains("server: https://127.0.0.7:"));
+    assert_fails(&installation.init(&[]), &["still waiting"]);
+    assert!(fs::read_to_string(installation.kubeconfig()).unwrap().contains("server: https://127.0.0.7:"));
 
-    // No etcd starts beside an eraser that could yet run.
-    let purge = || site.deinit(&["--force", "--purge-namespace", "--timeout=1"]);
+    // No etcd may start while a pod that erases its data could still run.
+    let purge = || installation.deinit(&["--force", "--purge-namespace", "--timeout=1"]);
     assert_fails(&purge(), &["to be erased", "--keep-host-paths"]);
-    assert_fails(&site.init(&[]), &["karmada-etcd-erase-0", "could still erase"]);
+    assert_fails(&installation.init(&[]), &["karmada-etcd-erase-0", "could still erase"]);
     let stale = host.get(&object("v1", "Pod", ns, "karmada-etcd-erase-0"));
     assert!(!stale.is_alive() && !host.has(&etcd));
     host.call(Method::DELETE, &format!("{}?gracePeriodSeconds=0", path_of(&stale)), None);
-    assert_fails(&site.init(&[]), &["karmada-etcd"]);
-    let kept = site.deinit(&["--force", "--purge-data", "--keep-host-paths"]);
+    assert_fails(&installation.init(&[]), &["karmada-etcd"]);
+    let kept = installation.deinit(&["--force", "--purge-data", "--keep-host-paths"]);
     assert!(kept.stdout.contains("To be kept:\n  the hub's data") && everything(host, ns).is_empty(), "{kept:?}");
 
     host.delete(&node("0"));
-    assert_fails(&site.init(&[]), &["still waiting"]);
+    assert_fails(&installation.init(&[]), &["still waiting"]);
     assert_fails(&purge(), &["to be erased"]);
     let eraser = host.get(&object("v1", "Pod", ns, "karmada-etcd-erase-0"));
     assert_eq!(eraser["spec"]["nodeName"], chosen.name());
     let folder = eraser["spec"]["containers"][0]["command"][3].text();
     assert!(container(&etcd)["command"].items().contains(&json!(format!("--data-dir={folder}"))));
     host.patch_status(&eraser, json!({"phase": "Succeeded"}));
-    site.deinit(&["--force", "--purge-namespace"]).succeeds();
+    installation.deinit(&["--force", "--purge-namespace"]).succeeds();
     assert!(everything(host, ns).is_empty() && !host.get(&namespace(ns)).is_alive());
 }
 
 #[test]
 fn the_rendered_commands_make_a_working_hub_and_the_operator_makes_another_on_its_etcd() {
     let fleet = Fleet::shared();
-    let site = Site::new(&fleet);
-    let (host, ns) = (site.host, site.ns);
+    let installation = Installation::new(&fleet);
+    let host = installation.host;
+    let ns = installation.ns;
     let mut kubelet = Kubelet::new(host, ns);
     let [manager, controllers] = ["controller-manager", "kube-controller-manager"]
         .map(|name| format!("--karmada-{name}-extra-args={}", LONG_LEASES.join(",")));
     let flags =
         ["--service-type=LoadBalancer", "--etcd-storage-mode=emptyDir", LOOPBACK_SUBNET, &manager, &controllers];
-    let mut init =
-        Process::spawn(&[&["keelson"][..], &site.words("init", &flags)].concat(), &site.folder.path().join("log"));
+    let mut init = Process::spawn(
+        &[&["keelson"][..], &installation.words("init", &flags)].concat(),
+        &installation.folder.path().join("log"),
+    );
     kubelet.run_until("init ends", || init.status().is_some());
     assert!(init.status().unwrap().success());
 
-    let path = site.kubeconfig();
+    let path = installation.kubeconfig();
     let config = block_on(kubeconfig::read(Some(Path::new(&path)), None)).unwrap();
     let hub = block_on(async { Connection::new(&config, None, Fence::open()) }).unwrap();
     let read = |path: &str| {
@@ -265,7 +271,7 @@ fn the_rendered_commands_make_a_working_hub_and_the_operator_makes_another_on_it
         assert!(!read(path).to_string().contains("karmada-system"), "{path}");
     }
 
-    // Admission answers, bootstrap tokens are signed, and so is an approved request.
+    // Check that admission answers, and that bootstrap tokens and approved certificate requests are signed.
     let policies = Api::of::<keelson_api::policy::PropagationPolicy>(&hub);
     let admitted = block_on(policies.create("default", &policy_for(&config_map("default", "a"), on(&["a"])))).unwrap();
     assert!(admitted.parse::<Value>().unwrap().label(keelson_api::keys::label::POLICY_ID).is_string());
@@ -277,7 +283,8 @@ fn the_rendered_commands_make_a_working_hub_and_the_operator_makes_another_on_it
         "signerName": "kubernetes.io/kube-apiserver-client",
         "usages": ["client auth"],
     }));
-    let (requests, key) = (Api::of::<CertificateSigningRequest>(&hub), Key::new("", "a"));
+    let requests = Api::of::<CertificateSigningRequest>(&hub);
+    let key = Key::new("", "a");
     block_on(requests.create("", &request)).unwrap();
     let approval = kube::api::Patch::Merge(json!({"status": {"conditions": [{"type": "Approved", "status": "True"}]}}));
     let typed = block_on(async { kube::Api::<CertificateSigningRequest>::all(hub.client()) });
@@ -286,7 +293,7 @@ fn the_rendered_commands_make_a_working_hub_and_the_operator_makes_another_on_it
     eventually("the request is signed", || status()["certificate"].is_string());
 
     let configured = read(webhooks)["items"].take();
-    let again = keelson(&site.words("init", &flags));
+    let again = keelson(&installation.words("init", &flags));
     assert!(again.code == Some(0) && !again.stderr.contains("wrote"), "{again:?}");
     assert_eq!(read(webhooks)["items"], configured);
 
@@ -302,11 +309,11 @@ fn the_rendered_commands_make_a_working_hub_and_the_operator_makes_another_on_it
     host.create(&second);
     kubelet.run_until("the second hub is ready", || host.get(&second).condition("Ready")["status"] == "True");
     assert!(host.get(&second)["status"]["kubernetesVersion"].text().starts_with("v1."));
-    assert_fails(&site.deinit(&["--force", "--purge-namespace"]), &["also holds second"]);
+    assert_fails(&installation.deinit(&["--force", "--purge-namespace"]), &["also holds second"]);
     host.delete(&second);
     host.until_gone(&second);
     assert_eq!(read("/apis/policy.karmada.io/v1alpha1/propagationpolicies")["items"].items().len(), 1);
 
-    site.deinit(&["--force"]).succeeds();
+    installation.deinit(&["--force"]).succeeds();
     assert_eq!(names(&everything(host, ns)), [""; 0]);
 }

@@ -14,7 +14,7 @@ fn user_of(ns: &str, name: &str, needed: &[&str]) -> Value {
     user
 }
 
-/// Returns the policy.
+/// Places a workload with `propagateDeps`, and returns the policy.
 fn place_with_needs(hub: &Server, user: &Value, clusters: &[&str]) -> Value {
     let policy = hub.create(&policy_for(user, on(clusters)).with_spec(json!({"propagateDeps": true})));
     hub.create(user);
@@ -25,8 +25,9 @@ fn place_with_needs(hub: &Server, user: &Value, clusters: &[&str]) -> Value {
 fn a_dependency_is_shared_may_come_late_and_leaves_with_its_last_user() {
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
-    let (settings, one, two) =
-        (config_map(ns, "settings"), user_of(ns, "one", &["settings"]), user_of(ns, "two", &["settings"]));
+    let settings = config_map(ns, "settings");
+    let one = user_of(ns, "one", &["settings"]);
+    let two = user_of(ns, "two", &["settings"]);
     place_with_needs(hub, &one, &["member1"]);
     let second = place_with_needs(hub, &two, BOTH);
     hub.until_applied(&two);
@@ -49,7 +50,8 @@ fn a_dependency_is_shared_may_come_late_and_leaves_with_its_last_user() {
 fn a_dependency_with_its_own_policy_is_wherever_either_wants_it() {
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
-    let (settings, web) = (config_map(ns, "settings"), user_of(ns, "web", &["settings"]));
+    let settings = config_map(ns, "settings");
+    let web = user_of(ns, "web", &["settings"]);
     hub.propagate(&settings, on(&["member2"]));
     let uid = m2.get(&settings).uid();
     place_with_needs(hub, &web, BOTH);
@@ -64,16 +66,17 @@ fn a_dependency_with_its_own_policy_is_wherever_either_wants_it() {
 fn a_dependency_is_applied_before_its_user() {
     let fleet = Fleet::shared();
     let (hub, m1, _, ns) = fleet.parts();
-    let (settings, web) = (config_map(ns, "settings"), user_of(ns, "web", &["settings"]));
+    let settings = config_map(ns, "settings");
+    let web = user_of(ns, "web", &["settings"]);
     let order = Arc::new(Mutex::new(Vec::new()));
     let seen = order.clone();
-    let witness = Webhook::serve(move |request| {
+    let order_recorder = Webhook::serve(move |request| {
         seen.lock().push((request["dryRun"] == true, request["kind"]["kind"].text().to_owned()));
         json!({"allowed": true})
     });
-    for (flavour, object) in [("Validating", &settings), ("Mutating", &web)] {
-        m1.create(&admission(flavour, object, witness.client_config()));
-        eventually("the witness is called", || {
+    for (webhook_type, object) in [("Validating", &settings), ("Mutating", &web)] {
+        m1.create(&admission(webhook_type, object, order_recorder.client_config()));
+        eventually("the webhook is called", || {
             m1.preview(object).is_ok() && order.lock().contains(&(true, object["kind"].text().into()))
         });
     }
@@ -90,7 +93,8 @@ fn a_dependency_is_applied_before_its_user() {
 fn a_copy_that_is_kept_keeps_its_dependencies() {
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
-    let (settings, web) = (hub.create(&config_map(ns, "settings")), user_of(ns, "web", &["settings"]));
+    let settings = hub.create(&config_map(ns, "settings"));
+    let web = user_of(ns, "web", &["settings"]);
     let broken = hub.create(&override_policy(ns, "broken", &web, &["member2"], plaintext("replace", "/no/such", 1)));
     let policy = place_with_needs(hub, &web, &["member1"]);
     hub.until_applied(&web);

@@ -12,7 +12,7 @@ use crate::harness::*;
 
 const CANDIDATES: usize = 24;
 const ROUNDS: usize = 4;
-/// No winner's term ends during a test.
+/// The Lease is long enough never to expire during a test.
 const TIMING: LeaseTiming = LeaseTiming {
     duration: Duration::from_secs(3600),
     renew_deadline: Duration::from_secs(1800),
@@ -30,37 +30,38 @@ fn holder(hub: &Server, lease: &Value) -> String {
 }
 
 /// Candidates for one Lease.
-struct Race<'a> {
+struct Election<'a> {
     hub: &'a Server,
     lease: Value,
     candidates: Vec<Candidate>,
     fences: Vec<Fence>,
 }
 
-impl<'a> Race<'a> {
+impl<'a> Election<'a> {
     fn new(hub: &'a Server, lease: Value) -> Self {
         let fences = Vec::from_iter((0..CANDIDATES).map(|_| Fence::closed()));
         let candidates = block_on(async {
             let connection = Connection::new(hub.cluster.config(), None, Fence::open()).unwrap();
-            let (ns, name) = (lease.namespace(), lease.name());
+            let ns = lease.namespace();
+            let name = lease.name();
             let enter = |n: usize| Candidate::new(&connection, ns, name, &n.to_string(), TIMING, fences[n].clone());
             (0..CANDIDATES).map(enter).collect()
         });
         Self { hub, lease, candidates, fences }
     }
 
-    /// All try at the same moment.
-    fn volley(&mut self) -> Vec<Attempt> {
+    /// Makes every candidate try for the Lease at the same moment.
+    fn attempt_all(&mut self) -> Vec<Attempt> {
         block_on(join_all(self.candidates.iter_mut().map(Candidate::attempt)))
     }
 
-    /// Runs volleys until someone leads and once more, and fails unless that was one candidate throughout.
+    /// Repeats `attempt_all` until a candidate leads, and then once more. Fails unless only one candidate ever led.
     #[track_caller]
     fn sole_winner(&mut self) -> usize {
         let mut leaders = BTreeSet::new();
         for _ in 0..2 {
             eventually("someone leads", || {
-                let attempts = self.volley();
+                let attempts = self.attempt_all();
                 leaders.extend((0..CANDIDATES).filter(|&n| attempts[n] == Attempt::Leading));
                 !leaders.is_empty()
             });
@@ -76,12 +77,12 @@ impl<'a> Race<'a> {
 fn one_of_many_candidates_wins_a_fresh_or_released_lease() {
     let fleet = Fleet::shared();
     for round in 0..ROUNDS {
-        let mut race = Race::new(&fleet.hub, lease(&fleet.ns, &format!("round-{round}")));
+        let mut election = Election::new(&fleet.hub, lease(&fleet.ns, &format!("round-{round}")));
         for _ in 0..3 {
-            let winner = race.sole_winner();
-            block_on(race.candidates[winner].release());
-            assert!(!race.fences[winner].is_open());
-            assert_eq!(holder(&fleet.hub, &race.lease), "");
+            let winner = election.sole_winner();
+            block_on(election.candidates[winner].release());
+            assert!(!election.fences[winner].is_open());
+            assert_eq!(holder(&fleet.hub, &election.lease), "");
         }
     }
 }
@@ -91,7 +92,7 @@ fn one_of_many_candidates_wins_an_expired_lease_whatever_its_holders_clock_said(
     let fleet = Fleet::shared();
     for (round, renewed) in [LONG_AGO, FAR_AHEAD].into_iter().cycle().take(ROUNDS).enumerate() {
         let lease = fleet.hub.create(&lease(&fleet.ns, &format!("round-{round}")).with(held("gone", 1, renewed)));
-        Race::new(&fleet.hub, lease).sole_winner();
+        Election::new(&fleet.hub, lease).sole_winner();
     }
 }
 
@@ -100,7 +101,7 @@ fn one_of_many_candidates_wins_a_lease_with_no_holder() {
     let fleet = Fleet::shared();
     let vacated = json!({"spec": {"leaseDurationSeconds": 3600, "renewTime": FAR_AHEAD}});
     for (name, content) in [("blank", json!({})), ("vacated", vacated), ("empty", held("", 3600, FAR_AHEAD))] {
-        Race::new(&fleet.hub, fleet.hub.create(&lease(&fleet.ns, name).with(content))).sole_winner();
+        Election::new(&fleet.hub, fleet.hub.create(&lease(&fleet.ns, name).with(content))).sole_winner();
     }
 }
 
@@ -108,9 +109,9 @@ fn one_of_many_candidates_wins_a_lease_with_no_holder() {
 fn a_holder_whose_clock_is_behind_is_not_robbed() {
     let fleet = Fleet::shared();
     let lease = fleet.hub.create(&lease(&fleet.ns, "skewed").with(held("slow-clock", 3600, LONG_AGO)));
-    let mut race = Race::new(&fleet.hub, lease.clone());
+    let mut election = Election::new(&fleet.hub, lease.clone());
     for _ in 0..ROUNDS {
-        assert!(race.volley().iter().all(|attempt| *attempt == Attempt::HeldBy("slow-clock".into())));
+        assert!(election.attempt_all().iter().all(|attempt| *attempt == Attempt::HeldBy("slow-clock".into())));
     }
     assert_eq!(fleet.hub.get(&lease).version(), lease.version());
 }
@@ -155,7 +156,8 @@ fn bindings_are_born_unscheduled_while_another_process_holds_the_schedulers_leas
     hub.patch(&lease, held("another-scheduler", 3600, LONG_AGO));
     fleet.restart_manager(&[]);
 
-    let (waiting, placed) = (config_map(ns, "waiting"), config_map(ns, "placed"));
+    let waiting = config_map(ns, "waiting");
+    let placed = config_map(ns, "placed");
     for template in [&waiting, &placed] {
         hub.place(template, on(BOTH));
         hub.until_present(&binding_of(template));

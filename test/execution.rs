@@ -150,7 +150,8 @@ fn a_job_that_a_member_removes_runs_again_only_if_it_had_not_finished() {
 fn a_members_broken_webhook_is_blamed_on_that_member() {
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
-    let (web, nowhere) = (deployment(ns, "web", 1), ClosedPort::new());
+    let web = deployment(ns, "web", 1);
+    let nowhere = ClosedPort::new();
     let hook = m1.create(&admission("Validating", &web, json!({"url": nowhere.url()})));
     eventually("the webhook is in force", || m1.preview(&web).is_err());
 
@@ -172,11 +173,11 @@ fn a_secrets_values_stay_out_of_events_conditions_and_logs() {
     let (hub, m1, _, ns) = fleet.parts();
     let encoded = BASE64_STANDARD.encode(PASSWORD);
     let secret = object("v1", "Secret", ns, "login").with(json!({"data": {"password": encoded}}));
-    let tattler = Webhook::serve(|request| {
+    let leaky_webhook = Webhook::serve(|request| {
         let message = format!("too weak: {PASSWORD} in {}", request["object"]["data"]);
         json!({"allowed": false, "status": {"message": message}})
     });
-    m1.create(&admission("Validating", &secret, tattler.client_config()));
+    m1.create(&admission("Validating", &secret, leaky_webhook.client_config()));
     eventually("the webhook is in force", || m1.preview(&secret).is_err_and(|refusal| refusal.contains(PASSWORD)));
     let overriders = plaintext("replace", "/data/password/part", encoded.as_str());
     hub.create(&override_policy(ns, "misaimed", &secret, &["member2"], overriders));

@@ -13,7 +13,7 @@ fn drain(hub: &Server, member: &str, is_drained: bool) {
     hub.patch(&cluster(member), json!({"spec": {"taints": taints}}));
 }
 
-/// Says that all of a copy's replicas exist, and that `available` of them work.
+/// Writes a copy's status: all of its replicas exist, and `available` of them are available.
 fn report(member: &Server, template: &Value, available: i32) {
     let copy = member.until_present(template);
     let size = &copy["spec"]["replicas"];
@@ -46,7 +46,8 @@ fn an_evicted_copy_and_its_dependencies_stay_until_the_replacement_is_healthy_at
     let fleet = Fleet::exclusive();
     let (hub, m1, m2, ns) = fleet.parts();
     fleet.restart_manager(&EVICTING);
-    let (web, settings) = (configured(ns, "web", 4), hub.create(&config_map(ns, "settings")));
+    let web = configured(ns, "web", 4);
+    let settings = hub.create(&config_map(ns, "settings"));
     let placement = weighted(&[("member1", 1), ("member2", 1)]);
     hub.create(&policy_for(&web, placement).with_spec(json!({"propagateDeps": true})));
     hub.create(&web);
@@ -114,8 +115,9 @@ fn a_failed_application_is_purged_first_and_hands_on_its_state() {
     m1.patch(&web, json!({"metadata": {"finalizers": ["example.com/slow"]}}));
     report(m1, &web, 1);
     hub.until_like(&web, json!({"status": {"readyReplicas": 1}}));
-    // Keeps the Work in the hub, as a member that is slow to let go would.
-    let (work, slow) = (work_of(&web, "member1"), ["karmada.io/execution-controller", "example.com/slow"]);
+    // An extra finalizer keeps the Work on the hub, as a member that is slow to delete would.
+    let work = work_of(&web, "member1");
+    let slow = ["karmada.io/execution-controller", "example.com/slow"];
     hub.patch(&work, json!({"metadata": {"finalizers": slow}}));
 
     let rules = json!({"rules": [{"aliasLabelName": "example.com/ready", "jsonPath": "{ .readyReplicas }"}]});

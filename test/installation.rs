@@ -39,7 +39,7 @@ fn the_hub_fills_in_karmadas_defaults_and_refuses_unknown_choices() {
     assert!(refusal.contains("spec.conflictResolution"), "{refusal}");
 }
 
-/// The spare member plays a hub that no manager has seen.
+/// Uses the spare member as a hub that no manager has seen.
 #[test]
 fn a_new_hub_gets_the_chosen_system_namespace_and_keeps_a_crd_that_someone_else_installed() {
     let fleet = Fleet::exclusive();

@@ -79,8 +79,8 @@ fn a_webhook_divides_retains_reflects_aggregates_and_names_dependencies() {
     let (hub, m1, m2, ns) = fleet.parts();
     let hook = Hook::configure(&fleet);
     let _serving = hook.listen(hub);
-    let (widget, settings) =
-        (widget(&fleet).with_spec(json!({"config": "settings"})), hub.create(&config_map(ns, "settings")));
+    let widget = widget(&fleet).with_spec(json!({"config": "settings"}));
+    let settings = hub.create(&config_map(ns, "settings"));
     hub.create(&policy_for(&widget, one_to_two()).with_spec(json!({"propagateDeps": true})));
     hub.create(&widget);
     m1.until_like(&widget, size(2));
@@ -102,7 +102,8 @@ fn a_webhook_that_is_down_changes_nothing_and_is_followed_to_its_new_address() {
     let fleet = Fleet::shared();
     let (hub, m1, _, _) = fleet.parts();
     let hook = Hook::configure(&fleet);
-    let (serving, widget) = (hook.listen(hub), widget(&fleet));
+    let serving = hook.listen(hub);
+    let widget = widget(&fleet);
     hub.propagate(&widget, one_to_two());
 
     drop(serving);

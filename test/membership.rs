@@ -10,7 +10,8 @@ fn joining_again_or_under_another_name_writes_nothing() {
     let (hub, m1, m2, _) = fleet.parts();
     let [_, in_m1, in_m2] = fleet.meters();
     let credentials = || hub.list(&object("v1", "Secret", "karmada-cluster", ""), "");
-    let (secrets, spec) = (credentials(), hub.get(&cluster("member1"))["spec"].clone());
+    let secrets = credentials();
+    let spec = hub.get(&cluster("member1"))["spec"].clone();
 
     fleet.join("member1", m1, &[]).succeeds();
     fleet.join("alias", m1, &[]).fails_with(1, &["already joined as member1"]);
@@ -29,12 +30,14 @@ fn joining_again_or_under_another_name_writes_nothing() {
 fn unjoin_withdraws_workloads_and_leaves_namespaces_for_a_rejoin() {
     let fleet = Fleet::exclusive();
     let (hub, m1, _, ns) = fleet.parts();
-    let (everywhere, only_there) = (config_map(ns, "everywhere"), config_map(ns, "only-there"));
+    let everywhere = config_map(ns, "everywhere");
+    let only_there = config_map(ns, "only-there");
     hub.propagate(&everywhere, json!({}));
     let spare = fleet.join_spare();
     spare.until_present(&everywhere);
     hub.propagate(&only_there, on(&["member3"]));
-    let (own, local) = (spare.get(&namespace(ns)), spare.create(&config_map(ns, "local")));
+    let own = spare.get(&namespace(ns));
+    let local = spare.create(&config_map(ns, "local"));
 
     fleet.unjoin(spare, &[]).succeeds();
     fleet.unjoin(spare, &[]).succeeds();
@@ -55,7 +58,8 @@ fn unjoin_withdraws_workloads_and_leaves_namespaces_for_a_rejoin() {
 fn keep_resources_withdraws_nothing_and_a_rejoin_adopts_it_all() {
     let fleet = Fleet::exclusive();
     let (hub, _, _, ns) = fleet.parts();
-    let (spare, web) = (fleet.join_spare(), deployment(ns, "web", 2));
+    let spare = fleet.join_spare();
+    let web = deployment(ns, "web", 2);
     hub.propagate(&web, on(WITH_SPARE));
     let uid = spare.get(&web).uid();
 
@@ -72,13 +76,14 @@ fn keep_resources_withdraws_nothing_and_a_rejoin_adopts_it_all() {
 fn a_cluster_that_is_merely_absent_loses_nothing() {
     let fleet = Fleet::exclusive();
     let (hub, _, _, ns) = fleet.parts();
-    let (spare, template) = (fleet.join_spare(), config_map(ns, "settings"));
+    let spare = fleet.join_spare();
+    let template = config_map(ns, "settings");
     hub.propagate(&template, on(WITH_SPARE));
     let uids = || [hub.get(&work_of(&template, "member3")).uid(), spare.get(&template).uid()];
     let before = uids();
 
     fleet.stop_manager();
-    hub.erase(&cluster("member3"));
+    hub.force_delete(&cluster("member3"));
     fleet.restart_manager(&[]);
     fleet.flush();
     assert!(hub.get(&work_of(&template, "member3")).is_alive() && hub.get(&namespace("karmada-es-member3")).is_alive());
@@ -95,7 +100,8 @@ fn a_dead_member_can_be_removed() {
     let fleet = Fleet::exclusive();
     let (hub, _, _, ns) = fleet.parts();
     fleet.restart_manager(&["--cluster-removal-patience=2s"]);
-    let (spare, template) = (fleet.join_spare(), config_map(ns, "settings"));
+    let spare = fleet.join_spare();
+    let template = config_map(ns, "settings");
     hub.propagate(&template, on(WITH_SPARE));
 
     spare.cluster.stop_api_server();
@@ -104,7 +110,7 @@ fn a_dead_member_can_be_removed() {
     hub.until_gone(&namespace("karmada-es-member3"));
     hub.until_like(&binding_of(&template), targets(&["member1"]));
 
-    fleet.revive(spare);
+    fleet.ensure_running(spare);
     fleet.unjoin(spare, &[]).succeeds();
     assert!(!spare.has(&cluster_role("karmada-controller-manager:karmada-member3")));
 }

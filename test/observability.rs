@@ -45,7 +45,7 @@ fn metrics_have_karmadas_names() {
 fn a_quiet_hub_shows_karmadas_events_on_the_template() {
     let fleet = Fleet::exclusive();
     let (hub, m1, _, ns) = fleet.parts();
-    // Other tests have spent the budget for Normal events.
+    // A restart refills the budget for Normal events, which other tests have spent.
     fleet.restart_manager(&[]);
     let web = deployment(ns, "web", 1);
     hub.propagate(&web, on(&["member1"]));

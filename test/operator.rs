@@ -17,10 +17,10 @@ use crate::{
 };
 
 const ENDPOINT: &str = "https://127.0.0.1:1";
-/// A busy machine must not depose a leader.
+/// Long Leases, so that a leader doesn't lose its Lease on a busy machine.
 pub(crate) const LONG_LEASES: [&str; 2] = ["--leader-elect-lease-duration=300s", "--leader-elect-renew-deadline=200s"];
 
-/// An operator serves every namespace, so tests take turns.
+/// A running operator. It serves every namespace, so only one test at a time may have one.
 pub(crate) struct Operator {
     _process: Process,
     _folder: TempDir,
@@ -29,8 +29,9 @@ pub(crate) struct Operator {
 
 impl Operator {
     pub(crate) fn start(host: &Server, ns: &str) -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        let (turn, own_ns) = (TURN.lock(), format!("{ns}-operator"));
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let turn = ONE_AT_A_TIME.lock();
+        let own_ns = format!("{ns}-operator");
         let printed = keelson(&["manifests", "operator", "--namespace", &own_ns, "--image=example.com/keelson:v1"]);
         let mut objects: Vec<Value> = serde_saphyr::from_multiple(&printed.stdout).unwrap();
         // Each test has a role of its own, which goes when the test does.
@@ -83,10 +84,12 @@ fn until_invalid(host: &Server, instance: &Value, words: &[&str]) {
 #[test]
 fn an_external_etcd_is_validated_shared_by_prefix_and_rotated() {
     let fleet = Fleet::shared();
-    let (host, ns) = (&fleet.spare, &*fleet.ns);
+    let host = &fleet.spare;
+    let ns = &*fleet.ns;
     let _operator = Operator::start(host, ns);
     let etcd = |patch: Value| json!({"spec": {"components": {"etcd": patch}}});
-    let (a, b) = (on_etcd(ns, "a", ENDPOINT, "any-name"), on_etcd(ns, "b", "https://localhost:1/", "any-name"));
+    let a = on_etcd(ns, "a", ENDPOINT, "any-name");
+    let b = on_etcd(ns, "b", "https://localhost:1/", "any-name");
     let server = |name: &str| workload("Deployment", ns, &format!("{name}-karmada-apiserver"));
 
     host.create(&a.with(etcd(json!({"local": {}}))));
@@ -132,7 +135,8 @@ fn an_external_etcd_is_validated_shared_by_prefix_and_rotated() {
 #[test]
 fn an_instance_is_repaired_upgraded_and_renewed_unless_it_is_suspended() {
     let fleet = Fleet::shared();
-    let (host, ns) = (&fleet.spare, &*fleet.ns);
+    let host = &fleet.spare;
+    let ns = &*fleet.ns;
     let _operator = Operator::start(host, ns);
     let claim = json!({"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}});
     let written = karmada(ns, "karmada-demo").with_spec(json!({
@@ -163,14 +167,14 @@ fn an_instance_is_repaired_upgraded_and_renewed_unless_it_is_suspended() {
     let status = json!({"observedGeneration": 2, "secretRef": {"name": "karmada-demo-admin-config"}});
     host.until_like(&demo, json!({"metadata": {"finalizers": ["operator.karmada.io/finalizer"]}, "status": status}));
 
-    // Its names would be the same.
+    // This instance's objects would have the same names as the first one's.
     let twin = host.create(&karmada(ns, "karmada-demo-kube"));
     until_invalid(host, &twin, &["metadata.name:", "karmada-demo-kube-controller-manager"]);
-    // Its keys would be.
-    let lodger =
+    // This instance would use the same keys in the same etcd as the first one.
+    let etcd_sharer =
         host.create(&on_etcd(ns, "lodger", "https://karmada-demo-etcd-client:2379", "karmada-demo-etcd-client-cert"));
-    until_invalid(host, &lodger, &["external.endpoints:", &format!("{ns}/karmada-demo already keeps")]);
-    for instance in [&twin, &lodger] {
+    until_invalid(host, &etcd_sharer, &["external.endpoints:", &format!("{ns}/karmada-demo already keeps")]);
+    for instance in [&twin, &etcd_sharer] {
         host.delete(instance);
         host.until_gone(instance);
     }
@@ -230,12 +234,12 @@ fn an_instance_is_repaired_upgraded_and_renewed_unless_it_is_suspended() {
     }
     assert_eq!(names(&everything(host, ns)), [roots.name()]);
 
-    // A mistaken successor takes nothing with it.
+    // Deleting a new, invalid instance of the same name must not delete the data that was kept.
     let successor = host.create(&karmada(ns, "karmada-demo"));
     until_invalid(host, &successor, &["left behind"]);
     host.delete(&successor);
     host.until_gone(&successor);
-    // Nor does one that an operator left with its finalizer and no status.
+    // The same holds for an instance that has the operator's finalizer but no status yet.
     let unjudged = json!({"metadata": {"finalizers": ["operator.karmada.io/finalizer"]}, "spec": {"suspend": true}});
     let made: Timestamp = roots["metadata"]["creationTimestamp"].text().parse().unwrap();
     eventually("a later second has come", || Timestamp::now().as_second() > made.as_second());

@@ -65,9 +65,9 @@ fn a_failing_override_is_named_and_stops_only_its_cluster() {
 
     let overriders = plaintext("replace", "/data/no/such", "x");
     let policy = hub.create(&override_policy(ns, "misaimed", &template, &["member2"], overriders));
-    let culprits = ["member2", "misaimed", "/data/no/such"];
-    hub.until_condition_says(&binding_of(&template), "FullyApplied", "False", &culprits);
-    hub.until_warning(&template, &culprits);
+    let expected_words = ["member2", "misaimed", "/data/no/such"];
+    hub.until_condition_says(&binding_of(&template), "FullyApplied", "False", &expected_words);
+    hub.until_warning(&template, &expected_words);
 
     hub.patch(&template, edition(2));
     m1.until_like(&template, edition(2));

@@ -8,7 +8,8 @@ fn a_namespaced_policy_cannot_reach_outside_its_namespace() {
     let (hub, _, _, ns) = fleet.parts();
     let elsewhere = format!("{ns}-elsewhere");
     fleet.create_namespace(&elsewhere);
-    let (foreign, role) = (hub.create(&config_map(&elsewhere, "foreign")), hub.create(&cluster_role(ns)));
+    let foreign = hub.create(&config_map(&elsewhere, "foreign"));
+    let role = hub.create(&cluster_role(ns));
 
     let explicit = hub.create(&policy(ns, "explicit", selector(&foreign), on(BOTH)));
     hub.create(&policy(ns, "implicit", json!({"apiVersion": "v1", "kind": "ConfigMap"}), on(BOTH)));
@@ -54,7 +55,7 @@ fn flags_skip_further_apis_and_namespaces() {
     assert_eq!(skipped.map(|template| hub.has(&binding_of(&template))), [false, false]);
 }
 
-/// The schema allows it, and admission would not.
+/// A placement that the CRD's schema allows, but that admission would refuse.
 fn invalid_placement() -> Value {
     let by_colour = json!({"matchExpressions": [{"key": "colour", "operator": "In", "values": ["red"]}]});
     json!({"clusterAffinity": {"clusterNames": ["member2"], "fieldSelector": by_colour}})

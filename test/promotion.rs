@@ -4,7 +4,8 @@ use crate::harness::*;
 
 /// A workload with all that usually surrounds it, in a namespace that only `member1` has.
 fn running(fleet: &Fleet) -> (String, Value) {
-    let (m1, ns) = (&fleet.m1, format!("{}-local", fleet.ns));
+    let m1 = &fleet.m1;
+    let ns = format!("{}-local", fleet.ns);
     m1.create(&namespace(&ns).with_labels(json!({"team": "shop"})));
     m1.create(&config_map(&ns, "settings"));
     m1.create(&config_map(&ns, "shared"));
@@ -85,9 +86,9 @@ fn a_promotion_that_would_change_what_runs_is_refused_before_any_write() {
     let web = m1.create(&deployment(ns, "web", 1).with(mounting("settings")));
     m1.create(&config_map(ns, "settings"));
 
-    let namesake = hub.create(&config_map(ns, "settings").with(edition(2)));
+    let same_name = hub.create(&config_map(ns, "settings").with(edition(2)));
     promote(&fleet, ns, &[]).fails_with(1, &["ConfigMap", "would change in member1 at /data/edition"]);
-    hub.delete(&namesake);
+    hub.delete(&same_name);
     let edit = hub.create(&override_policy(ns, "edit", &web, BOTH, plaintext("add", "/spec/minReadySeconds", 5)));
     promote(&fleet, ns, &[]).fails_with(1, &["/spec/minReadySeconds"]);
     hub.delete(&edit);

@@ -19,13 +19,13 @@ const CLUSTERS: &str = "/apis/cluster.karmada.io/v1alpha1/clusters";
 
 /// What `keelson token create` prints.
 #[derive(Clone)]
-struct Invitation {
+struct JoinToken {
     endpoint: String,
     token: String,
     pin: String,
 }
 
-impl Invitation {
+impl JoinToken {
     fn new(hub: &Server) -> Self {
         let printed = keelson(&["token", "create", "--print-register-command", "--kubeconfig", hub.kubeconfig()]);
         assert_eq!((printed.code, &*printed.stderr), (Some(0), ""));
@@ -54,7 +54,7 @@ impl Invitation {
 /// `member3`, registered until this is dropped.
 struct Registration<'a> {
     fleet: &'a Exclusive,
-    invitation: Invitation,
+    join_token: JoinToken,
     identity: Config,
     folder: TempDir,
 }
@@ -62,17 +62,19 @@ struct Registration<'a> {
 impl<'a> Registration<'a> {
     fn new(fleet: &'a Exclusive, flags: &[&str]) -> Self {
         fleet.until_namespaces_settle(&fleet.hub);
-        let (invitation, folder) = (Invitation::new(&fleet.hub), tempfile::tempdir().unwrap());
+        let join_token = JoinToken::new(&fleet.hub);
+        let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(FILE);
-        invitation
+        join_token
             .register(&fleet.spare, &[&["--write-kubeconfig", path.to_str().unwrap()], flags].concat())
             .succeeds();
-        Self { fleet, invitation, identity: read(&path), folder }
+        Self { fleet, join_token, identity: read(&path), folder }
     }
 
-    /// Does a kubelet's part: runs the agent with the arguments of its Deployment.
+    /// Runs the agent with the arguments of its Deployment, as a kubelet would.
     fn start_agent(&self, flags: &[&str]) -> Manager {
-        let (spare, file) = (&self.fleet.spare, self.folder.path().join(FILE));
+        let spare = &self.fleet.spare;
+        let file = self.folder.path().join(FILE);
         let stored = spare.get(&agent_deployment());
         let own = stored["spec"]["template"]["spec"]["containers"][0]["args"].items().iter().map(Json::text);
         let mounts = ["--karmada-kubeconfig", file.to_str().unwrap(), "--kubeconfig", spare.kubeconfig()];
@@ -84,7 +86,8 @@ impl<'a> Registration<'a> {
     }
 
     fn unregister(&self, flags: &[&str]) -> Outcome {
-        let (hub, member) = (self.fleet.hub.kubeconfig(), self.fleet.spare.kubeconfig());
+        let hub = self.fleet.hub.kubeconfig();
+        let member = self.fleet.spare.kubeconfig();
         keelson(&[&["unregister", "member3", "--karmada-config", hub, "--cluster-kubeconfig", member], flags].concat())
     }
 }
@@ -99,7 +102,7 @@ fn read(path: &Path) -> Config {
     block_on(kubeconfig::read(Some(path), None)).unwrap()
 }
 
-/// The answer's status and body. A patch is a merge patch.
+/// Sends a request as `who`, and returns the response's status and body. A patch is a merge patch.
 fn ask(who: &Config, method: &str, path: &str, body: &Value) -> (u16, Value) {
     let format = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
     let request = Request::builder().method(method).uri(path).header("content-type", format);
@@ -114,7 +117,7 @@ fn ask(who: &Config, method: &str, path: &str, body: &Value) -> (u16, Value) {
 fn request_certificate(who: &Config, user: &str, groups: &[&str]) -> (u16, Value) {
     let mut params = CertificateParams::default();
     params.distinguished_name = DistinguishedName::new();
-    // The library keeps one value for each type, so a second organisation goes in under the bare identifier.
+    // rcgen keeps one value for each type, so a second organisation is added under the raw OID.
     let types = [DnType::OrganizationName, DnType::CustomDnType(vec![2, 5, 4, 10])];
     types.into_iter().zip(groups).for_each(|(kind, &group)| params.distinguished_name.push(kind, group));
     params.distinguished_name.push(DnType::CommonName, user);
@@ -138,13 +141,18 @@ fn kubeconfig_secret() -> Value {
 #[test]
 fn a_registered_agent_does_its_work_and_can_reach_nothing_else() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, ns) = (&fleet.hub, &fleet.spare, &fleet.ns);
+    let hub = &fleet.hub;
+    let spare = &fleet.spare;
+    let ns = &fleet.ns;
     let registration = Registration::new(&fleet, &["--cluster-region=north"]);
-    let (agent, token) = (&registration.identity, &registration.invitation.bearer(hub));
+    let agent = &registration.identity;
+    let token = &registration.join_token.bearer(hub);
     assert!(hub.get(&cluster("member3")).resembles(&json!({"spec": {"syncMode": "Pull", "region": "north"}})));
 
-    let (works, secrets) = ("/apis/work.karmada.io/v1alpha1", "/api/v1/namespaces/karmada-cluster/secrets");
-    let (nothing, new) = (Value::Null, json!({"metadata": {"name": "new"}}));
+    let works = "/apis/work.karmada.io/v1alpha1";
+    let secrets = "/api/v1/namespaces/karmada-cluster/secrets";
+    let nothing = Value::Null;
+    let new = json!({"metadata": {"name": "new"}});
     let forbidden = [
         (agent, "GET", format!("{works}/namespaces/karmada-es-member1/works"), &nothing),
         (agent, "GET", format!("{works}/works"), &nothing),
@@ -165,7 +173,8 @@ fn a_registered_agent_does_its_work_and_can_reach_nothing_else() {
         assert_eq!(ask(who, method, &path, body).0, 403, "{method} {path}");
     }
 
-    let (mut process, web) = (registration.start_agent(&[]), deployment(ns, "web", 2));
+    let mut process = registration.start_agent(&[]);
+    let web = deployment(ns, "web", 2);
     hub.propagate(&web, on(&["member3"]));
     spare.patch_status(&web, json!({"replicas": 2, "readyReplicas": 2}));
     hub.until_like(&web, json!({"status": {"readyReplicas": 2}}));
@@ -184,22 +193,25 @@ fn a_registered_agent_does_its_work_and_can_reach_nothing_else() {
 #[test]
 fn only_the_holder_of_a_name_gets_its_identity() {
     let fleet = Fleet::exclusive();
-    let (hub, spare) = (&fleet.hub, &fleet.spare);
+    let hub = &fleet.hub;
+    let spare = &fleet.spare;
     let registration = Registration::new(&fleet, &[]);
-    let (invitation, first) = (&registration.invitation, spare.get(&kubeconfig_secret()));
+    let join_token = &registration.join_token;
+    let first = spare.get(&kubeconfig_secret());
 
-    invitation.register(&fleet.m2, &["--cluster-name=member3"]).fails_with(1, &["belongs to a different cluster"]);
-    invitation.register(spare, &["--cluster-name=member1"]).fails_with(1, &["belongs to a different cluster"]);
-    invitation.register(spare, &["--cluster-name=alias"]).fails_with(1, &["under another name"]);
+    join_token.register(&fleet.m2, &["--cluster-name=member3"]).fails_with(1, &["belongs to a different cluster"]);
+    join_token.register(spare, &["--cluster-name=member1"]).fails_with(1, &["belongs to a different cluster"]);
+    join_token.register(spare, &["--cluster-name=alias"]).fails_with(1, &["under another name"]);
     assert!(!fleet.m2.has(&kubeconfig_secret()) && !hub.has(&cluster("alias")));
-    let again = invitation.register(spare, &["--wait=1ms"]);
+    let again = join_token.register(spare, &["--wait=1ms"]);
     assert!(again.stdout.contains("had already") && again.stderr.contains("has not reported yet"), "{again:?}");
     assert_eq!(spare.get(&first).version(), first.version());
     spare.delete(&first);
-    invitation.register(spare, &["--wait=0"]).succeeds();
+    join_token.register(spare, &["--wait=0"]).succeeds();
     assert!(spare.get(&first)["data"].is_object() && spare.get(&first)["data"] != first["data"]);
 
-    let (agent, token) = (&registration.identity, &invitation.bearer(hub));
+    let agent = &registration.identity;
+    let token = &join_token.bearer(hub);
     let (_, unrelated) = request_certificate(hub.cluster.config(), "alice", &["developers"]);
     let refused: [(_, _, &[&str], _); 5] = [
         (agent, "system:karmada:agent:member1", &[AGENTS], "only that agent itself"),
@@ -211,7 +223,7 @@ fn only_the_holder_of_a_name_gets_its_identity() {
     for (who, user, groups, reason) in refused {
         hub.until_condition_says(&request_certificate(who, user, groups).1, "Denied", "True", &[reason]);
     }
-    // The API server turns this one away before the manager sees it.
+    // The API server refuses this request before the manager sees it.
     assert_eq!(request_certificate(agent, AGENT, &[AGENTS, "system:masters"]).0, 403);
     hub.until_condition(&request_certificate(agent, AGENT, &[AGENTS]).1, "Approved", "True");
     assert_eq!(hub.get(&unrelated)["status"], json!({}));
@@ -220,16 +232,18 @@ fn only_the_holder_of_a_name_gets_its_identity() {
 #[test]
 fn a_wrong_hash_or_token_registers_nothing() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, good) = (&fleet.hub, &fleet.spare, Invitation::new(&fleet.hub));
+    let hub = &fleet.hub;
+    let spare = &fleet.spare;
+    let good = JoinToken::new(&fleet.hub);
     let (id, secret) = good.token.split_once('.').unwrap();
     let cases = [
-        (Invitation { pin: format!("sha256:{}", "0".repeat(64)), ..good.clone() }, "30s", "does not match --discovery"),
-        (Invitation { token: format!("{id}.{}", "0".repeat(16)), ..good.clone() }, "30s", "does not match the token"),
-        (Invitation { token: format!("000000.{secret}"), ..good.clone() }, "3s", "knows no token"),
-        (Invitation { token: format!("{id}-{secret}"), ..good.clone() }, "30s", "cannot use --token"),
+        (JoinToken { pin: format!("sha256:{}", "0".repeat(64)), ..good.clone() }, "30s", "does not match --discovery"),
+        (JoinToken { token: format!("{id}.{}", "0".repeat(16)), ..good.clone() }, "30s", "does not match the token"),
+        (JoinToken { token: format!("000000.{secret}"), ..good.clone() }, "3s", "knows no token"),
+        (JoinToken { token: format!("{id}-{secret}"), ..good.clone() }, "30s", "cannot use --token"),
     ];
-    for (invitation, timeout, fault) in cases {
-        let outcome = invitation.register(spare, &["--discovery-timeout", timeout]);
+    for (join_token, timeout, fault) in cases {
+        let outcome = join_token.register(spare, &["--discovery-timeout", timeout]);
         outcome.fails_with(1, &[fault]);
         assert!(!outcome.stderr.contains(secret));
     }
@@ -246,7 +260,9 @@ fn a_wrong_hash_or_token_registers_nothing() {
 #[test]
 fn an_agent_renews_its_certificate_and_carries_on_with_the_new_one() {
     let fleet = Fleet::exclusive();
-    let (hub, spare, ns) = (&fleet.hub, &fleet.spare, &fleet.ns);
+    let hub = &fleet.hub;
+    let spare = &fleet.spare;
+    let ns = &fleet.ns;
     let registration = Registration::new(&fleet, &["--cert-expiration-seconds=600"]);
     let first = spare.get(&kubeconfig_secret());
     // The API server notes on each request which certificate was shown with it.
@@ -265,8 +281,9 @@ fn an_agent_renews_its_certificate_and_carries_on_with_the_new_one() {
     assert!(left.is_some_and(|seconds| seconds > 0.0 && seconds <= 600.0), "{left:?}");
     assert!(agent.terminate().success());
 
-    // A start from an expired file, which the hub no longer takes, goes on with the Secret.
-    let (mut expired, key) = (CertificateParams::default(), KeyPair::generate().unwrap());
+    // An agent that starts with an expired certificate in its file falls back on the one in its Secret.
+    let mut expired = CertificateParams::default();
+    let key = KeyPair::generate().unwrap();
     expired.distinguished_name.push(DnType::CommonName, AGENT);
     expired.not_after = rcgen::date_time_ymd(2000, 1, 1);
     let file = registration.folder.path().join(FILE);

@@ -1,4 +1,4 @@
-//! A manager sees only state, however its predecessor ended.
+//! A restarted manager works from stored state alone, however its predecessor ended.
 
 use crate::harness::*;
 
@@ -6,9 +6,9 @@ use crate::harness::*;
 fn what_changed_while_the_manager_was_down_is_caught_up() {
     let fleet = Fleet::exclusive();
     let (hub, m1, _, ns) = fleet.parts();
-    let [edited, deleted, drifted, removed, orphaned, reborn] =
-        ["edited", "deleted", "drifted", "removed", "orphaned", "reborn"].map(|name| config_map(ns, name));
-    for template in [&edited, &deleted, &drifted, &removed, &orphaned, &reborn] {
+    let [edited, deleted, drifted, removed, orphaned, recreated] =
+        ["edited", "deleted", "drifted", "removed", "orphaned", "recreated"].map(|name| config_map(ns, name));
+    for template in [&edited, &deleted, &drifted, &removed, &orphaned, &recreated] {
         hub.propagate(template, on(&["member1"]));
     }
 
@@ -17,16 +17,16 @@ fn what_changed_while_the_manager_was_down_is_caught_up() {
     hub.delete(&deleted);
     m1.patch(&drifted, edition(7));
     m1.delete(&removed);
-    hub.erase(&binding_of(&orphaned));
+    hub.force_delete(&binding_of(&orphaned));
     hub.delete(&orphaned);
-    hub.delete(&reborn);
-    hub.create(&reborn.with(edition(2)));
+    hub.delete(&recreated);
+    hub.create(&recreated.with(edition(2)));
     fleet.restart_manager(&[]);
 
     m1.until_like(&edited, edition(2));
     m1.until_like(&drifted, edition(1));
     m1.until_like(&removed, edition(1));
-    m1.until_like(&reborn, edition(2));
+    m1.until_like(&recreated, edition(2));
     for template in [&deleted, &orphaned] {
         hub.until_gone(&work_of(template, "member1"));
         assert!(!m1.has(template));
@@ -37,13 +37,15 @@ fn what_changed_while_the_manager_was_down_is_caught_up() {
 fn a_lost_binding_or_record_rewrites_no_copy_needlessly() {
     let fleet = Fleet::exclusive();
     let (hub, m1, _, ns) = fleet.parts();
-    let (unbound, unrecorded) = (deployment(ns, "unbound", 2), deployment(ns, "unrecorded", 2));
+    let unbound = deployment(ns, "unbound", 2);
+    let unrecorded = deployment(ns, "unrecorded", 2);
     hub.propagate(&unbound, on(&["member1"]));
     hub.propagate(&unrecorded, on(&["member1"]));
-    let (uid, version) = (m1.get(&unbound).uid(), m1.get(&unrecorded).version());
+    let uid = m1.get(&unbound).uid();
+    let version = m1.get(&unrecorded).version();
 
     fleet.stop_manager();
-    hub.erase(&binding_of(&unbound));
+    hub.force_delete(&binding_of(&unbound));
     hub.patch_status(&work_of(&unrecorded, "member1"), json!({"conditions": null}));
     fleet.restart_manager(&[]);
 
@@ -75,7 +77,7 @@ fn a_release_that_was_cut_short_leaves_the_copy_untouched() {
 
 #[test]
 fn managers_that_are_killed_in_mid_flight_converge_and_leak_nothing() {
-    // Without an election, each needn't wait for the last one's Lease to expire. The low rate keeps work in flight.
+    // Without an election, a manager need not wait for its predecessor's Lease. The low rate keeps work in flight.
     const FLAGS: &[&str] = &["--leader-elect=false", "--cluster-api-qps=30", "--cluster-api-burst=1"];
     let fleet = Fleet::exclusive();
     let (hub, m1, m2, ns) = fleet.parts();

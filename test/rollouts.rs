@@ -1,10 +1,12 @@
-//! Changes that go in stages. `stock_tools` has one with a bad image, `agents` one in pull mode, and `survival` crashes.
+//! Staged rollouts. `helm_and_kubectl` has one with a bad image, `agents` one in pull mode, and `survival` has crashes.
 
 use crate::harness::*;
 
-/// `member1` and then `member2`, under a strategy with the namespace's name.
+/// Propagates the template under a strategy that updates `member1` and then `member2`. The strategy has the namespace's
+/// name. Returns the policy.
 fn staged(fleet: &Fleet, template: &Value, spec: Value) -> Value {
-    let (hub, ns) = (&fleet.hub, &fleet.ns);
+    let hub = &fleet.hub;
+    let ns = &fleet.ns;
     hub.create(&strategy(ns, json!({"stages": [stage("member1"), stage("member2")]}).with(spec)));
     let policy =
         policy_for(template, on(BOTH)).with_annotations(following(ns)).with_spec(json!({"propagateDeps": true}));

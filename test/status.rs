@@ -45,7 +45,8 @@ fn the_slowest_flag_spares_divided_workloads_and_policies_that_ask_for_sums() {
     let fleet = Fleet::exclusive();
     let (hub, m1, m2, ns) = fleet.parts();
     fleet.restart_manager(&["--duplicated-status=slowest"]);
-    let (halves, sum) = (weighted(&[("member1", 1), ("member2", 1)]), json!({"keelson.dev/duplicated-status": "sum"}));
+    let halves = weighted(&[("member1", 1), ("member2", 1)]);
+    let sum = json!({"keelson.dev/duplicated-status": "sum"});
     for (name, placement, annotations, expected) in [
         ("duplicated", on(BOTH), json!({}), counts(4, 1)),
         ("summed", on(BOTH), sum, counts(8, 3)),

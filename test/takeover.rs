@@ -23,7 +23,8 @@ fn handback_lists_what_karmada_would_do_until_it_is_put_right() {
     let (hub, _, _, ns) = fleet.parts();
     let handback = |accepted: &str| keelson(&["handback", "--kubeconfig", hub.kubeconfig(), "--accept", accepted]);
     let lazy = hub.create(&config_map(ns, "lazy"));
-    let (settings, typo) = (config_map(ns, "settings"), move_to(&["membr1"]));
+    let settings = config_map(ns, "settings");
+    let typo = move_to(&["membr1"]);
     let policy = hub.propagate(&settings, on(&["member1"]));
     handback("cluster-crd").succeeds();
 

@@ -8,7 +8,7 @@ use crate::harness::*;
 
 const FLOW_CONTROL: &str = "flowcontrol.apiserver.k8s.io/v1";
 const TEMPLATES: usize = 30;
-/// Twice the workers that the policy sets going at once, on three seats.
+/// The policy starts half this many workers at once, and they compete for three seats.
 const FEWEST_REFUSALS: f64 = 16.0;
 /// A worker that heeds Retry-After is refused about once a second, and there are fewer workers than this.
 const REFUSALS_A_SECOND: f64 = 100.0;
@@ -54,14 +54,16 @@ fn under_flow_control_the_manager_slows_down_keeps_its_leases_and_finishes() {
     let templates = Vec::from_iter((0..TEMPLATES).map(|n| hub.create(&config_map(ns, &format!("number-{n}")))));
     throttle(hub, ns);
 
-    let (before, start) = (leases(), Instant::now());
+    let before = leases();
+    let start = Instant::now();
     hub.create(&policy(ns, "all", json!({"apiVersion": "v1", "kind": "ConfigMap"}), on(BOTH)));
     for template in &templates {
         hub.until_applied(template);
         assert!(m1.has(template) && m2.has(template));
     }
 
-    let (metrics, seconds) = (hub.metrics(), start.elapsed().as_secs_f64());
+    let metrics = hub.metrics();
+    let seconds = start.elapsed().as_secs_f64();
     let [refused, served] = ["rejected", "dispatched"].map(|fate| {
         metrics.sum(&format!("apiserver_flowcontrol_{fate}_requests_total"), &[("flow_schema", ns)]).unwrap_or_default()
     });

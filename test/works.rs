@@ -9,7 +9,8 @@ fn each_object_bears_karmadas_names_and_marks() {
     let web = deployment(ns, "web", 3);
     let policy = hub.propagate(&web, on(&["member1"]));
     let [template, binding, work] = [&web, &binding_of(&web), &work_of(&web, "member1")].map(|it| hub.get(it));
-    let (binding_id, work_id) = (binding.label(BINDING_ID), work.label("work.karmada.io/permanent-id"));
+    let binding_id = binding.label(BINDING_ID);
+    let work_id = work.label("work.karmada.io/permanent-id");
     assert!(!binding_id.text().is_empty() && !work_id.text().is_empty());
 
     let claim = json!({"metadata": {

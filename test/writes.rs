@@ -30,7 +30,7 @@ fn a_deployment_reaches_two_members_in_seven_hub_writes() {
     let mut counted = on_hub.read();
     counted.remove("events");
     let statuses = counted.remove("resourcebindings/status").unwrap_or_default();
-    // One of the Deployment's two is the test's creation, and the other is the claim.
+    // One of the two writes to the Deployment is the test's creation, and the other is the claim.
     assert_eq!(counted, writes([("deployments", 2), ("resourcebindings", 1), ("works", 2), ("works/status", 2)]));
     assert!(statuses == 1 || (!is_prompt && statuses <= 3), "the binding's status was written {statuses} times");
     assert_eq!([in_m1.read(), in_m2.read()], [writes([("deployments", 1)]), writes([("deployments", 1)])]);
@@ -74,7 +74,8 @@ fn assert_restart_is_silent(fleet: &Exclusive) {
 fn a_restarted_manager_writes_nothing() {
     let fleet = Fleet::exclusive();
     let (hub, m1, _, ns) = fleet.parts();
-    let (web, service) = (deployment(ns, "web", 3), object("v1", "Service", ns, "front"));
+    let web = deployment(ns, "web", 3);
+    let service = object("v1", "Service", ns, "front");
     hub.create(&override_policy(ns, "north", &web, &["member1"], plaintext("add", "/spec/minReadySeconds", 5)));
     hub.propagate(&web, weighted(&[("member1", 1), ("member2", 2)]));
     m1.patch_status(&web, json!({"observedGeneration": m1.get(&web)["metadata"]["generation"], "replicas": 1}));

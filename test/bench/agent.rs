@@ -7,7 +7,7 @@ use crate::{
     harness::*,
     load::{create_many, kind_of, numbered},
     report::{Table, mib, percent, seconds, until_count},
-    stage::{Stage, Subject},
+    testbed::{MeasuredProcess, Testbed},
     watch::{Watch, arrival},
 };
 
@@ -18,11 +18,13 @@ fell quiet. The member has no nodes or pods, and runs no workload controllers.";
 const NS: &str = "pulled";
 
 pub(crate) fn run(args: &Args) -> Table {
-    let (program, objects) = (args.agent(), args.objects);
+    let program = args.agent();
+    let objects = args.objects;
     let title = format!("agent: {} with {objects} Works", program.file_name().unwrap_or_default().display());
     let mut table = Table::new(title, &["Value"], NOTE);
-    let stage = Stage::start(args, 1, &[]);
-    let (hub, member) = (&stage.hub, &stage.members[0]);
+    let testbed = Testbed::start(args, 1, &[]);
+    let hub = &testbed.hub;
+    let member = &testbed.members[0];
     // Karmada's agent expects the namespace of its Lease to exist.
     member.create(&namespace("karmada-system"));
     let flags = [
@@ -33,16 +35,18 @@ pub(crate) fn run(args: &Args) -> Table {
         "--kubeconfig",
         member.kubeconfig(),
     ];
-    let mut agent = Subject::start(stage.sandbox, &program, &flags, &args.agent_flag);
+    let mut agent = MeasuredProcess::start(testbed.sandbox, &program, &flags, &args.agent_flag);
     hub.until_schedulable(member.name());
-    stage.create_namespace(NS);
+    testbed.create_namespace(NS);
     agent.settle();
     table.row("RSS with no Deployment", [mib(agent.usage().rss())]);
 
     create_many(hub, objects, |name| deployment(NS, name, 1));
     let first = deployment(NS, &numbered(0), 1);
-    let (copies, reports) = ([Watch::copies(member, &first)], Watch::reports(hub, &first));
-    let (cpu, start) = (agent.usage().stopwatch(), Instant::now());
+    let copies = [Watch::copies(member, &first)];
+    let reports = Watch::reports(hub, &first);
+    let cpu = agent.usage().stopwatch();
+    let start = Instant::now();
     hub.create(&policy(NS, "all", kind_of(&first), json!({})));
     until_count("bindings reported", objects, Duration::from_millis(100), || reports.count());
     table.row("Reported after", [seconds(reports.latest() - start)]);

@@ -13,7 +13,7 @@ use crate::{
     harness::*,
     load::{create_many, kind_of, numbered},
     report::{Table, median, mib, millis, seconds, until_count},
-    stage::Stage,
+    testbed::Testbed,
     usage::Usage,
     watch::{Watch, arrival},
 };
@@ -32,11 +32,11 @@ const BETWEEN_EDITS: Duration = Duration::from_millis(500);
 
 pub(crate) fn run(args: &Args) -> Table {
     let mut table = Table::new(format!("fanout: {} Deployments, {MEMBERS} members", args.objects), &["Value"], NOTE);
-    let mut stage = Stage::start(args, MEMBERS, &[]);
-    stage.join(&stage.members);
-    [BULK, ASIDE].into_iter().for_each(|name| stage.create_namespace(name));
-    let copies = fan_out(&stage, args.objects, &mut table);
-    restart(&mut stage, &copies, &mut table);
+    let mut testbed = Testbed::start(args, MEMBERS, &[]);
+    testbed.join(&testbed.members);
+    [BULK, ASIDE].into_iter().for_each(|name| testbed.create_namespace(name));
+    let copies = fan_out(&testbed, args.objects, &mut table);
+    restart(&mut testbed, &copies, &mut table);
     table
 }
 
@@ -48,11 +48,11 @@ struct Editor {
 }
 
 impl Editor {
-    fn new(stage: &Stage) -> Self {
+    fn new(testbed: &Testbed) -> Self {
         let template = deployment(ASIDE, "edited", 1);
-        stage.hub.propagate(&template, json!({}));
+        testbed.hub.propagate(&template, json!({}));
         Self {
-            copies: stage.members.iter().map(|member| Watch::copies(member, &template)).collect(),
+            copies: testbed.members.iter().map(|member| Watch::copies(member, &template)).collect(),
             template,
             size: 1,
         }
@@ -70,7 +70,8 @@ impl Editor {
 
     /// Edits from another thread for as long as `work` takes, and at least once.
     fn during(&mut self, hub: &Server, work: impl FnOnce()) -> Vec<Duration> {
-        let (cluster, is_over) = (hub.cluster, AtomicBool::new(false));
+        let cluster = hub.cluster;
+        let is_over = AtomicBool::new(false);
         thread::scope(|scope| {
             let edits = scope.spawn(|| {
                 let hub = Server::new(cluster);
@@ -80,7 +81,7 @@ impl Editor {
                 }
                 latencies
             });
-            let over = RaiseOnDrop(&is_over);
+            let over = SetOnDrop(&is_over);
             work();
             drop(over);
             edits.join().unwrap()
@@ -88,37 +89,43 @@ impl Editor {
     }
 }
 
-/// Stops the edits after a panic too.
-struct RaiseOnDrop<'a>(&'a AtomicBool);
+/// Sets a flag when dropped, so that the edits stop even after a panic.
+struct SetOnDrop<'a>(&'a AtomicBool);
 
-impl Drop for RaiseOnDrop<'_> {
+impl Drop for SetOnDrop<'_> {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
 }
 
-/// The events, and the rest.
+/// Returns the number of writes to Events, and the number of all other writes.
 fn split(mut writes: Writes) -> (f64, f64) {
     (writes.remove("events").unwrap_or_default() as f64, writes.values().sum::<u64>() as f64)
 }
 
 /// Returns the watches of the copies.
-fn fan_out(stage: &Stage, objects: usize, table: &mut Table) -> Vec<Watch> {
-    let (hub, manager, usage) = (&stage.hub, &stage.manager, stage.manager.usage());
-    let mut editor = Editor::new(stage);
+fn fan_out(testbed: &Testbed, objects: usize, table: &mut Table) -> Vec<Watch> {
+    let hub = &testbed.hub;
+    let manager = &testbed.manager;
+    let usage = testbed.manager.usage();
+    let mut editor = Editor::new(testbed);
     manager.settle();
     let meter = WriteMeter::start(hub);
     let quiet: Vec<_> = (0..QUIET_EDITS).map(|_| editor.edit(hub)).collect();
     manager.settle();
-    let (writes_per_edit, idle_rss) = (split(meter.read()).1 / QUIET_EDITS as f64, usage.rss());
+    let writes_per_edit = split(meter.read()).1 / QUIET_EDITS as f64;
+    let idle_rss = usage.rss();
     table.row("Edit on the quiet hub, median", [millis(median(&quiet))]);
     table.row("Idle RSS", [mib(idle_rss)]);
 
-    let (cpu, like) = (usage.stopwatch(), deployment(BULK, "any", 1));
+    let cpu = usage.stopwatch();
+    let like = deployment(BULK, "any", 1);
     create_many(hub, objects, |name| deployment(BULK, name, 1));
-    let copies: Vec<_> = stage.members.iter().map(|member| Watch::copies(member, &like)).collect();
-    let (reports, meter) = (Watch::reports(hub, &like), WriteMeter::start(hub));
-    let (driver, start) = (Usage::of(getpid()).stopwatch(), Instant::now());
+    let copies: Vec<_> = testbed.members.iter().map(|member| Watch::copies(member, &like)).collect();
+    let reports = Watch::reports(hub, &like);
+    let meter = WriteMeter::start(hub);
+    let driver = Usage::of(getpid()).stopwatch();
+    let start = Instant::now();
     hub.create(&policy(BULK, "all", kind_of(&like), json!({})));
     let busy = editor.during(hub, || {
         let period = Duration::from_millis(100);
@@ -144,11 +151,13 @@ fn fan_out(stage: &Stage, objects: usize, table: &mut Table) -> Vec<Watch> {
     copies
 }
 
-fn restart(stage: &mut Stage, copies: &[Watch], table: &mut Table) {
-    let (hub, manager, missed) = (&stage.hub, &mut stage.manager, deployment(BULK, &numbered(0), 1));
+fn restart(testbed: &mut Testbed, copies: &[Watch], table: &mut Table) {
+    let hub = &testbed.hub;
+    let manager = &mut testbed.manager;
+    let missed = deployment(BULK, &numbered(0), 1);
     manager.stop();
     hub.patch(&missed, replicas(2));
-    let meters: Vec<_> = [hub].into_iter().chain(&stage.members).map(WriteMeter::start).collect();
+    let meters: Vec<_> = [hub].into_iter().chain(&testbed.members).map(WriteMeter::start).collect();
     let start = Instant::now();
     manager.start_again();
     table.row("Restart: a missed edit arrives after", [seconds(arrival(copies, &missed, 2) - start)]);

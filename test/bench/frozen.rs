@@ -6,8 +6,8 @@ use crate::{
     Args,
     harness::*,
     load::{create_many, kind_of, numbered},
-    report::{Table, median, millis, tell},
-    stage::Stage,
+    report::{Table, log_progress, median, millis},
+    testbed::Testbed,
     watch::{Watch, arrival},
 };
 
@@ -16,25 +16,26 @@ An edit ends when the two other members show it. The third one's API server is s
 manager has --cluster-failure-threshold=1h, so that this member stays Ready and goes on being sent its edits.";
 
 const NS: &str = "edited";
-/// More than a member has workers, so that the frozen one's are all taken.
+/// More templates than a member has workers, so that all of the frozen member's workers hang.
 const TEMPLATES: usize = 40;
 /// The phases alternate, so that a drift in the machine's speed falls on both.
 const ROUNDS: u32 = 3;
 
 pub(crate) fn run(args: &Args) -> Table {
     let mut table = Table::new(format!("frozen: {TEMPLATES} ConfigMaps, one member of three hangs"), &["Value"], NOTE);
-    let stage = Stage::start(args, 3, &["--cluster-failure-threshold=1h"]);
-    let (hub, third) = (&stage.hub, &stage.members[2]);
-    stage.join(&stage.members);
-    stage.create_namespace(NS);
+    let testbed = Testbed::start(args, 3, &["--cluster-failure-threshold=1h"]);
+    let hub = &testbed.hub;
+    let third = &testbed.members[2];
+    testbed.join(&testbed.members);
+    testbed.create_namespace(NS);
     create_many(hub, TEMPLATES, |name| config_map(NS, name));
     let templates: Vec<_> = (0..TEMPLATES).map(|number| config_map(NS, &numbered(number))).collect();
     hub.create(&policy(NS, "all", kind_of(&templates[0]), json!({})));
-    let copies: Vec<_> = stage.members[..2].iter().map(|member| Watch::copies(member, &templates[0])).collect();
+    let copies: Vec<_> = testbed.members[..2].iter().map(|member| Watch::copies(member, &templates[0])).collect();
 
     let until_all_have = |number: u32| {
         templates.iter().for_each(|template| drop(third.until_like(template, edition(number))));
-        stage.manager.settle();
+        testbed.manager.settle();
     };
     let edit_all = |number: u32| {
         let time = |template: &Value| {
@@ -44,9 +45,10 @@ pub(crate) fn run(args: &Args) -> Table {
         };
         templates.iter().map(time).collect::<Vec<_>>()
     };
-    let (mut normal, mut frozen) = (Vec::new(), Vec::new());
+    let mut normal = Vec::new();
+    let mut frozen = Vec::new();
     for round in 1..=ROUNDS {
-        tell(format_args!("round {round} of {ROUNDS}"));
+        log_progress(format_args!("round {round} of {ROUNDS}"));
         until_all_have(2 * round - 1);
         normal.extend(edit_all(2 * round));
         until_all_have(2 * round);
@@ -55,7 +57,8 @@ pub(crate) fn run(args: &Args) -> Table {
         third.cluster.thaw_api_server();
     }
 
-    let (normal, frozen) = (median(&normal), median(&frozen));
+    let normal = median(&normal);
+    let frozen = median(&frozen);
     table.row("Edit with all members up, median", [millis(normal)]);
     table.row("Edit with one frozen, median", [millis(frozen)]);
     table.row("Ratio", [format!("{:.2}×", frozen.div_duration_f64(normal))]);

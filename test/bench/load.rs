@@ -3,10 +3,10 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use http::{Method, Request, header};
 
-use crate::{harness::*, report::tell};
+use crate::{harness::*, report::log_progress};
 
-const AT_ONCE: usize = 16;
-const TOLD_EVERY: usize = 5000;
+const CONCURRENCY: usize = 16;
+const PROGRESS_EVERY: usize = 5000;
 
 pub(crate) fn numbered(number: usize) -> String {
     format!("number-{number}")
@@ -26,17 +26,18 @@ pub(crate) fn request(method: Method, path: &str, body: String) -> Request<Vec<u
 pub(crate) fn create_many(server: &Server, count: usize, build: impl FnOnce(&str) -> Value) {
     const NAME: &str = "<name>";
     let model = build(NAME);
-    let (path, text) = (collection_of(&model), model.to_string());
-    tell(format_args!("creating {count} {}s in {}", model["kind"].text(), server.name()));
+    let path = collection_of(&model);
+    let text = model.to_string();
+    log_progress(format_args!("creating {count} {}s in {}", model["kind"].text(), server.name()));
     let outcome = block_on(async {
         let client = server.cluster.client().unwrap();
         let create = |number| {
-            if number > 0 && number % TOLD_EVERY == 0 {
-                tell(format_args!("created: {number} of {count}"));
+            if number > 0 && number % PROGRESS_EVERY == 0 {
+                log_progress(format_args!("created: {number} of {count}"));
             }
             client.request_text(request(Method::POST, &path, text.replace(NAME, &numbered(number))))
         };
-        stream::iter(0..count).map(create).buffer_unordered(AT_ONCE).try_for_each(async |_| Ok(())).await
+        stream::iter(0..count).map(create).buffer_unordered(CONCURRENCY).try_for_each(async |_| Ok(())).await
     });
     outcome.unwrap_or_else(|error| panic!("POST {path} failed in {}: {error}", server.name()));
 }

@@ -12,14 +12,14 @@
 mod harness;
 
 mod agent;
-mod bystanders;
+mod fake_agents;
 mod fanout;
 mod frozen;
 mod load;
 mod push;
 mod report;
-mod stage;
-mod stand_ins;
+mod testbed;
+mod unmanaged;
 mod usage;
 mod watch;
 mod wide;
@@ -42,7 +42,7 @@ enum Scenario {
     Wide,
     /// What each member in push mode costs by itself
     Push,
-    /// Objects that are none of Keelson's business
+    /// Unmanaged objects in a member and on the hub
     Bystanders,
     /// The memory of an agent
     Agent,
@@ -66,7 +66,7 @@ struct Args {
     /// The Works of wide, rounded up to the same number for each Cluster
     #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = at_least(1))]
     works: usize,
-    /// The bystanders in the member, and again on the hub
+    /// The unmanaged objects of bystanders, in the member and again on the hub
     #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = at_least(1))]
     bystanders: usize,
     /// The keelson binary to measure
@@ -81,10 +81,10 @@ struct Args {
     /// A flag for the agent; may be repeated
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     agent_flag: Vec<String>,
-    /// Runs this one in this process
+    /// Runs this one scenario in this process
     #[arg(long, hide = true)]
     only: Option<Scenario>,
-    /// Cargo passes it
+    /// Ignored: `cargo bench` passes it
     #[arg(long = "bench", hide = true)]
     _bench: bool,
 }
@@ -109,14 +109,14 @@ impl Scenario {
             Self::Fanout => fanout::run(args),
             Self::Wide => wide::run(args),
             Self::Push => push::run(args),
-            Self::Bystanders => bystanders::run(args),
+            Self::Bystanders => unmanaged::run(args),
             Self::Agent => agent::run(args),
             Self::Frozen => frozen::run(args),
         }
     }
 
-    /// In a process of its own, whose servers end with it.
-    fn run_apart(self) -> bool {
+    /// Runs the scenario in a new process, whose servers end with it. Returns whether it succeeded.
+    fn run_in_subprocess(self) -> bool {
         eprintln!("== {}", self.name());
         let mut command = Command::new(env::current_exe().unwrap());
         command.args(["--only", &self.name()]).args(env::args_os().skip(1)).status().unwrap().success()
@@ -136,7 +136,8 @@ fn main() -> ExitCode {
         eprintln!("error: there is no {}. Build it, or give its absolute path.", missing.display());
         return ExitCode::FAILURE;
     }
-    let failed: Vec<_> = scenarios.iter().filter(|scenario| !scenario.run_apart()).map(|it| it.name()).collect();
+    let failed: Vec<_> =
+        scenarios.iter().filter(|scenario| !scenario.run_in_subprocess()).map(|it| it.name()).collect();
     if failed.is_empty() {
         return ExitCode::SUCCESS;
     }

@@ -6,7 +6,7 @@ use crate::{
     Args,
     harness::*,
     report::{Table, mib, percent},
-    stage::{LULL, Stage},
+    testbed::{QUIET_PERIOD, Testbed},
 };
 
 const NOTE: &str = "\
@@ -14,19 +14,21 @@ One API server stands in for every member: each Cluster has its address, and the
 watches it once for each. It has no nodes or pods.";
 
 pub(crate) fn run(args: &Args) -> Table {
-    let (title, many) = (format!("push: {} empty members", args.clusters), format!("{} members", args.clusters));
+    let title = format!("push: {} empty members", args.clusters);
+    let many = format!("{} members", args.clusters);
     let mut table = Table::new(title, &["1 member", &many, "Each further one"], NOTE);
-    let stage = Stage::start(args, 1, &[]);
-    let (hub, manager) = (&stage.hub, &stage.manager);
+    let testbed = Testbed::start(args, 1, &[]);
+    let hub = &testbed.hub;
+    let manager = &testbed.manager;
     let read = || {
         // With many members, a periodic review is always due, so the manager never settles.
-        thread::sleep(LULL);
+        thread::sleep(QUIET_PERIOD);
         (manager.idle_rate(), manager.usage().rss())
     };
-    stage.join(&stage.members);
+    testbed.join(&testbed.members);
     let (one_cpu, one_rss) = read();
 
-    let joined = hub.get(&cluster(stage.members[0].name()));
+    let joined = hub.get(&cluster(testbed.members[0].name()));
     let spec = joined["spec"].with(json!({"id": null}));
     let aliases: Vec<_> = (1..args.clusters).map(|n| cluster(&format!("alias-{n}")).with_spec(spec.clone())).collect();
     aliases.iter().for_each(|alias| drop(hub.create(alias)));

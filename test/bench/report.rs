@@ -8,27 +8,34 @@ use std::{
 };
 
 /// A count that stands still for this long fails the scenario.
-const STALL: Duration = Duration::from_secs(120);
-const NEWS: Duration = Duration::from_secs(5);
+const STALL_TIMEOUT: Duration = Duration::from_secs(120);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
-pub(crate) fn tell(news: impl fmt::Display) {
+pub(crate) fn log_progress(message: impl fmt::Display) {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    eprintln!("[{:4} s] {news}", START.elapsed().as_secs());
+    eprintln!("[{:4} s] {message}", START.elapsed().as_secs());
 }
 
-/// Looks at a count once a `period` until it reaches `goal`, and tells how it is going.
+/// Polls a count once a `period` until it reaches `goal`, and logs the progress.
 #[track_caller]
 pub(crate) fn until_count(what: &str, goal: usize, period: Duration, mut count: impl FnMut() -> usize) {
-    let (mut last, mut moved, mut told) = (0, Instant::now(), Instant::now());
+    let mut last = 0;
+    let mut changed_at = Instant::now();
+    let mut logged_at = Instant::now();
     loop {
         match count() {
             now if now >= goal => return,
-            now if now != last => (last, moved) = (now, Instant::now()),
-            _ => assert!(moved.elapsed() < STALL, "{what}: stuck at {last} of {goal} for {STALL:?}"),
+            now if now != last => {
+                last = now;
+                changed_at = Instant::now();
+            }
+            _ => {
+                assert!(changed_at.elapsed() < STALL_TIMEOUT, "{what}: stuck at {last} of {goal} for {STALL_TIMEOUT:?}")
+            }
         }
-        if told.elapsed() >= NEWS {
-            tell(format_args!("{what}: {last} of {goal}"));
-            told = Instant::now();
+        if logged_at.elapsed() >= PROGRESS_INTERVAL {
+            log_progress(format_args!("{what}: {last} of {goal}"));
+            logged_at = Instant::now();
         }
         thread::sleep(period);
     }
@@ -65,14 +72,14 @@ pub(crate) struct Table {
 impl Table {
     /// `note` says how the figures come about.
     pub(crate) fn new(title: String, columns: &[&str], note: &'static str) -> Self {
-        tell(&title);
+        log_progress(&title);
         Self { title, rows: vec![["Figure"].iter().chain(columns).map(|&name| name.into()).collect()], note }
     }
 
-    /// Tells of the row at once, in case the scenario does not finish.
+    /// Adds a row, and logs it at once in case the scenario does not finish.
     pub(crate) fn row<const N: usize>(&mut self, figure: &str, values: [String; N]) {
         assert_eq!(N + 1, self.rows[0].len());
-        tell(format_args!("{figure}: {}", values.join(", ")));
+        log_progress(format_args!("{figure}: {}", values.join(", ")));
         self.rows.push([figure.into()].into_iter().chain(values).collect());
     }
 }

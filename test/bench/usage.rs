@@ -21,7 +21,7 @@ impl Usage {
         Self(format!("/proc/{}", pid.as_raw_pid()).into())
     }
 
-    /// In KiB.
+    /// The current RSS, in KiB.
     pub(crate) fn rss(&self) -> f64 {
         self.memory("VmRSS:")
     }

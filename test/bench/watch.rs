@@ -16,23 +16,23 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{
     harness::*,
     load::request,
-    report::{tell, until_count},
+    report::{log_progress, until_count},
 };
 
-/// Of the driver's own memory. It adds nothing to a measured time.
+/// How often the recorded times are polled. They are taken when an event arrives, so this adds nothing to them.
 const POLL: Duration = Duration::from_millis(5);
 
 #[derive(Deserialize)]
 struct Event {
     #[serde(rename = "type")]
     verb: String,
-    object: Glimpse,
+    object: PartialObject,
 }
 
 /// Only this much of an object is parsed.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Glimpse {
+struct PartialObject {
     metadata: Metadata,
     spec: Spec,
     data: Data,
@@ -67,30 +67,33 @@ struct Condition {
     status: String,
 }
 
-/// By name, and by a Deployment's replicas or a ConfigMap's edition.
-type Sightings = HashMap<(String, u32), Instant>;
+/// When each revision of an object was first seen. The key is its name, and a Deployment's replicas or a ConfigMap's
+/// edition.
+type FirstSeen = HashMap<(String, u32), Instant>;
 
 pub(crate) struct Watch {
-    seen: Arc<Mutex<Sightings>>,
+    seen: Arc<Mutex<FirstSeen>>,
     task: AbortOnDropHandle<()>,
 }
 
 impl Watch {
-    /// The objects with the kind and namespace of `like`.
+    /// Watches the objects with the kind and namespace of `like`.
     pub(crate) fn copies(member: &Server, like: &Value) -> Self {
         Self::start(member, like, |_| true)
     }
 
-    /// Their bindings that are FullyApplied.
+    /// Watches the bindings in the namespace of `like`, and records those that are FullyApplied.
     pub(crate) fn reports(hub: &Server, like: &Value) -> Self {
         Self::start(hub, &binding_of(like), |binding| {
             binding.status.conditions.iter().any(|it| it.name == "FullyApplied" && it.status == "True")
         })
     }
 
-    fn start(server: &Server, like: &Value, counts: fn(&Glimpse) -> bool) -> Self {
-        let (cluster, seen) = (server.cluster, Arc::<Mutex<Sightings>>::default());
-        let (path, record) = (format!("{}?watch=true&resourceVersion=0", collection_of(like)), seen.clone());
+    fn start(server: &Server, like: &Value, counts: fn(&PartialObject) -> bool) -> Self {
+        let cluster = server.cluster;
+        let seen = Arc::<Mutex<FirstSeen>>::default();
+        let path = format!("{}?watch=true&resourceVersion=0", collection_of(like));
+        let record = seen.clone();
         let follow = async move {
             let client = cluster.client().unwrap();
             loop {
@@ -108,19 +111,19 @@ impl Watch {
                     }
                 }
                 // A new watch begins with everything that exists, so nothing is missed.
-                tell(format_args!("the watch {path} ended in {}, and starts again", cluster.name()));
+                log_progress(format_args!("the watch {path} ended in {}, and starts again", cluster.name()));
             }
         };
         Self { seen, task: in_background(follow) }
     }
 
-    fn read<T>(&self, look: impl FnOnce(&Sightings) -> T) -> T {
+    fn read<T>(&self, look: impl FnOnce(&FirstSeen) -> T) -> T {
         assert!(!self.task.is_finished(), "a watch has failed");
         look(&self.seen.lock())
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.read(Sightings::len)
+        self.read(FirstSeen::len)
     }
 
     pub(crate) fn latest(&self) -> Instant {

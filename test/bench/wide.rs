@@ -1,14 +1,14 @@
-//! Whether one change costs what it affects: the same changes in a small fleet and in a large one.
+//! Makes the same changes in a small fleet and in a large one, to show whether their cost grows with the fleet.
 
 use std::{thread, time::Duration};
 
 use crate::{
     Args,
+    fake_agents::{FakeAgents, allocation, lease_of, renewal},
     harness::*,
     load::{count_like, create_many, kind_of},
-    report::{Table, tell, until_count},
-    stage::{LULL, RECONCILES, Stage},
-    stand_ins::{StandIns, allocation, lease_of, renewal},
+    report::{Table, log_progress, until_count},
+    testbed::{QUIET_PERIOD, RECONCILES, Testbed},
 };
 
 const NOTE: &str = "\
@@ -44,24 +44,29 @@ fn shown(value: f64) -> String {
 }
 
 fn measure(args: &Args, clusters: usize, templates: usize) -> Vec<Figure> {
-    let stage = Stage::start(args, 0, &[]);
-    let (hub, manager, usage) = (&stage.hub, &stage.manager, stage.manager.usage());
-    let (mut figures, works) = (Vec::new(), clusters * templates);
+    let testbed = Testbed::start(args, 0, &[]);
+    let hub = &testbed.hub;
+    let manager = &testbed.manager;
+    let usage = testbed.manager.usage();
+    let mut figures = Vec::new();
+    let works = clusters * templates;
     let mut note = |name: &str, value: f64| {
-        tell(format_args!("{name}: {}", shown(value)));
+        log_progress(format_args!("{name}: {}", shown(value)));
         figures.push((name.to_owned(), value));
     };
     note("Clusters", clusters as f64);
     note("Works", works as f64);
-    let stand_ins = StandIns::register(hub, clusters);
-    stage.create_namespace(NS);
+    let fake_agents = FakeAgents::register(hub, clusters);
+    testbed.create_namespace(NS);
     manager.settle();
     let empty_rss = usage.rss();
     note("RSS with no objects, MiB", empty_rss / 1024.0);
 
-    fill(&stage, templates, works);
-    let (first, second) = (&*stand_ins.names[0], &*stand_ins.names[1]);
-    let (lone, shares) = (deployment(NS, "lone", 4), |share| weighted(&[(first, share), (second, 4 - share)]));
+    fill(&testbed, templates, works);
+    let first = &*fake_agents.names[0];
+    let second = &*fake_agents.names[1];
+    let lone = deployment(NS, "lone", 4);
+    let shares = |share| weighted(&[(first, share), (second, 4 - share)]);
     let until_share = |share| {
         let manifest = json!({"spec": {"workload": {"manifests": [replicas(share)]}}});
         hub.until_like(&work_of(&lone, first), manifest);
@@ -78,14 +83,14 @@ fn measure(args: &Args, clusters: usize, templates: usize) -> Vec<Figure> {
     note("Idle CPU, % of a core", idle_rate * 100.0);
 
     let mut probe = |name: &str, times: usize, change: &dyn Fn(usize)| {
-        let (cpu, reconciles) = cost(&stage, idle_rate, || (0..times).for_each(change));
+        let (cpu, reconciles) = cost(&testbed, idle_rate, || (0..times).for_each(change));
         note(&format!("{name}: CPU, ms"), cpu * 1000.0 / times as f64);
         note(&format!("{name}: reconciles"), reconciles / times as f64);
     };
     probe("One heartbeat", HEARTBEATS, &|_| drop(hub.patch(&lease_of(first), renewal())));
     probe("One Cluster status", STATUSES, &|turn| {
         hub.patch_status(&cluster(first), allocation(1000 + turn % 2));
-        // Or the queues would merge it with the next.
+        // Without a pause, the queues would merge this change with the next.
         thread::sleep(Duration::from_millis(20));
     });
     probe("One policy edit", EDITS, &|turn| {
@@ -93,14 +98,15 @@ fn measure(args: &Args, clusters: usize, templates: usize) -> Vec<Figure> {
         hub.patch(&lone_policy, json!({"spec": {"placement": shares(share.into())}}));
         until_share(share);
     });
-    stand_ins.assert_always_ready(hub);
-    drop(stand_ins);
+    fake_agents.assert_always_ready(hub);
+    drop(fake_agents);
     hub.cluster.stop_api_server();
     figures
 }
 
-fn fill(stage: &Stage, templates: usize, works: usize) {
-    let (hub, any_work) = (&stage.hub, object("work.karmada.io/v1alpha1", "Work", "", ""));
+fn fill(testbed: &Testbed, templates: usize, works: usize) {
+    let hub = &testbed.hub;
+    let any_work = object("work.karmada.io/v1alpha1", "Work", "", "");
     let of_namespaces = count_like(hub, &any_work);
     create_many(hub, templates, |name| deployment(NS, name, 1).with_labels(json!({"spread": "wide"})));
     let selector =
@@ -110,17 +116,18 @@ fn fill(stage: &Stage, templates: usize, works: usize) {
 }
 
 /// The seconds of CPU above the idle rate, and the reconciles, that follow from `changes`.
-fn cost(stage: &Stage, idle_rate: f64, changes: impl FnOnce()) -> (f64, f64) {
-    let manager = &stage.manager;
+fn cost(testbed: &Testbed, idle_rate: f64, changes: impl FnOnce()) -> (f64, f64) {
+    let manager = &testbed.manager;
     let reconciles = || manager.process.metrics().sum(RECONCILES, &[]).expect("the manager counts no reconciles");
     // A scrape costs more in a larger fleet, so none falls inside the timing.
-    let (before, stopwatch) = (reconciles(), manager.usage().stopwatch());
+    let before = reconciles();
+    let stopwatch = manager.usage().stopwatch();
     changes();
-    thread::sleep(LULL);
+    thread::sleep(QUIET_PERIOD);
     let above_idle = || stopwatch.cpu().as_secs_f64() - idle_rate * stopwatch.elapsed().as_secs_f64();
     let mut cpu = above_idle();
     if manager.process.metrics().sum("workqueue_depth", &[]) != Some(0.0) {
-        // With such a backlog, the scrapes are the least of it.
+        // With such a backlog, the cost of the scrapes is negligible.
         manager.settle();
         cpu = above_idle();
     }

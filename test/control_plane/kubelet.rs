@@ -23,10 +23,10 @@ use tempfile::TempDir;
 
 use crate::harness::*;
 
-/// Several servers start one after another.
-const PATIENCE: Duration = Duration::from_secs(180);
+/// The timeout is long because several servers start one after another.
+const TIMEOUT: Duration = Duration::from_secs(180);
 
-/// It is killed when this is dropped, and when the tests' own process ends.
+/// A child process. It is killed when this is dropped, and when the tests' own process ends.
 pub(crate) struct Process {
     child: Child,
     watchdog: Child,
@@ -64,7 +64,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // Waiting closes its input first.
+        // `wait` first closes the watchdog's stdin, which is its signal to act.
         let _ = (self.watchdog.wait(), self.child.wait());
         if thread::panicking() {
             let log = self.log();
@@ -74,7 +74,7 @@ impl Drop for Process {
     }
 }
 
-/// The servers are where the sandbox has found or installed them.
+/// Finds a server's binary where the sandbox has found or installed it.
 fn program(name: &str) -> PathBuf {
     if name == "keelson" {
         return env!("CARGO_BIN_EXE_keelson").into();
@@ -92,7 +92,8 @@ pub(crate) fn file_in(secret: &Value, name: &str) -> String {
 
 /// Writes the status of a workload whose one pod is up to date.
 pub(crate) fn report(host: &Server, workload: &Value, is_ready: bool) {
-    let (generation, ready) = (&workload["metadata"]["generation"], u8::from(is_ready));
+    let generation = &workload["metadata"]["generation"];
+    let ready = u8::from(is_ready);
     let status = json!({"observedGeneration": generation, "replicas": 1, "updatedReplicas": 1, "readyReplicas": ready});
     host.patch_status(workload, status);
 }
@@ -114,7 +115,7 @@ impl<'a> Kubelet<'a> {
     pub(crate) fn run_until(&mut self, what: &str, mut holds: impl FnMut() -> bool) {
         let start = Instant::now();
         while !holds() {
-            assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+            assert!(start.elapsed() < TIMEOUT, "gave up waiting until {what}");
             self.sync();
             thread::sleep(Duration::from_millis(500));
         }
@@ -133,7 +134,8 @@ impl<'a> Kubelet<'a> {
         let workloads = [of_kind("StatefulSet"), of_kind("Deployment")].concat();
         self.pods.retain(|name, _| workloads.iter().any(|workload| workload.name() == name));
         for workload in workloads.iter().filter(|workload| workload["spec"]["paused"] != true) {
-            let (name, template) = (workload.name(), &workload["spec"]["template"]);
+            let name = workload.name();
+            let template = &workload["spec"]["template"];
             let address = address_of(&template["metadata"]["labels"], &services);
             if self.pods.get(name).is_none_or(|(started_from, _)| started_from != template) {
                 self.pods.remove(name);
@@ -150,7 +152,8 @@ impl<'a> Kubelet<'a> {
     }
 
     fn start(&self, name: &str, pod: &Value, address: &str) -> Process {
-        let (root, container) = (self.folder.path().join(name), &pod["containers"][0]);
+        let root = self.folder.path().join(name);
+        let container = &pod["containers"][0];
         let mut rewrites = vec![
             ("$(POD_NAME)", format!("{name}-0")),
             ("$(POD_IP)", address.into()),
@@ -181,7 +184,8 @@ fn passes(probe: &Value, address: &str) -> bool {
     let url = format!("{}://{address}:{}", probe["scheme"].text().to_lowercase(), probe["port"]);
     let mut config = kube::Config::new(url.parse().unwrap());
     // A kubelet checks no certificate either.
-    (config.accept_invalid_certs, config.root_cert) = (true, Some(Vec::new()));
+    config.accept_invalid_certs = true;
+    config.root_cert = Some(Vec::new());
     let ask =
         async { api::get(&Connection::new(&config, None, Fence::open()).unwrap(), probe["path"].text(), "*/*").await };
     block_on(ask).is_ok()

@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::{Fleet, Json, Manager, Outcome, Server, WriteMeter, block_on, eventually, keelson, objects::*};
 
-/// At two a second, these outlast the 3 s for which the manager may hold a status back.
+/// The Lease is renewed twice a second, so this many renewals outlast the 3 s by which the manager may delay a status.
 const RENEWALS_WHEN_IDLE: usize = 8;
 
 /// Dropping it restores the servers, the Leases, the manager with its usual flags, and the Clusters.
 pub(crate) struct Exclusive {
     fleet: Fleet,
-    _turn: RwLockWriteGuard<'static, ()>,
+    _lock: RwLockWriteGuard<'static, ()>,
 }
 
 impl Deref for Exclusive {
@@ -25,20 +25,20 @@ impl Deref for Exclusive {
 }
 
 impl Exclusive {
-    pub(super) fn new(turn: RwLockWriteGuard<'static, ()>, fleet: Fleet) -> Self {
-        Self { fleet, _turn: turn }
+    pub(super) fn new(lock: RwLockWriteGuard<'static, ()>, fleet: Fleet) -> Self {
+        Self { fleet, _lock: lock }
     }
 
     /// Sends SIGTERM, and expects a clean exit.
     #[track_caller]
     pub(crate) fn stop_manager(&self) {
-        let Some(mut manager) = self.site.manager.lock().take() else { return };
+        let Some(mut manager) = self.environment.manager.lock().take() else { return };
         let status = manager.terminate();
         assert!(status.success(), "the manager ended with {status}:\n{}", manager.log());
     }
 
     pub(crate) fn kill_manager(&self) {
-        self.site.manager.lock().take();
+        self.environment.manager.lock().take();
     }
 
     /// Stops the manager if it runs, starts it with these flags, and waits until it is ready.
@@ -48,7 +48,7 @@ impl Exclusive {
         self.start_manager(flags);
     }
 
-    /// A further manager, of any server.
+    /// Starts an additional manager against any server.
     pub(crate) fn another_manager(&self, hub: &Server, flags: &[&str]) -> Manager {
         self.spawn_manager(hub, flags)
     }
@@ -66,12 +66,12 @@ impl Exclusive {
     /// Joins `member3`, and waits until it can take the test's objects.
     #[track_caller]
     pub(crate) fn join_spare(&self) -> &Server {
-        self.enrol(&self.spare);
+        self.join_and_wait(&self.spare);
         self.hub.until_condition(&work_of(&namespace(&self.ns), "member3"), "Applied", "True");
         &self.spare
     }
 
-    pub(crate) fn revive(&self, member: &Server) {
+    pub(crate) fn ensure_running(&self, member: &Server) {
         member.cluster.thaw_api_server();
         block_on(member.cluster.start_api_server()).unwrap();
     }
@@ -81,7 +81,8 @@ impl Exclusive {
     #[track_caller]
     pub(crate) fn until_idle(&self) {
         self.until_queues_drain();
-        let (lease, mut renewals) = (lease("karmada-system", CONTROLLERS_LEASE), BTreeSet::new());
+        let lease = lease("karmada-system", CONTROLLERS_LEASE);
+        let mut renewals = BTreeSet::new();
         eventually("the manager renews its Lease", || {
             renewals.insert(self.hub.get(&lease).version());
             renewals.len() > RENEWALS_WHEN_IDLE
@@ -97,18 +98,22 @@ impl Exclusive {
         servers.map(WriteMeter::start)
     }
 
-    /// Waits out the deletions of namespaces that earlier tests began.
+    /// Waits until the namespaces that earlier tests deleted are gone.
     #[track_caller]
     pub(crate) fn until_namespaces_settle(&self, server: &Server) {
         eventually("no namespace is terminating", || server.list(&namespace(""), "").iter().all(Json::is_alive));
     }
 
     fn restore(&self) {
-        [&self.m1, &self.m2, &self.spare].into_iter().for_each(|member| self.revive(member));
+        [&self.m1, &self.m2, &self.spare].into_iter().for_each(|member| self.ensure_running(member));
 
-        let is_usual =
-            self.site.manager.lock().as_mut().is_some_and(|manager| manager.is_running() && manager.flags.is_empty());
-        if !is_usual {
+        let has_default_flags = self
+            .environment
+            .manager
+            .lock()
+            .as_mut()
+            .is_some_and(|manager| manager.is_running() && manager.flags.is_empty());
+        if !has_default_flags {
             self.kill_manager();
             for name in [CONTROLLERS_LEASE, SCHEDULER_LEASE] {
                 self.hub.delete(&lease("karmada-system", name));

@@ -1,4 +1,4 @@
-//! The shared servers and manager, and one test's hold on them.
+//! The servers and the manager that tests share, and one test's access to them.
 
 use std::{
     panic::{self, AssertUnwindSafe},
@@ -21,39 +21,42 @@ use super::{
 
 const SENTINELS: &str = "sentinels";
 
-/// A test that runs alone mostly waits, so another can run beside it on servers of its own.
-static SITES: [Site; 2] = [const { Site::new() }; 2];
+/// There are two sets of servers, because an exclusive test mostly waits and another can run on the other set
+/// meanwhile.
+static ENVIRONMENTS: [Environment; 2] = [const { Environment::new() }; 2];
 
-pub(super) struct Site {
-    turn: RwLock<()>,
+pub(super) struct Environment {
+    lock: RwLock<()>,
     pub(super) manager: Mutex<Option<Manager>>,
     sandbox: OnceLock<&'static Sandbox>,
-    enrolment: Once,
+    setup: Once,
 }
 
-impl Site {
+impl Environment {
     const fn new() -> Self {
-        Self { turn: RwLock::new(()), manager: Mutex::new(None), sandbox: OnceLock::new(), enrolment: Once::new() }
+        Self { lock: RwLock::new(()), manager: Mutex::new(None), sandbox: OnceLock::new(), setup: Once::new() }
     }
 
-    /// The first that is free, or else each in turn. It is started on first use.
-    fn take<Turn>(
-        try_lock: fn(&'static RwLock<()>) -> Option<Turn>,
-        lock: fn(&'static RwLock<()>) -> Turn,
-    ) -> (&'static Self, Turn) {
+    /// Locks the first environment that is free. If none is, callers queue for them in rotation. An environment is
+    /// started on first use.
+    fn take<Guard>(
+        try_lock: fn(&'static RwLock<()>) -> Option<Guard>,
+        lock: fn(&'static RwLock<()>) -> Guard,
+    ) -> (&'static Self, Guard) {
         static WAITS: AtomicUsize = AtomicUsize::new(0);
-        let (site, turn) = SITES.iter().find_map(|site| Some((site, try_lock(&site.turn)?))).unwrap_or_else(|| {
-            let site = &SITES[WAITS.fetch_add(1, Ordering::Relaxed) % SITES.len()];
-            (site, lock(&site.turn))
+        let free = ENVIRONMENTS.iter().find_map(|environment| Some((environment, try_lock(&environment.lock)?)));
+        let (environment, guard) = free.unwrap_or_else(|| {
+            let environment = &ENVIRONMENTS[WAITS.fetch_add(1, Ordering::Relaxed) % ENVIRONMENTS.len()];
+            (environment, lock(&environment.lock))
         });
-        site.enrolment.call_once(|| {
-            let fleet = Fleet::connect(site, None);
+        environment.setup.call_once(|| {
+            let fleet = Fleet::connect(environment, None);
             fleet.start_manager(&[]);
             block_on(fleet.hub.cluster.start_controllers()).unwrap();
-            [&fleet.m1, &fleet.m2].into_iter().for_each(|member| fleet.enrol(member));
+            [&fleet.m1, &fleet.m2].into_iter().for_each(|member| fleet.join_and_wait(member));
             fleet.create_namespace(SENTINELS);
         });
-        (site, turn)
+        (environment, guard)
     }
 
     fn sandbox(&self) -> &'static Sandbox {
@@ -69,32 +72,40 @@ pub(crate) struct Fleet {
     pub(crate) spare: Server,
     /// The test's namespace. Its name is unique, so cluster-scoped objects take it too.
     pub(crate) ns: String,
-    pub(super) site: &'static Site,
-    turn: Option<RwLockReadGuard<'static, ()>>,
+    pub(super) environment: &'static Environment,
+    lock: Option<RwLockReadGuard<'static, ()>>,
 }
 
 impl Fleet {
-    /// Beside other tests.
+    /// A fleet that other tests use at the same time.
     pub(crate) fn shared() -> Self {
-        let (site, turn) = Site::take(RwLock::try_read, RwLock::read);
-        let fleet = Self::connect(site, Some(turn));
+        let (environment, lock) = Environment::take(RwLock::try_read, RwLock::read);
+        let fleet = Self::connect(environment, Some(lock));
         fleet.create_namespace(&fleet.ns);
         fleet
     }
 
-    /// With no other test on its servers.
+    /// A fleet that no other test uses until this one is dropped.
     pub(crate) fn exclusive() -> Exclusive {
-        let (site, turn) = Site::take(RwLock::try_write, RwLock::write);
-        let fleet = Exclusive::new(turn, Self::connect(site, None));
+        let (environment, lock) = Environment::take(RwLock::try_write, RwLock::write);
+        let fleet = Exclusive::new(lock, Self::connect(environment, None));
         fleet.create_namespace(&fleet.ns);
         fleet
     }
 
-    fn connect(site: &'static Site, turn: Option<RwLockReadGuard<'static, ()>>) -> Self {
+    fn connect(environment: &'static Environment, lock: Option<RwLockReadGuard<'static, ()>>) -> Self {
         static TESTS: AtomicU32 = AtomicU32::new(0);
-        let member = |index: usize| Server::new(&site.sandbox().members()[index]);
+        let member = |index: usize| Server::new(&environment.sandbox().members()[index]);
         let ns = format!("test-{:03}", TESTS.fetch_add(1, Ordering::Relaxed));
-        Self { hub: Server::new(site.sandbox().hub()), m1: member(0), m2: member(1), spare: member(2), ns, site, turn }
+        Self {
+            hub: Server::new(environment.sandbox().hub()),
+            m1: member(0),
+            m2: member(1),
+            spare: member(2),
+            ns,
+            environment,
+            lock,
+        }
     }
 
     /// The hub, the two members that have joined, and the test's namespace.
@@ -120,7 +131,7 @@ impl Fleet {
     #[track_caller]
     pub(crate) fn flush_to(&self, clusters: &[&str]) {
         static SENT: AtomicU32 = AtomicU32::new(0);
-        // A fresh change overtakes a backlog.
+        // The queues serve new changes first, so the sentinel could otherwise overtake a backlog.
         self.until_queues_drain();
         let name = format!("{}-{}", self.ns, SENT.fetch_add(1, Ordering::Relaxed));
         self.hub.propagate(&config_map(SENTINELS, &name), on(clusters));
@@ -153,30 +164,30 @@ impl Fleet {
         )
     }
 
-    /// The same for `kubectl`. What it creates is the test's to delete.
+    /// Runs `kubectl` on the hub, in the test's namespace. The test must delete what it creates this way.
     #[track_caller]
     pub(crate) fn kubectl(&self, args: &[&str]) -> Outcome {
-        let (cache, place) =
-            (self.site.sandbox().folder().join("kubectl"), ["--kubeconfig", self.hub.kubeconfig(), "-n", &self.ns]);
+        let cache = self.environment.sandbox().folder().join("kubectl");
+        let place = ["--kubeconfig", self.hub.kubeconfig(), "-n", &self.ns];
         Background::spawn(command(self.kubectl_path()).env("KUBECACHEDIR", cache).args(args).args(place)).finish()
     }
 
     pub(crate) fn kubectl_path(&self) -> &'static Path {
-        self.site.sandbox().kubectl().expect("there is no kubectl beside the servers")
+        self.environment.sandbox().kubectl().expect("there is no kubectl beside the servers")
     }
 
     /// Other tests wait while the guard is held.
     pub(crate) fn manager(&self) -> MappedMutexGuard<'static, Manager> {
-        MutexGuard::map(self.site.manager.lock(), |manager| manager.as_mut().expect("the manager was stopped"))
+        MutexGuard::map(self.environment.manager.lock(), |manager| manager.as_mut().expect("the manager was stopped"))
     }
 
     pub(super) fn spawn_manager(&self, hub: &Server, flags: &[&str]) -> Manager {
-        Manager::spawn(hub, flags, &self.site.sandbox().logs())
+        Manager::spawn(hub, flags, &self.environment.sandbox().logs())
     }
 
     #[track_caller]
     pub(super) fn start_manager(&self, flags: &[&str]) {
-        self.site.manager.lock().insert(self.spawn_manager(&self.hub, flags)).until_ready();
+        self.environment.manager.lock().insert(self.spawn_manager(&self.hub, flags)).until_ready();
     }
 
     /// Runs `keelson join` or `keelson unjoin`.
@@ -187,7 +198,7 @@ impl Fleet {
     }
 
     #[track_caller]
-    pub(super) fn enrol(&self, member: &Server) {
+    pub(super) fn join_and_wait(&self, member: &Server) {
         self.membership("join", member.name(), member, &[]).succeeds();
         self.hub.until_schedulable(member.name());
     }
@@ -195,8 +206,8 @@ impl Fleet {
     /// Deletes what the test created. It fails if that leaves a Work behind.
     pub(super) fn clean(&self) {
         [&self.spare, &self.m2, &self.m1, &self.hub].into_iter().for_each(Server::delete_created);
-        let (bindings, works) =
-            (binding_of(&config_map(&self.ns, "")), object("work.karmada.io/v1alpha1", "Work", "", ""));
+        let bindings = binding_of(&config_map(&self.ns, ""));
+        let works = object("work.karmada.io/v1alpha1", "Work", "", "");
         retry(|| {
             // The garbage collector takes up to 30 s to learn of a new kind of template.
             let custom = |binding: &Value| binding["spec"]["resource"]["apiVersion"].text().contains(&self.ns);
@@ -214,9 +225,11 @@ impl Fleet {
         self.stop_propagating_namespace();
     }
 
-    /// Or each start of a manager, and each join, would take longer than the last. Deleting it would cost more still.
+    /// Removes the namespace's Works, which would otherwise pile up and slow every manager start and every join.
+    /// Deleting the namespace itself would take longer.
     fn stop_propagating_namespace(&self) {
-        let (hub, home) = (&self.hub, namespace(&self.ns));
+        let hub = &self.hub;
+        let home = namespace(&self.ns);
         if !hub.get(&home).is_alive() {
             return;
         }
@@ -231,7 +244,7 @@ impl Fleet {
     /// Runs a clean-up that may fail, even while a failed test unwinds.
     pub(super) fn finish(&self, clean_up: impl FnOnce()) {
         let has_failed = thread::panicking();
-        let log = self.site.manager.lock().as_ref().map(Manager::log).unwrap_or_default();
+        let log = self.environment.manager.lock().as_ref().map(Manager::log).unwrap_or_default();
         let outcome = panic::catch_unwind(AssertUnwindSafe(clean_up));
         if has_failed || outcome.is_err() {
             let lines: Vec<_> = log.lines().collect();
@@ -247,8 +260,8 @@ impl Fleet {
 
 impl Drop for Fleet {
     fn drop(&mut self) {
-        // An exclusive fleet has more to put right, and does it all itself.
-        if self.turn.is_some() {
+        // Only a shared fleet holds a lock here. `Exclusive` cleans up in its own `Drop`.
+        if self.lock.is_some() {
             self.finish(|| self.clean());
         }
     }

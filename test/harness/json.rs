@@ -12,9 +12,9 @@ pub(crate) trait Json {
     /// Whether this has all that `pattern` has. There, `null` means absent, and a list must match item for item.
     fn resembles(&self, pattern: &Value) -> bool;
 
-    /// Empty unless this is a string.
+    /// The string, or an empty one if this is not a string.
     fn text(&self) -> &str;
-    /// Empty unless this is a list.
+    /// The list's items, or none if this is not a list.
     fn items(&self) -> &[Value];
 
     fn name(&self) -> &str;
@@ -25,7 +25,7 @@ pub(crate) trait Json {
     fn label(&self, key: &str) -> &Value;
     fn annotation(&self, key: &str) -> &Value;
     fn condition(&self, name: &str) -> &Value;
-    /// It exists, and is not being deleted.
+    /// Whether the object exists and is not being deleted.
     fn is_alive(&self) -> bool;
 }
 

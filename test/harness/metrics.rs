@@ -48,8 +48,8 @@ impl Metrics {
     }
 }
 
-/// Requests by resource, such as `works` or `works/status`. Those that were refused, changed nothing or were dry runs
-/// count too. Leases don't.
+/// Write requests by resource, such as `works` or `works/status`. Refused writes, writes that changed nothing and dry
+/// runs are counted. Writes to Leases are not.
 pub(crate) type Writes = BTreeMap<String, u64>;
 
 pub(crate) struct WriteMeter<'a> {

@@ -2,7 +2,7 @@
 //!
 //! - A test starts with [`Fleet::shared`], and gets a namespace. One that restarts the manager, counts writes, edits a
 //!   Cluster or stops a member starts with [`Fleet::exclusive`], and has them to itself.
-//! - Whatever a test created or disturbed is put right when its fleet is dropped, even after a failure.
+//! - Dropping the fleet deletes what the test created and undoes what it changed, even after a failure.
 //! - Objects are plain JSON. An object also serves as its own address, and one that doesn't exist reads as `null`.
 //! - Members run no workload controllers, so a test writes a copy's status itself.
 //! - Every call blocks. A test waits for a condition, never for a time. To show that something does not happen, it
@@ -31,7 +31,7 @@ pub(crate) use self::{
     objects::*,
     process::{Background, ClosedPort, KEELSON, Manager, Outcome, keelson},
     proxy::Proxy,
-    relay::{Mishap, Relay, Turnstile},
+    relay::{Relay, WriteFault, WriteInterceptor},
     sandbox::start_sandbox,
     server::Server,
     wait::{block_on, eventually, in_background},

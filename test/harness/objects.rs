@@ -25,7 +25,7 @@ pub(crate) fn namespace(name: &str) -> Value {
     object("v1", "Namespace", "", name)
 }
 
-/// It is at edition 1.
+/// A ConfigMap whose data is `edition(1)`.
 pub(crate) fn config_map(ns: &str, name: &str) -> Value {
     object("v1", "ConfigMap", ns, name).with(edition(1))
 }
@@ -83,7 +83,8 @@ pub(crate) fn crd(name: &str) -> Value {
 
 /// The definition of a custom object's kind, with any fields allowed.
 pub(crate) fn crd_of(custom: &Value) -> Value {
-    let ((group, version), plural) = (custom["apiVersion"].text().split_once('/').unwrap(), plural(custom));
+    let (group, version) = custom["apiVersion"].text().split_once('/').unwrap();
+    let plural = plural(custom);
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     crd(&format!("{plural}.{group}")).with_spec(json!({
         "group": group,
@@ -116,13 +117,13 @@ pub(crate) fn path_of(object: &Value) -> String {
     format!("{}/{}", collection_of(object), object.name())
 }
 
-/// An admission webhook for the creations and updates of one kind in one namespace. `flavour` is `Mutating` or
+/// An admission webhook for the creations and updates of one kind in one namespace. `webhook_type` is `Mutating` or
 /// `Validating`.
-pub(crate) fn admission(flavour: &str, of: &Value, client_config: Value) -> Value {
+pub(crate) fn admission(webhook_type: &str, of: &Value, client_config: Value) -> Value {
     let rule = json!({
         "apiGroups": ["*"], "apiVersions": ["*"], "resources": [plural(of)], "operations": ["CREATE", "UPDATE"],
     });
-    let kind = format!("{flavour}WebhookConfiguration");
+    let kind = format!("{webhook_type}WebhookConfiguration");
     object("admissionregistration.k8s.io/v1", &kind, "", of.namespace()).with(json!({"webhooks": [{
         "name": "hook.example.com",
         "clientConfig": client_config,

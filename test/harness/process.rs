@@ -18,12 +18,12 @@ use tokio::net::TcpSocket;
 
 use super::{
     Metrics, Server, eventually,
-    wait::{PATIENCE, retry},
+    wait::{TIMEOUT, retry},
 };
 
 pub(crate) const KEELSON: &str = env!("CARGO_BIN_EXE_keelson");
 
-/// Every manager's, before a test's own. The last use of a flag wins.
+/// The flags that every manager gets, ahead of a test's own. The last use of a flag wins.
 const FLAGS: &[&str] = &[
     "--cluster-status-update-frequency=1s",
     "--cluster-failure-threshold=3s",
@@ -33,9 +33,9 @@ const FLAGS: &[&str] = &[
 ];
 
 /// A shell that runs a script when this is dropped or the process ends, however that happens. Statics get no `Drop`.
-pub(super) struct Undertaker(Child);
+pub(super) struct Watchdog(Child);
 
-impl Undertaker {
+impl Watchdog {
     pub(super) fn spawn(script: &str, folder: &Path) -> Self {
         let mut shell = Command::new("/bin/sh");
         shell.arg("-c").arg(format!("trap '' HUP INT TERM; read -r line; {script}")).arg("sh").arg(folder);
@@ -43,14 +43,14 @@ impl Undertaker {
     }
 }
 
-impl Drop for Undertaker {
+impl Drop for Watchdog {
     fn drop(&mut self) {
-        // Waiting closes its input first.
+        // `wait` first closes the watchdog's stdin, which is its signal to act.
         let _ = self.0.wait();
     }
 }
 
-/// It sees none of the developer's kubeconfigs or proxies.
+/// A command with an empty environment, so that it sees none of the developer's kubeconfigs or proxies.
 pub(super) fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().env("HOME", "/nonexistent").stdin(Stdio::null());
@@ -70,7 +70,7 @@ impl Outcome {
         assert_eq!(self.code, Some(0), "{self:?}");
     }
 
-    /// For each of `lines`, one line of the output has all of its words.
+    /// Asserts that, for each of `lines`, one line of the output has all of its words.
     #[track_caller]
     pub(crate) fn shows(&self, lines: &[&[&str]]) -> &Self {
         let absent = lines.iter().find(|words| !self.has_line(words));
@@ -87,7 +87,7 @@ impl Outcome {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{self:?}"))
     }
 
-    /// It failed with one line, which has all of `words`.
+    /// Asserts that the command exited with `code` and printed one error line, which has all of `words`.
     #[track_caller]
     pub(crate) fn fails_with(&self, code: i32, words: &[&str]) {
         assert_eq!((self.code, self.stderr.lines().count(), &*self.stdout), (Some(code), 1, ""), "{self:?}");
@@ -113,7 +113,7 @@ impl Background {
         Self { process: Running::spawn(command, &folder.path().join("stdout"), &folder.path().join("stderr")), folder }
     }
 
-    /// With no code while it runs.
+    /// The output so far. The exit code is `None` while the command runs.
     pub(crate) fn so_far(&mut self) -> Outcome {
         let code = self.process.child.try_wait().unwrap().and_then(|status| status.code());
         let read = |name| String::from_utf8_lossy(&fs::read(self.folder.path().join(name)).unwrap()).into();
@@ -135,19 +135,19 @@ impl Background {
     }
 }
 
-/// Dropping it kills the process.
+/// A child process, which is killed when this is dropped.
 struct Running {
     child: Child,
-    _undertaker: Undertaker,
+    _watchdog: Watchdog,
 }
 
 impl Running {
     fn spawn(command: &mut Command, stdout: &Path, stderr: &Path) -> Self {
-        // The process shares a group with nothing but its undertaker.
-        let undertaker = Undertaker::spawn("kill -s KILL 0", Path::new(""));
+        // The watchdog kills its process group, which holds only itself and this process.
+        let watchdog = Watchdog::spawn("kill -s KILL 0", Path::new(""));
         let open = |path| File::options().create(true).append(true).open(path).unwrap();
-        command.process_group(undertaker.0.id().try_into().unwrap()).stdout(open(stdout)).stderr(open(stderr));
-        Self { child: command.spawn().unwrap(), _undertaker: undertaker }
+        command.process_group(watchdog.0.id().try_into().unwrap()).stdout(open(stdout)).stderr(open(stderr));
+        Self { child: command.spawn().unwrap(), _watchdog: watchdog }
     }
 
     #[track_caller]
@@ -180,7 +180,8 @@ impl Manager {
 
     /// Runs any program that takes Karmada's flags for its probes and metrics. `flags` follow those, and `args` precede.
     pub(crate) fn launch(program: &Path, args: &[&str], flags: &[&str], logs: &Path) -> Self {
-        let (health_port, metrics_port) = (free_port(), free_port());
+        let health_port = free_port();
+        let metrics_port = free_port();
         let log = logs.join(format!("{}-{health_port}.log", program.file_name().unwrap().display()));
         let mut command = command(program);
         command
@@ -244,7 +245,7 @@ impl Manager {
     }
 }
 
-/// Between the sandbox's ports and the ephemeral ones, so that neither takes it before the manager does.
+/// A free port above the sandbox's range and below the ephemeral one, so that nothing takes it before the manager does.
 fn free_port() -> u16 {
     static TRIED: AtomicU32 = AtomicU32::new(0);
     let next = |_| 30_000 + ((std::process::id() % 27 * 100 + TRIED.fetch_add(1, Ordering::Relaxed)) % 2700) as u16;
@@ -252,8 +253,9 @@ fn free_port() -> u16 {
 }
 
 fn get(port: u16, path: &str) -> Option<(u16, String)> {
-    let (mut stream, mut answer) = (TcpStream::connect((Ipv4Addr::LOCALHOST, port)).ok()?, String::new());
-    stream.set_read_timeout(Some(PATIENCE)).ok()?;
+    let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).ok()?;
+    let mut answer = String::new();
+    stream.set_read_timeout(Some(TIMEOUT)).ok()?;
     stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).ok()?;
     stream.read_to_string(&mut answer).ok()?;
     let (head, body) = answer.split_once("\r\n\r\n")?;

@@ -20,12 +20,12 @@ pub(crate) struct Proxy {
 }
 
 impl Proxy {
-    /// It answers 407 to a CONNECT that lacks any of these header lines, which are in lower case.
+    /// Starts a proxy that answers 407 to a CONNECT without all of the `required` header lines, given in lower case.
     pub(crate) fn to(server: &Server, required: &'static [&'static str]) -> Self {
         let target = server.cluster.config().cluster_url.authority().unwrap().to_string();
         let listener = block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let (url, line) =
-            (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<CancellationToken>>::default());
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let line = Arc::<Mutex<CancellationToken>>::default();
         let current = line.clone();
         let task = RUNTIME.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
@@ -39,12 +39,12 @@ impl Proxy {
         Self { url, line, task }
     }
 
-    /// Drops every connection, now and until [`mend`](Self::mend).
+    /// Drops every connection, now and until [`reconnect`](Self::mend).
     pub(crate) fn cut(&self) {
         self.line.lock().cancel();
     }
 
-    pub(crate) fn mend(&self) {
+    pub(crate) fn reconnect(&self) {
         *self.line.lock() = CancellationToken::new();
     }
 }
@@ -57,7 +57,8 @@ impl Drop for Proxy {
 }
 
 async fn tunnel(client: TcpStream, target: String, required: &[&str]) -> std::io::Result<()> {
-    let (mut client, mut head) = (BufReader::new(client), String::new());
+    let mut client = BufReader::new(client);
+    let mut head = String::new();
     while !head.ends_with("\r\n\r\n") && client.read_line(&mut head).await? > 0 {}
     let has = |wanted: &&str| head.lines().any(|line| line.to_lowercase() == *wanted);
     if !head.starts_with(&format!("CONNECT {target} ")) || !required.iter().all(has) {

@@ -1,5 +1,5 @@
-//! A pass-through to a real API server, which a test can steer. It speaks plain HTTP on loopback, and hands each
-//! caller's own credentials on.
+//! A reverse proxy in front of a real API server, with which a test injects faults. It speaks plain HTTP on loopback,
+//! and forwards each caller's own credentials.
 
 use std::{fs, future::pending, io, net::Ipv4Addr, sync::Arc};
 
@@ -19,64 +19,67 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Server, block_on, in_background, wait::RUNTIME};
 
-/// Counts the writes through one or more relays, in one order. Events, Leases and dry runs don't count.
+/// Records the writes through one or more relays in a single order, and injects a fault at a chosen one. Events, Leases
+/// and dry runs are not recorded.
 #[derive(Clone, Default)]
-pub(crate) struct Turnstile(Arc<Mutex<Tally>>);
+pub(crate) struct WriteInterceptor(Arc<Mutex<InterceptorState>>);
 
 #[derive(Default)]
-struct Tally {
+struct InterceptorState {
     writes: Vec<String>,
     finished: usize,
-    mishap: Option<(usize, Mishap)>,
+    write_fault: Option<(usize, WriteFault)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Mishap {
+pub(crate) enum WriteFault {
     /// Nothing that arrives after the write ever reaches its server.
-    Silence,
+    DropLaterRequests,
     /// The server applies the write, and the connection breaks before the caller has the answer.
-    LostAnswer,
+    LoseResponse,
 }
 
-impl Turnstile {
-    /// Counts afresh, and lets everything through.
+impl WriteInterceptor {
+    /// Forgets the recorded writes and any armed fault.
     pub(crate) fn reset(&self) {
-        *self.0.lock() = Tally::default();
+        *self.0.lock() = InterceptorState::default();
     }
 
-    /// Counts afresh, from 1.
-    pub(crate) fn arm(&self, write: usize, mishap: Mishap) {
-        *self.0.lock() = Tally { mishap: Some((write, mishap)), ..Tally::default() };
+    /// Forgets the recorded writes, and arms a fault for the write with this number, counting from 1.
+    pub(crate) fn arm(&self, write: usize, write_fault: WriteFault) {
+        *self.0.lock() = InterceptorState { write_fault: Some((write, write_fault)), ..InterceptorState::default() };
     }
 
     /// Whether the servers have dealt with every write up to the armed one.
-    pub(crate) fn has_tripped(&self) -> bool {
-        let tally = self.0.lock();
+    pub(crate) fn has_fired(&self) -> bool {
+        let state = self.0.lock();
         // A write that was under way when the count began finishes too.
-        tally.mishap.is_some_and(|(write, _)| tally.finished.min(tally.writes.len()) >= write)
+        state.write_fault.is_some_and(|(write, _)| state.finished.min(state.writes.len()) >= write)
     }
 
-    /// Calls the mishap off. It is too late, and the answer is false, once the armed write has been let through.
+    /// Cancels the armed fault. Returns false if that is too late, because the armed write has been forwarded.
     pub(crate) fn disarm(&self) -> bool {
-        let mut tally = self.0.lock();
-        let count = tally.writes.len();
-        tally.mishap.take_if(|(write, _)| count < *write).is_some()
+        let mut state = self.0.lock();
+        let count = state.writes.len();
+        state.write_fault.take_if(|(write, _)| count < *write).is_some()
     }
 
-    /// Each is a server's name, a method and a path.
+    /// The recorded writes, each as a server's name, a method and a path.
     pub(crate) fn writes(&self) -> Vec<String> {
         self.0.lock().writes.clone()
     }
 
-    /// What befalls a request, if anything.
-    fn pass(&self, write: Option<String>) -> Option<Mishap> {
-        let (mut tally, is_write) = (self.0.lock(), write.is_some());
-        let mishap = tally.mishap.filter(|&(write, _)| tally.writes.len() >= write);
-        if let Some((_, Mishap::Silence)) = mishap {
-            return Some(Mishap::Silence);
+    /// Records the request if it is a write, and returns the fault to inject into it, if any.
+    fn intercept(&self, write: Option<String>) -> Option<WriteFault> {
+        let mut state = self.0.lock();
+        let is_write = write.is_some();
+        let write_fault = state.write_fault.filter(|&(write, _)| state.writes.len() >= write);
+        if let Some((_, WriteFault::DropLaterRequests)) = write_fault {
+            return Some(WriteFault::DropLaterRequests);
         }
-        tally.writes.extend(write);
-        (is_write && tally.mishap == Some((tally.writes.len(), Mishap::LostAnswer))).then_some(Mishap::LostAnswer)
+        state.writes.extend(write);
+        (is_write && state.write_fault == Some((state.writes.len(), WriteFault::LoseResponse)))
+            .then_some(WriteFault::LoseResponse)
     }
 }
 
@@ -85,123 +88,128 @@ type Filter = Box<dyn Fn(&str) -> bool + Send + Sync>;
 
 #[derive(Default)]
 struct Faults {
-    held: Option<Filter>,
+    blocked: Option<Filter>,
     throttled: Option<Filter>,
     watches_are_stalled: bool,
     cached_version: Option<String>,
     expiries: u32,
 }
 
-struct Link {
+struct RelayState {
     name: String,
     upstream: kube::Client,
-    turnstile: Turnstile,
+    interceptor: WriteInterceptor,
     faults: watch::Sender<Faults>,
     refusals: Mutex<usize>,
 }
 
-/// Dropping it closes the port.
+/// A running server. Dropping it closes the port.
 pub(crate) struct Relay {
     url: String,
     kubeconfig: NamedTempFile,
-    link: Arc<Link>,
+    state: Arc<RelayState>,
     _task: AbortOnDropHandle<io::Result<()>>,
 }
 
 impl Relay {
-    pub(crate) fn to(server: &Server, turnstile: &Turnstile) -> Self {
+    pub(crate) fn to(server: &Server, interceptor: &WriteInterceptor) -> Self {
         let listener = block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let (mut config, kubeconfig) = (server.cluster.config().clone(), NamedTempFile::new().unwrap());
+        let mut config = server.cluster.config().clone();
+        let kubeconfig = NamedTempFile::new().unwrap();
         let direct = config.cluster_url.to_string();
         let text = fs::read_to_string(server.kubeconfig()).unwrap().replace(direct.trim_end_matches('/'), &url);
         fs::write(&kubeconfig, text).unwrap();
 
-        (config.auth_info, config.default_retry, config.read_timeout) = (Default::default(), false, None);
+        config.auth_info = Default::default();
+        config.default_retry = false;
+        config.read_timeout = None;
         let _runtime = RUNTIME.enter();
-        let link = Arc::new(Link {
+        let state = Arc::new(RelayState {
             name: server.name().into(),
             upstream: config.try_into().unwrap(),
-            turnstile: turnstile.clone(),
+            interceptor: interceptor.clone(),
             faults: watch::Sender::default(),
             refusals: Mutex::default(),
         });
-        let served = link.clone();
+        let served = state.clone();
         let router = Router::new().fallback(async move |request: Request<Body>| served.clone().serve(request).await);
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let task = in_background(axum::serve(listener, router).into_future());
-        Self { url, kubeconfig, link, _task: task }
+        Self { url, kubeconfig, state, _task: task }
     }
 
     pub(crate) fn url(&self) -> &str {
         &self.url
     }
 
-    /// The server's own, with the relay's address.
+    /// The server's kubeconfig, with the relay's address in it.
     pub(crate) fn kubeconfig(&self) -> &str {
         self.kubeconfig.path().to_str().unwrap()
     }
 
     /// Keeps the lists and watches of one resource waiting.
-    pub(crate) fn hold_back(&self, resource: &str) {
+    pub(crate) fn block_resource(&self, resource: &str) {
         let suffix = format!("/{resource}");
-        self.link.faults.send_modify(|faults| faults.held = Some(Box::new(move |path| path.ends_with(&suffix))));
+        self.state.faults.send_modify(|faults| faults.blocked = Some(Box::new(move |path| path.ends_with(&suffix))));
     }
 
     /// Answers 429 to the requests whose path is picked.
     pub(crate) fn throttle(&self, picks: impl Fn(&str) -> bool + Send + Sync + 'static) {
-        *self.link.refusals.lock() = 0;
-        self.link.faults.send_modify(|faults| faults.throttled = Some(Box::new(picks)));
+        *self.state.refusals.lock() = 0;
+        self.state.faults.send_modify(|faults| faults.throttled = Some(Box::new(picks)));
     }
 
     /// How many 429s the latest throttling has given.
     pub(crate) fn refusals(&self) -> usize {
-        *self.link.refusals.lock()
+        *self.state.refusals.lock()
     }
 
-    /// Watches stay open, and deliver nothing.
+    /// Keeps watches open, but stops delivering their events.
     pub(crate) fn stall_watches(&self) {
-        self.link.faults.send_modify(|faults| faults.watches_are_stalled = true);
+        self.state.faults.send_modify(|faults| faults.watches_are_stalled = true);
     }
 
-    /// Plays a server whose watch cache stands still at an old resourceVersion.
+    /// Simulates a server whose watch cache is stuck at an old resourceVersion.
     pub(crate) fn rewind_cache(&self, version: &str) {
-        self.link.faults.send_modify(|faults| faults.cached_version = Some(version.into()));
+        self.state.faults.send_modify(|faults| faults.cached_version = Some(version.into()));
         self.stall_watches();
     }
 
     /// Ends each open watch with a 410 inside its stream. Whatever a stalled one had not delivered is lost.
     pub(crate) fn expire_watches(&self) {
-        self.link
-            .faults
-            .send_modify(|faults| (faults.watches_are_stalled, faults.expiries) = (false, faults.expiries + 1));
+        self.state.faults.send_modify(|faults| {
+            faults.watches_are_stalled = false;
+            faults.expiries += 1;
+        });
     }
 
-    /// Ends all holding back, throttling and stalling.
-    pub(crate) fn relent(&self) {
-        self.link.faults.send_modify(|faults| *faults = Faults { expiries: faults.expiries, ..Faults::default() });
+    /// Ends all blocking, throttling and stalling.
+    pub(crate) fn clear_faults(&self) {
+        self.state.faults.send_modify(|faults| *faults = Faults { expiries: faults.expiries, ..Faults::default() });
     }
 }
 
-impl Link {
+impl RelayState {
     async fn serve(self: Arc<Self>, request: Request<Body>) -> Response {
         let (mut head, body) = request.into_parts();
-        let Ok(body) = to_bytes(body, usize::MAX).await else { return broken() };
-        let (path, query) = (head.uri.path().to_owned(), head.uri.query().unwrap_or_default().to_owned());
+        let Ok(body) = to_bytes(body, usize::MAX).await else { return broken_connection() };
+        let path = head.uri.path().to_owned();
+        let query = head.uri.query().unwrap_or_default().to_owned();
         let picks = |filter: &Option<Filter>| filter.as_ref().is_some_and(|filter| filter(&path));
 
         let mut faults = self.faults.subscribe();
-        let is_throttled = faults.wait_for(|faults| !picks(&faults.held)).await.is_ok_and(|it| picks(&it.throttled));
+        let is_throttled = faults.wait_for(|faults| !picks(&faults.blocked)).await.is_ok_and(|it| picks(&it.throttled));
         if is_throttled {
             *self.refusals.lock() += 1;
             let body = failure(429, "TooManyRequests").to_string();
             return (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")], body).into_response();
         }
 
-        let is_incidental = path.split('/').any(|part| matches!(part, "events" | "leases")) || query.contains("dryRun");
-        let is_write = head.method != Method::GET && !is_incidental;
-        let mishap = self.turnstile.pass(is_write.then(|| format!("{} {} {path}", self.name, head.method)));
-        if mishap == Some(Mishap::Silence) {
+        let is_uncounted = path.split('/').any(|part| matches!(part, "events" | "leases")) || query.contains("dryRun");
+        let is_write = head.method != Method::GET && !is_uncounted;
+        let write_fault = self.interceptor.intercept(is_write.then(|| format!("{} {} {path}", self.name, head.method)));
+        if write_fault == Some(WriteFault::DropLaterRequests) {
             return pending().await;
         }
 
@@ -211,13 +219,16 @@ impl Link {
         {
             head.uri = format!("{path}?{rest}resourceVersion={version}&resourceVersionMatch=Exact").parse().unwrap();
         }
-        // In a task of its own, so that a write is finished and counted even if its caller is killed.
+        // The request runs in its own task, so that a write is finished and counted even if its caller is killed.
         let answer = tokio::spawn(async move {
             let answer = self.upstream.send(Request::from_parts(head, body.into())).await;
-            self.turnstile.0.lock().finished += usize::from(is_write);
+            self.interceptor.0.lock().finished += usize::from(is_write);
             answer
         });
-        let (Ok(Ok(answer)), None) = (answer.await, mishap) else { return broken() };
+        let Ok(Ok(answer)) = answer.await else { return broken_connection() };
+        if write_fault == Some(WriteFault::LoseResponse) {
+            return broken_connection();
+        }
         let is_watch = query.contains("watch=true") && answer.status().is_success();
         answer.map(Body::new).map(|body| if is_watch { Body::from_stream(events(body, faults)) } else { body })
     }
@@ -253,6 +264,6 @@ fn failure(code: u16, reason: &str) -> Value {
 }
 
 /// Makes the server drop the connection.
-fn broken() -> Response {
+fn broken_connection() -> Response {
     Body::from_stream(stream::iter([Err::<Bytes, _>(io::Error::from(io::ErrorKind::ConnectionReset))])).into_response()
 }

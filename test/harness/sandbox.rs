@@ -2,18 +2,21 @@
 
 use keelson_sandbox::{MemberKind, Options, Sandbox};
 
-use super::{block_on, process::Undertaker};
+use super::{block_on, process::Watchdog};
 
-/// The servers die at the same moment, and may write a last file.
+/// It retries because the servers are killed at the same moment, and may still write a file.
 const REMOVE_FOLDER: &str = r#"for try in 1 2 3; do rm -rf "$1"; sleep 1; [ -e "$1" ] || exit; done"#;
 
-/// A hub, whose controllers are the caller's to start, and bare members. They last until this process ends.
+/// Starts a hub and members that run no workload controllers. The caller starts the hub's controllers. The servers run
+/// until this process ends.
 pub(crate) fn start_sandbox(members: usize) -> &'static Sandbox {
     let folder = tempfile::Builder::new().prefix("keelson-test-").tempdir().unwrap().keep();
-    let undertaker = Undertaker::spawn(REMOVE_FOLDER, &folder);
+    let watchdog = Watchdog::spawn(REMOVE_FOLDER, &folder);
     let mut options = Options::new(folder);
-    (options.members, options.member_kind) = (members, MemberKind::Bare);
-    (options.disposable, options.defer_hub_controllers) = (true, true);
+    options.members = members;
+    options.member_kind = MemberKind::Bare;
+    options.disposable = true;
+    options.defer_hub_controllers = true;
     let sandbox = block_on(Sandbox::start(options)).unwrap_or_else(|error| panic!("{error}"));
-    &Box::leak(Box::new((sandbox, undertaker))).0
+    &Box::leak(Box::new((sandbox, watchdog))).0
 }

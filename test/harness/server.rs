@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{
     Json, Metrics, block_on,
     objects::{binding_of, cluster, collection_of, object, path_of, policy_for},
-    wait::{PATIENCE, RUNTIME, retry},
+    wait::{RUNTIME, TIMEOUT, retry},
 };
 
 pub(crate) struct Server {
@@ -21,7 +21,8 @@ pub(crate) struct Server {
 impl Server {
     pub(crate) fn new(cluster: &'static Cluster) -> Self {
         let mut config = cluster.config().clone();
-        (config.default_retry, config.read_timeout) = (false, Some(PATIENCE));
+        config.default_retry = false;
+        config.read_timeout = Some(TIMEOUT);
         let _runtime = RUNTIME.enter();
         Self { cluster, client: config.try_into().unwrap(), created: RefCell::default() }
     }
@@ -98,9 +99,9 @@ impl Server {
         self.call(Method::DELETE, &format!("{}?propagationPolicy=Background", path_of(object)), None);
     }
 
-    /// Deletes an object behind its controller's back.
+    /// Removes an object's finalizers and deletes it, so that its controller gets no chance to clean up.
     #[track_caller]
-    pub(crate) fn erase(&self, object: &Value) {
+    pub(crate) fn force_delete(&self, object: &Value) {
         self.patch(object, json!({"metadata": {"finalizers": null}}));
         self.delete(object);
         self.until_gone(object);
@@ -158,7 +159,7 @@ impl Server {
         self.until(object, &format!("resembles {pattern}"), |found| !found.is_null() && found.resembles(&pattern))
     }
 
-    /// Returns the condition.
+    /// Waits until the object has the condition with this status, and returns the condition.
     #[track_caller]
     pub(crate) fn until_condition(&self, object: &Value, name: &str, status: &str) -> Value {
         self.until_condition_says(object, name, status, &[])
@@ -189,7 +190,8 @@ impl Server {
     #[track_caller]
     pub(crate) fn events(&self, about: &Value) -> Vec<Value> {
         let ns = Some(about.namespace()).filter(|ns| !ns.is_empty()).unwrap_or("default");
-        let (kind, name) = (about["kind"].text(), about.name());
+        let kind = about["kind"].text();
+        let name = about.name();
         let query = format!("fieldSelector=involvedObject.kind={kind},involvedObject.name={name}");
         self.list(&object("v1", "Event", ns, ""), &query)
     }
@@ -215,11 +217,12 @@ impl Server {
         self.until_event(about, json!({"type": "Warning"}), words)
     }
 
-    /// Plays a member's controller, which has started all of a copy's pods and found `ready` of them ready.
+    /// Writes a copy's status as the member's controller would: all pods are started, and `ready` of them are ready.
     #[track_caller]
     pub(crate) fn report(&self, workload: &Value, ready: i32) {
         let copy = self.until_present(workload);
-        let (size, generation) = (&copy["spec"]["replicas"], &copy["metadata"]["generation"]);
+        let size = &copy["spec"]["replicas"];
+        let generation = &copy["metadata"]["generation"];
         let counts =
             json!({"replicas": size, "updatedReplicas": size, "readyReplicas": ready, "availableReplicas": ready});
         self.patch_status(workload, counts.with(json!({"observedGeneration": generation})));

@@ -10,7 +10,7 @@ use tokio::runtime::Runtime;
 use tokio_util::task::AbortOnDropHandle;
 
 /// Only a failing test waits this long.
-pub(super) const PATIENCE: Duration = Duration::from_secs(60);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(40);
 
 pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
@@ -37,7 +37,7 @@ pub(super) fn retry<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
     loop {
         match attempt() {
             Ok(value) => return value,
-            Err(awaited) if start.elapsed() > PATIENCE => panic!("gave up waiting until {awaited}"),
+            Err(awaited) if start.elapsed() > TIMEOUT => panic!("gave up waiting until {awaited}"),
             Err(_) => thread::sleep(POLL),
         }
     }

@@ -19,7 +19,7 @@ use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
 use super::{Json, block_on, wait::RUNTIME};
 
-/// Dropping it closes the port.
+/// A running server. Dropping it closes the port.
 pub(crate) struct Webhook {
     client_config: Value,
     task: JoinHandle<io::Result<()>>,

@@ -1,6 +1,6 @@
-//! Any write may be the last: a mishap at each write in turn, in the life of a Deployment and its dependency.
+//! Injects a fault at each write in turn, while a Deployment and its dependency are created, moved and deleted.
 
-use super::{Relayed, UNELECTED, check, check_applied, check_copy, seed, until_right};
+use super::{NO_ELECTION, Relayed, check, check_applied, check_copy, seed, until_ok};
 use crate::harness::*;
 
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +50,8 @@ impl<'a> Workload<'a> {
     }
 
     fn check(&self, step: Step) -> Result<(), String> {
-        let (hub, clusters) = (&self.fleet.hub, step.clusters());
+        let hub = &self.fleet.hub;
+        let clusters = step.clusters();
         for template in [&self.settings, &self.web] {
             for member in self.members() {
                 check_copy(hub, member, template, clusters.contains(&member.name()).then(|| json!({})))?;
@@ -71,39 +72,41 @@ impl<'a> Workload<'a> {
         copies.filter(|(_, copy)| !copy.is_null()).collect()
     }
 
-    /// Returns whether the step took enough writes for the mishap to happen.
-    fn take(&self, step: Step, write: usize, mishap: Mishap) -> bool {
-        println!("{step:?}, with {mishap:?} at write {write}");
-        let (fleet, mut staying) = (self.fleet, self.staying(step));
-        fleet.turnstile.arm(write, mishap);
+    /// Runs the step with a fault at the given write. Returns whether the step made enough writes for the fault to
+    /// fire.
+    fn take(&self, step: Step, write: usize, write_fault: WriteFault) -> bool {
+        println!("{step:?}, with {write_fault:?} at write {write}");
+        let fleet = self.fleet;
+        let mut staying = self.staying(step);
+        fleet.interceptor.arm(write, write_fault);
         self.begin(step);
-        until_right(|| if fleet.turnstile.has_tripped() { Ok(()) } else { self.check(step) });
+        until_ok(|| if fleet.interceptor.has_fired() { Ok(()) } else { self.check(step) });
 
-        let has_tripped = !fleet.turnstile.disarm();
-        println!("  the last write was {:?}", fleet.turnstile.writes().last());
-        if has_tripped && mishap == Mishap::Silence {
+        let has_fired = !fleet.interceptor.disarm();
+        println!("  the last write was {:?}", fleet.interceptor.writes().last());
+        if has_fired && write_fault == WriteFault::DropLaterRequests {
             fleet.kill_manager();
             staying.extend(self.staying(step));
-            fleet.turnstile.reset();
+            fleet.interceptor.reset();
             fleet.start_manager();
         }
-        until_right(|| self.check(step));
+        until_ok(|| self.check(step));
         for (member, copy) in staying {
             assert_eq!(member.get(&copy).uid(), copy.uid(), "{} was replaced in {}", copy["kind"], member.name());
         }
-        has_tripped
+        has_fired
     }
 
     fn remove(&self) {
         let hub = &self.fleet.hub;
-        self.fleet.turnstile.reset();
+        self.fleet.interceptor.reset();
         [&self.policy, &self.settings].into_iter().for_each(|it| hub.delete(it));
-        until_right(|| [&self.policy, &binding_of(&self.settings)].into_iter().try_for_each(|it| check(hub, it, None)));
+        until_ok(|| [&self.policy, &binding_of(&self.settings)].into_iter().try_for_each(|it| check(hub, it, None)));
     }
 }
 
 /// Tries the writes from `first` on, `stride` apart, until no step takes that many.
-fn sweep(mishap: Mishap, first: usize, stride: usize) {
+fn sweep(write_fault: WriteFault, first: usize, stride: usize) {
     const STEPS: [Step; 3] = [Step::Create, Step::Move, Step::Delete];
     /// Each step writes at least four Works or their statuses, and four copies.
     const FEWEST_WRITES: usize = 8;
@@ -111,18 +114,18 @@ fn sweep(mishap: Mishap, first: usize, stride: usize) {
 
     let fleet = Fleet::exclusive();
     fleet.join_spare();
-    let fleet = Relayed::new(fleet, UNELECTED);
-    let bystander = Workload::new(&fleet, "bystander");
-    bystander.begin(Step::Create);
-    until_right(|| bystander.check(Step::Create));
-    let untouched = bystander.staying(Step::Create);
+    let fleet = Relayed::new(fleet, NO_ELECTION);
+    let unrelated = Workload::new(&fleet, "bystander");
+    unrelated.begin(Step::Create);
+    until_ok(|| unrelated.check(Step::Create));
+    let untouched = unrelated.staying(Step::Create);
 
     let is_exhausted = |write: usize| {
         let workload = Workload::new(&fleet, &format!("web-{write}"));
-        let mishaps = STEPS.map(|step| workload.take(step, write, mishap));
+        let fired = STEPS.map(|step| workload.take(step, write, write_fault));
         workload.remove();
-        assert!(write > FEWEST_WRITES || mishaps == [true; 3], "writes bypass the relays: {mishaps:?}");
-        mishaps == [false; 3]
+        assert!(write > FEWEST_WRITES || fired == [true; 3], "writes bypass the relays: {fired:?}");
+        fired == [false; 3]
     };
     assert!((first..=MOST_WRITES).step_by(stride).any(is_exhausted), "the writes never end");
     for (member, copy) in untouched {
@@ -132,12 +135,12 @@ fn sweep(mishap: Mishap, first: usize, stride: usize) {
 
 #[test]
 fn a_crash_after_any_write_leaks_nothing_and_deletes_nothing_that_should_stay() {
-    sweep(Mishap::Silence, 1, 1);
+    sweep(WriteFault::DropLaterRequests, 1, 1);
 }
 
 #[test]
 fn a_lost_answer_to_a_write_leaks_nothing_and_deletes_nothing_that_should_stay() {
     // To save time, the seed picks a share of the writes.
     const STRIDE: usize = 4;
-    sweep(Mishap::LostAnswer, 1 + seed() as usize % STRIDE, STRIDE);
+    sweep(WriteFault::LoseResponse, 1 + seed() as usize % STRIDE, STRIDE);
 }

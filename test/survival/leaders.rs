@@ -8,9 +8,9 @@ use std::{
 use super::Relayed;
 use crate::harness::*;
 
-const SHORT_TERM: &[&str] = &["--leader-elect-lease-duration=6s", "--leader-elect-renew-deadline=5s"];
-/// At two a second, these outlast the term.
-const RENEWALS_IN_A_TERM: usize = 13;
+const SHORT_LEASE: &[&str] = &["--leader-elect-lease-duration=6s", "--leader-elect-renew-deadline=5s"];
+/// The Lease is renewed twice a second, so this many renewals outlast its duration.
+const RENEWALS_PER_LEASE: usize = 13;
 
 fn leases(hub: &Server) -> [Value; 2] {
     [CONTROLLERS_LEASE, SCHEDULER_LEASE].map(|name| hub.get(&lease("karmada-system", name)))
@@ -22,7 +22,7 @@ fn holders(hub: &Server) -> [String; 2] {
 
 /// A leader behind relays that has placed a ConfigMap, and a standby with a direct way to the hub.
 fn pair() -> (Relayed, Manager, Value) {
-    let fleet = Relayed::new(Fleet::exclusive(), SHORT_TERM);
+    let fleet = Relayed::new(Fleet::exclusive(), SHORT_LEASE);
     let settings = config_map(&fleet.ns, "settings");
     fleet.hub.propagate(&settings, on(BOTH));
     let standby = fleet.another_manager(&fleet.hub, &[]);
@@ -34,7 +34,8 @@ fn pair() -> (Relayed, Manager, Value) {
 fn a_standby_takes_over_from_a_killed_leader() {
     let (fleet, _standby, settings) = pair();
     let (hub, m1, _, ns) = fleet.parts();
-    let ([old, _], uid) = (holders(hub), m1.get(&settings).uid());
+    let [old, _] = holders(hub);
+    let uid = m1.get(&settings).uid();
 
     fleet.kill_manager();
     hub.patch(&settings, edition(2));
@@ -58,13 +59,13 @@ fn a_frozen_leader_is_replaced_and_on_waking_writes_nothing_and_exits() {
     hub.place(&unclaimed, on(BOTH));
     m1.delete(&settings);
     let successors = holders(hub);
-    fleet.turnstile.reset();
+    fleet.interceptor.reset();
 
     let mut old_leader = fleet.manager();
     old_leader.thaw();
     assert_eq!(old_leader.until_exit().code(), Some(1));
     assert!(old_leader.log().lines().last().unwrap().contains(CONTROLLERS_LEASE), "{}", old_leader.log());
-    assert_eq!(fleet.turnstile.writes(), [""; 0]);
+    assert_eq!(fleet.interceptor.writes(), [""; 0]);
     assert_eq!(holders(hub), successors);
 }
 
@@ -72,7 +73,9 @@ fn a_frozen_leader_is_replaced_and_on_waking_writes_nothing_and_exits() {
 fn a_throttled_leader_keeps_its_leases() {
     let (fleet, _standby, settings) = pair();
     let (hub, m1, _, _) = fleet.parts();
-    let (leaders, relay, lease_requests) = (holders(hub), &fleet.relays[0], AtomicU32::new(0));
+    let leaders = holders(hub);
+    let relay = &fleet.relays[0];
+    let lease_requests = AtomicU32::new(0);
 
     // An API server gives Leases a priority of their own, so they fare better than the rest.
     relay.throttle(move |path| !path.contains("/leases") || lease_requests.fetch_add(1, Ordering::Relaxed) % 8 == 0);
@@ -80,11 +83,11 @@ fn a_throttled_leader_keeps_its_leases() {
     let mut renewals = BTreeSet::new();
     eventually("the Lease is renewed for a whole term", || {
         renewals.insert(leases(hub)[0].version());
-        renewals.len() > RENEWALS_IN_A_TERM
+        renewals.len() > RENEWALS_PER_LEASE
     });
     assert!(m1.get(&settings).resembles(&edition(1)));
 
-    relay.relent();
+    relay.clear_faults();
     m1.until_like(&settings, edition(2));
     assert_eq!(holders(hub), leaders);
     assert!(fleet.manager().is_running());

@@ -1,10 +1,10 @@
 //! Keelson under faults. `docs/faults.md` is the index.
 
 mod crashes;
-mod field;
 mod leaders;
 mod model;
 mod random;
+mod reported_faults;
 mod rollouts;
 mod stale;
 mod start_up;
@@ -13,15 +13,15 @@ use std::{env, ops::Deref};
 
 use crate::harness::*;
 
-/// Spares each manager the wait for its killed predecessor's Lease.
-const UNELECTED: &[&str] = &["--leader-elect=false"];
+/// Without an election, a manager need not wait for its killed predecessor's Lease to expire.
+const NO_ELECTION: &[&str] = &["--leader-elect=false"];
 
-/// A fleet whose manager reaches the hub and every member through relays, which share one turnstile.
+/// A fleet whose manager reaches the hub and every member through relays, which share one write interceptor.
 struct Relayed {
-    // First, so that it is put right while the relays still run.
+    // Declared first, so that it is dropped, and cleans up, while the relays still run.
     fleet: Exclusive,
-    turnstile: Turnstile,
-    /// The hub's, and then the members' in order.
+    interceptor: WriteInterceptor,
+    /// The hub's relay, and then the members' in order.
     relays: Vec<Relay>,
     flags: &'static [&'static str],
 }
@@ -29,16 +29,16 @@ struct Relayed {
 impl Relayed {
     fn new(fleet: Exclusive, flags: &'static [&'static str]) -> Self {
         fleet.stop_manager();
-        let turnstile = Turnstile::default();
-        let mut relays = vec![Relay::to(&fleet.hub, &turnstile)];
+        let interceptor = WriteInterceptor::default();
+        let mut relays = vec![Relay::to(&fleet.hub, &interceptor)];
         for member in [&fleet.m1, &fleet.m2, &fleet.spare] {
             if fleet.hub.has(&cluster(member.name())) {
-                let relay = Relay::to(member, &turnstile);
+                let relay = Relay::to(member, &interceptor);
                 fleet.hub.patch(&cluster(member.name()), json!({"spec": {"apiEndpoint": relay.url()}}));
                 relays.push(relay);
             }
         }
-        let relayed = Self { fleet, turnstile, relays, flags };
+        let relayed = Self { fleet, interceptor, relays, flags };
         relayed.start_manager();
         relayed
     }
@@ -59,8 +59,8 @@ impl Deref for Relayed {
 
 impl Drop for Relayed {
     fn drop(&mut self) {
-        self.turnstile.reset();
-        self.relays.iter().for_each(Relay::relent);
+        self.interceptor.reset();
+        self.relays.iter().for_each(Relay::clear_faults);
     }
 }
 
@@ -68,24 +68,24 @@ fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
 
-/// A failed test shows it.
+/// The random seed. It is printed, so that a failed test shows it.
 fn seed() -> u64 {
     let seed = setting("KEELSON_TEST_SEED", 1);
     println!("KEELSON_TEST_SEED={seed}");
     seed
 }
 
-/// Waits until `check` finds nothing amiss. A failed test shows what it found along the way.
+/// Waits until `check` succeeds. Its errors are printed, so that a failed test shows them.
 #[track_caller]
-fn until_right(mut check: impl FnMut() -> Result<(), String>) {
+fn until_ok(mut check: impl FnMut() -> Result<(), String>) {
     let mut last = String::new();
     eventually("all is as expected", || match check() {
         Ok(()) => true,
-        Err(amiss) => {
-            if amiss != last {
-                println!("    waiting: {amiss}");
+        Err(mismatch) => {
+            if mismatch != last {
+                println!("    waiting: {mismatch}");
             }
-            last = amiss;
+            last = mismatch;
             false
         }
     });
@@ -94,14 +94,14 @@ fn until_right(mut check: impl FnMut() -> Result<(), String>) {
 /// Whether `server` has an object that resembles `pattern` and is not being deleted, or has none if there is no pattern.
 fn check(server: &Server, object: &Value, pattern: Option<Value>) -> Result<(), String> {
     let found = server.get(object);
-    let amiss = match pattern {
+    let mismatch = match pattern {
         None if found.is_null() => return Ok(()),
         None => format!("is left over, with finalizers {}", found["metadata"]["finalizers"]),
         Some(_) if !found.is_alive() => "is missing or being deleted".into(),
         Some(pattern) if found.resembles(&pattern) => return Ok(()),
         Some(pattern) => format!("does not resemble {pattern}"),
     };
-    Err(format!("{} {}/{} in {} {amiss}", object["kind"].text(), object.namespace(), object.name(), server.name()))
+    Err(format!("{} {}/{} in {} {mismatch}", object["kind"].text(), object.namespace(), object.name(), server.name()))
 }
 
 /// Checks a template's copy in one member, and that a Work exists exactly if a copy should.

@@ -3,16 +3,16 @@
 //! `KEELSON_TEST_SEED` and `KEELSON_TEST_ROUNDS` choose another run. A seed fixes the changes and the faults, but not
 //! their timing.
 
-use super::{Relayed, UNELECTED, model::Subject, seed, setting};
+use super::{NO_ELECTION, Relayed, model::TemplateModel, seed, setting};
 use crate::harness::*;
 
-/// Before, during and after each fault.
+/// How many changes are made before, during and after each fault.
 const CHANGES: usize = 6;
 
 /// SplitMix64. A library's generator may change between versions, and old seeds would lose their meaning.
-pub(super) struct Dice(u64);
+pub(super) struct Rng(u64);
 
-impl Dice {
+impl Rng {
     pub(super) fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -47,10 +47,12 @@ impl Fault {
         Self::MemberThrottled,
     ];
 
-    /// `changes` is given the members that answer. `victim` is the index of the member that suffers, if one does.
-    fn strike<'a>(self, fleet: &'a Relayed, round: u64, victim: usize, mut changes: impl FnMut(&[&'a Server])) {
+    /// Injects the fault, and calls `changes` with the members that still answer. `target` is the index of the affected
+    /// member, if the fault affects one.
+    fn inject<'a>(self, fleet: &'a Relayed, round: u64, target: usize, mut changes: impl FnMut(&[&'a Server])) {
         let members = [&fleet.m1, &fleet.m2];
-        let (member, others) = (members[victim], [members[1 - victim]]);
+        let member = members[target];
+        let others = [members[1 - target]];
         let extra = config_map(&fleet.ns, &format!("extra-{round}"));
         match self {
             Self::ManagerKilled => {
@@ -61,12 +63,12 @@ impl Fault {
             Self::HubRestarted => {
                 changes(&members);
                 fleet.hub.cluster.stop_api_server();
-                fleet.revive(&fleet.hub);
+                fleet.ensure_running(&fleet.hub);
             }
             Self::MemberRestarted => {
                 member.cluster.stop_api_server();
                 changes(&others);
-                fleet.revive(member);
+                fleet.ensure_running(member);
             }
             Self::MemberFrozen => {
                 member.cluster.freeze_api_server();
@@ -80,13 +82,13 @@ impl Fault {
                 fleet.relays.iter().for_each(Relay::expire_watches);
             }
             Self::HubThrottled | Self::MemberThrottled => {
-                let relay = &fleet.relays[if matches!(self, Self::HubThrottled) { 0 } else { 1 + victim }];
+                let relay = &fleet.relays[if matches!(self, Self::HubThrottled) { 0 } else { 1 + target }];
                 relay.throttle(|_| true);
                 changes(&members);
-                // The changes may all have been idle ones.
+                // The random changes may have caused no request, so this one does.
                 fleet.hub.place(&extra, on(BOTH));
                 eventually("requests are refused", || relay.refusals() >= 16);
-                relay.relent();
+                relay.clear_faults();
             }
         }
     }
@@ -94,33 +96,39 @@ impl Fault {
 
 #[test]
 fn random_changes_under_faults_end_as_the_model_says() {
-    let (seed, rounds) = (seed(), setting("KEELSON_TEST_ROUNDS", Fault::ALL.len() as u64));
+    let seed = seed();
+    let rounds = setting("KEELSON_TEST_ROUNDS", Fault::ALL.len() as u64);
     println!("KEELSON_TEST_ROUNDS={rounds}");
-    let fleet = Relayed::new(Fleet::exclusive(), UNELECTED);
-    let (mut dice, mut deck, members) = (Dice(seed), Vec::new(), [&fleet.m1, &fleet.m2]);
+    let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
+    let mut rng = Rng(seed);
+    let mut remaining = Vec::new();
+    let members = [&fleet.m1, &fleet.m2];
     let ns = &fleet.ns;
     let templates =
         [deployment(ns, "web", 3), deployment(ns, "api", 3), deployment(ns, "db", 3), config_map(ns, "settings")];
-    let mut subjects = templates.map(|template| Subject::new(&fleet, template));
-    subjects.iter_mut().for_each(Subject::settle);
+    let mut models = templates.map(|template| TemplateModel::new(&fleet, template));
+    models.iter_mut().for_each(TemplateModel::settle);
 
     for round in 1..=rounds {
         // Every fault comes once before any comes again. The hub restarts only once: after a second time, its garbage
         // collector backs off for minutes.
-        if deck.is_empty() {
-            deck.extend(Fault::ALL.into_iter().filter(|fault| round == 1 || !matches!(fault, Fault::HubRestarted)));
+        if remaining.is_empty() {
+            remaining
+                .extend(Fault::ALL.into_iter().filter(|fault| round == 1 || !matches!(fault, Fault::HubRestarted)));
         }
-        let (fault, victim, ends_in_a_crash) = (deck.remove(dice.below(deck.len())), dice.below(2), dice.below(3) == 0);
+        let fault = remaining.remove(rng.below(remaining.len()));
+        let target = rng.below(2);
+        let ends_in_a_crash = rng.below(3) == 0;
         let mut changes = |reachable: &[_]| {
             for _ in 0..CHANGES {
-                let subject = dice.below(subjects.len());
-                subjects[subject].change(&mut dice, reachable);
+                let index = rng.below(models.len());
+                models[index].change(&mut rng, reachable);
             }
         };
         println!("Round {round}");
         changes(&members);
-        println!("{fault:?} ({})", members[victim].name());
-        fault.strike(&fleet, round, victim, &mut changes);
+        println!("{fault:?} ({})", members[target].name());
+        fault.inject(&fleet, round, target, &mut changes);
         println!("The fault is over");
         changes(&members);
         if ends_in_a_crash {
@@ -128,8 +136,8 @@ fn random_changes_under_faults_end_as_the_model_says() {
             fleet.kill_manager();
             fleet.start_manager();
         }
-        subjects.iter_mut().for_each(Subject::restore_policy);
+        models.iter_mut().for_each(TemplateModel::restore_policy);
         fleet.flush();
-        subjects.iter_mut().for_each(Subject::settle);
+        models.iter_mut().for_each(TemplateModel::settle);
     }
 }

@@ -9,14 +9,14 @@ fn assert_no_member_is_written_to(fleet: &Relayed, works: usize) {
     let runs = || metric("workqueue_work_duration_seconds_count");
     eventually("every Work has had a turn", || runs() >= works as f64 && metric("workqueue_depth") == 0.0);
     let first_round = runs();
-    let in_members = || Vec::from_iter(fleet.turnstile.writes().into_iter().filter(|it| it.starts_with("member")));
+    let in_members = || Vec::from_iter(fleet.interceptor.writes().into_iter().filter(|it| it.starts_with("member")));
     eventually("the stale Works come up again", || runs() >= first_round + 2.0 || !in_members().is_empty());
     assert_eq!(in_members(), Vec::<String>::new());
 }
 
 #[test]
 fn a_manager_that_starts_from_a_stale_cache_undoes_nothing() {
-    let fleet = Relayed::new(Fleet::exclusive(), UNELECTED);
+    let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
     let (hub, m1, m2, ns) = fleet.parts();
     let [edited, moved, rebound] = ["edited", "moved", "rebound"].map(|name| config_map(ns, name));
     hub.propagate(&edited, on(BOTH));
@@ -26,11 +26,11 @@ fn a_manager_that_starts_from_a_stale_cache_undoes_nothing() {
     hub.delete(&binding_of(&rebound));
     let past = hub.create(&config_map(ns, "bookmark")).version();
 
-    hub.erase(&binding_of(&rebound));
+    hub.force_delete(&binding_of(&rebound));
     fleet.start_manager();
     hub.patch(&edited, edition(2));
     hub.patch(&policy, move_to(&["member2"]));
-    until_right(|| {
+    until_ok(|| {
         [m1, m2].into_iter().try_for_each(|member| check_copy(hub, member, &edited, Some(edition(2))))?;
         check_applied(hub, &rebound)?;
         check_copy(hub, m1, &moved, None)?;
@@ -39,21 +39,21 @@ fn a_manager_that_starts_from_a_stale_cache_undoes_nothing() {
     fleet.flush();
     fleet.kill_manager();
     fleet.relays[0].rewind_cache(&past);
-    fleet.turnstile.reset();
+    fleet.interceptor.reset();
     fleet.start_manager();
 
     assert_no_member_is_written_to(&fleet, hub.list(&work_of(&edited, "member1"), "").len());
     assert!(!hub.has(&work_of(&moved, "member1")));
     assert!(hub.get(&work_of(&rebound, "member1")).is_alive(), "a binding that is gone deleted its successor's Work");
 
-    fleet.relays[0].relent();
+    fleet.relays[0].clear_faults();
     hub.patch(&edited, edition(3));
     m1.until_like(&edited, edition(3));
 }
 
 #[test]
 fn a_standby_whose_watches_have_stalled_undoes_nothing_when_it_takes_over() {
-    let fleet = Relayed::new(Fleet::exclusive(), UNELECTED);
+    let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
     let (hub, m1, _, ns) = fleet.parts();
     let settings = config_map(ns, "settings");
     fleet.stop_manager();
@@ -67,6 +67,6 @@ fn a_standby_whose_watches_have_stalled_undoes_nothing_when_it_takes_over() {
     fleet.m2.until_like(&settings, edition(2));
     m1.until_like(&settings, edition(2));
     assert!(leader.terminate().success());
-    fleet.turnstile.reset();
+    fleet.interceptor.reset();
     assert_no_member_is_written_to(&fleet, hub.list(&work_of(&settings, "member1"), "").len());
 }

@@ -57,8 +57,10 @@ impl Hook {
         let provider = rustls::crypto::ring::default_provider();
         let tls = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions().unwrap();
         let tls = tls.with_no_client_auth().with_single_cert(vec![identity.cert.into()], key);
-        let (acceptor, connections) = (TlsAcceptor::from(Arc::new(tls.unwrap())), Arc::<AtomicUsize>::default());
-        let (listener, count) = (TcpListener::bind((service["spec"]["clusterIP"].text(), PORT)), connections.clone());
+        let acceptor = TlsAcceptor::from(Arc::new(tls.unwrap()));
+        let connections = Arc::<AtomicUsize>::default();
+        let listener = TcpListener::bind((service["spec"]["clusterIP"].text(), PORT));
+        let count = connections.clone();
         let listener = block_on(listener).unwrap();
         let serve = async move {
             loop {
@@ -96,9 +98,9 @@ fn nothing_is_interpreted_or_written_until_the_services_are_listed() {
     let hook = Hook::install(hub, ns);
     hub.place(&widget, weighted(&[("member1", 1), ("member2", 2)]));
 
-    let turnstile = Turnstile::default();
-    let relay = Relay::to(hub, &turnstile);
-    relay.hold_back("services");
+    let interceptor = WriteInterceptor::default();
+    let relay = Relay::to(hub, &interceptor);
+    relay.block_resource("services");
     let mut patient = fleet.another_manager(hub, &["--kubeconfig", relay.kubeconfig()]);
     let awaits_only_services = || {
         let answer = patient.probe("/readyz");
@@ -106,18 +108,18 @@ fn nothing_is_interpreted_or_written_until_the_services_are_listed() {
     };
     eventually("/readyz names the Services, and no other list", awaits_only_services);
 
-    // This one's whole life is also time in which the other could have gone wrong.
-    let mut hasty =
+    // While this second manager runs into its timeout, the first has time to make any wrong decision.
+    let mut short_timeout =
         fleet.another_manager(hub, &["--kubeconfig", relay.kubeconfig(), "--cluster-cache-sync-timeout=2s"]);
-    assert_eq!(hasty.until_exit().code(), Some(1));
-    assert!(hasty.log().lines().last().unwrap().contains(AWAITED), "{}", hasty.log());
+    assert_eq!(short_timeout.until_exit().code(), Some(1));
+    assert!(short_timeout.log().lines().last().unwrap().contains(AWAITED), "{}", short_timeout.log());
 
     assert!(awaits_only_services());
     assert_eq!(patient.probe("/healthz").unwrap().0, 200);
-    assert_eq!((hook.connections.load(Ordering::Relaxed), turnstile.writes()), (0, Vec::new()));
+    assert_eq!((hook.connections.load(Ordering::Relaxed), interceptor.writes()), (0, Vec::new()));
     assert!(!hub.has(&binding_of(&widget)) && !m1.has(&widget));
 
-    relay.relent();
+    relay.clear_faults();
     patient.until_ready();
     for (member, share) in [(m1, 2), (m2, 4)] {
         let copy = member.until_present(&widget);

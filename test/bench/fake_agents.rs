@@ -7,28 +7,30 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp}
 use tokio::time::{MissedTickBehavior, interval};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{harness::*, load::request, report::tell};
+use crate::{harness::*, load::request, report::log_progress};
 
 const LEASES: &str = "karmada-cluster";
-/// An agent's default.
+/// An agent's default interval between heartbeats.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
-/// Dropping it stops the heartbeats.
-pub(crate) struct StandIns {
+/// Simulated agents. Dropping this stops their heartbeats.
+pub(crate) struct FakeAgents {
     pub(crate) names: Vec<String>,
     heartbeats: AbortOnDropHandle<()>,
 }
 
-impl StandIns {
+impl FakeAgents {
     pub(crate) fn register(hub: &Server, count: usize) -> Self {
-        tell(format_args!("registering {count} Clusters"));
+        log_progress(format_args!("registering {count} Clusters"));
         let names: Vec<_> = (0..count).map(|number| format!("edge-{number}")).collect();
         for name in &names {
             hub.create(&lease_of(name).with_spec(json!({"holderIdentity": name, "leaseDurationSeconds": 40})));
         }
-        let (server, paths) = (hub.cluster, Vec::from_iter(names.iter().map(|name| path_of(&lease_of(name)))));
+        let server = hub.cluster;
+        let paths = Vec::from_iter(names.iter().map(|name| path_of(&lease_of(name))));
         let beat = async move {
-            let (client, mut turns) = (server.client().unwrap(), interval(HEARTBEAT / count as u32));
+            let client = server.client().unwrap();
+            let mut turns = interval(HEARTBEAT / count as u32);
             turns.set_missed_tick_behavior(MissedTickBehavior::Skip);
             for path in paths.iter().cycle() {
                 turns.tick().await;
@@ -68,7 +70,7 @@ pub(crate) fn allocation(cpus: usize) -> Value {
     json!({"resourceSummary": {"allocated": {"cpu": cpus.to_string()}}})
 }
 
-/// It lists the hub's own APIs, and so is as large as a real one.
+/// The status of a Ready Cluster. It lists the hub's own APIs, so that it is as large as a real one.
 fn ready_status(hub: &Server) -> Value {
     let groups = hub.call(Method::GET, "/apis", None);
     let versions = groups["groups"].items().iter().flat_map(|group| group["versions"].items());

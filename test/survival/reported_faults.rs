@@ -89,13 +89,13 @@ fn a_scripted_dependency_outlasts_restarts_and_a_script_that_fails() {
     assert_eq!(m1.get(&copy).version(), copy.version());
 }
 
-/// Dropping it gives the manager its rights back.
-struct Demotion<'a> {
+/// Takes rights in a member away from the manager, until this is dropped.
+struct ReducedRights<'a> {
     member: &'a Server,
     role: Value,
 }
 
-impl<'a> Demotion<'a> {
+impl<'a> ReducedRights<'a> {
     /// Only a few kinds can still be listed and watched, and ConfigMaps are not among them.
     fn new(member: &'a Server) -> Self {
         let role = member.get(&cluster_role(&format!("karmada-controller-manager:karmada-{}", member.name())));
@@ -109,7 +109,7 @@ impl<'a> Demotion<'a> {
     }
 }
 
-impl Drop for Demotion<'_> {
+impl Drop for ReducedRights<'_> {
     fn drop(&mut self) {
         self.member.patch(&self.role, json!({"rules": self.role["rules"]}));
     }
@@ -119,12 +119,13 @@ impl Drop for Demotion<'_> {
 fn a_kind_that_a_member_will_not_list_is_reported_and_holds_up_no_other() {
     let fleet = Fleet::exclusive();
     let (hub, m1, _, ns) = fleet.parts();
-    let (web, settings) = (deployment(ns, "web", 1), config_map(ns, "settings"));
+    let web = deployment(ns, "web", 1);
+    let settings = config_map(ns, "settings");
     hub.propagate(&web, on(&["member1"]));
     hub.propagate(&settings, on(&["member1"]));
     let uid = m1.get(&settings).uid();
 
-    let demotion = Demotion::new(m1);
+    let reduced_rights = ReducedRights::new(m1);
     fleet.restart_manager(&[]);
     hub.until_warning(&work_of(&settings, "member1"), &["member1", "ConfigMap", "forbidden"]);
     hub.patch(&web, replicas(3));
@@ -134,7 +135,7 @@ fn a_kind_that_a_member_will_not_list_is_reported_and_holds_up_no_other() {
     hub.patch(&settings, edition(2));
     assert_eq!(m1.until_like(&settings, edition(2)).uid(), uid);
 
-    drop(demotion);
+    drop(reduced_rights);
     m1.patch(&settings, edition(7));
     m1.until_like(&settings, edition(2));
 }
@@ -151,9 +152,9 @@ fn an_empty_hub_deletes_nothing_and_a_restored_one_adopts_in_place() {
 
     fleet.stop_manager();
     for template in &templates {
-        [&work_of(template, "member1"), &binding_of(template)].into_iter().for_each(|it| hub.erase(it));
+        [&work_of(template, "member1"), &binding_of(template)].into_iter().for_each(|it| hub.force_delete(it));
     }
-    backup.iter().for_each(|it| hub.erase(it));
+    backup.iter().for_each(|it| hub.force_delete(it));
     fleet.restart_manager(&[]);
     // It makes the manager watch the ConfigMaps in the members.
     fleet.flush();
@@ -178,7 +179,7 @@ fn a_name_that_passes_to_another_cluster_takes_reads_and_writes_with_it() {
     let left_behind = spare.get(&settings);
 
     fleet.unjoin(spare, &["--keep-resources"]).succeeds();
-    let _rejoin = Rejoin(&fleet);
+    let _rejoin = RejoinOnDrop(&fleet);
     fleet.unjoin(m2, &["--keep-resources"]).succeeds();
     fleet.join("member3", m2, &[]).succeeds();
     hub.patch(&settings, edition(2));
@@ -189,9 +190,9 @@ fn a_name_that_passes_to_another_cluster_takes_reads_and_writes_with_it() {
 }
 
 /// Dropping it gives `member2` its own name again.
-struct Rejoin<'a>(&'a Exclusive);
+struct RejoinOnDrop<'a>(&'a Exclusive);
 
-impl Drop for Rejoin<'_> {
+impl Drop for RejoinOnDrop<'_> {
     fn drop(&mut self) {
         let (hub, _, m2, _) = self.0.parts();
         let files = ["--kubeconfig", hub.kubeconfig(), "--cluster-kubeconfig", m2.kubeconfig()];
@@ -275,9 +276,10 @@ fn an_odd_placement_affects_only_its_own_binding() {
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
     let spread = json!([{"spreadByField": "region", "minGroups": 2, "maxGroups": 2}, {"spreadByField": "cluster"}]);
-    let (homeless, unweighted) = (deployment(ns, "homeless", 2), deployment(ns, "unweighted", 2));
-    hub.place(&homeless, json!({"spreadConstraints": spread}));
-    hub.until_condition(&binding_of(&homeless), "Scheduled", "False");
+    let unschedulable = deployment(ns, "homeless", 2);
+    let unweighted = deployment(ns, "unweighted", 2);
+    hub.place(&unschedulable, json!({"spreadConstraints": spread}));
+    hub.until_condition(&binding_of(&unschedulable), "Scheduled", "False");
 
     hub.place(&unweighted, weighted(&[]).with(json!({"replicaScheduling": {"weightPreference": null}})));
     [m1, m2].into_iter().for_each(|member| drop(member.until_like(&unweighted, replicas(1))));

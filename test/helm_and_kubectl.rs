@@ -1,4 +1,4 @@
-//! Helm and kubectl against `keelson up`, whose members make pods. One from a `.invalid` registry never starts.
+//! Helm and kubectl against `keelson up`, whose members simulate pods. A pod from a `.invalid` registry never starts.
 
 use std::{
     env,
@@ -22,7 +22,7 @@ const HELM_VERSION: &str = "4.2";
 /// A sandbox with three members, which runs for as long as some test holds it.
 struct Up {
     _process: Mutex<Background>,
-    /// The lines that it tells its user to paste.
+    /// The `export` lines that `keelson up` tells its user to paste.
     exports: String,
     search_path: OsString,
     folder: TempDir,
@@ -41,8 +41,9 @@ impl Up {
         let folder = tempfile::tempdir().unwrap();
         let mut up = Command::new(KEELSON);
         up.args(["up", "--members=3", "--dir"]).arg(folder.path().join("sandbox")).stdin(Stdio::null());
-        let (mut process, helm) = (Background::spawn(&mut up), helm_folder());
-        // It may have servers to download, and gives up by itself.
+        let mut process = Background::spawn(&mut up);
+        let helm = helm_folder();
+        // There is no timeout here: the command may have to download servers, and it times out by itself.
         while !process.so_far().stdout.contains("Ctrl-C") {
             assert_eq!(process.so_far().code, None, "{:?}", process.so_far());
             thread::sleep(Duration::from_millis(100));
@@ -81,27 +82,29 @@ impl Up {
     }
 }
 
-/// From `PATH`, or else conda-forge's, which is installed beside the servers. Helm 3 can't wait for a hub's Deployment.
+/// The folder with Helm: from `PATH`, or else installed from conda-forge. Helm 3 can't wait for a hub's Deployment.
 fn helm_folder() -> PathBuf {
     let find = |name: &str| env::split_paths(&env::var_os("PATH")?).find(|folder| folder.join(name).is_file());
     let version = Command::new("helm").args(["version", "--short"]).output().map(|output| output.stdout);
-    find("helm").filter(|_| version.is_ok_and(|version| !version.starts_with(b"v3"))).unwrap_or_else(|| {
-        let cache =
-            env::var_os("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from);
-        let prefix = cache.join(format!("keelson/helm-{HELM_VERSION}"));
-        if !prefix.join("bin/helm").is_file() {
-            let tool = ["micromamba", "mamba", "conda"].into_iter().find(|tool| find(tool).is_some());
-            let mut conda = Command::new(tool.expect("these tests need Helm 4 on PATH, or micromamba to install it"));
-            conda.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
-            let output = conda.arg(&prefix).arg(format!("kubernetes-helm={HELM_VERSION}")).output().unwrap();
-            assert!(output.status.success(), "cannot install Helm: {}", String::from_utf8_lossy(&output.stderr));
-        }
-        prefix.join("bin")
-    })
+    let is_recent = version.is_ok_and(|version| !version.starts_with(b"v3"));
+    if is_recent && let Some(folder) = find("helm") {
+        return folder;
+    }
+    let cache = env::var_os("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from);
+    let prefix = cache.join(format!("keelson/helm-{HELM_VERSION}"));
+    if !prefix.join("bin/helm").is_file() {
+        let tool = ["micromamba", "mamba", "conda"].into_iter().find(|tool| find(tool).is_some());
+        let mut conda = Command::new(tool.expect("these tests need Helm 4 on PATH, or micromamba to install it"));
+        conda.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+        let output = conda.arg(&prefix).arg(format!("kubernetes-helm={HELM_VERSION}")).output().unwrap();
+        assert!(output.status.success(), "cannot install Helm: {}", String::from_utf8_lossy(&output.stderr));
+    }
+    prefix.join("bin")
 }
 
 fn waiting_tells_the_truth(scheduling: &str) {
-    let (up, ns) = (Up::shared(), scheduling.to_lowercase());
+    let up = Up::shared();
+    let ns = scheduling.to_lowercase();
     let chart = format!("examples/shop -n {ns} --set scheduling={scheduling}");
     let is_rolled_out = |place: &str, name: &str| {
         up.sh(&format!("kubectl {place} -n {ns} rollout status deploy/{name} --timeout=50s")).succeeds()
@@ -114,7 +117,8 @@ fn waiting_tells_the_truth(scheduling: &str) {
         up.sh(&format!("helm {command} --wait --timeout=50s")).succeeds();
         for member in ["member1", "member2", "member3"] {
             let copy = up.sh(&format!("kubectl --context {member} -n {ns} get deploy shop -o json")).json();
-            let (spec, status) = (&copy["spec"], &copy["status"]);
+            let spec = &copy["spec"];
+            let status = &copy["status"];
             assert_eq!(spec["template"]["spec"]["containers"][0]["image"], image);
             assert_eq!([&status["updatedReplicas"], &status["availableReplicas"]], [&spec["replicas"]; 2], "{command}");
         }
@@ -134,7 +138,7 @@ fn waiting_tells_the_truth(scheduling: &str) {
     ] {
         up.fails(&format!("helm {command} --wait --timeout=5s"), "deadline exceeded");
     }
-    // With the other clusters done, nothing but the broken one can be what they wait for.
+    // Once the other clusters are done, only the broken one can keep the tools waiting.
     for (member, name) in [("member1", "shop"), ("member3", "shop"), ("member1", "new"), ("member3", "new")] {
         is_rolled_out(&format!("--context {member}"), name);
     }
@@ -181,7 +185,8 @@ fn a_bad_image_never_gets_past_the_first_of_three_stages_and_is_rolled_back() {
 
 #[test]
 fn every_command_of_the_tutorial_works() {
-    let (up, text) = (Up::shared(), fs::read_to_string(format!("{ROOT}/docs/tutorial.md")).unwrap());
+    let up = Up::shared();
+    let text = fs::read_to_string(format!("{ROOT}/docs/tutorial.md")).unwrap();
     let commands: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("$ ")).collect();
     assert!(commands.len() > 10);
     for command in commands {

@@ -18,8 +18,8 @@ fn a_policy_is_told_what_it_names_in_vain_and_whom_it_loses_to() {
     let selecting = |name, api_version, kind| {
         hub.create(&policy(ns, name, json!({"apiVersion": api_version, "kind": kind}), on(BOTH)))
     };
-    let (moved, lowercase) =
-        (selecting("moved", "extensions/v1beta1", "Ingress"), selecting("lowercase", "apps/v1", "deployment"));
+    let moved = selecting("moved", "extensions/v1beta1", "Ingress");
+    let lowercase = selecting("lowercase", "apps/v1", "deployment");
     let settings = config_map(ns, "settings");
     let broad = selecting("broad", "v1", "ConfigMap");
     let typo = hub.create(
@@ -64,8 +64,9 @@ fn a_policy_is_told_of_a_gate_that_is_off_and_plan_knows_it_too() {
 fn an_autoscaler_that_would_fight_the_hub_is_named_and_one_label_settles_it_for_any_kind() {
     let fleet = Fleet::shared();
     let (hub, m1, _, ns) = fleet.parts();
-    let (first, second, settled) =
-        (deployment(ns, "first", 2), deployment(ns, "second", 2), deployment(ns, "settled", 2));
+    let first = deployment(ns, "first", 2);
+    let second = deployment(ns, "second", 2);
+    let settled = deployment(ns, "settled", 2);
     let settled = settled.with_labels(json!({RETAIN: "true"}));
     for template in [&autoscaler(&settled), &settled, &first, &autoscaler(&first), &autoscaler(&second), &second] {
         hub.propagate(template, on(&["member1"]));

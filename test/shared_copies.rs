@@ -10,7 +10,8 @@ fn data(entries: Value) -> Value {
 fn server_side_apply_keeps_what_others_add_and_repairs_and_removes_only_its_own() {
     let fleet = Fleet::shared();
     let (hub, m1, _, ns) = fleet.parts();
-    let (settings, web) = (config_map(ns, "settings").with(data(json!({"dropped": "x"}))), deployment(ns, "web", 2));
+    let settings = config_map(ns, "settings").with(data(json!({"dropped": "x"})));
+    let web = deployment(ns, "web", 2);
     for template in [&settings, &web] {
         hub.create(
             &policy_for(template, on(&["member1"])).with_annotations(json!({"keelson.dev/apply": "server-side"})),

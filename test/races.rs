@@ -1,4 +1,4 @@
-//! Steps that come in an unlucky order, and would cost a copy or a run if they were taken at face value.
+//! Races: changes that arrive in an order which could wrongly delete a copy or run a Job again.
 
 use crate::harness::*;
 
@@ -11,7 +11,7 @@ fn a_binding_that_replaces_a_lost_one_holds_the_copies_when_nothing_fits() {
     let uids = [m1.get(&web).uid(), m2.get(&web).uid()];
 
     fleet.stop_manager();
-    hub.erase(&binding_of(&web));
+    hub.force_delete(&binding_of(&web));
     hub.patch(&policy, move_to(&["nowhere"]));
     fleet.restart_manager(&[]);
     hub.until_condition(&binding_of(&web), "Scheduled", "False");
@@ -96,7 +96,7 @@ fn a_template_that_is_recreated_does_not_wait_for_the_garbage_collector() {
     let (hub, m1, _, ns) = fleet.parts();
     let settings = config_map(ns, "settings");
     hub.propagate(&settings, on(&["member1"]));
-    // The collector keeps retrying an object with an owner of a kind that it doesn't know, and never deletes it.
+    // The garbage collector keeps retrying an object whose owner is of an unknown kind, and never deletes it.
     let mut owners = hub.get(&binding_of(&settings))["metadata"]["ownerReferences"].items().to_vec();
     owners.push(json!({"apiVersion": "unknown.example.com/v1", "kind": "Keeper", "name": "unknown", "uid": "unknown"}));
     hub.patch(&binding_of(&settings), json!({"metadata": {"ownerReferences": owners}}));

@@ -8,25 +8,26 @@ use std::{
 
 use keelson_sandbox::Sandbox;
 
-use crate::{Args, harness::*, report::tell, usage::Usage};
+use crate::{Args, harness::*, report::log_progress, usage::Usage};
 
-/// Longer than the 3 s for which the manager may hold a status back.
-pub(crate) const LULL: Duration = Duration::from_secs(4);
-/// Covers each of the periodic tasks a whole number of times.
+/// This is longer than the 3 s by which the manager may delay a status.
+pub(crate) const QUIET_PERIOD: Duration = Duration::from_secs(4);
+/// How long idle CPU is measured. It is a multiple of every periodic task's interval.
 const IDLE: Duration = Duration::from_secs(20);
-const SETTLING: Duration = Duration::from_secs(300);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(300);
 pub(crate) const RECONCILES: &str = "workqueue_work_duration_seconds_count";
 
 /// A manager or an agent, with only the flags that it needs and that the user gave.
-pub(crate) struct Subject {
+pub(crate) struct MeasuredProcess {
     launch: Box<dyn Fn() -> Manager>,
     pub(crate) process: Manager,
 }
 
-impl Subject {
+impl MeasuredProcess {
     pub(crate) fn start(sandbox: &Sandbox, program: &Path, args: &[&str], flags: &[String]) -> Self {
         let args: Vec<String> = args.iter().map(|&arg| arg.into()).chain(flags.iter().cloned()).collect();
-        let (program, logs) = (program.to_owned(), sandbox.logs());
+        let program = program.to_owned();
+        let logs = sandbox.logs();
         let launch = move || Manager::launch(&program, &Vec::from_iter(args.iter().map(String::as_str)), &[], &logs);
         Self { process: launch(), launch: Box::new(launch) }
     }
@@ -40,26 +41,30 @@ impl Subject {
         self.process.terminate();
     }
 
-    /// It does not wait for the new process to be ready.
+    /// Starts a new process, without waiting until it is ready.
     pub(crate) fn start_again(&mut self) {
         self.process = (self.launch)();
     }
 
-    /// Waits until the queues are empty and nothing has been reconciled for a [`LULL`].
+    /// Waits until the queues are empty and nothing has been reconciled for a [`QUIET_PERIOD`].
     #[track_caller]
     pub(crate) fn settle(&self) {
-        let (start, mut since, mut last) = (Instant::now(), Instant::now(), None);
+        let start = Instant::now();
+        let mut since = Instant::now();
+        let mut last = None;
         for look in 1.. {
             let metrics = self.process.metrics();
-            let (done, waiting) = (metrics.sum(RECONCILES, &[]), metrics.sum("workqueue_depth", &[]));
+            let done = metrics.sum(RECONCILES, &[]);
+            let waiting = metrics.sum("workqueue_depth", &[]);
             if done.is_none() || done != last || waiting != Some(0.0) {
-                (since, last) = (Instant::now(), done);
-            } else if since.elapsed() >= LULL {
+                since = Instant::now();
+                last = done;
+            } else if since.elapsed() >= QUIET_PERIOD {
                 return;
             }
-            assert!(start.elapsed() < SETTLING, "it is still at work after {SETTLING:?}");
+            assert!(start.elapsed() < SETTLE_TIMEOUT, "it is still at work after {SETTLE_TIMEOUT:?}");
             if look % 10 == 0 {
-                tell(format_args!("settling: {} keys are queued", waiting.unwrap_or_default()));
+                log_progress(format_args!("settling: {} keys are queued", waiting.unwrap_or_default()));
             }
             thread::sleep(Duration::from_secs(1));
         }
@@ -67,14 +72,14 @@ impl Subject {
 
     /// The share of a core that it uses when left alone for [`IDLE`].
     pub(crate) fn idle_rate(&self) -> f64 {
-        tell("idling");
+        log_progress("idling");
         let stopwatch = self.usage().stopwatch();
         thread::sleep(IDLE);
         stopwatch.cpu().div_duration_f64(stopwatch.elapsed())
     }
 }
 
-impl Drop for Subject {
+impl Drop for MeasuredProcess {
     fn drop(&mut self) {
         if thread::panicking() {
             let log = self.process.log();
@@ -85,21 +90,21 @@ impl Drop for Subject {
     }
 }
 
-pub(crate) struct Stage {
-    pub(crate) manager: Subject,
+pub(crate) struct Testbed {
+    pub(crate) manager: MeasuredProcess,
     pub(crate) hub: Server,
     pub(crate) members: Vec<Server>,
     pub(crate) sandbox: &'static Sandbox,
 }
 
-impl Stage {
+impl Testbed {
     /// A hub with its manager, and members that have not joined. A hub with no members gets no garbage collector.
     pub(crate) fn start(args: &Args, members: usize, flags: &[&str]) -> Self {
-        tell(format_args!("starting a hub, {members} members and {}", args.keelson.display()));
+        log_progress(format_args!("starting a hub, {members} members and {}", args.keelson.display()));
         let sandbox = start_sandbox(members);
         let hub = Server::new(sandbox.hub());
         let command = [&["manager", "--kubeconfig", hub.kubeconfig()], flags].concat();
-        let mut manager = Subject::start(sandbox, &args.keelson, &command, &args.manager_flag);
+        let mut manager = MeasuredProcess::start(sandbox, &args.keelson, &command, &args.manager_flag);
         manager.process.until_ready();
         if members > 0 {
             block_on(hub.cluster.start_controllers()).unwrap();
@@ -110,7 +115,8 @@ impl Stage {
     /// Joins members in push mode.
     pub(crate) fn join(&self, members: &[Server]) {
         for member in members {
-            let (hub, own) = (self.hub.kubeconfig(), member.kubeconfig());
+            let hub = self.hub.kubeconfig();
+            let own = member.kubeconfig();
             keelson(&["join", member.name(), "--kubeconfig", hub, "--cluster-kubeconfig", own]).succeeds();
         }
         members.iter().for_each(|member| self.hub.until_schedulable(member.name()));

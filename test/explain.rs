@@ -1,4 +1,4 @@
-//! `keelson status` and `keelson explain`, and the manners that they share with the other commands.
+//! `keelson status` and `keelson explain`, and the flags and output that they share with the other commands.
 
 use std::{
     fs,
@@ -12,7 +12,8 @@ use crate::harness::*;
 fn status_shows_each_copy_in_its_members_words_and_what_policies_win_and_lose() {
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
-    let (web, other) = (deployment(ns, "web", 6), deployment(ns, "other", 1));
+    let web = deployment(ns, "web", 6);
+    let other = deployment(ns, "other", 1);
     hub.propagate(&web, weighted(&[("member1", 2), ("member2", 1)]));
     hub.create(&policy(ns, "broad", json!({"apiVersion": "apps/v1", "kind": "Deployment"}), on(&["member1"])));
     hub.create(&other);
@@ -55,7 +56,8 @@ fn status_shows_each_copy_in_its_members_words_and_what_policies_win_and_lose() 
 fn status_shows_a_removal_that_is_pending_even_after_the_template_has_gone() {
     let fleet = Fleet::shared();
     let (hub, m1, _, ns) = fleet.parts();
-    let (settings, closed) = (config_map(ns, "settings"), ClosedPort::new());
+    let settings = config_map(ns, "settings");
+    let closed = ClosedPort::new();
     hub.propagate(&settings, on(BOTH));
     let mut guard = admission("Validating", &settings, json!({"url": closed.url()}));
     guard["webhooks"][0]["rules"][0]["operations"] = json!(["DELETE"]);
@@ -85,7 +87,8 @@ fn a_team_with_rights_to_one_namespace_sees_its_workloads_and_is_told_what_it_ca
             .with(json!({"roleRef": {"kind": "Role", "name": "team"}, "subjects": [{"kind": "User", "name": ns}]})),
     );
     let mut kubeconfig: Value = serde_saphyr::from_str(&fs::read_to_string(hub.kubeconfig()).unwrap()).unwrap();
-    (kubeconfig["users"][0]["user"]["as"], kubeconfig["contexts"][0]["context"]["namespace"]) = (ns.into(), ns.into());
+    kubeconfig["users"][0]["user"]["as"] = ns.into();
+    kubeconfig["contexts"][0]["context"]["namespace"] = ns.into();
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, kubeconfig.to_string()).unwrap();
     let as_team = |args: &[&str]| keelson(&[args, &["--kubeconfig", file.path().to_str().unwrap()]].concat());
@@ -142,7 +145,8 @@ fn explain_gives_each_decision_with_its_reason_and_the_next_step() {
 
 #[test]
 fn it_is_a_kubectl_plugin_that_completes_and_is_quiet_on_a_closed_pipe() {
-    let (fleet, folder) = (Fleet::shared(), tempfile::tempdir().unwrap());
+    let fleet = Fleet::shared();
+    let folder = tempfile::tempdir().unwrap();
     symlink(KEELSON, folder.path().join("kubectl-keelson")).unwrap();
     let mut kubectl = Command::new(fleet.kubectl_path());
     kubectl.env_clear().env("PATH", folder.path()).args(["keelson", "status", "--kubeconfig", fleet.hub.kubeconfig()]);
