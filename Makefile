@@ -1,7 +1,8 @@
 CARGO ?= cargo
+CARGO_DENY ?= cargo-deny
 CARGO_TARGET_DIR ?= target
 
-.PHONY: build demo test bench lint image e2e
+.PHONY: build demo test bench lint deny image e2e
 
 # Every target but bench builds the whole workspace in the dev profile, so that they share compiled dependencies.
 build:
@@ -23,6 +24,10 @@ lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
 	$(CARGO) check --workspace --locked
+
+# Checks the dependencies' licences, duplicates and sources against deny.toml.
+deny:
+	$(CARGO_DENY) --locked check licenses bans sources
 
 IMAGE ?= keelson:0.1.0
 

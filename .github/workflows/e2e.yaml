@@ -1,3 +1,4 @@
+# This workflow has been checked with actionlint, but has not run on GitHub.
 name: e2e
 
 on:
