@@ -126,7 +126,9 @@ fn a_standby_takes_over_when_the_leader_is_terminated() {
     standby.until_logged("standing by");
     fleet.flush();
     assert_eq!(holders(), leaders);
-    assert_eq!(standby.metrics().sum("workqueue_work_duration_seconds_count", &[]).unwrap_or_default(), 0.0);
+    for queue in ["detector", "binding", "execution/member1"] {
+        assert_eq!(standby.metrics().sum("workqueue_work_duration_seconds_count", &[("name", queue)]), None, "{queue}");
+    }
 
     fleet.stop_manager();
     assert!(holders().iter().all(|holder| !leaders.contains(holder)), "a Lease was left to expire");
@@ -134,6 +136,37 @@ fn a_standby_takes_over_when_the_leader_is_terminated() {
 
     assert_eq!(standby.terminate().code(), Some(0));
     assert_eq!(holders(), ["", ""]);
+}
+
+#[test]
+fn a_standby_watches_the_kinds_that_policies_select() {
+    let fleet = Fleet::exclusive();
+    let (hub, _, _, ns) = fleet.parts();
+    let watches = || {
+        let labels = [("resource", "jobs"), ("verb", "WATCH")];
+        hub.metrics().sum("apiserver_longrunning_requests", &labels).unwrap_or_default()
+    };
+    hub.propagate(&job(ns, "task"), on(&["member1"]));
+    let before = watches();
+    let standby = fleet.another_manager(hub, &[]);
+    standby.until_logged("standing by");
+    eventually("the standby watches Jobs", || watches() > before);
+}
+
+#[test]
+fn a_lease_is_known_to_have_been_vacant_only_if_nobody_wrote_it_meanwhile() {
+    let fleet = Fleet::shared();
+    for (name, is_written_meanwhile) in [("untouched", false), ("touched", true)] {
+        let lease = fleet.hub.create(&lease(&fleet.ns, name).with(held("", 3600, LONG_AGO)));
+        let candidate = &mut Election::new(&fleet.hub, lease.clone()).candidates.remove(0);
+        block_on(candidate.observe());
+        let caches_listed = tokio::time::Instant::now();
+        if is_written_meanwhile {
+            fleet.hub.patch(&lease, held("", 3600, FAR_AHEAD));
+        }
+        assert_eq!(block_on(candidate.attempt()), Attempt::Leading);
+        assert_eq!(candidate.was_vacant_since(caches_listed), !is_written_meanwhile, "{name}");
+    }
 }
 
 #[test]

@@ -165,6 +165,30 @@ fn a_dependency_stays_in_the_plan_for_as_long_as_its_workloads_copy_does() {
         .shows(&[&["member1: DELETE ConfigMap"], &["member1: DELETE Deployment"]]);
 }
 
+#[test]
+fn a_plan_refuses_a_template_that_an_override_maps_to_the_copy_of_another() {
+    let fleet = Fleet::shared();
+    let (hub, m1, _, ns) = fleet.parts();
+    let first = config_map(ns, "first");
+    let second = config_map(ns, "second").with(edition(2));
+    hub.propagate(&first, on(&["member1"]));
+    hub.create(&policy_for(&second, on(BOTH)));
+    hub.create(&override_policy(ns, "rename", &second, &["member1"], plaintext("replace", "/metadata/name", "first")));
+
+    let plan = fleet.keelson(&["plan", "-o", "json", "-f", path(&list(&[&second]))]);
+    let changes = plan.json()["changes"].items().to_vec();
+    let planned: Vec<_> = changes.iter().map(|change| (change["cluster"].text(), change["name"].text())).collect();
+    assert_eq!(planned, [("member2", "second")], "{plan:?}");
+    let for_people = fleet.keelson(&["plan", "-f", path(&list(&[&second]))]);
+    assert!(for_people.stderr.contains("member1"), "{for_people:?}");
+
+    hub.create(&second);
+    hub.until_warning(&second, &["member1"]);
+    fleet.m2.until_like(&second, edition(2));
+    fleet.flush();
+    assert!(m1.get(&first).resembles(&edition(1)));
+}
+
 /// Each Work's object for the namespace, without the marks that the control plane and kubectl add.
 fn placed(fleet: &Fleet) -> BTreeMap<String, Value> {
     let mut objects = BTreeMap::new();
@@ -186,56 +210,88 @@ fn placed(fleet: &Fleet) -> BTreeMap<String, Value> {
     objects
 }
 
-/// An object in one of its many forms, and whether it is deleted in place of applied.
-fn any_step(ns: &str) -> impl Strategy<Value = (Value, bool)> {
-    let pick = |forms: Vec<Value>| prop::sample::select(forms);
-    let merged = |parts: Vec<Value>| parts.into_iter().reduce(|whole, part| whole.with(part)).unwrap();
-    let (web, none) = (deployment(ns, "web", 1), json!({}));
+fn secret(ns: &str, name: &str) -> Value {
+    object("v1", "Secret", ns, name)
+}
+
+/// Any one form of each part, merged in order.
+fn any_combination(parts: Vec<Vec<Value>>) -> impl Strategy<Value = Value> {
+    let parts: Vec<_> = parts.into_iter().map(prop::sample::select).collect();
+    parts.prop_map(|chosen| chosen.into_iter().reduce(|whole, part| whole.with(part)).unwrap())
+}
+
+/// A Deployment, or a ConfigMap, Secret or ServiceAccount that it may depend on.
+fn any_template(ns: &str) -> impl Strategy<Value = Value> {
+    let none = json!({});
     let tiers = vec![none.clone(), none.with_labels(json!({"tier": "a"})), none.with_labels(json!({"tier": "b"}))];
-    let placements =
-        [on(BOTH), on(&["member1"]), on(&["member2"]), on(&["nowhere"]), weighted(&[("member1", 2), ("member2", 1)])];
-    let placements: Vec<_> = placements.map(|placement| json!({"spec": {"placement": placement}})).into();
-    let rules = [json!({}), json!({"propagateDeps": true}), json!({"propagateDeps": true, "priority": 1})]
-        .map(|it| json!({"spec": it}));
-    let labelled = |template: &Value| {
+    let pod_spec = |spec: Value| json!({"spec": {"template": {"spec": spec}}});
+    let pull_secret = pod_spec(json!({"imagePullSecrets": [{"name": "keys"}]}));
+    let service_account = pod_spec(json!({"serviceAccountName": "runner", "serviceAccount": "runner"}));
+    prop_oneof![
+        4 => any_combination(vec![
+            [0, 1, 3, 5].map(|count| deployment(ns, "web", count)).into(),
+            vec![image("1.0"), image("2.0")],
+            vec![none.clone(), mounting("one"), mounting("two")],
+            vec![none, pull_secret, service_account],
+            tiers.clone(),
+        ]),
+        3 => any_combination(vec![
+            vec![config_map(ns, "one"), config_map(ns, "two")],
+            vec![edition(1), edition(2)],
+            tiers.clone(),
+        ]),
+        2 => any_combination(vec![vec![secret(ns, "keys"), object("v1", "ServiceAccount", ns, "runner")], tiers]),
+    ]
+}
+
+fn any_policy(ns: &str) -> impl Strategy<Value = Value> {
+    let web = deployment(ns, "web", 1);
+    let by_label = |template: &Value| {
         selector(template).with(json!({"name": null, "labelSelector": {"matchLabels": {"tier": "a"}}}))
     };
-    let policies = [("named", selector(&web)), ("labelled", labelled(&web)), ("maps", labelled(&config_map(ns, "")))];
-    let edits = [
-        plaintext("add", "/spec/minReadySeconds", 5),
-        plaintext("replace", "/spec/replicas", 9),
-        plaintext("remove", "/spec/absent", 0),
+    let selectors = [
+        ("named", selector(&web)),
+        ("labelled", by_label(&web)),
+        ("maps", by_label(&config_map(ns, ""))),
+        ("secrets", selector(&secret(ns, "keys"))),
     ];
-    let overrides = edits
-        .iter()
-        .flat_map(|edit| [BOTH, &["member2"]].map(|on| override_policy(ns, "edit", &web, on, edit.clone())));
+    let placements =
+        [on(BOTH), on(&["member1"]), on(&["member2"]), on(&["nowhere"]), weighted(&[("member1", 2), ("member2", 1)])];
+    let specs = [json!({}), json!({"propagateDeps": true}), json!({"propagateDeps": true, "priority": 1})];
+    any_combination(vec![
+        selectors.map(|(name, selector)| policy(ns, name, selector, json!({}))).into(),
+        placements.map(|placement| json!({"spec": {"placement": placement}})).into(),
+        specs.map(|spec| json!({"spec": spec})).into(),
+    ])
+}
 
-    let workloads = vec![
-        pick([0, 1, 3, 5].map(|count| deployment(ns, "web", count)).into()),
-        pick(vec![image("1.0"), image("2.0")]),
-        pick(vec![none.clone(), mounting("one"), mounting("two")]),
-        pick(tiers.clone()),
+/// An override that edits, fails or renames. No two templates get one name, since either could then be placed first.
+fn any_override(ns: &str) -> impl Strategy<Value = Value> {
+    let web = deployment(ns, "web", 1);
+    let one = config_map(ns, "one");
+    let edits = [
+        ("edit", &web, plaintext("add", "/spec/minReadySeconds", 5)),
+        ("edit", &web, plaintext("replace", "/spec/replicas", 9)),
+        ("edit", &web, plaintext("remove", "/spec/absent", 0)),
+        ("rename-web", &web, plaintext("replace", "/metadata/name", "frontend")),
+        ("rename-one", &one, plaintext("replace", "/metadata/name", "uno")),
     ];
-    let maps =
-        vec![pick(vec![config_map(ns, "one"), config_map(ns, "two")]), pick(vec![edition(1), edition(2)]), pick(tiers)];
-    let policies = vec![
-        pick(policies.map(|(name, it)| policy(ns, name, it, json!({}))).into()),
-        pick(placements),
-        pick(rules.into()),
-    ];
-    let object = prop_oneof![
-        3 => workloads.prop_map(merged),
-        2 => maps.prop_map(merged),
-        4 => policies.prop_map(merged),
-        1 => pick(overrides.collect()),
-    ];
+    let policies = edits.iter().flat_map(|(name, template, edit)| {
+        [BOTH, &["member2"]].map(|clusters| override_policy(ns, name, template, clusters, edit.clone()))
+    });
+    prop::sample::select(Vec::from_iter(policies))
+}
+
+/// An object in one of its many forms, and whether it is deleted in place of applied.
+fn any_step(ns: &str) -> impl Strategy<Value = (Value, bool)> {
+    let object = prop_oneof![5 => any_template(ns), 4 => any_policy(ns), 2 => any_override(ns)];
     (object, prop::bool::weighted(0.15))
 }
 
 #[test]
 fn whatever_kubectl_is_given_the_plan_equals_what_then_happens() {
     let setting = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (seed, count) = (setting("KEELSON_TEST_SEED", 1), setting("KEELSON_TEST_PLANS", 40));
+    let (seed, count) = (setting("KEELSON_TEST_SEED", 1), setting("KEELSON_TEST_PLANS", 60));
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
     let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Default::default() });
@@ -270,7 +326,8 @@ fn whatever_kubectl_is_given_the_plan_equals_what_then_happens() {
         ["create", "update", "delete"].iter().all(|action| actions.iter().any(|it| it == action)),
         "only {actions:?}"
     );
-    for like in [policy_for(&config_map(ns, ""), json!({})), deployment(ns, "", 0), config_map(ns, "")] {
+    for like in [policy_for(&config_map(ns, ""), json!({})), deployment(ns, "", 0), config_map(ns, ""), secret(ns, "")]
+    {
         hub.list(&like, "").iter().for_each(|it| hub.delete(&like.with(json!({"metadata": {"name": it.name()}}))));
     }
 }

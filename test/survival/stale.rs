@@ -1,17 +1,16 @@
-//! A hub whose watch cache is behind what the last manager did.
+//! A manager that starts, or takes over, while a cache is behind what the last manager did.
 
 use super::*;
 
-/// Waits until the Works that can't be confirmed come up again and again. Without that, the members would have been
-/// written to.
+/// Waits until every Work has been executed, and checks that none of them led to a write in a member.
 fn assert_no_member_is_written_to(fleet: &Relayed, works: usize) {
     let metric = |name| fleet.manager().metrics().sum(name, &[("name", "execution/member1")]).unwrap_or_default();
-    let runs = || metric("workqueue_work_duration_seconds_count");
-    eventually("every Work has had a turn", || runs() >= works as f64 && metric("workqueue_depth") == 0.0);
-    let first_round = runs();
-    let in_members = || Vec::from_iter(fleet.interceptor.writes().into_iter().filter(|it| it.starts_with("member")));
-    eventually("the stale Works come up again", || runs() >= first_round + 2.0 || !in_members().is_empty());
-    assert_eq!(in_members(), Vec::<String>::new());
+    eventually("every Work has been executed", || {
+        metric("workqueue_work_duration_seconds_count") >= works as f64 && metric("workqueue_depth") == 0.0
+    });
+    let mut writes = fleet.interceptor.writes();
+    writes.retain(|write| write.starts_with("member"));
+    assert_eq!(writes, Vec::<String>::new());
 }
 
 #[test]
@@ -69,4 +68,24 @@ fn a_standby_whose_watches_have_stalled_undoes_nothing_when_it_takes_over() {
     assert!(leader.terminate().success());
     fleet.interceptor.reset();
     assert_no_member_is_written_to(&fleet, hub.list(&work_of(&settings, "member1"), "").len());
+}
+
+#[test]
+fn a_standby_whose_watches_have_stalled_propagates_an_edit_made_while_nobody_led() {
+    let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
+    let (hub, m1, _, ns) = fleet.parts();
+    let settings = config_map(ns, "settings");
+    fleet.stop_manager();
+    let mut leader = fleet.another_manager(hub, &[]);
+    hub.propagate(&settings, on(&["member1"]));
+    fleet.restart_manager(&["--kubeconfig", fleet.relays[0].kubeconfig()]);
+    fleet.manager().until_logged("standing by");
+    fleet.relays[0].stall_watches();
+
+    // The standby can't reach the Lease until the edit is stored, so only its catch-up can show it the edit.
+    fleet.relays[0].block_resource("karmada-controller-manager");
+    assert!(leader.terminate().success());
+    hub.patch(&settings, edition(2));
+    fleet.relays[0].block_resource("no-resource");
+    m1.until_like(&settings, edition(2));
 }
