@@ -6,26 +6,53 @@ use keelson_runtime::{api, controller::ReconcileFailure};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// No client can be built from the hub's kubeconfig.
     #[error("cannot use the hub's kubeconfig: {0}")]
     Config(String),
+    /// No client can be built from the member's kubeconfig.
     #[error("cannot use the member's kubeconfig: {0}")]
     MemberConfig(String),
+    /// The options are invalid. The text says which, and why.
     #[error("{0}")]
     Options(String),
+    /// The agent can't register: its name belongs to another cluster or to a Cluster in Push mode, or its member is
+    /// registered under another name.
     #[error("cannot register with the hub: {0}")]
     Refused(String),
+    /// The first request to the hub failed or timed out.
     #[error("cannot reach the hub at {url}: {cause}")]
-    Unreachable { url: String, cause: String },
+    Unreachable {
+        /// The URL of the hub's API server.
+        url: String,
+        /// Why the request failed.
+        cause: String,
+    },
+    /// The address of the metrics, health or admission server can't be bound.
     #[error("cannot listen on {address}: {cause}")]
-    Listen { address: SocketAddr, cause: io::Error },
+    Listen {
+        /// The address that was asked for.
+        address: SocketAddr,
+        /// The operating system's error.
+        cause: io::Error,
+    },
+    /// A namespace or a CRD can't be installed on the hub.
     #[error("cannot install {what}: {cause}")]
-    Install { what: String, cause: String },
+    Install {
+        /// The object's kind and name.
+        what: String,
+        /// Why the installation failed.
+        cause: String,
+    },
+    /// The hub's caches did not sync within [`Options::sync_timeout`](crate::Options::sync_timeout).
     #[error("cannot start: {0}")]
     NotReady(String),
+    /// The admission server can't start, or has failed.
     #[error("cannot serve admission: {0}")]
     Admission(String),
+    /// The leader election Lease could not be renewed in time, or another replica has taken it.
     #[error("leadership is lost: {0}")]
     LeadershipLost(String),
+    /// The named background task has panicked or ended.
     #[error("the {0} stopped unexpectedly")]
     Stopped(&'static str),
 }

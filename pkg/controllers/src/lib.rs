@@ -18,7 +18,7 @@
 //! # }
 //! ```
 
-//MD
+#![warn(missing_docs)]
 
 mod agent;
 mod bootstrap;
@@ -40,7 +40,7 @@ pub use manager::Manager;
 pub use options::*;
 pub use tokio_util::sync::CancellationToken;
 
-/// What it takes to teach a [`Manager`] a kind in Rust. See [`Manager::with_rules`].
+/// The types for writing a resource interpreter in Rust. See [`Manager::with_rules`].
 pub mod interpret {
     pub use async_trait::async_trait;
     pub use keelson_interpreter::{Answer, Dependency, Error, Replicas, Reports, Rules};

@@ -1,4 +1,4 @@
-//! What a [`Manager`](crate::Manager) can be told.
+//! The options of a [`Manager`](crate::Manager).
 
 use std::{collections::BTreeSet, net::SocketAddr, time::Duration};
 
@@ -15,7 +15,8 @@ use crate::Error;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// Holds the Leases unless [`LeaderElection::namespace`] says otherwise, and is never propagated.
+    /// The control plane's namespace. It is never propagated, and it holds the Leases unless
+    /// [`LeaderElection::namespace`] is set.
     pub system_namespace: String,
     /// `None` runs the controllers and the scheduler at once, with no Lease.
     pub leader_election: Option<LeaderElection>,
@@ -25,6 +26,7 @@ pub struct Options {
     pub health_address: Option<SocketAddr>,
     /// The admission server, which every replica runs. `None` leaves it off.
     pub admission: Option<AdmissionOptions>,
+    /// The optional controllers that run.
     pub controllers: BTreeSet<Controller>,
     /// The APIs and namespaces that are never propagated.
     pub scope: Scope,
@@ -38,17 +40,23 @@ pub struct Options {
     pub scheduler_name: String,
     /// Keeps a copy in the clusters that are given no replicas.
     pub propagate_empty_workloads: bool,
+    /// What happens to a binding's existing copies when no cluster fits its placement.
     pub when_no_cluster_fits: WhenNoClusterFits,
+    /// How the members' statuses are combined for a workload that runs in full in each of its clusters.
     pub duplicated_status: DuplicatedStatus,
+    /// The client-side limit on the controllers' requests to the hub.
     pub hub_rate_limit: RateLimit,
-    /// Applies to each member separately.
+    /// The client-side limit on requests to a member. Each member has its own allowance.
     pub member_rate_limit: RateLimit,
     /// How soon a failed reconcile is tried again.
     pub backoff: Backoff,
+    /// How many workers the controllers have.
     pub concurrency: Concurrency,
+    /// The periods and timeouts for monitoring and removing member clusters.
     pub clusters: ClusterTiming,
     /// Whether each push member's Nodes and Pods are watched, and summed up in its Cluster's status.
     pub resource_modeling: bool,
+    /// When and how workloads are evicted from a cluster.
     pub failover: Failover,
     /// How long the hub's caches may take to sync before the manager gives up.
     pub sync_timeout: Duration,
@@ -84,7 +92,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// The part that decides what goes where. Its type is internal.
+    /// The options that affect placement, which `plan` and `explain` need too. The type is internal.
     #[doc(hidden)]
     pub fn settings(&self) -> keelson_state::Settings {
         keelson_state::Settings {
@@ -129,23 +137,41 @@ pub(crate) fn validate_lease_timing(timing: &LeaseTiming) -> Result<(), Error> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Controller {
+    /// Manages each Cluster's finalizer, health taints, execution namespace and removal, and monitors the agents'
+    /// Leases. Eviction for NoExecute taints needs it too.
     Cluster,
+    /// Writes the result of probing each push member to its Cluster's status.
     ClusterStatus,
+    /// Keeps one Work for each of a binding's clusters.
     Binding,
+    /// Aggregates the status of Works into their binding and its template.
     BindingStatus,
+    /// Applies Works to the push members.
     Execution,
+    /// Copies the status of the objects in push members to their Works.
     WorkStatus,
+    /// Propagates the hub's namespaces to every member.
     Namespace,
+    /// Ends a binding's eviction tasks, which lets the evicted copies be removed.
     GracefulEviction,
+    /// Evicts a workload from a cluster in which it has been unhealthy for longer than its policy tolerates.
     ApplicationFailover,
+    /// Taints Clusters as the ClusterTaintPolicies ask. It needs [`Failover::enabled`].
     ClusterTaintPolicy,
+    /// Reschedules the workloads that a WorkloadRebalancer lists.
     WorkloadRebalancer,
+    /// Approves or denies the agents' CertificateSigningRequests, and maintains the agents' RBAC.
     AgentCsrApproving,
+    /// Labels the target of each propagated HorizontalPodAutoscaler, so that the members keep their own replica counts.
+    /// It is off by default.
     HpaScaleTargetMarker,
+    /// Sets a divided Deployment's replicas on the hub to the total that the members' autoscalers chose. It is off by
+    /// default.
     DeploymentReplicasSyncer,
 }
 
 impl Controller {
+    /// Every optional controller, including those that are off by default.
     pub const ALL: &[Self] = &[
         Self::Cluster,
         Self::ClusterStatus,
@@ -189,13 +215,17 @@ impl Controller {
     }
 }
 
+/// The election among a manager's replicas, on two Leases in the hub.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LeaderElection {
-    /// `None` means the system namespace.
+    /// The namespace of both Leases. `None` means [`Options::system_namespace`].
     pub namespace: Option<String>,
+    /// The name of the Lease whose holder runs the controllers.
     pub controllers_lease: String,
+    /// The name of the Lease whose holder schedules. Only the controllers' leader tries to acquire it.
     pub scheduler_lease: String,
+    /// The duration and renewal of both Leases.
     pub timing: LeaseTiming,
 }
 
@@ -221,23 +251,29 @@ impl Default for LeaderElection {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Concurrency {
+    /// Workers for PropagationPolicies and ClusterPropagationPolicies.
     pub policies: usize,
+    /// The detector's workers for each kind of template, and the scheduler's workers.
     pub templates: usize,
+    /// Workers for each kind of template, in the binding controller and in the binding status controller.
     pub bindings: usize,
-    /// In each member.
+    /// Workers that execute Works, for each member.
     pub works: usize,
+    /// Workers that propagate namespaces.
     pub namespaces: usize,
+    /// Workers in each of the cluster, taint policy, application failover and graceful eviction controllers.
     pub clusters: usize,
 }
 
-/// Executors make two writes in a row where a binding makes one. With workers to spare they keep up in a fan-out, and
-/// no binding's status has to be written before its Works have reported.
+/// Executing a Work takes two writes in a row, and rendering it takes one. With extra workers execution keeps up in a
+/// fan-out, so that no binding's status has to be written before its Works have reported.
 impl Default for Concurrency {
     fn default() -> Self {
         Self { policies: 4, templates: 8, bindings: 8, works: 24, namespaces: 4, clusters: 5 }
     }
 }
 
+/// The periods and timeouts for monitoring and removing member clusters.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ClusterTiming {
@@ -251,9 +287,9 @@ pub struct ClusterTiming {
     pub removal_patience: Duration,
     /// How often the Leases of pull members are checked.
     pub monitor_period: Duration,
-    /// How long a pull member's Lease may stand still before Ready turns Unknown.
+    /// How long a pull member's Lease may go without a renewal before Ready turns Unknown.
     pub monitor_grace: Duration,
-    /// The same, for a member that has never reported.
+    /// How long a new pull member may take to report for the first time before Ready turns Unknown.
     pub startup_grace: Duration,
 }
 
@@ -279,7 +315,7 @@ pub struct Failover {
     pub enabled: bool,
     /// Whether a NoExecute taint evicts what doesn't tolerate it. It needs `enabled` too.
     pub no_execute_eviction: bool,
-    /// For a policy that doesn't set `failover.cluster.purgeMode`.
+    /// The purge mode for a policy that doesn't set `failover.cluster.purgeMode`.
     pub purge_mode: ClusterPurgeMode,
     /// Evictions for taints, per second. Zero pauses them.
     pub eviction_rate: f64,
@@ -298,6 +334,52 @@ impl Default for Failover {
             eviction_rate: 0.5,
             graceful_timeout: Duration::from_secs(10 * 60),
             state_injection: false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+    use crate::{Agent, AgentElection, AgentOptions, CancellationToken, Manager};
+
+    /// Renew deadlines that are equal to the Lease's duration, and longer than it.
+    fn unsafe_timings() -> [LeaseTiming; 2] {
+        let default = LeaderElection::default().timing;
+        [default.duration, default.duration * 2].map(|renew_deadline| LeaseTiming { renew_deadline, ..default })
+    }
+
+    /// The listener only reserves a port. Invalid options must be refused before any request is sent.
+    fn config_for(listener: &TcpListener) -> kube::Config {
+        kube::Config::new(format!("http://{}", listener.local_addr().unwrap()).parse().unwrap())
+    }
+
+    async fn assert_refuses_renew_deadline(run: impl Future<Output = Result<(), Error>>) {
+        let result = tokio::time::timeout(Duration::from_secs(5), run).await.expect("it should not have started");
+        let Err(Error::Options(message)) = result else { panic!("expected invalid options, got {result:?}") };
+        assert!(message.contains("the renew deadline must be shorter than the Lease's duration"), "{message}");
+    }
+
+    #[tokio::test]
+    async fn a_manager_refuses_a_renew_deadline_that_is_not_shorter_than_the_lease() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        for timing in unsafe_timings() {
+            let leader_election = Some(LeaderElection { timing, ..Default::default() });
+            let manager = Manager::new(config_for(&listener), Options { leader_election, ..Default::default() });
+            assert_refuses_renew_deadline(manager.run(CancellationToken::new())).await;
+        }
+    }
+
+    #[tokio::test]
+    async fn an_agent_refuses_a_renew_deadline_that_is_not_shorter_than_the_lease() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        for timing in unsafe_timings() {
+            let leader_election = Some(AgentElection { timing, ..Default::default() });
+            let options = AgentOptions { leader_election, ..AgentOptions::new("edge") };
+            let agent = Agent::new(config_for(&listener), config_for(&listener), options);
+            assert_refuses_renew_deadline(agent.run(CancellationToken::new())).await;
         }
     }
 }

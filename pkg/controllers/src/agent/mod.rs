@@ -51,6 +51,8 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// An agent that connects the cluster of `member` to the hub of `hub`. Nothing is contacted before
+    /// [`run`](Self::run).
     pub fn new(hub: kube::Config, member: kube::Config, options: AgentOptions) -> Self {
         Self { hub, member, options, rules: Vec::new() }
     }

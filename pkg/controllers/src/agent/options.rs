@@ -1,4 +1,4 @@
-//! What an [`Agent`](crate::Agent) can be told.
+//! The options of an [`Agent`](crate::Agent).
 
 use std::{net::SocketAddr, time::Duration};
 
@@ -12,16 +12,20 @@ use crate::{Backoff, ClusterTiming, LeaderElection, LeaseTiming, Options, RateLi
 pub struct AgentOptions {
     /// The name of this member's Cluster on the hub.
     pub cluster_name: String,
-    /// Holds the reported Secrets on the hub, and their service accounts in the member.
+    /// The namespace of the reported Secrets on the hub, and of their ServiceAccounts in the member.
     pub cluster_namespace: String,
-    /// How the hub could reach this member. Propagation doesn't use it; Karmada's cluster proxy does.
+    /// The Cluster's `spec.apiEndpoint`, which Karmada's cluster proxy uses and propagation doesn't. `None` keeps the
+    /// stored value.
     pub api_endpoint: Option<String>,
-    /// A proxy on the way to `api_endpoint`.
+    /// The URL of a proxy through which the hub reaches `api_endpoint`. `None` keeps the stored value.
     pub proxy_url: Option<String>,
-    /// `None` keeps what the Cluster has, here and in the neighbouring fields. So does an empty `zones`.
+    /// The Cluster's `spec.provider`. `None` keeps the stored value.
     pub provider: Option<String>,
+    /// The Cluster's `spec.region`. `None` keeps the stored value.
     pub region: Option<String>,
+    /// The Cluster's `spec.zones`. An empty list keeps the stored value.
     pub zones: Vec<String>,
+    /// Which of the member's tokens are stored on the hub.
     pub report_secrets: ReportSecrets,
     /// `None` starts work at once, with no Lease in the member.
     pub leader_election: Option<AgentElection>,
@@ -35,17 +39,20 @@ pub struct AgentOptions {
     pub executes: bool,
     /// Karmada's `workStatus` controller: whether the status of the copies is reflected in their Works.
     pub reflects_status: bool,
-    /// Karmada's `certRotation` controller. It does nothing unless the hub is shown an agent's certificate.
+    /// Karmada's `certRotation` controller. `None` turns it off. It does nothing unless the hub's kubeconfig holds an
+    /// agent's client certificate.
     pub cert_rotation: Option<CertRotation>,
+    /// The client-side limit on requests to the hub.
     pub hub_rate_limit: RateLimit,
+    /// The client-side limit on requests to the member.
     pub member_rate_limit: RateLimit,
     /// How soon a failed reconcile is tried again.
     pub backoff: Backoff,
     /// How many Works are executed at once.
     pub concurrent_works: usize,
-    /// An agent reads `status_period` and the two thresholds. The rest is the manager's business.
+    /// How the member is probed. An agent reads only `status_period`, `success_threshold` and `failure_threshold`.
     pub clusters: ClusterTiming,
-    /// The duration that the Cluster's Lease states.
+    /// The `leaseDurationSeconds` of the Cluster's Lease on the hub. It must be at least a second.
     pub lease_duration: Duration,
     /// The share of `lease_duration` after which that Lease is renewed: above 0 and below 1.
     pub lease_renew_fraction: f64,
@@ -54,6 +61,7 @@ pub struct AgentOptions {
 }
 
 impl AgentOptions {
+    /// The default options for the agent of the Cluster with this name.
     pub fn new(cluster_name: impl Into<String>) -> Self {
         let manager = Options::default();
         Self {
@@ -97,7 +105,9 @@ pub struct ReportSecrets {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AgentElection {
+    /// The member's namespace that holds the Lease.
     pub namespace: String,
+    /// The Lease's duration and renewal.
     pub timing: LeaseTiming,
 }
 
@@ -107,10 +117,11 @@ impl Default for AgentElection {
     }
 }
 
-/// When the agent renews the client certificate that it shows to the hub.
+/// When the agent renews its client certificate for the hub.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CertRotation {
+    /// The longest time between two checks of the certificate and of the Secret that stores it.
     pub check_period: Duration,
     /// The share of the certificate's life that is left when it is renewed.
     pub remaining_threshold: f64,
