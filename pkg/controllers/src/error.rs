@@ -1,6 +1,7 @@
 use std::{io, net::SocketAddr};
 
-use keelson_runtime::{api, controller::ReconcileFailure};
+use keelson_membership::pull::IssueError;
+use keelson_runtime::{api, client::BuildError, controller::ReconcileFailure};
 
 /// Why a manager or an agent could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
@@ -74,6 +75,15 @@ pub(crate) enum ReconcileError {
     /// Something else has to happen first, and normally does within moments.
     #[error("waiting for {0}")]
     Waiting(String),
+    #[error(transparent)]
+    CreateNamespace(Error),
+    #[error(transparent)]
+    IssueCertificate(#[from] IssueError),
+    #[error(transparent)]
+    BuildClient(#[from] BuildError),
+    #[error("{}", keelson_runtime::cause(.0))]
+    PatchApproval(#[source] kube::Error),
+    /// The stored objects don't allow the step. The text says what is in the way.
     #[error("{0}")]
     Failed(String),
 }
@@ -89,7 +99,11 @@ impl ReconcileFailure for ReconcileError {
         match self {
             Self::Api(error) => error.is_transient(),
             Self::Waiting(_) => true,
-            Self::Failed(_) => false,
+            Self::CreateNamespace(_)
+            | Self::IssueCertificate(_)
+            | Self::BuildClient(_)
+            | Self::PatchApproval(_)
+            | Self::Failed(_) => false,
         }
     }
 }

@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use crate::{Error, LeaderElection};
 
-/// The permissions to write, each of which is open while this process holds its Lease.
+/// One fence for each Lease. A fence lets writes through only while this process holds that Lease.
 #[derive(Clone)]
 pub(crate) struct WriteFences {
     pub(crate) controllers: Fence,
@@ -24,8 +24,9 @@ pub(crate) struct WriteFences {
 }
 
 impl WriteFences {
-    pub(crate) fn new(is_elected: bool) -> Self {
-        let fence = if is_elected { Fence::closed } else { Fence::open };
+    /// Without leader election, both fences are open from the start.
+    pub(crate) fn new(has_election: bool) -> Self {
+        let fence = if has_election { Fence::closed } else { Fence::open };
         Self { controllers: fence(), scheduler: fence(), on_scheduler_lease: Arc::default() }
     }
 
@@ -81,7 +82,7 @@ impl Leadership {
             }
         };
         tokio::select! { () = self.controllers.acquire() => {}, () = observing => {} }
-        // Bounded, since the controllers' Lease isn't being renewed yet.
+        // The controllers' Lease isn't being renewed yet, so this attempt must not take long.
         let _ = tokio::time::timeout(self.timing.retry_period, self.scheduler.attempt()).await;
     }
 
@@ -101,7 +102,7 @@ impl Leadership {
         }
     }
 
-    /// The scheduler's goes first, so that the next leader finds both free.
+    /// Releases the scheduler's Lease first, so that the next leader finds both free.
     pub(crate) async fn release(&mut self) {
         self.scheduler.release().await;
         self.controllers.release().await;

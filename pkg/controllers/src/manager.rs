@@ -42,12 +42,15 @@ pub struct Manager {
     rules: Vec<Arc<dyn Rules>>,
 }
 
-/// What there is once the hub has its namespaces and CRDs.
-struct Start {
+/// What the first phase of the start-up, which installs the namespaces and CRDs, hands to the second.
+struct Startup {
     readiness: Readiness,
+    /// Keeps `/readyz` failing until it is dropped.
     starting: Pending,
     metrics: Metrics,
+    /// The connection for Leases, which has no rate limit.
     unlimited: Connection,
+    /// Admission's handle on the cache of Clusters, which is filled in once that has synced.
     clusters: keelson_admission::Clusters,
 }
 
@@ -69,7 +72,8 @@ impl Manager {
     ///
     /// Work in progress is dropped, not finished: the next leader takes it up from what is stored.
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), Error> {
-        let (mut tasks, mut leadership) = (Tasks::default(), None);
+        let mut tasks = Tasks::default();
+        let mut leadership = None;
         let outcome = shutdown.run_until_cancelled(Box::pin(self.serve(&mut tasks, &mut leadership))).await;
         tasks.shutdown().await;
         if let Some(leadership) = &mut leadership {
@@ -93,23 +97,32 @@ impl Manager {
 
         // Leases keep this connection to themselves, so no flood of writes can delay a renewal.
         let unlimited = bootstrap::connect(&self.hub).await?;
-        let (namespace, patience) = (&self.options.system_namespace, self.options.sync_timeout);
-        past_webhooks(&starting, patience, || async {
-            bootstrap::namespace(&unlimited, namespace).await?;
-            bootstrap::namespace(&unlimited, namespace::CLUSTER).await?;
-            bootstrap::crds(&unlimited).await
+        let namespace = &self.options.system_namespace;
+        retry_webhook_failures(&starting, self.options.sync_timeout, || async {
+            bootstrap::ensure_namespace(&unlimited, namespace).await?;
+            bootstrap::ensure_namespace(&unlimited, namespace::CLUSTER).await?;
+            bootstrap::ensure_crds(&unlimited).await
         })
         .await?;
 
-        let start = Start { readiness, starting, metrics, unlimited, clusters: Default::default() };
-        let Some(admission) = admission else { return self.control(start, tasks, leadership).await };
-        let admitting = admission.run(bootstrap::connect(&self.hub).await?, namespace.clone(), start.clusters.clone());
-        tokio::select! { error = admitting => Err(error.into()), end = self.control(start, tasks, leadership) => end }
+        let startup = Startup { readiness, starting, metrics, unlimited, clusters: Default::default() };
+        let Some(admission) = admission else { return self.run_controllers(startup, tasks, leadership).await };
+        let admitting =
+            admission.run(bootstrap::connect(&self.hub).await?, namespace.clone(), startup.clusters.clone());
+        tokio::select! {
+            error = admitting => Err(error.into()),
+            end = self.run_controllers(startup, tasks, leadership) => end,
+        }
     }
 
-    async fn control(self, start: Start, tasks: &mut Tasks, leadership: &mut Option<Leadership>) -> Result<(), Error> {
+    async fn run_controllers(
+        self,
+        startup: Startup,
+        tasks: &mut Tasks,
+        leadership: &mut Option<Leadership>,
+    ) -> Result<(), Error> {
         let Self { hub: config, options, rules } = self;
-        let Start { readiness, starting, metrics, unlimited, clusters } = start;
+        let Startup { readiness, starting, metrics, unlimited, clusters } = startup;
         let fences = WriteFences::new(options.leader_election.is_some());
         let connection = Connection::new(&config, Some(options.hub_rate_limit), fences.controllers.clone());
         let connection = connection.map_err(|error| Error::Config(error.to_string()))?;
@@ -124,7 +137,10 @@ impl Manager {
         let hub = sync_caches(&connection, &readiness, &options, rules, &fences).await?;
         clusters.get_or_init(|| hub.clusters.clone());
         if let Some(namespace) = options.leader_election.as_ref().and_then(|election| election.namespace.as_ref()) {
-            past_webhooks(&starting, options.sync_timeout, || bootstrap::namespace(&unlimited, namespace)).await?;
+            retry_webhook_failures(&starting, options.sync_timeout, || {
+                bootstrap::ensure_namespace(&unlimited, namespace)
+            })
+            .await?;
         }
         drop(starting);
         tracing::info!(hub = %config.cluster_url, version = env!("CARGO_PKG_VERSION"), "ready");
@@ -144,7 +160,7 @@ impl Manager {
             leadership.acquire().await;
             let has_predecessor = !leadership.was_vacant_since(before_lists);
             let starting = async {
-                // Only a last leader can have acted on something that this process's watches have yet to deliver.
+                // A previous leader may have written objects that this process's watches have yet to deliver.
                 if has_predecessor && timeout(sync_timeout, connection.catch_up()).await.is_err() {
                     return Error::NotReady(format!(
                         "after {} s, the hub has not been listed again",
@@ -156,23 +172,25 @@ impl Manager {
             };
             tokio::select! { lost = leadership.hold() => lost, error = starting => error }
         };
-        Err(tokio::select! { error = leading => error, error = tasks.first_death() => error })
+        Err(tokio::select! { error = leading => error, error = tasks.first_exit() => error })
     }
 }
 
-/// A hub's webhooks may come up after the manager does, and until then they fail the writes that they intercept.
-async fn past_webhooks<F>(starting: &Pending, patience: Duration, write: impl Fn() -> F) -> Result<(), Error>
+/// Retries `write` while an admission webhook can't be called. A hub's webhooks may come up after the manager does, and
+/// until then they fail the writes that they intercept.
+async fn retry_webhook_failures<F>(starting: &Pending, limit: Duration, write: impl Fn() -> F) -> Result<(), Error>
 where
     F: Future<Output = Result<(), Error>>,
 {
-    let (started, mut failures) = (Instant::now(), 0_u32);
+    let started = Instant::now();
+    let mut failures = 0_u32;
     loop {
         match write().await {
-            // The refusal has no code or reason of its own.
-            Err(error) if error.to_string().contains("failed calling webhook") && started.elapsed() < patience => {
+            // The API server gives this failure no status code or reason of its own, so the text is matched.
+            Err(error) if error.to_string().contains("failed calling webhook") && started.elapsed() < limit => {
                 failures = failures.saturating_add(1);
                 if failures == 1 {
-                    tracing::warn!("trying again for up to {} s: {error}", patience.as_secs());
+                    tracing::warn!("trying again for up to {} s: {error}", limit.as_secs());
                 }
                 starting.set_error(error.to_string());
                 sleep(WEBHOOK_BACKOFF.after(failures)).await;
@@ -196,7 +214,7 @@ async fn sync_caches(
         let seconds = options.sync_timeout.as_secs();
         Error::NotReady(format!("after {seconds} s, still waiting for {}", readiness.awaited().join(", ")))
     };
-    // Biased, so that the caches are named while their readiness entries still exist.
+    // The timeout is polled first, so that its message can name the caches that readiness still waits for.
     tokio::select! {
         biased;
         error = overdue => Err(error),

@@ -1,4 +1,4 @@
-//! Questions about one change to a cached object, which the watches of several controllers ask.
+//! Predicates on a change to a cached object, shared by the watches of several controllers.
 
 use keelson_api::{cluster::Cluster, policy::OverridePolicy};
 use keelson_core::{
@@ -16,7 +16,8 @@ pub(crate) fn is_edited<K: Resource>(change: &Change<K>) -> bool {
     change.is(|old, new| meta::is_edited(old.meta(), new.meta()))
 }
 
-/// The same for a template. A rule that puts the time into a status would otherwise aggregate its own output for ever.
+/// Whether a template was created, deleted, or changed outside its status. Status changes must not count: a rule that
+/// puts the time into a status would aggregate its own output for ever.
 pub(crate) fn is_template_edited(change: &Change<Template>) -> bool {
     change.is(|old, new| old.object.differs_beyond_status(&new.object))
 }

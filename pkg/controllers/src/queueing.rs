@@ -1,4 +1,4 @@
-//! When a key is reconciled, and where it waits meanwhile.
+//! Requeue times and queue lanes that several controllers share.
 
 use std::time::Duration;
 

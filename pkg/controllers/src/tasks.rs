@@ -41,7 +41,8 @@ impl Tasks {
         Ok(())
     }
 
-    pub(crate) async fn first_death(&mut self) -> Error {
+    /// Waits until any task ends, and returns an error that names it.
+    pub(crate) async fn first_exit(&mut self) -> Error {
         let Some(end) = self.running.join_next_with_id().await else { return std::future::pending().await };
         let id = end.map_or_else(|error| error.id(), |(id, ())| id);
         Error::Stopped(self.names.get(&id).copied().unwrap_or("process"))

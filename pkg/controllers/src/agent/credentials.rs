@@ -28,61 +28,66 @@ use super::{AgentContext, AgentOptions};
 use crate::error::ReconcileError;
 
 const IMPERSONATOR: &str = "impersonator";
-const REVIEW_PERIOD: Duration = Duration::from_secs(5 * 60);
-const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: REVIEW_PERIOD };
-/// A member takes a moment to issue a token.
-const QUIET_FAILURES: u32 = 6;
+const RESYNC_PERIOD: Duration = Duration::from_secs(5 * 60);
+const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: RESYNC_PERIOD };
+/// A member takes a moment to issue a token, so a transient failure is logged only at this count.
+const FAILURES_BEFORE_WARNING: u32 = 6;
 
-/// A cluster of this name would share its account with the impersonator, which would gain every right.
+/// Whether a cluster of this name would share its ServiceAccount with the impersonator, which would then gain full
+/// access.
 pub(super) fn is_reserved(cluster: &str) -> bool {
     cluster == IMPERSONATOR
 }
 
-/// The hub's Secrets for the all-access token and the impersonator's, as far as they are reported.
+/// The hub's Secrets for the full-access token and for the impersonator's. Each is `None` if it isn't reported.
 pub(super) fn references(options: &AgentOptions) -> [Option<SecretReference>; 2] {
-    let (name, wanted) = (&options.cluster_name, options.report_secrets);
-    [(wanted.credentials, name.clone()), (wanted.impersonator, format!("{name}-{IMPERSONATOR}"))].map(
-        |(is_wanted, name)| is_wanted.then(|| SecretReference { namespace: options.cluster_namespace.clone(), name }),
-    )
+    let name = &options.cluster_name;
+    let wanted = options.report_secrets;
+    let reference = |name| SecretReference { namespace: options.cluster_namespace.clone(), name };
+    [
+        wanted.credentials.then(|| reference(name.clone())),
+        wanted.impersonator.then(|| reference(format!("{name}-{IMPERSONATOR}"))),
+    ]
 }
 
-pub(super) async fn report(post: &AgentContext, cluster: &Cluster) -> Infallible {
+pub(super) async fn report(context: &AgentContext, cluster: &Cluster) -> Infallible {
     let mut failures = 0_u32;
     loop {
-        match copy_tokens(post, cluster).await {
+        match copy_tokens(context, cluster).await {
             Ok(()) => failures = 0,
             Err(error) => {
                 failures = failures.saturating_add(1);
-                if failures == QUIET_FAILURES || (failures == 1 && !error.is_transient()) {
+                if failures == FAILURES_BEFORE_WARNING || (failures == 1 && !error.is_transient()) {
                     tracing::warn!("cannot report the member's tokens (--report-secrets=None stops trying): {error}");
                 }
             }
         }
-        sleep(if failures == 0 { REVIEW_PERIOD } else { BACKOFF.after(failures) }).await;
+        sleep(if failures == 0 { RESYNC_PERIOD } else { BACKOFF.after(failures) }).await;
     }
 }
 
-async fn copy_tokens(post: &AgentContext, cluster: &Cluster) -> Result<(), ReconcileError> {
-    if post.deletion.was_seen() {
+async fn copy_tokens(context: &AgentContext, cluster: &Cluster) -> Result<(), ReconcileError> {
+    if context.deletion.was_seen() {
         return Ok(());
     }
-    let [own, impersonator] = references(&post.options);
-    if let Some(at) = own {
-        let account = format!("karmada-{}", post.options.cluster_name);
-        let issued = token(&post.member, &at.namespace, &account).await?;
-        empower(&post.member, &at.namespace, &account).await?;
+    let [own, impersonator] = references(&context.options);
+    if let Some(reference) = own {
+        let account = format!("karmada-{}", context.options.cluster_name);
+        let issued = ensure_token(&context.member, &reference.namespace, &account).await?;
+        grant_full_access(&context.member, &reference.namespace, &account).await?;
         let data = json!({"token": issued.str_at(&["data", "token"]), "caBundle": issued.str_at(&["data", "ca.crt"])});
-        store(&post.hub, &at, cluster, data).await?;
+        store_on_hub(&context.hub, &reference, cluster, data).await?;
     }
-    if let Some(at) = impersonator {
-        let issued = token(&post.member, &at.namespace, &format!("karmada-{IMPERSONATOR}")).await?;
-        store(&post.hub, &at, cluster, json!({"token": issued.str_at(&["data", "token"])})).await?;
+    if let Some(reference) = impersonator {
+        let issued = ensure_token(&context.member, &reference.namespace, &format!("karmada-{IMPERSONATOR}")).await?;
+        store_on_hub(&context.hub, &reference, cluster, json!({"token": issued.str_at(&["data", "token"])})).await?;
     }
     Ok(())
 }
 
-/// The member's Secret with an account's token.
-async fn token(member: &Connection, namespace: &str, account: &str) -> Result<Value, ReconcileError> {
+/// Returns the member's Secret with a ServiceAccount's token. The namespace, account and Secret are created if they are
+/// missing.
+async fn ensure_token(member: &Connection, namespace: &str, account: &str) -> Result<Value, ReconcileError> {
     const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
     let key = Key::new(namespace, account);
     ensure::<Namespace>(member, &Key::new("", namespace), json!({})).await?;
@@ -99,8 +104,9 @@ async fn token(member: &Connection, namespace: &str, account: &str) -> Result<Va
     Ok(secret)
 }
 
-/// A role that exists keeps its rules: an administrator may have narrowed them.
-async fn empower(member: &Connection, namespace: &str, account: &str) -> Result<(), ReconcileError> {
+/// Binds the account to a ClusterRole with full access. An existing role keeps its rules, because an administrator may
+/// have narrowed them.
+async fn grant_full_access(member: &Connection, namespace: &str, account: &str) -> Result<(), ReconcileError> {
     let key = Key::new("", &format!("karmada-controller-manager:{account}"));
     let rules = json!([
         {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]},
@@ -114,9 +120,14 @@ async fn empower(member: &Connection, namespace: &str, account: &str) -> Result<
     ensure::<ClusterRoleBinding>(member, &key, binding).await.map(drop)
 }
 
-/// The Cluster owns the Secret, so that they go together.
-async fn store(hub: &Connection, at: &SecretReference, cluster: &Cluster, data: Value) -> Result<(), ReconcileError> {
-    let key = Key::new(&at.namespace, &at.name);
+/// Writes a Secret to the hub. The Cluster owns it, so that it is garbage collected with the Cluster.
+async fn store_on_hub(
+    hub: &Connection,
+    reference: &SecretReference,
+    cluster: &Cluster,
+    data: Value,
+) -> Result<(), ReconcileError> {
+    let key = Key::new(&reference.namespace, &reference.name);
     let mut desired = json!({"metadata": {"ownerReferences": [cluster.controller_owner_ref(&())]}, "data": data});
     let stored = ensure::<Secret>(hub, &key, desired.clone()).await?;
     let metadata = keelson_core::object::meta::of(&stored);
@@ -128,14 +139,16 @@ async fn store(hub: &Connection, at: &SecretReference, cluster: &Cluster, data: 
         return Err(ReconcileError::Failed(format!("the hub's Secret {key} is used for something else")));
     }
     let is_owned = metadata.owner_references.iter().flatten().any(|owner| owner.uid == cluster.metadata.uid());
-    if !is_owned || data.as_object().into_iter().flatten().any(|(entry, value)| stored.at(&["data", entry]) != value) {
+    let mut entries = data.as_object().into_iter().flatten();
+    let is_outdated = entries.any(|(entry, value)| stored.at(&["data", entry]) != value);
+    if !is_owned || is_outdated {
         desired.map_at(&["metadata"]).insert("resourceVersion".into(), json!(metadata.resource_version));
         Api::of::<Secret>(hub).patch(&key, Part::Main, &desired).await?;
     }
     Ok(())
 }
 
-/// The object that exists, whatever it holds, or else a new one with this content.
+/// Returns the existing object unchanged, or else creates it with this content.
 async fn ensure<K: Resource<DynamicType = ()>>(
     server: &Connection,
     key: &Key,

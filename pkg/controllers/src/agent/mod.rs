@@ -2,16 +2,16 @@
 //!
 //! ```text
 //! identify the member ──▶ lead ──▶ register ──▶ sync ──▶ serve ──┐
-//!                                      ▲                         │ the hub goes away, or loses its past
+//!                                      ▲                         │ the hub is unreachable, or was restored
 //!                                      └─────────────────────────┘
 //! ```
 //!
 //! Each round is a `session`, with caches of its own. Between sessions nothing is written to the member's workloads.
 
+mod cluster_watch;
 mod credentials;
 mod heartbeat;
 mod options;
-mod record;
 mod registration;
 mod rotation;
 mod session;
@@ -32,8 +32,8 @@ use prometheus_client::registry::Registry;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use self::cluster_watch::DeletionFlag;
 pub use self::options::{AgentElection, AgentOptions, CertRotation, ReportSecrets};
-use self::record::Deletion;
 use crate::{
     Error, bootstrap, leadership,
     options::validate_lease_timing,
@@ -66,21 +66,27 @@ impl Agent {
 
     /// Runs on the current tokio runtime until `shutdown` is cancelled, and then releases its Lease in the member.
     ///
-    /// A hub that is away is no error: the agent keeps trying, and is not ready meanwhile.
+    /// An unreachable hub is not an error: the agent keeps trying, and is not ready meanwhile.
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), Error> {
-        let (mut tasks, mut candidate) = (Tasks::default(), None);
+        let mut tasks = Tasks::default();
+        let mut candidate = None;
         let outcome = shutdown.run_until_cancelled(Box::pin(self.serve(&mut tasks, &mut candidate))).await;
         tasks.shutdown().await;
         if let Some(candidate) = &mut candidate {
             candidate.release().await;
         }
-        outcome.map_or(Ok(()), |Err(error)| Err(error))
+        match outcome {
+            None => Ok(()),
+            Some(Err(error)) => Err(error),
+        }
     }
 
     async fn serve(self, tasks: &mut Tasks, candidate: &mut Option<Candidate>) -> Result<Infallible, Error> {
         let Self { hub: hub_config, member: member_config, options, rules } = self;
-        check(&options).map_err(Error::Options)?;
-        options.leader_election.iter().try_for_each(|election| validate_lease_timing(&election.timing))?;
+        validate(&options).map_err(Error::Options)?;
+        if let Some(election) = &options.leader_election {
+            validate_lease_timing(&election.timing)?;
+        }
         let fence = if options.leader_election.is_some() { Fence::closed() } else { Fence::open() };
         let hub = Connection::new(&hub_config, Some(options.hub_rate_limit), fence.clone())
             .map_err(|error| Error::Config(error.to_string()))?;
@@ -89,7 +95,8 @@ impl Agent {
         };
         let member = to_member(Some(options.member_rate_limit), fence.clone())?;
 
-        let (readiness, mut registry) = (Readiness::default(), Registry::default());
+        let readiness = Readiness::default();
+        let mut registry = Registry::default();
         let mut starting = Some(readiness.wait_for("the start-up"));
         let rotation = rotation::Rotation::new(&hub_config, &hub, &member, &fence, &mut registry);
         if let Some((rotation, settings)) = rotation.zip(options.cert_rotation.clone()) {
@@ -98,23 +105,25 @@ impl Agent {
         let metrics = process_metrics(registry);
         tasks.serve_health(options.health_address, &readiness).await?;
         tasks.serve_metrics(options.metrics_address, &metrics).await?;
-        let id = persist(&readiness, "the member's identity", || keelson_members::cluster_id(&member)).await;
+        let id = retry_until_ok(&readiness, "the member's identity", || keelson_members::cluster_id(&member)).await;
         let (recorder, sending) = Recorder::new(&hub);
         tasks.spawn("event recorder", sending);
-        let (is_insecure, deletion) = (member_config.accept_invalid_certs, Deletion::default());
-        let post =
+        let is_insecure = member_config.accept_invalid_certs;
+        let deletion = DeletionFlag::default();
+        let context =
             AgentContext { options, rules, hub, member, id, is_insecure, readiness, metrics, recorder, deletion };
 
-        if let Some(election) = &post.options.leader_election {
+        if let Some(election) = &context.options.leader_election {
             // The Lease keeps this connection to itself, so no flood of writes can delay a renewal.
             let unlimited = to_member(None, Fence::open())?;
-            if let Err(error) = bootstrap::namespace(&unlimited, &election.namespace).await {
+            if let Err(error) = bootstrap::ensure_namespace(&unlimited, &election.namespace).await {
                 tracing::debug!("{error}");
             }
-            let (name, identity) = (format!("karmada-agent-{}", post.options.cluster_name), leadership::identity());
+            let name = format!("karmada-agent-{}", context.options.cluster_name);
+            let identity = leadership::identity();
             let ours = Candidate::new(&unlimited, &election.namespace, &name, &identity, election.timing, fence);
             let elected = candidate.insert(ours).acquire();
-            tokio::select! { () = elected => {}, never = post.stand_by(&mut starting) => match never {} }
+            tokio::select! { () = elected => {}, never = context.stand_by(&mut starting) => match never {} }
         }
 
         let leading = async {
@@ -124,30 +133,30 @@ impl Agent {
             }
         };
         Err(tokio::select! {
-            error = post.work(starting) => error,
+            error = context.run_sessions(starting) => error,
             error = leading => error,
-            error = tasks.first_death() => error,
+            error = tasks.first_exit() => error,
         })
     }
 }
 
-/// What outlasts a session.
+/// The agent's state that is kept from one session with the hub to the next.
 struct AgentContext {
     options: AgentOptions,
     rules: Vec<Arc<dyn Rules>>,
     hub: Connection,
     member: Connection,
-    /// The UID of the member's kube-system.
+    /// The cluster ID, which is the UID of the member's kube-system namespace.
     id: String,
     /// Whether the member's certificate goes unchecked.
     is_insecure: bool,
     readiness: Readiness,
     metrics: Metrics,
     recorder: Recorder,
-    deletion: Deletion,
+    deletion: DeletionFlag,
 }
 
-fn check(options: &AgentOptions) -> Result<(), String> {
+fn validate(options: &AgentOptions) -> Result<(), String> {
     let name = &options.cluster_name;
     name.parse::<ClusterName>().map_err(|invalid| format!("{name:?} can't name a Cluster: {invalid}"))?;
     if options.report_secrets.credentials && credentials::is_reserved(name) {
@@ -162,22 +171,25 @@ fn check(options: &AgentOptions) -> Result<(), String> {
     Ok(())
 }
 
-/// Tries until it succeeds. Meanwhile `/readyz` has the latest obstacle, and the log has each new one.
-async fn persist<T, E: ToString, F>(readiness: &Readiness, what: &str, attempt: impl Fn() -> F) -> T
+/// Retries `attempt` until it succeeds. Meanwhile `/readyz` shows the latest error, and each new error is logged.
+async fn retry_until_ok<T, E: ToString, F>(readiness: &Readiness, what: &str, attempt: impl Fn() -> F) -> T
 where
     F: Future<Output = Result<T, E>>,
 {
-    let (pending, mut failures, mut logged) = (readiness.wait_for(what), 0_u32, String::new());
+    let pending = readiness.wait_for(what);
+    let mut failures = 0_u32;
+    let mut logged = String::new();
     loop {
-        let obstacle = match attempt().await {
+        let message = match attempt().await {
             Ok(value) => return value,
-            Err(obstacle) => obstacle.to_string(),
+            Err(error) => error.to_string(),
         };
-        if obstacle != logged {
-            tracing::warn!("waiting for {what}: {obstacle}");
-            pending.set_error(obstacle.clone());
+        if message != logged {
+            tracing::warn!("waiting for {what}: {message}");
+            pending.set_error(message.clone());
+            logged = message;
         }
-        (failures, logged) = (failures.saturating_add(1), obstacle);
+        failures = failures.saturating_add(1);
         sleep(BACKOFF.after(failures)).await;
     }
 }

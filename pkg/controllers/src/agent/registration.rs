@@ -1,4 +1,4 @@
-//! Finds the member's Cluster on the hub, or creates it, and refuses one that stands for another member.
+//! Finds the member's Cluster on the hub, or creates it. A Cluster that belongs to another member is refused.
 
 use keelson_api::{
     cluster::{Cluster, ClusterSpec, SyncMode},
@@ -17,38 +17,40 @@ use serde_json::json;
 use super::{AgentContext, AgentOptions, credentials};
 use crate::{bootstrap, error::ReconcileError};
 
-/// Why this member can't have the name, however long it waits.
+/// Why this member can't register under its name. Retrying won't help.
 type Refusal = String;
 
-/// The little of another Cluster that is read.
+/// The fields that are read from other Clusters.
 #[derive(Deserialize)]
-struct Entry {
+struct ClusterSummary {
     metadata: ObjectMeta,
-    spec: Identity,
+    spec: SpecSummary,
 }
 
 #[derive(Deserialize)]
-struct Identity {
+struct SpecSummary {
     #[serde(default)]
     id: String,
 }
 
 impl AgentContext {
-    /// Writes nothing when the Cluster is already as it should be. A setback may pass.
+    /// Creates the Cluster, or updates it if it differs from the options. The outer error is worth a retry, and the
+    /// inner one is final.
     pub(super) async fn register(&self) -> Result<Result<Cluster, Refusal>, ReconcileError> {
-        let (api, name) = (Api::of::<Cluster>(&self.hub), &self.options.cluster_name);
+        let api = Api::of::<Cluster>(&self.hub);
+        let name = &self.options.cluster_name;
         let stored: Option<Cluster> = match api.get(&Key::new("", name)).await {
-            // The agent's rights can go with its Cluster.
+            // Deleting a Cluster can also delete the RBAC that lets its agent read it.
             Err(error) if error.is_forbidden() && self.deletion.was_seen() => None,
             stored => stored?.map(|it| it.parse()).transpose()?,
         };
         match &stored {
-            Some(stored) => match (objection(name, &stored.spec, &self.id), stored.metadata.is_deleting()) {
+            Some(stored) => match (reason_to_refuse(name, &stored.spec, &self.id), stored.metadata.is_deleting()) {
                 (Some(_), true) => {
                     return Err(ReconcileError::Failed(format!("an earlier Cluster {name} is still being deleted")));
                 }
                 (Some(refusal), false) => return Ok(Err(refusal)),
-                (None, is_deleting) => self.deletion.note(is_deleting),
+                (None, is_deleting) => self.deletion.set(is_deleting),
             },
             None if self.deletion.was_seen() => {
                 return Err(ReconcileError::Failed(format!(
@@ -58,62 +60,70 @@ impl AgentContext {
             None => {}
         }
         if stored.as_ref().is_none_or(|stored| stored.spec.id.is_empty())
-            && let Some(twin) = self.twin().await?
+            && let Some(duplicate) = self.find_duplicate().await?
         {
-            let message = format!("this cluster is registered as {}", twin.name.as_deref().unwrap_or_default());
-            return match twin.is_deleting() {
-                true => Err(ReconcileError::Failed(format!("{message}, which is still being deleted"))),
-                false => Ok(Err(format!("{message}; use that name, or delete that Cluster first"))),
-            };
-        }
-        self.make_namespaces().await;
-        let mut spec = stored.as_ref().map(|stored| stored.spec.clone()).unwrap_or_default();
-        describe(&mut spec, &self.options, &self.id, self.is_insecure);
-        match stored {
-            Some(stored) => self.refresh(&api, stored, &spec).await.map(Ok),
-            None => {
-                let created =
-                    api.create("", &Cluster::new(name, spec)).await.map_err(|error| match error.is_not_found() {
-                        true => ReconcileError::Failed(
-                            "it has no Cluster API; check the kubeconfig, or start the manager".into(),
-                        ),
-                        false => error.into(),
-                    })?;
-                tracing::info!(cluster = name, "registered");
-                Ok(Ok(created.parse()?))
+            let message = format!("this cluster is registered as {}", duplicate.name.as_deref().unwrap_or_default());
+            if duplicate.is_deleting() {
+                return Err(ReconcileError::Failed(format!("{message}, which is still being deleted")));
             }
+            return Ok(Err(format!("{message}; use that name, or delete that Cluster first")));
         }
+        self.ensure_namespaces().await;
+        let mut spec = stored.as_ref().map(|stored| stored.spec.clone()).unwrap_or_default();
+        apply_options(&mut spec, &self.options, &self.id, self.is_insecure);
+        let cluster = match stored {
+            Some(stored) => self.update_cluster(&api, stored, &spec).await?,
+            None => self.create_cluster(&api, spec).await?,
+        };
+        Ok(Ok(cluster))
     }
 
-    /// A Cluster of another name for this same member, as far as the agent's rights let it see.
-    async fn twin(&self) -> Result<Option<ObjectMeta>, api::Error> {
+    async fn create_cluster(&self, api: &Api, spec: ClusterSpec) -> Result<Cluster, ReconcileError> {
+        let name = &self.options.cluster_name;
+        let created = match api.create("", &Cluster::new(name, spec)).await {
+            Err(error) if error.is_not_found() => {
+                let message = "it has no Cluster API; check the kubeconfig, or start the manager";
+                return Err(ReconcileError::Failed(message.into()));
+            }
+            created => created?,
+        };
+        tracing::info!(cluster = name, "registered");
+        Ok(created.parse()?)
+    }
+
+    /// Finds a Cluster that has this member's ID and another name. Returns `None` if the agent may not list Clusters.
+    async fn find_duplicate(&self) -> Result<Option<ObjectMeta>, api::Error> {
         #[derive(Deserialize)]
         struct List {
-            items: Option<Vec<Entry>>,
+            items: Option<Vec<ClusterSummary>>,
         }
         let list: List = match api::get(&self.hub, &Cluster::url_path(&(), None), "application/json").await {
             Err(error) if error.is_forbidden() || error.is_not_found() => return Ok(None),
             body => serde_json::from_slice(&body?)?,
         };
-        let is_twin =
-            |it: &Entry| it.spec.id == self.id && it.metadata.name.as_ref() != Some(&self.options.cluster_name);
-        Ok(list.items.into_iter().flatten().find(is_twin).map(|twin| twin.metadata))
+        let is_duplicate = |it: &ClusterSummary| {
+            it.spec.id == self.id && it.metadata.name.as_ref() != Some(&self.options.cluster_name)
+        };
+        Ok(list.items.into_iter().flatten().find(is_duplicate).map(|duplicate| duplicate.metadata))
     }
 
-    /// An agent with narrow rights can't, and relies on the manager. The Lease and the Secrets tell of what is missing.
-    async fn make_namespaces(&self) {
+    /// Failures are ignored: an agent with narrow RBAC can't create namespaces, and relies on the manager. If one stays
+    /// missing, writing the Lease or the Secrets reports it.
+    async fn ensure_namespaces(&self) {
         let mut names = vec![namespace::CLUSTER, &self.options.cluster_namespace];
         names.dedup();
         for name in names {
-            if let Err(error) = bootstrap::namespace(&self.hub, name).await {
+            if let Err(error) = bootstrap::ensure_namespace(&self.hub, name).await {
                 tracing::debug!("{error}");
             }
         }
     }
 
-    async fn refresh(&self, api: &Api, stored: Cluster, spec: &ClusterSpec) -> Result<Cluster, ReconcileError> {
-        let difference = patch::between(&json!(stored.spec), &json!(spec));
-        let Some(difference) = difference.filter(|_| !stored.metadata.is_deleting()) else { return Ok(stored) };
+    async fn update_cluster(&self, api: &Api, stored: Cluster, spec: &ClusterSpec) -> Result<Cluster, ReconcileError> {
+        if stored.metadata.is_deleting() {
+            return Ok(stored);
+        }
+        let Some(difference) = patch::between(&json!(stored.spec), &json!(spec)) else { return Ok(stored) };
         let patch = patch::guarded(json!({"spec": difference}), &stored.resource_version().unwrap_or_default());
         match api.patch(&Key::of(&stored), Part::Main, &patch).await {
             Ok(patched) => Ok(patched.parse()?),
@@ -131,8 +141,9 @@ impl AgentContext {
     }
 }
 
-/// Why an existing Cluster is not this member's to serve. One in Pull mode with no ID was made ready for an agent.
-fn objection(name: &str, spec: &ClusterSpec, id: &str) -> Option<Refusal> {
+/// Why this member can't use an existing Cluster. It can use one in Pull mode with no ID, which was created in advance
+/// for an agent.
+fn reason_to_refuse(name: &str, spec: &ClusterSpec, id: &str) -> Option<Refusal> {
     if !spec.id.is_empty() && spec.id != id {
         Some(format!(
             "the name {name} belongs to a different cluster; choose another name, or delete that Cluster first"
@@ -144,9 +155,11 @@ fn objection(name: &str, spec: &ClusterSpec, id: &str) -> Option<Refusal> {
     }
 }
 
-/// What the options leave open is kept, since people edit Clusters.
-fn describe(spec: &mut ClusterSpec, options: &AgentOptions, id: &str, is_insecure: bool) {
-    (spec.sync_mode, spec.id, spec.insecure_skip_tls_verification) = (SyncMode::Pull, id.into(), is_insecure);
+/// Sets the fields that the options specify. The others are kept, because people edit Clusters.
+fn apply_options(spec: &mut ClusterSpec, options: &AgentOptions, id: &str, is_insecure: bool) {
+    spec.sync_mode = SyncMode::Pull;
+    spec.id = id.into();
+    spec.insecure_skip_tls_verification = is_insecure;
     for (field, option) in [
         (&mut spec.api_endpoint, &options.api_endpoint),
         (&mut spec.proxy_url, &options.proxy_url),
@@ -158,7 +171,8 @@ fn describe(spec: &mut ClusterSpec, options: &AgentOptions, id: &str, is_insecur
         }
     }
     if !options.zones.is_empty() {
-        (spec.zone, spec.zones) = (String::new(), options.zones.clone());
+        spec.zone.clear();
+        spec.zones.clone_from(&options.zones);
     }
     let [own, impersonator] = credentials::references(options);
     spec.secret_ref = own.or(spec.secret_ref.take());
@@ -170,7 +184,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_pull_cluster_with_this_id_or_none_is_taken_up() {
+    fn only_a_pull_cluster_with_this_id_or_none_is_accepted() {
         use SyncMode::{Pull, Push};
         for (id, sync_mode, words) in [
             ("ours", Pull, None),
@@ -179,21 +193,23 @@ mod tests {
             ("theirs", Push, Some("different cluster")),
             ("ours", Push, Some("Push mode")),
         ] {
-            let refusal = objection("edge", &ClusterSpec { id: id.into(), sync_mode, ..Default::default() }, "ours");
+            let refusal =
+                reason_to_refuse("edge", &ClusterSpec { id: id.into(), sync_mode, ..Default::default() }, "ours");
             assert_eq!(refusal.is_some(), words.is_some(), "{id} {sync_mode:?}");
             assert!(refusal.unwrap_or_default().contains(words.unwrap_or_default()));
         }
     }
 
     #[test]
-    fn what_the_options_leave_open_is_kept() {
+    fn fields_that_the_options_do_not_set_are_kept() {
         let mut options = AgentOptions::new("edge");
-        (options.region, options.zones, options.report_secrets.credentials) =
-            (Some("eu".into()), vec!["a".into()], false);
+        options.region = Some("eu".into());
+        options.zones = vec!["a".into()];
+        options.report_secrets.credentials = false;
         let taints = json!([{"key": "drain", "effect": "NoSchedule"}]);
         let edited = json!({"syncMode": "Pull", "provider": "own", "region": "us", "zone": "z", "taints": taints});
         let mut spec = serde_json::from_value(edited).unwrap();
-        describe(&mut spec, &options, "uid", false);
+        apply_options(&mut spec, &options, "uid", false);
         let expected = json!({
             "id": "uid", "syncMode": "Pull", "provider": "own", "region": "eu", "zones": ["a"], "taints": taints,
             "impersonatorSecretRef": {"namespace": "karmada-cluster", "name": "edge-impersonator"},

@@ -1,7 +1,7 @@
-//! Renews the certificate that the agent shows to the hub.
+//! Renews the agent's client certificate for the hub.
 //!
-//! The member's Secret is how a new one reaches the other replicas and the next start, since a mounted file lags
-//! behind it. Every replica takes up what is newer there. Only the leader renews and writes.
+//! A new certificate reaches the other replicas, and the next start, through a Secret in the member. Every replica
+//! reads that Secret from the API, because a mounted file lags behind it. Only the leader renews and writes.
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -29,12 +29,12 @@ use super::CertRotation;
 use crate::{bootstrap, error::ReconcileError};
 
 const RETRY_PERIOD: Duration = Duration::from_secs(10);
-const ISSUE_PATIENCE: Duration = Duration::from_secs(2 * 60);
+const ISSUE_TIMEOUT: Duration = Duration::from_secs(2 * 60);
 
 pub(super) struct Rotation {
     config: kube::Config,
     credential: Credential,
-    expiry: Expiry,
+    expiry: ExpiryCollector,
     hub: Connection,
     member: Connection,
     fence: Fence,
@@ -50,7 +50,7 @@ impl Rotation {
         registry: &mut Registry,
     ) -> Option<Self> {
         let credential = Credential::of(&config.auth_info)?;
-        let expiry = Expiry(Arc::new(Mutex::new(credential.validity)));
+        let expiry = ExpiryCollector(Arc::new(Mutex::new(credential.validity)));
         registry.register_collector(Box::new(expiry.clone()));
         Some(Self {
             config: config.clone(),
@@ -66,11 +66,11 @@ impl Rotation {
         let key = Key::new(&settings.kubeconfig_namespace, KUBECONFIG_SECRET);
         loop {
             // A member that doesn't answer must not keep the certificate from being renewed.
-            let mut kept = self.exchange(&key).await;
+            let mut synced = self.sync_with_secret(&key).await;
             let mut renewed = Ok(());
             if self.until_due(&settings).is_zero() && self.fence.is_open() {
                 renewed = self.renew().await;
-                kept = self.exchange(&key).await;
+                synced = self.sync_with_secret(&key).await;
             }
             let expiry = self.credential.validity.end;
             match &renewed {
@@ -78,11 +78,11 @@ impl Rotation {
                 Err(error) => tracing::warn!(%expiry, "cannot renew the certificate: {error}"),
                 Ok(()) => {}
             }
-            if let Err(error) = &kept {
+            if let Err(error) = &synced {
                 tracing::warn!("cannot keep the certificate in the member's Secret {key}: {error}");
             }
             let due = self.until_due(&settings);
-            let pause = if due.is_zero() || kept.is_err() { RETRY_PERIOD } else { due };
+            let pause = if due.is_zero() || synced.is_err() { RETRY_PERIOD } else { due };
             sleep(pause.min(settings.check_period)).await;
         }
     }
@@ -92,27 +92,29 @@ impl Rotation {
     }
 
     async fn renew(&mut self) -> Result<(), ReconcileError> {
-        let (cluster, life) = (&self.credential.cluster, self.credential.validity.as_requested());
-        let issued = Credential::obtain(self.hub.client(), cluster, None, life, ISSUE_PATIENCE).await;
-        self.adopt(issued.map_err(|error| ReconcileError::Failed(error.to_string()))?, "renewed the certificate")
+        let cluster = &self.credential.cluster;
+        let lifetime = self.credential.validity.as_requested();
+        let issued = Credential::obtain(self.hub.client(), cluster, None, lifetime, ISSUE_TIMEOUT).await?;
+        self.switch_to(issued, "renewed the certificate")
     }
 
-    fn adopt(&mut self, credential: Credential, news: &str) -> Result<(), ReconcileError> {
+    fn switch_to(&mut self, credential: Credential, log_message: &str) -> Result<(), ReconcileError> {
         let config = credential.applied_to(&self.config);
-        self.hub.reconfigure(&config).map_err(|error| ReconcileError::Failed(error.to_string()))?;
-        tracing::info!(expiry = %credential.validity.end, "{news}");
+        self.hub.reconfigure(&config)?;
+        tracing::info!(expiry = %credential.validity.end, "{log_message}");
         *self.expiry.0.lock() = credential.validity;
         self.credential = credential;
         Ok(())
     }
 
-    /// Leaves this process and the Secret both with the newer of their certificates.
-    async fn exchange(&mut self, key: &Key) -> Result<(), ReconcileError> {
+    /// Compares this process's certificate with the Secret's, and replaces the older one with the newer.
+    async fn sync_with_secret(&mut self, key: &Key) -> Result<(), ReconcileError> {
         let secrets = Api::of::<Secret>(&self.member);
         let Some(secret) = secrets.get(key).await?.map(|secret| secret.parse::<Secret>()).transpose()? else {
             if self.fence.is_open() {
-                let made = bootstrap::namespace(&self.member, key.namespace()).await;
-                made.map_err(|error| ReconcileError::Failed(error.to_string()))?;
+                bootstrap::ensure_namespace(&self.member, key.namespace())
+                    .await
+                    .map_err(ReconcileError::CreateNamespace)?;
                 let kubeconfig = AgentKubeconfig::new(&self.config, self.credential.clone());
                 secrets.create(key.namespace(), &kubeconfig.secret()).await?;
             }
@@ -124,7 +126,7 @@ impl Rotation {
             return Err(ReconcileError::Failed("it is not this agent's; check --karmada-kubeconfig-namespace".into()));
         };
         if stored.credential.validity > self.credential.validity {
-            self.adopt(stored.credential, "took up a newer certificate from the member's Secret")?;
+            self.switch_to(stored.credential, "took up a newer certificate from the member's Secret")?;
         } else if stored.credential.validity < self.credential.validity && self.fence.is_open() {
             stored.credential = self.credential.clone();
             let version = secret.metadata.resource_version.unwrap_or_default();
@@ -134,10 +136,11 @@ impl Rotation {
     }
 }
 
+/// Exports the certificate's remaining lifetime, computed at each scrape.
 #[derive(Clone, Debug)]
-struct Expiry(Arc<Mutex<Validity>>);
+struct ExpiryCollector(Arc<Mutex<Validity>>);
 
-impl Collector for Expiry {
+impl Collector for ExpiryCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let left = ConstGauge::new(self.0.lock().left(Timestamp::now()).as_secs_f64());
         let help = "Time until the agent's certificate for the hub expires.";

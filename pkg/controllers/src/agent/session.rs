@@ -1,4 +1,4 @@
-//! One unbroken spell of work for a hub.
+//! A session: the agent's work from one registration until the hub becomes unreachable or the Cluster is replaced.
 //!
 //! A hub that comes back may have been restored or replaced, and a watch that merely resumed would not notice. So
 //! after any outage the agent registers again and lists everything afresh.
@@ -23,36 +23,37 @@ use keelson_runtime::{
 use keelson_state::{WORK_CACHE, index};
 use tokio::time::sleep;
 
-use super::{AgentContext, credentials, heartbeat, persist, record::Record};
+use super::{AgentContext, cluster_watch::ClusterWatch, credentials, heartbeat, retry_until_ok};
 use crate::{Error, controllers::cluster_status::ClusterStatusController};
 
 const SESSION: &str = "a session with the hub";
 const CHECK_PERIOD: Duration = Duration::from_millis(500);
 
 impl AgentContext {
-    /// A replica that doesn't lead is ready once it can see its Cluster. It must not miss a deletion either.
+    /// Runs while another replica leads. A standby watches its Cluster so as not to miss a deletion, and is ready once
+    /// that watch has synced.
     pub(super) async fn stand_by(&self, starting: &mut Option<Pending>) -> Infallible {
-        let following = async {
-            let _record = Record::follow(self).await;
+        let watching = async {
+            let _watch = ClusterWatch::start(self).await;
             *starting = None;
             pending().await
         };
-        tokio::select! { never = following => never, never = self.publish_broken_watches() => never }
+        tokio::select! { never = watching => never, never = self.publish_broken_watches() => never }
     }
 
-    /// Returns only when the hub refuses this member for good.
-    pub(super) async fn work(&self, starting: Option<Pending>) -> Error {
+    /// Runs one session after another. Returns only when the hub refuses this member for good.
+    pub(super) async fn run_sessions(&self, starting: Option<Pending>) -> Error {
         let mut unready = Some(self.readiness.wait_for(SESSION));
         drop(starting);
         let name = &self.options.cluster_name;
         let sessions = async {
             loop {
                 let what = format!("the hub at {}", self.hub.url());
-                let cluster = match persist(&self.readiness, &what, || self.register()).await {
+                let cluster = match retry_until_ok(&self.readiness, &what, || self.register()).await {
                     Ok(cluster) => cluster,
                     Err(refusal) => return Error::Refused(refusal),
                 };
-                let end = self.session(&cluster, &mut unready).await;
+                let end = self.run_session(&cluster, &mut unready).await;
                 tracing::warn!(cluster = name, "leaving the workloads as they are: {end}");
                 unready.get_or_insert_with(|| self.readiness.wait_for(SESSION)).set_error(end);
                 sleep(CHECK_PERIOD).await;
@@ -61,17 +62,18 @@ impl AgentContext {
         tokio::select! { error = sessions => error, never = self.publish_broken_watches() => match never {} }
     }
 
-    /// Says why it ended.
-    async fn session(&self, cluster: &Cluster, unready: &mut Option<Pending>) -> String {
-        let (options, name) = (&self.options, &self.options.cluster_name);
+    /// Runs the controllers until the session ends, and returns the reason.
+    async fn run_session(&self, cluster: &Cluster, unready: &mut Option<Pending>) -> String {
+        let options = &self.options;
+        let name = &options.cluster_name;
         let selection = Selection { namespace: Some(execution_namespace(name)), ..Default::default() };
         let mut informer =
             Informer::start(Api::of::<Work>(&self.hub), &selection, WORK_CACHE, typed, index::works::index_keys);
         let interpreter = InterpreterLoader::new(&self.hub, &self.readiness).ready(self.rules.clone(), Duration::MAX);
-        let record = Record::follow(self).await;
+        let watch = ClusterWatch::start(self).await;
         let (works, interpreter) = tokio::select! {
             (works, Ok(interpreter)) = futures::future::join(informer.synced(|_| {}), interpreter) => (works, interpreter),
-            end = self.replacement(cluster, &record) => return end,
+            end = self.until_cluster_replaced(cluster, &watch) => return end,
         };
 
         let members = Arc::new(Members::default());
@@ -94,9 +96,9 @@ impl AgentContext {
             applies: options.executes,
             reflects: options.reflects_status,
         };
-        let execution = Supervisor::new(record.clusters.clone(), members.clone(), hub, settings);
+        let execution = Supervisor::new(watch.clusters.clone(), members.clone(), hub, settings);
         let cluster_status = ClusterStatusController::new(
-            record.clusters.clone(),
+            watch.clusters.clone(),
             members.clone(),
             options.clusters.clone(),
             options.resource_modeling,
@@ -106,8 +108,8 @@ impl AgentContext {
         tracing::info!(cluster = name, hub = %self.hub.url(), version = env!("CARGO_PKG_VERSION"), "ready");
         tokio::select! {
             biased;
-            end = self.replacement(cluster, &record) => end,
-            end = outage(&works) => end,
+            end = self.until_cluster_replaced(cluster, &watch) => end,
+            end = until_works_watch_breaks(&works) => end,
             end = heartbeat::run(self, cluster), if options.reports_cluster => end,
             never = credentials::report(self, cluster) => match never {},
             never = members.connect(name, &self.id, Ok(self.member.clone()), probes) => match never {},
@@ -117,17 +119,19 @@ impl AgentContext {
     }
 
     /// Returns when the hub's Cluster is no longer the one that was registered.
-    async fn replacement(&self, registered: &Cluster, record: &Record) -> String {
+    async fn until_cluster_replaced(&self, registered: &Cluster, watch: &ClusterWatch) -> String {
         let is_same = |now: Arc<Cluster>| {
-            (now.metadata.uid(), &now.spec.id, now.spec.sync_mode)
-                == (registered.metadata.uid(), &registered.spec.id, SyncMode::Pull)
+            now.metadata.uid() == registered.metadata.uid()
+                && now.spec.id == registered.spec.id
+                && now.spec.sync_mode == SyncMode::Pull
         };
-        while record.clusters.get(&Key::of(registered)).is_some_and(is_same) {
+        while watch.clusters.get(&Key::of(registered)).is_some_and(is_same) {
             sleep(CHECK_PERIOD).await;
         }
         "the Cluster is gone, or is no longer this agent's".into()
     }
 
+    /// Keeps `/readyz` failing while any watch of the hub is broken.
     async fn publish_broken_watches(&self) -> Infallible {
         let mut unready = None;
         loop {
@@ -142,8 +146,9 @@ impl AgentContext {
     }
 }
 
-/// Only the Works count. The Cluster API may be another server, whose outage need stop nothing.
-async fn outage(works: &Store<Work>) -> String {
+/// Returns when the watch of Works breaks. The watch of Clusters doesn't count, because an aggregated server may serve
+/// them, and Works can be executed during its outage.
+async fn until_works_watch_breaks(works: &Store<Work>) -> String {
     while works.is_watching() {
         sleep(CHECK_PERIOD).await;
     }

@@ -1,7 +1,7 @@
-//! Turns a pull member's Ready condition Unknown when its agent falls silent.
+//! Sets a pull member's Ready condition to Unknown when its agent stops renewing its Lease.
 //!
-//! Silence is timed on this process's monotonic clock, and only while the hub can be heard. So neither a member's
-//! wrong clock nor an outage of the hub makes a living agent look dead.
+//! The time without a renewal is measured on this process's monotonic clock, and only while the watch of Leases works.
+//! So neither a member's wrong clock nor an outage of the hub makes a running agent look dead.
 
 use std::{sync::Arc, time::Duration};
 
@@ -29,7 +29,7 @@ use crate::{
 /// A Lease's `renewTime`. It is only ever compared with its own earlier value.
 type Renewal = Option<MicroTime>;
 
-/// Everything that a living agent changes.
+/// The values whose change shows that an agent is running.
 #[derive(PartialEq)]
 struct Heartbeat {
     cluster_uid: String,
@@ -71,7 +71,8 @@ impl Controller for AgentMonitor {
     }
 
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
-        // From then on, each pull member is looked at once in every monitor period.
+        // A Cluster is queued only when it appears, goes or changes mode, since a pull member then requeues itself
+        // every monitor period.
         watches.objects(&self.clusters, |_, queue, change| {
             if change.is(|old, new| old.spec.sync_mode != new.spec.sync_mode) {
                 queue.add(change.key.clone(), change.priority);
@@ -80,7 +81,7 @@ impl Controller for AgentMonitor {
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, api::Error> {
-        // Taken out, so that the silence is timed afresh after any spell in which the hub couldn't be heard.
+        // The entry is put back only while Leases are watched, so the timer restarts after an outage of the hub.
         let last = self.heartbeats.remove(key).map(|(_, last)| last);
         let Some(cluster) = self.clusters.get(key).filter(|cluster| cluster.spec.sync_mode == SyncMode::Pull) else {
             return Ok(Requeue::Never);
@@ -106,7 +107,7 @@ impl Controller for AgentMonitor {
 }
 
 impl AgentMonitor {
-    /// Reads the Lease from the hub first: this process may have been the one that stood still.
+    /// Reads the Lease from the API server first, because this process may have been paused and its cache be stale.
     async fn set_if_still_silent(
         &self,
         lease: &Key,

@@ -26,13 +26,14 @@ use crate::{
 };
 
 /// Every new copy starts out unhealthy, so with no toleration at all a workload would move as fast as it can be written.
-const LEAST_TOLERATION: Duration = Duration::from_secs(1);
+const MIN_TOLERATION: Duration = Duration::from_secs(1);
 
 pub(super) struct ApplicationFailover {
     hub: Arc<HubState>,
     writer: Writer,
     workers: usize,
-    /// By binding and cluster. A restart starts the clocks again, which can only put an eviction off.
+    /// When each copy was first seen unhealthy, by binding and cluster. A restart resets these times, which can only
+    /// delay an eviction.
     unhealthy_since: DashMap<Key, BTreeMap<String, Instant>>,
 }
 
@@ -108,5 +109,5 @@ fn toleration(binding: &ResourceBinding) -> Option<Duration> {
     }
     let asked = binding.spec.failover.as_ref()?.application.as_ref()?;
     let seconds = asked.decision_conditions.toleration_seconds.try_into().unwrap_or(0);
-    Some(Duration::from_secs(seconds).max(LEAST_TOLERATION))
+    Some(Duration::from_secs(seconds).max(MIN_TOLERATION))
 }

@@ -33,14 +33,15 @@ use crate::{
 /// With no binding, the template's kind may not be watched, so nothing would report the template's deletion.
 const ORPHAN_RECHECK: Duration = Duration::from_secs(20);
 /// How long the hub's garbage collector gets to delete a binding whose template has gone.
-const COLLECTOR_HEAD_START: Duration = Duration::from_secs(3);
+const GARBAGE_COLLECTOR_GRACE: Duration = Duration::from_secs(3);
 
 pub(super) struct BindingController {
     hub: Arc<HubState>,
     progress: Arc<Progress>,
     writer: Writer,
     workers: usize,
-    /// Time in which no manager watched a rollout counts neither as a soak nor as a failure.
+    /// When this controller started. Earlier time counts towards neither a rollout's soak nor its timeout, since no
+    /// manager may have been watching.
     started: Timestamp,
     pull_order: PullOrder,
     /// When each binding's template was first found to be gone.
@@ -67,7 +68,8 @@ impl ManagedController for BindingController {
     }
 }
 
-/// One cluster's failure must not put off a rollout's next deadline by its backoff.
+/// An error with the time until the rollout's next deadline, so that the backoff for one cluster's failure doesn't
+/// delay that deadline.
 #[derive(Debug, thiserror::Error)]
 #[error("{source}")]
 pub(super) struct SyncError {
@@ -144,7 +146,7 @@ impl BindingController {
 
     async fn delete_ownerless(&self, binding: &Arc<ResourceBinding>) -> Result<Requeue, Error> {
         let since = *self.ownerless_since.entry(Key::of(&**binding)).or_insert_with(Instant::now);
-        let head_start = COLLECTOR_HEAD_START.saturating_sub(since.elapsed());
+        let head_start = GARBAGE_COLLECTOR_GRACE.saturating_sub(since.elapsed());
         if !head_start.is_zero() {
             return Ok(Requeue::After(head_start));
         }

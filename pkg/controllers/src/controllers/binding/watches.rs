@@ -83,7 +83,8 @@ impl BindingController {
         }
     }
 
-    /// A policy's suspension and preservation hold before the detector has copied them, and so have to be lifted here too.
+    /// A policy's suspension and preservation apply even before the detector has copied them to the binding. Lifting
+    /// them may therefore change no binding, so the bindings are queued here.
     fn policy_changed(&self, queue: &Queue<Key>, change: &Change<Policy>) {
         if change
             .old

@@ -30,9 +30,9 @@ use crate::{
 };
 
 /// How long a status waits for a cluster that has yet to report.
-const LONGEST_WAIT: Duration = Duration::from_secs(3);
+const MAX_WAIT: Duration = Duration::from_secs(3);
 /// Members report at nearly the same moment, so after one report a binding waits this long for the rest.
-const GATHERING_TIME: Duration = Duration::from_millis(50);
+const BATCH_DELAY: Duration = Duration::from_millis(50);
 
 pub(super) struct BindingStatusController {
     hub: Arc<HubState>,
@@ -121,7 +121,7 @@ impl BindingStatusController {
             return None;
         }
         let since = *self.waiting_since.entry(key.clone()).or_insert_with(Instant::now);
-        LONGEST_WAIT.checked_sub(since.elapsed())
+        MAX_WAIT.checked_sub(since.elapsed())
     }
 
     fn binding_changed(&self, queue: &Queue<Key>, change: &Change<ResourceBinding>) {
@@ -136,7 +136,7 @@ impl BindingStatusController {
             return;
         }
         for binding in change.versions().flat_map(|work| self.hub.bindings_of_work(work)) {
-            queue.add_after(binding, change.priority, GATHERING_TIME);
+            queue.add_after(binding, change.priority, BATCH_DELAY);
         }
     }
 

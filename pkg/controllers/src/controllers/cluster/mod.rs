@@ -43,7 +43,7 @@ pub(super) struct ClusterController {
     workers: usize,
     /// How long a removal may make no progress before the member's remaining objects are abandoned.
     removal_timeout: Duration,
-    removals: DashMap<String, removal::Headway>,
+    removals: DashMap<String, removal::RemovalProgress>,
 }
 
 impl ManagedController for ClusterController {
@@ -96,54 +96,59 @@ impl Controller for ClusterController {
             return self.remove(name, cluster).await;
         }
         self.removals.remove(name);
-        let Some(cluster) = cluster else { return self.release_stranded(name).await };
+        let Some(cluster) = cluster else { return self.abandon_stuck_works(name).await };
         let audience = Audience::of_kind::<Cluster>(&cluster.metadata);
         if let Err(invalid) = name.parse::<ClusterName>() {
-            self.warn(&audience, "CreateExecutionSpaceFailed", &format!("{invalid}. Join it under another name."));
+            self.record_warning(
+                &audience,
+                "CreateExecutionSpaceFailed",
+                &format!("{invalid}. Join it under another name."),
+            );
             return Ok(Requeue::Never);
         }
-        self.admit(&cluster, &audience).await?;
+        self.update_spec(&cluster, &audience).await?;
         if self.hub.namespace(&execution_namespace(name)).is_some_and(|namespace| namespace.is_deleting()) {
-            self.release_stranded(name).await?;
+            self.abandon_stuck_works(name).await?;
             return Ok(Requeue::After(self.removal_timeout / 4));
         }
-        self.make_namespace(name, &audience).await.map(|()| Requeue::Never)
+        self.ensure_execution_namespace(name, &audience).await.map(|()| Requeue::Never)
     }
 }
 
 impl ClusterController {
-    fn warn(&self, audience: &Audience, reason: &'static str, message: &str) {
+    fn record_warning(&self, audience: &Audience, reason: &'static str, message: &str) {
         self.writer.record(&Event::warning(EVENT_SOURCE, audience.clone(), reason, message));
     }
 
-    fn announce(&self, audience: &Audience, reason: &'static str, message: &str) {
+    fn record_normal(&self, audience: &Audience, reason: &'static str, message: &str) {
         self.writer.record(&Event::normal(EVENT_SOURCE, audience.clone(), reason, message));
     }
 
-    async fn admit(&self, old: &Cluster, audience: &Audience) -> Result<(), Error> {
+    /// Adds the finalizer, the defaults and the health taint, and warns if the spec is invalid.
+    async fn update_spec(&self, old: &Cluster, audience: &Audience) -> Result<(), Error> {
         let mut new = old.clone();
         new.metadata.add_finalizer(finalizer::CLUSTER);
         defaults::cluster_spec(&mut new.spec, Time::now());
         if let Err(invalid) = validation::cluster(&new.spec) {
-            self.warn(audience, "InvalidCluster", &format!("{invalid}."));
+            self.record_warning(audience, "InvalidCluster", &format!("{invalid}."));
         }
-        let news = set_health_taint(&mut new);
+        let taint_message = set_health_taint(&mut new);
         if new == *old {
             return Ok(());
         }
         let outcome = self.hub.clusters.update(Part::Main, old, &new).await.map(drop).map_err(Error::from);
-        match (&outcome, news) {
-            (Ok(()), Some(news)) => self.announce(audience, "TaintClusterSucceed", &news),
+        match (&outcome, taint_message) {
+            (Ok(()), Some(taint_message)) => self.record_normal(audience, "TaintClusterSucceed", &taint_message),
             (Err(error), Some(_)) if !error.is_transient() => {
-                self.warn(audience, "TaintClusterFailed", &error.to_string())
+                self.record_warning(audience, "TaintClusterFailed", &error.to_string())
             }
             _ => {}
         }
         outcome
     }
 
-    /// A namespace that is left over from an earlier membership wakes the cluster again when it has gone.
-    async fn make_namespace(&self, cluster: &str, audience: &Audience) -> Result<(), Error> {
+    /// Creates the execution namespace. If an old one is still terminating, its deletion queues the cluster again.
+    async fn ensure_execution_namespace(&self, cluster: &str, audience: &Audience) -> Result<(), Error> {
         let name = execution_namespace(cluster);
         if self.hub.namespace(&name).is_some() {
             return Ok(());
@@ -151,20 +156,20 @@ impl ClusterController {
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {label::SYSTEM: "true"}}});
         let outcome = self.hub.namespaces.create("", &namespace).await.map(drop).map_err(Error::from);
         match &outcome {
-            Ok(()) => self.announce(
+            Ok(()) => self.record_normal(
                 audience,
                 "CreateExecutionSpaceSucceed",
                 &format!("Its Works go in the namespace {name}."),
             ),
             Err(error) if error.is_transient() => {}
-            Err(error) => self.warn(audience, "CreateExecutionSpaceFailed", &error.to_string()),
+            Err(error) => self.record_warning(audience, "CreateExecutionSpaceFailed", &error.to_string()),
         }
         outcome
     }
 }
 
-/// Keeps new work away from a cluster that isn't Ready, and says what that changed. A cluster with no Ready condition
-/// needs no taint, since it lists no API yet.
+/// Taints a cluster that isn't Ready, untaints one that is, and returns an event message if that changed anything. A
+/// cluster with no Ready condition needs no taint: it lists no API yet, so nothing is scheduled to it.
 fn set_health_taint(cluster: &mut Cluster) -> Option<String> {
     let wanted = match cluster.status.as_ref()?.conditions.get(READY)?.status {
         ConditionStatus::True => None,
@@ -185,7 +190,8 @@ fn set_health_taint(cluster: &mut Cluster) -> Option<String> {
         effect: TaintEffect::NoSchedule,
         time_added: Some(Time::now()),
     }));
-    Some(wanted.map_or("It is Ready, and takes new work again.".into(), |key| {
-        format!("It is tainted {key}, and takes no new work.")
-    }))
+    Some(match wanted {
+        Some(key) => format!("It is tainted {key}, and takes no new work."),
+        None => "It is Ready, and takes new work again.".into(),
+    })
 }

@@ -12,15 +12,16 @@ use tokio::time::Instant;
 
 use crate::ClusterTiming;
 
-/// Lets the Ready condition flip only once the findings have said so for a threshold's length.
+/// Lets the Ready condition flip only after the probes have disagreed with it for the whole success or failure
+/// threshold.
 #[derive(Default)]
 pub(super) struct ReadyDebouncer {
-    /// What the findings say against the condition, and since when.
-    dissent: Option<(ConditionStatus, Instant)>,
+    /// The status that the probes report while it differs from the condition's, and when they first reported it.
+    pending_flip: Option<(ConditionStatus, Instant)>,
 }
 
 impl ReadyDebouncer {
-    /// `started` is when the examination began.
+    /// Returns `status` updated with a probe's result. `started` is when that probe began.
     pub(super) fn status(
         &mut self,
         mut status: ClusterStatus,
@@ -39,12 +40,16 @@ impl ReadyDebouncer {
                 (Condition::new(READY, false, "ClusterIDMismatch", message), Duration::ZERO)
             }
         };
-        // A cluster that has never answered, or that nobody was watching, has no past to steady it against.
+        // No threshold applies to a cluster that has never answered, or whose condition is Unknown.
         let known = status.conditions.get(READY).filter(|known| known.status != ConditionStatus::Unknown);
-        let dissents = !status.kubernetes_version.is_empty() && known.is_some_and(|known| known.status != ready.status);
-        let continued = self.dissent.filter(|&(said, _)| said == ready.status);
-        self.dissent = dissents.then(|| continued.unwrap_or((ready.status, started)));
-        if self.dissent.is_some_and(|(_, since)| since.elapsed() < threshold) {
+        let has_answered = !status.kubernetes_version.is_empty();
+        let would_flip = has_answered && known.is_some_and(|known| known.status != ready.status);
+        if !would_flip {
+            self.pending_flip = None;
+        } else if self.pending_flip.is_none_or(|(pending, _)| pending != ready.status) {
+            self.pending_flip = Some((ready.status, started));
+        }
+        if self.pending_flip.is_some_and(|(_, since)| since.elapsed() < threshold) {
             return status;
         }
         match result {
@@ -63,9 +68,10 @@ impl ReadyDebouncer {
     }
 }
 
-/// The condition is there only while it is False. A failure shorter than `patience` changes nothing.
-pub(super) fn set_complete_watches(status: &mut ClusterStatus, broken: &[BrokenWatch], patience: Duration) {
-    let lasting = broken.iter().filter(|watch| watch.since.elapsed() >= patience);
+/// Sets the CompleteWatches condition to False once a watch has been broken for `threshold`, and removes it when none
+/// is broken.
+pub(super) fn set_complete_watches(status: &mut ClusterStatus, broken: &[BrokenWatch], threshold: Duration) {
+    let lasting = broken.iter().filter(|watch| watch.since.elapsed() >= threshold);
     let causes: Vec<_> = lasting.map(|watch| format!("{} ({})", watch.kind, watch.cause)).collect();
     if broken.is_empty() {
         status.conditions.remove(COMPLETE_WATCHES);
@@ -76,14 +82,15 @@ pub(super) fn set_complete_watches(status: &mut ClusterStatus, broken: &[BrokenW
     }
 }
 
-/// A group that can't be read keeps its last known kinds: gone from the list, it would look uninstalled.
+/// Updates `apiEnablements` from discovery. A group that can't be read keeps its last known kinds, because it would
+/// otherwise look uninstalled.
 fn list_apis(status: &mut ClusterStatus, catalog: Option<&Catalog>) {
     let incomplete = |reason, message: String| Condition::new(COMPLETE_API_ENABLEMENTS, false, reason, message);
     let Some(catalog) = catalog else {
         let reason = if status.api_enablements.is_empty() { "Empty" } else { "Partial" };
-        return status
-            .conditions
-            .set(incomplete(reason, "Discovery failed, so the list is the last one known.".into()), Time::now());
+        let condition = incomplete(reason, "Discovery failed, so the list is the last one known.".into());
+        status.conditions.set(condition, Time::now());
+        return;
     };
     let known = std::mem::take(&mut status.api_enablements);
     for version in catalog.versions() {
@@ -102,14 +109,12 @@ fn list_apis(status: &mut ClusterStatus, catalog: Option<&Catalog>) {
     status.api_enablements.sort_by(|a, b| a.group_version.cmp(&b.group_version));
     let unreadable: Vec<&str> =
         catalog.versions().filter(|it| !it.readable).map(|it| it.api_version.as_str()).collect();
-    match unreadable.is_empty() {
-        true => status.conditions.set_unless_equivalent(
-            Condition::new(COMPLETE_API_ENABLEMENTS, true, "Complete", "Every API group was read."),
-            Time::now(),
-        ),
-        false => status
-            .conditions
-            .set(incomplete("Partial", format!("These can't be read: {}.", unreadable.join(", "))), Time::now()),
+    if unreadable.is_empty() {
+        let condition = Condition::new(COMPLETE_API_ENABLEMENTS, true, "Complete", "Every API group was read.");
+        status.conditions.set_unless_equivalent(condition, Time::now());
+    } else {
+        let condition = incomplete("Partial", format!("These can't be read: {}.", unreadable.join(", ")));
+        status.conditions.set(condition, Time::now());
     }
 }
 
@@ -124,13 +129,15 @@ mod tests {
             failure_threshold: Duration::from_secs(20),
             ..Default::default()
         };
-        let (mut reporter, mut status, mut seen) = (ReadyDebouncer::default(), ClusterStatus::default(), String::new());
+        let mut debouncer = ReadyDebouncer::default();
+        let mut status = ClusterStatus::default();
+        let mut seen = String::new();
         for answer in "-+--+---+-++".chars() {
             let result = match answer {
                 '+' => ProbeResult::Healthy { version: Some("v1".into()), catalog: None },
                 _ => keelson_members::AccessError::IdTimeout.into(),
             };
-            status = reporter.status(status, &result, Instant::now(), &timing);
+            status = debouncer.status(status, &result, Instant::now(), &timing);
             seen.push(if status.conditions.is_true(READY) { '+' } else { '-' });
             tokio::time::sleep(Duration::from_secs(10)).await;
         }
@@ -138,7 +145,7 @@ mod tests {
     }
 
     #[test]
-    fn unknown_and_a_stranger_wait_for_no_threshold() {
+    fn no_threshold_applies_after_unknown_or_to_a_wrong_cluster() {
         let mut status = ClusterStatus { kubernetes_version: "v1".into(), ..Default::default() };
         status.conditions.set(Condition::new(READY, ConditionStatus::Unknown, "", ""), Time::now());
         let report =

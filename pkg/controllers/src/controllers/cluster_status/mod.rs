@@ -33,7 +33,7 @@ pub(crate) struct ClusterStatusController {
     timing: ClusterTiming,
     /// Whether the status has the sums of the member's Nodes and Pods.
     reports_resources: bool,
-    /// By cluster name, each with its Cluster's UID.
+    /// By cluster name. The Cluster's UID is kept with each, so that a recreated Cluster gets a new debouncer.
     debouncers: DashMap<String, (String, ReadyDebouncer)>,
     sync_duration: Timers,
 }
@@ -84,14 +84,12 @@ impl Controller for ClusterStatusController {
             self.sync_duration.remove(&series);
             return Ok(Requeue::Never);
         };
-        let Some((probe, member)) = self.members.get(name).and_then(|member| Some((member.latest_probe()?, member)))
-        else {
-            return Ok(Requeue::Never);
-        };
+        let Some(member) = self.members.get(name) else { return Ok(Requeue::Never) };
+        let Some(probe) = member.latest_probe() else { return Ok(Requeue::Never) };
         let status = self.status(name, &old, &member, &probe);
         let mut outcome = Ok(Requeue::Never);
         if old.status.as_ref() != Some(&status) {
-            // Not a patch, which the role that Karmada gives an agent doesn't allow.
+            // Karmada's role for an agent allows an update of the status, but not a patch.
             let new = Cluster { metadata: old.metadata.clone(), spec: old.spec.clone(), status: Some(status) };
             outcome = self.clusters.replace(&key, Part::Status, &new).await.map(|_| Requeue::Never);
         }
@@ -114,11 +112,13 @@ impl ClusterStatusController {
 
     fn status(&self, name: &str, cluster: &Cluster, member: &Member, probe: &Probe) -> ClusterStatus {
         let mut entry = self.debouncers.entry(name.into()).or_default();
-        if entry.0 != cluster.metadata.uid() {
-            *entry = (cluster.metadata.uid().into(), ReadyDebouncer::default());
+        let (uid, debouncer) = &mut *entry;
+        if uid != cluster.metadata.uid() {
+            *uid = cluster.metadata.uid().into();
+            *debouncer = ReadyDebouncer::default();
         }
         let old = cluster.status.clone().unwrap_or_default();
-        let mut status = entry.1.status(old, &probe.result, probe.started, &self.timing);
+        let mut status = debouncer.status(old, &probe.result, probe.started, &self.timing);
         if let (ProbeResult::Healthy { .. }, Some(client)) = (&probe.result, member.verified_client()) {
             conditions::set_complete_watches(
                 &mut status,
@@ -128,7 +128,9 @@ impl ClusterStatusController {
             // While the Nodes and Pods can't be counted, the last sums stay.
             let summary = member.nodes_and_pods().and_then(|cache| cache.summary(&cluster.spec.resource_models));
             if summary.is_some() || !self.reports_resources {
-                (status.node_summary, status.resource_summary) = summary.unzip();
+                let (nodes, resources) = summary.unzip();
+                status.node_summary = nodes;
+                status.resource_summary = resources;
             }
         }
         status

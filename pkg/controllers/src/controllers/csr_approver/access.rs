@@ -24,25 +24,33 @@ use serde_json::{Value, json};
 
 use crate::{bootstrap, error::ReconcileError};
 
-/// Writes only what is missing or differs.
-pub(super) async fn equip(hub: &HubState, cluster: &Cluster) -> Result<(), ReconcileError> {
-    let (name, outfit, connection) = (cluster.name_any(), Outfit { cluster }, &hub.connection);
+/// Gives the Cluster's agent its execution namespace, Secrets, Lease and RBAC. Only what is missing or differs is
+/// written.
+pub(super) async fn provision(hub: &HubState, cluster: &Cluster) -> Result<(), ReconcileError> {
+    let name = cluster.name_any();
+    let objects = OwnedObjects { cluster };
+    let connection = &hub.connection;
     if hub.namespace(&execution_namespace(&name)).is_none() {
-        let made = bootstrap::namespace(connection, &execution_namespace(&name)).await;
-        made.map_err(|error| ReconcileError::Failed(error.to_string()))?;
+        bootstrap::ensure_namespace(connection, &execution_namespace(&name))
+            .await
+            .map_err(ReconcileError::CreateNamespace)?;
     }
     if !hub.has_execution_namespace(&name) {
         return Err(ReconcileError::Waiting(format!("the namespace {}", execution_namespace(&name))));
     }
 
-    let (secrets, mut owned) = (registration::secrets(&name), Vec::new());
-    for at in &secrets {
+    let secrets = registration::secrets(&name);
+    let mut owned = Vec::new();
+    for reference in &secrets {
         // A Secret that someone else made is neither adopted nor shown to the agent.
-        let stored =
-            outfit.ensure(&Api::of::<Secret>(connection), &Key::new(&at.namespace, &at.name), json!({})).await?;
-        owned.extend(outfit.owns(&stored).then_some(at.name.as_str()));
+        let stored = objects
+            .ensure(&Api::of::<Secret>(connection), &Key::new(&reference.namespace, &reference.name), json!({}))
+            .await?;
+        if objects.owns(&stored) {
+            owned.push(reference.name.as_str());
+        }
     }
-    outfit.ensure(&Api::of::<Lease>(connection), &Key::new(namespace::CLUSTER, &name), json!({})).await?;
+    objects.ensure(&Api::of::<Lease>(connection), &Key::new(namespace::CLUSTER, &name), json!({})).await?;
 
     for grant in rights::of(&name, &owned) {
         let key = Key::new(&grant.namespace, &grant.role.name);
@@ -51,23 +59,24 @@ pub(super) async fn equip(hub: &HubState, cluster: &Cluster) -> Result<(), Recon
         } else {
             (Api::of::<ClusterRole>(connection), Api::of::<ClusterRoleBinding>(connection))
         };
-        outfit.converge(&roles, &key, json!({"rules": grant.rules})).await?;
-        outfit.converge(&bindings, &key, json!({"roleRef": grant.role, "subjects": [grant.subject]})).await?;
+        objects.create_or_update(&roles, &key, json!({"rules": grant.rules})).await?;
+        objects.create_or_update(&bindings, &key, json!({"roleRef": grant.role, "subjects": [grant.subject]})).await?;
     }
     Ok(())
 }
 
-struct Outfit<'a> {
+/// Writes objects that have one Cluster as their owner.
+struct OwnedObjects<'a> {
     cluster: &'a Cluster,
 }
 
-impl Outfit<'_> {
+impl OwnedObjects<'_> {
     fn owns(&self, object: &Value) -> bool {
         rights::owner(&meta::of(object), &self.cluster.name_any()) == Some(self.cluster.metadata.uid())
     }
 
-    /// `content` is an object that was written here.
-    fn owned(&self, key: &Key, mut content: Value) -> Value {
+    /// Adds the name and the owner reference to `content`, which must be a JSON object.
+    fn with_metadata(&self, key: &Key, mut content: Value) -> Value {
         content["metadata"] = json!({"name": key.name(), "ownerReferences": [self.cluster.controller_owner_ref(&())]});
         content
     }
@@ -80,18 +89,20 @@ impl Outfit<'_> {
             if self.owns(&stored) || rights::owner(&metadata, &self.cluster.name_any()).is_none() {
                 return Ok(stored);
             }
-            // It is an earlier Cluster's: it may hold that member's token, and the garbage collector is after it.
+            // An earlier Cluster of this name owns it. It may hold that member's token, and the garbage collector is
+            // about to delete it.
             api.delete(key, metadata.uid()).await?;
         }
-        Ok(api.create(key.namespace(), &self.owned(key, content)).await?.parse()?)
+        Ok(api.create(key.namespace(), &self.with_metadata(key, content)).await?.parse()?)
     }
 
-    async fn converge(&self, api: &Api, key: &Key, content: Value) -> Result<(), ReconcileError> {
+    /// Creates the object, or patches it if its owner or any field of `content` differs.
+    async fn create_or_update(&self, api: &Api, key: &Key, content: Value) -> Result<(), ReconcileError> {
         let stored = self.ensure(api, key, content.clone()).await?;
         let mut fields = content.as_object().into_iter().flatten();
         if !self.owns(&stored) || fields.any(|(field, value)| stored.get(field) != Some(value)) {
             let version = meta::of(&stored).resource_version.unwrap_or_default();
-            api.patch(key, Part::Main, &patch::guarded(self.owned(key, content), &version)).await?;
+            api.patch(key, Part::Main, &patch::guarded(self.with_metadata(key, content), &version)).await?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Approves agents' signing requests, and keeps up the rights of the agents that it has let in.
+//! Approves the agents' CertificateSigningRequests, and maintains the RBAC of the agents that it has approved.
 //!
 //! ```text
 //! registration ──▶ Cluster, which holds the name ──▶ namespace, Secrets, Lease ──▶ roles ──▶ approval
@@ -39,20 +39,20 @@ use crate::{
     wiring::{Context, ManagedController},
 };
 
-/// One at a time, so that two applicants are never both judged free to take a name, an ID or a Secret.
+/// With more workers, two requests could both be granted the same name, cluster ID or Secret.
 const WORKERS: usize = 1;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Task {
     Review(Key),
-    Equip(Key),
+    Provision(Key),
 }
 
 impl fmt::Display for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Review(request) => write!(f, "CertificateSigningRequest {request}"),
-            Self::Equip(cluster) => write!(f, "Cluster {cluster}"),
+            Self::Provision(cluster) => write!(f, "Cluster {cluster}"),
         }
     }
 }
@@ -94,13 +94,13 @@ impl Controller for CsrApprover {
             let is_new =
                 change.is(|old, new| old.metadata.uid != new.metadata.uid || !registration::has_managed_rbac(old));
             if is_new && change.new.is_some_and(registration::has_managed_rbac) {
-                queue.add(Task::Equip(change.key.clone()), Priority::Backlog);
+                queue.add(Task::Provision(change.key.clone()), Priority::Backlog);
             }
         });
         // A Role goes with its namespace, so a namespace that has been made again needs its Role again.
         watches.changes(&self.hub.namespaces, |_, queue, change| {
             if let (None, Some(cluster)) = (change.old, keelson_core::object::names::cluster_of(change.key.name())) {
-                queue.add(Task::Equip(Key::new("", cluster)), Priority::Backlog);
+                queue.add(Task::Provision(Key::new("", cluster)), Priority::Backlog);
             }
         });
     }
@@ -108,12 +108,12 @@ impl Controller for CsrApprover {
     async fn reconcile(&self, task: &Task) -> Result<Requeue, ReconcileError> {
         match task {
             Task::Review(key) => self.review(key).await?,
-            Task::Equip(key) => {
+            Task::Provision(key) => {
                 let cluster = self.hub.clusters.get(key);
                 if let Some(cluster) =
                     cluster.filter(|it| registration::has_managed_rbac(it) && !it.metadata.is_deleting())
                 {
-                    access::equip(&self.hub, &cluster).await?;
+                    access::provision(&self.hub, &cluster).await?;
                 }
             }
         }
@@ -124,12 +124,12 @@ impl Controller for CsrApprover {
 impl CsrApprover {
     async fn review(&self, key: &Key) -> Result<(), ReconcileError> {
         let Some(csr) = self.requests.get(key).filter(|csr| approval::is_pending(csr)) else { return Ok(()) };
-        let verdict = match approval::review(&csr) {
+        let decision = match approval::review(&csr) {
             None => return Ok(()),
-            Some(Ok(agent_csr)) => self.hear(&agent_csr).await?.map(|()| agent_csr),
+            Some(Ok(agent_csr)) => self.check_and_register(&agent_csr).await?.map(|()| agent_csr),
             Some(Err(denial)) => Err(denial),
         };
-        let (type_, reason, message) = match verdict {
+        let (type_, reason, message) = match decision {
             Ok(AgentCsr::Register(name, _)) => ("Approved", "AgentRegistered", format!("{name} has registered")),
             Ok(AgentCsr::Renew(name)) => ("Approved", "AgentRenewed", format!("the agent of {name} asked for itself")),
             Err(denial) => ("Denied", "AgentRefused", denial.to_string()),
@@ -142,42 +142,49 @@ impl CsrApprover {
             message: Some(message.clone()),
             ..Default::default()
         });
-        // The version ties the verdict to the request that was judged, and not to a later one of the same name.
+        // The resourceVersion ties the decision to the request that was reviewed, and not to a later one of the same
+        // name.
         let version = &csr.metadata.resource_version;
         let patch =
             Patch::Merge(json!({"metadata": {"resourceVersion": version}, "status": {"conditions": conditions}}));
         let api = kube::Api::<CertificateSigningRequest>::all(self.hub.connection.client());
         match api.patch_approval(key.name(), &PatchParams::default(), &patch).await {
             Ok(_) => tracing::info!(request = key.name(), requester = csr.spec.username, "{type_}: {message}"),
-            // Its change or its deletion is on the way through the watch.
+            // The request has changed or been deleted, and the watch will report that.
             Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => {}
-            Err(error) => return Err(ReconcileError::Failed(keelson_runtime::cause(&error))),
+            Err(error) => return Err(ReconcileError::PatchApproval(error)),
         }
         Ok(())
     }
 
-    /// Judges a petition against what the hub holds now, and makes ready for a cluster that may register.
-    async fn hear(&self, agent_csr: &AgentCsr) -> Result<Result<(), Denial>, ReconcileError> {
-        let (clusters, name) = (&self.hub.clusters, agent_csr.name().as_str());
+    /// Checks a request against the hub's current objects. For a registration that passes, it also writes the Cluster
+    /// and provisions its agent.
+    async fn check_and_register(&self, agent_csr: &AgentCsr) -> Result<Result<(), Denial>, ReconcileError> {
+        let clusters = &self.hub.clusters;
+        let name = agent_csr.name().as_str();
         let existing = clusters.fetch(&Key::new("", name)).await?;
         let mut secrets = Vec::new();
-        for at in registration::secrets(name).iter().filter(|_| existing.is_none()) {
-            let secret = Api::of::<Secret>(&self.hub.connection).get(&Key::new(&at.namespace, &at.name)).await?;
-            secrets.extend(secret.map(|secret| secret.parse::<Secret>()).transpose()?.map(|secret| secret.metadata));
+        if existing.is_none() {
+            let api = Api::of::<Secret>(&self.hub.connection);
+            for reference in registration::secrets(name) {
+                if let Some(secret) = api.get(&Key::new(&reference.namespace, &reference.name)).await? {
+                    secrets.push(secret.parse::<Secret>()?.metadata);
+                }
+            }
         }
         let all = clusters.all();
         let others: Vec<&Cluster> =
             all.iter().map(Arc::as_ref).filter(|other| other.metadata.name.as_deref() != Some(name)).collect();
-        let verdict = agent_csr.check(&HubRecords { existing: existing.as_ref(), others: &others, secrets: &secrets });
+        let decision = agent_csr.check(&HubRecords { existing: existing.as_ref(), others: &others, secrets: &secrets });
 
-        if let (Ok(()), AgentCsr::Register(_, applicant)) = (&verdict, agent_csr) {
-            let desired = applicant.cluster(name, existing.as_ref());
+        if let (Ok(()), AgentCsr::Register(_, joining)) = (&decision, agent_csr) {
+            let desired = joining.cluster(name, existing.as_ref());
             let cluster = match &existing {
                 Some(old) => clusters.update(Part::Main, old, &desired).await?.unwrap_or_else(|| desired.into()),
                 None => clusters.create("", &desired).await?,
             };
-            access::equip(&self.hub, &cluster).await?;
+            access::provision(&self.hub, &cluster).await?;
         }
-        Ok(verdict)
+        Ok(decision)
     }
 }

@@ -1,4 +1,4 @@
-//! Limits the Outranked warnings to those that are news. A restart has none.
+//! Limits the Outranked warnings to one for each pair of policies, and keeps a restart from repeating them.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use keelson_propagation::claim::Outranked;
 use keelson_runtime::Key;
 
 /// A catch-all policy is meant to lose, and may do so to thousands of others.
-const MOST_WINNERS_NAMED: usize = 5;
+const MAX_WINNERS_NAMED: usize = 5;
 
 /// For each policy that is to be warned when it loses, the winners that it has been warned of.
 #[derive(Default)]
@@ -26,6 +26,6 @@ impl OutrankedWarnings {
     pub(super) fn is_worth_reporting(&self, Outranked { loser, winner, is_new_claim, .. }: &Outranked) -> bool {
         let winners =
             if *is_new_claim { Some(self.0.entry(loser.clone()).or_default()) } else { self.0.get_mut(loser) };
-        winners.is_some_and(|mut winners| winners.len() < MOST_WINNERS_NAMED && winners.insert(winner.clone()))
+        winners.is_some_and(|mut winners| winners.len() < MAX_WINNERS_NAMED && winners.insert(winner.clone()))
     }
 }

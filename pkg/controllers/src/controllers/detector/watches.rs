@@ -39,10 +39,11 @@ impl Detector {
         if !predicates::is_template_edited(change) {
             return;
         }
-        // Either of the two can be claimed first, so an autoscaler has its workload looked at again.
+        // The autoscaler may be claimed after its workload, so the workload is queued to check for the autoscaler
+        // warning.
         let workload = change.new.and_then(|new| autoscaler_warning::scaled_workload(&*self.hub, gvk, new));
         queue.add_all(workload, Priority::Backlog);
-        // The reconcile that writes a claim goes on with the response.
+        // The reconcile that wrote this claim continues with the API server's response, so no second one is needed.
         if change.is_own && change.is(|old, new| old.policy != new.policy) {
             return;
         }
@@ -105,7 +106,7 @@ impl Detector {
         if !predicates::is_edited(change) {
             return;
         }
-        // Only this controller makes bindings, and it needs no telling.
+        // The template of a binding that this controller has just created needs no second reconcile.
         let is_just_made = change.is_own && change.old.is_none();
         for binding in change.versions() {
             if !is_just_made {

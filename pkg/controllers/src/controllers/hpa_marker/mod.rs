@@ -26,8 +26,8 @@ use crate::{
     wiring::{Context, ManagedController},
 };
 
-/// A template that is replaced can lose the label with no change to its binding.
-const REVIEW_PERIOD: Duration = Duration::from_secs(30);
+/// Replacing a template can drop the label without changing its binding, so no watch here would notice.
+const RESYNC_PERIOD: Duration = Duration::from_secs(30);
 
 struct Autoscaler {
     target: ObjectId,
@@ -44,11 +44,11 @@ impl Autoscaler {
     }
 
     fn index_keys(&self) -> Vec<IndexKey<Self>> {
-        self.is_propagated.then(|| propagated_scaling(&self.target)).into_iter().collect()
+        if self.is_propagated { vec![propagated_scaling(&self.target)] } else { Vec::new() }
     }
 }
 
-/// The propagated autoscalers of a workload, in whatever API version.
+/// The index key for a workload's propagated autoscalers. It leaves out the API version, so that any version matches.
 fn propagated_scaling(ObjectId { gvk, namespace, name }: &ObjectId) -> IndexKey<Autoscaler> {
     IndexKey::new(format!("{}.{} {namespace}/{name}", gvk.kind, gvk.group()))
 }
@@ -56,8 +56,9 @@ fn propagated_scaling(ObjectId { gvk, namespace, name }: &ObjectId) -> IndexKey<
 pub(super) struct ScaleTargetMarker {
     hub: Arc<HubState>,
     autoscalers: Store<Autoscaler>,
-    /// The targets that an autoscaler was seen to leave. On any other, the label may be its author's.
-    abandoned: DashSet<ObjectId>,
+    /// The workloads that an autoscaler has stopped targeting. Only these lose the label, because on any other a user
+    /// may have set it.
+    former_targets: DashSet<ObjectId>,
 }
 
 impl ManagedController for ScaleTargetMarker {
@@ -73,7 +74,7 @@ impl ManagedController for ScaleTargetMarker {
             Autoscaler::decode,
             Autoscaler::index_keys,
         );
-        Self { hub: context.hub.clone(), autoscalers: autoscalers.await, abandoned: DashSet::new() }
+        Self { hub: context.hub.clone(), autoscalers: autoscalers.await, former_targets: DashSet::new() }
     }
 }
 
@@ -94,7 +95,7 @@ impl Controller for ScaleTargetMarker {
             if let Some(old) = change.old
                 && change.is(|old, new| old.target != new.target)
             {
-                this.abandoned.insert(old.target.clone());
+                this.former_targets.insert(old.target.clone());
             }
             if change.is(|old, new| old.target != new.target || old.is_propagated != new.is_propagated) {
                 queue.add_all(change.versions().map(|autoscaler| autoscaler.target.clone()), change.priority);
@@ -107,13 +108,13 @@ impl Controller for ScaleTargetMarker {
     }
 
     async fn reconcile(&self, target: &ObjectId) -> Result<Requeue, Error> {
-        let was_abandoned = self.abandoned.remove(target).is_some();
+        let was_target = self.former_targets.remove(target).is_some();
         if self.is_scaled(target) {
             self.set_label(target, Some("true")).await?;
-            return Ok(Requeue::After(REVIEW_PERIOD));
+            return Ok(Requeue::After(RESYNC_PERIOD));
         }
-        if was_abandoned && let Err(error) = self.set_label(target, None).await {
-            self.abandoned.insert(target.clone());
+        if was_target && let Err(error) = self.set_label(target, None).await {
+            self.former_targets.insert(target.clone());
             return Err(error);
         }
         Ok(Requeue::Never)

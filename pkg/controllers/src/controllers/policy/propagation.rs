@@ -86,7 +86,7 @@ impl Controller for PolicyController {
             })
         });
 
-        // A policy is warned of the kinds, strategies and clusters that it names in vain.
+        // A policy's warnings depend on whether the kinds, strategy and clusters that it names exist.
         watches.other(|this, queue| {
             hub.templates.on_state_change(move |gvk| {
                 queue.add_all(this.hub.policies.keys(&index::policies::selecting_kind(gvk)), Priority::Backlog);
@@ -117,7 +117,7 @@ impl Controller for PolicyController {
             None => {
                 let audience = Audience::of_policy(&policy);
                 let events = PolicyWarnings { recorder: &self.recorder, source: EVENT_SOURCE, audience, policy: old };
-                requeue = events.record(self.mistakes(&policy), || self.missing_references(&policy));
+                requeue = events.record(self.spec_warnings(&policy), || self.missing_references(&policy));
                 new.set_label(policy.claim.id_label(), Some(&policy.claim.id));
                 new.add_finalizer(finalizer);
                 if new != *old && policy.spec.activation_preference.is_some() {
@@ -149,8 +149,8 @@ impl PolicyController {
             || selected_kinds(policy).filter(|gvk| self.hub.is_kind_in_use(gvk)).any(may_be_claimed)
     }
 
-    /// What is wrong with the policy itself, or with this manager's flags for it.
-    fn mistakes(&self, policy: &Policy) -> Vec<Warning> {
+    /// Warnings for invalid fields, unsupported fields, and fields that this manager's flags turn off.
+    fn spec_warnings(&self, policy: &Policy) -> Vec<Warning> {
         let invalid = policy.validity.as_ref().err().map(|invalid| {
             format!(
                 "{invalid}. Until that is corrected the policy claims nothing, and what it has placed stays where it is."
@@ -165,7 +165,8 @@ impl PolicyController {
         invalid.chain(unsupported.map(|message| ("UnsupportedField", message))).collect()
     }
 
-    /// The kinds, the strategy and the clusters that the policy names in vain.
+    /// Warnings for the kinds, the RolloutStrategy and the clusters that the policy names and that are missing or
+    /// unusable.
     fn missing_references(&self, policy: &Policy) -> Vec<Warning> {
         let kinds = selected_kinds(policy).filter_map(|gvk| self.why_unselectable(&gvk));
         let mut warnings: Vec<_> = kinds.map(|message| ("UnselectableKind", message)).collect();

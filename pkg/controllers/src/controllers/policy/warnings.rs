@@ -11,7 +11,8 @@ use keelson_state::{
 };
 use serde::Serialize;
 
-/// A CRD or a Cluster that is applied along with its policy is there by then.
+/// How old a policy must be before a missing reference is reported. A CRD or a Cluster that is applied together with
+/// the policy exists by then.
 pub(super) const SETTLING_TIME: Duration = Duration::from_secs(5);
 /// Events expire, so a mistake that remains is reported again.
 const REMINDER_PERIOD: Duration = Duration::from_secs(21 * 60);
@@ -28,7 +29,8 @@ pub(super) struct PolicyWarnings<'a> {
 }
 
 impl PolicyWarnings<'_> {
-    /// `missing` finds what the policy names in vain. It isn't asked about a new policy, since that may come with it.
+    /// Records `warnings`, and those of `missing` once the policy is older than [`SETTLING_TIME`]. Returns when to
+    /// check again.
     pub(super) fn record(self, mut warnings: Vec<Warning>, missing: impl FnOnce() -> Vec<Warning>) -> Requeue {
         let created = self.policy.creation_timestamp.as_ref();
         let age = created.map(|created| jiff::Timestamp::now().duration_since(created.0).unsigned_abs());

@@ -1,6 +1,7 @@
-//! Asks the scheduler to place a WorkloadRebalancer's workloads afresh, and deletes it when its time is up.
+//! Has the scheduler reschedule a WorkloadRebalancer's workloads, and deletes the rebalancer when its TTL expires.
 //!
-//! A binding shows whether it has been asked, so a crash before the status is written repeats no request.
+//! The request is recorded in each binding's `rescheduleTriggeredAt`, so a crash before the status is written doesn't
+//! repeat it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -30,7 +31,7 @@ use crate::{
     wiring::{Context, ManagedController},
 };
 
-const SOURCE: &str = "workload-rebalancer";
+const EVENT_SOURCE: &str = "workload-rebalancer";
 const WORKERS: usize = 2;
 
 pub(super) struct Rebalancer {
@@ -72,14 +73,15 @@ impl Controller for Rebalancer {
     async fn reconcile(&self, key: &Key) -> Result<Requeue, api::Error> {
         let Some(old) = self.store.get(key).filter(|it| !it.metadata.is_deleting()) else { return Ok(Requeue::Never) };
         let created = old.metadata.creation_timestamp.as_ref().map_or_else(Time::now, |time| time.0.into());
-        let (mut workloads, mut last_error) = (rebalance::workloads(&old), None);
+        let mut workloads = rebalance::workloads(&old);
+        let mut last_error = None;
         for observed in workloads.iter_mut().filter(|observed| observed.result.is_empty()) {
-            if let Err(error) = self.ask(observed, created).await {
+            if let Err(error) = self.trigger_reschedule(observed, created).await {
                 if !error.is_transient() {
-                    let (audience, workload) =
-                        (Audience::of_kind::<WorkloadRebalancer>(&old.metadata), &observed.workload);
+                    let audience = Audience::of_kind::<WorkloadRebalancer>(&old.metadata);
+                    let workload = &observed.workload;
                     let message = format!("Can't reschedule {} {} yet: {error}", workload.kind, workload.name);
-                    Event::warning(SOURCE, audience, "RebalanceFailed", message).record(&self.recorder);
+                    Event::warning(EVENT_SOURCE, audience, "RebalanceFailed", message).record(&self.recorder);
                 }
                 last_error = Some(error);
             }
@@ -89,19 +91,20 @@ impl Controller for Rebalancer {
         self.store.update(Part::Status, &old, &new).await?;
         match (last_error, rebalance::time_left(&new, Time::now())) {
             (Some(error), _) => Err(error),
-            (None, Some(Duration::ZERO)) => self.expire(key).await,
+            (None, Some(Duration::ZERO)) => self.delete_if_expired(key).await,
             (None, left) => Ok(left.map_or(Requeue::Never, Requeue::After)),
         }
     }
 }
 
 impl Rebalancer {
-    async fn ask(&self, observed: &mut ObservedWorkload, created: Time) -> Result<(), api::Error> {
+    async fn trigger_reschedule(&self, observed: &mut ObservedWorkload, created: Time) -> Result<(), api::Error> {
         let it = &observed.workload;
         let gvk = Gvk::new(&it.api_version, &it.kind);
         let template = ObjectId { gvk, namespace: it.namespace.clone(), name: it.name.clone() };
         let Some(binding) = self.hub.binding_of(&template) else {
-            (observed.result, observed.reason) = (FAILED.into(), BINDING_NOT_FOUND.into());
+            observed.result = FAILED.into();
+            observed.reason = BINDING_NOT_FOUND.into();
             return Ok(());
         };
         if let Some(time) = rebalance::trigger(&binding, created) {
@@ -112,8 +115,9 @@ impl Rebalancer {
         Ok(())
     }
 
-    /// The cache may not show an edit that has just given it more time or more work.
-    async fn expire(&self, key: &Key) -> Result<Requeue, api::Error> {
+    /// Reads the rebalancer from the API server before deleting it, because the cache may miss an edit that has just
+    /// extended its TTL or added a workload.
+    async fn delete_if_expired(&self, key: &Key) -> Result<Requeue, api::Error> {
         let Some(latest) = self.store.fetch(key).await? else { return Ok(Requeue::Never) };
         let left = rebalance::time_left(&latest, Time::now());
         if left == Some(Duration::ZERO) {

@@ -29,19 +29,19 @@ use crate::{
 
 /// The part of a Deployment that is cached.
 #[derive(Deserialize)]
-struct Scaled {
+struct PartialDeployment {
     metadata: ObjectMeta,
-    spec: Size,
+    spec: PartialSpec,
 }
 
 #[derive(Deserialize)]
-struct Size {
+struct PartialSpec {
     replicas: i32,
 }
 
 pub(super) struct ReplicasSyncer {
     hub: Arc<HubState>,
-    deployments: Store<Scaled>,
+    deployments: Store<PartialDeployment>,
 }
 
 impl ManagedController for ReplicasSyncer {
@@ -80,7 +80,8 @@ impl Controller for ReplicasSyncer {
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, api::Error> {
         let Some(deployment) = self.deployments.get(key) else { return Ok(Requeue::Never) };
-        let (meta, asked) = (&deployment.metadata, deployment.spec.replicas);
+        let meta = &deployment.metadata;
+        let asked = deployment.spec.replicas;
         let gvk = Gvk::new("apps/v1", "Deployment");
         let binding =
             self.hub.binding_of(&ObjectId { gvk, namespace: key.namespace().into(), name: key.name().into() });

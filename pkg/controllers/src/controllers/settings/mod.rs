@@ -1,4 +1,5 @@
-//! Puts the flags that decide what goes where on the hub, so that `plan` and `explain` decide as this manager does.
+//! Publishes the flags that affect placement in a ConfigMap on the hub, so that `plan` and `explain` decide as this
+//! manager does.
 
 use std::sync::Arc;
 

@@ -79,11 +79,15 @@ impl Controller for Evictor {
 
         // The taint may have gone while the binding waited.
         let started = Instant::now();
-        let due =
-            self.hub.living_binding(key).map(|binding| (TaintDeadlines::of(&*self.hub, &binding).passed, binding));
-        let Some((leaving, binding)) = due.filter(|(leaving, _)| !leaving.is_empty()) else {
-            self.due.set(key, &[]);
-            return Ok(Requeue::Never);
+        let binding = self.hub.living_binding(key);
+        let leaving =
+            binding.as_ref().map(|binding| TaintDeadlines::of(&*self.hub, binding).passed).unwrap_or_default();
+        let binding = match binding {
+            Some(binding) if !leaving.is_empty() => binding,
+            _ => {
+                self.due.set(key, &[]);
+                return Ok(Requeue::Never);
+            }
         };
         let cause = EvictionCause::Taint(self.purge_mode);
         let (changes, outcome) = eviction::start(&*self.hub, &binding, &leaving, cause, Timestamp::now());

@@ -1,4 +1,5 @@
-//! Says, once at start, which of Karmada's other features are in use on the hub. Their objects are left alone.
+//! Logs a warning at start-up for each Karmada feature that Keelson lacks and the hub has objects of. Those objects are
+//! left alone.
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -88,14 +89,14 @@ impl Controller for TakeoverNotice {
     }
 
     async fn reconcile(&self, _: &Self::Key) -> Result<Requeue, Infallible> {
-        // All at once, since an aggregated server may never answer.
-        futures::future::join_all(FEATURES.iter().map(|feature| feature.announce(&self.hub))).await;
+        // The checks run concurrently, because an aggregated API server may never answer.
+        futures::future::join_all(FEATURES.iter().map(|feature| feature.warn_if_used(&self.hub))).await;
         Ok(Requeue::Never)
     }
 }
 
 impl Feature {
-    async fn announce(&self, hub: &Connection) {
+    async fn warn_if_used(&self, hub: &Connection) {
         let mut found = Vec::new();
         for (kind, plural) in self.kinds {
             let page = api::get(hub, &format!("/apis/{}/{plural}?limit=1", self.api_version), "application/json").await;
@@ -106,18 +107,20 @@ impl Feature {
             }
         }
         if !found.is_empty() {
-            let (found, consequence) = (found.join(" and "), self.consequence);
+            let found = found.join(" and ");
+            let consequence = self.consequence;
             tracing::warn!("the hub holds objects of a feature that Keelson lacks, {found}: {consequence}");
         }
     }
 }
 
-/// How long a list is, by its first page. A server need not say how much follows.
+/// The length of a list, judged by its first page, or `None` if it is empty. A server may omit `remainingItemCount`,
+/// and then only a lower bound is known.
 fn count(page: &Value) -> Option<String> {
     let shown = page["items"].as_array().filter(|items| !items.is_empty())?.len() as u64;
-    let is_cut = page["metadata"]["continue"].as_str().is_some_and(|token| !token.is_empty());
+    let has_more = page["metadata"]["continue"].as_str().is_some_and(|token| !token.is_empty());
     Some(match page["metadata"]["remainingItemCount"].as_u64() {
-        None if is_cut => format!("more than {shown}"),
+        None if has_more => format!("more than {shown}"),
         rest => shown.saturating_add(rest.unwrap_or(0)).to_string(),
     })
 }

@@ -19,30 +19,31 @@ use crate::controllers::cluster_metrics::ClusterGauges;
 
 /// Whether the latest Cluster of this name was deleted on purpose, as opposed to lost with the hub's data.
 #[derive(Clone, Default)]
-pub(super) struct Deletion(Arc<AtomicBool>);
+pub(super) struct DeletionFlag(Arc<AtomicBool>);
 
-impl Deletion {
+impl DeletionFlag {
     pub(super) fn was_seen(&self) -> bool {
         self.0.load(Ordering::SeqCst)
     }
 
-    pub(super) fn note(&self, is_deleted: bool) {
+    pub(super) fn set(&self, is_deleted: bool) {
         self.0.store(is_deleted, Ordering::SeqCst);
     }
 }
 
-pub(super) struct Record {
+/// A cache of the agent's own Cluster. For as long as it lives, it updates the [`DeletionFlag`] and the cluster's gauges.
+pub(super) struct ClusterWatch {
     pub(super) clusters: Store<Cluster>,
     _subscription: Subscription,
 }
 
-impl Record {
-    pub(super) async fn follow(post: &AgentContext) -> Self {
+impl ClusterWatch {
+    pub(super) async fn start(context: &AgentContext) -> Self {
         // RBAC lets a rule with a resourceName cover a list or a watch that selects that name.
-        let by_name = Some(format!("metadata.name={}", post.options.cluster_name));
+        let by_name = Some(format!("metadata.name={}", context.options.cluster_name));
         let selection = Selection { fields: by_name, ..Default::default() };
         let mut informer = Informer::<Cluster>::start(
-            Api::of::<Cluster>(&post.hub),
+            Api::of::<Cluster>(&context.hub),
             &selection,
             CacheOptions::LARGE,
             typed,
@@ -50,13 +51,13 @@ impl Record {
         );
         let clusters = informer.synced(|_| {}).await;
         let store = clusters.clone();
-        let deletion = post.deletion.clone();
-        let gauges = ClusterGauges::register(&post.metrics);
+        let deletion = context.deletion.clone();
+        let gauges = ClusterGauges::register(&context.metrics);
         let subscription = clusters.subscribe(Replay::Existing, move |change| {
             match change.new {
-                Some(cluster) => deletion.note(cluster.metadata.is_deleting()),
-                None if store.is_watching() => deletion.note(true),
-                // It is missing from a fresh list, which says nothing of why.
+                Some(cluster) => deletion.set(cluster.metadata.is_deleting()),
+                None if store.is_watching() => deletion.set(true),
+                // The Cluster is missing from a relist, so it may have been deleted or lost with the hub's data.
                 None => {}
             }
             gauges.set(change.key.name(), change.new);
