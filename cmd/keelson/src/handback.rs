@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use keelson_cli::output;
-use keelson_migration::handback::{self, AffectedObject, Difference, Snapshot};
+use keelson_migration::handback::{self, AffectedObject, Difference, Reading};
 use tokio_util::sync::CancellationToken;
 
 use crate::{cli, hub};
@@ -30,9 +30,9 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> ExitCode {
 
 /// Returns whether anything differs that the user has not accepted.
 async fn execute(args: &Args) -> anyhow::Result<bool> {
-    let snapshot = Snapshot::read(&args.hub.connect().await?).await?;
+    let reading = Reading::read(&args.hub.connect().await?).await?;
     let (accepted, remaining): (Vec<_>, Vec<_>) =
-        handback::compare(&snapshot).into_iter().partition(|affected| args.accept.contains(&affected.difference));
+        handback::compare(&reading).into_iter().partition(|affected| args.accept.contains(&affected.difference));
     report(&remaining, accepted.len()).iter().try_for_each(|line| output::line(line))?;
     Ok(!remaining.is_empty())
 }

@@ -1,6 +1,6 @@
 //! Which of a hub's objects Karmada would treat differently. Nothing here does I/O.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
@@ -13,53 +13,54 @@ use keelson_core::{
     binding,
     binding::dependency,
     failover::{self, EvictedCopy},
-    object::{ObjectExt, ObjectId, meta::MetaExt, names},
+    object::{ObjectId, meta::MetaExt, names},
     policy::{
         annotations,
         claim::{Claim, Policy},
     },
     rollout::Rollout,
     schedule::WhenNoClusterFits,
-    work::render,
+    work::{self, render},
 };
 use keelson_interpreter::has_finished;
+use keelson_state::{HubView, Snapshot};
 use serde_json::Value;
 
-use super::{AffectedObject, Difference, Snapshot, manifest};
+use super::{AffectedObject, Difference, Reading, manifest};
 
 /// The differences that apply to one object, each with a detail that says why.
 type Differences = Vec<(Difference, String)>;
 
 /// Lists the objects that Karmada would treat differently, in order of difference and then of object.
-pub fn compare(hub: &Snapshot) -> Vec<AffectedObject> {
+pub fn compare(reading: &Reading) -> Vec<AffectedObject> {
+    let hub = &reading.snapshot;
     let mut affected = Vec::new();
     let mut add = |object: String, differences: Differences| {
         for (difference, detail) in differences {
             affected.push(AffectedObject { difference, object: object.clone(), detail });
         }
     };
-    let lazy_policies: HashMap<_, _> =
-        hub.policies.iter().filter(|policy| is_lazy(policy)).map(|policy| (policy.claim.to_string(), policy)).collect();
 
-    for binding in hub.bindings.iter().filter(|binding| !binding.metadata.is_deleting()) {
-        let policy = Claim::read(&binding.metadata).and_then(|claim| lazy_policies.get(&claim.to_string()).copied());
-        let differences = [kept_copies(binding, &hub.clusters), binding_differences(binding, policy)].concat();
+    let bindings = hub.bindings().all();
+    for binding in bindings.iter().filter(|binding| !binding.metadata.is_deleting()) {
+        let policy = hub.claiming_policy(Claim::read(&binding.metadata)).filter(|policy| is_lazy(policy));
+        let differences = [kept_copies(binding, hub), binding_differences(binding, policy.as_deref())].concat();
         add(describe("ResourceBinding", &binding.metadata), differences);
     }
-    let bound: HashSet<_> = hub.bindings.iter().map(|binding| ObjectId::from(&binding.spec.resource)).collect();
-    for (template, claim) in hub.lazy_claims.iter().filter(|(template, _)| !bound.contains(template)) {
+    let bound: HashSet<_> = bindings.iter().map(|binding| ObjectId::from(&binding.spec.resource)).collect();
+    for (template, claim) in reading.lazy_claims.iter().filter(|(template, _)| !bound.contains(template)) {
         add(template.to_string(), vec![(Difference::LazyPolicy, format!("{claim} has yet to place it"))]);
     }
-    for work in hub.works.iter().filter(|work| !work.metadata.is_deleting()) {
-        let cluster = work.metadata.namespace.as_deref().and_then(names::cluster_of).unwrap_or_default();
+    for work in hub.works().all().iter().filter(|work| !work.metadata.is_deleting()) {
+        let cluster = work::cluster_of(work).unwrap_or_default();
         for object in work.spec.workload.manifests.iter().filter_map(|manifest| manifest.parse::<Value>().ok()) {
             add(format!("{} in {cluster}", ObjectId::of(&object)), work_differences(work, &object, hub));
         }
     }
-    for policy in hub.policies.iter().filter(|policy| !policy.is_deleting()) {
+    for policy in hub.policies().all().iter().filter(|policy| !policy.is_deleting()) {
         add(policy.claim.to_string(), policy_differences(policy));
     }
-    for policy in &hub.overrides {
+    for policy in &hub.overrides().all() {
         let mut differences = Differences::new();
         if let Err(error) = validation::override_policy(policy) {
             differences.push((Difference::InvalidPolicy, error.to_string()));
@@ -69,9 +70,12 @@ pub fn compare(hub: &Snapshot) -> Vec<AffectedObject> {
         }
         add(describe("OverridePolicy", &policy.metadata), differences);
     }
-    if hub.has_own_cluster_crd {
-        for cluster in &hub.clusters {
-            add(format!("Cluster {cluster}"), vec![(Difference::ClusterCrd, "it is served by Keelson's CRD".into())]);
+    if reading.has_own_cluster_crd {
+        for cluster in hub.clusters().all_keys() {
+            add(
+                format!("Cluster {}", cluster.name()),
+                vec![(Difference::ClusterCrd, "it is served by Keelson's CRD".into())],
+            );
         }
     }
     affected.sort();
@@ -106,7 +110,7 @@ fn policy_differences(policy: &Policy) -> Differences {
 }
 
 /// The copies that Keelson keeps, and that Karmada wouldn't.
-fn kept_copies(binding: &ResourceBinding, clusters: &BTreeSet<String>) -> Differences {
+fn kept_copies(binding: &ResourceBinding, hub: &dyn HubView) -> Differences {
     let spec = &binding.spec;
     let mut differences = Differences::new();
     let targets: Vec<_> = spec.clusters.iter().map(|target| target.name.as_str()).collect();
@@ -131,7 +135,7 @@ fn kept_copies(binding: &ResourceBinding, clusters: &BTreeSet<String>) -> Differ
             differences.push((Difference::LastCopy, format!("it is leaving {cluster}")));
         }
     }
-    let absent = targets.iter().filter(|target| !clusters.contains(**target));
+    let absent = targets.iter().filter(|target| hub.cluster(target).is_none());
     differences.extend(absent.map(|target| (Difference::AbsentCluster, format!("there is no Cluster {target}"))));
     differences
 }
@@ -176,9 +180,7 @@ fn work_differences(work: &Work, object: &Value, hub: &Snapshot) -> Differences 
     if statuses.any(|status| has_finished(&id.gvk, &status)) {
         differences.push((Difference::FinishedJob, "it has finished".into()));
     }
-    if !hub.scripted_retention.contains(&object.gvk())
-        && let Some(field) = manifest::retained_field(object)
-    {
+    if let Some(field) = hub.rules().retained_beyond_karmada(object) {
         differences.push((Difference::RetainedField, field.into()));
     }
     let overrides =

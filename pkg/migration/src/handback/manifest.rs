@@ -1,38 +1,9 @@
-//! The parts of a manifest that Karmada would render or apply differently. They are named by path, never by value.
+//! The parts of a manifest that Karmada would render differently. They are named by path, never by value.
 
 use std::collections::BTreeSet;
 
-use keelson_api::keys::label;
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
-
-/// A field that Keelson's built-in rules leave to the member, and Karmada's don't.
-pub(super) fn retained_field(object: &Value) -> Option<&'static str> {
-    let spec = &object["spec"];
-    let keeps_replicas = object.label(label::RETAIN_REPLICAS) == Some("true");
-    let lacks_bundle = |config: &Value| config.str_at(&["caBundle"]).is_empty();
-    let (field, is_retained) = match object.group_kind() {
-        ("apps", "StatefulSet" | "ReplicaSet") => ("spec.replicas", keeps_replicas),
-        ("batch", "Job") => ("spec.parallelism", keeps_replicas),
-        ("", "PersistentVolumeClaim") => ("spec.storageClassName", spec["storageClassName"].is_null()),
-        ("rbac.authorization.k8s.io", "ClusterRole") => ("rules", object["aggregationRule"].is_object()),
-        ("admissionregistration.k8s.io", "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration") => (
-            "webhooks.clientConfig.caBundle",
-            items(&object["webhooks"]).any(|webhook| lacks_bundle(&webhook["clientConfig"])),
-        ),
-        ("apiextensions.k8s.io", "CustomResourceDefinition") => (
-            "spec.conversion.webhook.clientConfig.caBundle",
-            spec["conversion"]["strategy"] == "Webhook" && lacks_bundle(&spec["conversion"]["webhook"]["clientConfig"]),
-        ),
-        ("apiregistration.k8s.io", "APIService") => (
-            "spec.caBundle",
-            spec["service"].is_object() && spec["insecureSkipTLSVerify"] != true && lacks_bundle(spec),
-        ),
-        ("apps", "Deployment") => return None,
-        _ => ("the replicas", keeps_replicas),
-    };
-    is_retained.then_some(field)
-}
 
 /// The paths of the images that an overrider has edited, and whose digest Karmada would drop: it reads
 /// `name:tag@digest` as `name:tag`. `applied` holds the Work's annotations that list its overrides.

@@ -1,15 +1,21 @@
-use keelson_api::keys::{annotation, label};
+use std::sync::Arc;
+
+use keelson_api::{
+    keys::{annotation, label},
+    work::ResourceBinding,
+};
 use keelson_core::{
     binding,
     object::{ObjectExt, ObjectId, names},
     policy::claim::{Claim, Policy},
 };
+use keelson_state::{Settings, Snapshot};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
     Difference::{self, *},
-    Snapshot, compare,
+    Reading, compare,
 };
 
 fn edited<T: DeserializeOwned>(mut base: Value, patch: Value) -> T {
@@ -17,11 +23,17 @@ fn edited<T: DeserializeOwned>(mut base: Value, patch: Value) -> T {
     serde_json::from_str(&base.to_string()).unwrap()
 }
 
-fn hub() -> Snapshot {
-    Snapshot { clusters: ["a".into(), "b".into()].into(), ..Default::default() }
+/// A hub with the clusters `a` and `b`, and these objects.
+fn hub(objects: &[Value]) -> Reading {
+    let clusters = ["a", "b"].map(|name| {
+        let patch = json!({"metadata": {"namespace": null, "name": name}, "spec": {"syncMode": "Push"}});
+        object("cluster.karmada.io/v1alpha1", "Cluster", patch)
+    });
+    let snapshot = Snapshot::new(Settings::default(), Arc::default(), clusters.iter().chain(objects), &[]).unwrap();
+    Reading { snapshot, has_own_cluster_crd: false, lazy_claims: Vec::new() }
 }
 
-fn differences(hub: &Snapshot) -> Vec<Difference> {
+fn differences(hub: &Reading) -> Vec<Difference> {
     compare(hub).iter().map(|affected| affected.difference).collect()
 }
 
@@ -33,24 +45,34 @@ fn web() -> ObjectId {
     ObjectId::of(&object("apps/v1", "Deployment", json!({})))
 }
 
-fn with_binding(patch: Value) -> Snapshot {
+fn binding(patch: Value) -> Value {
     let resource = json!({"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "shop", "name": "web"});
     let spec = json!({"resource": resource, "clusters": [{"name": "a"}]});
     let base = json!({"metadata": {"namespace": "shop", "name": "web-deployment"}, "spec": spec});
-    Snapshot { bindings: vec![edited(base, patch)], ..hub() }
+    edited(object("work.karmada.io/v1alpha2", "ResourceBinding", base), patch)
 }
 
-fn with_work(manifest: &Value, patch: Value) -> Snapshot {
+fn work(manifest: &Value, patch: Value) -> Value {
     let metadata = json!({"namespace": "karmada-es-a", "name": "web", "labels": {label::BINDING_ID: "1"}});
     let base = json!({"metadata": metadata, "spec": {"workload": {"manifests": [manifest]}}});
-    Snapshot { works: vec![edited(base, patch)], ..hub() }
+    edited(object("work.karmada.io/v1alpha1", "Work", base), patch)
 }
 
-fn policy(spec: Value) -> Policy {
+fn policy(spec: Value) -> Value {
     let selectors = json!([{"apiVersion": "apps/v1", "kind": "Deployment"}]);
     let metadata = json!({"namespace": "shop", "name": "all", "uid": "1"});
     let base = json!({"metadata": metadata, "spec": {"resourceSelectors": selectors, "placement": {}}});
-    Policy::new(edited(base, json!({"spec": spec})))
+    edited(object("policy.karmada.io/v1alpha1", "PropagationPolicy", base), json!({"spec": spec}))
+}
+
+fn override_policy(patch: Value) -> Value {
+    object("policy.karmada.io/v1alpha1", "OverridePolicy", patch)
+}
+
+fn retain_script(manifest: &Value) -> Value {
+    let script = json!({"luaScript": "function Retain(desired, observed) return desired end"});
+    let spec = json!({"target": manifest.gvk(), "customizations": {"retention": script}});
+    object("config.karmada.io/v1alpha1", "ResourceInterpreterCustomization", json!({"spec": spec}))
 }
 
 #[test]
@@ -85,7 +107,7 @@ fn a_binding_differs_only_where_karmada_would_act() {
         (json!({"status": scheduled("NoClusterFit"), "metadata": {"deletionTimestamp": "2025-01-01T00:00:00Z"}}), None),
     ];
     for (patch, expected) in cases {
-        assert_eq!(differences(&with_binding(patch.clone())), Vec::from_iter(expected), "{patch}");
+        assert_eq!(differences(&hub(&[binding(patch.clone())])), Vec::from_iter(expected), "{patch}");
     }
 }
 
@@ -96,34 +118,33 @@ fn an_open_rollout_differs_and_so_does_each_annotation_that_karmada_would_ignore
         [("Complete", &[][..]), ("Progressing", &[Difference::OpenRollout]), ("RolledBack", &[Difference::OpenRollout])]
     {
         let state = json!({"phase": phase}).to_string();
-        assert_eq!(differences(&with_binding(json!({"metadata": {"annotations": {ROLLOUT: state}}}))), expected);
+        assert_eq!(differences(&hub(&[binding(json!({"metadata": {"annotations": {ROLLOUT: state}}}))])), expected);
     }
     for (key, value, expected) in [
         (ROLLOUT_STRATEGY, "careful", Difference::RolloutStrategy),
         (APPLY, "server-side", Difference::SharedOwnership),
         (DRIFT, "report", Difference::SharedOwnership),
     ] {
-        let mut annotated = policy(json!({}));
-        annotated.stored.metadata.annotations = Some([(key.into(), value.into())].into());
-        assert_eq!(differences(&Snapshot { policies: vec![annotated], ..hub() }), [expected]);
+        let annotated = edited(policy(json!({})), json!({"metadata": {"annotations": {key: value}}}));
+        assert_eq!(differences(&hub(&[annotated])), [expected]);
     }
     let variables = json!({"metadata": {"name": "edit", "annotations": {CLUSTER_VARIABLES: "true"}}, "spec": {}});
-    let overrides = vec![serde_json::from_value(variables).unwrap()];
-    assert_eq!(differences(&Snapshot { overrides, ..hub() }), [Difference::ClusterVariables]);
+    assert_eq!(differences(&hub(&[override_policy(variables)])), [Difference::ClusterVariables]);
 }
 
 #[test]
 fn a_lazy_policy_differs_until_its_rules_have_reached_the_binding() {
-    let lazy = || policy(json!({"activationPreference": "Lazy"}));
-    let mut hub = Snapshot { lazy_claims: vec![(web(), lazy().claim)], policies: vec![lazy()], ..hub() };
-    assert_eq!(differences(&hub), [LazyPolicy]);
+    let stored = policy(json!({"activationPreference": "Lazy"}));
+    let lazy = Policy::new(edited(stored.clone(), json!({})));
+    let reading = |objects: &[Value]| Reading { lazy_claims: vec![(web(), lazy.claim.clone())], ..hub(objects) };
+    assert_eq!(differences(&reading(std::slice::from_ref(&stored))), [LazyPolicy]);
 
-    hub.bindings = with_binding(json!({})).bindings;
-    Claim::write(Some(&lazy().claim), &mut hub.bindings[0].metadata);
-    assert_eq!(differences(&hub), [LazyPolicy]);
+    let mut claimed: ResourceBinding = edited(binding(json!({})), json!({}));
+    Claim::write(Some(&lazy.claim), &mut claimed.metadata);
+    assert_eq!(differences(&reading(&[stored.clone(), json!(claimed)])), [LazyPolicy]);
 
-    binding::apply_policy(&mut hub.bindings[0], &lazy());
-    assert_eq!(differences(&hub), []);
+    binding::apply_policy(&mut claimed, &lazy);
+    assert_eq!(differences(&reading(&[stored, json!(claimed)])), []);
 }
 
 #[test]
@@ -137,7 +158,7 @@ fn a_policy_differs_if_karmadas_admission_would_have_refused_or_completed_it() {
         (divided(json!("Weighted")), None),
     ];
     for (spec, expected) in cases {
-        let hub = Snapshot { policies: vec![policy(spec.clone())], ..hub() };
+        let hub = hub(&[policy(spec.clone())]);
         assert_eq!(differences(&hub), Vec::from_iter(expected), "{spec}");
     }
 }
@@ -174,10 +195,10 @@ fn a_field_differs_if_only_keelson_retains_it() {
     ];
     for (api_version, kind, patch, differs) in cases {
         let manifest = object(api_version, kind, patch);
-        let mut hub = with_work(&manifest, json!({}));
-        assert_eq!(differences(&hub), Vec::from_iter(differs.then_some(RetainedField)), "{manifest}");
-        hub.scripted_retention.insert(manifest.gvk());
-        assert_eq!(differences(&hub), [], "{manifest}");
+        let plain = hub(&[work(&manifest, json!({}))]);
+        assert_eq!(differences(&plain), Vec::from_iter(differs.then_some(RetainedField)), "{manifest}");
+        let scripted = hub(&[work(&manifest, json!({})), retain_script(&manifest)]);
+        assert_eq!(differences(&scripted), [], "{manifest}");
     }
 }
 
@@ -197,7 +218,7 @@ fn a_digest_differs_if_an_overrider_touched_it_beside_a_tag() {
     for (image, edits, differs) in cases {
         let applied = json!([{"policyName": "p", "overriders": {"imageOverrider": edits}}]).to_string();
         let pod = object("v1", "Pod", json!({"spec": {"containers": [{"image": image}]}}));
-        let hub = with_work(&pod, json!({"metadata": {"annotations": {annotation::APPLIED_OVERRIDES: applied}}}));
+        let hub = hub(&[work(&pod, json!({"metadata": {"annotations": {annotation::APPLIED_OVERRIDES: applied}}}))]);
         assert_eq!(differences(&hub), Vec::from_iter(differs.then_some(ImageDigest)), "{image} {edits}");
     }
 }
@@ -220,16 +241,19 @@ fn a_work_differs_by_its_name_or_its_finished_job() {
         (json!({"metadata": {"name": candidates[1]}}), Some(HashedWork)),
     ];
     for (patch, expected) in cases {
-        assert_eq!(differences(&with_work(&job, patch.clone())), Vec::from_iter(expected), "{patch}");
+        assert_eq!(differences(&hub(&[work(&job, patch.clone())])), Vec::from_iter(expected), "{patch}");
     }
 }
 
 #[test]
 fn objects_are_listed_in_order_of_difference_and_then_of_name() {
     let stray = json!({"resourceSelectors": [{"apiVersion": "v1", "kind": "Secret", "namespace": "other"}]});
-    let overrides = vec![edited(json!({"metadata": {"namespace": "shop", "name": "odd"}}), json!({"spec": stray}))];
-    let policies = vec![policy(json!({})), policy(json!({"preemption": "Always"}))];
-    let affected = compare(&Snapshot { has_own_cluster_crd: true, policies, overrides, ..hub() });
+    let objects = [
+        override_policy(json!({"metadata": {"name": "odd"}, "spec": stray})),
+        edited(policy(json!({})), json!({"metadata": {"name": "valid"}})),
+        policy(json!({"preemption": "Always"})),
+    ];
+    let affected = compare(&Reading { has_own_cluster_crd: true, ..hub(&objects) });
     let listed: Vec<_> = affected.iter().map(|affected| (affected.difference, affected.object.as_str())).collect();
     let expected = [
         (InvalidPolicy, "OverridePolicy shop/odd"),
@@ -238,7 +262,7 @@ fn objects_are_listed_in_order_of_difference_and_then_of_name() {
         (ClusterCrd, "Cluster b"),
     ];
     assert_eq!(listed, expected);
-    assert_eq!(compare(&hub()), []);
+    assert_eq!(compare(&hub(&[])), []);
 }
 
 #[test]

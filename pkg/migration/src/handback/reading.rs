@@ -1,9 +1,6 @@
 //! Reads a hub, with nothing but GETs. Whatever can't be read is an error, because it might have held a difference.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    time::Duration,
-};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use keelson_api::{
@@ -18,49 +15,51 @@ use keelson_core::{
     policy::claim::{Claim, Policy},
 };
 use keelson_runtime::{
+    Key,
     api::{Detail, Resource},
     discovery::{Discovery, Lookup},
     server::{RequestError, Server},
 };
+use keelson_state::{HubView, Settings, Snapshot};
 use kube::{CustomResourceExt, api::ListParams};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Error, comparison::is_lazy};
 
-/// A hub's objects. A cluster-scoped policy or binding is held in the type of its namespaced counterpart.
-#[derive(Default)]
-pub struct Snapshot {
-    pub(super) clusters: BTreeSet<String>,
+/// What [`compare`](super::compare) needs to know of a hub.
+pub struct Reading {
+    /// Has the Clusters, policies, interpreter scripts, bindings and Works. It has no templates, webhooks or catalog, and
+    /// default settings, so the stages can't be run on it.
+    pub(super) snapshot: Snapshot,
     pub(super) has_own_cluster_crd: bool,
-    pub(super) policies: Vec<Policy>,
-    pub(super) overrides: Vec<OverridePolicy>,
-    pub(super) bindings: Vec<ResourceBinding>,
-    pub(super) works: Vec<Work>,
     /// The templates that Lazy policies have claimed.
     pub(super) lazy_claims: Vec<(ObjectId, Claim)>,
-    /// The kinds that have a Retain script, which Karmada runs too.
-    pub(super) scripted_retention: HashSet<Gvk>,
 }
 
-impl Snapshot {
+impl Reading {
     pub async fn read(hub: &Server) -> Result<Self, Error> {
-        let clusters: Vec<Value> = list::<Cluster, _>(hub).await?;
-        let customizations: Vec<Value> = list::<ResourceInterpreterCustomization, _>(hub).await?;
-        let specs = customizations.iter().map(|customization| &customization["spec"]);
-        let with_retain_script = specs.filter(|spec| spec["customizations"]["retention"].is_object());
-        let policies = list_both_scopes::<PropagationPolicy, ClusterPropagationPolicy>(hub).await?;
-        let policies: Vec<_> = policies.into_iter().map(Policy::new).collect();
-        Ok(Self {
-            clusters: clusters.iter().map(|cluster| cluster.name().into()).collect(),
-            has_own_cluster_crd: has_own_cluster_crd(hub).await?,
-            scripted_retention: with_retain_script.map(|spec| spec["target"].gvk()).collect(),
-            lazy_claims: lazy_claims(hub, &policies).await?,
-            overrides: list_both_scopes::<OverridePolicy, ClusterOverridePolicy>(hub).await?,
-            bindings: list_both_scopes::<ResourceBinding, ClusterResourceBinding>(hub).await?,
-            works: list::<Work, _>(hub).await?,
-            policies,
-        })
+        let mut objects = list::<Cluster, Value>(hub).await?;
+        objects.extend(list::<ResourceInterpreterCustomization, _>(hub).await?);
+        objects.extend(list::<PropagationPolicy, _>(hub).await?);
+        objects.extend(list::<ClusterPropagationPolicy, _>(hub).await?);
+        objects.extend(list::<OverridePolicy, _>(hub).await?);
+        objects.extend(list::<ClusterOverridePolicy, _>(hub).await?);
+        let snapshot = Snapshot::new(Settings::default(), Arc::default(), &objects, &[])?;
+        let has_own_cluster_crd = has_own_cluster_crd(hub).await?;
+        // Claims are read before bindings, so that a template which is placed meanwhile is not seen without its binding.
+        let lazy_claims = lazy_claims(hub, &snapshot).await?;
+
+        // These are many, and take far less memory in their own types than as JSON values.
+        let mut bindings = list::<ResourceBinding, ResourceBinding>(hub).await?;
+        bindings.extend(list::<ClusterResourceBinding, _>(hub).await?);
+        for binding in bindings {
+            snapshot.bindings.insert(&Key::of(&binding), binding);
+        }
+        for work in list::<Work, Work>(hub).await? {
+            snapshot.works.insert(&Key::of(&work), work);
+        }
+        Ok(Self { snapshot, has_own_cluster_crd, lazy_claims })
     }
 }
 
@@ -70,10 +69,11 @@ async fn has_own_cluster_crd(hub: &Server) -> Result<bool, RequestError> {
     Ok(crd.is_some_and(|crd| crd.annotation(annotation::CRD_DIGEST).is_some()))
 }
 
-async fn lazy_claims(hub: &Server, policies: &[Policy]) -> Result<Vec<(ObjectId, Claim)>, Error> {
+async fn lazy_claims(hub: &Server, view: &dyn HubView) -> Result<Vec<(ObjectId, Claim)>, Error> {
     let discovery = Discovery::new(hub.connection());
     let mut claims = Vec::new();
-    for Policy { claim, spec, .. } in policies.iter().filter(|policy| is_lazy(policy)) {
+    for policy in view.policies().all().iter().filter(|policy| is_lazy(policy)) {
+        let Policy { claim, spec, .. } = policy.as_ref();
         let catalog = discovery.fresh(Duration::from_secs(60)).await;
         let catalog = catalog.map_err(|error| hub.error("discover the APIs", error))?;
         let selectors = spec.resource_selectors.iter();
@@ -94,17 +94,6 @@ async fn lazy_claims(hub: &Server, policies: &[Policy]) -> Result<Vec<(ObjectId,
         }
     }
     Ok(claims)
-}
-
-/// Lists a namespaced kind and its cluster-scoped counterpart, both as the namespaced type.
-async fn list_both_scopes<Namespaced, ClusterScoped>(hub: &Server) -> Result<Vec<Namespaced>, RequestError>
-where
-    Namespaced: kube::Resource<DynamicType = ()> + DeserializeOwned,
-    ClusterScoped: kube::Resource<DynamicType = ()>,
-{
-    let mut objects = list::<Namespaced, _>(hub).await?;
-    objects.extend(list::<ClusterScoped, _>(hub).await?);
-    Ok(objects)
 }
 
 /// Lists the kind `K` in every namespace, as `T`.
