@@ -1,1 +1,15 @@
+//! The stages on a snapshot, with no server. `objects` builds what a user writes, and `hub` runs one stage at a time.
 
+mod binding;
+mod claim;
+mod dependencies;
+mod eviction;
+mod hub;
+mod namespace;
+mod objects;
+mod rollout;
+mod schedule;
+mod simulation;
+mod status;
+mod withdrawal;
+mod works;

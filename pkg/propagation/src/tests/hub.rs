@@ -1,0 +1,295 @@
+//! A hub in memory, on which a test runs stages and reads what they did.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use async_trait::async_trait;
+use jiff::{SignedDuration, Timestamp};
+use keelson_api::work::{ResourceBinding, Work};
+use keelson_core::{
+    object::{Gvk, ObjectExt, ObjectId, names::execution_namespace},
+    rollout::Clock,
+    work::{self, render},
+};
+use keelson_runtime::{Key, events::Severity};
+use keelson_state::{HubView, Rendering, Settings, Snapshot, events::Event};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::objects::{LONG_AGO, cluster, condition, namespace, patched};
+use crate::{Changes, Error, HubWriter, Stored, Write, binding, claim, simulation::Simulation, sync::sync_binding};
+
+/// For a comparison with an empty list.
+pub(super) const NONE: [&str; 0] = [];
+
+pub(super) struct Hub {
+    pub(super) view: Snapshot,
+    pub(super) clock: Clock,
+    /// What users have written.
+    objects: BTreeMap<ObjectId, Value>,
+}
+
+/// What a stage did.
+#[derive(Debug, Default)]
+pub(super) struct Effects {
+    /// In order, each like "create Work a/web".
+    pub(super) writes: Vec<String>,
+    /// The reasons of the Warnings.
+    pub(super) warnings: Vec<&'static str>,
+    /// The reasons of the other events.
+    pub(super) events: Vec<&'static str>,
+    /// These two come from [`Hub::sync`] only.
+    pub(super) errors: Vec<(Option<String>, Error)>,
+    pub(super) rendering: Rendering,
+}
+
+impl Effects {
+    #[track_caller]
+    pub(super) fn assert_none(&self) {
+        let is_silent = self.warnings.is_empty() && self.events.is_empty() && self.errors.is_empty();
+        assert!(self.writes.is_empty() && is_silent, "{self:?}");
+    }
+
+    pub(super) fn work_writes(&self) -> Vec<&str> {
+        self.writes.iter().map(String::as_str).filter(|write| write.contains(" Work ")).collect()
+    }
+}
+
+/// What a member says of its copy.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Report {
+    Healthy,
+    Unhealthy,
+    Refused,
+}
+
+impl Hub {
+    /// A hub with the clusters `a`, `b` and `c`, the namespace `shop`, and `objects`, which may replace those.
+    pub(super) fn new(objects: impl IntoIterator<Item = Value>) -> Self {
+        Self::with_settings(Settings::default(), objects)
+    }
+
+    pub(super) fn with_settings(settings: Settings, objects: impl IntoIterator<Item = Value>) -> Self {
+        let fleet = ["a", "b", "c"].into_iter().flat_map(|name| [cluster(name), namespace(&execution_namespace(name))]);
+        let objects = fleet.chain([namespace("shop")]).chain(objects);
+        let objects = objects.map(|object| (ObjectId::of(&object), object)).collect();
+        let now: Timestamp = LONG_AGO.parse().unwrap();
+        Self { view: snapshot(settings, &objects), clock: Clock { now, watching_since: now }, objects }
+    }
+
+    /// A hub on which every Deployment has been propagated.
+    pub(super) async fn settled(objects: impl IntoIterator<Item = Value>) -> Self {
+        let hub = Self::new(objects);
+        let deployments = hub.objects.keys().filter(|id| id.gvk.kind == "Deployment");
+        let mut simulation = Simulation::new(&hub.view);
+        simulation.run(deployments.cloned()).await;
+        for (id, result) in simulation.results {
+            assert!(result.errors.is_empty() && !result.is_unstable, "{id}: {:?}", result.errors);
+        }
+        hub
+    }
+
+    pub(super) fn create(&mut self, object: Value) {
+        self.change(|objects| drop(objects.insert(ObjectId::of(&object), object)));
+    }
+
+    /// Patches the stored object that has the same kind and name as `object`.
+    pub(super) fn edit(&mut self, object: &Value, patch: Value) {
+        self.change(|objects| json_patch::merge(objects.get_mut(&ObjectId::of(object)).unwrap(), &patch));
+    }
+
+    pub(super) fn delete(&mut self, object: &Value) {
+        self.change(|objects| drop(objects.remove(&ObjectId::of(object)).unwrap()));
+    }
+
+    /// Takes a new snapshot, with all that the stages have written to the old one.
+    fn change(&mut self, change: impl FnOnce(&mut BTreeMap<ObjectId, Value>)) {
+        for (id, object) in &mut self.objects {
+            if let Some(template) = self.view.template(id).unwrap() {
+                *object = template;
+            }
+        }
+        change(&mut self.objects);
+        let new = snapshot(self.view.settings().clone(), &self.objects);
+        for binding in self.view.bindings().all() {
+            new.bindings.insert(&Key::of(&*binding), binding);
+        }
+        for work in self.view.works().all() {
+            new.works.insert(&Key::of(&*work), work);
+        }
+        for revision in self.view.revisions().all() {
+            new.revisions.insert(&Key::of(&*revision), revision);
+        }
+        self.view = new;
+    }
+
+    pub(super) fn wait(&mut self, seconds: i64) {
+        self.clock.now += SignedDuration::from_secs(seconds);
+    }
+
+    /// Stores a member's report on the latest generation of the template's Work.
+    pub(super) fn report(&self, template: &Value, cluster: &str, report: Report) {
+        let mut work = Work::clone(&self.work(template, cluster));
+        let generation = *work.metadata.generation.get_or_insert(1);
+        let size = work::manifest_of(&work).unwrap().spec_replicas();
+        let applied = |status, message| {
+            let when = json!({"observedGeneration": generation, "lastTransitionTime": self.clock.now.to_string()});
+            patched(condition("Applied", status, message), when)
+        };
+        let running = |health: &str, ready: i32| {
+            let id = json!({"ordinal": 0, "version": "v1", "kind": template.kind(), "resource": "", "name": template.name()});
+            let status = json!({"replicas": size, "updatedReplicas": size, "readyReplicas": ready});
+            let copy = json!({"identifier": id, "health": health, "status": status});
+            json!({"conditions": [applied("True", "")], "manifestStatuses": [copy]})
+        };
+        let status = match report {
+            Report::Healthy => running("Healthy", size),
+            Report::Unhealthy => running("Unhealthy", 0),
+            Report::Refused => json!({"conditions": [applied("False", "exceeded quota")]}),
+        };
+        work.status = serde_json::from_str(&status.to_string()).unwrap();
+        self.view.works.insert(&Key::of(&work), work);
+    }
+
+    pub(super) async fn apply(&self, changes: Changes) -> Effects {
+        let writer = RecordingWriter::new(&self.view);
+        changes.apply(&writer).await.unwrap();
+        writer.effects.into_inner()
+    }
+
+    pub(super) async fn claim(&self, template: &Value) -> Effects {
+        let claimed = claim::claim(&self.view, &ObjectId::of(template)).unwrap();
+        self.apply(claimed.map(|(_, changes)| changes).unwrap_or_default()).await
+    }
+
+    /// Runs the claim and binding stages, and returns what the second did.
+    pub(super) async fn bind(&self, template: &Value) -> Effects {
+        let (mut claimed, marks) = claim::claim(&self.view, &ObjectId::of(template)).unwrap().unwrap();
+        claimed.update_from(marks.apply(&RecordingWriter::new(&self.view)).await.unwrap());
+        self.apply(binding::binding(&self.view, &claimed).await.unwrap()).await
+    }
+
+    /// Runs the rollout, works and withdrawal stages, and again for as long as they ask for that at once.
+    pub(super) async fn sync(&self, template: &Value) -> Effects {
+        let writer = RecordingWriter::new(&self.view);
+        for _ in 0..10 {
+            let report = sync_binding(&self.view, &writer, &self.binding(template), self.clock).await;
+            if report.due_at != Some(self.clock.now) {
+                let rendering = report.rendering.unwrap_or_default();
+                return Effects { errors: report.errors, rendering, ..writer.effects.into_inner() };
+            }
+        }
+        panic!("the binding never settles: {:?}", writer.effects.lock());
+    }
+
+    /// Runs [`Self::bind`] and [`Self::sync`], and returns what the second did.
+    pub(super) async fn propagate(&self, template: &Value) -> Effects {
+        self.bind(template).await;
+        self.sync(template).await
+    }
+
+    pub(super) fn template(&self, template: &Value) -> Value {
+        self.view.template(&ObjectId::of(template)).unwrap().unwrap()
+    }
+
+    pub(super) fn has_binding(&self, template: &Value) -> bool {
+        self.view.binding_of(&ObjectId::of(template)).is_some()
+    }
+
+    pub(super) fn binding(&self, template: &Value) -> Arc<ResourceBinding> {
+        self.view.binding_of(&ObjectId::of(template)).expect("the template has a binding")
+    }
+
+    /// The binding's clusters and their replicas, like "a=2 b=2".
+    pub(super) fn placement(&self, template: &Value) -> String {
+        let binding = self.binding(template);
+        let targets = binding.spec.clusters.iter();
+        let mut shares: Vec<_> = targets.map(|target| format!("{}={}", target.name, target.replicas)).collect();
+        shares.sort();
+        shares.join(" ")
+    }
+
+    /// Every Work, like "a/web".
+    pub(super) fn works(&self) -> Vec<String> {
+        let mut works: Vec<_> = self.view.works().all().iter().map(|work| describe_work(work)).collect();
+        works.sort();
+        works
+    }
+
+    pub(super) fn work(&self, template: &Value, cluster: &str) -> Arc<Work> {
+        let works = self.view.works_of(&self.binding(template));
+        works.into_iter().find(|work| work::cluster_of(work) == Some(cluster)).expect("the cluster has a Work")
+    }
+
+    pub(super) fn manifest(&self, template: &Value, cluster: &str) -> Value {
+        work::manifest_of(&self.work(template, cluster)).unwrap()
+    }
+
+    pub(super) fn image(&self, template: &Value, cluster: &str) -> String {
+        self.manifest(template, cluster)["spec"]["template"]["spec"]["containers"][0].str_at(&["image"]).into()
+    }
+}
+
+fn snapshot(settings: Settings, objects: &BTreeMap<ObjectId, Value>) -> Snapshot {
+    let snapshot = Snapshot::new(settings, Arc::default(), objects.values(), &[]).unwrap();
+    snapshot.mark_listed(&Gvk::new("apps/v1", "Deployment"));
+    snapshot.mark_listed(&Gvk::new("v1", "ConfigMap"));
+    snapshot
+}
+
+/// Stores writes as the simulation does, and notes them.
+struct RecordingWriter<'a> {
+    view: &'a Snapshot,
+    effects: Mutex<Effects>,
+}
+
+impl<'a> RecordingWriter<'a> {
+    fn new(view: &'a Snapshot) -> Self {
+        Self { view, effects: Mutex::default() }
+    }
+}
+
+#[async_trait]
+impl HubWriter for RecordingWriter<'_> {
+    async fn write(&self, mut write: Write) -> Result<Stored, Error> {
+        self.effects.lock().writes.extend(describe(&write));
+        // The simulation has no members, and so no use for the generation by which a report is told to be stale.
+        if let Write::Work { work, .. } = &mut write
+            && self.view.works().get(&Key::of(&**work)).is_none_or(|old| old.spec != work.spec)
+        {
+            *work.metadata.generation.get_or_insert(0) += 1;
+        }
+        Simulation::new(self.view).write(write).await
+    }
+
+    fn record(&self, event: &Event) {
+        let mut effects = self.effects.lock();
+        if event.severity == Severity::Warning {
+            effects.warnings.push(event.reason);
+        } else {
+            effects.events.push(event.reason);
+        }
+    }
+}
+
+/// `None` for a write that only records a scheduling decision, and is not sent to the hub.
+fn describe(write: &Write) -> Option<String> {
+    Some(match write {
+        Write::TemplateMetadata { .. } => "mark template".into(),
+        Write::TemplateStatus(_) => "update template status".into(),
+        Write::Binding { old: None, .. } => "create binding".into(),
+        Write::Binding { old: Some(old), new, .. } if **old == **new => return None,
+        Write::Binding { .. } => "update binding".into(),
+        Write::BindingStatus { .. } => "update binding status".into(),
+        Write::DeleteBinding(_) => "delete binding".into(),
+        Write::Work { is_new: true, work } => format!("create Work {}", describe_work(work)),
+        Write::Work { is_new: false, work } => format!("update Work {}", describe_work(work)),
+        Write::DeleteWork { work, preserve: false } => format!("delete Work {}", describe_work(work)),
+        Write::DeleteWork { work, preserve: true } => format!("delete Work {} but not its copy", describe_work(work)),
+        Write::Revision { .. } => "create revision".into(),
+        Write::DeleteRevision(_) => "delete revision".into(),
+    })
+}
+
+fn describe_work(work: &Work) -> String {
+    format!("{}/{}", work::cluster_of(work).unwrap(), render::object_of(work).unwrap().name)
+}
