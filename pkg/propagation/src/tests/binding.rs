@@ -78,7 +78,9 @@ async fn a_recreated_template_does_not_inherit_the_old_ones_binding() {
 
 #[tokio::test]
 async fn a_lost_binding_is_replaced_without_moving_replicas() {
-    let hub = Hub::settled([web(), dividing_policy(&["a", "b"])]).await;
+    // A fresh placement would leave the tainted cluster out.
+    let mut hub = Hub::settled([web(), dividing_policy(&["a", "b"])]).await;
+    hub.edit(&cluster("a"), tainted("NoSchedule"));
     hub.view.bindings.remove(&Key::of(&*hub.binding(&web())));
     assert_eq!(hub.bind(&web()).await.writes, ["create binding"]);
     assert_eq!(hub.placement(&web()), "a=2 b=2");
