@@ -79,7 +79,7 @@ async fn execute(args: Args) -> anyhow::Result<bool> {
         Verb::Apply
     };
     let request =
-        Request { verb, inputs, namespace: session.namespace, is_namespace_binding: args.target.namespace.is_some() };
+        Request { verb, inputs, namespace: session.namespace, is_namespace_explicit: args.target.namespace.is_some() };
     let plan = plan::plan(&session.hub, &settings, request).await?;
 
     let texts = plan.changes.iter().map(|change| Ok([yaml(change.before.as_ref())?, yaml(change.after.as_ref())?]));

@@ -82,7 +82,7 @@ async fn execute(args: Args) -> anyhow::Result<()> {
     let request = Request { cluster, object, with_dependencies: args.dependencies, policy_name: args.policy_name };
     let promotion = promote::prepare(&session.hub, &member, &session.settings().await?, request).await?;
     if !args.dry_run {
-        promotion.carry_out(&session.hub, &member).await.context("not finished; run the same command again")?;
+        promotion.apply(&session.hub, &member).await.context("not finished; run the same command again")?;
         if !args.wait.0.is_zero() {
             promotion.until_adopted(&member, args.wait.0).await?;
         }

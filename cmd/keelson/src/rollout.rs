@@ -132,7 +132,7 @@ impl ObjectArgs {
         let count = runs.len();
         let mut errors = Vec::new();
         for run in runs {
-            match run.order(&session.hub, command).await? {
+            match run.send(&session.hub, command).await? {
                 Ok(has_changed) => {
                     let message =
                         if has_changed { outcome.into() } else { format!("needs no {}", unneeded_action(command)) };

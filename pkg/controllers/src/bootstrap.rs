@@ -96,7 +96,7 @@ async fn install(hub: &Connection, mut crd: CustomResourceDefinition) -> Result<
     let api = Api::of::<CustomResourceDefinition>(hub);
     let key = Key::of(&crd);
     let read = async |api: &Api, key: &Key| {
-        Ok::<_, api::Error>(api.get(key).await?.map(|it| it.parse::<PartialObject>()).transpose()?)
+        Ok::<_, api::Error>(api.get(key).await?.map(|object| object.parse::<PartialObject>()).transpose()?)
     };
     let ours = digest(&serde_json::to_vec(&crd.spec)?);
     crd.metadata.set_annotation(annotation::CRD_DIGEST, Some(&ours));

@@ -1,6 +1,7 @@
 use keelson_core::object::ObjectId;
 use keelson_runtime::{api, server::RequestError};
 
+/// Why a command could not read what it needs, or refused to go on.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {action}: {source}")]
@@ -11,6 +12,11 @@ pub enum Error {
     NotFound { server: String, object: Box<ObjectId> },
     #[error(transparent)]
     Unreadable(#[from] keelson_state::UnreadableObject),
+    /// An object from a file can't be planned. `origin` is its file and line.
+    #[error("{origin}: {cause}")]
+    Input { origin: String, cause: Box<Error> },
+    #[error("cannot tell what {object} needs: {cause}")]
+    Dependencies { object: Box<ObjectId>, cause: Box<keelson_interpreter::Error> },
     /// The text says why the command stopped, and what to do instead.
     #[error("{0}")]
     Refused(String),
@@ -30,12 +36,12 @@ impl From<RequestError> for Error {
 }
 
 /// Adds to an error what was being attempted.
-pub(crate) trait Attempt<T> {
+pub(crate) trait ErrorContext<T> {
     /// In the message, `action` follows the word "cannot".
     fn cannot(self, action: impl FnOnce() -> String) -> Result<T, Error>;
 }
 
-impl<T, E: Into<api::Error>> Attempt<T> for Result<T, E> {
+impl<T, E: Into<api::Error>> ErrorContext<T> for Result<T, E> {
     fn cannot(self, action: impl FnOnce() -> String) -> Result<T, Error> {
         self.map_err(|error| Error::Request { action: action(), source: error.into() })
     }
@@ -43,7 +49,7 @@ impl<T, E: Into<api::Error>> Attempt<T> for Result<T, E> {
 
 /// Turns a 403 into an empty result and a line in `gaps`, so that a team with rights to one namespace still gets a
 /// report.
-pub(crate) fn unless_forbidden<T: Default>(outcome: Result<T, Error>, gaps: &mut Vec<String>) -> Result<T, Error> {
+pub(crate) fn default_if_forbidden<T: Default>(outcome: Result<T, Error>, gaps: &mut Vec<String>) -> Result<T, Error> {
     match outcome {
         Err(error) if error.is_forbidden() => {
             gaps.push(format!("this is incomplete: {error}"));

@@ -1,7 +1,7 @@
-//! Where the controllers would take a hub if nothing else happened, as the fate of each copy.
+//! Predicts what the controllers would do to each copy in each member, if nothing else changed on the hub.
 //!
-//! The decisions are the controllers' own, made by a [`Simulation`]. This module reads what that needs, and words its
-//! results for a person.
+//! A [`Simulation`] runs the controllers' own stages. This module reads the objects that it needs, and turns its
+//! results into planned copies and notes for the user.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -29,30 +29,28 @@ use serde_json::Value;
 
 use crate::{
     Error,
-    reading::{Address, HubReading, Place},
+    hub_objects::{CopyKey, HubObjects, ObjectKey},
 };
 
-/// One UID for each way in which a tie between clusters can fall.
+/// The scheduler breaks ties between clusters by the template's UID. These two UIDs break a tie in opposite ways.
 const TIE_BREAKING_UIDS: [&str; 2] = ["a", "b"];
 
 #[derive(Default)]
 pub(crate) struct Forecast {
     /// A copy that is not here stays as it is.
-    pub(crate) copies: BTreeMap<Place, PlannedCopy>,
-    /// By their templates.
-    pub(crate) bindings: BTreeMap<Address, Arc<ResourceBinding>>,
+    pub(crate) copies: BTreeMap<CopyKey, PlannedCopy>,
+    /// The simulated bindings, keyed by their templates.
+    pub(crate) bindings: BTreeMap<ObjectKey, Arc<ResourceBinding>>,
     pub(crate) notes: BTreeSet<Note>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum PlannedCopy {
     /// `strategy` names the RolloutStrategy that a change to the copy waits for.
-    Placed {
-        manifest: Value,
-        strategy: Option<String>,
-    },
+    Placed { manifest: Value, strategy: Option<String> },
+    /// The copy is deleted from the member.
     Withdrawn,
-    /// Its Work goes, and it stays in the member.
+    /// The Work is deleted, and the copy stays in the member.
     Released,
 }
 
@@ -65,45 +63,49 @@ pub(crate) struct Note {
 }
 
 impl Forecast {
-    /// Reads the kinds of template that turn out to matter. A new dependency can name another, so this may take rounds.
-    pub(crate) async fn of(reading: &mut HubReading<'_>) -> Result<Self, Error> {
+    /// Lists the kinds of template that are in use, and simulates. The simulation can find a dependency of a kind that
+    /// hasn't been listed, and is then repeated.
+    pub(crate) async fn of(objects: &mut HubObjects<'_>) -> Result<Self, Error> {
         loop {
-            let snapshot = reading.snapshot()?;
-            if reading.read_kinds(&kinds_in_use(&snapshot)).await? {
+            let snapshot = objects.snapshot()?;
+            if objects.read_kinds(&kinds_in_use(&snapshot)).await? {
                 continue;
             }
-            let forecast = Self::simulate(reading, &snapshot).await;
-            if !reading.read_kinds(&kinds_in_use(&snapshot)).await? {
+            let forecast = Self::simulate(objects, &snapshot).await;
+            if !objects.read_kinds(&kinds_in_use(&snapshot)).await? {
                 return Ok(forecast);
             }
         }
     }
 
-    async fn simulate(reading: &HubReading<'_>, snapshot: &Snapshot) -> Self {
+    async fn simulate(objects: &HubObjects<'_>, snapshot: &Snapshot) -> Self {
         let mut simulation = Simulation::new(snapshot);
-        for (template, binding) in reading.bindings.iter().filter(|(template, _)| reading.is_removed(template)) {
-            // Only its namespace takes a binding that has no owner along.
+        for (template, binding) in objects.bindings.iter().filter(|(template, _)| objects.is_removed(template)) {
+            // A binding with no owner isn't garbage collected with its template. It is only deleted with its namespace.
             if binding.metadata.controller().is_some()
-                || reading.is_removed(&Address::of_namespace(&template.namespace))
+                || objects.is_removed(&ObjectKey::of_namespace(&template.namespace))
             {
                 simulation.delete_binding(binding);
             }
         }
         simulation.remove_orphaned_works().await;
-        simulation.run(templates_in_focus(reading, snapshot)).await;
+        simulation.run(templates_to_simulate(objects, snapshot)).await;
 
         let mut forecast = Self::default();
         for deletion in simulation.take_deletions() {
-            let fate = if deletion.preserves_copy { PlannedCopy::Released } else { PlannedCopy::Withdrawn };
-            let place = Place::of(&deletion.work).filter(|place| reading.works.contains_key(place));
-            forecast.copies.extend(place.map(|place| (place, fate)));
+            let planned = if deletion.preserves_copy { PlannedCopy::Released } else { PlannedCopy::Withdrawn };
+            if let Some(copy_key) = CopyKey::of(&deletion.work)
+                && objects.works.contains_key(&copy_key)
+            {
+                forecast.copies.insert(copy_key, planned);
+            }
         }
         for (id, result) in &simulation.results {
             let binding = snapshot.binding_of(id);
             forecast.add_copies(snapshot, id, binding.as_deref(), result);
             forecast.add_failures(id, result);
             if let Some(binding) = binding {
-                forecast.add_binding_notes(snapshot, id, &binding, !reading.bindings.contains_key(&id.into()));
+                forecast.add_binding_notes(snapshot, id, &binding, !objects.bindings.contains_key(&id.into()));
                 forecast.bindings.insert(id.into(), binding);
             }
         }
@@ -119,8 +121,9 @@ impl Forecast {
         result: &TemplateResult,
     ) {
         for work in result.placed.iter().filter_map(|key| view.works.get(key)) {
-            let Some((place, manifest)) = Place::of(&work).zip(work::manifest_of(&work)) else { continue };
-            let cluster = &place.cluster;
+            let Some(copy_key) = CopyKey::of(&work) else { continue };
+            let Some(manifest) = work::manifest_of(&work) else { continue };
+            let cluster = &copy_key.cluster;
             let binding = binding.filter(|binding| view.bindings_of_work(&work).contains(&Key::of(*binding)));
             if let Some((binding, cluster_object)) = binding.zip(view.cluster(cluster))
                 && failover::taint_deadline(&binding.spec, &cluster_object) != Deadline::Never
@@ -134,13 +137,15 @@ impl Forecast {
                 );
             } else {
                 let strategy = binding.and_then(|binding| annotations::rollout_strategy(&binding.metadata));
-                self.copies.insert(place, PlannedCopy::Placed { manifest, strategy: strategy.map(Into::into) });
+                self.copies.insert(copy_key, PlannedCopy::Placed { manifest, strategy: strategy.map(Into::into) });
             }
         }
     }
 
     fn add_failures(&mut self, id: &ObjectId, result: &TemplateResult) {
-        result.missing_override.iter().for_each(|cause| self.note(id, cause));
+        if let Some(cause) = &result.missing_override {
+            self.note(id, cause);
+        }
         if let Some(outcome) = result.outcome.as_ref().filter(|outcome| **outcome != Outcome::Placed) {
             self.note(id, outcome.condition().message);
         }
@@ -170,19 +175,24 @@ impl Forecast {
             Some(Phase::Progressing) => rollout::strategy(view, strategy).err().map(|error| error.to_string()),
             Some(Phase::Complete) | None => None,
         };
-        cause.iter().for_each(|cause| self.note(id, format!("Only its replicas can change, because {cause}.")));
+        if let Some(cause) = cause {
+            self.note(id, format!("Only its replicas can change, because {cause}."));
+        }
     }
 
-    /// A copy that its Work lets go of is still deleted with its namespace.
+    /// A released copy is still deleted from the member if its namespace is.
     fn withdraw_with_namespaces(&mut self) {
-        let loses_namespace = |place: &&Place| {
-            let namespace =
-                Place { cluster: place.cluster.clone(), object: Address::of_namespace(&place.object.namespace) };
+        let loses_namespace = |copy_key: &&CopyKey| {
+            let namespace = CopyKey {
+                cluster: copy_key.cluster.clone(),
+                object: ObjectKey::of_namespace(&copy_key.object.namespace),
+            };
             self.copies.get(&namespace) == Some(&PlannedCopy::Withdrawn)
         };
-        let released = self.copies.iter().filter(|(_, fate)| **fate == PlannedCopy::Released).map(|(place, _)| place);
+        let released =
+            self.copies.iter().filter(|(_, planned)| **planned == PlannedCopy::Released).map(|(copy_key, _)| copy_key);
         let deleted: Vec<_> =
-            released.filter(loses_namespace).map(|place| (place.clone(), PlannedCopy::Withdrawn)).collect();
+            released.filter(loses_namespace).map(|copy_key| (copy_key.clone(), PlannedCopy::Withdrawn)).collect();
         self.copies.extend(deleted);
     }
 
@@ -216,20 +226,21 @@ fn kinds_in_use(view: &Snapshot) -> BTreeSet<Gvk> {
     kinds
 }
 
-/// The templates that the simulation starts from, with those that have gone and left a binding or a namespace's Works.
-fn templates_in_focus(reading: &HubReading, view: &Snapshot) -> Vec<ObjectId> {
+/// The templates that the simulation starts from. They include deleted templates that still have a binding, and deleted
+/// namespaces that still have Works.
+fn templates_to_simulate(objects: &HubObjects, view: &Snapshot) -> Vec<ObjectId> {
     let mut ids = BTreeMap::new();
-    for (place, work) in reading.works.iter().filter(|(place, _)| place.object.is_namespace()) {
-        ids.extend(render::object_of(work).map(|id| (&place.object, id)));
+    for (copy_key, work) in objects.works.iter().filter(|(copy_key, _)| copy_key.object.is_namespace()) {
+        ids.extend(render::object_of(work).map(|id| (&copy_key.object, id)));
     }
-    ids.extend(reading.bindings.iter().map(|(address, binding)| (address, ObjectId::from(&binding.spec.resource))));
-    for (address, object) in &reading.objects {
+    ids.extend(objects.bindings.iter().map(|(key, binding)| (key, ObjectId::from(&binding.spec.resource))));
+    for (key, object) in &objects.stored {
         let id = ObjectId::of(object);
-        if address.is_namespace() || view.is_kind_in_use(&id.gvk) {
-            ids.insert(address, id);
+        if key.is_namespace() || view.is_kind_in_use(&id.gvk) {
+            ids.insert(key, id);
         }
     }
-    ids.into_iter().filter(|(address, _)| reading.is_in_focus(address)).map(|(_, id)| id).collect()
+    ids.into_iter().filter(|(key, _)| objects.is_simulated(key)).map(|(_, id)| id).collect()
 }
 
 fn is_current(view: &Snapshot, id: &ObjectId, binding: &ResourceBinding) -> bool {

@@ -1,8 +1,9 @@
-//! What the commands for seeing and steering find out and do. How it is shown is up to them.
+//! The logic of the `status`, `explain`, `plan`, `promote` and `rollout` commands. It returns data, and the commands
+//! format it.
 //!
 //! ```text
 //!                    ┌──▶ status, rollouts
-//! hub ──▶ Reader ────┴──▶ HubReading ──▶ Snapshot ──┬──▶ explain
+//! hub ──▶ Reader ────┴──▶ HubObjects ──▶ Snapshot ──┬──▶ explain
 //!                             ▲                     └──▶ Forecast ──▶ plan, promote
 //!              files, or a member's objects
 //! ```
@@ -13,10 +14,10 @@
 mod error;
 pub mod explain;
 mod forecast;
+mod hub_objects;
 pub mod plan;
 pub mod promote;
 mod reader;
-mod reading;
 pub mod rollouts;
 pub mod status;
 

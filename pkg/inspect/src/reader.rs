@@ -22,17 +22,18 @@ use kube::api::ListParams;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Error, error::Attempt};
+use crate::{Error, error::ErrorContext};
 
+/// A client for one API server, with the result of its discovery.
 pub struct Reader {
-    /// What errors call the server.
+    /// The server's name in error messages.
     pub(crate) name: String,
     server: Server,
     pub(crate) catalog: Arc<Catalog>,
 }
 
 /// Selects one namespace, or every namespace if the name is empty.
-pub(crate) fn within(namespace: &str) -> Selection {
+pub(crate) fn in_namespace(namespace: &str) -> Selection {
     Selection { namespace: Some(namespace.into()), ..Default::default() }
 }
 
@@ -44,7 +45,7 @@ impl Reader {
         Ok(Self { name: name.into(), server, catalog })
     }
 
-    /// Reads `kind` as kubectl does: a kind, a plural or a short name, with or without its group.
+    /// Resolves `kind` as kubectl does: a kind, a plural or a short name, with or without its group.
     pub fn identify(&self, kind: &str, namespace: &str, name: &str) -> Result<ObjectId, Error> {
         let unknown = || Error::UnknownKind { server: self.name.clone(), kind: kind.into() };
         let Served { resource, namespaced, .. } = self.catalog.resolve(kind).ok_or_else(unknown)?;
@@ -112,21 +113,21 @@ impl Reader {
     }
 
     /// Lists a namespaced kind and its cluster-scoped counterpart, both as the namespaced type.
-    pub(crate) async fn twins<K, ClusterScoped>(&self, namespace: &str) -> Result<Vec<K>, Error>
+    pub(crate) async fn list_both_scopes<K, ClusterScoped>(&self, namespace: &str) -> Result<Vec<K>, Error>
     where
         K: kube::Resource<DynamicType = ()> + DeserializeOwned,
         ClusterScoped: kube::Resource<DynamicType = ()>,
     {
-        let mut objects: Vec<K> = self.all(within(namespace)).await?;
-        objects.extend(self.list(&gvk_of::<ClusterScoped>(), within(""), Detail::Whole).await?);
+        let mut objects: Vec<K> = self.all(in_namespace(namespace)).await?;
+        objects.extend(self.list(&gvk_of::<ClusterScoped>(), in_namespace(""), Detail::Whole).await?);
         Ok(objects)
     }
 
     /// ClusterResourceBindings are included only when `namespace` is empty.
     pub(crate) async fn bindings(&self, namespace: &str) -> Result<Vec<ResourceBinding>, Error> {
         match namespace {
-            "" => self.twins::<ResourceBinding, ClusterResourceBinding>("").await,
-            _ => self.all(within(namespace)).await,
+            "" => self.list_both_scopes::<ResourceBinding, ClusterResourceBinding>("").await,
+            _ => self.all(in_namespace(namespace)).await,
         }
     }
 

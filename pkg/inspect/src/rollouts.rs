@@ -1,4 +1,4 @@
-//! Finding staged rollouts, and giving them orders.
+//! Finds staged rollouts, and sends them commands such as approve, pause and undo.
 
 use keelson_api::{
     keys::annotation,
@@ -21,19 +21,20 @@ use keelson_state::index;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Error, Reader, error::Attempt, reader::binding_id};
+use crate::{Error, Reader, error::ErrorContext, reader::binding_id};
 
-/// The manager writes the same binding, so an order may lose a race or two.
+/// The manager writes the same binding, so a command's patch may meet a few conflicts.
 const ATTEMPTS: usize = 10;
 
-/// Which rollouts are meant.
+/// Which rollouts to look for.
 pub enum Scope {
-    /// With an empty name, the whole hub.
+    /// Every rollout in a namespace, or in the whole hub if the name is empty.
     Namespace(String),
     /// A template, or a propagation policy for all that it has claimed.
     Object(ObjectId),
 }
 
+/// The state of one template's rollout.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
@@ -50,26 +51,31 @@ pub struct Run {
 }
 
 impl Run {
-    /// `None` while it goes on. A first placement or a change of size has no stages, so health counts too.
+    /// `None` while the rollout is in progress. A first placement or a scaling has no stages and is Complete at once,
+    /// so the copies' health counts too.
     pub fn has_succeeded(&self) -> Option<bool> {
         match self.rollout.phase {
             _ if !self.is_current => None,
             Phase::Progressing => None,
             Phase::Complete => {
-                (self.is_healthy || self.rollout.steps.iter().any(|it| it.state == State::Failed)).then_some(true)
+                let has_failed_step = self.rollout.steps.iter().any(|step| step.state == State::Failed);
+                if self.is_healthy || has_failed_step { Some(true) } else { None }
             }
             Phase::Halted | Phase::RolledBack => Some(false),
         }
     }
 
-    /// Returns whether it made a difference. It is not given to a later revision than the one that was looked at.
-    pub async fn order(&self, hub: &Reader, order: &RolloutCommand) -> Result<Result<bool, CommandRefused>, Error> {
+    /// Applies a command, and returns whether that changed the rollout. It fails if the rollout has moved on to another
+    /// revision since it was read.
+    pub async fn send(&self, hub: &Reader, command: &RolloutCommand) -> Result<Result<bool, CommandRefused>, Error> {
         let id = binding_id(self.binding.namespace(), self.binding.name());
         for _ in 0..ATTEMPTS {
             let binding = hub.get::<ResourceBinding>(&id).await?.unwrap_or_default().metadata;
-            let Some(old) = Rollout::read(&binding).filter(|it| it.target == self.rollout.target) else { break };
+            let Some(old) = Rollout::read(&binding).filter(|rollout| rollout.target == self.rollout.target) else {
+                break;
+            };
             let mut new = old.clone();
-            if let Err(refusal) = new.apply_command(order) {
+            if let Err(refusal) = new.apply_command(command) {
                 return Ok(Err(refusal));
             }
             if new == old {
@@ -86,14 +92,16 @@ impl Run {
     }
 }
 
-/// Those that have a strategy, in order.
+/// Returns the rollout of each binding in `scope` that has a RolloutStrategy.
 pub async fn find(hub: &Reader, scope: &Scope) -> Result<Vec<Run>, Error> {
     let (namespace, mut bindings) = match scope {
         Scope::Namespace(namespace) => (namespace, hub.bindings(namespace).await?),
         Scope::Object(id) if id.gvk.group() == "policy.karmada.io" => {
             hub.require(id).await?;
             let mut bindings = hub.bindings(&id.namespace).await?;
-            bindings.retain(|it| Claim::read(&it.metadata).is_some_and(|claim| claim.to_string() == id.to_string()));
+            bindings.retain(|binding| {
+                Claim::read(&binding.metadata).is_some_and(|claim| claim.to_string() == id.to_string())
+            });
             (&id.namespace, bindings)
         }
         Scope::Object(id) => {
@@ -101,18 +109,20 @@ pub async fn find(hub: &Reader, scope: &Scope) -> Result<Vec<Run>, Error> {
             (&id.namespace, Vec::from_iter(hub.binding_of(id).await?))
         }
     };
-    bindings.retain(|it| annotations::rollout_strategy(&it.metadata).is_some() && !it.metadata.is_deleting());
+    bindings.retain(|binding| {
+        annotations::rollout_strategy(&binding.metadata).is_some() && !binding.metadata.is_deleting()
+    });
     if bindings.is_empty() {
         return Ok(Vec::new());
     }
     let overrides = MemoryCache::new(index::overrides::index_keys);
-    for policy in hub.twins::<OverridePolicy, ClusterOverridePolicy>(namespace).await? {
+    for policy in hub.list_both_scopes::<OverridePolicy, ClusterOverridePolicy>(namespace).await? {
         overrides.insert(&Key::of(&policy), policy);
     }
     let mut runs = Vec::new();
     for binding in bindings {
-        let (object, rollout) =
-            (ObjectId::from(&binding.spec.resource), Rollout::read(&binding.metadata).unwrap_or_default());
+        let object = ObjectId::from(&binding.spec.resource);
+        let rollout = Rollout::read(&binding.metadata).unwrap_or_default();
         let Some(template) = hub.get::<Value>(&object).await? else { continue };
         let inputs =
             revision::inputs(&template, &overrides.find(&index::overrides::may_select(&Selectable::of(&template))));

@@ -42,7 +42,7 @@ impl AgentContext {
         let stored: Option<Cluster> = match api.get(&Key::new("", name)).await {
             // Deleting a Cluster can also delete the RBAC that lets its agent read it.
             Err(error) if error.is_forbidden() && self.deletion.was_seen() => None,
-            stored => stored?.map(|it| it.parse()).transpose()?,
+            stored => stored?.map(|object| object.parse()).transpose()?,
         };
         match &stored {
             Some(stored) => match (reason_to_refuse(name, &stored.spec, &self.id), stored.metadata.is_deleting()) {
@@ -101,8 +101,8 @@ impl AgentContext {
             Err(error) if error.is_forbidden() || error.is_not_found() => return Ok(None),
             body => serde_json::from_slice(&body?)?,
         };
-        let is_duplicate = |it: &ClusterSummary| {
-            it.spec.id == self.id && it.metadata.name.as_ref() != Some(&self.options.cluster_name)
+        let is_duplicate = |other: &ClusterSummary| {
+            other.spec.id == self.id && other.metadata.name.as_ref() != Some(&self.options.cluster_name)
         };
         Ok(list.items.into_iter().flatten().find(is_duplicate).map(|duplicate| duplicate.metadata))
     }

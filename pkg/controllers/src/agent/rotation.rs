@@ -120,8 +120,9 @@ impl Rotation {
             }
             return Ok(());
         };
-        let is_ours =
-            |it: &AgentKubeconfig| it.is_for(&self.config) && it.credential.cluster == self.credential.cluster;
+        let is_ours = |stored: &AgentKubeconfig| {
+            stored.is_for(&self.config) && stored.credential.cluster == self.credential.cluster
+        };
         let Some(mut stored) = AgentKubeconfig::read(&secret).filter(is_ours) else {
             return Err(ReconcileError::Failed("it is not this agent's; check --karmada-kubeconfig-namespace".into()));
         };

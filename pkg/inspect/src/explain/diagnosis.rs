@@ -37,16 +37,17 @@ pub(super) fn findings(
     binding: Option<&ResourceBinding>,
     status: &Workload,
 ) -> Vec<Finding> {
-    let place = if template.namespace().is_empty() { String::new() } else { format!(" -n {}", template.namespace()) };
-    let name = format!("{}/{}{place}", template.kind().to_lowercase(), template.name());
+    let namespace_flag =
+        if template.namespace().is_empty() { String::new() } else { format!(" -n {}", template.namespace()) };
+    let name = format!("{}/{}{namespace_flag}", template.kind().to_lowercase(), template.name());
     let mut findings = Vec::from_iter(of_claim(view, template, decision, binding, status));
     if let Some(binding) = binding {
         findings.extend(of_scheduling(view, binding));
-        let fault = annotations::rollout_strategy(&binding.metadata).and_then(|it| rollout::strategy(view, it).err());
-        findings
-            .extend(fault.map(|fault| {
-                finding(format!("Its changes wait, because {fault}."), "Create or correct the strategy.")
-            }));
+        if let Some(strategy) = annotations::rollout_strategy(&binding.metadata)
+            && let Err(error) = rollout::strategy(view, strategy)
+        {
+            findings.push(finding(format!("Its changes wait, because {error}."), "Create or correct the strategy."));
+        }
     }
     findings.extend(status.rollout.as_ref().and_then(|rollout| of_rollout(rollout, &name)));
     findings.extend(status.copies.iter().filter_map(|copy| of_copy(copy, &name)));
@@ -60,7 +61,7 @@ fn of_claim(
     binding: Option<&ResourceBinding>,
     status: &Workload,
 ) -> Option<Finding> {
-    let is_current = |it: &ResourceBinding| binding::is_current(it, template, &claim::fingerprint(template));
+    let is_current = |binding: &ResourceBinding| binding::is_current(binding, template, &claim::fingerprint(template));
     let has_rules_of = |policy: &claim::Policy, binding: &ResourceBinding| {
         let mut governed = binding.clone();
         binding::apply_policy(&mut governed, policy);
@@ -92,7 +93,9 @@ fn of_claim(
                 "Edit the object.",
             )
         }
-        (Some(policy), _) if binding.is_some_and(|it| is_current(it) && has_rules_of(policy, it)) => return None,
+        (Some(policy), _) if binding.is_some_and(|binding| is_current(binding) && has_rules_of(policy, binding)) => {
+            return None;
+        }
         (Some(_), _) => {
             finding("The manager has yet to act on it as it is now.", format!("See the warnings. {CHECK_MANAGER}"))
         }
@@ -102,8 +105,8 @@ fn of_claim(
 fn of_scheduling(view: &Snapshot, binding: &ResourceBinding) -> Option<Finding> {
     let scheduled = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
     match scheduled {
-        Some(it) if it.reason == "Success" => None,
-        Some(it) => Some(finding(&it.message, "Change the policy's placement, or the clusters.")),
+        Some(condition) if condition.reason == "Success" => None,
+        Some(condition) => Some(finding(&condition.message, "Change the policy's placement, or the clusters.")),
         None if Claim::read(&binding.metadata).is_none() => None,
         None if schedule::is_for_scheduler(binding, &view.settings().scheduler_name) => {
             Some(finding("It has not been scheduled yet.", CHECK_MANAGER))
@@ -139,6 +142,9 @@ fn of_copy(copy: &CopyStatus, name: &str) -> Option<Finding> {
         State::Pending => CHECK_MANAGER.replace("a manager", "the manager, or the member's agent,"),
         _ => return None,
     };
-    let reason = copy.drift.as_ref().filter(|_| copy.reason.is_empty()).unwrap_or(&copy.reason);
+    let reason = match &copy.drift {
+        Some(drift) if copy.reason.is_empty() => drift,
+        _ => &copy.reason,
+    };
     Some(finding(format!("{cluster} is {:?}: {reason}", copy.state), next))
 }

@@ -1,4 +1,4 @@
-//! Why one object is where it is, step by step.
+//! Explains why one object is where it is: its policy, its clusters, its overrides, and anything that holds it up.
 
 mod diagnosis;
 mod placement;
@@ -26,19 +26,19 @@ use serde_json::Value;
 
 pub use self::{
     diagnosis::Finding,
-    placement::ClusterVerdict,
-    policies::{Outcome, PolicyVerdict},
+    placement::ClusterResult,
+    policies::{Outcome, PolicyResult},
 };
 use crate::{
     Error, Reader,
-    error::unless_forbidden,
-    reading::HubReading,
+    error::default_if_forbidden,
+    hub_objects::HubObjects,
     status::{self, Workload},
 };
 
 /// How many of the fields that an override edits are named.
-const MOST_FIELDS: usize = 10;
-const MOST_WARNINGS: usize = 5;
+const MAX_FIELDS: usize = 10;
+const MAX_WARNINGS: usize = 5;
 const OPERATIONS: [Operation; 8] = [
     Operation::InterpretReplica,
     Operation::InterpretComponent,
@@ -54,12 +54,12 @@ const OPERATIONS: [Operation; 8] = [
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
     pub status: Workload,
-    pub policies: Vec<PolicyVerdict>,
-    pub clusters: Vec<ClusterVerdict>,
+    pub policies: Vec<PolicyResult>,
+    pub clusters: Vec<ClusterResult>,
     /// How the replicas were shared out.
     pub division: Option<String>,
     pub overrides: Vec<OverrideEffect>,
-    pub interpreter: Vec<Answerer>,
+    pub interpreter: Vec<InterpreterRule>,
     /// Empty if it isn't stuck.
     pub stuck: Vec<Finding>,
     /// The latest Warning events, which may be about something that has passed.
@@ -73,22 +73,25 @@ pub struct Explanation {
 pub struct OverrideEffect {
     pub cluster: String,
     pub policy: String,
-    /// JSON Pointers. The values may be secret.
+    /// The edited fields, as JSON Pointers. Their values are left out, because they may be secret.
     pub fields: Vec<String>,
 }
 
+/// The rule that interprets one operation for the object's kind.
 #[derive(Serialize)]
-pub struct Answerer {
+pub struct InterpreterRule {
     pub operation: Operation,
     pub rule: String,
 }
 
 pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result<Explanation, Error> {
     let mut gaps = Vec::new();
-    let (status, binding) = (status::workload(hub, id, &mut gaps).await?, hub.binding_of(id).await?);
+    let status = status::workload(hub, id, &mut gaps).await?;
+    let binding = hub.binding_of(id).await?;
     // Its binding may be for another version than the one that the hub prefers.
-    let template = hub.require(&binding.as_ref().map_or_else(|| id.clone(), |it| (&it.spec.resource).into())).await?;
-    let view = HubReading::read(hub, settings, &id.namespace).await?.snapshot()?;
+    let template =
+        hub.require(&binding.as_ref().map_or_else(|| id.clone(), |binding| (&binding.spec.resource).into())).await?;
+    let view = HubObjects::read(hub, settings, &id.namespace).await?.snapshot()?;
     if let Some(binding) = &binding {
         view.bindings.insert(&Key::of(binding), binding.clone());
     }
@@ -101,8 +104,11 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     }
     let stuck = diagnosis::findings(&view, &template, &decision, binding.as_ref(), &status);
     let mut interpreter = Vec::new();
-    for operation in OPERATIONS.into_iter().filter(|it| settings.components || *it != Operation::InterpretComponent) {
-        interpreter.extend(view.rules().rule(operation, &template).await.map(|rule| Answerer { operation, rule }));
+    for operation in
+        OPERATIONS.into_iter().filter(|operation| settings.components || *operation != Operation::InterpretComponent)
+    {
+        interpreter
+            .extend(view.rules().rule(operation, &template).await.map(|rule| InterpreterRule { operation, rule }));
     }
     let mut overrides = Vec::new();
     if let Some(binding) = &binding
@@ -111,9 +117,9 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
         gaps.push(format!("the overrides are not shown: {error}"));
     }
     Ok(Explanation {
-        clusters: binding.as_ref().map(|it| placement::results(&view, it)).unwrap_or_default(),
+        clusters: binding.as_ref().map(|binding| placement::results(&view, binding)).unwrap_or_default(),
         division: binding.as_ref().and_then(placement::division),
-        warnings: unless_forbidden(warnings(hub, &template).await, &mut gaps)?,
+        warnings: default_if_forbidden(warnings(hub, &template).await, &mut gaps)?,
         status,
         policies,
         overrides,
@@ -123,7 +129,8 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     })
 }
 
-/// Applies the policies one more at a time, to see what each does. One that fails is in the copy's status.
+/// Renders each copy with one more override policy at a time, to see which fields each edits. A policy that fails is
+/// left out here, because the copy's status reports it.
 async fn trace_overrides(
     view: &Snapshot,
     binding: &ResourceBinding,
@@ -131,21 +138,26 @@ async fn trace_overrides(
     effects: &mut Vec<OverrideEffect>,
 ) -> Result<(), keelson_propagation::Error> {
     let all = view.overrides_for(template);
-    for target in binding::targets(&binding.spec).into_iter().filter(|_| !all.is_empty()) {
+    if all.is_empty() {
+        return Ok(());
+    }
+    for target in binding::targets(&binding.spec) {
         let Some(cluster) = view.staying_cluster(&target.name) else { continue };
-        let draft = async |policies| {
+        let render_with = async |policies| {
             let input = RenderInput::new(binding, Cow::Borrowed(template), policies);
             match input.render(view, &cluster, target.replicas).await {
                 Err(keelson_propagation::Error::Override(_)) => Ok(None),
                 outcome => outcome.map(Some),
             }
         };
-        let (Some(whole), Some(mut last)) = (draft(all.clone()).await?, draft(Vec::new()).await?) else { continue };
+        let (Some(whole), Some(mut last)) = (render_with(all.clone()).await?, render_with(Vec::new()).await?) else {
+            continue;
+        };
         let mut so_far = Vec::new();
         for policy in whole.applied.policies {
-            so_far.extend(all.iter().filter(|it| overrides::title(it) == policy).cloned());
-            let Some(next) = draft(so_far.clone()).await? else { break };
-            let fields = copy::differences(&last.object, &next.object, MOST_FIELDS);
+            so_far.extend(all.iter().filter(|candidate| overrides::title(candidate) == policy).cloned());
+            let Some(next) = render_with(so_far.clone()).await? else { break };
+            let fields = copy::differences(&last.object, &next.object, MAX_FIELDS);
             effects.push(OverrideEffect { cluster: target.name.clone(), policy, fields });
             last = next;
         }
@@ -154,13 +166,13 @@ async fn trace_overrides(
 }
 
 async fn warnings(hub: &Reader, template: &Value) -> Result<Vec<String>, Error> {
-    let namespace = Some(template.namespace()).filter(|it| !it.is_empty()).unwrap_or("default");
+    let namespace = Some(template.namespace()).filter(|name| !name.is_empty()).unwrap_or("default");
     let fields = Some(format!("involvedObject.uid={},type=Warning", template.uid()));
     let mut events: Vec<Event> = hub.all(Selection { namespace: Some(namespace.into()), fields, labels: None }).await?;
     events.sort_by(|a, b| b.last_timestamp.cmp(&a.last_timestamp));
     let line = |event: Event| {
-        let time = event.last_timestamp.map(|it| it.0.to_string()).unwrap_or_default();
+        let time = event.last_timestamp.map(|time| time.0.to_string()).unwrap_or_default();
         format!("{time} {}: {}", event.reason.unwrap_or_default(), event.message.unwrap_or_default())
     };
-    Ok(events.into_iter().take(MOST_WARNINGS).map(line).collect())
+    Ok(events.into_iter().take(MAX_WARNINGS).map(line).collect())
 }

@@ -17,19 +17,24 @@ const KEYED_LISTS: &[(&[&str], &[&str])] = &[
     (&["ownerReferences"], &["uid"]),
 ];
 
-/// The file's object, with the note by which the next apply tells what it had.
-pub(super) fn noted(mut file: Value) -> Value {
+/// Adds the last-applied-configuration annotation, as `kubectl apply` does.
+pub(super) fn with_last_applied(mut file: Value) -> Value {
     file.map_at(&["metadata", "annotations"]).remove(LAST_APPLIED);
     let note = format!("{file}\n");
     file.set_mark(Marks::Annotations, LAST_APPLIED, &note);
     file
 }
 
-pub(super) fn applied(file: &Value, mut stored: Value) -> Value {
+/// The three-way merge of the file, the stored object, and the last applied configuration.
+pub(super) fn three_way_merge(file: &Value, mut stored: Value) -> Value {
     let parse = |object: &Value| serde_json::from_str::<Value>(object.annotation(LAST_APPLIED)?).ok();
-    let (last, mut file) = (parse(&stored).unwrap_or_default(), file.clone());
-    // kubectl escapes more characters than we do, and a new note would count as an edit.
-    if let Some(note) = stored.annotation(LAST_APPLIED).filter(|_| parse(&file).as_ref() == Some(&last)) {
+    let last = parse(&stored).unwrap_or_default();
+    let mut file = file.clone();
+    // An equivalent annotation is kept as it is stored. kubectl escapes more characters than serde does, and the
+    // difference would count as an edit.
+    if let Some(note) = stored.annotation(LAST_APPLIED)
+        && parse(&file).as_ref() == Some(&last)
+    {
         file.set_mark(Marks::Annotations, LAST_APPLIED, note);
     }
     let has_keyed_lists = matches!(
@@ -50,13 +55,12 @@ impl Merger {
     fn merge(self, field: &str, stored: &mut Value, last: &Value, file: &Value) {
         match (file, &mut *stored) {
             (Value::Object(fields), _) => {
-                // A volume has one source, and a strategy the settings of one type.
-                let is_exclusive = field == "volumes"
-                    || (field == "strategy" && !file["type"].is_null() && file["type"] != stored["type"]);
+                // A volume has one source, and a strategy has the settings of one type. So in Kubernetes' own kinds,
+                // they lose every field that the file lacks.
+                let changes_type = field == "strategy" && !file["type"].is_null() && file["type"] != stored["type"];
+                let is_exclusive = self.has_keyed_lists && (field == "volumes" || changes_type);
                 let map = stored.map_at(&[]);
-                map.retain(|key, _| {
-                    fields.contains_key(key) || !(last.get(key).is_some() || is_exclusive && self.has_keyed_lists)
-                });
+                map.retain(|key, _| fields.contains_key(key) || (!is_exclusive && last.get(key).is_none()));
                 for (key, value) in fields {
                     match value {
                         Value::Null => drop(map.remove(key)),
@@ -65,11 +69,12 @@ impl Merger {
                 }
             }
             (Value::Array(entries), Value::Array(known)) if let Some(key) = self.key_of(field, entries) => {
-                let earlier = |entry: &Value| last.as_array().into_iter().flatten().find(|it| it[key] == entry[key]);
+                let earlier =
+                    |entry: &Value| last.as_array().into_iter().flatten().find(|other| other[key] == entry[key]);
                 let mut rest = std::mem::take(known);
                 for entry in entries {
-                    let namesake = rest.iter().position(|it| it[key] == entry[key]);
-                    let mut merged = namesake.map(|index| rest.remove(index)).unwrap_or_default();
+                    let position = rest.iter().position(|other| other[key] == entry[key]);
+                    let mut merged = position.map(|index| rest.remove(index)).unwrap_or_default();
                     self.merge(field, &mut merged, earlier(entry).unwrap_or(&Value::Null), entry);
                     known.push(merged);
                 }
@@ -109,9 +114,9 @@ mod tests {
             ),
             ("example.com/v1", json!({"type": "Recreate", "rollingUpdate": {}}), file["containers"].clone()),
         ] {
-            let mut stored = noted(object(api_version, last.clone()));
+            let mut stored = with_last_applied(object(api_version, last.clone()));
             stored["spec"] = live.clone();
-            let merged = applied(&noted(object(api_version, file.clone())), stored);
+            let merged = three_way_merge(&with_last_applied(object(api_version, file.clone())), stored);
             assert_eq!(merged["spec"], json!({"replicas": 7, "strategy": strategy, "containers": containers}));
         }
     }

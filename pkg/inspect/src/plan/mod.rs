@@ -1,10 +1,11 @@
 //! What some files would create, change and delete in each member.
 //!
-//! The hub is forecast twice, as it is and with the files, so that what is under way anyway is not put down to them.
+//! The hub is simulated twice, without the files and with them, so that changes that are already under way aren't
+//! attributed to the files.
 
 mod merge;
 pub(crate) mod preview;
-mod secrecy;
+mod secret_mask;
 
 use keelson_api::{
     keys::annotation,
@@ -17,7 +18,7 @@ use keelson_core::{
         meta::MetaExt,
         selector::{self, Selectable},
     },
-    work::copy,
+    work::{self, copy},
 };
 use keelson_state::Settings;
 use serde::{Deserialize, Serialize};
@@ -26,7 +27,7 @@ use serde_json::Value;
 use crate::{
     Error, Reader,
     forecast::{Forecast, Note, PlannedCopy},
-    reading::{Address, HubReading, Place},
+    hub_objects::{CopyKey, HubObjects, ObjectKey},
 };
 
 /// What would be done with the files.
@@ -48,20 +49,21 @@ pub struct Input {
 
 pub struct Request {
     pub verb: Verb,
-    /// With none, the plan is what a manager would do to the hub as it is.
+    /// With `None`, the plan is what a manager would do to the hub as it is.
     pub inputs: Option<Vec<Input>>,
-    /// For the objects that name none.
+    /// The namespace for objects that don't specify one.
     pub namespace: String,
-    /// Whether an object that names another is a mistake, and with no inputs whether only that one is shown.
-    pub is_namespace_binding: bool,
+    /// Whether the user passed `--namespace`. If so, an input in another namespace is an error, and a plan without
+    /// inputs shows only this namespace.
+    pub is_namespace_explicit: bool,
 }
 
 #[derive(Default, Serialize)]
 pub struct Plan {
-    /// By cluster, and then by object.
+    /// Sorted by cluster, and then by object.
     pub changes: Vec<Change>,
     pub notes: Vec<String>,
-    /// The objects whose fate can't be told, each with the cause.
+    /// The objects for which nothing can be predicted, each with the cause.
     pub unknown: Vec<String>,
 }
 
@@ -78,7 +80,7 @@ pub struct Change {
     /// Why an update has no `before`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remark: Option<&'static str>,
-    /// Like `after`, it shows none of a Secret's values.
+    /// The copy before the change. A Secret's values are masked, here and in `after`.
     pub before: Option<Value>,
     pub after: Option<Value>,
 }
@@ -89,51 +91,59 @@ pub enum Action {
     Create,
     Update,
     Delete,
-    /// The hub lets go of the copy, which stays in the member.
+    /// The hub stops managing the copy, which stays in the member.
     Release,
 }
 
 pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Result<Plan, Error> {
-    preview::locate(hub, &mut request)?;
-    let mut reading = HubReading::read(hub, settings, "").await?;
-    let home = |input: &Input| Some(Address::of(&input.object).home().to_owned()).filter(|home| !home.is_empty());
-    reading.focus = request.inputs.as_ref().and_then(|inputs| inputs.iter().map(home).collect());
-    reading.read_bindings().await?;
-    reading.read_works().await?;
-    let baseline = Forecast::of(&mut reading).await?;
+    preview::resolve_namespaces(hub, &mut request)?;
+    let mut objects = HubObjects::read(hub, settings, "").await?;
+    let namespace_of = |input: &Input| {
+        Some(ObjectKey::of(&input.object).enclosing_namespace().to_owned()).filter(|namespace| !namespace.is_empty())
+    };
+    objects.simulated_namespaces = request.inputs.as_ref().and_then(|inputs| inputs.iter().map(namespace_of).collect());
+    objects.read_bindings().await?;
+    objects.read_works().await?;
+    let baseline = Forecast::of(&mut objects).await?;
     let Some(inputs) = request.inputs else {
-        let is_asked = |it: &ObjectId| !request.is_namespace_binding || Address::from(it).home() == request.namespace;
-        let mut plan = compare(&reading, None, &baseline, |note| is_asked(&note.object));
+        let is_asked = |id: &ObjectId| {
+            !request.is_namespace_explicit || ObjectKey::from(id).enclosing_namespace() == request.namespace
+        };
+        let mut plan = compare(&objects, None, &baseline, |note| is_asked(&note.object));
         plan.changes.retain(|change| is_asked(&change.object));
         return Ok(plan);
     };
-    let (edits, remarks) = preview::edit(&mut reading, request.verb, inputs).await?;
-    reading.read_services().await?;
-    let changed = Forecast::of(&mut reading).await?;
-    for object in edits.iter().filter_map(|object| reading.objects.get(&Address::of(object))) {
-        if let Some(read) = reading.version_read(&object.gvk()).filter(|read| **read != object.gvk()) {
-            let (id, version) = (ObjectId::of(object), &read.api_version);
+    let (edits, remarks) = preview::apply_inputs(&mut objects, request.verb, inputs).await?;
+    objects.read_services().await?;
+    let changed = Forecast::of(&mut objects).await?;
+    for object in edits.iter().filter_map(|object| objects.stored.get(&ObjectKey::of(object))) {
+        if let Some(read) = objects.version_read(&object.gvk()).filter(|read| **read != object.gvk()) {
+            let id = ObjectId::of(object);
+            let version = &read.api_version;
             return Err(Error::Refused(format!("{id} is selected as {version}; write it in that version to plan it")));
         }
     }
-    let is_touched = |note: &Note| match note.is_unknown {
-        true => edits.iter().any(|edit| bears_on(edit, &note.object, &reading)),
-        false => !baseline.notes.contains(note) || edits.iter().any(|it| ObjectId::of(it).same_object(&note.object)),
+    let is_touched = |note: &Note| {
+        if note.is_unknown {
+            edits.iter().any(|edit| can_affect(edit, &note.object, &objects))
+        } else {
+            !baseline.notes.contains(note) || edits.iter().any(|edit| ObjectId::of(edit).same_object(&note.object))
+        }
     };
-    let mut plan = compare(&reading, Some(&baseline), &changed, is_touched);
+    let mut plan = compare(&objects, Some(&baseline), &changed, is_touched);
     plan.notes.extend(remarks);
     Ok(plan)
 }
 
 /// Whether an object from a file, in its old or its new form, can make a difference to a template.
-fn bears_on(edit: &Value, template: &ObjectId, reading: &HubReading) -> bool {
+fn can_affect(edit: &Value, template: &ObjectId, objects: &HubObjects) -> bool {
     match edit.group_kind().0 {
         "policy.karmada.io" => {
             let selectors =
                 Vec::<ResourceSelector>::deserialize(&edit["spec"]["resourceSelectors"]).unwrap_or_default();
             let namespace = Some(edit.namespace()).filter(|namespace| !namespace.is_empty());
-            let selects = |it| selector::specificity(&selectors, namespace, &Selectable::of(it)).is_some();
-            selectors.is_empty() || reading.objects.get(&template.into()).is_some_and(selects)
+            let selects = |object| selector::specificity(&selectors, namespace, &Selectable::of(object)).is_some();
+            selectors.is_empty() || objects.stored.get(&template.into()).is_some_and(selects)
         }
         "cluster.karmada.io" | "config.karmada.io" => true,
         _ => ObjectId::of(edit).same_object(template),
@@ -141,78 +151,91 @@ fn bears_on(edit: &Value, template: &ObjectId, reading: &HubReading) -> bool {
 }
 
 fn compare(
-    reading: &HubReading,
+    objects: &HubObjects,
     baseline: Option<&Forecast>,
     forecast: &Forecast,
     is_shown: impl Fn(&Note) -> bool,
 ) -> Plan {
     let mut plan = Plan::default();
-    for (place, fate) in &forecast.copies {
-        if !baseline.and_then(|baseline| baseline.copies.get(place)).is_some_and(|anyway| is_alike(anyway, fate)) {
-            plan.changes.extend(change(reading, place, fate, baseline.is_none()));
+    for (copy_key, planned) in &forecast.copies {
+        let without_files = baseline.and_then(|baseline| baseline.copies.get(copy_key));
+        if !without_files.is_some_and(|expected| is_equivalent(expected, planned)) {
+            plan.changes.extend(change(objects, copy_key, planned, baseline.is_none()));
         }
     }
     for Note { object, text, is_unknown } in forecast.notes.iter().filter(|note| is_shown(note)) {
-        if *is_unknown { &mut plan.unknown } else { &mut plan.notes }.push(format!("{object}: {text}"));
+        let lines = if *is_unknown { &mut plan.unknown } else { &mut plan.notes };
+        lines.push(format!("{object}: {text}"));
     }
     plan
 }
 
-fn is_alike(one: &PlannedCopy, other: &PlannedCopy) -> bool {
-    let gist = |fate: &PlannedCopy| match fate {
+/// Whether two planned copies are the same, apart from the control plane's own labels and annotations.
+fn is_equivalent(one: &PlannedCopy, other: &PlannedCopy) -> bool {
+    let comparable = |planned: &PlannedCopy| match planned {
         PlannedCopy::Placed { manifest, strategy } => {
             Some((copy::user_content(manifest.clone()), overwrites(manifest), strategy.clone()))
         }
         _ => None,
     };
-    one == other || gist(one).is_some_and(|one| Some(one) == gist(other))
+    one == other || comparable(one).is_some_and(|one| Some(one) == comparable(other))
 }
 
 fn overwrites(manifest: &Value) -> bool {
     manifest.annotation(annotation::CONFLICT_RESOLUTION) == Some("overwrite")
 }
 
-/// Why a manifest that stays the same would now be written, over something that the hub can't see.
-fn unblocked(work: &Work, stored: &Value, manifest: &Value) -> Option<&'static str> {
+/// Why a Work that isn't applied would now be: its suspension ends, or it may now overwrite the member's object. The
+/// hub can't see what the member holds, so such an update has no `before`.
+fn unblocking_reason(work: &Work, stored: &Value, manifest: &Value) -> Option<&'static str> {
     let applied = work.status.as_ref().and_then(|status| status.conditions.get(APPLIED));
-    match applied {
-        Some(it)
-            if it.is_true() && it.observed_generation.is_none_or(|seen| Some(seen) == work.metadata.generation) =>
-        {
-            None
-        }
-        _ if work.spec.suspend_dispatching == Some(true) => Some("which its suspension has held back"),
-        _ => {
-            (overwrites(manifest) && !overwrites(stored)).then_some("over any object of that name that the member has")
-        }
+    if applied.is_some_and(|applied| applied.is_true()) && work::is_reported(work) {
+        None
+    } else if work.spec.suspend_dispatching == Some(true) {
+        Some("which its suspension has held back")
+    } else if overwrites(manifest) && !overwrites(stored) {
+        Some("over any object of that name that the member has")
+    } else {
+        None
     }
 }
 
-/// Any edit moves the control plane's own marks, so they count only if `marks_count`, and only when nothing else differs.
-fn change(reading: &HubReading, place: &Place, fate: &PlannedCopy, marks_count: bool) -> Option<Change> {
-    let work = reading.works.get(place).filter(|work| !work.metadata.is_deleting());
-    let stored: Option<Value> = work.and_then(|work| work.spec.workload.manifests.first()?.parse().ok());
-    let (before, mut remark) = (stored.clone().map(copy::user_content), None);
-    let (action, mut before, mut after, strategy) = match fate {
+/// The change from a copy's stored Work to the planned copy, if there is one. Every edit changes the control plane's
+/// own labels and annotations, so they are shown only with `shows_system_metadata`, and only when nothing else differs.
+fn change(
+    objects: &HubObjects,
+    copy_key: &CopyKey,
+    planned: &PlannedCopy,
+    shows_system_metadata: bool,
+) -> Option<Change> {
+    let work = objects.works.get(copy_key).filter(|work| !work.metadata.is_deleting());
+    let stored = work.and_then(|work| work::manifest_of(work));
+    let before = stored.clone().map(copy::user_content);
+    let mut remark = None;
+    let (action, mut before, mut after, mut strategy) = match planned {
         PlannedCopy::Withdrawn => (Action::Delete, before, None, None),
         PlannedCopy::Released => (Action::Release, before.clone(), before, None),
         PlannedCopy::Placed { manifest, strategy } => {
-            remark = work.zip(stored.as_ref()).and_then(|(work, stored)| unblocked(work, stored, manifest));
+            remark = work.zip(stored.as_ref()).and_then(|(work, stored)| unblocking_reason(work, stored, manifest));
             match Some(copy::user_content(manifest.clone())) {
                 after if before.is_none() => (Action::Create, None, after, None),
                 after if remark.is_some() => (Action::Update, None, after, None),
                 after if after != before => (Action::Update, before, after, strategy.clone()),
-                _ if marks_count && strategy.is_none() && stored.as_ref() != Some(manifest) => {
+                _ if shows_system_metadata && strategy.is_none() && stored.as_ref() != Some(manifest) => {
                     (Action::Update, stored, Some(manifest.clone()), None)
                 }
                 _ => return None,
             }
         }
     };
-    let strategy = strategy.filter(|_| before.iter().zip(&after).any(|(old, new)| is_more_than_scaling(old, new)));
-    secrecy::hide(&mut before, &mut after);
+    // Scaling is not staged, so only an update of something else waits for the strategy.
+    let is_staged = matches!((&before, &after), (Some(old), Some(new)) if is_more_than_scaling(old, new));
+    if !is_staged {
+        strategy = None;
+    }
+    secret_mask::mask_values(&mut before, &mut after);
     let object = ObjectId::of(before.as_ref().or(after.as_ref())?);
-    Some(Change { cluster: place.cluster.clone(), action, object, strategy, remark, before, after })
+    Some(Change { cluster: copy_key.cluster.clone(), action, object, strategy, remark, before, after })
 }
 
 fn is_more_than_scaling(old: &Value, new: &Value) -> bool {

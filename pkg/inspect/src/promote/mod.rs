@@ -1,7 +1,7 @@
 //! Takes an object that runs in a member onto the hub, without restarting it.
 //!
-//! A copy is adopted when it bears its template's UID, so nothing else in the member is ever overwritten. Before any
-//! write, a forecast shows that the manifest would equal what runs.
+//! The hub adopts only an object that is annotated with its template's UID, so nothing else in the member is
+//! overwritten. Before any write, a simulation checks that the rendered manifest would equal the running object.
 
 mod adoption;
 mod related;
@@ -29,9 +29,9 @@ pub use self::related::LeftBehind;
 use crate::{
     Error, Reader,
     forecast::{Forecast, PlannedCopy},
+    hub_objects::{CopyKey, HubObjects, ObjectKey},
     plan::preview,
     reader::id_of,
-    reading::{Address, HubReading, Place},
 };
 
 pub struct Request {
@@ -41,7 +41,7 @@ pub struct Request {
     pub policy_name: Option<String>,
 }
 
-/// What is to be done. Carrying it out again after an interruption finishes it.
+/// The steps of a promotion. Applying it again after an interruption finishes it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Promotion {
@@ -50,11 +50,12 @@ pub struct Promotion {
     pub adoptees: Vec<Adoptee>,
     pub policy: Value,
     pub is_policy_on_hub: bool,
-    /// Whether an autoscaler in the member keeps its say over the replicas.
+    /// Whether the template is labelled to leave its replicas to an autoscaler in the member.
     pub retains_replicas: bool,
     pub left_behind: Vec<LeftBehind>,
 }
 
+/// An object in the member that the hub is to adopt.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Adoptee {
@@ -69,7 +70,7 @@ pub struct Adoptee {
     running: Value,
 }
 
-/// With the credentials that the hub has for a push member.
+/// Connects to a push member with the credentials that the hub has for it.
 pub async fn connect(hub: &Reader, name: &str) -> Result<Reader, Error> {
     let cluster = require_cluster(hub, name).await?;
     let refusal = |cause: String| {
@@ -78,13 +79,14 @@ pub async fn connect(hub: &Reader, name: &str) -> Result<Reader, Error> {
     if cluster.spec.sync_mode == SyncMode::Pull {
         return Err(refusal("it is in pull mode".into()));
     }
-    let (endpoint, mut secret) = (Endpoint::of(&cluster.spec), None);
-    if let Some(it) = &endpoint.secret {
-        secret =
-            hub.get::<Secret>(&id_of::<Secret>(&it.namespace, &it.name)).await.map_err(|it| refusal(it.to_string()))?;
+    let endpoint = Endpoint::of(&cluster.spec);
+    let mut secret = None;
+    if let Some(reference) = &endpoint.secret {
+        let id = id_of::<Secret>(&reference.namespace, &reference.name);
+        secret = hub.get::<Secret>(&id).await.map_err(|error| refusal(error.to_string()))?;
     }
-    let (config, headers) =
-        (endpoint.config(secret.as_ref()).await.map_err(refusal)?, endpoint.proxy_headers().map_err(refusal)?);
+    let config = endpoint.config(secret.as_ref()).await.map_err(refusal)?;
+    let headers = endpoint.proxy_headers().map_err(refusal)?;
     let connection = Connection::with_proxy_headers(&config, headers, None, Fence::open());
     Reader::new(name, connection.map_err(|error| refusal(error.to_string()))?).await
 }
@@ -94,7 +96,7 @@ async fn require_cluster(hub: &Reader, name: &str) -> Result<Cluster, Error> {
     hub.get(&id).await?.ok_or_else(|| Error::NotFound { server: hub.name.clone(), object: id.into() })
 }
 
-/// It writes nothing.
+/// Works out a promotion, and checks that it would change nothing that runs. It writes nothing.
 pub async fn prepare(hub: &Reader, member: &Reader, settings: &Settings, request: Request) -> Result<Promotion, Error> {
     let Request { cluster, object: mut id, with_dependencies, policy_name } = request;
     let identity = require_cluster(hub, &cluster).await?.spec.id;
@@ -114,15 +116,15 @@ pub async fn prepare(hub: &Reader, member: &Reader, settings: &Settings, request
         return Err(Error::Refused(format!("{id} is of a kind or in a namespace that is never propagated")));
     }
 
-    let mut reading = HubReading::read(hub, settings, &id.namespace).await?;
-    let view = reading.snapshot()?;
+    let mut objects = HubObjects::read(hub, settings, &id.namespace).await?;
+    let view = objects.snapshot()?;
     let related = related::find(member, &view, &running, with_dependencies).await?;
-    let mut adoptees = Vec::from_iter(namespace(member, &reading, &id.namespace).await?);
+    let mut adoptees = Vec::from_iter(namespace(member, &objects, &id.namespace).await?);
     for object in related.dependencies.iter().chain([&running]) {
         let mut template = copy::user_content(object.clone());
-        object
-            .annotation(annotation::LAST_APPLIED)
-            .inspect(|note| template.set_mark(Marks::Annotations, annotation::LAST_APPLIED, note));
+        if let Some(last_applied) = object.annotation(annotation::LAST_APPLIED) {
+            template.set_mark(Marks::Annotations, annotation::LAST_APPLIED, last_applied);
+        }
         if related.is_autoscaled && object == &running {
             template.set_mark(Marks::Labels, label::RETAIN_REPLICAS, "true");
         }
@@ -130,24 +132,24 @@ pub async fn prepare(hub: &Reader, member: &Reader, settings: &Settings, request
     }
     let policy = policy(&id, &cluster, policy_name, with_dependencies);
     let stored: Option<Value> = hub.get(&ObjectId::of(&policy)).await?;
-    if stored.as_ref().is_some_and(|it| !names(it, &id)) {
+    if stored.as_ref().is_some_and(|stored| !selects_by_name(stored, &id)) {
         return Err(Error::Refused(format!("{} is for something else; pass --policy-name", ObjectId::of(&policy))));
     }
     let promotion = Promotion {
         is_policy_on_hub: stored.is_some(),
-        retains_replicas: related.is_autoscaled && adoptees.last().is_some_and(|it| !it.is_on_hub),
+        retains_replicas: related.is_autoscaled && adoptees.last().is_some_and(|adoptee| !adoptee.is_on_hub),
         left_behind: related.left_behind,
         cluster,
         adoptees,
         policy,
     };
-    promotion.rehearse(&mut reading, stored, [&running].into_iter().chain(&related.dependencies)).await?;
+    promotion.verify(&mut objects, stored, [&running].into_iter().chain(&related.dependencies)).await?;
     Ok(promotion)
 }
 
-fn names(policy: &Value, id: &ObjectId) -> bool {
+fn selects_by_name(policy: &Value, id: &ObjectId) -> bool {
     let mut selectors = policy["spec"]["resourceSelectors"].as_array().into_iter().flatten();
-    selectors.any(|it| it.gvk() == id.gvk && it["name"] == id.name.as_str())
+    selectors.any(|selector| selector.gvk() == id.gvk && selector["name"] == id.name.as_str())
 }
 
 fn policy(id: &ObjectId, cluster: &str, name: Option<String>, with_dependencies: bool) -> Value {
@@ -163,27 +165,31 @@ fn policy(id: &ObjectId, cluster: &str, name: Option<String>, with_dependencies:
     }})
 }
 
-/// The hub gets the name alone, since it sends a namespace to every cluster. The member keeps its own labels.
-async fn namespace(member: &Reader, reading: &HubReading<'_>, name: &str) -> Result<Option<Adoptee>, Error> {
+/// The workload's namespace, if it has to be adopted too. Its template has only a name, because the hub sends a
+/// namespace to every cluster. The member keeps its own labels.
+async fn namespace(member: &Reader, objects: &HubObjects<'_>, name: &str) -> Result<Option<Adoptee>, Error> {
     if name.is_empty() {
         return Ok(None);
     }
     let bare = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-    let (object, stored) = (ObjectId::of(&bare), reading.namespace(name));
-    let is_unfinished = stored.is_some_and(|it| it.annotation(annotation::PROMOTING).is_some());
-    let spreads = reading.settings.syncs_namespaces && reading.settings.scope.auto_propagates(stored.unwrap_or(&bare));
-    if !is_unfinished && !spreads && stored.is_some() {
+    let object = ObjectId::of(&bare);
+    let stored = objects.namespace(name);
+    let is_unfinished = stored.is_some_and(|stored| stored.annotation(annotation::PROMOTING).is_some());
+    let is_propagated =
+        objects.settings.syncs_namespaces && objects.settings.scope.auto_propagates(stored.unwrap_or(&bare));
+    if !is_unfinished && !is_propagated && stored.is_some() {
         return Ok(None);
     }
     let running = member.require(&object).await?;
-    let is_adopted = (copy::is_managed(&running) && stored.is_some()) || !reading.settings.syncs_namespaces;
+    let is_adopted = (copy::is_managed(&running) && stored.is_some()) || !objects.settings.syncs_namespaces;
     Ok(Some(Adoptee { object, is_on_hub: stored.is_some(), is_adopted, template: bare, running }))
 }
 
 async fn adoptee(hub: &Reader, cluster: &str, running: &Value, template: Value) -> Result<Adoptee, Error> {
     let object = ObjectId::of(running);
     let stored: Option<Value> = hub.get(&object).await?;
-    let is_ours = stored.as_ref().is_some_and(|it| running.annotation(annotation::TEMPLATE_UID) == Some(it.uid()));
+    let is_ours =
+        stored.as_ref().is_some_and(|stored| running.annotation(annotation::TEMPLATE_UID) == Some(stored.uid()));
     if copy::is_managed(running) && !is_ours {
         return Err(Error::Refused(format!("{object} in {cluster} is managed by another hub, or by a Work")));
     }
@@ -197,27 +203,30 @@ async fn adoptee(hub: &Reader, cluster: &str, running: &Value, template: Value) 
 }
 
 impl Promotion {
-    /// Refuses unless each copy would stay as it is, labels and annotations aside. The first is the new policy's to claim.
-    async fn rehearse(
+    /// Simulates the promotion, and refuses it if any running object would change outside its metadata. The first of
+    /// `running` is the promoted object, which the new policy must be the one to claim.
+    async fn verify(
         &self,
-        reading: &mut HubReading<'_>,
+        objects: &mut HubObjects<'_>,
         policy: Option<Value>,
         running: impl Iterator<Item = &Value>,
     ) -> Result<(), Error> {
         let mut policy = match policy {
             Some(stored) => stored,
-            None => preview::creation(reading.hub, &self.policy).await?,
+            None => preview::dry_run_create(objects.reader, &self.policy).await?,
         };
         policy.remove_at(&["spec", "suspension"]);
-        reading.read_bindings().await?;
-        reading.put(policy);
-        for adoptee in self.adoptees.iter().filter(|it| !it.is_on_hub) {
-            reading.put(preview::creation(reading.hub, &adoptee.template).await?);
+        objects.read_bindings().await?;
+        objects.put(policy);
+        for adoptee in self.adoptees.iter().filter(|adoptee| !adoptee.is_on_hub) {
+            objects.put(preview::dry_run_create(objects.reader, &adoptee.template).await?);
         }
-        let forecast = Forecast::of(reading).await?;
-        let (cluster, policy) = (&self.cluster, ObjectId::of(&self.policy).to_string());
+        let forecast = Forecast::of(objects).await?;
+        let cluster = &self.cluster;
+        let policy = ObjectId::of(&self.policy).to_string();
         for (index, object) in running.enumerate() {
-            let (id, address) = (ObjectId::of(object), Address::of(object));
+            let id = ObjectId::of(object);
+            let key = ObjectKey::of(object);
             let refuse = |cause: String| Err(Error::Refused(format!("nothing was changed, because {cause}")));
             if copy::is_managed(object) {
                 continue;
@@ -225,13 +234,13 @@ impl Promotion {
             if let Some(note) = forecast.notes.iter().find(|note| note.object.same_object(&id)) {
                 return refuse(format!("{id} would not be adopted: {}", note.text));
             }
-            let claim = forecast.bindings.get(&address).and_then(|it| Claim::read(&it.metadata));
+            let claim = forecast.bindings.get(&key).and_then(|binding| Claim::read(&binding.metadata));
             if let Some(rival) = claim.filter(|claim| index == 0 && claim.to_string() != policy) {
                 return refuse(format!("{rival} would claim {id}; narrow that policy first"));
             }
-            let is_new = self.adoptees.iter().any(|it| !it.is_on_hub && it.object == id);
+            let is_new = self.adoptees.iter().any(|adoptee| !adoptee.is_on_hub && adoptee.object == id);
             if let Some(other) =
-                forecast.copies.keys().find(|it| is_new && it.object == address && it.cluster != *cluster)
+                forecast.copies.keys().find(|copy| is_new && copy.object == key && copy.cluster != *cluster)
             {
                 return refuse(format!(
                     "a policy on the hub would send {id} to {} too; narrow it first",
@@ -239,7 +248,7 @@ impl Promotion {
                 ));
             }
             let Some(PlannedCopy::Placed { manifest, .. }) =
-                forecast.copies.get(&Place { cluster: cluster.clone(), object: address })
+                forecast.copies.get(&CopyKey { cluster: cluster.clone(), object: key })
             else {
                 return refuse(format!("{id} would not be placed in {cluster}; a workload needs at least one replica"));
             };

@@ -1,4 +1,4 @@
-//! How a fleet, a workload or a policy stands, by what the manager has reported.
+//! The status of the fleet, a workload or a policy, from what the manager has reported.
 
 mod policy;
 mod workload;
@@ -11,6 +11,7 @@ use keelson_api::{
 };
 use keelson_core::{
     binding,
+    cluster::is_ready,
     object::{ObjectId, meta::MetaExt},
     work::render,
 };
@@ -22,9 +23,9 @@ pub use self::{
 };
 use crate::{
     Error, Reader,
-    error::unless_forbidden,
-    reader::{gvk_of, within},
-    reading::Address,
+    error::default_if_forbidden,
+    hub_objects::ObjectKey,
+    reader::{gvk_of, in_namespace},
 };
 
 #[derive(Default, Serialize)]
@@ -59,39 +60,39 @@ impl ClusterStatus {
         Self {
             name: cluster.metadata.name.clone().unwrap_or_default(),
             mode: cluster.spec.sync_mode,
-            is_ready: ready.is_some_and(|it| it.is_true()),
+            is_ready: is_ready(cluster),
             is_leaving: cluster.metadata.is_deleting(),
-            version: cluster.status.as_ref().map(|it| it.kubernetes_version.clone()).unwrap_or_default(),
+            version: cluster.status.as_ref().map(|status| status.kubernetes_version.clone()).unwrap_or_default(),
             reason: match ready {
                 Some(ready) if ready.is_true() => String::new(),
                 Some(ready) => ready.message.clone(),
                 None => "no report yet".into(),
             },
-            taints: cluster.spec.taints.iter().map(|it| format!("{}:{:?}", it.key, it.effect)).collect(),
+            taints: cluster.spec.taints.iter().map(|taint| format!("{}:{:?}", taint.key, taint.effect)).collect(),
         }
     }
 }
 
-/// Of one namespace, or with an empty one of the whole hub.
+/// The status of one namespace, or of the whole hub if `namespace` is empty.
 pub async fn overview(hub: &Reader, namespace: &str) -> Result<Report, Error> {
-    let mut report = placed(hub, namespace).await?;
+    let mut report = clusters_and_workloads(hub, namespace).await?;
     report.policies = policy::count(hub, namespace, None, &mut report.gaps).await?;
     Ok(report)
 }
 
-/// Of a policy and what it has claimed, of a Cluster and what it holds, or of a template.
+/// The status of a policy and its templates, of a Cluster and its copies, or of one template.
 pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
     let mut report = Report::default();
     match (id.gvk.group(), id.gvk.kind.as_str()) {
         ("policy.karmada.io", "PropagationPolicy" | "ClusterPropagationPolicy") => {
             hub.require(id).await?;
-            report = Report { clusters: Vec::new(), ..placed(hub, &id.namespace).await? };
+            report = Report { clusters: Vec::new(), ..clusters_and_workloads(hub, &id.namespace).await? };
             report.policies = policy::count(hub, &id.namespace, Some(id), &mut report.gaps).await?;
             report.workloads.retain(|workload| workload.policy == Some(id.to_string()));
         }
         ("cluster.karmada.io", "Cluster") => {
             hub.require(id).await?;
-            report = placed(hub, "").await?;
+            report = clusters_and_workloads(hub, "").await?;
             report.clusters.retain(|cluster| cluster.name == id.name);
             report.workloads.iter_mut().for_each(|workload| workload.copies.retain(|copy| copy.cluster == id.name));
             report.workloads.retain(|workload| !workload.copies.is_empty());
@@ -102,8 +103,9 @@ pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
 }
 
 pub(crate) async fn workload(hub: &Reader, id: &ObjectId, gaps: &mut Vec<String>) -> Result<Workload, Error> {
-    let (clusters, binding) = (clusters(hub, gaps).await?, hub.binding_of(id).await?);
-    let works = unless_forbidden(hub.works_of(id, binding.as_ref()).await, gaps)?;
+    let clusters = clusters(hub, gaps).await?;
+    let binding = hub.binding_of(id).await?;
+    let works = default_if_forbidden(hub.works_of(id, binding.as_ref()).await, gaps)?;
     if binding.is_none() && works.is_empty() {
         hub.require(id).await?;
     }
@@ -111,33 +113,36 @@ pub(crate) async fn workload(hub: &Reader, id: &ObjectId, gaps: &mut Vec<String>
 }
 
 async fn clusters(hub: &Reader, gaps: &mut Vec<String>) -> Result<Vec<ClusterStatus>, Error> {
+    // Fails if the server is not a hub, where the report would otherwise just be empty.
     hub.api(&gvk_of::<Work>())?;
-    Ok(unless_forbidden(hub.all::<Cluster>(within("")).await, gaps)?.iter().map(ClusterStatus::of).collect())
+    Ok(default_if_forbidden(hub.all::<Cluster>(in_namespace("")).await, gaps)?.iter().map(ClusterStatus::of).collect())
 }
 
-/// With no policies.
-async fn placed(hub: &Reader, namespace: &str) -> Result<Report, Error> {
+/// A report of the clusters and the workloads. Its list of policies is left empty.
+async fn clusters_and_workloads(hub: &Reader, namespace: &str) -> Result<Report, Error> {
     let mut gaps = Vec::new();
-    let (clusters, bindings) = (clusters(hub, &mut gaps).await?, hub.bindings(namespace).await?);
-    let works = unless_forbidden(hub.all::<Work>(within("")).await, &mut gaps)?;
+    let clusters = clusters(hub, &mut gaps).await?;
+    let bindings = hub.bindings(namespace).await?;
+    let works = default_if_forbidden(hub.all::<Work>(in_namespace("")).await, &mut gaps)?;
 
     let mut entries = BTreeMap::new();
     let mut template_of = HashMap::new();
     for binding in &bindings {
         let id = ObjectId::from(&binding.spec.resource);
         template_of.extend(binding::id(&binding.metadata).map(|key| (key, id.clone())));
-        entries.insert(Address::from(&id), (id, Some(binding), Vec::new()));
+        entries.insert(ObjectKey::from(&id), (id, Some(binding), Vec::new()));
     }
     for work in &works {
         let template = render::binding_id(&work.metadata)
             .and_then(|id| template_of.get(id).cloned().or_else(|| render::object_of(work)));
         if let Some(id) = template.filter(|id| namespace.is_empty() || id.namespace == namespace) {
-            entries.entry(Address::from(&id)).or_insert((id, None, Vec::new())).2.push(work);
+            let (_, _, its_works) = entries.entry(ObjectKey::from(&id)).or_insert((id, None, Vec::new()));
+            its_works.push(work);
         }
     }
     let mut workloads: Vec<_> =
         entries.into_values().map(|(id, binding, works)| Workload::new(id, binding, &works, &clusters)).collect();
-    // A dependency that nothing needs any more keeps its binding.
+    // A dependency that nothing needs any more keeps its binding, but isn't shown.
     workloads.retain(|workload| workload.policy.is_some() || !workload.copies.is_empty());
     workloads.sort_by(|a, b| {
         a.object.namespace.cmp(&b.object.namespace).then_with(|| a.object.gvk.kind.cmp(&b.object.gvk.kind))

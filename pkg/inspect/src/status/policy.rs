@@ -1,4 +1,4 @@
-//! What each policy selects, and how much of that it has.
+//! Counts the templates that each policy selects, has claimed, and has lost to another policy.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,8 +18,8 @@ use serde_json::Value;
 
 use crate::{
     Error, Reader,
-    error::unless_forbidden,
-    reader::{gvk_of, key_of, within},
+    error::default_if_forbidden,
+    reader::{gvk_of, in_namespace, key_of},
 };
 
 #[derive(Serialize)]
@@ -34,10 +34,12 @@ pub struct PolicyStatus {
     pub lost: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub losses: Vec<Loss>,
+    /// Why the policy is invalid, or which of its kinds the hub doesn't serve.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
 }
 
+/// A template that the policy selects and another policy has claimed.
 #[derive(Serialize)]
 pub struct Loss {
     pub object: ObjectId,
@@ -52,9 +54,9 @@ pub(super) async fn count(
     only: Option<&ObjectId>,
     gaps: &mut Vec<String>,
 ) -> Result<Vec<PolicyStatus>, Error> {
-    let mut stored = unless_forbidden(hub.all::<PropagationPolicy>(within(namespace)).await, gaps)?;
-    stored.extend(unless_forbidden(
-        hub.list(&gvk_of::<ClusterPropagationPolicy>(), within(""), Detail::Whole).await,
+    let mut stored = default_if_forbidden(hub.all::<PropagationPolicy>(in_namespace(namespace)).await, gaps)?;
+    stored.extend(default_if_forbidden(
+        hub.list(&gvk_of::<ClusterPropagationPolicy>(), in_namespace(""), Detail::Whole).await,
         gaps,
     )?);
     let policies = MemoryCache::new(index::policies::index_keys);
@@ -62,14 +64,19 @@ pub(super) async fn count(
         policies.insert(&Key::of(&policy), Policy::new(policy));
     }
     let scope = hub.settings().await?.unwrap_or_default().scope;
-    let (mut rows, mut kinds) = (BTreeMap::new(), BTreeSet::new());
+    let mut rows = BTreeMap::new();
+    let mut kinds = BTreeSet::new();
     for policy in policies.all() {
         let key = Key::of(&policy.stored);
         if only.is_some_and(|only| key_of(only) != key) {
             continue;
         }
-        let gvks: Vec<_> =
-            policy.spec.resource_selectors.iter().map(|it| Gvk::new(&it.api_version, &it.kind)).collect();
+        let gvks: Vec<_> = policy
+            .spec
+            .resource_selectors
+            .iter()
+            .map(|selector| Gvk::new(&selector.api_version, &selector.kind))
+            .collect();
         let unserved = gvks.iter().find(|gvk| matches!(hub.served(gvk), Ok(None)));
         let fault = policy.validity.as_ref().err().map(ToString::to_string);
         let row = PolicyStatus {
@@ -86,20 +93,25 @@ pub(super) async fn count(
         kinds.extend(gvks.into_iter().filter(|gvk| !scope.skips_kind(gvk)));
     }
     for gvk in kinds {
-        let templates: Vec<Value> = unless_forbidden(hub.list(&gvk, within(namespace), Detail::Metadata).await, gaps)?;
-        for template in templates.iter().filter(|it| !scope.skips_object(it)) {
-            let (object, claim) = (Selectable::of(template), Claim::read(&meta::of(template)));
+        let templates: Vec<Value> =
+            default_if_forbidden(hub.list(&gvk, in_namespace(namespace), Detail::Metadata).await, gaps)?;
+        for template in templates.iter().filter(|template| !scope.skips_object(template)) {
+            let object = Selectable::of(template);
+            if !namespace.is_empty() && object.namespace != namespace {
+                continue;
+            }
+            let claim = Claim::read(&meta::of(template));
             let holder = claim.and_then(|claim| policies.get(&key_of_policy(&claim)));
-            let is_in_view = namespace.is_empty() || object.namespace == namespace;
+
             let candidates = policies.find(&index::policies::may_select(&object));
-            for policy in candidates.iter().filter(|policy| is_in_view && policy.selects(&object).is_some()) {
+            for policy in candidates.iter().filter(|policy| policy.selects(&object).is_some()) {
                 let Some(row) = rows.get_mut(&Key::of(&policy.stored)) else { continue };
                 row.matched += 1;
                 match &holder {
                     Some(holder) if holder.claim == policy.claim => row.won += 1,
                     Some(holder) => {
                         let reason = WinReason::between(holder, policy, &object)
-                            .map_or("is valid".into(), |edge| edge.to_string());
+                            .map_or("is valid".into(), |reason| reason.to_string());
                         row.lost += 1;
                         row.losses.push(Loss {
                             object: ObjectId::of(template),
@@ -112,7 +124,7 @@ pub(super) async fn count(
             }
         }
     }
-    // A cluster-scoped policy that has nothing to do with a namespace is not its business.
+    // A namespace's report leaves out the ClusterPropagationPolicies that select nothing in it.
     rows.retain(|key, row| namespace.is_empty() || key.is_namespaced() || row.matched > 0);
     Ok(rows.into_values().collect())
 }

@@ -1,22 +1,22 @@
-//! One template and its copies.
+//! The status of one template and of its copies.
 
 use std::collections::BTreeSet;
 
 use keelson_api::work::{AggregatedStatusItem, DRIFTED, ResourceBinding, SCHEDULED, Work};
 use keelson_core::{
     binding,
-    object::{ObjectId, meta::MetaExt, names::cluster_of},
+    object::{ObjectId, meta::MetaExt},
     policy::claim::Claim,
     rollout::{self, Phase, Rollout},
     status::{self, ClusterReport},
-    work::render,
+    work::{self, render},
 };
 use serde::Serialize;
 use serde_json::Value;
 
 use super::ClusterStatus;
 
-/// From best to worst.
+/// Ordered from best to worst. A workload takes the worst of its own state and its copies'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum State {
     Healthy,
@@ -39,11 +39,11 @@ pub struct Workload {
     #[serde(flatten)]
     pub object: ObjectId,
     pub state: State,
-    /// About the workload as a whole.
+    /// The reason for a state that concerns the whole workload, such as its scheduling or its rollout.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
     pub policy: Option<String>,
-    /// The bindings that take it along.
+    /// The bindings that have it as a dependency.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needed_by: Vec<String>,
     pub copies: Vec<CopyStatus>,
@@ -59,7 +59,7 @@ pub struct CopyStatus {
     pub desired: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ready: Option<i64>,
-    /// In the member's own words, where it has any.
+    /// The reason for the state. It is the member's own message, if there is one.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,26 +73,34 @@ impl Workload {
         works: &[&Work],
         clusters: &[ClusterStatus],
     ) -> Self {
-        fn home(work: &Work) -> &str {
-            work.metadata.namespace.as_deref().and_then(cluster_of).unwrap_or_default()
+        let targets =
+            binding.iter().flat_map(|binding| binding::targets(&binding.spec)).map(|target| target.name.as_str());
+        let items =
+            binding.and_then(|binding| binding.status.as_ref()).map_or(&[][..], |status| &status.aggregated_status);
+        let mut names: BTreeSet<_> = targets.collect();
+        names.extend(works.iter().map(|work| cluster_name(work)));
+        // The user may not be allowed to list Works. The binding's status then says where the copies are.
+        if works.is_empty() {
+            names.extend(items.iter().map(|item| item.cluster_name.as_str()));
         }
-        let targets = binding.iter().flat_map(|it| binding::targets(&it.spec)).map(|it| it.name.as_str());
-        let items = binding.and_then(|it| it.status.as_ref()).map_or(&[][..], |it| &it.aggregated_status);
-        let reporting = items.iter().map(|item| item.cluster_name.as_str()).filter(|_| works.is_empty());
-        let names: BTreeSet<_> = targets.chain(works.iter().map(|work| home(work))).chain(reporting).collect();
         let copy = |name: &str| {
-            let work =
-                works.iter().copied().filter(|work| home(work) == name).min_by_key(|it| it.metadata.is_deleting());
-            let (cluster, item) =
-                (clusters.iter().find(|it| it.name == name), items.iter().find(|it| it.cluster_name == name));
-            Evidence { name, binding, work, cluster, item }.status()
+            let work = works
+                .iter()
+                .copied()
+                .filter(|work| cluster_name(work) == name)
+                .min_by_key(|work| work.metadata.is_deleting());
+            let cluster = clusters.iter().find(|cluster| cluster.name == name);
+            let item = items.iter().find(|item| item.cluster_name == name);
+            CopySources { name, binding, work, cluster, item }.status()
         };
         let copies: Vec<_> = names.into_iter().map(copy).collect();
 
-        let rollout = binding.and_then(|it| Rollout::read(&it.metadata));
-        let scheduled = binding.and_then(|it| it.status.as_ref()?.conditions.get(SCHEDULED));
-        let (own, reason) = match (scheduled.filter(|it| it.reason != "Success"), &rollout) {
-            (Some(it), _) => (if it.is_true() { State::Pending } else { State::Unplaced }, it.message.clone()),
+        let rollout = binding.and_then(|binding| Rollout::read(&binding.metadata));
+        let scheduled = binding.and_then(|binding| binding.status.as_ref()?.conditions.get(SCHEDULED));
+        let (own, reason) = match (scheduled.filter(|condition| condition.reason != "Success"), &rollout) {
+            (Some(condition), _) => {
+                (if condition.is_true() { State::Pending } else { State::Unplaced }, condition.message.clone())
+            }
             (_, Some(Rollout { phase: Phase::Progressing, message, .. })) => (State::RollingOut, message.clone()),
             (_, Some(Rollout { phase: Phase::Halted, message, .. })) => (State::Halted, message.clone()),
             (_, Some(Rollout { phase: Phase::RolledBack, message, .. })) => (State::RolledBack, message.clone()),
@@ -102,13 +110,19 @@ impl Workload {
         };
         // A copy that a rollout is updating is expected to be unhealthy for a while.
         let is_updating = |copy: &CopyStatus| {
-            let step = rollout.as_ref().filter(|_| own == State::RollingOut).and_then(|it| it.step(&copy.cluster));
-            copy.state == State::Unhealthy && step.is_some_and(|step| step.state == rollout::State::Updating)
+            let step = rollout.as_ref().and_then(|rollout| rollout.step(&copy.cluster));
+            own == State::RollingOut
+                && copy.state == State::Unhealthy
+                && step.is_some_and(|step| step.state == rollout::State::Updating)
         };
         Self {
             state: copies.iter().filter(|copy| !is_updating(copy)).map(|copy| copy.state).fold(own, State::max),
-            policy: binding.and_then(|it| Claim::read(&it.metadata)).map(|claim| claim.to_string()),
-            needed_by: binding.iter().flat_map(|it| &it.spec.required_by).map(|parent| parent.name.clone()).collect(),
+            policy: binding.and_then(|binding| Claim::read(&binding.metadata)).map(|claim| claim.to_string()),
+            needed_by: binding
+                .iter()
+                .flat_map(|binding| &binding.spec.required_by)
+                .map(|parent| parent.name.clone())
+                .collect(),
             object,
             reason,
             copies,
@@ -117,8 +131,12 @@ impl Workload {
     }
 }
 
-/// What there is to go by for one cluster. Works and Clusters may be out of the reader's reach.
-struct Evidence<'a> {
+fn cluster_name(work: &Work) -> &str {
+    work::cluster_of(work).unwrap_or_default()
+}
+
+/// The objects from which one copy's status is derived. The user may not be allowed to read Works or Clusters.
+struct CopySources<'a> {
     name: &'a str,
     binding: Option<&'a ResourceBinding>,
     work: Option<&'a Work>,
@@ -126,7 +144,7 @@ struct Evidence<'a> {
     item: Option<&'a AggregatedStatusItem>,
 }
 
-impl Evidence<'_> {
+impl CopySources<'_> {
     fn status(&self) -> CopyStatus {
         let is_ready = self.cluster.is_none_or(|cluster| cluster.is_ready);
         let source = ClusterReport {
@@ -137,17 +155,21 @@ impl Evidence<'_> {
             failure: None,
             is_held: false,
         };
-        // Only the binding knows why a Work could not be made. For the rest, the Work is the more recent.
+        // Only the binding's status says why a Work could not be rendered. For everything else, the Work is more
+        // recent.
         let failed = self.item.filter(|item| !item.applied_message.is_empty() || self.work.is_none());
         let item = failed.cloned().unwrap_or_else(|| source.item());
-        let drift =
-            self.work.and_then(|work| work.status.as_ref()?.conditions.get(DRIFTED)).map(|it| it.message.clone());
-        let (state, reason) = match (self.removal(), self.cluster.filter(|_| !is_ready)) {
+        let drift = self
+            .work
+            .and_then(|work| work.status.as_ref()?.conditions.get(DRIFTED))
+            .map(|condition| condition.message.clone());
+        let unready_cluster = self.cluster.filter(|cluster| !cluster.is_ready);
+        let (state, reason) = match (self.removal(), unready_cluster) {
             (Some(removal), None) => (State::Removing, removal),
             (Some(removal), Some(_)) => (State::Removing, format!("{removal}, and the cluster is not Ready")),
             (None, Some(cluster)) => (State::Unreachable, cluster.reason.clone()),
             _ if !item.applied_message.is_empty() => (State::Failed, item.applied_message.clone()),
-            _ if self.binding.is_some_and(|it| binding::is_suspended(&it.spec, self.name)) => {
+            _ if self.binding.is_some_and(|binding| binding::is_suspended(&binding.spec, self.name)) => {
                 (State::Suspended, "dispatching is suspended".into())
             }
             _ if !item.applied || (self.work.is_some() && status::summarize(&[source]).awaits_reports) => {
@@ -157,14 +179,19 @@ impl Evidence<'_> {
             _ => (if drift.is_some() { State::Drifted } else { State::Healthy }, String::new()),
         };
         let (desired, ready) = self.counts(&item);
-        CopyStatus { cluster: self.name.into(), state, desired, ready: ready.filter(|_| is_ready), reason, drift }
+        // The last count from a cluster that isn't Ready may be stale.
+        let ready = if is_ready { ready } else { None };
+        CopyStatus { cluster: self.name.into(), state, desired, ready, reason, drift }
     }
 
+    /// Why the copy is being removed, or `None` if it stays.
     fn removal(&self) -> Option<String> {
-        let spec = self.binding.filter(|it| !it.metadata.is_deleting()).map(|it| &it.spec);
-        let task = spec.and_then(|it| it.graceful_eviction_tasks.iter().find(|task| task.from_cluster == self.name));
-        let is_target = spec.is_some_and(|it| binding::targets(it).iter().any(|target| target.name == self.name));
-        let is_bound = self.binding.is_some() || self.work.is_some_and(|it| render::binding_id(&it.metadata).is_some());
+        let spec = self.binding.filter(|binding| !binding.metadata.is_deleting()).map(|binding| &binding.spec);
+        let task =
+            spec.and_then(|spec| spec.graceful_eviction_tasks.iter().find(|task| task.from_cluster == self.name));
+        let is_target = spec.is_some_and(|spec| binding::targets(spec).iter().any(|target| target.name == self.name));
+        let is_bound =
+            self.binding.is_some() || self.work.is_some_and(|work| render::binding_id(&work.metadata).is_some());
         Some(match task {
             _ if self.work.is_some_and(|work| work.metadata.is_deleting()) => {
                 "its deletion is not confirmed yet".into()
@@ -176,14 +203,21 @@ impl Evidence<'_> {
         })
     }
 
+    /// The copy's desired and ready replicas.
     fn counts(&self, item: &AggregatedStatusItem) -> (Option<i64>, Option<i64>) {
         let status: Value = item.status.as_ref().and_then(|status| status.parse().ok()).unwrap_or_default();
         let first = |fields: &[&str]| fields.iter().find_map(|field| status[field].as_i64());
-        let spec = self.binding.map(|it| &it.spec).filter(|spec| render::is_workload(spec));
-        let share = spec.and_then(|it| it.clusters.iter().find(|it| it.name == self.name)).map(|it| it.replicas.into());
+        let spec = self.binding.map(|binding| &binding.spec).filter(|spec| render::is_workload(spec));
+        let target = spec.and_then(|spec| spec.clusters.iter().find(|target| target.name == self.name));
+        let share = target.map(|target| target.replicas.into());
         let desired = first(&["specReplicas", "desiredNumberScheduled"]).or(share);
-        // A count of zero is left out, which only the kinds that Keelson knows can be trusted to mean.
+        // Kubernetes omits a count of zero. A missing ready count is taken as zero only if there is no status yet, or
+        // the status has the usual replica fields.
         let is_counted = first(&["specReplicas", "replicas"]).is_some() || status.is_null();
-        (desired, first(&["readyReplicas", "numberReady"]).or(desired.filter(|_| is_counted).map(|_| 0)))
+        let mut ready = first(&["readyReplicas", "numberReady"]);
+        if ready.is_none() && desired.is_some() && is_counted {
+            ready = Some(0);
+        }
+        (desired, ready)
     }
 }

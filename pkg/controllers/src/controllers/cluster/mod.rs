@@ -176,14 +176,14 @@ fn set_health_taint(cluster: &mut Cluster) -> Option<String> {
         ConditionStatus::False => Some(taint::NOT_READY),
         ConditionStatus::Unknown => Some(taint::UNREACHABLE),
     };
-    let is_health_taint = |it: &Taint| {
-        it.effect == TaintEffect::NoSchedule && [taint::NOT_READY, taint::UNREACHABLE].contains(&it.key.as_str())
+    let is_health_taint = |taint: &Taint| {
+        taint.effect == TaintEffect::NoSchedule && [taint::NOT_READY, taint::UNREACHABLE].contains(&taint.key.as_str())
     };
     let taints = &mut cluster.spec.taints;
-    if taints.iter().filter(|it| is_health_taint(it)).map(|it| it.key.as_str()).eq(wanted) {
+    if taints.iter().filter(|taint| is_health_taint(taint)).map(|taint| taint.key.as_str()).eq(wanted) {
         return None;
     }
-    taints.retain(|it| !is_health_taint(it));
+    taints.retain(|taint| !is_health_taint(taint));
     taints.extend(wanted.map(|key| Taint {
         key: key.into(),
         value: String::new(),

@@ -15,14 +15,18 @@ type ByCluster = Family<[(&'static str, String); 1], Gauge<f64, AtomicU64>>;
 type ReadValue = fn(&ClusterStatus) -> Option<f64>;
 
 const GAUGES: [(&str, &str, ReadValue); 8] = [
-    ("cluster_node_number", "A member's nodes", |it| Some(it.node_summary.as_ref()?.total_num.into())),
-    ("cluster_ready_node_number", "Its nodes that are Ready", |it| Some(it.node_summary.as_ref()?.ready_num.into())),
-    ("cluster_cpu_allocatable_number", "The CPUs that its nodes offer", |it| allocatable(it, "cpu")),
-    ("cluster_memory_allocatable_bytes", "The memory that its nodes offer", |it| allocatable(it, "memory")),
-    ("cluster_pod_allocatable_number", "The pods that its nodes can hold", |it| allocatable(it, "pods")),
-    ("cluster_cpu_allocated_number", "The CPUs that the pods on its nodes ask for", |it| allocated(it, "cpu")),
-    ("cluster_memory_allocated_bytes", "The memory that the pods on its nodes ask for", |it| allocated(it, "memory")),
-    ("cluster_pod_allocated_number", "The unfinished pods on its nodes", |it| allocated(it, "pods")),
+    ("cluster_node_number", "A member's nodes", |status| Some(status.node_summary.as_ref()?.total_num.into())),
+    ("cluster_ready_node_number", "Its nodes that are Ready", |status| {
+        Some(status.node_summary.as_ref()?.ready_num.into())
+    }),
+    ("cluster_cpu_allocatable_number", "The CPUs that its nodes offer", |status| allocatable(status, "cpu")),
+    ("cluster_memory_allocatable_bytes", "The memory that its nodes offer", |status| allocatable(status, "memory")),
+    ("cluster_pod_allocatable_number", "The pods that its nodes can hold", |status| allocatable(status, "pods")),
+    ("cluster_cpu_allocated_number", "The CPUs that the pods on its nodes ask for", |status| allocated(status, "cpu")),
+    ("cluster_memory_allocated_bytes", "The memory that the pods on its nodes ask for", |status| {
+        allocated(status, "memory")
+    }),
+    ("cluster_pod_allocated_number", "The unfinished pods on its nodes", |status| allocated(status, "pods")),
 ];
 
 fn allocatable(status: &ClusterStatus, resource: &str) -> Option<f64> {

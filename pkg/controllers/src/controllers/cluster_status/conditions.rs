@@ -94,11 +94,11 @@ fn list_apis(status: &mut ClusterStatus, catalog: Option<&Catalog>) {
     };
     let known = std::mem::take(&mut status.api_enablements);
     for version in catalog.versions() {
-        let last = known.iter().find(|it| !version.readable && it.group_version == version.api_version).cloned();
+        let last = known.iter().find(|api| !version.readable && api.group_version == version.api_version).cloned();
         let kinds = version
             .kinds
             .iter()
-            .map(|it| ServedResource { name: it.resource.plural.clone(), kind: it.resource.kind.clone() });
+            .map(|served| ServedResource { name: served.resource.plural.clone(), kind: served.resource.kind.clone() });
         let mut listed = last.unwrap_or_else(|| ApiEnablement {
             group_version: version.api_version.clone(),
             resources: kinds.collect(),
@@ -108,7 +108,7 @@ fn list_apis(status: &mut ClusterStatus, catalog: Option<&Catalog>) {
     }
     status.api_enablements.sort_by(|a, b| a.group_version.cmp(&b.group_version));
     let unreadable: Vec<&str> =
-        catalog.versions().filter(|it| !it.readable).map(|it| it.api_version.as_str()).collect();
+        catalog.versions().filter(|version| !version.readable).map(|version| version.api_version.as_str()).collect();
     if unreadable.is_empty() {
         let condition = Condition::new(COMPLETE_API_ENABLEMENTS, true, "Complete", "Every API group was read.");
         status.conditions.set_unless_equivalent(condition, Time::now());

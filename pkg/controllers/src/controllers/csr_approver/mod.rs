@@ -111,7 +111,7 @@ impl Controller for CsrApprover {
             Task::Provision(key) => {
                 let cluster = self.hub.clusters.get(key);
                 if let Some(cluster) =
-                    cluster.filter(|it| registration::has_managed_rbac(it) && !it.metadata.is_deleting())
+                    cluster.filter(|cluster| registration::has_managed_rbac(cluster) && !cluster.metadata.is_deleting())
                 {
                     access::provision(&self.hub, &cluster).await?;
                 }

@@ -128,7 +128,8 @@ impl ScaleTargetMarker {
 
     async fn set_label(&self, target: &ObjectId, value: Option<&str>) -> Result<(), Error> {
         let key = key_of(target);
-        let differs = |object: &Object| object.parse::<Value>().map(|it| it.label(label::RETAIN_REPLICAS) != value);
+        let differs =
+            |object: &Object| object.parse::<Value>().map(|object| object.label(label::RETAIN_REPLICAS) != value);
         let patch = json!({"metadata": {"labels": {label::RETAIN_REPLICAS: value}}});
         if let Some(store) = self.hub.templates.store(&target.gvk) {
             if store.get(&key).map_or(Ok(false), |cached| differs(&cached.object))? {

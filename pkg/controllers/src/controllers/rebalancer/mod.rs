@@ -71,7 +71,9 @@ impl Controller for Rebalancer {
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, api::Error> {
-        let Some(old) = self.store.get(key).filter(|it| !it.metadata.is_deleting()) else { return Ok(Requeue::Never) };
+        let Some(old) = self.store.get(key).filter(|old| !old.metadata.is_deleting()) else {
+            return Ok(Requeue::Never);
+        };
         let created = old.metadata.creation_timestamp.as_ref().map_or_else(Time::now, |time| time.0.into());
         let mut workloads = rebalance::workloads(&old);
         let mut last_error = None;
@@ -99,9 +101,9 @@ impl Controller for Rebalancer {
 
 impl Rebalancer {
     async fn trigger_reschedule(&self, observed: &mut ObservedWorkload, created: Time) -> Result<(), api::Error> {
-        let it = &observed.workload;
-        let gvk = Gvk::new(&it.api_version, &it.kind);
-        let template = ObjectId { gvk, namespace: it.namespace.clone(), name: it.name.clone() };
+        let workload = &observed.workload;
+        let gvk = Gvk::new(&workload.api_version, &workload.kind);
+        let template = ObjectId { gvk, namespace: workload.namespace.clone(), name: workload.name.clone() };
         let Some(binding) = self.hub.binding_of(&template) else {
             observed.result = FAILED.into();
             observed.reason = BINDING_NOT_FOUND.into();

@@ -87,7 +87,7 @@ impl Controller for ReplicasSyncer {
             self.hub.binding_of(&ObjectId { gvk, namespace: key.namespace().into(), name: key.name().into() });
         let binding = binding.filter(|binding| binding.spec.resource.uid == meta.uid() && !meta.is_deleting());
         if let Some(binding) = binding
-            && let Some(total) = settled_total(&binding, asked).filter(|&it| it != asked)
+            && let Some(total) = settled_total(&binding, asked).filter(|&total| total != asked)
         {
             let version = meta.resource_version.as_deref().unwrap_or_default();
             let patch = patch::guarded(json!({"spec": {"replicas": total}}), version);

@@ -1,5 +1,5 @@
-//! The objects that a command has read from a hub. They can be edited to ask "what if", and are decided on as a
-//! [`Snapshot`].
+//! The objects that a command has read from a hub. They can be edited in memory to try out a change, and turned into a
+//! [`Snapshot`] for the controllers' stages.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,8 +15,8 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    object::{Gvk, ObjectExt, ObjectId, meta, meta::MetaExt, names},
-    work::render,
+    object::{Gvk, ObjectExt, ObjectId, meta, meta::MetaExt},
+    work::{self, render},
 };
 use keelson_runtime::{Key, api::Detail};
 use keelson_state::{Settings, Snapshot};
@@ -24,19 +24,19 @@ use serde_json::Value;
 
 use crate::{
     Error, Reader,
-    reader::{gvk_of, within},
+    reader::{gvk_of, in_namespace},
 };
 
-/// Names a stored object, which every version of its kind shares.
+/// Identifies a stored object. It has no version, because every version of a kind names the same object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Address {
+pub(crate) struct ObjectKey {
     pub(crate) group: String,
     pub(crate) kind: String,
     pub(crate) namespace: String,
     pub(crate) name: String,
 }
 
-impl Address {
+impl ObjectKey {
     pub(crate) fn new(gvk: &Gvk, namespace: &str, name: &str) -> Self {
         Self { group: gvk.group().into(), kind: gvk.kind.clone(), namespace: namespace.into(), name: name.into() }
     }
@@ -49,8 +49,8 @@ impl Address {
         Self::new(&gvk_of::<Namespace>(), "", name)
     }
 
-    /// Its namespace. A Namespace is its own.
-    pub(crate) fn home(&self) -> &str {
+    /// The object's namespace, or its own name if it is a Namespace.
+    pub(crate) fn enclosing_namespace(&self) -> &str {
         if self.is_namespace() { &self.name } else { &self.namespace }
     }
 
@@ -67,57 +67,60 @@ impl Address {
     }
 }
 
-impl From<&ObjectId> for Address {
+impl From<&ObjectId> for ObjectKey {
     fn from(id: &ObjectId) -> Self {
         Self::new(&id.gvk, &id.namespace, &id.name)
     }
 }
 
-/// An object in a member.
+/// Identifies the copy of an object in one member.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
+pub(crate) struct CopyKey {
     pub(crate) cluster: String,
-    pub(crate) object: Address,
+    pub(crate) object: ObjectKey,
 }
 
-impl Place {
+impl CopyKey {
     pub(crate) fn of(work: &Work) -> Option<Self> {
-        let cluster = names::cluster_of(work.metadata.namespace.as_deref()?)?.into();
+        let cluster = work::cluster_of(work)?.into();
         Some(Self { cluster, object: (&render::object_of(work)?).into() })
     }
 }
 
-pub(crate) struct HubReading<'a> {
-    pub(crate) hub: &'a Reader,
+pub(crate) struct HubObjects<'a> {
+    pub(crate) reader: &'a Reader,
     pub(crate) settings: &'a Settings,
-    /// Empty for the whole hub.
+    /// The namespace that is read, or empty for the whole hub.
     namespace: String,
-    /// The namespaces in which something is edited, if nothing cluster-wide is. Only those need the interpreter.
-    pub(crate) focus: Option<BTreeSet<String>>,
+    /// The namespaces to simulate, or `None` for all. If every edit is namespaced, the other namespaces can't change,
+    /// and skipping them saves interpreter calls.
+    pub(crate) simulated_namespaces: Option<BTreeSet<String>>,
     /// What people write: templates, policies, Clusters and interpreter rules.
-    pub(crate) objects: BTreeMap<Address, Value>,
-    /// By their templates.
-    pub(crate) bindings: BTreeMap<Address, Arc<ResourceBinding>>,
+    pub(crate) stored: BTreeMap<ObjectKey, Value>,
+    /// The bindings, keyed by their templates.
+    pub(crate) bindings: BTreeMap<ObjectKey, Arc<ResourceBinding>>,
     pub(crate) revisions: Vec<Arc<RolloutRevision>>,
-    pub(crate) works: BTreeMap<Place, Arc<Work>>,
-    /// The Services of interpreter webhooks, as they really are.
+    pub(crate) works: BTreeMap<CopyKey, Arc<Work>>,
+    /// The hub's Services, for resolving interpreter webhooks. They are kept apart from `stored`, so that edits don't
+    /// affect them.
     pub(crate) services: Vec<Value>,
     /// The kinds that have been read, each with its version.
-    kinds: BTreeMap<Address, Gvk>,
-    /// Objects, and with no name whole kinds.
-    removed: BTreeSet<Address>,
+    kinds: BTreeMap<ObjectKey, Gvk>,
+    /// The objects that have been removed in memory. An entry with no name stands for a whole kind.
+    removed: BTreeSet<ObjectKey>,
     removed_uids: BTreeSet<String>,
 }
 
-impl<'a> HubReading<'a> {
-    /// Reads the rules that apply in a namespace, and no template, binding or Work yet.
+impl<'a> HubObjects<'a> {
+    /// Reads the Clusters, Namespaces, policies, strategies and interpreter rules that apply in a namespace. Templates,
+    /// bindings and Works are read by the other methods.
     pub(crate) async fn read(hub: &'a Reader, settings: &'a Settings, namespace: &str) -> Result<Self, Error> {
-        let mut reading = Self {
-            hub,
+        let mut objects = Self {
+            reader: hub,
             settings,
             namespace: namespace.into(),
-            focus: None,
-            objects: BTreeMap::new(),
+            simulated_namespaces: None,
+            stored: BTreeMap::new(),
             bindings: BTreeMap::new(),
             revisions: Vec::new(),
             works: BTreeMap::new(),
@@ -137,57 +140,59 @@ impl<'a> HubReading<'a> {
             gvk_of::<ResourceInterpreterCustomization>(),
             gvk_of::<ResourceInterpreterWebhookConfiguration>(),
         ];
+        // Fails if the server is not a hub, where the lists would otherwise just be empty.
         hub.api(&gvk_of::<PropagationPolicy>())?;
-        reading.read_kinds(&rules.into()).await?;
-        reading.read_services().await?;
-        Ok(reading)
+        objects.read_kinds(&rules.into()).await?;
+        objects.read_services().await?;
+        Ok(objects)
     }
 
     pub(crate) async fn read_services(&mut self) -> Result<(), Error> {
         if self.of_kind(&gvk_of::<ResourceInterpreterWebhookConfiguration>()).next().is_some() {
-            self.services = self.hub.list(&gvk_of::<Service>(), within(""), Detail::Whole).await?;
+            self.services = self.reader.list(&gvk_of::<Service>(), in_namespace(""), Detail::Whole).await?;
         }
         Ok(())
     }
 
     pub(crate) async fn read_bindings(&mut self) -> Result<(), Error> {
         let by_template =
-            |binding: ResourceBinding| (Address::from(&ObjectId::from(&binding.spec.resource)), Arc::new(binding));
-        self.bindings = self.hub.bindings(&self.namespace).await?.into_iter().map(by_template).collect();
-        let revisions = self.hub.all::<RolloutRevision>(within(&self.namespace)).await?;
+            |binding: ResourceBinding| (ObjectKey::from(&ObjectId::from(&binding.spec.resource)), Arc::new(binding));
+        self.bindings = self.reader.bindings(&self.namespace).await?.into_iter().map(by_template).collect();
+        let revisions = self.reader.all::<RolloutRevision>(in_namespace(&self.namespace)).await?;
         self.revisions = revisions.into_iter().map(Arc::new).collect();
         Ok(())
     }
 
     pub(crate) async fn read_works(&mut self) -> Result<(), Error> {
-        let works = self.hub.all::<Work>(within("")).await?.into_iter();
-        self.works = works.filter_map(|work| Some((Place::of(&work)?, Arc::new(work)))).collect();
+        let works = self.reader.all::<Work>(in_namespace("")).await?.into_iter();
+        self.works = works.filter_map(|work| Some((CopyKey::of(&work)?, Arc::new(work)))).collect();
         Ok(())
     }
 
-    /// Reads the kinds that it hasn't yet. Of several versions of one, it takes the one that the manager would act on.
-    /// Returns whether there were any.
+    /// Lists the kinds that haven't been listed yet, and returns whether there were any. Of several versions of one
+    /// kind, it lists the one that the manager would act on.
     pub(crate) async fn read_kinds(&mut self, wanted: &BTreeSet<Gvk>) -> Result<bool, Error> {
         let mut chosen = BTreeMap::new();
         for gvk in wanted.iter().filter(|gvk| !self.has_read(gvk)) {
-            if self.hub.served(gvk)?.is_some()
-                && (self.is_preferred(gvk) || !chosen.contains_key(&Address::kind_of(gvk)))
+            if self.reader.served(gvk)?.is_some()
+                && (self.is_preferred(gvk) || !chosen.contains_key(&ObjectKey::kind_of(gvk)))
             {
-                chosen.insert(Address::kind_of(gvk), gvk.clone());
+                chosen.insert(ObjectKey::kind_of(gvk), gvk.clone());
             }
         }
-        let lists = chosen.values().map(|gvk| self.hub.list::<Value>(gvk, within(&self.namespace), Detail::Whole));
+        let lists =
+            chosen.values().map(|gvk| self.reader.list::<Value>(gvk, in_namespace(&self.namespace), Detail::Whole));
         for object in futures::future::try_join_all(lists).await?.into_iter().flatten() {
-            self.objects.entry(Address::of(&object)).or_insert(object);
+            self.stored.entry(ObjectKey::of(&object)).or_insert(object);
         }
         let has_read_more = !chosen.is_empty();
         self.kinds.append(&mut chosen);
-        self.cascade();
+        self.cascade_deletions();
         Ok(has_read_more)
     }
 
-    pub(crate) fn is_in_focus(&self, address: &Address) -> bool {
-        self.focus.as_ref().is_none_or(|focus| focus.contains(address.home()))
+    pub(crate) fn is_simulated(&self, key: &ObjectKey) -> bool {
+        self.simulated_namespaces.as_ref().is_none_or(|namespaces| namespaces.contains(key.enclosing_namespace()))
     }
 
     pub(crate) fn has_read(&self, gvk: &Gvk) -> bool {
@@ -195,25 +200,32 @@ impl<'a> HubReading<'a> {
     }
 
     pub(crate) fn version_read(&self, gvk: &Gvk) -> Option<&Gvk> {
-        self.kinds.get(&Address::kind_of(gvk))
+        self.kinds.get(&ObjectKey::kind_of(gvk))
     }
 
-    /// A kind that the hub doesn't serve yet has no better version.
+    /// Whether this is the hub's preferred version of the kind. Any version is, for a kind that the hub doesn't serve
+    /// yet.
     pub(crate) fn is_preferred(&self, gvk: &Gvk) -> bool {
-        self.hub.catalog.preferred(gvk.group(), &gvk.kind).is_none_or(|it| it.resource.api_version == gvk.api_version)
+        self.reader
+            .catalog
+            .preferred(gvk.group(), &gvk.kind)
+            .is_none_or(|served| served.resource.api_version == gvk.api_version)
     }
 
     pub(crate) fn of_kind(&self, gvk: &Gvk) -> impl Iterator<Item = &Value> + use<'_> {
-        let first = Address::kind_of(gvk);
-        let rest = self.objects.range(first.clone()..);
-        rest.take_while(move |(it, _)| (&it.group, &it.kind) == (&first.group, &first.kind)).map(|(_, object)| object)
+        let first = ObjectKey::kind_of(gvk);
+        let rest = self.stored.range(first.clone()..);
+        rest.take_while(move |(key, _)| (&key.group, &key.kind) == (&first.group, &first.kind))
+            .map(|(_, object)| object)
     }
 
-    /// Leaves out the Works that are being deleted, which are as good as gone.
+    /// Builds a snapshot of the objects as they are now. Works that are being deleted are left out.
     pub(crate) fn snapshot(&self) -> Result<Snapshot, Error> {
-        let catalog = self.hub.catalog.clone();
-        let snapshot = Snapshot::new(self.settings.clone(), catalog, self.objects.values(), &self.services)?;
-        self.kinds.values().for_each(|gvk| snapshot.mark_listed(gvk));
+        let catalog = self.reader.catalog.clone();
+        let snapshot = Snapshot::new(self.settings.clone(), catalog, self.stored.values(), &self.services)?;
+        for gvk in self.kinds.values() {
+            snapshot.mark_listed(gvk);
+        }
         for binding in self.bindings.values() {
             snapshot.bindings.insert(&Key::of(&**binding), binding.clone());
         }
@@ -227,41 +239,42 @@ impl<'a> HubReading<'a> {
     }
 
     pub(crate) fn namespace(&self, name: &str) -> Option<&Value> {
-        self.objects.get(&Address::of_namespace(name))
+        self.stored.get(&ObjectKey::of_namespace(name))
     }
 
     pub(crate) fn put(&mut self, object: Value) {
-        self.objects.insert(Address::of(&object), object);
+        self.stored.insert(ObjectKey::of(&object), object);
     }
 
-    /// As a server would: with whatever a namespace holds, a CRD defines or an object owns.
+    /// Removes an object in memory, and cascades as a cluster would: to a namespace's contents, a CRD's objects and an
+    /// owner's dependents.
     pub(crate) fn remove(&mut self, object: &Value) {
-        self.removed.insert(Address::of(object));
+        self.removed.insert(ObjectKey::of(object));
         self.removed_uids.insert(object.uid().into());
         if object.group_kind() == ("apiextensions.k8s.io", "CustomResourceDefinition") {
             let version = format!("{}/any", object.str_at(&["spec", "group"]));
-            self.removed.insert(Address::kind_of(&Gvk::new(&version, object.str_at(&["spec", "names", "kind"]))));
+            self.removed.insert(ObjectKey::kind_of(&Gvk::new(&version, object.str_at(&["spec", "names", "kind"]))));
         }
-        self.cascade();
+        self.cascade_deletions();
     }
 
-    pub(crate) fn is_removed(&self, address: &Address) -> bool {
-        let home = Address::of_namespace(&address.namespace);
-        [address, &address.without_name(), &home].iter().any(|it| self.removed.contains(it))
+    pub(crate) fn is_removed(&self, key: &ObjectKey) -> bool {
+        let namespace = ObjectKey::of_namespace(&key.namespace);
+        [key, &key.without_name(), &namespace].iter().any(|key| self.removed.contains(key))
     }
 
-    fn cascade(&mut self) {
+    fn cascade_deletions(&mut self) {
         while !self.removed.is_empty() {
             let is_orphan = |object: &Value| {
                 let owners = meta::of(object).owner_references.unwrap_or_default();
                 !owners.is_empty() && owners.iter().all(|owner| self.removed_uids.contains(&owner.uid))
             };
-            let doomed = self.objects.iter().filter(|(address, object)| self.is_removed(address) || is_orphan(object));
-            let doomed: Vec<_> = doomed.map(|(address, _)| address.clone()).collect();
-            if doomed.is_empty() {
+            let deleted = self.stored.iter().filter(|(key, object)| self.is_removed(key) || is_orphan(object));
+            let deleted: Vec<_> = deleted.map(|(key, _)| key.clone()).collect();
+            if deleted.is_empty() {
                 return;
             }
-            let gone = doomed.iter().filter_map(|address| self.objects.remove(address));
+            let gone = deleted.iter().filter_map(|key| self.stored.remove(key));
             self.removed_uids.extend(gone.map(|object| object.uid().to_owned()));
         }
     }
