@@ -78,7 +78,9 @@ fn a_throttled_leader_keeps_its_leases() {
     let lease_requests = AtomicU32::new(0);
 
     // An API server gives Leases a priority of their own, so they fare better than the rest.
-    relay.throttle(move |path| !path.contains("/leases") || lease_requests.fetch_add(1, Ordering::Relaxed) % 8 == 0);
+    relay.throttle(move |path| {
+        !path.contains("/leases") || lease_requests.fetch_add(1, Ordering::Relaxed).is_multiple_of(8)
+    });
     hub.patch(&settings, edition(2));
     let mut renewals = BTreeSet::new();
     eventually("the Lease is renewed for a whole term", || {
