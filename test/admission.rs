@@ -11,11 +11,11 @@ const POLICY_ID: &str = "propagationpolicy.karmada.io/permanent-id";
 const PROTECTED: &str = "resourcetemplate.karmada.io/deletion-protected";
 
 /// A free port on a dedicated loopback address, where no outgoing connection can take it before it is used.
-fn free_address(host: u8) -> String {
+pub(crate) fn free_address(host: u8) -> String {
     TcpListener::bind(format!("127.0.0.{host}:0")).unwrap().local_addr().unwrap().to_string()
 }
 
-fn serve_at(address: &str) -> String {
+pub(crate) fn serve_at(address: &str) -> String {
     format!("--webhook-bind-address={address}")
 }
 
@@ -35,7 +35,7 @@ fn bundle(hub: &Server, configurations: &[Value]) -> Option<Vec<u8>> {
 }
 
 /// Creates the configurations or applies them again, and waits until both phases answer.
-fn deploy(fleet: &Fleet, address: &str) -> Vec<Value> {
+pub(crate) fn deploy(fleet: &Fleet, address: &str) -> Vec<Value> {
     let configurations = manifests(address);
     for it in &configurations {
         assert!(it["webhooks"].items().iter().all(|webhook| webhook["clientConfig"]["caBundle"] == ""));

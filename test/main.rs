@@ -14,6 +14,7 @@ mod agents;
 mod claims;
 mod cli;
 mod clusters;
+mod compatibility;
 mod connections;
 mod control_plane;
 mod dependencies;

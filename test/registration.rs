@@ -52,7 +52,7 @@ impl JoinToken {
 }
 
 /// `member3`, registered until this is dropped.
-struct Registration<'a> {
+pub(crate) struct Registration<'a> {
     fleet: &'a Exclusive,
     join_token: JoinToken,
     identity: Config,
@@ -60,7 +60,7 @@ struct Registration<'a> {
 }
 
 impl<'a> Registration<'a> {
-    fn new(fleet: &'a Exclusive, flags: &[&str]) -> Self {
+    pub(crate) fn new(fleet: &'a Exclusive, flags: &[&str]) -> Self {
         fleet.until_namespaces_settle(&fleet.hub);
         let join_token = JoinToken::new(&fleet.hub);
         let folder = tempfile::tempdir().unwrap();
@@ -72,7 +72,7 @@ impl<'a> Registration<'a> {
     }
 
     /// Runs the agent with the arguments of its Deployment, as a kubelet would.
-    fn start_agent(&self, flags: &[&str]) -> Manager {
+    pub(crate) fn start_agent(&self, flags: &[&str]) -> Manager {
         let spare = &self.fleet.spare;
         let file = self.folder.path().join(FILE);
         let stored = spare.get(&agent_deployment());

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Server;
 
-pub(crate) struct Metrics(Vec<Sample>);
+pub(crate) struct Metrics {
+    samples: Vec<Sample>,
+    types: BTreeMap<String, String>,
+}
 
 struct Sample {
     name: String,
@@ -26,18 +29,27 @@ impl Metrics {
             let (name, labels) = series.trim_end_matches('}').split_once('{').unwrap_or((series, ""));
             Some(Sample { name: name.into(), labels: labels.into(), value: value.parse().ok()? })
         };
-        Self(text.lines().filter(|line| !line.starts_with('#')).filter_map(sample).collect())
+        let types = text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' '));
+        Self {
+            samples: text.lines().filter(|line| !line.starts_with('#')).filter_map(sample).collect(),
+            types: types.map(|(name, metric_type)| (name.into(), metric_type.into())).collect(),
+        }
+    }
+
+    /// What the metric's `# TYPE` line says, such as `counter`.
+    pub(crate) fn type_of(&self, name: &str) -> Option<&str> {
+        self.types.get(name).map(String::as_str)
     }
 
     /// The sum of the series with this name and these labels, if there are any.
     pub(crate) fn sum(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
         let fits = |it: &&Sample| it.name == name && labels.iter().all(|(key, value)| it.label(key) == *value);
-        self.0.iter().filter(fits).map(|sample| sample.value).reduce(|sum, value| sum + value)
+        self.samples.iter().filter(fits).map(|sample| sample.value).reduce(|sum, value| sum + value)
     }
 
     fn writes(&self) -> Writes {
         let mut writes = Writes::new();
-        for sample in self.0.iter().filter(|sample| sample.name == "apiserver_request_total") {
+        for sample in self.samples.iter().filter(|sample| sample.name == "apiserver_request_total") {
             let is_write = matches!(sample.label("verb"), "POST" | "PUT" | "PATCH" | "APPLY" | "DELETE");
             if is_write && sample.label("resource") != "leases" {
                 let target = format!("{}/{}", sample.label("resource"), sample.label("subresource"));

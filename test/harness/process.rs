@@ -2,6 +2,7 @@
 
 mod agent;
 mod freezing;
+mod idle;
 
 use std::{
     fs::{self, File},
@@ -21,7 +22,11 @@ use super::{
     wait::{TIMEOUT, retry},
 };
 
-pub(crate) const KEELSON: &str = env!("CARGO_BIN_EXE_keelson");
+/// Cargo gives the path to tests and benchmarks. The fixture recorder gets none, and runs only a released binary.
+pub(crate) const KEELSON: &str = match option_env!("CARGO_BIN_EXE_keelson") {
+    Some(path) => path,
+    None => "/nonexistent/keelson",
+};
 
 /// The flags that every manager gets, ahead of a test's own. The last use of a flag wins.
 const FLAGS: &[&str] = &[
