@@ -18,7 +18,7 @@ test:
 
 bench:
 	$(CARGO) build --workspace --locked --release --bin keelson-agent
-	$(CARGO) bench --workspace --locked --bench calls --bench schedule --bench fleet
+	$(CARGO) bench --workspace --locked --bench calls --bench schedule --bench feed --bench fleet
 
 lint:
 	$(CARGO) fmt --all --check
