@@ -40,8 +40,8 @@ impl Resource {
     }
 
     pub(crate) fn collection(&self, namespace: &str) -> String {
-        let (root, Self { api_version, plural, .. }) =
-            (if self.api_version.contains('/') { "apis" } else { "api" }, self);
+        let Self { api_version, plural, .. } = self;
+        let root = if api_version.contains('/') { "apis" } else { "api" };
         match namespace {
             "" => format!("/{root}/{api_version}/{plural}"),
             _ => format!("/{root}/{api_version}/namespaces/{}/{plural}", utf8_percent_encode(namespace, PATH_SEGMENT)),
@@ -53,7 +53,7 @@ impl Resource {
     }
 }
 
-/// A server's reason for not doing what it was asked.
+/// The `Status` object with which an API server answers a failed request.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct ApiStatus {
@@ -82,7 +82,7 @@ pub enum Error {
     #[error("the JSON does not have the expected form at column {0}")]
     Json(usize),
     #[error("the request is not valid HTTP: {0}")]
-    Request(String),
+    Request(Arc<dyn std::error::Error + Send + Sync>),
     #[error("the server sent an object of more than {} MiB", .0 >> 20)]
     Oversized(usize),
     #[error("the server gives no resourceVersion")]
@@ -98,31 +98,31 @@ impl From<serde_json::Error> for Error {
 impl Error {
     pub fn status(&self) -> Option<&ApiStatus> {
         match self {
-            Self::Refused(refusal) => Some(refusal),
+            Self::Refused(status) => Some(status),
             _ => None,
         }
     }
 
     pub fn is_not_found(&self) -> bool {
-        self.status().is_some_and(|refusal| refusal.code == 404)
+        self.status().is_some_and(|status| status.code == 404)
     }
 
     pub fn is_forbidden(&self) -> bool {
-        self.status().is_some_and(|refusal| refusal.code == 403)
+        self.status().is_some_and(|status| status.code == 403)
     }
 
     /// Someone else wrote first: the version was stale, or the name was taken.
     pub fn is_conflict(&self) -> bool {
-        self.status().is_some_and(|refusal| refusal.code == 409)
+        self.status().is_some_and(|status| status.code == 409)
     }
 
     pub(crate) fn from_response(response: &Response<Bytes>) -> Self {
-        let mut refusal: ApiStatus = serde_json::from_slice(response.body()).unwrap_or_default();
-        refusal.code = response.status().as_u16();
-        if refusal.message.is_empty() {
-            refusal.message = format!("the server answered {}", response.status());
+        let mut status: ApiStatus = serde_json::from_slice(response.body()).unwrap_or_default();
+        status.code = response.status().as_u16();
+        if status.message.is_empty() {
+            status.message = format!("the server answered {}", response.status());
         }
-        Self::Refused(Box::new(refusal))
+        Self::Refused(Box::new(status))
     }
 }
 
@@ -143,7 +143,8 @@ async fn exchange(
     head: http::request::Builder,
     body: Bytes,
 ) -> Result<Response<Bytes>, Error> {
-    let response = connection.send(head.body(body).map_err(|error| Error::Request(error.to_string()))?).await?;
+    let request = head.body(body).map_err(|error| Error::Request(Arc::new(error)))?;
+    let response = connection.send(request).await?;
     if response.status().is_success() { Ok(response) } else { Err(Error::from_response(&response)) }
 }
 
@@ -170,6 +171,7 @@ pub enum Detail {
     Metadata,
 }
 
+/// Whether a write is stored, or is only a server-side dry run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Store,
@@ -207,7 +209,7 @@ impl Api {
         &self.connection
     }
 
-    /// Asks the server, and no cache.
+    /// Reads from the server, not from a cache.
     pub async fn get(&self, key: &Key) -> Result<Option<Object>, Error> {
         match get(&self.connection, &self.resource.path(key), JSON).await {
             Ok(body) => Ok(Some(Object::read(&body, &self.resource)?)),
@@ -216,14 +218,14 @@ impl Api {
         }
     }
 
-    /// The one part of an object that [`Object`] leaves out, and the version that it was read at.
+    /// The object's `managedFields`, which [`Object`] leaves out, and the resourceVersion that they were read at.
     pub async fn managed_fields(&self, key: &Key) -> Result<(Vec<Value>, Value), Error> {
         let whole: Value = serde_json::from_slice(&get(&self.connection, &self.resource.path(key), JSON).await?)?;
         let metadata = &whole["metadata"];
         Ok((metadata["managedFields"].as_array().cloned().unwrap_or_default(), metadata["resourceVersion"].clone()))
     }
 
-    /// Everything that is selected, page by page, for a command that looks once.
+    /// Everything that is selected, page by page, for a caller that needs no watch.
     pub async fn list(&self, selection: &Selection, detail: Detail) -> Result<Vec<Object>, Error> {
         #[derive(Deserialize)]
         struct Page<'a> {
@@ -232,7 +234,9 @@ impl Api {
             items: Option<Vec<&'a RawValue>>,
         }
         let accept = if detail == Detail::Metadata { METADATA_LIST } else { JSON };
-        let (path, mut next, mut objects) = (selection.path(&self.resource), String::new(), Vec::new());
+        let path = selection.path(&self.resource);
+        let mut next = String::new();
+        let mut objects = Vec::new();
         loop {
             let query = format!("limit={PAGE_SIZE}&continue={}", utf8_percent_encode(&next, NON_ALPHANUMERIC));
             let body = get(&self.connection, &format!("{path}{query}"), accept).await?;
@@ -274,8 +278,9 @@ impl Api {
 
     /// Server-side apply, which takes any field that another manager has set differently.
     pub async fn apply(&self, key: &Key, object: &Value, manager: &str, effect: Effect) -> Result<Object, Error> {
-        let (manager, preview) = (utf8_percent_encode(manager, NON_ALPHANUMERIC), effect == Effect::Preview);
-        let query = format!("?fieldManager={manager}&force=true{}", if preview { "&dryRun=All" } else { "" });
+        let manager = utf8_percent_encode(manager, NON_ALPHANUMERIC);
+        let dry_run = if effect == Effect::Preview { "&dryRun=All" } else { "" };
+        let query = format!("?fieldManager={manager}&force=true{dry_run}");
         let path = self.resource.path(key) + &query;
         self.write(Method::PATCH, path, "application/apply-patch+yaml", serde_json::to_vec(object)?).await
     }
@@ -309,7 +314,9 @@ impl Api {
     async fn write(&self, method: Method, path: String, content_type: &str, body: Vec<u8>) -> Result<Object, Error> {
         let head = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
         let response = exchange(&self.connection, head.header(header::ACCEPT, JSON), body.into()).await?;
-        self.warnings.iter().for_each(|warnings| warnings.hear(response.headers()));
+        if let Some(warnings) = &self.warnings {
+            warnings.record(response.headers());
+        }
         Ok(Object::read(response.body(), &self.resource)?)
     }
 }

@@ -1,6 +1,6 @@
 //! Which kinds a server serves. A group that can't be read is unknown, never empty.
 //!
-//! kube's `Discovery` fails whole on one broken group, or takes a stale one for the truth.
+//! kube's `Discovery` fails whole on one broken group, or doesn't tell that a group's data is stale.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -46,7 +46,8 @@ impl Discovery {
             let (core, named) =
                 futures::try_join!(read_root(&self.connection, "/api"), read_root(&self.connection, "/apis"))?;
             let catalog = Arc::new(self.latest().updated(core.into_iter().chain(named)));
-            (*self.latest.lock(), *asked_at) = (catalog, Some(now));
+            *self.latest.lock() = catalog;
+            *asked_at = Some(now);
         }
         Ok(self.latest())
     }
@@ -64,7 +65,7 @@ pub struct Served {
 
 impl Served {
     /// Whether `word` is its kind, its plural or one of its short names, in any case.
-    fn answers_to(&self, word: &str) -> bool {
+    fn has_name(&self, word: &str) -> bool {
         let Resource { kind, plural, .. } = &self.resource;
         [kind, plural].into_iter().chain(&self.short_names).any(|name| name.eq_ignore_ascii_case(word))
     }
@@ -130,22 +131,23 @@ impl Catalog {
     /// What a person means by `deploy` or `Deployments.apps`. As in kubectl, Kubernetes' own groups come first.
     pub fn resolve(&self, text: &str) -> Option<&Served> {
         let (word, suffix) = text.split_once('.').map_or((text, None), |(word, suffix)| (word, Some(suffix)));
-        let is_meant = |served: &&Served| {
+        let matches = |served: &&Served| {
             let (group, version) = served.resource.group_version();
-            served.answers_to(word) && suffix.is_none_or(|it| it == group || it == format!("{version}.{group}"))
+            served.has_name(word) && suffix.is_none_or(|it| it == group || it == format!("{version}.{group}"))
         };
-        self.versions().flat_map(|version| &version.kinds).filter(is_meant).min_by_key(|served| {
+        self.versions().flat_map(|version| &version.kinds).filter(matches).min_by_key(|served| {
             let group = served.resource.group_version().0;
             group.contains('.') && !group.ends_with(".k8s.io")
         })
     }
 
-    /// What to write in place of a kind that isn't served, or not preferred: its best version, else its namesake.
+    /// What to suggest for a kind that isn't served, or isn't in its preferred version: that version, or else a kind
+    /// with the same name, in any case or group.
     pub fn instead_of(&self, api_version: &str, kind: &str) -> Option<&Resource> {
-        let namesake = || self.resolve(&format!("{kind}.{}", group_of(api_version))).or_else(|| self.resolve(kind));
+        let same_name = || self.resolve(&format!("{kind}.{}", group_of(api_version))).or_else(|| self.resolve(kind));
         let found = match self.lookup(api_version, kind) {
             Lookup::Served(_) => self.preferred(group_of(api_version), kind),
-            Lookup::NotServed => self.preferred(group_of(api_version), kind).or_else(namesake),
+            Lookup::NotServed => self.preferred(group_of(api_version), kind).or_else(same_name),
             Lookup::Unknown => None,
         };
         found.map(|served| &served.resource).filter(|it| (&*it.api_version, &*it.kind) != (api_version, kind))

@@ -28,10 +28,10 @@ impl Readiness {
         Pending { readiness: self.clone(), what: what.into() }
     }
 
-    /// Each thing that is awaited, with its latest obstacle.
+    /// Each thing that is awaited, with its latest error.
     pub fn awaited(&self) -> Vec<String> {
-        let describe = |(what, obstacle): (&String, &Option<String>)| match obstacle {
-            Some(obstacle) => format!("{what} ({obstacle})"),
+        let describe = |(what, error): (&String, &Option<String>)| match error {
+            Some(error) => format!("{what} ({error})"),
             None => what.clone(),
         };
         self.0.lock().iter().map(describe).collect()
@@ -39,8 +39,8 @@ impl Readiness {
 }
 
 impl Pending {
-    pub fn set_error(&self, obstacle: String) {
-        self.readiness.0.lock().insert(self.what.clone(), Some(obstacle));
+    pub fn set_error(&self, error: String) {
+        self.readiness.0.lock().insert(self.what.clone(), Some(error));
     }
 }
 

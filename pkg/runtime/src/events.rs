@@ -1,6 +1,6 @@
 //! Kubernetes Events, sent in the background.
 //!
-//! kube's recorder makes its caller wait, has no budget, and keeps an old message when the cause changes.
+//! kube's recorder makes its caller wait, has no rate limit, and keeps an old message when the cause changes.
 
 use std::{collections::HashMap, fmt::Write, sync::Arc, time::Duration};
 
@@ -24,9 +24,9 @@ use crate::{
     object::Key,
 };
 
-/// Normal events share this budget, and the excess is dropped.
-const BUDGET: RateLimit = RateLimit { per_second: 5.0, burst: 150 };
-/// The part of the burst that only headlines may use.
+/// Normal events share this rate limit, and the excess is dropped.
+const RATE_LIMIT: RateLimit = RateLimit { per_second: 5.0, burst: 150 };
+/// The part of the burst that [`Severity::Detail`] events may not use.
 const HEADLINE_RESERVE: u32 = 75;
 /// A Warning that still holds is repeated this seldom, which is enough to keep it from expiring.
 const REPEAT_AFTER: Duration = Duration::from_secs(20 * 60);
@@ -51,14 +51,15 @@ pub struct Recorder {
 }
 
 struct Shared {
-    /// Bounded by the budget and by one entry for each distinct Warning.
+    /// Bounded by the rate limit and by one entry for each distinct Warning.
     outbox: mpsc::UnboundedSender<Event>,
-    budget: TokenBucket,
-    warned: Mutex<Warned>,
+    rate_limiter: TokenBucket,
+    sent_warnings: Mutex<SentWarnings>,
 }
 
+/// When each Warning was last sent, by its [`event_hash`].
 #[derive(Default)]
-struct Warned {
+struct SentWarnings {
     at: HashMap<u64, Instant>,
     sweep_at_size: usize,
 }
@@ -67,8 +68,10 @@ impl Recorder {
     /// The future sends the events, for as long as it is polled.
     pub fn new(connection: &Connection) -> (Self, impl Future<Output = ()> + Send + use<>) {
         let (outbox, mut inbox) = mpsc::unbounded_channel();
-        let shared = Arc::new(Shared { outbox, budget: TokenBucket::new(BUDGET), warned: Mutex::default() });
-        let (api, recorder) = (Api::of::<Event>(connection), Self { component: "keelson", shared: shared.clone() });
+        let shared =
+            Arc::new(Shared { outbox, rate_limiter: TokenBucket::new(RATE_LIMIT), sent_warnings: Mutex::default() });
+        let api = Api::of::<Event>(connection);
+        let recorder = Self { component: "keelson", shared: shared.clone() };
         let sending = async move {
             let events = stream::poll_fn(|context| inbox.poll_recv(context));
             events.for_each_concurrent(SENDERS, |event| deliver(&api, &shared, event)).await;
@@ -83,16 +86,16 @@ impl Recorder {
 
     pub fn record(&self, severity: Severity, about: &ObjectReference, reason: &str, message: &str) {
         let admitted = match severity {
-            Severity::Detail => self.shared.budget.try_take(HEADLINE_RESERVE),
-            Severity::Headline => self.shared.budget.try_take(0),
+            Severity::Detail => self.shared.rate_limiter.try_take(HEADLINE_RESERVE),
+            Severity::Headline => self.shared.rate_limiter.try_take(0),
             Severity::Warning => true,
         };
         if !admitted {
             return;
         }
         let message = &message[..message.floor_char_boundary(MESSAGE_LIMIT)];
-        let id = identify(about, reason, message);
-        if severity == Severity::Warning && !self.shared.warned.lock().is_news(id) {
+        let id = event_hash(about, reason, message);
+        if severity == Severity::Warning && !self.shared.sent_warnings.lock().should_send(id) {
             return;
         }
         let now = Some(Time(Timestamp::now()));
@@ -118,8 +121,8 @@ impl Recorder {
     }
 }
 
-impl Warned {
-    fn is_news(&mut self, id: u64) -> bool {
+impl SentWarnings {
+    fn should_send(&mut self, id: u64) -> bool {
         if self.at.get(&id).is_some_and(|at| at.elapsed() < REPEAT_AFTER) {
             return false;
         }
@@ -133,7 +136,7 @@ impl Warned {
 }
 
 /// The same in every process, so that a restarted manager finds the Warnings that it has already given.
-fn identify(about: &ObjectReference, reason: &str, message: &str) -> u64 {
+fn event_hash(about: &ObjectReference, reason: &str, message: &str) -> u64 {
     let text = json!([about.kind, about.namespace, about.name, about.uid, reason, message]).to_string();
     digest(&SHA256, text.as_bytes()).as_ref().first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
 }
@@ -148,13 +151,14 @@ fn event_name(object: &str, id: u64) -> String {
 async fn deliver(api: &Api, shared: &Shared, event: Event) {
     let mut delays = RETRY_DELAYS.into_iter();
     while let Err(error) = write(api, &event).await {
-        // A refusal is final: the namespace is going, or we lack the right.
-        let is_final = error.status().is_some_and(|refusal| refusal.code < 500 && refusal.code != 429);
+        // A 4xx is not retried: the namespace is being deleted, or RBAC forbids the write.
+        let is_final = error.status().is_some_and(|status| status.code < 500 && status.code != 429);
         match delays.next() {
             Some(delay) if !is_final => sleep(delay).await,
             _ => {
-                let (reason, message) = (event.reason.unwrap_or_default(), event.message.unwrap_or_default());
-                shared.warned.lock().at.remove(&identify(&event.involved_object, &reason, &message));
+                let reason = event.reason.unwrap_or_default();
+                let message = event.message.unwrap_or_default();
+                shared.sent_warnings.lock().at.remove(&event_hash(&event.involved_object, &reason, &message));
                 return tracing::debug!(reason, "cannot record an event: {error}");
             }
         }
@@ -162,8 +166,10 @@ async fn deliver(api: &Api, shared: &Shared, event: Event) {
 }
 
 async fn write(api: &Api, event: &Event) -> Result<(), Error> {
-    let (key, is_warning) = (Key::of(event), event.type_.as_deref() == Some("Warning"));
-    // A transition is nearly always new. A Warning has often been given before a restart, which must write nothing.
+    let key = Key::of(event);
+    let is_warning = event.type_.as_deref() == Some("Warning");
+    // A Normal event is nearly always new, so it is created at once. A Warning is read first: it may be there from
+    // before a restart, and a restart must cause no writes.
     if !is_warning {
         match api.create(key.namespace(), event).await {
             Err(error) if error.is_conflict() => {}
@@ -193,7 +199,8 @@ mod tests {
 
     fn recorder() -> (Recorder, mpsc::UnboundedReceiver<Event>) {
         let (outbox, inbox) = mpsc::unbounded_channel();
-        let shared = Arc::new(Shared { outbox, budget: TokenBucket::new(BUDGET), warned: Mutex::default() });
+        let shared =
+            Arc::new(Shared { outbox, rate_limiter: TokenBucket::new(RATE_LIMIT), sent_warnings: Mutex::default() });
         (Recorder { component: "test", shared }, inbox)
     }
 

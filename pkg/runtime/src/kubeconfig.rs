@@ -73,7 +73,7 @@ pub enum Problem {
     #[error("its certificate authority holds no PEM certificate")]
     NoCertificate,
     #[error("a client certificate and a client key must be given together")]
-    HalfAnIdentity,
+    IncompleteClientCertificate,
 }
 
 /// Reads `path`, else the files in `KUBECONFIG`, else the pod's service account, else `~/.kube/config`, and applies
@@ -148,7 +148,7 @@ async fn select(mut kubeconfig: Kubeconfig, context: Option<&str>) -> Result<Con
         return Err(Problem::UnknownCluster { context: name, cluster: context.cluster.clone() });
     };
     let authority = cluster.certificate_authority_data.as_deref();
-    check_material(
+    check_inline_or_file(
         ("certificate-authority-data", authority),
         ("certificate-authority", &cluster.certificate_authority),
     )
@@ -169,16 +169,18 @@ async fn select(mut kubeconfig: Kubeconfig, context: Option<&str>) -> Result<Con
         return Err(Problem::NoCertificate);
     }
     check_user(&config.auth_info).await?;
-    config.proxy_url = config.proxy_url.filter(|_| has_own_proxy);
+    if !has_own_proxy {
+        config.proxy_url = None;
+    }
     Ok(config)
 }
 
 async fn check_user(user: &AuthInfo) -> Result<(), Problem> {
     let certificate = ("client-certificate-data", user.client_certificate_data.as_deref());
-    let has_certificate = check_material(certificate, ("client-certificate", &user.client_certificate)).await?;
+    let has_certificate = check_inline_or_file(certificate, ("client-certificate", &user.client_certificate)).await?;
     let key = ("client-key-data", user.client_key_data.as_ref().map(ExposeSecret::expose_secret));
-    if has_certificate != check_material(key, ("client-key", &user.client_key)).await? {
-        return Err(Problem::HalfAnIdentity);
+    if has_certificate != check_inline_or_file(key, ("client-key", &user.client_key)).await? {
+        return Err(Problem::IncompleteClientCertificate);
     }
     match &user.token_file {
         Some(path) if user.token.is_none() => check_file("tokenFile", path).await,
@@ -187,7 +189,7 @@ async fn check_user(user: &AuthInfo) -> Result<(), Problem> {
 }
 
 /// Checks a value that is given inline or else in a file, and says whether it is given at all.
-async fn check_material(
+async fn check_inline_or_file(
     inline: (&'static str, Option<&str>),
     file: (&'static str, &Option<String>),
 ) -> Result<bool, Problem> {

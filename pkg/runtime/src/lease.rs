@@ -1,8 +1,8 @@
-//! Leader election: kube-leader-election, made safe.
+//! Leader election with the kube-leader-election crate, and a guard against its two hazards.
 //!
-//! Alone, it writes without a precondition, so two candidates can both win, and it judges expiry by the holder's
+//! That crate writes without a precondition, so two candidates can both win, and it judges expiry by the holder's
 //! clock. It is therefore given a private client, which makes each write a compare-and-swap against the preceding
-//! read, and shows it a Lease as expired only once the record has stood still for a full term on our own clock.
+//! read, and shows it a Lease as expired only once the Lease has been unchanged for its duration on our own clock.
 
 use std::{sync::Arc, time::Duration};
 
@@ -58,12 +58,13 @@ pub fn validate_timing(timing: &LeaseTiming) -> Result<(), InvalidLeaseTiming> {
     }
 }
 
+/// Why a leader no longer holds its Lease.
 #[derive(Debug, thiserror::Error)]
 pub enum Lost {
     #[error("the Lease {lease} is now held by {holder}")]
     Taken { lease: String, holder: String },
     #[error("the Lease {lease} could not be renewed in time: {cause}")]
-    Expired { lease: String, cause: String },
+    Expired { lease: String, cause: AttemptError },
 }
 
 /// The result of one try for the Lease.
@@ -71,8 +72,29 @@ pub enum Lost {
 pub enum Attempt {
     Leading,
     HeldBy(String),
-    Failed(String),
+    Failed(AttemptError),
 }
+
+/// Why a Lease could not be acquired or renewed.
+#[derive(Debug, thiserror::Error)]
+pub enum AttemptError {
+    #[error("{}", crate::cause(.0))]
+    Request(#[source] Box<kube_leader_election::Error>),
+    #[error("the API server did not answer")]
+    Timeout,
+    /// The renew deadline passed before any attempt had failed.
+    #[error("this process was not running, or the API server did not answer")]
+    DeadlineMissed,
+}
+
+/// Errors with the same message are equal, so that a lasting failure is logged once.
+impl PartialEq for AttemptError {
+    fn eq(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
+    }
+}
+
+impl Eq for AttemptError {}
 
 /// One process's part in one election. `&mut self` keeps each read and its write together.
 pub struct Candidate {
@@ -96,11 +118,12 @@ impl Candidate {
         timing: LeaseTiming,
         fence: Fence,
     ) -> Self {
-        let term = Duration::from_secs(timing.duration.as_secs() + u64::from(timing.duration.subsec_nanos() > 0));
-        let transport = Arc::new(LeaseTransport { connection: connection.clone(), term, last_read: Mutex::default() });
+        let duration = Duration::from_secs(timing.duration.as_secs() + u64::from(timing.duration.subsec_nanos() > 0));
+        let transport =
+            Arc::new(LeaseTransport { connection: connection.clone(), duration, last_read: Mutex::default() });
         let relay = transport.clone();
         let client = Client::new(tower::service_fn(move |request| relay.clone().relay(request)), namespace);
-        let params = LeaseLockParams { lease_name: name.into(), holder_id: identity.into(), lease_ttl: term };
+        let params = LeaseLockParams { lease_name: name.into(), holder_id: identity.into(), lease_ttl: duration };
         Self {
             name: name.into(),
             identity: identity.into(),
@@ -113,7 +136,7 @@ impl Candidate {
         }
     }
 
-    /// Reads the Lease without contending, so that its term is already running when this candidate does contend.
+    /// Reads the Lease without contending, so that the wait for its expiry has begun when this candidate contends.
     pub async fn observe(&mut self) {
         if let Ok(Err(error)) = timeout(self.timing.renew_deadline, self.leases.get_opt(&self.name)).await {
             tracing::debug!(lease = self.name, "cannot read the Lease: {error}");
@@ -130,12 +153,12 @@ impl Candidate {
 
     /// Acquires or renews the Lease, if that is possible now.
     pub async fn attempt(&mut self) -> Attempt {
-        // Others count from when they see the write, which is later than this.
+        // Counted from before the write. Other candidates count from when they see it, so this leader stops first.
         let deadline = Instant::now() + self.timing.renew_deadline;
         let lease = match timeout_at(deadline, self.lock.try_acquire_or_renew()).await {
             Ok(Ok(LeaseLockResult::Acquired(lease) | LeaseLockResult::NotAcquired(lease))) => lease,
-            Ok(Err(error)) => return Attempt::Failed(crate::cause(&error)),
-            Err(_) => return Attempt::Failed("the API server did not answer".into()),
+            Ok(Err(error)) => return Attempt::Failed(AttemptError::Request(Box::new(error))),
+            Err(_) => return Attempt::Failed(AttemptError::Timeout),
         };
         match lease.spec.and_then(|spec| spec.holder_identity).unwrap_or_default() {
             holder if holder == self.identity => {
@@ -168,7 +191,7 @@ impl Candidate {
 
     /// Renews the Lease until it is lost.
     pub async fn hold(&mut self) -> Lost {
-        let mut cause = "this process was not running, or the API server did not answer".to_owned();
+        let mut cause = AttemptError::DeadlineMissed;
         loop {
             let deadline = self.deadline;
             let renewal = async {
@@ -195,10 +218,10 @@ impl Candidate {
     }
 }
 
-/// Stands between the library and the API server.
+/// Rewrites the requests and responses between kube-leader-election and the API server.
 struct LeaseTransport {
     connection: Connection,
-    term: Duration,
+    duration: Duration,
     last_read: Mutex<Option<ObservedLease>>,
 }
 
@@ -211,7 +234,8 @@ struct ObservedLease {
 impl LeaseTransport {
     async fn relay(self: Arc<Self>, request: Request<Body>) -> Result<Response<Body>, BoxError> {
         let (head, body) = request.into_parts();
-        let (method, mut body) = (head.method.clone(), body.collect_bytes().await?);
+        let method = head.method.clone();
+        let mut body = body.collect_bytes().await?;
         if method == Method::PATCH {
             let version = self.last_read.lock().as_ref().map(|read| read.resource_version.clone());
             let patch = patch::guarded(serde_json::from_slice(&body)?, &version.ok_or("the Lease was never read")?);
@@ -243,11 +267,11 @@ impl LeaseTransport {
     fn with_local_expiry(&self, mut lease: Lease) -> Lease {
         let unchanged_since = self.record_read(&lease);
         let mut spec = lease.spec.take().unwrap_or_default();
-        let term = spec
+        let duration = spec
             .lease_duration_seconds
             .and_then(|seconds| seconds.try_into().ok())
-            .map_or(self.term, Duration::from_secs);
-        let is_free = spec.holder_identity.get_or_insert_default().is_empty() || unchanged_since.elapsed() >= term;
+            .map_or(self.duration, Duration::from_secs);
+        let is_free = spec.holder_identity.get_or_insert_default().is_empty() || unchanged_since.elapsed() >= duration;
         let renewed = if is_free { jiff::Timestamp::UNIX_EPOCH } else { jiff::Timestamp::now() };
         spec.renew_time = Some(MicroTime(renewed));
         spec.lease_duration_seconds = Some(if is_free { 1 } else { i32::MAX });

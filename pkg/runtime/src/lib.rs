@@ -1,4 +1,4 @@
-//! What a controller stands on: the client, caches, work queues, leader election, discovery, events and probes.
+//! The building blocks of a controller: the client, caches, work queues, leader election, discovery, events and probes.
 //!
 //! ```text
 //! API server ──watch──▶ Informer ──▶ Store ──Change──▶ Queue ──▶ Controller

@@ -60,11 +60,11 @@ pub struct Object {
     /// The resourceVersion, if it is a number and so can be ordered.
     pub(crate) version: Option<u64>,
     /// A hash of everything but the status.
-    pub(crate) content: u64,
+    pub(crate) hash_without_status: u64,
     pub(crate) json: Box<str>,
 }
 
-/// Names, with their quotes, and values.
+/// The raw JSON text of each field's name and value. A name still has its quotes.
 type Fields<'a> = Vec<(&'a str, &'a str)>;
 
 /// An object in the text that a server sent, after one pass that finds its fields and those of its metadata.
@@ -115,22 +115,23 @@ impl RawObject<'_> {
     pub(crate) fn compact(&self, resource: &Resource) -> Object {
         let metadata = self.metadata.iter().filter(|(name, _)| *name != r#""managedFields""#);
         let fields = self.fields.iter().filter(|(name, _)| !matches!(*name, r#""apiVersion""# | r#""kind""#));
-        let mut content = DefaultHasher::new();
+        let mut hasher = DefaultHasher::new();
         for field in fields.clone().filter(|(name, _)| *name != r#""status""#) {
-            field.hash(&mut content);
+            field.hash(&mut hasher);
         }
         for field in metadata.clone().filter(|(name, _)| *name != r#""resourceVersion""#) {
-            field.hash(&mut content);
+            field.hash(&mut hasher);
         }
 
-        let (api_version, kind) = (Value::from(&*resource.api_version), Value::from(&*resource.kind));
+        let api_version = Value::from(&*resource.api_version);
+        let kind = Value::from(&*resource.kind);
         let heading = format!(r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{{"#);
         let mut parts = vec![heading.as_str()];
         parts.extend(metadata.flat_map(|&(name, value)| [",", name, ":", value]).skip(1));
         parts.push("}");
         parts.extend(fields.flat_map(|&(name, value)| [",", name, ":", value]).chain(["}"]));
-        let (key, version) = (self.key(), self.version().parse().ok());
-        Object { key, version, content: content.finish(), json: parts.concat().into() }
+        let version = self.version().parse().ok();
+        Object { key: self.key(), version, hash_without_status: hasher.finish(), json: parts.concat().into() }
     }
 }
 
@@ -152,7 +153,7 @@ impl Object {
 
     /// Whether the two differ in anything but their status.
     pub fn differs_beyond_status(&self, other: &Self) -> bool {
-        self.content != other.content
+        self.hash_without_status != other.hash_without_status
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> serde_json::Result<T> {

@@ -5,22 +5,22 @@ use std::sync::Arc;
 use http::{HeaderMap, header};
 use parking_lot::Mutex;
 
-/// Clones share what was heard.
+/// Collects warnings. Clones share the collection.
 #[derive(Clone, Default)]
 pub struct Warnings(Arc<Mutex<Vec<String>>>);
 
 impl Warnings {
-    pub(crate) fn hear(&self, headers: &HeaderMap) {
+    pub(crate) fn record(&self, headers: &HeaderMap) {
         let texts = headers.get_all(header::WARNING).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-        let mut heard = self.0.lock();
+        let mut recorded = self.0.lock();
         for text in texts.filter_map(|text| quoted(&text)) {
-            if !heard.contains(&text) {
-                heard.push(text);
+            if !recorded.contains(&text) {
+                recorded.push(text);
             }
         }
     }
 
-    /// Each one once.
+    /// Removes and returns the warnings, without duplicates.
     pub fn take(&self) -> Vec<String> {
         std::mem::take(&mut self.0.lock())
     }
@@ -28,7 +28,9 @@ impl Warnings {
 
 /// The text of `299 - "text"`.
 fn quoted(header: &str) -> Option<String> {
-    let (mut rest, mut text) = (header.split_once('"')?.1.chars(), String::new());
+    let (_, after_quote) = header.split_once('"')?;
+    let mut rest = after_quote.chars();
+    let mut text = String::new();
     loop {
         match rest.next()? {
             '"' => return Some(text),
@@ -43,13 +45,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_warning_is_unquoted_and_heard_once() {
-        let (warnings, mut headers) = (Warnings::default(), HeaderMap::new());
+    fn a_warning_is_unquoted_and_recorded_once() {
+        let warnings = Warnings::default();
+        let mut headers = HeaderMap::new();
         for value in [r#"299 - "unknown field \"spec.x\"""#, r#"299 - "cut short"#, r#"299 - "é" "a date""#] {
             headers.append(header::WARNING, http::HeaderValue::from_bytes(value.as_bytes()).unwrap());
         }
-        warnings.hear(&headers);
-        warnings.hear(&headers);
+        warnings.record(&headers);
+        warnings.record(&headers);
         assert_eq!(warnings.take(), [r#"unknown field "spec.x""#, "é"]);
     }
 }

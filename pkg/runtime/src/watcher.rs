@@ -110,16 +110,16 @@ fn api_error(error: watcher::Error) -> api::Error {
     use watcher::Error::*;
     match error {
         InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => match error {
-            kube::Error::Api(status) => refusal(*status),
+            kube::Error::Api(status) => status_error(*status),
             kube::Error::SerdeError(error) => error.into(),
             other => api::Error::Send(other.into()),
         },
-        WatchError(status) => refusal(*status),
+        WatchError(status) => status_error(*status),
         NoResourceVersion => api::Error::Unversioned,
     }
 }
 
-fn refusal(Status { code, reason, mut message, .. }: Status) -> api::Error {
+fn status_error(Status { code, reason, mut message, .. }: Status) -> api::Error {
     // kube puts a body that is no Status into the message, and that may be a proxy's whole HTML page.
     if reason == "Failed to parse error data"
         && let Ok(code) = StatusCode::from_u16(code)

@@ -20,7 +20,7 @@ use crate::{
 
 const PAGE_SIZE: u32 = 250;
 /// The server ends each watch after this long, so one that is silent for longer is dead.
-const WATCH_LIFE: Duration = Duration::from_secs(290);
+const WATCH_TIMEOUT: Duration = Duration::from_secs(290);
 
 /// Which objects of a kind are watched. The default is all of them.
 #[derive(Clone, Debug, Default)]
@@ -31,7 +31,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// It is ready for one more parameter.
+    /// The list URL. It ends with `?` or `&`, so that another query parameter can be appended.
     pub(crate) fn path(&self, resource: &crate::api::Resource) -> String {
         let mut path = resource.collection(self.namespace.as_deref().unwrap_or_default()) + "?";
         for (name, value) in [("labelSelector", &self.labels), ("fieldSelector", &self.fields)] {
@@ -43,7 +43,7 @@ impl Selection {
     }
 }
 
-/// Keeps the protocol free of the cached type, so that it is compiled once.
+/// Receives a feed's objects. It is a trait object, so that the feeds are not compiled again for each cached type.
 pub(super) trait Sink: Send + Sync {
     fn begin_list(&self);
     fn end_list(&self);
@@ -55,7 +55,7 @@ pub(super) struct StreamingFeed {
     path: String,
     connection: WatchConnection,
     sink: Box<dyn Sink>,
-    /// Where a watch resumes.
+    /// The resourceVersion from which the next watch starts.
     version: String,
 }
 
@@ -76,7 +76,7 @@ impl StreamingFeed {
         Self { path, connection: api.connection().for_watches(), sink, version: String::new() }
     }
 
-    /// Passes on what the server's storage holds now. With no `resourceVersion`, a list is a consistent read.
+    /// Passes every object to the sink. With no `resourceVersion`, a list is a consistent read.
     pub(super) async fn list(&mut self) -> Result<(), Error> {
         self.sink.begin_list();
         let mut page = ListMeta::default();
@@ -84,7 +84,7 @@ impl StreamingFeed {
             let mut body = self.open(&format!("limit={PAGE_SIZE}&{}", parameter("continue", &page.r#continue))).await?;
             let mut items = Items::default();
             while let Some(chunk) = next_chunk(&mut body, DEADLINE).await? {
-                items.feed(&chunk, |item| self.take_item(item))?;
+                items.feed(&chunk, |item| self.observe_item(item))?;
             }
             page = list_metadata(&items)?;
             if page.r#continue.is_empty() {
@@ -95,24 +95,28 @@ impl StreamingFeed {
         }
     }
 
-    fn take_item(&self, item: &[u8]) -> Result<(), Error> {
+    fn observe_item(&self, item: &[u8]) -> Result<(), Error> {
         self.sink.observe(&serde_json::from_slice(item)?, false);
         Ok(())
     }
 
     /// Passes changes on until the server ends the watch. `on_event` is called for each.
     pub(super) async fn watch(&mut self, status: &WatchStatus, mut on_event: impl FnMut()) -> Result<(), Error> {
-        let (life, from) = (WATCH_LIFE.as_secs(), parameter("resourceVersion", &self.version));
-        let mut body = self.open(&format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={life}&{from}")).await?;
+        let seconds = WATCH_TIMEOUT.as_secs();
+        let from = parameter("resourceVersion", &self.version);
+        let mut body =
+            self.open(&format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&{from}")).await?;
         status.watch_accepted();
         let mut lines = Lines::default();
-        while let Some(chunk) = next_chunk(&mut body, WATCH_LIFE + DEADLINE).await.or_else(unless_cut)? {
-            lines.feed(&chunk, |line| self.take_event(line).inspect(|()| on_event()))?;
+        while let Some(chunk) =
+            next_chunk(&mut body, WATCH_TIMEOUT + DEADLINE).await.or_else(ignore_closed_connection)?
+        {
+            lines.feed(&chunk, |line| self.observe_event(line).inspect(|()| on_event()))?;
         }
         Ok(())
     }
 
-    fn take_event(&mut self, line: &[u8]) -> Result<(), Error> {
+    fn observe_event(&mut self, line: &[u8]) -> Result<(), Error> {
         #[derive(Deserialize)]
         struct Event<T> {
             r#type: Type,
@@ -133,7 +137,11 @@ impl StreamingFeed {
             Type::Bookmark => {}
             Type::Added | Type::Modified | Type::Deleted => self.sink.observe(&object, r#type == Type::Deleted),
         }
-        self.version = Some(object.version()).filter(|version| !version.is_empty()).ok_or(Error::Unversioned)?;
+        let version = object.version();
+        if version.is_empty() {
+            return Err(Error::Unversioned);
+        }
+        self.version = version;
         Ok(())
     }
 
@@ -148,8 +156,9 @@ impl StreamingFeed {
     }
 }
 
-/// An HTTP/1 proxy ends a quiet watch by closing its connection. hyper tells that case apart only in words.
-fn unless_cut(error: SendError) -> Result<Option<Bytes>, SendError> {
+/// An HTTP/1 proxy ends an idle watch by closing its connection, which is no failure. hyper has no error kind for that,
+/// so its message is matched.
+fn ignore_closed_connection(error: SendError) -> Result<Option<Bytes>, SendError> {
     if error.to_string().contains("unexpected EOF during chunk") { Ok(None) } else { Err(error) }
 }
 
@@ -162,7 +171,7 @@ fn list_metadata(items: &Items) -> Result<ListMeta, Error> {
     if metadata.resource_version.is_empty() { Err(Error::Unversioned) } else { Ok(metadata) }
 }
 
-async fn next_chunk(body: &mut Body, patience: Duration) -> Result<Option<Bytes>, SendError> {
-    let frame = timeout(patience, body.frame()).await.map_err(|_| SendError::Timeout)?.transpose()?;
+async fn next_chunk(body: &mut Body, limit: Duration) -> Result<Option<Bytes>, SendError> {
+    let frame = timeout(limit, body.frame()).await.map_err(|_| SendError::Timeout)?.transpose()?;
     Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }

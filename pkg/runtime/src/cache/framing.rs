@@ -2,7 +2,7 @@
 
 use crate::api::Error;
 
-/// Far more than a server stores in one object.
+/// Bounds the memory that a faulty server can make us use. etcd stores no object of nearly this size.
 const OBJECT_LIMIT: usize = 64 << 20;
 
 /// What has arrived of the object that is being read.
@@ -18,31 +18,36 @@ impl Partial {
         Ok(())
     }
 
-    fn finish(&mut self, rest: &[u8], take: &mut impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
+    fn finish(&mut self, rest: &[u8], on_item: &mut impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
         if self.0.is_empty() {
-            return take(rest);
+            return on_item(rest);
         }
         self.extend(rest)?;
-        take(&std::mem::take(&mut self.0))
+        on_item(&std::mem::take(&mut self.0))
     }
 }
 
-/// The events of a watch, which has one on each line.
+/// Splits a watch response into its events, of which each line holds one.
 #[derive(Default)]
 pub(super) struct Lines(Partial);
 
 impl Lines {
-    pub(super) fn feed(&mut self, chunk: &[u8], mut take: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
+    pub(super) fn feed(
+        &mut self,
+        chunk: &[u8],
+        mut on_item: impl FnMut(&[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', chunk) {
-            self.0.finish(&chunk[start..end], &mut take)?;
+            self.0.finish(&chunk[start..end], &mut on_item)?;
             start = end + 1;
         }
         self.0.extend(&chunk[start..])
     }
 }
 
-/// The items of a list, which are its only array. Whether it is all valid JSON is left to the parser.
+/// Splits a list response into its items, which are its only top-level array. It only counts brackets: the JSON parser
+/// validates each part afterwards.
 #[derive(Default)]
 pub(super) struct Items {
     item: Partial,
@@ -61,7 +66,11 @@ enum Quoting {
 }
 
 impl Items {
-    pub(super) fn feed(&mut self, chunk: &[u8], mut take: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
+    pub(super) fn feed(
+        &mut self,
+        chunk: &[u8],
+        mut on_item: impl FnMut(&[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let mut start = 0;
         for (at, byte) in chunk.iter().enumerate() {
             match (self.quoting, byte) {
@@ -80,22 +89,24 @@ impl Items {
                 (Quoting::Outside, b'}' | b']') => {
                     self.depth = self.depth.saturating_sub(1);
                     if self.depth == 2 && self.is_in_array {
-                        self.item.finish(&chunk[start..=at], &mut take)?;
+                        self.item.finish(&chunk[start..=at], &mut on_item)?;
                     } else if self.depth == 1 && self.is_in_array {
-                        (self.is_in_array, start) = (false, at);
+                        self.is_in_array = false;
+                        start = at;
                     }
                 }
                 _ => {}
             }
         }
-        match (self.is_in_array, self.depth) {
-            (false, _) => self.envelope.extend(&chunk[start..]),
-            (true, 3..) => self.item.extend(&chunk[start..]),
-            (true, _) => Ok(()),
+        if !self.is_in_array {
+            self.envelope.extend(&chunk[start..])?;
+        } else if self.depth >= 3 {
+            self.item.extend(&chunk[start..])?;
         }
+        Ok(())
     }
 
-    /// The list with an empty array. It doesn't parse unless the list was whole.
+    /// The response without its items. A truncated response leaves invalid JSON here, which is how it is noticed.
     pub(super) fn envelope(&self) -> &[u8] {
         &self.envelope.0
     }
@@ -108,7 +119,8 @@ mod tests {
     use super::*;
 
     fn cut(text: &[u8], size: usize) -> (Vec<Value>, Option<Value>) {
-        let (mut framer, mut items) = (Items::default(), Vec::new());
+        let mut framer = Items::default();
+        let mut items = Vec::new();
         for chunk in text.chunks(size) {
             framer.feed(chunk, |item| Ok(serde_json::from_slice(item).map(|item| items.push(item))?)).unwrap();
         }
@@ -131,7 +143,8 @@ mod tests {
     #[test]
     fn only_whole_lines_are_events() {
         for size in 1..12 {
-            let (mut framer, mut lines) = (Lines::default(), Vec::new());
+            let mut framer = Lines::default();
+            let mut lines = Vec::new();
             for chunk in b"111\n222\n333".chunks(size) {
                 framer.feed(chunk, |line| Ok(serde_json::from_slice(line).map(|n: u32| lines.push(n))?)).unwrap();
             }
@@ -141,7 +154,8 @@ mod tests {
 
     #[test]
     fn an_endless_event_is_refused() {
-        let (mut framer, chunk) = (Lines::default(), vec![b' '; OBJECT_LIMIT / 2 + 1]);
+        let mut framer = Lines::default();
+        let chunk = vec![b' '; OBJECT_LIMIT / 2 + 1];
         assert!(framer.feed(&chunk, |_| Ok(())).is_ok());
         assert!(matches!(framer.feed(&chunk, |_| Ok(())), Err(Error::Oversized(_))));
     }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, marker::PhantomData, sync::Arc};
 
 use super::{
-    packing::{Arrival, Kept},
+    compression::{CacheEntry, Stored},
     table::Table,
 };
 use crate::Key;
@@ -72,7 +72,7 @@ impl<T> MemoryCache<T> {
 
     pub fn insert(&self, key: &Key, object: impl Into<Arc<T>>) {
         let value = object.into();
-        self.0.observe(key, None, || Some(Arrival { kept: Kept::Decoded(value.clone()), value }));
+        self.0.observe(key, None, || Some(CacheEntry { stored: Stored::Decoded(value.clone()), value }));
     }
 
     pub fn remove(&self, key: &Key) {

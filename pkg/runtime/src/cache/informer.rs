@@ -30,8 +30,8 @@ pub struct CacheOptions {
     pub is_compressed: bool,
     /// How many recently used objects are kept decoded as well.
     pub recent: usize,
-    /// Whether [`Connection::catch_up`](crate::client::Connection::catch_up) waits for this cache. The owner of one that
-    /// it doesn't wait for must check [`Store::is_synced`], unless an outdated object can do no harm.
+    /// Whether [`Connection::catch_up`](crate::client::Connection::catch_up) waits for this cache. The owner of one
+    /// that it doesn't wait for must check [`Store::is_synced`], unless an outdated object can do no harm.
     pub delays_catch_up: bool,
 }
 
@@ -44,10 +44,12 @@ impl CacheOptions {
     pub const COMPRESSED: Self = Self { is_compressed: true, ..Self::LARGE };
 }
 
-/// What reads a server's lists and watches. `docs/architecture.md` says why there are two.
+/// What reads a server's lists and watches. `benches/feed.rs` measures what each costs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FeedKind {
+    /// kube-runtime's `watcher`, which holds a whole page of a list in memory and decodes every event.
     KubeWatcher,
+    /// Keelson's own, which reads one object at a time and decodes only the versions that the cache lacks.
     Streaming,
 }
 
@@ -68,8 +70,8 @@ impl<T: Send + Sync + 'static> Informer<T> {
     ) -> Self {
         let status = api.connection().register_watch(options.delays_catch_up);
         let table = Arc::new(Table::new(index, options.recent));
-        let packer = options.is_compressed.then(Arc::default);
-        let mut store = Store { api, table, decode, packer, status, task: None };
+        let compressor = options.is_compressed.then(Arc::default);
+        let mut store = Store { api, table, decode, compressor, status, task: None };
         let sink = Box::new(store.clone());
         let feed = match options.feed {
             FeedKind::KubeWatcher => Feed::KubeWatcher(KubeFeed::new(&store.api, selection, sink)),
@@ -88,7 +90,7 @@ impl<T: Send + Sync + 'static> Informer<T> {
             match state {
                 ListState::Synced => return self.store.clone(),
                 ListState::Failing(error) => on_error(&error),
-                ListState::UnderWay => {}
+                ListState::InProgress => {}
             }
             self.next_state().await;
         }
@@ -120,7 +122,7 @@ impl<T: Send + Sync> Sink for Store<T> {
         let log = |error: &serde_json::Error| {
             tracing::error!(kind = resource.kind, %key, column = error.column(), "ignoring an unreadable version");
         };
-        let decode = || self.take_in(object.compact(resource)).inspect_err(log).ok();
+        let decode = || self.make_entry(object.compact(resource)).inspect_err(log).ok();
         if is_deleted {
             self.table.observe_deletion(&key, version, decode);
         } else {

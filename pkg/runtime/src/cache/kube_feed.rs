@@ -59,8 +59,8 @@ impl KubeFeed {
         Ok(())
     }
 
-    /// Passes changes on until the watcher fails. kube doesn't tell when a server accepts a watch, so the list that
-    /// came before stands in for that.
+    /// Passes changes on until the watcher fails. kube doesn't tell when a server accepts a watch, so the watch
+    /// counts as accepted once the list before it has succeeded.
     pub(super) async fn watch(&mut self, status: &WatchStatus) -> Result<(), Error> {
         status.watch_accepted();
         loop {

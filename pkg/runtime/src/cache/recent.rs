@@ -9,9 +9,15 @@ use parking_lot::Mutex;
 
 use crate::object::Key;
 
-type Slot<T> = Mutex<Option<(Key, Option<u64>, Arc<T>)>>;
+type Slot<T> = Mutex<Option<Entry<T>>>;
 
-/// Each key has one slot, which it shares with others.
+struct Entry<T> {
+    key: Key,
+    version: Option<u64>,
+    value: Arc<T>,
+}
+
+/// A fixed number of slots. A key's hash picks its slot, and an object evicts whichever one was there.
 pub(super) struct Recent<T>(Box<[Slot<T>]>);
 
 impl<T> Recent<T> {
@@ -24,13 +30,17 @@ impl<T> Recent<T> {
         self.0.get(hash.checked_rem(self.0.len())?)
     }
 
-    /// With no version, nothing would show that a value is outdated.
+    /// An object with no version is never returned, because nothing would show that it is outdated.
     pub(super) fn get(&self, key: &Key, version: Option<u64>) -> Option<Arc<T>> {
-        let slot = self.slot(key).filter(|_| version.is_some())?.lock();
-        slot.as_ref().filter(|(held, at, _)| (held, *at) == (key, version)).map(|(.., value)| value.clone())
+        let version = version?;
+        let slot = self.slot(key)?.lock();
+        let entry = slot.as_ref()?;
+        (entry.key == *key && entry.version == Some(version)).then(|| entry.value.clone())
     }
 
     pub(super) fn put(&self, key: &Key, version: Option<u64>, value: &Arc<T>) {
-        let _displaced = self.slot(key).and_then(|slot| slot.lock().replace((key.clone(), version, value.clone())));
+        let Some(slot) = self.slot(key) else { return };
+        // Bound to a name, so that the evicted object is freed after the lock is released.
+        let _evicted = slot.lock().replace(Entry { key: key.clone(), version, value: value.clone() });
     }
 }

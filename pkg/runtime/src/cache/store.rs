@@ -7,7 +7,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Decoder, IndexKey, Indexed,
-    packing::{Arrival, Packer},
+    compression::{CacheEntry, Compressor},
     table::{Change, Epoch, Table},
 };
 use crate::{
@@ -21,12 +21,13 @@ use crate::{
 
 /// A cache that has synced, and the way to write to its kind. Only an [`Informer`](super::Informer) gives one out.
 ///
-/// Each write's response goes into the cache, so the next read is not stale and the watch's echo is no news.
+/// Each write's response goes into the cache, so the next read is not stale and the watch event for that write is
+/// skipped.
 pub struct Store<T> {
     pub(super) api: Api,
     pub(super) table: Arc<Table<T>>,
     pub(super) decode: Decoder<T>,
-    pub(super) packer: Option<Arc<Packer>>,
+    pub(super) compressor: Option<Arc<Compressor>>,
     pub(super) status: WatchStatus,
     /// The watch, which ends with the last clone. The clone that the watch itself writes to has none.
     pub(super) task: Option<Arc<AbortOnDropHandle<Infallible>>>,
@@ -38,7 +39,7 @@ impl<T> Clone for Store<T> {
             api: self.api.clone(),
             table: self.table.clone(),
             decode: self.decode,
-            packer: self.packer.clone(),
+            compressor: self.compressor.clone(),
             status: self.status.clone(),
             task: self.task.clone(),
         }
@@ -46,18 +47,19 @@ impl<T> Clone for Store<T> {
 }
 
 impl<T> Store<T> {
-    pub(super) fn take_in(&self, object: Object) -> serde_json::Result<Arrival<T>> {
-        match &self.packer {
-            Some(packer) => packer.take_in(object, self.decode),
-            None => (self.decode)(object).map(Arrival::from),
+    pub(super) fn make_entry(&self, object: Object) -> serde_json::Result<CacheEntry<T>> {
+        match &self.compressor {
+            Some(compressor) => compressor.make_entry(object, self.decode),
+            None => (self.decode)(object).map(CacheEntry::from),
         }
     }
 
-    fn keep_response(&self, sent_in: Option<Epoch>, object: Object) -> serde_json::Result<Arc<T>> {
-        let (key, version) = (object.key.clone(), object.version);
-        let arrival = self.take_in(object)?;
-        let value = arrival.value.clone();
-        self.table.record(sent_in, &key, version, arrival);
+    fn cache_response(&self, sent_in: Option<Epoch>, object: Object) -> serde_json::Result<Arc<T>> {
+        let key = object.key.clone();
+        let version = object.version;
+        let entry = self.make_entry(object)?;
+        let value = entry.value.clone();
+        self.table.record(sent_in, &key, version, entry);
         Ok(value)
     }
 }
@@ -123,7 +125,7 @@ impl<T: Send + Sync + 'static> Store<T> {
         self.table.replay(&handler);
     }
 
-    /// Reads from the server, for a decision that a cache's word can't carry.
+    /// Reads from the server, for a decision that would be unsafe if the cache were stale.
     pub async fn fetch(&self, key: &Key) -> Result<Option<T>, Error> {
         Ok(self.api.get(key).await?.map(self.decode).transpose()?)
     }
@@ -136,7 +138,8 @@ impl<T: Send + Sync + 'static> Store<T> {
         self.record(self.api.replace(key, part, object)).await
     }
 
-    /// Provided that `metadata` is still current. The server reads no spec from this, and merging a patch costs it more.
+    /// Fails with a conflict unless `metadata` has the current resourceVersion. It sends a PUT without the spec, which
+    /// the status subresource ignores, because a patch costs the server more.
     pub async fn replace_status(&self, metadata: &ObjectMeta, status: &impl Serialize) -> Result<Arc<T>, Error> {
         let Resource { api_version, kind, .. } = self.api.resource();
         let name = |part: &Option<String>| part.clone().unwrap_or_default();
@@ -151,13 +154,13 @@ impl<T: Send + Sync + 'static> Store<T> {
     pub async fn delete(&self, key: &Key, uid: &str) -> Result<(), Error> {
         let sent_in = self.table.epoch();
         if let Some(object) = self.api.delete(key, uid).await? {
-            self.keep_response(sent_in, object)?;
+            self.cache_response(sent_in, object)?;
         }
         Ok(())
     }
 
-    /// Sends a write, and caches its response if `is_selected` says that the watch will follow the object. Any other
-    /// would never leave the cache. The write also yields the object in the form that the caller wants back.
+    /// Sends a write, and caches its response if `is_selected` says that the watch will follow the object. The watch
+    /// would never report the deletion of any other. `write` also yields the object in the form that is returned.
     pub async fn record_if<V>(
         &self,
         write: impl Future<Output = Result<(V, Object), Error>>,
@@ -166,14 +169,14 @@ impl<T: Send + Sync + 'static> Store<T> {
         let sent_in = self.table.epoch();
         let (view, object) = write.await?;
         if is_selected(&view) {
-            self.keep_response(sent_in, object)?;
+            self.cache_response(sent_in, object)?;
         }
         Ok(view)
     }
 
     async fn record(&self, write: impl Future<Output = Result<Object, Error>>) -> Result<Arc<T>, Error> {
         let sent_in = self.table.epoch();
-        Ok(self.keep_response(sent_in, write.await?)?)
+        Ok(self.cache_response(sent_in, write.await?)?)
     }
 }
 

@@ -7,12 +7,12 @@ use parking_lot::{Mutex, RwLock};
 
 use super::{
     Indexer,
-    packing::{Arrival, Kept},
+    compression::{CacheEntry, Stored},
     recent::Recent,
 };
 use crate::{object::Key, queue::Priority};
 
-/// One step in an object's life, as its subscribers see it.
+/// The creation, update or deletion of one object, as a subscriber sees it.
 pub struct Change<'a, T> {
     pub key: &'a Key,
     pub old: Option<&'a T>,
@@ -29,7 +29,7 @@ impl<'a, T> Change<'a, T> {
         self.old.into_iter().chain(self.new)
     }
 
-    /// Whether the object came or went, or `differs` says that it changed.
+    /// Whether the object was created or deleted, or `differs` says that it changed.
     pub fn is(&self, differs: impl FnOnce(&'a T, &'a T) -> bool) -> bool {
         self.old.zip(self.new).is_none_or(|(old, new)| differs(old, new))
     }
@@ -42,24 +42,28 @@ pub(super) type Handler<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
 pub(super) struct Epoch(u64);
 
 struct Row<T> {
-    kept: Kept<T>,
+    stored: Stored<T>,
     version: Option<u64>,
+    /// The latest list that showed the object, or during whose watch it was stored.
     seen: Epoch,
 }
 
-enum Step<T> {
-    Seen(Option<u64>, Arrival<T>),
-    Written(Option<u64>, Arrival<T>),
-    Gone,
+/// A change to one row, with the object's resourceVersion if it has one.
+enum RowUpdate<T> {
+    /// From a list or a watch.
+    Observed(Option<u64>, CacheEntry<T>),
+    /// From the response to this process's own write.
+    Written(Option<u64>, CacheEntry<T>),
+    Deleted,
 }
 
-struct Feed<T> {
+struct FeedState<T> {
     epoch: Epoch,
-    listing: bool,
+    is_listing: bool,
     /// The latest version that the watch has delivered.
-    watermark: u64,
+    latest_version: u64,
     handlers: Vec<(u64, Handler<T>)>,
-    subscriptions: u64,
+    last_handler_id: u64,
 }
 
 pub(super) struct Table<T> {
@@ -68,13 +72,18 @@ pub(super) struct Table<T> {
     index: RwLock<BTreeSet<(Arc<str>, Key)>>,
     indexer: Indexer<T>,
     /// Held while a change is stored and announced, so that handlers see changes in order. Readers never take it.
-    feed: Mutex<Feed<T>>,
+    feed: Mutex<FeedState<T>>,
 }
 
 impl<T> Table<T> {
     pub(super) fn new(indexer: Indexer<T>, recent: usize) -> Self {
-        let feed =
-            Feed { epoch: Epoch::default(), listing: true, watermark: 0, handlers: Vec::new(), subscriptions: 0 };
+        let feed = FeedState {
+            epoch: Epoch::default(),
+            is_listing: true,
+            latest_version: 0,
+            handlers: Vec::new(),
+            last_handler_id: 0,
+        };
         Self {
             rows: DashMap::new(),
             recent: Recent::new(recent),
@@ -86,9 +95,12 @@ impl<T> Table<T> {
 
     pub(super) fn get(&self, key: &Key) -> Option<Arc<T>> {
         let row = self.rows.get(key)?;
-        self.recent.get(key, row.version).or_else(|| {
-            Some(row.kept.value(key, row.version)).inspect(|value| self.recent.put(key, row.version, value))
-        })
+        if let Some(value) = self.recent.get(key, row.version) {
+            return Some(value);
+        }
+        let value = row.stored.value(key, row.version);
+        self.recent.put(key, row.version, &value);
+        Some(value)
     }
 
     pub(super) fn contains(&self, key: &Key) -> bool {
@@ -99,10 +111,11 @@ impl<T> Table<T> {
         self.rows.iter().map(|row| row.key().clone()).collect()
     }
 
-    pub(super) fn keys(&self, term: &str, limit: usize) -> Vec<Key> {
+    pub(super) fn keys(&self, index_key: &str, limit: usize) -> Vec<Key> {
         let index = self.index.read();
         // The empty key sorts first, since a namespace starts with a letter or a digit.
-        let rows = index.range((Arc::from(term), Key::new("", ""))..).take_while(|(other, _)| **other == *term);
+        let rows =
+            index.range((Arc::from(index_key), Key::new("", ""))..).take_while(|(other, _)| **other == *index_key);
         rows.map(|(_, key)| key.clone()).take(limit).collect()
     }
 
@@ -126,56 +139,65 @@ impl<T> Table<T> {
         if replays {
             self.replay(&handler);
         }
-        feed.subscriptions += 1;
-        let id = feed.subscriptions;
+        feed.last_handler_id += 1;
+        let id = feed.last_handler_id;
         feed.handlers.push((id, handler));
         id
     }
 
     pub(super) fn unsubscribe(&self, id: u64) {
+        // A handler is dropped outside the lock, because it may own another subscription to this table.
         let ended: Vec<_> = self.feed.lock().handlers.extract_if(.., |(other, _)| *other == id).collect();
         drop(ended);
     }
 
+    /// `None` during a list, when no write's response may be cached.
     pub(super) fn epoch(&self) -> Option<Epoch> {
         let feed = self.feed.lock();
-        (!feed.listing).then_some(feed.epoch)
+        (!feed.is_listing).then_some(feed.epoch)
     }
 
     pub(super) fn begin_list(&self) {
         let mut feed = self.feed.lock();
-        (feed.epoch.0, feed.listing, feed.watermark) = (feed.epoch.0 + 1, true, 0);
+        feed.epoch.0 += 1;
+        feed.is_listing = true;
+        feed.latest_version = 0;
     }
 
-    /// Drops what the list didn't show: the watcher reports no deletion that happened while it was away.
+    /// Drops what the list didn't show: no event reports a deletion that happened between two watches.
     pub(super) fn end_list(&self) {
         let mut feed = self.feed.lock();
         let stale = self.rows.iter().filter(|row| row.seen != feed.epoch);
         for key in stale.map(|row| row.key().clone()).collect::<Vec<_>>() {
-            self.set(&feed, &key, Step::Gone);
+            self.set(&feed, &key, RowUpdate::Deleted);
         }
-        feed.listing = false;
+        feed.is_listing = false;
     }
 
-    /// Takes in an object from the list or the watch. `decode` runs only if the version is news. If it fails, the
+    /// Stores an object from the list or the watch. `decode` runs only if the version is new. If it fails, the
     /// last good version stays.
-    pub(super) fn observe(&self, key: &Key, version: Option<u64>, decode: impl FnOnce() -> Option<Arrival<T>>) {
+    pub(super) fn observe(&self, key: &Key, version: Option<u64>, decode: impl FnOnce() -> Option<CacheEntry<T>>) {
         let mut feed = self.feed.lock();
-        feed.watermark = feed.watermark.max(version.unwrap_or_default());
+        feed.latest_version = feed.latest_version.max(version.unwrap_or_default());
         let known = self.rows.get_mut(key).and_then(|mut row| {
             row.seen = feed.epoch;
             row.version
         });
-        // A list is the truth even when it goes back in time, as after a restore from backup.
-        let is_old = known.zip(version).is_some_and(|(known, new)| new == known || (new < known && !feed.listing));
+        // A list wins even with an older version, as after etcd is restored from a backup.
+        let is_old = known.zip(version).is_some_and(|(known, new)| new == known || (new < known && !feed.is_listing));
         if !is_old && let Some(new) = decode() {
-            self.set(&feed, key, Step::Seen(version, new));
+            self.set(&feed, key, RowUpdate::Observed(version, new));
         }
     }
 
-    pub(super) fn observe_deletion(&self, key: &Key, version: Option<u64>, last: impl FnOnce() -> Option<Arrival<T>>) {
+    pub(super) fn observe_deletion(
+        &self,
+        key: &Key,
+        version: Option<u64>,
+        last: impl FnOnce() -> Option<CacheEntry<T>>,
+    ) {
         let mut feed = self.feed.lock();
-        feed.watermark = feed.watermark.max(version.unwrap_or_default());
+        feed.latest_version = feed.latest_version.max(version.unwrap_or_default());
         let Some(known) = self.rows.get(key).map(|row| row.version) else { return };
         if known.zip(version).is_some_and(|(known, deleted)| deleted < known) {
             return;
@@ -184,55 +206,63 @@ impl<T> Table<T> {
         if let Some(last) = last() {
             self.store(&feed, key, version, Some(last));
         }
-        self.set(&feed, key, Step::Gone);
+        self.set(&feed, key, RowUpdate::Deleted);
     }
 
-    /// Takes in a write's response, unless the watch has got that far: the object may be gone by now.
-    pub(super) fn record(&self, sent_in: Option<Epoch>, key: &Key, version: Option<u64>, new: Arrival<T>) {
+    /// Stores a write's response, unless the watch has already passed its version: the object may have been deleted
+    /// since.
+    pub(super) fn record(&self, sent_in: Option<Epoch>, key: &Key, version: Option<u64>, new: CacheEntry<T>) {
         let feed = self.feed.lock();
         let known = self.rows.get(key).and_then(|row| row.version);
-        if sent_in == Some(feed.epoch) && version > Some(feed.watermark) && version > known {
-            self.set(&feed, key, Step::Written(version, new));
+        if sent_in == Some(feed.epoch) && version > Some(feed.latest_version) && version > known {
+            self.set(&feed, key, RowUpdate::Written(version, new));
         }
     }
 
-    fn set(&self, feed: &Feed<T>, key: &Key, step: Step<T>) {
-        let is_own = matches!(step, Step::Written(..));
-        let (version, arrival) = match step {
-            Step::Seen(version, arrival) | Step::Written(version, arrival) => (version, Some(arrival)),
-            Step::Gone => (None, None),
+    fn set(&self, feed: &FeedState<T>, key: &Key, update: RowUpdate<T>) {
+        let is_own = matches!(update, RowUpdate::Written(..));
+        let (version, entry) = match update {
+            RowUpdate::Observed(version, entry) | RowUpdate::Written(version, entry) => (version, Some(entry)),
+            RowUpdate::Deleted => (None, None),
         };
-        let new = arrival.as_ref().map(|arrival| arrival.value.clone());
-        let old = self.store(feed, key, version, arrival);
+        let new = entry.as_ref().map(|entry| entry.value.clone());
+        let old = self.store(feed, key, version, entry);
         let change = Change { key, old: old.as_deref(), new: new.as_deref(), priority: Priority::Fresh, is_own };
         for (_, handler) in &feed.handlers {
             handler(&change);
         }
     }
 
-    fn store(&self, feed: &Feed<T>, key: &Key, version: Option<u64>, new: Option<Arrival<T>>) -> Option<Arc<T>> {
+    fn store(
+        &self,
+        feed: &FeedState<T>,
+        key: &Key,
+        version: Option<u64>,
+        new: Option<CacheEntry<T>>,
+    ) -> Option<Arc<T>> {
         let old = self.get(key);
-        let new_terms = new.as_ref().map(|new| (self.indexer)(&new.value)).unwrap_or_default();
-        let old_terms = old.as_deref().map(self.indexer).unwrap_or_default();
+        let new_index_keys = new.as_ref().map(|new| (self.indexer)(&new.value)).unwrap_or_default();
+        let old_index_keys = old.as_deref().map(self.indexer).unwrap_or_default();
         let mut index = self.index.write();
-        if old_terms != new_terms {
-            for term in old_terms {
-                index.remove(&(term.text.into(), key.clone()));
+        if old_index_keys != new_index_keys {
+            for index_key in old_index_keys {
+                index.remove(&(index_key.text.into(), key.clone()));
             }
-            for term in new_terms {
-                let mut term: Arc<str> = term.text.into();
-                // Many objects share a term, so they share its text too.
-                if let Some((same, _)) =
-                    index.range((term.clone(), Key::new("", ""))..).next().filter(|(t, _)| *t == term)
+            for index_key in new_index_keys {
+                let mut index_key: Arc<str> = index_key.text.into();
+                // Many objects have the same index key, so they share one copy of its text.
+                let first = index.range((index_key.clone(), Key::new("", ""))..).next();
+                if let Some((same, _)) = first
+                    && *same == index_key
                 {
-                    term = same.clone();
+                    index_key = same.clone();
                 }
-                index.insert((term, key.clone()));
+                index.insert((index_key, key.clone()));
             }
         }
         match new {
             Some(new) => {
-                self.rows.insert(key.clone(), Row { kept: new.kept, version, seen: feed.epoch });
+                self.rows.insert(key.clone(), Row { stored: new.stored, version, seen: feed.epoch });
                 self.recent.put(key, version, &new.value);
             }
             None => drop(self.rows.remove(key)),
@@ -253,7 +283,8 @@ mod tests {
 
     /// A table whose list showed "v1" at version 10.
     fn synced() -> (Table<&'static str>, Log) {
-        let (table, log) = (Table::new(|value: &&str| vec![crate::cache::IndexKey::new(*value)], 1), Log::default());
+        let table = Table::new(|value: &&str| vec![crate::cache::IndexKey::new(*value)], 1);
+        let log = Log::default();
         table.begin_list();
         table.observe(&key(), Some(10), || Some("v1".into()));
         table.end_list();
@@ -264,7 +295,7 @@ mod tests {
     }
 
     #[test]
-    fn a_response_is_visible_at_once_and_its_echo_is_silent() {
+    fn a_response_is_visible_at_once_and_its_watch_event_is_skipped() {
         let (table, log) = synced();
         table.record(table.epoch(), &key(), Some(12), "v3".into());
         table.observe(&key(), Some(11), || Some("v2".into()));
@@ -275,7 +306,8 @@ mod tests {
 
     #[test]
     fn keys_that_share_a_recent_slot_stay_apart() {
-        let ((table, _), other) = (synced(), Key::new("ns", "b"));
+        let (table, _) = synced();
+        let other = Key::new("ns", "b");
         table.observe(&other, Some(10), || Some("other".into()));
         assert_eq!([&key(), &other, &key()].map(|key| *table.get(key).unwrap()), ["v1", "other", "v1"]);
     }

@@ -13,12 +13,17 @@ pub struct RateLimit {
 /// A token bucket. Its level goes below zero while callers wait, which serves them in order.
 pub struct TokenBucket {
     limit: RateLimit,
-    level: Mutex<(f64, Instant)>,
+    level: Mutex<Level>,
+}
+
+struct Level {
+    tokens: f64,
+    refilled_at: Instant,
 }
 
 impl TokenBucket {
     pub fn new(limit: RateLimit) -> Self {
-        Self { limit, level: Mutex::new((limit.burst.into(), Instant::now())) }
+        Self { limit, level: Mutex::new(Level { tokens: limit.burst.into(), refilled_at: Instant::now() }) }
     }
 
     /// Waits for a token.
@@ -38,16 +43,19 @@ impl TokenBucket {
     pub fn try_take(&self, reserve: u32) -> bool {
         self.with_level(|tokens| {
             let enough = *tokens >= f64::from(reserve) + 1.0;
-            *tokens -= f64::from(enough);
+            if enough {
+                *tokens -= 1.0;
+            }
             enough
         })
     }
 
     fn with_level<R>(&self, spend: impl FnOnce(&mut f64) -> R) -> R {
-        let (tokens, since) = &mut *self.level.lock();
+        let Level { tokens, refilled_at } = &mut *self.level.lock();
         let now = Instant::now();
-        *tokens = (*tokens + (now - *since).as_secs_f64() * self.limit.per_second).min(self.limit.burst.into());
-        *since = now;
+        let refill = (now - *refilled_at).as_secs_f64() * self.limit.per_second;
+        *tokens = (*tokens + refill).min(self.limit.burst.into());
+        *refilled_at = now;
         spend(tokens)
     }
 }
@@ -58,7 +66,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_burst_is_free_and_the_rest_is_paced() {
-        let (bucket, start) = (TokenBucket::new(RateLimit { per_second: 10.0, burst: 5 }), Instant::now());
+        let bucket = TokenBucket::new(RateLimit { per_second: 10.0, burst: 5 });
+        let start = Instant::now();
         futures::future::join_all((0..5).map(|_| bucket.take())).await;
         assert_eq!(start.elapsed(), Duration::ZERO);
         futures::future::join_all((0..20).map(|_| bucket.take())).await;

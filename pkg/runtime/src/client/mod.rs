@@ -1,5 +1,5 @@
-//! The way to one API server. kube's own stack speaks HTTP/1.1, has no deadline or rate limit, and retries writes
-//! for minutes, so this one is built from its parts.
+//! The HTTP client for one API server. kube's own stack speaks HTTP/1.1, has no deadline or rate limit, and retries
+//! writes for minutes, so this one is built from its parts.
 
 mod bucket;
 mod fence;
@@ -23,7 +23,7 @@ pub use self::{
     watches::{BrokenWatch, WatchError},
 };
 
-/// Longer than the 30 s that an API server gives an admission webhook, so that its verdict is heard.
+/// Longer than the 30 s that an API server gives an admission webhook, so that a webhook's timeout is reported as such.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(35);
 const RETRIES_WHEN_THROTTLED: u32 = 3;
 const LONGEST_RETRY_AFTER: u64 = 5;
@@ -34,8 +34,9 @@ const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("keelson/", env
 /// A request that got no answer.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum SendError {
-    #[error("{0}")]
-    Transport(String),
+    /// Shows only the root cause. The outer errors name just the libraries that the failure passed through.
+    #[error("{}", root_cause(.0))]
+    Transport(Arc<kube::Error>),
     #[error("no answer within {} s", DEADLINE.as_secs())]
     Timeout,
     #[error("this process does not hold the Lease, and may not write")]
@@ -44,10 +45,16 @@ pub enum SendError {
 
 impl From<kube::Error> for SendError {
     fn from(error: kube::Error) -> Self {
-        // The outer layers of the chain name only the libraries that the failure passed through.
-        let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        Self::Transport(chain.last().map(ToString::to_string).unwrap_or_default())
+        Self::Transport(Arc::new(error))
     }
+}
+
+fn root_cause(error: &kube::Error) -> &dyn std::error::Error {
+    let mut cause: &dyn std::error::Error = error;
+    while let Some(source) = cause.source() {
+        cause = source;
+    }
+    cause
 }
 
 /// A kube client with deadlines, for one-off commands.
@@ -60,22 +67,22 @@ pub fn connect(config: &Config) -> Result<Client, BuildError> {
 pub struct Connection(Arc<Shared>);
 
 struct Shared {
-    route: Mutex<Arc<Route>>,
+    clients: Mutex<Arc<Clients>>,
     proxy_headers: HeaderMap,
     bucket: Option<TokenBucket>,
     fence: Fence,
     watches: Watches,
 }
 
-/// What one set of credentials has opened.
-struct Route {
+/// The HTTP clients that were opened with one set of credentials.
+struct Clients {
     config: Config,
     requests: Client,
     /// The connection that new watches go to, and how many it has been given.
     watches: Mutex<Option<(Client, usize)>>,
 }
 
-impl Route {
+impl Clients {
     fn open(config: &Config, proxy_headers: &HeaderMap) -> Result<Arc<Self>, BuildError> {
         let requests = transport::open(config, proxy_headers)?;
         Ok(Arc::new(Self { config: config.clone(), requests, watches: Mutex::default() }))
@@ -84,12 +91,12 @@ impl Route {
     /// Watches keep to connections of their own, so they can't use up the streams that requests need.
     fn client_for_watch(&self, proxy_headers: &HeaderMap) -> Client {
         let mut watches = self.watches.lock();
-        let (wire, count) = match watches.take() {
-            Some((wire, count)) if count < WATCHES_PER_CONNECTION => (wire, count),
+        let (client, count) = match watches.take() {
+            Some((client, count)) if count < WATCHES_PER_CONNECTION => (client, count),
             _ => (transport::open(&self.config, proxy_headers).unwrap_or_else(|_| self.requests.clone()), 0),
         };
-        *watches = Some((wire.clone(), count + 1));
-        wire
+        *watches = Some((client.clone(), count + 1));
+        client
     }
 }
 
@@ -106,23 +113,24 @@ impl Connection {
         limit: Option<RateLimit>,
         fence: Fence,
     ) -> Result<Self, BuildError> {
-        let (route, bucket) = (Mutex::new(Route::open(config, &proxy_headers)?), limit.map(TokenBucket::new));
-        Ok(Self(Arc::new(Shared { route, proxy_headers, bucket, fence, watches: Watches::default() })))
+        let clients = Mutex::new(Clients::open(config, &proxy_headers)?);
+        let bucket = limit.map(TokenBucket::new);
+        Ok(Self(Arc::new(Shared { clients, proxy_headers, bucket, fence, watches: Watches::default() })))
     }
 
     /// Gives every clone other credentials for the same server. New requests use them, and so does each watch when it
     /// next restarts. After an error the old ones stay.
     pub fn reconfigure(&self, config: &Config) -> Result<(), BuildError> {
-        *self.0.route.lock() = Route::open(config, &self.0.proxy_headers)?;
+        *self.0.clients.lock() = Clients::open(config, &self.0.proxy_headers)?;
         Ok(())
     }
 
-    fn route(&self) -> Arc<Route> {
-        self.0.route.lock().clone()
+    fn clients(&self) -> Arc<Clients> {
+        self.0.clients.lock().clone()
     }
 
     pub fn url(&self) -> http::Uri {
-        self.route().config.cluster_url.clone()
+        self.clients().config.cluster_url.clone()
     }
 
     /// The informers on this connection whose caches may be stale, in order of their kinds.
@@ -130,7 +138,8 @@ impl Connection {
         self.0.watches.broken()
     }
 
-    /// Has every cache on this connection listed again, and returns when they hold all that was written before the call.
+    /// Has every cache on this connection listed again, and returns when they hold all that was written before the
+    /// call.
     ///
     /// A standby calls this on becoming the leader: a watch can stall unnoticed, and the last leader may have acted on
     /// changes that it has yet to deliver.
@@ -143,19 +152,20 @@ impl Connection {
         retry_if_throttled(|| self.send_once(request.clone())).await
     }
 
-    /// For a caller with a pace of its own. A Lease would expire while it waited out a server's Retry-After.
+    /// For a caller that does its own retries. A Lease would expire while it waited out a server's Retry-After.
     pub(crate) async fn send_once(&self, request: Request<Bytes>) -> Result<Response<Bytes>, SendError> {
         if let Some(bucket) = &self.0.bucket {
             bucket.take().await;
         }
         let exchange = async {
-            let (head, body) = self.route().requests.send(self.admit(request)?).await?.into_parts();
+            let (head, body) = self.clients().requests.send(self.prepare(request)?).await?.into_parts();
             Ok(Response::from_parts(head, body.collect_bytes().await?))
         };
         timeout(DEADLINE, exchange).await.map_err(|_| SendError::Timeout)?
     }
 
-    fn admit(&self, mut request: Request<Bytes>) -> Result<Request<Body>, SendError> {
+    /// Refuses a write while the fence is closed, and sets the User-Agent.
+    fn prepare(&self, mut request: Request<Bytes>) -> Result<Request<Body>, SendError> {
         if request.method() != Method::GET && !self.0.fence.is_open() {
             return Err(SendError::Fenced);
         }
@@ -181,7 +191,7 @@ impl Connection {
                 }
             }
         });
-        Client::new(service, self.route().config.default_namespace.clone())
+        Client::new(service, self.clients().config.default_namespace.clone())
     }
 
     pub(crate) fn register_watch(&self, delays_catch_up: bool) -> WatchStatus {
@@ -218,26 +228,28 @@ pub(crate) struct WatchConnection {
 }
 
 /// An HTTP client, and the credentials that it was opened with.
-type AssignedClient = (Arc<Route>, Client);
+type AssignedClient = (Arc<Clients>, Client);
 
 impl WatchConnection {
     pub(crate) async fn get(&self, path: &str) -> Result<Response<Body>, SendError> {
         let request = Request::get(path).header(header::ACCEPT, crate::api::JSON).body(Bytes::new());
-        let request = request.map_err(|error| SendError::Transport(error.to_string()))?;
+        let request = request.map_err(|error| SendError::from(kube::Error::HttpError(error)))?;
         retry_if_throttled(|| self.stream(request.clone())).await
     }
 
     /// Only the response's headers have a deadline.
     async fn stream(&self, request: Request<Bytes>) -> Result<Response<Body>, SendError> {
         let client = self.client();
-        Ok(timeout(DEADLINE, client.send(self.connection.admit(request)?)).await.map_err(|_| SendError::Timeout)??)
+        Ok(timeout(DEADLINE, client.send(self.connection.prepare(request)?))
+            .await
+            .map_err(|_| SendError::Timeout)??)
     }
 
     fn client(&self) -> Client {
-        let route = self.connection.route();
+        let clients = self.connection.clients();
         let mut assigned = self.assigned.lock();
-        assigned.take_if(|(opened_with, _)| !Arc::ptr_eq(opened_with, &route));
-        let assign = || (route.clone(), route.client_for_watch(&self.connection.0.proxy_headers));
+        assigned.take_if(|(opened_with, _)| !Arc::ptr_eq(opened_with, &clients));
+        let assign = || (clients.clone(), clients.client_for_watch(&self.connection.0.proxy_headers));
         assigned.get_or_insert_with(assign).1.clone()
     }
 }

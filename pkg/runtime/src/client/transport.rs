@@ -47,11 +47,14 @@ pub(super) fn open(config: &Config, proxy_headers: &HeaderMap) -> Result<Client,
     tcp.set_nodelay(true);
     tcp.set_keepalive(Some(PING_INTERVAL));
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    let Some(proxy) = &config.proxy_url else { return over(tcp, config) };
+    let Some(proxy) = &config.proxy_url else { return client_with_connector(tcp, config) };
     match proxy.scheme_str() {
-        Some("http") => over(tunnel(proxy, proxy_headers, tcp), config),
-        Some("https") => over(tunnel(proxy, proxy_headers, config.rustls_https_connector_with_connector(tcp)?), config),
-        Some("socks5") => over(SocksV5::new(proxy.clone(), tcp), config),
+        Some("http") => client_with_connector(tunnel(proxy, proxy_headers, tcp), config),
+        Some("https") => client_with_connector(
+            tunnel(proxy, proxy_headers, config.rustls_https_connector_with_connector(tcp)?),
+            config,
+        ),
+        Some("socks5") => client_with_connector(SocksV5::new(proxy.clone(), tcp), config),
         _ => Err(BuildError::ProxyScheme),
     }
 }
@@ -66,7 +69,7 @@ fn tunnel<C>(proxy: &Uri, headers: &HeaderMap, connector: C) -> Tunnel<C> {
     }
 }
 
-fn over<C>(connector: C, config: &Config) -> Result<Client, BuildError>
+fn client_with_connector<C>(connector: C, config: &Config) -> Result<Client, BuildError>
 where
     C: Service<Uri> + Clone + Send + Sync + 'static,
     C::Response: Connection + Read + Write + Send + Unpin + 'static,

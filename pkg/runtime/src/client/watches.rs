@@ -36,7 +36,7 @@ pub(crate) struct Listing {
 #[derive(Clone, Debug, Default)]
 pub(crate) enum ListState {
     #[default]
-    UnderWay,
+    InProgress,
     Failing(WatchError),
     /// Final for its round: a later failure of the watch is told by [`BrokenWatch`].
     Synced,
@@ -109,19 +109,19 @@ impl Watches {
         WatchStatus(shared)
     }
 
-    fn living(&self) -> Vec<Arc<Shared>> {
+    fn live_watches(&self) -> Vec<Arc<Shared>> {
         self.0.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     pub(super) fn broken(&self) -> Vec<BrokenWatch> {
-        let mut broken: Vec<_> = self.living().iter().filter_map(|watch| watch.broken.lock().clone()).collect();
+        let mut broken: Vec<_> = self.live_watches().iter().filter_map(|watch| watch.broken.lock().clone()).collect();
         broken.sort_by(|a, b| a.kind.cmp(&b.kind));
         broken
     }
 
     pub(super) async fn catch_up(&self) {
         let mut awaited = Vec::new();
-        for watch in self.living() {
+        for watch in self.live_watches() {
             watch.listing.send_modify(|listing| *listing = Listing { round: listing.round + 1, ..Default::default() });
             if watch.delays_catch_up {
                 awaited.push(watch.listing.subscribe());

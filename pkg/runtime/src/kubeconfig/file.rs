@@ -1,4 +1,4 @@
-//! One kubeconfig file, from the bytes that an editor or a shell saved to a tidy [`Kubeconfig`].
+//! One kubeconfig file, from the bytes that an editor or a shell saved to a normalized [`Kubeconfig`].
 
 use std::{io::ErrorKind, path::Path};
 
@@ -25,10 +25,10 @@ pub(super) async fn parse(path: &Path) -> Result<Kubeconfig, Problem> {
     let folder = path.parent().unwrap_or(&path);
     drop_if_empty(&mut kubeconfig.current_context);
     for cluster in kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
-        tidy_cluster(cluster, folder);
+        normalize_cluster(cluster, folder);
     }
     for user in kubeconfig.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut()) {
-        tidy_user(user, folder);
+        normalize_user(user, folder);
     }
     Ok(kubeconfig)
 }
@@ -59,29 +59,29 @@ fn decode(bytes: &[u8]) -> Option<String> {
     }
 }
 
-fn tidy_cluster(cluster: &mut Cluster, folder: &Path) {
+fn normalize_cluster(cluster: &mut Cluster, folder: &Path) {
     if let Some(server) = cluster.server.as_mut().filter(|server| !server.contains("://")) {
         server.insert_str(0, "https://");
     }
     drop_if_empty(&mut cluster.proxy_url);
     drop_if_empty(&mut cluster.tls_server_name);
-    cluster.certificate_authority_data = cluster.certificate_authority_data.as_deref().and_then(unwrapped);
-    anchor(&mut cluster.certificate_authority, folder);
+    cluster.certificate_authority_data = cluster.certificate_authority_data.as_deref().and_then(without_whitespace);
+    make_absolute(&mut cluster.certificate_authority, folder);
 }
 
-fn tidy_user(user: &mut AuthInfo, folder: &Path) {
-    user.client_certificate_data = user.client_certificate_data.as_deref().and_then(unwrapped);
+fn normalize_user(user: &mut AuthInfo, folder: &Path) {
+    user.client_certificate_data = user.client_certificate_data.as_deref().and_then(without_whitespace);
     for secret in [&mut user.client_key_data, &mut user.token] {
-        *secret = secret.as_ref().and_then(|secret| unwrapped(secret.expose_secret())).map(Into::into);
+        *secret = secret.as_ref().and_then(|secret| without_whitespace(secret.expose_secret())).map(Into::into);
     }
     for path in [&mut user.client_certificate, &mut user.client_key, &mut user.token_file] {
-        anchor(path, folder);
+        make_absolute(path, folder);
     }
     // A bare command is looked up on PATH.
     if let Some(exec) = &mut user.exec
         && exec.command.as_ref().is_some_and(|command| command.contains(std::path::is_separator))
     {
-        anchor(&mut exec.command, folder);
+        make_absolute(&mut exec.command, folder);
     }
 }
 
@@ -91,12 +91,12 @@ fn drop_if_empty(field: &mut Option<String>) {
 }
 
 /// `base64` wraps its output, and a YAML block ends with a line break.
-fn unwrapped(data: &str) -> Option<String> {
+fn without_whitespace(data: &str) -> Option<String> {
     Some(data.split_ascii_whitespace().collect::<String>()).filter(|data| !data.is_empty())
 }
 
 /// A relative path starts from the kubeconfig's folder.
-fn anchor(path: &mut Option<String>, folder: &Path) {
+fn make_absolute(path: &mut Option<String>, folder: &Path) {
     drop_if_empty(path);
     if let Some(path) = path {
         *path = folder.join(&path).to_string_lossy().into_owned();

@@ -10,7 +10,7 @@ use prometheus_client::{
 
 type Name = [(&'static str, String); 1];
 
-/// The figures of every queue, under client-go's names.
+/// The metrics of every queue, under client-go's names.
 #[derive(Clone)]
 pub struct QueueMetrics {
     depth: Family<Name, Gauge>,
@@ -38,9 +38,9 @@ impl QueueMetrics {
         registry.register("workqueue_work_duration_seconds", "Time that a reconcile took", self.duration.clone());
     }
 
-    pub(super) fn meters(&self, queue: &str) -> Meters {
+    pub(super) fn series_of(&self, queue: &str) -> QueueSeries {
         let name = [("name", queue.to_owned())];
-        Meters {
+        QueueSeries {
             depth: self.depth.get_or_create_owned(&name),
             adds: self.adds.get_or_create_owned(&name),
             retries: self.retries.get_or_create_owned(&name),
@@ -58,7 +58,8 @@ impl QueueMetrics {
     }
 }
 
-pub(super) struct Meters {
+/// One queue's series of each metric.
+pub(super) struct QueueSeries {
     pub(super) depth: Gauge,
     pub(super) adds: Counter,
     pub(super) retries: Counter,

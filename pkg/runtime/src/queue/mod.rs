@@ -24,7 +24,7 @@ use tokio::{
 use tracing::Instrument;
 
 pub use self::metrics::QueueMetrics;
-use self::{metrics::Meters, state::QueueState};
+use self::{metrics::QueueSeries, state::QueueState};
 use crate::controller::{Controller, ReconcileFailure, Requeue};
 
 /// A failure that is expected now and then is logged as a warning only once it has happened this often in a row.
@@ -63,25 +63,25 @@ impl<K> Clone for Queue<K> {
 struct Shared<K> {
     name: String,
     state: Mutex<QueueState<K>>,
-    place: Box<dyn Fn(&K) -> Lane + Send + Sync>,
+    choose_lane: Box<dyn Fn(&K) -> Lane + Send + Sync>,
     backoff: Backoff,
     changed: Notify,
-    meters: Meters,
+    series: QueueSeries,
 }
 
 /// Where a key waits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Lane {
-    /// Each pool has workers of its own, so keys that are slow to reconcile hold up only their like.
+    /// Each pool has workers of its own, so keys that are slow to reconcile delay only their own pool.
     pool: u64,
     /// A pool's lanes take turns, so a flood in one doesn't hold up the others.
-    lane: u64,
+    id: u64,
 }
 
 impl Lane {
     pub fn new(pool: &str, lane: &str) -> Self {
-        let id = |name| BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
-        Self { pool: id(pool), lane: id(lane) }
+        let hash = |name| BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
+        Self { pool: hash(pool), id: hash(lane) }
     }
 }
 
@@ -90,22 +90,22 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         name: &str,
         backoff: Backoff,
         metrics: &QueueMetrics,
-        place: impl Fn(&K) -> Lane + Send + Sync + 'static,
+        choose_lane: impl Fn(&K) -> Lane + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(Shared {
             name: name.into(),
             state: Mutex::new(QueueState::new()),
-            place: Box::new(place),
+            choose_lane: Box::new(choose_lane),
             backoff,
             changed: Notify::new(),
-            meters: metrics.meters(name),
+            series: metrics.series_of(name),
         }))
     }
 
     pub fn add(&self, key: K, priority: Priority) {
-        let place = self.place(&key);
-        self.0.meters.adds.inc();
-        self.edit(|state| state.add(key, place, priority));
+        let lane = self.lane_for(&key);
+        self.0.series.adds.inc();
+        self.edit(|state| state.add(key, lane, priority));
     }
 
     pub fn add_all(&self, keys: impl IntoIterator<Item = K>, priority: Priority) {
@@ -114,9 +114,9 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
 
     /// Adds a key after `delay`, unless it is due sooner. Changes in the meantime share that one run.
     pub fn add_after(&self, key: K, priority: Priority, delay: Duration) {
-        let place = self.place(&key);
+        let lane = self.lane_for(&key);
         if let Some(due) = Instant::now().checked_add(delay) {
-            self.edit(|state| state.add_at(key, place, priority, due));
+            self.edit(|state| state.add_at(key, lane, priority, due));
         }
     }
 
@@ -125,10 +125,10 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         self.edit(QueueState::retry_failed);
     }
 
-    /// Finding a place may take a read of a cache, which is done outside the lock.
-    fn place(&self, key: &K) -> Lane {
-        let known = self.0.state.lock().place_of(key);
-        known.unwrap_or_else(|| (self.0.place)(key))
+    /// A key that is already queued keeps its lane. Choosing one may read a cache, so that is done outside the lock.
+    fn lane_for(&self, key: &K) -> Lane {
+        let known = self.0.state.lock().lane_of(key);
+        known.unwrap_or_else(|| (self.0.choose_lane)(key))
     }
 
     fn edit<R>(&self, edit: impl FnOnce(&mut QueueState<K>) -> R) -> R {
@@ -142,21 +142,21 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         let workers = controller.workers().max(1);
         let mut running = JoinSet::new();
         loop {
-            let alarm = {
+            let timer = {
                 let mut state = self.0.state.lock();
-                state.ring(Instant::now());
+                state.add_due_keys(Instant::now());
                 while let Some(key) = state.start(workers) {
                     // At the level of errors, so that no filter takes the span away from a record that it lets through.
                     let span = tracing::error_span!("reconcile", controller = self.0.name, %key);
                     running.spawn(self.clone().work(key, controller.clone()).instrument(span));
                 }
-                self.0.meters.depth.set(state.depth().try_into().unwrap_or(i64::MAX));
-                state.next_alarm()
+                self.0.series.depth.set(state.depth().try_into().unwrap_or(i64::MAX));
+                state.next_timer()
             };
             tokio::select! {
                 () = self.0.changed.notified() => {}
                 Some(_) = running.join_next() => {}
-                () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => {}
+                () = sleep_until(timer.unwrap_or_else(Instant::now)), if timer.is_some() => {}
             }
         }
     }
@@ -164,7 +164,7 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
     async fn work<C: Controller<Key = K>>(self, key: K, controller: Arc<C>) {
         let started = Instant::now();
         let outcome = AssertUnwindSafe(controller.reconcile(&key)).catch_unwind().await;
-        self.0.meters.duration.observe(started.elapsed().as_secs_f64());
+        self.0.series.duration.observe(started.elapsed().as_secs_f64());
         let failures = self.edit(|state| state.finish(&key, !matches!(outcome, Ok(Ok(_)))));
         let mut delay = self.0.backoff.after(failures);
         if let Ok(Err(error)) = &outcome {
@@ -180,7 +180,7 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
             Ok(Err(error)) => tracing::debug!(failures, "{error}"),
             Err(_) => tracing::error!("the reconcile panicked, and will be retried"),
         }
-        self.0.meters.retries.inc();
+        self.0.series.retries.inc();
         let priority = if failures <= TRANSIENT_FAILURES_TOLERATED { Priority::Fresh } else { Priority::Backlog };
         self.add_after(key, priority, delay);
     }
@@ -197,7 +197,11 @@ mod tests {
     }
 
     /// Panics, fails three times, asks to come back, and is done.
-    struct Flaky(Instant, Mutex<Vec<u64>>);
+    struct Flaky {
+        started: Instant,
+        /// The second at which each reconcile ran.
+        runs: Mutex<Vec<u64>>,
+    }
 
     impl Controller for Flaky {
         type Key = u8;
@@ -210,8 +214,8 @@ mod tests {
         fn watch(self: &Arc<Self>, _: &mut crate::controller::Watches<Self>) {}
 
         async fn reconcile(&self, _: &u8) -> Result<Requeue, Self::Error> {
-            self.1.lock().push(self.0.elapsed().as_secs());
-            let runs = self.1.lock().len();
+            self.runs.lock().push(self.started.elapsed().as_secs());
+            let runs = self.runs.lock().len();
             match runs {
                 1 => panic!("a bug"),
                 2..=4 => Err("not yet"),
@@ -225,9 +229,9 @@ mod tests {
     async fn failures_and_panics_back_off_up_to_the_limit() {
         let backoff = Backoff { base: Duration::from_secs(1), max: Duration::from_secs(5) };
         let queue = Queue::new("test", backoff, &QueueMetrics::default(), |_| Lane::default());
-        let flaky = Arc::new(Flaky(Instant::now(), Mutex::default()));
+        let flaky = Arc::new(Flaky { started: Instant::now(), runs: Mutex::default() });
         queue.add(1, Priority::Fresh);
         tokio::time::timeout(Duration::from_secs(999), queue.run(flaky.clone())).await.unwrap_err();
-        assert_eq!(*flaky.1.lock(), [0, 1, 3, 7, 12, 112]);
+        assert_eq!(*flaky.runs.lock(), [0, 1, 3, 7, 12, 112]);
     }
 }

@@ -1,4 +1,4 @@
-//! Which key is worked on next. No I/O, and the time is an argument.
+//! Decides which key is reconciled next. It does no I/O and reads no clock, so it can be tested on its own.
 
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
@@ -12,23 +12,24 @@ use super::{Lane, Priority};
 /// One turn in this many goes to the backlog, so that steady fresh work can't starve it.
 const BACKLOG_TURN: u64 = 8;
 
-type Alarm = (Instant, u64);
+/// When a delayed key is due, and a serial number that keeps equal times apart.
+type Timer = (Instant, u64);
 
 #[derive(Default)]
 struct Entry {
     waiting: Option<Priority>,
     /// The pool whose worker has the key.
     running: Option<u64>,
-    alarm: Option<Alarm>,
+    timer: Option<Timer>,
     failures: u32,
-    place: Lane,
+    lane: Lane,
 }
 
 /// The keys that share one set of workers.
 struct Pool<K> {
     /// Fresh keys by lane, and the order in which the lanes take turns.
     lanes: HashMap<u64, VecDeque<K>>,
-    rota: VecDeque<u64>,
+    lane_order: VecDeque<u64>,
     /// Can hold keys that have since moved to a lane. They are skipped.
     backlog: VecDeque<K>,
     turns: u64,
@@ -37,7 +38,7 @@ struct Pool<K> {
 
 impl<K> Pool<K> {
     fn new() -> Self {
-        Self { lanes: HashMap::new(), rota: VecDeque::new(), backlog: VecDeque::new(), turns: 0, running: 0 }
+        Self { lanes: HashMap::new(), lane_order: VecDeque::new(), backlog: VecDeque::new(), turns: 0, running: 0 }
     }
 
     fn push(&mut self, key: K, lane: u64, priority: Priority) {
@@ -46,29 +47,31 @@ impl<K> Pool<K> {
         }
         let keys = self.lanes.entry(lane).or_default();
         if keys.is_empty() {
-            self.rota.push_back(lane);
+            self.lane_order.push_back(lane);
         }
         keys.push_back(key);
     }
 
     fn pop(&mut self, is_in_backlog: impl Fn(&K) -> bool) -> Option<K> {
-        let of_backlog = |pool: &mut Self| std::iter::from_fn(|| pool.backlog.pop_front()).find(&is_in_backlog);
-        let key = match (self.turns + 1) % BACKLOG_TURN {
-            0 => of_backlog(self).or_else(|| self.pop_fresh()),
-            _ => self.pop_fresh().or_else(|| of_backlog(self)),
-        }?;
+        let pop_backlog = |pool: &mut Self| std::iter::from_fn(|| pool.backlog.pop_front()).find(&is_in_backlog);
+        let key = if (self.turns + 1).is_multiple_of(BACKLOG_TURN) {
+            pop_backlog(self).or_else(|| self.pop_fresh())?
+        } else {
+            self.pop_fresh().or_else(|| pop_backlog(self))?
+        };
         self.turns += 1;
         self.running += 1;
         Some(key)
     }
 
     fn pop_fresh(&mut self) -> Option<K> {
-        let lane = self.rota.pop_front()?;
+        let lane = self.lane_order.pop_front()?;
         let keys = self.lanes.get_mut(&lane)?;
         let key = keys.pop_front();
-        match keys.is_empty() {
-            true => drop(self.lanes.remove(&lane)),
-            false => self.rota.push_back(lane),
+        if keys.is_empty() {
+            self.lanes.remove(&lane);
+        } else {
+            self.lane_order.push_back(lane);
         }
         key
     }
@@ -77,62 +80,66 @@ impl<K> Pool<K> {
 pub(super) struct QueueState<K> {
     entries: HashMap<K, Entry>,
     pools: BTreeMap<u64, Pool<K>>,
-    alarms: BTreeMap<Alarm, (K, Priority)>,
-    ticks: u64,
+    timers: BTreeMap<Timer, (K, Priority)>,
+    last_timer_id: u64,
     depth: usize,
 }
 
 impl<K: Clone + Eq + Hash> QueueState<K> {
     pub(super) fn new() -> Self {
-        Self { entries: HashMap::new(), pools: BTreeMap::new(), alarms: BTreeMap::new(), ticks: 0, depth: 0 }
+        Self { entries: HashMap::new(), pools: BTreeMap::new(), timers: BTreeMap::new(), last_timer_id: 0, depth: 0 }
     }
 
     pub(super) fn depth(&self) -> usize {
         self.depth
     }
 
-    pub(super) fn next_alarm(&self) -> Option<Instant> {
-        self.alarms.keys().next().map(|(due, _)| *due)
+    pub(super) fn next_timer(&self) -> Option<Instant> {
+        self.timers.keys().next().map(|(due, _)| *due)
     }
 
-    /// Where the key is lined up, if it is.
-    pub(super) fn place_of(&self, key: &K) -> Option<Lane> {
-        self.entries.get(key).filter(|entry| entry.waiting.is_some() || entry.alarm.is_some()).map(|entry| entry.place)
+    /// The key's lane, if it is waiting or delayed.
+    pub(super) fn lane_of(&self, key: &K) -> Option<Lane> {
+        self.entries.get(key).filter(|entry| entry.waiting.is_some() || entry.timer.is_some()).map(|entry| entry.lane)
     }
 
-    pub(super) fn add(&mut self, key: K, place: Lane, priority: Priority) {
+    pub(super) fn add(&mut self, key: K, lane: Lane, priority: Priority) {
         let entry = self.entries.entry(key.clone()).or_default();
         if entry.waiting >= Some(priority) {
             return;
         }
-        self.depth += usize::from(entry.waiting.is_none());
-        (entry.waiting, entry.place) = (Some(priority), place);
+        if entry.waiting.is_none() {
+            self.depth += 1;
+        }
+        entry.waiting = Some(priority);
+        entry.lane = lane;
         if entry.running.is_none() {
-            self.line_up(key, place, priority);
+            self.enqueue(key, lane, priority);
         }
     }
 
-    /// Of several alarms for a key, the earliest counts. So a stream of changes can't put the work off for ever.
-    pub(super) fn add_at(&mut self, key: K, place: Lane, priority: Priority, due: Instant) {
+    /// Of several timers for a key, the earliest counts. So a stream of changes can't put the work off for ever.
+    pub(super) fn add_at(&mut self, key: K, lane: Lane, priority: Priority, due: Instant) {
         let entry = self.entries.entry(key.clone()).or_default();
-        if entry.alarm.is_some_and(|(earlier, _)| earlier <= due) {
+        if entry.timer.is_some_and(|(earlier, _)| earlier <= due) {
             return;
         }
-        self.ticks += 1;
-        entry.place = place;
-        if let Some(later) = entry.alarm.replace((due, self.ticks)) {
-            self.alarms.remove(&later);
+        self.last_timer_id += 1;
+        entry.lane = lane;
+        if let Some(later) = entry.timer.replace((due, self.last_timer_id)) {
+            self.timers.remove(&later);
         }
-        self.alarms.insert((due, self.ticks), (key, priority));
+        self.timers.insert((due, self.last_timer_id), (key, priority));
     }
 
-    pub(super) fn ring(&mut self, now: Instant) {
-        while let Some(alarm) = self.alarms.first_entry().filter(|alarm| alarm.key().0 <= now) {
-            let (key, priority) = alarm.remove();
+    /// Queues each delayed key whose time has come.
+    pub(super) fn add_due_keys(&mut self, now: Instant) {
+        while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
+            let (key, priority) = timer.remove();
             let entry = self.entries.entry(key.clone()).or_default();
-            entry.alarm = None;
-            let place = entry.place;
-            self.add(key, place, priority);
+            entry.timer = None;
+            let lane = entry.lane;
+            self.add(key, lane, priority);
         }
     }
 
@@ -140,15 +147,15 @@ impl<K: Clone + Eq + Hash> QueueState<K> {
         let failed = self.entries.iter_mut().filter(|(_, entry)| entry.failures > 0);
         let failed = failed.map(|(key, entry)| {
             entry.failures = 1;
-            (key.clone(), entry.place)
+            (key.clone(), entry.lane)
         });
-        for (key, place) in failed.collect::<Vec<_>>() {
-            self.add(key, place, Priority::Fresh);
+        for (key, lane) in failed.collect::<Vec<_>>() {
+            self.add(key, lane, Priority::Fresh);
         }
     }
 
     /// The next key of any pool that has fewer than `workers` running. It isn't handed out again before
-    /// [`finish`](Self::finish). Its alarm is cleared: the run sets a new one if it needs one.
+    /// [`finish`](Self::finish). Its timer is cleared: the run sets a new one if it needs one.
     pub(super) fn start(&mut self, workers: usize) -> Option<K> {
         let is_in_backlog = |key: &K| {
             self.entries.get(key).is_some_and(|it| it.waiting == Some(Priority::Backlog) && it.running.is_none())
@@ -156,9 +163,10 @@ impl<K: Clone + Eq + Hash> QueueState<K> {
         let mut with_room = self.pools.iter_mut().filter(|(_, pool)| pool.running < workers);
         let (pool, key) = with_room.find_map(|(id, pool)| Some((*id, pool.pop(is_in_backlog)?)))?;
         let entry = self.entries.get_mut(&key)?;
-        (entry.waiting, entry.running) = (None, Some(pool));
-        if let Some(alarm) = entry.alarm.take() {
-            self.alarms.remove(&alarm);
+        entry.waiting = None;
+        entry.running = Some(pool);
+        if let Some(timer) = entry.timer.take() {
+            self.timers.remove(&timer);
         }
         self.depth -= 1;
         Some(key)
@@ -171,17 +179,18 @@ impl<K: Clone + Eq + Hash> QueueState<K> {
             pool.running -= 1;
         }
         entry.failures = if failed { entry.failures.saturating_add(1) } else { 0 };
-        let (failures, place) = (entry.failures, entry.place);
+        let failures = entry.failures;
+        let lane = entry.lane;
         match entry.waiting {
-            Some(priority) => self.line_up(key.clone(), place, priority),
-            None if !failed && entry.alarm.is_none() => drop(self.entries.remove(key)),
+            Some(priority) => self.enqueue(key.clone(), lane, priority),
+            None if !failed && entry.timer.is_none() => drop(self.entries.remove(key)),
             None => {}
         }
         failures
     }
 
-    fn line_up(&mut self, key: K, place: Lane, priority: Priority) {
-        self.pools.entry(place.pool).or_insert_with(Pool::new).push(key, place.lane, priority);
+    fn enqueue(&mut self, key: K, lane: Lane, priority: Priority) {
+        self.pools.entry(lane.pool).or_insert_with(Pool::new).push(key, lane.id, priority);
     }
 }
 
@@ -191,7 +200,7 @@ mod tests {
 
     use super::{Priority::*, *};
 
-    const HERE: Lane = Lane { pool: 0, lane: 0 };
+    const LANE: Lane = Lane { pool: 0, id: 0 };
 
     fn drain(state: &mut QueueState<u32>) -> Vec<u32> {
         let order = std::iter::from_fn(|| state.start(9).inspect(|key| _ = state.finish(key, false))).collect();
@@ -203,7 +212,7 @@ mod tests {
     fn fresh_keys_go_first_and_no_key_waits_twice() {
         let mut state = QueueState::new();
         for (key, priority) in [(1, Backlog), (2, Backlog), (3, Fresh), (2, Fresh), (3, Backlog), (1, Backlog)] {
-            state.add(key, HERE, priority);
+            state.add(key, LANE, priority);
         }
         assert_eq!(drain(&mut state), [3, 2, 1]);
     }
@@ -211,18 +220,18 @@ mod tests {
     #[test]
     fn lanes_take_turns_and_the_backlog_is_not_starved() {
         let mut state = QueueState::new();
-        state.add(99, HERE, Backlog);
-        (1..=8).for_each(|key| state.add(key, HERE, Fresh));
-        state.add(50, Lane { lane: 1, ..HERE }, Fresh);
+        state.add(99, LANE, Backlog);
+        (1..=8).for_each(|key| state.add(key, LANE, Fresh));
+        state.add(50, Lane { id: 1, ..LANE }, Fresh);
         assert_eq!(drain(&mut state), [1, 50, 2, 3, 4, 5, 6, 99, 7, 8]);
     }
 
     #[test]
     fn a_key_that_changes_while_it_runs_runs_again_afterwards() {
         let mut state = QueueState::new();
-        state.add(1, HERE, Fresh);
+        state.add(1, LANE, Fresh);
         assert_eq!(state.start(9), Some(1));
-        state.add(1, HERE, Fresh);
+        state.add(1, LANE, Fresh);
         assert_eq!(state.start(9), None);
         state.finish(&1, false);
         assert_eq!(drain(&mut state), [1]);
@@ -231,23 +240,24 @@ mod tests {
     #[test]
     fn a_busy_pool_holds_up_no_other() {
         let mut state = QueueState::new();
-        state.add(1, HERE, Fresh);
-        state.add(2, HERE, Fresh);
-        state.add(3, Lane { pool: 1, ..HERE }, Fresh);
+        state.add(1, LANE, Fresh);
+        state.add(2, LANE, Fresh);
+        state.add(3, Lane { pool: 1, ..LANE }, Fresh);
         assert_eq!([state.start(1), state.start(1), state.start(1)], [Some(1), Some(3), None]);
         state.finish(&1, false);
         assert_eq!(state.start(1), Some(2));
     }
 
     #[test]
-    fn the_earliest_alarm_counts() {
-        let (mut state, now) = (QueueState::new(), Instant::now());
+    fn the_earliest_timer_counts() {
+        let mut state = QueueState::new();
+        let now = Instant::now();
         for seconds in [5, 2, 9] {
-            state.add_at(1, HERE, Fresh, now + Duration::from_secs(seconds));
+            state.add_at(1, LANE, Fresh, now + Duration::from_secs(seconds));
         }
-        state.ring(now + Duration::from_secs(1));
+        state.add_due_keys(now + Duration::from_secs(1));
         assert_eq!(state.start(9), None);
-        state.ring(now + Duration::from_secs(2));
-        assert_eq!((drain(&mut state), state.next_alarm()), (vec![1], None));
+        state.add_due_keys(now + Duration::from_secs(2));
+        assert_eq!((drain(&mut state), state.next_timer()), (vec![1], None));
     }
 }

@@ -1,6 +1,6 @@
 //! A command's requests for the objects of one kind.
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, sync::Arc};
 
 use bytes::Bytes;
 use http::{HeaderValue, header};
@@ -183,7 +183,7 @@ impl<'a, T> Objects<'a, T> {
         request: Result<http::Request<Vec<u8>>, request::Error>,
         accept: &'static str,
     ) -> Result<Bytes, api::Error> {
-        let mut request = request.map_err(|error| api::Error::Request(error.to_string()))?.map(Bytes::from);
+        let mut request = request.map_err(|error| api::Error::Request(Arc::new(error)))?.map(Bytes::from);
         request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static(accept));
         let response = self.server.connection().send(request).await?;
         if response.status().is_success() {
