@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use keelson_api::work::Work;
+use keelson_api::work::{APPLIED, Work};
 use keelson_core::{
     object::{ObjectExt, ObjectId},
     policy::annotations,
@@ -19,15 +19,15 @@ use keelson_state::kinds::KindState;
 use serde_json::{Value, json};
 
 use crate::{
-    error::ReconcileError,
+    error::{ManifestError, ReconcileError},
     executor::{Executor, Manifest},
     status::stored_status,
 };
 
 /// How long a write waits for the objects that its manifest needs.
-pub const DEPENDENCY_PATIENCE: Duration = Duration::from_secs(10);
+pub const DEPENDENCY_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many fields a report of drift names.
-const MOST_DRIFTS: usize = 20;
+const MAX_DRIFTED_FIELDS: usize = 20;
 const DEPENDENCY_POLL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,42 +38,53 @@ pub(crate) enum Action {
     Updated,
 }
 
+/// Why a copy doesn't match its manifest. The variant decides whether and when the Work's status reports it.
 pub(crate) enum ApplyError {
-    /// The write is due, but not yet.
+    /// A write is needed, but has to wait for this long.
     Postponed(Duration),
     /// The member didn't answer.
-    Unanswered(String),
-    /// Usually passes by itself within moments: a lost race, or a namespace or CRD that is still on its way.
-    Early(String),
+    Unreachable(ManifestError),
+    /// Usually ends within moments: a write conflict, or a namespace or CRD that has yet to be applied.
+    Transient(ManifestError),
     Failed(ReconcileError),
-    /// The member has changed these fields, or with none has removed the copy, and that is only to be reported.
+    /// These fields were changed in the member, and the policy only reports drift. No fields means the copy is gone.
     Drifted(Vec<String>),
 }
 
-/// One Work's reconcile.
-pub(crate) struct Attempt<'a> {
+impl ApplyError {
+    fn failed(error: impl Into<ReconcileError>) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+/// What the manifests of one Work share during one reconcile.
+pub(crate) struct WorkSync<'a> {
     pub(crate) executor: &'a Executor,
     pub(crate) key: &'a Key,
     pub(crate) work: &'a Work,
     pub(crate) records: ApplyRecords,
-    pub(crate) doubts_records: bool,
+    pub(crate) must_compare: bool,
     pub(crate) warnings: Warnings,
 }
 
 impl Executor {
     pub(crate) fn api(&self, manifest: &Manifest) -> Result<Api, ApplyError> {
-        let said = || format!("{} {}.", self.cluster, manifest.kind.why_unavailable(&manifest.gvk).unwrap_or_default());
+        let unavailable = || ManifestError::KindUnavailable {
+            cluster: self.cluster.clone(),
+            reason: manifest.kind.why_unavailable(&manifest.gvk).unwrap_or_default(),
+        };
         match &*manifest.kind {
             KindState::Watched(_, store) => Ok(store.api().clone()),
             KindState::ListFailed(served, _) => Ok(Api::new(&self.member, served.resource.clone())),
-            KindState::NotServed => Err(ApplyError::Early(said())),
-            KindState::Pending | KindState::DiscoveryFailed(_) => Err(ApplyError::Unanswered(said())),
+            KindState::NotServed => Err(ApplyError::Transient(unavailable())),
+            KindState::Pending | KindState::DiscoveryFailed(_) => Err(ApplyError::Unreachable(unavailable())),
         }
     }
 
     /// What the member has under the manifest's name, whoever made it.
     pub(crate) async fn fetch(&self, manifest: &Manifest<'_>) -> Result<Option<Value>, ApplyError> {
-        let object = self.api(manifest)?.get(&manifest.key).await.map_err(|error| self.hitch(manifest, error))?;
+        let object =
+            self.api(manifest)?.get(&manifest.key).await.map_err(|error| self.classify_error(manifest, error))?;
         object.as_ref().map(parse).transpose()
     }
 
@@ -85,16 +96,22 @@ impl Executor {
         }
     }
 
-    pub(crate) fn hitch(&self, manifest: &Manifest, error: api::Error) -> ApplyError {
-        let Some(refusal) = error.status() else {
-            return ApplyError::Unanswered(format!("{} did not answer: {error}", self.cluster));
+    /// Turns the error of a request about `manifest` into one that is safe to show to users.
+    pub(crate) fn classify_error(&self, manifest: &Manifest, error: api::Error) -> ApplyError {
+        let Some(status) = error.status() else {
+            return ApplyError::Unreachable(ManifestError::NoAnswer { cluster: self.cluster.clone(), source: error });
         };
-        let message = copy::explain_refusal(&self.cluster, &manifest.object, &refusal.message);
+        let refused = ManifestError::Refused(copy::explain_refusal(&self.cluster, &manifest.object, &status.message));
         if error.is_conflict() || error.is_not_found() {
-            ApplyError::Early(message)
+            ApplyError::Transient(refused)
         } else {
-            ApplyError::Failed(ReconcileError::Failed(message))
+            ApplyError::failed(refused)
         }
+    }
+
+    /// Marks a Work as waiting, unless it already is, and returns how long it has waited.
+    pub(crate) fn record_wait(&self, key: &Key) -> Duration {
+        self.work_states.entry(key.clone()).or_default().record_wait()
     }
 
     /// Sends a write whose result is a managed object, and caches that.
@@ -116,14 +133,14 @@ impl Executor {
 }
 
 pub(crate) fn parse(object: &Object) -> Result<Value, ApplyError> {
-    object.parse().map_err(|error| ApplyError::Failed(error.into()))
+    object.parse().map_err(ApplyError::failed)
 }
 
 /// Fails with a conflict unless the copy is still at the version that `desired` names.
 async fn apply_server_side(api: &Api, key: &Key, mut desired: Value) -> Result<Object, api::Error> {
     let (entries, version) = api.managed_fields(key).await?;
     let is_current = version == desired["metadata"]["resourceVersion"];
-    if let Some(adopted) = copy::with_updates_adopted(&entries).filter(|_| is_current) {
+    if is_current && let Some(adopted) = copy::with_updates_adopted(&entries) {
         let change = json!({"metadata": {"resourceVersion": version, "managedFields": adopted}});
         let stored: Value = api.patch(key, Part::Main, &change).await?.parse()?;
         copy::prepare_update(&mut desired, &json!({"metadata": stored["metadata"]}));
@@ -131,23 +148,19 @@ async fn apply_server_side(api: &Api, key: &Key, mut desired: Value) -> Result<O
     api.apply(key, &desired, copy::FIELD_MANAGER, Effect::Store).await
 }
 
-impl Attempt<'_> {
-    /// `copy` comes in as the cache has it, and goes out as the member has it.
+impl WorkSync<'_> {
+    /// Creates or updates the copy. `copy` starts as the cached object, and is replaced by what the member returns.
     pub(crate) async fn apply(&self, manifest: &Manifest<'_>, copy: &mut Option<Value>) -> Result<Action, ApplyError> {
         let executor = self.executor;
-        if copy.is_none() && self.leaves_drift(manifest) {
-            // A cache can be behind the very write that is on record.
-            *copy =
-                Some(executor.fetch(manifest).await?.filter(copy::is_managed).ok_or(ApplyError::Drifted(Vec::new()))?);
+        if copy.is_none() && self.only_reports_drift(manifest) {
+            // The cache may not show a copy that was only just created, so ask before reporting it as removed.
+            let fetched = executor.fetch(manifest).await?.filter(copy::is_managed);
+            *copy = Some(fetched.ok_or(ApplyError::Drifted(Vec::new()))?);
         }
         if copy.is_none() {
             // The cache holds only managed objects. After a failure, asking is cheaper than another refused create.
-            let has_failed = self
-                .work
-                .status
-                .as_ref()
-                .and_then(|it| it.conditions.get(keelson_api::work::APPLIED))
-                .is_some_and(|it| !it.is_true());
+            let applied = self.work.status.as_ref().and_then(|status| status.conditions.get(APPLIED));
+            let has_failed = applied.is_some_and(|applied| !applied.is_true());
             let mut existing = if has_failed { executor.fetch(manifest).await? } else { None };
             if existing.is_none() {
                 match self.create(manifest).await? {
@@ -158,15 +171,13 @@ impl Attempt<'_> {
                     None => existing = executor.fetch(manifest).await?,
                 }
             }
-            let existing =
-                existing.ok_or_else(|| ApplyError::Early(format!("{} keeps changing it.", executor.cluster)))?;
+            let cluster = executor.cluster.clone();
+            let Some(existing) = existing else {
+                return Err(ApplyError::Transient(ManifestError::KeepsChanging { cluster }));
+            };
             if !copy::may_overwrite(&manifest.object, &existing) {
-                return Err(ApplyError::Failed(ReconcileError::Failed(format!(
-                    "{} already has a {} of its own, which is left alone. To take it over, set conflictResolution: Overwrite in \
-                     the policy, or annotate the template with work.karmada.io/conflict-resolution=overwrite.",
-                    executor.cluster,
-                    ObjectId::of(&existing),
-                ))));
+                let existing = Box::new(ObjectId::of(&existing));
+                return Err(ApplyError::failed(ManifestError::AlreadyExists { cluster, existing }));
             }
             *copy = Some(existing);
         }
@@ -174,104 +185,128 @@ impl Attempt<'_> {
         self.update(manifest, existing).await
     }
 
-    /// Whether a difference is the member's doing, and is to stay.
-    fn leaves_drift(&self, manifest: &Manifest) -> bool {
+    /// Whether a difference is only to be reported: the policy says so, and this manifest was applied before.
+    fn only_reports_drift(&self, manifest: &Manifest) -> bool {
         annotations::only_reports_drift(&self.work.metadata) && self.records.was_applied_before(manifest.stored)
     }
 
-    /// A stand-in for a copy that ran to its end and was then removed.
-    pub(crate) fn finished(&self, manifest: &Manifest) -> Option<Value> {
-        let is_it = |last: &&Arc<Value>| {
+    /// The last known state of a copy, such as a Job, that finished and was then removed. It must not be created again.
+    pub(crate) fn finished_copy(&self, manifest: &Manifest) -> Option<Value> {
+        let is_its_copy = |last: &&Arc<Value>| {
             ObjectId::of(last) == ObjectId::of(&manifest.object) && copy::came_from(&manifest.object, last)
         };
-        let seen = self.executor.memory.get(self.key).and_then(|memory| memory.finished.iter().find(is_it).cloned());
-        seen.map(|last| Value::clone(&last)).or_else(|| {
-            let status: Value = stored_status(self.work, manifest)?.status.as_ref()?.parse().ok()?;
-            let mut last = has_finished(&manifest.gvk, &status).then(|| manifest.object.clone())?;
-            last.map_at(&[]).insert("status".into(), status);
-            Some(last)
-        })
+        if let Some(state) = self.executor.work_states.get(self.key)
+            && let Some(last) = state.finished_copies.iter().find(is_its_copy)
+        {
+            return Some(Value::clone(last));
+        }
+        let status: Value = stored_status(self.work, manifest)?.status.as_ref()?.parse().ok()?;
+        if !has_finished(&manifest.gvk, &status) {
+            return None;
+        }
+        let mut last = manifest.object.clone();
+        last.map_at(&[]).insert("status".into(), status);
+        Some(last)
     }
 
     /// `None` if the name is taken.
     async fn create(&self, manifest: &Manifest<'_>) -> Result<Option<(Value, Action)>, ApplyError> {
-        let (executor, is_recreation) = (self.executor, self.records.was_applied_before(manifest.stored));
+        let executor = self.executor;
+        let is_recreation = self.records.was_applied_before(manifest.stored);
         let api = executor.api(manifest)?.with_warnings(&self.warnings);
-        self.pace(manifest, is_recreation.then_some("its existence"))?;
+        if is_recreation {
+            self.throttle_repair(manifest, "its existence")?;
+        } else {
+            self.check_dependencies()?;
+        }
         let outcome = executor.write(manifest, api.create(manifest.key.namespace(), &manifest.object)).await;
         let recreate = ("recreate", if is_recreation { "true" } else { "false" });
         executor.metrics.creates.count(&executor.cluster, &manifest.gvk, &[result_label(&outcome), recreate]);
         match outcome {
             Ok(created) => Ok(Some((created, if is_recreation { Action::Recreated } else { Action::Created }))),
             Err(error) if error.status().is_some_and(|refusal| refusal.reason == "AlreadyExists") => Ok(None),
-            Err(error) => Err(executor.hitch(manifest, error)),
+            Err(error) => Err(executor.classify_error(manifest, error)),
         }
     }
 
     async fn update(&self, manifest: &Manifest<'_>, existing: &mut Value) -> Result<Action, ApplyError> {
-        let (executor, record) = (self.executor, ApplyRecord::new(manifest.stored, &manifest.object, existing));
-        if self.records.is_up_to_date(&record) && !self.doubts_records {
+        let executor = self.executor;
+        let record = ApplyRecord::new(manifest.stored, &manifest.object, existing);
+        if self.records.is_up_to_date(&record) && !self.must_compare {
             return Ok(Action::None);
         }
         if self.records.has_other_owner(&self.work.metadata, &manifest.object, existing) {
-            return Err(ApplyError::Failed(ReconcileError::Failed(format!(
-                "Another hub or Work managed it in {} first, and still does, so it is left to that one. Remove it from one of the two.",
-                executor.cluster,
-            ))));
+            return Err(ApplyError::failed(ManifestError::OtherOwner { cluster: executor.cluster.clone() }));
         }
-        let is_shared = annotations::applies_server_side(&self.work.metadata);
-        let desired = self.desired(manifest, existing, is_shared).await?;
+        let is_server_side = annotations::applies_server_side(&self.work.metadata);
+        let desired = self.desired(manifest, existing, is_server_side).await?;
         let Some(mut field) = copy::first_difference(&desired, existing) else { return Ok(Action::None) };
 
-        let (api, hitch) = (executor.api(manifest)?, |error| executor.hitch(manifest, error));
+        let api = executor.api(manifest)?;
+        let classify_error = |error| executor.classify_error(manifest, error);
         if !self.records.has_manifest_changed(&record) && copy::is_managed(existing) {
-            // The difference may be only what the member defaults or mutates, and the member alone can tell.
-            let preview = match is_shared {
-                true => api.apply(&manifest.key, &desired, copy::FIELD_MANAGER, Effect::Preview).await,
-                false => api.preview_replace(&manifest.key, &desired).await,
+            // The difference may come from the member's defaults or mutating webhooks. Only a dry run there can tell.
+            let preview = if is_server_side {
+                api.apply(&manifest.key, &desired, copy::FIELD_MANAGER, Effect::Preview).await
+            } else {
+                api.preview_replace(&manifest.key, &desired).await
             };
-            let fields = copy::differences(&parse(&preview.map_err(hitch)?)?, existing, MOST_DRIFTS);
+            let fields = copy::differences(&parse(&preview.map_err(classify_error)?)?, existing, MAX_DRIFTED_FIELDS);
             match fields.first() {
                 None => return Ok(Action::None),
-                Some(_) if self.leaves_drift(manifest) => return Err(ApplyError::Drifted(fields)),
+                Some(_) if self.only_reports_drift(manifest) => return Err(ApplyError::Drifted(fields)),
                 Some(real) => field.clone_from(real),
             }
         }
-        self.pace(manifest, self.records.was_applied_before(manifest.stored).then_some(&field))?;
+        if self.records.was_applied_before(manifest.stored) {
+            self.throttle_repair(manifest, &field)?;
+        } else {
+            self.check_dependencies()?;
+        }
         let api = api.with_warnings(&self.warnings);
-        let outcome = match is_shared {
-            true => executor.write(manifest, apply_server_side(&api, &manifest.key, desired)).await,
-            false => executor.write(manifest, api.replace(&manifest.key, Part::Main, &desired)).await,
+        let outcome = if is_server_side {
+            executor.write(manifest, apply_server_side(&api, &manifest.key, desired)).await
+        } else {
+            executor.write(manifest, api.replace(&manifest.key, Part::Main, &desired)).await
         };
         let result = ("operationResult", if outcome.is_ok() { "updated" } else { "none" });
         executor.metrics.updates.count(&executor.cluster, &manifest.gvk, &[result_label(&outcome), result]);
-        *existing = outcome.map_err(hitch)?;
+        *existing = outcome.map_err(classify_error)?;
         Ok(Action::Updated)
     }
 
-    /// The whole copy as it should be, or if its ownership `is_shared`, the fields that are ours.
-    async fn desired(&self, manifest: &Manifest<'_>, existing: &Value, is_shared: bool) -> Result<Value, ApplyError> {
+    /// The whole copy as it should be or, for server-side apply, only the fields that Keelson manages.
+    async fn desired(
+        &self,
+        manifest: &Manifest<'_>,
+        existing: &Value,
+        is_server_side: bool,
+    ) -> Result<Value, ApplyError> {
         let observed = self.records.without_withdrawn(&manifest.object, existing);
-        let ours = if is_shared { manifest.object.clone() } else { copy::merge(&manifest.object, existing) };
+        let ours = if is_server_side { manifest.object.clone() } else { copy::merge(&manifest.object, existing) };
         let desired = self.executor.hub.interpreter.retain(ours, &observed).await;
-        let mut desired = desired.map_err(|error| ApplyError::Failed(error.into()))?;
+        let mut desired = desired.map_err(ApplyError::failed)?;
         copy::prepare_update(&mut desired, existing);
-        if is_shared {
+        if is_server_side {
             desired.remove_at(&["status"]);
         }
         Ok(desired)
     }
 
-    /// Holds back a write whose dependencies haven't arrived, or a repair of `drifted` that has become a fight.
-    fn pace(&self, manifest: &Manifest, drifted: Option<&str>) -> Result<(), ApplyError> {
+    /// Postpones a write while the Work's dependencies have yet to reach the member, for up to [`DEPENDENCY_TIMEOUT`].
+    fn check_dependencies(&self) -> Result<(), ApplyError> {
         let executor = self.executor;
-        let memory = || executor.memory.entry(self.key.clone()).or_default();
-        let Some(field) = drifted else {
-            let waits = executor.hub.dependency_gate.as_ref().is_some_and(|are_pending| are_pending(self.work))
-                && memory().is_within(DEPENDENCY_PATIENCE);
-            return if waits { Err(ApplyError::Postponed(DEPENDENCY_POLL)) } else { Ok(()) };
-        };
-        let permit = memory().permit_repair();
+        let are_pending = executor.hub.dependency_gate.as_ref().is_some_and(|are_pending| are_pending(self.work));
+        if are_pending && executor.record_wait(self.key) < DEPENDENCY_TIMEOUT {
+            return Err(ApplyError::Postponed(DEPENDENCY_POLL));
+        }
+        Ok(())
+    }
+
+    /// Postpones the repair of `field` if something in the member keeps undoing the repairs.
+    fn throttle_repair(&self, manifest: &Manifest, field: &str) -> Result<(), ApplyError> {
+        let executor = self.executor;
+        let permit = executor.work_states.entry(self.key.clone()).or_default().permit_repair();
         permit.map_err(|wait| {
             let message = format!(
                 "Something in {} keeps changing {field}, so repairs are slowed down. Stop that controller, or leave the field to it \

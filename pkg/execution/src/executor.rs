@@ -31,7 +31,12 @@ use keelson_state::{
 };
 use serde_json::{Value, json};
 
-use crate::{HubAccess, Settings, error::ReconcileError, memory::Memory, metrics::ExecutionMetrics};
+use crate::{
+    HubAccess, Settings,
+    error::{ManifestError, ReconcileError},
+    metrics::ExecutionMetrics,
+    work_state::WorkState,
+};
 
 pub(crate) struct Executor {
     pub(crate) cluster: String,
@@ -39,8 +44,8 @@ pub(crate) struct Executor {
     pub(crate) hub: HubAccess,
     pub(crate) settings: Settings,
     pub(crate) metrics: ExecutionMetrics,
-    /// Has no entry for a Work that is settled.
-    pub(crate) memory: DashMap<Key, Memory>,
+    /// Has no entry for a Work whose state is empty, which is the usual case.
+    pub(crate) work_states: DashMap<Key, WorkState>,
     execution_namespace: String,
     queue_name: String,
     /// The managed objects in the member, for each kind that some Work holds.
@@ -73,7 +78,7 @@ impl Executor {
             metrics: ExecutionMetrics::register(&hub.metrics),
             hub,
             settings,
-            memory: DashMap::new(),
+            work_states: DashMap::new(),
             execution_namespace: namespace.clone(),
             queue_name,
             copies: KindWatches::new(source, move |gvk| works.any(&index::works::with_kind(&namespace, gvk))),
@@ -86,8 +91,8 @@ impl Executor {
         ["execution", "memberKinds"].map(|queue| format!("{queue}/{cluster}"))
     }
 
-    /// Works that have changed since their last report go first. One whose kind is still being listed is queued when that
-    /// list ends.
+    /// Works that have changed since their last report go first. One whose kind is still being listed is queued when
+    /// that list ends.
     fn queue_works(&self, queue: &Queue<Key>, index_key: &IndexKey<Work>) {
         let is_pending = |id: ObjectId| matches!(*self.copies.get_or_start(&id.gvk), KindState::Pending);
         for key in self.hub.works.keys(index_key) {
@@ -101,7 +106,7 @@ impl Executor {
     fn interpreter_changed(&self, queue: &Queue<Key>, affected: &AffectedKinds) {
         for gvk in self.copies.kinds().iter().filter(|gvk| affected.includes(gvk)) {
             for key in self.hub.works.keys(&index::works::with_kind(&self.execution_namespace, gvk)) {
-                self.memory.entry(key.clone()).or_default().doubts_records = true;
+                self.work_states.entry(key.clone()).or_default().must_compare = true;
                 queue.add(key, Priority::Backlog);
             }
         }
@@ -114,18 +119,21 @@ impl Executor {
             return;
         }
         // A Job can finish and be removed between two reconciles, and must not run again.
-        let removed = if change.new.is_none() { change.old.and_then(|old| old.parse::<Value>().ok()) } else { None };
+        let removed = match (change.old, change.new) {
+            (Some(old), None) => old.parse::<Value>().ok(),
+            _ => None,
+        };
         let finished = removed.filter(|last| has_finished(gvk, last.at(&["status"]))).map(Arc::new);
         for key in works {
             if let Some(finished) = &finished {
-                self.memory.entry(key.clone()).or_default().finished.push(finished.clone());
+                self.work_states.entry(key.clone()).or_default().finished_copies.push(finished.clone());
             }
             queue.add(key, change.priority);
         }
     }
 
     /// Gives a Work that someone else wrote its ID and finalizer, before anything is created that could leak.
-    async fn admit(&self, work: Arc<Work>) -> Result<Arc<Work>, ReconcileError> {
+    async fn ensure_id_and_finalizer(&self, work: Arc<Work>) -> Result<Arc<Work>, ReconcileError> {
         let mut metadata = work.metadata.clone();
         render::ensure_id_and_finalizer(&mut metadata, &new_id());
         if metadata == work.metadata {
@@ -134,9 +142,10 @@ impl Executor {
         Ok(self.set_metadata(&work, metadata).await?)
     }
 
-    /// Provided that `work` is still current.
+    /// Fails with a conflict if the Work has changed since `work` was read.
     pub(crate) async fn set_metadata(&self, work: &Work, metadata: ObjectMeta) -> Result<Arc<Work>, api::Error> {
-        let (works, key) = (&self.hub.works, Key::of(work));
+        let works = &self.hub.works;
+        let key = Key::of(work);
         let difference = patch::between(&json!({"metadata": work.metadata}), &json!({"metadata": metadata}));
         match works.patch_if_current(Part::Main, work, difference.unwrap_or_else(|| json!({}))).await {
             // The role that Karmada gives an agent allows only an update. The rest goes back as it was read, since
@@ -151,7 +160,7 @@ impl Executor {
     }
 }
 
-/// One manifest of a Work, as it is sent.
+/// One manifest of a Work, parsed and ready to be sent to the member.
 pub(crate) struct Manifest<'a> {
     /// Its position among the Work's manifests.
     pub(crate) ordinal: usize,
@@ -163,26 +172,28 @@ pub(crate) struct Manifest<'a> {
 }
 
 impl Executor {
-    fn read<'a>(&self, work: &'a Work) -> Vec<Result<Manifest<'a>, ReconcileError>> {
-        let read = |(ordinal, stored)| {
-            let unreadable = || {
-                ReconcileError::Failed(format!(
-                    "Manifest {ordinal} needs an apiVersion, a kind and a name, and at most 127 levels of nesting."
-                ))
-            };
-            let id = render::identify(stored).ok_or_else(unreadable)?;
-            let mut object: Value = stored.parse().map_err(|_| unreadable())?;
-            if !copy::is_managed(&object) {
-                render::mark_as_managed(&mut object, &work.metadata);
-            }
-            let kind = self.copies.get_or_start(&id.gvk);
-            let namespace = match &*kind {
-                KindState::Watched(served, _) | KindState::ListFailed(served, _) if !served.namespaced => "",
-                _ => &id.namespace,
-            };
-            Ok(Manifest { ordinal, stored, object, key: Key::new(namespace, &id.name), gvk: id.gvk, kind })
+    fn read_manifests<'a>(&self, work: &'a Work) -> Vec<Result<Manifest<'a>, ManifestError>> {
+        let manifests = work.spec.workload.manifests.iter().enumerate();
+        manifests.map(|(ordinal, stored)| self.read_manifest(work, ordinal, stored)).collect()
+    }
+
+    fn read_manifest<'a>(
+        &self,
+        work: &Work,
+        ordinal: usize,
+        stored: &'a RawJson,
+    ) -> Result<Manifest<'a>, ManifestError> {
+        let id = render::identify(stored).ok_or(ManifestError::Unreadable { ordinal })?;
+        let mut object: Value = stored.parse().map_err(|_| ManifestError::Unreadable { ordinal })?;
+        if !copy::is_managed(&object) {
+            render::mark_as_managed(&mut object, &work.metadata);
+        }
+        let kind = self.copies.get_or_start(&id.gvk);
+        let namespace = match &*kind {
+            KindState::Watched(served, _) | KindState::ListFailed(served, _) if !served.namespaced => "",
+            _ => &id.namespace,
         };
-        work.spec.workload.manifests.iter().enumerate().map(read).collect()
+        Ok(Manifest { ordinal, stored, object, key: Key::new(namespace, &id.name), gvk: id.gvk, kind })
     }
 }
 
@@ -226,26 +237,28 @@ impl Controller for Executor {
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, ReconcileError> {
         let Some(mut work) = self.hub.works.get(key) else {
-            self.memory.remove(key);
+            self.work_states.remove(key);
             return Ok(Requeue::Never);
         };
         if render::is_report_only(&work) {
             return Ok(Requeue::Never);
         }
         if self.settings.applies && !work.metadata.is_deleting() {
-            work = self.admit(work).await?;
+            work = self.ensure_id_and_finalizer(work).await?;
         }
-        let (started, manifests) = (Instant::now(), self.read(&work));
-        // The kind's first list wakes its Works.
+        let started = Instant::now();
+        let manifests = self.read_manifests(&work);
+        // The Work is queued again when the first list of its kind ends.
         if manifests.iter().flatten().any(|manifest| matches!(*manifest.kind, KindState::Pending)) {
             return Ok(Requeue::Never);
         }
-        let outcome = match work.metadata.is_deleting() {
-            true => self.withdraw(&work, manifests).await.map(|()| Requeue::Never),
-            false => self.execute(key, &work, manifests).await,
+        let outcome = if work.metadata.is_deleting() {
+            self.finalize(&work, manifests).await.map(|()| Requeue::Never)
+        } else {
+            self.execute(key, &work, manifests).await
         };
         self.metrics.sync_duration.observe(&[result_label(&outcome)], started.elapsed());
-        self.memory.remove_if(key, |_, memory| memory.is_blank());
+        self.work_states.remove_if(key, |_, state| state.is_empty());
         outcome
     }
 }

@@ -1,5 +1,5 @@
-//! From a Work to its copy in a member cluster, and back to the Work's status. The manager runs this for each push member,
-//! and an agent for its own.
+//! Applies each Work to its member cluster, and writes the status of the resulting objects, the Work's *copies*, back
+//! to the Work. The manager runs this for each push member, and an agent for its own cluster.
 //!
 //! ```text
 //! Supervisor ──one for each member──▶ Executor ──▶ apply, or removal ──▶ status
@@ -11,11 +11,11 @@
 mod apply;
 mod error;
 mod executor;
-mod memory;
 mod metrics;
 mod removal;
 mod status;
 mod supervisor;
+mod work_state;
 
 use std::sync::Arc;
 
@@ -23,12 +23,12 @@ use keelson_api::work::Work;
 use keelson_interpreter::LiveInterpreter;
 use keelson_runtime::{cache::Store, events::Recorder, metrics::Metrics, queue::Backoff};
 
-pub use self::{apply::DEPENDENCY_PATIENCE, supervisor::Supervisor};
+pub use self::{apply::DEPENDENCY_TIMEOUT, supervisor::Supervisor};
 
-/// Says whether something that a Work's object needs is still on its way to the Work's cluster.
+/// Returns true while a dependency of the Work's object, such as a ConfigMap, has yet to reach the Work's cluster.
 pub type DependencyGate = Arc<dyn Fn(&Work) -> bool + Send + Sync>;
 
-/// The hub, as far as an executor needs it.
+/// What an executor reads from the hub and writes to it.
 #[derive(Clone)]
 pub struct HubAccess {
     pub works: Store<Work>,
@@ -37,7 +37,7 @@ pub struct HubAccess {
     pub metrics: Metrics,
     /// Says whether the cluster of this name is being removed from the hub.
     pub is_leaving: Arc<dyn Fn(&str) -> bool + Send + Sync>,
-    /// `None` for an agent, which may not read bindings. The manager keeps the order for it.
+    /// `None` for an agent, which may not read bindings. The manager orders the Works of pull members instead.
     pub dependency_gate: Option<DependencyGate>,
 }
 
@@ -46,7 +46,7 @@ pub struct Settings {
     pub backoff: Backoff,
     /// How many Works of one kind are executed at once in each member.
     pub workers: usize,
-    /// Whether the member is written to.
+    /// Whether objects are created, updated and deleted in the member.
     pub applies: bool,
     /// Whether the status of the copies goes into their Works.
     pub reflects: bool,

@@ -1,4 +1,4 @@
-//! Takes a deleted Work's objects out of the member, or lets go of them, and then lets the Work go.
+//! Finalizes a deleted Work: deletes or orphans its objects in the member, and then removes the Work's finalizer.
 
 use keelson_api::{
     keys::finalizer,
@@ -13,15 +13,15 @@ use keelson_state::kinds::KindState;
 
 use crate::{
     apply::{ApplyError, parse},
-    error::ReconcileError,
+    error::{ManifestError, ReconcileError},
     executor::{Executor, Manifest},
 };
 
 impl Executor {
-    pub(crate) async fn withdraw(
+    pub(crate) async fn finalize(
         &self,
         work: &Work,
-        manifests: Vec<Result<Manifest<'_>, ReconcileError>>,
+        manifests: Vec<Result<Manifest<'_>, ManifestError>>,
     ) -> Result<(), ReconcileError> {
         if !self.settings.applies || !work.metadata.has_finalizer(finalizer::WORK) {
             return Ok(());
@@ -35,11 +35,11 @@ impl Executor {
                     self.warn(work, Some(&manifest.object), "SyncFailed", &message);
                     return Err(error);
                 }
-                Err(ApplyError::Unanswered(cause) | ApplyError::Early(cause)) => {
-                    return Err(ReconcileError::Waiting(format!("the member: {cause}")));
+                Err(ApplyError::Unreachable(cause) | ApplyError::Transient(cause)) => {
+                    return Err(ReconcileError::WaitingForMember(cause));
                 }
                 Err(ApplyError::Postponed(_) | ApplyError::Drifted(_)) => {
-                    return Err(ReconcileError::Waiting("its turn".into()));
+                    return Err(ReconcileError::WaitingForTurn);
                 }
             }
         }
@@ -57,14 +57,15 @@ impl Executor {
         }
         let api = self.api(manifest)?;
         let existing = match api.get(&manifest.key).await {
-            // The rights may never come, and the Work would wait for ever.
+            // The permission may never be granted, and the Work's deletion would then never finish.
             Err(error) if error.is_forbidden() && has_only_failed(work) => {
-                let (id, cluster) = (ObjectId::of(&manifest.object), &self.cluster);
+                let id = ObjectId::of(&manifest.object);
+                let cluster = &self.cluster;
                 let message = format!("{id} is let go: {cluster} forbids reading it, and no copy is on record.");
                 self.warn(work, Some(&manifest.object), "SyncFailed", &message);
                 None
             }
-            answer => answer.map_err(|error| self.hitch(manifest, error))?.as_ref().map(parse).transpose()?,
+            answer => answer.map_err(|error| self.classify_error(manifest, error))?.as_ref().map(parse).transpose()?,
         };
         let Some(existing) = existing.filter(|existing| copy::belongs_to(&manifest.object, existing)) else {
             return Ok(());
@@ -83,7 +84,7 @@ impl Executor {
             self.metrics.deletes.count(&self.cluster, &manifest.gvk, &[result_label(&outcome)]);
             outcome
         };
-        outcome.map_err(|error| self.hitch(manifest, error))
+        outcome.map_err(|error| self.classify_error(manifest, error))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Executes a Work's manifests in order, and writes what came of it to the Work's status.
+//! Executes a Work's manifests in order, and writes the results to the Work's status.
 
 use std::time::Duration;
 
@@ -24,47 +24,77 @@ use keelson_state::{
 use serde_json::Value;
 
 use crate::{
-    apply::{Action, ApplyError, Attempt},
-    error::ReconcileError,
+    apply::{Action, ApplyError, WorkSync},
+    error::{ManifestError, ReconcileError},
     executor::{Executor, Manifest},
 };
 
 const EXECUTION_SOURCE: &str = "execution-controller";
 const STATUS_SOURCE: &str = "work-status-controller";
-/// How long a hitch that usually passes goes unreported.
-const GRACE: Duration = Duration::from_secs(8);
+/// How long a transient error may last before the Work's status reports it.
+const TRANSIENT_ERROR_GRACE: Duration = Duration::from_secs(8);
 /// How often a copy is looked at when its kind can't be watched.
 const POLL_PERIOD: Duration = Duration::from_secs(30);
 
-/// What has come of a Work's manifests so far.
+/// The results of a Work's manifests, collected during one reconcile.
 #[derive(Default)]
-struct Tally {
+struct SyncResults {
     statuses: Vec<ManifestStatus>,
     records: ApplyRecords,
     actions: Vec<Action>,
     /// Why manifests are not applied.
     failures: Vec<String>,
-    /// What the member has changed, and is allowed to.
+    /// The drift that is reported and not repaired.
     drifts: Vec<String>,
-    /// Some manifest's fate isn't known yet, so the Applied condition stays as it is.
+    /// It isn't known yet whether some manifest can be applied, so the Applied condition stays as it is.
     is_undecided: bool,
     errors: Vec<ReconcileError>,
-    look_again_in: Option<Duration>,
+    requeue_after: Option<Duration>,
 }
 
-impl Tally {
-    fn look_again_in(&mut self, delay: Duration) {
-        self.look_again_in = Some(self.look_again_in.map_or(delay, |other| other.min(delay)));
+impl SyncResults {
+    fn has_written(&self) -> bool {
+        self.actions.iter().any(|action| *action != Action::None)
+    }
+
+    /// The shortest delay that any manifest asks for is used.
+    fn requeue_after(&mut self, delay: Duration) {
+        self.requeue_after = Some(self.requeue_after.map_or(delay, |other| other.min(delay)));
     }
 }
 
 /// What the Work's status says of a manifest.
 pub(crate) fn stored_status<'a>(work: &'a Work, manifest: &Manifest) -> Option<&'a ManifestStatus> {
     let is_about_it = |id: &ResourceIdentifier| {
-        (id.group.as_str(), &id.kind, id.namespace.as_str(), id.name.as_str())
-            == (manifest.gvk.group(), &manifest.gvk.kind, manifest.key.namespace(), manifest.key.name())
+        id.group == manifest.gvk.group()
+            && id.kind == manifest.gvk.kind
+            && id.namespace == manifest.key.namespace()
+            && id.name == manifest.key.name()
     };
     work.status.as_ref()?.manifest_statuses.iter().find(|status| is_about_it(&status.identifier))
+}
+
+/// The Work's next Applied condition, or `None` if it is too early to say.
+fn applied_condition(work: &Work, last: Option<&Condition>, results: &SyncResults) -> Option<Condition> {
+    if !results.failures.is_empty() {
+        return Some(Condition::new(APPLIED, false, "AppliedFailed", results.failures.join(" ")));
+    }
+    if results.is_undecided {
+        return None;
+    }
+    if results.actions.contains(&Action::Recreated) {
+        let message = "The object was deleted in the cluster, and has been made again.";
+        return Some(Condition::new(APPLIED, true, "ReCreateSuccessful", message));
+    }
+    // A condition that Karmada wrote has no observedGeneration. It is kept, so that a takeover rewrites no status.
+    if let Some(last) = last
+        && last.is_true()
+        && is_reported(work)
+        && !results.has_written()
+    {
+        return Some(last.clone());
+    }
+    Some(Condition::new(APPLIED, true, "AppliedSuccessful", "Every manifest is in the cluster."))
 }
 
 impl Executor {
@@ -80,152 +110,176 @@ impl Executor {
         &self,
         key: &Key,
         work: &Work,
-        manifests: Vec<Result<Manifest<'_>, ReconcileError>>,
+        manifests: Vec<Result<Manifest<'_>, ManifestError>>,
     ) -> Result<Requeue, ReconcileError> {
         let old = work.status.clone().unwrap_or_default();
-        let (records, warnings) = (ApplyRecords::read(&old.conditions), Default::default());
-        let mut attempt = Attempt { executor: self, key, work, records, doubts_records: false, warnings };
-        if let Some(mut memory) = self.memory.get_mut(key) {
-            attempt.records.0.extend(memory.unsaved.iter().cloned());
-            attempt.doubts_records = std::mem::take(&mut memory.doubts_records);
+        let mut sync = WorkSync {
+            executor: self,
+            key,
+            work,
+            records: ApplyRecords::read(&old.conditions),
+            must_compare: false,
+            warnings: Default::default(),
+        };
+        if let Some(mut state) = self.work_states.get_mut(key) {
+            sync.records.0.extend(state.unsaved_records.iter().cloned());
+            sync.must_compare = std::mem::take(&mut state.must_compare);
         }
-        let (mut tally, mut first) = (Tally::default(), None);
+        let mut results = SyncResults::default();
+        let mut first = None;
         for manifest in manifests {
             match manifest {
                 Ok(manifest) => {
-                    self.execute_one(&attempt, &manifest, &mut tally).await;
+                    self.execute_one(&sync, &manifest, &mut results).await;
                     first.get_or_insert(manifest.object);
                 }
                 Err(unreadable) => {
                     self.warn(work, None, "SyncFailed", &unreadable.to_string());
-                    tally.failures.push(unreadable.to_string());
+                    results.failures.push(unreadable.to_string());
                 }
             }
         }
 
-        let is_unfinished = tally.is_undecided || !tally.failures.is_empty();
-        let status = self.status(work, &old, &tally);
+        let is_unfinished = results.is_undecided || !results.failures.is_empty();
+        let status = self.status(work, &old, &results);
         {
-            let mut memory = self.memory.entry(key.clone()).or_default();
-            memory.unsaved.clone_from(&tally.records.0);
-            memory.doubts_records |= attempt.doubts_records && is_unfinished;
-            memory.hindered_since = memory.hindered_since.filter(|_| is_unfinished);
+            let mut state = self.work_states.entry(key.clone()).or_default();
+            state.unsaved_records.clone_from(&results.records.0);
+            state.must_compare |= sync.must_compare && is_unfinished;
+            if !is_unfinished {
+                state.waiting_since = None;
+            }
         }
-        // A record never costs a write of its own, unless it is of a write to the member, or it alone can tell an edit.
-        let has_written = tally.actions.iter().any(|action| *action != Action::None);
-        let is_vital = has_written
+        // New apply records normally wait for the next status write. They are saved at once after a write to the
+        // member, and in the modes in which only a record can tell an edit of the manifest from drift.
+        let must_save_records = results.has_written()
             || annotations::only_reports_drift(&work.metadata)
             || annotations::applies_server_side(&work.metadata);
-        let recorded = self.with_records(status.clone(), &tally.records);
-        let is_due = if is_vital { recorded != old } else { status != old };
-        if is_due {
+        let recorded = self.with_records(status.clone(), &results.records);
+        let needs_write = if must_save_records { recorded != old } else { status != old };
+        if needs_write {
             self.hub.works.replace_status(&work.metadata, &recorded).await.inspect_err(|error| {
                 if error.status().is_some() && !error.is_conflict() && !error.is_not_found() {
                     let message = format!("The hub refused the report of {}: {error}", self.cluster);
                     self.warn(work, first.as_ref(), "ReflectStatusFailed", &message);
                 }
             })?;
-            self.announce(work, first.as_ref(), &old, &status, &tally);
+            self.record_events(work, first.as_ref(), &old, &status, &results);
         }
-        if let Some(mut memory) = self.memory.get_mut(key).filter(|_| is_due || recorded == old) {
-            memory.unsaved.clear();
-            memory.finished.retain(|_| !self.settings.reflects || is_unfinished || !tally.errors.is_empty());
+        let is_saved = needs_write || recorded == old;
+        if is_saved && let Some(mut state) = self.work_states.get_mut(key) {
+            state.unsaved_records.clear();
+            // Once the Work's status shows that a copy has finished, that status keeps it from being created again.
+            if self.settings.reflects && !is_unfinished && results.errors.is_empty() {
+                state.finished_copies.clear();
+            }
         }
-        match tally.errors.into_iter().min_by_key(ReconcileFailure::retry_within) {
+        match results.errors.into_iter().min_by_key(ReconcileFailure::retry_within) {
             Some(error) => Err(error),
-            None => Ok(tally.look_again_in.map_or(Requeue::Never, Requeue::After)),
+            None => Ok(results.requeue_after.map_or(Requeue::Never, Requeue::After)),
         }
     }
 
-    async fn execute_one(&self, attempt: &Attempt<'_>, manifest: &Manifest<'_>, tally: &mut Tally) {
-        let (work, mut copy) = (attempt.work, None);
-        let is_active = self.settings.applies && work.spec.suspend_dispatching != Some(true);
-        let mut outcome = self.observe(manifest).await.map(|found| copy = found).map(|()| None);
-        let is_observed = outcome.is_ok();
-        if is_observed
-            && copy.is_none()
-            && let Some(last) = attempt.finished(manifest)
-        {
-            (copy, outcome) = (Some(last), Ok(is_active.then_some(Action::None)));
-        } else if is_observed && is_active {
-            outcome = attempt.apply(manifest, &mut copy).await.map(Some);
-        }
-        for warning in attempt.warnings.take() {
+    async fn execute_one(&self, sync: &WorkSync<'_>, manifest: &Manifest<'_>, results: &mut SyncResults) {
+        let work = sync.work;
+        let observed = self.observe(manifest).await;
+        let is_observed = observed.is_ok();
+        let mut copy = None;
+        let outcome = match observed {
+            Ok(found) => {
+                copy = found;
+                self.apply_if_enabled(sync, manifest, &mut copy).await
+            }
+            Err(error) => Err(error),
+        };
+        for warning in sync.warnings.take() {
             let message = format!("{} warns: {}", self.cluster, redact(&manifest.object, &warning));
             self.warn(work, Some(&manifest.object), "MemberWarning", &message);
         }
+        let record = match outcome {
+            Ok(Some(_)) => copy.as_ref().map(|copy| ApplyRecord::new(manifest.stored, &manifest.object, copy)),
+            Ok(None) | Err(_) => sync.records.latest_for(manifest.stored, copy.as_ref()),
+        };
+        results.records.0.extend(record);
         match outcome {
-            Ok(Some(action)) => {
-                tally.actions.push(action);
-                tally
-                    .records
-                    .0
-                    .extend(copy.as_ref().map(|copy| ApplyRecord::new(manifest.stored, &manifest.object, copy)));
+            Ok(Some(action)) => results.actions.push(action),
+            // Nothing was applied, so the Applied condition must not speak for a manifest that has been edited.
+            Ok(None) => {
+                results.is_undecided |= !self.settings.applies || !sync.records.was_applied_before(manifest.stored);
             }
-            outcome => {
-                tally.records.0.extend(attempt.records.latest_for(manifest.stored, copy.as_ref()));
-                match outcome {
-                    Err(hitch) => self.note_hitch(attempt, manifest, hitch, tally),
-                    // While it is suspended, an edit stays unapplied.
-                    Ok(_) => {
-                        tally.is_undecided |=
-                            !self.settings.applies || !attempt.records.was_applied_before(manifest.stored)
-                    }
-                }
-            }
+            Err(error) => self.record_error(sync, manifest, error, results),
         }
         if let KindState::ListFailed(..) = *manifest.kind {
-            let obstacle = manifest.kind.why_unavailable(&manifest.gvk).unwrap_or_default();
             if is_observed {
-                self.warn(
-                    work,
-                    Some(&manifest.object),
-                    "ReflectStatusFailed",
-                    &format!("Its status and drift are noticed late, because {} {obstacle}", self.cluster),
-                );
+                let reason = manifest.kind.why_unavailable(&manifest.gvk).unwrap_or_default();
+                let message = format!("Its status and drift are noticed late, because {} {reason}", self.cluster);
+                self.warn(work, Some(&manifest.object), "ReflectStatusFailed", &message);
             }
-            tally.look_again_in(POLL_PERIOD);
+            results.requeue_after(POLL_PERIOD);
         }
         let status = match copy.filter(|copy| came_from(&manifest.object, copy)) {
-            Some(copy) if self.settings.reflects => Some(self.reflect(work, manifest, &copy, &mut tally.errors).await),
+            Some(copy) if self.settings.reflects => {
+                Some(self.reflect(work, manifest, &copy, &mut results.errors).await)
+            }
             None if is_observed && self.settings.reflects => None,
             _ => stored_status(work, manifest).cloned(),
         };
-        tally.statuses.extend(status);
+        results.statuses.extend(status);
     }
 
-    fn note_hitch(&self, attempt: &Attempt, manifest: &Manifest, hitch: ApplyError, tally: &mut Tally) {
-        let is_early = || self.memory.entry(attempt.key.clone()).or_default().is_within(GRACE);
-        let error = match hitch {
+    /// Returns `None` if this executor doesn't write to the member, or if the Work's dispatching is suspended.
+    async fn apply_if_enabled(
+        &self,
+        sync: &WorkSync<'_>,
+        manifest: &Manifest<'_>,
+        copy: &mut Option<Value>,
+    ) -> Result<Option<Action>, ApplyError> {
+        let is_enabled = self.settings.applies && sync.work.spec.suspend_dispatching != Some(true);
+        if copy.is_none()
+            && let Some(last) = sync.finished_copy(manifest)
+        {
+            *copy = Some(last);
+            return Ok(is_enabled.then_some(Action::None));
+        }
+        if !is_enabled {
+            return Ok(None);
+        }
+        sync.apply(manifest, copy).await.map(Some)
+    }
+
+    fn record_error(&self, sync: &WorkSync, manifest: &Manifest, error: ApplyError, results: &mut SyncResults) {
+        let error = match error {
             ApplyError::Postponed(delay) => {
-                tally.is_undecided = true;
-                return tally.look_again_in(delay);
+                results.is_undecided = true;
+                return results.requeue_after(delay);
             }
-            ApplyError::Drifted(fields) => return self.note_drift(attempt.work, manifest, &fields, tally),
-            // Silence says nothing against an earlier report. The Cluster's Ready condition tells of it.
-            ApplyError::Unanswered(cause) if is_reported(attempt.work) => {
-                ReconcileError::Waiting(format!("an answer: {cause}"))
+            ApplyError::Drifted(fields) => return self.record_drift(sync.work, manifest, &fields, results),
+            // An unreachable member doesn't make an earlier status wrong. The Cluster's Ready condition reports the
+            // outage.
+            ApplyError::Unreachable(cause) if is_reported(sync.work) => ReconcileError::WaitingForAnswer(cause),
+            ApplyError::Unreachable(cause) | ApplyError::Transient(cause) => {
+                if self.record_wait(sync.key) < TRANSIENT_ERROR_GRACE {
+                    ReconcileError::WaitingForMember(cause)
+                } else {
+                    ReconcileError::Manifest(cause)
+                }
             }
-            ApplyError::Unanswered(cause) | ApplyError::Early(cause) if is_early() => {
-                ReconcileError::Waiting(format!("the member: {cause}"))
-            }
-            ApplyError::Unanswered(cause) | ApplyError::Early(cause) => ReconcileError::Failed(cause),
             ApplyError::Failed(error) => error,
         };
-        if matches!(error, ReconcileError::Waiting(_)) {
-            tally.is_undecided = true;
+        if error.is_waiting() {
+            results.is_undecided = true;
         } else {
             let message = match &error {
-                ReconcileError::Failed(message) => message.clone(),
+                ReconcileError::Manifest(cause) => cause.to_string(),
                 other => format!("{} keeps what it has: {other}", self.cluster),
             };
-            self.warn(attempt.work, Some(&manifest.object), "SyncFailed", &message);
-            tally.failures.push(message);
+            self.warn(sync.work, Some(&manifest.object), "SyncFailed", &message);
+            results.failures.push(message);
         }
-        tally.errors.push(error);
+        results.errors.push(error);
     }
 
-    fn note_drift(&self, work: &Work, manifest: &Manifest, fields: &[String], tally: &mut Tally) {
+    fn record_drift(&self, work: &Work, manifest: &Manifest, fields: &[String], results: &mut SyncResults) {
         let drift = match fields {
             [] => "the copy has been removed, or has lost its managed label".to_owned(),
             _ => format!("the copy differs at {}", fields.join(", ")),
@@ -233,8 +287,10 @@ impl Executor {
         let message =
             format!("In {}, {drift}. Its policy only reports drift, so that lasts until the next edit.", self.cluster);
         self.warn(work, Some(&manifest.object), "Drifted", &message);
-        tally.failures.extend(fields.is_empty().then_some(message));
-        tally.drifts.push(drift);
+        if fields.is_empty() {
+            results.failures.push(message);
+        }
+        results.drifts.push(drift);
     }
 
     async fn reflect(
@@ -270,47 +326,29 @@ impl Executor {
         ManifestStatus { identifier, status, health: Some(health) }
     }
 
-    fn status(&self, work: &Work, old: &WorkStatus, tally: &Tally) -> WorkStatus {
-        let mut status = WorkStatus { conditions: old.conditions.clone(), manifest_statuses: tally.statuses.clone() };
+    fn status(&self, work: &Work, old: &WorkStatus, results: &SyncResults) -> WorkStatus {
+        let mut status = WorkStatus { conditions: old.conditions.clone(), manifest_statuses: results.statuses.clone() };
         let is_suspended = work.spec.suspend_dispatching == Some(true);
-        // A new Work that is merely held up has nothing to say yet.
-        if !self.settings.applies
-            || (tally.is_undecided && tally.failures.is_empty() && !is_suspended && old.conditions.is_empty())
-        {
+        // A new Work that is only waiting gets no conditions yet, which saves a write.
+        let is_only_waiting = results.is_undecided && results.failures.is_empty() && !is_suspended;
+        if !self.settings.applies || (is_only_waiting && old.conditions.is_empty()) {
             return status;
         }
-        let dispatching = match is_suspended {
-            true => {
-                Condition::new(DISPATCHING, false, "SuspendDispatching", "Nothing is created, updated or repaired.")
-            }
-            false => Condition::new(DISPATCHING, true, "Dispatching", "The cluster is kept in line with this Work."),
+        let dispatching = if is_suspended {
+            Condition::new(DISPATCHING, false, "SuspendDispatching", "Nothing is created, updated or repaired.")
+        } else {
+            Condition::new(DISPATCHING, true, "Dispatching", "The cluster is kept in line with this Work.")
         };
         status.conditions.set_unless_equivalent(dispatching, Time::now());
 
-        match tally.drifts.as_slice() {
-            [] if tally.is_undecided || is_suspended => {}
+        match results.drifts.as_slice() {
+            [] if results.is_undecided || is_suspended => {}
             [] => status.conditions.remove(DRIFTED),
             drifts => status.conditions.set(Condition::new(DRIFTED, true, "LeftAlone", drifts.join("; ")), Time::now()),
         }
 
         let last = old.conditions.get(APPLIED);
-        let applied = match last.filter(|last| last.is_true()) {
-            _ if !tally.failures.is_empty() => {
-                Condition::new(APPLIED, false, "AppliedFailed", tally.failures.join(" "))
-            }
-            _ if tally.is_undecided => return status,
-            _ if tally.actions.contains(&Action::Recreated) => Condition::new(
-                APPLIED,
-                true,
-                "ReCreateSuccessful",
-                "The object was deleted in the cluster, and has been made again.",
-            ),
-            // Karmada's report, which names no generation, stands until there is something to add.
-            Some(last) if is_reported(work) && tally.actions.iter().all(|action| *action == Action::None) => {
-                last.clone()
-            }
-            _ => Condition::new(APPLIED, true, "AppliedSuccessful", "Every manifest is in the cluster."),
-        };
+        let Some(applied) = applied_condition(work, last, results) else { return status };
         if Some(&applied) != last {
             status.conditions.set(Condition { observed_generation: work.metadata.generation, ..applied }, Time::now());
         }
@@ -318,18 +356,26 @@ impl Executor {
     }
 
     fn with_records(&self, mut status: WorkStatus, records: &ApplyRecords) -> WorkStatus {
-        match records.0.is_empty() {
-            true => status.conditions.remove(ApplyRecords::CONDITION),
-            false => status.conditions.set(records.to_condition(), Time::now()),
+        if records.0.is_empty() {
+            status.conditions.remove(ApplyRecords::CONDITION);
+        } else {
+            status.conditions.set(records.to_condition(), Time::now());
         }
         status
     }
 
-    fn announce(&self, work: &Work, manifest: Option<&Value>, old: &WorkStatus, new: &WorkStatus, tally: &Tally) {
+    fn record_events(
+        &self,
+        work: &Work,
+        manifest: Option<&Value>,
+        old: &WorkStatus,
+        new: &WorkStatus,
+        results: &SyncResults,
+    ) {
         let detail = |source, reason, message: &str| {
             Event::detail(source, Audience::of_work(&work.metadata, None), reason, message).record(&self.hub.recorder);
         };
-        if tally.actions.contains(&Action::Recreated)
+        if results.actions.contains(&Action::Recreated)
             || (new.conditions.is_true(APPLIED) && !old.conditions.is_true(APPLIED))
         {
             let audience = Audience::of_work(&work.metadata, manifest);
@@ -341,7 +387,7 @@ impl Executor {
         {
             detail(EXECUTION_SOURCE, "WorkDispatching", &dispatching.message);
         }
-        if old.manifest_statuses.is_empty() && !new.manifest_statuses.is_empty() && tally.errors.is_empty() {
+        if old.manifest_statuses.is_empty() && !new.manifest_statuses.is_empty() && results.errors.is_empty() {
             detail(STATUS_SOURCE, "ReflectStatusSucceed", "The copy's status is being followed.");
             detail(STATUS_SOURCE, "InterpretHealthSucceed", "The copy's health is being followed.");
         }

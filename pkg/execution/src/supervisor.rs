@@ -76,7 +76,8 @@ impl Supervisor {
     }
 }
 
-/// A pull member's Ready turns Unknown when the hub hasn't heard from its agent, which is no reason for that agent to stop.
+/// A pull member's Ready turns Unknown when the hub hasn't heard from its agent, which is no reason for that agent to
+/// stop.
 fn accepts_works(cluster: &Cluster) -> bool {
     let ready = cluster.status.as_ref().and_then(|status| status.conditions.get(READY));
     match cluster.spec.sync_mode {
@@ -107,8 +108,9 @@ impl Controller for Supervisor {
 
     async fn reconcile(&self, name: &String) -> Result<Requeue, Infallible> {
         let member = self.members.get(name);
-        let is_open = self.clusters.get(&Key::new("", name)).is_some_and(|cluster| accepts_works(&cluster));
-        let wanted = member.as_ref().filter(|member| is_open && member.verified_client().is_some());
+        let is_accepting = self.clusters.get(&Key::new("", name)).is_some_and(|cluster| accepts_works(&cluster));
+        let wanted =
+            if is_accepting { member.as_ref().filter(|member| member.verified_client().is_some()) } else { None };
         let is_outdated = |_: &String, running: &RunningExecutor| {
             running.task.is_finished() || !wanted.is_some_and(|member| Arc::ptr_eq(member, &running.member))
         };

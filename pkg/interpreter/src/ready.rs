@@ -1,7 +1,7 @@
-//! The only way to an interpreter that follows a hub.
+//! Builds an interpreter that follows a hub's configuration, once its three informers have synced.
 //!
-//! One that answered before its configuration had loaded would use the built-in rule for a customized kind, report no
-//! dependencies, and so have them deleted. So there is none until three informers have synced.
+//! An interpreter that answered earlier would use the built-in rule for a customized kind. It would report no
+//! dependencies for that kind, and their copies would then be deleted.
 
 use std::{ops::Deref, sync::Arc, time::Duration};
 
@@ -12,7 +12,7 @@ use keelson_runtime::{
     Key, Subscription,
     api::Api,
     cache::{self, CacheOptions, Change, Decoder, Indexed, Informer, Selection, Store},
-    client::Connection,
+    client::{Connection, WatchError},
     controller::{Replay, Watchable},
     endpoints::Readiness,
 };
@@ -31,12 +31,12 @@ type Customization = ResourceInterpreterCustomization;
 type Configuration = ResourceInterpreterWebhookConfiguration;
 type Syncing<T> = AbortOnDropHandle<Store<T>>;
 
-/// An interpreter whose informers may not have synced. It can't be asked anything.
+/// An interpreter whose informers may not have synced. [`ready`](Self::ready) turns it into one that can be used.
 pub struct InterpreterLoader {
     services: Syncing<ServiceAddress>,
     configurations: Syncing<Configuration>,
     customizations: Syncing<Customization>,
-    /// These three alone, without whatever else the process waits for.
+    /// Tracks only these three informers, so that [`NotReady`] names nothing else that the process waits for.
     progress: Readiness,
 }
 
@@ -48,14 +48,14 @@ pub struct NotReady {
 }
 
 impl InterpreterLoader {
-    /// Starts the informers. `readiness` names each, with its obstacle, until it has synced.
+    /// Starts the informers. `readiness` names each, with its latest error, until it has synced.
     pub fn new(hub: &Connection, readiness: &Readiness) -> Self {
         let progress = Readiness::default();
         let readiness = [readiness, &progress];
         Self {
-            services: sync(Api::of::<Service>(hub), CacheOptions::LARGE, ServiceAddress::decode, readiness),
-            configurations: sync(Api::of::<Configuration>(hub), CacheOptions::SMALL, cache::typed, readiness),
-            customizations: sync(Api::of::<Customization>(hub), CacheOptions::SMALL, cache::typed, readiness),
+            services: start_informer(Api::of::<Service>(hub), CacheOptions::LARGE, ServiceAddress::decode, readiness),
+            configurations: start_informer(Api::of::<Configuration>(hub), CacheOptions::SMALL, cache::typed, readiness),
+            customizations: start_informer(Api::of::<Customization>(hub), CacheOptions::SMALL, cache::typed, readiness),
             progress,
         }
     }
@@ -74,7 +74,7 @@ impl InterpreterLoader {
     }
 }
 
-fn sync<T: Send + Sync + 'static>(
+fn start_informer<T: Send + Sync + 'static>(
     api: Api,
     options: CacheOptions,
     decode: Decoder<T>,
@@ -84,9 +84,12 @@ fn sync<T: Send + Sync + 'static>(
     let pending = readiness.map(|readiness| readiness.wait_for(&what));
     let mut informer = Informer::start(api, &Selection::default(), options, decode, cache::unindexed);
     AbortOnDropHandle::new(tokio::spawn(async move {
-        informer
-            .synced(|error| pending.iter().for_each(|pending| pending.set_error(error.to_string().trim().into())))
-            .await
+        let report = |error: &WatchError| {
+            for pending in &pending {
+                pending.set_error(error.to_string().trim().into());
+            }
+        };
+        informer.synced(report).await
     }))
 }
 
@@ -127,8 +130,9 @@ impl LiveInterpreter {
                 move |change| webhooks.configure(change.key.name(), change.new)
             }),
             customizations.subscribe(Replay::Existing, {
-                let (scripts, listeners) = (scripts.clone(), listeners.clone());
-                move |change| customize(&scripts, change, &listeners)
+                let scripts = scripts.clone();
+                let listeners = listeners.clone();
+                move |change| customization_changed(&scripts, change, &listeners)
             }),
         ];
         let configured: [Arc<dyn Rules>; 2] = [scripts.clone(), webhooks.clone()];
@@ -152,8 +156,8 @@ impl LiveInterpreter {
     /// What is wrong with each configuration object now: a script that doesn't compile, a hook that is invalid, or one
     /// whose Service can't be dialled.
     pub fn configuration_errors(&self) -> Vec<(ObjectReference, String)> {
-        let scripts = blame(&self.customizations, self.scripts.configuration_errors());
-        scripts.chain(blame(&self.configurations, self.webhooks.configuration_errors())).collect()
+        let scripts = with_object_references(&self.customizations, self.scripts.configuration_errors());
+        scripts.chain(with_object_references(&self.configurations, self.webhooks.configuration_errors())).collect()
     }
 }
 
@@ -165,7 +169,7 @@ impl Deref for LiveInterpreter {
     }
 }
 
-fn customize(scripts: &Scripts, change: &Change<Customization>, listeners: &Listeners) {
+fn customization_changed(scripts: &Scripts, change: &Change<Customization>, listeners: &Listeners) {
     if !change.is(|old, new| old.spec != new.spec) {
         return;
     }
@@ -177,7 +181,8 @@ fn customize(scripts: &Scripts, change: &Change<Customization>, listeners: &List
     listeners.notify(&AffectedKinds::kinds(targets.map(|target| Gvk::new(&target.api_version, &target.kind))));
 }
 
-fn blame<K>(
+/// Replaces the name in each error by a reference to the object, and drops the errors of objects that are gone.
+fn with_object_references<K>(
     store: &Store<K>,
     configuration_errors: Vec<(String, String)>,
 ) -> impl Iterator<Item = (ObjectReference, String)>
@@ -186,7 +191,7 @@ where
 {
     configuration_errors
         .into_iter()
-        .filter_map(|(name, fault)| Some((store.get(&Key::new("", &name))?.object_ref(&()), fault)))
+        .filter_map(|(name, message)| Some((store.get(&Key::new("", &name))?.object_ref(&()), message)))
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::{object::meta::MetaExt, work};
-use keelson_execution::DEPENDENCY_PATIENCE;
+use keelson_execution::DEPENDENCY_TIMEOUT;
 use keelson_propagation::{Error, HubWriter, Stored, Write, dependencies};
 use keelson_runtime::{Key, cache::Indexed};
 use keelson_state::{HubView, events::Event};
@@ -67,7 +67,7 @@ impl OrderedWriter<'_> {
         cluster.is_some_and(|cluster| cluster.spec.sync_mode == SyncMode::Pull)
             && sends_something()
             && dependencies::are_pending(&**hub, progress, work)
-            && self.order.held_for(self.binding) < DEPENDENCY_PATIENCE
+            && self.order.held_for(self.binding) < DEPENDENCY_TIMEOUT
     }
 }
 
