@@ -1,7 +1,7 @@
 //! Keelson as its users meet it: the `keelson` binary, against real API servers.
 //!
 //! ```text
-//! cargo test -p keelson --test integration [FILTER]
+//! cargo test --workspace --test integration [FILTER]
 //! ```
 //!
 //! [`harness`] says how a test is written.

@@ -87,6 +87,8 @@ pub enum Error {
     Oversized(usize),
     #[error("the server gives no resourceVersion")]
     Unversioned,
+    #[error("the watch has ended")]
+    WatchEnded,
 }
 
 impl From<serde_json::Error> for Error {

@@ -168,6 +168,14 @@ fn validate(options: &AgentOptions) -> Result<(), String> {
     if options.lease_duration < Duration::from_secs(1) || options.clusters.status_period.is_zero() {
         return Err("the Lease must last at least a second, and the status period can't be zero".into());
     }
+    if let Some(rotation) = &options.cert_rotation {
+        if rotation.check_period.is_zero() {
+            return Err("the period at which the certificate is checked can't be zero".into());
+        }
+        if !(0.0..=1.0).contains(&rotation.remaining_threshold) {
+            return Err("the share of its life at which the certificate is renewed must be from 0 to 1".into());
+        }
+    }
     Ok(())
 }
 

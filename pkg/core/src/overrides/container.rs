@@ -6,14 +6,19 @@ use serde_json::Value;
 use super::{EditError, EditErrorKind};
 use crate::object::ObjectExt;
 
-/// Each container, with its path. Init containers and CronJobs are left out, as in Karmada: to cover them would change
-/// running workloads in a takeover.
-pub(super) fn all(object: &mut Value) -> impl Iterator<Item = (String, &mut Value)> {
-    let path = match object.kind() {
+/// Where a kind keeps the containers that overriders edit. Init containers and CronJobs are left out, as in Karmada: to
+/// cover them would change running workloads in a takeover.
+pub fn containers_path(kind: &str) -> Option<&'static str> {
+    match kind {
         "Pod" => Some("/spec/containers"),
         "DaemonSet" | "Deployment" | "Job" | "ReplicaSet" | "StatefulSet" => Some("/spec/template/spec/containers"),
         _ => None,
-    };
+    }
+}
+
+/// Each container, with its path.
+pub(super) fn all(object: &mut Value) -> impl Iterator<Item = (String, &mut Value)> {
+    let path = containers_path(object.kind());
     let list = path.and_then(|path| Some((path, object.pointer_mut(path)?.as_array_mut()?)));
     list.into_iter().flat_map(|(path, list)| (0..).map(move |index| format!("{path}/{index}")).zip(list))
 }

@@ -21,8 +21,8 @@ use keelson_api::{
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::error::OverrideError;
 use self::error::{EditError, EditErrorKind, OverrideErrorKind};
+pub use self::{container::containers_path, error::OverrideError};
 use crate::{
     admission::validation,
     object::{

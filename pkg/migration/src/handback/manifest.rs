@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use keelson_core::object::ObjectExt;
+use keelson_core::{object::ObjectExt, overrides::containers_path};
 use serde_json::Value;
 
 /// The paths of the images that an overrider has edited, and whose digest Karmada would drop: it reads
@@ -25,7 +25,7 @@ pub(super) fn images_losing_digest<'a>(object: &Value, applied: impl Iterator<It
 }
 
 fn container_images(object: &Value) -> Vec<String> {
-    let list = if object.kind() == "Pod" { "/spec/containers" } else { "/spec/template/spec/containers" };
+    let Some(list) = containers_path(object.kind()) else { return Vec::new() };
     let containers = object.pointer(list).into_iter().flat_map(items);
     containers.enumerate().map(|(index, _)| format!("{list}/{index}/image")).collect()
 }

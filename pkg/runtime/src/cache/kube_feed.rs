@@ -69,7 +69,7 @@ impl KubeFeed {
     }
 
     async fn next_event(&mut self) -> Result<Event<DynamicObject>, Error> {
-        let event = self.events.next().await.ok_or(Error::Unversioned)??;
+        let event = self.events.next().await.ok_or(Error::WatchEnded)??;
         match &event {
             Event::Init => self.sink.begin_list(),
             Event::InitDone => self.sink.end_list(),
