@@ -32,13 +32,15 @@ fn a_plan_shows_what_goes_hides_secrets_writes_nothing_and_exits_as_diff_does() 
     let secret = |password: &str| {
         object("v1", "Secret", ns, "keys").with(json!({"stringData": {"user": "ada", "password": password}}))
     };
-    let (stored, web) = (secret("swordfish"), deployment(ns, "web", 2));
+    let stored = secret("swordfish");
+    let web = deployment(ns, "web", 2);
     hub.propagate(&stored, on(BOTH));
     hub.create(&policy_for(&web, on(BOTH)).with_spec(json!({"preserveResourcesOnDeletion": true})));
     hub.create(&web);
     hub.until_applied(&web);
     fleet.until_idle();
-    let (versions, meters) = ([&stored, &web].map(|it| hub.get(it).version()), fleet.meters());
+    let versions = [&stored, &web].map(|template| hub.get(template).version());
+    let meters = fleet.meters();
 
     let same = fleet.keelson(&["plan", "-f", path(&list(&[&web]))]);
     assert_eq!((same.code, &*same.stdout), (Some(0), ""), "{same:?}");
@@ -63,9 +65,10 @@ fn a_plan_shows_what_goes_hides_secrets_writes_nothing_and_exits_as_diff_does() 
     let typo = fleet.keelson(&["plan", "-f", path(&list(&[&policy_for(&stored, on(&["member1", "membr2"]))]))]);
     assert!(typo.code == Some(0) && typo.stderr.contains("membr2"), "{typo:?}");
 
-    let (fresh, custom) =
-        (format!("{ns}-new"), object(&format!("{ns}.example.com/v1"), "Pool", &format!("{ns}-new"), "pool"));
-    let (newcomer, account) = (config_map(&fresh, "settings"), object("v1", "ServiceAccount", &fresh, "default"));
+    let fresh = format!("{ns}-new");
+    let custom = object(&format!("{ns}.example.com/v1"), "Pool", &fresh, "pool");
+    let newcomer = config_map(&fresh, "settings");
+    let account = object("v1", "ServiceAccount", &fresh, "default");
     let all = list(&[
         &namespace(&fresh),
         &account,
@@ -151,8 +154,8 @@ fn a_plan_shows_the_writes_that_a_policy_edit_would_let_loose() {
 fn a_dependency_stays_in_the_plan_for_as_long_as_its_workloads_copy_does() {
     let fleet = Fleet::shared();
     let (hub, m1, _, ns) = fleet.parts();
-    let (web, settings) =
-        (deployment(ns, "web", 1).with(mounting("settings")), hub.create(&config_map(ns, "settings")));
+    let web = deployment(ns, "web", 1).with(mounting("settings"));
+    let settings = hub.create(&config_map(ns, "settings"));
     hub.create(&override_policy(ns, "broken", &web, &["member2"], plaintext("remove", "/spec/absent", 0)));
     let policy = hub.create(&policy_for(&web, on(&["member1"])).with_spec(json!({"propagateDeps": true})));
     hub.create(&web);
@@ -291,11 +294,14 @@ fn any_step(ns: &str) -> impl Strategy<Value = (Value, bool)> {
 #[test]
 fn whatever_kubectl_is_given_the_plan_equals_what_then_happens() {
     let setting = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (seed, count) = (setting("KEELSON_TEST_SEED", 1), setting("KEELSON_TEST_PLANS", 60));
+    let seed = setting("KEELSON_TEST_SEED", 1);
+    let count = setting("KEELSON_TEST_PLANS", 60);
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
     let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Default::default() });
-    let (steps, mut expected, mut actions) = (any_step(ns), BTreeMap::new(), Vec::new());
+    let steps = any_step(ns);
+    let mut expected = BTreeMap::new();
+    let mut actions = Vec::new();
     for _ in 0..count {
         let (object, is_deleted) = steps.new_tree(&mut runner).unwrap().current();
         println!("KEELSON_TEST_SEED={seed}: {} {object}", if is_deleted { "delete" } else { "apply" });

@@ -162,10 +162,10 @@ impl Manager {
             let starting = async {
                 // A previous leader may have written objects that this process's watches have yet to deliver.
                 if has_predecessor && timeout(sync_timeout, connection.catch_up()).await.is_err() {
-                    return Error::NotReady(format!(
-                        "after {} s, the hub has not been listed again",
-                        sync_timeout.as_secs()
-                    ));
+                    let seconds = sync_timeout.as_secs();
+                    let broken = connection.broken_watches().into_iter();
+                    let causes: String = broken.map(|watch| format!("; {}: {}", watch.kind, watch.cause)).collect();
+                    return Error::NotReady(format!("after {seconds} s, the hub has not been listed again{causes}"));
                 }
                 start_leading.send_replace(true);
                 pending().await

@@ -383,7 +383,7 @@ impl Executor {
                 .record(&self.hub.recorder);
         }
         if let Some(dispatching) =
-            new.conditions.get(DISPATCHING).filter(|it| old.conditions.get(DISPATCHING) != Some(it))
+            new.conditions.get(DISPATCHING).filter(|now| old.conditions.get(DISPATCHING) != Some(now))
         {
             detail(EXECUTION_SOURCE, "WorkDispatching", &dispatching.message);
         }

@@ -10,10 +10,10 @@ use std::{
 
 use keelson_api::{keys::annotation, work::ResourceBinding};
 use keelson_core::{
-    binding::dependency,
+    binding,
     failover::{self, Deadline},
     object::{Gvk, ObjectId, meta::MetaExt},
-    policy::{annotations, claim::Claim},
+    policy::{annotations, claim},
     rollout::{Phase, Rollout},
     schedule::{self, Outcome},
     work::{self, render},
@@ -162,8 +162,8 @@ impl Forecast {
     }
 
     fn add_binding_notes(&mut self, view: &Snapshot, id: &ObjectId, binding: &ResourceBinding, is_new: bool) {
-        let has_lost_policy = binding.spec.placement.is_some() && Claim::read(&binding.metadata).is_none();
-        if has_lost_policy && !is_current(view, id, binding) && !view.work_keys_of(binding).is_empty() {
+        if binding::has_lost_policy(binding) && !is_current(view, id, binding) && !view.work_keys_of(binding).is_empty()
+        {
             self.note(id, "No policy selects it, so its copies stay as they are.");
         }
         if is_new && view.schedules(binding) && has_tie(view, binding) {
@@ -209,13 +209,10 @@ impl Forecast {
 fn kinds_in_use(view: &Snapshot) -> BTreeSet<Gvk> {
     let mut kinds = BTreeSet::new();
     for policy in view.policies().all() {
-        kinds.extend(
-            policy.spec.resource_selectors.iter().map(|selector| Gvk::new(&selector.api_version, &selector.kind)),
-        );
+        kinds.extend(policy.selected_kinds());
     }
     for binding in view.bindings.all() {
-        kinds.insert(ObjectId::from(&binding.spec.resource).gvk);
-        kinds.extend(dependency::listed(&binding).iter().map(|needed| Gvk::new(&needed.api_version, &needed.kind)));
+        kinds.extend(binding::kinds_used(&binding));
     }
     for work in view.works.all() {
         if view.bindings_of_work(&work).iter().any(|binding| !view.bindings.contains(binding)) {
@@ -244,9 +241,8 @@ fn templates_to_simulate(objects: &HubObjects, view: &Snapshot) -> Vec<ObjectId>
 }
 
 fn is_current(view: &Snapshot, id: &ObjectId, binding: &ResourceBinding) -> bool {
-    let fingerprint = keelson_core::policy::claim::fingerprint;
     let template = view.template(id).ok().flatten();
-    template.is_some_and(|template| keelson_core::binding::is_current(binding, &template, &fingerprint(&template)))
+    template.is_some_and(|template| binding::is_current(binding, &template, &claim::fingerprint(&template)))
 }
 
 /// Whether a first scheduling of the binding depends on its template's UID, which a new object has yet to be given.

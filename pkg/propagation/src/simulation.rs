@@ -190,7 +190,7 @@ impl<'a> Simulation<'a> {
         let report = sync_binding(view, self, &binding, self.clock).await;
         result.placed = report.placed;
         result.errors.extend(report.errors);
-        if report.lacks_template && withdrawal::has_lost_its_template(view, &binding)? {
+        if report.may_be_ownerless {
             withdrawal::ownerless_binding(view, &binding).await?.apply(self).await?;
         }
         if report.rendering.is_some_and(|rendering| rendering.is_rolling_out) {

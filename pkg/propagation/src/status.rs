@@ -11,7 +11,7 @@ use keelson_api::{
 use keelson_core::{
     binding, cluster,
     object::{ObjectExt, ObjectId, meta::MetaExt},
-    policy::claim::{self, Claim},
+    policy::claim,
     schedule::{self, Outcome},
     status::{self, BindingSummary, ClusterReport},
     work,
@@ -117,7 +117,7 @@ impl Collected {
             return Ok(Changes::default());
         }
         let settled = self.is_settled && binding::is_current(binding, &template, &claim::fingerprint(&template));
-        let has_lost_policy = binding.spec.placement.is_some() && Claim::read(&binding.metadata).is_none();
+        let has_lost_policy = binding::has_lost_policy(binding);
         let credited = (settled && has_lost_policy).then(|| self.summary.items_at_generation(template.generation()));
         let chosen = binding.metadata.annotation(annotation::DUPLICATED_STATUS).and_then(|text| text.parse().ok());
         let counting =

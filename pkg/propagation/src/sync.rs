@@ -2,7 +2,7 @@
 //! both call [`sync_binding`].
 //!
 //! ```text
-//! finalizer and ID ──▶ rollout ──▶ a Work for each cluster ──▶ withdrawal of the other Works
+//! finalizer and permanent ID ──▶ rollout ──▶ a Work for each cluster ──▶ withdrawal of the other Works
 //! ```
 //!
 //! Each step depends on what came of the writes before it. Above all, an old copy goes only after a new Work is stored.
@@ -37,17 +37,18 @@ use crate::{
 /// What came of [`sync_binding`].
 #[derive(Default)]
 pub struct SyncReport {
-    /// `None` if it didn't get as far as rendering.
+    /// `None` if the sync stopped before it rendered anything, as when the rollout's state had to be stored first. Nothing
+    /// is withdrawn then.
     pub rendering: Option<Rendering>,
     /// The Works that were rendered, and are stored.
     pub placed: Vec<Key>,
     /// Each failure, with its cluster unless it concerns them all.
     pub errors: Vec<(Option<String>, Error)>,
-    /// When the binding is to be synced again, even if nothing changes: at once after a write that the Works had to wait
-    /// for, or when a rollout's time runs out.
+    /// When the binding is to be synced again, even if nothing changes: at once after the rollout's state was stored,
+    /// or when a rollout's time runs out.
     pub due_at: Option<Timestamp>,
-    /// Whether there was no template to render from.
-    pub lacks_template: bool,
+    /// Whether the sync succeeded, and found that the template which owns the binding may have gone.
+    pub may_be_ownerless: bool,
 }
 
 /// Gives a binding one Work for each of its clusters and none for any other, or removes them all if it is being deleted.
@@ -57,6 +58,7 @@ pub async fn sync_binding(
     stored: &Arc<ResourceBinding>,
     clock: Clock,
 ) -> SyncReport {
+    // A suspension or a preservation that the policy asks for counts even before it has been copied to `stored`.
     let binding = match view.claiming_policy(Claim::read(&stored.metadata)) {
         Some(policy) => binding::with_policy_safeguards(stored, &policy),
         None => Cow::Borrowed(&**stored),
@@ -103,34 +105,37 @@ impl BindingSync<'_> {
             Templates::Listed(_) => {}
         }
         let stored_works = view.works_of(binding);
-        if let Some(template) = works::renderable_template(view, binding, &stored_works)? {
-            let latest = RenderInput::new(binding, Cow::Borrowed(&template), view.overrides_for(&template));
+        let template = works::renderable_template(view, binding, &stored_works)?;
+        if let Some(template) = &template {
+            let latest = RenderInput::new(binding, Cow::Borrowed(template), view.overrides_for(template));
             self.report.rendering = Some(Rendering { is_current: true, ..Default::default() });
             if let Err(error) = self.place(&latest, &works::targets(view, binding, &stored_works)).await {
                 self.fail(None, error);
             }
         } else {
             self.report.rendering = Some(Rendering::default());
-            self.report.lacks_template = true;
         }
         if self.report.rendering.is_none() {
             return Ok(());
         }
 
         let leftovers = withdrawal::leftovers(view, binding, &self.report.placed);
-        leftovers.updates.apply(writer).await?;
-        withdrawal::withdraw(view, binding, leftovers.unwanted).await?.apply(writer).await.map(drop)
+        // A Work that can't be updated in one cluster must not delay a withdrawal from another.
+        let updated = leftovers.updates.apply(writer).await;
+        withdrawal::withdraw(view, binding, leftovers.unwanted).await?.apply(writer).await?;
+        updated?;
+        self.report.may_be_ownerless = template.is_none() && withdrawal::has_lost_its_template(view, binding)?;
+        Ok(())
     }
 
     /// Moves the rollout on, and then writes each target's Work from the revision that the rollout allows it.
     async fn place(&mut self, latest: &RenderInput<'_>, targets: &[Target]) -> Result<(), Error> {
         let Self { view, writer, .. } = *self;
-        let staging = match rollout::advance(view, latest, targets, self.clock).await? {
+        let (staging, revision) = rollout::prepare(view, latest).await?;
+        revision.apply(writer).await.map_err(|error| error.storing("RolloutRevision", &latest.template))?;
+        let staging = match rollout::advance(view, latest.binding, staging, targets, self.clock).await? {
             RolloutStep::WriteFirst(changes) => {
-                let is_revision = matches!(changes.writes[..], [Write::Revision { .. }]);
-                changes.apply(writer).await.map_err(|error| {
-                    if is_revision { error.storing("RolloutRevision", &latest.template) } else { error }
-                })?;
+                changes.apply(writer).await?;
                 self.report.rendering = None;
                 self.report.due_at = Some(self.clock.now);
                 return Ok(());

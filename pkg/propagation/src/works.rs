@@ -1,4 +1,4 @@
-//! The fourth stage: renders one Work for each of a binding's clusters.
+//! Renders one Work for each of a binding's clusters.
 
 use std::{collections::HashMap, sync::Arc};
 

@@ -133,7 +133,8 @@ impl Catalog {
         let (word, suffix) = text.split_once('.').map_or((text, None), |(word, suffix)| (word, Some(suffix)));
         let matches = |served: &&Served| {
             let (group, version) = served.resource.group_version();
-            served.has_name(word) && suffix.is_none_or(|it| it == group || it == format!("{version}.{group}"))
+            served.has_name(word)
+                && suffix.is_none_or(|suffix| suffix == group || suffix == format!("{version}.{group}"))
         };
         self.versions().flat_map(|version| &version.kinds).filter(matches).min_by_key(|served| {
             let group = served.resource.group_version().0;
@@ -150,7 +151,7 @@ impl Catalog {
             Lookup::NotServed => self.preferred(group_of(api_version), kind).or_else(same_name),
             Lookup::Unknown => None,
         };
-        found.map(|served| &served.resource).filter(|it| (&*it.api_version, &*it.kind) != (api_version, kind))
+        found.map(|served| &served.resource).filter(|other| (&*other.api_version, &*other.kind) != (api_version, kind))
     }
 }
 
@@ -211,9 +212,9 @@ async fn read_version(connection: &Connection, root: &str, api_version: String) 
     let list = body.ok().and_then(|body| serde_json::from_slice::<APIResourceList>(&body.ok()?).ok());
     let readable = list.is_some();
     let resources = list.into_iter().flat_map(|list| list.resources).filter(|resource| !resource.name.contains('/'));
-    let kinds = resources.map(|it| Served {
-        short_names: it.short_names.unwrap_or_default().into(),
-        ..served(&api_version, it.kind, it.name, it.namespaced, &it.verbs)
+    let kinds = resources.map(|resource| Served {
+        short_names: resource.short_names.unwrap_or_default().into(),
+        ..served(&api_version, resource.kind, resource.name, resource.namespaced, &resource.verbs)
     });
     GroupVersion { kinds: kinds.collect(), api_version, readable }
 }

@@ -17,7 +17,7 @@ use keelson_api::{
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
 use keelson_core::{
-    binding::dependency,
+    binding,
     object::{Gvk, ObjectId, meta},
     policy::claim::Policy,
     schedule::ClusterInfo,
@@ -40,10 +40,11 @@ use crate::{
     kinds::{KindSource, KindState, KindWatches},
 };
 
+/// A binding is read several times as it goes through the stages, so the latest ones stay decoded.
 const BINDING_CACHE: CacheOptions = CacheOptions { recent: 128, ..CacheOptions::COMPRESSED };
 /// How Works are cached, by the manager and by an agent.
 pub const WORK_CACHE: CacheOptions = CacheOptions { recent: 256, ..CacheOptions::COMPRESSED };
-/// How old a discovery may be when it is the evidence that a template's kind has gone.
+/// How long ago the hub may have been asked which kinds it serves, when a deletion depends on the answer.
 const DISCOVERY_MAX_AGE: Duration = Duration::from_secs(5);
 
 /// The hub's caches. Each has completed its first list, except those of templates, which come and go with their kinds.
@@ -139,34 +140,28 @@ impl HubState {
     pub async fn watch_templates(self: Arc<Self>, metrics: Metrics) -> Infallible {
         let hub = self.clone();
         let _policies = self.policies.subscribe(Replay::Existing, move |change: &Change<Policy>| {
-            for selector in change.new.iter().flat_map(|policy| &policy.spec.resource_selectors) {
-                hub.watch_kind(&selector.api_version, &selector.kind);
-            }
+            change.new.into_iter().flat_map(Policy::selected_kinds).for_each(|gvk| hub.watch_kind(&gvk));
         });
         let hub = self.clone();
         let _bindings = self.bindings.subscribe(Replay::Existing, move |change: &Change<ResourceBinding>| {
             if let Some(binding) = change.new
                 && change.is(|old, new| meta::is_edited(&old.metadata, &new.metadata))
             {
-                hub.watch_kind(&binding.spec.resource.api_version, &binding.spec.resource.kind);
-                dependency::listed(binding).iter().for_each(|needed| hub.watch_kind(&needed.api_version, &needed.kind));
+                binding::kinds_used(binding).for_each(|gvk| hub.watch_kind(&gvk));
             }
         });
         self.templates.clone().run("templateKinds".into(), &metrics).await
     }
 
-    fn watch_kind(&self, api_version: &str, kind: &str) {
-        let gvk = Gvk::new(api_version, kind);
-        if !self.settings.scope.skips_kind(&gvk) {
-            self.templates.get_or_start(&gvk);
+    fn watch_kind(&self, gvk: &Gvk) {
+        if !self.settings.scope.skips_kind(gvk) {
+            self.templates.get_or_start(gvk);
         }
     }
 
-    /// For requests about templates of a kind that may not be watched. `None` if the hub serves no version of it.
+    /// For requests about templates of a kind, whether it is watched or not. `None` if the hub serves no version of it.
+    /// Discovery is asked each time, because a version that is no longer served answers 404 for every object.
     pub async fn template_api(&self, gvk: &Gvk) -> Result<Option<Api>, FetchError> {
-        if let Some(store) = self.templates.store(gvk).filter(Store::is_watching) {
-            return Ok(Some(store.api().clone()));
-        }
         let catalog = self.discovery.fresh(DISCOVERY_MAX_AGE).await?;
         match (catalog.preferred(gvk.group(), &gvk.kind), catalog.lookup(&gvk.api_version, &gvk.kind)) {
             (Some(served), _) => Ok(Some(Api::new(&self.connection, served.resource.clone()))),

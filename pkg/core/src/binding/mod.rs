@@ -16,7 +16,7 @@ pub use self::targets::{
     clusters_to_withdraw_from, has_frozen_copy, has_scheduling_result, is_suspended, remove_cluster, targets,
 };
 use crate::{
-    object::{ObjectExt, meta::MetaExt},
+    object::{Gvk, ObjectExt, meta::MetaExt},
     policy::{
         annotations,
         claim::{Claim, Policy},
@@ -61,6 +61,18 @@ pub fn ensure_id_and_finalizer(binding: &mut ObjectMeta, fresh_id: &str) {
         binding.set_label(id_label(binding), Some(fresh_id));
     }
     binding.add_finalizer(finalizer(binding));
+}
+
+/// The kinds of a binding's template and of its dependencies. A manager watches them for as long as the binding exists.
+pub fn kinds_used(binding: &ResourceBinding) -> impl Iterator<Item = Gvk> + use<> {
+    let template = Gvk::new(&binding.spec.resource.api_version, &binding.spec.resource.kind);
+    let needed = dependency::listed(binding).into_iter().map(|needed| Gvk::new(&needed.api_version, &needed.kind));
+    std::iter::once(template).chain(needed)
+}
+
+/// Whether a policy once placed the binding, and none claims it now.
+pub fn has_lost_policy(binding: &ResourceBinding) -> bool {
+    binding.spec.placement.is_some() && Claim::read(&binding.metadata).is_none()
 }
 
 /// Brings the binding up to date with its template.
@@ -109,6 +121,13 @@ pub fn apply_policy(binding: &mut ResourceBinding, policy: &Policy) {
     if spec.suspension.clone().unwrap_or_default() != suspension {
         spec.suspension = Some(suspension).filter(|new| *new != BindingSuspension::default());
     }
+}
+
+/// The binding as it would be with the policy's rules.
+pub fn with_policy(binding: &ResourceBinding, policy: &Policy) -> ResourceBinding {
+    let mut governed = binding.clone();
+    apply_policy(&mut governed, policy);
+    governed
 }
 
 /// The binding, with any protection that its policy asks for and the detector has yet to copy.

@@ -41,6 +41,7 @@ pub use self::{
     fleet::{ClusterInfo, Fleet},
     group::{selectable_names, selects},
     history::group_in_use,
+    strategy::static_weight,
 };
 use self::{
     request::{Request, Resolution},

@@ -6,6 +6,7 @@ use std::{
 };
 
 use keelson_api::{
+    cluster::Cluster,
     policy::StaticWeight,
     work::{BindingSpec, TargetCluster},
 };
@@ -50,6 +51,19 @@ pub(super) enum Mode {
     Adjust,
     /// The replicas are placed afresh, and count only as capacity.
     Fresh,
+}
+
+/// The weight that a binding's placement lists for a cluster, if it divides by such a list.
+pub fn static_weight(spec: &BindingSpec, cluster: &Cluster) -> Option<i64> {
+    match Strategy::of(spec) {
+        Strategy::Weighted { weights, .. } => greatest_weight(weights, cluster),
+        _ => None,
+    }
+}
+
+fn greatest_weight(weights: &[StaticWeight], cluster: &Cluster) -> Option<i64> {
+    let matching = weights.iter().filter(|entry| cluster_matches(&entry.target_cluster, cluster));
+    matching.map(|entry| entry.weight).max()
 }
 
 impl<'a> Strategy<'a> {
@@ -100,10 +114,7 @@ impl<'a> Strategy<'a> {
             Self::Uncounted => each(0),
             Self::Duplicated { replicas } => each(replicas),
             Self::Weighted { total, weights, uid } => {
-                let weight = |cluster| {
-                    let matching = weights.iter().filter(|entry| cluster_matches(&entry.target_cluster, cluster));
-                    matching.map(|entry| entry.weight).max().unwrap_or_default()
-                };
+                let weight = |cluster| greatest_weight(weights, cluster).unwrap_or_default();
                 let weights =
                     candidates.iter().map(|candidate| (candidate.info.name(), weight(candidate.info.cluster())));
                 divide_by_weight(rest(total), weights.collect(), uid)

@@ -63,9 +63,8 @@ fn of_claim(
 ) -> Option<Finding> {
     let is_current = |binding: &ResourceBinding| binding::is_current(binding, template, &claim::fingerprint(template));
     let has_rules_of = |policy: &claim::Policy, binding: &ResourceBinding| {
-        let mut governed = binding.clone();
-        binding::apply_policy(&mut governed, policy);
-        governed == *binding && Claim::read(&binding.metadata).as_ref() == Some(&policy.claim)
+        binding::with_policy(binding, policy) == *binding
+            && Claim::read(&binding.metadata).as_ref() == Some(&policy.claim)
     };
     Some(match (decision.choice.policy(), &decision.missing_override) {
         _ if view.settings().scope.skips_object(template) => finding(

@@ -1,13 +1,9 @@
 //! Why each cluster has a copy or has none, and how the replicas were shared out.
 
-use keelson_api::{
-    keys::annotation,
-    policy::{DivisionPreference, Placement},
-    work::ResourceBinding,
-};
+use keelson_api::{keys::annotation, policy::DivisionPreference, work::ResourceBinding};
 use keelson_core::{
     binding,
-    object::{meta::MetaExt, selector::cluster_matches},
+    object::meta::MetaExt,
     schedule::{self, GroupAttempt, Reason},
     work::render,
 };
@@ -43,10 +39,7 @@ pub(super) fn results(view: &Snapshot, binding: &ResourceBinding) -> Vec<Cluster
         let parents = spec.required_by.iter().filter(|parent| parent.clusters.iter().any(|target| target.name == name));
         let parents: Vec<_> = parents.map(|parent| parent.name.as_str()).collect();
         let mut reasons: Vec<_> = attempts.iter().filter_map(|attempt| reason(attempt, name, own.is_some())).collect();
-        if schedule::is_divided(spec)
-            && let Some(placement) = &spec.placement
-            && let Some(weight) = weight(placement, cluster)
-        {
+        if let Some(weight) = schedule::static_weight(spec, cluster.cluster()) {
             reasons.push(format!("weight {weight}"));
         }
         if !parents.is_empty() {
@@ -81,19 +74,6 @@ fn reason(attempt: &GroupAttempt, cluster: &str, is_target: bool) -> Option<Stri
         text += &format!(", with room for {free} more");
     }
     Some(text)
-}
-
-fn weight(placement: &Placement, cluster: &schedule::ClusterInfo) -> Option<i64> {
-    let scheduling = placement
-        .replica_scheduling
-        .as_ref()
-        .filter(|scheduling| scheduling.replica_division_preference != Some(DivisionPreference::Aggregated))?;
-    let list =
-        &scheduling.weight_preference.as_ref().filter(|weights| weights.dynamic_weight.is_none())?.static_weight_list;
-    list.iter()
-        .filter(|entry| cluster_matches(&entry.target_cluster, cluster.cluster()))
-        .map(|entry| entry.weight)
-        .max()
 }
 
 pub(super) fn division(binding: &ResourceBinding) -> Option<String> {

@@ -152,12 +152,11 @@ fn binding_differences(binding: &ResourceBinding, lazy_policy: Option<&Policy>) 
     if let Some(rollout) = Rollout::read(&binding.metadata).filter(Rollout::is_open) {
         differences.push((Difference::OpenRollout, format!("{template} is {:?}. {}", rollout.phase, rollout.message)));
     }
-    if let Some(policy) = lazy_policy {
-        let mut governed = binding.clone();
-        binding::apply_policy(&mut governed, policy);
-        if governed.spec != binding.spec {
-            differences.push((Difference::LazyPolicy, format!("a change of {} has yet to reach it", policy.claim)));
-        }
+    // Only the spec is compared, since Karmada ignores Keelson's annotations.
+    if let Some(policy) = lazy_policy
+        && binding::with_policy(binding, policy).spec != binding.spec
+    {
+        differences.push((Difference::LazyPolicy, format!("a change of {} has yet to reach it", policy.claim)));
     }
     differences
 }

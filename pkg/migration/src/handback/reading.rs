@@ -12,7 +12,7 @@ use keelson_api::{
 };
 use keelson_core::{
     object::{Gvk, ObjectExt, ObjectId, meta},
-    policy::claim::{Claim, Policy},
+    policy::claim::Claim,
 };
 use keelson_runtime::{
     Key,
@@ -73,11 +73,10 @@ async fn lazy_claims(hub: &Server, view: &dyn HubView) -> Result<Vec<(ObjectId, 
     let discovery = Discovery::new(hub.connection());
     let mut claims = Vec::new();
     for policy in view.policies().all().iter().filter(|policy| is_lazy(policy)) {
-        let Policy { claim, spec, .. } = policy.as_ref();
+        let claim = &policy.claim;
         let catalog = discovery.fresh(Duration::from_secs(60)).await;
         let catalog = catalog.map_err(|error| hub.error("discover the APIs", error))?;
-        let selectors = spec.resource_selectors.iter();
-        let kinds: BTreeSet<_> = selectors.map(|selector| Gvk::new(&selector.api_version, &selector.kind)).collect();
+        let kinds: BTreeSet<_> = policy.selected_kinds().collect();
         for gvk in kinds {
             let resource = match catalog.lookup(&gvk.api_version, &gvk.kind) {
                 Lookup::Served(served) => &served.resource,

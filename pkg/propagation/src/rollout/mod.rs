@@ -52,30 +52,40 @@ pub fn strategy(view: &dyn HubView, name: &str) -> Result<Arc<RolloutStrategy>, 
 }
 
 pub enum RolloutStep<'a> {
-    /// A revision or the rollout's state must be stored before any Work is. The binding is then looked at again.
+    /// The rollout's state must be stored before any Work is. The binding is then looked at again.
     WriteFirst(Changes),
     /// The Works may be written. With no `staging`, every cluster gets the latest template at once.
     Proceed { clean_up: Changes, staging: Option<Box<Staging<'a>>> },
 }
 
+/// Reads the binding's rollout, if it has a strategy. The changes store the latest revision, and must be applied before
+/// [`advance`] is called.
+pub async fn prepare<'a>(
+    view: &dyn HubView,
+    latest: &'a RenderInput<'a>,
+) -> Result<(Option<Box<Staging<'a>>>, Changes), Error> {
+    if annotations::rollout_strategy(&latest.binding.metadata).is_none() {
+        return Ok((None, Changes::default()));
+    }
+    let staging = Box::new(Staging::new(view, latest).await?);
+    let write = revisions::store(view, latest.binding, &staging.target, &staging.rollout.target);
+    Ok((Some(staging), write.map(Changes::from).unwrap_or_default()))
+}
+
 /// Decides the rollout's next step from what its clusters report.
 pub async fn advance<'a>(
     view: &dyn HubView,
-    latest: &'a RenderInput<'a>,
+    binding: &ResourceBinding,
+    staging: Option<Box<Staging<'a>>>,
     targets: &[Target],
     clock: Clock,
 ) -> Result<RolloutStep<'a>, Error> {
-    let binding = latest.binding;
-    let Some(strategy_name) = annotations::rollout_strategy(&binding.metadata) else {
+    let Some((strategy_name, mut staging)) = annotations::rollout_strategy(&binding.metadata).zip(staging) else {
         if binding.metadata.annotation(annotation::ROLLOUT).is_some() {
             return Ok(RolloutStep::WriteFirst(store_state(binding, None)));
         }
         return Ok(RolloutStep::Proceed { clean_up: revisions::prune(view, binding, None).await?, staging: None });
     };
-    let mut staging = Box::new(Staging::new(view, latest).await?);
-    if let Some(write) = revisions::store(view, binding, &staging.target, &staging.rollout.target) {
-        return Ok(RolloutStep::WriteFirst(write.into()));
-    }
     staging.add_stored_revisions(revisions::load(view, binding, &staging.rollout).await?);
 
     let clusters = staging.cluster_progress(view, targets).await?;

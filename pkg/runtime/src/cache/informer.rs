@@ -47,7 +47,7 @@ impl CacheOptions {
 /// What reads a server's lists and watches. `benches/feed.rs` measures what each costs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FeedKind {
-    /// kube-runtime's `watcher`, which holds a whole page of a list in memory and decodes every event.
+    /// kube-runtime's `watcher`, which holds a whole page of a list in memory.
     KubeWatcher,
     /// Keelson's own, which reads one object at a time and decodes only the versions that the cache lacks.
     Streaming,

@@ -1,15 +1,21 @@
 //! Feeds a cache from kube-runtime's `watcher`.
 
+use std::borrow::Cow;
+
 use futures::{StreamExt, stream::BoxStream};
 use kube::{
-    api::{ApiResource, DynamicObject},
+    api::{ApiResource, DynamicObject, ObjectMeta},
+    core::DynamicResourceScope,
     runtime::watcher::{Config, Event},
 };
+use serde::{Deserialize, Deserializer, de::Error as _};
+use serde_json::value::RawValue;
 
 use super::feed::{Selection, Sink};
 use crate::{
     api::{Api, Error},
     client::{Connection, WatchStatus},
+    object::RawObject,
     watcher,
 };
 
@@ -19,7 +25,7 @@ pub(super) struct KubeFeed {
     namespace: Option<String>,
     config: Config,
     sink: Box<dyn Sink>,
-    events: BoxStream<'static, Result<Event<DynamicObject>, Error>>,
+    events: BoxStream<'static, Result<Event<Undecoded>, Error>>,
 }
 
 impl KubeFeed {
@@ -68,16 +74,80 @@ impl KubeFeed {
         }
     }
 
-    async fn next_event(&mut self) -> Result<Event<DynamicObject>, Error> {
+    async fn next_event(&mut self) -> Result<Event<Undecoded>, Error> {
         let event = self.events.next().await.ok_or(Error::WatchEnded)??;
         match &event {
             Event::Init => self.sink.begin_list(),
             Event::InitDone => self.sink.end_list(),
             Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) => {
-                let text = serde_json::to_vec(object)?;
-                self.sink.observe(&serde_json::from_slice(&text)?, matches!(event, Event::Delete(_)));
+                self.sink.observe(&serde_json::from_str(object.text.get())?, matches!(event, Event::Delete(_)));
             }
         }
         Ok(event)
+    }
+}
+
+/// An object as the server sent it. kube fails a whole list if one item can't be decoded, as for a date that Go accepts
+/// and jiff doesn't, so only the resourceVersion is read here.
+#[derive(Clone, Debug)]
+struct Undecoded {
+    metadata: ObjectMeta,
+    text: Box<RawValue>,
+}
+
+impl<'de> Deserialize<'de> for Undecoded {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = Box::<RawValue>::deserialize(deserializer)?;
+        let version = serde_json::from_str::<RawObject>(text.get()).map_err(D::Error::custom)?.version();
+        Ok(Self { metadata: ObjectMeta { resource_version: Some(version), ..Default::default() }, text })
+    }
+}
+
+impl kube::Resource for Undecoded {
+    type DynamicType = ApiResource;
+    type Scope = DynamicResourceScope;
+
+    fn kind(resource: &ApiResource) -> Cow<'_, str> {
+        DynamicObject::kind(resource)
+    }
+
+    fn group(resource: &ApiResource) -> Cow<'_, str> {
+        DynamicObject::group(resource)
+    }
+
+    fn version(resource: &ApiResource) -> Cow<'_, str> {
+        DynamicObject::version(resource)
+    }
+
+    fn plural(resource: &ApiResource) -> Cow<'_, str> {
+        DynamicObject::plural(resource)
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::core::{ObjectList, WatchEvent};
+
+    use super::*;
+
+    #[test]
+    fn an_object_that_cannot_be_decoded_fails_neither_its_list_nor_its_watch() {
+        let object = r#"{"metadata":{"resourceVersion":"7","managedFields":[{"time":"9999-12-31T23:59:59Z"}]}}"#;
+        let list = format!(r#"{{"metadata":{{}},"items":[{object}]}}"#);
+        assert!(serde_json::from_str::<ObjectList<DynamicObject>>(&list).is_err());
+        let list: ObjectList<Undecoded> = serde_json::from_str(&list).unwrap();
+        assert_eq!(list.items[0].text.get(), object);
+
+        let event = serde_json::from_str(&format!(r#"{{"type":"ADDED","object":{object}}}"#)).unwrap();
+        let WatchEvent::<Undecoded>::Added(added) = event else { panic!("not an addition") };
+        assert_eq!(added.metadata.resource_version.as_deref(), Some("7"));
     }
 }

@@ -158,7 +158,9 @@ impl<K: Clone + Eq + Hash> QueueState<K> {
     /// [`finish`](Self::finish). Its timer is cleared: the run sets a new one if it needs one.
     pub(super) fn start(&mut self, workers: usize) -> Option<K> {
         let is_in_backlog = |key: &K| {
-            self.entries.get(key).is_some_and(|it| it.waiting == Some(Priority::Backlog) && it.running.is_none())
+            self.entries
+                .get(key)
+                .is_some_and(|entry| entry.waiting == Some(Priority::Backlog) && entry.running.is_none())
         };
         let mut with_room = self.pools.iter_mut().filter(|(_, pool)| pool.running < workers);
         let (pool, key) = with_room.find_map(|(id, pool)| Some((*id, pool.pop(is_in_backlog)?)))?;

@@ -76,7 +76,8 @@ pub fn required_by(parent: &Key) -> IndexKey<ResourceBinding> {
 pub(crate) fn index_keys(binding: &ResourceBinding) -> Vec<IndexKey<ResourceBinding>> {
     let spec = &binding.spec;
     let template = ObjectId::from(&spec.resource);
-    let mut keys = vec![of_template(&template), using_kind(&template.gvk), in_namespace(&template.namespace)];
+    let mut keys = vec![of_template(&template), in_namespace(&template.namespace)];
+    keys.extend(binding::kinds_used(binding).map(|gvk| using_kind(&gvk)));
     keys.extend(Claim::read(&binding.metadata).map(|claim| claimed_by(&key_of_policy(&claim))));
     keys.extend(binding::id(&binding.metadata).map(with_id));
     keys.extend(binding::targets(spec).iter().map(|target| on_cluster(&target.name)));
@@ -97,7 +98,7 @@ pub(crate) fn index_keys(binding: &ResourceBinding) -> Vec<IndexKey<ResourceBind
     keys.extend(spec.required_by.iter().map(|parent| required_by(&Key::new(&parent.namespace, &parent.name))));
     for needed in dependency::listed(binding) {
         let gvk = Gvk::new(&needed.api_version, &needed.kind);
-        keys.extend([depending_on(&gvk, &needed.namespace, &needed.name), using_kind(&gvk)]);
+        keys.push(depending_on(&gvk, &needed.namespace, &needed.name));
     }
     keys
 }

@@ -33,7 +33,7 @@ pub fn index_keys(policy: &Policy) -> Vec<IndexKey<Policy>> {
     let namespace = &policy.claim.namespace;
     let mut keys: Vec<_> =
         lookup::policy_terms(selectors, namespace, ByLabels::Yes).into_iter().map(IndexKey::new).collect();
-    keys.extend(selectors.iter().map(|selector| selecting_kind(&Gvk::new(&selector.api_version, &selector.kind))));
+    keys.extend(policy.selected_kinds().map(|gvk| selecting_kind(&gvk)));
     keys.extend(policy.spec.dependent_overrides.iter().map(|name| depending_on_override(&Key::new(namespace, name))));
     keys.extend(annotations::rollout_strategy(&policy.stored.metadata).map(with_rollout_strategy));
     keys

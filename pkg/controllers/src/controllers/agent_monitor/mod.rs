@@ -22,7 +22,7 @@ use keelson_runtime::{
 use tokio::time::Instant;
 
 use crate::{
-    ClusterTiming, Controller as Optional, Options,
+    ClusterTiming, Controller as OptionalController, Options,
     wiring::{Context, ManagedController},
 };
 
@@ -47,7 +47,7 @@ pub(super) struct AgentMonitor {
 
 impl ManagedController for AgentMonitor {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::Cluster)
+        options.runs(OptionalController::Cluster)
     }
 
     async fn build(context: &Context) -> Self {

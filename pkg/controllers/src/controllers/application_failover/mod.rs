@@ -20,7 +20,7 @@ use keelson_runtime::{
 use keelson_state::{HubState, HubView};
 
 use crate::{
-    Controller as Optional, Options,
+    Controller as OptionalController, Options,
     wiring::{Context, ManagedController},
     writer::Writer,
 };
@@ -39,7 +39,7 @@ pub(super) struct ApplicationFailover {
 
 impl ManagedController for ApplicationFailover {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::ApplicationFailover)
+        options.runs(OptionalController::ApplicationFailover)
     }
 
     async fn build(Context { hub, writer, options, .. }: &Context) -> Self {

@@ -1,6 +1,6 @@
 //! The binding controller: one Work for each of a binding's clusters, and none for any other.
 
-mod pull_order;
+mod dependency_order;
 mod watches;
 
 use std::{
@@ -22,15 +22,16 @@ use keelson_runtime::{
 };
 use keelson_state::{HubState, Progress};
 
-use self::pull_order::PullOrder;
+use self::dependency_order::DependencyOrder;
 use crate::{
-    Controller as Optional, Options,
+    Controller as OptionalController, Options,
     queueing::{lane_of_binding, time_until},
     wiring::{Context, ManagedController},
     writer::Writer,
 };
 
-/// With no binding, the template's kind may not be watched, so nothing would report the template's deletion.
+/// How often Works that have lost their binding are looked at. Their template's kind might not be watched any more, and
+/// then nothing would report the template's deletion.
 const ORPHAN_RECHECK: Duration = Duration::from_secs(20);
 /// How long the hub's garbage collector gets to delete a binding whose template has gone.
 const GARBAGE_COLLECTOR_GRACE: Duration = Duration::from_secs(3);
@@ -43,7 +44,7 @@ pub(super) struct BindingController {
     /// When this controller started. Earlier time counts towards neither a rollout's soak nor its timeout, since no
     /// manager may have been watching.
     started: Timestamp,
-    pull_order: PullOrder,
+    dependency_order: DependencyOrder,
     /// When each binding's template was first found to be gone.
     ownerless_since: DashMap<Key, Instant>,
     sync_duration: Timers,
@@ -51,7 +52,7 @@ pub(super) struct BindingController {
 
 impl ManagedController for BindingController {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::Binding)
+        options.runs(OptionalController::Binding)
     }
 
     async fn build(Context { hub, progress, writer, options, metrics, .. }: &Context) -> Self {
@@ -61,7 +62,7 @@ impl ManagedController for BindingController {
             writer: writer.clone(),
             workers: options.concurrency.bindings,
             started: Timestamp::now(),
-            pull_order: PullOrder::default(),
+            dependency_order: DependencyOrder::default(),
             ownerless_since: DashMap::new(),
             sync_duration: metrics.timer("binding_sync_work_duration_seconds", "Time to update a binding's Works"),
         }
@@ -117,18 +118,18 @@ impl Controller for BindingController {
         let Some(binding) = self.hub.bindings.get(key) else { return Ok(self.reconcile_absent(key).await?) };
         let started = Instant::now();
         let clock = Clock { now: Timestamp::now(), watching_since: self.started };
-        let writer = self.pull_order.writer(&self.writer, &binding);
+        let writer = self.dependency_order.writer(&self.writer, &binding);
         let report = sync_binding(&*self.hub, &writer, &binding, clock).await;
 
         let due_in = report.due_at.map(time_until);
-        let most_urgent = report.errors.into_iter().map(|(_, error)| error).min_by_key(Error::retry_within);
-        let outcome = most_urgent.map_or(Ok(()), |source| Err(SyncError { source, due_in }));
+        let soonest_retry = report.errors.into_iter().map(|(_, error)| error).min_by_key(Error::retry_within);
+        let outcome = soonest_retry.map_or(Ok(()), |source| Err(SyncError { source, due_in }));
         if let Some(rendering) = report.rendering {
             self.progress.record_rendering(&binding, rendering);
             self.sync_duration.observe(&[result_label(&outcome)], started.elapsed());
         }
         outcome?;
-        if report.lacks_template && withdrawal::has_lost_its_template(&*self.hub, &binding)? {
+        if report.may_be_ownerless {
             return Ok(self.delete_ownerless(&binding).await?);
         }
         Ok(due_in.map_or(Requeue::Never, Requeue::After))
@@ -137,7 +138,7 @@ impl Controller for BindingController {
 
 impl BindingController {
     async fn reconcile_absent(&self, key: &Key) -> Result<Requeue, Error> {
-        self.pull_order.forget(key);
+        self.dependency_order.forget(key);
         self.ownerless_since.remove(key);
         let Some(changes) = withdrawal::orphaned_works(&*self.hub, key).await? else { return Ok(Requeue::Never) };
         self.writer.apply(changes).await?;
@@ -146,9 +147,9 @@ impl BindingController {
 
     async fn delete_ownerless(&self, binding: &Arc<ResourceBinding>) -> Result<Requeue, Error> {
         let since = *self.ownerless_since.entry(Key::of(&**binding)).or_insert_with(Instant::now);
-        let head_start = GARBAGE_COLLECTOR_GRACE.saturating_sub(since.elapsed());
-        if !head_start.is_zero() {
-            return Ok(Requeue::After(head_start));
+        let grace_left = GARBAGE_COLLECTOR_GRACE.saturating_sub(since.elapsed());
+        if !grace_left.is_zero() {
+            return Ok(Requeue::After(grace_left));
         }
         self.writer.apply(withdrawal::ownerless_binding(&*self.hub, binding).await?).await?;
         Ok(Requeue::Never)

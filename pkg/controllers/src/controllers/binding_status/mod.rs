@@ -23,7 +23,7 @@ use keelson_state::{HubState, HubView, Progress, index};
 use tokio::time::Instant;
 
 use crate::{
-    Controller as Optional, predicates,
+    Controller as OptionalController, predicates,
     queueing::lane_of_binding,
     wiring::{Context, ManagedController},
     writer::Writer,
@@ -53,7 +53,7 @@ impl ManagedController for BindingStatusController {
             progress: progress.clone(),
             writer: writer.clone(),
             workers: options.concurrency.bindings,
-            reports_works: options.runs(Optional::BindingStatus),
+            reports_works: options.runs(OptionalController::BindingStatus),
             duplicated_status: options.duplicated_status,
             waiting_since: DashMap::new(),
         }

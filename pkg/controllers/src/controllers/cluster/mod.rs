@@ -30,7 +30,7 @@ use keelson_state::{
 use serde_json::json;
 
 use crate::{
-    Controller as Optional, Options, predicates,
+    Controller as OptionalController, Options, predicates,
     wiring::{Context, ManagedController},
     writer::Writer,
 };
@@ -48,7 +48,7 @@ pub(super) struct ClusterController {
 
 impl ManagedController for ClusterController {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::Cluster)
+        options.runs(OptionalController::Cluster)
     }
 
     async fn build(context: &Context) -> Self {

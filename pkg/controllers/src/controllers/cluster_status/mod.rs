@@ -20,7 +20,7 @@ use keelson_runtime::{
 
 use self::conditions::ReadyDebouncer;
 use crate::{
-    ClusterTiming, Controller as Optional, Options,
+    ClusterTiming, Controller as OptionalController, Options,
     wiring::{Context, ManagedController},
 };
 
@@ -40,7 +40,7 @@ pub(crate) struct ClusterStatusController {
 
 impl ManagedController for ClusterStatusController {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::ClusterStatus)
+        options.runs(OptionalController::ClusterStatus)
     }
 
     async fn build(Context { hub, members, options, metrics, .. }: &Context) -> Self {

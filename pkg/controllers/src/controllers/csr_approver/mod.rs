@@ -34,7 +34,7 @@ use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
 use crate::{
-    Controller as Optional, Options,
+    Controller as OptionalController, Options,
     error::ReconcileError,
     wiring::{Context, ManagedController},
 };
@@ -64,7 +64,7 @@ pub(super) struct CsrApprover {
 
 impl ManagedController for CsrApprover {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::AgentCsrApproving)
+        options.runs(OptionalController::AgentCsrApproving)
     }
 
     async fn build(context: &Context) -> Self {

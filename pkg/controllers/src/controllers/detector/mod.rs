@@ -21,7 +21,7 @@ use keelson_state::HubState;
 
 use self::outranked::OutrankedWarnings;
 use crate::{
-    Controller as Optional,
+    Controller as OptionalController,
     wiring::{Context, ManagedController},
     writer::Writer,
 };
@@ -45,7 +45,7 @@ impl ManagedController for Detector {
             hub: hub.clone(),
             writer: writer.clone(),
             workers: options.concurrency.templates,
-            warns_of_autoscalers: !options.runs(Optional::HpaScaleTargetMarker),
+            warns_of_autoscalers: !options.runs(OptionalController::HpaScaleTargetMarker),
             outranked: OutrankedWarnings::default(),
             match_duration: metrics.timer("resource_match_policy_duration_seconds", "Time to find a template's policy"),
             apply_duration: metrics

@@ -9,13 +9,13 @@ use keelson_propagation::dependencies;
 use keelson_state::HubView;
 
 use crate::{
-    Controller as Optional, Options,
+    Controller as OptionalController, Options,
     wiring::{Context, ManagedController},
 };
 
 impl ManagedController for Supervisor {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::Execution) || options.runs(Optional::WorkStatus)
+        options.runs(OptionalController::Execution) || options.runs(OptionalController::WorkStatus)
     }
 
     async fn build(Context { hub, members, progress, writer, options, metrics, .. }: &Context) -> Self {
@@ -39,8 +39,8 @@ impl ManagedController for Supervisor {
         let settings = Settings {
             backoff: options.backoff,
             workers: options.concurrency.works,
-            applies: options.runs(Optional::Execution),
-            reflects: options.runs(Optional::WorkStatus),
+            applies: options.runs(OptionalController::Execution),
+            reflects: options.runs(OptionalController::WorkStatus),
         };
         Self::new(hub.clusters.clone(), members.clone(), access, settings)
     }

@@ -17,7 +17,7 @@ use keelson_runtime::{
 use keelson_state::{HubState, HubView, Progress, index};
 
 use crate::{
-    Controller as Optional, Options, predicates,
+    Controller as OptionalController, Options, predicates,
     queueing::requeue_at,
     wiring::{Context, ManagedController},
     writer::Writer,
@@ -36,7 +36,7 @@ pub(super) struct GracefulEviction {
 
 impl ManagedController for GracefulEviction {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::GracefulEviction)
+        options.runs(OptionalController::GracefulEviction)
     }
 
     async fn build(Context { hub, progress, writer, options, .. }: &Context) -> Self {

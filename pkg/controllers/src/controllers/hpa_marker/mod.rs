@@ -22,7 +22,7 @@ use keelson_state::{HubState, key_of};
 use serde_json::{Value, json};
 
 use crate::{
-    Controller as Optional, Options,
+    Controller as OptionalController, Options,
     wiring::{Context, ManagedController},
 };
 
@@ -63,7 +63,7 @@ pub(super) struct ScaleTargetMarker {
 
 impl ManagedController for ScaleTargetMarker {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::HpaScaleTargetMarker)
+        options.runs(OptionalController::HpaScaleTargetMarker)
     }
 
     async fn build(context: &Context) -> Self {

@@ -3,7 +3,7 @@
 use keelson_members::{ProbeSettings, PushMembers, PushSettings};
 
 use crate::{
-    Controller as Optional,
+    Controller as OptionalController,
     wiring::{Context, ManagedController, RunsOn},
 };
 
@@ -13,7 +13,7 @@ impl ManagedController for PushMembers {
     async fn build(Context { hub, members, options, fences, .. }: &Context) -> Self {
         let probes = ProbeSettings {
             period: options.clusters.status_period,
-            watches_nodes_and_pods: options.resource_modeling && options.runs(Optional::ClusterStatus),
+            watches_nodes_and_pods: options.resource_modeling && options.runs(OptionalController::ClusterStatus),
         };
         let settings =
             PushSettings { probes, rate_limit: options.member_rate_limit, fence: fences.controllers.clone() };

@@ -14,7 +14,7 @@ use keelson_state::{HubState, HubView};
 use serde_json::Value;
 
 use crate::{
-    Controller as Optional, Options, predicates,
+    Controller as OptionalController, Options, predicates,
     wiring::{Context, ManagedController},
     writer::Writer,
 };
@@ -45,7 +45,7 @@ impl fmt::Display for NamespaceInCluster {
 
 impl ManagedController for NamespaceController {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::Namespace)
+        options.runs(OptionalController::Namespace)
     }
 
     async fn build(Context { hub, writer, options, .. }: &Context) -> Self {

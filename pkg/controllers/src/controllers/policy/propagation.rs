@@ -30,7 +30,7 @@ use serde_json::json;
 
 use super::warnings::{PolicyWarnings, Warning, unknown_clusters};
 use crate::{
-    Controller as Optional, Options, predicates,
+    Controller as OptionalController, Options, predicates,
     queueing::deleting_for,
     wiring::{Context, ManagedController},
 };
@@ -229,7 +229,7 @@ fn disabled_fields(spec: &PropagationSpec, options: &Options) -> Vec<String> {
         ),
         (
             "spec.failover.application",
-            asked.application.is_some() && !options.runs(Optional::ApplicationFailover),
+            asked.application.is_some() && !options.runs(OptionalController::ApplicationFailover),
             "applicationFailover among its --controllers",
         ),
         (

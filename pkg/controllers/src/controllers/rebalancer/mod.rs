@@ -27,7 +27,7 @@ use keelson_state::{
 use serde_json::json;
 
 use crate::{
-    Controller as Optional, Options,
+    Controller as OptionalController, Options,
     wiring::{Context, ManagedController},
 };
 
@@ -42,7 +42,7 @@ pub(super) struct Rebalancer {
 
 impl ManagedController for Rebalancer {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::WorkloadRebalancer)
+        options.runs(OptionalController::WorkloadRebalancer)
     }
 
     async fn build(context: &Context) -> Self {

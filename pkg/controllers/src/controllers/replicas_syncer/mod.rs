@@ -23,7 +23,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    Controller as Optional, Options,
+    Controller as OptionalController, Options,
     wiring::{Context, ManagedController},
 };
 
@@ -46,7 +46,7 @@ pub(super) struct ReplicasSyncer {
 
 impl ManagedController for ReplicasSyncer {
     fn is_enabled(options: &Options) -> bool {
-        options.runs(Optional::DeploymentReplicasSyncer)
+        options.runs(OptionalController::DeploymentReplicasSyncer)
     }
 
     async fn build(context: &Context) -> Self {

@@ -14,7 +14,7 @@ use keelson_runtime::{
 use keelson_state::events::{Audience, Event};
 
 use crate::{
-    Controller as Optional, Options,
+    Controller as OptionalController, Options,
     wiring::{Context, ManagedController},
 };
 
@@ -29,7 +29,7 @@ pub(super) struct TaintPolicyController {
 
 impl ManagedController for TaintPolicyController {
     fn is_enabled(options: &Options) -> bool {
-        options.failover.enabled && options.runs(Optional::ClusterTaintPolicy)
+        options.failover.enabled && options.runs(OptionalController::ClusterTaintPolicy)
     }
 
     async fn build(context: &Context) -> Self {

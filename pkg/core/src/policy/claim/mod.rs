@@ -24,7 +24,10 @@ use crate::{
         defaults,
         validation::{self, Invalid},
     },
-    object::selector::{Selectable, Specificity, specificity},
+    object::{
+        Gvk,
+        selector::{Selectable, Specificity, specificity},
+    },
 };
 
 /// A propagation policy, as admission would have left it.
@@ -62,6 +65,11 @@ impl Policy {
 
     pub fn selects(&self, object: &Selectable) -> Option<Specificity> {
         specificity(&self.spec.resource_selectors, self.stored.metadata.namespace.as_deref(), object)
+    }
+
+    /// The kinds that the policy's selectors name. A manager watches them for as long as the policy exists.
+    pub fn selected_kinds(&self) -> impl Iterator<Item = Gvk> {
+        self.spec.resource_selectors.iter().map(|selector| Gvk::new(&selector.api_version, &selector.kind))
     }
 
     /// Any namespaced policy outranks any cluster-scoped one.

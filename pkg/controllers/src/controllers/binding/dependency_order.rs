@@ -19,7 +19,7 @@ use crate::writer::Writer;
 
 /// For each binding, when a Work was first held back.
 #[derive(Default)]
-pub(super) struct PullOrder(DashMap<Key, Hold>);
+pub(super) struct DependencyOrder(DashMap<Key, Hold>);
 
 /// Each generation of a binding waits anew.
 struct Hold {
@@ -28,7 +28,7 @@ struct Hold {
     since: Instant,
 }
 
-impl PullOrder {
+impl DependencyOrder {
     /// A writer for one binding's changes, which refuses a Work that has to wait.
     pub(super) fn writer<'a>(&'a self, inner: &'a Writer, binding: &'a ResourceBinding) -> OrderedWriter<'a> {
         OrderedWriter { order: self, inner, binding }
@@ -50,7 +50,7 @@ impl PullOrder {
 }
 
 pub(super) struct OrderedWriter<'a> {
-    order: &'a PullOrder,
+    order: &'a DependencyOrder,
     inner: &'a Writer,
     binding: &'a ResourceBinding,
 }
