@@ -11,7 +11,7 @@ use keelson_api::{
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
 use keelson_core::{
-    object::{Gvk, ObjectExt, ObjectId, meta},
+    object::{ObjectExt, ObjectId, meta},
     policy::claim::Claim,
 };
 use keelson_runtime::{
