@@ -53,6 +53,9 @@ fn a_new_hub_gets_the_chosen_system_namespace_and_keeps_a_crd_that_someone_else_
     hub.install(&foreign);
     hub.install(&outdated);
     let before = hub.get(&foreign);
+    // An agent of an earlier test may have made it, for its Lease.
+    hub.delete(&namespace("karmada-system"));
+    hub.until_gone(&namespace("karmada-system"));
     fleet.until_namespaces_settle(hub);
 
     let mut manager = fleet.another_manager(hub, &["--system-namespace=control-room"]);
