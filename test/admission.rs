@@ -132,7 +132,7 @@ fn writes_are_defaulted_judged_and_warned_of_and_the_managers_own_never_wait() {
     m1.until_present(&by_hand);
 
     let guarded = hub.create(&config_map(ns, "guarded").with_labels(json!({PROTECTED: "Always"})));
-    assert_refused(delete("guarded"), "denied the request");
+    assert_refused(delete("guarded"), "This resource is protected");
 
     // A policy created before admission was on has no ID. From here on, no manager answers the webhooks.
     fleet.stop_manager();

@@ -158,6 +158,8 @@ fn an_agent_with_narrow_rights_registers_executes_reports_and_withdraws() {
     hub.propagate(&web, on(&[NAME]));
     spare.patch_status(&web, json!({"replicas": 3, "readyReplicas": 2}));
     hub.until_like(&web, json!({"status": {"readyReplicas": 2}}));
+    crate::health::start_pod(spare, &web, "CrashLoopBackOff");
+    hub.until_warning(&web, &[NAME, "web-5d8f-x", "CrashLoopBackOff"]);
 
     hub.delete(&record);
     spare.until_gone(&web);

@@ -109,3 +109,21 @@ fn a_copy_that_is_kept_keeps_its_dependencies() {
     m1.until_gone(&settings);
     assert!(!m1.has(&web));
 }
+
+#[test]
+fn events_are_where_and_as_karmadas_clients_expect_them() {
+    let fleet = Fleet::exclusive();
+    let (hub, _, _, ns) = fleet.parts();
+    // A new manager has its whole budget of Normal events.
+    fleet.restart_manager(&[]);
+    let settings = hub.create(&config_map(ns, "settings"));
+    let one = user_of(ns, "one", &["settings"]);
+    place_with_needs(hub, &one, &["member1"]);
+    hub.until_event(&binding_of(&one), json!({"reason": "SyncScheduleResultToDependenciesSucceed"}), &["settings"]);
+    let dispatching = json!({"reason": "WorkDispatching", "message": "Work is being dispatched to member clusters."});
+    hub.until_event(&work_of(&one, "member1"), dispatching, &[]);
+
+    let second = place_with_needs(hub, &user_of(ns, "two", &["settings"]), &["member1"]);
+    hub.patch(&second, json!({"spec": {"conflictResolution": "Overwrite"}}));
+    hub.until_warning(&binding_of(&settings), &["ConflictResolution conflicted (Overwrite vs Abort)"]);
+}

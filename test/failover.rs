@@ -159,6 +159,7 @@ fn a_condition_taints_a_cluster_and_a_spent_toleration_does_not_bring_a_workload
     let before = hub.get(&binding_of(&settings));
     fleet.flush_to(&["member2"]);
     assert!(before.resembles(&targets(&["member2"])) && !m1.has(&settings));
+    assert!(before["spec"]["gracefulEvictionTasks"].is_null(), "{before}");
     assert_eq!(hub.get(&before).version(), before.version());
 
     hub.patch(&policy, json!({"spec": {"removeOnConditions": ready}}));

@@ -173,3 +173,18 @@ fn a_script_that_does_not_compile_is_told_on_its_customization() {
     let broken = fleet.hub.create(&customization(&widget, &[("retention", "\nfunction Retain(")]));
     fleet.hub.until_warning(&broken, &["line 2"]);
 }
+
+#[test]
+fn a_plan_names_the_scripts_that_cannot_run() {
+    let fleet = Fleet::exclusive();
+    let widget = object(&format!("{}.example.com/v1", fleet.ns), "Widget", &fleet.ns, "gear");
+    let scripts = [
+        ("statusReflection", "function ReflectStatus(object); goto done;; ::done:: return {} end"),
+        ("healthInterpretation", "function InterpretHealth(object)\ngoto absent end"),
+    ];
+    fleet.hub.create(&customization(&widget, &scripts));
+    let plan = fleet.keelson(&["plan"]);
+    let named: Vec<_> = plan.stderr.lines().filter(|line| line.contains("can't run")).collect();
+    let cause = "its InterpretHealth script can't run: line 2: goto absent has no visible label";
+    assert!(matches!(named[..], [line] if line.contains(&fleet.ns) && line.contains(cause)), "{plan:?}");
+}

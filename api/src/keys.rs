@@ -101,6 +101,8 @@ pub mod annotation {
     pub const APPLY: &str = "keelson.dev/apply";
     /// On a policy, and copied to its bindings and Works: `report` leaves a copy that was changed in its member alone.
     pub const DRIFT: &str = "keelson.dev/drift";
+    /// On a Work: JSON Pointers, joined by commas, to the fields of its manifest that the member chooses for itself.
+    pub const HUB_DEFAULTS: &str = "keelson.dev/hub-defaults";
     /// On an override policy: `true` has `${cluster.name}` and the like filled in.
     pub const CLUSTER_VARIABLES: &str = "keelson.dev/cluster-variables";
     /// On a namespace or a policy that `keelson promote` has made and is not done with: the member's name.

@@ -92,6 +92,8 @@ struct Faults {
     throttled: Option<Filter>,
     watches_are_stalled: bool,
     cached_version: Option<String>,
+    /// The resourceVersion at which every list is answered.
+    restored_version: Option<String>,
     expiries: u32,
 }
 
@@ -176,6 +178,15 @@ impl Relay {
         self.stall_watches();
     }
 
+    /// Simulates a server that was restored from a snapshot. Open watches end with no error, and new ones stay silent.
+    pub(crate) fn restore(&self, version: &str) {
+        self.state.faults.send_modify(|faults| {
+            faults.restored_version = Some(version.into());
+            faults.watches_are_stalled = true;
+            faults.expiries += 1;
+        });
+    }
+
     /// Ends each open watch with a 410 inside its stream. Whatever a stalled one had not delivered is lost.
     pub(crate) fn expire_watches(&self) {
         self.state.faults.send_modify(|faults| {
@@ -219,6 +230,11 @@ impl RelayState {
         {
             head.uri = format!("{path}?{rest}resourceVersion={version}&resourceVersionMatch=Exact").parse().unwrap();
         }
+        if let Some(version) = &faults.borrow().restored_version
+            && query.contains("limit=")
+        {
+            head.uri = format!("{path}?{query}&resourceVersion={version}&resourceVersionMatch=Exact").parse().unwrap();
+        }
         // The request runs in its own task, so that a write is finished and counted even if its caller is killed.
         let answer = tokio::spawn(async move {
             let answer = self.upstream.send(Request::from_parts(head, body.into())).await;
@@ -250,6 +266,9 @@ fn events(body: Body, faults: watch::Receiver<Faults>) -> impl Stream<Item = Res
         }
         let is_due = |faults: &Faults| faults.expiries > expiries || !faults.watches_are_stalled;
         if faults.wait_for(is_due).await.ok()?.expiries > expiries {
+            if faults.borrow().restored_version.is_some() {
+                return None;
+            }
             return Some((
                 Ok(format!("{}\n", json!({"type": "ERROR", "object": failure(410, "Expired")})).into()),
                 None,

@@ -227,11 +227,12 @@ fn a_fight_over_replicas_is_slowed_and_reported() {
 fn a_node_port_that_is_taken_in_a_member_is_reported_and_can_be_changed() {
     // Servers allocate from the upper part of their range first.
     const FREE_PORT: u16 = 30_001;
+    const TAKEN_PORT: u16 = 30_002;
     let fleet = Fleet::shared();
     let (hub, m1, m2, ns) = fleet.parts();
     let ports =
         |node_port: &Value| json!({"spec": {"type": "NodePort", "ports": [{"port": 80, "nodePort": node_port}]}});
-    let service = hub.create(&object("v1", "Service", ns, "web").with(ports(&Value::Null)));
+    let service = hub.create(&object("v1", "Service", ns, "web").with(ports(&TAKEN_PORT.into())));
     let chosen = &service["spec"]["ports"][0]["nodePort"];
     m1.create(&object("v1", "Service", ns, "squatter").with(ports(chosen)));
 

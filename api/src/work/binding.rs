@@ -12,6 +12,8 @@ use crate::{
 pub const SCHEDULED: &str = "Scheduled";
 /// The condition that says whether every one of a binding's clusters has its copy.
 pub const FULLY_APPLIED: &str = "FullyApplied";
+/// The condition that a binding has while a cluster that its placement names can't take it.
+pub const PASSED_OVER: &str = "keelson.dev/PassedOver";
 
 /// One template, the rules that its policy gave it, and the clusters that the scheduler chose.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

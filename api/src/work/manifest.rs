@@ -10,6 +10,10 @@ pub const APPLIED: &str = "Applied";
 pub const DISPATCHING: &str = "Dispatching";
 /// The condition that a Work has while a copy differs from its manifest and is left like that.
 pub const DRIFTED: &str = "keelson.dev/Drifted";
+/// The condition that a Work has while its copy is unhealthy for a known cause, and is not merely starting.
+pub const DEGRADED: &str = "keelson.dev/Degraded";
+/// The condition that a Work has while its copy is unhealthy in a way that application failover ignores.
+pub const FAILOVER_EXEMPT: &str = "keelson.dev/FailoverExempt";
 
 /// The objects to keep in the cluster whose execution namespace holds the Work.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

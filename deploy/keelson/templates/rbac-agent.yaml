@@ -11,6 +11,10 @@
 - apiGroups: [""]
   resources: [nodes, pods]
   verbs: [list, watch]
+{{- /* Why a copy is unhealthy. */}}
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
 {{- end }}
 
 {{- define "keelson.rules.agent.own" }}

@@ -34,6 +34,7 @@ pub async fn install_crds(hub: &kube::Config) -> Result<(), Error> {
 /// Checks that the hub answers, and returns a connection that has no rate limit and may write without a Lease.
 pub(crate) async fn connect(hub: &kube::Config) -> Result<Connection, Error> {
     let connection = Connection::new(hub, None, Fence::open()).map_err(|error| Error::Config(error.to_string()))?;
+    connection.authenticate().await.map_err(|error| Error::Config(error.to_string()))?;
     let cause = match timeout(CONNECT_TIMEOUT, api::get(&connection, "/api", "application/json")).await {
         Ok(Ok(_)) => return Ok(connection),
         Ok(Err(error)) => error.to_string(),

@@ -33,6 +33,7 @@ use crate::{
     writer::Writer,
 };
 
+const AUTHENTICATION_PERIOD: Duration = Duration::from_secs(5);
 const WEBHOOK_BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(3) };
 
 /// Every hub controller, the scheduler, and admission.
@@ -97,6 +98,8 @@ impl Manager {
 
         // Leases keep this connection to themselves, so no flood of writes can delay a renewal.
         let unlimited = bootstrap::connect(&self.hub).await?;
+        let checking = unlimited.clone().report_authentication("the hub", AUTHENTICATION_PERIOD, readiness.clone());
+        tasks.spawn("authentication check", checking);
         let namespace = &self.options.system_namespace;
         retry_webhook_failures(&starting, self.options.sync_timeout, || async {
             bootstrap::ensure_namespace(&unlimited, namespace).await?;

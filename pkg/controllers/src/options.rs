@@ -106,6 +106,7 @@ impl Options {
             scheduler_name: self.scheduler_name.clone(),
             propagate_empty_workloads: self.propagate_empty_workloads,
             when_no_cluster_fits: self.when_no_cluster_fits,
+            evicts_for_taints: self.evicts_for_taints(),
         }
     }
 

@@ -41,6 +41,13 @@ pub(crate) fn has_readiness_changed(change: &Change<Cluster>) -> bool {
     change.is(|old, new| cluster::is_ready(old) != cluster::is_ready(new))
 }
 
+pub(crate) fn have_apis_changed(change: &Change<Cluster>) -> bool {
+    change.is(|old, new| {
+        let [old_apis, new_apis] = [old, new].map(|it| it.status.as_ref().map(|status| &status.api_enablements));
+        old_apis != new_apis
+    })
+}
+
 /// The cluster whose execution namespace this is, if that namespace came, went or began to be deleted.
 pub(crate) fn execution_namespace_change<'a>(change: &Change<'a, Value>) -> Option<&'a str> {
     if change.is(|old, new| old.is_deleting() != new.is_deleting()) { cluster_of(change.key.name()) } else { None }

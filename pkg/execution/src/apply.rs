@@ -6,7 +6,10 @@ use keelson_api::work::{APPLIED, Work};
 use keelson_core::{
     object::{ObjectExt, ObjectId},
     policy::annotations,
-    work::copy::{self, ApplyRecord, ApplyRecords},
+    work::{
+        copy::{self, ApplyRecord, ApplyRecords, Mutations},
+        hub_defaults::HubDefaults,
+    },
 };
 use keelson_interpreter::has_finished;
 use keelson_runtime::{
@@ -19,8 +22,10 @@ use keelson_state::kinds::KindState;
 use serde_json::{Value, json};
 
 use crate::{
+    attempts::Attempts,
     error::{ManifestError, ReconcileError},
     executor::{Executor, Manifest},
+    member_fields::Update,
     status::stored_status,
 };
 
@@ -36,6 +41,12 @@ pub(crate) enum Action {
     Created,
     Recreated,
     Updated,
+}
+
+/// A copy that matches its manifest: what that took, and what its record is to say of the member's admission.
+pub(crate) struct Applied {
+    pub(crate) action: Action,
+    pub(crate) mutations: Mutations,
 }
 
 /// Why a copy doesn't match its manifest. The variant decides whether and when the Work's status reports it.
@@ -150,7 +161,7 @@ async fn apply_server_side(api: &Api, key: &Key, mut desired: Value) -> Result<O
 
 impl WorkSync<'_> {
     /// Creates or updates the copy. `copy` starts as the cached object, and is replaced by what the member returns.
-    pub(crate) async fn apply(&self, manifest: &Manifest<'_>, copy: &mut Option<Value>) -> Result<Action, ApplyError> {
+    pub(crate) async fn apply(&self, manifest: &Manifest<'_>, copy: &mut Option<Value>) -> Result<Applied, ApplyError> {
         let executor = self.executor;
         if copy.is_none() && self.only_reports_drift(manifest) {
             // The cache may not show a copy that was only just created, so ask before reporting it as removed.
@@ -164,9 +175,9 @@ impl WorkSync<'_> {
             let mut existing = if has_failed { executor.fetch(manifest).await? } else { None };
             if existing.is_none() {
                 match self.create(manifest).await? {
-                    Some((created, action)) => {
+                    Some((created, applied)) => {
                         *copy = Some(created);
-                        return Ok(action);
+                        return Ok(applied);
                     }
                     None => existing = executor.fetch(manifest).await?,
                 }
@@ -181,7 +192,11 @@ impl WorkSync<'_> {
             }
             *copy = Some(existing);
         }
-        let Some(existing) = copy else { return Ok(Action::None) };
+        let Some(existing) = copy else { return Ok(Applied { action: Action::None, mutations: Mutations::default() }) };
+        // Taking it over would report its status as the new object's. For a finished Job, no run would follow.
+        if existing.is_deleting() && !copy::came_from(&manifest.object, existing) {
+            return Err(ApplyError::Transient(ManifestError::StillDeleting { cluster: executor.cluster.clone() }));
+        }
         self.update(manifest, existing).await
     }
 
@@ -210,7 +225,7 @@ impl WorkSync<'_> {
     }
 
     /// `None` if the name is taken.
-    async fn create(&self, manifest: &Manifest<'_>) -> Result<Option<(Value, Action)>, ApplyError> {
+    async fn create(&self, manifest: &Manifest<'_>) -> Result<Option<(Value, Applied)>, ApplyError> {
         let executor = self.executor;
         let is_recreation = self.records.was_applied_before(manifest.stored);
         let api = executor.api(manifest)?.with_warnings(&self.warnings);
@@ -219,41 +234,70 @@ impl WorkSync<'_> {
         } else {
             self.check_dependencies()?;
         }
-        let outcome = executor.write(manifest, api.create(manifest.key.namespace(), &manifest.object)).await;
+        let defaults = HubDefaults::read(&self.work.metadata);
+        let object = defaults.replaced(&manifest.object, &Value::Null);
+        let preferred = defaults.with_node_ports(&manifest.object, &object);
+        let attempts = Attempts { preferred, main: object.clone(), last_resort: None };
+        let api = &api;
+        let create = |object: Value| async move { api.create(manifest.key.namespace(), &object).await };
+        let outcome = executor.write(manifest, attempts.send(create)).await;
         let recreate = ("recreate", if is_recreation { "true" } else { "false" });
         executor.metrics.creates.count(&executor.cluster, &manifest.gvk, &[result_label(&outcome), recreate]);
         match outcome {
-            Ok(created) => Ok(Some((created, if is_recreation { Action::Recreated } else { Action::Created }))),
+            Ok(created) => {
+                let action = if is_recreation { Action::Recreated } else { Action::Created };
+                let mutations = Mutations::between(&object, &created);
+                Ok(Some((created, Applied { action, mutations })))
+            }
             Err(error) if error.status().is_some_and(|refusal| refusal.reason == "AlreadyExists") => Ok(None),
             Err(error) => Err(executor.classify_error(manifest, error)),
         }
     }
 
-    async fn update(&self, manifest: &Manifest<'_>, existing: &mut Value) -> Result<Action, ApplyError> {
+    async fn update(&self, manifest: &Manifest<'_>, existing: &mut Value) -> Result<Applied, ApplyError> {
         let executor = self.executor;
         let record = ApplyRecord::new(manifest.stored, &manifest.object, existing);
         if self.records.is_up_to_date(&record) && !self.must_compare {
-            return Ok(Action::None);
+            return Ok(Applied { action: Action::None, mutations: self.records.mutations_of(existing) });
         }
         if self.records.has_other_owner(&self.work.metadata, &manifest.object, existing) {
             return Err(ApplyError::failed(ManifestError::OtherOwner { cluster: executor.cluster.clone() }));
         }
+        if self.records.has_manifest_changed(&record) {
+            // The wait polls, so it comes before anything that asks the member.
+            self.check_dependencies()?;
+        }
         let is_server_side = annotations::applies_server_side(&self.work.metadata);
-        let desired = self.desired(manifest, existing, is_server_side).await?;
-        let Some(mut field) = copy::first_difference(&desired, existing) else { return Ok(Action::None) };
+        let defaults = HubDefaults::read(&self.work.metadata);
+        let ours = self.desired(defaults.replaced(&manifest.object, existing), existing, is_server_side).await?;
+        let Update { desired, mutations } = if is_server_side {
+            // The member's API server leaves its own fields alone.
+            Update { desired: ours.clone(), mutations: Mutations::default() }
+        } else {
+            self.with_member_fields(manifest, &ours, existing).await?
+        };
+        let Some(mut field) = copy::first_difference(&desired, existing) else {
+            return Ok(Applied { action: Action::None, mutations });
+        };
+        let last_resort = (ours != desired).then_some(ours);
 
-        let api = executor.api(manifest)?;
+        let api = &executor.api(manifest)?;
+        let key = &manifest.key;
         let classify_error = |error| executor.classify_error(manifest, error);
         if !self.records.has_manifest_changed(&record) && copy::is_managed(existing) {
             // The difference may come from the member's defaults or mutating webhooks. Only a dry run there can tell.
-            let preview = if is_server_side {
-                api.apply(&manifest.key, &desired, copy::FIELD_MANAGER, Effect::Preview).await
-            } else {
-                api.preview_replace(&manifest.key, &desired).await
+            let dry_run = |object: Value| async move {
+                if is_server_side {
+                    api.apply(key, &object, copy::FIELD_MANAGER, Effect::Preview).await
+                } else {
+                    api.preview_replace(key, &object).await
+                }
             };
-            let fields = copy::differences(&parse(&preview.map_err(classify_error)?)?, existing, MAX_DRIFTED_FIELDS);
+            let attempts = Attempts { preferred: None, main: desired.clone(), last_resort: last_resort.clone() };
+            let preview = attempts.send(dry_run).await.map_err(classify_error)?;
+            let fields = copy::differences(&parse(&preview)?, existing, MAX_DRIFTED_FIELDS);
             match fields.first() {
-                None => return Ok(Action::None),
+                None => return Ok(Applied { action: Action::None, mutations }),
                 Some(_) if self.only_reports_drift(manifest) => return Err(ApplyError::Drifted(fields)),
                 Some(real) => field.clone_from(real),
             }
@@ -263,27 +307,26 @@ impl WorkSync<'_> {
         } else {
             self.check_dependencies()?;
         }
-        let api = api.with_warnings(&self.warnings);
-        let outcome = if is_server_side {
-            executor.write(manifest, apply_server_side(&api, &manifest.key, desired)).await
-        } else {
-            executor.write(manifest, api.replace(&manifest.key, Part::Main, &desired)).await
+        let api = &api.clone().with_warnings(&self.warnings);
+        let store = |object: Value| async move {
+            if is_server_side {
+                apply_server_side(api, key, object).await
+            } else {
+                api.replace(key, Part::Main, &object).await
+            }
         };
+        let preferred = defaults.with_node_ports(&manifest.object, &desired);
+        let outcome = executor.write(manifest, Attempts { preferred, main: desired, last_resort }.send(store)).await;
         let result = ("operationResult", if outcome.is_ok() { "updated" } else { "none" });
         executor.metrics.updates.count(&executor.cluster, &manifest.gvk, &[result_label(&outcome), result]);
         *existing = outcome.map_err(classify_error)?;
-        Ok(Action::Updated)
+        Ok(Applied { action: Action::Updated, mutations })
     }
 
-    /// The whole copy as it should be or, for server-side apply, only the fields that Keelson manages.
-    async fn desired(
-        &self,
-        manifest: &Manifest<'_>,
-        existing: &Value,
-        is_server_side: bool,
-    ) -> Result<Value, ApplyError> {
-        let observed = self.records.without_withdrawn(&manifest.object, existing);
-        let ours = if is_server_side { manifest.object.clone() } else { copy::merge(&manifest.object, existing) };
+    /// The manifest with the copy's retained fields and, unless it is for server-side apply, the copy's own metadata.
+    async fn desired(&self, manifest: Value, existing: &Value, is_server_side: bool) -> Result<Value, ApplyError> {
+        let observed = self.records.without_withdrawn(&manifest, existing);
+        let ours = if is_server_side { manifest } else { copy::merge(&manifest, existing) };
         let desired = self.executor.hub.interpreter.retain(ours, &observed).await;
         let mut desired = desired.map_err(ApplyError::failed)?;
         copy::prepare_update(&mut desired, existing);

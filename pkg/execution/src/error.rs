@@ -36,7 +36,9 @@ pub(crate) enum ManifestError {
     /// Holds the redacted message and no source, because the member's own message may quote a Secret.
     #[error("{0}")]
     Refused(String),
-    /// A create found the name taken, and the read that followed found no object.
+    #[error("{cluster} is still deleting an earlier object of that name. If that lasts, look at its finalizers there.")]
+    StillDeleting { cluster: String },
+    /// Two reads in a row found the object in different states.
     #[error("{cluster} keeps changing it.")]
     KeepsChanging { cluster: String },
     #[error(

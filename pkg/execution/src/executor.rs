@@ -68,6 +68,7 @@ impl Executor {
             selection: Selection { labels: Some(format!("{}=true", label::MANAGED)), ..Default::default() },
             decode: Ok,
             index: unindexed,
+            keeps_managed_fields: |_| false,
         };
         let works = hub.works.clone();
         let namespace = execution_namespace(cluster);

@@ -9,8 +9,11 @@
 //! may change in any release.
 
 mod apply;
+mod attempts;
+mod diagnosis;
 mod error;
 mod executor;
+mod member_fields;
 mod metrics;
 mod removal;
 mod status;

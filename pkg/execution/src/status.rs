@@ -13,6 +13,7 @@ use keelson_core::{
         is_reported,
     },
 };
+use keelson_interpreter::Assessment;
 use keelson_runtime::{
     Key,
     controller::{ReconcileFailure, Requeue},
@@ -24,13 +25,17 @@ use keelson_state::{
 use serde_json::Value;
 
 use crate::{
-    apply::{Action, ApplyError, WorkSync},
+    apply::{Action, Applied, ApplyError, WorkSync},
+    diagnosis::UnhealthyCopy,
     error::{ManifestError, ReconcileError},
     executor::{Executor, Manifest},
 };
 
 const EXECUTION_SOURCE: &str = "execution-controller";
 const STATUS_SOURCE: &str = "work-status-controller";
+// Karmada's clients compare a `WorkDispatching` event's whole message with these two.
+const DISPATCHING_MESSAGE: &str = "Work is being dispatched to member clusters.";
+const SUSPENDED_MESSAGE: &str = "Work dispatching is in a suspended state.";
 /// How long a transient error may last before the Work's status reports it.
 const TRANSIENT_ERROR_GRACE: Duration = Duration::from_secs(8);
 /// How often a copy is looked at when its kind can't be watched.
@@ -48,6 +53,10 @@ struct SyncResults {
     drifts: Vec<String>,
     /// It isn't known yet whether some manifest can be applied, so the Applied condition stays as it is.
     is_undecided: bool,
+    /// The first copy that is unhealthy.
+    unhealthy: Option<UnhealthyCopy>,
+    /// Some copy keeps the health that it last had, so the conditions that explain that health stay too.
+    keeps_last_health: bool,
     errors: Vec<ReconcileError>,
     requeue_after: Option<Duration>,
 }
@@ -141,7 +150,14 @@ impl Executor {
         }
 
         let is_unfinished = results.is_undecided || !results.failures.is_empty();
-        let status = self.status(work, &old, &results);
+        let mut status = self.status(work, &old, &results);
+        if !results.keeps_last_health {
+            let diagnosis = self.diagnose(key, work, results.unhealthy.as_ref()).await;
+            diagnosis.record(&mut status.conditions);
+            if let Some(delay) = diagnosis.next_look {
+                results.requeue_after(delay);
+            }
+        }
         {
             let mut state = self.work_states.entry(key.clone()).or_default();
             state.unsaved_records.clone_from(&results.records.0);
@@ -196,13 +212,15 @@ impl Executor {
             let message = format!("{} warns: {}", self.cluster, redact(&manifest.object, &warning));
             self.warn(work, Some(&manifest.object), "MemberWarning", &message);
         }
-        let record = match outcome {
-            Ok(Some(_)) => copy.as_ref().map(|copy| ApplyRecord::new(manifest.stored, &manifest.object, copy)),
+        let record = match &outcome {
+            Ok(Some(applied)) => copy.as_ref().map(|copy| {
+                ApplyRecord::new(manifest.stored, &manifest.object, copy).with_mutations(applied.mutations.clone())
+            }),
             Ok(None) | Err(_) => sync.records.latest_for(manifest.stored, copy.as_ref()),
         };
         results.records.0.extend(record);
         match outcome {
-            Ok(Some(action)) => results.actions.push(action),
+            Ok(Some(applied)) => results.actions.push(applied.action),
             // Nothing was applied, so the Applied condition must not speak for a manifest that has been edited.
             Ok(None) => {
                 results.is_undecided |= !self.settings.applies || !sync.records.was_applied_before(manifest.stored);
@@ -218,11 +236,12 @@ impl Executor {
             results.requeue_after(POLL_PERIOD);
         }
         let status = match copy.filter(|copy| came_from(&manifest.object, copy)) {
-            Some(copy) if self.settings.reflects => {
-                Some(self.reflect(work, manifest, &copy, &mut results.errors).await)
-            }
+            Some(copy) if self.settings.reflects => Some(self.reflect(work, manifest, copy, results).await),
             None if is_observed && self.settings.reflects => None,
-            _ => stored_status(work, manifest).cloned(),
+            _ => {
+                results.keeps_last_health = true;
+                stored_status(work, manifest).cloned()
+            }
         };
         results.statuses.extend(status);
     }
@@ -233,13 +252,13 @@ impl Executor {
         sync: &WorkSync<'_>,
         manifest: &Manifest<'_>,
         copy: &mut Option<Value>,
-    ) -> Result<Option<Action>, ApplyError> {
+    ) -> Result<Option<Applied>, ApplyError> {
         let is_enabled = self.settings.applies && sync.work.spec.suspend_dispatching != Some(true);
         if copy.is_none()
             && let Some(last) = sync.finished_copy(manifest)
         {
             *copy = Some(last);
-            return Ok(is_enabled.then_some(Action::None));
+            return Ok(is_enabled.then(|| Applied { action: Action::None, mutations: Default::default() }));
         }
         if !is_enabled {
             return Ok(None);
@@ -297,23 +316,26 @@ impl Executor {
         &self,
         work: &Work,
         manifest: &Manifest<'_>,
-        copy: &Value,
-        errors: &mut Vec<ReconcileError>,
+        copy: Value,
+        results: &mut SyncResults,
     ) -> ManifestStatus {
         let mut fail = |reason, error: keelson_interpreter::Error| {
             self.warn(work, Some(&manifest.object), reason, &format!("For {}, {error}", self.cluster));
-            errors.push(error.into());
+            results.errors.push(error.into());
         };
-        let (status, health) =
-            futures::join!(self.hub.interpreter.reflect_status(copy), self.hub.interpreter.health(copy));
+        let (status, assessment) =
+            futures::join!(self.hub.interpreter.reflect_status(&copy), self.hub.interpreter.assess(&copy));
         let status = status.map(|status| status.as_ref().map(RawJson::from)).unwrap_or_else(|error| {
             fail("ReflectStatusFailed", error);
             stored_status(work, manifest).and_then(|last| last.status.clone())
         });
-        let health = health.unwrap_or_else(|error| {
+        let Assessment { health, allows_failover } = assessment.unwrap_or_else(|error| {
             fail("InterpretHealthFailed", error);
-            Health::Unknown
+            Assessment { health: Health::Unknown, allows_failover: false }
         });
+        if health == Health::Unhealthy {
+            results.unhealthy.get_or_insert(UnhealthyCopy { object: copy, allows_failover });
+        }
         let identifier = ResourceIdentifier {
             ordinal: manifest.ordinal.try_into().unwrap_or(i64::MAX),
             group: manifest.gvk.group().into(),
@@ -335,9 +357,9 @@ impl Executor {
             return status;
         }
         let dispatching = if is_suspended {
-            Condition::new(DISPATCHING, false, "SuspendDispatching", "Nothing is created, updated or repaired.")
+            Condition::new(DISPATCHING, false, "SuspendDispatching", SUSPENDED_MESSAGE)
         } else {
-            Condition::new(DISPATCHING, true, "Dispatching", "The cluster is kept in line with this Work.")
+            Condition::new(DISPATCHING, true, "Dispatching", DISPATCHING_MESSAGE)
         };
         status.conditions.set_unless_equivalent(dispatching, Time::now());
 

@@ -7,6 +7,8 @@ use keelson_runtime::queue::Backoff;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use crate::diagnosis::DiagnosisTimer;
+
 /// This many repairs of drift in a row are made without delay. More suggest that a controller in the member keeps
 /// undoing them.
 const IMMEDIATE_REPAIRS: u32 = 5;
@@ -24,6 +26,8 @@ pub(crate) struct WorkState {
     pub(crate) finished_copies: Vec<Arc<Value>>,
     /// When the Work began to wait for a dependency, or for a transient error to end.
     pub(crate) waiting_since: Option<Instant>,
+    /// Set while the copy is unhealthy, and its pods or events may say why.
+    pub(crate) diagnosis_timer: Option<DiagnosisTimer>,
     repairs: Option<Repairs>,
 }
 
@@ -50,6 +54,7 @@ impl WorkState {
             && !self.must_compare
             && self.finished_copies.is_empty()
             && self.waiting_since.is_none()
+            && self.diagnosis_timer.is_none()
             && self.recent_repairs().is_none()
     }
 

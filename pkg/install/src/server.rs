@@ -78,7 +78,7 @@ impl Server {
     fn objects(&self, (api_version, kind): Kind, namespace: &str) -> Objects<'_, Value> {
         let (group, version) = keelson_core::object::split_api_version(api_version);
         let plural = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind)).plural;
-        self.0.objects(&Resource { api_version: api_version.into(), kind: kind.into(), plural }, namespace)
+        self.0.objects(&Resource::new(api_version.into(), kind.into(), plural), namespace)
     }
 
     fn objects_like(&self, object: &Value) -> Objects<'_, Value> {

@@ -11,9 +11,17 @@ use serde_json::Value;
 
 use crate::{
     Answer, Dependency, Error, Replicas, Reports, Rules,
-    built_in::{BuiltIn, retain::keeps_replicas},
+    built_in::{BuiltIn, health::is_healthy_by_convention, retain::keeps_replicas},
     verify::{self, Validity},
 };
+
+/// A copy's health, and what may follow from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Assessment {
+    pub health: Health,
+    /// Whether the copy is unhealthy in a way that application failover acts on.
+    pub allows_failover: bool,
+}
 
 /// Asks its sources of rules in order, separately for each operation. The first answer wins. An error is never passed
 /// over for the next source, because a later rule could read the object quite differently. An invalid answer is an
@@ -115,11 +123,21 @@ impl Interpreter {
         Ok(reflected.unwrap_or_else(|| copy.get("status").filter(|status| status.is_object()).cloned()))
     }
 
-    /// The health of a copy. A kind with no rule is always healthy.
+    /// The health of a copy.
     pub async fn health(&self, copy: &Value) -> Result<Health, Error> {
-        let health =
-            self.first_answer(Operation::InterpretHealth, copy, |rules| rules.health(copy), |_| Ok(())).await?;
-        Ok(health.unwrap_or(Health::Healthy))
+        Ok(self.assess(copy).await?.health)
+    }
+
+    /// The health of a copy. For a kind with no rule that is a guess from its conditions, and never allows failover.
+    pub async fn assess(&self, copy: &Value) -> Result<Assessment, Error> {
+        for source in self.sources.iter() {
+            if let Some(health) = source.health(copy).await? {
+                let allows_failover = health == Health::Unhealthy && source.allows_failover(copy);
+                return Ok(Assessment { health, allows_failover });
+            }
+        }
+        let health = if is_healthy_by_convention(copy) { Health::Healthy } else { Health::Unhealthy };
+        Ok(Assessment { health, allows_failover: false })
     }
 
     /// The template's whole new `status`. `None` when there is no rule, or the rule leaves it as it is.
@@ -215,6 +233,31 @@ mod tests {
     async fn precedence_is_per_operation() {
         let interpreter = Interpreter::built_in().preceded_by(Arc::new(Counts(|| Ok(Some(7)))));
         assert_eq!(interpreter.revise_replicas(&deployment(), 1).await.unwrap().unwrap()["spec"]["replicas"], 1);
+    }
+
+    #[tokio::test]
+    async fn a_kind_with_no_rule_is_judged_by_convention_and_never_failed_over() {
+        let condition = |name: &str, status: &str| json!({"conditions": [{"type": name, "status": status}]});
+        let ready_at = |generation: i64| json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": generation}]});
+        for (status, health) in [
+            (Value::Null, Health::Healthy),
+            (condition("Ready", "True"), Health::Healthy),
+            (condition("Stalled", "False"), Health::Healthy),
+            (json!({"observedGeneration": 2}), Health::Healthy),
+            (json!({"observedGeneration": "5d8f"}), Health::Healthy),
+            (ready_at(2), Health::Healthy),
+            (ready_at(0), Health::Healthy),
+            (ready_at(1), Health::Unhealthy),
+            (json!({"observedGeneration": 1}), Health::Unhealthy),
+            (condition("Ready", "False"), Health::Unhealthy),
+            (condition("Ready", "Unknown"), Health::Unhealthy),
+            (condition("Stalled", "True"), Health::Unhealthy),
+            (condition("Reconciling", "True"), Health::Unhealthy),
+        ] {
+            let widget = json!({"kind": "Widget", "metadata": {"generation": 2}, "status": status});
+            let assessment = Interpreter::built_in().assess(&widget).await.unwrap();
+            assert_eq!(assessment, Assessment { health, allows_failover: false }, "{status}");
+        }
     }
 
     #[tokio::test]

@@ -23,13 +23,15 @@ mod offline;
 mod ready;
 mod reports;
 mod rules;
+mod update_strategy;
 mod verify;
 mod webhook;
 
 pub use built_in::has_finished;
+pub use bundled::is_sized_beyond_karmada;
 pub use changes::{AffectedKinds, ChangeSubscription};
 pub use error::Error;
-pub use interpreter::Interpreter;
+pub use interpreter::{Assessment, Interpreter};
 pub use lua::check_script;
 pub use offline::{OfflineRules, offline};
 pub use ready::{InterpreterLoader, LiveInterpreter, NotReady};

@@ -206,7 +206,7 @@ mod tests {
         let closed = TcpSocket::new_v4().unwrap();
         closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let mut config = kube::Config::new(format!("http://{}", closed.local_addr().unwrap()).parse().unwrap());
-        config.root_cert = Some(Vec::new());
+        config.accept_invalid_certs = true;
         let readiness = Readiness::default();
         let starting = InterpreterLoader::new(&Connection::new(&config, None, Fence::open()).unwrap(), &readiness);
         assert_eq!(readiness.awaited().len(), 3);

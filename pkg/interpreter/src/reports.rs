@@ -9,7 +9,7 @@ use keelson_api::work::AggregatedStatusItem;
 pub struct Reports<'a> {
     /// One item for each cluster, in order of name. A target with no Work or no report yet is not `applied` and has no
     /// status. One that failed to apply has an `applied_message`. An unreachable one keeps its last status, with health
-    /// Unknown.
+    /// Unknown and with counters such as `readyReplicas` at zero.
     pub items: &'a [AggregatedStatusItem],
     /// Whether the binding reflects this template and is scheduled, and every target's Work is applied at its latest
     /// generation. Until then, the reports may describe an earlier template.

@@ -56,6 +56,12 @@ pub trait Rules: Send + Sync {
         Ok(None)
     }
 
+    /// Whether application failover may move a copy that [`health`](Self::health) has called unhealthy. Answer no if
+    /// another cluster would do no better.
+    fn allows_failover(&self, _copy: &Value) -> bool {
+        true
+    }
+
     /// Merges the clusters' reports into the template's whole new `status`. `Ok(Some(None))` leaves the status as it
     /// is.
     async fn aggregate_status(&self, _template: &Value, _reports: &Reports<'_>) -> Answer<Option<Value>> {

@@ -36,7 +36,7 @@ pub(crate) async fn first_foreign_object(
         if capabilities.scope != Scope::Namespaced || !is_stored || resource.kind == "Event" {
             continue;
         }
-        let resource = Resource { api_version: resource.api_version, kind: resource.kind, plural: resource.plural };
+        let resource = Resource::new(resource.api_version, resource.kind, resource.plural);
         let objects = member.objects::<Value>(&resource, registration.namespace);
         let page = objects.list_page(&ListParams::default().limit(PAGE_SIZE), Detail::Metadata).await?;
         if let Some(object) = page.items.iter().find(|object| !is_safe_to_delete(&resource.kind, object, &account)) {

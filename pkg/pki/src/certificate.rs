@@ -2,11 +2,12 @@
 
 use jiff::Timestamp;
 use ring::digest::{SHA256, digest};
-use rustls_pki_types::{CertificateDer, ServerName, UnixTime};
-use webpki::{ALL_VERIFICATION_ALGS, EndEntityCert, KeyUsage, anchor_from_trusted_cert};
+use rustls_pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
+use webpki::{ALL_VERIFICATION_ALGS, EndEntityCert, KeyUsage, RawPublicKeyEntity, anchor_from_trusted_cert};
 use x509_cert::{
     TbsCertificate,
-    der::{Decode, Encode, Tag, Tagged, asn1::ObjectIdentifier},
+    der::{Any, Decode, Encode, Tag, Tagged, asn1::ObjectIdentifier},
+    ext::pkix::{BasicConstraints, ExtendedKeyUsage, NameConstraints},
     name::Name,
     time::Time,
 };
@@ -15,6 +16,8 @@ use crate::{Validity, bundle};
 
 const COMMON_NAME: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.5.4.3");
 const ORGANISATION: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.5.4.10");
+const SERVER_AUTH: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.5.5.7.3.1");
+const ANY_USAGE: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.5.29.37.0");
 
 /// A parsed certificate, whose signature has not been checked.
 pub struct Certificate {
@@ -49,6 +52,44 @@ impl Certificate {
         self.content() == other.content()
     }
 
+    /// The SubjectPublicKeyInfo.
+    pub fn public_key_der(&self) -> Option<Vec<u8>> {
+        self.content().subject_public_key_info().to_der().ok()
+    }
+
+    pub fn is_ca(&self) -> bool {
+        matches!(self.content().get_extension::<BasicConstraints>(), Ok(Some((_, constraints))) if constraints.ca)
+    }
+
+    /// A certificate that lists no extended key usage allows them all.
+    pub fn allows_server_auth(&self) -> bool {
+        match self.content().get_extension::<ExtendedKeyUsage>() {
+            Ok(Some((_, usages))) => usages.0.contains(&SERVER_AUTH) || usages.0.contains(&ANY_USAGE),
+            Ok(None) => true,
+            Err(_) => false,
+        }
+    }
+
+    /// Whether `authority` is a CA that has signed this certificate. Name constraints are not checked, so an authority
+    /// that has any doesn't count.
+    pub fn is_issued_by(&self, authority: &Self) -> bool {
+        let is_unconstrained = matches!(authority.content().get_extension::<NameConstraints>(), Ok(None));
+        authority.is_ca()
+            && is_unconstrained
+            && self.content().issuer() == authority.content().subject()
+            && self.has_signature_of(authority).unwrap_or(false)
+    }
+
+    fn has_signature_of(&self, authority: &Self) -> Option<bool> {
+        let key = SubjectPublicKeyInfoDer::from(authority.public_key_der()?);
+        let key = RawPublicKeyEntity::try_from(&key).ok()?;
+        let signed = self.content().to_der().ok()?;
+        let signature = self.parsed.signature().as_bytes()?;
+        let named = Any::from_der(&self.parsed.signature_algorithm().to_der().ok()?).ok()?;
+        let mut algorithms = ALL_VERIFICATION_ALGS.iter().filter(|it| it.signature_alg_id().as_ref() == named.value());
+        Some(algorithms.any(|algorithm| key.verify_signature(*algorithm, &signed, signature).is_ok()))
+    }
+
     pub(crate) fn content(&self) -> &TbsCertificate {
         self.parsed.tbs_certificate()
     }
@@ -80,7 +121,7 @@ impl Subject {
 
 /// The hash of a DER certificate's public key, as `--discovery-token-ca-cert-hash` takes it.
 pub fn pin(certificate: &[u8]) -> Option<String> {
-    let key = Certificate::from_der(certificate)?.content().subject_public_key_info().to_der().ok()?;
+    let key = Certificate::from_der(certificate)?.public_key_der()?;
     let hex: String = digest(&SHA256, &key).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
     Some(format!("sha256:{hex}"))
 }

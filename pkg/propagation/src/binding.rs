@@ -9,10 +9,13 @@ use keelson_api::{
     work::{ResourceBinding, TargetCluster},
 };
 use keelson_core::{
-    binding::{self, WorkloadSize, dependency},
+    binding::{
+        self, WorkloadSize, dependency,
+        job::{self, IndexedJob},
+    },
     object::{ObjectExt, ObjectId, meta::MetaExt, names},
     policy::claim::{Claim, Policy},
-    work,
+    work::{self, render},
 };
 use keelson_runtime::Key;
 use keelson_state::{
@@ -22,7 +25,7 @@ use keelson_state::{
 use serde_json::Value;
 
 use crate::{
-    Changes, Error,
+    Changes, Error, Write,
     claim::{Claimed, EVENT_SOURCE},
     dependencies, new_id, schedule,
 };
@@ -32,13 +35,17 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
     let template = &claimed.template;
     let old = view.binding_of(&ObjectId::of(template));
     let parents = dependencies::parents(view, template, old.as_deref()).await?;
+    let is_wanted = claimed.is_active || !parents.is_empty();
     let mut new = match old.as_deref() {
         // The template is reconciled again when that binding has gone.
         Some(old) if old.metadata.is_deleting() || is_for_earlier_template(old, template) => {
             return Ok(Changes::default());
         }
+        Some(old) if is_wanted && job::is_for_earlier_run(old, template) => {
+            return end_earlier_run(view, old, template).await;
+        }
         Some(old) => old.clone(),
-        None if claimed.is_active || !parents.is_empty() => new_binding(view, claimed).await?,
+        None if is_wanted => new_binding(view, claimed).await?,
         None => return Ok(Changes::default()),
     };
 
@@ -47,8 +54,14 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
     if let Some(policy) = active_policy {
         binding::apply_policy(&mut new, policy);
     }
+    let mut indexed_job = None;
     if claimed.policy.is_some() && new.spec.placement.is_some() {
-        binding::set_template(&mut new, template, &claimed.fingerprint, workload_size(view, template).await?);
+        let mut size = WorkloadSize::default();
+        if !was_placed_without_size_rule(&new, claimed) {
+            size = workload_size(view, template).await?;
+        }
+        indexed_job = job::keep_whole(&mut new.spec, template, &mut size);
+        binding::set_template(&mut new, template, &claimed.fingerprint, size);
         dependencies::update_list(view, &mut new, template).await?;
     } else if !parents.is_empty() {
         let size = WorkloadSize::of(&new.spec);
@@ -62,10 +75,11 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
     if old.as_deref() != Some(&new) {
         let scheduling = schedule::schedule(view, old.as_deref(), &mut new);
         let mut events = policy_events(view, claimed, active_policy, old.as_deref(), &new);
-        events.extend(dependencies::events(old.as_deref(), &new, &disputed));
+        events.extend(dependencies::events(old.as_deref(), &new, &parents, &disputed));
         changes = scheduling.store(old, new);
         changes.on_success.extend(events);
     }
+    changes.events.extend(indexed_job.map(|outcome| indexed_job_warning(template, outcome)));
     if is_left_behind {
         let message =
             "No policy selects it any more, so its copies stay as they were and this edit doesn't reach them.";
@@ -100,6 +114,29 @@ fn is_for_earlier_template(binding: &ResourceBinding, template: &Value) -> bool 
     binding.metadata.controller().is_some_and(|owner| owner.uid != template.uid())
 }
 
+/// Deletes the binding that a deleted Job left behind, and so its copies, for the new Job to get its own.
+async fn end_earlier_run(view: &dyn HubView, old: &ResourceBinding, template: &Value) -> Result<Changes, Error> {
+    let latest = view.fetch_template(&ObjectId::of(template)).await?;
+    if latest.is_none_or(|latest| latest.uid() != template.uid()) {
+        return Err(Error::Waiting("the template's latest version"));
+    }
+    Ok(Write::DeleteBinding(old.clone().into()).into())
+}
+
+fn indexed_job_warning(template: &Value, outcome: IndexedJob) -> Event {
+    let message = match outcome {
+        IndexedJob::Whole => {
+            "An Indexed Job can't be divided, because every part would count its indexes from 0. It is placed whole, in \
+             one cluster. To use several clusters, write a Job for each."
+        }
+        IndexedJob::AlreadyDivided => {
+            "This Indexed Job was divided earlier, so its first indexes run in every cluster and its last in none. \
+             Delete it and submit it again, and it is placed whole."
+        }
+    };
+    Event::warning(EVENT_SOURCE, Audience::of_template(template), "IndivisibleWorkload", message)
+}
+
 /// A binding that replaces a lost one starts from the clusters that still have its Works, so that no replica moves.
 async fn new_binding(view: &dyn HubView, claimed: &Claimed) -> Result<ResourceBinding, Error> {
     let id = ObjectId::of(&claimed.template);
@@ -118,6 +155,18 @@ async fn new_binding(view: &dyn HubView, claimed: &Claimed) -> Result<ResourceBi
         }
     }
     Ok(binding)
+}
+
+/// Whether Karmada or an earlier release placed this edit of the template whole, for want of a rule at its version.
+/// Sizing it now would divide running copies at a takeover or an upgrade, so that waits for the template's next edit.
+fn was_placed_without_size_rule(binding: &ResourceBinding, claimed: &Claimed) -> bool {
+    let spec = &binding.spec;
+    keelson_interpreter::is_sized_beyond_karmada(&claimed.template)
+        && !spec.clusters.is_empty()
+        && spec.resource.uid == claimed.template.uid()
+        && !render::is_workload(spec)
+        && spec.components.is_empty()
+        && binding::is_current(binding, &claimed.template, &claimed.fingerprint)
 }
 
 async fn workload_size(view: &dyn HubView, template: &Value) -> Result<WorkloadSize, Error> {

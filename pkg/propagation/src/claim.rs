@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use keelson_core::{
+    binding::job,
     object::{ObjectExt, ObjectId, meta, selector::Selectable},
     policy::claim::{self, Claim, ClaimChoice, ClaimDecision, Policy, PolicyMatcher, WinReason},
 };
@@ -111,7 +112,8 @@ pub fn decide<'a>(
     let candidates: Vec<&Policy> = candidates.iter().map(Arc::as_ref).collect();
     let has_override = |namespace: &str, name: &str| view.overrides().contains(&Key::new(namespace, name));
     let preemption = view.settings().preemption;
-    let binding = view.binding_of(&ObjectId::of(template));
+    let binding =
+        view.binding_of(&ObjectId::of(template)).filter(|binding| !job::is_for_earlier_run(binding, template));
     let matcher = PolicyMatcher { candidates: &candidates, preemption, has_override: &has_override };
     matcher.decide(template, fingerprint, binding.as_ref().map(|binding| &binding.metadata))
 }

@@ -1,6 +1,6 @@
 //! `propagateDeps`: a parent's binding lists what its template needs, and each of those objects follows its parents.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use keelson_api::{
     config::Operation,
@@ -115,7 +115,12 @@ fn with_lingering_copies(
 
 /// The events for a binding whose dependencies or parents have changed. `disputed` names the settings on which its
 /// parents disagree.
-pub(crate) fn events(old: Option<&ResourceBinding>, new: &ResourceBinding, disputed: &[&str]) -> Vec<Event> {
+pub(crate) fn events(
+    old: Option<&ResourceBinding>,
+    new: &ResourceBinding,
+    parents: &[Arc<ResourceBinding>],
+    disputed: &[&str],
+) -> Vec<Event> {
     let mut events = Vec::new();
     let audience = || Audience::of_binding(new);
     let needed = dependency::listed(new);
@@ -123,13 +128,16 @@ pub(crate) fn events(old: Option<&ResourceBinding>, new: &ResourceBinding, dispu
         let message = format!("It needs {} other objects or sets of objects.", needed.len());
         events.push(Event::detail(EVENT_SOURCE, audience(), "GetDependenciesSucceed", message));
     }
-    if old.map_or(0, |old| old.spec.required_by.len()) < new.spec.required_by.len() {
-        let message = format!("{} follows the workloads that need it.", ObjectId::from(&new.spec.resource));
-        events.push(Event::normal(EVENT_SOURCE, audience(), "SyncScheduleResultToDependenciesSucceed", message));
+    let known = old.into_iter().flat_map(|old| &old.spec.required_by);
+    let known: BTreeSet<_> = known.map(|parent| Key::new(&parent.namespace, &parent.name)).collect();
+    for parent in parents.iter().map(Arc::as_ref).filter(|parent| !known.contains(&Key::of(*parent))) {
+        let message = format!("{} follows it to its clusters.", ObjectId::from(&new.spec.resource));
+        let audience = Audience::of_binding(parent);
+        events.push(Event::normal(EVENT_SOURCE, audience, "SyncScheduleResultToDependenciesSucceed", message));
     }
     if !disputed.is_empty() {
         let message = format!(
-            "The workloads that need it disagree on {}. Overwriting and preserving win: align their policies.",
+            "The workloads that need it disagree: {}. Overwriting and preserving win: align their policies.",
             disputed.join(" and ")
         );
         events.push(Event::warning(EVENT_SOURCE, audience(), "DependencyPolicyConflict", message));

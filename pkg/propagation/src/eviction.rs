@@ -87,6 +87,7 @@ pub fn finish(
             timeout: settings.timeout,
             evicts_for_taints: settings.evicts_for_taints,
             may_return,
+            has_other_scheduler: !view.schedules(binding),
         };
         let progress = failover::check_progress(binding, &copies, is_rendered, settings, now);
         let mut new = ResourceBinding { spec: progress.spec.clone(), ..ResourceBinding::clone(binding) };

@@ -23,6 +23,7 @@ pub mod namespace;
 pub mod rollout;
 pub mod schedule;
 pub mod simulation;
+pub mod skipped;
 mod slot;
 pub mod status;
 pub mod sync;

@@ -9,6 +9,7 @@ use keelson_api::{
     work::{ResourceBinding, TargetCluster},
 };
 use keelson_core::{
+    binding::job,
     failover,
     object::{Marks, ObjectExt},
     overrides::{self, Applied, OverrideError},
@@ -32,6 +33,8 @@ pub struct RenderInput<'a> {
     pub overrides: Vec<Arc<OverridePolicy>>,
     /// Each cluster's share of a divided Job's completions.
     completions: Vec<TargetCluster>,
+    /// More than one for an Indexed Job that is placed whole.
+    pub(crate) pods_per_replica: i32,
     /// Whether the template's replicas were set to zero when it was stored as a revision, and so have to be set again.
     pub(crate) is_sizeless: bool,
 }
@@ -45,7 +48,8 @@ pub struct RenderedManifest {
 impl<'a> RenderInput<'a> {
     pub fn new(binding: &'a ResourceBinding, template: Cow<'a, Value>, overrides: Vec<Arc<OverridePolicy>>) -> Self {
         let completions = render::job_completions(&template, &binding.spec);
-        Self { binding, template, overrides, completions, is_sizeless: false }
+        let pods_per_replica = job::pods_per_replica(&binding.spec, &template);
+        Self { binding, template, overrides, completions, pods_per_replica, is_sizeless: false }
     }
 
     pub async fn render(
@@ -82,7 +86,8 @@ impl<'a> RenderInput<'a> {
         if !render::is_workload(&self.binding.spec) {
             return Ok(None);
         }
-        let revised = view.interpreter().revise_replicas(&self.template, replicas).await;
+        let pods = replicas.saturating_mul(self.pods_per_replica);
+        let revised = view.interpreter().revise_replicas(&self.template, pods).await;
         revised.map_err(Error::interpreting(Operation::ReviseReplica))
     }
 }

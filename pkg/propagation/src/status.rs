@@ -5,13 +5,13 @@ use std::{collections::BTreeMap, sync::Arc};
 use keelson_api::{
     config::Operation,
     keys::annotation,
-    meta::Time,
-    work::{BindingStatus, FULLY_APPLIED, ResourceBinding},
+    meta::{Condition, Time},
+    work::{BindingStatus, FULLY_APPLIED, PASSED_OVER, ResourceBinding},
 };
 use keelson_core::{
     binding, cluster,
     object::{ObjectExt, ObjectId, meta::MetaExt},
-    policy::claim,
+    policy::claim::{self, Claim},
     schedule::{self, Outcome},
     status::{self, BindingSummary, ClusterReport},
     work,
@@ -22,7 +22,7 @@ use keelson_state::{
     events::{Audience, Event, source_for},
 };
 
-use crate::{Changes, Error, Write};
+use crate::{Changes, Error, Write, schedule::Candidates};
 
 fn event_source(binding: &ResourceBinding) -> &'static str {
     source_for(binding, ["resource-binding-status-controller", "cluster-resource-binding-status-controller"])
@@ -60,12 +60,24 @@ pub fn collect(
     }
     if reports_works {
         summary.record(&mut status, now);
+        match passed_over(view, &binding) {
+            Some(message) => status.conditions.set(Condition::new(PASSED_OVER, true, "ClusterUnfit", message), now),
+            None => status.conditions.remove(PASSED_OVER),
+        }
     }
     let is_scheduled = binding.spec.placement.is_none()
         || !binding.spec.clusters.is_empty()
         || status.scheduler_observed_generation >= binding.metadata.generation.unwrap_or_default();
     let is_settled = summary.is_settled && rendering.is_current && !rendering.is_rolling_out && is_scheduled;
     Collected { awaits_results, binding, summary, status, is_settled }
+}
+
+fn passed_over(view: &dyn HubView, binding: &ResourceBinding) -> Option<String> {
+    // Nearly every binding ends here, without a look at the fleet.
+    if schedule::named_without_copy(binding).is_empty() || Claim::read(&binding.metadata).is_none() {
+        return None;
+    }
+    schedule::passed_over(binding, &Candidates::for_binding(view, binding).fleet(), view.settings().scheduling())
 }
 
 fn summarize(view: &dyn HubView, binding: &ResourceBinding, rendering: &Rendering) -> BindingSummary {
@@ -89,21 +101,37 @@ fn summarize(view: &dyn HubView, binding: &ResourceBinding, rendering: &Renderin
 }
 
 impl Collected {
-    /// Writes the binding's status, if it has changed.
+    /// Writes the binding's status, if it has changed, and warns of what that says is wrong.
     pub fn binding_status(&self) -> Changes {
         let Self { binding, status, .. } = self;
         let none = BindingStatus::default();
         let old = binding.status.as_ref().unwrap_or(&none);
+        let mut changes = Changes { events: self.warnings(), ..Default::default() };
         if status == old {
-            return Changes::default();
+            return changes;
         }
-        let mut changes = Changes::from(Write::BindingStatus { binding: binding.clone(), status: status.clone() });
+        changes.writes.push(Write::BindingStatus { binding: binding.clone(), status: status.clone() });
         if status.conditions.is_true(FULLY_APPLIED) && !old.conditions.is_true(FULLY_APPLIED) {
             let message = "Every target cluster has its copy.";
             let audience = Audience::of_binding(binding);
             changes.on_success.push(Event::normal(event_source(binding), audience, "AggregateStatusSucceed", message));
         }
         changes
+    }
+
+    /// The hub gives these, and not the executor, so that an agent needs no rights in the template's namespace.
+    fn warnings(&self) -> Vec<Event> {
+        let binding = &self.binding;
+        let warning =
+            |reason, message| Event::warning(event_source(binding), Audience::of_binding(binding), reason, message);
+        let mut warnings = Vec::new();
+        for (cluster, cause) in &self.summary.degraded {
+            warnings.push(warning("CopyUnhealthy", format!("Its copy in {cluster} is unhealthy: {cause}")));
+        }
+        if let Some(condition) = self.status.conditions.get(PASSED_OVER) {
+            warnings.push(warning("ClusterPassedOver", condition.message.clone()));
+        }
+        warnings
     }
 
     /// Writes the template's status, if it has changed. `duplicated` says how whole copies are counted, unless the
@@ -122,7 +150,8 @@ impl Collected {
         let chosen = binding.metadata.annotation(annotation::DUPLICATED_STATUS).and_then(|text| text.parse().ok());
         let counting =
             if schedule::is_divided(&binding.spec) { DuplicatedStatus::Sum } else { chosen.unwrap_or(duplicated) };
-        let reports = Reports { items: credited.as_ref().unwrap_or(&self.summary.items), settled, counting };
+        let items = credited.as_deref().unwrap_or(self.summary.items_to_aggregate());
+        let reports = Reports { items, settled, counting };
         let aggregated = view.interpreter().aggregate_status(&template, &reports).await;
         match aggregated.map_err(Error::interpreting(Operation::AggregateStatus))? {
             Some(status) if !status::has_status(&template, &status) => {

@@ -11,7 +11,7 @@ use keelson_core::{
     failover::{self, EvictedCopy},
     object::{ObjectExt, ObjectId, meta::MetaExt},
     policy::claim,
-    work::{self, render},
+    work::{self, hub_defaults::HubDefaults, render},
 };
 use keelson_runtime::Key;
 use keelson_state::{
@@ -109,6 +109,7 @@ pub async fn work(view: &dyn HubView, revision: Revision<'_>, target: &Target) -
         return Err(Error::PlacedByAnotherBinding(holder));
     }
     let mut work = slot.editable_work()?;
+    HubDefaults::find(&input.template, &object, &applied, &work).write(&mut work.metadata);
     render::for_binding(&mut work, binding, cluster, object, &applied)?;
     if is_earlier && let Some(stored) = &slot.stored {
         render::keep_stored_manifest(&mut work, stored);

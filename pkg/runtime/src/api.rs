@@ -6,20 +6,22 @@ use bytes::Bytes;
 use http::{Method, Request, Response, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 
 use crate::{
     cache::Selection,
     client::{Connection, SendError},
     controller::ReconcileFailure,
+    list::{List, Listed},
     object::{Key, Object},
     warnings::Warnings,
 };
 
 const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
 pub(crate) const JSON: &str = "application/json";
-const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
-const PAGE_SIZE: u32 = 250;
+/// An aggregated server may be unable to send metadata alone, so whole objects are accepted too.
+pub(crate) const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /// A kind, and where a server keeps it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,11 +29,17 @@ pub struct Resource {
     pub api_version: String,
     pub kind: String,
     pub plural: String,
+    /// Whether its objects are read with their `managedFields`, which are often half of an object.
+    pub keeps_managed_fields: bool,
 }
 
 impl Resource {
     pub fn of<K: kube::Resource<DynamicType = ()>>() -> Self {
-        Self { api_version: K::api_version(&()).into(), kind: K::kind(&()).into(), plural: K::plural(&()).into() }
+        Self::new(K::api_version(&()).into(), K::kind(&()).into(), K::plural(&()).into())
+    }
+
+    pub fn new(api_version: String, kind: String, plural: String) -> Self {
+        Self { api_version, kind, plural, keeps_managed_fields: false }
     }
 
     /// The group, which is empty for the core one, and the version.
@@ -85,6 +93,8 @@ pub enum Error {
     Request(Arc<dyn std::error::Error + Send + Sync>),
     #[error("the server sent an object of more than {} MiB", .0 >> 20)]
     Oversized(usize),
+    #[error("the server broke off its answer")]
+    Truncated,
     #[error("the server gives no resourceVersion")]
     Unversioned,
     #[error("the watch has ended")]
@@ -173,6 +183,15 @@ pub enum Detail {
     Metadata,
 }
 
+impl Detail {
+    pub(crate) fn media_type(self) -> &'static str {
+        match self {
+            Self::Whole => JSON,
+            Self::Metadata => METADATA_LIST,
+        }
+    }
+}
+
 /// Whether a write is stored, or is only a server-side dry run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -227,45 +246,55 @@ impl Api {
         Ok((metadata["managedFields"].as_array().cloned().unwrap_or_default(), metadata["resourceVersion"].clone()))
     }
 
-    /// Everything that is selected, page by page, for a caller that needs no watch.
+    /// Everything that is selected, for a caller that needs no watch.
     pub async fn list(&self, selection: &Selection, detail: Detail) -> Result<Vec<Object>, Error> {
-        #[derive(Deserialize)]
-        struct Page<'a> {
-            metadata: kube::api::ListMeta,
-            #[serde(borrow)]
-            items: Option<Vec<&'a RawValue>>,
-        }
-        let accept = if detail == Detail::Metadata { METADATA_LIST } else { JSON };
+        self.list_with(selection, detail, |item| Ok(Some(Object::read(item, &self.resource)?))).await
+    }
+
+    /// Passes each object's JSON to `read` as it arrives, and holds in memory only what that returns.
+    pub(crate) async fn list_with<T>(
+        &self,
+        selection: &Selection,
+        detail: Detail,
+        read: impl Fn(&[u8]) -> Result<Option<T>, Error>,
+    ) -> Result<Vec<T>, Error> {
+        let streams = self.connection.for_one_list();
         let path = selection.path(&self.resource);
-        let mut next = String::new();
-        let mut objects = Vec::new();
-        loop {
-            let query = format!("limit={PAGE_SIZE}&continue={}", utf8_percent_encode(&next, NON_ALPHANUMERIC));
-            let body = get(&self.connection, &format!("{path}{query}"), accept).await?;
-            let page: Page = serde_json::from_slice(&body)?;
-            for item in page.items.iter().flatten() {
-                objects.push(Object::read(item.get().as_bytes(), &self.resource)?);
+        let mut kept = Vec::new();
+        let listing = List::new(&streams, &path, detail.media_type()).read(|listed| {
+            match listed {
+                Listed::Start => kept.clear(),
+                Listed::Item(item) => kept.extend(read(item)?),
             }
-            next = page.metadata.continue_.unwrap_or_default();
-            if next.is_empty() {
-                return Ok(objects);
-            }
+            Ok(())
+        });
+        listing.await?;
+        Ok(kept)
+    }
+
+    /// At most `limit` of the selected objects, in one request. They lack `apiVersion` and `kind`.
+    pub async fn list_first(&self, selection: &Selection, limit: usize) -> Result<Vec<Value>, Error> {
+        #[derive(Deserialize)]
+        struct Page {
+            items: Option<Vec<Value>>,
         }
+        let body = get(&self.connection, &format!("{}limit={limit}", selection.path(&self.resource)), JSON).await?;
+        Ok(serde_json::from_slice::<Page>(&body)?.items.unwrap_or_default())
     }
 
     /// Succeeds if the server lets this kind be listed.
     pub async fn try_list(&self) -> Result<(), Error> {
-        get(&self.connection, &(self.resource.collection("") + "?limit=1"), JSON).await.map(drop)
+        get(&self.connection, &(self.resource.collection("") + "?limit=1"), METADATA_LIST).await.map(drop)
     }
 
     /// Asks the server's store whether a namespace has none of this kind.
     pub async fn is_empty(&self, namespace: &str) -> Result<bool, Error> {
         #[derive(Deserialize)]
-        struct List {
+        struct Page {
             items: Option<Vec<IgnoredAny>>,
         }
         let body = get(&self.connection, &(self.resource.collection(namespace) + "?limit=1"), JSON).await?;
-        Ok(serde_json::from_slice::<List>(&body)?.items.is_none_or(|items| items.is_empty()))
+        Ok(serde_json::from_slice::<Page>(&body)?.items.is_none_or(|items| items.is_empty()))
     }
 
     pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Object, Error> {

@@ -161,12 +161,7 @@ fn group_of(api_version: &str) -> &str {
 
 fn served(api_version: &str, kind: String, plural: String, namespaced: bool, verbs: &[String]) -> Served {
     let watchable = ["list", "watch", "delete"].iter().all(|needed| verbs.iter().any(|verb| verb == needed));
-    Served {
-        resource: Resource { api_version: api_version.into(), kind, plural },
-        namespaced,
-        watchable,
-        short_names: [].into(),
-    }
+    Served { resource: Resource::new(api_version.into(), kind, plural), namespaced, watchable, short_names: [].into() }
 }
 
 async fn read_root(connection: &Connection, root: &str) -> Result<Vec<GroupVersion>, Error> {

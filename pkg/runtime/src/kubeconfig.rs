@@ -7,6 +7,7 @@ mod file;
 mod proxy;
 #[cfg(test)]
 mod tests;
+mod token_store;
 
 use std::{
     env, io,
@@ -20,6 +21,7 @@ use kube::{
 };
 pub use proxy::with_ambient_proxy;
 use secrecy::ExposeSecret;
+pub(crate) use token_store::{OidcTokens, TokenStore};
 
 /// Each variant displays as one whole line.
 #[derive(Debug, thiserror::Error)]
@@ -179,7 +181,8 @@ async fn check_user(user: &AuthInfo) -> Result<(), Problem> {
     let certificate = ("client-certificate-data", user.client_certificate_data.as_deref());
     let has_certificate = check_inline_or_file(certificate, ("client-certificate", &user.client_certificate)).await?;
     let key = ("client-key-data", user.client_key_data.as_ref().map(ExposeSecret::expose_secret));
-    if has_certificate != check_inline_or_file(key, ("client-key", &user.client_key)).await? {
+    // kubectl ignores a key that has no certificate.
+    if has_certificate && !check_inline_or_file(key, ("client-key", &user.client_key)).await? {
         return Err(Problem::IncompleteClientCertificate);
     }
     match &user.token_file {

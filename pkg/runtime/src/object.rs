@@ -54,7 +54,7 @@ impl fmt::Display for Key {
     }
 }
 
-/// What a server sent, less `managedFields`, and with the `apiVersion` and `kind` that list items lack.
+/// What a server sent, with the `apiVersion` and `kind` that list items lack, and usually less `managedFields`.
 pub struct Object {
     pub(crate) key: Key,
     /// The resourceVersion, if it is a number and so can be ordered.
@@ -113,13 +113,16 @@ impl RawObject<'_> {
     }
 
     pub(crate) fn compact(&self, resource: &Resource) -> Object {
-        let metadata = self.metadata.iter().filter(|(name, _)| *name != r#""managedFields""#);
+        let metadata =
+            self.metadata.iter().filter(|(name, _)| resource.keeps_managed_fields || *name != r#""managedFields""#);
         let fields = self.fields.iter().filter(|(name, _)| !matches!(*name, r#""apiVersion""# | r#""kind""#));
         let mut hasher = DefaultHasher::new();
         for field in fields.clone().filter(|(name, _)| *name != r#""status""#) {
             field.hash(&mut hasher);
         }
-        for field in metadata.clone().filter(|(name, _)| *name != r#""resourceVersion""#) {
+        for field in
+            metadata.clone().filter(|(name, _)| !matches!(*name, r#""resourceVersion""# | r#""managedFields""#))
+        {
             field.hash(&mut hasher);
         }
 
@@ -136,14 +139,15 @@ impl RawObject<'_> {
 }
 
 impl Object {
-    pub(crate) fn read(text: &[u8], resource: &Resource) -> serde_json::Result<Self> {
+    /// Finds the key and decodes nothing else, so it succeeds for an object that [`parse`](Self::parse) fails on.
+    pub fn read(text: &[u8], resource: &Resource) -> serde_json::Result<Self> {
         Ok(serde_json::from_slice::<RawObject>(text)?.compact(resource))
     }
 
     /// For an object that comes from somewhere other than a watch. It must have an `apiVersion` and a `kind`.
     pub fn from_value(object: &Value) -> serde_json::Result<Self> {
         let text = |field: &str| object[field].as_str().unwrap_or_default().to_owned();
-        let resource = Resource { api_version: text("apiVersion"), kind: text("kind"), plural: String::new() };
+        let resource = Resource::new(text("apiVersion"), text("kind"), String::new());
         Self::read(&serde_json::to_vec(object)?, &resource)
     }
 

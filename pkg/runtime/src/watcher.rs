@@ -6,7 +6,7 @@ use futures::{
     StreamExt,
     stream::{self, BoxStream},
 };
-use http::{Request, StatusCode};
+use http::{Request, Response, StatusCode};
 use kube::{
     Api, Client, Resource,
     client::Body,
@@ -15,12 +15,14 @@ use kube::{
 };
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
     Backoff,
     api::{self, ApiStatus},
     client::Connection,
+    history,
 };
 
 pub(crate) const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
@@ -39,7 +41,7 @@ pub fn watch<K>(
 where
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
 {
-    let api = api(paced_client(connection));
+    let api = api(guarded_client(connection));
     let events = watcher(api.clone(), config.clone()).boxed();
     let watch = Watch { api, config, events, failures: 0, last_failure: Instant::now(), delay: None };
     stream::unfold(watch, async |mut watch| Some((watch.next().await?, watch))).boxed()
@@ -80,30 +82,49 @@ impl<K: Resource + Clone + DeserializeOwned + Debug + Send + 'static> Watch<K> {
             tracing::warn!(resource = self.api.resource_url(), "cannot watch: {error}");
         }
         let is_expired = error.status().is_some_and(|status| status.code == 410);
-        if is_expired || self.failures >= FAILURES_BEFORE_RELIST {
+        // A server that was away may have been restored from a snapshot, and these kinds are cheap to list.
+        let was_away = matches!(error, api::Error::Send(_));
+        if is_expired || was_away || self.failures >= FAILURES_BEFORE_RELIST {
             self.events = watcher(self.api.clone(), self.config.clone()).boxed();
         }
     }
 }
 
-/// kube reopens a watch that ends without an error at once, so a proxy that ends each watch would make it spin.
-fn paced_client(connection: &Connection) -> Client {
+/// kube reopens a watch that ends without an error at once. A proxy that ends each watch would make it spin, and a server
+/// that has gone back in time would go unnoticed.
+fn guarded_client(connection: &Connection) -> Client {
     let client = connection.client();
+    let streams = connection.for_one_list();
     let namespace = client.default_namespace().to_owned();
-    let next_watch = Arc::new(Mutex::new(Instant::now()));
+    let previous_watch = Arc::new(Mutex::new(None::<Instant>));
     let service = tower::service_fn(move |request: Request<Body>| {
         let client = client.clone();
-        let next_watch = next_watch.clone();
+        let streams = streams.clone();
+        let previous_watch = previous_watch.clone();
         async move {
-            if request.uri().query().is_some_and(|query| query.contains("watch=true")) {
-                let earliest = *next_watch.lock();
-                sleep_until(earliest).await;
-                *next_watch.lock() = Instant::now() + BACKOFF.base;
+            let url = request.uri().to_string();
+            let previous = previous_watch.lock().take();
+            if !url.contains("watch=true") {
+                return client.send(request).await;
             }
+            if let Some(previous) = previous {
+                sleep_until(previous + BACKOFF.base).await;
+                let version = url.split(['?', '&']).find_map(|pair| pair.strip_prefix("resourceVersion="));
+                if let Err(error) = history::check_reached(&streams, &url, version.unwrap_or_default()).await {
+                    return Ok(expired_watch(&error));
+                }
+            }
+            *previous_watch.lock() = Some(Instant::now());
             client.send(request).await
         }
     });
     Client::new(service, namespace)
+}
+
+/// The answer that makes kube's watcher list again.
+fn expired_watch(cause: &api::Error) -> Response<Body> {
+    let status = json!({"status": "Failure", "code": 410, "reason": "Expired", "message": cause.to_string()});
+    Response::new(format!("{}\n", json!({"type": "ERROR", "object": status})).into_bytes().into())
 }
 
 fn api_error(error: watcher::Error) -> api::Error {

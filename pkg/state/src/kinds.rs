@@ -6,7 +6,7 @@ use dashmap::DashMap;
 use keelson_core::object::Gvk;
 use keelson_runtime::{
     Subscribers, Subscription,
-    api::{self, Api},
+    api::{self, Api, Resource},
     cache::{CacheOptions, Change, Decoder, Indexer, Informer, Selection, Store},
     client::{Connection, WatchError},
     controller::{self, Controller, ReconcileFailure, Replay, Requeue, Watchable, Watches},
@@ -69,6 +69,7 @@ pub struct KindSource<T> {
     pub selection: Selection,
     pub decode: Decoder<T>,
     pub index: Indexer<T>,
+    pub keeps_managed_fields: fn(&Gvk) -> bool,
 }
 
 type KindHandler = dyn Fn(&Gvk) + Send + Sync;
@@ -163,7 +164,8 @@ impl<T: Send + Sync + 'static> KindWatches<T> {
     /// Keeps one kind's cache, and its state, current.
     async fn watch(self: Arc<Self>, gvk: Gvk, served: Served) -> Infallible {
         let KindSource { connection, selection, decode, index, .. } = &self.source;
-        let api = Api::new(connection, served.resource.clone());
+        let keeps_managed_fields = (self.source.keeps_managed_fields)(&gvk);
+        let api = Api::new(connection, Resource { keeps_managed_fields, ..served.resource.clone() });
         let mut informer = Informer::start(api, selection, CACHE, *decode, *index);
         let list_failed = |error: WatchError| self.set_state(&gvk, KindState::ListFailed(served.clone(), error));
         loop {

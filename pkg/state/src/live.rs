@@ -21,6 +21,7 @@ use keelson_core::{
     object::{Gvk, ObjectId, meta},
     policy::claim::Policy,
     schedule::ClusterInfo,
+    work::hub_defaults,
 };
 use keelson_interpreter::{Interpreter, LiveInterpreter};
 use keelson_runtime::{
@@ -112,6 +113,7 @@ impl HubState {
             selection: Selection::default(),
             decode: Template::decode,
             index: index::templates::index_keys,
+            keeps_managed_fields: hub_defaults::concern,
         };
         Ok(Arc::new_cyclic(|hub: &Weak<Self>| {
             let hub = hub.clone();

@@ -1,5 +1,6 @@
 //! The manager's flags that decide what goes where.
 
+use k8s_openapi::jiff::Timestamp;
 use keelson_api::{keys::namespace, policy::DEFAULT_SCHEDULER};
 use keelson_core::{
     policy::scope::Scope,
@@ -21,6 +22,8 @@ pub struct Settings {
     pub scheduler_name: String,
     pub propagate_empty_workloads: bool,
     pub when_no_cluster_fits: WhenNoClusterFits,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub evicts_for_taints: bool,
 }
 
 impl Default for Settings {
@@ -36,6 +39,7 @@ impl Default for Settings {
             scheduler_name: DEFAULT_SCHEDULER.into(),
             propagate_empty_workloads: false,
             when_no_cluster_fits: WhenNoClusterFits::default(),
+            evicts_for_taints: false,
         }
     }
 }
@@ -48,6 +52,7 @@ impl Settings {
 
     pub fn scheduling(&self) -> schedule::Settings {
         let Self { when_no_cluster_fits, propagate_empty_workloads, .. } = *self;
-        schedule::Settings { when_no_cluster_fits, propagate_empty_workloads }
+        let evicts_at = self.evicts_for_taints.then(Timestamp::now);
+        schedule::Settings { when_no_cluster_fits, propagate_empty_workloads, evicts_at }
     }
 }

@@ -40,6 +40,8 @@ use crate::{
     tasks::{Tasks, process_metrics},
 };
 
+/// Longer than the manager's, because one hub may have thousands of agents.
+const AUTHENTICATION_PERIOD: Duration = Duration::from_secs(15);
 const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
 
 /// Registers a member with a hub, reports on it, and executes its Works.
@@ -105,6 +107,10 @@ impl Agent {
         let metrics = process_metrics(registry);
         tasks.serve_health(options.health_address, &readiness).await?;
         tasks.serve_metrics(options.metrics_address, &metrics).await?;
+        for (server, connection) in [("the hub", &hub), ("the member", &member)] {
+            let checking = connection.clone().report_authentication(server, AUTHENTICATION_PERIOD, readiness.clone());
+            tasks.spawn("authentication check", checking);
+        }
         let id = retry_until_ok(&readiness, "the member's identity", || keelson_members::cluster_id(&member)).await;
         let (recorder, sending) = Recorder::new(&hub);
         tasks.spawn("event recorder", sending);

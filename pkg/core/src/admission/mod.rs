@@ -48,7 +48,8 @@ pub enum Denial {
     ChangedId(&'static str),
     #[error("spec.schedulerName can't be changed: create another policy")]
     ChangedScheduler,
-    #[error("the object is protected: to delete it, first remove its label {}", label::DELETION_PROTECTED)]
+    /// Karmada's clients match on the first four words.
+    #[error("This resource is protected: to delete it, first remove its label {}", label::DELETION_PROTECTED)]
     Protected,
 }
 

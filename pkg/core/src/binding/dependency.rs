@@ -81,7 +81,7 @@ pub fn needs(parent: &ResourceBinding, object: &Selectable) -> bool {
 }
 
 /// Makes a dependency's binding follow exactly these parents. If the binding has no placement of its own, it also takes
-/// their settings, and the names of those on which they disagree are returned.
+/// their settings, and a phrase is returned for each one on which they disagree.
 pub fn attach(binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Vec<&'static str> {
     let mut snapshots: Vec<_> = parents.iter().map(|parent| snapshot(parent)).collect();
     let known = &binding.spec.required_by;
@@ -108,7 +108,11 @@ pub fn attach(binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Ve
     binding.spec.conflict_resolution =
         if overwriting > 0 { ConflictResolution::Overwrite } else { ConflictResolution::Abort };
     binding.spec.preserve_resources_on_deletion = Some(preserving > 0);
-    let counts = [("conflictResolution", overwriting), ("preserveResourcesOnDeletion", preserving)];
+    // Karmada's clients match on these phrases.
+    let counts = [
+        ("ConflictResolution conflicted (Overwrite vs Abort)", overwriting),
+        ("PreserveResourcesOnDeletion conflicted (true vs false)", preserving),
+    ];
     counts.into_iter().filter(|(_, count)| (1..parents.len()).contains(count)).map(|(setting, _)| setting).collect()
 }
 
@@ -178,7 +182,10 @@ mod tests {
         let plain = parent("test-binding", "m1", json!({}));
         let preserving = parent("b", "m2", json!({"preserveResourcesOnDeletion": true}));
         let mut attached = ResourceBinding::default();
-        assert_eq!(attach(&mut attached, &[&plain, &preserving]), ["preserveResourcesOnDeletion"]);
+        assert_eq!(
+            attach(&mut attached, &[&plain, &preserving]),
+            ["PreserveResourcesOnDeletion conflicted (true vs false)"]
+        );
         assert_eq!(
             attached.metadata.label("resourcebinding.karmada.io/depended-by-5dbb6dc9c8"),
             Some("id-test-binding")

@@ -1,6 +1,7 @@
 //! What a binding holds: facts from its template, and rules from its policy.
 
 pub mod dependency;
+pub mod job;
 mod targets;
 
 use std::borrow::Cow;

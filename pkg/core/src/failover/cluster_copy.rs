@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use keelson_api::{
     cluster::{Cluster, READY},
     meta::Time,
-    work::{APPLIED, Health, ManifestStatus, Work},
+    work::{APPLIED, FAILOVER_EXEMPT, Health, ManifestStatus, Work},
 };
 use serde_json::Value;
 
@@ -59,6 +59,13 @@ impl ClusterCopy {
             return Health::Unknown;
         }
         self.report().and_then(|report| report.health).unwrap_or(Health::Unknown)
+    }
+
+    /// Whether the copy is unhealthy in a way that application failover acts on.
+    pub fn is_failing(&self) -> bool {
+        let status = self.work.as_ref().and_then(|work| work.status.as_ref());
+        let is_exempt = status.is_some_and(|status| status.conditions.is_true(FAILOVER_EXEMPT));
+        self.health() == Health::Unhealthy && !is_exempt
     }
 
     pub(super) fn replacement_state(&self) -> ReplacementState<'_> {

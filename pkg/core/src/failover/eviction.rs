@@ -9,7 +9,7 @@ use keelson_api::{
 };
 
 use super::{ClusterCopy, StatePreservationError, state_preservation};
-use crate::admission::defaults;
+use crate::{admission::defaults, object::selector::name_of};
 
 pub(super) const TAINT_UNTOLERATED: &str = "TaintUntolerated";
 pub(super) const APPLICATION_FAILURE: &str = "ApplicationFailure";
@@ -47,23 +47,40 @@ impl Deadline {
     }
 }
 
-/// When the cluster's NoExecute taints evict a binding. As in Kubernetes, the first toleration that matches a taint
-/// counts.
+/// When the cluster's NoExecute taints evict a binding.
 pub fn taint_deadline(spec: &BindingSpec, cluster: &Cluster) -> Deadline {
-    let tolerations = || spec.placement.iter().flat_map(|placement| &placement.cluster_tolerations);
-    let deadline = |taint: &Taint| {
-        let Some(toleration) = tolerations().find(|toleration| tolerates_no_execute(toleration, taint)) else {
-            return Deadline::Now;
-        };
-        // A taint without `timeAdded` is about to be given one, so it sets no deadline yet.
-        let end = toleration
-            .toleration_seconds
-            .zip(taint.time_added)
-            .and_then(|(seconds, added)| added.timestamp().checked_add(SignedDuration::from_secs(seconds.max(0))).ok());
-        end.map_or(Deadline::Never, Deadline::At)
+    cluster.spec.taints.iter().map(|taint| deadline_for(spec, taint)).min().unwrap_or(Deadline::Never)
+}
+
+/// When one taint evicts a binding. As in Kubernetes, the first toleration that matches it counts.
+pub(crate) fn deadline_for(spec: &BindingSpec, taint: &Taint) -> Deadline {
+    if taint.effect != TaintEffect::NoExecute {
+        return Deadline::Never;
+    }
+    let mut tolerations = spec.placement.iter().flat_map(|placement| &placement.cluster_tolerations);
+    let Some(toleration) = tolerations.find(|toleration| tolerates_no_execute(toleration, taint)) else {
+        return Deadline::Now;
     };
+    // A taint without `timeAdded` is about to be given one, so it sets no deadline yet.
+    let end = toleration
+        .toleration_seconds
+        .zip(taint.time_added)
+        .and_then(|(seconds, added)| added.timestamp().checked_add(SignedDuration::from_secs(seconds.max(0))).ok());
+    end.map_or(Deadline::Never, Deadline::At)
+}
+
+/// What to say of a cluster's NoExecute taints while eviction for taints is off. `None` if it has none.
+pub fn ignored_taints(cluster: &Cluster) -> Option<String> {
     let taints = cluster.spec.taints.iter().filter(|taint| taint.effect == TaintEffect::NoExecute);
-    taints.map(deadline).min().unwrap_or(Deadline::Never)
+    let taints: Vec<_> = taints.map(|taint| format!("{}:NoExecute", taint.key)).collect();
+    (!taints.is_empty()).then(|| {
+        format!(
+            "{} is tainted {}, but eviction is off, so its copies stay. To evict them, run the manager with \
+             --feature-gates=Failover=true and --enable-no-execute-taint-eviction.",
+            name_of(cluster),
+            taints.join(", "),
+        )
+    })
 }
 
 fn tolerates_no_execute(toleration: &Toleration, taint: &Taint) -> bool {

@@ -30,6 +30,8 @@ pub struct Settings {
     pub evicts_for_taints: bool,
     /// Whether a copy that has no replacement becomes a target again once the cause of its eviction has gone.
     pub may_return: bool,
+    /// Whether another process, such as karmada-scheduler, places the binding.
+    pub has_other_scheduler: bool,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -226,9 +228,12 @@ impl EvictionCheck<'_> {
         has_recovered && copy.is_staying() && !self.taint_deadline(copy).has_passed(self.now)
     }
 
-    /// Whether the task must outlive its copy. The scheduler has no clock, so it honours a toleration that has run out.
-    /// Without the task it would choose the cluster again, only for the next eviction to follow.
+    /// Whether the task must outlive its copy. karmada-scheduler honours a toleration that has run out, so without the
+    /// task it would choose the cluster again, only for the next eviction to follow.
     fn would_be_scheduled_again(&self, copy: &ClusterCopy) -> bool {
+        if !self.settings.has_other_scheduler {
+            return false;
+        }
         match self.taint_deadline(copy) {
             Deadline::Now => false,
             deadline => deadline.has_passed(self.now),

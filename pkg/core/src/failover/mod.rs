@@ -21,7 +21,8 @@ mod tests;
 use std::collections::BTreeSet;
 
 pub use cluster_copy::{ClusterCopies, ClusterCopy};
-pub use eviction::{Deadline, EvictionCause, evict, taint_deadline};
+pub(crate) use eviction::deadline_for;
+pub use eviction::{Deadline, EvictionCause, evict, ignored_taints, taint_deadline};
 pub use graceful::{EVICTION_HELD, EvictionProgress, Settings, check_progress};
 use keelson_api::{
     policy::PurgeMode,

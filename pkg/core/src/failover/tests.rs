@@ -17,6 +17,7 @@ const HOLD: Settings = Settings {
     timeout: Duration::from_secs(600),
     evicts_for_taints: true,
     may_return: true,
+    has_other_scheduler: false,
 };
 const WITHDRAW: Settings = Settings { when_no_cluster_fits: WhenNoClusterFits::Withdraw, ..HOLD };
 
@@ -255,17 +256,20 @@ fn nothing_is_held_for_a_deleted_cluster_a_purged_copy_or_a_workload_of_no_size(
 }
 
 #[test]
-fn a_spent_toleration_keeps_the_task_but_not_the_copy() {
+fn a_task_outlives_its_copy_only_for_a_scheduler_that_honours_a_spent_toleration() {
     let mut binding = evicted(json!({}), tolerating(json!([{"operator": "Exists", "tolerationSeconds": 1}])));
-    let first = progress_at(&binding, tainted(), running("Healthy"), HOLD, 101);
+    assert_eq!(progress_at(&binding, tainted(), running("Healthy"), HOLD, 101).spec.graceful_eviction_tasks, []);
+
+    let foreign = Settings { has_other_scheduler: true, ..HOLD };
+    let first = progress_at(&binding, tainted(), running("Healthy"), foreign, 101);
     binding.spec = first.spec;
     assert_eq!((first.left.len(), binding.spec.graceful_eviction_tasks.len()), (1, 1));
-    assert_eq!(evicted_copy(&binding.spec, "m1", false, HOLD.when_no_cluster_fits), None);
+    assert_eq!(evicted_copy(&binding.spec, "m1", false, foreign.when_no_cluster_fits), None);
 
-    let again = progress_at(&binding, tainted(), running("Healthy"), HOLD, 102);
+    let again = progress_at(&binding, tainted(), running("Healthy"), foreign, 102);
     assert_eq!(again, EvictionProgress { spec: binding.spec.clone(), ..Default::default() });
     assert!(
-        progress_at(&binding, running("Healthy"), running("Healthy"), HOLD, 103)
+        progress_at(&binding, running("Healthy"), running("Healthy"), foreign, 103)
             .spec
             .graceful_eviction_tasks
             .is_empty()

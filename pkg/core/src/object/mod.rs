@@ -1,5 +1,6 @@
 //! Users' objects, which stay JSON from end to end.
 
+pub mod managed_fields;
 pub mod meta;
 pub mod names;
 pub mod prune;
@@ -45,6 +46,11 @@ impl fmt::Display for Gvk {
 /// The group and the version.
 pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+/// Whether the API group is one of Kubernetes' own.
+pub fn is_built_in_group(group: &str) -> bool {
+    !group.contains('.') || group.ends_with(".k8s.io")
 }
 
 /// Names one object within a cluster. The namespace is empty for a cluster-scoped one.

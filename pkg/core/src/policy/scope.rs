@@ -108,9 +108,13 @@ impl Scope {
     /// Whether the objects in this namespace are skipped. Cluster-scoped objects, whose namespace is empty, never are.
     pub fn skips_namespace(&self, name: &str) -> bool {
         !name.is_empty()
-            && (name.starts_with(namespace::EXECUTION_PREFIX)
-                || self.config.reserved_namespaces.iter().any(|reserved| reserved == name)
-                || self.namespaces.iter().any(|pattern| pattern.is_match(name.as_bytes())))
+            && (self.reserves(name) || self.namespaces.iter().any(|pattern| pattern.is_match(name.as_bytes())))
+    }
+
+    /// Whether the namespace is the control plane's own, and so is skipped whatever the flags say.
+    pub fn reserves(&self, name: &str) -> bool {
+        name.starts_with(namespace::EXECUTION_PREFIX)
+            || self.config.reserved_namespaces.iter().any(|reserved| reserved == name)
     }
 
     /// Whether no policy may claim this object.

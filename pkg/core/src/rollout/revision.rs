@@ -120,6 +120,8 @@ impl Revision {
             }
         }
         template.map_at(&["metadata"]).insert("generation".into(), self.template.generation().into());
+        // They say which of this revision's fields the hub defaulted.
+        template.set_or_omit_at(&["metadata", "managedFields"], self.template["metadata"]["managedFields"].clone());
         template
     }
 }

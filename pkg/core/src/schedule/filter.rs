@@ -8,13 +8,14 @@ use keelson_api::{
 };
 
 use super::{ClusterInfo, ClusterResult, Reason, Request, group::Group, strategy::sorted_lookup};
+use crate::failover;
 
 type Filter = for<'a> fn(&Request<'a>, &'a ClusterInfo) -> Result<(), Reason<'a>>;
 
 /// The filters that every cluster must pass, beside the affinity.
 const FILTERS: &[Filter] = &[is_not_evicting, has_spread_fields];
 /// The filters that only a new target must pass: a taint or a gap in discovery is no reason to withdraw a copy.
-const NEW_TARGET_FILTERS: &[Filter] = &[serves_kind, has_no_untolerated_taint];
+const NEW_TARGET_FILTERS: &[Filter] = &[serves_kind, has_no_untolerated_taint, has_no_spent_toleration];
 
 /// A cluster that fits.
 #[derive(Clone, Copy)]
@@ -112,6 +113,13 @@ fn has_no_untolerated_taint<'a>(request: &Request<'a>, info: &'a ClusterInfo) ->
         .filter(|taint| taint.effect != TaintEffect::PreferNoSchedule && !is_stale(taint))
         .find(|taint| !request.placement.cluster_tolerations.iter().any(|toleration| tolerates(toleration, taint)));
     untolerated.map_or(Ok(()), |taint| Err(Reason::Tainted(taint)))
+}
+
+/// A copy that was placed there would be evicted again at once.
+fn has_no_spent_toleration<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {
+    let Some(now) = request.settings.evicts_at else { return Ok(()) };
+    let is_spent = |taint: &&Taint| failover::deadline_for(request.spec, taint).has_passed(now);
+    info.cluster().spec.taints.iter().find(is_spent).map_or(Ok(()), |taint| Err(Reason::Tainted(taint)))
 }
 
 fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {

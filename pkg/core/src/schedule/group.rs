@@ -58,6 +58,11 @@ impl<'a> Group<'a> {
         self.first.is_none() || self.tiers().any(|tier| admits_name(tier, name))
     }
 
+    /// The names in the group's own affinity. Those of its overflow affinities are only wanted when these are full.
+    pub(super) fn first_names(self) -> impl Iterator<Item = &'a str> {
+        self.first.into_iter().flat_map(|affinity| &affinity.cluster_names).map(String::as_str)
+    }
+
     pub(super) fn names(self) -> impl Iterator<Item = &'a str> {
         self.tiers().flat_map(|tier| &tier.cluster_names).map(String::as_str)
     }

@@ -17,6 +17,7 @@ mod filter;
 mod fleet;
 mod group;
 mod history;
+mod passed_over;
 pub mod rebalance;
 mod region;
 mod request;
@@ -27,6 +28,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use keelson_api::{
     keys::{annotation, label},
     policy::DEFAULT_SCHEDULER,
@@ -41,6 +43,7 @@ pub use self::{
     fleet::{ClusterInfo, Fleet},
     group::{selectable_names, selects},
     history::group_in_use,
+    passed_over::{named_without_copy, passed_over},
     strategy::static_weight,
 };
 use self::{
@@ -65,6 +68,8 @@ pub struct Settings {
     pub when_no_cluster_fits: WhenNoClusterFits,
     /// Whether a cluster whose share is zero still gets the workload.
     pub propagate_empty_workloads: bool,
+    /// The time, if NoExecute taints evict. A toleration that has run out by then admits no new copy.
+    pub evicts_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -43,7 +43,7 @@ pub(super) struct Request<'a> {
     /// Every Cluster, sorted by name.
     pub(super) clusters: Vec<&'a ClusterInfo>,
     absent: BTreeSet<&'a str>,
-    settings: Settings,
+    pub(super) settings: Settings,
 }
 
 pub(super) struct Resolution<'a> {

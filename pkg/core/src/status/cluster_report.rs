@@ -2,12 +2,16 @@
 
 use keelson_api::{
     cluster::{Cluster, READY},
-    meta::RawJson,
-    work::{APPLIED, AggregatedStatusItem, Health, Work},
+    meta::{Condition, RawJson},
+    work::{APPLIED, AggregatedStatusItem, DEGRADED, FAILOVER_EXEMPT, Health, Work},
 };
 use serde_json::Value;
 
-use super::strip;
+use super::{
+    readiness::with_nothing_ready,
+    reason::{UNHEALTHY_REASON, is_rolled_out, unhealthy_reason},
+    strip,
+};
 use crate::{
     object::{ObjectExt, selector::name_of},
     rollout::RevisionHealth,
@@ -85,7 +89,45 @@ impl<'a> ClusterReport<'a> {
         }
     }
 
+    /// The cluster's entry in the binding's status.
     pub fn item(&self) -> AggregatedStatusItem {
+        let mut item = self.reported_item();
+        if let Some(reason) = self.diagnosed_reason().filter(|_| item.health == Some(Health::Unhealthy)) {
+            let mut status: Value = item.status.as_ref().and_then(|status| status.parse().ok()).unwrap_or_default();
+            status.set_at(&[UNHEALTHY_REASON], reason);
+            item.status = Some(RawJson::from(&status));
+        }
+        item
+    }
+
+    /// The cluster's entry as a rule for the template's status gets it.
+    pub(super) fn item_to_aggregate(&self) -> AggregatedStatusItem {
+        let mut item = self.reported_item();
+        if !self.is_ready {
+            item.status = item.status.as_ref().map(with_nothing_ready);
+        }
+        item
+    }
+
+    /// Whether [`Self::item`] and [`Self::item_to_aggregate`] may differ.
+    pub(super) fn is_aggregated_differently(&self) -> bool {
+        !self.is_ready || self.diagnosed_reason().is_some()
+    }
+
+    /// The cause of a target's ill health. `None` while its copy is only starting.
+    pub(super) fn degradation(&self) -> Option<&'a str> {
+        let work = self.work.filter(|_| self.is_target && self.is_ready)?;
+        let is_unhealthy = work.status.as_ref()?.manifest_statuses.first()?.health == Some(Health::Unhealthy);
+        degraded_condition(work).filter(|_| is_unhealthy).map(|condition| condition.message.as_str())
+    }
+
+    fn diagnosed_reason(&self) -> Option<&'a str> {
+        let work = self.work?;
+        let condition = degraded_condition(work).or(work.status.as_ref()?.conditions.get(FAILOVER_EXEMPT))?;
+        Some(&condition.message)
+    }
+
+    fn reported_item(&self) -> AggregatedStatusItem {
         let status = self.work.and_then(|work| work.status.as_ref());
         let reflected = status.and_then(|status| status.manifest_statuses.first());
         let (applied, applied_message) = match self.apply_state() {
@@ -103,43 +145,10 @@ impl<'a> ClusterReport<'a> {
     }
 }
 
-fn reflected(item: &AggregatedStatusItem) -> Value {
-    item.status.as_ref().and_then(|status| status.parse().ok()).unwrap_or_default()
-}
-
-fn old_pods(status: &Value) -> i64 {
-    status["replicas"].as_i64().zip(status["updatedReplicas"].as_i64()).map_or(0, |(all, new)| all.saturating_sub(new))
-}
-
-/// Whether a copy is healthy and has no old pods left. Health alone is not enough: Karmada's rule calls a Deployment of
-/// one replica healthy while its old pod stands in for a new one that never starts.
-pub fn is_rolled_out(item: &AggregatedStatusItem) -> bool {
-    item.health == Some(Health::Healthy) && old_pods(&reflected(item)) <= 0
-}
-
-/// What a copy that isn't rolled out says is wrong with it.
-pub fn unhealthy_reason(item: &AggregatedStatusItem) -> String {
-    let status = reflected(item);
-    let rank = |condition: &Value| match (condition.str_at(&["type"]), condition.str_at(&["status"])) {
-        ("ReplicaFailure" | "Failed" | "Degraded" | "Stalled", "True") => Some(0),
-        ("Progressing", "False") => Some(1),
-        ("Available" | "Ready", "False") => Some(2),
-        _ => None,
-    };
-    let conditions = status["conditions"].as_array().into_iter().flatten();
-    let worst = conditions.filter_map(|condition| Some((rank(condition)?, condition))).min_by_key(|(rank, _)| *rank);
-    let count = |field: &str| status[field].as_i64().unwrap_or_default();
-    match worst.map(|(_, condition)| [condition.str_at(&["reason"]), condition.str_at(&["message"])]) {
-        Some([reason, message]) if !reason.is_empty() && !message.is_empty() => format!("{reason}: {message}"),
-        Some([reason, message]) if !reason.is_empty() || !message.is_empty() => format!("{reason}{message}"),
-        _ if item.health == Some(Health::Healthy) => "its old pods have not been replaced".into(),
-        _ if item.health != Some(Health::Unhealthy) => "its health is unknown".into(),
-        _ if status["specReplicas"].is_i64() => {
-            let [size, updated, ready] = ["specReplicas", "updatedReplicas", "readyReplicas"].map(count);
-            format!("of {size} replicas, {updated} are updated and {ready} are ready")
-        }
-        _ => "it is not healthy".into(),
-    }
+/// The Work's condition that names the cause of its copy's ill health, unless that is about an earlier manifest.
+pub fn degraded_condition(work: &Work) -> Option<&Condition> {
+    let condition = work.status.as_ref()?.conditions.get(DEGRADED)?;
+    (condition.observed_generation == work.metadata.generation).then_some(condition)
 }
 
 /// A merge patch can't store a null, so one here would look like a change for ever.

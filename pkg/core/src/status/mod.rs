@@ -1,6 +1,10 @@
-//! The status that the hub shows for a binding and for its template.
+//! The status that the hub shows for a binding and for its template, and why a copy is unhealthy.
 
 mod cluster_report;
+pub mod diagnosis;
+mod generation;
+mod readiness;
+mod reason;
 mod scheduled;
 mod summary;
 mod template;
@@ -11,7 +15,9 @@ use keelson_api::meta::{Condition, Conditions, Time};
 use serde_json::Value;
 
 pub use self::{
-    cluster_report::{ClusterReport, is_rolled_out, unhealthy_reason},
+    cluster_report::{ClusterReport, degraded_condition},
+    generation::is_current,
+    reason::{HOLDS_UPDATE, describe_copy, is_rolled_out, unhealthy_reason},
     summary::{BindingSummary, summarize},
     template::has_status,
 };

@@ -16,6 +16,10 @@ const MAX_LISTED: usize = 10;
 pub struct BindingSummary {
     /// Each cluster's entry, sorted by name.
     pub items: Vec<AggregatedStatusItem>,
+    /// `None` in the usual case that these are the same as `items`.
+    items_to_aggregate: Option<Vec<AggregatedStatusItem>>,
+    /// The first few targets whose copies are unhealthy for a known cause, each with that cause.
+    pub degraded: Vec<(String, String)>,
     pub fully_applied: Condition,
     /// Every target has its latest Work applied.
     pub is_settled: bool,
@@ -41,8 +45,12 @@ pub fn summarize(reports: &[ClusterReport]) -> BindingSummary {
         count if count <= MAX_LISTED => not_applied(unapplied.join("; ")),
         count => not_applied(format!("{}; and {} more", unapplied[..MAX_LISTED].join("; "), count - MAX_LISTED)),
     };
+    let differs = reports.iter().any(ClusterReport::is_aggregated_differently);
+    let degraded = reports.iter().filter_map(|report| Some((report.cluster.into(), report.degradation()?.into())));
     BindingSummary {
         items: reports.iter().map(ClusterReport::item).collect(),
+        items_to_aggregate: differs.then(|| reports.iter().map(ClusterReport::item_to_aggregate).collect()),
+        degraded: degraded.take(MAX_LISTED).collect(),
         fully_applied,
         is_settled: unapplied.is_empty(),
         awaits_reports: targets().any(|report| matches!(report.apply_state(), ApplyState::Pending)),
@@ -50,7 +58,12 @@ pub fn summarize(reports: &[ClusterReport]) -> BindingSummary {
 }
 
 impl BindingSummary {
-    /// The items, as if their copies came from this generation of the template. Releasing a claim can move the
+    /// The items from which the template's status is made. Nothing is ready in a cluster that is not Ready itself.
+    pub fn items_to_aggregate(&self) -> &[AggregatedStatusItem] {
+        self.items_to_aggregate.as_ref().unwrap_or(&self.items)
+    }
+
+    /// Those items, as if their copies came from this generation of the template. Releasing a claim can move the
     /// template's generation, but rewrites no copy.
     pub fn items_at_generation(&self, generation: i64) -> Vec<AggregatedStatusItem> {
         let with_generation = |status: &RawJson| {
@@ -62,7 +75,7 @@ impl BindingSummary {
             status: item.status.as_ref().and_then(with_generation).or_else(|| item.status.clone()),
             ..item.clone()
         };
-        self.items.iter().map(at_generation).collect()
+        self.items_to_aggregate().iter().map(at_generation).collect()
     }
 
     pub fn record(&self, status: &mut BindingStatus, now: Time) {

@@ -3,12 +3,11 @@
 use serde_json::Value;
 
 use super::strip;
-use crate::object::ObjectExt;
+use crate::object::{ObjectExt, is_built_in_group};
 
 /// Whether the template has this status already. For its own kinds, a server drops zero and empty values.
 pub fn has_status(template: &Value, status: &Value) -> bool {
-    let group = template.group_kind().0;
-    let is_built_in = !group.contains('.') || group.ends_with(".k8s.io");
+    let is_built_in = is_built_in_group(template.group_kind().0);
     let is_blank = |value: &Value| match value {
         Value::Null => true,
         _ if !is_built_in => false,

@@ -55,6 +55,24 @@ fn an_unreachable_member_keeps_its_numbers_but_not_its_health() {
 }
 
 #[test]
+fn a_diagnosis_goes_into_the_binding_and_not_to_the_aggregation_rule() {
+    let mut work = work("True", Some(2));
+    let status = work.status.as_mut().unwrap();
+    status.manifest_statuses[0].health = Some(Health::Unhealthy);
+    let degraded = diagnosis::Problem { reason: "CrashLoop", message: "pod a crashes".into() }.to_condition();
+    status.conditions.set(Condition { observed_generation: Some(2), ..degraded }, Time::default());
+
+    let summary = summarize(&[target(Some(&work))]);
+    assert_eq!(unhealthy_reason(&summary.items[0]), "pod a crashes");
+    assert_eq!(summary.degraded, [("m1".into(), "pod a crashes".into())]);
+    assert_eq!(summary.items_to_aggregate()[0].status.as_ref().unwrap().as_str(), r#"{"list":[{"b":1}]}"#);
+
+    assert_eq!(summarize(&[ClusterReport { is_ready: false, ..target(Some(&work)) }]).degraded, []);
+    work.metadata.generation = Some(3);
+    assert_eq!(summarize(&[target(Some(&work))]).degraded, []);
+}
+
+#[test]
 fn blank_fields_are_no_difference_only_where_the_server_drops_them() {
     let built_in = json!({"apiVersion": "apps/v1"});
     let custom = json!({"apiVersion": "example.com/v1"});

@@ -1,6 +1,7 @@
 //! Works: rendering a manifest into one, and comparing that manifest with its copy in a member.
 
 pub mod copy;
+pub mod hub_defaults;
 pub mod render;
 
 use keelson_api::work::{APPLIED, Work};

@@ -1,8 +1,9 @@
 //! Where an object is stuck, and what to do about it.
 
-use keelson_api::work::{ResourceBinding, SCHEDULED};
+use keelson_api::work::{PASSED_OVER, ResourceBinding, SCHEDULED};
 use keelson_core::{
     binding,
+    failover::{self, Deadline},
     object::ObjectExt,
     policy::{
         annotations,
@@ -43,6 +44,8 @@ pub(super) fn findings(
     let mut findings = Vec::from_iter(of_claim(view, template, decision, binding, status));
     if let Some(binding) = binding {
         findings.extend(of_scheduling(view, binding));
+        findings.extend(of_passed_over(binding));
+        findings.extend(of_ignored_taints(view, binding));
         if let Some(strategy) = annotations::rollout_strategy(&binding.metadata)
             && let Err(error) = rollout::strategy(view, strategy)
         {
@@ -115,6 +118,21 @@ fn of_scheduling(view: &Snapshot, binding: &ResourceBinding) -> Option<Finding> 
             "Check the policy's schedulerName, and the binding's suspension.",
         )),
     }
+}
+
+fn of_passed_over(binding: &ResourceBinding) -> Option<Finding> {
+    let condition = binding.status.as_ref()?.conditions.get(PASSED_OVER)?;
+    Some(finding(&condition.message, "Change the policy's placement, or the clusters."))
+}
+
+fn of_ignored_taints(view: &Snapshot, binding: &ResourceBinding) -> Vec<Finding> {
+    if view.settings().evicts_for_taints {
+        return Vec::new();
+    }
+    let clusters = binding.spec.clusters.iter().filter_map(|target| view.staying_cluster(&target.name));
+    let untolerated = clusters.filter(|cluster| failover::taint_deadline(&binding.spec, cluster) != Deadline::Never);
+    let messages = untolerated.filter_map(|cluster| failover::ignored_taints(&cluster));
+    messages.map(|message| finding(message, "Turn eviction on, or take the cluster out of the policy.")).collect()
 }
 
 fn of_rollout(rollout: &Rollout, name: &str) -> Option<Finding> {

@@ -5,6 +5,7 @@
 
 mod merge;
 pub(crate) mod preview;
+mod scripts;
 mod secret_mask;
 
 use keelson_api::{
@@ -111,6 +112,7 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
         };
         let mut plan = compare(&objects, None, &baseline, |note| is_asked(&note.object));
         plan.changes.retain(|change| is_asked(&change.object));
+        plan.notes.extend(scripts::broken(&objects, |_| true));
         return Ok(plan);
     };
     let (edits, remarks) = preview::apply_inputs(&mut objects, request.verb, inputs).await?;
@@ -132,6 +134,7 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     };
     let mut plan = compare(&objects, Some(&baseline), &changed, is_touched);
     plan.notes.extend(remarks);
+    plan.notes.extend(scripts::broken(&objects, |id| edits.iter().any(|edit| ObjectId::of(edit).same_object(id))));
     Ok(plan)
 }
 

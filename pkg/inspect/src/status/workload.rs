@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use keelson_api::work::{AggregatedStatusItem, DRIFTED, ResourceBinding, SCHEDULED, Work};
+use keelson_api::work::{AggregatedStatusItem, DRIFTED, PASSED_OVER, ResourceBinding, SCHEDULED, Work};
 use keelson_core::{
     binding,
     object::{ObjectId, meta::MetaExt},
@@ -25,6 +25,8 @@ pub enum State {
     Removing,
     Pending,
     RollingOut,
+    /// A cluster that the policy names can't take it.
+    Partial,
     Unplaced,
     Unhealthy,
     Unreachable,
@@ -97,7 +99,8 @@ impl Workload {
 
         let rollout = binding.and_then(|binding| Rollout::read(&binding.metadata));
         let scheduled = binding.and_then(|binding| binding.status.as_ref()?.conditions.get(SCHEDULED));
-        let (own, reason) = match (scheduled.filter(|condition| condition.reason != "Success"), &rollout) {
+        let passed_over = binding.and_then(|binding| binding.status.as_ref()?.conditions.get(PASSED_OVER));
+        let (mut own, mut reason) = match (scheduled.filter(|condition| condition.reason != "Success"), &rollout) {
             (Some(condition), _) => {
                 (if condition.is_true() { State::Pending } else { State::Unplaced }, condition.message.clone())
             }
@@ -108,6 +111,10 @@ impl Workload {
             _ if scheduled.is_some() => (State::Healthy, "It has no replicas, so it is placed nowhere.".into()),
             _ => (State::Unplaced, "It is placed nowhere. keelson explain says why.".into()),
         };
+        if let Some(condition) = passed_over.filter(|_| own == State::Healthy) {
+            own = State::Partial;
+            reason.clone_from(&condition.message);
+        }
         // A copy that a rollout is updating is expected to be unhealthy for a while.
         let is_updating = |copy: &CopyStatus| {
             let step = rollout.as_ref().and_then(|rollout| rollout.step(&copy.cluster));

@@ -74,6 +74,7 @@ fn api_server(control_plane: &ControlPlane, addresses: &Addresses) -> ContainerT
         }
     };
     let mut flags = vec![
+        // A Go server listens on IPv6 too when it is given this address.
         "--bind-address=0.0.0.0".into(),
         format!("--secure-port={}", API.port),
         "--advertise-address=$(POD_IP)".into(),
@@ -158,7 +159,7 @@ fn manager(control_plane: &ControlPlane) -> ContainerTemplate {
         config.flag("kubeconfig", KUBECONFIG),
         format!("--system-namespace={}", control_plane.identity.system_namespace()),
         format!("--leader-elect-resource-namespace={}", control_plane.identity.namespace),
-        format!("--webhook-bind-address=0.0.0.0:{}", WEBHOOK.port),
+        format!("--webhook-bind-address=:{}", WEBHOOK.port),
         format!("--metrics-bind-address=:{METRICS_PORT}"),
         format!("--health-probe-bind-address=:{HEALTH_PORT}"),
         "--duplicated-status=slowest".into(),

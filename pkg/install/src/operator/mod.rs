@@ -14,7 +14,7 @@ mod tests;
 mod translation;
 mod validation;
 
-use std::{io, net::SocketAddr};
+use std::{io, net::SocketAddr, time::Duration};
 
 use keelson_runtime::{
     client::{BuildError, Connection, Fence},
@@ -32,6 +32,7 @@ use self::{controller::CONTROLLER, karmadas::KarmadaCache, metrics::WorkqueueMet
 use crate::{Host, control_plane::Identity};
 
 const NAME: &str = "keelson-operator";
+const AUTHENTICATION_PERIOD: Duration = Duration::from_secs(5);
 
 pub struct Options {
     /// The manager's image, for a `Karmada` resource that names none.
@@ -89,7 +90,9 @@ pub async fn run(host: &kube::Config, options: Options, shutdown: CancellationTo
         controller.start_reconciling();
         Err(Error::from(candidate.hold().await))
     };
-    let work = async { Ok(futures::join!(run_controller, send_events)) };
+    let check_authentication =
+        unfenced.clone().report_authentication("the host", AUTHENTICATION_PERIOD, readiness.clone());
+    let work = async { Ok(futures::join!(run_controller, send_events, check_authentication)) };
     let serve_health = serve(options.health_address, |listener| endpoints::serve_health(listener, readiness.clone()));
     let serve_metrics =
         serve(options.metrics_address, |listener| endpoints::serve_metrics(listener, Metrics::new(registry)));

@@ -3,8 +3,7 @@
 pub(crate) mod aggregate;
 pub(crate) mod counters;
 pub(crate) mod dependencies;
-
-mod health;
+pub(crate) mod health;
 mod kind;
 pub(crate) mod reflect;
 pub(crate) mod replicas;
@@ -43,6 +42,10 @@ impl Rules for BuiltIn {
 
     async fn health(&self, copy: &Value) -> Answer<Health> {
         Ok(health::is_healthy(copy).map(|healthy| if healthy { Health::Healthy } else { Health::Unhealthy }))
+    }
+
+    fn allows_failover(&self, copy: &Value) -> bool {
+        health::is_serving(copy) == Some(false)
     }
 
     async fn aggregate_status(&self, template: &Value, reports: &Reports<'_>) -> Answer<Option<Value>> {

@@ -2,10 +2,11 @@
 //! aggregation doesn't read are left out.
 
 use keelson_api::keys::annotation;
-use keelson_core::object::ObjectExt;
+use keelson_core::{object::ObjectExt, status::HOLDS_UPDATE};
 use serde_json::{Value, json};
 
 use super::{counters::counters_of, kind::Kind};
+use crate::update_strategy::holds_update;
 
 /// The reflected field that holds the copy's `metadata.generation`.
 pub(crate) const GENERATION: &str = "generation";
@@ -42,7 +43,7 @@ pub(super) fn reflect(copy: &Value) -> Option<Option<Value>> {
         add_generations(copy, &mut reflected);
     }
     if kind.replicas_field() == Some("replicas") {
-        reflected.set_at(&[SPEC_REPLICAS], copy.spec_replicas());
+        add_replica_spec(copy, &mut reflected);
     }
     if kind == Kind::Deployment {
         let without_timestamps = |condition| pick_fields(condition, &["type", "status", "reason", "message"]);
@@ -59,6 +60,12 @@ pub(crate) fn add_generations(copy: &Value, reflected: &mut Value) {
     let template_generation = copy.annotation(annotation::TEMPLATE_GENERATION).and_then(|n| n.parse::<i64>().ok());
     reflected.set_or_omit_at(&[GENERATION], copy.generation());
     reflected.set_or_omit_at(&[TEMPLATE_GENERATION], template_generation);
+}
+
+/// Adds what the hub must know of a workload's spec to read its counts.
+pub(crate) fn add_replica_spec(copy: &Value, reflected: &mut Value) {
+    reflected.set_at(&[SPEC_REPLICAS], copy.spec_replicas());
+    reflected.set_or_omit_at(&[HOLDS_UPDATE], holds_update(copy));
 }
 
 pub(crate) fn pick_fields(from: &Value, fields: &[&str]) -> Value {

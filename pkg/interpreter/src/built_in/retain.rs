@@ -1,8 +1,11 @@
 //! The fields that belong to a member. An update that dropped one would be refused, or would start a fight with the
 //! controller that fills it in.
+//!
+//! What a member's API server fills in needs no rule, since an update keeps every field that nobody owns. These rules
+//! are for what a controller writes, and for copies that have no `managedFields`.
 
 use keelson_api::keys::label;
-use keelson_core::object::ObjectExt;
+use keelson_core::object::{ObjectExt, quantity::Quantity};
 use serde_json::Value;
 
 use super::kind::Kind;
@@ -10,6 +13,8 @@ use super::kind::Kind;
 const WEBHOOK_CA_BUNDLE: &[&str] = &["clientConfig", "caBundle"];
 const CRD_CA_BUNDLE: &[&str] = &["spec", "conversion", "webhook", "clientConfig", "caBundle"];
 const API_SERVICE_CA_BUNDLE: &[&str] = &["spec", "caBundle"];
+const CLAIM_SIZE: &[&str] = &["spec", "resources", "requests", "storage"];
+const VOLUME_SIZE: &[&str] = &["spec", "capacity", "storage"];
 
 /// `desired` with the member's fields taken from `observed`. `None` when no rule applies.
 pub(super) fn retain(desired: &Value, observed: &Value) -> Option<Value> {
@@ -36,7 +41,8 @@ pub(super) fn retain(desired: &Value, observed: &Value) -> Option<Value> {
 
 /// Names the field of this manifest that Keelson leaves to the member, and that Karmada's built-in rules overwrite.
 ///
-/// Each condition here is the one that guards the rule for that field. A rule that Karmada lacks needs an arm here too.
+/// Each condition here is the one that guards the rule for that field. A rule that Karmada lacks needs an arm here too,
+/// unless only the copy can show that it applies, as for a claim that has grown.
 pub(crate) fn retained_beyond_karmada(desired: &Value) -> Option<&'static str> {
     // The manifest's version is ignored. Every kind that is named below has its rule at v1.
     let kind = match desired.group_kind() {
@@ -98,15 +104,20 @@ fn replicas(desired: &mut Value, observed: &Value) {
 fn job(desired: &mut Value, observed: &Value) {
     retain_if_present(desired, observed, &["spec", "selector"]);
     retain_if_present(desired, observed, &["spec", "template", "metadata", "labels"]);
-    // A new division of the completions must not reach a Job that exists: the field is immutable.
-    retain_exactly(desired, observed, &["spec", "completions"]);
+    // A new division of the completions must not reach a Job that exists. The field is immutable, except that an Indexed
+    // Job may change it together with its parallelism.
+    let spec = &desired["spec"];
+    let is_elastic = spec["completionMode"] == "Indexed" && spec["completions"] == spec["parallelism"];
+    if !is_elastic || keeps_replicas(desired) {
+        retain_exactly(desired, observed, &["spec", "completions"]);
+    }
     if keeps_replicas(desired) {
         retain_if_present(desired, observed, &["spec", "parallelism"]);
     }
 }
 
 fn pod(desired: &mut Value, observed: &Value) {
-    for field in ["nodeName", "serviceAccountName", "serviceAccount", "volumes"] {
+    for field in ["nodeName", "serviceAccountName", "serviceAccount", "volumes", "ephemeralContainers"] {
         retain_exactly(desired, observed, &["spec", field]);
     }
     for list in ["containers", "initContainers"] {
@@ -116,6 +127,26 @@ fn pod(desired: &mut Value, observed: &Value) {
             }
         }
     }
+    tolerations(desired, observed);
+    // A gate that a controller has lifted can't be put back.
+    let gates = &["spec", "schedulingGates"];
+    let is_in_place = |gate: &&Value| observed.list_at(gates).contains(gate);
+    let remaining = Value::from_iter(desired.list_at(gates).iter().filter(is_in_place).cloned());
+    desired.set_or_omit_at(gates, remaining);
+}
+
+/// A pod's tolerations can be added to, and their durations changed, but none can be removed.
+fn tolerations(desired: &mut Value, observed: &Value) {
+    let path = &["spec", "tolerations"];
+    let mut merged = observed.list_at(path).to_vec();
+    for wanted in desired.list_at(path).iter().filter(|wanted| !observed.list_at(path).contains(wanted)) {
+        let is_same = |old: &&mut Value| ["key", "operator", "value", "effect"].iter().all(|it| old[it] == wanted[it]);
+        match merged.iter_mut().find(is_same) {
+            Some(old) => old.clone_from(wanted),
+            None => merged.push(wanted.clone()),
+        }
+    }
+    desired.set_or_omit_at(path, merged);
 }
 
 /// Keeps each allocation for as long as the Service's type has a use for it.
@@ -182,12 +213,25 @@ fn token_secret(desired: &mut Value, observed: &Value) {
 
 fn volume(desired: &mut Value, observed: &Value) {
     retain_if_present(desired, observed, &["spec", "claimRef"]);
+    retain_if_larger(desired, observed, VOLUME_SIZE);
+    // Neither can be removed once it is set.
+    retain_if_unset(desired, observed, &["spec", "nodeAffinity"]);
+    retain_if_unset(desired, observed, &["spec", "volumeAttributesClassName"]);
 }
 
 fn volume_claim(desired: &mut Value, observed: &Value) {
     retain_if_present(desired, observed, &["spec", "volumeName"]);
     if lacks_storage_class(desired) {
         retain_if_present(desired, observed, &["spec", "storageClassName"]);
+    }
+    // Asking for less is the way out of an expansion that has failed. Otherwise a claim never shrinks.
+    let expansion = observed.str_at(&["status", "allocatedResourceStatuses", "storage"]);
+    if !expansion.ends_with("Infeasible") && !expansion.ends_with("Failed") {
+        retain_if_larger(desired, observed, CLAIM_SIZE);
+    }
+    // A class can't be taken off a claim once its volume has it.
+    if !observed["status"]["currentVolumeAttributesClassName"].is_null() {
+        retain_if_unset(desired, observed, &["spec", "volumeAttributesClassName"]);
     }
 }
 
@@ -221,6 +265,14 @@ fn api_service(desired: &mut Value, observed: &Value) {
 /// Takes the member's value if the manifest has none.
 fn retain_if_unset(desired: &mut Value, observed: &Value, path: &[&str]) {
     if desired.at(path).is_zero_value() {
+        retain_if_present(desired, observed, path);
+    }
+}
+
+/// Takes the member's quantity if it is more than the manifest's.
+fn retain_if_larger(desired: &mut Value, observed: &Value, path: &[&str]) {
+    let quantity = |object: &Value| object.str_at(path).parse::<Quantity>().ok();
+    if quantity(desired).zip(quantity(observed)).is_some_and(|(ours, theirs)| theirs > ours) {
         retain_if_present(desired, observed, path);
     }
 }

@@ -1,7 +1,10 @@
 //! The description of one third-party kind, and the operations that follow from it.
 
 use keelson_api::work::Component;
-use keelson_core::object::ObjectExt;
+use keelson_core::{
+    object::{ObjectExt, split_api_version},
+    status::is_current,
+};
 use serde_json::Value;
 
 use super::{projects, sizing, status::StatusRules};
@@ -15,15 +18,22 @@ pub(super) type FieldPath = &'static [&'static str];
 type Reader<T> = fn(&Value) -> Result<T, Error>;
 type Reviser = fn(&mut Value, i32) -> Result<(), Error>;
 
-/// The rules for one kind at one API version. An operation whose field is `None` or empty has no rule.
+/// The rules for one kind. An operation whose field is `None` or empty has no rule.
 pub(super) struct KindRules {
+    /// For a kind that has a size, this must be the version of Karmada's rule.
     pub(super) api_version: &'static str,
+    /// The other versions in the same group that the rules apply to.
+    pub(super) other_versions: &'static [&'static str],
     pub(super) name: &'static str,
     pub(super) replicas: Option<ReplicaRule>,
     pub(super) components: Option<Reader<Vec<Component>>>,
     /// The fields that keep the member's value, once the member has one.
     pub(super) retained: &'static [FieldPath],
+    /// A copy that fails this test is unhealthy, and may be failed over.
     pub(super) healthy: Option<fn(&Value) -> bool>,
+    /// A copy that fails only this test is unhealthy too, but stays where it is. By default it asks whether the status is
+    /// about the current generation, and so must any test that replaces it.
+    pub(super) as_specified: fn(&Value) -> bool,
     pub(super) status: Option<StatusRules>,
     /// Where the object names its dependencies.
     pub(super) references: &'static [Reference],
@@ -41,6 +51,7 @@ pub(super) enum ReplicaRule {
 pub(super) enum Reference {
     /// A pod spec, with all that it names.
     Pod(FieldPath),
+    ConfigMap(FieldPath),
     Secret(FieldPath),
     ServiceAccount(FieldPath),
     VolumeClaim(FieldPath),
@@ -53,19 +64,32 @@ impl KindRules {
     pub(super) const fn new(api_version: &'static str, name: &'static str) -> Self {
         Self {
             api_version,
+            other_versions: &[],
             name,
             replicas: None,
             components: None,
             retained: &[],
             healthy: None,
+            as_specified: is_current,
             status: None,
             references: &[],
         }
     }
 
     pub(super) fn of(object: &Value) -> Option<&'static Self> {
-        let wanted = (object.kind(), object.api_version());
-        projects::all().find(|kind| (kind.name, kind.api_version) == wanted)
+        let name = object.kind();
+        let api_version = object.api_version();
+        projects::all().find(|kind| kind.name == name && kind.applies_at(api_version))
+    }
+
+    fn applies_at(&self, api_version: &str) -> bool {
+        let (group, version) = split_api_version(api_version);
+        let (own_group, own_version) = split_api_version(self.api_version);
+        group == own_group && (version == own_version || self.other_versions.contains(&version))
+    }
+
+    pub(super) fn is_healthy(&self, copy: &Value) -> Option<bool> {
+        self.healthy.map(|healthy| healthy(copy) && (self.as_specified)(copy))
     }
 
     pub(super) fn replicas(&self, object: &Value) -> Answer<Replicas> {
@@ -116,6 +140,7 @@ impl Reference {
         let names = |kind, path| found(path).filter_map(|name| Some((kind, name.as_str()?))).collect();
         match *self {
             Self::Pod(path) => found(path).flat_map(pod_references).collect(),
+            Self::ConfigMap(path) => names("ConfigMap", path),
             Self::Secret(path) => names("Secret", path),
             Self::ServiceAccount(path) => names("ServiceAccount", path),
             Self::VolumeClaim(path) => names("PersistentVolumeClaim", path),

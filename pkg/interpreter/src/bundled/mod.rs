@@ -12,12 +12,20 @@ mod tests;
 
 use async_trait::async_trait;
 use keelson_api::work::{Component, Health};
+use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
 use self::kind_rules::KindRules;
 use crate::{Answer, Dependency, Replicas, Reports, Rules, built_in::aggregate::AggregationInput};
 
 pub(crate) struct Bundled;
+
+/// Whether a bundled rule gives the object a size, at a version for which Karmada has no rule.
+pub fn is_sized_beyond_karmada(object: &Value) -> bool {
+    KindRules::of(object).is_some_and(|rules| {
+        (rules.replicas.is_some() || rules.components.is_some()) && object.api_version() != rules.api_version
+    })
+}
 
 #[async_trait]
 impl Rules for Bundled {
@@ -42,8 +50,12 @@ impl Rules for Bundled {
     }
 
     async fn health(&self, copy: &Value) -> Answer<Health> {
-        let is_healthy = KindRules::of(copy).and_then(|rules| rules.healthy);
-        Ok(is_healthy.map(|is_healthy| if is_healthy(copy) { Health::Healthy } else { Health::Unhealthy }))
+        let is_healthy = KindRules::of(copy).and_then(|rules| rules.is_healthy(copy));
+        Ok(is_healthy.map(|is_healthy| if is_healthy { Health::Healthy } else { Health::Unhealthy }))
+    }
+
+    fn allows_failover(&self, copy: &Value) -> bool {
+        KindRules::of(copy).and_then(|rules| rules.healthy).is_some_and(|healthy| !healthy(copy))
     }
 
     async fn aggregate_status(&self, template: &Value, reports: &Reports<'_>) -> Answer<Option<Value>> {

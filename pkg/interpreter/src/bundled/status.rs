@@ -6,7 +6,10 @@
 
 use jiff::SignedDuration;
 use keelson_api::{meta::Time, work::Health};
-use keelson_core::object::{ObjectExt, quantity::Quantity};
+use keelson_core::{
+    object::{ObjectExt, quantity::Quantity},
+    status::HOLDS_UPDATE,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,7 +17,7 @@ use super::{conditions, kind_rules::FieldPath, sizing};
 use crate::built_in::{
     aggregate::{AggregationInput, report::ClusterReport, workloads},
     counters::Counter,
-    reflect::{GENERATION, SPEC_REPLICAS, TEMPLATE_GENERATION, add_generations, pick_fields},
+    reflect::{GENERATION, SPEC_REPLICAS, TEMPLATE_GENERATION, add_generations, add_replica_spec, pick_fields},
 };
 
 const OBSERVED_GENERATION: &str = "observedGeneration";
@@ -93,7 +96,7 @@ impl StatusRules {
             add_generations(copy, &mut reflected);
         }
         if self.counts_replicas() {
-            reflected.set_at(&[SPEC_REPLICAS], copy.spec_replicas());
+            add_replica_spec(copy, &mut reflected);
         }
         Some(reflected)
     }
@@ -111,7 +114,7 @@ impl StatusRules {
             None if input.is_scaled_to_zero() && self.counts_replicas() => json!({}),
             None => return None,
         };
-        for field in [OBSERVED_GENERATION, GENERATION, TEMPLATE_GENERATION, SPEC_REPLICAS] {
+        for field in [OBSERVED_GENERATION, GENERATION, TEMPLATE_GENERATION, SPEC_REPLICAS, HOLDS_UPDATE] {
             status.remove_at(&[field]);
         }
         if self.has_observed_generation {

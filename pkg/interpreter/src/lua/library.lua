@@ -129,6 +129,29 @@ local joint = setmetatable({}, {
   end,
 })
 
+-- Karmada formats with Go's `Sprintf`, which never fails: it notes a value of the wrong type in the text.
+local function format_value(flags, verb, value)
+  local kind = type(value)
+  if verb == "s" or verb == "v" or verb == "t" and kind == "boolean" or verb == "q" and kind ~= "string" then
+    value = to_text(value)
+    verb = verb == "q" and verb or "s"
+    if verb == "s" and flags == "" then
+      return value
+    end
+  end
+  local ok, text = pcall(string.format, "%" .. flags .. verb, value)
+  if ok then
+    return text
+  elseif verb == "" then
+    return "%!(NOVERB)"
+  elseif value == nil then
+    return "&{}"
+  elseif kind == "string" and (verb == "d" or verb == "i") then
+    return "0"
+  end
+  return "%!" .. verb .. "(" .. (kind == "boolean" and "lua.LBool" or kind) .. "=" .. to_text(value) .. ")"
+end
+
 local function format(template, ...)
   expect(template, "string", "format")
   local values = { ... }
@@ -138,10 +161,7 @@ local function format(template, ...)
       return "%"
     end
     used = used + 1
-    if verb == "s" or verb == "v" then
-      return flags == "" and to_text(values[used]) or string.format("%" .. flags .. "s", to_text(values[used]))
-    end
-    return string.format("%" .. flags .. verb, values[used])
+    return format_value(flags, verb, values[used])
   end))
 end
 
@@ -178,7 +198,7 @@ end
 local function concat(list, separator, first, last)
   expect(list, "table", "concat")
   local parts = {}
-  for index = first or 1, math.min(last or #list, #list) do
+  for index = math.max(first or 1, 1), math.min(last or #list, #list) do
     parts[#parts + 1] = operand(list[index])
   end
   return table.concat(parts, operand(separator or ""))
@@ -201,8 +221,8 @@ end
 local function remove(list, position)
   expect(list, "table", "remove")
   local length = #list
-  position = position or length
-  if position < 1 or position > length then
+  position = position and position >= 1 and position or length
+  if length == 0 or position > length then
     return nil
   end
   local value = list[position]
@@ -212,8 +232,42 @@ local function remove(list, position)
   return value
 end
 
+-- The C `sort` fails if the comparison is true for equal values, as `<=` is, and Go's doesn't. Go sorts up to twelve
+-- values by insertion, so for such a list even the order of ties is the same here. A longer one is merged from halves.
+local function sort_range(list, first, last, is_before)
+  if last - first < 12 then
+    for unsorted = first + 1, last do
+      local index = unsorted
+      while index > first and is_before(list[index], list[index - 1]) do
+        list[index], list[index - 1] = list[index - 1], list[index]
+        index = index - 1
+      end
+    end
+    return
+  end
+  local middle = math.floor((first + last) / 2)
+  sort_range(list, first, middle, is_before)
+  sort_range(list, middle + 1, last, is_before)
+  local lower = {}
+  for index = first, middle do
+    lower[index - first + 1] = list[index]
+  end
+  local upper = middle + 1
+  local target = first
+  for index = 1, middle - first + 1 do
+    while upper <= last and is_before(list[upper], lower[index]) do
+      list[target] = list[upper]
+      upper = upper + 1
+      target = target + 1
+    end
+    list[target] = lower[index]
+    target = target + 1
+  end
+end
+
 local function sort(list, is_before)
-  table.sort(list, is_before and function(a, b) return is_before(a, b) end or function(a, b) return a < b end)
+  expect(list, "table", "sort")
+  sort_range(list, 1, #list, is_before or function(a, b) return a < b end)
 end
 
 -- The C `unpack` overflows on a range of 2^31.
@@ -283,7 +337,9 @@ end
 local libraries = {
   kube = host.kube,
   -- A script may not seed the random generator, whose state belongs to the whole process.
-  math = merged(math, { randomseed = function() end }),
+  math = merged(math, {
+    randomseed = function() end, huge = 1.7976931348623157e308, mod = function(a, b) return a % b end,
+  }),
   os = { date = date, time = os.time },
   package = {},
   string = merged(unavailable("dump gsub rep", "string."), {

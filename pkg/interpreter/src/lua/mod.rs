@@ -5,8 +5,10 @@
 //!  by kind    throttle, permits           limits
 //! ```
 
+mod dialect;
 mod error;
 mod json;
+mod jumps;
 mod kube;
 mod limits;
 mod numbers;
@@ -18,6 +20,7 @@ mod strings;
 #[cfg(test)]
 mod tests;
 mod throttle;
+mod tokens;
 mod vm;
 
 use std::{

@@ -6,9 +6,10 @@ use mlua::{Function, Lua, LuaOptions, LuaString, StdLib, Table, Value as LuaValu
 use serde_json::Value;
 
 use super::{
+    dialect,
     error::{self, ScriptError},
     json::{EmptyTables, Inputs},
-    kube, limits, numbers, rewrite, strings,
+    jumps, kube, limits, numbers, rewrite, strings,
 };
 
 pub(super) const SCRIPT_CHUNK: &str = "=script";
@@ -47,15 +48,24 @@ pub(super) fn compile(source: &str) -> Result<Vec<u8>, ScriptError> {
         return Err(ScriptError::Syntax { line: Default::default(), text });
     }
     let lua = Lua::new_with(StdLib::NONE, LuaOptions::new())?;
+    if let Ok(code) = compile_standard(&lua, source.as_bytes()) {
+        return Ok(code);
+    }
+    let code = compile_standard(&lua, &dialect::translate(source.as_bytes())?)?;
+    jumps::link(&code)
+        .ok_or_else(|| ScriptError::Syntax { line: Default::default(), text: "a goto jumps too far".into() })
+}
+
+fn compile_standard(lua: &Lua, source: &[u8]) -> Result<Vec<u8>, ScriptError> {
     let load = |source: &[u8]| lua.load(source).set_name(SCRIPT_CHUNK).set_mode(ChunkMode::Text).into_function();
-    let as_written = load(source.as_bytes()).map_err(|error| {
+    let as_written = load(source).map_err(|error| {
         let message = error::message(&error);
         let (line, text) = error::split_position(&message);
         ScriptError::Syntax { line, text: error::sanitize(text) }
     })?;
     // The rewrite doubles a concatenation's operands, and the parser takes only about 200. A script that then has too
     // many runs as it was written.
-    Ok(load(&rewrite::rewrite(source.as_bytes())).unwrap_or(as_written).dump(false))
+    Ok(load(&rewrite::rewrite(source)).unwrap_or(as_written).dump(false))
 }
 
 impl Vm {

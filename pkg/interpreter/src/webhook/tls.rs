@@ -4,17 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use hyper_rustls::ConfigBuilderExt;
+use keelson_runtime::client::BundleVerifier;
 use rustls::{
-    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
-    WantsVerifier,
-    client::{
-        WebPkiServerVerifier,
-        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-        verify_server_name,
-    },
+    CertificateError, ClientConfig, ConfigBuilder, Error, WantsVerifier,
     crypto::{CryptoProvider, ring},
-    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
-    server::ParsedCertificate,
+    pki_types::{CertificateDer, ServerName, pem::PemObject},
 };
 
 static SYSTEM_ROOTS: LazyLock<Option<ClientConfig>> =
@@ -34,8 +28,7 @@ impl TlsSettings {
                 SYSTEM_ROOTS.clone().ok_or("there is no clientConfig.caBundle, and the system has no trusted roots")?
             }
             _ => {
-                let bundle = CaBundleVerifier::read(ca_bundle)
-                    .ok_or("clientConfig.caBundle is not PEM certificates in base64")?;
+                let bundle = read_bundle(ca_bundle).ok_or("clientConfig.caBundle is not PEM certificates in base64")?;
                 builder().dangerous().with_custom_certificate_verifier(Arc::new(bundle)).with_no_client_auth()
             }
         };
@@ -53,70 +46,9 @@ fn builder() -> ConfigBuilder<ClientConfig, WantsVerifier> {
     builder.with_safe_default_protocol_versions().expect("ring supports the default versions")
 }
 
-/// The standard checks, with one exception. `openssl req -x509` makes a certificate that is its own authority, and many
-/// webhooks serve one. Go accepts that when the very same certificate is in the bundle, and webpki does not.
-#[derive(Debug)]
-struct CaBundleVerifier {
-    certificates: Vec<CertificateDer<'static>>,
-    standard: Arc<WebPkiServerVerifier>,
-}
-
-impl CaBundleVerifier {
-    fn read(base64: &str) -> Option<Self> {
-        let pem = STANDARD.decode(base64.replace(['\r', '\n'], "")).ok()?;
-        let certificates: Vec<_> = CertificateDer::pem_slice_iter(&pem).map_while(Result::ok).collect();
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates.iter().cloned());
-        let standard = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build().ok()?;
-        Some(Self { certificates, standard })
-    }
-}
-
-impl ServerCertVerifier for CaBundleVerifier {
-    fn verify_server_cert(
-        &self,
-        presented: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        match self.standard.verify_server_cert(presented, intermediates, name, ocsp, now) {
-            // webpki has checked the dates before it returns this error, so only the name is left to check.
-            Err(Error::InvalidCertificate(CertificateError::Other(other)))
-                if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
-            {
-                if !self.certificates.contains(presented) {
-                    return Err(CertificateError::UnknownIssuer.into());
-                }
-                verify_server_name(&ParsedCertificate::try_from(presented)?, name)?;
-                Ok(ServerCertVerified::assertion())
-            }
-            result => result,
-        }
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        self.standard.verify_tls12_signature(message, certificate, signature)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        self.standard.verify_tls13_signature(message, certificate, signature)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.standard.supported_verify_schemes()
-    }
+fn read_bundle(base64: &str) -> Option<BundleVerifier> {
+    let pem = STANDARD.decode(base64.replace(['\r', '\n'], "")).ok()?;
+    BundleVerifier::new(CertificateDer::pem_slice_iter(&pem).map_while(Result::ok).collect(), &provider())
 }
 
 /// A message that is the same on every try. rustls puts the current time in some of its own, which would make each one

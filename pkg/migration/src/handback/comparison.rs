@@ -11,7 +11,7 @@ use keelson_api::{
 use keelson_core::{
     admission::validation,
     binding,
-    binding::dependency,
+    binding::{dependency, job},
     failover::{self, EvictedCopy},
     object::{ObjectId, meta::MetaExt, names},
     policy::{
@@ -178,6 +178,11 @@ fn work_differences(work: &Work, object: &Value, hub: &Snapshot) -> Differences 
         .filter_map(|report| report.status.as_ref()?.parse::<Value>().ok());
     if statuses.any(|status| has_finished(&id.gvk, &status)) {
         differences.push((Difference::FinishedJob, "it has finished".into()));
+    }
+    let is_placed_whole =
+        |key: &_| hub.bindings().get(key).is_some_and(|binding| job::pods_per_replica(&binding.spec, object) > 1);
+    if hub.bindings_of_work(work).iter().any(is_placed_whole) {
+        differences.push((Difference::IndexedJob, "it is placed whole".into()));
     }
     if let Some(field) = hub.rules().retained_beyond_karmada(object) {
         differences.push((Difference::RetainedField, field.into()));

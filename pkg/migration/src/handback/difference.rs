@@ -11,6 +11,7 @@ pub enum Difference {
     SharedOwnership,
     ClusterVariables,
     FinishedJob,
+    IndexedJob,
     LazyPolicy,
     RetainedField,
     ImageDigest,
@@ -25,7 +26,7 @@ pub enum Difference {
 const RENAME_TEMPLATE: &str = "Rename the template: its name is too long, or gives the same name as another object's.";
 
 impl Difference {
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 19] = [
         Self::NoClusterFits,
         Self::HeldWithdrawal,
         Self::LastCopy,
@@ -35,6 +36,7 @@ impl Difference {
         Self::SharedOwnership,
         Self::ClusterVariables,
         Self::FinishedJob,
+        Self::IndexedJob,
         Self::LazyPolicy,
         Self::RetainedField,
         Self::ImageDigest,
@@ -58,6 +60,7 @@ impl Difference {
             Self::SharedOwnership => "shared-ownership",
             Self::ClusterVariables => "cluster-variables",
             Self::FinishedJob => "finished-job",
+            Self::IndexedJob => "indexed-job",
             Self::LazyPolicy => "lazy-policy",
             Self::RetainedField => "retained-field",
             Self::ImageDigest => "image-digest",
@@ -112,6 +115,10 @@ impl Difference {
             Self::FinishedJob => [
                 "Karmada would run the Job again wherever its copy has been removed, which the hub can't see.",
                 "Delete the Job on the hub, or make sure that its copies are still there.",
+            ],
+            Self::IndexedJob => [
+                "Karmada would divide the Indexed Job, and so run its first indexes twice.",
+                "Let the Job finish and delete it, or give it a policy that names one cluster.",
             ],
             Self::LazyPolicy => [
                 "Karmada would apply the Lazy policy at once, because it takes its own start for an edit.",

@@ -112,6 +112,19 @@ fn a_binding_differs_only_where_karmada_would_act() {
 }
 
 #[test]
+fn an_indexed_job_differs_if_it_was_kept_from_being_divided() {
+    let job =
+        object("batch/v1", "Job", json!({"spec": {"completionMode": "Indexed", "parallelism": 4, "completions": 4}}));
+    let owner = json!({annotation::BINDING_NAMESPACE: "shop", annotation::BINDING_NAME: "web-deployment"});
+    let work = work(&job, json!({"metadata": {"annotations": owner}}));
+    for (how, replicas, expected) in [("Divided", 1, &[IndexedJob][..]), ("Divided", 4, &[]), ("Duplicated", 4, &[])] {
+        let placement = json!({"replicaScheduling": {"replicaSchedulingType": how}});
+        let binding = binding(json!({"spec": {"replicas": replicas, "placement": placement}}));
+        assert_eq!(differences(&hub(&[binding, work.clone()])), expected);
+    }
+}
+
+#[test]
 fn an_open_rollout_differs_and_so_does_each_annotation_that_karmada_would_ignore() {
     use keelson_api::keys::annotation::*;
     for (phase, expected) in

@@ -60,7 +60,7 @@ impl Dependent {
             }
         };
         let Self { api_version, kind, plural, .. } = self.clone();
-        let objects = hub.objects::<Value>(&Resource { api_version, kind, plural }, &self.namespace);
+        let objects = hub.objects::<Value>(&Resource::new(api_version, kind, plural), &self.namespace);
         Ok(objects.described_as(action).update(&self.name, Part::Main, replace_owner).await?)
     }
 }

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use keelson_api::config::Operation;
 use keelson_core::{
     binding,
+    object::ObjectExt,
     overrides::OverrideError,
     rollout::{ClusterProgress, Phase, RevisionHealth, Rollout, revision},
     status::ClusterReport,
-    work::{self, copy},
+    work::{self, copy, render},
 };
 use keelson_state::HubView;
 use serde_json::Value;
@@ -63,8 +64,13 @@ impl<'a> Staging<'a> {
             if revision.is_sizeless && !self.target.is_sizeless {
                 continue;
             }
-            let template = Cow::Owned(revision.template_with_metadata_of(&self.latest.template));
-            let mut input = RenderInput::new(self.latest.binding, template, revision.overrides);
+            let mut template = revision.template_with_metadata_of(&self.latest.template);
+            // Every revision runs at the latest size, and for a Workflow that may be no limit at all.
+            if revision.is_sizeless && render::is_unlimited_workflow(&self.latest.template) {
+                template.remove_at(&["spec", "parallelism"]);
+            }
+            let mut input = RenderInput::new(self.latest.binding, Cow::Owned(template), revision.overrides);
+            input.pods_per_replica = self.latest.pods_per_replica;
             input.is_sizeless = revision.is_sizeless;
             self.earlier.insert(digest, input);
         }

@@ -6,7 +6,7 @@ use keelson_state::Settings;
 use serde_json::{Value, json};
 
 use super::{hub::Hub, objects::*};
-use crate::claim::claim;
+use crate::{claim::claim, skipped};
 
 fn owner(hub: &Hub) -> Option<String> {
     Claim::read(&meta::of(&hub.template(&web()))).map(|claim| claim.name)
@@ -96,5 +96,29 @@ async fn nothing_is_claimed_that_may_not_be_propagated() {
     ];
     for objects in cases {
         Hub::new(objects.clone()).claim(&objects[0]).await.assert_none();
+    }
+}
+
+#[tokio::test]
+async fn a_template_in_a_skipped_namespace_is_reported_if_a_policy_was_meant_for_it() {
+    let selecting = |name: &str| {
+        let selectors = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": name}]);
+        let cluster_wide = json!({"kind": "ClusterPropagationPolicy", "metadata": {"namespace": null}});
+        patched(policy_with(&["a"], json!({"resourceSelectors": selectors})), cluster_wide)
+    };
+    for (home, name, selected, warnings) in [
+        ("kube-system", "addon", "addon", 2),
+        ("kube-system", "addon", "", 2),
+        ("kube-system", "addon", "other", 0),
+        ("kube-system", "kube-root-ca.crt", "", 0),
+        ("karmada-system", "addon", "addon", 2),
+        ("karmada-system", "addon", "", 0),
+        ("default", "addon", "addon", 0),
+    ] {
+        let template = patched(config_map(name), json!({"metadata": {"namespace": home}}));
+        let hub = Hub::new([namespace(home), template.clone(), selecting(selected)]);
+        let events = skipped::warnings(&hub.view, &ObjectId::of(&template)).unwrap();
+        assert_eq!(events.len(), warnings, "{home}/{name} by {selected:?}");
+        assert!(events.iter().all(|event| event.message.contains(home)));
     }
 }

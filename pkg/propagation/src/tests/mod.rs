@@ -5,6 +5,7 @@ mod claim;
 mod dependencies;
 mod eviction;
 mod hub;
+mod identity;
 mod namespace;
 mod objects;
 mod rollout;

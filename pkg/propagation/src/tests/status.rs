@@ -1,4 +1,4 @@
-use keelson_api::work::{FULLY_APPLIED, SCHEDULED};
+use keelson_api::work::{FULLY_APPLIED, PASSED_OVER, SCHEDULED};
 use keelson_interpreter::DuplicatedStatus;
 use keelson_state::Rendering;
 use serde_json::json;
@@ -85,6 +85,39 @@ async fn a_template_shows_the_sum_of_its_copies_or_the_slowest_whole_one() {
         let count = |field: &str| template["status"][field].as_i64().unwrap_or_default();
         assert_eq!((count("replicas"), count("readyReplicas")), expected, "{policy}");
         write_template_status(&hub, counting).await.assert_none();
+    }
+}
+
+#[tokio::test]
+async fn a_dead_members_replicas_exist_but_are_not_ready() {
+    let mut hub = Hub::settled([web(), policy(&["a", "b"])]).await;
+    hub.report(&web(), "a", Report::Healthy);
+    hub.report(&web(), "b", Report::Healthy);
+    hub.edit(&cluster("b"), json!({"status": {"conditions": [condition("Ready", "False", "")]}}));
+    write_template_status(&hub, DuplicatedStatus::Sum).await;
+    let status = hub.template(&web())["status"].clone();
+    assert_eq!((&status["replicas"], &status["readyReplicas"]), (&json!(8), &json!(4)));
+}
+
+#[tokio::test]
+async fn a_named_cluster_that_cannot_take_its_copy_is_reported() {
+    let one_of_two =
+        json!({"spec": {"placement": {"spreadConstraints": [{"spreadByField": "cluster", "maxGroups": 1}]}}});
+    let without_apis = json!({"status": {"apiEnablements": []}});
+    for (policy, of_b, expected) in [
+        (policy(&["a", "b"]), tainted("NoSchedule"), Some("b (untolerated taint example.com/down:NoSchedule)")),
+        (dividing_policy(&["a", "b"]), without_apis, Some("b (not known to serve apps/v1 Deployment)")),
+        (policy(&["a", "b"]), json!({}), None),
+        (policy(&["a"]), tainted("NoSchedule"), None),
+        (patched(policy(&["a", "b"]), one_of_two), tainted("NoSchedule"), None),
+    ] {
+        let hub = Hub::settled([web(), policy, patched(cluster("b"), of_b)]).await;
+        let warnings = write_binding_status(&hub).await.warnings;
+        assert_eq!(warnings, Vec::from_iter(expected.map(|_| "ClusterPassedOver")));
+        let status = hub.binding(&web()).status.clone().unwrap();
+        let message = status.conditions.get(PASSED_OVER).map(|condition| &condition.message);
+        assert_eq!(message.is_some(), expected.is_some());
+        assert!(message.zip(expected).is_none_or(|(message, expected)| message.contains(expected)), "{message:?}");
     }
 }
 

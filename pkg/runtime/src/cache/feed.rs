@@ -4,23 +4,24 @@
 use std::{fmt::Write, time::Duration};
 
 use bytes::Bytes;
-use http::Response;
-use http_body_util::BodyExt;
 use kube::client::Body;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use tokio::time::timeout;
+use tokio::time::Instant;
 
-use super::framing::{Items, Lines};
+use super::framing::Lines;
 use crate::{
-    api::{Api, ApiStatus, Error},
-    client::{DEADLINE, SendError, WatchConnection, WatchStatus},
+    api::{Api, ApiStatus, Error, JSON},
+    client::{DEADLINE, SendError, Streams, WatchStatus, next_chunk},
+    history,
+    list::{List, Listed, parameter},
     object::RawObject,
 };
 
-const PAGE_SIZE: u32 = 250;
 /// The server ends each watch after this long, so one that is silent for longer is dead.
 const WATCH_TIMEOUT: Duration = Duration::from_secs(290);
+/// No server is restored and started again this fast. One that was away for longer may have been, and may also have
+/// passed our resourceVersion since, so that only a list can tell.
+const LONGEST_RESUMABLE_GAP: Duration = Duration::from_secs(3);
 
 /// Which objects of a kind are watched. The default is all of them.
 #[derive(Clone, Debug, Default)]
@@ -53,46 +54,48 @@ pub(super) trait Sink: Send + Sync {
 pub(super) struct StreamingFeed {
     /// Ends with `?` or `&`.
     path: String,
-    connection: WatchConnection,
+    streams: Streams,
     sink: Box<dyn Sink>,
     /// The resourceVersion from which the next watch starts.
     version: String,
+    latest: LatestRead,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ListMeta {
-    resource_version: String,
-    r#continue: String,
-}
-
-fn parameter(name: &str, value: &str) -> String {
-    format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))
+/// How the latest list or watch ended, which decides what the next watch has to check first.
+#[derive(Clone, Copy)]
+enum LatestRead {
+    Listed,
+    /// The watch ran for its whole time, so the server has just been there.
+    Completed,
+    Interrupted(Instant),
+    /// Nobody knows since when the server has been away.
+    TimedOut,
 }
 
 impl StreamingFeed {
     pub(super) fn new(api: &Api, selection: &Selection, sink: Box<dyn Sink>) -> Self {
         let path = selection.path(api.resource());
-        Self { path, connection: api.connection().for_watches(), sink, version: String::new() }
+        Self { path, streams: api.connection().for_watches(), sink, version: String::new(), latest: LatestRead::Listed }
     }
 
-    /// Passes every object to the sink. With no `resourceVersion`, a list is a consistent read.
+    /// Passes every object to the sink.
     pub(super) async fn list(&mut self) -> Result<(), Error> {
-        self.sink.begin_list();
-        let mut page = ListMeta::default();
-        loop {
-            let mut body = self.open(&format!("limit={PAGE_SIZE}&{}", parameter("continue", &page.r#continue))).await?;
-            let mut items = Items::default();
-            while let Some(chunk) = next_chunk(&mut body, DEADLINE).await? {
-                items.feed(&chunk, |item| self.observe_item(item))?;
-            }
-            page = list_metadata(&items)?;
-            if page.r#continue.is_empty() {
-                self.version = page.resource_version;
-                self.sink.end_list();
-                return Ok(());
-            }
+        let version = List::new(&self.streams, &self.path, JSON).read(|listed| self.observe_listed(listed)).await?;
+        if version.is_empty() {
+            return Err(Error::Unversioned);
         }
+        self.version = version;
+        self.latest = LatestRead::Listed;
+        self.sink.end_list();
+        Ok(())
+    }
+
+    fn observe_listed(&self, listed: Listed) -> Result<(), Error> {
+        match listed {
+            Listed::Start => self.sink.begin_list(),
+            Listed::Item(item) => self.observe_item(item)?,
+        }
+        Ok(())
     }
 
     fn observe_item(&self, item: &[u8]) -> Result<(), Error> {
@@ -101,12 +104,36 @@ impl StreamingFeed {
     }
 
     /// Passes changes on until the server ends the watch. `on_event` is called for each.
-    pub(super) async fn watch(&mut self, status: &WatchStatus, mut on_event: impl FnMut()) -> Result<(), Error> {
+    pub(super) async fn watch(&mut self, status: &WatchStatus, on_event: impl FnMut()) -> Result<(), Error> {
+        if matches!(self.latest, LatestRead::Listed | LatestRead::Completed) {
+            self.latest = LatestRead::Interrupted(Instant::now());
+        } else {
+            self.check_resumable().await?;
+        }
         let seconds = WATCH_TIMEOUT.as_secs();
         let from = parameter("resourceVersion", &self.version);
-        let mut body =
-            self.open(&format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&{from}")).await?;
+        let path = format!("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&{from}", self.path);
+        let started = Instant::now();
+        let body = self.streams.open(&path, JSON).await?;
         status.watch_accepted();
+        let outcome = self.read_events(body, on_event).await;
+        self.latest = match &outcome {
+            Ok(()) if started.elapsed() >= WATCH_TIMEOUT => LatestRead::Completed,
+            Err(Error::Send(error)) if error.is_timeout() => LatestRead::TimedOut,
+            _ => LatestRead::Interrupted(Instant::now()),
+        };
+        outcome
+    }
+
+    async fn check_resumable(&self) -> Result<(), Error> {
+        history::check_reached(&self.streams, &self.path, &self.version).await?;
+        match self.latest {
+            LatestRead::Interrupted(since) if since.elapsed() <= LONGEST_RESUMABLE_GAP => Ok(()),
+            _ => Err(history::must_list("the server was away")),
+        }
+    }
+
+    async fn read_events(&mut self, mut body: Body, mut on_event: impl FnMut()) -> Result<(), Error> {
         let mut lines = Lines::default();
         while let Some(chunk) =
             next_chunk(&mut body, WATCH_TIMEOUT + DEADLINE).await.or_else(ignore_closed_connection)?
@@ -144,34 +171,10 @@ impl StreamingFeed {
         self.version = version;
         Ok(())
     }
-
-    async fn open(&mut self, query: &str) -> Result<Body, Error> {
-        let response = self.connection.get(&format!("{}{query}", self.path)).await?;
-        let (head, mut body) = response.into_parts();
-        if head.status.is_success() {
-            return Ok(body);
-        }
-        let reason = timeout(DEADLINE, (&mut body).collect()).await.ok().and_then(Result::ok).unwrap_or_default();
-        Err(Error::from_response(&Response::from_parts(head, reason.to_bytes())))
-    }
 }
 
 /// An HTTP/1 proxy ends an idle watch by closing its connection, which is no failure. hyper has no error kind for that,
 /// so its message is matched.
 fn ignore_closed_connection(error: SendError) -> Result<Option<Bytes>, SendError> {
     if error.to_string().contains("unexpected EOF during chunk") { Ok(None) } else { Err(error) }
-}
-
-fn list_metadata(items: &Items) -> Result<ListMeta, Error> {
-    #[derive(Deserialize)]
-    struct List {
-        metadata: ListMeta,
-    }
-    let List { metadata } = serde_json::from_slice(items.envelope())?;
-    if metadata.resource_version.is_empty() { Err(Error::Unversioned) } else { Ok(metadata) }
-}
-
-async fn next_chunk(body: &mut Body, limit: Duration) -> Result<Option<Bytes>, SendError> {
-    let frame = timeout(limit, body.frame()).await.map_err(|_| SendError::Timeout)?.transpose()?;
-    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }

@@ -49,7 +49,7 @@ impl Lines {
 /// Splits a list response into its items, which are its only top-level array. It only counts brackets: the JSON parser
 /// validates each part afterwards.
 #[derive(Default)]
-pub(super) struct Items {
+pub(crate) struct Items {
     item: Partial,
     envelope: Partial,
     depth: usize,
@@ -66,7 +66,7 @@ enum Quoting {
 }
 
 impl Items {
-    pub(super) fn feed(
+    pub(crate) fn feed(
         &mut self,
         chunk: &[u8],
         mut on_item: impl FnMut(&[u8]) -> Result<(), Error>,
@@ -107,7 +107,7 @@ impl Items {
     }
 
     /// The response without its items. A truncated response leaves invalid JSON here, which is how it is noticed.
-    pub(super) fn envelope(&self) -> &[u8] {
+    pub(crate) fn envelope(&self) -> &[u8] {
         &self.envelope.0
     }
 }

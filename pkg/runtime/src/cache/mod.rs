@@ -16,6 +16,7 @@ mod table;
 
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::framing::Items;
 pub use self::{
     feed::Selection,
     index::{IndexKey, Indexed, Indexer, MemoryCache, unindexed},

@@ -1,8 +1,15 @@
 //! The HTTP client for one API server. kube's own stack speaks HTTP/1.1, has no deadline or rate limit, and retries
 //! writes for minutes, so this one is built from its parts.
 
+mod auth;
 mod bucket;
+mod error;
 mod fence;
+mod readiness;
+mod streams;
+#[cfg(test)]
+mod tests;
+mod tls;
 mod transport;
 mod watches;
 
@@ -14,48 +21,37 @@ use kube::{Client, Config, client::Body};
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
-use self::watches::Watches;
-pub(crate) use self::watches::{ListState, Listing, WatchStatus};
 pub use self::{
+    auth::{AuthError, CredentialError, OidcError, PluginError},
     bucket::{RateLimit, TokenBucket},
+    error::{BuildError, SendError},
     fence::Fence,
-    transport::BuildError,
+    tls::{BundleVerifier, IdentityError},
     watches::{BrokenWatch, WatchError},
 };
+use self::{
+    auth::{Authenticator, Credential, impersonation_headers},
+    transport::{Pool, Transport},
+    watches::Watches,
+};
+pub(crate) use self::{
+    streams::{Streams, next_chunk, read_body},
+    watches::{ListState, Listing, WatchStatus},
+};
 
-/// Longer than the 30 s that an API server gives an admission webhook, so that a webhook's timeout is reported as such.
+/// How long a server may be silent. It is longer than the 30 s that an API server gives an admission webhook, so that a
+/// webhook's timeout is reported as such.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(35);
+/// Bounds the memory that a faulty server can make us use for an answer that is read whole.
+const MAX_RESPONSE_BYTES: usize = 256 << 20;
+/// How often a request is sent again that a closing connection has refused.
+const RESENDS: u32 = 6;
+const RESEND_PAUSE: Duration = Duration::from_millis(20);
 const RETRIES_WHEN_THROTTLED: u32 = 3;
 const LONGEST_RETRY_AFTER: u64 = 5;
 /// An API server allows as few as 100 streams on a connection, and a request past that limit just waits.
 const WATCHES_PER_CONNECTION: usize = 64;
 const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("keelson/", env!("CARGO_PKG_VERSION")));
-
-/// A request that got no answer.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum SendError {
-    /// Shows only the root cause. The outer errors name just the libraries that the failure passed through.
-    #[error("{}", root_cause(.0))]
-    Transport(Arc<kube::Error>),
-    #[error("no answer within {} s", DEADLINE.as_secs())]
-    Timeout,
-    #[error("this process does not hold the Lease, and may not write")]
-    Fenced,
-}
-
-impl From<kube::Error> for SendError {
-    fn from(error: kube::Error) -> Self {
-        Self::Transport(Arc::new(error))
-    }
-}
-
-fn root_cause(error: &kube::Error) -> &dyn std::error::Error {
-    let mut cause: &dyn std::error::Error = error;
-    while let Some(source) = cause.source() {
-        cause = source;
-    }
-    cause
-}
 
 /// A kube client with deadlines, for one-off commands.
 pub fn connect(config: &Config) -> Result<Client, BuildError> {
@@ -74,29 +70,77 @@ struct Shared {
     watches: Watches,
 }
 
-/// The HTTP clients that were opened with one set of credentials.
+/// The connections that were opened from one `Config`.
 struct Clients {
     config: Config,
-    requests: Client,
+    authenticator: Arc<Authenticator>,
+    /// Sent with every request.
+    headers: HeaderMap,
+    transport: Arc<Transport>,
+    requests: Arc<Pool>,
     /// The connection that new watches go to, and how many it has been given.
-    watches: Mutex<Option<(Client, usize)>>,
+    watches: Mutex<Option<(Arc<Pool>, usize)>>,
 }
 
 impl Clients {
     fn open(config: &Config, proxy_headers: &HeaderMap) -> Result<Arc<Self>, BuildError> {
-        let requests = transport::open(config, proxy_headers)?;
-        Ok(Arc::new(Self { config: config.clone(), requests, watches: Mutex::default() }))
+        let authenticator = Authenticator::of(config).map_err(BuildError::Credentials)?;
+        let impersonation = impersonation_headers(&config.auth_info);
+        let mut headers = impersonation.map_err(|error| BuildError::Credentials(error.into()))?;
+        headers.extend(config.headers.iter().cloned());
+        headers.insert(header::USER_AGENT, USER_AGENT);
+        let transport = Arc::new(Transport::new(config, proxy_headers)?);
+        let requests = Pool::new(&transport);
+        let watches = Mutex::default();
+        Ok(Arc::new(Self { config: config.clone(), authenticator, headers, transport, requests, watches }))
     }
 
     /// Watches keep to connections of their own, so they can't use up the streams that requests need.
-    fn client_for_watch(&self, proxy_headers: &HeaderMap) -> Client {
+    fn pool_for_watch(&self) -> Arc<Pool> {
         let mut watches = self.watches.lock();
-        let (client, count) = match watches.take() {
-            Some((client, count)) if count < WATCHES_PER_CONNECTION => (client, count),
-            _ => (transport::open(&self.config, proxy_headers).unwrap_or_else(|_| self.requests.clone()), 0),
+        let (pool, count) = match watches.take() {
+            Some((pool, count)) if count < WATCHES_PER_CONNECTION => (pool, count),
+            _ => (Pool::new(&self.transport), 0),
         };
-        *watches = Some((client.clone(), count + 1));
-        client
+        *watches = Some((pool.clone(), count + 1));
+        pool
+    }
+
+    /// Returns when the answer's headers have arrived. After a 401 the request is sent once more, if there is another
+    /// credential by then.
+    async fn send(&self, pool: &Pool, request: &Request<Bytes>, fence: &Fence) -> Result<Response<Body>, SendError> {
+        let mut credential = self.authenticator.credential().await?;
+        let mut is_replaced = false;
+        let mut resends = 0;
+        loop {
+            // Checked at the last moment, because a Lease can run out while a plugin does its work.
+            if request.method() != Method::GET && !fence.is_open() {
+                return Err(SendError::Fenced);
+            }
+            let client = pool.client(&credential.identity);
+            let sent = timeout(DEADLINE, client.send(self.with_headers(request, &credential))).await;
+            match sent.map_err(|_| SendError::Timeout)?.map_err(SendError::from) {
+                Ok(response) if response.status() == StatusCode::UNAUTHORIZED && !is_replaced => {
+                    let Some(next) = self.authenticator.replacement(&credential).await? else { return Ok(response) };
+                    credential = next;
+                    is_replaced = true;
+                }
+                Err(error) if error.is_unprocessed() && resends < RESENDS => {
+                    sleep(RESEND_PAUSE * resends).await;
+                    resends += 1;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn with_headers(&self, request: &Request<Bytes>, credential: &Credential) -> Request<Body> {
+        let mut request = request.clone().map(Body::from);
+        request.headers_mut().extend(self.headers.clone());
+        if let Some(authorization) = &credential.authorization {
+            request.headers_mut().insert(header::AUTHORIZATION, authorization.clone());
+        }
+        request
     }
 }
 
@@ -147,30 +191,29 @@ impl Connection {
         self.0.watches.catch_up().await;
     }
 
-    /// Sends a request and reads the whole answer. Only a 429 is retried, which the server has not acted on.
+    /// Obtains a credential, which may mean that a plugin waits for its user. A caller that puts a timeout on its first
+    /// request calls this before.
+    pub async fn authenticate(&self) -> Result<(), AuthError> {
+        self.clients().authenticator.credential().await.map(drop)
+    }
+
+    /// Sends a request and reads the whole answer. It is sent again only if the server has not acted on it.
     pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, SendError> {
         retry_if_throttled(|| self.send_once(request.clone())).await
     }
 
     /// For a caller that does its own retries. A Lease would expire while it waited out a server's Retry-After.
     pub(crate) async fn send_once(&self, request: Request<Bytes>) -> Result<Response<Bytes>, SendError> {
+        let (head, body) = self.start(&request).await?.into_parts();
+        Ok(Response::from_parts(head, read_body(body).await?))
+    }
+
+    async fn start(&self, request: &Request<Bytes>) -> Result<Response<Body>, SendError> {
         if let Some(bucket) = &self.0.bucket {
             bucket.take().await;
         }
-        let exchange = async {
-            let (head, body) = self.clients().requests.send(self.prepare(request)?).await?.into_parts();
-            Ok(Response::from_parts(head, body.collect_bytes().await?))
-        };
-        timeout(DEADLINE, exchange).await.map_err(|_| SendError::Timeout)?
-    }
-
-    /// Refuses a write while the fence is closed, and sets the User-Agent.
-    fn prepare(&self, mut request: Request<Bytes>) -> Result<Request<Body>, SendError> {
-        if request.method() != Method::GET && !self.0.fence.is_open() {
-            return Err(SendError::Fenced);
-        }
-        request.headers_mut().insert(header::USER_AGENT, USER_AGENT);
-        Ok(request.map(Body::from))
+        let clients = self.clients();
+        clients.send(&clients.requests, request, &self.0.fence).await
     }
 
     /// The same connection, for kube's typed API.
@@ -185,7 +228,7 @@ impl Connection {
             async move {
                 let request = Request::from_parts(head, body.collect_bytes().await?);
                 if is_watch {
-                    for_watches.stream(request).await
+                    for_watches.send(&request).await
                 } else {
                     Ok(connection.send(request).await?.map(Body::from))
                 }
@@ -196,10 +239,6 @@ impl Connection {
 
     pub(crate) fn register_watch(&self, delays_catch_up: bool) -> WatchStatus {
         self.0.watches.register(delays_catch_up)
-    }
-
-    pub(crate) fn for_watches(&self) -> WatchConnection {
-        WatchConnection { connection: self.clone(), assigned: Arc::default() }
     }
 }
 
@@ -217,39 +256,5 @@ where
         };
         retries += 1;
         sleep(Duration::from_secs(retry_after.unwrap_or(1).min(LONGEST_RETRY_AFTER))).await;
-    }
-}
-
-/// One informer's share of an HTTP connection that carries only lists and watches.
-#[derive(Clone)]
-pub(crate) struct WatchConnection {
-    connection: Connection,
-    assigned: Arc<Mutex<Option<AssignedClient>>>,
-}
-
-/// An HTTP client, and the credentials that it was opened with.
-type AssignedClient = (Arc<Clients>, Client);
-
-impl WatchConnection {
-    pub(crate) async fn get(&self, path: &str) -> Result<Response<Body>, SendError> {
-        let request = Request::get(path).header(header::ACCEPT, crate::api::JSON).body(Bytes::new());
-        let request = request.map_err(|error| SendError::from(kube::Error::HttpError(error)))?;
-        retry_if_throttled(|| self.stream(request.clone())).await
-    }
-
-    /// Only the response's headers have a deadline.
-    async fn stream(&self, request: Request<Bytes>) -> Result<Response<Body>, SendError> {
-        let client = self.client();
-        Ok(timeout(DEADLINE, client.send(self.connection.prepare(request)?))
-            .await
-            .map_err(|_| SendError::Timeout)??)
-    }
-
-    fn client(&self) -> Client {
-        let clients = self.connection.clients();
-        let mut assigned = self.assigned.lock();
-        assigned.take_if(|(opened_with, _)| !Arc::ptr_eq(opened_with, &clients));
-        let assign = || (clients.clone(), clients.client_for_watch(&self.connection.0.proxy_headers));
-        assigned.get_or_insert_with(assign).1.clone()
     }
 }

@@ -1,11 +1,11 @@
 //! TCP, proxies, TLS and HTTP/2: the part of a client that moves bytes.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use http::{HeaderMap, HeaderValue, Uri};
 use hyper::rt::{Read, Write};
-use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder, builderstates::WantsProtocols1};
 use hyper_util::{
     client::legacy::{
         self,
@@ -16,83 +16,141 @@ use hyper_util::{
     },
     rt::{TokioExecutor, TokioTimer},
 };
-use kube::{Client, Config, client::ConfigExt};
+use kube::{
+    Client, Config,
+    client::{ConfigExt, middleware::BaseUriLayer},
+};
+use parking_lot::Mutex;
+use rustls::{ClientConfig, pki_types::ServerName};
 use tower::{BoxError, Service, ServiceBuilder};
+
+use super::{
+    BuildError,
+    tls::{self, ClientIdentity},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A connection that answers no ping is dropped, which also ends the watches on it.
 const PING_INTERVAL: Duration = Duration::from_secs(15);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
 
-#[derive(Debug, thiserror::Error)]
-pub enum BuildError {
-    #[error("the credentials or certificates can't be used: {}", crate::cause(.0))]
-    Credentials(Box<kube::Error>),
-    #[error("{0:?} is not a valid TLS server name")]
-    ServerName(String),
-    #[error("a proxy's scheme must be http, https or socks5")]
-    ProxyScheme,
+/// How to reach one server.
+pub(super) struct Transport {
+    base_uri: BaseUriLayer,
+    tls: ClientConfig,
+    server_name: Option<ServerName<'static>>,
+    proxy: Option<Proxy>,
 }
 
-impl From<kube::Error> for BuildError {
-    fn from(error: kube::Error) -> Self {
-        Self::Credentials(Box::new(error))
+enum Proxy {
+    Http(Uri, HeaderMap),
+    Https(Uri, HeaderMap),
+    Socks(Uri),
+}
+
+/// Connections to one server, with no deadline, limit or retry.
+pub(super) struct Pool {
+    transport: Arc<Transport>,
+    opened: Mutex<Option<(Option<ClientIdentity>, Client)>>,
+}
+
+impl Pool {
+    pub(super) fn new(transport: &Arc<Transport>) -> Arc<Self> {
+        Arc::new(Self { transport: transport.clone(), opened: Mutex::default() })
+    }
+
+    /// A connection keeps the client certificate of its handshake, so another certificate needs new connections.
+    pub(super) fn client(&self, identity: &Option<ClientIdentity>) -> Client {
+        let mut opened = self.opened.lock();
+        opened.take_if(|(opened_with, _)| opened_with != identity);
+        opened.get_or_insert_with(|| (identity.clone(), self.transport.open(identity))).1.clone()
     }
 }
 
-/// A client with a connection pool of its own, and with no deadline, limit or retry.
-pub(super) fn open(config: &Config, proxy_headers: &HeaderMap) -> Result<Client, BuildError> {
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
-    tcp.set_keepalive(Some(PING_INTERVAL));
-    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    let Some(proxy) = &config.proxy_url else { return client_with_connector(tcp, config) };
-    match proxy.scheme_str() {
-        Some("http") => client_with_connector(tunnel(proxy, proxy_headers, tcp), config),
-        Some("https") => client_with_connector(
-            tunnel(proxy, proxy_headers, config.rustls_https_connector_with_connector(tcp)?),
-            config,
-        ),
-        Some("socks5") => client_with_connector(SocksV5::new(proxy.clone(), tcp), config),
-        _ => Err(BuildError::ProxyScheme),
+impl Transport {
+    pub(super) fn new(config: &Config, proxy_headers: &HeaderMap) -> Result<Self, BuildError> {
+        let parse_name = |name: String| name.clone().try_into().map_err(|_| BuildError::ServerName(name));
+        let proxy = config.proxy_url.clone().map(|url| match url.scheme_str() {
+            Some("http") => Ok(Proxy::Http(url, proxy_headers.clone())),
+            Some("https") => Ok(Proxy::Https(url, proxy_headers.clone())),
+            Some("socks5" | "socks5h") => Ok(Proxy::Socks(url)),
+            _ => Err(BuildError::ProxyScheme),
+        });
+        Ok(Self {
+            base_uri: config.base_uri_layer(),
+            tls: tls::anonymous(config)?,
+            server_name: config.tls_server_name.clone().map(parse_name).transpose()?,
+            proxy: proxy.transpose()?,
+        })
+    }
+
+    fn open(&self, identity: &Option<ClientIdentity>) -> Client {
+        let mut tls = self.tls.clone();
+        if let Some(identity) = identity {
+            identity.present_in(&mut tls);
+        }
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_keepalive(Some(PING_INTERVAL));
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        match &self.proxy {
+            None => self.client_over(tcp, tls),
+            Some(Proxy::Http(url, headers)) => self.client_over(tunnel(url, headers, tcp), tls),
+            Some(Proxy::Https(url, headers)) => {
+                let to_proxy = self.with_tls(tls.clone()).enable_http1().wrap_connector(tcp);
+                self.client_over(tunnel(url, headers, to_proxy), tls)
+            }
+            Some(Proxy::Socks(url)) => self.client_over(socks(url, tcp), tls),
+        }
+    }
+
+    fn with_tls(&self, tls: ClientConfig) -> HttpsConnectorBuilder<WantsProtocols1> {
+        let builder = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
+        match &self.server_name {
+            Some(name) => builder.with_server_name_resolver(FixedServerNameResolver::new(name.clone())),
+            None => builder,
+        }
+    }
+
+    fn client_over<C>(&self, connector: C, tls: ClientConfig) -> Client
+    where
+        C: Service<Uri> + Clone + Send + Sync + 'static,
+        C::Response: Connection + Read + Write + Send + Unpin + 'static,
+        C::Future: Send + 'static,
+        C::Error: Into<BoxError>,
+    {
+        let pool: legacy::Client<HttpsConnector<C>, kube::client::Body> = legacy::Client::builder(TokioExecutor::new())
+            .timer(TokioTimer::new())
+            .pool_timer(TokioTimer::new())
+            .http2_keep_alive_interval(PING_INTERVAL)
+            .http2_keep_alive_timeout(PING_TIMEOUT)
+            .http2_keep_alive_while_idle(true)
+            .build(self.with_tls(tls).enable_all_versions().wrap_connector(connector));
+        Client::new(ServiceBuilder::new().layer(self.base_uri.clone()).map_err(BoxError::from).service(pool), "")
     }
 }
 
 fn tunnel<C>(proxy: &Uri, headers: &HeaderMap, connector: C) -> Tunnel<C> {
     let tunnel = Tunnel::new(proxy.clone(), connector).with_headers(headers.clone());
-    let user = proxy.authority().and_then(|authority| authority.as_str().rsplit_once('@'));
-    let user = user.map(|(user, _)| percent_encoding::percent_decode_str(user).collect::<Vec<u8>>());
-    match user.and_then(|user| HeaderValue::try_from(format!("Basic {}", STANDARD.encode(user))).ok()) {
+    let encoded = user_and_password(proxy).map(|(user, password)| STANDARD.encode(format!("{user}:{password}")));
+    match encoded.and_then(|encoded| HeaderValue::try_from(format!("Basic {encoded}")).ok()) {
         Some(header) => tunnel.with_auth(header),
         None => tunnel,
     }
 }
 
-fn client_with_connector<C>(connector: C, config: &Config) -> Result<Client, BuildError>
-where
-    C: Service<Uri> + Clone + Send + Sync + 'static,
-    C::Response: Connection + Read + Write + Send + Unpin + 'static,
-    C::Future: Send + 'static,
-    C::Error: Into<BoxError>,
-{
-    let mut tls = HttpsConnectorBuilder::new().with_tls_config(config.rustls_client_config()?).https_or_http();
-    if let Some(name) = &config.tls_server_name {
-        let name = name.clone().try_into().map_err(|_| BuildError::ServerName(name.clone()))?;
-        tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name));
+fn socks<C>(proxy: &Uri, connector: C) -> SocksV5<C> {
+    let socks = SocksV5::new(proxy.clone(), connector);
+    match user_and_password(proxy) {
+        Some((user, password)) => socks.with_auth(user, password),
+        None => socks,
     }
-    let pool: legacy::Client<_, kube::client::Body> = legacy::Client::builder(TokioExecutor::new())
-        .timer(TokioTimer::new())
-        .pool_timer(TokioTimer::new())
-        .http2_keep_alive_interval(PING_INTERVAL)
-        .http2_keep_alive_timeout(PING_TIMEOUT)
-        .http2_keep_alive_while_idle(true)
-        .build(tls.enable_all_versions().wrap_connector(connector));
-    let service = ServiceBuilder::new()
-        .layer(config.base_uri_layer())
-        .option_layer(config.auth_layer()?)
-        .layer(config.extra_headers_layer()?)
-        .map_err(BoxError::from)
-        .service(pool);
-    Ok(Client::new(service, config.default_namespace.clone()))
+}
+
+fn user_and_password(proxy: &Uri) -> Option<(String, String)> {
+    let (user_info, _) = proxy.authority()?.as_str().rsplit_once('@')?;
+    let (user, password) = user_info.split_once(':').unwrap_or((user_info, ""));
+    let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+    Some((decode(user), decode(password)))
 }

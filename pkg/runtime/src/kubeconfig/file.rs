@@ -6,14 +6,14 @@ use kube::config::{AuthInfo, Cluster, Kubeconfig, KubeconfigError};
 use secrecy::ExposeSecret;
 use tokio::{fs::File, io::AsyncReadExt};
 
-use super::Problem;
+use super::{Problem, TokenStore};
 
 /// Room for about a thousand clusters with their certificates inline.
 pub(super) const MAX_BYTES: u64 = 8 << 20;
 
-pub(super) async fn parse(path: &Path) -> Result<Kubeconfig, Problem> {
+pub(super) async fn parse_as_written(path: &Path) -> Result<Kubeconfig, Problem> {
     let text = decode(&bytes(path).await?).ok_or(Problem::NotText)?;
-    let mut kubeconfig = Kubeconfig::from_yaml(&text).map_err(|error| match error {
+    let kubeconfig = Kubeconfig::from_yaml(&text).map_err(|error| match error {
         // The parser's message quotes the lines around the fault.
         KubeconfigError::Parse(error) => Problem::Malformed { line: error.location().map(|at| at.line()) },
         _ => Problem::OtherKind,
@@ -21,14 +21,23 @@ pub(super) async fn parse(path: &Path) -> Result<Kubeconfig, Problem> {
     if kubeconfig.kind.as_deref().is_some_and(|kind| !matches!(kind, "" | "Config")) {
         return Err(Problem::OtherKind);
     }
+    Ok(kubeconfig)
+}
+
+pub(super) async fn parse(path: &Path) -> Result<Kubeconfig, Problem> {
+    let mut kubeconfig = parse_as_written(path).await?;
     let path = std::path::absolute(path).map_err(Problem::Unreadable)?;
     let folder = path.parent().unwrap_or(&path);
     drop_if_empty(&mut kubeconfig.current_context);
     for cluster in kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
         normalize_cluster(cluster, folder);
     }
-    for user in kubeconfig.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut()) {
+    for named in &mut kubeconfig.auth_infos {
+        let Some(user) = &mut named.auth_info else { continue };
         normalize_user(user, folder);
+        if let Some(provider) = &mut user.auth_provider {
+            TokenStore::record(&mut provider.config, &path, &named.name);
+        }
     }
     Ok(kubeconfig)
 }

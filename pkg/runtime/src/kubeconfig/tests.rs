@@ -93,8 +93,8 @@ async fn a_failure_is_one_line_with_the_file_and_the_cause_and_no_secret() {
         (edit("https://", "ftp://"), None, "not an http or https URL"),
         (edit("ca.crt", "gone.crt"), None, r#"gone.crt": no such file"#),
         (edit("ca.crt", "hub.yaml"), None, "holds no PEM certificate"),
-        (edit("token:", "client-key-data:"), None, "client-key-data is not base64"),
-        (edit("token: hunter2-token", "client-key: ca.crt"), None, "given together"),
+        (edit("token:", "client-certificate-data:"), None, "client-certificate-data is not base64"),
+        (edit("token: hunter2-token", "client-certificate: ca.crt"), None, "given together"),
         (edit("token: hunter2-token", "tokenFile: ."), None, "it is a directory"),
         (edit("token: hunter2-token", &pasted_key), None, r#"client-key "...""#),
     ];

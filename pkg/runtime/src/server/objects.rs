@@ -20,11 +20,8 @@ use crate::{
     patch,
 };
 
-const PAGE_SIZE: u32 = 250;
 /// How often [`Objects::update`] tries before it returns a conflict.
 const UPDATE_ATTEMPTS: usize = 5;
-/// An aggregated server may be unable to send metadata alone, so whole objects are accepted too.
-const METADATA_OR_JSON: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /// The objects of one kind on one [`Server`], in one namespace if one was given, and read as `T`.
 pub struct Objects<'a, T> {
@@ -72,18 +69,11 @@ impl<'a, T> Objects<'a, T> {
             metadata: ListMeta,
             items: Option<Vec<Map<String, Value>>>,
         }
-        let accept = if detail == Detail::Metadata { METADATA_OR_JSON } else { api::JSON };
-        let body = self.send(self.collection().list(params), accept).await;
+        let body = self.send(self.collection().list(params), detail.media_type()).await;
         let list = body.and_then(|body| Ok(serde_json::from_slice::<List>(&body)?));
         let list = list.map_err(|error| self.list_error(error))?;
 
-        let resource = self.api.resource();
-        let mut items = Vec::new();
-        for mut item in list.items.unwrap_or_default() {
-            item.insert("apiVersion".into(), json!(resource.api_version));
-            item.insert("kind".into(), json!(resource.kind));
-            items.push(Value::Object(item));
-        }
+        let items = list.items.into_iter().flatten().map(|item| self.with_kind(item)).collect();
         Ok(ListPage { items, continue_token: list.metadata.continue_.filter(|token| !token.is_empty()) })
     }
 
@@ -94,15 +84,34 @@ impl<'a, T> Objects<'a, T> {
         detail: Detail,
         keep: impl Fn(&Value) -> bool,
     ) -> Result<Vec<Value>, RequestError> {
-        let mut params = params.clone().limit(PAGE_SIZE);
-        let mut kept = Vec::new();
-        loop {
-            let page = self.list_page(&params, detail).await?;
-            kept.extend(page.items.into_iter().filter(&keep));
-            if page.continue_token.is_none() {
-                return Ok(kept);
-            }
-            params.continue_token = page.continue_token;
+        let read = |item: &[u8]| Ok(Some(self.with_kind(serde_json::from_slice(item)?)).filter(&keep));
+        self.api.list_with(&self.selection(params), detail, read).await.map_err(|error| self.list_error(error))
+    }
+
+    /// Reads every page, and passes each item's JSON to `read` as the server sent it, so that an item which can't be
+    /// decoded fails no other. An item may lack `apiVersion` and `kind`, and is passed again if the list restarts.
+    pub async fn list_raw<U>(
+        &self,
+        params: &ListParams,
+        detail: Detail,
+        read: impl Fn(&[u8]) -> Option<U>,
+    ) -> Result<Vec<U>, RequestError> {
+        let listed = self.api.list_with(&self.selection(params), detail, |item| Ok(read(item))).await;
+        listed.map_err(|error| self.list_error(error))
+    }
+
+    fn with_kind(&self, mut item: Map<String, Value>) -> Value {
+        let resource = self.api.resource();
+        item.insert("apiVersion".into(), json!(resource.api_version));
+        item.insert("kind".into(), json!(resource.kind));
+        Value::Object(item)
+    }
+
+    fn selection(&self, params: &ListParams) -> Selection {
+        Selection {
+            namespace: Some(self.namespace.clone()),
+            labels: params.label_selector.clone(),
+            fields: params.field_selector.clone(),
         }
     }
 
@@ -150,12 +159,7 @@ impl<'a, T> Objects<'a, T> {
     }
 
     async fn list_as<U: DeserializeOwned>(&self, params: &ListParams, detail: Detail) -> Result<Vec<U>, RequestError> {
-        let selection = Selection {
-            namespace: Some(self.namespace.clone()),
-            labels: params.label_selector.clone(),
-            fields: params.field_selector.clone(),
-        };
-        let objects = self.api.list(&selection, detail).await;
+        let objects = self.api.list(&self.selection(params), detail).await;
         let parsed = objects.and_then(|objects| objects.into_iter().map(|object| Ok(object.parse()?)).collect());
         parsed.map_err(|error| self.list_error(error))
     }

@@ -51,6 +51,11 @@ pub fn duplicated_to_any() -> IndexKey<ResourceBinding> {
     IndexKey::new("open *")
 }
 
+/// Bindings whose placement names the cluster, and that have no copy there.
+pub fn missing_from(cluster: &str) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("missing {cluster}"))
+}
+
 pub fn with_eviction_task() -> IndexKey<ResourceBinding> {
     IndexKey::new("evicting")
 }
@@ -82,6 +87,7 @@ pub(crate) fn index_keys(binding: &ResourceBinding) -> Vec<IndexKey<ResourceBind
     keys.extend(binding::id(&binding.metadata).map(with_id));
     keys.extend(binding::targets(spec).iter().map(|target| on_cluster(&target.name)));
     keys.extend(spec.graceful_eviction_tasks.iter().map(|task| on_cluster(&task.from_cluster)));
+    keys.extend(schedule::named_without_copy(binding).into_iter().map(missing_from));
     if !spec.graceful_eviction_tasks.is_empty() {
         keys.push(with_eviction_task());
     }

@@ -9,8 +9,8 @@ use std::{
 
 use dashmap::DashMap;
 use jiff::Timestamp;
-use keelson_api::work::{Health, ResourceBinding};
-use keelson_core::failover::EvictionCause;
+use keelson_api::work::ResourceBinding;
+use keelson_core::failover::{ClusterCopy, EvictionCause};
 use keelson_propagation::{Error, eviction};
 use keelson_runtime::{
     Key,
@@ -85,7 +85,7 @@ impl Controller for ApplicationFailover {
 
         let copies = eviction::copies(&*self.hub, &binding);
         let targets = binding.spec.clusters.iter().map(|target| &target.name);
-        let unhealthy = targets.filter(|&name| copies.get(name).is_some_and(|copy| copy.health() == Health::Unhealthy));
+        let unhealthy = targets.filter(|&name| copies.get(name).is_some_and(ClusterCopy::is_failing));
         let clocks: BTreeMap<_, _> =
             unhealthy.map(|name| (name.clone(), known.get(name).copied().unwrap_or(now))).collect();
         let time_left = |since: &Instant| toleration.saturating_sub(now - *since);

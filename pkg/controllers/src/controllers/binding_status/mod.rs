@@ -144,5 +144,14 @@ impl BindingStatusController {
         if predicates::has_readiness_changed(change) {
             queue.add_all(self.hub.bindings.keys(&index::bindings::on_cluster(change.key.name())), Priority::Backlog);
         }
+        // The reason why a cluster is passed over can come or go with no change to the binding.
+        let missing = index::bindings::missing_from(change.key.name());
+        if self.hub.bindings.any(&missing)
+            && (predicates::is_cluster_redefined(change)
+                || predicates::has_readiness_changed(change)
+                || predicates::have_apis_changed(change))
+        {
+            queue.add_all(self.hub.bindings.keys(&missing), Priority::Backlog);
+        }
     }
 }

@@ -12,6 +12,7 @@ use keelson_api::{
 };
 use keelson_core::{
     admission::{defaults, validation},
+    failover,
     object::{
         ObjectExt,
         meta::MetaExt,
@@ -105,6 +106,11 @@ impl Controller for ClusterController {
                 &format!("{invalid}. Join it under another name."),
             );
             return Ok(Requeue::Never);
+        }
+        if !self.hub.settings().evicts_for_taints
+            && let Some(message) = failover::ignored_taints(&cluster)
+        {
+            self.record_warning(&audience, "EvictionDisabled", &message);
         }
         self.update_spec(&cluster, &audience).await?;
         if self.hub.namespace(&execution_namespace(name)).is_some_and(|namespace| namespace.is_deleting()) {

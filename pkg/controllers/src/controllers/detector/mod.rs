@@ -11,6 +11,7 @@ use keelson_propagation::{
     Changes, Error, HubWriter,
     binding::{binding, failure_events},
     claim::{Claimed, claim},
+    skipped,
 };
 use keelson_runtime::{
     controller::{Controller, ReconcileFailure, Requeue, Watches},
@@ -79,7 +80,10 @@ impl Controller for Detector {
 
     async fn reconcile(&self, id: &ObjectId) -> Result<Requeue, Error> {
         let started = Instant::now();
-        let Some((mut claimed, marks)) = claim(&*self.hub, id)? else { return Ok(Requeue::Never) };
+        let Some((mut claimed, marks)) = claim(&*self.hub, id)? else {
+            skipped::warnings(&*self.hub, id)?.iter().for_each(|event| self.writer.record(event));
+            return Ok(Requeue::Never);
+        };
         self.match_duration.observe(&[], started.elapsed());
         for lost in claimed.outranked.iter().filter(|lost| self.outranked.is_worth_reporting(lost)) {
             self.writer.record(&lost.event);

@@ -69,6 +69,18 @@ fn a_toleration_must_match_key_value_and_effect() {
 }
 
 #[test]
+fn a_toleration_that_has_run_out_admits_no_new_copy_if_taints_evict() {
+    let tolerating = json!({"clusterTolerations": [{"operator": "Exists", "tolerationSeconds": 10}]});
+    for (second, expected) in [(None, "a=1 b=1 c=1"), (Some(109), "a=1 b=1 c=1"), (Some(110), "b=1 c=1")] {
+        let mut fixture = Fixture::new(1, tolerating.clone());
+        taint(&mut fixture.clusters[0], "k", "NoExecute");
+        fixture.clusters[0].spec.taints[0].time_added = Some(at(100));
+        fixture.settings.evicts_at = second.map(|second| at(second).timestamp());
+        assert_eq!(fixture.targets(), expected, "{second:?}");
+    }
+}
+
+#[test]
 fn a_health_taint_lapses_once_the_cluster_is_ready() {
     let mut fixture = Fixture::new(1, duplicated(&["a", "b"]));
     taint(&mut fixture.clusters[0], keelson_api::keys::taint::NOT_READY, "NoSchedule");

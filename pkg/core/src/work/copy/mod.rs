@@ -2,7 +2,9 @@
 //! current.
 
 mod difference;
+mod member_fields;
 mod message;
+mod mutations;
 mod ownership;
 mod record;
 #[cfg(test)]
@@ -13,7 +15,9 @@ use serde_json::{Value, json};
 
 pub use self::{
     difference::{differences, first_difference},
+    member_fields::{includes_content, needs_managed_fields, with_member_fields},
     message::{explain_refusal, redact},
+    mutations::Mutations,
     ownership::{FIELD_MANAGER, with_updates_adopted},
     record::{ApplyRecord, ApplyRecords},
 };

@@ -12,7 +12,11 @@ use keelson_api::{
 };
 use serde_json::Value;
 
+use super::Mutations;
 use crate::object::{Marks, ObjectExt, meta, names::digest};
+
+/// Tells a mutation's digest from a supplied entry's in a stored record.
+const MUTATION_PREFIX: &str = "~";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ApplyRecord {
@@ -23,6 +27,7 @@ pub struct ApplyRecord {
     content: String,
     /// A digest of each entry that the hub put into a list which the member adds to as well.
     supplied: Vec<String>,
+    mutations: Mutations,
 }
 
 /// A ServiceAccount's lists are merged with the member's, so only a record can tell that the hub has removed an entry.
@@ -56,7 +61,13 @@ impl ApplyRecord {
             // The UID salts the digest, so that it reveals nothing of a Secret's values.
             content: digest(&serde_json::to_vec(&(copy.uid(), marks, body)).unwrap_or_default()),
             supplied: supplied_by(manifest),
+            mutations: Mutations::default(),
         }
+    }
+
+    #[must_use]
+    pub fn with_mutations(self, mutations: Mutations) -> Self {
+        Self { mutations, ..self }
     }
 }
 
@@ -72,11 +83,18 @@ impl ApplyRecords {
     pub fn read(conditions: &Conditions) -> Self {
         let entries = conditions.get(Self::CONDITION).into_iter().flat_map(|condition| condition.message.split(' '));
         let records = entries.filter_map(|entry| match entry.split('/').collect::<Vec<_>>()[..] {
-            [manifest, uid, content, ref supplied @ ..] => Some(ApplyRecord {
+            [manifest, uid, content, ref rest @ ..] => Some(ApplyRecord {
                 manifest: manifest.into(),
                 uid: uid.into(),
                 content: content.into(),
-                supplied: supplied.iter().map(|&entry| entry.into()).collect(),
+                supplied: rest
+                    .iter()
+                    .filter(|part| !part.starts_with(MUTATION_PREFIX))
+                    .map(|&part| part.into())
+                    .collect(),
+                mutations: Mutations(
+                    rest.iter().filter_map(|part| part.strip_prefix(MUTATION_PREFIX)).map(String::from).collect(),
+                ),
             }),
             _ => None,
         });
@@ -84,15 +102,26 @@ impl ApplyRecords {
     }
 
     pub fn to_condition(&self) -> Condition {
-        let entries = self.0.iter().map(|ApplyRecord { manifest, uid, content, supplied }| {
-            [manifest, uid, content].into_iter().chain(supplied).map(String::as_str).collect::<Vec<_>>().join("/")
+        let entries = self.0.iter().map(|ApplyRecord { manifest, uid, content, supplied, mutations }| {
+            let mut parts: Vec<_> = [manifest, uid, content].into_iter().chain(supplied).cloned().collect();
+            parts.extend(mutations.0.iter().map(|digest| format!("{MUTATION_PREFIX}{digest}")));
+            parts.join("/")
         });
         Condition::new(Self::CONDITION, true, "Digests", entries.collect::<Vec<_>>().join(" "))
     }
 
     /// Whether the copy is what its manifest gave.
     pub fn is_up_to_date(&self, now: &ApplyRecord) -> bool {
-        self.0.contains(now)
+        self.0.iter().any(|record| {
+            (&record.manifest, &record.uid, &record.content, &record.supplied)
+                == (&now.manifest, &now.uid, &now.content, &now.supplied)
+        })
+    }
+
+    /// How the member's admission changed this copy, as far as that is on record.
+    pub fn mutations_of(&self, copy: &Value) -> Mutations {
+        let latest = self.0.iter().rfind(|record| record.uid == copy.uid());
+        latest.map(|record| record.mutations.clone()).unwrap_or_default()
     }
 
     /// The copy, less the list entries that an earlier manifest supplied and this one doesn't.

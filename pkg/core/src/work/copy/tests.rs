@@ -75,6 +75,20 @@ fn a_record_outlasts_the_members_bookkeeping_but_no_drift() {
 }
 
 #[test]
+fn a_record_stores_the_mutations_of_its_own_copy() {
+    let mutations = Mutations::between(&manifest(), &copy());
+    assert_ne!(mutations, Mutations::default());
+    let record = ApplyRecord::new(&RawJson::from(&manifest()), &manifest(), &copy());
+    let mut conditions = Conditions::default();
+    conditions
+        .set(ApplyRecords(vec![record.clone().with_mutations(mutations.clone())]).to_condition(), Time::default());
+    let records = ApplyRecords::read(&conditions);
+    assert!(records.is_up_to_date(&record));
+    assert_eq!(records.mutations_of(&copy()), mutations);
+    assert_eq!(records.mutations_of(&json!({"metadata": {"uid": "recreated"}})), Mutations::default());
+}
+
+#[test]
 fn a_difference_is_named_by_its_path() {
     let differs = |patch| first_difference(&copy(), &edited(copy(), patch));
     assert_eq!(differs(json!({"status": {"a": 1}, "metadata": {"generation": 2}})), None);

@@ -156,6 +156,7 @@ pub fn for_binding(
     if object.generation() > 0 {
         object.set_mark(Marks::Annotations, annotation::TEMPLATE_GENERATION, &object.generation().to_string());
     }
+    keep_implied_parallelism(&mut object, work, applied);
     let previous = work.spec.workload.manifests.clone();
     let is_unclaimed = Claim::LABELS.iter().all(|key| object.label(key).is_none());
     set_manifest(work, object, applied)?;
@@ -168,6 +169,26 @@ pub fn for_binding(
         work.spec.workload.manifests = previous;
     }
     Ok(())
+}
+
+/// Whether the object is an Argo Workflow that sets no limit on its parallelism.
+pub fn is_unlimited_workflow(object: &Value) -> bool {
+    object.group_kind() == ("argoproj.io", "Workflow") && object["spec"]["parallelism"].is_null()
+}
+
+/// Karmada, like earlier releases, limits a Workflow that has no `parallelism` to one pod. Such a Work keeps that limit
+/// until the Workflow or its overrides are edited, so that a takeover rewrites no copy.
+fn keep_implied_parallelism(object: &mut Value, work: &Work, applied: &Applied) {
+    if is_unlimited_workflow(object)
+        && let Some(stored) = super::manifest_of(work)
+        && stored["spec"]["parallelism"] == 1
+        && stored.annotation(annotation::TEMPLATE_UID) == Some(object.uid())
+        && stored.annotation(annotation::TEMPLATE_GENERATION) == object.annotation(annotation::TEMPLATE_GENERATION)
+        && work.metadata.annotation(annotation::APPLIED_CLUSTER_OVERRIDES) == applied.cluster_scoped.as_deref()
+        && work.metadata.annotation(annotation::APPLIED_OVERRIDES) == applied.namespaced.as_deref()
+    {
+        object.set_at(&["spec", "parallelism"], 1);
+    }
 }
 
 /// Gives a Work back the manifest that is `stored`, unless the new one differs in more than the annotations that say

@@ -1,7 +1,7 @@
 //! One cluster's reported status, parsed for the aggregation rules.
 
 use keelson_api::work::{AggregatedStatusItem, Health};
-use keelson_core::object::ObjectExt;
+use keelson_core::{object::ObjectExt, status::HOLDS_UPDATE};
 use serde_json::Value;
 
 use crate::{
@@ -63,6 +63,7 @@ pub(super) fn is_initial_status(status: &Value) -> bool {
         GENERATION
         | TEMPLATE_GENERATION
         | SPEC_REPLICAS
+        | HOLDS_UPDATE
         | "observedGeneration"
         | "qosClass"
         | "lastPhaseTransitionTime" => true,

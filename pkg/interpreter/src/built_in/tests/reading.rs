@@ -82,6 +82,7 @@ fn health_follows_each_kinds_own_signs() {
     };
     let rolling = || vec![rollout(1, 3, 3), rollout(2, 2, 3), rollout(2, 3, 2), json!({})];
     let address = |entry| json!({"loadBalancer": {"ingress": [entry]}});
+    let holding = |name| json!({"ready": 0, "conditions": [{"type": name, "status": "True"}]});
     let running = |ready| json!({"phase": "Running", "conditions": [{"type": "Ready", "status": ready}]});
     for (kind, healthy, unhealthy) in [
         ("Deployment", vec![rollout(2, 3, 3), rollout(2, 3, 4)], rolling()),
@@ -96,7 +97,19 @@ fn health_follows_each_kinds_own_signs() {
         ("Service", vec![address(json!({"ip": "192.0.2.1"}))], vec![address(json!({}))]),
         ("Ingress", vec![address(json!({"hostname": "a.example"}))], vec![json!({})]),
         ("PersistentVolumeClaim", vec![json!({"phase": "Bound"})], vec![json!({"phase": "Lost"})]),
-        ("PodDisruptionBudget", vec![json!({"currentHealthy": 1})], vec![json!({"desiredHealthy": 1})]),
+        (
+            "PodDisruptionBudget",
+            vec![json!({"observedGeneration": 2, "currentHealthy": 1})],
+            vec![json!({"observedGeneration": 2, "desiredHealthy": 1}), json!({"observedGeneration": 1}), json!({})],
+        ),
+        (
+            "Job",
+            vec![json!({}), json!({"active": 1, "ready": 1}), holding("Complete")],
+            vec![holding("Failed"), holding("FailureTarget"), json!({"active": 1, "ready": 0})],
+        ),
+        ("PersistentVolume", vec![json!({"phase": "Available"})], vec![json!({"phase": "Failed"})]),
+        ("CustomResourceDefinition", vec![holding("Established")], vec![holding("NamesAccepted")]),
+        ("APIService", vec![holding("Available")], vec![json!({})]),
     ] {
         let health = |status| {
             is_healthy(&object(kind, json!({"spec": {"replicas": 3, "type": "LoadBalancer"}, "status": status})))
@@ -105,6 +118,46 @@ fn health_follows_each_kinds_own_signs() {
         unhealthy.iter().for_each(|status| assert_eq!(health(status), Some(false), "{kind} {status}"));
     }
     assert_eq!(is_healthy(&object("Service", json!({}))), Some(true));
+}
+
+#[test]
+fn pods_that_the_update_strategy_holds_back_need_only_be_available() {
+    let partition = json!({"updateStrategy": {"rollingUpdate": {"partition": 2}}});
+    let on_delete = json!({"updateStrategy": {"type": "OnDelete"}});
+    for (kind, spec, updated, available, expected) in [
+        ("StatefulSet", &partition, 1, 3, true),
+        ("StatefulSet", &partition, 0, 3, false),
+        ("StatefulSet", &partition, 1, 2, false),
+        ("StatefulSet", &on_delete, 0, 3, true),
+        ("DaemonSet", &on_delete, 0, 3, true),
+        ("DaemonSet", &on_delete, 0, 2, false),
+        ("Deployment", &json!({"paused": true}), 0, 3, true),
+    ] {
+        let status = json!({
+            "observedGeneration": 2, "replicas": 3, "updatedReplicas": updated, "availableReplicas": available,
+            "desiredNumberScheduled": 3, "updatedNumberScheduled": updated, "numberAvailable": available,
+        });
+        let mut copy = object(kind, json!({"spec": spec, "status": status}));
+        copy.set_at(&["spec", "replicas"], 3);
+        assert_eq!(is_healthy(&copy), Some(expected), "{kind} {spec} {status}");
+        let item = report(&copy, status);
+        assert_eq!(keelson_core::status::is_rolled_out(&item), expected, "{kind} {spec}");
+    }
+}
+
+#[test]
+fn only_a_copy_that_has_stopped_serving_is_failed_over() {
+    let standing_in = json!({"observedGeneration": 2, "replicas": 2, "updatedReplicas": 1, "availableReplicas": 1});
+    let ready = json!([{"type": "Ready", "status": "True"}]);
+    for (kind, status, expected) in [
+        ("Deployment", json!({"observedGeneration": 2, "replicas": 1, "updatedReplicas": 1}), true),
+        ("Deployment", standing_in, false),
+        ("Pod", json!({"observedGeneration": 1, "phase": "Running", "conditions": ready}), false),
+        ("Job", json!({"conditions": [{"type": "Failed", "status": "True"}]}), false),
+    ] {
+        let copy = object(kind, json!({"status": status}));
+        assert_eq!((is_healthy(&copy), BuiltIn.allows_failover(&copy)), (Some(false), expected), "{kind} {status}");
+    }
 }
 
 #[test]

@@ -45,6 +45,38 @@ fn a_pod_keeps_its_node_account_and_mounts() {
 }
 
 #[test]
+fn an_indexed_job_is_resized_only_as_kubernetes_allows() {
+    let job = |parallelism, completions| json!({"completionMode": "Indexed", "parallelism": parallelism, "completions": completions});
+    check_spec("Job", job(8, 8), job(4, 4), job(8, 8));
+    check_spec("Job", job(2, 8), job(4, 4), job(2, 4));
+}
+
+#[test]
+fn a_pod_keeps_its_tolerations_debug_containers_and_lifted_gates() {
+    let toleration = |key, seconds| json!({"key": key, "tolerationSeconds": seconds});
+    let debug = json!([{"name": "debug"}]);
+    check_spec(
+        "Pod",
+        json!({"tolerations": [toleration("new", 1), toleration("hub", 2)], "schedulingGates": [{"name": "lifted"}]}),
+        json!({"tolerations": [toleration("hub", 1), toleration("local", 1)], "ephemeralContainers": debug}),
+        json!({"tolerations": [toleration("hub", 2), toleration("local", 1), toleration("new", 1)], "ephemeralContainers": debug}),
+    );
+}
+
+#[test]
+fn storage_grows_from_either_side_and_shrinks_only_after_a_failed_expansion() {
+    let claim = |size| json!({"resources": {"requests": {"storage": size}}});
+    let volume = |size| json!({"capacity": {"storage": size}});
+    for (hub, member, expected) in [("900Mi", "5Gi", "5Gi"), ("10Gi", "5Gi", "10Gi")] {
+        check_spec("PersistentVolumeClaim", claim(hub), claim(member), claim(expected));
+        check_spec("PersistentVolume", volume(hub), volume(member), volume(expected));
+    }
+    let status = json!({"allocatedResourceStatuses": {"storage": "ControllerResizeInfeasible"}});
+    let smaller = json!({"spec": claim("6Gi")});
+    check("PersistentVolumeClaim", smaller.clone(), json!({"spec": claim("9Ti"), "status": status}), smaller);
+}
+
+#[test]
 fn a_service_keeps_the_allocations_that_its_type_uses() {
     let copy = json!({
         "type": "LoadBalancer", "externalTrafficPolicy": "Local", "healthCheckNodePort": 30999,

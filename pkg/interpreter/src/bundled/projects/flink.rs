@@ -1,7 +1,7 @@
 //! The Flink operator.
 
 use keelson_api::work::{Component, ReplicaRequirements};
-use keelson_core::object::ObjectExt;
+use keelson_core::{object::ObjectExt, status::is_current};
 use serde_json::Value;
 
 use crate::{
@@ -21,7 +21,8 @@ const WORKLOAD_ERRORS: [&str; 3] = ["ErrImagePull", "ImagePullBackOff", "CrashLo
 pub(super) const KINDS: &[KindRules] = &[KindRules {
     replicas: Some(ReplicaRule::Computed { read: replicas, revise: None }),
     components: Some(managers),
-    healthy: Some(is_healthy),
+    healthy: Some(cluster_can_run_it),
+    as_specified: runs_as_specified,
     status: Some(StatusRules {
         reflected_fields: Some(&[
             "clusterInfo",
@@ -39,7 +40,12 @@ pub(super) const KINDS: &[KindRules] = &[KindRules {
                 in_progress: &["SUSPENDED", "CANCELED", "RUNNING"],
                 done: "FINISHED",
             },
-            PhaseOrder { path: &["lifecycleState"], failed: &["FAILED"], in_progress: &["DEPLOYED"], done: "STABLE" },
+            PhaseOrder {
+                path: &["lifecycleState"],
+                failed: &["FAILED", "ROLLED_BACK"],
+                in_progress: &["DEPLOYED"],
+                done: "STABLE",
+            },
         ],
         has_observed_generation: true,
         ..StatusRules::REFLECT_ALL
@@ -47,8 +53,17 @@ pub(super) const KINDS: &[KindRules] = &[KindRules {
     ..KindRules::new("flink.apache.org/v1beta1", "FlinkDeployment")
 }];
 
-/// Health decides failover, so it asks whether the cluster could run the job, and not how the job ended.
-fn is_healthy(copy: &Value) -> bool {
+/// The job has started and has not failed, and the operator has not gone back to an earlier spec.
+fn runs_as_specified(copy: &Value) -> bool {
+    let job = copy.str_at(&["status", "jobStatus", "state"]);
+    let lifecycle = copy.str_at(&["status", "lifecycleState"]);
+    is_current(copy)
+        && !["CREATED", "INITIALIZING", "RECONCILING", "RESTARTING", "FAILING", "FAILED"].contains(&job)
+        && !["UPGRADING", "ROLLING_BACK", "ROLLED_BACK", "FAILED"].contains(&lifecycle)
+}
+
+/// Failover asks whether the cluster could run the job, and not how the job ended.
+fn cluster_can_run_it(copy: &Value) -> bool {
     let status = &copy["status"];
     match status.at(&["jobStatus", "state"]).as_str() {
         // A session cluster has no job of its own.
@@ -83,8 +98,11 @@ fn managers(deployment: &Value) -> Result<Vec<Component>, Error> {
         &["nodeSelector", "tolerations", "priorityClassName"],
     );
     let manager = |role: &str, replicas| {
-        let cpu = sizing::quantity(deployment, &["spec", role, "resource", "cpu"])?;
-        let memory = sizing::jvm_memory(deployment, &["spec", role, "resource", "memory"], "")?;
+        // `resources`, which has a container's form, replaces the deprecated `resource`.
+        let requested = |name| sizing::quantity(deployment, &["spec", role, "resources", "requests", name]);
+        let cpu = requested("cpu")?.or(sizing::quantity(deployment, &["spec", role, "resource", "cpu"])?);
+        let memory =
+            requested("memory")?.or(sizing::jvm_memory(deployment, &["spec", role, "resource", "memory"], "")?);
         let amounts = [cpu.map(|cpu| ("cpu", cpu)), memory.map(|memory| ("memory", memory))];
         sizing::component_with_resources(&role.to_lowercase(), replicas, &placement, amounts.into_iter().flatten())
     };

@@ -1,6 +1,6 @@
 //! OpenKruise.
 
-use keelson_core::object::ObjectExt;
+use keelson_core::{object::ObjectExt, status::is_current};
 use serde_json::{Value, json};
 
 use crate::{
@@ -14,9 +14,9 @@ use crate::{
         sizing,
         status::{Merge, PhaseOrder, StatusRules},
     },
+    update_strategy::{self, has_old_pods, held_back},
 };
 
-const V1ALPHA1: &str = "apps.kruise.io/v1alpha1";
 const POD: FieldPath = &["spec", "template", "spec"];
 /// The pod spec within the template of whichever kind of workload the object creates.
 const NESTED_POD: FieldPath = &["spec", "template", "*", "spec", "template", "spec"];
@@ -25,6 +25,7 @@ pub(super) const KINDS: &[KindRules] = &[
     KindRules {
         replicas: Some(ReplicaRule::At { count: &["spec", "replicas"], pod: POD }),
         healthy: Some(|copy| has_rolled_out(copy, &["spec", "replicas"], "updatedReplicas", "availableReplicas")),
+        as_specified: |copy| is_current(copy) && !has_old_pods(copy),
         status: Some(StatusRules {
             reflected_fields: Some(&["currentRevision", "updateRevision", "labelSelector"]),
             merges: &[Merge::Replicas(&[
@@ -39,7 +40,7 @@ pub(super) const KINDS: &[KindRules] = &[
             ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(POD)],
-        ..KindRules::new(V1ALPHA1, "CloneSet")
+        ..kruise_kind("CloneSet")
     },
     KindRules {
         replicas: Some(ReplicaRule::At { count: &["spec", "replicas"], pod: POD }),
@@ -58,6 +59,7 @@ pub(super) const KINDS: &[KindRules] = &[
             ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(POD)],
+        other_versions: &["v1alpha1"],
         ..KindRules::new("apps.kruise.io/v1beta1", "StatefulSet")
     },
     KindRules {
@@ -78,14 +80,14 @@ pub(super) const KINDS: &[KindRules] = &[
             ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(NESTED_POD)],
-        ..KindRules::new(V1ALPHA1, "UnitedDeployment")
+        ..kruise_kind("UnitedDeployment")
     },
     KindRules {
         healthy: Some(|copy| {
             has_rolled_out(copy, &["status", "desiredNumberScheduled"], "updatedNumberScheduled", "numberAvailable")
         }),
         status: Some(StatusRules {
-            reflected_fields: Some(&["daemonSetHash"]),
+            reflected_fields: Some(&["daemonSetHash", "updateRevision"]),
             merges: &[Merge::Daemons(&[
                 required("desiredNumberScheduled", Total),
                 required("updatedNumberScheduled", Updated),
@@ -99,14 +101,15 @@ pub(super) const KINDS: &[KindRules] = &[
             ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(POD)],
-        ..KindRules::new(V1ALPHA1, "DaemonSet")
+        ..kruise_kind("DaemonSet")
     },
     KindRules {
         // A SidecarSet has no replicas of its own: its containers join the pods of other workloads.
         replicas: Some(ReplicaRule::Computed { read: |_| Ok(Replicas::default()), revise: None }),
         healthy: Some(|copy| {
             let status = &copy["status"];
-            status.is_object() && status.count_at(&["updatedPods"]) >= status.count_at(&["matchedPods"])
+            let matched = status.count_at(&["matchedPods"]);
+            status.is_object() && status.count_at(&["updatedPods"]) >= matched - held_back(copy, matched)
         }),
         status: Some(StatusRules {
             reflected_fields: Some(&[]),
@@ -119,7 +122,7 @@ pub(super) const KINDS: &[KindRules] = &[
             ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(&["spec"])],
-        ..KindRules::new(V1ALPHA1, "SidecarSet")
+        ..kruise_kind("SidecarSet")
     },
     KindRules {
         replicas: Some(ReplicaRule::At { count: &["spec", "parallelism"], pod: POD }),
@@ -146,7 +149,7 @@ pub(super) const KINDS: &[KindRules] = &[
             ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(POD)],
-        ..KindRules::new(V1ALPHA1, "BroadcastJob")
+        ..kruise_kind("BroadcastJob")
     },
     KindRules {
         status: Some(StatusRules {
@@ -154,16 +157,16 @@ pub(super) const KINDS: &[KindRules] = &[
             ..StatusRules::REFLECT_ALL
         }),
         references: &[Pod(NESTED_POD)],
-        ..KindRules::new(V1ALPHA1, "AdvancedCronJob")
+        ..kruise_kind("AdvancedCronJob")
     },
 ];
 
+const fn kruise_kind(name: &'static str) -> KindRules {
+    KindRules { other_versions: &["v1beta1"], ..KindRules::new("apps.kruise.io/v1alpha1", name) }
+}
+
 fn has_rolled_out(copy: &Value, wanted: &[&str], updated: &str, available: &str) -> bool {
-    let status = &copy["status"];
-    let wanted = copy.int_at(wanted);
-    status.is_object()
-        && status.int_at(&["observedGeneration"]) == copy.generation()
-        && (wanted..=status.int_at(&[available])).contains(&status.int_at(&[updated]))
+    copy["status"].is_object() && update_strategy::has_rolled_out(copy, copy.count_at(wanted), updated, available)
 }
 
 /// Without `spec.replicas` each subset has its own size, and there is nothing to divide.

@@ -19,6 +19,7 @@ pub(super) const KINDS: &[KindRules] = &[
             read: |object| sizing::replicas(1, object.at(&["spec", "template", "spec"])),
             revise: None,
         }),
+        other_versions: &["v1beta1", "v1alpha1"],
         healthy: Some(notebook_is_healthy),
         status: Some(StatusRules {
             reflected_fields: Some(&["containerState"]),
@@ -40,7 +41,7 @@ pub(super) const KINDS: &[KindRules] = &[
         references: &[Pod(&["spec", "tfReplicaSpecs", "*", "template", "spec"])],
         ..training("kubeflow.org/v1", "TFJob")
     },
-    KindRules { components: Some(mpi_roles), ..training("kubeflow.org/v2beta1", "MPIJob") },
+    KindRules { other_versions: &["v1"], components: Some(mpi_roles), ..training("kubeflow.org/v2beta1", "MPIJob") },
 ];
 
 const fn training(api_version: &'static str, name: &'static str) -> KindRules {

@@ -12,6 +12,7 @@ pub(super) const KINDS: &[KindRules] = &[policy("ClusterPolicy"), policy("Policy
 /// Older releases have a `ready` flag, and newer ones only the condition.
 const fn policy(name: &'static str) -> KindRules {
     KindRules {
+        other_versions: &["v2beta1"],
         healthy: Some(|copy| {
             copy["status"]["ready"].as_bool().unwrap_or_else(|| copy["status"].is_condition_true("Ready"))
         }),

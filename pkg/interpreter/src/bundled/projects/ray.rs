@@ -1,7 +1,7 @@
 //! KubeRay.
 
 use keelson_api::work::Component;
-use keelson_core::object::ObjectExt;
+use keelson_core::{object::ObjectExt, status::is_current};
 use serde_json::Value;
 
 use crate::{
@@ -18,6 +18,9 @@ pub(super) const KINDS: &[KindRules] = &[
         components: Some(|cluster| groups(&cluster["spec"])),
         healthy: Some(|copy| {
             let status = &copy["status"];
+            if !has_conditions(copy) {
+                return status["state"] == "ready";
+            }
             status.is_condition_true("HeadPodReady")
                 && status.is_condition_true("RayClusterProvisioned")
                 && !status.is_condition_true("ReplicaFailure")
@@ -34,7 +37,7 @@ pub(super) const KINDS: &[KindRules] = &[
             has_observed_generation: true,
             ..StatusRules::REFLECT_ALL
         }),
-        ..KindRules::new("ray.io/v1", "RayCluster")
+        ..ray_kind("RayCluster")
     },
     KindRules {
         components: Some(|job| groups(job.at(&["spec", "rayClusterSpec"]))),
@@ -42,6 +45,7 @@ pub(super) const KINDS: &[KindRules] = &[
             let states = (copy.str_at(&["status", "jobDeploymentStatus"]), copy.str_at(&["status", "jobStatus"]));
             matches!(states, ("Running", _) | ("Complete", "SUCCEEDED"))
         }),
+        as_specified: |copy| is_current(copy) && copy["status"]["jobStatus"] != "FAILED",
         status: Some(StatusRules {
             merges: &[
                 Merge::Sum(&["succeeded", "failed"]),
@@ -70,11 +74,14 @@ pub(super) const KINDS: &[KindRules] = &[
             Pod(&["spec", "rayClusterSpec", "workerGroupSpecs", "*", "template", "spec"]),
             Pod(&["spec", "submitterPodTemplate", "spec"]),
         ],
-        ..KindRules::new("ray.io/v1", "RayJob")
+        ..ray_kind("RayJob")
     },
     KindRules {
         replicas: Some(ReplicaRule::Computed { read: service_replicas, revise: Some(revise_service) }),
-        healthy: Some(|copy| copy["status"].is_condition_true("Ready")),
+        healthy: Some(|copy| {
+            let status = &copy["status"];
+            if has_conditions(copy) { status.is_condition_true("Ready") } else { status["serviceStatus"] == "Running" }
+        }),
         status: Some(StatusRules {
             merges: &[
                 Merge::Sum(&["numServeEndpoints"]),
@@ -97,9 +104,18 @@ pub(super) const KINDS: &[KindRules] = &[
             Pod(&["spec", "rayClusterConfig", "headGroupSpec", "template", "spec"]),
             Pod(&["spec", "rayClusterConfig", "workerGroupSpecs", "*", "template", "spec"]),
         ],
-        ..KindRules::new("ray.io/v1", "RayService")
+        ..ray_kind("RayService")
     },
 ];
+
+const fn ray_kind(name: &'static str) -> KindRules {
+    KindRules { other_versions: &["v1alpha1"], ..KindRules::new("ray.io/v1", name) }
+}
+
+/// `v1alpha1` has no conditions, and older operators write none in `v1`.
+fn has_conditions(copy: &Value) -> bool {
+    !copy["status"]["conditions"].is_zero_value()
+}
 
 /// The components of a Ray cluster: the head, and then each group of workers.
 fn groups(cluster: &Value) -> Result<Vec<Component>, Error> {

@@ -23,6 +23,9 @@ pub(super) const KINDS: &[KindRules] = &[KindRules {
     healthy: Some(|copy| {
         copy.at(&["status", "applicationState", "state"]).as_str().is_some_and(|state| state != "FAILED")
     }),
+    as_specified: |copy| {
+        !["SUBMISSION_FAILED", "FAILING", "UNKNOWN"].contains(&copy.str_at(&["status", "applicationState", "state"]))
+    },
     status: Some(StatusRules {
         reflected_fields: Some(&["applicationState", "driverInfo", "sparkApplicationId", "submissionID"]),
         merges: &[

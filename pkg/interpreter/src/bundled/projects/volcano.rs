@@ -16,6 +16,9 @@ use crate::{
 pub(super) const KINDS: &[KindRules] = &[KindRules {
     components: Some(tasks),
     healthy: Some(|copy| !["", "Failed", "Unknown"].contains(&copy.str_at(&["status", "state", "phase"]))),
+    as_specified: |copy| {
+        !["Aborting", "Aborted", "Terminating", "Terminated"].contains(&copy.str_at(&["status", "state", "phase"]))
+    },
     status: Some(StatusRules {
         // The conditions are a history of phases, which makes sense for one copy only.
         reflected_fields: Some(&["state", "conditions", "version"]),

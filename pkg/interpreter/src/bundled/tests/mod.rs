@@ -63,8 +63,10 @@ async fn each_kind_has_the_operations_that_the_docs_list() {
     let rows = include_str!("../../../../../docs/bundled-rules.md").lines().filter(|line| line.contains("| `"));
     let mut listed = 0;
     for row in rows.map(|row| row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect::<Vec<_>>()) {
-        for kind in row[1].split(", ") {
-            let object = json!({"apiVersion": row[2], "kind": kind});
+        let (group, versions) = row[2].split_once('/').unwrap();
+        let pairs = row[1].split(", ").flat_map(|kind| versions.split("`, `").map(move |version| (kind, version)));
+        for (kind, version) in pairs {
+            let object = json!({"apiVersion": format!("{group}/{version}"), "kind": kind});
             let answered = [
                 Bundled.replicas(&object).await.unwrap().is_some(),
                 Bundled.revise_replicas(&object, 1).await.unwrap().is_some(),
@@ -78,12 +80,12 @@ async fn each_kind_has_the_operations_that_the_docs_list() {
             listed += 1;
         }
     }
-    assert_eq!(listed, projects::all().count());
+    assert_eq!(listed, projects::all().map(|kind| 1 + kind.other_versions.len()).sum::<usize>());
 }
 
 #[test]
 fn the_same_name_in_another_group_or_version_has_no_rule() {
-    for (api_version, kind) in [("batch/v1", "Job"), ("apps.kruise.io/v1alpha1", "StatefulSet")] {
+    for (api_version, kind) in [("batch/v1", "Job"), ("apps.kruise.io/v2", "StatefulSet")] {
         assert!(KindRules::of(&json!({"apiVersion": api_version, "kind": kind})).is_none());
     }
 }

@@ -61,6 +61,11 @@ async fn each_pod_template_is_a_component() {
         ("MPIJob", json!({"mpiReplicaSpecs": {"Launcher": role, "Worker": role}}), "Launcher×1 cpu=1, Worker×0 cpu=1"),
         ("Job", json!({"tasks": [{"name": "ps", "replicas": 4, "minAvailable": 3}, pair]}), "ps×3, task-1×2"),
         ("FlinkDeployment", flink(), "jobmanager×1 cpu=2 memory=1Gi, taskmanager×3 cpu=500m memory=2Gi"),
+        (
+            "FlinkDeployment",
+            json!({"taskManager": {"resources": {"requests": {"cpu": "2", "memory": "1Gi"}}}}),
+            "jobmanager×1, taskmanager×1 cpu=2 memory=1Gi",
+        ),
         ("SparkApplication", python, "driver×1 cpu=1 memory=7Gi, executor×1 cpu=1 memory=1536Mi"),
         ("SparkApplication", spark, "driver×1 cpu=1 memory=1408Mi, executor×3 a.io/gpu=1 cpu=4 memory=9448928051200m"),
     ] {
@@ -99,6 +104,8 @@ async fn a_share_of_the_replicas_changes_nothing_else() {
         ("UnitedDeployment", json!({}), 0, json!({})),
         ("BroadcastJob", json!({}), 2, json!({"parallelism": 2})),
         ("Workflow", json!({"parallelism": 9}), 2, json!({"parallelism": 2})),
+        ("Workflow", json!({"parallelism": 9}), 1, json!({"parallelism": 1})),
+        ("Workflow", json!({}), 1, json!({})),
         ("RayService", service(&[6, 2]), 5, service(&[3, 1])),
         ("RayService", service(&[0, 0, 0]), 6, service(&[2, 2, 1])),
         ("RayService", service(&[1, 1, 0]), 2, service(&[1, 0, 0])),
@@ -153,8 +160,13 @@ async fn what_an_object_names_is_a_dependency() {
             "Secret/a Secret/head",
         ),
         ("Workflow", &workflow, "PersistentVolumeClaim/work Secret/a ServiceAccount/run"),
-        ("Bucket HelmRepository", &flux, "Secret/login"),
-        ("GitRepository", &flux, "Secret/login Secret/sign"),
+        ("HelmRepository", &flux, "Secret/login"),
+        ("Bucket", &flux, "Secret/login ServiceAccount/run"),
+        ("GitRepository", &flux, "Secret/login Secret/sign ServiceAccount/run"),
+        ("GitRepository Bucket OCIRepository", &json!({"proxySecretRef": {"name": "via"}}), "Secret/via"),
+        ("Bucket HelmRepository", &json!({"certSecretRef": {"name": "tls"}}), "Secret/tls"),
+        ("Kustomization HelmRelease", &json!({"kubeConfig": {"configMapRef": {"name": "far"}}}), "ConfigMap/far"),
+        ("Kustomization", &json!({"postBuild": {"substituteFrom": flux["valuesFrom"]}}), "ConfigMap/values"),
         ("HelmChart", &flux, "Secret/sign"),
         ("OCIRepository", &flux, "Secret/login Secret/sign ServiceAccount/run"),
         ("Kustomization", &flux, "Secret/sops ServiceAccount/run"),
@@ -178,7 +190,6 @@ async fn one_field_tells_a_healthy_copy_from_an_unhealthy_one() {
     let daemons = json!({
         "observedGeneration": 2, "desiredNumberScheduled": 1, "updatedNumberScheduled": 1, "numberAvailable": 1,
     });
-    let starting = json!({"jobStatus": {"state": "CREATED"}, "error": "Back-off: ErrImagePull"});
     let session = json!({"jobManagerDeploymentStatus": "READY", "lifecycleState": "STABLE"});
     let up = json!({"conditions": holding(&["HeadPodReady", "RayClusterProvisioned"])});
     let flux = "GitRepository Bucket HelmChart HelmRepository OCIRepository Kustomization HelmRelease";
@@ -193,7 +204,9 @@ async fn one_field_tells_a_healthy_copy_from_an_unhealthy_one() {
         ("Workflow", &json!({"phase": "Running"}), "phase", json!("Error")),
         (flux, &ready, "conditions", holding(&["Stalled"])),
         ("Policy ClusterPolicy", &ready, "ready", json!(false)),
-        ("FlinkDeployment", &starting, "error", json!("no room")),
+        ("FlinkDeployment", &json!({"jobStatus": {"state": "RUNNING"}}), "jobStatus.state", json!("CREATED")),
+        ("RayCluster", &json!({"state": "ready"}), "state", json!("failed")),
+        ("RayService", &json!({"serviceStatus": "Running"}), "serviceStatus", json!("Restarting")),
         ("FlinkDeployment", &session, "lifecycleState", json!("UPGRADING")),
         ("SparkApplication", &json!({"applicationState": {"state": ""}}), "applicationState.state", json!("FAILED")),
         ("Job", &json!({"state": {"phase": "Pending"}}), "state.phase", json!("Failed")),
@@ -217,6 +230,62 @@ async fn one_field_tells_a_healthy_copy_from_an_unhealthy_one() {
             assert_eq!(health, [Health::Healthy, Health::Unhealthy, Health::Unhealthy], "{kind} {path}");
         }
     }
-    let oci = object("HelmRepository", json!({"spec": {"type": "oci"}}));
+    let oci = object("HelmRepository", json!({"spec": {"type": "oci"}, "status": {"observedGeneration": -1}}));
     assert_eq!(Bundled.health(&oci).await.unwrap(), Some(Health::Healthy));
+}
+
+#[tokio::test]
+async fn a_stale_status_or_a_failure_of_the_job_itself_is_unhealthy_and_moves_nothing() {
+    let ready = |of_status: i64, of_condition: i64| {
+        let condition = json!({"type": "Ready", "status": "True", "observedGeneration": of_condition});
+        json!({"observedGeneration": of_status, "conditions": [condition]})
+    };
+    let flink = |state: &str, field: &str, value: Value| json!({"jobStatus": {"state": state}, field: value});
+    let by_ready = "GitRepository Bucket HelmChart HelmRepository OCIRepository Kustomization HelmRelease RayService";
+    for (kinds, status) in [
+        (by_ready, ready(1, 2)),
+        (by_ready, ready(2, 1)),
+        ("RayCluster", json!({"state": "ready", "observedGeneration": 1})),
+        ("SidecarSet", json!({"observedGeneration": 1})),
+        ("FlinkDeployment", flink("RUNNING", "observedGeneration", json!(1))),
+        ("FlinkDeployment", flink("RUNNING", "lifecycleState", json!("ROLLED_BACK"))),
+        ("FlinkDeployment", flink("FAILED", "error", json!("bad input"))),
+        ("FlinkDeployment", flink("CREATED", "error", json!("Back-off: ErrImagePull"))),
+        ("RayJob", json!({"jobDeploymentStatus": "Running", "jobStatus": "FAILED"})),
+        ("SparkApplication", json!({"applicationState": {"state": "SUBMISSION_FAILED"}})),
+        ("Job", json!({"state": {"phase": "Aborted"}})),
+    ] {
+        for kind in kinds.split(' ') {
+            let copy = object(kind, json!({"status": status}));
+            assert_eq!(Bundled.health(&copy).await.unwrap(), Some(Health::Unhealthy), "{kind} {status}");
+            assert!(!Bundled.allows_failover(&copy), "{kind} {status}");
+        }
+    }
+    assert!(
+        Bundled.allows_failover(&object(
+            "FlinkDeployment",
+            json!({"status": flink("CREATED", "error", json!("no room"))})
+        ))
+    );
+}
+
+#[tokio::test]
+async fn a_kruise_workload_is_healthy_once_the_pods_outside_its_partition_are_updated() {
+    let status = json!({
+        "observedGeneration": 2, "replicas": 4, "updatedReplicas": 1, "readyReplicas": 4, "availableReplicas": 4,
+        "desiredNumberScheduled": 4, "updatedNumberScheduled": 1, "numberAvailable": 4, "matchedPods": 4, "updatedPods": 1,
+    });
+    for (kinds, path) in [
+        ("CloneSet SidecarSet", "spec.updateStrategy.partition"),
+        ("CloneSet StatefulSet DaemonSet", "spec.updateStrategy.rollingUpdate.partition"),
+        ("UnitedDeployment", "spec.updateStrategy.manualUpdate.partitions.east"),
+    ] {
+        for kind in kinds.split(' ') {
+            for (partition, expected) in [(3, Health::Healthy), (2, Health::Unhealthy)] {
+                let mut copy = object(kind, json!({"spec": {"replicas": 4}, "status": status}));
+                copy.set_at(&split(path), partition);
+                assert_eq!(Bundled.health(&copy).await.unwrap(), Some(expected), "{kind} {path}={partition}");
+            }
+        }
+    }
 }

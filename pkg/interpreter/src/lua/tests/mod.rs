@@ -1,3 +1,4 @@
+mod dialect;
 mod language;
 mod limits;
 mod operations;
