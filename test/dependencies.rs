@@ -39,6 +39,10 @@ fn a_dependency_is_shared_may_come_late_and_leaves_with_its_last_user() {
     assert_eq!(hub.get(&binding_of(&settings))["spec"]["requiredBy"].items().len(), 2);
 
     hub.patch(&second, json!({"spec": {"propagateDeps": false}}));
+    hub.until(&work_of(&settings, "member2"), "waits for its user", |work| {
+        work.annotation("keelson.dev/removal").text().contains("two still names it")
+    });
+    hub.patch(&two, json!({"spec": user_of(ns, "two", &[])["spec"]}));
     m2.until_gone(&settings);
     assert_eq!(m1.get(&settings).uid(), uid);
     hub.delete(&one);

@@ -65,7 +65,7 @@ fn a_preserved_copy_outlives_its_template_and_loses_its_marks() {
     assert_eq!(copy.uid(), uid);
     assert_eq!(
         (&copy["metadata"]["labels"], &copy["metadata"]["annotations"]),
-        (&json!({"team": "shop"}), &Value::Null)
+        (&json!({"team": "shop", "keelson.dev/preserved": "true"}), &Value::Null)
     );
 }
 

@@ -57,9 +57,9 @@ fn a_plan_shows_what_goes_hides_secrets_writes_nothing_and_exits_as_diff_does() 
         .keelson(&["plan", "--server-side", "-f", path(&edits)])
         .shows(&[&["member1: update Secret"], &["member2: DELETE Secret"]]);
     fleet.keelson(&["plan", "--delete", "-f", path(&list(&[&namespace(ns)]))]).shows(&[
-        &["member1: DELETE Namespace", "with everything in it"],
+        &["member1: keep Namespace", "/web would go with it"],
         &["member2: DELETE Secret"],
-        &["member1: DELETE Deployment"],
+        &["member1: release Deployment"],
     ]);
     fleet.keelson(&["plan", "--delete", "-f", path(&list(&[&web]))]).shows(&[&["member1: release Deployment"]]);
     let typo = fleet.keelson(&["plan", "-f", path(&list(&[&policy_for(&stored, on(&["member1", "membr2"]))]))]);

@@ -41,6 +41,8 @@ pub mod label {
 
     /// `true` on the webhook configurations whose CA bundles the manager keeps, and on its certificate's Secret.
     pub const ADMISSION: &str = "keelson.dev/admission";
+    /// `true` on a copy that was left in its member on purpose. Its namespace is kept for as long as it is there.
+    pub const PRESERVED: &str = "keelson.dev/preserved";
 }
 
 /// Annotation keys.
@@ -103,6 +105,17 @@ pub mod annotation {
     pub const DRIFT: &str = "keelson.dev/drift";
     /// On a Work: JSON Pointers, joined by commas, to the fields of its manifest that the member chooses for itself.
     pub const HUB_DEFAULTS: &str = "keelson.dev/hub-defaults";
+    /// On a Work that is no longer wanted: why, and whether its copy is kept or waits, as JSON.
+    pub const REMOVAL: &str = "keelson.dev/removal";
+    /// On a Work whose copy is kept or waits: `delete`, `orphan` or `approved`, as `keelson withdraw` sets it.
+    pub const WITHDRAW: &str = "keelson.dev/withdraw";
+    /// On a pull member's Work whose copy holds data: `true` says that the hub records why whenever it deletes the Work.
+    pub const GUARDED: &str = "keelson.dev/guarded";
+    /// On a Work: the objects, as JSON, that its copy may name until the member has applied the present manifest.
+    pub const FORMERLY_NAMED: &str = "keelson.dev/formerly-named";
+    /// On the binding of a volume that is a dependency: `true` once a workload that needed it has been deleted, and
+    /// until another needs it.
+    pub const USER_DELETED: &str = "keelson.dev/user-deleted";
     /// On an override policy: `true` has `${cluster.name}` and the like filled in.
     pub const CLUSTER_VARIABLES: &str = "keelson.dev/cluster-variables";
     /// On a namespace or a policy that `keelson promote` has made and is not done with: the member's name.

@@ -18,6 +18,8 @@ manager:
   # The hub's namespace for Leases and the webhook's certificate. Empty is the release's namespace.
   systemNamespace: ""
   duplicatedStatus: slowest
+  # How many objects may leave a cluster at once without `keelson withdraw --approve`. 0 sets no limit.
+  maxWithdrawals: 0
   # Approves `keelson register`, which takes the rights to sign certificates and to write roles.
   registration: false
   admission:

@@ -51,6 +51,12 @@ impl Server {
         }
     }
 
+    /// Sends a write whose response can't be parsed.
+    #[track_caller]
+    pub(crate) fn write_unparsed(&self, method: Method, path: &str, body: &Value) {
+        self.send(method, path, Some(body)).unwrap();
+    }
+
     pub(crate) fn try_call(&self, method: Method, path: &str) -> kube::Result<()> {
         self.send(method, path, None).map(drop)
     }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     explain, handback, init, interpret, manager, manifests, membership, operator, plan, promote, register, retire,
-    rollout, status, taint, token, up,
+    rollout, status, taint, token, up, withdraw,
 };
 
 /// Places Kubernetes objects from one hub in many member clusters, through Karmada's API
@@ -35,6 +35,8 @@ pub(crate) enum Command {
     /// Follow and steer staged rollouts
     #[command(subcommand)]
     Rollout(rollout::Command),
+    /// Let go of a copy that is kept in a member, or approve a mass withdrawal
+    Withdraw(withdraw::Args),
     /// Adopt an object that runs in a member, without restarting it
     Promote(promote::Args),
     /// Run the controllers and the scheduler against a hub
@@ -88,6 +90,7 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
         Command::Explain(args) => explain::run(args, shutdown).await,
         Command::Plan(args) => return Ok(plan::run(args, shutdown).await),
         Command::Rollout(command) => rollout::run(command, shutdown).await,
+        Command::Withdraw(args) => withdraw::run(args, shutdown).await,
         Command::Promote(args) => promote::run(args, shutdown).await,
         Command::Manager(args) => manager::run(*args, shutdown).await,
         Command::Agent(args) => agent::run(*args, shutdown).await,

@@ -32,6 +32,7 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Resu
         let session = args.target.open().await?;
         let id = session.identify(&args.object)?;
         let explanation = explain::explain(&session.hub, &session.settings().await?, &id).await?;
+        session.warn_of_unreadable();
         explanation.gaps.iter().for_each(|gap| output::warning(gap));
         args.output.print(&explanation, |page| draw(page, &explanation))
     };

@@ -22,6 +22,7 @@ mod taint;
 mod target;
 mod token;
 mod up;
+mod withdraw;
 
 use std::{ffi::OsString, path::Path};
 

@@ -13,7 +13,13 @@ use keelson_cli::{
     logging, output,
 };
 use keelson_core::object::names::ClusterName;
+use keelson_core::removal::Stake;
+use keelson_inspect::{
+    Reader,
+    removals::{self, UnjoinOutcome},
+};
 use keelson_membership::{JoinRequest, Report, UnjoinRequest};
+use keelson_runtime::client::{Connection, Fence};
 use keelson_runtime::kubeconfig::{self, Problem};
 use kube::Config;
 use tokio_util::sync::CancellationToken;
@@ -140,7 +146,9 @@ impl UnjoinArgs {
         request.force = self.force;
         request.keep_resources = self.keep_resources;
         request.dry_run = common.dry_run;
+        let outcome = predict_unjoin(&hub, &request).await;
         let mut report = keelson_membership::unjoin(&hub, member.as_ref(), &request).await?;
+        print_unjoin_outcome(outcome, request.dry_run);
         if member.is_none() && !report.changes.is_empty() {
             report
                 .warnings
@@ -187,4 +195,32 @@ pub(crate) fn print_report(report: &Report, is_dry_run: bool, outcome: &str) -> 
         return report.changes.iter().try_for_each(|change| output::line(&format!("would {change}")));
     }
     output::line(outcome)
+}
+
+/// Has to be called before the unjoin, which takes the cluster's Works off the hub.
+pub(crate) async fn predict_unjoin(hub: &Config, request: &UnjoinRequest) -> anyhow::Result<UnjoinOutcome> {
+    let hub = Reader::new("the hub", Connection::new(hub, None, Fence::open())?).await?;
+    Ok(removals::unjoin_outcome(&hub, request.name.as_str(), request.keep_resources).await?)
+}
+
+/// A dry run names every copy. A real one names those that stay, and counts the others.
+pub(crate) fn print_unjoin_outcome(outcome: anyhow::Result<UnjoinOutcome>, is_dry_run: bool) {
+    let UnjoinOutcome { deleted, left } = match outcome {
+        Ok(outcome) => outcome,
+        Err(error) => return output::note(&format!("cannot tell what stays in the member: {error}")),
+    };
+    let verb = if is_dry_run { "would keep" } else { "kept" };
+    left.iter().for_each(|(object, why)| output::note(&format!("{verb} {object} in the member: {why}")));
+    for object in &deleted {
+        let is_definition = Stake::of_kind(&object.gvk) == Stake::CustomResources;
+        match (is_dry_run, is_definition) {
+            (true, false) => output::note(&format!("would delete {object} in the member")),
+            (true, true) => output::note(&format!("would delete {object} in the member, unless it has such objects")),
+            (false, true) => output::note(&format!("{object} stays if the member has such objects")),
+            (false, false) => {}
+        }
+    }
+    if !is_dry_run && !deleted.is_empty() {
+        output::note(&format!("{} other objects were to be deleted in the member", deleted.len()));
+    }
 }

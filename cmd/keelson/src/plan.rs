@@ -4,6 +4,7 @@ use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use keelson_cli::{output, program};
+use keelson_core::removal::Stake;
 use keelson_inspect::{
     Settings,
     plan::{self, Action, Change, Input, Plan, Request, Verb},
@@ -78,8 +79,12 @@ async fn execute(args: Args) -> anyhow::Result<bool> {
     } else {
         Verb::Apply
     };
-    let request =
-        Request { verb, inputs, namespace: session.namespace, is_namespace_explicit: args.target.namespace.is_some() };
+    let request = Request {
+        verb,
+        inputs,
+        namespace: session.namespace.clone(),
+        is_namespace_explicit: args.target.namespace.is_some(),
+    };
     let plan = plan::plan(&session.hub, &settings, request).await?;
 
     let texts = plan.changes.iter().map(|change| Ok([yaml(change.before.as_ref())?, yaml(change.after.as_ref())?]));
@@ -89,6 +94,7 @@ async fn execute(args: Args) -> anyhow::Result<bool> {
             draw(page, change, texts, args.output.is_wide());
         }
     })?;
+    session.warn_of_unreadable();
     plan.notes.iter().for_each(|note| output::note(note));
     output::note(&summary(&plan));
     plan.unknown.iter().for_each(|unknown| output::warning(unknown));
@@ -129,12 +135,18 @@ fn draw(page: &mut Page, change: &Change, [before, after]: &[String; 2], is_wide
         Action::Update => (CellStyle::Pending, "update"),
         Action::Delete => (CellStyle::Failure, "DELETE"),
         Action::Release => (CellStyle::Pending, "release"),
+        Action::Keep => (CellStyle::Pending, "keep"),
     };
+    let stake = Stake::of_kind(&change.object.gvk);
     let suffix = match (&change.strategy, change.action) {
         (Some(strategy), _) => format!(", in its stage of RolloutStrategy {strategy}"),
         (_, Action::Release) => ", which stays in the cluster".into(),
-        (_, Action::Delete) if change.object.gvk.kind == "Namespace" => ", with everything in it".into(),
-        _ => change.remark.map(|remark| format!(", {remark}")).unwrap_or_default(),
+        (_, Action::Delete) if stake == Stake::Namespace => ", with everything in it".into(),
+        (_, Action::Delete) if stake == Stake::Volume => ", with its data".into(),
+        (_, Action::Delete) if stake == Stake::CustomResources => {
+            ", unless the cluster has objects of that kind".into()
+        }
+        _ => change.remark.as_ref().map(|remark| format!(", {remark}")).unwrap_or_default(),
     };
     page.blank_line();
     page.line(style.cell(format!("# {}: {verb} {}{suffix}", change.cluster, change.object)));
@@ -155,11 +167,15 @@ fn draw(page: &mut Page, change: &Change, [before, after]: &[String; 2], is_wide
 
 fn summary(plan: &Plan) -> String {
     let count = |action| plan.changes.iter().filter(|change| change.action == action).count();
-    let [created, updated, deleted, released] =
-        [Action::Create, Action::Update, Action::Delete, Action::Release].map(count);
-    match released {
-        _ if plan.changes.is_empty() => "no cluster would change".into(),
-        0 => format!("{created} to create, {updated} to update, {deleted} to delete"),
-        _ => format!("{created} to create, {updated} to update, {deleted} to delete, {released} to release"),
+    if plan.changes.is_empty() {
+        return "no cluster would change".into();
     }
+    let [created, updated, deleted] = [Action::Create, Action::Update, Action::Delete].map(count);
+    let mut summary = format!("{created} to create, {updated} to update, {deleted} to delete");
+    for (number, verb) in [(count(Action::Release), "release"), (count(Action::Keep), "keep")] {
+        if number > 0 {
+            summary += &format!(", {number} to {verb}");
+        }
+    }
+    summary
 }

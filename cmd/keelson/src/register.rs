@@ -25,7 +25,7 @@ use keelson_runtime::kubeconfig;
 use kube::{Config, config::Kubeconfig};
 use tokio_util::sync::CancellationToken;
 
-use crate::membership::print_report;
+use crate::membership::{predict_unjoin, print_report, print_unjoin_outcome};
 
 const INTERRUPTED: &str = "interrupted; run the same command again to finish";
 
@@ -235,7 +235,9 @@ impl UnregisterArgs {
         request.namespace.clone_from(&self.namespace);
         request.deployment.clone_from(&self.agent_name);
 
+        let prediction = predict_unjoin(&hub, &request.removal).await;
         let report = pull::unregister(&hub, &member, &request).await?;
+        print_unjoin_outcome(prediction, self.dry_run);
         let outcome = if report.changes.is_empty() { "is not a member" } else { "unregistered" };
         print_report(&report, self.dry_run, &format!("cluster {} {outcome}", self.name))
     }

@@ -39,6 +39,11 @@ impl Session {
         Ok(self.hub.identify(kind, &self.namespace, name)?)
     }
 
+    /// Warns of the objects that the command has had to do without.
+    pub(crate) fn warn_of_unreadable(&self) {
+        self.hub.take_unreadable().iter().for_each(|unreadable| output::warning(unreadable));
+    }
+
     /// The manager's settings, or the defaults if the hub doesn't show them.
     pub(crate) async fn settings(&self) -> anyhow::Result<Settings> {
         Ok(self.hub.settings().await?.unwrap_or_else(|| {

@@ -3,6 +3,7 @@
 {{- $manager := .Values.manager -}}
 system-namespace: {{ include "keelson.systemNamespace" . | quote }}
 duplicated-status: {{ $manager.duplicatedStatus }}
+max-withdrawals: {{ $manager.maxWithdrawals | default 0 | int }}
 {{- if .Values.hub.secretName }}
 kubeconfig: /etc/keelson/hub/kubeconfig
 {{- end }}

@@ -42,6 +42,9 @@ pub struct Options {
     pub propagate_empty_workloads: bool,
     /// What happens to a binding's existing copies when no cluster fits its placement.
     pub when_no_cluster_fits: WhenNoClusterFits,
+    /// How many objects may leave one cluster at once for a change of placement. Above that, they wait for
+    /// `keelson withdraw --approve`. `None` sets no limit.
+    pub max_withdrawals: Option<usize>,
     /// How the members' statuses are combined for a workload that runs in full in each of its clusters.
     pub duplicated_status: DuplicatedStatus,
     /// The client-side limit on the controllers' requests to the hub.
@@ -78,6 +81,7 @@ impl Default for Options {
             scheduler_name: keelson_api::policy::DEFAULT_SCHEDULER.into(),
             propagate_empty_workloads: false,
             when_no_cluster_fits: WhenNoClusterFits::default(),
+            max_withdrawals: None,
             duplicated_status: DuplicatedStatus::default(),
             hub_rate_limit: RateLimit { per_second: 1000.0, burst: 2000 },
             member_rate_limit: RateLimit { per_second: 500.0, burst: 1000 },
@@ -107,6 +111,7 @@ impl Options {
             propagate_empty_workloads: self.propagate_empty_workloads,
             when_no_cluster_fits: self.when_no_cluster_fits,
             evicts_for_taints: self.evicts_for_taints(),
+            max_withdrawals: self.max_withdrawals,
         }
     }
 

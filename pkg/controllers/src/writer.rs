@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use keelson_api::work::{ResourceBinding, Work};
+use keelson_api::{
+    keys::finalizer,
+    work::{ResourceBinding, Work},
+};
 use keelson_core::object::{ObjectId, meta::MetaExt};
 use keelson_propagation::{Changes, Error, HubWriter, Stored, Write};
 use keelson_runtime::{Key, api::Part, cache::Store, events::Recorder, patch};
@@ -54,13 +57,16 @@ impl HubWriter for Writer {
                 // Not a merge patch, which would drop every null from the manifest.
                 hub.works.replace(&Key::of(&*work), Part::Main, &work).await?;
             }
-            Write::DeleteWork { work, preserve } => {
-                if preserve {
-                    let mut preserved = Work::clone(&work);
-                    preserved.spec.preserve_resources_on_deletion = Some(true);
-                    hub.works.update(Part::Main, &work, &preserved).await?;
+            Write::DeleteWork { work, marked } => {
+                if *marked != *work {
+                    hub.works.update(Part::Main, &work, &marked).await?;
                 }
                 hub.works.delete(&Key::of(&*work), work.metadata.uid()).await?;
+            }
+            Write::AbandonWork(work) => {
+                let mut abandoned = Work::clone(&work);
+                abandoned.metadata.remove_finalizer(finalizer::WORK);
+                hub.works.update(Part::Main, &work, &abandoned).await?;
             }
             Write::Revision { damaged, new } => {
                 let key = Key::of(&*new);

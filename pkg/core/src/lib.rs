@@ -10,6 +10,7 @@
 //! | [`schedule`] | A binding's clusters, and the replicas in each |
 //! | [`overrides`] | The edits that override policies make for one cluster |
 //! | [`work`] | Rendering a Work, and comparing its manifest with the copy in a member |
+//! | [`removal`] | Whether a copy that is no longer wanted is deleted, kept or waits |
 //! | [`status`] | A binding's conditions and aggregated status |
 //! | [`failover`] | Evicting a workload from a cluster that is tainted, or where it is unhealthy |
 //! | [`rollout`] | Sending a change to clusters in stages |
@@ -25,6 +26,7 @@ pub mod failover;
 pub mod object;
 pub mod overrides;
 pub mod policy;
+pub mod removal;
 pub mod rollout;
 pub mod schedule;
 pub mod status;

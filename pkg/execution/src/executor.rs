@@ -21,6 +21,7 @@ use keelson_runtime::{
     cache::{Change, IndexKey, Indexed, Selection, unindexed},
     client::Connection,
     controller::{Controller, Replay, Requeue, Watches},
+    discovery::Discovery,
     metrics::result_label,
     patch,
     queue::{Lane, Priority, Queue},
@@ -46,7 +47,8 @@ pub(crate) struct Executor {
     pub(crate) metrics: ExecutionMetrics,
     /// Has no entry for a Work whose state is empty, which is the usual case.
     pub(crate) work_states: DashMap<Key, WorkState>,
-    execution_namespace: String,
+    pub(crate) discovery: Arc<Discovery>,
+    pub(crate) execution_namespace: String,
     queue_name: String,
     /// The managed objects in the member, for each kind that some Work holds.
     copies: Arc<KindWatches<Object>>,
@@ -76,6 +78,7 @@ impl Executor {
         Self {
             cluster: cluster.into(),
             member: member.connection.clone(),
+            discovery: member.discovery.clone(),
             metrics: ExecutionMetrics::register(&hub.metrics),
             hub,
             settings,
@@ -254,7 +257,7 @@ impl Controller for Executor {
             return Ok(Requeue::Never);
         }
         let outcome = if work.metadata.is_deleting() {
-            self.finalize(&work, manifests).await.map(|()| Requeue::Never)
+            self.finalize(&work, manifests).await
         } else {
             self.execute(key, &work, manifests).await
         };

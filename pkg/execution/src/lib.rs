@@ -10,6 +10,7 @@
 
 mod apply;
 mod attempts;
+mod contents;
 mod diagnosis;
 mod error;
 mod executor;
@@ -53,4 +54,9 @@ pub struct Settings {
     pub applies: bool,
     /// Whether the status of the copies goes into their Works.
     pub reflects: bool,
+    /// `--when-no-cluster-fits=withdraw`. An agent doesn't know that flag, so the manager marks its Works instead.
+    pub follows_karmada: bool,
+    /// Whether a volume's Work always says why the hub deletes it, so that one which doesn't was deleted by someone else.
+    /// An agent can't count on that, because its manager may be Karmada's, and goes by each Work's `keelson.dev/guarded`.
+    pub hub_records_removals: bool,
 }

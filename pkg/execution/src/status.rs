@@ -109,7 +109,9 @@ fn applied_condition(work: &Work, last: Option<&Condition>, results: &SyncResult
 impl Executor {
     pub(crate) fn warn(&self, work: &Work, manifest: Option<&Value>, reason: &'static str, message: &str) {
         let source = match reason {
-            "SyncFailed" | "MemberWarning" | "Drifted" => EXECUTION_SOURCE,
+            "SyncFailed" | "MemberWarning" | "Drifted" | "CopyKept" | "CopyLeftBehind" | "WithdrawalWaiting" => {
+                EXECUTION_SOURCE
+            }
             _ => STATUS_SOURCE,
         };
         Event::warning(source, Audience::of_work(&work.metadata, manifest), reason, message).record(&self.hub.recorder);

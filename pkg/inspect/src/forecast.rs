@@ -8,14 +8,18 @@ use std::{
     sync::Arc,
 };
 
-use keelson_api::{keys::annotation, work::ResourceBinding};
+use keelson_api::{
+    keys::annotation,
+    work::{ResourceBinding, Work},
+};
 use keelson_core::{
     binding,
     failover::{self, Deadline},
-    object::{Gvk, ObjectId, meta::MetaExt},
+    object::{Gvk, ObjectExt, ObjectId, meta::MetaExt},
     policy::{annotations, claim},
+    removal::{self, Consent, Contents, Reason, Removal, RemovalRecord, Stake, Verdict},
     rollout::{Phase, Rollout},
-    schedule::{self, Outcome},
+    schedule::{self, Outcome, WhenNoClusterFits},
     work::{self, render},
 };
 use keelson_propagation::{
@@ -52,6 +56,8 @@ pub(crate) enum PlannedCopy {
     Withdrawn,
     /// The Work is deleted, and the copy stays in the member.
     Released,
+    /// The copy is no longer wanted, and the removal rules keep it or have it wait. The text says why.
+    Held(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,7 +98,8 @@ impl Forecast {
         simulation.run(templates_to_simulate(objects, snapshot)).await;
 
         let mut forecast = Self::default();
-        for deletion in simulation.take_deletions() {
+        let deletions = simulation.take_deletions();
+        for deletion in &deletions {
             let planned = if deletion.preserves_copy { PlannedCopy::Released } else { PlannedCopy::Withdrawn };
             if let Some(copy_key) = CopyKey::of(&deletion.work)
                 && objects.works.contains_key(&copy_key)
@@ -109,7 +116,18 @@ impl Forecast {
                 forecast.bindings.insert(id.into(), binding);
             }
         }
-        forecast.withdraw_with_namespaces();
+        for work in snapshot.works.all() {
+            let Some((copy_key, record)) = CopyKey::of(&work).zip(RemovalRecord::of_held(&work.metadata)) else {
+                continue;
+            };
+            let stored = objects.works.get(&copy_key).map(|stored| RemovalRecord::of_held(&stored.metadata));
+            if stored.is_some_and(|stored| stored.is_none_or(|stored| stored.state != record.state)) {
+                forecast.copies.insert(copy_key, PlannedCopy::Held(record.summary()));
+            }
+        }
+        for container in &deletions {
+            forecast.decide_in_member(objects, snapshot, &container.work);
+        }
         forecast
     }
 
@@ -166,7 +184,7 @@ impl Forecast {
         {
             self.note(id, "No policy selects it, so its copies stay as they are.");
         }
-        if is_new && view.schedules(binding) && has_tie(view, binding) {
+        if is_new && view.is_scheduler_for(binding) && has_tie(view, binding) {
             self.note(id, "Clusters tie for a replica. Its UID will decide, so the shares may differ by one.");
         }
         let Some(strategy) = annotations::rollout_strategy(&binding.metadata) else { return };
@@ -180,20 +198,39 @@ impl Forecast {
         }
     }
 
-    /// A released copy is still deleted from the member if its namespace is.
-    fn withdraw_with_namespaces(&mut self) {
-        let loses_namespace = |copy_key: &&CopyKey| {
-            let namespace = CopyKey {
-                cluster: copy_key.cluster.clone(),
-                object: ObjectKey::of_namespace(&copy_key.object.namespace),
-            };
-            self.copies.get(&namespace) == Some(&PlannedCopy::Withdrawn)
+    /// Asks the removal rules about a deleted namespace or CRD, as its member's executor will. Only the objects that the
+    /// hub knows of are counted as its contents.
+    fn decide_in_member(&mut self, objects: &HubObjects, view: &Snapshot, work: &Work) {
+        let Some((container, manifest)) = CopyKey::of(work).zip(work::manifest_of(work)) else { return };
+        let stake = Stake::of(&manifest);
+        if !matches!(stake, Stake::Namespace | Stake::CustomResources)
+            || self.copies.get(&container) != Some(&PlannedCopy::Withdrawn)
+        {
+            return;
+        }
+        let defined = (manifest.str_at(&["spec", "group"]), manifest.str_at(&["spec", "names", "kind"]));
+        let is_inside = |CopyKey { cluster, object }: &CopyKey| match stake {
+            _ if *cluster != container.cluster => false,
+            Stake::Namespace => object.namespace == container.object.name,
+            _ => (object.group.as_str(), object.kind.as_str()) == defined,
         };
-        let released =
-            self.copies.iter().filter(|(_, planned)| **planned == PlannedCopy::Released).map(|(copy_key, _)| copy_key);
-        let deleted: Vec<_> =
-            released.filter(loses_namespace).map(|copy_key| (copy_key.clone(), PlannedCopy::Withdrawn)).collect();
-        self.copies.extend(deleted);
+        let inside: Vec<_> = objects.works.iter().filter(|(copy_key, _)| is_inside(copy_key)).collect();
+        let staying = inside.iter().find(|(copy_key, work)| {
+            !work.metadata.is_deleting() && self.copies.get(copy_key) != Some(&PlannedCopy::Withdrawn)
+        });
+        let reason = RemovalRecord::read(&work.metadata).map_or(Reason::TemplateDeleted, |record| record.reason);
+        let removal = Removal {
+            consent: Consent::read(&work.metadata),
+            follows_karmada: view.settings().when_no_cluster_fits == WhenNoClusterFits::Withdraw,
+            contents: staying.and_then(|(_, work)| render::object_of(work)).map(|id| Contents::Staying(id.to_string())),
+            ..Removal::new(reason, stake)
+        };
+        match removal::decide(&removal) {
+            verdict @ Verdict::Keep(_) => {
+                self.copies.insert(container, PlannedCopy::Held(RemovalRecord::new(reason, &verdict).summary()));
+            }
+            _ => self.copies.extend(inside.into_iter().map(|(copy_key, _)| (copy_key.clone(), PlannedCopy::Withdrawn))),
+        }
     }
 
     fn note(&mut self, object: &ObjectId, text: impl Into<String>) {

@@ -19,7 +19,7 @@ use keelson_core::{
     work::{self, render},
 };
 use keelson_runtime::{Key, api::Detail};
-use keelson_state::{Settings, Snapshot};
+use keelson_state::{Settings, Snapshot, Template, object_id};
 use serde_json::Value;
 
 use crate::{
@@ -97,6 +97,10 @@ pub(crate) struct HubObjects<'a> {
     pub(crate) simulated_namespaces: Option<BTreeSet<String>>,
     /// What people write: templates, policies, Clusters and interpreter rules.
     pub(crate) stored: BTreeMap<ObjectKey, Value>,
+    /// The templates that are nested too deeply to be in `stored`.
+    too_deep: Vec<(Gvk, Arc<Template>)>,
+    /// The objects in `stored` that came from files.
+    edited: BTreeSet<ObjectKey>,
     /// The bindings, keyed by their templates.
     pub(crate) bindings: BTreeMap<ObjectKey, Arc<ResourceBinding>>,
     pub(crate) revisions: Vec<Arc<RolloutRevision>>,
@@ -121,6 +125,8 @@ impl<'a> HubObjects<'a> {
             namespace: namespace.into(),
             simulated_namespaces: None,
             stored: BTreeMap::new(),
+            too_deep: Vec::new(),
+            edited: BTreeSet::new(),
             bindings: BTreeMap::new(),
             revisions: Vec::new(),
             works: BTreeMap::new(),
@@ -181,9 +187,14 @@ impl<'a> HubObjects<'a> {
             }
         }
         let lists =
-            chosen.values().map(|gvk| self.reader.list::<Value>(gvk, in_namespace(&self.namespace), Detail::Whole));
-        for object in futures::future::try_join_all(lists).await?.into_iter().flatten() {
-            self.stored.entry(ObjectKey::of(&object)).or_insert(object);
+            chosen.values().map(|gvk| self.reader.list_undecoded(gvk, in_namespace(&self.namespace), Detail::Whole));
+        for (gvk, objects) in chosen.values().zip(futures::future::try_join_all(lists).await?) {
+            for object in objects {
+                match self.reader.decode::<Value>(gvk, &object) {
+                    Some(object) => drop(self.stored.entry(ObjectKey::of(&object)).or_insert(object)),
+                    None => self.too_deep.extend(Template::decode(object).map(|it| (gvk.clone(), Arc::new(it)))),
+                }
+            }
         }
         let has_read_more = !chosen.is_empty();
         self.kinds.append(&mut chosen);
@@ -222,7 +233,20 @@ impl<'a> HubObjects<'a> {
     /// Builds a snapshot of the objects as they are now. Works that are being deleted are left out.
     pub(crate) fn snapshot(&self) -> Result<Snapshot, Error> {
         let catalog = self.reader.catalog.clone();
-        let snapshot = Snapshot::new(self.settings.clone(), catalog, self.stored.values(), &self.services)?;
+        let (snapshot, unreadable) =
+            Snapshot::of_readable(self.settings.clone(), catalog, self.stored.values(), &self.services);
+        for object in unreadable {
+            if self.edited.contains(&ObjectKey::from(&*object.id)) {
+                return Err(object.into());
+            }
+            self.reader.note_unreadable(&object);
+        }
+        for (gvk, template) in &self.too_deep {
+            let key = ObjectKey::from(&object_id(gvk, template.object.key()));
+            if !self.is_removed(&key) && !self.edited.contains(&key) {
+                snapshot.put_unreadable_template(gvk, template.clone());
+            }
+        }
         for gvk in self.kinds.values() {
             snapshot.mark_listed(gvk);
         }
@@ -243,6 +267,7 @@ impl<'a> HubObjects<'a> {
     }
 
     pub(crate) fn put(&mut self, object: Value) {
+        self.edited.insert(ObjectKey::of(&object));
         self.stored.insert(ObjectKey::of(&object), object);
     }
 

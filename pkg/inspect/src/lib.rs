@@ -1,15 +1,15 @@
-//! The logic of the `status`, `explain`, `plan`, `promote` and `rollout` commands. It returns data, and the commands
+//! The logic of the `status`, `explain`, `plan`, `promote`, `rollout` and `withdraw` commands. It returns data, and the commands
 //! format it.
 //!
 //! ```text
-//!                    ┌──▶ status, rollouts
+//!                    ┌──▶ status, rollouts, removals
 //! hub ──▶ Reader ────┴──▶ HubObjects ──▶ Snapshot ──┬──▶ explain
 //!                             ▲                     └──▶ Forecast ──▶ plan, promote
 //!              files, or a member's objects
 //! ```
 //!
 //! The decisions are made by the controllers' own stages, from `keelson-propagation`, on a snapshot of the hub.
-//! Only `promote` and `rollouts` write. This crate is internal: its API may change in any release.
+//! Only `promote`, `rollouts` and `removals` write. This crate is internal: its API may change in any release.
 
 mod error;
 pub mod explain;
@@ -18,6 +18,7 @@ mod hub_objects;
 pub mod plan;
 pub mod promote;
 mod reader;
+pub mod removals;
 pub mod rollouts;
 pub mod status;
 

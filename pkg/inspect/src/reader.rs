@@ -1,6 +1,6 @@
 //! Reads a hub or a member by group, version and kind. Discovery runs once, so kinds that appear later are unknown.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use keelson_api::work::{ClusterResourceBinding, ResourceBinding, Work};
@@ -10,15 +10,16 @@ use keelson_core::{
     work::render,
 };
 use keelson_runtime::{
+    Object,
     api::{Api, Detail, Resource},
     cache::Selection,
     client::Connection,
     discovery::{Catalog, Lookup, Served},
     server::Server,
 };
-use keelson_state::Settings;
 pub(crate) use keelson_state::key_of;
-use kube::api::ListParams;
+use keelson_state::{Settings, UnreadableObject, object_id, parse_or_stand_in};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -30,6 +31,8 @@ pub struct Reader {
     pub(crate) name: String,
     server: Server,
     pub(crate) catalog: Arc<Catalog>,
+    /// The objects that lists have left out, each with the cause.
+    unreadable: Mutex<BTreeSet<String>>,
 }
 
 /// Selects one namespace, or every namespace if the name is empty.
@@ -42,7 +45,7 @@ impl Reader {
         let server = Server::new(name, connection);
         let catalog = server.discover().await.map_err(|error| error.source);
         let catalog = catalog.cannot(|| format!("reach {name} at {}", server.url()))?;
-        Ok(Self { name: name.into(), server, catalog })
+        Ok(Self { name: name.into(), server, catalog, unreadable: Mutex::default() })
     }
 
     /// Resolves `kind` as kubectl does: a kind, a plural or a short name, with or without its group.
@@ -91,18 +94,46 @@ impl Reader {
         self.get(id).await?.ok_or_else(|| Error::NotFound { server: self.name.clone(), object: id.clone().into() })
     }
 
+    /// One sentence for each object that was left out because it can't be decoded, since this was last called.
+    pub fn take_unreadable(&self) -> BTreeSet<String> {
+        std::mem::take(&mut self.unreadable.lock())
+    }
+
+    pub(crate) fn note_unreadable(&self, unreadable: &UnreadableObject) {
+        self.unreadable.lock().insert(unreadable.to_string());
+    }
+
     /// The list is empty if the kind is not served. A cluster-scoped kind is listed whatever the namespace.
+    pub(crate) async fn list_undecoded(
+        &self,
+        gvk: &Gvk,
+        mut selection: Selection,
+        detail: Detail,
+    ) -> Result<Vec<Object>, Error> {
+        let Some(served) = self.served(gvk)? else { return Ok(Vec::new()) };
+        selection.namespace.take_if(|_| !served.namespaced);
+        let objects = self.api(gvk)?.list(&selection, detail).await;
+        objects.cannot(|| format!("list {} in {}", served.resource.plural, self.name))
+    }
+
+    /// `None` if the object can't be decoded, which is noted.
+    pub(crate) fn decode<T: DeserializeOwned>(&self, gvk: &Gvk, object: &Object) -> Option<T> {
+        let note = |error: &serde_json::Error| {
+            let id = object_id(gvk, object.key()).into();
+            self.note_unreadable(&UnreadableObject { id, cause: object.explain(error) });
+        };
+        parse_or_stand_in(object).inspect_err(note).ok()
+    }
+
+    /// The objects that can be decoded.
     pub(crate) async fn list<T: DeserializeOwned>(
         &self,
         gvk: &Gvk,
         selection: Selection,
         detail: Detail,
     ) -> Result<Vec<T>, Error> {
-        let Some(served) = self.served(gvk)? else { return Ok(Vec::new()) };
-        let namespace = if served.namespaced { selection.namespace.unwrap_or_default() } else { String::new() };
-        let params =
-            ListParams { label_selector: selection.labels, field_selector: selection.fields, ..ListParams::default() };
-        Ok(self.server.objects(&served.resource, &namespace).list(&params, detail).await?)
+        let objects = self.list_undecoded(gvk, selection, detail).await?;
+        Ok(objects.into_iter().filter_map(|object| self.decode(gvk, &object)).collect())
     }
 
     pub(crate) async fn all<K>(&self, selection: Selection) -> Result<Vec<K>, Error>

@@ -88,7 +88,7 @@ impl Host {
         let describe = |stored: &[Value]| {
             let addresses = Addresses::read(control_plane, stored, node.as_deref());
             let credentials = Credentials::issue(control_plane, &addresses, &root_keys, stored, now)?;
-            let objects = objects::on_host(control_plane, &addresses, &credentials, &record);
+            let objects = objects::on_host(control_plane, &addresses, &credentials, &record, stored);
             Ok::<_, Error>((addresses, credentials, objects.into_iter().map(stamped).collect::<Vec<_>>()))
         };
 

@@ -27,7 +27,7 @@ mod update_strategy;
 mod verify;
 mod webhook;
 
-pub use built_in::has_finished;
+pub use built_in::{dependencies::is_named_by_built_in_kinds, has_finished};
 pub use bundled::is_sized_beyond_karmada;
 pub use changes::{AffectedKinds, ChangeSubscription};
 pub use error::Error;

@@ -4,13 +4,16 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Namespace;
 use keelson_api::cluster::Cluster;
+use keelson_core::object::ObjectExt;
 pub(crate) use keelson_runtime::server::POLL_PERIOD;
 use keelson_runtime::{
-    api::Detail,
+    api::{self, Detail},
     server::{Objects, RequestError, Server, poll},
 };
 use kube::{Api, Config, Resource, ResourceExt, api::ListParams};
+use serde::Deserialize;
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use crate::{Error, PreconditionError, registration, report::ReportBuilder};
 
@@ -48,11 +51,23 @@ pub(crate) async fn cluster_id_if_readable(server: &Server) -> Result<Option<Str
 }
 
 pub(crate) async fn list_clusters(hub: &Server) -> Result<Vec<Cluster>, Error> {
-    let clusters = hub.cluster_scoped::<Cluster>().described_as("list Clusters");
-    match clusters.list(&ListParams::default(), Detail::Whole).await {
-        Err(error) if error.is_not_found() => Err(PreconditionError::NoClusterApi { url: hub.url().into() }.into()),
-        listed => Ok(listed?),
-    }
+    let clusters = hub.objects::<Value>(&api::Resource::of::<Cluster>(), "").described_as("list Clusters");
+    let listed = match clusters.list(&ListParams::default(), Detail::Whole).await {
+        Err(error) if error.is_not_found() => {
+            return Err(PreconditionError::NoClusterApi { url: hub.url().into() }.into());
+        }
+        listed => listed?,
+    };
+    // A date that is out of range must not hide a Cluster's name and credentials, nor stop a command for another.
+    let decode = |mut cluster: Value| {
+        Cluster::deserialize(&cluster).or_else(|_| {
+            cluster.remove_at(&["status"]);
+            cluster.remove_at(&["spec", "taints"]);
+            Cluster::deserialize(&cluster)
+        })
+    };
+    let decoded: serde_json::Result<_> = listed.into_iter().map(decode).collect();
+    Ok(decoded.map_err(|error| hub.error("list Clusters", error.into()))?)
 }
 
 /// An existing namespace is used as it is. It doesn't get our label, so that it is never deleted as ours.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use keelson_api::{
     config::Operation,
-    work::{ResourceBinding, TargetCluster},
+    work::{ResourceBinding, TargetCluster, Work},
 };
 use keelson_core::{
     binding::{
@@ -15,6 +15,8 @@ use keelson_core::{
     },
     object::{ObjectExt, ObjectId, meta::MetaExt, names},
     policy::claim::{Claim, Policy},
+    removal::RemovalRecord,
+    schedule::selects,
     work::{self, render},
 };
 use keelson_runtime::Key;
@@ -143,11 +145,23 @@ async fn new_binding(view: &dyn HubView, claimed: &Claimed) -> Result<ResourceBi
     let is_free = |name: &String| !view.bindings().contains(&Key::new(&id.namespace, name));
     let name = names::binding_names(&id).into_iter().find(is_free).ok_or(Error::NoFreeBindingName)?;
     let mut binding = ResourceBinding::new(&name, Default::default());
-    binding.metadata.namespace = Some(id.namespace).filter(|namespace| !namespace.is_empty());
+    binding.metadata.namespace = Some(id.namespace.clone()).filter(|namespace| !namespace.is_empty());
     if !claimed.is_active {
         return Ok(binding);
     }
-    for work in view.works_of(&binding).iter().filter(|work| !work.metadata.is_deleting()) {
+    // An agent can put a binding's marks on any of its Works, but it can't choose a Work's name.
+    let is_placed = |work: &&Arc<Work>| {
+        let meta = &work.metadata;
+        let has_its_name = meta.name.as_ref().is_some_and(|name| names::work_names(&id).contains(name));
+        has_its_name && !meta.is_deleting() && RemovalRecord::read(meta).is_none()
+    };
+    // A Work can also be made to outlast its time, so it counts only where the policy allows a copy.
+    let governed = claimed.policy.as_ref().map(|policy| binding::with_policy(&binding, policy));
+    let is_allowed = |work: &&Arc<Work>| {
+        let cluster = work::cluster_of(work).and_then(|name| view.cluster(name));
+        cluster.zip(governed.as_ref()).is_none_or(|(cluster, governed)| selects(&governed.spec, &cluster))
+    };
+    for work in view.works_of(&binding).iter().filter(is_placed).filter(is_allowed) {
         if let Some((cluster, manifest)) = work::cluster_of(work).zip(work::manifest_of(work)) {
             let replicas = view.interpreter().replicas(&manifest).await;
             let replicas = replicas.map_err(Error::interpreting(Operation::InterpretReplica))?.unwrap_or_default();

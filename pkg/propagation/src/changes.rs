@@ -50,11 +50,13 @@ pub enum Write {
         is_new: bool,
         work: Box<Work>,
     },
-    /// Deletes a Work, and so its copy in the member. With `preserve`, the Work is first marked to leave the copy.
+    /// Deletes a Work, and so its copy in the member. It is first updated to `marked`, if that differs.
     DeleteWork {
         work: Arc<Work>,
-        preserve: bool,
+        marked: Box<Work>,
     },
+    /// Takes the finalizer off a deleted Work, and so leaves its copy as it is.
+    AbandonWork(Arc<Work>),
     /// Creates a revision, after deleting the `damaged` one that has its name.
     Revision {
         damaged: Option<Arc<RolloutRevision>>,

@@ -4,12 +4,14 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use keelson_api::{
     config::Operation,
+    keys::annotation,
     work::{ResourceBinding, TargetCluster, Work},
 };
 use keelson_core::{
     binding::{self, dependency},
-    object::{Gvk, ObjectExt, ObjectId, names::cluster_of, selector::Selectable},
+    object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names::cluster_of, selector::Selectable},
     policy::{annotations, claim},
+    removal::Stake,
     rollout::{Phase, Rollout},
     work,
 };
@@ -21,7 +23,7 @@ use keelson_state::{
 };
 use serde_json::Value;
 
-use crate::{Error, rollout::revisions};
+use crate::{Changes, Error, Write, rollout::revisions};
 
 pub(crate) const EVENT_SOURCE: &str = "dependencies-distributor";
 
@@ -81,36 +83,51 @@ pub(crate) async fn parents(
         let key = Key::new(&former.namespace, &former.name);
         if !parents.iter().any(|parent| Key::of(&**parent) == key) {
             let latest = view.fetch_binding(&key).await?;
-            parents.extend(
-                latest
-                    .filter(|parent| dependency::needs(parent, &object) || dependency::awaits_dependency_list(parent)),
-            );
+            parents.extend(latest.filter(|parent| {
+                dependency::needs(parent, &object)
+                    || dependency::awaits_dependency_list(parent)
+                    || is_finalizing(parent)
+            }));
         }
     }
-    Ok(parents.into_iter().map(|parent| with_lingering_copies(view, parent, own)).collect())
+    Ok(parents.into_iter().map(|parent| with_evicted_copies(view, parent)).collect())
 }
 
-/// Adds to a parent's clusters those that it has dropped but still has a Work in: a copy needs its dependencies until it
-/// has gone.
-fn with_lingering_copies(
-    view: &dyn HubView,
-    mut parent: Arc<ResourceBinding>,
-    follower: Option<&ResourceBinding>,
-) -> Arc<ResourceBinding> {
-    // An agent can edit its Works' marks, so a Work may keep a dependency where it is, but never fetch one.
-    let snapshots = follower.into_iter().flat_map(|follower| &follower.spec.required_by);
-    let of_parent = snapshots.filter(|snapshot| Key::new(&snapshot.namespace, &snapshot.name) == Key::of(&*parent));
-    let served: Vec<&str> =
-        of_parent.flat_map(|snapshot| &snapshot.clusters).map(|target| target.name.as_str()).collect();
+/// Whether a deleted parent has yet to withdraw its Works, and to tell its volumes why.
+fn is_finalizing(parent: &ResourceBinding) -> bool {
+    parent.metadata.is_deleting() && parent.metadata.has_finalizer(binding::finalizer(&parent.metadata))
+}
+
+/// Adds to a parent's clusters those in which it is being evicted and still has a Work. Such a copy may follow edits, and
+/// so come to need more.
+///
+/// An agent can edit its Works' marks, so a Work alone never makes its cluster a target.
+fn with_evicted_copies(view: &dyn HubView, mut parent: Arc<ResourceBinding>) -> Arc<ResourceBinding> {
+    if parent.spec.graceful_eviction_tasks.is_empty() {
+        return parent;
+    }
     for work in view.work_keys_of(&parent) {
         let Some(cluster) = cluster_of(work.namespace()) else { continue };
         let is_dropped = !binding::targets(&parent.spec).iter().any(|target| target.name == cluster);
         let is_evicted = parent.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == cluster);
-        if is_dropped && (is_evicted || served.contains(&cluster)) && view.staying_cluster(cluster).is_some() {
+        if is_dropped && is_evicted && view.cluster_unless_deleting(cluster).is_some() {
             Arc::make_mut(&mut parent).spec.clusters.push(TargetCluster { name: cluster.into(), replicas: 0 });
         }
     }
     parent
+}
+
+/// Marks the bindings of the volumes that a deleted workload needed. Their copies are deleted only with that mark.
+pub(crate) fn mark_volumes_of_deleted(view: &dyn HubView, parent: &ResourceBinding) -> Changes {
+    let mut changes = Changes::default();
+    let volumes =
+        view.current_dependencies(&Key::of(parent)).into_iter().filter(|id| Stake::of_kind(&id.gvk) == Stake::Volume);
+    for old in volumes.filter_map(|id| view.binding_of(&id)).filter(|volume| volume.spec.placement.is_none()) {
+        let mut new = ResourceBinding::clone(&old);
+        new.metadata.set_annotation(annotation::USER_DELETED, Some("true"));
+        changes.writes.push(Write::Binding { old: Some(old), new: new.into(), decision: None });
+    }
+    changes
 }
 
 /// The events for a binding whose dependencies or parents have changed. `disputed` names the settings on which its
@@ -184,5 +201,5 @@ fn is_on_its_way(view: &dyn HubView, progress: &Progress, template: &Value, clus
         return false;
     }
     let has_arrived = |work: &Arc<Work>| work::cluster_of(work) == Some(cluster) && work::is_reported(work);
-    !rendering.is_current || !view.works_of(&binding).iter().any(has_arrived)
+    !rendering.is_from_latest_template || !view.works_of(&binding).iter().any(has_arrived)
 }

@@ -66,7 +66,7 @@ impl Error {
     }
 
     /// Names the `kind` of object, made from `template`, whose write failed.
-    pub(crate) fn storing(self, kind: &'static str, template: &Value) -> Self {
+    pub(crate) fn while_storing(self, kind: &'static str, template: &Value) -> Self {
         match self.redacted(template) {
             refusal @ Self::Redacted(_) => Self::NotStored { kind, source: refusal.into() },
             other => other,

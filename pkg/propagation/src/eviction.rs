@@ -87,12 +87,12 @@ pub fn finish(
             timeout: settings.timeout,
             evicts_for_taints: settings.evicts_for_taints,
             may_return,
-            has_other_scheduler: !view.schedules(binding),
+            has_other_scheduler: !view.is_scheduler_for(binding),
         };
         let progress = failover::check_progress(binding, &copies, is_rendered, settings, now);
         let mut new = ResourceBinding { spec: progress.spec.clone(), ..ResourceBinding::clone(binding) };
         // karmada-scheduler would find the counts in order, and leave its last failure standing.
-        if !progress.returned.is_empty() && !view.schedules(&new) {
+        if !progress.returned.is_empty() && !view.is_scheduler_for(&new) {
             new.spec.reschedule_triggered_at = Some(now.into());
         }
         let scheduling = schedule_if_changed(view, binding, &mut new);

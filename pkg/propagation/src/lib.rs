@@ -20,6 +20,7 @@ mod error;
 pub mod eviction;
 pub mod manifest;
 pub mod namespace;
+mod references;
 pub mod rollout;
 pub mod schedule;
 pub mod simulation;

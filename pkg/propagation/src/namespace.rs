@@ -2,8 +2,11 @@
 //!
 //! This stage deletes nothing. A namespace's Works go with the namespace, which owns them.
 
+use std::sync::Arc;
+
+use keelson_api::{keys::finalizer, work::Work};
 use keelson_core::{
-    object::{ObjectExt, ObjectId},
+    object::{ObjectExt, ObjectId, meta::MetaExt},
     work::render,
 };
 use keelson_runtime::Key;
@@ -13,7 +16,7 @@ use keelson_state::{
 };
 use serde_json::Value;
 
-use crate::{Changes, Error, manifest, slot::WorkSlot};
+use crate::{Changes, Error, Write, manifest, slot::WorkSlot};
 
 pub(crate) fn goes_everywhere(view: &dyn HubView, namespace: &Value) -> bool {
     !namespace.is_deleting() && view.settings().scope.auto_propagates(namespace)
@@ -23,8 +26,19 @@ pub(crate) fn goes_everywhere(view: &dyn HubView, namespace: &Value) -> bool {
 /// sent there, or if a binding's Work holds it, which has the last word.
 pub fn namespace_work(view: &dyn HubView, cluster_name: &str, name: &str) -> Result<Option<(Key, Changes)>, Error> {
     let namespace = view.namespace(name).filter(|namespace| goes_everywhere(view, namespace));
-    let Some((namespace, cluster)) = namespace.zip(view.cluster_for_works(cluster_name)) else { return Ok(None) };
+    let Some((namespace, cluster)) = namespace.zip(view.cluster_accepting_works(cluster_name)) else { return Ok(None) };
     let slot = WorkSlot::find(view, cluster_name, &ObjectId::of(&namespace))?;
+    // Only the garbage collector should delete this Work, and only after the namespace.
+    let is_deleted_by_mistake = |work: &Arc<Work>| {
+        let meta = &work.metadata;
+        meta.is_deleting()
+            && meta.has_finalizer(finalizer::WORK)
+            && meta.controller().is_some_and(|owner| owner.uid == namespace.uid())
+    };
+    let taken_back = slot.stored.clone().filter(is_deleted_by_mistake).map(Write::AbandonWork);
+    if let Some(write) = taken_back.or_else(|| slot.take_up_kept_copy()) {
+        return Ok(Some((slot.key, write.into())));
+    }
     if slot.stored.as_ref().is_some_and(|work| render::binding_id(&work.metadata).is_some()) {
         return Ok(None);
     }

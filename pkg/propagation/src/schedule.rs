@@ -42,7 +42,7 @@ pub fn reschedule(view: &dyn HubView, binding: Arc<ResourceBinding>) -> Changes 
 
 /// Puts the clusters and their replicas into `new`, if this process is the one to schedule it.
 pub fn schedule(view: &dyn HubView, old: Option<&ResourceBinding>, new: &mut ResourceBinding) -> Scheduling {
-    if !view.schedules(new) {
+    if !view.is_scheduler_for(new) {
         return Scheduling::default();
     }
     let started = Instant::now();

@@ -18,6 +18,7 @@ use keelson_api::{
 use keelson_core::{
     object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names::execution_namespace},
     policy::annotations,
+    removal::RemovalRecord,
     rollout::{Clock, Phase, Rollout},
     schedule::Outcome,
     work::render,
@@ -106,6 +107,25 @@ impl<'a> Simulation<'a> {
     /// Takes each of `templates` through the stages, and then whatever they depend on or come to depend on. A template
     /// need not exist: its binding, or a namespace's Works, may have outlived it.
     pub async fn run(&mut self, templates: impl IntoIterator<Item = ObjectId>) {
+        self.settle(templates).await;
+        // A removal may have waited for a Work that has moved on since.
+        for _ in 0..MOST_PASSES {
+            let before = self.counts();
+            let records = self.snapshot.works.all().into_iter().filter_map(|work| RemovalRecord::read(&work.metadata));
+            let waiting = records.filter(|record| record.awaited_work.is_some()).filter_map(|record| record.template);
+            let waiting: BTreeSet<_> = waiting.filter(|id| self.results.contains_key(id)).collect();
+            if waiting.is_empty() {
+                return;
+            }
+            self.remove_orphaned_works().await;
+            self.settle(waiting).await;
+            if self.counts() == before {
+                return;
+            }
+        }
+    }
+
+    async fn settle(&mut self, templates: impl IntoIterator<Item = ObjectId>) {
         let mut queue: VecDeque<ObjectId> = templates.into_iter().collect();
         let mut queued: BTreeSet<ObjectId> = queue.iter().cloned().collect();
         let mut passes = BTreeMap::<ObjectId, usize>::new();
@@ -239,14 +259,14 @@ impl<'a> Simulation<'a> {
         let holding = index::works::with_object(&execution_namespace(cluster), &gvk, &Key::new("", name));
         for work in self.snapshot.works.find(&[holding]) {
             if work.metadata.controller().is_some_and(|owner| owner.kind == gvk.kind) {
-                self.delete_work(work, false);
+                self.delete_work(work);
             }
         }
     }
 
-    fn delete_work(&self, work: Arc<Work>, preserve: bool) {
+    fn delete_work(&self, work: Arc<Work>) {
         self.snapshot.works.remove(&Key::of(&*work));
-        let preserves_copy = preserve || work.spec.preserve_resources_on_deletion == Some(true);
+        let preserves_copy = work.spec.preserve_resources_on_deletion == Some(true);
         let mut log = self.log.lock();
         log.count += 1;
         if render::object_of(&work).is_some() {
@@ -297,7 +317,8 @@ impl HubWriter for Simulation<'_> {
             }
             Write::DeleteBinding(binding) => self.delete_binding(&binding),
             Write::Work { work, .. } => snapshot.works.insert(&Key::of(&*work), work),
-            Write::DeleteWork { work, preserve } => self.delete_work(work, preserve),
+            Write::DeleteWork { marked, .. } => self.delete_work(Arc::from(marked)),
+            Write::AbandonWork(work) => snapshot.works.remove(&Key::of(&*work)),
             Write::Revision { new, .. } => snapshot.revisions.insert(&Key::of(&*new), new),
             Write::DeleteRevision(revision) => snapshot.revisions.remove(&Key::of(&*revision)),
         }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use keelson_api::work::Work;
+use keelson_api::{keys::finalizer, work::Work};
 use keelson_core::{
     object::{
         ObjectId,
         meta::MetaExt,
         names::{execution_namespace, work_names},
     },
+    removal::RemovalRecord,
     work::render,
 };
 use keelson_runtime::Key;
@@ -40,6 +41,15 @@ impl WorkSlot {
         first_free.map(|key| Self { key, stored: None }).ok_or(Error::NoFreeWorkName)
     }
 
+    /// Ends a deleted Work that its member holds on to for a kept copy, so that a new Work can take that copy up.
+    pub(crate) fn take_up_kept_copy(&self) -> Option<Write> {
+        let stored = self.stored.as_ref()?;
+        let meta = &stored.metadata;
+        let is_held =
+            meta.is_deleting() && meta.has_finalizer(finalizer::WORK) && RemovalRecord::of_held(meta).is_some();
+        is_held.then(|| Write::AbandonWork(stored.clone()))
+    }
+
     /// A copy of the stored Work, or a blank one, to render into.
     pub(crate) fn editable_work(&self) -> Result<Work, Error> {
         let mut work = match self.stored.as_deref() {
@@ -48,6 +58,7 @@ impl WorkSlot {
             None => Work::new(self.key.name(), Default::default()),
         };
         work.metadata.namespace = Some(self.key.namespace().into());
+        RemovalRecord::clear(&mut work.metadata);
         render::ensure_id_and_finalizer(&mut work.metadata, &new_id());
         Ok(work)
     }

@@ -12,17 +12,17 @@ use keelson_core::{
     binding, cluster,
     object::{ObjectExt, ObjectId, meta::MetaExt},
     policy::claim::{self, Claim},
+    removal::RemovalRecord,
     schedule::{self, Outcome},
     status::{self, BindingSummary, ClusterReport},
-    work,
 };
 use keelson_interpreter::{DuplicatedStatus, Reports};
 use keelson_state::{
-    HubView, Rendering,
+    HubView, RenderOutcome,
     events::{Audience, Event, source_for},
 };
 
-use crate::{Changes, Error, Write, schedule::Candidates};
+use crate::{Changes, Error, Write, schedule::Candidates, works};
 
 fn event_source(binding: &ResourceBinding) -> &'static str {
     source_for(binding, ["resource-binding-status-controller", "cluster-resource-binding-status-controller"])
@@ -44,15 +44,15 @@ pub struct Collected {
 pub fn collect(
     view: &dyn HubView,
     binding: Arc<ResourceBinding>,
-    rendering: &Rendering,
+    rendering: &RenderOutcome,
     outcome: Option<Outcome>,
     reports_works: bool,
     now: Time,
 ) -> Collected {
     let summary = summarize(view, &binding, rendering);
-    let mut awaits_results = summary.awaits_reports || !rendering.is_current;
+    let mut awaits_results = summary.awaits_reports || !rendering.is_from_latest_template;
     let mut status = binding.status.clone().unwrap_or_default();
-    if view.schedules(&binding) {
+    if view.is_scheduler_for(&binding) {
         match outcome {
             Some(outcome) => outcome.record(&binding, &mut status, now),
             None => awaits_results = true,
@@ -68,7 +68,8 @@ pub fn collect(
     let is_scheduled = binding.spec.placement.is_none()
         || !binding.spec.clusters.is_empty()
         || status.scheduler_observed_generation >= binding.metadata.generation.unwrap_or_default();
-    let is_settled = summary.is_settled && rendering.is_current && !rendering.is_rolling_out && is_scheduled;
+    let is_settled =
+        summary.is_settled && rendering.is_from_latest_template && !rendering.is_rolling_out && is_scheduled;
     Collected { awaits_results, binding, summary, status, is_settled }
 }
 
@@ -80,7 +81,7 @@ fn passed_over(view: &dyn HubView, binding: &ResourceBinding) -> Option<String> 
     schedule::passed_over(binding, &Candidates::for_binding(view, binding).fleet(), view.settings().scheduling())
 }
 
-fn summarize(view: &dyn HubView, binding: &ResourceBinding, rendering: &Rendering) -> BindingSummary {
+fn summarize(view: &dyn HubView, binding: &ResourceBinding, rendering: &RenderOutcome) -> BindingSummary {
     let works = view.works_of(binding);
     let report = |name, is_target| ClusterReport {
         cluster: name,
@@ -92,8 +93,8 @@ fn summarize(view: &dyn HubView, binding: &ResourceBinding, rendering: &Renderin
     };
     let targets = binding::targets(&binding.spec).into_iter().map(|target| target.name.as_str());
     let mut reports: BTreeMap<&str, ClusterReport> = targets.map(|name| (name, report(name, true))).collect();
-    for work in works.iter().filter(|work| !work.metadata.is_deleting()) {
-        if let Some(name) = work::cluster_of(work) {
+    for (name, work) in works::by_cluster(&works) {
+        if reports.contains_key(name) || !RemovalRecord::is_kept(&work.metadata) {
             reports.entry(name).or_insert_with(|| report(name, false)).work = Some(work);
         }
     }

@@ -10,17 +10,21 @@
 use std::{borrow::Cow, sync::Arc};
 
 use futures::{StreamExt, stream};
-use jiff::Timestamp;
-use keelson_api::{keys::finalizer, work::ResourceBinding};
+use jiff::{SignedDuration, Timestamp};
+use keelson_api::{
+    keys::finalizer,
+    work::{ResourceBinding, Work},
+};
 use keelson_core::{
     binding,
     object::{ObjectId, meta::MetaExt},
     policy::claim::Claim,
+    removal::RemovalRecord,
     rollout::Clock,
 };
 use keelson_runtime::{Key, controller::ReconcileFailure};
 use keelson_state::{
-    HubView, Rendering, Templates,
+    HubView, RenderOutcome, Templates,
     events::{Audience, Event},
 };
 
@@ -34,12 +38,15 @@ use crate::{
     works::{self, Revision, Target, event_source},
 };
 
+/// A removal may be waiting for an interpreter to answer, which no watch reports.
+const WAITING_RECHECK: SignedDuration = SignedDuration::from_secs(60);
+
 /// What came of [`sync_binding`].
 #[derive(Default)]
 pub struct SyncReport {
     /// `None` if the sync stopped before it rendered anything, as when the rollout's state had to be stored first. Nothing
     /// is withdrawn then.
-    pub rendering: Option<Rendering>,
+    pub rendering: Option<RenderOutcome>,
     /// The Works that were rendered, and are stored.
     pub placed: Vec<Key>,
     /// Each failure, with its cluster unless it concerns them all.
@@ -83,7 +90,7 @@ impl BindingSync<'_> {
         let Self { view, writer, binding, .. } = *self;
         let mut metadata = stored.metadata.clone();
         if metadata.is_deleting() {
-            withdrawal::withdraw(view, binding, view.works_of(binding)).await?.apply(writer).await?;
+            withdrawal::withdraw_all(view, binding).await?.apply(writer).await?;
             metadata.remove_finalizer(binding::finalizer(&stored.metadata));
             metadata.remove_finalizer(finalizer::DEPENDENCIES);
         } else {
@@ -108,18 +115,23 @@ impl BindingSync<'_> {
         let template = works::renderable_template(view, binding, &stored_works)?;
         if let Some(template) = &template {
             let latest = RenderInput::new(binding, Cow::Borrowed(template), view.overrides_for(template));
-            self.report.rendering = Some(Rendering { is_current: true, ..Default::default() });
+            self.report.rendering = Some(RenderOutcome { is_from_latest_template: true, ..Default::default() });
             if let Err(error) = self.place(&latest, &works::targets(view, binding, &stored_works)).await {
                 self.fail(None, error);
             }
         } else {
-            self.report.rendering = Some(Rendering::default());
+            self.report.rendering = Some(RenderOutcome::default());
         }
         if self.report.rendering.is_none() {
             return Ok(());
         }
 
         let leftovers = withdrawal::leftovers(view, binding, &self.report.placed);
+        let is_awaiting =
+            |work: &Arc<Work>| RemovalRecord::read(&work.metadata).is_some_and(|it| it.awaited_work.is_some());
+        if leftovers.unwanted.iter().any(is_awaiting) {
+            self.report.due_at = self.report.due_at.into_iter().chain([self.clock.now + WAITING_RECHECK]).min();
+        }
         // A Work that can't be updated in one cluster must not delay a withdrawal from another.
         let updated = leftovers.updates.apply(writer).await;
         withdrawal::withdraw(view, binding, leftovers.unwanted).await?.apply(writer).await?;
@@ -131,8 +143,8 @@ impl BindingSync<'_> {
     /// Moves the rollout on, and then writes each target's Work from the revision that the rollout allows it.
     async fn place(&mut self, latest: &RenderInput<'_>, targets: &[Target]) -> Result<(), Error> {
         let Self { view, writer, .. } = *self;
-        let (staging, revision) = rollout::prepare(view, latest).await?;
-        revision.apply(writer).await.map_err(|error| error.storing("RolloutRevision", &latest.template))?;
+        let (staging, revision_write) = rollout::prepare(view, latest).await?;
+        revision_write.apply(writer).await.map_err(|error| error.while_storing("RolloutRevision", &latest.template))?;
         let staging = match rollout::advance(view, latest.binding, staging, targets, self.clock).await? {
             RolloutStep::WriteFirst(changes) => {
                 changes.apply(writer).await?;
@@ -172,7 +184,7 @@ impl BindingSync<'_> {
     fn fail(&mut self, cluster: Option<&str>, error: Error) {
         let mut rendering = self.report.rendering.take().unwrap_or_default();
         if error.is_transient() {
-            rendering.is_current = false;
+            rendering.is_from_latest_template = false;
         } else {
             self.warn(format!("{} keeps what it has: {error}", cluster.unwrap_or("Every cluster")));
             let all = || binding::targets(&self.binding.spec).iter().map(|target| target.name.as_str()).collect();
@@ -201,6 +213,6 @@ async fn place_one(
             writer.record(&manifest::override_warning(&input.template, target.name(), error));
         }
     })?;
-    changes.apply(writer).await.map_err(|error| error.storing("Work", &input.template))?;
+    changes.apply(writer).await.map_err(|error| error.while_storing("Work", &input.template))?;
     Ok(key)
 }

@@ -3,7 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use keelson_api::{
-    cluster::Cluster,
+    cluster::{Cluster, SyncMode},
+    keys::annotation,
     work::{ResourceBinding, TargetCluster, Work},
 };
 use keelson_core::{
@@ -11,6 +12,7 @@ use keelson_core::{
     failover::{self, EvictedCopy},
     object::{ObjectExt, ObjectId, meta::MetaExt},
     policy::claim,
+    removal::{RemovalRecord, Stake, State},
     work::{self, hub_defaults::HubDefaults, render},
 };
 use keelson_runtime::Key;
@@ -23,6 +25,7 @@ use serde_json::Value;
 use crate::{
     Changes, Error,
     manifest::{self, RenderInput, RenderedManifest},
+    references,
     slot::WorkSlot,
 };
 
@@ -54,9 +57,12 @@ pub(crate) fn renderable_template(
     works: &[Arc<Work>],
 ) -> Result<Option<Value>, Error> {
     let when = view.settings().when_no_cluster_fits;
+    // A volume that is kept, or an object that others still name, doesn't run. Their replacements may be needed first.
+    let is_no_workload = |record: RemovalRecord| record.state == State::Kept || record.awaited_work.is_some();
     let is_being_purged = |work: &Arc<Work>| {
         let cluster = work::cluster_of(work).unwrap_or_default();
         failover::evicted_copy(&binding.spec, cluster, work.metadata.is_deleting(), when) == Some(EvictedCopy::Purge)
+            && !RemovalRecord::read(&work.metadata).is_some_and(is_no_workload)
     };
     if works.iter().any(is_being_purged) {
         return Ok(None);
@@ -67,14 +73,21 @@ pub(crate) fn renderable_template(
     }))
 }
 
+/// Each cluster's Work, unless it is being deleted. After an override has renamed the object, a cluster can have two, and
+/// then the one that is still wanted counts.
+pub(crate) fn by_cluster(works: &[Arc<Work>]) -> HashMap<&str, &Arc<Work>> {
+    let mut living: Vec<_> = works.iter().filter(|work| !work.metadata.is_deleting()).collect();
+    living.sort_by_key(|work| RemovalRecord::read(&work.metadata).is_none());
+    living.into_iter().filter_map(|work| Some((work::cluster_of(work)?, work))).collect()
+}
+
 /// The clusters that get a Work now. One that is absent or leaving gets none, nor one that has no execution namespace yet.
 pub(crate) fn targets(view: &dyn HubView, binding: &ResourceBinding, works: &[Arc<Work>]) -> Vec<Target> {
-    let living = works.iter().filter(|work| !work.metadata.is_deleting());
-    let by_cluster: HashMap<_, _> = living.filter_map(|work| Some((work::cluster_of(work)?, work))).collect();
+    let by_cluster = by_cluster(works);
     let when = view.settings().when_no_cluster_fits;
     let wanted = failover::targets_with_stand_ins(&binding.spec, |cluster| by_cluster.contains_key(cluster), when);
     let target = |TargetCluster { name, replicas }| {
-        let cluster = view.cluster_for_works(&name)?;
+        let cluster = view.cluster_accepting_works(&name)?;
         Some(Target { cluster, replicas, work: by_cluster.get(name.as_str()).copied().cloned() })
     };
     wanted.into_iter().filter_map(target).collect()
@@ -108,11 +121,23 @@ pub async fn work(view: &dyn HubView, revision: Revision<'_>, target: &Target) -
     {
         return Err(Error::PlacedByAnotherBinding(holder));
     }
+    if let Some(write) = slot.take_up_kept_copy() {
+        return Ok((slot.key, write.into()));
+    }
     let mut work = slot.editable_work()?;
+    let has_data = matches!(Stake::of(&object), Stake::Volume | Stake::OwnedClaims);
     HubDefaults::find(&input.template, &object, &applied, &work).write(&mut work.metadata);
     render::for_binding(&mut work, binding, cluster, object, &applied)?;
-    if is_earlier && let Some(stored) = &slot.stored {
-        render::keep_stored_manifest(&mut work, stored);
+    if let Some(stored) = &slot.stored {
+        if is_earlier {
+            render::keep_stored_manifest(&mut work, stored);
+        }
+        references::note_dropped(view, stored, &mut work).await;
+    }
+
+    // This rides on a write that is due anyway.
+    if has_data && target.cluster.spec.sync_mode == SyncMode::Pull && slot.stored.as_deref() != Some(&work) {
+        work.metadata.set_annotation(annotation::GUARDED, Some("true"));
     }
 
     let mut changes = Changes { writes: Vec::from_iter(slot.write(work)), ..Default::default() };

@@ -108,6 +108,15 @@ impl RawObject<'_> {
         Key::new(&self.string("namespace"), &self.string("name"))
     }
 
+    pub(crate) fn without_status(&self) -> Self {
+        let fields = self.fields.iter().copied().filter(|(name, _)| *name != r#""status""#).collect();
+        Self { fields, metadata: self.metadata.clone() }
+    }
+
+    pub(crate) fn uid(&self) -> String {
+        self.string("uid")
+    }
+
     pub(crate) fn version(&self) -> String {
         self.string("resourceVersion")
     }
@@ -162,6 +171,18 @@ impl Object {
 
     pub fn parse<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
         serde_json::from_str(&self.json)
+    }
+
+    /// Says why [`parse`](Self::parse) failed. The parser's own message may quote a value, and so a Secret.
+    pub fn explain(&self, error: &serde_json::Error) -> String {
+        // The text came from a server, so it can break no other rule of the parser's.
+        if error.is_syntax() {
+            return "it is nested more than 127 levels deep, or holds a number that is out of range".into();
+        }
+        let mut before = self.json.get(..error.column()).unwrap_or_default().rsplit("\":").skip(1);
+        // A quote that is escaped is inside a value.
+        let field = before.find(|text| !text.ends_with('\\')).and_then(|text| text.rsplit('"').next());
+        format!("the value of {} has the wrong form or is out of range", field.unwrap_or("a field"))
     }
 }
 

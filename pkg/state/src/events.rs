@@ -45,6 +45,11 @@ impl Audience {
         Self::of(template_reference(&ObjectId::of(template), template.uid()))
     }
 
+    /// For a template that can't be decoded whole.
+    pub fn of_template_id(id: &ObjectId, uid: &str) -> Self {
+        Self::of(template_reference(id, uid))
+    }
+
     /// A binding and its template.
     pub fn of_binding(binding: &ResourceBinding) -> Self {
         let resource = &binding.spec.resource;
@@ -113,6 +118,14 @@ impl Event {
     /// A Warning. It is never dropped.
     pub fn warning(source: &'static str, audience: Audience, reason: &'static str, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, source, audience, reason, message: message.into() }
+    }
+
+    /// The Warning for an object that can't be decoded.
+    pub fn unreadable(audience: Audience, cause: &str) -> Self {
+        let message = format!(
+            "It can't be read: {cause}. A status like that counts as empty. Otherwise its changes have no effect."
+        );
+        Self::warning("keelson", audience, "UnreadableObject", message)
     }
 
     /// A Normal event that marks a transition. It is dropped when the hub is busy.

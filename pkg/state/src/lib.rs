@@ -17,15 +17,17 @@ mod progress;
 mod scoped;
 mod settings;
 mod snapshot;
+mod stand_in;
 mod template;
 mod view;
 
 pub use self::{
     live::{HubState, WORK_CACHE},
-    progress::{Progress, Rendering, ScheduleDecision},
+    progress::{Progress, RenderOutcome, ScheduleDecision},
     scoped::Scoped,
     settings::Settings,
     snapshot::{Snapshot, UnreadableObject},
+    stand_in::parse_or_stand_in,
     template::Template,
     view::{FetchError, HubView, Templates, key_of, key_of_policy, object_id},
 };

@@ -39,6 +39,7 @@ use serde_json::Value;
 use crate::{
     FetchError, HubView, Scoped, Settings, Template, Templates, index, key_of,
     kinds::{KindSource, KindState, KindWatches},
+    parse_or_stand_in,
 };
 
 /// A binding is read several times as it goes through the stages, so the latest ones stay decoded.
@@ -79,7 +80,7 @@ impl HubState {
         scheduler_fence: Fence,
     ) -> Result<Arc<Self>, E> {
         let loader = CacheLoader { connection, readiness };
-        let decode_policy = |object: Object| object.parse().map(Policy::new);
+        let decode_policy = |object: Object| parse_or_stand_in(&object).map(Policy::new);
         let caches = async {
             Ok(futures::join!(
                 loader.load::<Cluster, _>(CacheOptions::LARGE, typed, unindexed),
@@ -91,7 +92,7 @@ impl HubState {
                 ),
                 loader.load_both::<OverridePolicy, ClusterOverridePolicy, _>(
                     CacheOptions::LARGE,
-                    typed,
+                    |object| parse_or_stand_in(&object),
                     index::overrides::index_keys
                 ),
                 loader.load_both::<ResourceBinding, ClusterResourceBinding, _>(
@@ -187,7 +188,7 @@ impl HubView for HubState {
         self.discovery.latest()
     }
 
-    fn may_schedule(&self) -> bool {
+    fn holds_scheduler_lease(&self) -> bool {
         self.scheduler_fence.is_open()
     }
 

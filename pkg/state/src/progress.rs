@@ -12,9 +12,9 @@ use keelson_runtime::{Key, Subscribers, Subscription};
 
 /// How the rendering of a binding's Works went.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Rendering {
+pub struct RenderOutcome {
     /// Whether the Works were rendered from the template as it is now.
-    pub is_current: bool,
+    pub is_from_latest_template: bool,
     /// Each cluster whose Work could not be rendered or stored, and why.
     pub failures: Vec<(String, String)>,
     /// Whether a rollout has yet to complete.
@@ -47,7 +47,7 @@ impl SpecVersion {
 #[derive(Default)]
 struct Results {
     outcome: Option<(SpecVersion, Outcome)>,
-    rendering: Option<(SpecVersion, Rendering)>,
+    rendering: Option<(SpecVersion, RenderOutcome)>,
 }
 
 type ResultHandler = dyn Fn(&Key) + Send + Sync;
@@ -96,7 +96,7 @@ impl Progress {
         }
     }
 
-    pub fn record_rendering(&self, binding: &ResourceBinding, rendering: Rendering) {
+    pub fn record_rendering(&self, binding: &ResourceBinding, rendering: RenderOutcome) {
         let key = Key::of(binding);
         self.by_binding.entry(key.clone()).or_default().rendering = Some((SpecVersion::of(binding), rendering));
         self.on_result.notify(|handler| handler(&key));
@@ -109,9 +109,9 @@ impl Progress {
     }
 
     /// `None` until this generation of the binding has been rendered.
-    pub fn rendering(&self, binding: &ResourceBinding) -> Option<Rendering> {
+    pub fn rendering(&self, binding: &ResourceBinding) -> Option<RenderOutcome> {
         if !self.renders_works {
-            return Some(Rendering { is_current: true, ..Default::default() });
+            return Some(RenderOutcome { is_from_latest_template: true, ..Default::default() });
         }
         let (version, rendering) = self.by_binding.get(&Key::of(binding))?.rendering.clone()?;
         (version == SpecVersion::of(binding)).then_some(rendering)

@@ -24,6 +24,8 @@ pub struct Settings {
     pub when_no_cluster_fits: WhenNoClusterFits,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub evicts_for_taints: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_withdrawals: Option<usize>,
 }
 
 impl Default for Settings {
@@ -40,6 +42,7 @@ impl Default for Settings {
             propagate_empty_workloads: false,
             when_no_cluster_fits: WhenNoClusterFits::default(),
             evicts_for_taints: false,
+            max_withdrawals: None,
         }
     }
 }

@@ -23,13 +23,14 @@ use keelson_runtime::{
 use parking_lot::RwLock;
 use serde_json::Value;
 
-use crate::{FetchError, HubView, Settings, Template, Templates, index, key_of};
+use crate::{FetchError, HubView, Settings, Template, Templates, index, key_of, parse_or_stand_in};
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot read {id}: {source}")]
+#[error("cannot read {id}: {cause}")]
 pub struct UnreadableObject {
-    id: Box<ObjectId>,
-    source: api::Error,
+    pub id: Box<ObjectId>,
+    /// No typed source, because a parser's message may quote a Secret.
+    pub cause: String,
 }
 
 /// A kind's group and name. A snapshot holds each kind in one version, and shows that for any.
@@ -66,6 +67,17 @@ impl Snapshot {
         objects: impl IntoIterator<Item = &'a Value>,
         services: &[Value],
     ) -> Result<Self, UnreadableObject> {
+        let (snapshot, unreadable) = Self::of_readable(settings, catalog, objects, services);
+        unreadable.into_iter().next().map_or(Ok(snapshot), Err)
+    }
+
+    /// As [`Self::new`], but it leaves out the objects that can't be decoded, as a manager's caches do.
+    pub fn of_readable<'a>(
+        settings: Settings,
+        catalog: Arc<Catalog>,
+        objects: impl IntoIterator<Item = &'a Value>,
+        services: &[Value],
+    ) -> (Self, Vec<UnreadableObject>) {
         let no_rules = OfflineRules::new(&[], &[], &[]);
         let mut snapshot = Self {
             namespaces: MemoryCache::new(unindexed),
@@ -85,6 +97,7 @@ impl Snapshot {
         };
         let mut customizations = Vec::new();
         let mut webhooks = Vec::new();
+        let mut unreadable = Vec::new();
         for value in objects {
             let mut insert = || {
                 let object = Object::from_value(value)?;
@@ -92,10 +105,10 @@ impl Snapshot {
                 match value.group_kind() {
                     ("cluster.karmada.io", "Cluster") => snapshot.clusters.insert(key, object.parse::<Cluster>()?),
                     ("policy.karmada.io", "PropagationPolicy" | "ClusterPropagationPolicy") => {
-                        snapshot.policies.insert(key, Policy::new(object.parse()?));
+                        snapshot.policies.insert(key, Policy::new(parse_or_stand_in(&object)?));
                     }
                     ("policy.karmada.io", "OverridePolicy" | "ClusterOverridePolicy") => {
-                        snapshot.overrides.insert(key, object.parse::<OverridePolicy>()?);
+                        snapshot.overrides.insert(key, parse_or_stand_in::<OverridePolicy>(&object)?);
                     }
                     ("work.karmada.io", "ResourceBinding" | "ClusterResourceBinding") => {
                         snapshot.bindings.insert(key, object.parse::<ResourceBinding>()?);
@@ -113,13 +126,16 @@ impl Snapshot {
                 }
                 Ok::<_, serde_json::Error>(())
             };
-            insert().map_err(|error| UnreadableObject { id: ObjectId::of(value).into(), source: error.into() })?;
+            if let Err(error) = insert() {
+                let cause = Object::from_value(value).map(|object| object.explain(&error)).unwrap_or_default();
+                unreadable.push(UnreadableObject { id: ObjectId::of(value).into(), cause });
+            }
         }
         snapshot.rules = OfflineRules::new(&customizations, &webhooks, services);
         snapshot.interpreter = snapshot.rules.interpreter();
         let infos = snapshot.clusters.all().into_iter().map(ClusterInfo::new);
         snapshot.cluster_infos = infos.map(Arc::new).collect();
-        Ok(snapshot)
+        (snapshot, unreadable)
     }
 
     /// The hub's scripts and webhooks, for telling which of them would answer.
@@ -139,6 +155,11 @@ impl Snapshot {
         }
         self.templates_of(&template.gvk()).insert(&key, Template::decode(Object::from_value(template)?)?);
         Ok(())
+    }
+
+    /// For a template that is too deep to be decoded. The stages then fail on it, and don't take it for deleted.
+    pub fn put_unreadable_template(&self, gvk: &Gvk, template: Arc<Template>) {
+        self.templates_of(gvk).insert(&template.object.key().clone(), template);
     }
 
     fn templates_of(&self, gvk: &Gvk) -> Arc<MemoryCache<Template>> {
@@ -161,7 +182,7 @@ impl HubView for Snapshot {
         self.catalog.clone()
     }
 
-    fn may_schedule(&self) -> bool {
+    fn holds_scheduler_lease(&self) -> bool {
         true
     }
 

@@ -2,11 +2,19 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::meta::StringMap;
-use keelson_core::{object::ObjectId, policy::claim::Claim, schedule::autoscaling};
+use keelson_core::{
+    object::{ObjectId, meta::MetaExt},
+    policy::claim::Claim,
+    schedule::autoscaling,
+};
 use keelson_runtime::{Key, Object};
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::key_of_policy;
+use crate::{
+    events::{Audience, Event},
+    key_of_policy,
+};
 
 /// A user's object on the hub: its JSON text, and the few fields that it is indexed by.
 pub struct Template {
@@ -18,13 +26,21 @@ pub struct Template {
     pub(crate) scale_target: Option<Box<ObjectId>>,
 }
 
+#[derive(Deserialize)]
+struct Head {
+    kind: String,
+    metadata: ObjectMeta,
+}
+
 impl Template {
-    pub(crate) fn decode(object: Object) -> serde_json::Result<Self> {
-        #[derive(Deserialize)]
-        struct Head {
-            kind: String,
-            metadata: ObjectMeta,
-        }
+    /// The Warning for a template whose metadata can be read, and whose body can't. `None` if all of it can.
+    pub fn unreadable_event(&self, id: &ObjectId) -> Option<Event> {
+        let error = self.object.parse::<Value>().err()?;
+        let Head { metadata, .. } = self.object.parse().ok()?;
+        Some(Event::unreadable(Audience::of_template_id(id, metadata.uid()), &self.object.explain(&error)))
+    }
+
+    pub fn decode(object: Object) -> serde_json::Result<Self> {
         let Head { kind, metadata } = object.parse()?;
         let scale_target =
             if kind == autoscaling::KIND { Some(Box::new(autoscaling::target_of(&object.parse()?))) } else { None };

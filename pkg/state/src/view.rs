@@ -72,7 +72,7 @@ pub trait HubView: Send + Sync {
     /// The kinds that the hub served when it was last asked.
     fn catalog(&self) -> Arc<Catalog>;
     /// False while another process, such as karmada-scheduler, holds the scheduler's Lease.
-    fn may_schedule(&self) -> bool;
+    fn holds_scheduler_lease(&self) -> bool;
 
     fn clusters(&self) -> &dyn Indexed<Cluster>;
     /// Every cluster, in the form that the scheduler reads.
@@ -96,13 +96,13 @@ pub trait HubView: Send + Sync {
     }
 
     /// The cluster, unless it is absent or is being deleted.
-    fn staying_cluster(&self, name: &str) -> Option<Arc<Cluster>> {
+    fn cluster_unless_deleting(&self, name: &str) -> Option<Arc<Cluster>> {
         self.cluster(name).filter(|cluster| !cluster.metadata.is_deleting())
     }
 
     /// The cluster, if it can be given a Work now.
-    fn cluster_for_works(&self, name: &str) -> Option<Arc<Cluster>> {
-        if self.has_execution_namespace(name) { self.staying_cluster(name) } else { None }
+    fn cluster_accepting_works(&self, name: &str) -> Option<Arc<Cluster>> {
+        if self.has_execution_namespace(name) { self.cluster_unless_deleting(name) } else { None }
     }
 
     fn namespace(&self, name: &str) -> Option<Arc<Value>> {
@@ -115,8 +115,8 @@ pub trait HubView: Send + Sync {
     }
 
     /// Whether this process is the one to schedule the binding.
-    fn schedules(&self, binding: &ResourceBinding) -> bool {
-        self.may_schedule() && schedule::is_for_scheduler(binding, &self.settings().scheduler_name)
+    fn is_scheduler_for(&self, binding: &ResourceBinding) -> bool {
+        self.holds_scheduler_lease() && schedule::is_for_scheduler(binding, &self.settings().scheduler_name)
     }
 
     /// Whether a policy or a binding names the kind. A manager watches exactly those kinds.
@@ -204,7 +204,7 @@ pub trait HubView: Send + Sync {
     }
 
     /// The binding, unless it is absent or is being deleted.
-    fn living_binding(&self, key: &Key) -> Option<Arc<ResourceBinding>> {
+    fn binding_unless_deleting(&self, key: &Key) -> Option<Arc<ResourceBinding>> {
         self.bindings().get(key).filter(|binding| !binding.metadata.is_deleting())
     }
 

@@ -95,6 +95,9 @@ struct Propagation {
     /// What becomes of the copies when a placement no longer matches any cluster [default: hold]
     #[arg(long, value_name = "ACTION", value_parser = when_no_cluster_fits())]
     when_no_cluster_fits: Option<WhenNoClusterFits>,
+    /// How many objects may leave a cluster at once without `keelson withdraw --approve`, or 0 for any number
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    max_withdrawals: usize,
     /// How replicas are counted when each cluster runs them all: sum or slowest [default: sum]
     #[arg(long, value_name = "RULE")]
     duplicated_status: Option<DuplicatedStatus>,
@@ -196,6 +199,7 @@ impl Args {
         options.scheduler_name = propagation.scheduler_name.clone();
         options.propagate_empty_workloads = propagation.enable_empty_workload_propagation;
         options.when_no_cluster_fits = propagation.when_no_cluster_fits.unwrap_or_default();
+        options.max_withdrawals = Some(propagation.max_withdrawals).filter(|limit| *limit > 0);
         options.duplicated_status = propagation.duplicated_status.unwrap_or_default();
 
         options.clusters = members.timing();

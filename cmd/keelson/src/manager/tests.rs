@@ -195,6 +195,7 @@ fn the_reference_lists_every_flag_controller_and_gate() {
         include_str!("../../../../docs/install.md"),
         include_str!("../../../../docs/operator.md"),
         include_str!("../../../../docs/steering.md"),
+        include_str!("../../../../docs/deletion.md"),
         include_str!("../../../../docs/migration.md")
     );
     let command = <cli::Cli as clap::CommandFactory>::command();

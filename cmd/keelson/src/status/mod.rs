@@ -71,6 +71,7 @@ async fn show(args: &Args) -> anyhow::Result<()> {
                 }
                 if shown.is_none() {
                     report.gaps.iter().for_each(|gap| output::warning(gap));
+                    session.warn_of_unreadable();
                     if report.workloads.is_empty() && object.is_none() && !namespace.is_empty() && args.output.is_text()
                     {
                         output::note(&format!("nothing is placed from the namespace {namespace}; -A shows them all"));

@@ -1,7 +1,10 @@
 //! A status report as tables and trees.
 
-use keelson_core::object::ObjectId;
-use keelson_inspect::status::{ClusterStatus, CopyStatus, PolicyStatus, Report, State, Workload};
+use keelson_core::{object::ObjectId, removal};
+use keelson_inspect::{
+    removals::HeldCopy,
+    status::{ClusterStatus, CopyStatus, PolicyStatus, Report, State, Workload},
+};
 
 use crate::{
     screen::{Cell, CellStyle, Page},
@@ -29,7 +32,8 @@ pub(super) fn draw(page: &mut Page, report: &Report, object: Option<&ObjectId>, 
     if let [workload] = &report.workloads[..]
         && object.is_some_and(|id| id.same_object(&workload.object))
     {
-        return tree(page, workload);
+        tree(page, workload);
+        return kept(page, &report.kept);
     }
     let view = Tables { is_wide, shows_namespaces: object.map_or(namespace, |id| &id.namespace).is_empty() };
     page.table(
@@ -38,12 +42,29 @@ pub(super) fn draw(page: &mut Page, report: &Report, object: Option<&ObjectId>, 
     );
     let headings = ["NAMESPACE", "WORKLOAD", "STATUS", "READY", "CLUSTERS", "POLICY", "REASON"];
     page.table(&headings, report.workloads.iter().map(|workload| view.workload(workload)).collect());
+    kept(page, &report.kept);
     let headings = ["NAMESPACE", "POLICY", "PRIORITY", "MATCHED", "WON", "LOST", "FAULT"];
     page.table(&headings, report.policies.iter().map(|policy| view.policy(policy)).collect());
     if object.is_some() {
         let losses = report.policies.iter().flat_map(|policy| &policy.losses);
         let rows = losses.map(|loss| vec![(&loss.object).into(), format!("{} {}", loss.winner, loss.reason).into()]);
         page.section("Lost", rows.collect());
+    }
+}
+
+fn kept(page: &mut Page, copies: &[HeldCopy]) {
+    let row = |copy: &HeldCopy| {
+        vec![
+            (&copy.object.namespace).into(),
+            short_name(&copy.object).into(),
+            CellStyle::Pending.cell(format!("{:?}", copy.state)),
+            (&copy.cluster).into(),
+            (&copy.reason).into(),
+        ]
+    };
+    page.table(&["NAMESPACE", "UNWANTED COPY", "STATUS", "CLUSTER", "REASON"], copies.iter().map(row).collect());
+    if copies.iter().any(|copy| copy.state != removal::State::Waiting) {
+        page.line(CellStyle::Dim.cell("keelson withdraw lets go of these."));
     }
 }
 

@@ -95,6 +95,8 @@ impl AgentContext {
             workers: options.concurrent_works,
             applies: options.executes,
             reflects: options.reflects_status,
+            follows_karmada: false,
+            hub_records_removals: false,
         };
         let execution = Supervisor::new(watch.clusters.clone(), members.clone(), hub, settings);
         let cluster_status = ClusterStatusController::new(

@@ -26,6 +26,7 @@ mod settings;
 mod taint_manager;
 mod taint_policy;
 mod takeover_notice;
+mod unreadable;
 
 use crate::wiring::Wiring;
 
@@ -42,6 +43,7 @@ pub(crate) fn start_all(wiring: &mut Wiring) {
     wiring.start::<policy::PolicyController>("policy controller");
     wiring.start::<policy::OverridePolicyController>("override policy controller");
     wiring.start::<interpreter_config::InterpreterConfigController>("interpreter configuration controller");
+    wiring.start::<unreadable::UnreadableObjects>("unreadable object reporter");
 
     // Member clusters.
     wiring.start::<keelson_members::PushMembers>("member registry");

@@ -89,6 +89,9 @@ pub fn attach(binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Ve
         known.iter().position(|old| (&old.namespace, &old.name) == (&new.namespace, &new.name)).unwrap_or(usize::MAX)
     });
     binding.spec.required_by = snapshots;
+    if parents.iter().any(|parent| !parent.metadata.is_deleting()) {
+        binding.metadata.set_annotation(annotation::USER_DELETED, None);
+    }
 
     let marked = binding.metadata.labels.iter().flat_map(|labels| labels.keys());
     for key in marked.filter(|key| key.starts_with(label::DEPENDED_BY_PREFIX)).cloned().collect::<Vec<_>>() {

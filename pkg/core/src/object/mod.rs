@@ -11,11 +11,11 @@ pub mod syntax;
 use std::fmt;
 
 use keelson_api::{meta::StringMap, work::ObjectReference};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// A kind, at one version.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Gvk {
     pub api_version: String,
@@ -54,11 +54,11 @@ pub fn is_built_in_group(group: &str) -> bool {
 }
 
 /// Names one object within a cluster. The namespace is empty for a cluster-scoped one.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId {
     #[serde(flatten)]
     pub gvk: Gvk,
-    #[serde(skip_serializing_if = "String::is_empty")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
     pub name: String,
 }

@@ -88,7 +88,7 @@ pub fn cluster_matches(affinity: &ClusterAffinity, cluster: &Cluster) -> bool {
         && fields.all(|requirement| field_matches(requirement, &cluster.spec))
 }
 
-pub(crate) fn name_of(cluster: &Cluster) -> &str {
+pub fn name_of(cluster: &Cluster) -> &str {
     cluster.metadata.name.as_deref().unwrap_or_default()
 }
 

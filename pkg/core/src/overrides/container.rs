@@ -3,7 +3,7 @@
 use keelson_api::policy::{CommandArgsOverrider, ListOperator};
 use serde_json::Value;
 
-use super::{EditError, EditErrorKind};
+use super::{Allowance, EditError, EditErrorKind};
 use crate::object::ObjectExt;
 
 /// Where a kind keeps the containers that overriders edit. Init containers and CronJobs are left out, as in Karmada: to
@@ -24,7 +24,12 @@ pub(super) fn all(object: &mut Value) -> impl Iterator<Item = (String, &mut Valu
 }
 
 /// `field` is `command` or `args`.
-pub(super) fn edit_list(object: &mut Value, field: &str, edit: &CommandArgsOverrider) -> Result<(), EditError> {
+pub(super) fn edit_list(
+    object: &mut Value,
+    field: &str,
+    edit: &CommandArgsOverrider,
+    allowance: &mut Allowance,
+) -> Result<(), EditError> {
     for (path, container) in all(object).filter(|(_, container)| container["name"] == edit.container_name) {
         let mut items = match container.remove_at(&[field]) {
             None | Some(Value::Null) => Vec::new(),
@@ -32,7 +37,11 @@ pub(super) fn edit_list(object: &mut Value, field: &str, edit: &CommandArgsOverr
             Some(_) => return Err(EditErrorKind::Expected("a list").at(&format!("{path}/{field}"))),
         };
         match edit.operator {
-            ListOperator::Add => items.extend(edit.value.iter().cloned().map(Value::String)),
+            ListOperator::Add => {
+                let bytes = edit.value.iter().map(|item| item.len() + size_of::<Value>()).sum();
+                allowance.spend(bytes).map_err(|cause| cause.at(&format!("{path}/{field}")))?;
+                items.extend(edit.value.iter().cloned().map(Value::String));
+            }
             ListOperator::Remove => items.retain(|item| !edit.value.iter().any(|unwanted| item == unwanted)),
         }
         container.map_at(&[]).insert(field.into(), items.into());

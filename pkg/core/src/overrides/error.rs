@@ -18,6 +18,8 @@ pub(super) enum OverrideErrorKind {
     Overrider { overrider: &'static str, error: EditError },
     #[error("only a ClusterOverridePolicy may change an object's namespace, kind or API group")]
     OutOfScope,
+    #[error("it makes the object larger than {} MiB", MAX_DOCUMENT_BYTES >> 20)]
+    TooLarge,
     #[error(transparent)]
     Variable(variables::Error),
 }
@@ -53,6 +55,8 @@ pub(super) enum EditErrorKind {
     TooDeep,
     #[error("the document is larger than {} MiB", MAX_DOCUMENT_BYTES >> 20)]
     TooLarge,
+    #[error("it adds more than {} MiB to the object", MAX_DOCUMENT_BYTES >> 20)]
+    GrowsTooMuch,
 }
 
 impl EditErrorKind {

@@ -5,12 +5,13 @@ use std::fmt;
 use keelson_api::policy::{ImageComponent, ImageOverrider, Operator};
 use serde_json::Value;
 
-use super::{EditError, EditErrorKind, container, patch};
+use super::{Allowance, EditError, EditErrorKind, container, patch};
 
-pub(super) fn apply(object: &mut Value, edit: &ImageOverrider) -> Result<(), EditError> {
-    let rewrite = |root: &mut Value, path: &str| {
+pub(super) fn apply(object: &mut Value, edit: &ImageOverrider, allowance: &mut Allowance) -> Result<(), EditError> {
+    let mut rewrite = |root: &mut Value, path: &str| {
         let image = patch::string_at(root, path)?;
-        edited(image, edit).map(|new| *image = new)
+        let new = edited(image, edit)?;
+        allowance.replace(image, new)
     };
     match &edit.predicate {
         Some(predicate) => rewrite(object, &predicate.path).map_err(|cause| cause.at(&predicate.path)),

@@ -38,6 +38,24 @@ const MAX_DEPTH: usize = 100;
 /// The largest embedded document, before and after its edit. No larger object can be stored.
 const MAX_DOCUMENT_BYTES: usize = 3 * 1024 * 1024;
 
+/// How many bytes one rule may still add. An overrider can repeat its value in every container, so the growth is
+/// checked while it happens.
+struct Allowance(usize);
+
+impl Allowance {
+    fn spend(&mut self, bytes: usize) -> Result<(), EditErrorKind> {
+        self.0 = self.0.checked_sub(bytes).ok_or(EditErrorKind::GrowsTooMuch)?;
+        Ok(())
+    }
+
+    fn replace(&mut self, old: &mut String, new: String) -> Result<(), EditErrorKind> {
+        self.0 += old.len();
+        self.spend(new.len())?;
+        *old = new;
+        Ok(())
+    }
+}
+
 /// What was applied to one object for one cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Applied {
@@ -114,6 +132,9 @@ fn apply_scope(
                     .map_err(in_policy)?;
             }
             apply_overriders(object, &overriders).map_err(in_policy)?;
+            if object.to_string().len() > MAX_DOCUMENT_BYTES {
+                return Err(in_policy(OverrideErrorKind::TooLarge));
+            }
             // A namespaced policy may not change the kind either, since the new kind could be cluster-scoped.
             if policy.metadata.namespace.is_some()
                 && (object.namespace(), object.group_kind())
@@ -189,12 +210,15 @@ fn apply_overriders(object: &mut Value, overriders: &Overriders) -> Result<(), O
     ) -> Result<(), OverrideErrorKind> {
         list.iter().try_for_each(edit).map_err(|error| OverrideErrorKind::Overrider { overrider, error })
     }
-    each("imageOverrider", &overriders.image_overrider, |edit| image::apply(object, edit))?;
-    each("commandOverrider", &overriders.command_overrider, |edit| container::edit_list(object, "command", edit))?;
-    each("argsOverrider", &overriders.args_overrider, |edit| container::edit_list(object, "args", edit))?;
+    let allowance = &mut Allowance(MAX_DOCUMENT_BYTES);
+    each("imageOverrider", &overriders.image_overrider, |edit| image::apply(object, edit, allowance))?;
+    each("commandOverrider", &overriders.command_overrider, |edit| {
+        container::edit_list(object, "command", edit, allowance)
+    })?;
+    each("argsOverrider", &overriders.args_overrider, |edit| container::edit_list(object, "args", edit, allowance))?;
     overriders.labels_overrider.iter().for_each(|edit| edit_marks(object, Marks::Labels, edit));
     overriders.annotations_overrider.iter().for_each(|edit| edit_marks(object, Marks::Annotations, edit));
-    each("fieldOverrider", &overriders.field_overrider, |edit| edit_document(object, edit))?;
+    each("fieldOverrider", &overriders.field_overrider, |edit| edit_document(object, edit, allowance))?;
     each("plaintext", &overriders.plaintext, |edit| {
         patch::apply(object, edit.operator, &edit.path, &edit.value).map_err(|cause| cause.at(&edit.path))
     })?;
@@ -219,7 +243,7 @@ fn edit_marks(object: &mut Value, marks: Marks, edit: &MetadataOverrider) {
     }
 }
 
-fn edit_document(object: &mut Value, edit: &FieldOverrider) -> Result<(), EditError> {
+fn edit_document(object: &mut Value, edit: &FieldOverrider, allowance: &mut Allowance) -> Result<(), EditError> {
     let here = |cause: EditErrorKind| cause.at(&edit.field_path);
     let inside = |path: &str, cause: EditErrorKind| cause.at(&format!("{path} in {}", edit.field_path));
     let within_limit =
@@ -228,7 +252,7 @@ fn edit_document(object: &mut Value, edit: &FieldOverrider) -> Result<(), EditEr
     let field = patch::string_at(object, &edit.field_path).map_err(here)?;
     within_limit(field)?;
     let text = field.trim_start_matches('\u{feff}');
-    *field = if !edit.yaml.is_empty() {
+    let edited = if !edit.yaml.is_empty() {
         let mut document = yaml::read(text).map_err(here)?;
         patch::apply_all(&mut document, &edit.yaml, inside)?;
         yaml::write(&document).map_err(here)?
@@ -239,5 +263,6 @@ fn edit_document(object: &mut Value, edit: &FieldOverrider) -> Result<(), EditEr
     } else {
         return Err(here(EditErrorKind::NoPatches));
     };
-    within_limit(field)
+    within_limit(&edited)?;
+    allowance.replace(field, edited).map_err(here)
 }

@@ -245,3 +245,17 @@ proptest! {
         prop_assert_eq!(serde_json::from_str::<Value>(&compact).unwrap(), document);
     }
 }
+
+#[test]
+fn an_override_that_multiplies_its_value_is_refused_while_it_grows() {
+    let containers = vec![json!({"name": "a", "image": "app"}); 1000];
+    let long = "r".repeat(300_000);
+    let image = json!({"imageOverrider": [{"component": "Registry", "operator": "replace", "value": long}]});
+    let args = json!({"argsOverrider": [{"containerName": "a", "operator": "add", "value": [long]}]});
+    for overriders in [image, args] {
+        let error = overridden(pod(json!({"containers": containers})), overriders).unwrap_err();
+        assert!(error.contains("/spec/containers/10/") && error.contains("more than 3 MiB"), "{error}");
+    }
+    let many = Vec::from_iter((0..20).map(|n| policy(None, &format!("p{n}"), json!({"overriders": appending(&long)}))));
+    assert!(apply_in_m1(&mut pod(json!([])), &many).unwrap_err().contains("larger than 3 MiB"));
+}

@@ -9,6 +9,8 @@ use serde_json::Value;
 use crate::object::{meta::MetaExt, selector::name_of, syntax};
 
 const OPENING: &str = "${cluster.";
+/// Only a region can be longer, and every use of the variable would repeat it.
+const MAX_VALUE_BYTES: usize = 253;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Error {
@@ -105,6 +107,9 @@ fn expanded(mut text: &str, kind: TextKind, lookup: Lookup) -> Result<String, Er
             (_, Some(key)) if syntax::is_label_key(key) => Variable::Label(key),
             _ => return Err(Error::Unknown),
         })?;
+        if value.len() > MAX_VALUE_BYTES {
+            return Err(Error::InvalidValue("253 bytes"));
+        }
         if kind == TextKind::Image && !syntax::is_label_value(value) {
             return Err(Error::InvalidValue("an image reference"));
         }

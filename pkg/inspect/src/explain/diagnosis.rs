@@ -129,7 +129,7 @@ fn of_ignored_taints(view: &Snapshot, binding: &ResourceBinding) -> Vec<Finding>
     if view.settings().evicts_for_taints {
         return Vec::new();
     }
-    let clusters = binding.spec.clusters.iter().filter_map(|target| view.staying_cluster(&target.name));
+    let clusters = binding.spec.clusters.iter().filter_map(|target| view.cluster_unless_deleting(&target.name));
     let untolerated = clusters.filter(|cluster| failover::taint_deadline(&binding.spec, cluster) != Deadline::Never);
     let messages = untolerated.filter_map(|cluster| failover::ignored_taints(&cluster));
     messages.map(|message| finding(message, "Turn eviction on, or take the cluster out of the policy.")).collect()

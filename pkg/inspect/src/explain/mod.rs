@@ -142,7 +142,7 @@ async fn trace_overrides(
         return Ok(());
     }
     for target in binding::targets(&binding.spec) {
-        let Some(cluster) = view.staying_cluster(&target.name) else { continue };
+        let Some(cluster) = view.cluster_unless_deleting(&target.name) else { continue };
         let render_with = async |policies| {
             let input = RenderInput::new(binding, Cow::Borrowed(template), policies);
             match input.render(view, &cluster, target.replicas).await {

@@ -78,9 +78,9 @@ pub struct Change {
     /// The RolloutStrategy that an update waits for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub strategy: Option<String>,
-    /// Why an update has no `before`.
+    /// Why an update has no `before`, or why a copy is kept.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub remark: Option<&'static str>,
+    pub remark: Option<String>,
     /// The copy before the change. A Secret's values are masked, here and in `after`.
     pub before: Option<Value>,
     pub after: Option<Value>,
@@ -94,6 +94,8 @@ pub enum Action {
     Delete,
     /// The hub stops managing the copy, which stays in the member.
     Release,
+    /// The copy is no longer wanted, and stays for now. `keelson status` will list it.
+    Keep,
 }
 
 pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Result<Plan, Error> {
@@ -218,8 +220,14 @@ fn change(
     let (action, mut before, mut after, mut strategy) = match planned {
         PlannedCopy::Withdrawn => (Action::Delete, before, None, None),
         PlannedCopy::Released => (Action::Release, before.clone(), before, None),
+        PlannedCopy::Held(why) => {
+            remark = Some(why.clone());
+            (Action::Keep, before.clone(), before, None)
+        }
         PlannedCopy::Placed { manifest, strategy } => {
-            remark = work.zip(stored.as_ref()).and_then(|(work, stored)| unblocking_reason(work, stored, manifest));
+            let unblocking =
+                work.zip(stored.as_ref()).and_then(|(work, stored)| unblocking_reason(work, stored, manifest));
+            remark = unblocking.map(String::from);
             match Some(copy::user_content(manifest.clone())) {
                 after if before.is_none() => (Action::Create, None, after, None),
                 after if remark.is_some() => (Action::Update, None, after, None),

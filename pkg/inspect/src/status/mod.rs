@@ -15,6 +15,7 @@ use keelson_core::{
     object::{ObjectId, meta::MetaExt},
     work::render,
 };
+use keelson_runtime::discovery::Lookup;
 use serde::Serialize;
 
 pub use self::{
@@ -26,6 +27,7 @@ use crate::{
     error::default_if_forbidden,
     hub_objects::ObjectKey,
     reader::{gvk_of, in_namespace},
+    removals::HeldCopy,
 };
 
 #[derive(Default, Serialize)]
@@ -35,6 +37,9 @@ pub struct Report {
     pub workloads: Vec<Workload>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub policies: Vec<PolicyStatus>,
+    /// The copies that are no longer wanted, and that are kept or wait.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<HeldCopy>,
     /// What could not be read.
     #[serde(skip)]
     pub gaps: Vec<String>,
@@ -89,27 +94,42 @@ pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
             report = Report { clusters: Vec::new(), ..clusters_and_workloads(hub, &id.namespace).await? };
             report.policies = policy::count(hub, &id.namespace, Some(id), &mut report.gaps).await?;
             report.workloads.retain(|workload| workload.policy == Some(id.to_string()));
+            report.kept.retain(|copy| report.workloads.iter().any(|workload| copy.is(&workload.object)));
         }
         ("cluster.karmada.io", "Cluster") => {
             hub.require(id).await?;
             report = clusters_and_workloads(hub, "").await?;
             report.clusters.retain(|cluster| cluster.name == id.name);
+            report.kept.retain(|copy| copy.cluster == id.name);
             report.workloads.iter_mut().for_each(|workload| workload.copies.retain(|copy| copy.cluster == id.name));
             report.workloads.retain(|workload| !workload.copies.is_empty());
         }
-        _ => report.workloads = vec![workload(hub, id, &mut report.gaps).await?],
+        _ => {
+            let (workload, kept) = workload_and_kept(hub, id, &mut report.gaps).await?;
+            report.workloads = vec![workload];
+            report.kept = kept;
+        }
     }
     Ok(report)
 }
 
 pub(crate) async fn workload(hub: &Reader, id: &ObjectId, gaps: &mut Vec<String>) -> Result<Workload, Error> {
+    Ok(workload_and_kept(hub, id, gaps).await?.0)
+}
+
+async fn workload_and_kept(
+    hub: &Reader,
+    id: &ObjectId,
+    gaps: &mut Vec<String>,
+) -> Result<(Workload, Vec<HeldCopy>), Error> {
     let clusters = clusters(hub, gaps).await?;
     let binding = hub.binding_of(id).await?;
     let works = default_if_forbidden(hub.works_of(id, binding.as_ref()).await, gaps)?;
     if binding.is_none() && works.is_empty() {
         hub.require(id).await?;
     }
-    Ok(Workload::new(id.clone(), binding.as_ref(), &works.iter().collect::<Vec<_>>(), &clusters))
+    let workload = Workload::new(id.clone(), binding.as_ref(), &works.iter().collect::<Vec<_>>(), &clusters);
+    Ok((workload, works.iter().filter_map(HeldCopy::of).collect()))
 }
 
 async fn clusters(hub: &Reader, gaps: &mut Vec<String>) -> Result<Vec<ClusterStatus>, Error> {
@@ -147,5 +167,14 @@ async fn clusters_and_workloads(hub: &Reader, namespace: &str) -> Result<Report,
     workloads.sort_by(|a, b| {
         a.object.namespace.cmp(&b.object.namespace).then_with(|| a.object.gvk.kind.cmp(&b.object.gvk.kind))
     });
-    Ok(Report { clusters, workloads, policies: Vec::new(), gaps })
+    for workload in &mut workloads {
+        let gvk = &workload.object.gvk;
+        if hub.catalog.lookup(&gvk.api_version, &gvk.kind) == Lookup::NotServed {
+            workload.state = workload.state.max(State::Unplaced);
+            workload.reason = format!("The hub no longer serves {gvk}, so its copies stay as they are.");
+        }
+    }
+    let mut kept: Vec<_> = works.iter().filter_map(HeldCopy::of).collect();
+    kept.retain(|copy| namespace.is_empty() || ObjectKey::from(&copy.object).enclosing_namespace() == namespace);
+    Ok(Report { clusters, workloads, policies: Vec::new(), kept, gaps })
 }

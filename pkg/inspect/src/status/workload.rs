@@ -7,6 +7,7 @@ use keelson_core::{
     binding,
     object::{ObjectId, meta::MetaExt},
     policy::claim::Claim,
+    removal::RemovalRecord,
     rollout::{self, Phase, Rollout},
     status::{self, ClusterReport},
     work::{self, render},
@@ -75,6 +76,8 @@ impl Workload {
         works: &[&Work],
         clusters: &[ClusterStatus],
     ) -> Self {
+        // A report lists the kept copies apart. They are no part of the workload.
+        let works: Vec<&Work> = works.iter().copied().filter(|work| !RemovalRecord::is_kept(&work.metadata)).collect();
         let targets =
             binding.iter().flat_map(|binding| binding::targets(&binding.spec)).map(|target| target.name.as_str());
         let items =
@@ -90,7 +93,7 @@ impl Workload {
                 .iter()
                 .copied()
                 .filter(|work| cluster_name(work) == name)
-                .min_by_key(|work| work.metadata.is_deleting());
+                .min_by_key(|work| (work.metadata.is_deleting(), RemovalRecord::read(&work.metadata).is_some()));
             let cluster = clusters.iter().find(|cluster| cluster.name == name);
             let item = items.iter().find(|item| item.cluster_name == name);
             CopySources { name, binding, work, cluster, item }.status()
@@ -199,6 +202,9 @@ impl CopySources<'_> {
         let is_target = spec.is_some_and(|spec| binding::targets(spec).iter().any(|target| target.name == self.name));
         let is_bound =
             self.binding.is_some() || self.work.is_some_and(|work| render::binding_id(&work.metadata).is_some());
+        if let Some(record) = self.work.and_then(|work| RemovalRecord::of_held(&work.metadata)).filter(|_| !is_target) {
+            return Some(record.summary());
+        }
         Some(match task {
             _ if self.work.is_some_and(|work| work.metadata.is_deleting()) => {
                 "its deletion is not confirmed yet".into()

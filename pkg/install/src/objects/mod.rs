@@ -39,7 +39,7 @@ pub fn preview(control_plane: &ControlPlane) -> Result<(Vec<Value>, Vec<Value>),
     let now = Timestamp::now();
     let root_keys = RootKeys::generate(control_plane.authority.as_ref(), now)?;
     let credentials = Credentials::issue(control_plane, &addresses, &root_keys, &[], now)?.without_keys();
-    let host = on_host(control_plane, &addresses, &credentials, &StorageRecord::of(control_plane, Vec::new()));
+    let host = on_host(control_plane, &addresses, &credentials, &StorageRecord::of(control_plane, Vec::new()), &[]);
     Ok(([namespace(&control_plane.identity)].into_iter().chain(host).collect(), on_hub(control_plane, &addresses)))
 }
 
@@ -50,11 +50,12 @@ pub(crate) fn on_host(
     addresses: &Addresses,
     credentials: &Credentials,
     record: &StorageRecord,
+    stored: &[Value],
 ) -> Vec<Value> {
     let mut objects = credentials.secrets(control_plane, addresses, record);
     objects.extend(services(control_plane));
     objects.extend(control_plane.local_etcd().map(|local| etcd::stateful_set(control_plane, local, &record.nodes)));
-    let deployments = servers::deployments(control_plane, addresses, &objects);
+    let deployments = servers::deployments(control_plane, addresses, &objects, stored);
     objects.extend(deployments);
     objects.extend(Component::ALL.into_iter().filter_map(|component| disruption_budget(control_plane, component)));
     objects.into_iter().map(without_nulls).collect()

@@ -22,12 +22,18 @@ const SECRETS_DIGEST: &str = "keelson.dev/secrets-digest";
 const KUBE_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,ttl-after-finished,\
                                 clusterrole-aggregation,bootstrapsigner,tokencleaner,csrsigning,csrcleaner";
 const KUBE_CONTROLLER_MANAGER_PORT: u16 = 10257;
+const MAX_WITHDRAWALS: &str = "--max-withdrawals";
 const METRICS_PORT: u16 = 8080;
 const HEALTH_PORT: u16 = 10357;
 const TLS_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
 
-/// `objects` must hold the Secrets that the Deployments mount.
-pub(super) fn deployments(control_plane: &ControlPlane, addresses: &Addresses, objects: &[Value]) -> [Value; 3] {
+/// `objects` must hold the Secrets that the Deployments mount. `stored` is what the host has of the control plane.
+pub(super) fn deployments(
+    control_plane: &ControlPlane,
+    addresses: &Addresses,
+    objects: &[Value],
+    stored: &[Value],
+) -> [Value; 3] {
     let deployment = |component, workload: &Workload, template: ContainerTemplate| {
         let mut deployment = pod::workload("Deployment", &control_plane.identity, component, workload, &template);
         let contents: Vec<_> = template.mounts.iter().map(|mount| content(control_plane, mount, objects)).collect();
@@ -45,7 +51,7 @@ pub(super) fn deployments(control_plane: &ControlPlane, addresses: &Addresses, o
             &control_plane.kube_controller_manager,
             kube_controller_manager(control_plane),
         ),
-        deployment(Component::Manager, &control_plane.manager, manager(control_plane)),
+        deployment(Component::Manager, &control_plane.manager, manager(control_plane, stored)),
     ]
 }
 
@@ -153,9 +159,9 @@ fn kube_controller_manager(control_plane: &ControlPlane) -> ContainerTemplate {
     }
 }
 
-fn manager(control_plane: &ControlPlane) -> ContainerTemplate {
+fn manager(control_plane: &ControlPlane, stored: &[Value]) -> ContainerTemplate {
     let config = SecretMount::new("config", control_plane.identity.object(credentials::MANAGER), &[KUBECONFIG]);
-    let flags = vec![
+    let mut flags = vec![
         config.flag("kubeconfig", KUBECONFIG),
         format!("--system-namespace={}", control_plane.identity.system_namespace()),
         format!("--leader-elect-resource-namespace={}", control_plane.identity.namespace),
@@ -164,6 +170,11 @@ fn manager(control_plane: &ControlPlane) -> ContainerTemplate {
         format!("--health-probe-bind-address=:{HEALTH_PORT}"),
         "--duplicated-status=slowest".into(),
     ];
+    // An upgrade must not make withdrawals start to wait for consent.
+    let running = find(stored, "Deployment", &control_plane.identity.object(Component::Manager.suffix()));
+    if running.is_none_or(|running| running["spec"]["template"].to_string().contains(MAX_WITHDRAWALS)) {
+        flags.push(format!("{MAX_WITHDRAWALS}=50"));
+    }
     ContainerTemplate {
         command: &["keelson", "manager"],
         flags,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use keelson_api::meta::LabelSelector;
-use keelson_core::object::ObjectExt;
+use keelson_core::object::{Gvk, ObjectExt};
 use serde_json::Value;
 
 use super::kind::Kind;
@@ -42,6 +42,11 @@ const IN_INGRESS: &[ReferencePath] = &[("Secret", &["spec", "tls", "*", "secretN
 
 /// The objects that are referred to, each as its core kind and its name.
 pub(crate) type KindsAndNames<'a> = BTreeSet<(&'static str, &'a str)>;
+
+/// Whether a workload or an Ingress can name an object of the kind.
+pub fn is_named_by_built_in_kinds(gvk: &Gvk) -> bool {
+    gvk.group().is_empty() && IN_POD.iter().any(|(kind, _)| *kind == gvk.kind)
+}
 
 pub(super) fn dependencies(object: &Value) -> Option<Vec<Dependency>> {
     let named = match Kind::of(object) {

@@ -18,6 +18,7 @@ use keelson_core::{
         annotations,
         claim::{Claim, Policy},
     },
+    removal::RemovalRecord,
     rollout::Rollout,
     schedule::WhenNoClusterFits,
     work::{self, render},
@@ -51,8 +52,14 @@ pub fn compare(reading: &Reading) -> Vec<AffectedObject> {
     for (template, claim) in reading.lazy_claims.iter().filter(|(template, _)| !bound.contains(template)) {
         add(template.to_string(), vec![(Difference::LazyPolicy, format!("{claim} has yet to place it"))]);
     }
-    for work in hub.works().all().iter().filter(|work| !work.metadata.is_deleting()) {
+    for work in &hub.works().all() {
         let cluster = work::cluster_of(work).unwrap_or_default();
+        if let Some((record, object)) = RemovalRecord::of_held(&work.metadata).zip(render::object_of(work)) {
+            add(format!("{object} in {cluster}"), vec![(Difference::KeptCopy, record.summary())]);
+        }
+        if work.metadata.is_deleting() {
+            continue;
+        }
         for object in work.spec.workload.manifests.iter().filter_map(|manifest| manifest.parse::<Value>().ok()) {
             add(format!("{} in {cluster}", ObjectId::of(&object)), work_differences(work, &object, hub));
         }

@@ -5,6 +5,7 @@ pub enum Difference {
     NoClusterFits,
     HeldWithdrawal,
     LastCopy,
+    KeptCopy,
     AbsentCluster,
     OpenRollout,
     RolloutStrategy,
@@ -26,10 +27,11 @@ pub enum Difference {
 const RENAME_TEMPLATE: &str = "Rename the template: its name is too long, or gives the same name as another object's.";
 
 impl Difference {
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 20] = [
         Self::NoClusterFits,
         Self::HeldWithdrawal,
         Self::LastCopy,
+        Self::KeptCopy,
         Self::AbsentCluster,
         Self::OpenRollout,
         Self::RolloutStrategy,
@@ -54,6 +56,7 @@ impl Difference {
             Self::NoClusterFits => "no-cluster-fits",
             Self::HeldWithdrawal => "held-withdrawal",
             Self::LastCopy => "last-copy",
+            Self::KeptCopy => "kept-copy",
             Self::AbsentCluster => "absent-cluster",
             Self::OpenRollout => "open-rollout",
             Self::RolloutStrategy => "rollout-strategy",
@@ -91,6 +94,10 @@ impl Difference {
             Self::LastCopy => [
                 "Karmada would delete the evicted copy, at once or after its grace period, with no replacement.",
                 "Give the workload a cluster to go to.",
+            ],
+            Self::KeptCopy => [
+                "Karmada would delete the copy that is kept or waits, and whatever goes with it.",
+                "Leave it to its member with keelson withdraw --orphan, or place it there again.",
             ],
             Self::AbsentCluster => [
                 "Karmada would drop the target and move its replicas, and delete its copy if the Cluster came back.",

@@ -20,7 +20,7 @@ use keelson_state::{
     events::{Audience, Event},
 };
 
-pub use self::staging::Staging;
+pub use self::staging::StagedRevisions;
 use crate::{Changes, Error, Write, manifest::RenderInput, works::Target};
 
 const EVENT_SOURCE: &str = "rollout-controller";
@@ -55,7 +55,7 @@ pub enum RolloutStep<'a> {
     /// The rollout's state must be stored before any Work is. The binding is then looked at again.
     WriteFirst(Changes),
     /// The Works may be written. With no `staging`, every cluster gets the latest template at once.
-    Proceed { clean_up: Changes, staging: Option<Box<Staging<'a>>> },
+    Proceed { clean_up: Changes, staging: Option<Box<StagedRevisions<'a>>> },
 }
 
 /// Reads the binding's rollout, if it has a strategy. The changes store the latest revision, and must be applied before
@@ -63,11 +63,11 @@ pub enum RolloutStep<'a> {
 pub async fn prepare<'a>(
     view: &dyn HubView,
     latest: &'a RenderInput<'a>,
-) -> Result<(Option<Box<Staging<'a>>>, Changes), Error> {
+) -> Result<(Option<Box<StagedRevisions<'a>>>, Changes), Error> {
     if annotations::rollout_strategy(&latest.binding.metadata).is_none() {
         return Ok((None, Changes::default()));
     }
-    let staging = Box::new(Staging::new(view, latest).await?);
+    let staging = Box::new(StagedRevisions::new(view, latest).await?);
     let write = revisions::store(view, latest.binding, &staging.target, &staging.rollout.target);
     Ok((Some(staging), write.map(Changes::from).unwrap_or_default()))
 }
@@ -76,7 +76,7 @@ pub async fn prepare<'a>(
 pub async fn advance<'a>(
     view: &dyn HubView,
     binding: &ResourceBinding,
-    staging: Option<Box<Staging<'a>>>,
+    staging: Option<Box<StagedRevisions<'a>>>,
     targets: &[Target],
     clock: Clock,
 ) -> Result<RolloutStep<'a>, Error> {

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// A binding's rollout, with the template and the overrides as they are now for its target.
-pub struct Staging<'a> {
+pub struct StagedRevisions<'a> {
     pub rollout: Rollout,
     /// The clusters that lack the latest change.
     pub held_back: Vec<String>,
@@ -35,7 +35,7 @@ pub struct Staging<'a> {
     earlier: BTreeMap<String, RenderInput<'a>>,
 }
 
-impl<'a> Staging<'a> {
+impl<'a> StagedRevisions<'a> {
     /// A revision is stored with zero replicas, so that scaling is no change to roll out.
     pub(super) async fn new(view: &dyn HubView, latest: &'a RenderInput<'a>) -> Result<Self, Error> {
         let binding = latest.binding;

@@ -2,7 +2,7 @@ use keelson_core::binding;
 use serde_json::{Value, json};
 
 use super::{
-    hub::{Hub, NONE},
+    hub::{Hub, NONE, Report},
     objects::*,
 };
 
@@ -61,15 +61,18 @@ async fn a_dependency_may_be_created_after_its_parent() {
 
 #[tokio::test]
 async fn a_dependency_that_is_no_longer_needed_loses_its_parent_and_its_works() {
-    for (object, patch) in [(web(), volumes(Value::Null)), (policy(&[]), json!({"spec": {"propagateDeps": false}}))] {
-        let mut hub = Hub::settled([user("web"), settings(), with_dependencies(&["a"])]).await;
-        hub.edit(&object, patch);
-        hub.propagate(&web()).await;
-        assert_eq!(hub.propagate(&settings()).await.writes, ["delete Work a/settings"]);
-        // The binding itself stays, empty, until its template goes.
-        assert!(binding::targets(&hub.binding(&settings()).spec).is_empty());
-        hub.bind(&settings()).await.assert_none();
-    }
+    let mut hub = Hub::settled([user("web"), settings(), with_dependencies(&["a"])]).await;
+    hub.edit(&policy(&[]), json!({"spec": {"propagateDeps": false}}));
+    hub.propagate(&web()).await;
+    assert_eq!(hub.propagate(&settings()).await.events, ["WithdrawalWaiting"]);
+
+    hub.edit(&web(), volumes(Value::Null));
+    hub.propagate(&web()).await;
+    hub.report(&web(), "a", Report::Healthy);
+    assert_eq!(hub.propagate(&settings()).await.writes, ["delete Work a/settings"]);
+    // The binding itself stays, empty, until its template goes.
+    assert!(binding::targets(&hub.binding(&settings()).spec).is_empty());
+    hub.bind(&settings()).await.assert_none();
 }
 
 #[tokio::test]
@@ -77,9 +80,12 @@ async fn a_shared_dependency_leaves_with_its_last_user() {
     let api = user("api");
     let objects = [user("web"), api.clone(), settings(), with_dependencies(&["a", "b"]), policy_for(&api, &["b"])];
     let mut hub = Hub::settled(objects).await;
-    for (user, expected) in [(web(), "delete Work a/settings"), (api, "delete Work b/settings")] {
+    for (user, clusters, expected) in
+        [(web(), &["a", "b"][..], "delete Work a/settings"), (api, &["b"], "delete Work b/settings")]
+    {
         hub.edit(&user, volumes(Value::Null));
         hub.propagate(&user).await;
+        clusters.iter().for_each(|cluster| hub.report(&user, cluster, Report::Healthy));
         assert_eq!(hub.propagate(&settings()).await.writes, [expected]);
     }
 }
@@ -91,6 +97,7 @@ async fn a_dependency_stays_where_its_own_policy_puts_it() {
     assert_eq!(hub.works(), ["a/settings", "a/web", "c/settings"]);
     hub.edit(&web(), volumes(Value::Null));
     hub.propagate(&web()).await;
+    hub.report(&web(), "a", Report::Healthy);
     hub.propagate(&settings()).await;
     assert_eq!(hub.works(), ["a/web", "c/settings"]);
 }
@@ -100,7 +107,7 @@ async fn a_dependency_leaves_a_cluster_only_after_its_parents_copy() {
     let mut hub = Hub::settled([user("web"), settings(), with_dependencies(&["a"])]).await;
     hub.edit(&policy(&[]), placed_on(&["b"]));
     hub.bind(&web()).await;
-    assert_eq!(hub.propagate(&settings()).await.writes, ["create Work b/settings"]);
+    assert_eq!(hub.propagate(&settings()).await.writes, ["create Work b/settings", "update Work a/settings"]);
     hub.sync(&web()).await;
     assert_eq!(hub.propagate(&settings()).await.writes, ["delete Work a/settings"]);
 }

@@ -11,7 +11,7 @@ use keelson_core::{
     work::{self, render},
 };
 use keelson_runtime::{Key, events::Severity};
-use keelson_state::{HubView, Rendering, Settings, Snapshot, events::Event};
+use keelson_state::{HubView, RenderOutcome, Settings, Snapshot, events::Event};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -39,7 +39,7 @@ pub(super) struct Effects {
     pub(super) events: Vec<&'static str>,
     /// These two come from [`Hub::sync`] only.
     pub(super) errors: Vec<(Option<String>, Error)>,
-    pub(super) rendering: Rendering,
+    pub(super) rendering: RenderOutcome,
 }
 
 impl Effects {
@@ -233,6 +233,7 @@ fn snapshot(settings: Settings, objects: &BTreeMap<ObjectId, Value>) -> Snapshot
     let snapshot = Snapshot::new(settings, Arc::default(), objects.values(), &[]).unwrap();
     snapshot.mark_listed(&Gvk::new("apps/v1", "Deployment"));
     snapshot.mark_listed(&Gvk::new("v1", "ConfigMap"));
+    snapshot.mark_listed(&Gvk::new("v1", "PersistentVolumeClaim"));
     snapshot
 }
 
@@ -283,8 +284,11 @@ fn describe(write: &Write) -> Option<String> {
         Write::DeleteBinding(_) => "delete binding".into(),
         Write::Work { is_new: true, work } => format!("create Work {}", describe_work(work)),
         Write::Work { is_new: false, work } => format!("update Work {}", describe_work(work)),
-        Write::DeleteWork { work, preserve: false } => format!("delete Work {}", describe_work(work)),
-        Write::DeleteWork { work, preserve: true } => format!("delete Work {} but not its copy", describe_work(work)),
+        Write::DeleteWork { marked, .. } if marked.spec.preserve_resources_on_deletion == Some(true) => {
+            format!("delete Work {} but not its copy", describe_work(marked))
+        }
+        Write::DeleteWork { work, .. } => format!("delete Work {}", describe_work(work)),
+        Write::AbandonWork(work) => format!("abandon Work {}", describe_work(work)),
         Write::Revision { .. } => "create revision".into(),
         Write::DeleteRevision(_) => "delete revision".into(),
     })

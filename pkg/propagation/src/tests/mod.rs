@@ -8,6 +8,7 @@ mod hub;
 mod identity;
 mod namespace;
 mod objects;
+mod removal;
 mod rollout;
 mod schedule;
 mod simulation;

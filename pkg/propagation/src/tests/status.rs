@@ -1,6 +1,6 @@
 use keelson_api::work::{FULLY_APPLIED, PASSED_OVER, SCHEDULED};
 use keelson_interpreter::DuplicatedStatus;
-use keelson_state::Rendering;
+use keelson_state::RenderOutcome;
 use serde_json::json;
 
 use super::{
@@ -15,7 +15,7 @@ use crate::{
 fn collect(hub: &Hub) -> Collected {
     let binding = hub.binding(&web());
     let outcome = schedule::reschedule(&hub.view, binding.clone()).outcome().cloned();
-    let rendering = Rendering { is_current: true, ..Default::default() };
+    let rendering = RenderOutcome { is_from_latest_template: true, ..Default::default() };
     status::collect(&hub.view, binding, &rendering, outcome, true, hub.clock.now.into())
 }
 

@@ -3,6 +3,7 @@
 use std::{convert::Infallible, panic::AssertUnwindSafe, sync::Arc};
 
 use futures::FutureExt;
+use k8s_openapi::api::core::v1::ObjectReference;
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until},
@@ -17,7 +18,7 @@ use super::{
 };
 use crate::{
     api::{self, Api},
-    client::{ListState, Listing, WatchError, WatchStatus},
+    client::{ListState, Listing, UnreadableObject, WatchError, WatchStatus},
     object::RawObject,
     watcher::{BACKOFF, FAILURES_BEFORE_RELIST, FAILURES_FORGOTTEN_AFTER},
 };
@@ -108,6 +109,7 @@ impl<T: Send + Sync + 'static> Informer<T> {
 
 impl<T: Send + Sync> Sink for Store<T> {
     fn begin_list(&self) {
+        self.status.unreadable().clear();
         self.table.begin_list();
     }
 
@@ -119,10 +121,27 @@ impl<T: Send + Sync> Sink for Store<T> {
         let resource = self.api.resource();
         let key = object.key();
         let version = object.version().parse().ok();
-        let log = |error: &serde_json::Error| {
-            tracing::error!(kind = resource.kind, %key, column = error.column(), "ignoring an unreadable version");
+        self.status.unreadable().remove(&key);
+        let note = |error: &serde_json::Error| {
+            let cause = object.compact(resource).explain(error);
+            tracing::error!(kind = resource.kind, %key, "ignoring an unreadable version: {cause}");
+            let object = ObjectReference {
+                api_version: Some(resource.api_version.clone()),
+                kind: Some(resource.kind.clone()),
+                namespace: key.is_namespaced().then(|| key.namespace().into()),
+                name: Some(key.name().into()),
+                uid: Some(object.uid()),
+                ..Default::default()
+            };
+            if !is_deleted {
+                self.status.unreadable().insert(key.clone(), UnreadableObject { object, cause });
+            }
         };
-        let decode = || self.make_entry(object.compact(resource)).inspect_err(log).ok();
+        // Whoever may write only a status must not be able to hide the edits and the deletion of the rest.
+        let decode = || {
+            let whole = self.make_entry(object.compact(resource)).inspect_err(note);
+            whole.or_else(|_| self.make_entry(object.without_status().compact(resource))).ok()
+        };
         if is_deleted {
             self.table.observe_deletion(&key, version, decode);
         } else {

@@ -27,7 +27,7 @@ pub use self::{
     error::{BuildError, SendError},
     fence::Fence,
     tls::{BundleVerifier, IdentityError},
-    watches::{BrokenWatch, WatchError},
+    watches::{BrokenWatch, UnreadableObject, WatchError},
 };
 use self::{
     auth::{Authenticator, Credential, impersonation_headers},
@@ -180,6 +180,11 @@ impl Connection {
     /// The informers on this connection whose caches may be stale, in order of their kinds.
     pub fn broken_watches(&self) -> Vec<BrokenWatch> {
         self.0.watches.broken()
+    }
+
+    /// The objects that the caches on this connection can't decode.
+    pub fn unreadable_objects(&self) -> Vec<UnreadableObject> {
+        self.0.watches.unreadable()
     }
 
     /// Has every cache on this connection listed again, and returns when they hold all that was written before the

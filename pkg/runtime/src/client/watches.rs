@@ -1,11 +1,15 @@
 //! The state of each watch on a connection. A cache looks the same whether it is current or has stopped receiving.
 
-use std::sync::{Arc, Weak};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Weak},
+};
 
-use parking_lot::Mutex;
+use k8s_openapi::api::core::v1::ObjectReference;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::watch, time::Instant};
 
-use crate::api;
+use crate::{api, object::Key};
 
 /// Why a list or a watch failed.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -23,6 +27,14 @@ pub struct BrokenWatch {
     /// The cause of the first failure, so that a message about it stays the same while the outage lasts.
     pub cause: WatchError,
     pub since: Instant,
+}
+
+/// An object whose latest version a cache can't decode. If only its status is at fault, the cache holds it without that.
+/// Otherwise it keeps the version before, if it has one.
+#[derive(Clone, Debug)]
+pub struct UnreadableObject {
+    pub object: ObjectReference,
+    pub cause: String,
 }
 
 /// Whether a cache has completed the list that it must have before it may be read.
@@ -56,6 +68,7 @@ struct Shared {
     broken: Mutex<Option<BrokenWatch>>,
     listing: watch::Sender<Listing>,
     delays_catch_up: bool,
+    unreadable: Mutex<BTreeMap<Key, UnreadableObject>>,
 }
 
 impl WatchStatus {
@@ -70,6 +83,10 @@ impl WatchStatus {
 
     pub(crate) fn watch_accepted(&self) {
         *self.0.broken.lock() = None;
+    }
+
+    pub(crate) fn unreadable(&self) -> MutexGuard<'_, BTreeMap<Key, UnreadableObject>> {
+        self.0.unreadable.lock()
     }
 
     pub(crate) fn is_synced(&self) -> bool {
@@ -102,7 +119,12 @@ pub(super) struct Watches(Mutex<Vec<Weak<Shared>>>);
 
 impl Watches {
     pub(super) fn register(&self, delays_catch_up: bool) -> WatchStatus {
-        let shared = Arc::new(Shared { broken: Mutex::default(), listing: watch::Sender::default(), delays_catch_up });
+        let shared = Arc::new(Shared {
+            broken: Mutex::default(),
+            listing: watch::Sender::default(),
+            delays_catch_up,
+            unreadable: Mutex::default(),
+        });
         let mut all = self.0.lock();
         all.retain(|watch| watch.strong_count() > 0);
         all.push(Arc::downgrade(&shared));
@@ -117,6 +139,10 @@ impl Watches {
         let mut broken: Vec<_> = self.live_watches().iter().filter_map(|watch| watch.broken.lock().clone()).collect();
         broken.sort_by(|a, b| a.kind.cmp(&b.kind));
         broken
+    }
+
+    pub(super) fn unreadable(&self) -> Vec<UnreadableObject> {
+        self.live_watches().iter().flat_map(|watch| watch.unreadable.lock().clone().into_values()).collect()
     }
 
     pub(super) async fn catch_up(&self) {

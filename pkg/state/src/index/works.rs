@@ -1,7 +1,11 @@
 //! Index keys of Works.
 
-use keelson_api::work::Work;
-use keelson_core::{object::Gvk, work::render};
+use keelson_api::{keys::annotation, work::Work};
+use keelson_core::{
+    object::{Gvk, meta::MetaExt},
+    removal::RemovalRecord,
+    work::render,
+};
 use keelson_runtime::{Key, cache::IndexKey};
 
 use super::unversioned;
@@ -31,6 +35,31 @@ pub fn with_object(execution_namespace: &str, gvk: &Gvk, key: &Key) -> IndexKey<
     IndexKey::new(format!("holds {execution_namespace} {}", unversioned(gvk, key.namespace(), key.name())))
 }
 
+/// One cluster's Works that have a manifest in the namespace.
+pub fn with_object_in(execution_namespace: &str, namespace: &str) -> [IndexKey<Work>; 2] {
+    [with_references_in(execution_namespace, namespace), with_data_in(execution_namespace, namespace)]
+}
+
+/// One cluster's Works that have a manifest in the namespace which may name other objects.
+pub fn with_references_in(execution_namespace: &str, namespace: &str) -> IndexKey<Work> {
+    IndexKey::new(format!("refers {execution_namespace} {namespace}"))
+}
+
+/// ConfigMaps and Secrets name nothing, and can be large, so a search for references leaves them out.
+fn with_data_in(execution_namespace: &str, namespace: &str) -> IndexKey<Work> {
+    IndexKey::new(format!("data {execution_namespace} {namespace}"))
+}
+
+/// One cluster's Works whose earlier manifests named something that the present one doesn't.
+pub fn with_former_references(execution_namespace: &str) -> IndexKey<Work> {
+    IndexKey::new(format!("referred {execution_namespace}"))
+}
+
+/// Works whose removal waits for this Work's copy to move on.
+pub fn awaiting(work: &Key) -> IndexKey<Work> {
+    IndexKey::new(format!("awaits {work}"))
+}
+
 pub fn index_keys(work: &Work) -> Vec<IndexKey<Work>> {
     let namespace = work.metadata.namespace.as_deref().unwrap_or_default();
     let mut keys = vec![in_namespace(namespace)];
@@ -40,6 +69,16 @@ pub fn index_keys(work: &Work) -> Vec<IndexKey<Work>> {
     });
     for id in work.spec.workload.manifests.iter().filter_map(render::identify) {
         keys.extend([with_kind(namespace, &id.gvk), with_object(namespace, &id.gvk, &key_of(&id))]);
+        if !id.namespace.is_empty() {
+            let is_data = id.gvk.group().is_empty() && matches!(id.gvk.kind.as_str(), "ConfigMap" | "Secret");
+            let in_namespace = if is_data { with_data_in } else { with_references_in };
+            keys.push(in_namespace(namespace, &id.namespace));
+        }
     }
+    if work.metadata.annotation(annotation::FORMERLY_NAMED).is_some() {
+        keys.push(with_former_references(namespace));
+    }
+    let awaited = RemovalRecord::read(&work.metadata).and_then(|record| record.awaited_work);
+    keys.extend(awaited.map(|name| awaiting(&Key::new(namespace, &name))));
     keys
 }

@@ -80,7 +80,7 @@ impl Controller for ApplicationFailover {
     async fn reconcile(&self, key: &Key) -> Result<Requeue, Error> {
         let now = Instant::now();
         let known = self.unhealthy_since.remove(key).map(|(_, clocks)| clocks).unwrap_or_default();
-        let Some(binding) = self.hub.living_binding(key) else { return Ok(Requeue::Never) };
+        let Some(binding) = self.hub.binding_unless_deleting(key) else { return Ok(Requeue::Never) };
         let Some(toleration) = toleration(&binding) else { return Ok(Requeue::Never) };
 
         let copies = eviction::copies(&*self.hub, &binding);

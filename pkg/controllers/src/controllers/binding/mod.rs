@@ -30,8 +30,8 @@ use crate::{
     writer::Writer,
 };
 
-/// How often Works that have lost their binding are looked at. Their template's kind might not be watched any more, and
-/// then nothing would report the template's deletion.
+/// How often the hub is asked for a template whose deletion no watch would report: one whose Works have lost their
+/// binding, or whose version is no longer served.
 const ORPHAN_RECHECK: Duration = Duration::from_secs(20);
 /// How long the hub's garbage collector gets to delete a binding whose template has gone.
 const GARBAGE_COLLECTOR_GRACE: Duration = Duration::from_secs(3);
@@ -152,6 +152,6 @@ impl BindingController {
             return Ok(Requeue::After(grace_left));
         }
         self.writer.apply(withdrawal::ownerless_binding(&*self.hub, binding).await?).await?;
-        Ok(Requeue::Never)
+        Ok(Requeue::After(ORPHAN_RECHECK))
     }
 }

@@ -9,6 +9,7 @@ use keelson_api::{
 use keelson_core::{
     object::{Gvk, meta::MetaExt},
     policy::claim::Policy,
+    removal::RemovalRecord,
     rollout::Rollout,
     work::render,
 };
@@ -65,11 +66,15 @@ impl BindingController {
     fn work_changed(&self, queue: &Queue<Key>, change: &Change<Work>) {
         let is_own_write = change.is_own && change.new.is_some_and(|work| !work.metadata.is_deleting());
         let owners = change.versions().flat_map(|work| self.hub.bindings_of_work(work));
-        if predicates::is_edited(change) && !is_own_write {
+        // What holds a Work up may have gone while that was being recorded, and a kept Work goes with its copy.
+        let is_held = change.new.is_some_and(|work| RemovalRecord::of_held(&work.metadata).is_some());
+        if is_held || (predicates::is_edited(change) && !is_own_write) {
             queue.add_all(owners, change.priority);
         } else {
             self.queue_if_rolling_out(queue, owners, change.priority);
         }
+        let waiting = self.hub.works.find(&[index::works::awaiting(change.key)]);
+        queue.add_all(waiting.iter().flat_map(|work| self.hub.bindings_of_work(work)), change.priority);
     }
 
     /// A rollout goes by its Works' status and its clusters' readiness, which no other binding's Works depend on.

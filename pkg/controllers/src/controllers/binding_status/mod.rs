@@ -85,7 +85,7 @@ impl Controller for BindingStatusController {
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, Error> {
-        let Some(binding) = self.hub.living_binding(key) else {
+        let Some(binding) = self.hub.binding_unless_deleting(key) else {
             self.progress.forget(key);
             self.waiting_since.remove(key);
             return Ok(Requeue::Never);

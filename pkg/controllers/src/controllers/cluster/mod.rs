@@ -84,7 +84,7 @@ impl Controller for ClusterController {
         watches.changes(&self.hub.works, |this, queue, change| {
             if let Some(cluster) = cluster_of(change.key.namespace())
                 && predicates::is_edited(change)
-                && this.hub.staying_cluster(cluster).is_none()
+                && this.hub.cluster_unless_deleting(cluster).is_none()
             {
                 queue.add(cluster.into(), change.priority);
             }

@@ -9,16 +9,16 @@ use std::{sync::Arc, time::Duration};
 use futures::{StreamExt, stream};
 use keelson_api::{
     cluster::Cluster,
-    keys::{annotation, finalizer},
+    keys::finalizer,
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
     binding,
     cluster::is_ready,
-    object::{Gvk, ObjectExt, meta::MetaExt, names::execution_namespace},
+    object::{ObjectExt, meta::MetaExt, names::execution_namespace},
     work::render,
 };
-use keelson_propagation::{Error, HubWriter, Write};
+use keelson_propagation::{Error, HubWriter, Write, withdrawal::unjoin::unjoin};
 use keelson_runtime::{Key, api::Part, cache::Indexed, controller::Requeue};
 use keelson_state::{HubView, events::Audience, index};
 use tokio::time::Instant;
@@ -52,10 +52,9 @@ impl ClusterController {
         let namespace = hub.namespace(&namespace);
         let is_stalled = self.is_stalled(name, works.len() + bindings.len() + usize::from(namespace.is_some()));
 
-        let keeps_all = cluster.metadata.annotation(annotation::KEEP_RESOURCES) == Some("true");
-        let (terminating, live): (Vec<_>, Vec<_>) = works.iter().cloned().partition(|work| work.metadata.is_deleting());
+        let terminating: Vec<_> = works.iter().filter(|work| work.metadata.is_deleting()).cloned().collect();
         // These errors are returned further down, and only if the removal hasn't stalled.
-        let deleted = write_all(live, |work| self.delete_work(work, keeps_all)).await;
+        let deleted = self.writer.apply(unjoin(&**hub, cluster).await).await.map(drop);
         let bindings_updated = write_all(bindings.clone(), |binding| self.remove_from_binding(binding, name)).await;
         let finalizers_removed =
             write_all(terminating.clone(), |work| self.remove_finalizers(work, &UNSUPPORTED_FINALIZERS)).await;
@@ -116,15 +115,8 @@ impl ClusterController {
         progress.since.elapsed() >= self.removal_timeout
     }
 
-    /// Deletes a Work. A Namespace is always preserved in the member, because it holds the member's own objects too.
-    async fn delete_work(&self, work: Arc<Work>, keeps_all: bool) -> Result<(), Error> {
-        let mut objects = work.spec.workload.manifests.iter().filter_map(render::identify);
-        let preserve = keeps_all || objects.any(|id| id.gvk == Gvk::new("v1", "Namespace"));
-        self.writer.write(Write::DeleteWork { work: work.clone(), preserve }).await.map(drop)
-    }
-
     async fn abandon(&self, work: Arc<Work>) -> Result<(), Error> {
-        self.remove_finalizers(work, &[finalizer::WORK]).await
+        self.writer.write(Write::AbandonWork(work)).await.map(drop)
     }
 
     async fn remove_finalizers(&self, work: Arc<Work>, finalizers: &[&str]) -> Result<(), Error> {
@@ -144,7 +136,7 @@ impl ClusterController {
         let mut new = ResourceBinding::clone(&old);
         binding::remove_cluster(&mut new.spec, cluster);
         new.spec.required_by.clone_from(&old.spec.required_by);
-        if self.hub.schedules(&old) {
+        if self.hub.is_scheduler_for(&old) {
             new.spec.clusters.clone_from(&old.spec.clusters);
         }
         Ok(self.hub.bindings.store(&Key::of(&*old)).update(Part::Main, &old, &new).await.map(drop)?)

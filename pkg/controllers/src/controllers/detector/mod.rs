@@ -14,11 +14,12 @@ use keelson_propagation::{
     skipped,
 };
 use keelson_runtime::{
+    cache::Indexed,
     controller::{Controller, ReconcileFailure, Requeue, Watches},
     metrics::{Counters, Timers, result_label},
     queue::Lane,
 };
-use keelson_state::HubState;
+use keelson_state::{HubState, events::Event, key_of};
 
 use self::outranked::OutrankedWarnings;
 use crate::{
@@ -80,7 +81,14 @@ impl Controller for Detector {
 
     async fn reconcile(&self, id: &ObjectId) -> Result<Requeue, Error> {
         let started = Instant::now();
-        let Some((mut claimed, marks)) = claim(&*self.hub, id)? else {
+        let claimed = claim(&*self.hub, id);
+        if claimed.is_err()
+            && let Some(event) = self.unreadable_event(id)
+        {
+            self.writer.record(&event);
+            return Ok(Requeue::Never);
+        }
+        let Some((mut claimed, marks)) = claimed? else {
             skipped::warnings(&*self.hub, id)?.iter().for_each(|event| self.writer.record(event));
             return Ok(Requeue::Never);
         };
@@ -100,6 +108,10 @@ impl Controller for Detector {
 }
 
 impl Detector {
+    fn unreadable_event(&self, id: &ObjectId) -> Option<Event> {
+        self.hub.templates.store(&id.gvk)?.get(&key_of(id))?.unreadable_event(id)
+    }
+
     async fn mark_and_bind(&self, id: &ObjectId, claimed: &mut Claimed, marks: Changes) -> Result<(), Error> {
         let marked = self.writer.apply(marks).await;
         if claimed.preempts {

@@ -9,7 +9,7 @@ use keelson_propagation::dependencies;
 use keelson_state::HubView;
 
 use crate::{
-    Controller as OptionalController, Options,
+    Controller as OptionalController, Options, WhenNoClusterFits,
     wiring::{Context, ManagedController},
 };
 
@@ -41,6 +41,8 @@ impl ManagedController for Supervisor {
             workers: options.concurrency.works,
             applies: options.runs(OptionalController::Execution),
             reflects: options.runs(OptionalController::WorkStatus),
+            follows_karmada: options.when_no_cluster_fits == WhenNoClusterFits::Withdraw,
+            hub_records_removals: options.runs(OptionalController::Binding),
         };
         Self::new(hub.clusters.clone(), members.clone(), access, settings)
     }

@@ -80,18 +80,22 @@ impl Controller for GracefulEviction {
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, Error> {
-        let Some(mut binding) = self.hub.living_binding(key).filter(|binding| is_evicting(binding)) else {
+        let Some(mut binding) = self.hub.binding_unless_deleting(key).filter(|binding| is_evicting(binding)) else {
             return Ok(Requeue::Never);
         };
         // Read before the Works are, so that they are no older than this result.
         let rendering = self.progress.rendering(&binding).unwrap_or_default();
-        let is_rendered = rendering.is_current && rendering.failures.is_empty();
+        let is_rendered = rendering.is_from_latest_template && rendering.failures.is_empty();
         let (progress, changes) = eviction::finish(&*self.hub, &binding, is_rendered, self.settings, Timestamp::now());
         if let Stored::Binding(stored) = self.writer.apply(changes).await? {
             binding = stored;
         }
         self.writer.apply(eviction::report_held(binding, progress.held, Time::now())).await?;
-        Ok(if rendering.is_current { requeue_at(progress.deadline) } else { Requeue::After(RENDERING_POLL) })
+        Ok(if rendering.is_from_latest_template {
+            requeue_at(progress.deadline)
+        } else {
+            Requeue::After(RENDERING_POLL)
+        })
     }
 }
 

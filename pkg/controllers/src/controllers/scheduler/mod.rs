@@ -103,7 +103,8 @@ impl Controller for Scheduler {
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, Error> {
         let started = Instant::now();
-        let Some(binding) = self.hub.living_binding(key).filter(|binding| self.hub.schedules(binding)) else {
+        let Some(binding) = self.hub.binding_unless_deleting(key).filter(|binding| self.hub.is_scheduler_for(binding))
+        else {
             self.unplaced.remove(key);
             return Ok(Requeue::Never);
         };

@@ -79,7 +79,7 @@ impl Controller for Evictor {
 
         // The taint may have gone while the binding waited.
         let started = Instant::now();
-        let binding = self.hub.living_binding(key);
+        let binding = self.hub.binding_unless_deleting(key);
         let leaving =
             binding.as_ref().map(|binding| TaintDeadlines::of(&*self.hub, binding).passed).unwrap_or_default();
         let binding = match binding {

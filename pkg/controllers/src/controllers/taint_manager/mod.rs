@@ -76,7 +76,7 @@ impl Controller for TaintTimer {
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, Infallible> {
-        let binding = self.hub.living_binding(key);
+        let binding = self.hub.binding_unless_deleting(key);
         let deadlines = binding.map(|binding| TaintDeadlines::of(&*self.hub, &binding)).unwrap_or_default();
         self.due.set(key, &deadlines.passed);
         Ok(requeue_at(deadlines.next))
@@ -119,7 +119,7 @@ impl TaintDeadlines {
         let now = Timestamp::now();
         let mut deadlines = Self::default();
         for target in &binding.spec.clusters {
-            match view.staying_cluster(&target.name).map(|cluster| taint_deadline(&binding.spec, &cluster)) {
+            match view.cluster_unless_deleting(&target.name).map(|cluster| taint_deadline(&binding.spec, &cluster)) {
                 Some(deadline) if deadline.has_passed(now) => deadlines.passed.push(target.name.clone()),
                 Some(Deadline::At(later)) => {
                     deadlines.next = Some(deadlines.next.map_or(later, |next| next.min(later)))

@@ -18,6 +18,7 @@ use std::fmt;
 pub use binding::binding;
 pub use cluster::cluster;
 pub use interpreter::{interpreter_webhooks, no_duplicate_script};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
     meta::LabelSelector,
     policy::{ClusterAffinity, ResourceSelector},
@@ -27,13 +28,20 @@ pub use propagation::propagation_policy;
 pub use strategy::rollout_strategy;
 pub use taints::taint_policy;
 
-use crate::object::{selector, syntax};
+use crate::object::{meta::MetaExt, selector, syntax};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{field}: {cause}")]
 pub struct Invalid {
     field: String,
     cause: String,
+}
+
+/// The annotation that says why a policy's stand-in has taken its place. It exists only in memory.
+pub const UNREADABLE: &str = "keelson.dev/unreadable";
+
+fn readable(policy: &ObjectMeta) -> ValidationResult {
+    policy.annotation(UNREADABLE).map_or(Ok(()), |cause| SPEC.reject(format!("can't be read: {cause}")))
 }
 
 type ValidationResult = Result<(), Invalid>;

@@ -13,6 +13,7 @@ use crate::{
 const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
 
 pub fn override_policy(policy: &OverridePolicy) -> Result<(), Invalid> {
+    super::readable(&policy.metadata)?;
     let spec = &policy.spec;
     resource_selectors(&spec.resource_selectors, policy.metadata.namespace.as_deref())?;
 

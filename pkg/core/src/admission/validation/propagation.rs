@@ -10,6 +10,7 @@ use crate::{admission::defaults, policy::support};
 
 /// Validates a policy as it would be with its defaults filled in.
 pub fn propagation_policy(policy: &PropagationPolicy) -> Result<(), Invalid> {
+    super::readable(&policy.metadata)?;
     let namespace = policy.metadata.namespace.as_deref();
     let spec = defaults::propagation_spec(&policy.spec, namespace);
 

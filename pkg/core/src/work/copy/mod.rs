@@ -98,7 +98,9 @@ pub fn prepare_update(desired: &mut Value, existing: &Value) {
 pub fn user_content(mut object: Value) -> Value {
     prune(&mut object);
     let bookkeeping = [annotation::TEMPLATE_UID, annotation::LAST_APPLIED];
-    object.retain_marks(Marks::Labels, |key| !OWN_LABELS.contains(&key) && !Claim::LABELS.contains(&key));
+    object.retain_marks(Marks::Labels, |key| {
+        !OWN_LABELS.contains(&key) && !Claim::LABELS.contains(&key) && key != label::PRESERVED
+    });
     object.retain_marks(Marks::Annotations, |key| {
         !OWN_ANNOTATIONS.contains(&key) && !Claim::ANNOTATIONS.contains(&key) && !bookkeeping.contains(&key)
     });
@@ -112,12 +114,17 @@ pub enum Release {
     Permanently,
     /// The cluster is leaving. The copy keeps its template's UID, by which it is adopted again if the cluster rejoins.
     UntilRejoin,
+    /// The template still exists. The copy keeps its UID too, and is adopted again if it is placed there again.
+    UntilWanted,
 }
 
 /// The merge patch that takes the control plane's labels and annotations off a copy.
 pub fn release(how: Release) -> Value {
     let origin = (how == Release::Permanently).then_some(annotation::TEMPLATE_UID);
-    let labels: Value = OWN_LABELS.into_iter().chain(Claim::LABELS).map(|key| (key, Value::Null)).collect();
+    let mut labels: Value = OWN_LABELS.into_iter().chain(Claim::LABELS).map(|key| (key, Value::Null)).collect();
+    if how != Release::UntilRejoin {
+        labels.set_at(&[label::PRESERVED], "true");
+    }
     let annotations: Value =
         OWN_ANNOTATIONS.into_iter().chain(Claim::ANNOTATIONS).chain(origin).map(|key| (key, Value::Null)).collect();
     json!({"metadata": {"labels": labels, "annotations": annotations}})

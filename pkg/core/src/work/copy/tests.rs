@@ -34,6 +34,7 @@ fn only_a_managed_or_adoptable_object_is_overwritten_unasked() {
     for (existing, expected) in [
         (copy(), true),
         (edited(copy(), release(Release::UntilRejoin)), true),
+        (edited(copy(), release(Release::UntilWanted)), true),
         (edited(copy(), release(Release::Permanently)), false),
         (edited(copy(), json!({"metadata": {"labels": {label::MANAGED: null}}})), false),
     ] {
@@ -43,7 +44,7 @@ fn only_a_managed_or_adoptable_object_is_overwritten_unasked() {
     let released = edited(copy(), release(Release::Permanently));
     assert_eq!(
         (&released["metadata"]["labels"], &released["metadata"]["annotations"]),
-        (&json!({"app": "web"}), &json!({}))
+        (&json!({"app": "web", label::PRESERVED: "true"}), &json!({}))
     );
 }
 

@@ -22,6 +22,7 @@ use crate::{
     object::{Gvk, Marks, ObjectExt, ObjectId, meta::MetaExt, names::cluster_of, prune::prune},
     overrides::Applied,
     policy::{annotations, claim::Claim},
+    removal::RemovalRecord,
     schedule,
 };
 
@@ -87,6 +88,7 @@ pub fn remove_binding_marks(work: &mut Work) {
     BINDING_LABELS.iter().for_each(|key| work.metadata.set_label(key, None));
     BINDING_ANNOTATIONS.iter().chain(&annotations::ON_WORKS).for_each(|key| work.metadata.set_annotation(key, None));
     work.metadata.set_annotation(annotation::CONFLICT_RESOLUTION, None);
+    RemovalRecord::clear(&mut work.metadata);
     work.spec.suspend_dispatching = None;
     work.spec.preserve_resources_on_deletion = None;
 }
