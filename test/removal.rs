@@ -232,7 +232,8 @@ fn a_dependency_stays_while_the_member_refuses_the_update_that_drops_it() {
 
 #[test]
 fn a_copy_is_deleted_in_another_version_if_its_own_is_no_longer_served() {
-    let fleet = Fleet::shared();
+    // Another test's plan would fail if the version went between its discovery and its list.
+    let fleet = Fleet::exclusive();
     let (hub, m1, _, ns) = fleet.parts();
     let widget = object(&format!("{ns}.example.com/v1"), "Widget", ns, "a");
     let definition = crd_of(&widget);
