@@ -214,3 +214,16 @@ fn the_chart_renders_and_refuses_webhooks_that_would_miss_its_service() {
     let missed = render("prod");
     assert!(missed.code == Some(1) && missed.stderr.contains("--service prod-keelson-webhook"), "{missed:?}");
 }
+
+#[test]
+fn the_chart_passes_a_limit_on_withdrawals_only_if_it_has_one() {
+    let folder = tempfile::tempdir().unwrap();
+    for (limit, expected) in [(50, Some(r#"- "--max-withdrawals=50""#)), (0, None)] {
+        let mut helm = Command::new(helm_folder().join("helm"));
+        helm.env_clear().env("HOME", folder.path()).current_dir(ROOT).stdin(Stdio::null());
+        helm.args(["template", "keelson", "deploy/keelson", &format!("--set=manager.maxWithdrawals={limit}")]);
+        let rendered = Background::spawn(&mut helm).finish();
+        rendered.succeeds();
+        assert_eq!(rendered.stdout.lines().map(str::trim).find(|line| line.contains("--max-withdrawals")), expected);
+    }
+}

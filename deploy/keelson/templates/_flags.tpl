@@ -3,7 +3,9 @@
 {{- $manager := .Values.manager -}}
 system-namespace: {{ include "keelson.systemNamespace" . | quote }}
 duplicated-status: {{ $manager.duplicatedStatus }}
-max-withdrawals: {{ $manager.maxWithdrawals | default 0 | int }}
+{{- with $manager.maxWithdrawals }}
+max-withdrawals: {{ int . | quote }}
+{{- end }}
 {{- if .Values.hub.secretName }}
 kubeconfig: /etc/keelson/hub/kubeconfig
 {{- end }}

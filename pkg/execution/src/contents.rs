@@ -23,12 +23,21 @@ use serde_json::{Value, json};
 
 use crate::executor::Executor;
 
-/// How many of a CRD's objects are looked at. If all of those are being deleted, the rest are looked at later.
+/// How many objects of a kind are looked at in one request.
 const PAGE_SIZE: usize = 50;
 const DISCOVERY_MAX_AGE: Duration = Duration::from_secs(5);
 
 fn unlistable(kind: &str) -> Contents {
     Contents::Staying(format!("any {kind} that can't be listed"))
+}
+
+/// What the first page of a list shows. A full page of objects that are being deleted says nothing about the rest.
+fn contents_of_page(gvk: &Gvk, page: &[Value]) -> Option<Contents> {
+    let name = |object: &Value| ObjectId { gvk: gvk.clone(), ..ObjectId::of(object) }.to_string();
+    match page.iter().find(|object| !object.is_deleting()) {
+        Some(object) => Some(Contents::Staying(name(object))),
+        None => page.get(PAGE_SIZE - 1).map(|object| Contents::Undecided(name(object))),
+    }
 }
 
 impl Executor {
@@ -67,7 +76,8 @@ impl Executor {
                 continue;
             }
             // The member's own claims count too, such as those of a StatefulSet.
-            let is_volume = Stake::of_kind(&Gvk::new(api_version, kind)) == Stake::Volume;
+            let gvk = Gvk::new(api_version, kind);
+            let is_volume = Stake::of_kind(&gvk) == Stake::Volume;
             let keeps_any = is_volume && !reason.is_deletion();
             let staying = if keeps_any { &everything } else { &preserved };
             let found = match Api::new(&self.member, served.resource.clone()).list_first(staying, PAGE_SIZE).await {
@@ -76,9 +86,8 @@ impl Executor {
                 Err(error) if error.is_forbidden() || error.is_not_found() => continue,
                 found => found?,
             };
-
-            if let Some(object) = found.iter().find(|object| !object.is_deleting()) {
-                return Ok(Some(Contents::Staying(format!("{kind} {namespace}/{}", object.name()))));
+            if let Some(contents) = contents_of_page(&gvk, &found) {
+                return Ok(Some(contents));
             }
         }
         Ok(None)
@@ -109,11 +118,7 @@ impl Executor {
             Err(api::Error::Json(_)) => return unknown(),
             objects => objects?,
         };
-        let name = |object: &Value| ObjectId { gvk: gvk.clone(), ..ObjectId::of(object) }.to_string();
-        Ok(match objects.iter().find(|object| !object.is_deleting()) {
-            Some(object) => Some(Contents::Staying(name(object))),
-            None => objects.get(PAGE_SIZE - 1).map(|object| Contents::Undecided(name(object))),
-        })
+        Ok(contents_of_page(&gvk, &objects))
     }
 
     /// Makes a StatefulSet's volume claims outlast it. Returns whether they will, and false after any write: the
@@ -142,5 +147,22 @@ impl Executor {
             }
         }
         Ok(is_detached)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_page_of_terminating_objects_does_not_count_as_empty() {
+        let gvk = Gvk::new("v1", "PersistentVolumeClaim");
+        let staying = json!({"metadata": {"namespace": "shop", "name": "a"}});
+        let mut going = staying.clone();
+        going.set_at(&["metadata", "deletionTimestamp"], "2026-01-01T00:00:00Z");
+        let name = || "PersistentVolumeClaim shop/a".to_owned();
+        assert_eq!(contents_of_page(&gvk, &vec![going.clone(); PAGE_SIZE - 1]), None);
+        assert_eq!(contents_of_page(&gvk, &vec![going.clone(); PAGE_SIZE]), Some(Contents::Undecided(name())));
+        assert_eq!(contents_of_page(&gvk, &[going, staying]), Some(Contents::Staying(name())));
     }
 }

@@ -164,7 +164,7 @@ impl Executor {
             // Discovery lags behind the server itself.
             Some(served) if is_served && served.resource.api_version == manifest.gvk.api_version => {
                 match self.api(manifest)?.try_list().await {
-                    Err(error) if error.is_not_found() => Err(self.classify_error(manifest, error)),
+                    Err(error) if !error.is_forbidden() => Err(self.classify_error(manifest, error)),
                     _ => Ok(None),
                 }
             }
