@@ -9,6 +9,7 @@
 
 mod harness;
 
+mod add_ons;
 mod admission;
 mod agents;
 mod claims;
@@ -23,11 +24,13 @@ mod election;
 mod execution;
 mod explain;
 mod failover;
+mod gates;
 mod health;
 mod helm_and_kubectl;
 mod installation;
 mod interpreting;
 mod lists;
+mod maintenance;
 mod membership;
 mod namespaces;
 mod observability;
@@ -38,6 +41,7 @@ mod policies;
 mod promotion;
 mod races;
 mod registration;
+mod releases;
 mod removal;
 mod rescheduling;
 mod restarts;

@@ -337,3 +337,25 @@ fn whatever_kubectl_is_given_the_plan_equals_what_then_happens() {
         hub.list(&like, "").iter().for_each(|it| hub.delete(&like.with(json!({"metadata": {"name": it.name()}}))));
     }
 }
+
+#[test]
+fn a_plan_with_prune_deletes_what_kubectl_would() {
+    let fleet = Fleet::shared();
+    let (hub, m1, _, ns) = fleet.parts();
+    let [kept, dropped, foreign] =
+        ["kept", "dropped", "foreign"].map(|name| config_map(ns, name).with_labels(json!({"app": "shop"})));
+    hub.create(&policy(ns, "all", json!({"apiVersion": "v1", "kind": "ConfigMap"}), on(&["member1"])));
+    hub.create(&foreign);
+    fleet.kubectl(&["apply", "-f", path(&list(&[&kept, &dropped]))]).succeeds();
+    [&kept, &dropped, &foreign].into_iter().for_each(|template| hub.until_applied(template));
+
+    let next = list(&[&kept]);
+    let pruning = ["-f", path(&next), "--prune", "-l", "app=shop"];
+    fleet.keelson(&["plan", "-f", path(&next)]).succeeds();
+    let plan = fleet.keelson(&[&["plan"], &pruning[..]].concat());
+    assert!(plan.shows(&[&["member1: DELETE ConfigMap", "dropped"]]).stderr.contains("1 to delete"), "{plan:?}");
+    fleet.kubectl(&[&["apply"], &pruning[..]].concat()).succeeds();
+    m1.until_gone(&dropped);
+    assert!(m1.has(&kept) && m1.has(&foreign));
+    hub.delete(&kept);
+}

@@ -7,8 +7,10 @@ use crate::{
     apps::WorkloadRebalancer,
     cluster::Cluster,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
+    envelope::{ClusterEnvelope, Envelope},
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, ClusterTaintPolicy, OverridePolicy, PropagationPolicy},
-    rollout::{RolloutRevision, RolloutStrategy},
+    rollout::RolloutRevision,
+    strategy::{Release, RolloutStrategy},
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
 
@@ -38,6 +40,10 @@ const CUSTOMIZATION: &[Column] =
     &[("Target-API-Version", "string", ".spec.target.apiVersion"), ("Target-Kind", "string", ".spec.target.kind"), AGE];
 const STRATEGY: &[Column] =
     &[("Deadline", "integer", ".spec.progressDeadlineSeconds"), ("On-Failure", "string", ".spec.onFailure"), AGE];
+const RELEASE: &[Column] =
+    &[("Phase", "string", ".spec.rollout.phase"), ("Message", "string", ".spec.rollout.message"), AGE];
+const ENVELOPE: &[Column] =
+    &[("Object-Kind", "string", ".spec.object.kind"), ("Object-Name", "string", ".spec.object.metadata.name"), AGE];
 
 /// The definition of every kind in this crate, with its short names and printer columns.
 pub fn crds() -> Vec<CustomResourceDefinition> {
@@ -56,6 +62,9 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         describe(ResourceInterpreterWebhookConfiguration::crd(), &[], &[AGE]),
         describe(RolloutStrategy::crd(), &["ros"], STRATEGY),
         describe(RolloutRevision::crd(), &[], &[AGE]),
+        describe(Release::crd(), &[], RELEASE),
+        describe(Envelope::crd(), &[], ENVELOPE),
+        describe(ClusterEnvelope::crd(), &[], ENVELOPE),
     ]
 }
 

@@ -89,7 +89,7 @@ pub mod annotation {
     pub const FINGERPRINT: &str = "keelson.dev/fingerprint";
     /// On a binding: `<affinityName>@<status.lastScheduledTime>`, the group in use until that time changes.
     pub const AFFINITY_GROUP: &str = "keelson.dev/affinity-group";
-    /// On a binding: the `rescheduleTriggeredAt` that was last acted on.
+    /// On a binding: the `rescheduleTriggeredAt` that was last acted on, or `requested` until the present one is.
     pub const RESCHEDULED_FOR: &str = "keelson.dev/rescheduled-for";
     /// On a Lazy policy: `<uid>:<generation>:<resourceVersion>` as its author left it.
     pub const AUTHORED_VERSION: &str = "keelson.dev/authored-version";
@@ -99,6 +99,27 @@ pub mod annotation {
     pub const ROLLOUT_STRATEGY: &str = "keelson.dev/rollout-strategy";
     /// On a binding: how far its rollout has come, as JSON.
     pub const ROLLOUT: &str = "keelson.dev/rollout";
+    /// On a binding: the objects in each revision of its release, and what each cluster runs, as JSON.
+    pub const RELEASE: &str = "keelson.dev/release";
+    /// On a policy, and copied to its bindings: `start-first` keeps replicas where they are until their replacements in
+    /// other clusters are healthy.
+    pub const MOVE_ORDER: &str = "keelson.dev/move-order";
+    /// On a policy, and copied to its bindings: for how many seconds its first affinity group must be fit again before
+    /// its objects return there.
+    pub const FAILBACK_SECONDS: &str = "keelson.dev/failback-seconds";
+    /// On a binding: the shares, as JSON, that stay until the clusters which take them over are healthy.
+    pub const MOVING_FROM: &str = "keelson.dev/moving-from";
+    /// On a binding: the clusters, joined by commas, that `keelson drain` moved it off.
+    pub const DRAINED_FROM: &str = "keelson.dev/drained-from";
+    /// On an envelope's binding: the apiVersion, the kind and the name of the object in it, joined by spaces.
+    pub const ENVELOPED: &str = "keelson.dev/enveloped";
+    /// On a ClusterPropagationPolicy: the skipped namespaces, joined by commas, in which it claims objects all the same.
+    pub const INCLUDE_NAMESPACES: &str = "keelson.dev/include-namespaces";
+    /// On a policy, and copied to its bindings: `strip` leaves Argo CD's tracking annotations off the copies.
+    pub const TRACKING_ANNOTATIONS: &str = "keelson.dev/tracking-annotations";
+    /// On a policy, and copied to its bindings and Works: `recreate` replaces a copy whose update is refused because a
+    /// field is immutable.
+    pub const ON_IMMUTABLE_CHANGE: &str = "keelson.dev/on-immutable-change";
     /// On a policy, and copied to its bindings and Works: `server-side` updates copies by server-side apply.
     pub const APPLY: &str = "keelson.dev/apply";
     /// On a policy, and copied to its bindings and Works: `report` leaves a copy that was changed in its member alone.

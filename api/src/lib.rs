@@ -16,11 +16,13 @@ pub mod apps;
 pub mod cluster;
 pub mod config;
 mod crds;
+pub mod envelope;
 pub mod keys;
 pub mod meta;
 pub mod operator;
 pub mod policy;
 pub mod rollout;
+pub mod strategy;
 pub mod work;
 
 pub use crds::crds;

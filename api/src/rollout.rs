@@ -1,4 +1,7 @@
 //! `keelson.dev/v1alpha1`: changes that reach a fleet in stages.
+//!
+//! The [`RolloutStrategy`] here has only the basic fields, and can't gain any without breaking programs that construct it.
+//! [`crate::strategy`] has the same kind with all of them. Use that one to read a strategy and write it back.
 
 use std::borrow::Cow;
 
@@ -29,7 +32,7 @@ pub struct StrategySpec {
     pub on_failure: OnFailure,
 }
 
-fn default_deadline() -> i32 {
+pub(crate) fn default_deadline() -> i32 {
     600
 }
 

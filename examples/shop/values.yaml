@@ -4,3 +4,5 @@ replicas: 3
 scheduling: Duplicated
 # A RolloutStrategy. With none, a change reaches every cluster at once.
 strategy: ""
+# Environment variables. With any, the chart has a ConfigMap too.
+settings: {}

@@ -18,6 +18,7 @@ mod proxy;
 mod relay;
 mod sandbox;
 mod server;
+mod up;
 mod wait;
 mod webhook;
 
@@ -34,6 +35,7 @@ pub(crate) use self::{
     relay::{Relay, WriteFault, WriteInterceptor},
     sandbox::start_sandbox,
     server::Server,
+    up::{ROOT, Up, helm_folder},
     wait::{block_on, eventually, in_background},
     webhook::Webhook,
 };

@@ -8,8 +8,8 @@ use keelson_cli::{agent, logging, output};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    explain, handback, init, interpret, manager, manifests, membership, operator, plan, promote, register, retire,
-    rollout, status, taint, token, up, withdraw,
+    drain, explain, handback, init, interpret, manager, manifests, membership, operator, plan, promote, register,
+    retire, rollout, status, taint, token, up, withdraw, wrap,
 };
 
 /// Places Kubernetes objects from one hub in many member clusters, through Karmada's API
@@ -26,6 +26,9 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Start a local hub, its members and the manager, to try things out
     Up(up::Args),
+    /// Stop and start the members of `keelson up`
+    #[command(subcommand)]
+    Sandbox(up::outage::Command),
     /// Show the fleet, or one workload in each of its clusters
     Status(status::Args),
     /// Say why an object is where it is, and what it waits for
@@ -37,6 +40,8 @@ pub(crate) enum Command {
     Rollout(rollout::Command),
     /// Let go of a copy that is kept in a member, or approve a mass withdrawal
     Withdraw(withdraw::Args),
+    /// Put the objects that are for members only in envelopes, in a stream of manifests
+    Wrap(wrap::Args),
     /// Adopt an object that runs in a member, without restarting it
     Promote(promote::Args),
     /// Run the controllers and the scheduler against a hub
@@ -65,8 +70,10 @@ pub(crate) enum Command {
     Unregister(register::UnregisterArgs),
     /// Keep new workloads off a cluster
     Cordon(taint::CordonArgs),
+    /// Cordon a cluster, and move its workloads elsewhere without a gap
+    Drain(drain::Args),
     /// Let new workloads onto a cordoned cluster
-    Uncordon(taint::CordonArgs),
+    Uncordon(taint::UncordonArgs),
     /// Add taints to clusters, or remove them
     Taint(taint::Args),
     /// List what Karmada would do differently if it were given this hub back
@@ -86,11 +93,13 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
     logging::configure(cli.logging);
     match cli.command {
         Command::Up(args) => up::run(args, shutdown).await,
+        Command::Sandbox(command) => up::outage::run(command, shutdown).await,
         Command::Status(args) => status::run(args, shutdown).await,
         Command::Explain(args) => explain::run(args, shutdown).await,
         Command::Plan(args) => return Ok(plan::run(args, shutdown).await),
         Command::Rollout(command) => rollout::run(command, shutdown).await,
         Command::Withdraw(args) => withdraw::run(args, shutdown).await,
+        Command::Wrap(args) => wrap::run(args, shutdown).await,
         Command::Promote(args) => promote::run(args, shutdown).await,
         Command::Manager(args) => manager::run(*args, shutdown).await,
         Command::Agent(args) => agent::run(*args, shutdown).await,
@@ -104,6 +113,7 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
         Command::Register(args) => register::register(*args, shutdown).await,
         Command::Unregister(args) => register::unregister(args, shutdown).await,
         Command::Cordon(args) => taint::cordon(args, shutdown).await,
+        Command::Drain(args) => drain::run(args, shutdown).await,
         Command::Uncordon(args) => taint::uncordon(args, shutdown).await,
         Command::Taint(args) => taint::run(args, shutdown).await,
         Command::Handback(args) => return Ok(handback::run(args, shutdown).await),
@@ -158,6 +168,10 @@ mod tests {
             ("keelson join a b", "unexpected argument 'b'"),
             ("keelson join Not_A_Name", "invalid value 'Not_A_Name'"),
             ("keelson join a --cluster-zones=z1,z/2", "--cluster-zones"),
+            ("keelson join a --labels=tier", "expected KEY=VALUE"),
+            ("keelson join a --taints=new:NoSchedule-", "expected KEY[=VALUE]:EFFECT"),
+            ("keelson plan -f a --prune", "--selector"),
+            ("keelson wrap --kinds=networkpolicies", "expected a kind"),
             ("keelson join a --karmada-as-group=admins", "--karmada-as <"),
             ("keelson register http://hub --token=t", "an https URL"),
             ("keelson register hub:1 --token=t --discovery-token-ca-cert-hash=sha256:0", "64 hexadecimal"),

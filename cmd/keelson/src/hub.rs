@@ -1,6 +1,9 @@
 //! How a command that talks only to the hub finds it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use keelson_cli::{
     flags::{
@@ -30,8 +33,12 @@ impl Args {
     }
 
     pub(crate) async fn config(&self) -> anyhow::Result<kube::Config> {
-        logging::to_stderr()?;
-        self.klog.warnings().for_each(|warning| output::warning(&warning));
+        // A command may connect more than once.
+        static IS_LOG_OPEN: AtomicBool = AtomicBool::new(false);
+        if !IS_LOG_OPEN.swap(true, Ordering::Relaxed) {
+            logging::to_stderr()?;
+            self.klog.warnings().for_each(|warning| output::warning(&warning));
+        }
         Ok(kubeconfig::load(self.kubeconfig.as_deref(), self.karmada_context.as_deref()).await?)
     }
 

@@ -1,7 +1,9 @@
 //! The `keelson` command: flags, output and signals. The work is done by the crates under `pkg/`.
 
 mod cli;
+mod description;
 mod documents;
+mod drain;
 mod explain;
 mod handback;
 mod hub;
@@ -23,6 +25,7 @@ mod target;
 mod token;
 mod up;
 mod withdraw;
+mod wrap;
 
 use std::{ffi::OsString, path::Path};
 

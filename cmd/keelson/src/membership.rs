@@ -24,6 +24,8 @@ use keelson_runtime::kubeconfig::{self, Problem};
 use kube::Config;
 use tokio_util::sync::CancellationToken;
 
+use crate::description;
+
 const INTERRUPTED: &str = "interrupted; run the same command again to finish";
 
 #[derive(clap::Args)]
@@ -65,6 +67,8 @@ pub(crate) struct JoinArgs {
     /// The member's zones, for policies to select by
     #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, flags::label_value))]
     cluster_zones: Vec<List<String>>,
+    #[command(flatten)]
+    description: description::Args,
     /// Act on the hub as this user
     #[arg(long, value_name = "USER")]
     karmada_as: Option<String>,
@@ -126,6 +130,8 @@ impl JoinArgs {
         request.provider = self.cluster_provider.clone().unwrap_or_default();
         request.region = self.cluster_region.clone().unwrap_or_default();
         request.zones = List::concat(&self.cluster_zones);
+        request.labels = self.description.labels();
+        request.taints = self.description.taints();
         // Only the kubeconfig's own proxy is recorded: the one in this shell's variables is not the manager's.
         request.proxy_url =
             member.proxy_url.as_ref().map(|url| url.to_string().trim_end_matches('/').into()).unwrap_or_default();

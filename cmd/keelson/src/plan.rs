@@ -1,21 +1,31 @@
 //! `keelson plan`.
 
-use std::{path::PathBuf, process::ExitCode, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+    slice,
+    time::Duration,
+};
 
-use anyhow::{Context, anyhow, bail, ensure};
-use keelson_cli::{output, program};
-use keelson_core::removal::Stake;
+use anyhow::{Context, ensure};
+use clap::ArgGroup;
+use keelson_cli::output;
+use keelson_core::{
+    object::{Gvk, Marks, ObjectExt, selector},
+    removal::Stake,
+};
 use keelson_inspect::{
     Settings,
-    plan::{self, Action, Change, Input, Plan, Request, Verb},
+    plan::{self, Action, Change, Input, Plan, Prune, Request, Verb},
 };
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    cli::{self, Cli, Command},
-    documents::{self, Depth},
+    cli,
+    documents::{self, Depth, Document},
+    manager,
     screen::{self, CellStyle, Output, Page},
     target,
 };
@@ -24,11 +34,14 @@ use crate::{
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
+#[command(group = ArgGroup::new("input").args(["filename", "kustomize"]))]
+#[command(group = ArgGroup::new("pruned").args(["selector", "all", "applyset"]))]
 #[command(after_help = "\
 It writes nothing. The exit status is 0 if nothing would change, 1 if something would, 2 on error.
 
 Examples:
   keelson plan -f shop/                   # what kubectl apply -f shop/ would do in each cluster
+  keelson plan -k shop/ --prune -l app=shop
   keelson plan -f policy.yaml --delete    # the same for kubectl delete
   keelson plan -- --feature-gates=PropagationPolicyPreemption=true
                                           # what a manager with these flags would do to the hub as it is")]
@@ -39,8 +52,26 @@ pub(crate) struct Args {
     /// Read the subdirectories of --filename too
     #[arg(short = 'R', long)]
     recursive: bool,
+    /// A directory with a kustomization, which kubectl builds
+    #[arg(short, long, value_name = "DIRECTORY", conflicts_with = "recursive")]
+    kustomize: Option<PathBuf>,
+    /// Take only the objects with these labels, such as app=shop,tier!=cache
+    #[arg(short = 'l', long, value_name = "SELECTOR", requires = "input")]
+    selector: Option<String>,
+    /// Also plan the deletions of kubectl apply --prune. It needs --selector, --all or --applyset
+    #[arg(long, requires_all = ["input", "pruned"], conflicts_with = "delete")]
+    prune: bool,
+    /// Prune whatever its labels
+    #[arg(long, requires = "prune")]
+    all: bool,
+    /// A kind to prune, as GROUP/VERSION/KIND with core for no group; may be repeated [default: kubectl's list]
+    #[arg(long, value_name = "KIND", requires = "prune", conflicts_with = "applyset", value_parser = allowed_kind)]
+    prune_allowlist: Vec<Gvk>,
+    /// Prune the members of the ApplySet that has this parent, which is a Secret unless a kind is given
+    #[arg(long, value_name = "[KIND/]NAME", requires = "prune")]
+    applyset: Option<String>,
     /// Plan the deletion of the objects
-    #[arg(long, requires = "filename", conflicts_with = "server_side")]
+    #[arg(long, requires = "input", conflicts_with = "server_side")]
     delete: bool,
     /// Plan a server-side apply
     #[arg(long)]
@@ -66,8 +97,19 @@ async fn execute(args: Args) -> anyhow::Result<bool> {
     let given = (!args.manager_flags.is_empty()).then(|| settings_of(&args.manager_flags)).transpose()?;
     let paths = args.filename.clone();
     let depth = if args.recursive { Depth::Recursive } else { Depth::OneDirectory };
-    let inputs = tokio::task::spawn_blocking(move || read(&paths, depth)).await??;
+    let kustomization = args.kustomize.clone();
+    let mut inputs = tokio::task::spawn_blocking(move || read(&paths, depth, kustomization.as_deref())).await??;
+    if let Some((text, inputs)) = args.selector.as_ref().zip(inputs.as_mut()) {
+        let labels = selector::parse(text).with_context(|| format!("--selector: {text:?} is no label selector"))?;
+        inputs.retain(|input| selector::labels_match(&labels, &input.object.marks(Marks::Labels)));
+        ensure!(!inputs.is_empty(), "the files hold no object with the labels {text}");
+    }
     let session = args.target.open().await?;
+    let prune = match &args.applyset {
+        Some(parent) if parent.contains('/') => Some(Prune::ApplySet(session.identify(slice::from_ref(parent))?)),
+        Some(name) => Some(Prune::ApplySet(session.identify(&["secrets".into(), name.clone()])?)),
+        None => args.prune.then_some(Prune::Applied { selector: args.selector, kinds: args.prune_allowlist }),
+    };
     let settings = match given {
         Some(settings) => settings,
         None => session.settings().await?,
@@ -82,6 +124,7 @@ async fn execute(args: Args) -> anyhow::Result<bool> {
     let request = Request {
         verb,
         inputs,
+        prune,
         namespace: session.namespace.clone(),
         is_namespace_explicit: args.target.namespace.is_some(),
     };
@@ -106,23 +149,29 @@ async fn execute(args: Args) -> anyhow::Result<bool> {
 }
 
 fn settings_of(flags: &[String]) -> anyhow::Result<Settings> {
-    let words = ["keelson", "manager"].into_iter().chain(flags.iter().map(String::as_str));
-    let parsed = program::parse::<Cli>(words).map_err(|error| anyhow!(program::usage_error_message(&error)));
-    let Command::Manager(manager) = parsed.context("after --")?.command else {
-        bail!("expected the manager's flags after --")
-    };
-    Ok(manager.options()?.settings())
+    Ok(manager::Args::from_flags(flags.iter().map(String::as_str))?.options()?.settings())
 }
 
-fn read(paths: &[PathBuf], depth: Depth) -> anyhow::Result<Option<Vec<Input>>> {
-    let mut inputs = Vec::new();
-    for path in paths {
-        for document in documents::read(path, depth)? {
-            inputs.push(Input { origin: document.to_string(), object: document.into_object()? });
-        }
+fn allowed_kind(text: &str) -> Result<Gvk, &'static str> {
+    match text.split('/').collect::<Vec<_>>()[..] {
+        ["core" | "", version, kind] => Ok(Gvk::new(version, kind)),
+        [group, version, kind] => Ok(Gvk::new(&format!("{group}/{version}"), kind)),
+        _ => Err("expected GROUP/VERSION/KIND, such as core/v1/ConfigMap"),
     }
-    ensure!(paths.is_empty() || !inputs.is_empty(), "the files hold no object");
-    Ok((!paths.is_empty()).then_some(inputs))
+}
+
+/// `None` if no input was named.
+fn read(paths: &[PathBuf], depth: Depth, kustomization: Option<&Path>) -> anyhow::Result<Option<Vec<Input>>> {
+    if paths.is_empty() && kustomization.is_none() {
+        return Ok(None);
+    }
+    let mut all = kustomization.map(documents::kustomize).transpose()?.unwrap_or_default();
+    for path in paths {
+        all.extend(documents::read(path, depth)?);
+    }
+    ensure!(!all.is_empty(), "the files hold no object");
+    let input = |document: Document| Ok(Input { origin: document.to_string(), object: document.into_object()? });
+    all.into_iter().map(input).collect::<anyhow::Result<_>>().map(Some)
 }
 
 fn yaml(object: Option<&Value>) -> anyhow::Result<String> {

@@ -25,7 +25,10 @@ use keelson_runtime::kubeconfig;
 use kube::{Config, config::Kubeconfig};
 use tokio_util::sync::CancellationToken;
 
-use crate::membership::{predict_unjoin, print_report, print_unjoin_outcome};
+use crate::{
+    description,
+    membership::{predict_unjoin, print_report, print_unjoin_outcome},
+};
 
 const INTERRUPTED: &str = "interrupted; run the same command again to finish";
 
@@ -70,6 +73,8 @@ pub(crate) struct RegisterArgs {
     /// The member's zones, for policies to select by
     #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, flags::label_value))]
     cluster_zones: Vec<List<String>>,
+    #[command(flatten)]
+    description: description::Args,
     /// A proxy through which the hub could reach the member
     #[arg(long, value_name = "URL")]
     proxy_server_address: Option<String>,
@@ -203,6 +208,8 @@ impl RegisterArgs {
         request.provider = self.cluster_provider.clone().unwrap_or_default();
         request.region = self.cluster_region.clone().unwrap_or_default();
         request.zones = List::concat(&self.cluster_zones);
+        request.labels = self.description.labels();
+        request.taints = self.description.taints();
         request.image.clone_from(&self.karmada_agent_image);
         request.replicas = self.karmada_agent_replicas;
         request.renews = self.enable_cert_rotation;

@@ -5,7 +5,10 @@ use std::{collections::HashMap, time::Duration};
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{ArgAction, Subcommand};
 use keelson_cli::{flags::GoDuration, output};
-use keelson_core::rollout::{Phase, RolloutCommand, State};
+use keelson_core::{
+    object::names::ClusterName,
+    rollout::{Phase, RolloutCommand, State, Step},
+};
 use keelson_inspect::{
     Error, Reader,
     rollouts::{self, Run, Scope},
@@ -20,10 +23,12 @@ use crate::{
 
 /// How long the manager gets to act on an edit that was made just before the command.
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(5);
+/// How many of a release's other objects are named.
+const MAX_NAMED: usize = 5;
 
 #[derive(Subcommand)]
 #[command(after_help = "\
-KIND/NAME is a template, or a propagation policy for all that it has claimed.
+KIND/NAME is a template for the release that it goes out with, or a propagation policy for all that it has claimed.
 
 Examples:
   keelson rollout status deploy/web -n shop --timeout=30m
@@ -44,6 +49,14 @@ pub(crate) enum Command {
     Pause(ObjectArgs),
     /// End a pause, or try again after a failure or an undo
     Resume(ObjectArgs),
+    /// Go on without a cluster that is cordoned or down. It catches up when it is back
+    Defer {
+        #[command(flatten)]
+        object: ObjectArgs,
+        /// The cluster
+        #[arg(long, value_name = "NAME")]
+        cluster: ClusterName,
+    },
     /// Return every cluster to the revision before, at once. The template stays as it is
     Undo(ObjectArgs),
 }
@@ -84,6 +97,9 @@ pub(crate) async fn run(command: Command, shutdown: CancellationToken) -> anyhow
             Command::Approve { object, stage } => object.send(&RolloutCommand::Approve(stage), "approved").await,
             Command::Pause(object) => object.send(&RolloutCommand::Pause, "paused").await,
             Command::Resume(object) => object.send(&RolloutCommand::Resume, "resumed").await,
+            Command::Defer { object, cluster } => {
+                object.send(&RolloutCommand::Defer(cluster.to_string()), &format!("goes on without {cluster}")).await
+            }
             Command::Undo(object) => object.send(&RolloutCommand::Undo, "rolled back").await,
         }
     };
@@ -104,7 +120,7 @@ async fn find(hub: &Reader, scope: &Scope) -> anyhow::Result<Vec<Run>> {
                 )
             }
             Scope::Object(_) if runs.is_empty() => {}
-            _ if is_late || runs.iter().all(|run| run.is_current) => return Ok(runs),
+            _ if is_late || runs.iter().all(|run| run.is_current || !run.problem.is_empty()) => return Ok(runs),
             _ => {}
         }
         screen::sleep_before_refresh(last_read).await;
@@ -116,14 +132,22 @@ impl ObjectArgs {
     async fn send(&self, command: &RolloutCommand, outcome: &str) -> anyhow::Result<()> {
         let session = self.target.open().await?;
         let id = session.identify(&self.object)?;
+        if let RolloutCommand::Defer(cluster) = command {
+            rollouts::require_unavailable(&session.hub, cluster).await?;
+        }
         let mut runs = find(&session.hub, &Scope::Object(id.clone())).await?;
-        if let Some(run) = runs.iter().find(|run| !run.is_current && *command != RolloutCommand::Pause) {
+        // A release that can't take in its edits must still be stopped, or undone.
+        let is_safe = |run: &Run| *command == RolloutCommand::Pause || !run.problem.is_empty();
+        if let Some(run) = runs.iter().find(|run| !run.is_current && !is_safe(run)) {
             bail!("the manager has yet to take in the latest edit of {}; is it running?", run.object);
         }
         // For a policy, only open rollouts are undone, because the last change of its other objects may be months old.
         if *command == RolloutCommand::Undo && runs.iter().any(|run| !run.object.same_object(&id)) {
             runs.retain(|run| run.rollout.is_open());
-            ensure!(!runs.is_empty(), "none of the rollouts of {id} is open; to undo a complete one, name its object");
+            ensure!(
+                !runs.is_empty(),
+                "none of the rollouts of {id} is open; to undo a complete one, name its object, or the policy that is one release"
+            );
         }
         // Ending a pause must not send another object's failed change out again.
         if *command == RolloutCommand::Resume && runs.iter().any(|run| run.rollout.paused) {
@@ -152,6 +176,7 @@ fn unneeded_action(command: &RolloutCommand) -> &'static str {
         RolloutCommand::Approve(_) => "further approval",
         RolloutCommand::Pause => "further pause",
         RolloutCommand::Resume => "resuming",
+        RolloutCommand::Defer(_) => "further deferral",
         RolloutCommand::Undo => "further undo",
     }
 }
@@ -186,6 +211,7 @@ async fn follow(hub: &Reader, scope: &Scope, mut runs: Vec<Run>, format: Output)
     let mut last_error = None;
     loop {
         if let Some(run) = runs.iter().find(|run| run.has_succeeded() == Some(false)) {
+            ensure!(run.problem.is_empty(), "the rollout of {} is stalled", run.object);
             bail!("the rollout of {} is {:?}", run.object, run.rollout.phase);
         }
         if runs.iter().all(|run| run.has_succeeded().is_some()) {
@@ -206,6 +232,8 @@ async fn follow(hub: &Reader, scope: &Scope, mut runs: Vec<Run>, format: Output)
         };
         if let Some(gone) = runs
             .iter()
+            // An object that the manager had yet to see may turn out to be part of another's release.
+            .filter(|run| !run.rollout.is_placeholder() && !latest.iter().any(|it| it.includes.contains(&run.object)))
             .find(|run| run.has_succeeded().is_none() && latest.iter().all(|other| other.object != run.object))
         {
             bail!("{} has been deleted, or has lost its strategy", gone.object);
@@ -226,6 +254,7 @@ async fn follow(hub: &Reader, scope: &Scope, mut runs: Vec<Run>, format: Output)
 fn headline(run: &Run) -> Cell {
     let rollout = &run.rollout;
     match rollout.phase {
+        _ if !run.problem.is_empty() => CellStyle::Failure.cell(&run.problem),
         _ if !run.is_current => CellStyle::Pending.cell("The manager has yet to take in the latest edit."),
         Phase::Complete if run.has_succeeded().is_none() => {
             CellStyle::Pending.cell("It is placed, and not healthy yet.")
@@ -239,8 +268,10 @@ fn headline(run: &Run) -> Cell {
     }
 }
 
-fn state(state: State) -> Cell {
+fn state(step: &Step) -> Cell {
+    let state = step.state;
     let style = match state {
+        _ if step.is_deferred() => return CellStyle::Dim.cell("Deferred"),
         State::Waiting => CellStyle::Dim,
         State::Updating | State::Soaking => CellStyle::Pending,
         State::Passed => CellStyle::Success,
@@ -260,11 +291,23 @@ fn draw(page: &mut Page, run: &Run) {
             CellStyle::Dim.cell(origin),
         ]],
     );
+    if !run.includes.is_empty() {
+        let mut names: Vec<_> = run.includes.iter().take(MAX_NAMED).map(short_name).collect();
+        names.extend((run.includes.len() > MAX_NAMED).then(|| format!("and {} more", run.includes.len() - MAX_NAMED)));
+        page.line(CellStyle::Dim.cell(format!("  with {}", names.join(", "))));
+    }
     let steps = run.rollout.steps.iter();
     page.rows(
         "  ",
         steps
-            .map(|step| vec![(&step.stage).into(), (&step.cluster).into(), state(step.state), (&step.cause).into()])
+            .map(|step| {
+                vec![
+                    (&step.stage).into(),
+                    (&step.cluster).into(),
+                    state(step),
+                    format!("{}{}", step.cause, step.deferred).into(),
+                ]
+            })
             .collect(),
     );
     page.line(headline(run));

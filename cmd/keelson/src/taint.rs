@@ -7,7 +7,9 @@ use keelson_core::object::names::ClusterName;
 use keelson_membership::taint::{self, TaintEdit, TaintRequest};
 use tokio_util::sync::CancellationToken;
 
-use crate::hub;
+use crate::{drain, hub};
+
+const INTERRUPTED: &str = "interrupted; run the same command again to finish";
 
 #[derive(clap::Args)]
 struct CommonArgs {
@@ -24,6 +26,15 @@ pub(crate) struct CordonArgs {
     name: ClusterName,
     #[command(flatten)]
     common: CommonArgs,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct UncordonArgs {
+    #[command(flatten)]
+    cordon: CordonArgs,
+    /// Also move back what `keelson drain` moved off it. The other copies go when the returned ones are healthy
+    #[arg(long)]
+    bring_back: bool,
 }
 
 #[derive(clap::Args)]
@@ -45,8 +56,13 @@ pub(crate) async fn cordon(args: CordonArgs, shutdown: CancellationToken) -> any
     args.common.edit_clusters(&[args.name], &TaintRequest::cordon(), "cordoned", shutdown).await
 }
 
-pub(crate) async fn uncordon(args: CordonArgs, shutdown: CancellationToken) -> anyhow::Result<()> {
-    args.common.edit_clusters(&[args.name], &TaintRequest::uncordon(), "uncordoned", shutdown).await
+pub(crate) async fn uncordon(args: UncordonArgs, shutdown: CancellationToken) -> anyhow::Result<()> {
+    let CordonArgs { name, common } = &args.cordon;
+    common.edit_clusters(std::slice::from_ref(name), &TaintRequest::uncordon(), "uncordoned", shutdown.clone()).await?;
+    if !args.bring_back {
+        return Ok(());
+    }
+    shutdown.run_until_cancelled(drain::bring_back(&common.hub, name, common.dry_run)).await.context(INTERRUPTED)?
 }
 
 pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Result<()> {
@@ -89,6 +105,6 @@ impl CommonArgs {
             }
             Ok(())
         };
-        shutdown.run_until_cancelled(work).await.context("interrupted; run the same command again to finish")?
+        shutdown.run_until_cancelled(work).await.context(INTERRUPTED)?
     }
 }

@@ -26,14 +26,18 @@ pub(crate) struct Session {
 
 impl Args {
     pub(crate) async fn open(&self) -> anyhow::Result<Session> {
-        let config = self.hub.config().await?;
-        let connection = Connection::new(&config, None, Fence::open()).context("cannot make a client for the hub")?;
-        let namespace = self.namespace.clone().unwrap_or(config.default_namespace);
-        Ok(Session { hub: Reader::new("the hub", connection).await?, namespace })
+        let session = Session::open(&self.hub).await?;
+        Ok(Session { namespace: self.namespace.clone().unwrap_or(session.namespace), ..session })
     }
 }
 
 impl Session {
+    pub(crate) async fn open(hub: &hub::Args) -> anyhow::Result<Self> {
+        let config = hub.config().await?;
+        let connection = Connection::new(&config, None, Fence::open()).context("cannot make a client for the hub")?;
+        Ok(Self { hub: Reader::new("the hub", connection).await?, namespace: config.default_namespace })
+    }
+
     pub(crate) fn identify(&self, words: &[String]) -> anyhow::Result<ObjectId> {
         let (kind, name) = kind_and_name(words)?;
         Ok(self.hub.identify(kind, &self.namespace, name)?)

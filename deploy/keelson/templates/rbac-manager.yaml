@@ -36,6 +36,12 @@
 - apiGroups: [keelson.dev]
   resources: [rolloutrevisions]
   verbs: [get, list, watch, create, delete]
+- apiGroups: [keelson.dev]
+  resources: [releases]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [keelson.dev]
+  resources: [envelopes, clusterenvelopes]
+  verbs: [get, list, watch, patch]
 {{- /* At its start, the manager warns of the objects of features that it lacks. */}}
 - apiGroups: [autoscaling.karmada.io]
   resources: [federatedhpas, cronfederatedhpas]
@@ -75,13 +81,16 @@
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames:
+    - clusterenvelopes.keelson.dev
     - clusteroverridepolicies.policy.karmada.io
     - clusterpropagationpolicies.policy.karmada.io
     - clusterresourcebindings.work.karmada.io
     - clusters.cluster.karmada.io
     - clustertaintpolicies.policy.karmada.io
+    - envelopes.keelson.dev
     - overridepolicies.policy.karmada.io
     - propagationpolicies.policy.karmada.io
+    - releases.keelson.dev
     - resourcebindings.work.karmada.io
     - resourceinterpretercustomizations.config.karmada.io
     - resourceinterpreterwebhookconfigurations.config.karmada.io

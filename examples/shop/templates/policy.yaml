@@ -14,6 +14,9 @@ spec:
     - apiVersion: v1
       kind: Service
       name: {{ .Release.Name }}
+    - apiVersion: v1
+      kind: ConfigMap
+      name: {{ .Release.Name }}
   placement:
     replicaScheduling:
       replicaSchedulingType: {{ .Values.scheduling }}

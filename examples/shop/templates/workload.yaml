@@ -15,6 +15,11 @@ spec:
       containers:
         - name: web
           image: {{ .Values.image | quote }}
+          {{- if .Values.settings }}
+          envFrom:
+            - configMapRef:
+                name: {{ .Release.Name }}
+          {{- end }}
 ---
 apiVersion: v1
 kind: Service

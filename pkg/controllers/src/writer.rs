@@ -75,6 +75,13 @@ impl HubWriter for Writer {
                 }
                 hub.revisions.create(key.namespace(), &new).await?;
             }
+            Write::Release { is_new: true, release } => {
+                hub.releases.create(Key::of(&*release).namespace(), &release).await?;
+            }
+            Write::Release { is_new: false, release } => {
+                hub.releases.replace(&Key::of(&*release), Part::Main, &release).await?;
+            }
+            Write::DeleteRelease(release) => hub.releases.delete(&Key::of(&*release), release.metadata.uid()).await?,
             Write::DeleteRevision(revision) => {
                 hub.revisions.delete(&Key::of(&*revision), revision.metadata.uid()).await?
             }

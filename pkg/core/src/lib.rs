@@ -7,13 +7,14 @@
 //! | [`admission`] | Defaults and validation, which the webhooks and the controllers share |
 //! | [`policy`] | Which propagation policy claims a template, and what is never propagated |
 //! | [`binding`] | What a binding takes from its template and its policy, its targets and its dependencies |
+//! | [`envelope`] | Objects for members only, and what holds them on the hub |
 //! | [`schedule`] | A binding's clusters, and the replicas in each |
 //! | [`overrides`] | The edits that override policies make for one cluster |
 //! | [`work`] | Rendering a Work, and comparing its manifest with the copy in a member |
 //! | [`removal`] | Whether a copy that is no longer wanted is deleted, kept or waits |
 //! | [`status`] | A binding's conditions and aggregated status |
 //! | [`failover`] | Evicting a workload from a cluster that is tainted, or where it is unhealthy |
-//! | [`rollout`] | Sending a change to clusters in stages |
+//! | [`rollout`] | Sending a release to clusters in stages |
 //! | [`cluster`] | Registration of pull members, and a Cluster's resource summary |
 //!
 //! A cluster-scoped policy or binding is passed as the namespaced kind with no namespace, so both share one code path.
@@ -22,6 +23,7 @@
 pub mod admission;
 pub mod binding;
 pub mod cluster;
+pub mod envelope;
 pub mod failover;
 pub mod object;
 pub mod overrides;

@@ -319,7 +319,10 @@ impl WorkSync<'_> {
         let outcome = executor.write(manifest, Attempts { preferred, main: desired, last_resort }.send(store)).await;
         let result = ("operationResult", if outcome.is_ok() { "updated" } else { "none" });
         executor.metrics.updates.count(&executor.cluster, &manifest.gvk, &[result_label(&outcome), result]);
-        *existing = outcome.map_err(classify_error)?;
+        match outcome {
+            Ok(updated) => *existing = updated,
+            Err(error) => return Err(self.after_refusal(manifest, existing, error).await),
+        }
         Ok(Applied { action: Action::Updated, mutations })
     }
 

@@ -16,6 +16,7 @@ mod error;
 mod executor;
 mod member_fields;
 mod metrics;
+mod recreate;
 mod removal;
 mod status;
 mod supervisor;

@@ -16,16 +16,17 @@ use keelson_core::{
     binding,
     failover::{self, Deadline},
     object::{Gvk, ObjectExt, ObjectId, meta::MetaExt},
-    policy::{annotations, claim},
+    policy::claim,
     removal::{self, Consent, Contents, Reason, Removal, RemovalRecord, Stake, Verdict},
-    rollout::{Phase, Rollout},
+    rollout::Phase,
     schedule::{self, Outcome, WhenNoClusterFits},
     work::{self, render},
 };
 use keelson_propagation::{
-    rollout,
+    release::{self, StoredRelease},
     schedule::Candidates,
     simulation::{Simulation, TemplateResult},
+    skipped,
 };
 use keelson_runtime::{Key, cache::Indexed, controller::ReconcileFailure};
 use keelson_state::{HubView, Snapshot};
@@ -72,6 +73,7 @@ impl Forecast {
     /// Lists the kinds of template that are in use, and simulates. The simulation can find a dependency of a kind that
     /// hasn't been listed, and is then repeated.
     pub(crate) async fn of(objects: &mut HubObjects<'_>) -> Result<Self, Error> {
+        objects.read_envelopes().await?;
         loop {
             let snapshot = objects.snapshot()?;
             if objects.read_kinds(&kinds_in_use(&snapshot)).await? {
@@ -107,7 +109,15 @@ impl Forecast {
                 forecast.copies.insert(copy_key, planned);
             }
         }
+        for (policy, error) in &simulation.stalled_releases {
+            forecast.note(policy, format!("Every cluster keeps what it has: {error}"));
+        }
         for (id, result) in &simulation.results {
+            if let Some((_, cause)) =
+                snapshot.template(id).ok().flatten().and_then(|it| skipped::own_cause(snapshot, &it))
+            {
+                forecast.note(id, cause);
+            }
             let binding = snapshot.binding_of(id);
             forecast.add_copies(snapshot, id, binding.as_deref(), result);
             forecast.add_failures(id, result);
@@ -138,6 +148,7 @@ impl Forecast {
         binding: Option<&ResourceBinding>,
         result: &TemplateResult,
     ) {
+        let strategy = release::including(view, id).first().map(|release| release.owner.strategy_name().to_owned());
         for work in result.placed.iter().filter_map(|key| view.works.get(key)) {
             let Some(copy_key) = CopyKey::of(&work) else { continue };
             let Some(manifest) = work::manifest_of(&work) else { continue };
@@ -154,8 +165,7 @@ impl Forecast {
                     format!("Dispatching to {cluster} is suspended, so nothing is created or changed there."),
                 );
             } else {
-                let strategy = binding.and_then(|binding| annotations::rollout_strategy(&binding.metadata));
-                self.copies.insert(copy_key, PlannedCopy::Placed { manifest, strategy: strategy.map(Into::into) });
+                self.copies.insert(copy_key, PlannedCopy::Placed { manifest, strategy: strategy.clone() });
             }
         }
     }
@@ -187,14 +197,17 @@ impl Forecast {
         if is_new && view.is_scheduler_for(binding) && has_tie(view, binding) {
             self.note(id, "Clusters tie for a replica. Its UID will decide, so the shares may differ by one.");
         }
-        let Some(strategy) = annotations::rollout_strategy(&binding.metadata) else { return };
-        let cause = match Rollout::read(&binding.metadata).map(|rollout| rollout.phase) {
-            Some(Phase::Halted | Phase::RolledBack) => Some("its rollout has stopped".into()),
-            Some(Phase::Progressing) => rollout::strategy(view, strategy).err().map(|error| error.to_string()),
-            Some(Phase::Complete) | None => None,
-        };
-        if let Some(cause) = cause {
-            self.note(id, format!("Only its replicas can change, because {cause}."));
+        for StoredRelease { owner, rollout } in release::including(view, id) {
+            let cause = match rollout.phase {
+                Phase::Halted | Phase::RolledBack => Some("its rollout has stopped".into()),
+                Phase::Progressing => {
+                    release::strategy(view, owner.strategy_name()).err().map(|error| error.to_string())
+                }
+                Phase::Complete => None,
+            };
+            if let Some(cause) = cause {
+                self.note(id, format!("Only its replicas can change, because {cause}."));
+            }
         }
     }
 

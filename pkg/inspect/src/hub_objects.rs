@@ -11,10 +11,12 @@ use keelson_api::{
     cluster::Cluster,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
-    rollout::{RolloutRevision, RolloutStrategy},
+    rollout::RolloutRevision,
+    strategy::{Release, RolloutStrategy},
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
+    binding, envelope,
     object::{Gvk, ObjectExt, ObjectId, meta, meta::MetaExt},
     work::{self, render},
 };
@@ -104,6 +106,7 @@ pub(crate) struct HubObjects<'a> {
     /// The bindings, keyed by their templates.
     pub(crate) bindings: BTreeMap<ObjectKey, Arc<ResourceBinding>>,
     pub(crate) revisions: Vec<Arc<RolloutRevision>>,
+    releases: Vec<Arc<Release>>,
     pub(crate) works: BTreeMap<CopyKey, Arc<Work>>,
     /// The hub's Services, for resolving interpreter webhooks. They are kept apart from `stored`, so that edits don't
     /// affect them.
@@ -129,6 +132,7 @@ impl<'a> HubObjects<'a> {
             edited: BTreeSet::new(),
             bindings: BTreeMap::new(),
             revisions: Vec::new(),
+            releases: Vec::new(),
             works: BTreeMap::new(),
             services: Vec::new(),
             kinds: BTreeMap::new(),
@@ -166,6 +170,10 @@ impl<'a> HubObjects<'a> {
         self.bindings = self.reader.bindings(&self.namespace).await?.into_iter().map(by_template).collect();
         let revisions = self.reader.all::<RolloutRevision>(in_namespace(&self.namespace)).await?;
         self.revisions = revisions.into_iter().map(Arc::new).collect();
+        if !self.revisions.is_empty() {
+            let releases = self.reader.all::<Release>(in_namespace(&self.namespace)).await?;
+            self.releases = releases.into_iter().map(Arc::new).collect();
+        }
         Ok(())
     }
 
@@ -173,6 +181,15 @@ impl<'a> HubObjects<'a> {
         let works = self.reader.all::<Work>(in_namespace("")).await?.into_iter();
         self.works = works.filter_map(|work| Some((CopyKey::of(&work)?, Arc::new(work)))).collect();
         Ok(())
+    }
+
+    /// A role that was written before there were envelopes can't list them. That matters only if some are placed.
+    pub(crate) async fn read_envelopes(&mut self) -> Result<(), Error> {
+        let are_placed = self.bindings.values().any(|binding| binding::enveloped(binding).is_some());
+        match self.read_kinds(&envelope::kinds().into()).await {
+            Err(error) if error.is_forbidden() && !are_placed => Ok(()),
+            outcome => outcome.map(drop),
+        }
     }
 
     /// Lists the kinds that haven't been listed yet, and returns whether there were any. Of several versions of one
@@ -255,6 +272,9 @@ impl<'a> HubObjects<'a> {
         }
         for revision in &self.revisions {
             snapshot.revisions.insert(&Key::of(&**revision), revision.clone());
+        }
+        for release in &self.releases {
+            snapshot.releases.insert(&Key::of(&**release), release.clone());
         }
         for work in self.works.values().filter(|work| !work.metadata.is_deleting()) {
             snapshot.works.insert(&Key::of(&**work), work.clone());

@@ -1,16 +1,17 @@
-//! The logic of the `status`, `explain`, `plan`, `promote`, `rollout` and `withdraw` commands. It returns data, and the commands
-//! format it.
+//! The logic of the `status`, `explain`, `plan`, `promote`, `rollout`, `drain` and `withdraw` commands. It returns
+//! data, and the commands format it.
 //!
 //! ```text
-//!                    ┌──▶ status, rollouts, removals
+//!                    ┌──▶ status, rollouts, drain, removals
 //! hub ──▶ Reader ────┴──▶ HubObjects ──▶ Snapshot ──┬──▶ explain
 //!                             ▲                     └──▶ Forecast ──▶ plan, promote
 //!              files, or a member's objects
 //! ```
 //!
 //! The decisions are made by the controllers' own stages, from `keelson-propagation`, on a snapshot of the hub.
-//! Only `promote`, `rollouts` and `removals` write. This crate is internal: its API may change in any release.
+//! Only `promote`, `rollouts`, `drain` and `removals` write. This crate is internal: its API may change in any release.
 
+pub mod drain;
 mod error;
 pub mod explain;
 mod forecast;

@@ -20,10 +20,13 @@ use keelson_runtime::{
 pub(crate) use keelson_state::key_of;
 use keelson_state::{Settings, UnreadableObject, object_id, parse_or_stand_in};
 use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-use crate::{Error, error::ErrorContext};
+use crate::{
+    Error,
+    error::{ErrorContext, default_if_forbidden},
+};
 
 /// A client for one API server, with the result of its discovery.
 pub struct Reader {
@@ -162,6 +165,7 @@ impl Reader {
         }
     }
 
+    /// The template's binding. If the hub has no such template, that of an envelope which holds it.
     pub(crate) async fn binding_of(&self, template: &ObjectId) -> Result<Option<ResourceBinding>, Error> {
         for name in names::binding_names(template) {
             let found: Option<ResourceBinding> = self.get(&binding_id(&template.namespace, &name)).await?;
@@ -170,7 +174,13 @@ impl Reader {
                 return Ok(Some(binding));
             }
         }
-        Ok(None)
+        if !matches!(self.get::<IgnoredAny>(template).await, Ok(None)) {
+            return Ok(None);
+        }
+        let kind = binding_id(&template.namespace, "").gvk;
+        let listed = self.list(&kind, in_namespace(&template.namespace), Detail::Whole);
+        let bindings: Vec<ResourceBinding> = default_if_forbidden(listed.await, &mut Vec::new())?;
+        Ok(bindings.into_iter().find(|binding| binding::enveloped(binding).is_some_and(|id| id.same_object(template))))
     }
 
     /// A template's Works in every cluster. They are looked up by label, because an override may have renamed the

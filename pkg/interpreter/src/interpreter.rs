@@ -76,11 +76,10 @@ impl Interpreter {
         let verify = |retained: &Value| verify::same_object(&desired, retained);
         let retained =
             self.first_answer(Operation::Retain, &desired, |rules| rules.retain(&desired, observed), verify).await?;
-        if keeps_replicas(&desired) {
-            self.with_replicas_of(retained.unwrap_or(desired), observed).await
-        } else {
-            Ok(retained.unwrap_or(desired))
-        }
+        let is_autoscaled = keeps_replicas(&desired);
+        let mut retained = retained.unwrap_or(desired);
+        crate::kueue::retain(&mut retained, observed);
+        if is_autoscaled { self.with_replicas_of(retained, observed).await } else { Ok(retained) }
     }
 
     /// Gives `desired` the replica count of `observed`. Uses the kind's own rules for reading and revising a count, and

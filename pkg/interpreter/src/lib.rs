@@ -18,6 +18,7 @@ mod bundled;
 mod changes;
 mod error;
 mod interpreter;
+mod kueue;
 mod lua;
 mod offline;
 mod ready;
@@ -27,7 +28,10 @@ mod update_strategy;
 mod verify;
 mod webhook;
 
-pub use built_in::{dependencies::is_named_by_built_in_kinds, has_finished};
+pub use built_in::{
+    dependencies::{built_in_dependencies, is_named_by_built_in_kinds},
+    has_finished,
+};
 pub use bundled::is_sized_beyond_karmada;
 pub use changes::{AffectedKinds, ChangeSubscription};
 pub use error::Error;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::{ByteString, api::core::v1::Secret};
+use keelson_api::meta::{StringMap, Taint};
 use keelson_api::{
     cluster::{Cluster, ClusterSpec, SecretReference, SyncMode},
     keys::namespace,
@@ -21,6 +22,7 @@ use crate::{
         HUB, MEMBER, cluster_id, cluster_id_if_readable, connect, ensure_namespace, get_unless_terminating,
         list_clusters,
     },
+    taint::{self, TaintEdit},
 };
 
 #[derive(Clone, Debug)]
@@ -33,6 +35,9 @@ pub struct JoinRequest {
     pub provider: String,
     pub region: String,
     pub zones: Vec<String>,
+    /// An existing Cluster gains these, and keeps its other labels and taints.
+    pub labels: StringMap,
+    pub taints: Vec<Taint>,
     /// The proxy through which the manager reaches the member, which need not be the one that this process uses.
     pub proxy_url: String,
     /// Reads and checks, and reports the writes without making them.
@@ -47,6 +52,8 @@ impl JoinRequest {
             provider: String::new(),
             region: String::new(),
             zones: Vec::new(),
+            labels: StringMap::new(),
+            taints: Vec::new(),
             proxy_url: String::new(),
             dry_run: false,
         }
@@ -90,9 +97,12 @@ pub async fn join(hub_config: &Config, member_config: &Config, request: &JoinReq
         provider: request.provider.clone(),
         region: request.region.clone(),
         zones: request.zones.clone(),
+        taints: request.taints.clone(),
         ..ClusterSpec::default()
     };
-    let cluster = write_cluster(&hub, Cluster::new(registration.name, spec), existing).await?;
+    let mut desired = Cluster::new(registration.name, spec);
+    desired.metadata.labels = Some(request.labels.clone()).filter(|labels| !labels.is_empty());
+    let cluster = write_cluster(&hub, desired, existing).await?;
     for secret in secrets.iter().filter(|secret| secret.owner_references().is_empty()) {
         let patch = json!({"metadata": {"ownerReferences": [cluster.controller_owner_ref(&())]}});
         hub.namespaced::<Secret>(&request.namespace).patch_object(secret, patch).await?;
@@ -146,11 +156,22 @@ async fn store_secret<const N: usize>(
     Ok(secrets.create(&Secret { metadata, data: Some(data), ..Secret::default() }).await?)
 }
 
-async fn write_cluster(hub: &Server, desired: Cluster, existing: Option<&Cluster>) -> Result<Cluster, Error> {
+async fn write_cluster(hub: &Server, mut desired: Cluster, existing: Option<&Cluster>) -> Result<Cluster, Error> {
     let Some(existing) = existing else { return Ok(hub.cluster_scoped().create(&desired).await?) };
-    let patch = registration::rejoin_patch(&existing.spec, &desired.spec);
-    if !patch.is_empty() {
-        hub.cluster_scoped::<Cluster>().patch_object(existing, json!({"spec": patch})).await?;
+    if !desired.spec.taints.is_empty() {
+        let edits: Vec<_> = desired.spec.taints.drain(..).map(TaintEdit::Add).collect();
+        desired.spec.taints = taint::apply(&existing.spec.taints, &edits, true).unwrap_or_default();
+    }
+    let spec = registration::rejoin_patch(&existing.spec, &desired.spec);
+    let mut labels = desired.metadata.labels.unwrap_or_default();
+    labels.retain(|key, value| existing.labels().get(key) != Some(value));
+    if !spec.is_empty() || !labels.is_empty() {
+        let mut patch = json!({"metadata": {"labels": labels}, "spec": spec});
+        // The patch replaces the whole list, which controllers edit too.
+        if spec.contains_key("taints") {
+            patch["metadata"]["resourceVersion"] = json!(existing.metadata.resource_version);
+        }
+        hub.cluster_scoped::<Cluster>().patch_object(existing, patch).await?;
     }
     Ok(existing.clone())
 }

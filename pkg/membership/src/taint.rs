@@ -135,7 +135,7 @@ pub fn find_conflict(edits: &[TaintEdit]) -> Option<&Taint> {
 
 /// Fails with an existing taint that has another value and may not be overwritten. A taint that is already as asked
 /// keeps its `timeAdded`, which tolerations count from.
-fn apply(taints: &[Taint], edits: &[TaintEdit], overwrite: bool) -> Result<Vec<Taint>, Taint> {
+pub(crate) fn apply(taints: &[Taint], edits: &[TaintEdit], overwrite: bool) -> Result<Vec<Taint>, Taint> {
     let mut taints = taints.to_vec();
     for edit in edits {
         match (edit, taints.iter_mut().find(|taint| edit.matches(taint))) {

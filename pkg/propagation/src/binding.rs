@@ -13,6 +13,7 @@ use keelson_core::{
         self, WorkloadSize, dependency,
         job::{self, IndexedJob},
     },
+    envelope,
     object::{ObjectExt, ObjectId, meta::MetaExt, names},
     policy::claim::{Claim, Policy},
     removal::RemovalRecord,
@@ -29,7 +30,7 @@ use serde_json::Value;
 use crate::{
     Changes, Error, Write,
     claim::{Claimed, EVENT_SOURCE},
-    dependencies, new_id, schedule,
+    dependencies, envelopes, new_id, schedule,
 };
 
 /// Creates or updates the template's binding. A template with no active policy has one only if a parent needs it.
@@ -74,14 +75,20 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
 
     let mut changes = Changes::default();
     let is_left_behind = !new.spec.clusters.is_empty() && !binding::is_current(&new, template, &claimed.fingerprint);
+    let conflict = dependencies::conflict_warning(&new, &disputed);
     if old.as_deref() != Some(&new) {
         let scheduling = schedule::schedule(view, old.as_deref(), &mut new);
         let mut events = policy_events(view, claimed, active_policy, old.as_deref(), &new);
-        events.extend(dependencies::events(old.as_deref(), &new, &parents, &disputed));
+        events.extend(dependencies::events(old.as_deref(), &new, &parents));
         changes = scheduling.store(old, new);
-        changes.on_success.extend(events);
+        changes.on_success.extend(events.into_iter().chain(conflict));
+    } else {
+        changes.events.extend(conflict);
     }
     changes.events.extend(indexed_job.map(|outcome| indexed_job_warning(template, outcome)));
+    if is_wanted {
+        changes.events.extend(envelopes::acts_on_hub_warning(template));
+    }
     if is_left_behind {
         let message =
             "No policy selects it any more, so its copies stay as they were and this edit doesn't reach them.";
@@ -149,10 +156,11 @@ async fn new_binding(view: &dyn HubView, claimed: &Claimed) -> Result<ResourceBi
     if !claimed.is_active {
         return Ok(binding);
     }
+    let placed = envelope::contents_id(&claimed.template).unwrap_or(id);
     // An agent can put a binding's marks on any of its Works, but it can't choose a Work's name.
     let is_placed = |work: &&Arc<Work>| {
         let meta = &work.metadata;
-        let has_its_name = meta.name.as_ref().is_some_and(|name| names::work_names(&id).contains(name));
+        let has_its_name = meta.name.as_ref().is_some_and(|name| names::work_names(&placed).contains(name));
         has_its_name && !meta.is_deleting() && RemovalRecord::read(meta).is_none()
     };
     // A Work can also be made to outlast its time, so it counts only where the policy allows a copy.

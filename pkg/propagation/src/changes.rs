@@ -7,6 +7,7 @@ use futures::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
     rollout::RolloutRevision,
+    strategy::Release,
     work::{BindingStatus, ResourceBinding, Work},
 };
 use keelson_core::{
@@ -63,6 +64,11 @@ pub enum Write {
         new: Box<RolloutRevision>,
     },
     DeleteRevision(Arc<RolloutRevision>),
+    Release {
+        is_new: bool,
+        release: Box<Release>,
+    },
+    DeleteRelease(Arc<Release>),
 }
 
 /// The hub's response to a write, for the kinds that a later stage goes on with.

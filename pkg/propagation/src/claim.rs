@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
+use keelson_api::work::ResourceBinding;
 use keelson_core::{
     binding::job,
     object::{ObjectExt, ObjectId, meta, selector::Selectable},
-    policy::claim::{self, Claim, ClaimChoice, ClaimDecision, Policy, PolicyMatcher, WinReason},
+    policy::{
+        annotations,
+        claim::{self, Claim, ClaimChoice, ClaimDecision, Policy, PolicyMatcher, WinReason},
+    },
 };
 use keelson_runtime::Key;
 use keelson_state::{
@@ -15,7 +19,7 @@ use keelson_state::{
 };
 use serde_json::Value;
 
-use crate::{Changes, Error, Stored, Write};
+use crate::{Changes, Error, Stored, Write, skipped};
 
 /// The source of the events of the claim and binding stages.
 pub const EVENT_SOURCE: &str = "resource-detector";
@@ -60,7 +64,7 @@ impl Claimed {
 pub fn claim(view: &dyn HubView, id: &ObjectId) -> Result<Option<(Claimed, Changes)>, Error> {
     let Some(template) = view.template(id)? else { return Ok(None) };
     let is_deleting = template.is_deleting() || view.namespace(&id.namespace).is_some_and(|home| home.is_deleting());
-    if is_deleting || view.settings().scope.skips_object(&template) || view.active_version(&id.gvk) != id.gvk {
+    if is_deleting || !is_in_scope(view, &template) || view.active_version(&id.gvk) != id.gvk {
         return Ok(None);
     }
     let fingerprint = claim::fingerprint(&template);
@@ -91,9 +95,43 @@ pub fn claim(view: &dyn HubView, id: &ObjectId) -> Result<Option<(Claimed, Chang
     Ok(Some((claimed, changes)))
 }
 
+/// Whether the template may be claimed or depended on. If not, [`skipped::warnings`] says why.
+pub fn is_in_scope(view: &dyn HubView, template: &Value) -> bool {
+    let scope = &view.settings().scope;
+    if scope.always_skips_object(template) || skipped::own_cause(view, template).is_some() {
+        return false;
+    }
+    if !scope.skips_namespace(template.namespace()) {
+        return true;
+    }
+    let object = Selectable::of(template);
+    let is_included =
+        |binding: &Arc<ResourceBinding>| annotations::includes_namespace(&binding.metadata, object.namespace);
+    let parents =
+        || view.bindings().find(&[index::bindings::depending_on(&template.gvk(), object.namespace, object.name)]);
+    // A binding that is there already has to be let go when its policy or its parents no longer want it.
+    let own = view.binding_of(&ObjectId::of(template));
+    !skipped::is_made_by_kubernetes(template)
+        && (!candidates(view, template).is_empty()
+            || own.is_some_and(|own| {
+                is_included(&own) || (own.spec.placement.is_none() && !own.spec.required_by.is_empty())
+            })
+            || parents().iter().any(is_included))
+}
+
+/// Those of the [`selecting`] policies that may claim the template.
+pub fn candidates(view: &dyn HubView, template: &Value) -> Vec<Arc<Policy>> {
+    let mut candidates = selecting(view, template);
+    if view.settings().scope.skips_namespace(template.namespace()) {
+        let object = Selectable::of(template);
+        candidates.retain(|policy| policy.includes(&object));
+    }
+    candidates
+}
+
 /// The policies that may select the template, and the one that has claimed it. A version of a kind that the hub doesn't
 /// prefer keeps the claims that it has, and gets no new ones.
-pub fn candidates(view: &dyn HubView, template: &Value) -> Vec<Arc<Policy>> {
+pub fn selecting(view: &dyn HubView, template: &Value) -> Vec<Arc<Policy>> {
     let mut candidates = Vec::new();
     if view.preferred_version(&template.gvk()).is_none() {
         candidates = view.policies().find(&index::policies::may_select(&Selectable::of(template)));

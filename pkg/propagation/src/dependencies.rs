@@ -3,16 +3,15 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use keelson_api::{
-    config::Operation,
     keys::annotation,
     work::{ResourceBinding, TargetCluster, Work},
 };
 use keelson_core::{
     binding::{self, dependency},
     object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names::cluster_of, selector::Selectable},
-    policy::{annotations, claim},
+    policy::claim,
     removal::Stake,
-    rollout::{Phase, Rollout},
+    schedule::moves,
     work,
 };
 use keelson_runtime::Key;
@@ -23,7 +22,7 @@ use keelson_state::{
 };
 use serde_json::Value;
 
-use crate::{Changes, Error, Write, rollout::revisions};
+use crate::{Changes, Error, Write, references, release};
 
 pub(crate) const EVENT_SOURCE: &str = "dependencies-distributor";
 
@@ -40,26 +39,13 @@ pub(crate) async fn update_list(
     if !view.settings().dependencies {
         return Ok(());
     }
-    let interpret = async |template: &Value| {
-        view.interpreter().dependencies(template).await.map_err(Error::interpreting(Operation::InterpretDependency))
-    };
-    let mut needed = interpret(template).await?;
-    let rollout = Rollout::read(&parent.metadata);
-    let mut revisions = Vec::new();
-    if let Some(rollout) = &rollout {
-        revisions = revisions::load(view, parent, rollout).await?;
+    let mut needed = references::named_in(view, template).await?;
+    let (versions, are_all_versions) = release::versions_of(view, parent, template).await?;
+    for version in &versions {
+        needed.extend(references::named_in(view, version).await?);
     }
-    for (_, revision) in &revisions {
-        needed.extend(interpret(&revision.template_with_metadata_of(template)).await?);
-    }
-    let covers_every_copy = |rollout: Rollout| match rollout.phase {
-        Phase::Complete => !revisions.is_empty(),
-        _ => rollout.stable.is_some() && rollout.revisions().len() == revisions.len(),
-    };
     // A copy that is suspended, is being evicted or runs a revision that isn't stored still needs what it needed before.
-    let has_unknown_revision =
-        annotations::rollout_strategy(&parent.metadata).is_some() && !rollout.is_some_and(covers_every_copy);
-    if has_unknown_revision || binding::has_frozen_copy(&parent.spec) {
+    if !are_all_versions || binding::has_frozen_copy(&parent.spec) {
         needed.extend(dependency::listed(parent));
     }
     dependency::list(parent, needed);
@@ -73,7 +59,7 @@ pub(crate) async fn parents(
     own: Option<&ResourceBinding>,
 ) -> Result<Vec<Arc<ResourceBinding>>, Error> {
     let object = Selectable::of(template);
-    let gvk = template.gvk();
+    let gvk = Gvk::new(object.api_version, object.kind);
     let index_keys = [object.name, ""].map(|name| index::bindings::depending_on(&gvk, object.namespace, name));
     let mut parents = view.bindings().find(&index_keys);
     parents.retain(|parent| dependency::needs(parent, &object));
@@ -90,7 +76,7 @@ pub(crate) async fn parents(
             }));
         }
     }
-    Ok(parents.into_iter().map(|parent| with_evicted_copies(view, parent)).collect())
+    Ok(parents.into_iter().map(|parent| with_leaving_copies(view, parent)).collect())
 }
 
 /// Whether a deleted parent has yet to withdraw its Works, and to tell its volumes why.
@@ -98,19 +84,20 @@ fn is_finalizing(parent: &ResourceBinding) -> bool {
     parent.metadata.is_deleting() && parent.metadata.has_finalizer(binding::finalizer(&parent.metadata))
 }
 
-/// Adds to a parent's clusters those in which it is being evicted and still has a Work. Such a copy may follow edits, and
-/// so come to need more.
+/// Adds to a parent's clusters those that it is leaving, and in which it still has a Work. Such a copy may follow edits,
+/// and so come to need more.
 ///
 /// An agent can edit its Works' marks, so a Work alone never makes its cluster a target.
-fn with_evicted_copies(view: &dyn HubView, mut parent: Arc<ResourceBinding>) -> Arc<ResourceBinding> {
-    if parent.spec.graceful_eviction_tasks.is_empty() {
+fn with_leaving_copies(view: &dyn HubView, mut parent: Arc<ResourceBinding>) -> Arc<ResourceBinding> {
+    if parent.spec.graceful_eviction_tasks.is_empty() && moves::origins(&parent.metadata).is_empty() {
         return parent;
     }
+    let with_copy = binding::clusters_with_copy(&parent);
     for work in view.work_keys_of(&parent) {
         let Some(cluster) = cluster_of(work.namespace()) else { continue };
         let is_dropped = !binding::targets(&parent.spec).iter().any(|target| target.name == cluster);
-        let is_evicted = parent.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == cluster);
-        if is_dropped && is_evicted && view.cluster_unless_deleting(cluster).is_some() {
+        let is_leaving = is_dropped && with_copy.iter().any(|name| name == cluster);
+        if is_leaving && view.cluster_unless_deleting(cluster).is_some() {
             Arc::make_mut(&mut parent).spec.clusters.push(TargetCluster { name: cluster.into(), replicas: 0 });
         }
     }
@@ -136,7 +123,6 @@ pub(crate) fn events(
     old: Option<&ResourceBinding>,
     new: &ResourceBinding,
     parents: &[Arc<ResourceBinding>],
-    disputed: &[&str],
 ) -> Vec<Event> {
     let mut events = Vec::new();
     let audience = || Audience::of_binding(new);
@@ -152,14 +138,19 @@ pub(crate) fn events(
         let audience = Audience::of_binding(parent);
         events.push(Event::normal(EVENT_SOURCE, audience, "SyncScheduleResultToDependenciesSucceed", message));
     }
-    if !disputed.is_empty() {
-        let message = format!(
-            "The workloads that need it disagree: {}. Overwriting and preserving win: align their policies.",
-            disputed.join(" and ")
-        );
-        events.push(Event::warning(EVENT_SOURCE, audience(), "DependencyPolicyConflict", message));
-    }
     events
+}
+
+/// The Warning for a dependency whose workloads' policies disagree on the `disputed` fields.
+pub(crate) fn conflict_warning(binding: &ResourceBinding, disputed: &[&str]) -> Option<Event> {
+    if disputed.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "The workloads that need it disagree: {}. Overwriting and preserving win: align their policies.",
+        disputed.join(" and ")
+    );
+    Some(Event::warning(EVENT_SOURCE, Audience::of_binding(binding), "DependencyPolicyConflict", message))
 }
 
 /// Whether something that the Work's object needs is still on its way to the Work's cluster.
@@ -190,7 +181,7 @@ pub fn are_pending(view: &dyn HubView, progress: &Progress, work: &Work) -> bool
 
 /// Whether the template's latest edit is on its way to the cluster. One that has failed or is suspended is not.
 fn is_on_its_way(view: &dyn HubView, progress: &Progress, template: &Value, cluster: &str) -> bool {
-    if template.is_deleting() || view.settings().scope.skips_object(template) {
+    if template.is_deleting() || !crate::claim::is_in_scope(view, template) {
         return false;
     }
     let is_current =

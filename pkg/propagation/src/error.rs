@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use keelson_api::config::Operation;
 use keelson_core::{
+    envelope::EnvelopeError,
     failover::StatePreservationError,
     object::{Gvk, ObjectId},
     overrides::OverrideError,
@@ -47,6 +48,14 @@ pub enum Error {
     PlacedByAnotherBinding(Key),
     #[error("its earlier revision would place {0}, which is out of its reach")]
     RevisionOutOfReach(Box<ObjectId>),
+    #[error("its release has more than {0} objects; split it, or give it no strategy")]
+    ReleaseTooLarge(usize),
+    #[error(
+        "the references that lead to {0} form a cycle, so no configuration can go first; correct the rule that gives them"
+    )]
+    ReferenceCycle(Box<ObjectId>),
+    #[error(transparent)]
+    Envelope(#[from] EnvelopeError),
     #[error("enable the status subresource in the CRD of {0}")]
     NoStatusSubresource(Gvk),
 }

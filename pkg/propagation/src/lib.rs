@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! template ─claim─▶ claimed ─binding─▶ binding ─schedule─▶ clusters ─works─▶ one Work for each cluster
-//!     ▲                                   ▲                           │ rollout, manifest, withdrawal
+//!     ▲                                   ▲                           │ release, manifest, withdrawal
 //!     └────────────── status ─────────────┴───────── status ◀─────────┘
 //! ```
 //!
@@ -15,13 +15,16 @@
 pub mod binding;
 mod changes;
 pub mod claim;
+pub mod cordon;
 pub mod dependencies;
+pub mod envelopes;
 mod error;
 pub mod eviction;
 pub mod manifest;
+pub mod moves;
 pub mod namespace;
 mod references;
-pub mod rollout;
+pub mod release;
 pub mod schedule;
 pub mod simulation;
 pub mod skipped;

@@ -10,9 +10,10 @@ use keelson_api::{
 };
 use keelson_core::{
     binding::job,
-    failover,
+    envelope, failover,
     object::{Marks, ObjectExt},
     overrides::{self, Applied, OverrideError},
+    policy::annotations,
     work::render,
 };
 use keelson_state::{
@@ -21,11 +22,15 @@ use keelson_state::{
 };
 use serde_json::Value;
 
-use crate::Error;
+use crate::{Error, envelopes};
 
 pub(crate) const EVENT_SOURCE: &str = "override-manager";
+/// By these an Argo CD that also manages the member would take a copy for its own, and prune it. Its label
+/// `app.kubernetes.io/instance` has to stay, because selectors use it.
+const TRACKING_ANNOTATIONS: [&str; 2] = ["argocd.argoproj.io/tracking-id", "argocd.argoproj.io/installation-id"];
 
 /// What a binding's manifests are made from: the template and overrides of today, or those of an earlier revision.
+#[derive(Clone)]
 pub struct RenderInput<'a> {
     pub binding: &'a ResourceBinding,
     pub template: Cow<'a, Value>,
@@ -67,12 +72,18 @@ impl<'a> RenderInput<'a> {
                 let source = keelson_interpreter::Error::Rule { rule: "ReviseReplica".into(), problem };
                 return Err(Error::Interpreter { operation: Operation::ReviseReplica, source });
             }
-            None => Value::clone(&self.template),
+            None => {
+                envelopes::validate(view, &self.template)?;
+                envelope::open(&self.template).into_owned()
+            }
         };
         if let Some(share) = self.completions.iter().find(|share| share.name == name) {
             object.map_at(&["spec"]).insert("completions".into(), share.replicas.into());
         }
         let applied = apply_overrides(&mut object, &self.overrides, cluster)?;
+        if annotations::strips_tracking(&self.binding.metadata) {
+            object.retain_marks(Marks::Annotations, |key| !TRACKING_ANNOTATIONS.contains(&key));
+        }
         if view.settings().state_injection {
             for (key, value) in failover::inherited_labels(&self.binding.spec, name).into_iter().flatten() {
                 object.set_mark(Marks::Labels, key, value);

@@ -13,6 +13,7 @@ use keelson_api::{
 };
 use keelson_core::{
     binding::dependency,
+    envelope,
     object::{ObjectId, meta::MetaExt, selector::Selectable},
     removal::RemovalRecord,
     work,
@@ -48,7 +49,10 @@ fn formerly_named(view: &dyn HubView, work: &Work) -> Vec<Dependency> {
 }
 
 pub(crate) async fn named_in(view: &dyn HubView, object: &Value) -> Result<Vec<Dependency>, Error> {
-    view.interpreter().dependencies(object).await.map_err(Error::interpreting(Operation::InterpretDependency))
+    view.interpreter()
+        .dependencies(&envelope::open(object))
+        .await
+        .map_err(Error::interpreting(Operation::InterpretDependency))
 }
 
 /// Notes on `new` what `stored` names and `new` doesn't. It causes no write of its own.

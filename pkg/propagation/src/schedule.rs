@@ -15,7 +15,7 @@ use keelson_state::{
     events::{Audience, Event},
 };
 
-use crate::{Changes, Write};
+use crate::{Changes, Write, cordon};
 
 const EVENT_SOURCE: &str = "default-scheduler";
 
@@ -57,6 +57,8 @@ pub struct Candidates {
     clusters: Vec<Arc<ClusterInfo>>,
     /// The binding's targets that have no Cluster but still have their execution namespace, as in the middle of a restore.
     absent: Vec<String>,
+    /// The cordoned clusters in which a copy names the binding's template.
+    needed_in: Vec<String>,
 }
 
 impl Candidates {
@@ -67,13 +69,17 @@ impl Candidates {
             absent.remove(cluster.name());
         }
         let absent = absent.into_iter().filter(|name| view.has_execution_namespace(name)).map(String::from).collect();
-        Self { clusters, absent }
+        let tainted = clusters.iter().filter(|info| !info.cluster().spec.taints.is_empty());
+        let needing = tainted.filter(|info| cordon::is_needed_in(view, binding, info.cluster()));
+        let needed_in = needing.map(|info| info.name().into()).collect();
+        Self { clusters, absent, needed_in }
     }
 
     pub fn fleet(&self) -> Fleet<'_> {
         Fleet {
             clusters: self.clusters.iter().map(Arc::as_ref).collect(),
             absent: self.absent.iter().map(String::as_str).collect(),
+            needed_in: self.needed_in.iter().map(String::as_str).collect(),
         }
     }
 }

@@ -11,16 +11,12 @@ use std::{
 use async_trait::async_trait;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use keelson_api::{
-    keys::annotation,
-    work::{ResourceBinding, Work},
-};
+use keelson_api::work::{ResourceBinding, Work};
 use keelson_core::{
     object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names::execution_namespace},
-    policy::annotations,
-    removal::RemovalRecord,
+    removal::{RemovalRecord, State},
     rollout::{Clock, Phase, Rollout},
-    schedule::Outcome,
+    schedule::{Outcome, moves},
     work::render,
 };
 use keelson_runtime::{Key, cache::Indexed};
@@ -29,7 +25,10 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::{
-    Error, HubWriter, Stored, Write, binding, claim, namespace, new_id, rollout, schedule, sync::sync_binding,
+    Error, HubWriter, Stored, Write, binding, claim, namespace, new_id,
+    release::{self, Advanced, Owner, StoredRelease},
+    schedule,
+    sync::sync_binding,
     withdrawal,
 };
 
@@ -62,6 +61,8 @@ pub struct Simulation<'a> {
     snapshot: &'a Snapshot,
     clock: Clock,
     pub results: BTreeMap<ObjectId, TemplateResult>,
+    /// The policies whose releases can't take in their edits, each with the cause.
+    pub stalled_releases: BTreeMap<ObjectId, Error>,
     log: Mutex<WriteLog>,
 }
 
@@ -83,13 +84,19 @@ impl<'a> Simulation<'a> {
             }
         }
         let now = Timestamp::now();
-        Self { snapshot, clock: Clock { now, watching_since: now }, results: BTreeMap::new(), log: Mutex::default() }
+        Self {
+            snapshot,
+            clock: Clock { now, watching_since: now },
+            results: BTreeMap::new(),
+            stalled_releases: BTreeMap::new(),
+            log: Mutex::default(),
+        }
     }
 
     /// Marks a binding as being deleted, as the hub does when its template, its namespace or its template's CRD goes.
     pub fn delete_binding(&self, binding: &ResourceBinding) {
         let mut deleted = binding.clone();
-        deleted.metadata.deletion_timestamp = Some(Time(self.clock.now));
+        deleted.metadata.deletion_timestamp = Some(Time(Timestamp::UNIX_EPOCH));
         self.snapshot.bindings.insert(&Key::of(binding), deleted);
     }
 
@@ -108,12 +115,14 @@ impl<'a> Simulation<'a> {
     /// need not exist: its binding, or a namespace's Works, may have outlived it.
     pub async fn run(&mut self, templates: impl IntoIterator<Item = ObjectId>) {
         self.settle(templates).await;
-        // A removal may have waited for a Work that has moved on since.
+        // A release may have moved on, and a removal may have waited for that or for another Work.
         for _ in 0..MOST_PASSES {
             let before = self.counts();
+            let mut waiting = self.finish_releases().await;
             let records = self.snapshot.works.all().into_iter().filter_map(|work| RemovalRecord::read(&work.metadata));
-            let waiting = records.filter(|record| record.awaited_work.is_some()).filter_map(|record| record.template);
-            let waiting: BTreeSet<_> = waiting.filter(|id| self.results.contains_key(id)).collect();
+            waiting
+                .extend(records.filter(|record| record.state == State::Waiting).filter_map(|record| record.template));
+            waiting.retain(|id| self.results.contains_key(id));
             if waiting.is_empty() {
                 return;
             }
@@ -207,31 +216,74 @@ impl<'a> Simulation<'a> {
         {
             binding = scheduled;
         }
+        // Every move is taken to succeed.
+        let is_placed = self.log.lock().outcome == Some(Outcome::Placed);
+        if is_placed
+            && !moves::origins(&binding.metadata).is_empty()
+            && let Stored::Binding(moved) = crate::moves::finish(binding.clone()).apply(self).await?
+        {
+            binding = moved;
+        }
         let report = sync_binding(view, self, &binding, self.clock).await;
         result.placed = report.placed;
         result.errors.extend(report.errors);
         if report.may_be_ownerless {
             withdrawal::ownerless_binding(view, &binding).await?.apply(self).await?;
         }
-        if report.rendering.is_some_and(|rendering| rendering.is_rolling_out) {
-            self.complete_rollout(&binding);
+        if let Some(binding) = view.binding_of(id).filter(|_| report.due_at != Some(self.clock.now)) {
+            self.complete_rollout(Owner::Binding(binding)).await?;
         }
         Ok(())
     }
 
-    /// Skips the stages, soaks and approvals of a rollout that nothing has stopped.
-    fn complete_rollout(&self, binding: &ResourceBinding) {
-        let has_strategy = |name| rollout::strategy(self.snapshot, name).is_ok();
-        if let Some(rollout) = Rollout::read(&binding.metadata)
-            && rollout.phase == Phase::Progressing
-            && annotations::rollout_strategy(&binding.metadata).is_some_and(has_strategy)
-        {
-            let completed = Rollout { phase: Phase::Complete, overtaken: BTreeMap::new(), ..rollout };
-            let mut binding = binding.clone();
-            binding.metadata.set_annotation(annotation::ROLLOUT, Some(&completed.text()));
-            self.snapshot.bindings.insert(&Key::of(&binding), binding);
-            self.log.lock().count += 1;
+    /// Takes each policy's release to its end. Returns the templates that are part of any release.
+    async fn finish_releases(&mut self) -> BTreeSet<ObjectId> {
+        let view = self.snapshot;
+        let mut keys: BTreeSet<Key> = view.releases.all_keys().into_iter().collect();
+        keys.extend(view.policies().all_keys().iter().map(|policy| release::release_key(view, policy)));
+        let mut templates = BTreeSet::new();
+        for key in keys {
+            templates.extend(
+                view.releases.get(&key).iter().flat_map(|it| release::objects_of(Rollout::of_release(&it.spec))),
+            );
+            let outcome = self.finish_release(&key).await;
+            let Some(policy) = release::policy_of(view, &key) else { continue };
+            let claimed = view.bindings.find(&[index::bindings::claimed_by(&Key::of(&policy.stored))]);
+            templates.extend(claimed.iter().map(|binding| ObjectId::from(&binding.spec.resource)));
+            match outcome {
+                Ok(()) => drop(self.stalled_releases.remove(&policy.claim.object_id())),
+                Err(error) => drop(self.stalled_releases.insert(policy.claim.object_id(), error)),
+            }
         }
+        for binding in view.bindings.all() {
+            templates.extend(release::objects_of(Rollout::read(&binding.metadata)));
+        }
+        templates
+    }
+
+    async fn finish_release(&self, key: &Key) -> Result<(), Error> {
+        let view = self.snapshot;
+        for _ in 0..MOST_PASSES {
+            if release::advance_policy(view, self, key, self.clock).await? != Advanced::Stored {
+                break;
+            }
+        }
+        match release::policy_of(view, key).zip(view.releases.get(key)) {
+            Some((policy, release)) => self.complete_rollout(Owner::Policy { policy, release }).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Skips the stages, soaks and approvals of a rollout that nothing has stopped.
+    async fn complete_rollout(&self, owner: Owner) -> Result<(), Error> {
+        let Some(StoredRelease { owner, mut rollout }) = StoredRelease::of(owner) else { return Ok(()) };
+        let is_under_way =
+            rollout.phase == Phase::Progressing || (rollout.phase == Phase::Complete && rollout.has_lagging_cluster());
+        if is_under_way && release::strategy(self.snapshot, owner.strategy_name()).is_ok() {
+            rollout.assume_success();
+            self.write(owner.store(Some(&rollout))).await?;
+        }
+        Ok(())
     }
 
     async fn reconcile_namespace(&self, name: &str, result: &mut TemplateResult) {
@@ -321,6 +373,11 @@ impl HubWriter for Simulation<'_> {
             Write::AbandonWork(work) => snapshot.works.remove(&Key::of(&*work)),
             Write::Revision { new, .. } => snapshot.revisions.insert(&Key::of(&*new), new),
             Write::DeleteRevision(revision) => snapshot.revisions.remove(&Key::of(&*revision)),
+            Write::Release { mut release, .. } => {
+                release.metadata.uid.get_or_insert_with(new_id);
+                snapshot.releases.insert(&Key::of(&*release), release);
+            }
+            Write::DeleteRelease(release) => snapshot.releases.remove(&Key::of(&*release)),
         }
         self.log.lock().count += 1;
         Ok(stored)

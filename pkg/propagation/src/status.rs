@@ -13,8 +13,9 @@ use keelson_core::{
     object::{ObjectExt, ObjectId, meta::MetaExt},
     policy::claim::{self, Claim},
     removal::RemovalRecord,
+    rollout::template_status::{self, RolloutNotice},
     schedule::{self, Outcome},
-    status::{self, BindingSummary, ClusterReport},
+    status::{self, BindingSummary, ClusterReport, autoscaled},
 };
 use keelson_interpreter::{DuplicatedStatus, Reports};
 use keelson_state::{
@@ -37,6 +38,10 @@ pub struct Collected {
     status: BindingStatus,
     /// Whether every cluster has the binding's latest spec, and no rollout is under way.
     is_settled: bool,
+    /// The same as `summary`, without the clusters that a complete rollout has deferred. `None` if there are none.
+    without_deferred: Option<BindingSummary>,
+    rollout: Option<RolloutNotice>,
+    now: Time,
 }
 
 /// `outcome` is this process's scheduling of the binding, once there is one. With `reports_works` false, as when the
@@ -49,7 +54,9 @@ pub fn collect(
     reports_works: bool,
     now: Time,
 ) -> Collected {
-    let summary = summarize(view, &binding, rendering);
+    let summary = summarize(view, &binding, rendering, &[]);
+    let without_deferred =
+        (!rendering.deferred.is_empty()).then(|| summarize(view, &binding, rendering, &rendering.deferred));
     let mut awaits_results = summary.awaits_reports || !rendering.is_from_latest_template;
     let mut status = binding.status.clone().unwrap_or_default();
     if view.is_scheduler_for(&binding) {
@@ -68,9 +75,12 @@ pub fn collect(
     let is_scheduled = binding.spec.placement.is_none()
         || !binding.spec.clusters.is_empty()
         || status.scheduler_observed_generation >= binding.metadata.generation.unwrap_or_default();
-    let is_settled =
-        summary.is_settled && rendering.is_from_latest_template && !rendering.is_rolling_out && is_scheduled;
-    Collected { awaits_results, binding, summary, status, is_settled }
+    let is_applied = without_deferred.as_ref().unwrap_or(&summary).is_settled;
+    let rollout = rendering.rollout.clone();
+    let is_settled = is_applied && rendering.is_from_latest_template && rollout.is_none() && is_scheduled;
+    // A release takes an edit in within moments.
+    awaits_results |= rendering.awaits_release;
+    Collected { awaits_results, binding, summary, status, is_settled, without_deferred, rollout, now }
 }
 
 fn passed_over(view: &dyn HubView, binding: &ResourceBinding) -> Option<String> {
@@ -81,7 +91,13 @@ fn passed_over(view: &dyn HubView, binding: &ResourceBinding) -> Option<String> 
     schedule::passed_over(binding, &Candidates::for_binding(view, binding).fleet(), view.settings().scheduling())
 }
 
-fn summarize(view: &dyn HubView, binding: &ResourceBinding, rendering: &RenderOutcome) -> BindingSummary {
+/// The `deferred` clusters are not waited for. Their copies count only if they hold a share of the replicas.
+fn summarize(
+    view: &dyn HubView,
+    binding: &ResourceBinding,
+    rendering: &RenderOutcome,
+    deferred: &[String],
+) -> BindingSummary {
     let works = view.works_of(binding);
     let report = |name, is_target| ClusterReport {
         cluster: name,
@@ -96,6 +112,12 @@ fn summarize(view: &dyn HubView, binding: &ResourceBinding, rendering: &RenderOu
     for (name, work) in works::by_cluster(&works) {
         if reports.contains_key(name) || !RemovalRecord::is_kept(&work.metadata) {
             reports.entry(name).or_insert_with(|| report(name, false)).work = Some(work);
+        }
+    }
+    for name in deferred {
+        match reports.get_mut(name.as_str()) {
+            Some(report) if schedule::is_divided(&binding.spec) => report.is_target = false,
+            _ => drop(reports.remove(name.as_str())),
         }
     }
     status::summarize(&reports.into_values().collect::<Vec<_>>())
@@ -145,16 +167,32 @@ impl Collected {
         if template.is_deleting() || ![template.uid(), ""].contains(&binding.spec.resource.uid.as_str()) {
             return Ok(Changes::default());
         }
-        let settled = self.is_settled && binding::is_current(binding, &template, &claim::fingerprint(&template));
-        let has_lost_policy = binding::has_lost_policy(binding);
-        let credited = (settled && has_lost_policy).then(|| self.summary.items_at_generation(template.generation()));
+        let is_current = binding::is_current(binding, &template, &claim::fingerprint(&template));
+        let settled = self.is_settled && is_current;
+        let summary = self.without_deferred.as_ref().unwrap_or(&self.summary);
+        let is_credited = settled && (binding::has_lost_policy(binding) || self.without_deferred.is_some());
+        let credited = is_credited.then(|| summary.items_at_generation(template.generation()));
         let chosen = binding.metadata.annotation(annotation::DUPLICATED_STATUS).and_then(|text| text.parse().ok());
         let counting =
             if schedule::is_divided(&binding.spec) { DuplicatedStatus::Sum } else { chosen.unwrap_or(duplicated) };
-        let items = credited.as_deref().unwrap_or(self.summary.items_to_aggregate());
+        let items = credited.as_deref().unwrap_or(summary.items_to_aggregate());
         let reports = Reports { items, settled, counting };
         let aggregated = view.interpreter().aggregate_status(&template, &reports).await;
-        match aggregated.map_err(Error::interpreting(Operation::AggregateStatus))? {
+        let mut aggregated = aggregated.map_err(Error::interpreting(Operation::AggregateStatus))?;
+        if schedule::is_divided(&binding.spec) && autoscaled::is_autoscaled(&template) && !items.is_empty() {
+            autoscaled::scale_to_template(
+                &template,
+                items,
+                aggregated.get_or_insert_with(|| template["status"].clone()),
+            );
+        }
+        if self.rollout.is_some() || template_status::has_notice(&template) {
+            // A failure must not be laid at the door of a later edit.
+            let notice = self.rollout.as_ref().filter(|_| is_current);
+            let status = aggregated.get_or_insert_with(|| template["status"].clone());
+            template_status::show(&template, status, notice, self.now);
+        }
+        match aggregated {
             Some(status) if !status::has_status(&template, &status) => {
                 template.map_at(&[]).insert("status".into(), status);
                 Ok(Write::TemplateStatus(template).into())

@@ -33,7 +33,7 @@ use crate::{
     changes::WRITES_AT_ONCE,
     manifest::{self, RenderInput},
     new_id,
-    rollout::{self, RolloutStep},
+    release::{self, Advanced, Allowed, Staging, pruned},
     withdrawal,
     works::{self, Revision, Target, event_source},
 };
@@ -90,6 +90,10 @@ impl BindingSync<'_> {
         let Self { view, writer, binding, .. } = *self;
         let mut metadata = stored.metadata.clone();
         if metadata.is_deleting() {
+            self.report.due_at = pruned::deletion_due_at(view, binding, self.clock);
+            if self.report.due_at.is_some() {
+                return Ok(());
+            }
             withdrawal::withdraw_all(view, binding).await?.apply(writer).await?;
             metadata.remove_finalizer(binding::finalizer(&stored.metadata));
             metadata.remove_finalizer(finalizer::DEPENDENCIES);
@@ -111,19 +115,28 @@ impl BindingSync<'_> {
             }
             Templates::Listed(_) => {}
         }
+        let mut may_render = true;
+        match release::advance_binding(view, writer, binding, self.clock).await {
+            Ok(Advanced::Stored) => {
+                self.report.due_at = Some(self.clock.now);
+                return Ok(());
+            }
+            Ok(Advanced::Unchanged(due_at)) => self.report.due_at = due_at,
+            Err(error) => {
+                may_render = false;
+                self.report.rendering = Some(RenderOutcome { is_from_latest_template: true, ..Default::default() });
+                self.fail(None, error);
+            }
+        }
         let stored_works = view.works_of(binding);
         let template = works::renderable_template(view, binding, &stored_works)?;
-        if let Some(template) = &template {
+        let is_from_latest_template = template.is_some();
+        self.report.rendering.get_or_insert_with(|| RenderOutcome { is_from_latest_template, ..Default::default() });
+        if let Some(template) = template.as_ref().filter(|_| may_render) {
             let latest = RenderInput::new(binding, Cow::Borrowed(template), view.overrides_for(template));
-            self.report.rendering = Some(RenderOutcome { is_from_latest_template: true, ..Default::default() });
             if let Err(error) = self.place(&latest, &works::targets(view, binding, &stored_works)).await {
                 self.fail(None, error);
             }
-        } else {
-            self.report.rendering = Some(RenderOutcome::default());
-        }
-        if self.report.rendering.is_none() {
-            return Ok(());
         }
 
         let leftovers = withdrawal::leftovers(view, binding, &self.report.placed);
@@ -140,34 +153,27 @@ impl BindingSync<'_> {
         Ok(())
     }
 
-    /// Moves the rollout on, and then writes each target's Work from the revision that the rollout allows it.
+    /// Writes each target's Work from the version that the template's releases allow it.
     async fn place(&mut self, latest: &RenderInput<'_>, targets: &[Target]) -> Result<(), Error> {
         let Self { view, writer, .. } = *self;
-        let (staging, revision_write) = rollout::prepare(view, latest).await?;
-        revision_write.apply(writer).await.map_err(|error| error.while_storing("RolloutRevision", &latest.template))?;
-        let staging = match rollout::advance(view, latest.binding, staging, targets, self.clock).await? {
-            RolloutStep::WriteFirst(changes) => {
-                changes.apply(writer).await?;
-                self.report.rendering = None;
-                self.report.due_at = Some(self.clock.now);
-                return Ok(());
-            }
-            RolloutStep::Proceed { clean_up, staging } => {
-                clean_up.apply(writer).await?;
-                staging
-            }
-        };
-        if let (Some(staging), Some(rendering)) = (&staging, &mut self.report.rendering) {
-            rendering.held_back.clone_from(&staging.held_back);
-            rendering.is_rolling_out = staging.rollout.is_open();
-            self.report.due_at = staging.due_at;
+        let staging = Staging::of(view, latest).await?;
+        let mut versions = None;
+        if let Some((staging, rendering)) = staging.as_ref().zip(self.report.rendering.as_mut()) {
+            versions.insert(Box::new(staging.load(view, latest).await?)).describe(view, targets, rendering).await?;
         }
 
         let mut placements = Vec::new();
+        let mut rolled_back = Vec::new();
         for target in targets {
-            let revision =
-                staging.as_ref().map_or(Some(Revision::Latest(latest)), |staging| staging.revision_for(target));
-            let Some(revision) = revision else { continue };
+            let revision = match versions.as_ref().map(|versions| versions.allowed(target.name())) {
+                None => Revision::Latest(latest),
+                Some(Allowed::Version(revision)) => revision,
+                Some(Allowed::Unchanged) => continue,
+                Some(Allowed::Nothing) => {
+                    rolled_back.extend(target.work.clone());
+                    continue;
+                }
+            };
             placements.push(async move { (target.name(), place_one(view, writer, revision, target).await) });
         }
         let outcomes: Vec<_> = stream::iter(placements).buffered(WRITES_AT_ONCE).collect().await;
@@ -177,7 +183,7 @@ impl BindingSync<'_> {
                 Err(error) => self.fail(Some(cluster), error),
             }
         }
-        Ok(())
+        withdrawal::withdraw_rolled_back(view, latest.binding, rolled_back).await?.apply(writer).await.map(drop)
     }
 
     /// Notes that a cluster's Work, or with no `cluster` every Work, could not be rendered or stored.
@@ -207,7 +213,7 @@ async fn place_one(
     revision: Revision<'_>,
     target: &Target,
 ) -> Result<Key, Error> {
-    let (Revision::Latest(input) | Revision::Earlier(input)) = revision;
+    let input = revision.input();
     let (key, changes) = works::work(view, revision, target).await.inspect_err(|error| {
         if let Error::Override(error) = error {
             writer.record(&manifest::override_warning(&input.template, target.name(), error));

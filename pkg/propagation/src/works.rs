@@ -8,11 +8,12 @@ use keelson_api::{
     work::{ResourceBinding, TargetCluster, Work},
 };
 use keelson_core::{
-    binding,
+    binding, envelope,
     failover::{self, EvictedCopy},
     object::{ObjectExt, ObjectId, meta::MetaExt},
     policy::claim,
     removal::{RemovalRecord, Stake, State},
+    schedule::moves,
     work::{self, hub_defaults::HubDefaults, render},
 };
 use keelson_runtime::Key;
@@ -23,7 +24,7 @@ use keelson_state::{
 use serde_json::Value;
 
 use crate::{
-    Changes, Error,
+    Changes, Error, cordon,
     manifest::{self, RenderInput, RenderedManifest},
     references,
     slot::WorkSlot,
@@ -85,7 +86,13 @@ pub(crate) fn by_cluster(works: &[Arc<Work>]) -> HashMap<&str, &Arc<Work>> {
 pub(crate) fn targets(view: &dyn HubView, binding: &ResourceBinding, works: &[Arc<Work>]) -> Vec<Target> {
     let by_cluster = by_cluster(works);
     let when = view.settings().when_no_cluster_fits;
-    let wanted = failover::targets_with_stand_ins(&binding.spec, |cluster| by_cluster.contains_key(cluster), when);
+    let mut wanted = failover::targets_with_stand_ins(&binding.spec, |cluster| by_cluster.contains_key(cluster), when);
+    for origin in moves::held_origins(binding) {
+        match wanted.iter_mut().find(|target| target.name == origin.name) {
+            Some(target) => target.replicas = target.replicas.max(origin.replicas),
+            None => wanted.extend(by_cluster.contains_key(origin.name.as_str()).then_some(origin)),
+        }
+    }
     let target = |TargetCluster { name, replicas }| {
         let cluster = view.cluster_accepting_works(&name)?;
         Some(Target { cluster, replicas, work: by_cluster.get(name.as_str()).copied().cloned() })
@@ -101,15 +108,22 @@ pub enum Revision<'a> {
     Earlier(&'a RenderInput<'a>),
 }
 
+impl<'a> Revision<'a> {
+    pub(crate) fn input(self) -> &'a RenderInput<'a> {
+        let (Self::Latest(input) | Self::Earlier(input)) = self;
+        input
+    }
+}
+
 /// Renders the Work for one cluster. Returns its key, and the write unless it is stored like that already.
 pub async fn work(view: &dyn HubView, revision: Revision<'_>, target: &Target) -> Result<(Key, Changes), Error> {
-    let (Revision::Latest(input) | Revision::Earlier(input)) = revision;
+    let input = revision.input();
     let is_earlier = matches!(revision, Revision::Earlier(_));
     let binding = input.binding;
     let cluster = target.name();
     let RenderedManifest { object, applied } = input.render(view, &target.cluster, target.replicas).await?;
     let id = ObjectId::of(&object);
-    if is_earlier && !is_within_reach(binding, target, &id) {
+    if is_earlier && !is_within_reach(input, target, &id) {
         return Err(Error::RevisionOutOfReach(id.into()));
     }
 
@@ -131,6 +145,11 @@ pub async fn work(view: &dyn HubView, revision: Revision<'_>, target: &Target) -
     if let Some(stored) = &slot.stored {
         if is_earlier {
             render::keep_stored_manifest(&mut work, stored);
+        }
+        if stored.spec.workload != work.spec.workload
+            && cordon::awaits_named(view, binding, &input.template, &target.cluster)
+        {
+            return Err(Error::Waiting("the objects that it names"));
         }
         references::note_dropped(view, stored, &mut work).await;
     }
@@ -156,8 +175,13 @@ pub async fn work(view: &dyn HubView, revision: Revision<'_>, target: &Target) -
 
 /// A revision is stored in its template's namespace, so it gets no more say than an OverridePolicy there: it may rename
 /// the object, but not choose another kind or namespace than the template's, or than the one that the cluster has.
-fn is_within_reach(binding: &ResourceBinding, target: &Target, id: &ObjectId) -> bool {
+fn is_within_reach(input: &RenderInput, target: &Target, id: &ObjectId) -> bool {
     let placed = target.work.as_deref().and_then(render::object_of);
-    let mut known = placed.into_iter().chain([ObjectId::from(&binding.spec.resource)]);
+    let template = ObjectId::from(&input.binding.spec.resource);
+    // What an envelope may hold has been checked when it was opened.
+    let is_envelope = envelope::is_envelope_kind(&template.gvk.api_version, &template.gvk.kind);
+    let enveloped =
+        envelope::contents_id(&input.template).filter(|it| is_envelope && it.namespace == template.namespace);
+    let mut known = placed.into_iter().chain([template]).chain(enveloped);
     known.any(|known| ObjectId { name: id.name.clone(), ..known }.same_object(id))
 }

@@ -30,8 +30,8 @@ use crate::{
 pub const SERVICE_CIDR: &str = "127.96.0.0/16";
 
 const BASIC_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,clusterrole-aggregation";
-/// The controllers that `keelson register` needs in a hub.
-const REGISTRATION_CONTROLLERS: &str = "bootstrapsigner,tokencleaner,csrsigning,csrcleaner";
+/// With these, the hub runs the same controllers as one from `keelson init`.
+const HUB_CONTROLLERS: &str = "ttl-after-finished,bootstrapsigner,tokencleaner,csrsigning,csrcleaner";
 pub(crate) const HUB: &str = "hub";
 /// Without the node lifecycle controller the simulated node needs no heartbeat. The endpoint controllers are left out
 /// because the API refuses loopback endpoints.
@@ -131,7 +131,7 @@ impl Cluster {
             .arg(path_flag("--cluster-signing-cert-file", &pki.files.ca))
             .arg(path_flag("--cluster-signing-key-file", &pki.files.ca_key))
             .arg(match kind {
-                _ if name == HUB => format!("--controllers={BASIC_CONTROLLERS},{REGISTRATION_CONTROLLERS}"),
+                _ if name == HUB => format!("--controllers={BASIC_CONTROLLERS},{HUB_CONTROLLERS}"),
                 MemberKind::Bare => format!("--controllers={BASIC_CONTROLLERS}"),
                 MemberKind::Simulated => format!("--controllers={BASIC_CONTROLLERS},{WORKLOAD_CONTROLLERS}"),
             });

@@ -13,6 +13,10 @@ pub enum Error {
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("another sandbox is running in {}; stop it, or choose another folder", .0.display())]
     InUse(PathBuf),
+    #[error("no sandbox is running in {}; start one with keelson up", .0.display())]
+    NotRunning(PathBuf),
+    #[error("the sandbox runs no member named {0}")]
+    NoSuchMember(String),
     #[error("{} holds files that are not a sandbox's; choose an empty or new folder", .0.display())]
     ForeignFolder(PathBuf),
     #[error("{} is damaged; start the sandbox afresh", .0.display())]

@@ -16,8 +16,16 @@ use crate::{
 
 /// The lock file, which also marks the folder as a sandbox's.
 const LOCK: &str = "sandbox.lock";
+/// The folder through which another process stops and starts members. Every start empties it.
+pub(crate) const MEMBER_STATES: &str = "member-states";
 /// These ports are below the ephemeral range, so that no outgoing connection takes one while its server is stopped.
 const PORTS: Range<u16> = 12_000..30_000;
+
+/// Whether a sandbox is running in the folder.
+pub(crate) fn is_in_use(folder: &Path) -> Result<bool, Error> {
+    let lock = folder.join(LOCK);
+    Ok(lock.exists() && Lock::try_take(&lock)?.is_none())
+}
 
 pub(crate) struct StateFolder {
     root: PathBuf,
@@ -36,7 +44,9 @@ impl StateFolder {
         let state = Self { root, _lock: lock };
 
         files::remove_folder(&state.logs())?;
-        for folder in [state.etcd(), state.pki(), state.clusters(), state.logs()] {
+        let member_states = state.root.join(MEMBER_STATES);
+        files::remove_folder(&member_states)?;
+        for folder in [state.etcd(), state.pki(), state.clusters(), state.logs(), member_states] {
             if fresh {
                 files::remove_folder(&folder)?;
             }

@@ -10,6 +10,7 @@
 //! API may change in any release.
 
 pub mod events;
+mod gates;
 pub mod index;
 pub mod kinds;
 mod live;
@@ -22,6 +23,7 @@ mod template;
 mod view;
 
 pub use self::{
+    gates::GateAnswers,
     live::{HubState, WORK_CACHE},
     progress::{Progress, RenderOutcome, ScheduleDecision},
     scoped::Scoped,

@@ -13,13 +13,15 @@ use k8s_openapi::api::core::v1::Namespace;
 use keelson_api::{
     cluster::Cluster,
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
-    rollout::{RolloutRevision, RolloutStrategy},
+    rollout::RolloutRevision,
+    strategy::{Release, RolloutStrategy},
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
 use keelson_core::{
-    binding,
+    binding, envelope,
     object::{Gvk, ObjectId, meta},
     policy::claim::Policy,
+    rollout::gate::{GateAnswer, GateRequest},
     schedule::ClusterInfo,
     work::hub_defaults,
 };
@@ -37,7 +39,7 @@ use keelson_runtime::{
 use serde_json::Value;
 
 use crate::{
-    FetchError, HubView, Scoped, Settings, Template, Templates, index, key_of,
+    FetchError, GateAnswers, HubView, Scoped, Settings, Template, Templates, index, key_of,
     kinds::{KindSource, KindState, KindWatches},
     parse_or_stand_in,
 };
@@ -62,6 +64,8 @@ pub struct HubState {
     pub works: Store<Work>,
     pub strategies: Store<RolloutStrategy>,
     pub revisions: Store<RolloutRevision>,
+    pub releases: Store<Release>,
+    pub gates: GateAnswers,
     pub templates: Arc<KindWatches<Template>>,
     settings: Settings,
     scheduler_fence: Fence,
@@ -103,10 +107,11 @@ impl HubState {
                 loader.load::<Work, _>(WORK_CACHE, typed, index::works::index_keys),
                 loader.load::<RolloutStrategy, _>(CacheOptions::SMALL, typed, unindexed),
                 loader.load::<RolloutRevision, _>(CacheOptions::COMPRESSED, typed, index::revisions::index_keys),
+                loader.load::<Release, _>(CacheOptions::SMALL, typed, index::releases::index_keys),
             ))
         };
         let (caches, interpreter) = futures::try_join!(caches, interpreter)?;
-        let (clusters, namespaces, policies, overrides, bindings, works, strategies, revisions) = caches;
+        let (clusters, namespaces, policies, overrides, bindings, works, strategies, revisions, releases) = caches;
         let discovery = Arc::new(Discovery::new(connection));
         let source = KindSource {
             connection: connection.clone(),
@@ -131,6 +136,8 @@ impl HubState {
                 works,
                 strategies,
                 revisions,
+                releases,
+                gates: GateAnswers::default(),
                 templates: KindWatches::new(source, is_in_use),
                 settings,
                 scheduler_fence,
@@ -141,6 +148,7 @@ impl HubState {
 
     /// Watches each kind of template for as long as a policy or a binding names it. Runs until it is dropped.
     pub async fn watch_templates(self: Arc<Self>, metrics: Metrics) -> Infallible {
+        envelope::kinds().iter().for_each(|gvk| self.watch_kind(gvk));
         let hub = self.clone();
         let _policies = self.policies.subscribe(Replay::Existing, move |change: &Change<Policy>| {
             change.new.into_iter().flat_map(Policy::selected_kinds).for_each(|gvk| hub.watch_kind(&gvk));
@@ -154,6 +162,12 @@ impl HubState {
             }
         });
         self.templates.clone().run("templateKinds".into(), &metrics).await
+    }
+
+    /// Whether any policy has a rollout strategy, or had one. Watches that only rollouts need can return early if not.
+    pub fn has_rollouts(&self) -> bool {
+        self.policies.any(&index::policies::with_any_rollout_strategy())
+            || self.bindings.any(&index::bindings::with_any_rollout_strategy())
     }
 
     fn watch_kind(&self, gvk: &Gvk) {
@@ -242,6 +256,14 @@ impl HubView for HubState {
         &self.revisions
     }
 
+    fn releases(&self) -> &dyn Indexed<Release> {
+        &self.releases
+    }
+
+    fn gate_answer(&self, request: &GateRequest) -> GateAnswer {
+        self.gates.latest(request)
+    }
+
     fn templates(&self, gvk: &Gvk) -> Templates {
         let Some(state) = self.templates.get(gvk) else { return Templates::Pending };
         match &*state {
@@ -256,6 +278,10 @@ impl HubView for HubState {
 
     async fn fetch_revision(&self, key: &Key) -> Result<Option<Arc<RolloutRevision>>, api::Error> {
         Ok(self.revisions.fetch(key).await?.map(Arc::new))
+    }
+
+    async fn fetch_release(&self, key: &Key) -> Result<Option<Arc<Release>>, api::Error> {
+        Ok(self.releases.fetch(key).await?.map(Arc::new))
     }
 
     async fn fetch_template(&self, id: &ObjectId) -> Result<Option<Value>, FetchError> {

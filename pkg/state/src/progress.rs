@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use dashmap::DashMap;
 use keelson_api::work::ResourceBinding;
-use keelson_core::{object::meta::MetaExt, schedule::Outcome};
+use keelson_core::{object::meta::MetaExt, rollout::template_status::RolloutNotice, schedule::Outcome};
 use keelson_runtime::{Key, Subscribers, Subscription};
 
 /// How the rendering of a binding's Works went.
@@ -17,10 +17,14 @@ pub struct RenderOutcome {
     pub is_from_latest_template: bool,
     /// Each cluster whose Work could not be rendered or stored, and why.
     pub failures: Vec<(String, String)>,
-    /// Whether a rollout has yet to complete.
-    pub is_rolling_out: bool,
-    /// The clusters that the rollout keeps on an earlier revision.
+    /// Set while a rollout has yet to complete.
+    pub rollout: Option<RolloutNotice>,
+    /// Whether a release has yet to take in the template as it is now.
+    pub awaits_release: bool,
+    /// The clusters that a rollout keeps on an earlier revision.
     pub held_back: Vec<String>,
+    /// The clusters that a rollout has completed without.
+    pub deferred: Vec<String>,
 }
 
 /// How the scheduling of a binding went.
@@ -51,6 +55,7 @@ struct Results {
 }
 
 type ResultHandler = dyn Fn(&Key) + Send + Sync;
+type BindingHandler = dyn Fn(&ResourceBinding) + Send + Sync;
 type DecisionHandler = dyn Fn(&ResourceBinding, &ScheduleDecision) + Send + Sync;
 
 /// The latest results for each binding.
@@ -59,6 +64,7 @@ pub struct Progress {
     by_binding: DashMap<Key, Results>,
     on_result: Subscribers<ResultHandler>,
     on_decision: Subscribers<DecisionHandler>,
+    on_unreleased_edit: Subscribers<BindingHandler>,
 }
 
 impl Progress {
@@ -69,6 +75,7 @@ impl Progress {
             by_binding: DashMap::new(),
             on_result: Subscribers::default(),
             on_decision: Subscribers::default(),
+            on_unreleased_edit: Subscribers::default(),
         }
     }
 
@@ -85,6 +92,11 @@ impl Progress {
         self.on_decision.add(Arc::new(handler))
     }
 
+    /// Calls `handler` for a binding that was rendered while a release had yet to take in its template.
+    pub fn on_unreleased_edit(&self, handler: impl Fn(&ResourceBinding) + Send + Sync + 'static) -> Subscription {
+        self.on_unreleased_edit.add(Arc::new(handler))
+    }
+
     /// `binding` is as the hub has stored it, with the decision in it.
     pub fn record_decision(&self, binding: &ResourceBinding, decision: ScheduleDecision) {
         self.on_decision.notify(|handler| handler(binding, &decision));
@@ -97,6 +109,9 @@ impl Progress {
     }
 
     pub fn record_rendering(&self, binding: &ResourceBinding, rendering: RenderOutcome) {
+        if rendering.awaits_release {
+            self.on_unreleased_edit.notify(|handler| handler(binding));
+        }
         let key = Key::of(binding);
         self.by_binding.entry(key.clone()).or_default().rendering = Some((SpecVersion::of(binding), rendering));
         self.on_result.notify(|handler| handler(&key));

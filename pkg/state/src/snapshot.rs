@@ -6,12 +6,14 @@ use async_trait::async_trait;
 use keelson_api::{
     cluster::Cluster,
     policy::OverridePolicy,
-    rollout::{RolloutRevision, RolloutStrategy},
+    rollout::RolloutRevision,
+    strategy::{Release, RolloutStrategy},
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
     object::{Gvk, ObjectExt, ObjectId},
     policy::claim::Policy,
+    rollout::gate::{GateAnswer, GateRequest},
     schedule::ClusterInfo,
 };
 use keelson_interpreter::{Interpreter, OfflineRules};
@@ -46,6 +48,7 @@ pub struct Snapshot {
     pub bindings: MemoryCache<ResourceBinding>,
     pub works: MemoryCache<Work>,
     pub revisions: MemoryCache<RolloutRevision>,
+    pub releases: MemoryCache<Release>,
     settings: Settings,
     catalog: Arc<Catalog>,
     rules: OfflineRules,
@@ -84,6 +87,7 @@ impl Snapshot {
             bindings: MemoryCache::new(index::bindings::index_keys),
             works: MemoryCache::new(index::works::index_keys),
             revisions: MemoryCache::new(index::revisions::index_keys),
+            releases: MemoryCache::new(index::releases::index_keys),
             settings,
             catalog,
             interpreter: no_rules.interpreter(),
@@ -120,6 +124,7 @@ impl Snapshot {
                     ("keelson.dev", "RolloutRevision") => {
                         snapshot.revisions.insert(key, object.parse::<RolloutRevision>()?);
                     }
+                    ("keelson.dev", "Release") => snapshot.releases.insert(key, object.parse::<Release>()?),
                     ("config.karmada.io", "ResourceInterpreterCustomization") => customizations.push(object.parse()?),
                     ("config.karmada.io", "ResourceInterpreterWebhookConfiguration") => webhooks.push(object.parse()?),
                     _ => snapshot.put_template(value)?,
@@ -222,6 +227,14 @@ impl HubView for Snapshot {
         &self.revisions
     }
 
+    fn releases(&self) -> &dyn Indexed<Release> {
+        &self.releases
+    }
+
+    fn gate_answer(&self, _: &GateRequest) -> GateAnswer {
+        GateAnswer::Pending
+    }
+
     fn templates(&self, gvk: &Gvk) -> Templates {
         if self.settings.scope.skips_kind(gvk) {
             return Templates::Pending;
@@ -239,6 +252,10 @@ impl HubView for Snapshot {
 
     async fn fetch_revision(&self, key: &Key) -> Result<Option<Arc<RolloutRevision>>, api::Error> {
         Ok(self.revisions.get(key))
+    }
+
+    async fn fetch_release(&self, key: &Key) -> Result<Option<Arc<Release>>, api::Error> {
+        Ok(self.releases.get(key))
     }
 
     async fn fetch_template(&self, id: &ObjectId) -> Result<Option<Value>, FetchError> {

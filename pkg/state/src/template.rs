@@ -3,6 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::meta::StringMap;
 use keelson_core::{
+    envelope,
     object::{ObjectId, meta::MetaExt},
     policy::claim::Claim,
     schedule::autoscaling,
@@ -24,10 +25,14 @@ pub struct Template {
     pub(crate) labels: StringMap,
     /// For a HorizontalPodAutoscaler, the workload that it scales.
     pub(crate) scale_target: Option<Box<ObjectId>>,
+    /// For an envelope, the object that it holds.
+    pub(crate) enveloped: Option<Box<ObjectId>>,
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Head {
+    api_version: String,
     kind: String,
     metadata: ObjectMeta,
 }
@@ -41,10 +46,14 @@ impl Template {
     }
 
     pub fn decode(object: Object) -> serde_json::Result<Self> {
-        let Head { kind, metadata } = object.parse()?;
+        let Head { api_version, kind, metadata } = object.parse()?;
         let scale_target =
             if kind == autoscaling::KIND { Some(Box::new(autoscaling::target_of(&object.parse()?))) } else { None };
+        let mut enveloped = None;
+        if envelope::is_envelope_kind(&api_version, &kind) {
+            enveloped = object.parse().ok().as_ref().and_then(envelope::contents_id).map(Box::new);
+        }
         let policy = Claim::read(&metadata).as_ref().map(key_of_policy);
-        Ok(Self { object, policy, labels: metadata.labels.unwrap_or_default(), scale_target })
+        Ok(Self { object, policy, labels: metadata.labels.unwrap_or_default(), scale_target, enveloped })
     }
 }

@@ -6,13 +6,16 @@ use async_trait::async_trait;
 use keelson_api::{
     cluster::Cluster,
     policy::{OverridePolicy, ResourceSelector},
-    rollout::{RolloutRevision, RolloutStrategy},
+    rollout::RolloutRevision,
+    strategy::{Release, RolloutStrategy},
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
     binding::{self, dependency},
+    envelope,
     object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names::execution_namespace, selector::Selectable},
     policy::claim::{Claim, Policy},
+    rollout::gate::{GateAnswer, GateRequest},
     schedule::{self, ClusterInfo},
     work::render,
 };
@@ -84,10 +87,14 @@ pub trait HubView: Send + Sync {
     fn works(&self) -> &dyn Indexed<Work>;
     fn strategies(&self) -> &dyn Indexed<RolloutStrategy>;
     fn revisions(&self) -> &dyn Indexed<RolloutRevision>;
+    fn releases(&self) -> &dyn Indexed<Release>;
     fn templates(&self, gvk: &Gvk) -> Templates;
+    /// What a rollout's gate last said. This never waits for the gate.
+    fn gate_answer(&self, request: &GateRequest) -> GateAnswer;
 
     async fn fetch_binding(&self, key: &Key) -> Result<Option<Arc<ResourceBinding>>, api::Error>;
     async fn fetch_revision(&self, key: &Key) -> Result<Option<Arc<RolloutRevision>>, api::Error>;
+    async fn fetch_release(&self, key: &Key) -> Result<Option<Arc<Release>>, api::Error>;
     /// Reads the template in whichever version the hub serves. `None` too if it serves none.
     async fn fetch_template(&self, id: &ObjectId) -> Result<Option<Value>, FetchError>;
 
@@ -119,10 +126,11 @@ pub trait HubView: Send + Sync {
         self.holds_scheduler_lease() && schedule::is_for_scheduler(binding, &self.settings().scheduler_name)
     }
 
-    /// Whether a policy or a binding names the kind. A manager watches exactly those kinds.
+    /// Whether a policy or a binding names the kind, or it is an envelope. A manager watches exactly those kinds.
     fn is_kind_in_use(&self, gvk: &Gvk) -> bool {
         !self.settings().scope.skips_kind(gvk)
-            && (self.policies().any(&index::policies::selecting_kind(gvk))
+            && (envelope::is_envelope_kind(&gvk.api_version, &gvk.kind)
+                || self.policies().any(&index::policies::selecting_kind(gvk))
                 || self.bindings().any(&index::bindings::using_kind(gvk)))
     }
 
@@ -145,10 +153,11 @@ pub trait HubView: Send + Sync {
         cached.map(|template| template.object.parse()).transpose()
     }
 
-    /// The listed templates of a kind, in that version and in the preferred one. An empty namespace or name matches
+    /// The listed templates of a kind, in that version and in the preferred one, and the envelopes that hold
+    /// such objects. An empty namespace or name matches
     /// any, and a cluster-scoped template matches every namespace.
     fn matching_templates(&self, gvk: &Gvk, namespace: &str, name: &str) -> Vec<ObjectId> {
-        let mut ids = Vec::new();
+        let mut ids = self.envelopes_holding(gvk, namespace, name);
         for gvk in self.preferred_version(gvk).iter().chain([gvk]) {
             let Some(templates) = self.templates(gvk).listed() else { continue };
             let scopes = [namespace, ""].into_iter();
@@ -163,6 +172,18 @@ pub trait HubView: Send + Sync {
         ids
     }
 
+    /// The envelopes that hold an object of the kind. An empty namespace or name matches any.
+    fn envelopes_holding(&self, gvk: &Gvk, namespace: &str, name: &str) -> Vec<ObjectId> {
+        let mut ids = Vec::new();
+        for kind in envelope::kinds() {
+            let Some(envelopes) = self.templates(&kind).listed() else { continue };
+            let keys = envelopes.keys(&index::templates::holding(gvk, name));
+            let in_reach = keys.iter().filter(|key| namespace.is_empty() || [namespace, ""].contains(&key.namespace()));
+            ids.extend(in_reach.map(|key| object_id(&kind, key)));
+        }
+        ids
+    }
+
     /// The templates in `namespace`, or with an empty one in any, that have a label which the selector requires. `None` if
     /// it requires none, or the index can't tell.
     fn templates_with_required_label(&self, selector: &ResourceSelector, namespace: &str) -> Option<Vec<ObjectId>> {
@@ -172,7 +193,7 @@ pub trait HubView: Send + Sync {
         }
         let keys = self.templates(&gvk).listed()?.keys(&index::templates::with_required_label(selector)?);
         let in_reach = keys.iter().filter(|key| namespace.is_empty() || [namespace, ""].contains(&key.namespace()));
-        Some(in_reach.map(|key| object_id(&gvk, key)).collect())
+        Some(in_reach.map(|key| object_id(&gvk, key)).chain(self.envelopes_holding(&gvk, namespace, "")).collect())
     }
 
     /// The templates that a binding's list of dependencies can refer to.
@@ -215,6 +236,13 @@ pub trait HubView: Send + Sync {
             (None, Some(id)) => self.bindings().keys(&index::bindings::with_id(id)),
             (None, None) => Vec::new(),
         }
+    }
+
+    /// The template that a Work came from. Once its binding has gone, that is taken to be the Work's own object.
+    fn templates_of_work(&self, work: &Work) -> Vec<ObjectId> {
+        let bindings = self.bindings_of_work(work).into_iter().filter_map(|key| self.bindings().get(&key));
+        let templates: Vec<_> = bindings.map(|binding| ObjectId::from(&binding.spec.resource)).collect();
+        if templates.is_empty() { Vec::from_iter(render::object_of(work)) } else { templates }
     }
 
     /// The keys of the Works that came from the binding, or from an earlier one of the same name.

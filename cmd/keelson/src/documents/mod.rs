@@ -9,9 +9,10 @@ use std::{
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
+    process::Command,
 };
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use keelson_core::object::ObjectExt;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -78,6 +79,16 @@ pub(crate) fn read(path: &Path, depth: Depth) -> anyhow::Result<Vec<Document>> {
         documents.extend(from_reader(&name, File::open(&file).with_context(|| name.clone())?)?);
     }
     Ok(documents)
+}
+
+/// Builds a kustomization with kubectl, so that the result is the one that `kubectl apply -k` would apply.
+pub(crate) fn kustomize(directory: &Path) -> anyhow::Result<Vec<Document>> {
+    let name = directory.display();
+    ensure!(directory.is_dir(), "{name}: --kustomize takes a directory");
+    let built = Command::new("kubectl").arg("kustomize").arg(std::path::absolute(directory)?).output();
+    let built = built.context("--kustomize needs kubectl on the PATH")?;
+    ensure!(built.status.success(), "kubectl cannot build {name}: {}", String::from_utf8_lossy(&built.stderr).trim());
+    from_reader(&format!("kubectl kustomize {name}"), &built.stdout[..])
 }
 
 /// Lists the files in order of name. A link to a directory is not followed, since it may lead in a circle.

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::LazyLock};
 
-use anyhow::ensure;
+use anyhow::{Context, anyhow, bail, ensure};
 use clap::{
     ArgAction,
     builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser},
@@ -17,6 +17,7 @@ use keelson_cli::{
         gates::{self, Gates},
         ignored::Ignored,
     },
+    program,
 };
 use keelson_controllers::{
     ClusterTiming, Concurrency, Controller, DuplicatedStatus, Failover, LeaderElection, Options, Scope,
@@ -25,6 +26,7 @@ use keelson_controllers::{
 use keelson_core::policy::scope::DEFAULT_SKIPPED_NAMESPACES;
 
 use super::{admission::Admission, ignored};
+use crate::cli::{Cli, Command};
 
 static DEFAULT: LazyLock<Options> = LazyLock::new(Options::default);
 
@@ -176,6 +178,19 @@ struct Workers {
 }
 
 impl Args {
+    /// Parses the flags that another command takes for a manager, after its `--`.
+    pub(crate) fn from_flags<'a>(flags: impl IntoIterator<Item = &'a str>) -> anyhow::Result<Box<Self>> {
+        let parsed = program::parse::<Cli>(["keelson", "manager"].into_iter().chain(flags));
+        match parsed.map_err(|error| anyhow!(program::usage_error_message(&error))).context("after --")?.command {
+            Command::Manager(args) => Ok(args),
+            _ => bail!("expected the manager's flags after --"),
+        }
+    }
+
+    pub(crate) fn names_hub(&self) -> bool {
+        self.kubeconfig.is_some() || self.karmada_context.is_some() || self.master.is_some()
+    }
+
     pub(crate) fn options(&self) -> anyhow::Result<Options> {
         let Self { process, propagation, members, rates, .. } = self;
         let controllers = Controllers::new(&self.controllers);
@@ -214,7 +229,7 @@ impl Args {
         Ok(options)
     }
 
-    pub(super) fn warnings(&self) -> Vec<String> {
+    pub(crate) fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<_> = self.ignored.warnings().chain(self.process.warnings(gates::HONOURED)).collect();
         warnings.extend(Controllers::new(&self.controllers).warnings(ignored::CONTROLLERS));
         warnings.extend(self.admission.warning());

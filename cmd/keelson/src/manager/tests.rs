@@ -196,6 +196,8 @@ fn the_reference_lists_every_flag_controller_and_gate() {
         include_str!("../../../../docs/operator.md"),
         include_str!("../../../../docs/steering.md"),
         include_str!("../../../../docs/deletion.md"),
+        include_str!("../../../../docs/add-ons.md"),
+        include_str!("../../../../docs/maintenance.md"),
         include_str!("../../../../docs/migration.md")
     );
     let command = <cli::Cli as clap::CommandFactory>::command();

@@ -1,6 +1,6 @@
 //! A status report as tables and trees.
 
-use keelson_core::{object::ObjectId, removal};
+use keelson_core::{envelope, object::ObjectId, removal, rollout::Step};
 use keelson_inspect::{
     removals::HeldCopy,
     status::{ClusterStatus, CopyStatus, PolicyStatus, Report, State, Workload},
@@ -30,7 +30,9 @@ fn state(state: State) -> Cell {
 
 pub(super) fn draw(page: &mut Page, report: &Report, object: Option<&ObjectId>, namespace: &str, is_wide: bool) {
     if let [workload] = &report.workloads[..]
-        && object.is_some_and(|id| id.same_object(&workload.object))
+        && object.is_some_and(|id| {
+            id.same_object(&workload.object) || envelope::is_envelope_kind(&id.gvk.api_version, &id.gvk.kind)
+        })
     {
         tree(page, workload);
         return kept(page, &report.kept);
@@ -74,6 +76,8 @@ fn tree(page: &mut Page, workload: &Workload) {
         (None, []) => String::new(),
         (None, parents) => format!("needed by {}", parents.join(", ")),
     };
+    let origin =
+        origin + &workload.envelope.as_ref().map(|name| format!(", in the envelope {name}")).unwrap_or_default();
     let summary = vec![
         CellStyle::Heading.cell(&workload.object),
         state(workload.state),
@@ -84,11 +88,12 @@ fn tree(page: &mut Page, workload: &Workload) {
     if !workload.reason.is_empty() {
         page.line(format!("{}{}", if workload.copies.is_empty() { "" } else { "│ " }, workload.reason));
     }
-    let rollout = workload.rollout.as_ref().filter(|rollout| rollout.is_open());
+    let rollout = workload.rollout.as_ref().filter(|it| it.is_open() || it.deferred_clusters().next().is_some());
     let branch = |(index, copy): (usize, &CopyStatus)| {
         let fork = if index + 1 == workload.copies.len() { '└' } else { '├' };
         let step = rollout.and_then(|rollout| rollout.step(&copy.cluster));
-        let step = step.map(|step| format!("{:?} in stage {}", step.state, step.stage));
+        let state_of = |step: &Step| if step.is_deferred() { "Deferred".into() } else { format!("{:?}", step.state) };
+        let step = step.map(|step| format!("{} in stage {}", state_of(step), step.stage));
         let reasons: Vec<_> = [Some(&copy.reason).filter(|reason| !reason.is_empty()), copy.drift.as_ref()]
             .into_iter()
             .flatten()

@@ -1,13 +1,15 @@
 //! `keelson up`: a local hub and members, with the manager running in this process.
 
+pub(crate) mod outage;
 mod progress;
 mod welcome;
 
 use std::{env, path::PathBuf, pin::pin, sync::Arc, time::Duration};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use keelson_api::cluster::{Cluster, READY};
-use keelson_controllers::{DuplicatedStatus, Manager};
+use keelson_cli::output;
+use keelson_controllers::{Manager, Options};
 use keelson_membership::JoinRequest;
 use keelson_sandbox::Sandbox;
 use kube::{Api, ResourceExt};
@@ -15,7 +17,18 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use self::progress::Steps;
+use crate::manager;
 
+/// The flags that the user's own follow, and so override. The folder's lock already keeps a second manager away.
+const MANAGER_FLAGS: [&str; 7] = [
+    "--leader-elect=false",
+    "--metrics-bind-address=0",
+    "--health-probe-bind-address=0",
+    "--duplicated-status=slowest",
+    "--cluster-status-update-frequency=2s",
+    "--cluster-success-threshold=2s",
+    "--cluster-failure-threshold=6s",
+];
 const READY_TIMEOUT: Duration = Duration::from_secs(120);
 const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -33,9 +46,21 @@ pub(crate) struct Args {
     /// Discard the clusters that earlier starts left in the folder
     #[arg(long)]
     fresh: bool,
+
+    /// Flags for the manager, such as --feature-gates=Failover=true
+    #[arg(last = true, value_name = "MANAGER FLAGS")]
+    manager_flags: Vec<String>,
 }
 
 pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Result<()> {
+    let manager =
+        manager::Args::from_flags(MANAGER_FLAGS.into_iter().chain(args.manager_flags.iter().map(String::as_str)))?;
+    ensure!(
+        !manager.names_hub(),
+        "the manager runs on the sandbox's hub, so it takes no kubeconfig, context or --master"
+    );
+    let manager_options = manager.options()?;
+    manager.warnings().iter().for_each(|warning| output::warning(warning));
     let steps = Arc::new(Steps::new());
     let mut options = keelson_sandbox::Options::new(args.dir.map_or_else(default_folder, Ok)?);
     options.members = args.members.into();
@@ -51,7 +76,8 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Resu
         // A server's death is reported first, because it explains the errors that follow from it.
         biased;
         error = sandbox.failure() => Err(error.into()),
-        outcome = run_fleet(&sandbox, &steps, &shutdown) => outcome,
+        error = sandbox.serve_outages() => Err(error.into()),
+        outcome = run_fleet(&sandbox, manager_options, &steps, &shutdown) => outcome,
     };
     steps.begin("Stopping the clusters");
     let folder = sandbox.folder().to_owned();
@@ -68,13 +94,18 @@ fn default_folder() -> anyhow::Result<PathBuf> {
 }
 
 /// Turns running clusters into a fleet, and manages it until `shutdown`.
-async fn run_fleet(sandbox: &Sandbox, steps: &Steps, shutdown: &CancellationToken) -> anyhow::Result<()> {
+async fn run_fleet(
+    sandbox: &Sandbox,
+    options: Options,
+    steps: &Steps,
+    shutdown: &CancellationToken,
+) -> anyhow::Result<()> {
     let log = sandbox.logs().join("manager.log");
     crate::logging::to_file(&log)?;
     let Some(()) = shutdown.run_until_cancelled(join_members(sandbox, steps)).await.transpose()? else { return Ok(()) };
 
     steps.begin("Starting the manager");
-    let mut manager = pin!(Manager::new(sandbox.hub().config().clone(), manager_options()).run(shutdown.clone()));
+    let mut manager = pin!(Manager::new(sandbox.hub().config().clone(), options).run(shutdown.clone()));
     let announce = async {
         let other_clusters = until_members_are_ready(sandbox).await?;
         steps.finish();
@@ -107,17 +138,6 @@ async fn join_members(sandbox: &Sandbox, steps: &Steps) -> anyhow::Result<()> {
             .with_context(|| format!("cannot join {}", member.name()))?;
     }
     Ok(())
-}
-
-fn manager_options() -> keelson_controllers::Options {
-    let mut options = keelson_controllers::Options::default();
-    // The folder's lock already keeps a second manager away.
-    options.leader_election = None;
-    options.duplicated_status = DuplicatedStatus::Slowest;
-    options.clusters.status_period = Duration::from_secs(2);
-    options.clusters.success_threshold = Duration::from_secs(2);
-    options.clusters.failure_threshold = Duration::from_secs(6);
-    options
 }
 
 /// Returns the names of the hub's other Clusters, such as those of an earlier start with more members.

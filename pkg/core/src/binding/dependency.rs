@@ -19,6 +19,7 @@ use crate::{
         selector::{Selectable, labels_match},
         split_api_version,
     },
+    policy::annotations,
 };
 
 /// The dependencies that are stored on a binding.
@@ -111,6 +112,10 @@ pub fn attach(binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Ve
     binding.spec.conflict_resolution =
         if overwriting > 0 { ConflictResolution::Overwrite } else { ConflictResolution::Abort };
     binding.spec.preserve_resources_on_deletion = Some(preserving > 0);
+    let is_stripped = parents.iter().any(|parent| annotations::strips_tracking(&parent.metadata));
+    binding.metadata.set_annotation(annotation::TRACKING_ANNOTATIONS, is_stripped.then_some("strip"));
+    let is_recreated = parents.iter().all(|parent| annotations::recreates_immutable(&parent.metadata));
+    binding.metadata.set_annotation(annotation::ON_IMMUTABLE_CHANGE, is_recreated.then_some("recreate"));
     // Karmada's clients match on these phrases.
     let counts = [
         ("ConflictResolution conflicted (Overwrite vs Abort)", overwriting),

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::WorkloadSize;
 use crate::{
-    object::{ObjectExt, meta},
+    object::{Gvk, ObjectExt, meta},
     policy::support,
 };
 
@@ -20,6 +20,11 @@ pub fn is_for_earlier_run(binding: &ResourceBinding, template: &Value) -> bool {
     is_job(template)
         && ![template.uid(), ""].contains(&binding.spec.resource.uid.as_str())
         && binding.metadata.creation_timestamp <= meta::of(template).creation_timestamp
+}
+
+/// Whether each copy of the kind is a run of its own, so that placing it again would repeat that run.
+pub fn has_identity(gvk: &Gvk) -> bool {
+    matches!((gvk.group(), gvk.kind.as_str()), ("batch", "Job") | ("argoproj.io", "Workflow"))
 }
 
 /// What became of an Indexed Job whose placement would divide it.

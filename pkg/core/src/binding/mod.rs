@@ -14,10 +14,12 @@ use keelson_api::{
 use serde_json::Value;
 
 pub use self::targets::{
-    clusters_to_withdraw_from, has_frozen_copy, has_scheduling_result, is_suspended, remove_cluster, targets,
+    clusters_to_withdraw_from, clusters_with_copy, has_frozen_copy, has_scheduling_result, is_suspended,
+    remove_cluster, targets,
 };
 use crate::{
-    object::{Gvk, ObjectExt, meta::MetaExt},
+    envelope,
+    object::{Gvk, ObjectExt, ObjectId, meta::MetaExt},
     policy::{
         annotations,
         claim::{Claim, Policy},
@@ -68,7 +70,43 @@ pub fn ensure_id_and_finalizer(binding: &mut ObjectMeta, fresh_id: &str) {
 pub fn kinds_used(binding: &ResourceBinding) -> impl Iterator<Item = Gvk> + use<> {
     let template = Gvk::new(&binding.spec.resource.api_version, &binding.spec.resource.kind);
     let needed = dependency::listed(binding).into_iter().map(|needed| Gvk::new(&needed.api_version, &needed.kind));
-    std::iter::once(template).chain(needed)
+    std::iter::once(template).chain(enveloped(binding).map(|id| id.gvk)).chain(needed)
+}
+
+/// The kind of [`placed_object`].
+pub fn placed_kind(binding: &ResourceBinding) -> Gvk {
+    let [api_version, kind, _] = placed_object(binding);
+    Gvk::new(api_version, kind)
+}
+
+/// The apiVersion, the kind and the name of what members get: the template, or the object in it if it is an envelope.
+pub fn placed_object(binding: &ResourceBinding) -> [&str; 3] {
+    let resource = &binding.spec.resource;
+    let mut words = binding.metadata.annotation(annotation::ENVELOPED).unwrap_or_default().splitn(3, ' ');
+    match [words.next(), words.next(), words.next()] {
+        [Some(api_version), Some(kind), Some(name)] => [api_version, kind, name],
+        _ => [&resource.api_version, &resource.kind, &resource.name],
+    }
+}
+
+/// The object in the binding's template, if that is an envelope.
+pub fn enveloped(binding: &ResourceBinding) -> Option<ObjectId> {
+    binding.metadata.annotation(annotation::ENVELOPED)?;
+    let [api_version, kind, name] = placed_object(binding);
+    Some(ObjectId {
+        gvk: Gvk::new(api_version, kind),
+        namespace: binding.spec.resource.namespace.clone(),
+        name: name.into(),
+    })
+}
+
+/// Whether the template runs pods, as far as its binding shows.
+pub fn is_workload(binding: &ResourceBinding) -> bool {
+    let spec = &binding.spec;
+    spec.replicas > 0
+        || spec.replica_requirements.is_some()
+        || !spec.components.is_empty()
+        || ["DaemonSet", "Deployment", "StatefulSet"].contains(&placed_object(binding)[1])
 }
 
 /// Whether a policy once placed the binding, and none claims it now.
@@ -81,6 +119,8 @@ pub fn set_template(binding: &mut ResourceBinding, template: &Value, fingerprint
     let is_same_edit = binding.metadata.annotation(annotation::FINGERPRINT) == Some(fingerprint);
     binding.metadata.set_annotation(annotation::FINGERPRINT, Some(fingerprint));
     binding.metadata.set_controller(template);
+    let contents = envelope::contents_id(template).map(|id| format!("{} {}", id.gvk, id.name));
+    binding.metadata.set_annotation(annotation::ENVELOPED, contents.as_deref());
     let spec = &mut binding.spec;
     spec.resource = ObjectReference {
         api_version: template.api_version().into(),

@@ -8,7 +8,7 @@ use keelson_api::{
 use crate::{
     failover::{self, EvictedCopy},
     object::meta::MetaExt,
-    schedule::WhenNoClusterFits,
+    schedule::{WhenNoClusterFits, moves},
 };
 
 /// Whether an empty list of clusters would be a decision, as opposed to the state of a binding that was never
@@ -24,6 +24,13 @@ pub fn targets(spec: &BindingSpec) -> Vec<&TargetCluster> {
     spec.clusters.iter().chain(required).filter(|target| seen.insert(&target.name)).collect()
 }
 
+/// The names of the targets, and of the clusters that keep their copy until another has taken over.
+pub fn clusters_with_copy(binding: &ResourceBinding) -> Vec<String> {
+    let targets = targets(&binding.spec).into_iter().map(|target| target.name.clone());
+    let evicted = binding.spec.graceful_eviction_tasks.iter().map(|task| task.from_cluster.clone());
+    targets.chain(evicted).chain(moves::origins(&binding.metadata).into_iter().map(|origin| origin.name)).collect()
+}
+
 /// Which of the `clusters_with_work` lose their Work. `has_placed` says whether some target was just given one.
 pub fn clusters_to_withdraw_from<'a>(
     binding: &ResourceBinding,
@@ -37,9 +44,10 @@ pub fn clusters_to_withdraw_from<'a>(
     let may_withdraw = (targets.is_empty() && has_scheduling_result(binding))
         || has_placed
         || clusters_with_work.iter().any(is_target);
+    let origins = moves::origins(&binding.metadata);
     let is_dropped = |cluster: &&str| match failover::evicted_copy(&binding.spec, cluster, false, when) {
         Some(evicted) => evicted == EvictedCopy::Purge,
-        None => may_withdraw && !is_target(cluster),
+        None => may_withdraw && !is_target(cluster) && !origins.iter().any(|origin| origin.name == *cluster),
     };
     clusters_with_work.iter().copied().filter(is_dropped).collect()
 }

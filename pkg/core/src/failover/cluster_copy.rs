@@ -12,7 +12,7 @@ use keelson_api::{
 };
 use serde_json::Value;
 
-use crate::object::meta::MetaExt;
+use crate::{object::meta::MetaExt, rollout::RevisionHealth, status::ClusterReport};
 
 /// A binding's copies, by cluster name.
 pub type ClusterCopies = BTreeMap<String, ClusterCopy>;
@@ -87,6 +87,17 @@ impl ClusterCopy {
                 ReplacementState::Blocked("dispatching is suspended")
             }
             None => ReplacementState::Pending,
+        }
+    }
+
+    /// Why the copy can't take over from another yet.
+    pub(crate) fn why_not_ready(&self) -> Option<String> {
+        let report = self.cluster.as_deref().map(|cluster| ClusterReport::of(cluster, self.work.as_deref()));
+        match (self.replacement_state(), report.map(|report| report.revision_health())) {
+            (ReplacementState::Blocked(cause), _) => Some(cause.into()),
+            (_, Some(RevisionHealth::Unhealthy(cause))) => Some(cause),
+            (ReplacementState::Applied { is_healthy: true, .. }, _) => None,
+            _ => Some("no report yet".into()),
         }
     }
 

@@ -47,7 +47,7 @@ fn open_tasks(spec: &BindingSpec) -> impl Iterator<Item = &EvictionTask> {
 }
 
 /// Whether the scheduled clusters have been given the whole workload.
-fn is_replaced(spec: &BindingSpec) -> bool {
+pub(crate) fn is_replaced(spec: &BindingSpec) -> bool {
     let assigned: i64 = spec.clusters.iter().map(|target| i64::from(target.replicas)).sum();
     !spec.clusters.is_empty() && (assigned >= i64::from(spec.replicas) || !schedule::is_divided(spec))
 }

@@ -9,7 +9,10 @@ use keelson_api::{
 };
 use serde_json::Value;
 
-use crate::object::{Marks, ObjectExt, syntax};
+use crate::{
+    envelope,
+    object::{Marks, ObjectExt, syntax},
+};
 
 /// What a resource selector can see of an object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,11 +26,13 @@ pub struct Selectable<'a> {
 }
 
 impl<'a> Selectable<'a> {
-    pub fn of(object: &'a Value) -> Self {
+    /// An envelope is seen as the object that it holds.
+    pub fn of(template: &'a Value) -> Self {
+        let object = envelope::contents(template);
         Self {
             api_version: object.api_version(),
             kind: object.kind(),
-            namespace: object.namespace(),
+            namespace: template.namespace(),
             name: object.name(),
             labels: object.marks(Marks::Labels),
         }
@@ -77,6 +82,37 @@ pub fn labels_match(selector: &LabelSelector, labels: &StringMap) -> bool {
             .iter()
             .all(|requirement| requirement_matches(requirement, values(&requirement.key)))
         && label_selector_error(selector).is_none()
+}
+
+/// Parses a selector as kubectl's `-l` takes it: `a=b`, `a!=b`, `a in (b,c)`, `a notin (b,c)`, `a` and `!a`, joined by
+/// commas. `None` if it is malformed.
+pub fn parse(text: &str) -> Option<LabelSelector> {
+    let mut is_in_list = false;
+    let terms = text.split(|c| {
+        is_in_list = (is_in_list || c == '(') && c != ')';
+        c == ',' && !is_in_list
+    });
+    let match_expressions = terms.map(|term| parse_requirement(term.trim())).collect::<Option<_>>()?;
+    Some(LabelSelector { match_expressions, ..Default::default() }).filter(|it| label_selector_error(it).is_none())
+}
+
+fn parse_requirement(term: &str) -> Option<Requirement> {
+    let (key, operator, values) = if let Some((head, list)) = term.split_once('(') {
+        let values = list.strip_suffix(')')?.split(',').collect();
+        match head.trim().split_once(char::is_whitespace).map(|(key, word)| (key, word.trim()))? {
+            (key, "in") => (key, "In", values),
+            (key, "notin") => (key, "NotIn", values),
+            _ => return None,
+        }
+    } else if let Some((key, value)) = term.split_once("!=") {
+        (key, "NotIn", vec![value])
+    } else if let Some((key, value)) = term.split_once("==").or_else(|| term.split_once('=')) {
+        (key, "In", vec![value])
+    } else {
+        term.strip_prefix('!').map_or((term, "Exists", Vec::new()), |key| (key, "DoesNotExist", Vec::new()))
+    };
+    let values = values.into_iter().map(|value| value.trim().into()).collect();
+    Some(Requirement { key: key.trim().into(), operator: operator.into(), values })
 }
 
 pub fn cluster_matches(affinity: &ClusterAffinity, cluster: &Cluster) -> bool {
@@ -158,6 +194,23 @@ mod tests {
 
     fn test(key: &str, operator: &str, values: &[&str]) -> Value {
         json!({"matchExpressions": [{"key": key, "operator": operator, "values": values}]})
+    }
+
+    #[test]
+    fn a_selector_is_parsed_as_kubectl_does() {
+        let labels = StringMap::from([("app".into(), "shop".into())]);
+        for (text, expected) in [
+            ("app=shop", Some(true)),
+            ("app == shop, !tier", Some(true)),
+            ("app in (a, shop),tier notin (b),app", Some(true)),
+            ("app!=shop", Some(false)),
+            ("tier", Some(false)),
+            ("app in (a", None),
+            ("app=a b", None),
+            ("", None),
+        ] {
+            assert_eq!(parse(text).map(|selector| labels_match(&selector, &labels)), expected, "{text}");
+        }
     }
 
     #[test]

@@ -266,3 +266,8 @@ fn edit_document(object: &mut Value, edit: &FieldOverrider, allowance: &mut Allo
     within_limit(&edited)?;
     allowance.replace(field, edited).map_err(here)
 }
+
+/// Writes a YAML document that every Kubernetes tool reads back as it is. `None` if it is too large for any API server.
+pub fn write_yaml(document: &Value) -> Option<String> {
+    yaml::write(document).ok()
+}

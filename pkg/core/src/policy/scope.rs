@@ -5,7 +5,10 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::object::{Gvk, ObjectExt};
+use crate::{
+    envelope,
+    object::{Gvk, ObjectExt},
+};
 
 /// The default of `--skipped-propagating-namespaces`.
 pub const DEFAULT_SKIPPED_NAMESPACES: &str = "kube-.*";
@@ -99,7 +102,10 @@ impl Scope {
 
     pub fn skips_kind(&self, gvk: &Gvk) -> bool {
         self.apis.iter().any(|api| match api {
-            SkippedApi::Group(group) => group == gvk.group(),
+            // Envelopes share the group of the control plane's own kinds.
+            SkippedApi::Group(group) => {
+                group == gvk.group() && !envelope::is_envelope_kind(&gvk.api_version, &gvk.kind)
+            }
             SkippedApi::Version(api_version) => *api_version == gvk.api_version,
             SkippedApi::Kinds { api_version, kinds } => *api_version == gvk.api_version && kinds.contains(&gvk.kind),
         })
@@ -117,12 +123,17 @@ impl Scope {
             || self.config.reserved_namespaces.iter().any(|reserved| reserved == name)
     }
 
-    /// Whether no policy may claim this object.
+    /// Whether no policy may claim this object, unless it includes the object's namespace.
     pub fn skips_object(&self, object: &Value) -> bool {
+        self.skips_namespace(object.namespace()) || self.always_skips_object(object)
+    }
+
+    /// Whether no policy may claim this object, not even one that includes its skipped namespace.
+    pub fn always_skips_object(&self, object: &Value) -> bool {
         // Every API server writes this ConfigMap for itself.
         const AUTHENTICATION: (&str, &str, &str) = ("ConfigMap", "kube-system", "extension-apiserver-authentication");
         self.skips_kind(&object.gvk())
-            || self.skips_namespace(object.namespace())
+            || self.reserves(object.namespace())
             || (object.kind(), object.namespace(), object.name()) == AUTHENTICATION
             || object.label(label::CLAIMED_BY).is_some_and(|controller| !controller.is_empty())
     }

@@ -28,6 +28,10 @@ pub enum Reason {
     DependencyReleased,
     /// Someone deleted the binding or the Work, and not the template.
     DerivedObjectDeleted,
+    /// A release added the object, and the cluster has returned to a revision without it.
+    RolledBack,
+    /// The copy is to be created again, because its update changes an immutable field.
+    Recreated,
     Unjoin,
 }
 
@@ -48,6 +52,8 @@ impl fmt::Display for Reason {
             Self::Evicted => "it was evicted",
             Self::DependencyReleased => "no workload needs it there",
             Self::DerivedObjectDeleted => "its binding or its Work was deleted",
+            Self::RolledBack => "its release was rolled back",
+            Self::Recreated => "an immutable field has changed",
             Self::Unjoin => "the cluster is leaving",
         })
     }
@@ -110,6 +116,8 @@ pub struct Removal {
     pub follows_karmada: bool,
     /// Holds `--max-withdrawals`, if more objects than that are leaving the cluster.
     pub exceeded_limit: Option<usize>,
+    /// The release whose revision in this cluster still holds the object, although its template was deleted.
+    pub held_by_release: Option<String>,
     /// Another copy in the member that still names this one.
     pub named_by: Option<String>,
     pub contents: Option<Contents>,
@@ -126,6 +134,7 @@ impl Removal {
             is_suspended: false,
             follows_karmada: false,
             exceeded_limit: None,
+            held_by_release: None,
             named_by: None,
             contents: None,
         }
@@ -158,6 +167,7 @@ pub enum Obstacle {
     Suspension,
     /// Holds the limit.
     MassWithdrawal(usize),
+    Release(String),
     NamedBy(String),
     Holds(String),
 }
@@ -168,6 +178,7 @@ impl fmt::Display for Obstacle {
             Self::Data => f.write_str("it holds data"),
             Self::Suspension => f.write_str("dispatching is suspended"),
             Self::MassWithdrawal(limit) => write!(f, "more than {limit} objects would leave the cluster at once"),
+            Self::Release(release) => write!(f, "the cluster runs a revision of {release} that has it"),
             Self::NamedBy(user) => write!(f, "{user} still names it"),
             Self::Holds(object) => write!(f, "{object} would go with it"),
         }
@@ -200,8 +211,15 @@ fn apply_rules(removal: &Removal) -> Verdict {
     if removal.is_suspended && !reason.is_deletion() && !follows_karmada {
         return Verdict::Wait(Obstacle::Suspension);
     }
+    if let Some(release) = &removal.held_by_release {
+        return Verdict::Wait(Obstacle::Release(release.clone()));
+    }
     if removal.is_preserved {
         return Verdict::Release;
+    }
+    // A namespace or a CRD may be empty now, and not by the time that it goes.
+    if reason == Reason::Recreated && matches!(stake, Stake::Volume | Stake::Namespace | Stake::CustomResources) {
+        return Verdict::Keep(Obstacle::Data);
     }
     if stake == Stake::Volume && !reason.is_deletion() && !follows_karmada {
         return Verdict::Keep(Obstacle::Data);

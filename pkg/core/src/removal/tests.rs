@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Reason::*, *};
 use crate::object::meta::MetaExt;
 
-const REASONS: [Reason; 8] = [
+const REASONS: [Reason; 10] = [
     TemplateDeleted,
     LastUserDeleted,
     PlacementChanged,
@@ -14,6 +14,8 @@ const REASONS: [Reason; 8] = [
     Evicted,
     DependencyReleased,
     DerivedObjectDeleted,
+    RolledBack,
+    Recreated,
     Unjoin,
 ];
 const STAKES: [Stake; 5] =
@@ -26,10 +28,14 @@ prop_compose! {
         consent in option::weighted(0.3, select(&Consent::ALL[..])),
         [is_preserved, is_suspended, follows_karmada] in [prop::bool::weighted(0.25); 3],
         exceeded_limit in option::weighted(0.3, Just(5)),
+        held_by_release in option::weighted(0.2, Just("web".to_owned())),
         named_by in option::weighted(0.3, Just("web".to_owned())),
         contents in option::weighted(0.4, select(vec![Contents::Undecided("a".into()), Contents::Staying("b".into())])),
     ) -> Removal {
-        Removal { reason, stake, consent, is_preserved, is_suspended, follows_karmada, exceeded_limit, named_by, contents }
+        Removal {
+            reason, stake, consent, is_preserved, is_suspended, follows_karmada, exceeded_limit, held_by_release, named_by,
+            contents,
+        }
     }
 }
 
@@ -43,6 +49,8 @@ proptest! {
             return Ok(());
         }
         prop_assert!(!removal.is_preserved && removal.consent != Some(Consent::Orphan));
+        prop_assert!(removal.held_by_release.is_none());
+        prop_assert!(removal.reason != Recreated || matches!(removal.stake, Stake::Nothing | Stake::OwnedClaims));
         if removal.reason == PlacementChanged && removal.exceeded_limit.is_some() {
             prop_assert_eq!(removal.consent, Some(Consent::MassWithdrawal));
         }

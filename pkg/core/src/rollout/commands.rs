@@ -1,6 +1,6 @@
-//! The commands of `keelson rollout`: approve, pause, resume and undo.
+//! The commands of `keelson rollout`: approve, pause, resume, defer and undo.
 
-use super::{Phase, Rollout, State};
+use super::{Phase, Rollout, State, Step};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RolloutCommand {
@@ -9,6 +9,8 @@ pub enum RolloutCommand {
     Pause,
     /// Ends a pause. If there is no pause, tries the target again after a failure or an undo.
     Resume,
+    /// Goes on without this cluster for as long as it is cordoned or not Ready.
+    Defer(String),
     Undo,
 }
 
@@ -22,6 +24,8 @@ pub enum CommandRefused {
     Stopped,
     #[error("no earlier revision is known")]
     NoEarlierRevision,
+    #[error("it is not placed on {0}")]
+    NotPlacedOn(String),
 }
 
 impl Rollout {
@@ -41,6 +45,10 @@ impl Rollout {
             }
             RolloutCommand::Pause => self.paused = true,
             RolloutCommand::Resume => self.resume(),
+            RolloutCommand::Defer(cluster) => match self.record.clusters.get_mut(cluster) {
+                Some(record) if !record.is_absent => record.is_deferred = true,
+                _ => return Err(CommandRefused::NotPlacedOn(cluster.clone())),
+            },
             RolloutCommand::Undo if self.stable.is_none() => return Err(CommandRefused::NoEarlierRevision),
             RolloutCommand::Undo if self.phase == Phase::RolledBack => {}
             RolloutCommand::Undo => self.roll_back("It was undone."),
@@ -60,14 +68,11 @@ impl Rollout {
                 self.approved.clear();
             }
             Phase::Halted => {
-                for step in self.steps.iter_mut().filter(|step| !matches!(step.state, State::Waiting | State::Passed)) {
-                    step.state = State::Updating;
-                    step.since = None;
-                    step.spent = 0;
-                    step.cause = String::new();
-                }
+                let unfinished = |step: &&mut Step| !matches!(step.state, State::Waiting | State::Passed);
+                self.steps.iter_mut().filter(unfinished).for_each(Step::retry);
             }
         }
+        self.record.refused_since = None;
         self.phase = Phase::Progressing;
         self.message = "It is being tried again.".into();
     }

@@ -1,4 +1,4 @@
-//! A change that reaches a binding's clusters in stages.
+//! A release that reaches its clusters in stages.
 //!
 //! ```text
 //!              ┌────────────── resume ──────────────┐
@@ -9,35 +9,46 @@
 //!                               └──deadline──▶ Failed
 //! ```
 //!
-//! The whole state is one annotation on the binding. The manager and `keelson rollout` both write it only on the
-//! resourceVersion that they read, and before the Works that follow from it.
+//! A release is one or more templates, and a *revision* of it is a version of each. The whole state is on one object: a
+//! workload's binding, or a policy's Release. The manager and `keelson rollout` both write it only on the resourceVersion
+//! that they read, and before the Works that follow from it.
 
 mod commands;
+mod deferral;
+pub mod gate;
 mod progress;
+pub mod record;
 pub mod revision;
+mod step;
+pub mod template_status;
 #[cfg(test)]
 mod tests;
+pub mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use keelson_api::{keys::annotation, meta::Time};
+use keelson_api::{keys::annotation, meta::RawJson, strategy::ReleaseSpec};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
+use self::record::{ReleaseObject, ReleaseRecord, UNKNOWN};
 pub use self::{
     commands::{CommandRefused, RolloutCommand},
-    progress::{Clock, ClusterProgress, RevisionHealth},
+    deferral::unavailability,
+    progress::{Advance, ClusterProgress},
+    step::{Clock, RevisionHealth, State, Step},
 };
 use crate::object::meta::MetaExt;
 
-/// The state of a binding's rollout. Revisions are named by their digests.
+/// The state of a release's rollout.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Rollout {
     pub phase: Phase,
     /// What is awaited or what went wrong, as a sentence.
     pub message: String,
-    /// The revision that is being rolled out: the template and its overrides as they are now.
+    /// The revision that is being rolled out: the templates and their overrides as they are now.
     pub target: String,
     /// The last revision before the target to have reached every cluster, if it is known.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,6 +71,8 @@ pub struct Rollout {
     /// got.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub overtaken: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub record: ReleaseRecord,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,46 +84,43 @@ pub enum Phase {
     Complete,
 }
 
-/// One cluster's progress in a rollout.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Step {
-    pub cluster: String,
-    pub stage: String,
-    pub state: State,
-    /// When the step entered its state. Only the manager sets this, and while it is unset no time counts.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub since: Option<Time>,
-    /// The seconds for which the copy was unhealthy before `since`, so that one which flaps still runs out of time.
-    #[serde(skip_serializing_if = "is_zero")]
-    pub spent: i64,
-    /// Why the step failed.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub cause: String,
-}
-
-fn is_zero(number: &i64) -> bool {
-    *number == 0
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum State {
-    #[default]
-    Waiting,
-    Updating,
-    Soaking,
-    Passed,
-    Failed,
-}
-
 impl Rollout {
-    /// An annotation that can't be parsed counts as absent, which leaves each cluster as it is until its turn.
+    /// The state on a binding. One that can't be parsed counts as absent, which leaves each cluster as it is until its
+    /// turn.
     pub fn read(binding: &ObjectMeta) -> Option<Self> {
-        serde_json::from_str(binding.annotation(annotation::ROLLOUT)?).ok()
+        Self::parse(binding.annotation(annotation::ROLLOUT)?, binding.annotation(annotation::RELEASE))
     }
 
-    pub fn text(&self) -> String {
-        serde_json::to_string(self).unwrap_or_default()
+    pub fn of_release(release: &ReleaseSpec) -> Option<Self> {
+        Self::parse(release.rollout.as_ref()?.as_str(), release.record.as_ref().map(RawJson::as_str))
+    }
+
+    fn parse(rollout: &str, record: Option<&str>) -> Option<Self> {
+        let record = record.map(serde_json::from_str).transpose().ok()?.unwrap_or_default();
+        Some(Self { record, ..serde_json::from_str(rollout).ok()? })
+    }
+
+    /// Stores the state on a binding, or with `None` removes it.
+    pub fn write(rollout: Option<&Self>, binding: &mut ObjectMeta) {
+        let record = rollout.map(|rollout| &rollout.record).filter(|record| !record.objects.is_empty());
+        binding.set_annotation(annotation::ROLLOUT, rollout.and_then(|it| serde_json::to_string(it).ok()).as_deref());
+        binding.set_annotation(annotation::RELEASE, record.and_then(|it| serde_json::to_string(it).ok()).as_deref());
+    }
+
+    pub fn write_to_release(&self, release: &mut ReleaseSpec) {
+        release.rollout = Some(RawJson::from(&json!(self)));
+        release.record = Some(RawJson::from(&json!(self.record)));
+    }
+
+    /// The state of configuration that has a strategy, and goes out with the releases that name it. An earlier `keelson
+    /// rollout` waits for every binding with a strategy to have a state with the latest `inputs`.
+    pub fn placeholder(inputs: String) -> Self {
+        let message = "It goes out with the workloads that name it.".into();
+        Self { phase: Phase::Complete, message, inputs, ..Default::default() }
+    }
+
+    pub fn is_placeholder(&self) -> bool {
+        self.target.is_empty()
     }
 
     /// Makes `revision` the target. Approvals were for the old one, and lapse.
@@ -122,34 +132,90 @@ impl Rollout {
         self.target = revision.into();
         self.paused = old.paused;
         self.inputs = old.inputs;
+        self.record = old.record;
+        self.record.refused_since = None;
+        let was_complete = std::mem::take(&mut self.record.is_catching_up) && old.phase != Phase::RolledBack;
+        let reached = old.steps.into_iter().filter(|step| step.state != State::Waiting);
         match old.phase {
-            Phase::Complete => self.stable = Some(old.target),
+            Phase::Complete => self.stable = Some(old.target).filter(|target| target != UNKNOWN),
             // Taking the edit back is a rollback by hand, and needs no stages.
-            _ if old.stable.as_deref() == Some(revision) => self.complete(),
+            _ if old.stable.as_deref() == Some(revision) && !was_complete => self.complete(),
             Phase::RolledBack => self.stable = old.stable,
             Phase::Progressing | Phase::Halted => {
-                self.stable = old.stable;
                 self.overtaken = old.overtaken;
-                let reached = old.steps.into_iter().filter(|step| step.state != State::Waiting);
                 self.overtaken.extend(reached.map(|step| (step.cluster, old.target.clone())));
+                self.stable = if was_complete { Some(old.target) } else { old.stable };
             }
         }
     }
 
-    /// The revision that a cluster should run. `None` if it should keep what it has, whose revision is unknown.
+    /// The revision that a cluster is allowed. `None` if it should keep what it has, whose revision is unknown.
     pub fn revision_for(&self, cluster: &str) -> Option<&str> {
         let has_started = || self.step(cluster).is_some_and(|step| step.state != State::Waiting);
-        match self.phase {
-            Phase::Complete => Some(&self.target),
-            Phase::RolledBack => self.stable.as_deref(),
-            _ if has_started() => Some(&self.target),
-            _ => self.overtaken.get(cluster).or(self.stable.as_ref()).map(String::as_str),
+        let behind = self.record.behind(cluster);
+        let allowed = match self.phase {
+            Phase::Complete => behind.or(Some(&self.target)),
+            Phase::RolledBack => behind.or(self.stable.as_deref()),
+            _ if has_started() => Some(self.target.as_str()),
+            _ => {
+                let usual = if self.record.is_catching_up { Some(&self.target) } else { self.stable.as_ref() };
+                self.overtaken.get(cluster).map(String::as_str).or(behind).or(usual.map(String::as_str))
+            }
+        };
+        allowed.filter(|revision| *revision != UNKNOWN)
+    }
+
+    /// The revision from which a cluster gets one object. Configuration goes ahead, and the rest follows it.
+    pub fn revision_of(&self, object: &ReleaseObject, cluster: &str) -> Option<&str> {
+        let allowed = self.revision_for(cluster);
+        let running = self.record.running(cluster);
+        if object.is_configuration { allowed.or(running) } else { running.or(allowed) }
+    }
+
+    /// The revisions that a cluster runs or would return on, or that an undo would return to.
+    pub fn revisions(&self) -> BTreeSet<&str> {
+        let of_clusters = self.record.clusters.values().flat_map(|record| record.running.iter().chain(&record.behind));
+        let all = self.overtaken.values().chain(&self.stable).chain([&self.target]).chain(of_clusters);
+        all.map(String::as_str).filter(|revision| *revision != UNKNOWN).collect()
+    }
+
+    /// Takes the revisions that nothing needs out of the record, and then the objects that are neither held nor `named`.
+    pub fn forget_unused(&mut self, is_named: impl Fn(&ReleaseObject) -> bool) {
+        let needed: BTreeSet<String> = self.revisions().into_iter().map(String::from).collect();
+        self.record.objects.retain_mut(|object| {
+            object.digests.retain(|revision, _| needed.contains(revision));
+            object.pruned.take_if(|_| object.digests.is_empty());
+            !object.digests.is_empty() || is_named(object)
+        });
+    }
+
+    /// Skips what is left of the stages, soaks and approvals, as a plan does.
+    pub fn assume_success(&mut self) {
+        self.steps.clear();
+        self.complete();
+        for record in self.record.clusters.values_mut() {
+            record.behind = None;
+            record.running = Some(self.target.clone());
         }
     }
 
-    /// The revisions that a cluster runs, or that an undo would return to.
-    pub fn revisions(&self) -> BTreeSet<&str> {
-        self.overtaken.values().chain(&self.stable).chain([&self.target]).map(String::as_str).collect()
+    /// Whether only an edit can move the rollout, and no report from a cluster.
+    pub fn is_at_rest(&self) -> bool {
+        !self.is_open()
+            && !self.has_lagging_cluster()
+            && !self.record.clusters.values().any(|record| record.is_deferred)
+            && self.deferred_clusters().next().is_none()
+    }
+
+    /// Whether the workloads in some cluster that the release is placed on have yet to be given the target.
+    pub fn has_lagging_cluster(&self) -> bool {
+        self.record.clusters.values().any(|record| !record.is_absent && record.running.as_ref() != Some(&self.target))
+    }
+
+    /// The clusters that the release is placed on, and that the rollout goes on without.
+    pub fn deferred_clusters(&self) -> impl Iterator<Item = &Step> {
+        let is_unfinished = |step: &&Step| step.is_in_progress() || step.state == State::Waiting;
+        self.steps.iter().filter(is_unfinished).filter(|it| it.is_deferred() && self.record.is_placed_on(&it.cluster))
     }
 
     /// Whether some cluster may lack the target, or has yet to pass with it.
@@ -161,33 +227,53 @@ impl Rollout {
         self.steps.iter().find(|step| step.cluster == cluster)
     }
 
+    /// Leaves each cluster that has yet to start on the revision that it is allowed.
     fn complete(&mut self) {
-        let failed = self.clusters_in(State::Failed);
-        self.message = if failed.is_empty() {
-            "Every cluster has the latest revision.".into()
-        } else {
-            format!("Every cluster has the latest revision. It failed in {failed}, within the budget.")
-        };
+        for step in &self.steps {
+            let allowed = self.revision_for(&step.cluster).or(self.record.running(&step.cluster));
+            let behind = (step.state == State::Waiting).then(|| allowed.unwrap_or(UNKNOWN).to_owned());
+            if let Some(record) = self.record.clusters.get_mut(&step.cluster) {
+                record.behind = behind;
+            }
+        }
         self.phase = Phase::Complete;
         self.overtaken.clear();
+        self.record.is_catching_up = false;
+        self.message = self.completion_message();
+    }
+
+    fn completion_message(&self) -> String {
+        let mut message = match list(self.deferred_clusters()) {
+            deferred if deferred.is_empty() => "Every cluster has the latest revision.".to_owned(),
+            deferred => format!("It is complete without {deferred}, which will catch up when back in service."),
+        };
+        let failed = self.clusters_in(State::Failed);
+        if !failed.is_empty() {
+            message += &format!(" It failed in {failed}, within the budget.");
+        }
+        message
     }
 
     fn roll_back(&mut self, cause: &str) {
         self.phase = Phase::RolledBack;
         self.awaiting = None;
         self.overtaken.clear();
+        self.record.is_catching_up = false;
         self.message =
             format!("{cause} Every cluster returns to the revision before, and the template stays as it is.");
     }
 
-    /// The names of the clusters in this state, cut short if there are many.
     fn clusters_in(&self, state: State) -> String {
-        const MAX_LISTED: usize = 5;
-        let names: Vec<_> =
-            self.steps.iter().filter(|step| step.state == state).map(|step| step.cluster.as_str()).collect();
-        match names.split_at_checked(MAX_LISTED) {
-            Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-            _ => names.join(", "),
-        }
+        list(self.steps.iter().filter(|step| step.state == state))
+    }
+}
+
+/// The names of the steps' clusters, cut short if there are many.
+fn list<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
+    const MAX_LISTED: usize = 5;
+    let names: Vec<_> = steps.map(|step| step.cluster.as_str()).collect();
+    match names.split_at_checked(MAX_LISTED) {
+        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
     }
 }

@@ -5,127 +5,50 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use keelson_api::{
     cluster::Cluster,
-    meta::Time,
-    rollout::{OnFailure, Stage, StrategySpec},
+    rollout::OnFailure,
+    strategy::{Stage, StrategySpec, Unavailability},
 };
 
-use super::{Phase, Rollout, State, Step};
+use super::{
+    Clock, Phase, RevisionHealth, Rollout, State, Step, gate::GateAnswer, list, record::ClusterRecord, unavailability,
+    window,
+};
 use crate::object::selector::{cluster_matches, name_of};
 
 /// The name of the final stage, which has the clusters that no stage selects. No strategy can use this name.
 const REST_STAGE: &str = "(rest)";
-/// The shortest soak for a report that may be stale. Karmada's agent doesn't say which manifest it reports on, so its
-/// first report after an update proves nothing.
-const UNCONFIRMED_SOAK_SECONDS: i64 = 30;
-const MAX_CAUSE_BYTES: usize = 300;
+/// How often a gate's answer is looked for while a stage waits for it.
+const GATE_POLL: SignedDuration = SignedDuration::from_secs(1);
 
-/// What one of the binding's clusters reports about the target revision.
+/// What is known of the target revision in one cluster that the release is placed on, or was.
 pub struct ClusterProgress<'a> {
     pub cluster: &'a Cluster,
-    /// Whether the target would change its copy.
+    pub is_target: bool,
+    /// Whether the target would change one of its copies.
     pub is_affected: bool,
     pub health: RevisionHealth,
 }
 
-/// The health of the target revision in one cluster.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum RevisionHealth {
-    Healthy,
-    /// Healthy, by a report that may be about the revision before.
-    HealthyUnconfirmed,
-    Unhealthy(String),
-    /// Dispatching to the cluster is suspended.
-    Suspended,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Clock {
-    pub now: Timestamp,
-    /// When this manager began to watch. Time in which no manager watched counts toward neither a soak nor a deadline.
-    pub watching_since: Timestamp,
-}
-
-impl Clock {
-    fn start_of(self, step: &Step) -> Timestamp {
-        step.since.map_or(self.now, |since| since.timestamp().max(self.watching_since))
-    }
-
-    /// The time `seconds` after the step's start. A stored time is rounded down, so a wait gets one more second.
-    fn after(self, step: &Step, seconds: i64) -> Timestamp {
-        let wait = SignedDuration::from_secs(if seconds > 0 { seconds + 1 } else { 0 });
-        self.start_of(step).checked_add(wait).unwrap_or(Timestamp::MAX)
+impl<'a> ClusterProgress<'a> {
+    pub(super) fn name(&self) -> &'a str {
+        name_of(self.cluster)
     }
 }
 
-impl Step {
-    fn enter(&mut self, state: State, clock: Clock) {
-        self.state = state;
-        self.since = Some(Time::from(clock.now));
-        self.cause.clear();
-    }
-
-    fn fail(&mut self, cause: &str, clock: Clock) {
-        self.enter(State::Failed, clock);
-        self.cause = cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)].trim_end_matches('.').into();
-    }
-
-    fn add_unhealthy_time(&mut self, clock: Clock) {
-        if self.state == State::Updating {
-            self.spent += clock.now.duration_since(clock.start_of(self)).as_secs().max(0);
-        }
-    }
-
-    /// Updates the step from its cluster's health. Returns when its state will next change if that health stays the
-    /// same.
-    fn observe(&mut self, health: &RevisionHealth, stage: &Stage, deadline: i64, clock: Clock) -> Option<Timestamp> {
-        match (self.state, health) {
-            (State::Waiting | State::Failed, _)
-            | (
-                State::Passed,
-                RevisionHealth::Healthy | RevisionHealth::HealthyUnconfirmed | RevisionHealth::Suspended,
-            ) => None,
-            (_, RevisionHealth::Suspended) => {
-                self.add_unhealthy_time(clock);
-                self.state = State::Updating;
-                self.since = None;
-                None
-            }
-            (_, RevisionHealth::Unhealthy(cause)) => {
-                if self.state != State::Updating || self.since.is_none() {
-                    self.enter(State::Updating, clock);
-                }
-                let due = clock.after(self, deadline - self.spent);
-                if due <= clock.now {
-                    self.fail(&format!("not healthy within {deadline} s: {cause}"), clock);
-                }
-                Some(due).filter(|due| *due > clock.now)
-            }
-            (_, RevisionHealth::Healthy | RevisionHealth::HealthyUnconfirmed) => {
-                if self.state != State::Soaking || self.since.is_none() {
-                    self.add_unhealthy_time(clock);
-                    self.enter(State::Soaking, clock);
-                }
-                let min_soak = if *health == RevisionHealth::HealthyUnconfirmed { UNCONFIRMED_SOAK_SECONDS } else { 0 };
-                let due = clock.after(self, min_soak.max(stage.soak_seconds.into()));
-                if due <= clock.now {
-                    self.enter(State::Passed, clock);
-                    self.spent = 0;
-                }
-                Some(due).filter(|due| *due > clock.now)
-            }
-        }
-    }
-
-    fn is_in_progress(&self) -> bool {
-        matches!(self.state, State::Updating | State::Soaking)
-    }
+/// What [`Rollout::advance`] found, besides the new state.
+#[derive(Debug, Default)]
+pub struct Advance {
+    /// When the next step is due, if no cluster's health changes before.
+    pub due_at: Option<Timestamp>,
+    /// Whether the rollout's message names something that won't pass by itself.
+    pub is_stalled: bool,
 }
 
 /// A stage and its clusters, by cluster name.
-struct StageClusters<'a> {
-    name: &'a str,
-    spec: &'a Stage,
-    clusters: BTreeMap<&'a str, &'a ClusterProgress<'a>>,
+pub(super) struct StageClusters<'a> {
+    pub(super) name: &'a str,
+    pub(super) spec: &'a Stage,
+    pub(super) clusters: BTreeMap<&'a str, &'a ClusterProgress<'a>>,
 }
 
 fn group_by_stage<'a>(strategy: &'a StrategySpec, clusters: &'a [ClusterProgress]) -> Vec<StageClusters<'a>> {
@@ -138,32 +61,68 @@ fn group_by_stage<'a>(strategy: &'a StrategySpec, clusters: &'a [ClusterProgress
                 || stage.spec.clusters.as_ref().is_none_or(|affinity| cluster_matches(affinity, progress.cluster))
         };
         if let Some(stage) = stages.iter_mut().find(selects) {
-            stage.clusters.insert(name_of(progress.cluster), progress);
+            stage.clusters.insert(progress.name(), progress);
         }
     }
     stages
 }
 
 impl Rollout {
-    /// Takes every step that is due, and returns when the next one will be if no cluster's health changes before.
-    /// Called again with the same arguments, it changes nothing.
+    /// Takes every step that is due. Called again with the same arguments, it changes nothing. `ask_gate` is called only
+    /// when a stage waits for nothing else.
     pub fn advance(
         &mut self,
         strategy: &StrategySpec,
         clusters: &[ClusterProgress],
+        ask_gate: &dyn Fn(&Stage) -> GateAnswer,
         clock: Clock,
-    ) -> Option<Timestamp> {
-        if self.phase != Phase::Progressing {
-            return None;
-        }
+    ) -> Advance {
         let stages = group_by_stage(strategy, clusters);
+        let has_newcomers_behind = self.leave_newcomers_with_their_stage(&stages);
+        self.record_clusters(clusters);
+        self.record.is_catching_up &= self.phase != Phase::RolledBack;
+        if self.phase == Phase::Complete {
+            // What the clusters report is worked out only for an open rollout, so that takes another call.
+            self.reopen_for_returned(strategy, clusters);
+            return Advance::default();
+        }
+        // Whether a newcomer is affected depends on the revision that it has just been given.
+        if self.phase != Phase::Progressing || has_newcomers_behind {
+            return Advance::default();
+        }
+        let steps_due_at = self.observe_steps(strategy, &stages, clock);
+
+        self.awaiting = None;
+        let failures = self.steps.iter().filter(|step| step.state == State::Failed).count();
+        let targets = clusters.iter().filter(|progress| progress.is_target).count();
+        if failures > strategy.max_failures.as_ref().and_then(|budget| budget.of(targets)).unwrap_or(0) {
+            let first = self.steps.iter().find(|step| step.state == State::Failed).map_or("", |step| &step.cause);
+            self.stop(strategy.on_failure, format!("It failed in {}: {first}.", self.clusters_in(State::Failed)));
+            return Advance::default();
+        }
+        let open = self.steps.iter().find(|step| step.is_open());
+        let Some(stage) = open.and_then(|step| stages.iter().find(|stage| stage.name == step.stage)) else {
+            self.forget_absent(&stages);
+            self.catch_up_unaffected();
+            self.complete();
+            return Advance::default();
+        };
+        let mut advance = self.advance_stage(strategy, stage, ask_gate, clock);
+        advance.due_at = advance.due_at.into_iter().chain(steps_due_at).min();
+        advance
+    }
+
+    /// Gives each cluster that needs one a step, and updates it from that cluster's health.
+    fn observe_steps(&mut self, strategy: &StrategySpec, stages: &[StageClusters], clock: Clock) -> Option<Timestamp> {
         let deadline = strategy.progress_deadline_seconds.into();
         let mut known: BTreeMap<_, _> = self.steps.drain(..).map(|step| (step.cluster.clone(), step)).collect();
+        let all = || stages.iter().flat_map(|stage| stage.clusters.values().map(move |progress| (stage, *progress)));
+        let lacks_stable_revision = self.stable.is_none()
+            && !self.record.is_catching_up
+            && all().any(|(_, progress)| progress.is_target && progress.is_affected);
         let mut due_times = Vec::new();
-        let lacks_stable_revision = self.stable.is_none() && clusters.iter().any(|cluster| cluster.is_affected);
-        for (stage, (&name, progress)) in
-            stages.iter().flat_map(|stage| stage.clusters.iter().map(move |progress| (stage, progress)))
-        {
+        for (stage, progress) in all() {
+            let name = progress.name();
             let started = known.remove(name).filter(|step| step.state != State::Waiting);
             // A cluster whose copy stays the same still needs a step if it has never passed with that copy.
             let is_unproven = self.overtaken.contains_key(name)
@@ -172,70 +131,157 @@ impl Rollout {
                 || (progress.is_affected || is_unproven).then(|| Step { cluster: name.into(), ..Default::default() });
             let Some(mut step) = started.or_else(fresh) else { continue };
             step.stage = stage.name.into();
-            due_times.extend(step.observe(&progress.health, stage.spec, deadline, clock));
+            let is_drained = unavailability(progress.cluster).any(|state| state == Unavailability::Cordoned);
+            if !progress.is_target && !is_drained {
+                step.fail_if_under_way(clock);
+            }
+            let deferral = self.deferral(strategy, progress);
+            if step.state == State::Failed && self.is_deferred_by_user(name) {
+                step.retry();
+            }
+            step.deferred = deferral.filter(|_| step.state != State::Failed).unwrap_or_default().into();
+            let health = if deferral.is_some() { &RevisionHealth::Suspended } else { &progress.health };
+            due_times.extend(step.observe(health, stage.spec, deadline, clock));
             self.steps.push(step);
         }
-        // A cluster that leaves in mid-step has failed: a failover may have removed its copy for the very problem that
-        // the stage is there to find.
         for mut step in known.into_values() {
-            if step.is_in_progress() && step.since.is_some() {
-                step.fail("it stopped being a target before it had passed", clock);
-            }
+            step.fail_if_under_way(clock);
             self.steps.extend(Some(step).filter(|step| step.state == State::Failed));
-        }
-
-        self.awaiting = None;
-        let failures = self.steps.iter().filter(|step| step.state == State::Failed).count();
-        if failures > strategy.max_failures.as_ref().and_then(|budget| budget.of(clusters.len())).unwrap_or(0) {
-            self.handle_failure(strategy.on_failure);
-            return None;
-        }
-        let is_open = |step: &&Step| step.is_in_progress() || step.state == State::Waiting;
-        let open =
-            self.steps.iter().find(is_open).and_then(|step| stages.iter().find(|stage| stage.name == step.stage));
-        match open {
-            Some(stage) => self.advance_stage(stage, clock),
-            None => self.complete(),
         }
         due_times.into_iter().min()
     }
 
-    fn advance_stage(&mut self, stage: &StageClusters, clock: Clock) {
+    fn advance_stage(
+        &mut self,
+        strategy: &StrategySpec,
+        stage: &StageClusters,
+        ask_gate: &dyn Fn(&Stage) -> GateAnswer,
+        clock: Clock,
+    ) -> Advance {
         let StageClusters { name, spec, clusters } = stage;
-        let count =
-            |matches: fn(&Step) -> bool| self.steps.iter().filter(|step| step.stage == *name && matches(step)).count();
-        let waiting = count(|step| step.state == State::Waiting);
-        let in_progress = count(Step::is_in_progress);
-        if spec.approval && !self.approved.contains(*name) && waiting > 0 {
+        let open = || self.steps.iter().filter(|step| step.stage == *name && step.is_open());
+        let has_waiting = open().any(|step| step.state == State::Waiting);
+        let targets = clusters.values().filter(|progress| progress.is_target).count();
+        let limit = spec.max_concurrency.as_ref().and_then(|limit| limit.of(targets)).unwrap_or(targets).max(1);
+        let room = limit.saturating_sub(open().filter(|step| step.is_in_progress()).count());
+        let can_start = |step: &&Step| {
+            step.state == State::Waiting
+                && clusters.get(&*step.cluster).is_some_and(|progress| progress.health != RevisionHealth::Suspended)
+        };
+        let next: Vec<String> = open().filter(can_start).take(room).map(|step| step.cluster.clone()).collect();
+        let batch_ends_at = self.record.batch_ends_at.filter(|end| *end > clock.now);
+        let refused_since = self.record.refused_since.take();
+        let mut advance = Advance::default();
+        let deadlock = clusters.values().find_map(|progress| match &progress.health {
+            RevisionHealth::Deadlocked(blocker) => Some(blocker),
+            _ => None,
+        });
+
+        self.message = if spec.approval && !self.approved.contains(*name) && has_waiting {
             self.awaiting = Some((*name).into());
-        } else if !self.paused {
-            let limit =
-                spec.max_concurrency.as_ref().and_then(|limit| limit.of(clusters.len())).unwrap_or(clusters.len());
-            let can_start = |step: &&mut Step| {
-                step.state == State::Waiting
-                    && clusters.get(&*step.cluster).is_some_and(|cluster| cluster.health != RevisionHealth::Suspended)
-            };
-            for step in self.steps.iter_mut().filter(can_start).take(limit.max(1).saturating_sub(in_progress)) {
-                step.enter(State::Updating, clock);
-                self.overtaken.remove(&step.cluster);
-            }
-        }
-        let is_moving = |step: &Step| step.stage == *name && step.is_in_progress() && step.since.is_some();
-        self.message = if self.awaiting.is_some() {
             format!("Stage {name} waits for approval.")
         } else if self.paused {
             format!("It is paused in stage {name}.")
-        } else if self.steps.iter().any(is_moving) {
-            format!("Stage {name} is under way.")
+        } else if let Some(blocker) = deadlock {
+            advance.is_stalled = true;
+            format!(
+                "Stage {name} waits for {blocker} and waits for this one in another cluster. Give both the same order \
+                 of stages."
+            )
+        } else if next.is_empty() {
+            self.describe_stage(stage)
+        } else if batch_ends_at.is_some() {
+            advance.due_at = batch_ends_at;
+            "It waits a moment for further edits.".into()
+        } else if let Some(canaries) = self.deferred_canaries(name) {
+            advance.is_stalled = true;
+            format!(
+                "Stage {name} waits, because no cluster before it is in service to try the release. Bring back \
+                 {canaries}, or go on with keelson rollout defer."
+            )
+        } else if let Some(opening) = window::next_opening(&spec.windows, clock.now) {
+            advance.due_at = Some(opening);
+            format!("Stage {name} waits for its window, which opens at {opening}.")
         } else {
-            format!("Stage {name} waits for clusters to which dispatching is suspended.")
+            let answer = if spec.gate.is_some() { ask_gate(spec) } else { GateAnswer::Passed };
+            if answer != GateAnswer::Passed {
+                return self.wait_for_gate(strategy, name, answer, refused_since, clock);
+            }
+            for step in self.steps.iter_mut().filter(|step| next.contains(&step.cluster)) {
+                step.enter(State::Updating, clock);
+                self.overtaken.remove(&step.cluster);
+            }
+            self.describe_stage(stage)
         };
+        advance
     }
 
-    fn handle_failure(&mut self, how: OnFailure) {
-        let first = self.steps.iter().find(|step| step.state == State::Failed).map_or("", |step| &step.cause);
-        let cause = format!("It failed in {}: {first}.", self.clusters_in(State::Failed));
+    /// The clusters ahead of `stage` that only the strategy defers, if no cluster has tried the target. Going on would
+    /// make the next stage the canary.
+    fn deferred_canaries(&self, stage: &str) -> Option<String> {
+        let is_tried = self.steps.iter().any(|step| step.state != State::Waiting && !step.is_deferred())
+            || self.steps.iter().any(|step| step.state == State::Passed);
+        if is_tried || self.record.is_catching_up {
+            return None;
+        }
+        let ahead = self.steps.iter().take_while(|step| step.stage != stage);
+        let is_awaited =
+            |step: &&Step| self.record.is_placed_on(&step.cluster) && !self.is_deferred_by_user(&step.cluster);
+        Some(list(ahead.filter(is_awaited))).filter(|names| !names.is_empty())
+    }
+
+    fn describe_stage(&self, StageClusters { name, clusters, .. }: &StageClusters) -> String {
+        let open = || self.steps.iter().filter(|step| step.stage == *name && step.is_open());
+        if open().any(|step| step.is_in_progress() && step.since.is_some()) {
+            return format!("Stage {name} is under way.");
+        }
+        let blocker = open().find_map(|step| match &clusters.get(&*step.cluster)?.health {
+            RevisionHealth::Blocked(blocker) => Some(blocker.as_str()),
+            _ => None,
+        });
+        format!("Stage {name} waits for {}.", blocker.unwrap_or("clusters to which dispatching is suspended"))
+    }
+
+    /// Only a refusal counts against the release. A gate that gives no usable answer says nothing about it.
+    fn wait_for_gate(
+        &mut self,
+        strategy: &StrategySpec,
+        stage: &str,
+        answer: GateAnswer,
+        refused_since: Option<Timestamp>,
+        clock: Clock,
+    ) -> Advance {
+        let mut advance = Advance { due_at: Some(clock.now + GATE_POLL), is_stalled: false };
+        match answer {
+            GateAnswer::Passed | GateAnswer::Pending => {
+                self.record.refused_since = refused_since;
+                self.message = format!("Stage {stage} waits for its gate.");
+            }
+            GateAnswer::Unusable(cause) => {
+                advance.is_stalled = true;
+                self.message = format!("Stage {stage} waits, because its gate gives no usable answer: {cause}.");
+            }
+            GateAnswer::Refused(cause) => {
+                let since = refused_since.unwrap_or(clock.now);
+                let deadline = strategy.progress_deadline_seconds;
+                if clock.now.duration_since(since.max(clock.watching_since)).as_secs() >= deadline.into() {
+                    self.stop(
+                        strategy.on_failure,
+                        format!("The gate of stage {stage} refused for {deadline} s: {cause}."),
+                    );
+                    return Advance::default();
+                }
+                self.record.refused_since = Some(since);
+                self.message = format!("Stage {stage} waits, because its gate refuses: {cause}.");
+            }
+        }
+        advance
+    }
+
+    fn stop(&mut self, how: OnFailure, cause: String) {
         match (how, &self.stable) {
+            // The rest of the fleet may have run this revision for weeks.
+            _ if self.record.is_catching_up => self.halt(format!("{cause} The other clusters keep the revision.")),
             (OnFailure::Rollback, Some(_)) => self.roll_back(&cause),
             (OnFailure::Rollback, None) => self.halt(format!("{cause} No earlier revision is known to return to.")),
             (OnFailure::Pause, _) => self.halt(format!("{cause} Every cluster stays as it is.")),
@@ -250,6 +296,13 @@ impl Rollout {
     /// Takes the place of [`advance`](Self::advance) when the strategy is missing or invalid. Only a change that
     /// affects no cluster can then complete.
     pub fn wait_for_strategy(&mut self, message: &str, clusters: &[ClusterProgress]) {
+        // Without its stages, any cluster that is behind may share a newcomer's.
+        let behind = self.record.clusters.values().find_map(|record| record.behind.clone());
+        for newcomer in clusters.iter().map(ClusterProgress::name) {
+            let record = || ClusterRecord { behind: behind.clone(), ..Default::default() };
+            self.record.clusters.entry(newcomer.into()).or_insert_with(record);
+        }
+        self.record_clusters(clusters);
         let affects_no_cluster =
             self.steps.is_empty() && self.overtaken.is_empty() && !clusters.iter().any(|cluster| cluster.is_affected);
         match self.phase {

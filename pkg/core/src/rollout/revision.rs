@@ -1,6 +1,6 @@
 //! What counts as a change, and how an earlier revision is kept.
 //!
-//! A revision is a template and the override policies that select it. Its replica count and the labels and annotations
+//! An object's revision is its template and the override policies that select it. Its replica count and the labels and annotations
 //! that are addressed to the control plane are no part of it: they reach every cluster at once.
 
 use std::sync::Arc;
@@ -11,20 +11,18 @@ use keelson_api::{
     meta::RawJson,
     policy::OverridePolicy,
     rollout::{RevisionSpec, RolloutRevision},
-    work::ResourceBinding,
 };
 use serde_json::{Value, json};
 
 use crate::{
     binding,
-    object::{Marks, ObjectExt, meta::MetaExt, names, selector::Selectable},
+    object::{Marks, ObjectExt, ObjectId, meta::MetaExt, names, selector::Selectable},
     overrides,
     policy::claim::{self, is_authored},
 };
 
-/// How much of a binding's name goes into a revision's, so that with the digest it stays within 253 characters.
+/// How much of an owner's name goes into a revision's, so that with the digest it stays within 253 characters.
 const READABLE_LENGTH: usize = 200;
-const BINDING_VERSION: &str = "work.karmada.io/v1alpha2";
 
 #[derive(Clone, Debug)]
 pub struct Revision {
@@ -64,11 +62,20 @@ pub fn inputs(template: &Value, policies: &[Arc<OverridePolicy>]) -> String {
     names::digest(json!([claim::fingerprint(template), relevant_overrides(template, policies)]).to_string().as_bytes())
 }
 
-/// Where a binding's revision is stored.
-pub fn location<'a>(binding: &'a ObjectMeta, digest: &str, system_namespace: &'a str) -> (&'a str, String) {
-    let name = binding.name.as_deref().unwrap_or_default();
+/// Where the revisions of the release that is recorded on `owner` are stored.
+pub fn location<'a>(owner: &'a ObjectMeta, digest: &str, system_namespace: &'a str) -> (&'a str, String) {
+    let name = owner.name.as_deref().unwrap_or_default();
     let readable = name[..name.floor_char_boundary(READABLE_LENGTH)].trim_end_matches(['-', '.']);
-    (binding.namespace.as_deref().unwrap_or(system_namespace), format!("{readable}-{digest}"))
+    (owner.namespace.as_deref().unwrap_or(system_namespace), format!("{readable}-{digest}"))
+}
+
+/// What a digest covers besides the content, so that one object's revision can't pass for another's.
+#[derive(Clone, Copy)]
+pub enum Identity<'a> {
+    /// The binding on which the release is recorded, for its own template.
+    Binding(&'a ObjectMeta),
+    /// Any other template. Releases that share it then agree on its digests.
+    Template(&'a ObjectId),
 }
 
 impl Revision {
@@ -78,35 +85,36 @@ impl Revision {
     }
 
     /// The digest that names this revision. Digests are stored, so this must never change for the same input.
-    pub fn digest(&self, binding: &ObjectMeta) -> String {
+    pub fn digest(&self, identity: Identity) -> String {
+        let identity = match identity {
+            Identity::Binding(binding) => json!(binding::id(binding)),
+            Identity::Template(id) => json!([id.gvk.group(), id.gvk.kind, id.namespace, id.name]),
+        };
         let mut template = self.template.clone();
         template.remove_at(&["metadata", "annotations", annotation::LAST_APPLIED]);
-        let parts = json!([binding::id(binding), claim::fingerprint(&template), self.is_sizeless, self.overrides]);
+        let parts = json!([identity, claim::fingerprint(&template), self.is_sizeless, self.overrides]);
         names::digest(parts.to_string().as_bytes())
     }
 
-    /// The object that stores this revision. The binding owns it, so it is deleted with the binding.
-    pub fn to_object(&self, binding: &ResourceBinding, system_namespace: &str) -> RolloutRevision {
-        let owner = &binding.metadata;
-        let (namespace, name) = location(owner, &self.digest(owner), system_namespace);
+    pub fn to_spec(&self) -> RevisionSpec {
         let overrides = self.overrides.iter().map(|policy| RawJson::from(&json!(policy))).collect();
-        let mut object = RolloutRevision::new(
-            &name,
-            RevisionSpec { template: (&self.template).into(), sizeless: self.is_sizeless, overrides },
-        );
-        object.metadata.namespace = Some(namespace.into());
-        object.metadata.set_label(binding::id_label(owner), binding::id(owner));
-        let kind = if owner.namespace.is_some() { "ResourceBinding" } else { "ClusterResourceBinding" };
-        object.metadata.set_controller(&json!({"apiVersion": BINDING_VERSION, "kind": kind, "metadata": owner}));
-        object
+        RevisionSpec { template: (&self.template).into(), sizeless: self.is_sizeless, overrides }
     }
 
     /// `None` unless the object's content matches `digest`. Whoever may write to a namespace must not get to choose a
     /// manifest.
-    pub fn from_object(object: &RolloutRevision, binding: &ObjectMeta, digest: &str) -> Option<Self> {
+    pub fn from_object(object: &RolloutRevision, identity: Identity, digest: &str) -> Option<Self> {
         let overrides = object.spec.overrides.iter().map(|policy| policy.parse().ok()).collect::<Option<_>>()?;
         Some(Self { template: object.spec.template.parse().ok()?, is_sizeless: object.spec.sizeless, overrides })
-            .filter(|revision| revision.digest(binding) == digest)
+            .filter(|revision| revision.digest(identity) == digest)
+    }
+
+    /// The template of an object that has been deleted. A digest doesn't cover the name, so that is taken from `id`.
+    pub fn template_named(&self, id: &ObjectId) -> Value {
+        let mut template = self.template.clone();
+        template.set_at(&["metadata", "name"], id.name.as_str());
+        template.set_or_omit_at(&["metadata", "namespace"], id.namespace.as_str());
+        template
     }
 
     /// The template, with its identity and the control plane's labels and annotations as they are in `current`.

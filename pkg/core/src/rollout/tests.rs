@@ -1,11 +1,15 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use keelson_api::{cluster::Cluster, policy::OverridePolicy, rollout::StrategySpec, work::ResourceBinding};
+use keelson_api::{cluster::Cluster, policy::OverridePolicy, strategy::StrategySpec, work::ResourceBinding};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{revision::Revision, *};
+use super::{
+    gate::GateAnswer,
+    revision::{Identity, Revision},
+    *,
+};
 use crate::admission::validation;
 
 const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
@@ -17,11 +21,22 @@ struct Fixture {
     clusters: Vec<Cluster>,
     health: BTreeMap<&'static str, RevisionHealth>,
     unaffected: Vec<&'static str>,
+    absent: Vec<&'static str>,
+    gate: GateAnswer,
     clock: Clock,
 }
 
 fn unhealthy() -> RevisionHealth {
     RevisionHealth::Unhealthy("no pod is up".into())
+}
+
+fn cluster(name: &str, is_ready: bool, is_cordoned: bool) -> Cluster {
+    let cordon = is_cordoned.then(|| json!({"key": "cluster.karmada.io/unschedulable", "effect": "NoSchedule"}));
+    let ready = json!({"type": "Ready", "status": if is_ready { "True" } else { "False" }, "reason": "", "message": "",
+                       "lastTransitionTime": "2026-01-01T00:00:00Z"});
+    let spec = json!({"syncMode": "Push", "taints": Vec::from_iter(cordon)});
+    serde_json::from_value(json!({"metadata": {"name": name}, "spec": spec, "status": {"conditions": [ready]}}))
+        .unwrap()
 }
 
 impl Fixture {
@@ -36,9 +51,11 @@ impl Fixture {
         Self {
             rollout,
             strategy: serde_json::from_value(strategy).unwrap(),
-            clusters: NAMES.map(|name| Cluster::new(name, Default::default())).into(),
+            clusters: NAMES.map(|name| cluster(name, true, false)).into(),
             health: NAMES.map(|name| (name, unhealthy())).into(),
             unaffected: Vec::new(),
+            absent: Vec::new(),
+            gate: GateAnswer::Pending,
             clock: Clock { now: Timestamp::UNIX_EPOCH, watching_since: Timestamp::UNIX_EPOCH },
         }
     }
@@ -47,22 +64,26 @@ impl Fixture {
     fn after(&mut self, seconds: i64) -> &mut Self {
         self.clock.now += jiff::SignedDuration::from_secs(seconds);
         for _ in 0..2 * NAMES.len() {
-            let before = self.rollout.text();
-            self.rollout = serde_json::from_str(&before).unwrap();
+            let mut stored = Default::default();
+            self.rollout.write_to_release(&mut stored);
+            self.rollout = Rollout::of_release(&stored).unwrap();
+            let before = self.rollout.clone();
             let progress = self.clusters.iter().map(|cluster| {
                 let name = cluster.metadata.name.as_deref().unwrap();
                 let has_target = self.rollout.revision_for(name) == Some(&self.rollout.target);
                 let health =
                     Some(self.health[name].clone()).filter(|health| has_target || *health == RevisionHealth::Suspended);
+                let is_left_out = self.rollout.record.behind(name).is_some() || !self.rollout.record.is_catching_up;
                 ClusterProgress {
                     cluster,
-                    is_affected: !self.unaffected.contains(&name),
+                    is_target: !self.absent.contains(&name),
+                    is_affected: !self.unaffected.contains(&name) && is_left_out,
                     health: health.unwrap_or_else(unhealthy),
                 }
             });
             let progress: Vec<_> = progress.collect();
-            self.rollout.advance(&self.strategy, &progress, self.clock);
-            if self.rollout.text() == before {
+            self.rollout.advance(&self.strategy, &progress, &|_| self.gate.clone(), self.clock);
+            if self.rollout == before {
                 return self;
             }
         }
@@ -238,6 +259,86 @@ fn a_later_edit_that_spares_the_canary_does_not_let_its_failing_change_out() {
     fixture.after(0).expect(Progressing, "a");
 }
 
+fn canary_then(rest: Value) -> Value {
+    let mut last = json!({"name": "rest"});
+    json_patch::merge(&mut last, &rest);
+    json!({"stages": [{"name": "canary", "clusters": {"clusterNames": ["a"]}}, last], "onFailure": "Rollback"})
+}
+
+#[test]
+fn clusters_that_leave_before_their_approval_return_on_the_earlier_revision() {
+    let mut fixture = Fixture::new(canary_then(json!({"approval": true})));
+    fixture.reports(&NAMES, RevisionHealth::Healthy).absent = vec!["b", "c", "d", "e"];
+    fixture.after(0).expect(Complete, "a").rollout.set_target("newer");
+    fixture.after(0).expect(Complete, "a").absent = vec!["c", "d", "e"];
+    fixture.after(0).expect(Progressing, "a");
+    assert_eq!((fixture.rollout.revision_for("b"), fixture.rollout.awaiting.as_deref()), (Some("old"), Some("rest")));
+    fixture.command(RolloutCommand::Approve(None)).expect(Complete, "abcde");
+}
+
+#[test]
+fn a_new_cluster_gets_no_more_than_its_stage_has_been_allowed() {
+    let mut fixture = Fixture::new(canary_then(json!({"approval": true})));
+    let newcomer = fixture.clusters.pop().unwrap();
+    fixture.reports(&NAMES, RevisionHealth::Healthy).absent = vec!["b", "c", "d"];
+    fixture.after(0).clusters.push(newcomer);
+    fixture.after(0).expect(Progressing, "a");
+}
+
+#[test]
+fn a_deferred_cluster_is_no_failure_and_a_failed_catch_up_rolls_nothing_back() {
+    let mut strategy = canary_then(json!({}));
+    strategy["deferClusters"] = json!(["NotReady"]);
+    let mut fixture = Fixture::new(strategy);
+    fixture.clusters[4] = cluster("e", false, false);
+    fixture.reports(&["a", "b", "c", "d"], RevisionHealth::Healthy).expect(Complete, "abcd");
+    assert!(fixture.rollout.message.contains("without e") && !fixture.rollout.is_at_rest());
+    fixture.clusters[4] = cluster("e", true, false);
+    fixture.after(0).expect(Progressing, "abcde").after(61).expect(Halted, "abcde");
+    fixture.reports(&["e"], RevisionHealth::Healthy).command(RolloutCommand::Resume).expect(Complete, "abcde");
+}
+
+#[test]
+fn only_a_user_can_go_on_with_no_canary_and_that_ends_with_the_outage() {
+    let mut strategy = canary_then(json!({}));
+    strategy["deferClusters"] = json!(["Cordoned"]);
+    let mut fixture = Fixture::new(strategy);
+    fixture.clusters[0] = cluster("a", true, true);
+    fixture.reports(&NAMES, RevisionHealth::Healthy).after(1000).expect(Progressing, "");
+    assert!(fixture.rollout.message.contains("Bring back a"));
+    fixture.command(RolloutCommand::Defer("a".into())).expect(Complete, "bcde");
+    fixture.clusters[0] = cluster("a", true, false);
+    fixture.after(0).expect(Complete, "abcde");
+    assert!(!fixture.rollout.is_deferred_by_user("a"));
+}
+
+#[test]
+fn deferring_a_cluster_that_failed_lets_a_resumed_rollout_go_on() {
+    let mut fixture = Fixture::new(json!({}));
+    fixture.clusters[1] = cluster("b", false, false);
+    fixture.reports(&["a", "c", "d", "e"], RevisionHealth::Healthy).after(11).after(61).expect(Halted, "abcd");
+    fixture.command(RolloutCommand::Defer("b".into())).command(RolloutCommand::Resume).expect(Complete, "abcde");
+}
+
+#[test]
+fn a_stage_starts_only_in_its_window() {
+    let mut fixture = Fixture::new(canary_then(json!({"windows": [{"start": "01:00", "end": "02:00"}]})));
+    fixture.reports(&NAMES, RevisionHealth::Healthy).after(3599).expect(Progressing, "a");
+    assert!(fixture.rollout.message.contains("opens at 1970-01-01T01:00:00Z"));
+    fixture.after(1).expect(Complete, "abcde");
+}
+
+#[test]
+fn a_gate_that_refuses_fails_the_rollout_and_one_that_is_broken_only_holds_it() {
+    let mut fixture = Fixture::new(canary_then(json!({"gate": {"url": "http://check"}})));
+    fixture.gate = GateAnswer::Unusable("no answer".into());
+    fixture.reports(&NAMES, RevisionHealth::Healthy).after(1000).expect(Progressing, "a");
+    fixture.gate = GateAnswer::Refused("too many errors".into());
+    fixture.after(0).after(59).expect(Progressing, "a").after(1).expect(RolledBack, "");
+    fixture.gate = GateAnswer::Passed;
+    fixture.command(RolloutCommand::Resume).expect(Complete, "abcde");
+}
+
 #[test]
 fn a_strategy_that_could_not_work_is_refused() {
     let canary = json!({"name": "canary", "clusters": {}});
@@ -246,6 +347,17 @@ fn a_strategy_that_could_not_work_is_refused() {
         (json!({"stages": [canary, canary]}), "spec.stages[1].name"),
         (json!({"stages": [{"name": "(rest)"}]}), "spec.stages[0].name"),
         (json!({"stages": [{"name": "a", "maxConcurrency": 0}]}), "spec.stages[0].maxConcurrency"),
+        (
+            json!({"stages": [{"name": "a", "windows": [{"start": "9:00", "end": "25:00"}]}]}),
+            "spec.stages[0].windows[0].end",
+        ),
+        (
+            json!({"stages": [{"name": "a", "windows": [{"start": "09:00", "end": "17:00", "timeZone": "Mars/Base"}]}]}),
+            r#"spec.stages[0].windows[0].timeZone: "Mars/Base""#,
+        ),
+        (json!({"stages": [{"name": "a", "gate": {"url": "http://${name}.checks/"}}]}), "spec.stages[0].gate.url"),
+        (json!({"stages": [{"name": "a", "gate": {"url": "file:///etc/passwd"}}]}), "spec.stages[0].gate.url"),
+        (json!({"stages": [{"name": "a", "gate": {"url": "http://a", "query": "up"}}]}), "spec.stages[0].gate.query"),
         (json!({"maxFailures": "101%"}), "spec.maxFailures"),
     ] {
         let error = validation::rollout_strategy(&Fixture::new(extra).strategy).unwrap_err().to_string();
@@ -263,7 +375,9 @@ fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
         let selectors = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": name}]);
         serde_json::from_value(json!({"metadata": {"name": "edit"}, "spec": {"resourceSelectors": selectors}})).unwrap()
     };
-    let digest = |template, policies: &[_]| Revision::new(template, false, policies).digest(&binding.metadata);
+    let digest = |template, policies: &[_]| {
+        Revision::new(template, false, policies).digest(Identity::Binding(&binding.metadata))
+    };
     let plain = digest(template("1", json!({})), &[]);
     let notes = json!({annotation::LAST_APPLIED: "{}", annotation::POLICY_NAME: "p"});
     assert_eq!(digest(template("1", notes), &[policy("other")]), plain);
@@ -273,14 +387,14 @@ fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
     assert_eq!(plain, "6ff5a76ebbf5ac25");
 
     let revision = Revision::new(template("1", json!({"note": "old"})), true, &[policy("web")]);
-    let mut object = revision.to_object(&binding, "system");
-    let digest = revision.digest(&binding.metadata);
-    let read = Revision::from_object(&object, &binding.metadata, &digest).unwrap();
+    let mut object = keelson_api::rollout::RolloutRevision::new("web", revision.to_spec());
+    let digest = revision.digest(Identity::Binding(&binding.metadata));
+    let read = Revision::from_object(&object, Identity::Binding(&binding.metadata), &digest).unwrap();
     let restored = read.template_with_metadata_of(&template("2", json!({"note": "new", annotation::POLICY_NAME: "p"})));
     assert_eq!(restored["metadata"]["annotations"], json!({"note": "old", annotation::POLICY_NAME: "p"}));
     assert_eq!(restored["data"]["a"], "1");
     object.spec.template = (&template("forged", json!({"note": "old"}))).into();
-    assert!(Revision::from_object(&object, &binding.metadata, &digest).is_none());
+    assert!(Revision::from_object(&object, Identity::Binding(&binding.metadata), &digest).is_none());
 }
 
 proptest! {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use keelson_api::{meta::Taint, policy::SpreadField, work::ObjectReference};
+use keelson_api::{meta::Taint, policy::SpreadField};
 
 use super::filter::effect_of;
 
@@ -36,7 +36,8 @@ pub enum Reason<'a> {
     Evicting,
     /// A spread constraint goes by a field that the cluster doesn't have.
     Lacks(SpreadField),
-    NotServing(&'a ObjectReference),
+    /// Holds the apiVersion and the kind.
+    NotServing([&'a str; 2]),
     Tainted(&'a Taint),
     /// The cluster passed the filters, but its group ended in a [`GroupFailure`].
     Fits,
@@ -77,8 +78,8 @@ impl fmt::Display for Reason<'_> {
             Self::NotSelected => f.write_str("not selected by clusterAffinity"),
             Self::Evicting => f.write_str("this object is being evicted from it"),
             Self::Lacks(field) => write!(f, "no {} to spread by", noun(*field)),
-            Self::NotServing(resource) => {
-                write!(f, "not known to serve {} {}", clipped(&resource.api_version), clipped(&resource.kind))
+            Self::NotServing([api_version, kind]) => {
+                write!(f, "not known to serve {} {}", clipped(api_version), clipped(kind))
             }
             Self::Tainted(taint) => write!(f, "untolerated taint {}:{}", clipped(&taint.key), effect_of(taint)),
             Self::Fits => f.write_str("fits"),

@@ -5,6 +5,7 @@ use keelson_api::{
     keys::taint,
     meta::{Taint, TaintEffect, Toleration},
     policy::SpreadField,
+    work::BindingSpec,
 };
 
 use super::{ClusterInfo, ClusterResult, Reason, Request, group::Group, strategy::sorted_lookup};
@@ -96,7 +97,7 @@ fn has_spread_fields<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result
 }
 
 fn serves_kind<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {
-    if info.serves(request.kind) { Ok(()) } else { Err(Reason::NotServing(&request.spec.resource)) }
+    if info.serves(request.kind) { Ok(()) } else { Err(Reason::NotServing(request.kind_name)) }
 }
 
 fn has_no_untolerated_taint<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {
@@ -111,6 +112,7 @@ fn has_no_untolerated_taint<'a>(request: &Request<'a>, info: &'a ClusterInfo) ->
     };
     let untolerated = (cluster.spec.taints.iter())
         .filter(|taint| taint.effect != TaintEffect::PreferNoSchedule && !is_stale(taint))
+        .filter(|taint| taint.effect == TaintEffect::NoExecute || !request.needed_in.contains(info.name()))
         .find(|taint| !request.placement.cluster_tolerations.iter().any(|toleration| tolerates(toleration, taint)));
     untolerated.map_or(Ok(()), |taint| Err(Reason::Tainted(taint)))
 }
@@ -120,6 +122,10 @@ fn has_no_spent_toleration<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> 
     let Some(now) = request.settings.evicts_at else { return Ok(()) };
     let is_spent = |taint: &&Taint| failover::deadline_for(request.spec, taint).has_passed(now);
     info.cluster().spec.taints.iter().find(is_spent).map_or(Ok(()), |taint| Err(Reason::Tainted(taint)))
+}
+
+pub fn tolerates_taint(spec: &BindingSpec, taint: &Taint) -> bool {
+    spec.placement.iter().flat_map(|placement| &placement.cluster_tolerations).any(|it| tolerates(it, taint))
 }
 
 fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {

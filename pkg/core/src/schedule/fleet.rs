@@ -18,6 +18,8 @@ pub struct Fleet<'a> {
     pub clusters: Vec<&'a ClusterInfo>,
     /// Names with an execution namespace but no Cluster.
     pub absent: BTreeSet<&'a str>,
+    /// The clusters whose `NoSchedule` taints don't keep the binding out, because a copy there names its template.
+    pub needed_in: BTreeSet<&'a str>,
 }
 
 /// One version of a Cluster, with its APIs and quantities parsed once for all the bindings that are scheduled against

@@ -7,6 +7,9 @@ use keelson_api::{keys::annotation, meta::Time, work::ResourceBinding};
 
 use crate::object::meta::MetaExt;
 
+/// In place of a time, asks for a reschedule whatever the times say.
+const REQUESTED: &str = "requested";
+
 fn last_scheduled(binding: &ResourceBinding) -> Option<Time> {
     binding.status.as_ref()?.last_scheduled_time
 }
@@ -32,8 +35,15 @@ pub(super) fn group_annotation(binding: &ResourceBinding, group: &str) -> (&'sta
 /// Whether `rescheduleTriggeredAt` has yet to be acted on.
 pub(super) fn is_reschedule_pending(binding: &ResourceBinding) -> bool {
     let triggered_at = binding.spec.reschedule_triggered_at;
-    triggered_at > last_scheduled(binding)
-        && binding.metadata.annotation(annotation::RESCHEDULED_FOR) != Some(&format_time(triggered_at))
+    let done_for = binding.metadata.annotation(annotation::RESCHEDULED_FOR);
+    done_for == Some(REQUESTED)
+        || (triggered_at > last_scheduled(binding) && done_for != Some(&format_time(triggered_at)))
+}
+
+/// Times are in whole seconds, so a request can come after the last scheduling without being later.
+pub(super) fn request_reschedule(binding: &mut ResourceBinding, at: Time) {
+    binding.spec.reschedule_triggered_at = Some(at);
+    binding.metadata.set_annotation(annotation::RESCHEDULED_FOR, Some(REQUESTED));
 }
 
 pub(super) fn reschedule_annotation(binding: &ResourceBinding) -> (&'static str, String) {

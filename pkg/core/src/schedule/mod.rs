@@ -17,6 +17,7 @@ mod filter;
 mod fleet;
 mod group;
 mod history;
+pub mod moves;
 mod passed_over;
 pub mod rebalance;
 mod region;
@@ -40,6 +41,7 @@ pub use self::{
     capacity::has_gained_capacity,
     division::{divide, job_completions},
     explanation::{ClusterResult, GroupAttempt, GroupFailure, Reason},
+    filter::tolerates_taint,
     fleet::{ClusterInfo, Fleet},
     group::{selectable_names, selects},
     history::group_in_use,
@@ -50,7 +52,7 @@ use self::{
     request::{Request, Resolution},
     strategy::{Shares, Strategy},
 };
-use crate::object::meta::MetaExt;
+use crate::{object::meta::MetaExt, policy};
 
 /// `--when-no-cluster-fits`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -162,8 +164,12 @@ pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: S
 /// Puts the decision into `binding`.
 pub fn schedule_in_place(binding: &mut ResourceBinding, fleet: &Fleet, settings: Settings) -> Outcome {
     let Decision { clusters, annotations, outcome, .. } = schedule(binding, fleet, settings);
-    binding.spec.clusters = clusters;
+    let before = std::mem::replace(&mut binding.spec.clusters, clusters);
     annotations.iter().for_each(|(key, value)| binding.metadata.set_annotation(key, Some(value)));
+    if policy::annotations::starts_first(&binding.metadata) {
+        moves::record(binding, &before);
+    }
+    moves::forget_undone_drains(binding);
     outcome
 }
 

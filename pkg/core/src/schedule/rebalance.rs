@@ -9,6 +9,8 @@ use keelson_api::{
     work::ResourceBinding,
 };
 
+use super::history;
+
 /// The workloads to report on, in order. One that has no result yet still has to be rescheduled.
 pub fn workloads(rebalancer: &WorkloadRebalancer) -> Vec<ObservedWorkload> {
     let pending = |workload| ObservedWorkload { workload: Clone::clone(workload), ..Default::default() };
@@ -22,13 +24,23 @@ pub fn workloads(rebalancer: &WorkloadRebalancer) -> Vec<ObservedWorkload> {
     all.into_values().collect()
 }
 
-/// The binding's new `rescheduleTriggeredAt`, unless one has been set since the rebalancer was `created`.
-pub fn trigger(binding: &ResourceBinding, created: Time) -> Option<Time> {
-    // Times are in whole seconds, and the scheduler ignores a request that is not after the last scheduling.
-    let last = binding.status.as_ref().and_then(|status| status.last_scheduled_time);
-    let earliest = last.and_then(|last| last.timestamp().checked_add(SignedDuration::from_secs(1)).ok());
-    (binding.spec.reschedule_triggered_at < Some(created))
-        .then(|| earliest.map_or(created, |earliest| created.max(earliest.into())))
+/// The binding with its `rescheduleTriggeredAt` at the time when the rebalancer was `created`, unless it has been set
+/// since. `is_scheduled_here` is false if another scheduler, such as karmada-scheduler, is to act on it.
+pub fn trigger(binding: &ResourceBinding, created: Time, is_scheduled_here: bool) -> Option<ResourceBinding> {
+    if binding.spec.reschedule_triggered_at >= Some(created) {
+        return None;
+    }
+    let mut triggered = binding.clone();
+    if is_scheduled_here {
+        history::request_reschedule(&mut triggered, created);
+    } else {
+        // Times are in whole seconds, and that scheduler ignores a request that is not after the last scheduling.
+        let last = binding.status.as_ref().and_then(|status| status.last_scheduled_time);
+        let earliest = last.and_then(|last| last.timestamp().checked_add(SignedDuration::from_secs(1)).ok());
+        triggered.spec.reschedule_triggered_at =
+            Some(earliest.map_or(created, |earliest| created.max(earliest.into())));
+    }
+    Some(triggered)
 }
 
 pub fn status(
@@ -114,7 +126,11 @@ mod tests {
             let mut binding = ResourceBinding::default();
             binding.spec.reschedule_triggered_at = asked.map(at);
             binding.status.get_or_insert_default().last_scheduled_time = last.map(at);
-            assert_eq!(trigger(&binding, at(10)), expected.map(at));
+            let for_other = trigger(&binding, at(10), false);
+            assert_eq!(for_other.and_then(|it| it.spec.reschedule_triggered_at), expected.map(at));
+            // Karmada's clients compare the time with the rebalancer's own.
+            let for_own = trigger(&binding, at(10), true).inspect(|it| assert!(history::is_reschedule_pending(it)));
+            assert_eq!(for_own.and_then(|it| it.spec.reschedule_triggered_at), expected.map(|_| at(10)));
         }
     }
 }

@@ -19,7 +19,7 @@ use super::{
     spread::{self, Spread},
     strategy::{Mode, Shares, Strategy, sorted_lookup, sum},
 };
-use crate::{admission::defaults, object::meta::MetaExt, policy::support};
+use crate::{admission::defaults, binding, object::meta::MetaExt, policy::support};
 
 /// The most times that scheduling is repeated on its own result, to reach one that the next call won't change.
 const MAX_REPEATS: usize = 3;
@@ -36,6 +36,9 @@ pub(super) struct Request<'a> {
     pub(super) is_reschedule: bool,
     has_failed: bool,
     pub(super) kind: KindId,
+    /// The apiVersion and the kind that a cluster must serve.
+    pub(super) kind_name: [&'a str; 2],
+    pub(super) needed_in: BTreeSet<&'a str>,
     /// What one replica requests. `None` if free capacity plays no part.
     pub(super) requests: Option<ReplicaRequests>,
     strategy: Strategy<'a>,
@@ -60,6 +63,7 @@ impl<'a> Request<'a> {
         let last = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
         let strategy = Strategy::of(spec);
         let spread = Spread::of(&placement, spec.replicas);
+        let [api_version, kind, _] = binding::placed_object(binding);
         let mut clusters = fleet.clusters.clone();
         clusters.sort_by_cached_key(|&cluster| cluster.sort_key());
         Self {
@@ -70,7 +74,9 @@ impl<'a> Request<'a> {
             group: history::group_in_use(binding),
             is_reschedule: history::is_reschedule_pending(binding),
             has_failed: last.is_some_and(|last| !last.is_true()),
-            kind: KindId::new(&spec.resource.api_version, &spec.resource.kind),
+            kind: KindId::new(api_version, kind),
+            kind_name: [api_version, kind],
+            needed_in: fleet.needed_in.clone(),
             requests: (spread.is_some() || matches!(strategy, Strategy::ByCapacity(_)))
                 .then(|| ReplicaRequests::of(spec)),
             strategy,

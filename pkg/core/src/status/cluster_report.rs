@@ -17,6 +17,9 @@ use crate::{
     rollout::RevisionHealth,
 };
 
+/// Why a binding is not FullyApplied while a cluster waits for its stage.
+pub const HELD_BY_ROLLOUT: &str = "its rollout keeps it on an earlier revision";
+
 /// What is known of one cluster that a binding targets, or that still has its copy.
 #[derive(Clone, Copy, Debug)]
 pub struct ClusterReport<'a> {
@@ -76,11 +79,10 @@ impl<'a> ClusterReport<'a> {
         });
         match (self.failure, applied) {
             (Some(failure), _) => ApplyState::Failed(failure),
-            (None, Some(condition)) if condition.is_true() && self.is_held => {
-                ApplyState::Blocked("its rollout keeps it on an earlier revision")
-            }
+            (None, Some(condition)) if condition.is_true() && self.is_held => ApplyState::Blocked(HELD_BY_ROLLOUT),
             (None, Some(condition)) if condition.is_true() => ApplyState::Applied,
             (None, Some(condition)) => ApplyState::Failed(&condition.message),
+            _ if self.work.is_none() && self.is_held => ApplyState::Blocked(HELD_BY_ROLLOUT),
             _ if self.work.is_some_and(|work| work.spec.suspend_dispatching == Some(true)) => {
                 ApplyState::Blocked("dispatching is suspended")
             }

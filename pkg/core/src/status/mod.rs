@@ -1,5 +1,6 @@
 //! The status that the hub shows for a binding and for its template, and why a copy is unhealthy.
 
+pub mod autoscaled;
 mod cluster_report;
 pub mod diagnosis;
 mod generation;
@@ -15,7 +16,7 @@ use keelson_api::meta::{Condition, Conditions, Time};
 use serde_json::Value;
 
 pub use self::{
-    cluster_report::{ClusterReport, degraded_condition},
+    cluster_report::{ClusterReport, HELD_BY_ROLLOUT, degraded_condition},
     generation::is_current,
     reason::{HOLDS_UPDATE, describe_copy, is_rolled_out, unhealthy_reason},
     summary::{BindingSummary, summarize},

@@ -24,3 +24,8 @@ pub fn is_reported(work: &Work) -> bool {
     let applied = work.status.as_ref().and_then(|status| status.conditions.get(APPLIED));
     applied.is_some_and(|applied| applied.observed_generation.is_none_or(|seen| Some(seen) == work.metadata.generation))
 }
+
+/// Whether the member has applied the Work's current spec.
+pub fn is_applied(work: &Work) -> bool {
+    is_reported(work) && work.status.as_ref().is_some_and(|status| status.conditions.is_true(APPLIED))
+}

@@ -12,7 +12,7 @@ use keelson_core::{
     rollout::{Phase, Rollout},
     schedule,
 };
-use keelson_propagation::rollout;
+use keelson_propagation::{claim::is_in_scope, release, skipped};
 use keelson_state::{HubView, Snapshot};
 use serde::Serialize;
 use serde_json::Value;
@@ -47,7 +47,7 @@ pub(super) fn findings(
         findings.extend(of_passed_over(binding));
         findings.extend(of_ignored_taints(view, binding));
         if let Some(strategy) = annotations::rollout_strategy(&binding.metadata)
-            && let Err(error) = rollout::strategy(view, strategy)
+            && let Err(error) = release::strategy(view, strategy)
         {
             findings.push(finding(format!("Its changes wait, because {error}."), "Create or correct the strategy."));
         }
@@ -70,9 +70,10 @@ fn of_claim(
             && Claim::read(&binding.metadata).as_ref() == Some(&policy.claim)
     };
     Some(match (decision.choice.policy(), &decision.missing_override) {
-        _ if view.settings().scope.skips_object(template) => finding(
+        _ if let Some((_, cause)) = skipped::own_cause(view, template) => finding(cause, "Correct the object."),
+        _ if !is_in_scope(view, template) => finding(
             "It is never propagated: its kind or its namespace is one that the manager skips.",
-            "Move it, or change --skipped-propagating-apis or --skipped-propagating-namespaces.",
+            "Move it, include its namespace with keelson.dev/include-namespaces, or change --skipped-propagating-apis or --skipped-propagating-namespaces.",
         ),
         (_, Some(missing_override)) => finding(missing_override, "Create the override policy."),
         (None, _) if !status.needed_by.is_empty() || (binding.is_none() && !status.copies.is_empty()) => return None,

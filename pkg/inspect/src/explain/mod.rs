@@ -16,7 +16,7 @@ use keelson_core::{
     work::copy,
 };
 use keelson_propagation::{
-    claim::{candidates, decide},
+    claim::{candidates, decide, selecting},
     manifest::RenderInput,
 };
 use keelson_runtime::{Key, cache::Selection};
@@ -96,9 +96,10 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
         view.bindings.insert(&Key::of(binding), binding.clone());
     }
     let candidates = candidates(&view, &template);
+    let selecting = selecting(&view, &template);
     let decision = decide(&view, &template, &claim::fingerprint(&template), &candidates);
 
-    let mut policies = policies::results(&view, &template, &candidates, &decision);
+    let mut policies = policies::results(&view, &template, &selecting, &decision);
     if decision.choice.policy().is_none() && status.needed_by.is_empty() {
         policies.extend(policies::near_misses(hub, &view, &template).await?);
     }

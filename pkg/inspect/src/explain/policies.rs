@@ -10,6 +10,7 @@ use keelson_core::{
     },
     policy::claim::{ClaimDecision, Policy, WinReason},
 };
+use keelson_propagation::claim::is_in_scope;
 use keelson_state::{HubView, Snapshot};
 use serde::Serialize;
 use serde_json::Value;
@@ -44,7 +45,7 @@ pub(super) fn results(
 ) -> Vec<PolicyResult> {
     let object = Selectable::of(template);
     let winner = decision.choice.policy();
-    let is_skipped = view.settings().scope.skips_object(template);
+    let is_skipped = !is_in_scope(view, template);
     let result = |policy: &Policy| {
         let how = policy.selects(&object).map(|specificity| match specificity {
             Specificity::Name => "by name",

@@ -5,6 +5,7 @@
 
 mod merge;
 pub(crate) mod preview;
+mod prune;
 mod scripts;
 mod secret_mask;
 
@@ -25,6 +26,7 @@ use keelson_state::Settings;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::prune::Prune;
 use crate::{
     Error, Reader,
     forecast::{Forecast, Note, PlannedCopy},
@@ -52,6 +54,7 @@ pub struct Request {
     pub verb: Verb,
     /// With `None`, the plan is what a manager would do to the hub as it is.
     pub inputs: Option<Vec<Input>>,
+    pub prune: Option<Prune>,
     /// The namespace for objects that don't specify one.
     pub namespace: String,
     /// Whether the user passed `--namespace`. If so, an input in another namespace is an error, and a plan without
@@ -100,11 +103,15 @@ pub enum Action {
 
 pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Result<Plan, Error> {
     preview::resolve_namespaces(hub, &mut request)?;
+    let mut pruned = Vec::new();
+    if let Some((prune, inputs)) = request.prune.as_ref().zip(request.inputs.as_mut()) {
+        pruned = prune::pruned(hub, prune, inputs).await?;
+    }
     let mut objects = HubObjects::read(hub, settings, "").await?;
-    let namespace_of = |input: &Input| {
-        Some(ObjectKey::of(&input.object).enclosing_namespace().to_owned()).filter(|namespace| !namespace.is_empty())
-    };
-    objects.simulated_namespaces = request.inputs.as_ref().and_then(|inputs| inputs.iter().map(namespace_of).collect());
+    let namespace_of =
+        |object: &Value| Some(ObjectKey::of(object).enclosing_namespace().to_owned()).filter(|it| !it.is_empty());
+    objects.simulated_namespaces = (request.inputs.as_ref())
+        .and_then(|inputs| inputs.iter().map(|input| &input.object).chain(&pruned).map(namespace_of).collect());
     objects.read_bindings().await?;
     objects.read_works().await?;
     let baseline = Forecast::of(&mut objects).await?;
@@ -117,7 +124,9 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
         plan.notes.extend(scripts::broken(&objects, |_| true));
         return Ok(plan);
     };
-    let (edits, remarks) = preview::apply_inputs(&mut objects, request.verb, inputs).await?;
+    let (mut edits, remarks) = preview::apply_inputs(&mut objects, request.verb, inputs).await?;
+    pruned.iter().for_each(|object| objects.remove(object));
+    edits.extend(pruned);
     objects.read_services().await?;
     let changed = Forecast::of(&mut objects).await?;
     for object in edits.iter().filter_map(|object| objects.stored.get(&ObjectKey::of(object))) {

@@ -21,7 +21,7 @@ const FIRST_VERSION: u64 = 1 << 62;
 
 /// Gives each object the namespace that kubectl would, and refuses those that can't be planned.
 pub(super) fn resolve_namespaces(hub: &Reader, request: &mut Request) -> Result<(), Error> {
-    let Request { verb, inputs, namespace, is_namespace_explicit } = request;
+    let Request { verb, inputs, namespace, is_namespace_explicit, .. } = request;
     let objects = inputs.iter().flatten().map(|input| &input.object);
     let definitions: Vec<_> = objects.filter(|object| object.kind() == "CustomResourceDefinition").cloned().collect();
     for Input { origin, object } in inputs.iter_mut().flatten() {
@@ -29,6 +29,9 @@ pub(super) fn resolve_namespaces(hub: &Reader, request: &mut Request) -> Result<
         match (object.group_kind().0, &verb) {
             _ if object.name().is_empty() => return refuse("the object has no metadata.name"),
             ("work.karmada.io", _) => return refuse("bindings and Works are results, and can't be planned"),
+            ("keelson.dev", _) if ["Release", "RolloutRevision"].contains(&object.kind()) => {
+                return refuse("Releases and revisions are results, and can't be planned");
+            }
             ("cluster.karmada.io", Verb::Delete) => return refuse("a cluster's removal can't be planned"),
             (_, Verb::Delete) if is_control_plane_object(object) => {
                 return refuse("the removal of the control plane's own parts can't be planned");
@@ -196,6 +199,9 @@ fn validation_error(object: &Value) -> Option<validation::Invalid> {
         }
         ("policy.karmada.io", "OverridePolicy" | "ClusterOverridePolicy") => {
             validation::override_policy(&serde_json::from_value(object.clone()).ok()?).err()
+        }
+        ("keelson.dev", "RolloutStrategy") => {
+            validation::rollout_strategy(&serde_json::from_value(object["spec"].clone()).ok()?).err()
         }
         _ => None,
     }

@@ -7,12 +7,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use keelson_api::{
     cluster::{Cluster, READY, SyncMode},
-    work::Work,
+    work::{ResourceBinding, Work},
 };
 use keelson_core::{
     binding,
     cluster::is_ready,
     object::{ObjectId, meta::MetaExt},
+    policy::annotations,
     work::render,
 };
 use keelson_runtime::discovery::Lookup;
@@ -28,6 +29,7 @@ use crate::{
     hub_objects::ObjectKey,
     reader::{gvk_of, in_namespace},
     removals::HeldCopy,
+    rollouts::recorded::{Recorded, RecordedRollouts},
 };
 
 #[derive(Default, Serialize)]
@@ -128,7 +130,16 @@ async fn workload_and_kept(
     if binding.is_none() && works.is_empty() {
         hub.require(id).await?;
     }
-    let workload = Workload::new(id.clone(), binding.as_ref(), &works.iter().collect::<Vec<_>>(), &clusters);
+    let mut rollouts = RecordedRollouts::default();
+    let is_follower = |binding: &ResourceBinding| {
+        let is_staged = annotations::rollout_strategy(&binding.metadata).is_some();
+        Recorded::of_binding(binding).is_none() && (is_staged || workload::is_held_back(binding))
+    };
+    if binding.as_ref().is_some_and(is_follower) {
+        let bindings = default_if_forbidden(hub.bindings(&id.namespace).await, gaps)?;
+        rollouts = RecordedRollouts::read(hub, &id.namespace, &bindings).await?;
+    }
+    let workload = Workload::new(id.clone(), binding.as_ref(), &works.iter().collect::<Vec<_>>(), &clusters, &rollouts);
     Ok((workload, works.iter().filter_map(HeldCopy::of).collect()))
 }
 
@@ -145,6 +156,8 @@ async fn clusters_and_workloads(hub: &Reader, namespace: &str) -> Result<Report,
     let bindings = hub.bindings(namespace).await?;
     let works = default_if_forbidden(hub.all::<Work>(in_namespace("")).await, &mut gaps)?;
 
+    let rollouts = RecordedRollouts::read(hub, namespace, &bindings).await?;
+
     let mut entries = BTreeMap::new();
     let mut template_of = HashMap::new();
     for binding in &bindings {
@@ -160,8 +173,10 @@ async fn clusters_and_workloads(hub: &Reader, namespace: &str) -> Result<Report,
             its_works.push(work);
         }
     }
-    let mut workloads: Vec<_> =
-        entries.into_values().map(|(id, binding, works)| Workload::new(id, binding, &works, &clusters)).collect();
+    let mut workloads: Vec<_> = entries
+        .into_values()
+        .map(|(id, binding, works)| Workload::new(id, binding, &works, &clusters, &rollouts))
+        .collect();
     // A dependency that nothing needs any more keeps its binding, but isn't shown.
     workloads.retain(|workload| workload.policy.is_some() || !workload.copies.is_empty());
     workloads.sort_by(|a, b| {
@@ -169,7 +184,7 @@ async fn clusters_and_workloads(hub: &Reader, namespace: &str) -> Result<Report,
     });
     for workload in &mut workloads {
         let gvk = &workload.object.gvk;
-        if hub.catalog.lookup(&gvk.api_version, &gvk.kind) == Lookup::NotServed {
+        if hub.catalog.lookup(&gvk.api_version, &gvk.kind) == Lookup::NotServed && workload.envelope.is_none() {
             workload.state = workload.state.max(State::Unplaced);
             workload.reason = format!("The hub no longer serves {gvk}, so its copies stay as they are.");
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_api::policy::{ClusterPropagationPolicy, PropagationPolicy};
 use keelson_core::{
+    envelope,
     object::{Gvk, ObjectId, meta, selector::Selectable},
     policy::claim::{Claim, Policy, WinReason},
 };
@@ -92,10 +93,14 @@ pub(super) async fn count(
         rows.insert(key.clone(), row);
         kinds.extend(gvks.into_iter().filter(|gvk| !scope.skips_kind(gvk)));
     }
+    kinds.extend(envelope::kinds());
     for gvk in kinds {
-        let templates: Vec<Value> =
-            default_if_forbidden(hub.list(&gvk, in_namespace(namespace), Detail::Metadata).await, gaps)?;
-        for template in templates.iter().filter(|template| !scope.skips_object(template)) {
+        let templates: Vec<Value> = if envelope::is_envelope_kind(&gvk.api_version, &gvk.kind) {
+            default_if_forbidden(hub.list(&gvk, in_namespace(namespace), Detail::Whole).await, &mut Vec::new())?
+        } else {
+            default_if_forbidden(hub.list(&gvk, in_namespace(namespace), Detail::Metadata).await, gaps)?
+        };
+        for template in templates.iter().filter(|template| !scope.always_skips_object(template)) {
             let object = Selectable::of(template);
             if !namespace.is_empty() && object.namespace != namespace {
                 continue;
@@ -104,7 +109,11 @@ pub(super) async fn count(
             let holder = claim.and_then(|claim| policies.get(&key_of_policy(&claim)));
 
             let candidates = policies.find(&index::policies::may_select(&object));
-            for policy in candidates.iter().filter(|policy| policy.selects(&object).is_some()) {
+            let is_skipped = scope.skips_namespace(object.namespace);
+            let matching = candidates
+                .iter()
+                .filter(|it| if is_skipped { it.includes(&object) } else { it.selects(&object).is_some() });
+            for policy in matching {
                 let Some(row) = rows.get_mut(&Key::of(&policy.stored)) else { continue };
                 row.matched += 1;
                 match &holder {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use keelson_api::work::{AggregatedStatusItem, DRIFTED, PASSED_OVER, ResourceBinding, SCHEDULED, Work};
+use keelson_api::work::{AggregatedStatusItem, DRIFTED, FULLY_APPLIED, PASSED_OVER, ResourceBinding, SCHEDULED, Work};
 use keelson_core::{
     binding,
     object::{ObjectId, meta::MetaExt},
@@ -16,6 +16,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::ClusterStatus;
+use crate::rollouts::recorded::{Recorded, RecordedRollouts};
 
 /// Ordered from best to worst. A workload takes the worst of its own state and its copies'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -46,6 +47,9 @@ pub struct Workload {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
     pub policy: Option<String>,
+    /// The name of the envelope that holds it on the hub.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub envelope: Option<String>,
     /// The bindings that have it as a dependency.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needed_by: Vec<String>,
@@ -75,6 +79,7 @@ impl Workload {
         binding: Option<&ResourceBinding>,
         works: &[&Work],
         clusters: &[ClusterStatus],
+        rollouts: &RecordedRollouts,
     ) -> Self {
         // A report lists the kept copies apart. They are no part of the workload.
         let works: Vec<&Work> = works.iter().copied().filter(|work| !RemovalRecord::is_kept(&work.metadata)).collect();
@@ -100,7 +105,7 @@ impl Workload {
         };
         let copies: Vec<_> = names.into_iter().map(copy).collect();
 
-        let rollout = binding.and_then(|binding| Rollout::read(&binding.metadata));
+        let rollout = binding.and_then(|binding| rollout_of(binding, rollouts));
         let scheduled = binding.and_then(|binding| binding.status.as_ref()?.conditions.get(SCHEDULED));
         let passed_over = binding.and_then(|binding| binding.status.as_ref()?.conditions.get(PASSED_OVER));
         let (mut own, mut reason) = match (scheduled.filter(|condition| condition.reason != "Success"), &rollout) {
@@ -110,6 +115,12 @@ impl Workload {
             (_, Some(Rollout { phase: Phase::Progressing, message, .. })) => (State::RollingOut, message.clone()),
             (_, Some(Rollout { phase: Phase::Halted, message, .. })) => (State::Halted, message.clone()),
             (_, Some(Rollout { phase: Phase::RolledBack, message, .. })) => (State::RolledBack, message.clone()),
+            (_, Some(rollout)) if rollout.deferred_clusters().next().is_some() => {
+                (State::Partial, rollout.message.clone())
+            }
+            _ if binding.is_some_and(is_held_back) => {
+                (State::RollingOut, "A rollout has yet to bring it everywhere.".into())
+            }
             _ if !copies.is_empty() => (State::Healthy, String::new()),
             _ if scheduled.is_some() => (State::Healthy, "It has no replicas, so it is placed nowhere.".into()),
             _ => (State::Unplaced, "It is placed nowhere. keelson explain says why.".into()),
@@ -133,12 +144,29 @@ impl Workload {
                 .flat_map(|binding| &binding.spec.required_by)
                 .map(|parent| parent.name.clone())
                 .collect(),
-            object,
+            envelope: binding.filter(|it| binding::enveloped(it).is_some()).map(|it| it.spec.resource.name.clone()),
+            object: binding.and_then(binding::enveloped).unwrap_or(object),
             reason,
             copies,
             rollout,
         }
     }
+}
+
+/// Whether the binding's status says that a rollout keeps some cluster from the latest template.
+pub(super) fn is_held_back(binding: &ResourceBinding) -> bool {
+    let applied = binding.status.as_ref().and_then(|status| status.conditions.get(FULLY_APPLIED));
+    applied.is_some_and(|applied| !applied.is_true() && applied.message.contains(status::HELD_BY_ROLLOUT))
+}
+
+/// The template's own rollout, or else that of a release which it waits for or shows the health of.
+fn rollout_of(binding: &ResourceBinding, rollouts: &RecordedRollouts) -> Option<Rollout> {
+    let own = Recorded::of_binding(binding).map(|own| own.rollout);
+    if own.as_ref().is_some_and(Rollout::is_open) || !(is_held_back(binding) || binding::is_workload(binding)) {
+        return own;
+    }
+    let holding = rollouts.holding(&(&binding.spec.resource).into()).map(|release| &release.rollout);
+    holding.min_by_key(|rollout| (!rollout.is_open(), rollout.is_at_rest())).cloned().or(own)
 }
 
 fn cluster_name(work: &Work) -> &str {
@@ -212,6 +240,12 @@ impl CopySources<'_> {
             _ if is_target || !is_bound => return None,
             Some(task) => format!("evicted ({}), and kept until it is replaced", task.reason),
             None if self.binding.is_none() => "its binding has gone".into(),
+            None if self
+                .binding
+                .is_some_and(|it| binding::clusters_with_copy(it).iter().any(|name| name == self.name)) =>
+            {
+                "it stays until its replacement is healthy".into()
+            }
             None => "it is no longer a target".into(),
         })
     }

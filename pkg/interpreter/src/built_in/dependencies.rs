@@ -48,6 +48,11 @@ pub fn is_named_by_built_in_kinds(gvk: &Gvk) -> bool {
     gvk.group().is_empty() && IN_POD.iter().any(|(kind, _)| *kind == gvk.kind)
 }
 
+/// What the built-in rule says that the object names, whatever a custom rule would say.
+pub fn built_in_dependencies(object: &Value) -> Vec<Dependency> {
+    dependencies(object).unwrap_or_default()
+}
+
 pub(super) fn dependencies(object: &Value) -> Option<Vec<Dependency>> {
     let named = match Kind::of(object) {
         Kind::ServiceImport => return Some(service_import_dependencies(object)),

@@ -2,7 +2,7 @@
 
 use keelson_api::{
     meta::ResourceList,
-    work::{Component, Health, ReplicaRequirements},
+    work::{Component, Health, NodeClaim, ReplicaRequirements},
 };
 use keelson_core::object::{ObjectExt, quantity::Quantity};
 use serde::de::DeserializeOwned;
@@ -28,7 +28,11 @@ pub(super) fn replicas(_: &Value, [count, requirements]: Results) -> Result<Repl
         Value::Null | Value::Object(_) => deserialize(requirements)?,
         other => return Err(wrong_type(&other, "a table of requirements or nil")),
     };
-    requirements.iter_mut().try_for_each(|requirements| normalize_quantities(&mut requirements.resource_request))?;
+    if let Some(requirements) = &mut requirements {
+        normalize_quantities(&mut requirements.resource_request)?;
+        // Karmada stores no empty table.
+        requirements.node_claim.take_if(|claim| *claim == NodeClaim::default());
+    }
     Ok(Replicas { count: replica_count(count)?, requirements })
 }
 

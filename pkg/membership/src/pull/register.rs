@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use keelson_api::meta::{StringMap, Taint};
 use keelson_api::{
     cluster::{Cluster, READY},
     keys::namespace,
@@ -33,6 +34,9 @@ pub struct RegisterRequest {
     pub provider: String,
     pub region: String,
     pub zones: Vec<String>,
+    /// A Cluster that exists keeps its own labels and taints.
+    pub labels: StringMap,
+    pub taints: Vec<Taint>,
     pub image: String,
     pub replicas: u16,
     pub certificate_life: Duration,
@@ -57,6 +61,8 @@ impl RegisterRequest {
             provider: String::new(),
             region: String::new(),
             zones: Vec::new(),
+            labels: StringMap::new(),
+            taints: Vec::new(),
             image: Self::DEFAULT_IMAGE.into(),
             replicas: 1,
             certificate_life: Self::DEFAULT_CERTIFICATE_LIFE,
@@ -96,6 +102,8 @@ pub async fn register(
         provider: request.provider.clone(),
         region: request.region.clone(),
         zones: request.zones.clone(),
+        labels: request.labels.clone(),
+        taints: request.taints.clone(),
     };
     let url = registration::endpoint(&discovery.hub);
     let mut config = discovery.hub.clone();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
-    keys::annotation,
+    keys::annotation::{self, INCLUDE_NAMESPACES},
     policy::PurgeMode,
     work::{ResourceBinding, SCHEDULED, Work},
 };
@@ -20,7 +20,7 @@ use keelson_core::{
     },
     removal::RemovalRecord,
     rollout::Rollout,
-    schedule::WhenNoClusterFits,
+    schedule::{WhenNoClusterFits, moves},
     work::{self, render},
 };
 use keelson_interpreter::has_finished;
@@ -67,6 +67,10 @@ pub fn compare(reading: &Reading) -> Vec<AffectedObject> {
     for policy in hub.policies().all().iter().filter(|policy| !policy.is_deleting()) {
         add(policy.claim.to_string(), policy_differences(policy));
     }
+    for release in &hub.releases().all() {
+        let differences = Vec::from_iter(open_rollout("it", Rollout::of_release(&release.spec)));
+        add(describe("Release", &release.metadata), differences);
+    }
     for policy in &hub.overrides().all() {
         let mut differences = Differences::new();
         if let Err(error) = validation::override_policy(policy) {
@@ -108,6 +112,11 @@ fn policy_differences(policy: &Policy) -> Differences {
         (Difference::RolloutStrategy, annotation::ROLLOUT_STRATEGY, annotations::rollout_strategy(meta).is_some()),
         (Difference::SharedOwnership, annotation::APPLY, annotations::applies_server_side(meta)),
         (Difference::SharedOwnership, annotation::DRIFT, annotations::only_reports_drift(meta)),
+        (Difference::PolicyAnnotation, annotation::MOVE_ORDER, annotations::starts_first(meta)),
+        (Difference::PolicyAnnotation, annotation::FAILBACK_SECONDS, annotations::failback_delay(meta).is_some()),
+        (Difference::PolicyAnnotation, annotation::TRACKING_ANNOTATIONS, annotations::strips_tracking(meta)),
+        (Difference::PolicyAnnotation, annotation::ON_IMMUTABLE_CHANGE, annotations::recreates_immutable(meta)),
+        (Difference::PolicyAnnotation, INCLUDE_NAMESPACES, meta.annotation(INCLUDE_NAMESPACES).is_some()),
     ];
     differences
         .into_iter()
@@ -156,9 +165,11 @@ fn binding_differences(binding: &ResourceBinding, lazy_policy: Option<&Policy>) 
     if binding.metadata.namespace.is_none() && !dependency::listed(binding).is_empty() {
         differences.push((Difference::ClusterScopedParent, format!("{template} takes other objects along")));
     }
-    if let Some(rollout) = Rollout::read(&binding.metadata).filter(Rollout::is_open) {
-        differences.push((Difference::OpenRollout, format!("{template} is {:?}. {}", rollout.phase, rollout.message)));
+    differences.extend(open_rollout(&template.to_string(), Rollout::read(&binding.metadata)));
+    if !moves::origins(&binding.metadata).is_empty() {
+        differences.push((Difference::OpenMove, format!("{template} is moving")));
     }
+    differences.extend(binding::enveloped(binding).map(|object| (Difference::Envelope, format!("it places {object}"))));
     // Only the spec is compared, since Karmada ignores Keelson's annotations.
     if let Some(policy) = lazy_policy
         && binding::with_policy(binding, policy).spec != binding.spec
@@ -166,6 +177,11 @@ fn binding_differences(binding: &ResourceBinding, lazy_policy: Option<&Policy>) 
         differences.push((Difference::LazyPolicy, format!("a change of {} has yet to reach it", policy.claim)));
     }
     differences
+}
+
+fn open_rollout(subject: &str, rollout: Option<Rollout>) -> Option<(Difference, String)> {
+    let rollout = rollout.filter(|rollout| rollout.is_open() || rollout.has_lagging_cluster())?;
+    Some((Difference::OpenRollout, format!("{subject} is {:?}. {}", rollout.phase, rollout.message)))
 }
 
 fn work_differences(work: &Work, object: &Value, hub: &Snapshot) -> Differences {

@@ -7,8 +7,11 @@ pub enum Difference {
     LastCopy,
     KeptCopy,
     AbsentCluster,
+    OpenMove,
     OpenRollout,
     RolloutStrategy,
+    Envelope,
+    PolicyAnnotation,
     SharedOwnership,
     ClusterVariables,
     FinishedJob,
@@ -27,14 +30,17 @@ pub enum Difference {
 const RENAME_TEMPLATE: &str = "Rename the template: its name is too long, or gives the same name as another object's.";
 
 impl Difference {
-    pub const ALL: [Self; 20] = [
+    pub const ALL: [Self; 23] = [
         Self::NoClusterFits,
         Self::HeldWithdrawal,
         Self::LastCopy,
         Self::KeptCopy,
         Self::AbsentCluster,
+        Self::OpenMove,
         Self::OpenRollout,
         Self::RolloutStrategy,
+        Self::Envelope,
+        Self::PolicyAnnotation,
         Self::SharedOwnership,
         Self::ClusterVariables,
         Self::FinishedJob,
@@ -58,8 +64,11 @@ impl Difference {
             Self::LastCopy => "last-copy",
             Self::KeptCopy => "kept-copy",
             Self::AbsentCluster => "absent-cluster",
+            Self::OpenMove => "open-move",
             Self::OpenRollout => "open-rollout",
             Self::RolloutStrategy => "rollout-strategy",
+            Self::Envelope => "envelope",
+            Self::PolicyAnnotation => "policy-annotation",
             Self::SharedOwnership => "shared-ownership",
             Self::ClusterVariables => "cluster-variables",
             Self::FinishedJob => "finished-job",
@@ -103,6 +112,10 @@ impl Difference {
                 "Karmada would drop the target and move its replicas, and delete its copy if the Cluster came back.",
                 "Restore the Cluster, or take it out of the policy.",
             ],
+            Self::OpenMove => [
+                "Karmada would remove the old replicas at once, before their replacements are healthy.",
+                "Let the move finish.",
+            ],
             Self::OpenRollout => [
                 "Karmada would send the latest template to every cluster at once, even one that was rolled back.",
                 "Let the rollout complete, or take the edit back.",
@@ -110,6 +123,14 @@ impl Difference {
             Self::RolloutStrategy => [
                 "Karmada would send every later change to all clusters at once.",
                 "Take the annotation off the policy, and stage changes in another way.",
+            ],
+            Self::Envelope => [
+                "Karmada would place the envelope itself in place of its object, or stop updating that object.",
+                "Put the object itself on the hub, or install it in the members in another way.",
+            ],
+            Self::PolicyAnnotation => [
+                "Karmada would ignore the annotation.",
+                "Take it off the policy, once you can do without what it asks for.",
             ],
             Self::SharedOwnership => [
                 "Karmada would replace each copy whole, and so undo what others have changed in the member.",

@@ -8,11 +8,13 @@ use keelson_api::{
     config::ResourceInterpreterCustomization,
     keys::annotation,
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
+    strategy::Release,
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
 use keelson_core::{
     object::{ObjectExt, ObjectId, meta},
-    policy::claim::Claim,
+    policy::{annotations, claim::Claim},
+    rollout::Rollout,
 };
 use keelson_runtime::{
     Key,
@@ -29,7 +31,7 @@ use super::{Error, comparison::is_lazy};
 
 /// What [`compare`](super::compare) needs to know of a hub.
 pub struct Reading {
-    /// Has the Clusters, policies, interpreter scripts, bindings and Works. It has no templates, webhooks or catalog, and
+    /// Has the Clusters, policies, interpreter scripts, bindings, Releases and Works. It has no templates, webhooks or catalog, and
     /// default settings, so the stages can't be run on it.
     pub(super) snapshot: Snapshot,
     pub(super) has_own_cluster_crd: bool,
@@ -53,6 +55,15 @@ impl Reading {
         // These are many, and take far less memory in their own types than as JSON values.
         let mut bindings = list::<ResourceBinding, ResourceBinding>(hub).await?;
         bindings.extend(list::<ClusterResourceBinding, _>(hub).await?);
+        // Only a policy's release leaves a staged binding without a rollout of its own. An older hub has no such kind.
+        let is_in_release = |binding: &ResourceBinding| {
+            annotations::rollout_strategy(&binding.metadata).is_some() && Rollout::read(&binding.metadata).is_none()
+        };
+        if bindings.iter().any(is_in_release) {
+            for release in list::<Release, Release>(hub).await? {
+                snapshot.releases.insert(&Key::of(&release), release);
+            }
+        }
         for binding in bindings {
             snapshot.bindings.insert(&Key::of(&binding), binding);
         }

@@ -134,9 +134,20 @@ fn an_open_rollout_differs_and_so_does_each_annotation_that_karmada_would_ignore
         assert_eq!(differences(&hub(&[binding(json!({"metadata": {"annotations": {ROLLOUT: state}}}))])), expected);
     }
     for (key, value, expected) in [
+        (MOVING_FROM, r#"[{"name": "a", "replicas": 1}]"#, Difference::OpenMove),
+        (ENVELOPED, "v1 ResourceQuota pods", Difference::Envelope),
+    ] {
+        assert_eq!(differences(&hub(&[binding(json!({"metadata": {"annotations": {key: value}}}))])), [expected]);
+    }
+    for (key, value, expected) in [
         (ROLLOUT_STRATEGY, "careful", Difference::RolloutStrategy),
         (APPLY, "server-side", Difference::SharedOwnership),
         (DRIFT, "report", Difference::SharedOwnership),
+        (MOVE_ORDER, "start-first", Difference::PolicyAnnotation),
+        (FAILBACK_SECONDS, "60", Difference::PolicyAnnotation),
+        (TRACKING_ANNOTATIONS, "strip", Difference::PolicyAnnotation),
+        (ON_IMMUTABLE_CHANGE, "recreate", Difference::PolicyAnnotation),
+        (INCLUDE_NAMESPACES, "kube-system", Difference::PolicyAnnotation),
     ] {
         let annotated = edited(policy(json!({})), json!({"metadata": {"annotations": {key: value}}}));
         assert_eq!(differences(&hub(&[annotated])), [expected]);

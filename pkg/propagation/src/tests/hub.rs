@@ -1,13 +1,17 @@
 //! A hub in memory, on which a test runs stages and reads what they did.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use keelson_api::work::{ResourceBinding, Work};
 use keelson_core::{
     object::{Gvk, ObjectExt, ObjectId, names::execution_namespace},
-    rollout::Clock,
+    rollout::{Clock, CommandRefused, Rollout, RolloutCommand},
     work::{self, render},
 };
 use keelson_runtime::{Key, events::Severity};
@@ -16,7 +20,14 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::objects::{LONG_AGO, cluster, condition, namespace, patched};
-use crate::{Changes, Error, HubWriter, Stored, Write, binding, claim, simulation::Simulation, sync::sync_binding};
+use crate::{
+    Changes, Error, HubWriter, Stored, Write, binding, claim,
+    release::{self, Owner, StoredRelease},
+    schedule,
+    simulation::Simulation,
+    sync::sync_binding,
+    withdrawal,
+};
 
 /// For a comparison with an empty list.
 pub(super) const NONE: [&str; 0] = [];
@@ -97,6 +108,14 @@ impl Hub {
         self.change(|objects| json_patch::merge(objects.get_mut(&ObjectId::of(object)).unwrap(), &patch));
     }
 
+    /// Deletes a template, and its binding as the garbage collector would.
+    pub(super) fn prune(&mut self, template: &Value) {
+        let mut binding = ResourceBinding::clone(&self.binding(template));
+        binding.metadata.deletion_timestamp = Some(Time(self.clock.now));
+        self.view.bindings.insert(&Key::of(&binding), binding);
+        self.delete(template);
+    }
+
     pub(super) fn delete(&mut self, object: &Value) {
         self.change(|objects| drop(objects.remove(&ObjectId::of(object)).unwrap()));
     }
@@ -119,6 +138,9 @@ impl Hub {
         for revision in self.view.revisions().all() {
             new.revisions.insert(&Key::of(&*revision), revision);
         }
+        for release in self.view.releases().all() {
+            new.releases.insert(&Key::of(&*release), release);
+        }
         self.view = new;
     }
 
@@ -128,7 +150,7 @@ impl Hub {
 
     /// Stores a member's report on the latest generation of the template's Work.
     pub(super) fn report(&self, template: &Value, cluster: &str, report: Report) {
-        let mut work = Work::clone(&self.work(template, cluster));
+        let mut work = Work::clone(&self.work_of_copy(template, cluster).expect("the cluster has a Work"));
         let generation = *work.metadata.generation.get_or_insert(1);
         let size = work::manifest_of(&work).unwrap().spec_replicas();
         let applied = |status, message| {
@@ -187,6 +209,95 @@ impl Hub {
         self.sync(template).await
     }
 
+    /// Every template that exists, or still has a binding or a Work.
+    pub(super) fn template_ids(&self) -> BTreeSet<ObjectId> {
+        let mut ids: BTreeSet<_> = self.objects.keys().cloned().collect();
+        ids.extend(self.view.bindings().all().iter().map(|binding| ObjectId::from(&binding.spec.resource)));
+        ids.extend(self.view.works().all().iter().filter_map(|work| render::object_of(work)));
+        ids.retain(|id| ["Deployment", "ConfigMap"].contains(&id.gvk.kind.as_str()));
+        ids
+    }
+
+    /// Takes one template through every stage once, and then each policy's release. The manager crashes after
+    /// `most_writes`.
+    pub(super) async fn reconcile(&self, id: &ObjectId, most_writes: usize) -> Effects {
+        let Self { view, clock, .. } = self;
+        let writer = RecordingWriter { most_writes, ..RecordingWriter::new(view) };
+        let stages = async {
+            if let Some((mut claimed, marks)) = claim::claim(view, id)? {
+                claimed.update_from(marks.apply(&writer).await?);
+                binding::binding(view, &claimed).await?.apply(&writer).await?;
+            }
+            if let Some(binding) = view.binding_of(id).filter(|it| it.metadata.deletion_timestamp.is_none()) {
+                schedule::reschedule(view, binding).apply(&writer).await?;
+            }
+            if let Some(binding) = view.binding_of(id) {
+                let report = sync_binding(view, &writer, &binding, *clock).await;
+                writer.effects.lock().errors.extend(report.errors);
+            }
+            let owners: BTreeSet<Key> =
+                view.works().all().iter().flat_map(|work| view.bindings_of_work(work)).collect();
+            for binding in owners.iter().filter(|binding| !view.bindings().contains(binding)) {
+                withdrawal::orphaned_works(view, binding).await?.unwrap_or_default().apply(&writer).await?;
+            }
+            for policy in view.policies().all_keys() {
+                release::advance_policy(view, &writer, &release::release_key(view, &policy), *clock).await?;
+            }
+            Ok(())
+        };
+        let failure: Option<Error> = stages.await.err();
+        let mut effects = writer.effects.into_inner();
+        effects.errors.extend(failure.map(|error| (None, error)));
+        effects
+    }
+
+    /// Reconciles everything until nothing is written, and returns all that was done.
+    pub(super) async fn settle(&self) -> Effects {
+        let mut all = Effects::default();
+        for _ in 0..30 {
+            let before = all.writes.len();
+            for id in self.template_ids() {
+                let effects = self.reconcile(&id, usize::MAX).await;
+                all.writes.extend(effects.writes);
+                all.warnings.extend(effects.warnings);
+                all.events.extend(effects.events);
+                all.errors.extend(effects.errors);
+            }
+            if all.writes.len() == before {
+                return all;
+            }
+        }
+        panic!("the hub never settles: {:?}", &all.writes[all.writes.len().saturating_sub(20)..]);
+    }
+
+    /// The release that the workload leads, or that of its policy.
+    pub(super) fn release(&self, workload: &Value) -> Option<StoredRelease> {
+        let of_policy = release::including(&self.view, &ObjectId::of(workload)).pop();
+        StoredRelease::of(Owner::Binding(self.view.binding_of(&ObjectId::of(workload))?)).or(of_policy)
+    }
+
+    pub(super) fn rollout(&self, workload: &Value) -> Rollout {
+        self.release(workload).expect("the workload is in a release").rollout
+    }
+
+    /// Does what `keelson rollout` does.
+    pub(super) async fn steer(&self, workload: &Value, command: RolloutCommand) -> Result<(), CommandRefused> {
+        let StoredRelease { owner, mut rollout } = self.release(workload).expect("the workload is in a release");
+        rollout.apply_command(&command)?;
+        self.apply(owner.store(Some(&rollout)).into()).await;
+        Ok(())
+    }
+
+    /// The manifest that a cluster is given, whether its template still exists or not.
+    pub(super) fn copy(&self, template: &Value, cluster: &str) -> Option<Value> {
+        self.work_of_copy(template, cluster).and_then(|work| work::manifest_of(&work))
+    }
+
+    fn work_of_copy(&self, template: &Value, cluster: &str) -> Option<Arc<Work>> {
+        let holds_it = |work: &Arc<Work>| render::object_of(work) == Some(ObjectId::of(template));
+        self.view.works().all().into_iter().filter(holds_it).find(|work| work::cluster_of(work) == Some(cluster))
+    }
+
     pub(super) fn template(&self, template: &Value) -> Value {
         self.view.template(&ObjectId::of(template)).unwrap().unwrap()
     }
@@ -241,17 +352,21 @@ fn snapshot(settings: Settings, objects: &BTreeMap<ObjectId, Value>) -> Snapshot
 struct RecordingWriter<'a> {
     view: &'a Snapshot,
     effects: Mutex<Effects>,
+    most_writes: usize,
 }
 
 impl<'a> RecordingWriter<'a> {
     fn new(view: &'a Snapshot) -> Self {
-        Self { view, effects: Mutex::default() }
+        Self { view, effects: Mutex::default(), most_writes: usize::MAX }
     }
 }
 
 #[async_trait]
 impl HubWriter for RecordingWriter<'_> {
     async fn write(&self, mut write: Write) -> Result<Stored, Error> {
+        if self.effects.lock().writes.len() >= self.most_writes {
+            return Err(Error::Waiting("the next manager"));
+        }
         self.effects.lock().writes.extend(describe(&write));
         // The simulation has no members, and so no use for the generation by which a report is told to be stale.
         if let Write::Work { work, .. } = &mut write
@@ -291,6 +406,9 @@ fn describe(write: &Write) -> Option<String> {
         Write::AbandonWork(work) => format!("abandon Work {}", describe_work(work)),
         Write::Revision { .. } => "create revision".into(),
         Write::DeleteRevision(_) => "delete revision".into(),
+        Write::Release { is_new: true, .. } => "create Release".into(),
+        Write::Release { is_new: false, .. } => "update Release".into(),
+        Write::DeleteRelease(_) => "delete Release".into(),
     })
 }
 

@@ -105,3 +105,22 @@ pub(super) fn placed_on(clusters: &[&str]) -> Value {
 pub(super) fn tainted(effect: &str) -> Value {
     json!({"spec": {"taints": [{"key": "example.com/down", "effect": effect, "timeAdded": LONG_AGO}]}})
 }
+
+pub(super) fn mounting(name: &str) -> Value {
+    json!({"spec": {"template": {"spec": {"volumes": [{"name": "a", "configMap": {"name": name}}]}}}})
+}
+
+pub(super) fn following(strategy: impl Into<Value>) -> Value {
+    json!({"metadata": {"annotations": {"keelson.dev/rollout-strategy": strategy.into()}}})
+}
+
+pub(super) fn cordoned(is_cordoned: bool) -> Value {
+    let taint = json!({"key": "cluster.karmada.io/unschedulable", "effect": "NoSchedule"});
+    json!({"spec": {"taints": Vec::from_iter(is_cordoned.then_some(taint))}})
+}
+
+/// Makes a policy select Deployments and ConfigMaps.
+pub(super) fn selecting_config_maps_too() -> Value {
+    let kinds = json!([{"apiVersion": "apps/v1", "kind": "Deployment"}, {"apiVersion": "v1", "kind": "ConfigMap"}]);
+    json!({"spec": {"resourceSelectors": kinds}})
+}

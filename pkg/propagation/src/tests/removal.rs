@@ -7,10 +7,6 @@ use super::{
     objects::*,
 };
 
-fn mounting(name: &str) -> Value {
-    json!({"spec": {"template": {"spec": {"volumes": [{"name": "a", "configMap": {"name": name}}]}}}})
-}
-
 fn config_map_policy(clusters: &[&str]) -> Value {
     let selectors = json!({"resourceSelectors": [{"apiVersion": "v1", "kind": "ConfigMap"}]});
     patched(policy_with(clusters, selectors), named("maps"))

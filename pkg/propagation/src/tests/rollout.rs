@@ -1,4 +1,3 @@
-use keelson_api::keys::annotation;
 use keelson_core::rollout::{Phase, Rollout};
 use keelson_state::HubView;
 use serde_json::{Value, json};
@@ -7,10 +6,6 @@ use super::{
     hub::{Hub, NONE, Report},
     objects::*,
 };
-
-fn following(strategy: Value) -> Value {
-    json!({"metadata": {"annotations": {annotation::ROLLOUT_STRATEGY: strategy}}})
-}
 
 /// `a` goes first, and soaks for a minute.
 fn careful() -> Value {

@@ -12,10 +12,11 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    binding,
+    binding, envelope,
     failover::{self, Deadline},
     object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names},
     removal::{Consent, Reason, RemovalRecord},
+    schedule::moves,
     work::{self, render},
 };
 use keelson_runtime::Key;
@@ -71,6 +72,15 @@ pub fn leftovers(view: &dyn HubView, binding: &ResourceBinding, placed: &[Key]) 
 /// Withdraws some of a living binding's Works.
 pub async fn withdraw(view: &dyn HubView, binding: &ResourceBinding, works: Vec<Arc<Work>>) -> Result<Changes, Error> {
     withdraw_for(view, binding, works, |work| reason(view, binding, work)).await
+}
+
+/// Withdraws the Works in clusters whose revision of a release doesn't have the object.
+pub(crate) async fn withdraw_rolled_back(
+    view: &dyn HubView,
+    binding: &ResourceBinding,
+    works: Vec<Arc<Work>>,
+) -> Result<Changes, Error> {
+    withdraw_for(view, binding, works, |_| Reason::RolledBack).await
 }
 
 /// Withdraws the Works of a binding that is being deleted.
@@ -133,7 +143,8 @@ fn reason(view: &dyn HubView, binding: &ResourceBinding, work: &Work) -> Reason 
     // An eviction's task ends before its Work is withdrawn.
     let is_tainted = view.settings().evicts_for_taints
         && view.cluster(name).is_some_and(|cluster| failover::taint_deadline(spec, &cluster) != Deadline::Never);
-    if is_tainted || spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == name) {
+    let is_drained = moves::drained_from(&binding.metadata).any(|drained| drained == name);
+    if is_tainted || is_drained || spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == name) {
         Reason::Evicted
     } else if spec.clusters.is_empty() && spec.replicas == 0 && spec.replica_requirements.is_some() {
         Reason::ScaledToZero
@@ -189,11 +200,16 @@ pub async fn orphaned_works(view: &dyn HubView, binding: &Key) -> Result<Option<
 
 /// The template that a binding of this name was for. An override may have given its `copy` another name.
 fn template_of(binding: &Key, copy: &ObjectId) -> Option<ObjectId> {
+    let is_named_for = |template: &ObjectId| names::binding_names(template).iter().any(|name| name == binding.name());
+    let envelope_of = |gvk: Gvk| {
+        let name = binding.name().strip_suffix(&format!("-{}", gvk.kind.to_lowercase()))?.into();
+        Some(ObjectId { gvk, namespace: binding.namespace().into(), name })
+    };
     let in_binding_name = binding.name().strip_suffix(&format!("-{}", copy.gvk.kind.to_lowercase()));
     let named =
         |name: &str| ObjectId { gvk: copy.gvk.clone(), namespace: binding.namespace().into(), name: name.into() };
-    let mut candidates = [copy.name.as_str()].into_iter().chain(in_binding_name).map(named);
-    candidates.find(|template| names::binding_names(template).iter().any(|name| name == binding.name()))
+    let candidates = [copy.name.as_str()].into_iter().chain(in_binding_name).map(named);
+    candidates.chain(envelope::kinds().into_iter().filter_map(envelope_of)).find(is_named_for)
 }
 
 /// Whether the template which owns the binding may have gone: the caches show that, or can't show it any more, because

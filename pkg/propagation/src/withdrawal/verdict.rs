@@ -21,7 +21,7 @@ use keelson_state::{
 use serde_json::Value;
 
 use super::mass_withdrawal;
-use crate::{Changes, Error, Write, references, works::event_source};
+use crate::{Changes, Error, Write, references, release::pruned, works::event_source};
 
 /// A Work that the hub no longer wants.
 pub(super) struct Unwanted<'a> {
@@ -75,6 +75,9 @@ impl Unwanted<'_> {
         if let Some(binding) = self.binding {
             removal.is_preserved |= binding.spec.preserve_resources_on_deletion == Some(true);
             removal.is_suspended = binding::is_suspended(&binding.spec, self.cluster());
+        }
+        if let Some(template) = self.template.as_ref().filter(|_| self.reason == Reason::TemplateDeleted) {
+            removal.held_by_release = pruned::holder(view, template, self.cluster());
         }
         // These two facts take a search, so they are looked for only if the copy would otherwise be deleted.
         let mut user = None;

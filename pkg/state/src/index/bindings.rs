@@ -6,7 +6,7 @@ use keelson_core::{
     object::{Gvk, ObjectId},
     policy::{annotations, claim::Claim},
     rollout::Rollout,
-    schedule,
+    schedule::{self, moves},
 };
 use keelson_runtime::{Key, cache::IndexKey};
 
@@ -36,7 +36,7 @@ pub fn with_id(id: &str) -> IndexKey<ResourceBinding> {
     IndexKey::new(format!("id {id}"))
 }
 
-/// Bindings that target the cluster, or are being evicted from it.
+/// Bindings that target the cluster, or are leaving it.
 pub fn on_cluster(cluster: &str) -> IndexKey<ResourceBinding> {
     IndexKey::new(format!("cluster {cluster}"))
 }
@@ -60,12 +60,46 @@ pub fn with_eviction_task() -> IndexKey<ResourceBinding> {
     IndexKey::new("evicting")
 }
 
+/// Bindings whose old copies stay until new ones are healthy.
+pub fn moving() -> IndexKey<ResourceBinding> {
+    IndexKey::new("moving")
+}
+
+/// Those of a policy's moving bindings that are no workloads.
+pub fn moving_after_workloads(policy: &Key) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("moving with {policy}"))
+}
+
+pub fn moving_workloads() -> IndexKey<ResourceBinding> {
+    IndexKey::new("moving workload")
+}
+
+/// Bindings that are to return to their first affinity group.
+pub fn awaiting_failback() -> IndexKey<ResourceBinding> {
+    IndexKey::new("failback")
+}
+
+/// Bindings of the envelopes that hold an object of the kind.
+pub fn enveloping(kind: &str) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("envelops {kind}"))
+}
+
 pub fn with_rollout_strategy(strategy: &str) -> IndexKey<ResourceBinding> {
     IndexKey::new(format!("follows {strategy}"))
 }
 
-pub fn with_open_rollout() -> IndexKey<ResourceBinding> {
+pub fn with_any_rollout_strategy() -> IndexKey<ResourceBinding> {
+    IndexKey::new("staged")
+}
+
+/// Bindings whose rollout a report from a cluster can move on.
+pub fn with_rollout_in_motion() -> IndexKey<ResourceBinding> {
     IndexKey::new("rolling")
+}
+
+/// Bindings whose release holds or names the template. An empty name finds those that select it by label.
+pub fn releasing(id: &ObjectId) -> IndexKey<ResourceBinding> {
+    IndexKey::new(format!("releases {}", unversioned(&id.gvk, &id.namespace, &id.name)))
 }
 
 /// Bindings that depend on the object. An empty name finds those that depend on objects by a label selector.
@@ -91,9 +125,22 @@ pub(crate) fn index_keys(binding: &ResourceBinding) -> Vec<IndexKey<ResourceBind
     if !spec.graceful_eviction_tasks.is_empty() {
         keys.push(with_eviction_task());
     }
-    keys.extend(annotations::rollout_strategy(&binding.metadata).map(with_rollout_strategy));
-    if Rollout::read(&binding.metadata).is_some_and(|rollout| rollout.is_open()) {
-        keys.push(with_open_rollout());
+    let origins = moves::origins(&binding.metadata);
+    if !origins.is_empty() {
+        keys.push(moving());
+        keys.extend(binding::is_workload(binding).then(moving_workloads));
+        let claim = Claim::read(&binding.metadata).filter(|_| !binding::is_workload(binding));
+        keys.extend(claim.map(|claim| moving_after_workloads(&key_of_policy(&claim))));
+        keys.extend(origins.iter().map(|origin| on_cluster(&origin.name)));
+    }
+    keys.extend(moves::failback_delay(binding).map(|_| awaiting_failback()));
+    keys.extend(binding::enveloped(binding).map(|id| enveloping(&id.gvk.kind)));
+    if let Some(strategy) = annotations::rollout_strategy(&binding.metadata) {
+        keys.extend([with_rollout_strategy(strategy), with_any_rollout_strategy()]);
+    }
+    if let Some(rollout) = Rollout::read(&binding.metadata) {
+        keys.extend((!rollout.is_at_rest()).then(with_rollout_in_motion));
+        keys.extend(rollout.record.objects.iter().map(|object| releasing(&object.id)));
     }
     if spec.placement.is_some() && !schedule::is_divided(spec) {
         match schedule::selectable_names(spec) {

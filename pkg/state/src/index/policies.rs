@@ -28,6 +28,10 @@ pub fn with_rollout_strategy(strategy: &str) -> IndexKey<Policy> {
     IndexKey::new(format!("follows {strategy}"))
 }
 
+pub fn with_any_rollout_strategy() -> IndexKey<Policy> {
+    IndexKey::new("staged")
+}
+
 pub fn index_keys(policy: &Policy) -> Vec<IndexKey<Policy>> {
     let selectors = &policy.spec.resource_selectors;
     let namespace = &policy.claim.namespace;
@@ -35,6 +39,8 @@ pub fn index_keys(policy: &Policy) -> Vec<IndexKey<Policy>> {
         lookup::policy_terms(selectors, namespace, ByLabels::Yes).into_iter().map(IndexKey::new).collect();
     keys.extend(policy.selected_kinds().map(|gvk| selecting_kind(&gvk)));
     keys.extend(policy.spec.dependent_overrides.iter().map(|name| depending_on_override(&Key::new(namespace, name))));
-    keys.extend(annotations::rollout_strategy(&policy.stored.metadata).map(with_rollout_strategy));
+    if let Some(strategy) = annotations::rollout_strategy(&policy.stored.metadata) {
+        keys.extend([with_rollout_strategy(strategy), with_any_rollout_strategy()]);
+    }
     keys
 }

@@ -1,7 +1,7 @@
 //! Index keys of the templates of one kind.
 
 use keelson_api::policy::ResourceSelector;
-use keelson_core::object::ObjectId;
+use keelson_core::object::{Gvk, ObjectId};
 use keelson_runtime::{Key, cache::IndexKey};
 
 use super::unversioned;
@@ -37,11 +37,17 @@ pub fn scaling(workload: &ObjectId) -> IndexKey<Template> {
     IndexKey::new(format!("scales {}", unversioned(&workload.gvk, &workload.namespace, &workload.name)))
 }
 
+/// Envelopes that hold an object of the kind. An empty name finds any.
+pub fn holding(gvk: &Gvk, name: &str) -> IndexKey<Template> {
+    IndexKey::new(format!("holds {}", unversioned(gvk, "", name)))
+}
+
 pub(crate) fn index_keys(template: &Template) -> Vec<IndexKey<Template>> {
     let key = template.object.key();
     let mut keys = vec![in_namespace(key.namespace()), named(key.name())];
     keys.extend(template.policy.as_ref().map(claimed_by));
     keys.extend(template.labels.iter().map(labelled));
     keys.extend(template.scale_target.as_deref().map(scaling));
+    keys.extend(template.enveloped.iter().flat_map(|id| [holding(&id.gvk, ""), holding(&id.gvk, &id.name)]));
     keys
 }

@@ -3,17 +3,18 @@
 use keelson_api::{
     cluster::Cluster,
     policy::{OverridePolicy, ResourceSelector},
-    rollout::{RolloutRevision, RolloutStrategy},
+    rollout::RolloutRevision,
+    strategy::{Release, RolloutStrategy},
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
-    object::{Gvk, meta::MetaExt},
+    object::{Gvk, ObjectId, meta::MetaExt, names},
     policy::claim::Policy,
     removal::RemovalRecord,
-    rollout::Rollout,
-    work::render,
+    rollout::{Rollout, record::ReleaseObject},
 };
 use keelson_interpreter::AffectedKinds;
+use keelson_propagation::release;
 use keelson_runtime::{
     Key,
     cache::{Change, Indexed},
@@ -42,6 +43,11 @@ impl BindingController {
         watches.changes(&hub.namespaces, Self::namespace_changed);
         watches.changes(&hub.strategies, Self::strategy_changed);
         watches.changes(&hub.revisions, Self::revision_changed);
+        watches.changes(&hub.releases, Self::release_changed);
+        // An edit of an override changes no binding, and shows only when the binding is rendered.
+        watches.other(|this, queue| {
+            self.progress.on_unreleased_edit(move |binding| this.queue_releases_of(&queue, binding, Priority::Fresh))
+        });
         watches.other(|this, queue| hub.interpreter.on_change(move |kinds| this.interpreter_changed(&queue, kinds)));
         watches.other(|this, queue| hub.templates.on_state_change(move |gvk| this.queue_kind(&queue, gvk)));
         watches.other(|this, queue| {
@@ -52,9 +58,43 @@ impl BindingController {
     }
 
     fn binding_changed(&self, queue: &Queue<Key>, change: &Change<ResourceBinding>) {
-        if predicates::is_edited(change) {
-            queue.add(change.key.clone(), change.priority);
+        if !predicates::is_edited(change) {
+            return;
         }
+        queue.add(change.key.clone(), change.priority);
+        for binding in change.versions() {
+            self.queue_objects_of(queue, Rollout::read(&binding.metadata), change.priority);
+            if self.hub.has_rollouts() {
+                self.queue_releases_of(queue, binding, change.priority);
+            }
+        }
+    }
+
+    fn release_changed(&self, queue: &Queue<Key>, change: &Change<Release>) {
+        for release in change.versions() {
+            self.queue_objects_of(queue, Rollout::of_release(&release.spec), change.priority);
+        }
+    }
+
+    /// A pruned template has no binding any more, and its Works are found under the name that it had.
+    fn queue_objects_of(&self, queue: &Queue<Key>, rollout: Option<Rollout>, priority: Priority) {
+        for ReleaseObject { id, pruned, .. } in rollout.into_iter().flat_map(|rollout| rollout.record.objects) {
+            queue.add_all(self.hub.bindings.keys(&bindings::of_template(&id)), priority);
+            if pruned.is_some() {
+                queue.add_all(names::binding_names(&id).iter().map(|name| Key::new(&id.namespace, name)), priority);
+            }
+        }
+    }
+
+    /// Queues the workloads whose releases have the binding's template as their configuration.
+    fn queue_releases_of(&self, queue: &Queue<Key>, binding: &ResourceBinding, priority: Priority) {
+        let mut workloads: Vec<_> = release::names_of(binding).iter().flat_map(|id| self.releasing(id)).collect();
+        workloads.retain(|key| *key != Key::of(binding));
+        queue.add_all(workloads, priority);
+    }
+
+    fn releasing(&self, id: &ObjectId) -> Vec<Key> {
+        self.hub.bindings.keys(&bindings::releasing(id))
     }
 
     fn template_changed(&self, queue: &Queue<Key>, gvk: &Gvk, change: &Change<Template>) {
@@ -70,9 +110,9 @@ impl BindingController {
         let is_held = change.new.is_some_and(|work| RemovalRecord::of_held(&work.metadata).is_some());
         if is_held || (predicates::is_edited(change) && !is_own_write) {
             queue.add_all(owners, change.priority);
-        } else {
-            self.queue_if_rolling_out(queue, owners, change.priority);
         }
+        let templates = change.versions().flat_map(|work| self.hub.templates_of_work(work));
+        self.queue_if_rolling_out(queue, templates.flat_map(|id| self.releasing(&id)), change.priority);
         let waiting = self.hub.works.find(&[index::works::awaiting(change.key)]);
         queue.add_all(waiting.iter().flat_map(|work| self.hub.bindings_of_work(work)), change.priority);
     }
@@ -81,9 +121,9 @@ impl BindingController {
     fn queue_if_rolling_out(&self, queue: &Queue<Key>, keys: impl IntoIterator<Item = Key>, priority: Priority) {
         let is_rolling_out = |key: &Key| {
             let rollout = self.hub.bindings.get(key).and_then(|binding| Rollout::read(&binding.metadata));
-            rollout.is_some_and(|rollout| rollout.is_open())
+            rollout.is_some_and(|rollout| !rollout.is_at_rest())
         };
-        if self.hub.bindings.any(&bindings::with_open_rollout()) {
+        if self.hub.bindings.any(&bindings::with_rollout_in_motion()) {
             queue.add_all(keys.into_iter().filter(is_rolling_out), priority);
         }
     }
@@ -108,6 +148,7 @@ impl BindingController {
             for selector in if selectors.is_empty() { &any_object[..] } else { selectors } {
                 let namespace = if change.key.is_namespaced() { change.key.namespace() } else { &selector.namespace };
                 queue.add_all(self.bindings_selected(selector, namespace), Priority::Fresh);
+                queue.add_all(self.hub.bindings.keys(&bindings::enveloping(&selector.kind)), Priority::Fresh);
             }
         }
     }
@@ -141,8 +182,10 @@ impl BindingController {
         let on_cluster = || self.hub.bindings.keys(&bindings::on_cluster(change.key.name()));
         if predicates::is_cluster_redefined(change) {
             queue.add_all(on_cluster(), Priority::Backlog);
-        } else if predicates::has_readiness_changed(change) {
-            self.queue_if_rolling_out(queue, on_cluster(), Priority::Backlog);
+        }
+        // A release may have only its configuration there.
+        if predicates::is_cluster_redefined(change) || predicates::has_readiness_changed(change) {
+            queue.add_all(self.hub.bindings.keys(&bindings::with_rollout_in_motion()), Priority::Backlog);
         }
     }
 
@@ -160,8 +203,8 @@ impl BindingController {
         if change.is_own {
             return;
         }
-        for id in change.versions().filter_map(|revision| render::binding_id(&revision.metadata)) {
-            queue.add_all(self.hub.bindings.keys(&bindings::with_id(id)), Priority::Backlog);
+        for kind in ["ResourceBinding", "ClusterResourceBinding"] {
+            queue.add_all(change.versions().filter_map(|it| release::owner_of_revision(it, kind)), Priority::Backlog);
         }
     }
 
@@ -173,5 +216,8 @@ impl BindingController {
 
     fn queue_kind(&self, queue: &Queue<Key>, gvk: &Gvk) {
         queue.add_all(self.hub.bindings.keys(&bindings::using_kind(gvk)), Priority::Backlog);
+        if release::is_configuration(gvk) {
+            queue.add_all(self.hub.bindings.keys(&bindings::with_any_rollout_strategy()), Priority::Backlog);
+        }
     }
 }

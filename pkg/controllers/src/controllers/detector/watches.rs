@@ -2,12 +2,14 @@
 
 use keelson_api::{
     policy::OverridePolicy,
+    strategy::Release,
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
     binding,
     object::{Gvk, ObjectId},
     policy::claim::{self, Policy},
+    rollout::Rollout,
 };
 use keelson_interpreter::AffectedKinds;
 use keelson_runtime::{
@@ -28,6 +30,7 @@ impl Detector {
         watches.changes(&hub.overrides, Self::override_changed);
         watches.changes(&hub.bindings, Self::binding_changed);
         watches.changes(&hub.works, Self::work_changed);
+        watches.changes(&hub.releases, Self::release_changed);
         watches.other(|this, queue| hub.interpreter.on_change(move |kinds| this.interpreter_changed(&queue, kinds)));
         watches.other(|this, queue| {
             hub.templates
@@ -118,6 +121,14 @@ impl Detector {
         if change.old.is_some() {
             queue.add_all(self.hub.current_dependencies(change.key), Priority::Fresh);
         }
+    }
+
+    /// A workload needs what any of its revisions names.
+    fn release_changed(&self, queue: &Queue<ObjectId>, change: &Change<Release>) {
+        let objects = |release: Option<&Release>| Some(Rollout::of_release(&release?.spec)?.record.objects);
+        let before = objects(change.old).unwrap_or_default();
+        let after = objects(change.new).unwrap_or_default();
+        queue.add_all(before.into_iter().filter(|it| !after.contains(it)).map(|it| it.id), Priority::Backlog);
     }
 
     /// A dependency stays in a cluster until its parent's Work has gone from there.

@@ -7,7 +7,7 @@ use keelson_api::{
     policy::{Preemption, PropagationSpec},
 };
 use keelson_core::{
-    failover,
+    envelope, failover,
     object::{Gvk, meta::MetaExt},
     policy::{
         annotations,
@@ -15,7 +15,7 @@ use keelson_core::{
         support,
     },
 };
-use keelson_propagation::{claim::EVENT_SOURCE, rollout};
+use keelson_propagation::{claim::EVENT_SOURCE, release};
 use keelson_runtime::{
     Key,
     api::{self, Part, Resource},
@@ -171,7 +171,7 @@ impl PolicyController {
         let kinds = selected_kinds(policy).filter_map(|gvk| self.why_unselectable(&gvk));
         let mut warnings: Vec<_> = kinds.map(|message| ("UnselectableKind", message)).collect();
         if let Some(name) = annotations::rollout_strategy(&policy.stored.metadata)
-            && let Err(error) = rollout::strategy(&*self.hub, name)
+            && let Err(error) = release::strategy(&*self.hub, name)
         {
             warnings.push(("RolloutStalled", error.advice()));
         }
@@ -184,6 +184,12 @@ impl PolicyController {
             return Some(format!(
                 "{gvk} is never propagated: it is a control plane API, or is in --skipped-propagating-apis."
             ));
+        }
+        if envelope::is_envelope_kind(&gvk.api_version, &gvk.kind) {
+            return Some(format!("The selector for {gvk} claims nothing: select the object that the envelope holds."));
+        }
+        if !self.hub.envelopes_holding(gvk, "", "").is_empty() {
+            return None;
         }
         if let Some(Gvk { api_version, .. }) = self.hub.preferred_version(gvk) {
             return Some(format!(

@@ -24,7 +24,6 @@ use keelson_state::{
     HubState, HubView,
     events::{Audience, Event},
 };
-use serde_json::json;
 
 use crate::{
     Controller as OptionalController, Options,
@@ -109,9 +108,8 @@ impl Rebalancer {
             observed.reason = BINDING_NOT_FOUND.into();
             return Ok(());
         };
-        if let Some(time) = rebalance::trigger(&binding, created) {
-            let bindings = self.hub.bindings.store(&Key::of(&*binding));
-            bindings.patch_if_current(Part::Main, &binding, json!({"spec": {"rescheduleTriggeredAt": time}})).await?;
+        if let Some(triggered) = rebalance::trigger(&binding, created, self.hub.is_scheduler_for(&binding)) {
+            self.hub.bindings.store(&Key::of(&*binding)).update(Part::Main, &binding, &triggered).await?;
         }
         observed.result = SUCCESSFUL.into();
         Ok(())

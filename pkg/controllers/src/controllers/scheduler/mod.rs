@@ -10,7 +10,7 @@ use keelson_core::{
     object::Gvk,
     schedule::{self, Outcome},
 };
-use keelson_propagation::{Error, schedule::reschedule};
+use keelson_propagation::{Error, cordon, schedule::reschedule};
 use keelson_runtime::{
     Key,
     cache::{Change, Indexed},
@@ -146,6 +146,9 @@ impl Scheduler {
         if predicates::is_edited(change) {
             let event = if change.old.is_some() { "BindingUpdate" } else { "BindingAdd" };
             self.queue_all(queue, vec![change.key.clone()], event, Priority::Fresh);
+            for named in change.new.iter().flat_map(|binding| cordon::named_in_cordoned(&*self.hub, binding)) {
+                queue.add_all(self.hub.bindings.keys(&index::bindings::of_template(&named)), Priority::Fresh);
+            }
         }
     }
 

@@ -17,7 +17,7 @@ const RESERVED_NAME: &str = "rbac-generator";
 const OPTIONAL_USAGE: &str = "key encipherment";
 
 /// A well-formed CertificateSigningRequest from someone who may make it.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub enum AgentCsr {
     Register(ClusterName, JoiningCluster),
     Renew(ClusterName),

@@ -13,6 +13,7 @@ pub mod x509;
 use keelson_api::{
     cluster::{Cluster, ClusterSpec, SecretReference, SyncMode},
     keys::{annotation, namespace},
+    meta::{StringMap, Taint},
 };
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +48,7 @@ pub fn has_managed_rbac(cluster: &Cluster) -> bool {
 }
 
 /// All that a cluster may say about itself when it registers. This travels in an annotation of its signing request.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct JoiningCluster {
     /// The UID of its kube-system namespace.
@@ -57,6 +58,11 @@ pub struct JoiningCluster {
     pub provider: String,
     pub region: String,
     pub zones: Vec<String>,
+    /// These two count only for a new Cluster. After that they are the hub's to edit.
+    #[serde(skip_serializing_if = "StringMap::is_empty")]
+    pub labels: StringMap,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub taints: Vec<Taint>,
 }
 
 impl JoiningCluster {
@@ -68,7 +74,9 @@ impl JoiningCluster {
         }
         let joining: Self = serde_json::from_str(json).ok()?;
         let words = [&joining.id, &joining.provider, &joining.region].into_iter().chain(&joining.zones);
-        let is_valid = words.into_iter().all(|word| syntax::is_label_value(word));
+        let mut pairs = joining.labels.iter().chain(joining.taints.iter().map(|taint| (&taint.key, &taint.value)));
+        let is_valid = words.into_iter().all(|word| syntax::is_label_value(word))
+            && pairs.all(|(key, value)| syntax::is_label_key(key) && syntax::is_label_value(value));
         (is_valid && !joining.id.is_empty()).then_some(joining)
     }
 
@@ -79,7 +87,11 @@ impl JoiningCluster {
             let [secret_ref, impersonator_secret_ref] = secrets(name).map(Some);
             let id = self.id.clone();
             let sync_mode = SyncMode::Pull;
-            Cluster::new(name, ClusterSpec { id, sync_mode, secret_ref, impersonator_secret_ref, ..Default::default() })
+            let taints = self.taints.clone();
+            let spec = ClusterSpec { id, sync_mode, secret_ref, impersonator_secret_ref, taints, ..Default::default() };
+            let mut cluster = Cluster::new(name, spec);
+            cluster.metadata.labels = Some(self.labels.clone()).filter(|labels| !labels.is_empty());
+            cluster
         });
         cluster.metadata.set_annotation(annotation::ENROLLED, Some("true"));
         let spec = &mut cluster.spec;

@@ -3,7 +3,7 @@ use std::fmt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::keys::{annotation, label};
 
-use crate::object::meta::MetaExt;
+use crate::object::{Gvk, ObjectId, meta::MetaExt};
 
 /// The label and annotations that say which policy a template or a binding belongs to. Copied YAML repeats IDs, so the
 /// policy's name is part of its claim.
@@ -19,6 +19,13 @@ impl Claim {
     pub const LABELS: [&str; 2] = [label::POLICY_ID, label::CLUSTER_POLICY_ID];
     pub const ANNOTATIONS: [&str; 3] =
         [annotation::POLICY_NAMESPACE, annotation::POLICY_NAME, annotation::CLUSTER_POLICY_NAME];
+
+    /// Names the policy.
+    pub fn object_id(&self) -> ObjectId {
+        let kind = if self.is_namespaced() { "PropagationPolicy" } else { "ClusterPropagationPolicy" };
+        let gvk = Gvk::new("policy.karmada.io/v1alpha1", kind);
+        ObjectId { gvk, namespace: self.namespace.clone(), name: self.name.clone() }
+    }
 
     pub fn is_namespaced(&self) -> bool {
         !self.namespace.is_empty()

@@ -28,6 +28,7 @@ use crate::{
         Gvk,
         selector::{Selectable, Specificity, specificity},
     },
+    policy::annotations,
 };
 
 /// A propagation policy, as admission would have left it.
@@ -65,6 +66,14 @@ impl Policy {
 
     pub fn selects(&self, object: &Selectable) -> Option<Specificity> {
         specificity(&self.spec.resource_selectors, self.stored.metadata.namespace.as_deref(), object)
+    }
+
+    /// Whether the policy asks for an object in a namespace that the manager skips. Such a namespace is full of objects
+    /// that each cluster has its own of, so a selector for a whole kind doesn't count.
+    pub fn includes(&self, object: &Selectable) -> bool {
+        !self.claim.is_namespaced()
+            && annotations::includes_namespace(&self.stored.metadata, object.namespace)
+            && self.selects(object) > Some(Specificity::All)
     }
 
     /// The kinds that the policy's selectors name. A manager watches them for as long as the policy exists.

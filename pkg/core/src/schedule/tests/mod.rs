@@ -143,7 +143,11 @@ impl Fixture {
 
     fn decide<T>(&self, read: impl FnOnce(Decision) -> T) -> T {
         let infos: Vec<_> = self.clusters.iter().map(|cluster| ClusterInfo::new(Arc::new(cluster.clone()))).collect();
-        let fleet = Fleet { clusters: infos.iter().collect(), absent: self.absent.iter().copied().collect() };
+        let fleet = Fleet {
+            clusters: infos.iter().collect(),
+            absent: self.absent.iter().copied().collect(),
+            ..Default::default()
+        };
         read(schedule(&self.binding, &fleet, self.settings))
     }
 

@@ -3,7 +3,7 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
 
-use crate::object::ObjectExt;
+use crate::{envelope, object::ObjectExt};
 
 const QUOTE_LIMIT: usize = 2000;
 /// The shortest Secret value that is hidden. Shorter ones occur in any sentence by chance, and hiding those would give
@@ -27,6 +27,7 @@ pub fn explain_refusal(cluster: &str, manifest: &Value, message: &str) -> String
 
 /// Hides a Secret's values, since validation errors and admission webhooks can quote the object.
 pub fn redact(manifest: &Value, message: &str) -> String {
+    let manifest = envelope::contents(manifest);
     if manifest.group_kind() != ("", "Secret") {
         return message.into();
     }
