@@ -73,6 +73,12 @@ fn a_drain_leaves_a_workload_with_its_data_unless_it_is_told_otherwise() {
     m1.until_gone(&db);
     hub.until_event(&claim, json!({"reason": "CopyKept"}), &["member1"]);
     assert!(m1.get(&claim).is_alive() && m1.get(&claim).uid() == data);
+
+    on_hub(&fleet, &["uncordon", "member1", "--bring-back"]).shows(&[&["db", "stays where it is"]]).succeeds();
+    fleet.flush();
+    assert!(!m1.has(&db));
+    on_hub(&fleet, &["uncordon", "member1", "--bring-back", "--move-without-data"]).succeeds();
+    m1.until_present(&db);
 }
 
 #[test]

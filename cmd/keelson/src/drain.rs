@@ -189,9 +189,16 @@ fn draw(page: &mut Page, items: &[Item], is_wide: bool) {
 }
 
 /// Starts to move back what was drained from a cluster that has just been uncordoned.
-pub(crate) async fn bring_back(hub: &hub::Args, name: &ClusterName, is_dry_run: bool) -> anyhow::Result<()> {
+pub(crate) async fn bring_back(
+    hub: &hub::Args,
+    name: &ClusterName,
+    moves_without_data: bool,
+    is_dry_run: bool,
+) -> anyhow::Result<()> {
     let session = Session::open(hub).await?;
-    let items = drain::bring_back(&session.hub, &session.settings().await?, name.as_str(), is_dry_run).await?;
+    let items =
+        drain::bring_back(&session.hub, &session.settings().await?, name.as_str(), moves_without_data, is_dry_run)
+            .await?;
     if items.is_empty() {
         output::note(&format!("nothing that was drained from {name} is left to bring back"));
     }

@@ -35,6 +35,9 @@ pub(crate) struct UncordonArgs {
     /// Also move back what `keelson drain` moved off it. The other copies go when the returned ones are healthy
     #[arg(long)]
     bring_back: bool,
+    /// Also bring back the workloads that have volumes. What they wrote meanwhile stays in the other cluster
+    #[arg(long, requires = "bring_back")]
+    move_without_data: bool,
 }
 
 #[derive(clap::Args)]
@@ -62,7 +65,10 @@ pub(crate) async fn uncordon(args: UncordonArgs, shutdown: CancellationToken) ->
     if !args.bring_back {
         return Ok(());
     }
-    shutdown.run_until_cancelled(drain::bring_back(&common.hub, name, common.dry_run)).await.context(INTERRUPTED)?
+    shutdown
+        .run_until_cancelled(drain::bring_back(&common.hub, name, args.move_without_data, common.dry_run))
+        .await
+        .context(INTERRUPTED)?
 }
 
 pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Result<()> {

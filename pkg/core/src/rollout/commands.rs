@@ -46,8 +46,8 @@ impl Rollout {
             RolloutCommand::Pause => self.paused = true,
             RolloutCommand::Resume => self.resume(),
             RolloutCommand::Defer(cluster) => match self.record.clusters.get_mut(cluster) {
-                Some(record) if !record.is_absent => record.is_deferred = true,
-                _ => return Err(CommandRefused::NotPlacedOn(cluster.clone())),
+                Some(record) => record.is_deferred = true,
+                None => return Err(CommandRefused::NotPlacedOn(cluster.clone())),
             },
             RolloutCommand::Undo if self.stable.is_none() => return Err(CommandRefused::NoEarlierRevision),
             RolloutCommand::Undo if self.phase == Phase::RolledBack => {}

@@ -22,6 +22,11 @@ pub fn unavailability(cluster: &Cluster) -> impl Iterator<Item = Unavailability>
     is_cordoned.then_some(Unavailability::Cordoned).into_iter().chain(not_ready)
 }
 
+/// Whether the cluster is expected back, even if a drain or a failover has taken the release off it.
+pub(super) fn is_out_of_service(strategy: &StrategySpec, cluster: &Cluster) -> bool {
+    unavailability(cluster).any(|state| state == Unavailability::Cordoned || strategy.defer_clusters.contains(&state))
+}
+
 impl Rollout {
     pub(super) fn is_deferred_by_user(&self, cluster: &str) -> bool {
         self.record.clusters.get(cluster).is_some_and(|record| record.is_deferred)
@@ -98,14 +103,16 @@ impl Rollout {
     }
 
     /// Forgets the absent clusters that may return on the target: it has been proved, and their stage holds nothing back.
-    pub(super) fn forget_absent(&mut self, stages: &[StageClusters]) {
+    pub(super) fn forget_absent(&mut self, strategy: &StrategySpec, stages: &[StageClusters]) {
         if self.paused || !self.steps.iter().any(|step| step.state == State::Passed) {
             return;
         }
         for StageClusters { name, spec, clusters } in stages {
             let is_approved = !spec.approval || self.approved.contains(*name);
             if is_approved && spec.windows.is_empty() && spec.gate.is_none() {
-                let is_absent = |name: &str| clusters.get(name).is_some_and(|progress| !progress.is_target);
+                let is_absent = |name: &str| {
+                    clusters.get(name).is_some_and(|it| !it.is_target && !is_out_of_service(strategy, it.cluster))
+                };
                 self.steps.retain(|step| step.state == State::Failed || !is_absent(&step.cluster));
                 self.record.clusters.retain(|name, _| !is_absent(name));
             }

@@ -172,6 +172,14 @@ impl Rollout {
         if object.is_configuration { allowed.or(running) } else { running.or(allowed) }
     }
 
+    /// The object's digest, if every cluster is allowed that same one, even a cluster that is yet to be added.
+    pub fn digest_everywhere<'a>(&self, object: &'a ReleaseObject) -> Option<&'a str> {
+        let digest = object.digest_in(&self.target).filter(|_| !self.record.has_cluster_behind())?;
+        let mut clusters = self.record.clusters.keys().map(String::as_str).chain([""]);
+        let has_it = |cluster| self.revision_of(object, cluster).and_then(|it| object.digest_in(it)) == Some(digest);
+        (clusters.all(has_it) && self.deferred_clusters().next().is_none()).then_some(digest)
+    }
+
     /// The revisions that a cluster runs or would return on, or that an undo would return to.
     pub fn revisions(&self) -> BTreeSet<&str> {
         let of_clusters = self.record.clusters.values().flat_map(|record| record.running.iter().chain(&record.behind));

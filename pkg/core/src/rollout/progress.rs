@@ -1,6 +1,6 @@
 //! How a rollout moves on, given what its clusters report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 use keelson_api::{
@@ -10,8 +10,8 @@ use keelson_api::{
 };
 
 use super::{
-    Clock, Phase, RevisionHealth, Rollout, State, Step, gate::GateAnswer, list, record::ClusterRecord, unavailability,
-    window,
+    Clock, Phase, RevisionHealth, Rollout, State, Step, deferral::is_out_of_service, gate::GateAnswer, list,
+    record::ClusterRecord, unavailability, window,
 };
 use crate::object::selector::{cluster_matches, name_of};
 
@@ -102,12 +102,12 @@ impl Rollout {
         }
         let open = self.steps.iter().find(|step| step.is_open());
         let Some(stage) = open.and_then(|step| stages.iter().find(|stage| stage.name == step.stage)) else {
-            self.forget_absent(&stages);
+            self.forget_absent(strategy, &stages);
             self.catch_up_unaffected();
             self.complete();
             return Advance::default();
         };
-        let mut advance = self.advance_stage(strategy, stage, ask_gate, clock);
+        let mut advance = self.advance_stage(strategy, stage, clusters, ask_gate, clock);
         advance.due_at = advance.due_at.into_iter().chain(steps_due_at).min();
         advance
     }
@@ -155,6 +155,7 @@ impl Rollout {
         &mut self,
         strategy: &StrategySpec,
         stage: &StageClusters,
+        all_clusters: &[ClusterProgress],
         ask_gate: &dyn Fn(&Stage) -> GateAnswer,
         clock: Clock,
     ) -> Advance {
@@ -193,7 +194,7 @@ impl Rollout {
         } else if batch_ends_at.is_some() {
             advance.due_at = batch_ends_at;
             "It waits a moment for further edits.".into()
-        } else if let Some(canaries) = self.deferred_canaries(name) {
+        } else if let Some(canaries) = self.deferred_canaries(strategy, name, all_clusters) {
             advance.is_stalled = true;
             format!(
                 "Stage {name} waits, because no cluster before it is in service to try the release. Bring back \
@@ -216,17 +217,19 @@ impl Rollout {
         advance
     }
 
-    /// The clusters ahead of `stage` that only the strategy defers, if no cluster has tried the target. Going on would
+    /// The clusters ahead of `stage` that were drained or that only the strategy defers, if no cluster has tried the target. Going on would
     /// make the next stage the canary.
-    fn deferred_canaries(&self, stage: &str) -> Option<String> {
+    fn deferred_canaries(&self, strategy: &StrategySpec, stage: &str, clusters: &[ClusterProgress]) -> Option<String> {
         let is_tried = self.steps.iter().any(|step| step.state != State::Waiting && !step.is_deferred())
             || self.steps.iter().any(|step| step.state == State::Passed);
         if is_tried || self.record.is_catching_up {
             return None;
         }
         let ahead = self.steps.iter().take_while(|step| step.stage != stage);
+        let out_of_service: BTreeSet<&str> =
+            clusters.iter().filter(|it| is_out_of_service(strategy, it.cluster)).map(ClusterProgress::name).collect();
         let is_awaited =
-            |step: &&Step| self.record.is_placed_on(&step.cluster) && !self.is_deferred_by_user(&step.cluster);
+            |step: &&Step| out_of_service.contains(&*step.cluster) && !self.is_deferred_by_user(&step.cluster);
         Some(list(ahead.filter(is_awaited))).filter(|names| !names.is_empty())
     }
 

@@ -30,6 +30,8 @@ pub struct Revision {
     /// Whether the template's replicas are zero, and so have to be set before it is sent anywhere.
     pub is_sizeless: bool,
     pub overrides: Vec<Arc<OverridePolicy>>,
+    /// Of the template. A CRD may have a megabyte, so it is worked out once.
+    fingerprint: String,
 }
 
 /// The policies that select the template, or may once another has relabelled it. They are sorted by name, and keep only
@@ -81,7 +83,18 @@ pub enum Identity<'a> {
 impl Revision {
     pub fn new(mut template: Value, is_sizeless: bool, policies: &[Arc<OverridePolicy>]) -> Self {
         template.remove_at(&["status"]);
-        Self { overrides: relevant_overrides(&template, policies), template, is_sizeless }
+        let overrides = relevant_overrides(&template, policies);
+        Self::from_parts(template, is_sizeless, overrides)
+    }
+
+    fn from_parts(mut template: Value, is_sizeless: bool, overrides: Vec<Arc<OverridePolicy>>) -> Self {
+        let path = ["metadata", "annotations", annotation::LAST_APPLIED];
+        let last_applied = template.remove_at(&path);
+        let fingerprint = claim::fingerprint(&template);
+        if let Some(last_applied) = last_applied {
+            template.set_at(&path, last_applied);
+        }
+        Self { template, is_sizeless, overrides, fingerprint }
     }
 
     /// The digest that names this revision. Digests are stored, so this must never change for the same input.
@@ -90,9 +103,7 @@ impl Revision {
             Identity::Binding(binding) => json!(binding::id(binding)),
             Identity::Template(id) => json!([id.gvk.group(), id.gvk.kind, id.namespace, id.name]),
         };
-        let mut template = self.template.clone();
-        template.remove_at(&["metadata", "annotations", annotation::LAST_APPLIED]);
-        let parts = json!([identity, claim::fingerprint(&template), self.is_sizeless, self.overrides]);
+        let parts = json!([identity, self.fingerprint, self.is_sizeless, self.overrides]);
         names::digest(parts.to_string().as_bytes())
     }
 
@@ -105,7 +116,7 @@ impl Revision {
     /// manifest.
     pub fn from_object(object: &RolloutRevision, identity: Identity, digest: &str) -> Option<Self> {
         let overrides = object.spec.overrides.iter().map(|policy| policy.parse().ok()).collect::<Option<_>>()?;
-        Some(Self { template: object.spec.template.parse().ok()?, is_sizeless: object.spec.sizeless, overrides })
+        Some(Self::from_parts(object.spec.template.parse().ok()?, object.spec.sizeless, overrides))
             .filter(|revision| revision.digest(identity) == digest)
     }
 

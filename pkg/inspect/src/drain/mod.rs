@@ -230,6 +230,7 @@ pub async fn bring_back(
     hub: &Reader,
     settings: &Settings,
     cluster: &str,
+    moves_without_data: bool,
     is_dry_run: bool,
 ) -> Result<Vec<Item>, Error> {
     let fleet = read_fleet(hub, settings, cluster, false).await?;
@@ -246,8 +247,20 @@ pub async fn bring_back(
     // Workloads go first, since the rest of their policy waits only for those that have started to move.
     drained.sort_by_key(|binding| !binding::is_workload(binding));
     let mut items = Vec::new();
+    let mut policies_with_data = BTreeSet::new();
     for binding in drained {
+        let policy = Claim::read(&binding.metadata).map(|claim| claim.to_string());
+        let template = hub.get::<Value>(&(&binding.spec.resource).into()).await?;
         let action = match returned(&binding) {
+            Some(_) if !moves_without_data && template.as_ref().is_some_and(plan::has_data) => {
+                policies_with_data.insert(policy);
+                let reason =
+                    "what it has written since can't go with it; --move-without-data returns it to its old volumes";
+                Action::Stay { reason: reason.into() }
+            }
+            Some(_) if !binding::is_workload(&binding) && policies_with_data.contains(&policy) => {
+                Action::Stay { reason: "a workload of its policy stays".into() }
+            }
             Some((_, share)) => {
                 if !is_dry_run {
                     edit_binding(hub, &Key::of(&binding), |latest| Some(returned(latest)?.0)).await?;

@@ -3,6 +3,7 @@
 use keelson_api::work::{ResourceBinding, TargetCluster};
 use keelson_core::{
     binding::{self, job},
+    envelope,
     object::ObjectExt,
     removal::Stake,
     rollout::unavailability,
@@ -107,6 +108,12 @@ fn new_shares(moving: &ResourceBinding) -> Vec<TargetCluster> {
 fn starts_on_empty_volumes(binding: &ResourceBinding, manifest: &Value, to: &[TargetCluster]) -> bool {
     let is_new = |target: &TargetCluster| binding.spec.clusters.iter().all(|known| known.name != target.name);
     has_claim_templates(manifest) || (names_claim(manifest) && to.iter().any(is_new))
+}
+
+/// Whether the workload keeps data in volumes, or is one.
+pub(super) fn has_data(template: &Value) -> bool {
+    let object = envelope::contents(template);
+    Stake::of(object) == Stake::Volume || names_claim(object) || has_claim_templates(object)
 }
 
 fn names_claim(manifest: &Value) -> bool {

@@ -52,11 +52,15 @@ pub fn is_configuration(gvk: &Gvk) -> bool {
     gvk.group().is_empty() && matches!(gvk.kind.as_str(), "ConfigMap" | "Secret")
 }
 
+/// The bindings that are the policy's release. Its hooks are not, and may outlast an uninstall.
 fn claimed_bindings(view: &dyn HubView, policy: &Policy) -> impl Iterator<Item = Arc<ResourceBinding>> {
     let mut keys = view.bindings().keys(&index::bindings::claimed_by(&Key::of(&policy.stored)));
     keys.sort();
     let living = keys.into_iter().filter_map(|key| view.binding_unless_deleting(&key));
-    living.filter(|binding| Claim::read(&binding.metadata).as_ref() == Some(&policy.claim))
+    living.filter(move |binding| {
+        Claim::read(&binding.metadata).as_ref() == Some(&policy.claim)
+            && Role::of(view, binding) == Role::InPolicyRelease
+    })
 }
 
 pub(super) fn has_claimed_any(view: &dyn HubView, policy: &Policy) -> bool {
@@ -113,8 +117,7 @@ impl Members {
         let (own, limit) = match owner {
             Owner::Binding(binding) => (vec![binding.clone()], MAX_NAMED),
             Owner::Policy { policy, .. } => {
-                let own = claimed_bindings(view, policy).filter(|it| Role::of(view, it) == Role::InPolicyRelease);
-                (own.take(MAX_OBJECTS + 1).collect(), MAX_OBJECTS)
+                (claimed_bindings(view, policy).take(MAX_OBJECTS + 1).collect(), MAX_OBJECTS)
             }
         };
         if own.len() > limit {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
+use jiff::{SignedDuration, Timestamp};
 use keelson_api::work::ResourceBinding;
 use keelson_core::{
     binding::{self, job},
@@ -22,6 +23,9 @@ use super::{
 };
 use crate::{Error, works};
 
+/// How far behind a busy manager may be in seeing the objects of a policy's first placement.
+const INSTALL_LAG: SignedDuration = SignedDuration::from_mins(5);
+
 /// Returns whether the target has changed.
 pub(super) async fn update(
     view: &dyn HubView,
@@ -30,10 +34,9 @@ pub(super) async fn update(
     rollout: &mut Rollout,
     clock: Clock,
 ) -> Result<bool, Error> {
-    let is_installing = rollout.record.is_first_target
-        && rollout.phase == Phase::Complete
-        && rollout.record.batch_ends_at > Some(clock.now);
-    let mut adoption = Adoption { view, owner, is_installing, named_by_revision: BTreeMap::new() };
+    let is_first = rollout.record.is_first_target && rollout.phase == Phase::Complete && !rollout.paused;
+    let install_ends_at = rollout.record.batch_ends_at.filter(|end| is_first && clock.now < *end + INSTALL_LAG);
+    let mut adoption = Adoption { view, owner, install_ends_at, now: clock.now, named_by_revision: BTreeMap::new() };
     let mut has_grown = false;
     let mut contents = Contents::new();
     for id in &members.named {
@@ -74,7 +77,7 @@ pub(super) async fn update(
         rollout.record.is_first_target = rollout.is_placeholder() && matches!(owner, Owner::Policy { .. });
     }
     rollout.set_target(&name);
-    Ok(has_changed || (is_installing && has_grown))
+    Ok(has_changed || (install_ends_at.is_some() && has_grown))
 }
 
 /// Brings the entry of an object that has no latest version up to date. Returns whether it stays in the target as it was.
@@ -120,8 +123,9 @@ fn was_placed(view: &dyn HubView, binding: &ResourceBinding) -> bool {
 struct Adoption<'a> {
     view: &'a dyn HubView,
     owner: &'a Owner,
-    /// Whether a policy's first objects are still arriving.
-    is_installing: bool,
+    /// What a policy claims up to this time is part of its first placement.
+    install_ends_at: Option<Timestamp>,
+    now: Timestamp,
     /// `None` for a revision that is lost in part.
     named_by_revision: BTreeMap<String, Option<BTreeSet<ObjectId>>>,
 }
@@ -134,10 +138,13 @@ impl Adoption<'_> {
             return Ok(false);
         }
         let was_placed = was_placed(self.view, &member.binding);
+        let created = member.template.as_ref().and_then(|template| meta::of(template).creation_timestamp);
+        let arrived = created.map_or(self.now, |created| created.0.min(self.now));
+        let is_installed = self.install_ends_at.is_some_and(|end| arrived < end);
         let mut adopting = Vec::new();
         for revision in rollout.revisions().into_iter().filter(|revision| !known.contains_key(*revision)) {
             let belongs = if member.is_own {
-                known.is_empty() && (self.is_installing || was_placed)
+                known.is_empty() && (is_installed || was_placed)
             } else {
                 self.is_named_in(rollout, revision, &member.id).await?
             };

@@ -1,5 +1,7 @@
 //! Releases of several templates. `a` is the canary, and `b` and `c` wait for approval.
 
+use std::time::Duration;
+
 use keelson_core::{
     object::ObjectExt,
     rollout::{Phase, RolloutCommand},
@@ -281,4 +283,40 @@ async fn releases_that_wait_for_each_other_say_so() {
     assert!(hub.settle().await.warnings.contains(&"RolloutStalled"));
     assert!(hub.rollout(&web()).message.contains("same order of stages"), "{}", hub.rollout(&web()).message);
     assert_eq!(states(&hub), ["web:1 settings", "web:1 settings"]);
+}
+
+#[tokio::test]
+async fn hooks_that_outlast_an_uninstall_keep_nothing_else() {
+    let hook = patched(config_map("hook"), json!({"metadata": {"annotations": {"helm.sh/hook": "pre-install"}}}));
+    let mut hub = installed(json!({"scope": "Policy"}), vec![hook]).await;
+    hub.prune(&web());
+    hub.prune(&settings());
+    run(&mut hub).await;
+    assert_eq!(hub.works(), ["a/hook", "b/hook"]);
+}
+
+#[tokio::test]
+async fn an_object_that_a_busy_manager_sees_late_is_still_part_of_the_first_placement() {
+    let mut hub = installed(json!({"scope": "Policy"}), vec![]).await;
+    for (name, created) in [("early", LONG_AGO.into()), ("late", (hub.clock.now + Duration::from_secs(60)).to_string())]
+    {
+        hub.create(patched(deployment(name), json!({"metadata": {"creationTimestamp": created}})));
+        run(&mut hub).await;
+        assert_eq!(hub.copy(&deployment(name), "b").is_some(), name == "early");
+    }
+}
+
+#[tokio::test]
+async fn production_does_not_become_the_canary_when_that_is_drained() {
+    let stages = json!([{"name": "canary", "clusters": {"clusterNames": ["a"]}}, {"name": "rest"}]);
+    let mut hub = installed(json!({"stages": stages}), vec![]).await;
+    hub.edit(&cluster("a"), cordoned(true));
+    hub.edit(&policy(&[]), placed_on(&["b"]));
+    run(&mut hub).await;
+    hub.edit(&web(), image("web:2"));
+    run(&mut hub).await;
+    assert_eq!(states(&hub), ["- -", "web:1 settings"]);
+    hub.steer(&web(), RolloutCommand::Defer("a".into())).await.unwrap();
+    run(&mut hub).await;
+    assert_eq!(states(&hub), ["- -", "web:2 settings"]);
 }

@@ -1,5 +1,7 @@
 //! Which bindings' Works each change can affect.
 
+use std::collections::BTreeSet;
+
 use keelson_api::{
     cluster::Cluster,
     policy::{OverridePolicy, ResourceSelector},
@@ -8,6 +10,7 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
+    binding,
     object::{Gvk, ObjectId, meta::MetaExt, names},
     policy::claim::Policy,
     removal::RemovalRecord,
@@ -30,6 +33,12 @@ use serde_json::Value;
 
 use super::BindingController;
 use crate::predicates;
+
+/// The objects of which every cluster gets the same version, each with that digest and whether it is the release's alone.
+fn same_everywhere(rollout: &Rollout) -> BTreeSet<(ObjectId, String, bool)> {
+    let living = rollout.record.objects.iter().filter(|object| object.pruned.is_none());
+    living.filter_map(|it| Some((it.id.clone(), rollout.digest_everywhere(it)?.into(), it.is_exclusive))).collect()
+}
 
 impl BindingController {
     pub(super) fn watch_inputs(&self, watches: &mut Watches<Self>) {
@@ -70,9 +79,18 @@ impl BindingController {
         }
     }
 
+    /// A release is written at each cluster's every step, and most of a chart's objects take no part in a rollout. Its
+    /// workloads always do, since their status shows it.
     fn release_changed(&self, queue: &Queue<Key>, change: &Change<Release>) {
-        for release in change.versions() {
-            self.queue_objects_of(queue, Rollout::of_release(&release.spec), change.priority);
+        let rollouts = [change.old, change.new].map(|release| Rollout::of_release(&release?.spec));
+        let [before, after] =
+            rollouts.each_ref().map(|rollout| rollout.as_ref().map(same_everywhere).unwrap_or_default());
+        let is_workload = |id: &ObjectId| self.hub.binding_of(id).is_none_or(|it| binding::is_workload(&it));
+        let bystanders: BTreeSet<_> =
+            before.intersection(&after).map(|(id, ..)| id).filter(|id| !is_workload(id)).collect();
+        for mut rollout in rollouts.into_iter().flatten() {
+            rollout.record.objects.retain(|object| !bystanders.contains(&object.id));
+            self.queue_objects_of(queue, Some(rollout), change.priority);
         }
     }
 

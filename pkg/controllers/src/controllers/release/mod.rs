@@ -2,7 +2,7 @@
 //!
 //! It writes only the Release, its revisions, and the Works of pruned templates. The binding controller follows it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use keelson_api::work::{ResourceBinding, Work};
@@ -25,6 +25,9 @@ use crate::{
     wiring::{Context, ManagedController},
     writer::Writer,
 };
+
+/// A reconcile reads all of a release's objects, so the reports that come within this time share one.
+const REPORT_BATCH: Duration = Duration::from_millis(250);
 
 pub(super) struct ReleaseController {
     hub: Arc<HubState>,
@@ -139,7 +142,9 @@ impl ReleaseController {
         }
         let templates: Vec<ObjectId> = change.versions().flat_map(|it| self.hub.templates_of_work(it)).collect();
         for id in &templates {
-            queue.add_all(self.hub.releases.keys(&index::releases::including(id)), change.priority);
+            for key in self.hub.releases.keys(&index::releases::including(id)) {
+                queue.add_after(key, change.priority, REPORT_BATCH);
+            }
         }
     }
 }
