@@ -4,6 +4,7 @@ use std::{
     io::{Read, Write},
     net::{SocketAddr, TcpListener, TcpStream},
     panic::{AssertUnwindSafe, catch_unwind},
+    process::Command,
     time::Duration,
 };
 
@@ -312,4 +313,41 @@ fn a_pull_member_takes_its_turn_in_a_rollout_and_is_rolled_back() {
     assert!(m1.get(&web).resembles(&image("2.0")));
     hub.delete(&web);
     spare.until_gone(&web);
+}
+
+#[test]
+fn a_pull_member_keeps_its_data_when_it_is_drained_and_loses_the_rest() {
+    let fleet = Fleet::exclusive();
+    let (hub, m1, _, ns) = fleet.parts();
+    let spare = &fleet.spare;
+    let _cleanup = ClusterCleanup(hub);
+    let _agent = Running::start(hub.cluster.config(), spare, options(NAME));
+    until_served(&fleet);
+    let claim = object("v1", "PersistentVolumeClaim", ns, "data")
+        .with_spec(json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}));
+    let volumes = json!([
+        {"name": "data", "persistentVolumeClaim": {"claimName": "data"}},
+        {"name": "settings", "configMap": {"name": "settings"}},
+    ]);
+    let db = deployment(ns, "db", 1).with_spec(json!({"template": {"spec": {"volumes": volumes}}}));
+    let settings = hub.create(&config_map(ns, "settings"));
+    let groups = [NAME, "member1"].map(|name| json!({"affinityName": name, "clusterNames": [name]}));
+    hub.create(&claim);
+    hub.create(&policy_for(&db, json!({"clusterAffinities": groups})).with_spec(json!({"propagateDeps": true})));
+    hub.create(&db);
+    spare.report(&db, 1);
+    let data = spare.until_present(&claim).uid();
+
+    let drain = ["drain", NAME, "--yes", "--move-without-data", "--kubeconfig", hub.kubeconfig()];
+    let drain = Background::spawn(Command::new(KEELSON).args(drain));
+    m1.until_present(&db);
+    assert!(spare.get(&db).is_alive() && spare.has(&settings));
+    m1.report(&db, 1);
+    drain.finish().succeeds();
+    spare.until_gone(&db);
+    spare.until_gone(&settings);
+    hub.until_event(&claim, json!({"reason": "CopyKept"}), &[NAME]);
+    assert!(spare.get(&claim).is_alive() && spare.get(&claim).uid() == data);
+    hub.delete(&claim);
+    spare.until(&claim, "is deleted with its template", |copy| !copy.is_alive());
 }

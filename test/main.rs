@@ -25,6 +25,7 @@ mod execution;
 mod explain;
 mod failover;
 mod gates;
+mod gitops;
 mod health;
 mod helm_and_kubectl;
 mod installation;

@@ -297,3 +297,13 @@ fn an_agent_renews_its_certificate_and_carries_on_with_the_new_one() {
     hub.propagate(&config_map(ns, "after-restart"), on(&["member3"]));
     assert!(agent.terminate().success());
 }
+
+#[test]
+fn a_registered_cluster_is_created_with_its_labels_and_taints() {
+    let fleet = Fleet::exclusive();
+    let _registration = Registration::new(&fleet, &["--labels=ring=edge", "--taints=onboarding=yes:NoSchedule"]);
+    let created = fleet.hub.get(&cluster("member3"));
+    assert_eq!(created.label("ring"), "edge");
+    let taint = json!({"key": "onboarding", "value": "yes", "effect": "NoSchedule"});
+    assert!(created["spec"]["taints"].items().iter().any(|it| it.resembles(&taint)), "{created}");
+}
