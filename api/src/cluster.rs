@@ -12,6 +12,8 @@ pub const READY: &str = "Ready";
 pub const COMPLETE_API_ENABLEMENTS: &str = "CompleteAPIEnablements";
 /// Keelson's own condition, which is there, and False, while a watch of the member keeps failing.
 pub const COMPLETE_WATCHES: &str = "CompleteWatches";
+/// Keelson's own condition, by which an agent says whether its tunnel is open. It is there while the hub offers tunnels.
+pub const TUNNEL_CONNECTED: &str = "TunnelConnected";
 
 /// How a member is reached, and what the scheduler should know of it.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,6 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceColumnDefinition, CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray,
+    CustomResourceColumnDefinition, CustomResourceDefinition, CustomResourceDefinitionVersion, JSONSchemaProps,
+    JSONSchemaPropsOrArray,
 };
 use kube::CustomResourceExt;
 
@@ -9,7 +10,9 @@ use crate::{
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
     envelope::{ClusterEnvelope, Envelope},
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, ClusterTaintPolicy, OverridePolicy, PropagationPolicy},
+    requests::{RolloutApproval, RolloutRequest},
     rollout::RolloutRevision,
+    search::ResourceRegistry,
     strategy::{Release, RolloutStrategy},
     work::{ClusterResourceBinding, ResourceBinding, Work},
 };
@@ -42,13 +45,17 @@ const STRATEGY: &[Column] =
     &[("Deadline", "integer", ".spec.progressDeadlineSeconds"), ("On-Failure", "string", ".spec.onFailure"), AGE];
 const RELEASE: &[Column] =
     &[("Phase", "string", ".spec.rollout.phase"), ("Message", "string", ".spec.rollout.message"), AGE];
+const OUTCOME: Column = ("Outcome", "string", ".status.outcome");
+const APPROVAL: &[Column] =
+    &[("Stage", "string", ".spec.stage"), ("Approver", "string", ".spec.approver"), OUTCOME, AGE];
+const REQUEST: &[Column] = &[("Action", "string", ".spec.action"), OUTCOME, AGE];
 const ENVELOPE: &[Column] =
     &[("Object-Kind", "string", ".spec.object.kind"), ("Object-Name", "string", ".spec.object.metadata.name"), AGE];
 
 /// The definition of every kind in this crate, with its short names and printer columns.
 pub fn crds() -> Vec<CustomResourceDefinition> {
     vec![
-        describe(Cluster::crd(), &[], CLUSTER),
+        with_direct_version(describe(Cluster::crd(), &[], CLUSTER)),
         describe(PropagationPolicy::crd(), &["pp"], POLICY),
         describe(ClusterPropagationPolicy::crd(), &["cpp"], POLICY),
         describe(OverridePolicy::crd(), &["op"], &[AGE]),
@@ -60,8 +67,11 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         describe(WorkloadRebalancer::crd(), &[], &[AGE]),
         describe(ResourceInterpreterCustomization::crd(), &["ric"], CUSTOMIZATION),
         describe(ResourceInterpreterWebhookConfiguration::crd(), &[], &[AGE]),
+        with_direct_version(describe(ResourceRegistry::crd(), &[], &[AGE])),
         describe(RolloutStrategy::crd(), &["ros"], STRATEGY),
         describe(RolloutRevision::crd(), &[], &[AGE]),
+        describe(RolloutApproval::crd(), &[], APPROVAL),
+        describe(RolloutRequest::crd(), &[], REQUEST),
         describe(Release::crd(), &[], RELEASE),
         describe(Envelope::crd(), &[], ENVELOPE),
         describe(ClusterEnvelope::crd(), &[], ENVELOPE),
@@ -80,6 +90,15 @@ fn describe(mut crd: CustomResourceDefinition, short_names: &[&str], columns: &[
         });
         version.additional_printer_columns = Some(columns.collect());
         version.schema.iter_mut().flat_map(|schema| &mut schema.open_api_v3_schema).for_each(forbid_null);
+    }
+    crd
+}
+
+/// Adds the version `direct`, which shows the same objects. The hub goes on serving it by itself when an APIService leads
+/// the public version to the manager.
+fn with_direct_version(mut crd: CustomResourceDefinition) -> CustomResourceDefinition {
+    for public in crd.spec.versions.clone() {
+        crd.spec.versions.push(CustomResourceDefinitionVersion { name: "direct".into(), storage: false, ..public });
     }
     crd
 }

@@ -41,6 +41,9 @@ pub mod label {
 
     /// `true` on the webhook configurations whose CA bundles the manager keeps, and on its certificate's Secret.
     pub const ADMISSION: &str = "keelson.dev/admission";
+    /// `true` on the APIServices whose CA bundles the manager keeps, on what goes with them, and on its certificate's
+    /// Secret.
+    pub const API: &str = "keelson.dev/api";
     /// `true` on a copy that was left in its member on purpose. Its namespace is kept for as long as it is there.
     pub const PRESERVED: &str = "keelson.dev/preserved";
 }
@@ -81,6 +84,10 @@ pub mod annotation {
     pub const DEPENDENCIES: &str = "resourcebinding.karmada.io/dependencies";
     /// On a binding: the placement, as JSON, that its clusters follow from.
     pub const APPLIED_PLACEMENT: &str = "policy.karmada.io/applied-placement";
+    /// On an object that a search returns: the member that has it.
+    pub const CACHED_FROM: &str = "resource.karmada.io/cached-from-cluster";
+    /// On the metrics of a pod or a node: the member that has it.
+    pub const QUERIED_FROM: &str = "resource.karmada.io/query-from-cluster";
     /// What `kubectl apply` was last given.
     pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -151,6 +158,17 @@ pub mod annotation {
     pub const ENROLLED: &str = "keelson.dev/enrolled";
     /// On a Cluster that `keelson retire` is copying: the objects, as JSON, that it is to own.
     pub const DEPENDENTS: &str = "keelson.dev/dependents";
+    /// On a Namespace: the names, joined by commas, of the clusters that its objects may be placed in.
+    pub const ALLOWED_CLUSTERS: &str = "keelson.dev/allowed-clusters";
+    /// On a Namespace: a label selector for further such clusters. A namespace that has neither may use any.
+    pub const ALLOWED_CLUSTER_SELECTOR: &str = "keelson.dev/allowed-cluster-selector";
+    /// On the RolloutRevision that holds another's cluster-wide overrides: that other one, as `namespace/name`.
+    pub const OVERRIDES_OF: &str = "keelson.dev/overrides-of";
+    /// On a ClusterRoleBinding that grants the cluster proxy to a group: `true` lets in the group's members, without a
+    /// binding for each name.
+    pub const IMPERSONATE_MEMBERS: &str = "keelson.dev/impersonate-members";
+    /// On the metrics of a sandbox's pod or node: `true`, because they are made up.
+    pub const SIMULATED: &str = "keelson.dev/simulated";
     /// On a CRD that Keelson installed: a digest of its definition.
     pub const CRD_DIGEST: &str = "keelson.dev/crd-digest";
 }

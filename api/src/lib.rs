@@ -21,7 +21,9 @@ pub mod keys;
 pub mod meta;
 pub mod operator;
 pub mod policy;
+pub mod requests;
 pub mod rollout;
+pub mod search;
 pub mod strategy;
 pub mod work;
 

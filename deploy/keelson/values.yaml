@@ -30,12 +30,22 @@ manager:
     certSecretName: ""
     # The output of `keelson manifests admission`, for a hub that is this cluster. The release then owns it.
     configurations: ""
+  # The cluster proxy, the agents' tunnels and search. The manager then may impersonate the hub's users.
+  api:
+    # Unset is on for a release that `helm install` puts in the hub itself, and stays as it was in an upgrade.
+    enabled: null
+    # Also serves metrics.k8s.io and custom metrics from the members, in a hub that has no metrics-server of its own.
+    metrics: false
+    # The users who may reach every member. Others need a ClusterRoleBinding that grants clusters/proxy.
+    admins: []
 
 agent:
   clusterName: ""
   provider: ""
   region: ""
   zones: []
+  # What the hub's users may do in this member: full, read-only or "off". The agent then may impersonate users here.
+  tunnel: "off"
 
 # Further flags. They come last, so they override the chart's.
 extraArgs: []

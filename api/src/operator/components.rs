@@ -30,16 +30,16 @@ pub struct Components {
     /// Part of the manager.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub karmada_webhook: Option<Program>,
-    /// Not needed: Clusters are custom resources.
+    /// Part of the manager: the cluster proxy. No replicas turn it off.
     #[serde(rename = "karmadaAggregatedAPIServer", skip_serializing_if = "Option::is_none")]
     pub karmada_aggregated_api_server: Option<Program>,
     /// Keelson has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub karmada_descheduler: Option<Program>,
-    /// Keelson has none.
+    /// Part of the manager, which serves search only if this is set.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub karmada_search: Option<Program>,
-    /// Keelson has none.
+    /// Part of the manager: the metrics APIs. No replicas turn them off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub karmada_metrics_adapter: Option<Program>,
 }

@@ -23,6 +23,8 @@ pub const DISABLE_CASCADING_DELETION: &str = "operator.karmada.io/disable-cascad
 pub const ETCD_PREFIX: &str = "keelson.dev/etcd-prefix";
 /// An annotation: `true` keeps a local etcd's volumes, and the CA, when the resource is deleted.
 pub const KEEP_DATA: &str = "keelson.dev/keep-data";
+/// The annotation in which the operator records which Secret leads to the cluster that it has installed in.
+pub const HOST_SECRET: &str = "keelson.dev/host-secret";
 
 /// The condition that every component runs as described.
 pub const READY: &str = "Ready";
@@ -79,10 +81,10 @@ pub struct KarmadaSpec {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HostCluster {
-    /// Not used: a control plane runs in the cluster that holds its resource.
+    /// Not used: the host's address comes from its kubeconfig.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub api_endpoint: String,
-    /// Refused: a control plane runs in the cluster that holds its resource.
+    /// A Secret whose key kubeconfig leads to the host. The default is the cluster that holds this resource.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secret_ref: Option<SecretReference>,
     /// The host's network settings.

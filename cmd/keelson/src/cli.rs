@@ -8,8 +8,8 @@ use keelson_cli::{agent, logging, output};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    drain, explain, handback, init, interpret, manager, manifests, membership, operator, plan, promote, register,
-    retire, rollout, status, taint, token, up, withdraw, wrap,
+    drain, explain, handback, init, interpret, manager, manifests, members, membership, operator, plan, promote,
+    register, retire, rollout, status, taint, token, up, withdraw, wrap,
 };
 
 /// Places Kubernetes objects from one hub in many member clusters, through Karmada's API
@@ -33,6 +33,16 @@ pub(crate) enum Command {
     Status(status::Args),
     /// Say why an object is where it is, and what it waits for
     Explain(explain::Args),
+    /// List objects in every member, through the hub
+    Get(members::get::Args),
+    /// Print or follow the logs of a workload's pods, in every member
+    Logs(members::logs::Args),
+    /// Run a command in a pod, in whichever member it is
+    Exec(members::exec::Args),
+    /// Show the CPU and memory that pods or nodes use, in every member
+    Top(members::top::Args),
+    /// Write a kubeconfig with a context for each member, through the hub
+    Kubeconfig(members::kubeconfig::Args),
     /// Show what some files would create, change and delete in each cluster
     Plan(plan::Args),
     /// Follow and steer staged rollouts
@@ -78,7 +88,7 @@ pub(crate) enum Command {
     Taint(taint::Args),
     /// List what Karmada would do differently if it were given this hub back
     Handback(handback::Args),
-    /// Take Karmada's webhook and aggregated API server out of a hub's path
+    /// Take Karmada's webhook and aggregated API servers out of a hub's path
     Retire(retire::Args),
     /// Run an interpreter rule on files, or check Lua scripts, with no cluster
     Interpret(interpret::Args),
@@ -96,6 +106,11 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
         Command::Sandbox(command) => up::outage::run(command, shutdown).await,
         Command::Status(args) => status::run(args, shutdown).await,
         Command::Explain(args) => explain::run(args, shutdown).await,
+        Command::Get(args) => interruptible(members::get::run(args), &shutdown).await,
+        Command::Logs(args) => shutdown.run_until_cancelled(members::logs::run(args)).await.unwrap_or(Ok(())),
+        Command::Exec(args) => return interruptible(members::exec::run(args), &shutdown).await,
+        Command::Top(args) => interruptible(members::top::run(args), &shutdown).await,
+        Command::Kubeconfig(args) => interruptible(members::kubeconfig::run(args), &shutdown).await,
         Command::Plan(args) => return Ok(plan::run(args, shutdown).await),
         Command::Rollout(command) => rollout::run(command, shutdown).await,
         Command::Withdraw(args) => withdraw::run(args, shutdown).await,
@@ -106,7 +121,7 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
         Command::Init(args) => init::init(*args, shutdown).await,
         Command::Deinit(args) => init::deinit(args, shutdown).await,
         Command::Operator(args) => operator::run(*args, shutdown).await,
-        Command::Manifests(command) => manifests::run(command),
+        Command::Manifests(command) => manifests::run(command).await,
         Command::Join(args) => membership::join(args, shutdown).await,
         Command::Unjoin(args) => membership::unjoin(args, shutdown).await,
         Command::Token(command) => token::run(command, shutdown).await,
@@ -127,6 +142,13 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
         Command::Version => output::line(Cli::command().render_version().trim_end()),
     }?;
     Ok(ExitCode::SUCCESS)
+}
+
+async fn interruptible<T>(
+    work: impl Future<Output = anyhow::Result<T>>,
+    shutdown: &CancellationToken,
+) -> anyhow::Result<T> {
+    shutdown.run_until_cancelled(work).await.context("interrupted")?
 }
 
 /// Exits as `diff` does: 0 for no difference, 1 for a difference and 2 for an error, so that a script can't mistake an

@@ -64,6 +64,8 @@ fn draw(page: &mut Page, explanation: &Explanation) {
         "Clusters",
         clusters.iter().map(|row| vec![choice(row.is_chosen), (&row.cluster).into(), (&row.reason).into()]).collect(),
     );
+    let limit = explanation.allowed_clusters.iter().map(|allowed| format!("Its namespace may use {allowed}."));
+    page.section("Limit", limit.map(|line| vec![line.into()]).collect());
     page.section("Replicas", division.iter().map(|line| vec![line.into()]).collect());
     let edits = |fields: &[String]| {
         if fields.is_empty() { "changes nothing".into() } else { format!("edits {}", fields.join(", ")) }

@@ -11,6 +11,7 @@ mod init;
 mod interpret;
 mod manager;
 mod manifests;
+mod members;
 mod membership;
 mod operator;
 mod plan;
@@ -36,7 +37,12 @@ const ALIASES: [(&str, &str); 3] =
     [("karmada-controller-manager", "manager"), ("karmada-agent", "agent"), ("keelson-agent", "agent")];
 
 fn main() -> std::process::ExitCode {
-    keelson_cli::program::main_with(with_command_first(without_alias(std::env::args_os().collect())), cli::run)
+    keelson_cli::program::main_with(arguments(), cli::run)
+}
+
+/// The command line, in the form that is parsed.
+fn arguments() -> Vec<OsString> {
+    with_command_first(without_alias(std::env::args_os().collect()))
 }
 
 fn without_alias(mut args: Vec<OsString>) -> Vec<OsString> {

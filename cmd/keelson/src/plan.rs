@@ -143,7 +143,7 @@ async fn execute(args: Args) -> anyhow::Result<bool> {
     plan.unknown.iter().for_each(|unknown| output::warning(unknown));
     ensure!(
         plan.unknown.is_empty(),
-        "the plan is incomplete, because an interpreter failed; a webhook must be reachable from here"
+        "the plan is incomplete, for the reasons above; if an interpreter failed, its webhook must be reachable from here"
     );
     Ok(!plan.changes.is_empty())
 }

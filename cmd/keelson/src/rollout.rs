@@ -5,6 +5,7 @@ use std::{collections::HashMap, time::Duration};
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{ArgAction, Subcommand};
 use keelson_cli::{flags::GoDuration, output};
+use keelson_core::rollout::record::Approval;
 use keelson_core::{
     object::names::ClusterName,
     rollout::{Phase, RolloutCommand, State, Step},
@@ -310,6 +311,10 @@ fn draw(page: &mut Page, run: &Run) {
             })
             .collect(),
     );
+    for (stage, Approval { user, time, is_unverified, .. }) in &run.approvals {
+        let doubt = if *is_unverified { " (unverified)" } else { "" };
+        page.line(CellStyle::Dim.cell(format!("  {stage} was approved by {user}{doubt} at {time:.0}")));
+    }
     page.line(headline(run));
 }
 

@@ -22,6 +22,7 @@ pub(crate) struct Args {
 pub(crate) struct Session {
     pub(crate) hub: Reader,
     pub(crate) namespace: String,
+    pub(crate) config: kube::Config,
 }
 
 impl Args {
@@ -35,7 +36,7 @@ impl Session {
     pub(crate) async fn open(hub: &hub::Args) -> anyhow::Result<Self> {
         let config = hub.config().await?;
         let connection = Connection::new(&config, None, Fence::open()).context("cannot make a client for the hub")?;
-        Ok(Self { hub: Reader::new("the hub", connection).await?, namespace: config.default_namespace })
+        Ok(Self { hub: Reader::new("the hub", connection).await?, namespace: config.default_namespace.clone(), config })
     }
 
     pub(crate) fn identify(&self, words: &[String]) -> anyhow::Result<ObjectId> {

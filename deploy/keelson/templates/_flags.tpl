@@ -12,6 +12,9 @@ kubeconfig: /etc/keelson/hub/kubeconfig
 {{- if not $manager.registration }}
 controllers: "*,-agentcsrapproving"
 {{- end }}
+{{- if include "keelson.servesApi" . }}
+api-bind-address: ":7443"
+{{- end }}
 {{- if $manager.admission.enabled }}
 webhook-bind-address: ":8443"
 enabled-admission: {{ join "," $manager.admission.webhooks | quote }}
@@ -31,4 +34,5 @@ karmada-kubeconfig: /etc/keelson/hub/kubeconfig
 karmada-kubeconfig-namespace: {{ .Release.Namespace | quote }}
 leader-elect-resource-namespace: {{ .Release.Namespace | quote }}
 report-secrets: None
+tunnel: {{ if include "keelson.opensTunnel" . }}{{ .Values.agent.tunnel }}{{ else }}"off"{{ end }}
 {{- end }}

@@ -36,6 +36,20 @@ labels: {{- include "keelson.labels" . | nindent 2 }}
 {{ if and (eq .Values.role "manager") .Values.manager.admission.enabled }}true{{ end }}
 {{- end }}
 
+{{- /* `helm template` sees no cluster, and so can't tell a new release from an old one. */}}
+{{- define "keelson.servesApi" -}}
+{{- $enabled := (.Values.manager.api | default dict).enabled -}}
+{{- if kindIs "invalid" $enabled -}}
+{{- $isNew := and .Release.IsInstall .Values.rbac.create (not .Values.hub.secretName) (lookup "v1" "ServiceAccount" .Release.Namespace "" | empty | not) -}}
+{{- $enabled = or $isNew (lookup "v1" "Service" .Release.Namespace (printf "%s-api" (include "keelson.name" .))) -}}
+{{- end -}}
+{{ if and (eq .Values.role "manager") $enabled }}true{{ end }}
+{{- end }}
+
+{{- define "keelson.opensTunnel" -}}
+{{ if has .Values.agent.tunnel (list "full" "read-only") }}true{{ end }}
+{{- end }}
+
 {{- define "keelson.usesThisCluster" -}}
 {{ if or (eq .Values.role "agent") (not .Values.hub.secretName) }}true{{ end }}
 {{- end }}

@@ -1,4 +1,5 @@
 {{- $admission := include "keelson.servesAdmission" . }}
+{{- $api := include "keelson.servesApi" . }}
 {{- $certificate := and $admission .Values.manager.admission.certSecretName }}
 apiVersion: apps/v1
 kind: Deployment
@@ -49,6 +50,9 @@ spec:
             {{- if $admission }}
             - {name: webhook, containerPort: 8443}
             {{- end }}
+            {{- if $api }}
+            - {name: api, containerPort: 7443}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: health}
             timeoutSeconds: 5
@@ -57,8 +61,8 @@ spec:
             httpGet: {path: /readyz, port: health}
             periodSeconds: 5
             timeoutSeconds: 5
-          {{- if and $admission (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
-          # Admission goes on until no node sends reviews here.
+          {{- if and (or $admission $api) (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
+          # It goes on serving until no node sends requests here.
           lifecycle:
             preStop:
               sleep: {seconds: 5}

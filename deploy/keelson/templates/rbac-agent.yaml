@@ -15,6 +15,26 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [list]
+{{- if include "keelson.opensTunnel" . }}
+{{- /* The hub says who may be impersonated, in two roles. The agent can hand on only the rights that it has. */}}
+- apiGroups: [""]
+  resources: [users, groups, serviceaccounts]
+  verbs: [impersonate]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles, clusterrolebindings]
+  verbs: [get, list, watch, create]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles, clusterrolebindings]
+  resourceNames: [karmada-impersonator, keelson-impersonator]
+  verbs: [update, patch, delete]
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [get, create]
+- apiGroups: [""]
+  resources: [serviceaccounts/token]
+  resourceNames: [karmada-impersonator]
+  verbs: [create]
+{{- end }}
 {{- end }}
 
 {{- define "keelson.rules.agent.own" }}

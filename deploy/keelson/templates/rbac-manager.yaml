@@ -35,7 +35,17 @@
   verbs: [list, watch]
 - apiGroups: [keelson.dev]
   resources: [rolloutrevisions]
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [keelson.dev]
+  resources: [rolloutapprovals, rolloutrequests]
+  verbs: [get, list, watch, delete]
+- apiGroups: [keelson.dev]
+  resources: [rolloutapprovals/status, rolloutrequests/status]
+  verbs: [update, patch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  resourceNames: [keelson-approver-name]
+  verbs: [get]
 - apiGroups: [keelson.dev]
   resources: [releases]
   verbs: [get, list, watch, create, update, delete]
@@ -57,9 +67,6 @@
   verbs: [list]
 - apiGroups: [remedy.karmada.io]
   resources: [remedies]
-  verbs: [list]
-- apiGroups: [search.karmada.io]
-  resources: [resourceregistries]
   verbs: [list]
 {{- /* Each member has a namespace for its Works. */}}
 - apiGroups: [""]
@@ -94,6 +101,9 @@
     - resourcebindings.work.karmada.io
     - resourceinterpretercustomizations.config.karmada.io
     - resourceinterpreterwebhookconfigurations.config.karmada.io
+    - resourceregistries.search.karmada.io
+    - rolloutapprovals.keelson.dev
+    - rolloutrequests.keelson.dev
     - rolloutrevisions.keelson.dev
     - rolloutstrategies.keelson.dev
     - workloadrebalancers.apps.karmada.io

@@ -3,15 +3,12 @@
 //! ```text
 //! API server ──▶ server ──▶ review ──▶ keelson_core::admission
 //!     ▲             ▲
-//!     │             └── certificate ◀──┐
-//!     └── caBundle ◀── configurations ─┴─ certificate_sync
+//!     └─ caBundle ──┴── keelson_serving ◀── configurations
 //! ```
 //!
 //! An installer or an administrator deploys the webhook configurations. This crate writes only their CA bundles and one
 //! Secret. It is internal: its API may change in any release.
 
-mod certificate;
-mod certificate_sync;
 mod configurations;
 mod metrics;
 mod review;
@@ -25,25 +22,25 @@ use std::{
     time::Duration,
 };
 
-pub use certificate::{CertificateError, KeyPairError};
 use keelson_api::cluster::Cluster;
 use keelson_runtime::{
     cache::Store,
     client::Connection,
     endpoints::{Pending, Readiness},
     events::Recorder,
+    https,
+};
+pub use keelson_serving::{CertificateError, KeyPairError, MountedCertificate};
+use keelson_serving::{
+    CertificateResolver, CertificateSource, CertificateSync, ClientCertificates, Registrations, Unconfigured,
 };
 use prometheus_client::registry::Registry;
-pub use settings::{MountedCertificate, Settings};
+pub use settings::Settings;
 use tokio::net::TcpListener;
 
-use crate::{
-    certificate::{CertificateResolver, CertificateSource},
-    certificate_sync::CertificateSync,
-    metrics::RequestCounter,
-    review::Reviewer,
-    warnings::PolicyWarnings,
-};
+use crate::{configurations::Configurations, metrics::RequestCounter, review::Reviewer, warnings::PolicyWarnings};
+
+const MAX_CONNECTIONS: usize = 1024;
 
 /// Why the admission server could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
@@ -81,7 +78,7 @@ impl Admission {
         let address = settings.address;
         let resolver = Arc::new(CertificateResolver::default());
         if let Some(files) = &settings.mounted_certificate {
-            resolver.set(&files.read().await?);
+            resolver.set(files.read().await?.into());
         }
         let listener = TcpListener::bind(address).await.map_err(|cause| Error::Listen { address, cause })?;
         let requests = metrics::register(registry, resolver.clone());
@@ -97,16 +94,38 @@ impl Admission {
     /// Returns only if the server can't go on. `hub` must be free to write whether or not this replica leads.
     pub async fn run(self, hub: Connection, system_namespace: String, clusters: Clusters) -> Error {
         let Self { settings, listener, resolver, requests, readiness_gate } = self;
-        let tls = match certificate::acceptor(resolver.clone(), settings.allows_tls_1_2) {
+        let tls = match resolver.clone().acceptor(settings.allows_tls_1_2, ClientCertificates::Ignored) {
             Ok(tls) => tls,
             Err(error) => return error.into(),
         };
         let reviewer = Reviewer::new(&hub, &settings, PolicyWarnings::new(&hub, clusters), requests);
         let (recorder, send_events) = Recorder::new(&hub);
-        let source = CertificateSource::new(&hub, &system_namespace, &settings);
-        let certificate_sync = CertificateSync::new(&hub, &settings, source, resolver, recorder.as_source("admission"));
+        let source = match &settings.mounted_certificate {
+            Some(files) => CertificateSource::Mounted(files.clone()),
+            None => CertificateSource::self_issued(
+                &hub,
+                &system_namespace,
+                Configurations::NAMES,
+                settings.certificate_life,
+            ),
+        };
+        let certificate_sync = CertificateSync {
+            hub,
+            registrations: Configurations { enabled: settings.enabled.clone() },
+            source,
+            resolver,
+            recorder: recorder.as_source("admission"),
+            configuration_timeout: settings.configuration_timeout,
+        };
         tracing::info!(address = %settings.address, webhooks = %settings.enabled, "serving admission");
-        let serving = async { tokio::join!(server::serve(listener, tls, Arc::new(reviewer)), send_events).0 };
-        tokio::select! { error = certificate_sync.run(readiness_gate) => error, never = serving => match never {} }
+        let reviewer = Arc::new(reviewer);
+        let connected = move |_| move |request| server::answer(request, reviewer.clone());
+        let serving = async { tokio::join!(https::serve(listener, tls, MAX_CONNECTIONS, connected), send_events).0 };
+        tokio::select! {
+            Unconfigured { waited, warning } = certificate_sync.run(readiness_gate) => {
+                Error::Unconfigured { waited, warning }
+            }
+            never = serving => match never {},
+        }
     }
 }

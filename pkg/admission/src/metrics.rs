@@ -4,14 +4,13 @@ use std::{fmt, sync::Arc};
 
 use jiff::Timestamp;
 use keelson_core::admission::Hook;
+use keelson_serving::CertificateResolver;
 use prometheus_client::{
     collector::Collector,
     encoding::{DescriptorEncoder, EncodeMetric},
     metrics::{counter::Counter, family::Family, gauge::ConstGauge},
     registry::Registry,
 };
-
-use crate::certificate::CertificateResolver;
 
 #[derive(Clone, Default)]
 pub(crate) struct RequestCounter(Family<[(&'static str, String); 2], Counter>);

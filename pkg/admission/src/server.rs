@@ -1,63 +1,23 @@
-//! The HTTPS server that receives AdmissionReviews.
+//! Receives AdmissionReviews.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper::{
-    body::{Body, Incoming},
-    server::conn::http1,
-    service::service_fn,
-};
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper::body::{Body, Incoming};
 use keelson_core::admission::Hook;
-use tokio::{
-    net::{TcpListener, TcpStream},
-    task::JoinSet,
-    time::{sleep, timeout},
-};
-use tokio_rustls::TlsAcceptor;
+use tokio::time::timeout;
 
 use crate::review::Reviewer;
 
 /// A review holds two objects, and an API server takes none over 3 MiB.
 const MAX_REVIEW_BYTES: usize = 7 << 20;
-const MAX_CONNECTIONS: usize = 1024;
-/// How long a TLS handshake, or the reading of a request's body, may take.
+/// How long the reading of a request's body may take.
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
-/// This is longer than an API server keeps an idle connection, so that it never sends on one that is being closed.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
-const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
-/// Dropping the future closes every connection.
-pub(crate) async fn serve(listener: TcpListener, tls: TlsAcceptor, reviewer: Arc<Reviewer>) -> Infallible {
-    let mut connections = JoinSet::new();
-    loop {
-        tokio::select! {
-            Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
-                Ok((socket, _)) => drop(connections.spawn(serve_connection(socket, tls.clone(), reviewer.clone()))),
-                Err(error) => {
-                    tracing::warn!("the admission server cannot accept a connection: {error}");
-                    sleep(ACCEPT_RETRY_DELAY).await;
-                }
-            },
-        }
-    }
-}
-
-/// A failed connection gets no warning here, because the API server reports it to the user whose write it was.
-async fn serve_connection(socket: TcpStream, tls: TlsAcceptor, reviewer: Arc<Reviewer>) {
-    let _ = socket.set_nodelay(true);
-    let stream = match timeout(READ_TIMEOUT, tls.accept(socket)).await.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-        Ok(stream) => stream,
-        Err(error) => return tracing::debug!("a handshake with the admission server failed: {error}"),
-    };
-    let service = service_fn(|request| async { Ok::<_, Infallible>(to_response(handle(request, &reviewer).await)) });
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
-    let _ = http.serve_connection(TokioIo::new(stream), service).await;
+pub(crate) async fn answer(request: Request<Incoming>, reviewer: Arc<Reviewer>) -> Response<Full<Bytes>> {
+    to_response(handle(request, &reviewer).await)
 }
 
 type HttpError = (StatusCode, String);

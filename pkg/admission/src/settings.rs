@@ -1,6 +1,7 @@
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{net::SocketAddr, time::Duration};
 
 use keelson_core::admission::EnabledAdmission;
+use keelson_serving::MountedCertificate;
 
 /// The admission server's settings. Start from [`Settings::new`] and change the fields that matter.
 #[derive(Clone, Debug)]
@@ -35,15 +36,4 @@ impl Settings {
             allows_no_execute_taints: false,
         }
     }
-}
-
-/// The paths of a serving certificate's PEM files, which are read again when they change.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MountedCertificate {
-    /// The server's certificate, followed by any intermediate CAs.
-    pub chain: PathBuf,
-    /// The certificate's private key, unencrypted.
-    pub key: PathBuf,
-    /// The CA bundle to put in the webhook configurations. The file need not exist.
-    pub authorities: PathBuf,
 }

@@ -28,7 +28,7 @@ pub enum Error {
         /// Why the request failed.
         cause: String,
     },
-    /// The address of the metrics, health or admission server can't be bound.
+    /// The address of the metrics, health, admission or aggregated API server can't be bound.
     #[error("cannot listen on {address}: {cause}")]
     Listen {
         /// The address that was asked for.
@@ -50,6 +50,9 @@ pub enum Error {
     /// The admission server can't start, or has failed.
     #[error("cannot serve admission: {0}")]
     Admission(String),
+    /// The aggregated API server can't start.
+    #[error("cannot serve the aggregated APIs: {0}")]
+    Api(String),
     /// The leader election Lease could not be renewed in time, or another replica has taken it.
     #[error("leadership is lost: {0}")]
     LeadershipLost(String),
@@ -63,6 +66,15 @@ impl From<keelson_admission::Error> for Error {
         match error {
             keelson_admission::Error::Listen { address, cause } => Self::Listen { address, cause },
             other => Self::Admission(other.to_string()),
+        }
+    }
+}
+
+impl From<keelson_apiserver::Error> for Error {
+    fn from(error: keelson_apiserver::Error) -> Self {
+        match error {
+            keelson_apiserver::Error::Listen { address, cause } => Self::Listen { address, cause },
+            other => Self::Api(other.to_string()),
         }
     }
 }

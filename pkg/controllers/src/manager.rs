@@ -7,8 +7,10 @@
 
 use std::{future::pending, sync::Arc, time::Duration};
 
+use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use keelson_admission::Admission;
 use keelson_api::keys::namespace;
+use keelson_apiserver::ApiServer;
 use keelson_interpreter::{InterpreterLoader, Rules};
 use keelson_runtime::{
     client::Connection,
@@ -36,7 +38,7 @@ use crate::{
 const AUTHENTICATION_PERIOD: Duration = Duration::from_secs(5);
 const WEBHOOK_BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(3) };
 
-/// Every hub controller, the scheduler, and admission.
+/// Every hub controller, the scheduler, admission and the aggregated APIs.
 pub struct Manager {
     hub: kube::Config,
     options: Options,
@@ -51,7 +53,7 @@ struct Startup {
     metrics: Metrics,
     /// The connection for Leases, which has no rate limit.
     unlimited: Connection,
-    /// Admission's handle on the cache of Clusters, which is filled in once that has synced.
+    /// The servers' handle on the cache of Clusters, which is filled in once that has synced.
     clusters: keelson_admission::Clusters,
 }
 
@@ -92,6 +94,10 @@ impl Manager {
             Some(settings) => Some(Admission::bind(settings, &readiness, &mut registry).await?),
             None => None,
         };
+        let api_server = match self.options.api.clone() {
+            Some(settings) => Some(ApiServer::bind(settings, &readiness).await?),
+            None => None,
+        };
         let metrics = crate::tasks::process_metrics(registry);
         tasks.serve_health(self.options.health_address, &readiness).await?;
         tasks.serve_metrics(self.options.metrics_address, &metrics).await?;
@@ -104,16 +110,23 @@ impl Manager {
         retry_webhook_failures(&starting, self.options.sync_timeout, || async {
             bootstrap::ensure_namespace(&unlimited, namespace).await?;
             bootstrap::ensure_namespace(&unlimited, namespace::CLUSTER).await?;
-            bootstrap::ensure_crds(&unlimited).await
+            bootstrap::ensure_crds(&unlimited, api_server.is_some()).await
         })
         .await?;
 
         let startup = Startup { readiness, starting, metrics, unlimited, clusters: Default::default() };
-        let Some(admission) = admission else { return self.run_controllers(startup, tasks, leadership).await };
-        let admitting =
-            admission.run(bootstrap::connect(&self.hub).await?, namespace.clone(), startup.clusters.clone());
+        let mut servers = FuturesUnordered::<BoxFuture<Error>>::new();
+        if let Some(admission) = admission {
+            let hub = bootstrap::connect(&self.hub).await?;
+            servers.push(admission.run(hub, namespace.clone(), startup.clusters.clone()).map(Error::from).boxed());
+        }
+        if let Some(api_server) = api_server {
+            let hub = bootstrap::connect(&self.hub).await?;
+            let serving = api_server.run(hub, namespace.clone(), startup.clusters.clone(), startup.metrics.clone());
+            servers.push(serving.map(Error::from).boxed());
+        }
         tokio::select! {
-            error = admitting => Err(error.into()),
+            Some(error) = servers.next() => Err(error),
             end = self.run_controllers(startup, tasks, leadership) => end,
         }
     }

@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, net::SocketAddr, time::Duration};
 
 pub use keelson_admission::{MountedCertificate, Settings as AdmissionOptions};
 use keelson_api::{keys::namespace, policy::ClusterPurgeMode};
+pub use keelson_apiserver::{Settings as ApiOptions, tunnel::TunnelMode};
 pub use keelson_core::{admission::EnabledAdmission, policy::scope::Scope, schedule::WhenNoClusterFits};
 pub use keelson_interpreter::DuplicatedStatus;
 use keelson_runtime::lease;
@@ -26,6 +27,8 @@ pub struct Options {
     pub health_address: Option<SocketAddr>,
     /// The admission server, which every replica runs. `None` leaves it off.
     pub admission: Option<AdmissionOptions>,
+    /// The aggregated API server, which every replica runs. `None` leaves it off.
+    pub api: Option<ApiOptions>,
     /// The optional controllers that run.
     pub controllers: BTreeSet<Controller>,
     /// The APIs and namespaces that are never propagated.
@@ -73,6 +76,7 @@ impl Default for Options {
             metrics_address: None,
             health_address: None,
             admission: None,
+            api: None,
             controllers: Controller::ALL.iter().copied().filter(|controller| controller.is_default()).collect(),
             scope: Scope::default(),
             preemption: false,
@@ -174,6 +178,8 @@ pub enum Controller {
     /// Sets a divided Deployment's replicas on the hub to the total that the members' autoscalers chose. It is off by
     /// default.
     DeploymentReplicasSyncer,
+    /// Tells each member whom the hub may impersonate. It needs [`Options::api`].
+    UnifiedAuth,
 }
 
 impl Controller {
@@ -193,6 +199,7 @@ impl Controller {
         Self::AgentCsrApproving,
         Self::HpaScaleTargetMarker,
         Self::DeploymentReplicasSyncer,
+        Self::UnifiedAuth,
     ];
 
     /// Whether it runs unless it is turned off.
@@ -217,6 +224,7 @@ impl Controller {
             Self::AgentCsrApproving => "agentcsrapproving",
             Self::HpaScaleTargetMarker => "hpaScaleTargetMarker",
             Self::DeploymentReplicasSyncer => "deploymentReplicasSyncer",
+            Self::UnifiedAuth => "unifiedAuth",
         }
     }
 }

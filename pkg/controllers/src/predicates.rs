@@ -1,6 +1,7 @@
 //! Predicates on a change to a cached object, shared by the watches of several controllers.
 
 use keelson_api::{cluster::Cluster, policy::OverridePolicy};
+use keelson_core::schedule::ClusterLimit;
 use keelson_core::{
     cluster,
     object::{ObjectExt, meta, meta::MetaExt, names::cluster_of},
@@ -46,6 +47,11 @@ pub(crate) fn have_apis_changed(change: &Change<Cluster>) -> bool {
         let [old_apis, new_apis] = [old, new].map(|it| it.status.as_ref().map(|status| &status.api_enablements));
         old_apis != new_apis
     })
+}
+
+/// Whether the namespace may now use other clusters than before.
+pub(crate) fn has_cluster_limit_changed(change: &Change<Value>) -> bool {
+    change.old.and_then(ClusterLimit::of) != change.new.and_then(ClusterLimit::of)
 }
 
 /// The cluster whose execution namespace this is, if that namespace came, went or began to be deleted.

@@ -82,6 +82,9 @@ impl HubWriter for Writer {
                 hub.releases.replace(&Key::of(&*release), Part::Main, &release).await?;
             }
             Write::DeleteRelease(release) => hub.releases.delete(&Key::of(&*release), release.metadata.uid()).await?,
+            Write::ReplaceRevision(revision) => {
+                hub.revisions.replace(&Key::of(&*revision), Part::Main, &revision).await?;
+            }
             Write::DeleteRevision(revision) => {
                 hub.revisions.delete(&Key::of(&*revision), revision.metadata.uid()).await?
             }

@@ -15,11 +15,13 @@
 //! | [`status`] | A binding's conditions and aggregated status |
 //! | [`failover`] | Evicting a workload from a cluster that is tainted, or where it is unhealthy |
 //! | [`rollout`] | Sending a release to clusters in stages |
+//! | [`access`] | Requests to members through the hub: their paths, and whom a member lets the hub impersonate |
 //! | [`cluster`] | Registration of pull members, and a Cluster's resource summary |
 //!
 //! A cluster-scoped policy or binding is passed as the namespaced kind with no namespace, so both share one code path.
 //! This crate is internal: its API may change in any release.
 
+pub mod access;
 pub mod admission;
 pub mod binding;
 pub mod cluster;

@@ -47,6 +47,8 @@ pub(crate) struct Forecast {
     /// The simulated bindings, keyed by their templates.
     pub(crate) bindings: BTreeMap<ObjectKey, Arc<ResourceBinding>>,
     pub(crate) notes: BTreeSet<Note>,
+    /// The simulated Works, for a tenant, who can't read the real ones.
+    pub(crate) works: BTreeMap<CopyKey, Arc<Work>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -123,6 +125,15 @@ impl Forecast {
             forecast.add_failures(id, result);
             if let Some(binding) = binding {
                 forecast.add_binding_notes(snapshot, id, &binding, !objects.bindings.contains_key(&id.into()));
+                let stored =
+                    objects.bindings.get(&id.into()).map(|stored| (&stored.spec.placement, stored.spec.replicas));
+                if !snapshot.can_place(&binding)
+                    && binding.spec.placement.is_some()
+                    && stored != Some((&binding.spec.placement, binding.spec.replicas))
+                {
+                    forecast
+                        .note_unknown(id, "its clusters and their shares depend on Clusters, which you may not read");
+                }
                 forecast.bindings.insert(id.into(), binding);
             }
         }
@@ -134,6 +145,10 @@ impl Forecast {
             if stored.is_some_and(|stored| stored.is_none_or(|stored| stored.state != record.state)) {
                 forecast.copies.insert(copy_key, PlannedCopy::Held(record.summary()));
             }
+        }
+        if objects.is_tenant {
+            forecast.works =
+                snapshot.works.all().into_iter().filter_map(|work| Some((CopyKey::of(&work)?, work))).collect();
         }
         for container in &deletions {
             forecast.decide_in_member(objects, snapshot, &container.work);

@@ -26,7 +26,8 @@ use serde_json::Value;
 
 use crate::{
     Error, Reader,
-    reader::{gvk_of, in_namespace},
+    error::default_if_forbidden,
+    reader::{gvk_of, id_of, in_namespace},
 };
 
 /// Identifies a stored object. It has no version, because every version of a kind names the same object.
@@ -116,13 +117,45 @@ pub(crate) struct HubObjects<'a> {
     /// The objects that have been removed in memory. An entry with no name stands for a whole kind.
     removed: BTreeSet<ObjectKey>,
     removed_uids: BTreeSet<String>,
+    /// The user may read only `namespace`. Stand-ins take the place of the rest.
+    pub(crate) is_tenant: bool,
+    /// Whether the Clusters are stand-ins, which have nothing but their names.
+    pub(crate) are_clusters_hidden: bool,
 }
 
 impl<'a> HubObjects<'a> {
     /// Reads the Clusters, Namespaces, policies, strategies and interpreter rules that apply in a namespace. Templates,
     /// bindings and Works are read by the other methods.
     pub(crate) async fn read(hub: &'a Reader, settings: &'a Settings, namespace: &str) -> Result<Self, Error> {
+        Self::read_rules(hub, settings, namespace, false).await
+    }
+
+    /// As [`Self::read`] and [`Self::read_bindings`], as far as the user may read.
+    pub(crate) async fn read_as_tenant(
+        hub: &'a Reader,
+        settings: &'a Settings,
+        namespace: &str,
+    ) -> Result<Self, Error> {
+        let mut objects = Self::read_rules(hub, settings, namespace, true).await?;
+        let cluster_count = objects.of_kind(&gvk_of::<Cluster>()).count();
+        objects.are_clusters_hidden = cluster_count == 0;
+        let own: Option<Value> =
+            default_if_forbidden(hub.get(&id_of::<Namespace>("", namespace)).await, &mut Vec::new())?;
+        objects.stored.extend(own.map(|own| (ObjectKey::of(&own), own)));
+        objects.read_bindings().await?;
+        objects.add_stand_ins(namespace);
+        Ok(objects)
+    }
+
+    async fn read_rules(
+        hub: &'a Reader,
+        settings: &'a Settings,
+        namespace: &str,
+        is_tenant: bool,
+    ) -> Result<Self, Error> {
         let mut objects = Self {
+            is_tenant,
+            are_clusters_hidden: false,
             reader: hub,
             settings,
             namespace: namespace.into(),
@@ -158,7 +191,7 @@ impl<'a> HubObjects<'a> {
     }
 
     pub(crate) async fn read_services(&mut self) -> Result<(), Error> {
-        if self.of_kind(&gvk_of::<ResourceInterpreterWebhookConfiguration>()).next().is_some() {
+        if self.of_kind(&gvk_of::<ResourceInterpreterWebhookConfiguration>()).next().is_some() && !self.is_tenant {
             self.services = self.reader.list(&gvk_of::<Service>(), in_namespace(""), Detail::Whole).await?;
         }
         Ok(())
@@ -168,6 +201,9 @@ impl<'a> HubObjects<'a> {
         let by_template =
             |binding: ResourceBinding| (ObjectKey::from(&ObjectId::from(&binding.spec.resource)), Arc::new(binding));
         self.bindings = self.reader.bindings(&self.namespace).await?.into_iter().map(by_template).collect();
+        if self.is_tenant {
+            return Ok(());
+        }
         let revisions = self.reader.all::<RolloutRevision>(in_namespace(&self.namespace)).await?;
         self.revisions = revisions.into_iter().map(Arc::new).collect();
         if !self.revisions.is_empty() {
@@ -203,8 +239,10 @@ impl<'a> HubObjects<'a> {
                 chosen.insert(ObjectKey::kind_of(gvk), gvk.clone());
             }
         }
-        let lists =
-            chosen.values().map(|gvk| self.reader.list_undecoded(gvk, in_namespace(&self.namespace), Detail::Whole));
+        let lists = chosen.values().map(async |gvk| {
+            let listed = self.reader.list_undecoded(gvk, in_namespace(&self.namespace), Detail::Whole).await;
+            if self.is_tenant { default_if_forbidden(listed, &mut Vec::new()) } else { listed }
+        });
         for (gvk, objects) in chosen.values().zip(futures::future::try_join_all(lists).await?) {
             for object in objects {
                 match self.reader.decode::<Value>(gvk, &object) {
@@ -250,8 +288,9 @@ impl<'a> HubObjects<'a> {
     /// Builds a snapshot of the objects as they are now. Works that are being deleted are left out.
     pub(crate) fn snapshot(&self) -> Result<Snapshot, Error> {
         let catalog = self.reader.catalog.clone();
-        let (snapshot, unreadable) =
+        let (mut snapshot, unreadable) =
             Snapshot::of_readable(self.settings.clone(), catalog, self.stored.values(), &self.services);
+        snapshot.knows_only_cluster_names = self.are_clusters_hidden;
         for object in unreadable {
             if self.edited.contains(&ObjectKey::from(&*object.id)) {
                 return Err(object.into());

@@ -1,5 +1,5 @@
-//! The logic of the `status`, `explain`, `plan`, `promote`, `rollout`, `drain` and `withdraw` commands. It returns
-//! data, and the commands format it.
+//! The logic of the `status`, `explain`, `plan`, `promote`, `rollout`, `drain` and `withdraw` commands, and of those
+//! that reach members through the hub. It returns data, and the commands format it.
 //!
 //! ```text
 //!                    ┌──▶ status, rollouts, drain, removals
@@ -16,12 +16,14 @@ mod error;
 pub mod explain;
 mod forecast;
 mod hub_objects;
+pub mod members;
 pub mod plan;
 pub mod promote;
 mod reader;
 pub mod removals;
 pub mod rollouts;
 pub mod status;
+mod tenant;
 
 pub use error::Error;
 pub use keelson_state::Settings;

@@ -51,6 +51,10 @@ impl Reader {
         Ok(Self { name: name.into(), server, catalog, unreadable: Mutex::default() })
     }
 
+    pub(crate) fn connection(&self) -> &Connection {
+        self.server.connection()
+    }
+
     /// Resolves `kind` as kubectl does: a kind, a plural or a short name, with or without its group.
     pub fn identify(&self, kind: &str, namespace: &str, name: &str) -> Result<ObjectId, Error> {
         let unknown = || Error::UnknownKind { server: self.name.clone(), kind: kind.into() };

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     Error,
     control_plane::ControlPlane,
-    objects::{API, ETCD_CLIENTS, Service, WEBHOOK},
+    objects::{AGGREGATED_API, API, ETCD_CLIENTS, Service, WEBHOOK},
     server::{Kind, Server, find},
 };
 
@@ -37,7 +37,10 @@ impl Addresses {
             };
             Some((control_plane.exposure.address.as_deref().or(host)?.into(), api["spec"]["ports"][0][port].as_u64()?))
         });
-        Self { cluster_ips: [API, WEBHOOK, ETCD_CLIENTS].into_iter().filter_map(cluster_ip).collect(), exposed }
+        Self {
+            cluster_ips: [API, WEBHOOK, AGGREGATED_API, ETCD_CLIENTS].into_iter().filter_map(cluster_ip).collect(),
+            exposed,
+        }
     }
 
     /// The components call each other by ClusterIP, so that the hub outlives a failure of the host's DNS.

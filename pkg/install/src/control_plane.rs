@@ -3,11 +3,14 @@
 use std::{collections::BTreeMap, fmt, net::IpAddr, time::Duration};
 
 use keelson_api::meta::StringMap;
-use keelson_core::object::{ObjectExt, syntax};
+use keelson_core::{
+    access::apis::Feature,
+    object::{ObjectExt, syntax},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::pki::Authority;
+use crate::{pki::Authority, server::find};
 
 pub const KUBERNETES_REGISTRY: &str = "registry.k8s.io";
 pub const KUBERNETES_TAG: &str = "v1.35.2";
@@ -22,6 +25,7 @@ pub const MAX_ETCD_MEMBERS: u32 = 9;
 pub const MAX_REPLICAS: u32 = 100;
 pub const MAX_CERTIFICATE_DAYS: u32 = 36_500;
 
+pub(crate) const API_FLAG: &str = "--api-bind-address";
 pub(crate) const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub(crate) const INSTANCE: &str = "app.kubernetes.io/instance";
 pub(crate) const NAME: &str = "app.kubernetes.io/name";
@@ -133,6 +137,7 @@ pub struct ControlPlane {
     pub kube_controller_manager: Workload,
     pub manager: Workload,
     pub exposure: Exposure,
+    pub apis: AggregatedApis,
     /// The range of the hub's own ClusterIPs.
     pub service_subnet: String,
     /// The hub's CA, if the user gives one. Otherwise a new one is made.
@@ -140,7 +145,27 @@ pub struct ControlPlane {
     pub certificate_life: Duration,
 }
 
+/// Which aggregated APIs the manager serves.
+#[derive(Clone, Debug)]
+pub struct AggregatedApis {
+    pub features: Vec<Feature>,
+    /// Whether the user has asked for them. If not, an upgrade doesn't turn them on, because a hub that has them can't
+    /// delete a namespace while its manager is down.
+    pub is_requested: bool,
+}
+
 impl ControlPlane {
+    /// `stored` is what the host has of the control plane.
+    pub(crate) fn api_features(&self, stored: &[Value]) -> &[Feature] {
+        if self.apis.is_requested || self.is_new_or_has_flag(stored, API_FLAG) { &self.apis.features } else { &[] }
+    }
+
+    /// For a default that only new installations get, and keep.
+    pub(crate) fn is_new_or_has_flag(&self, stored: &[Value], flag: &str) -> bool {
+        let running = find(stored, "Deployment", &self.identity.object(Component::Manager.suffix()));
+        running.is_none_or(|running| running["spec"]["template"].to_string().contains(flag))
+    }
+
     pub(crate) fn workload(&self, component: Component) -> Option<&Workload> {
         match component {
             Component::Etcd => self.local_etcd().map(|etcd| &etcd.workload),

@@ -140,8 +140,8 @@ impl Host {
             Ok(hub) => hub,
             Err(unreachable) => return Ok((server_awaited.or(Some(unreachable)), None)),
         };
-        let applied = hub.apply_objects(objects::on_hub(control_plane, addresses)).await;
-        let hub_awaited = applied.unwrap_or_else(|error| Some(WaitReason::new("admission", error.to_string())));
+        let applied = hub.apply_objects(objects::on_hub(control_plane, addresses, stored)).await;
+        let hub_awaited = applied.unwrap_or_else(|error| Some(WaitReason::new("the hub's objects", error.to_string())));
         let client_awaited = rollout::first_unready(&self.server, control_plane, clients, stored).await?;
         Ok((server_awaited.or(client_awaited).or(hub_awaited), Some(hub.version)))
     }

@@ -4,7 +4,12 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{FutureExt, future::select_ok};
-use keelson_core::{admission::Phase, object::ObjectExt};
+use keelson_api::keys::annotation;
+use keelson_core::{
+    access::apis::{self, AggregatedApi},
+    admission::Phase,
+    object::ObjectExt,
+};
 use keelson_pki::bundle;
 use keelson_runtime::client::{BuildError, Connection, Fence};
 use serde_json::{Value, json};
@@ -60,7 +65,8 @@ impl HubClient {
         Ok(Self { version: server.version().await?, server })
     }
 
-    /// Writes those of the objects that differ. Returns what is awaited while a webhook has no CA bundle.
+    /// Writes those of the objects that differ. Returns what is awaited while a webhook has no CA bundle, or an
+    /// APIService is unavailable.
     pub(crate) async fn apply_objects(&self, objects: Vec<Value>) -> Result<Option<WaitReason>, Error> {
         for phase in Phase::BOTH {
             let kind = phase.configuration_kind();
@@ -73,9 +79,22 @@ impl HubClient {
                 self.server.delete(&stored).await?;
             }
         }
+        for name in AggregatedApi::ALL.map(AggregatedApi::service_name) {
+            let unwanted =
+                json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": name}});
+            if find(&objects, "APIService", &name).is_none()
+                && let Some(stored) = self.server.get(&unwanted).await?
+                // One that somebody has applied by hand has no fingerprint.
+                && apis::is_ours(&stored)
+                && stored.annotation(annotation::FINGERPRINT).is_some()
+            {
+                self.server.delete(&stored).await?;
+            }
+        }
         let mut awaited = None;
         for desired in objects.into_iter().map(stamped) {
             let stored = match self.server.get(&desired).await? {
+                Some(stored) if apis::is_foreign(&stored) => continue,
                 Some(stored) if covers(&stored, &desired) => stored,
                 _ => self.server.apply(&desired, false).await?,
             };
@@ -83,6 +102,9 @@ impl HubClient {
             if webhooks.any(|webhook| webhook.str_at(&["clientConfig", "caBundle"]).is_empty()) {
                 let detail = format!("the manager has not put its CA in the {}", title(&stored));
                 awaited.get_or_insert(WaitReason::new("admission", detail));
+            }
+            if let Some(cause) = apis::why_unavailable(&stored).filter(|_| stored.kind() == "APIService") {
+                awaited.get_or_insert(WaitReason::new(format!("the {}", title(&stored)), cause));
             }
         }
         Ok(awaited)

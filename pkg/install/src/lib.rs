@@ -3,7 +3,7 @@
 //! ```text
 //! init's flags ──────┐                      ┌──▶ host: Secrets, Services, etcd, API server, controllers
 //!                    ├──▶ Plane ──objects──▶│
-//! Karmada resource ──┘                      └──▶ hub: the system namespace, the webhook configurations
+//! Karmada resource ──┘                      └──▶ hub: the system namespace, the webhook configurations, the APIServices
 //! ```
 //!
 //! The *host* is the cluster in which a control plane's pods run, and the *hub* is the API server that they provide.
@@ -12,6 +12,7 @@
 
 mod addresses;
 pub mod admission;
+pub mod aggregation;
 pub mod control_plane;
 mod error;
 mod etcd_nodes;

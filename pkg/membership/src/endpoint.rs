@@ -50,25 +50,28 @@ impl Endpoint {
 
     /// The client's configuration. An error is a sentence that says what to correct in the Cluster or its Secret.
     pub async fn config(&self, secret: Option<&Secret>) -> Result<Config, String> {
-        let SecretReference { namespace, name } = self.secret.as_ref().ok_or("spec.secretRef is not set")?;
-        let secret = secret.ok_or_else(|| format!("the Secret {namespace}/{name} does not exist"))?;
-        let entry = |key: &str| {
-            secret
-                .data
-                .as_ref()
-                .and_then(|data| data.get(key))
-                .map(|value| &value.0[..])
-                .filter(|bytes| !bytes.is_empty())
-        };
-        let token = entry("token")
-            .and_then(|bytes| str::from_utf8(bytes).ok())
-            .map(str::trim)
-            .filter(|token| token.bytes().all(|byte| byte.is_ascii_graphic()));
-        let token = token.ok_or_else(|| format!("the Secret {namespace}/{name} has no usable token"))?;
-        let ca = if self.is_insecure { None } else { entry("caBundle") };
+        let reference = self.secret.as_ref().ok_or("spec.secretRef is not set")?;
+        let token = token(reference, secret)?;
+        let ca = secret.and_then(|secret| entry(secret, "caBundle"));
         if ca.is_none() && !self.is_insecure {
-            return Err(format!("the Secret {namespace}/{name} has no caBundle"));
+            return Err(format!("the Secret {}/{} has no caBundle", reference.namespace, reference.name));
         }
+        self.config_with(token, ca).await
+    }
+
+    /// The configuration of a client that may only impersonate. Its CA comes from `own`, the Secret of
+    /// `spec.secretRef`, or else from the system.
+    pub async fn impersonator_config(
+        &self,
+        reference: &SecretReference,
+        impersonator: Option<&Secret>,
+        own: Option<&Secret>,
+    ) -> Result<Config, String> {
+        self.config_with(token(reference, impersonator)?, own.and_then(|secret| entry(secret, "caBundle"))).await
+    }
+
+    async fn config_with(&self, token: &str, ca: Option<&[u8]>) -> Result<Config, String> {
+        let ca = if self.is_insecure { None } else { ca };
         if self.url.is_empty() {
             return Err("spec.apiEndpoint is not set".into());
         }
@@ -100,4 +103,18 @@ impl Endpoint {
         config.proxy_url = None;
         keelson_runtime::kubeconfig::with_ambient_proxy(config).map_err(|error| error.to_string())
     }
+}
+
+fn entry<'a>(secret: &'a Secret, key: &str) -> Option<&'a [u8]> {
+    Some(&secret.data.as_ref()?.get(key)?.0[..]).filter(|bytes| !bytes.is_empty())
+}
+
+fn token<'a>(reference: &SecretReference, secret: Option<&'a Secret>) -> Result<&'a str, String> {
+    let SecretReference { namespace, name } = reference;
+    let secret = secret.ok_or_else(|| format!("the Secret {namespace}/{name} does not exist"))?;
+    let token = entry(secret, "token")
+        .and_then(|bytes| str::from_utf8(bytes).ok())
+        .map(str::trim)
+        .filter(|token| token.bytes().all(|byte| byte.is_ascii_graphic()));
+    token.ok_or_else(|| format!("the Secret {namespace}/{name} has no usable token"))
 }

@@ -133,16 +133,28 @@ pub fn is_valid_for_host(chain: &[u8], host: &str) -> bool {
     ServerName::try_from(host).is_ok_and(|name| leaf.verify_is_valid_for_subject_name(&name).is_ok())
 }
 
+/// The first DNS name that a server's certificate is valid for.
+pub fn first_dns_name(leaf: &CertificateDer<'_>) -> Option<String> {
+    EndEntityCert::try_from(leaf).ok()?.valid_dns_names().next().map(String::from)
+}
+
 /// Whether a TLS client that trusts `ca_bundle` would accept a server's PEM chain at `now`, its host names aside.
 pub fn is_server_chain_trusted(chain: &[u8], ca_bundle: &[u8], now: Timestamp) -> bool {
-    let chain = der_certificates(chain);
+    is_trusted(&der_certificates(chain), ca_bundle, KeyUsage::server_auth(), now)
+}
+
+/// Whether a TLS server that trusts `ca_bundle` would accept a client's chain at `now`.
+pub fn is_client_chain_trusted(chain: &[CertificateDer<'_>], ca_bundle: &[u8], now: Timestamp) -> bool {
+    is_trusted(chain, ca_bundle, KeyUsage::client_auth(), now)
+}
+
+fn is_trusted(chain: &[CertificateDer<'_>], ca_bundle: &[u8], usage: KeyUsage, now: Timestamp) -> bool {
     let Some((leaf, intermediates)) = chain.split_first() else { return false };
     let Ok(leaf) = EndEntityCert::try_from(leaf) else { return false };
     let authorities = der_certificates(ca_bundle);
     let anchors: Vec<_> = authorities.iter().filter_map(|der| anchor_from_trusted_cert(der).ok()).collect();
     let now = UnixTime::since_unix_epoch(now.as_duration().unsigned_abs());
-    leaf.verify_for_usage(ALL_VERIFICATION_ALGS, &anchors, intermediates, now, KeyUsage::server_auth(), None, None)
-        .is_ok()
+    leaf.verify_for_usage(ALL_VERIFICATION_ALGS, &anchors, intermediates, now, usage, None, None).is_ok()
 }
 
 fn der_certificates(bundle: &[u8]) -> Vec<CertificateDer<'static>> {

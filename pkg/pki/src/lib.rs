@@ -20,7 +20,9 @@ mod validity;
 
 pub use self::{
     authority::{Authority, CaProfile, LeafProfile},
-    certificate::{Certificate, Subject, is_server_chain_trusted, is_valid_for_host, pin},
+    certificate::{
+        Certificate, Subject, first_dns_name, is_client_chain_trusted, is_server_chain_trusted, is_valid_for_host, pin,
+    },
     error::{Error, GenerateError},
     key::Key,
     request::{SigningRequest, signing_request},

@@ -63,6 +63,8 @@ pub enum Write {
         damaged: Option<Arc<RolloutRevision>>,
         new: Box<RolloutRevision>,
     },
+    /// Replaces a revision, at the resourceVersion that this has.
+    ReplaceRevision(Box<RolloutRevision>),
     DeleteRevision(Arc<RolloutRevision>),
     Release {
         is_new: bool,

@@ -48,6 +48,8 @@ pub enum Error {
     PlacedByAnotherBinding(Key),
     #[error("its earlier revision would place {0}, which is out of its reach")]
     RevisionOutOfReach(Box<ObjectId>),
+    #[error("the namespace {0} may not use this cluster, so nothing is created or changed there")]
+    ClusterNotAllowed(String),
     #[error("its release has more than {0} objects; split it, or give it no strategy")]
     ReleaseTooLarge(usize),
     #[error(

@@ -20,6 +20,7 @@ pub mod dependencies;
 pub mod envelopes;
 mod error;
 pub mod eviction;
+pub mod impersonation;
 pub mod manifest;
 pub mod moves;
 pub mod namespace;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use keelson_api::{keys::finalizer, work::Work};
 use keelson_core::{
     object::{ObjectExt, ObjectId, meta::MetaExt},
+    schedule::ClusterLimit,
     work::render,
 };
 use keelson_runtime::Key;
@@ -28,6 +29,9 @@ pub fn namespace_work(view: &dyn HubView, cluster_name: &str, name: &str) -> Res
     let namespace = view.namespace(name).filter(|namespace| goes_everywhere(view, namespace));
     let Some((namespace, cluster)) = namespace.zip(view.cluster_accepting_works(cluster_name)) else { return Ok(None) };
     let slot = WorkSlot::find(view, cluster_name, &ObjectId::of(&namespace))?;
+    if slot.stored.is_none() && ClusterLimit::of(&namespace).is_some_and(|limit| !limit.allows(&cluster)) {
+        return Ok(None);
+    }
     // Only the garbage collector should delete this Work, and only after the namespace.
     let is_deleted_by_mistake = |work: &Arc<Work>| {
         let meta = &work.metadata;

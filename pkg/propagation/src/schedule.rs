@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 use keelson_api::work::{ResourceBinding, SCHEDULED};
 use keelson_core::{
-    schedule::{self, ClusterInfo, Fleet, Outcome},
+    schedule::{self, ClusterInfo, ClusterLimit, Fleet, Outcome},
     work::render,
 };
 use keelson_state::{
@@ -59,6 +59,7 @@ pub struct Candidates {
     absent: Vec<String>,
     /// The cordoned clusters in which a copy names the binding's template.
     needed_in: Vec<String>,
+    limit: Option<ClusterLimit>,
 }
 
 impl Candidates {
@@ -72,7 +73,7 @@ impl Candidates {
         let tainted = clusters.iter().filter(|info| !info.cluster().spec.taints.is_empty());
         let needing = tainted.filter(|info| cordon::is_needed_in(view, binding, info.cluster()));
         let needed_in = needing.map(|info| info.name().into()).collect();
-        Self { clusters, absent, needed_in }
+        Self { clusters, absent, needed_in, limit: view.cluster_limit(&binding.spec.resource.namespace) }
     }
 
     pub fn fleet(&self) -> Fleet<'_> {
@@ -80,6 +81,7 @@ impl Candidates {
             clusters: self.clusters.iter().map(Arc::as_ref).collect(),
             absent: self.absent.iter().map(String::as_str).collect(),
             needed_in: self.needed_in.iter().map(String::as_str).collect(),
+            limit: self.limit.as_ref(),
         }
     }
 }

@@ -371,7 +371,9 @@ impl HubWriter for Simulation<'_> {
             Write::Work { work, .. } => snapshot.works.insert(&Key::of(&*work), work),
             Write::DeleteWork { marked, .. } => self.delete_work(Arc::from(marked)),
             Write::AbandonWork(work) => snapshot.works.remove(&Key::of(&*work)),
-            Write::Revision { new, .. } => snapshot.revisions.insert(&Key::of(&*new), new),
+            Write::Revision { new, .. } | Write::ReplaceRevision(new) => {
+                snapshot.revisions.insert(&Key::of(&*new), new)
+            }
             Write::DeleteRevision(revision) => snapshot.revisions.remove(&Key::of(&*revision)),
             Write::Release { mut release, .. } => {
                 release.metadata.uid.get_or_insert_with(new_id);

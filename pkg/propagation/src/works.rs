@@ -160,6 +160,11 @@ pub async fn work(view: &dyn HubView, revision: Revision<'_>, target: &Target) -
     }
 
     let mut changes = Changes { writes: Vec::from_iter(slot.write(work)), ..Default::default() };
+    // This also holds for a dependency, for another scheduler's choice, and for a copy that has nowhere else to go.
+    let namespace = &binding.spec.resource.namespace;
+    if !changes.writes.is_empty() && view.cluster_limit(namespace).is_some_and(|limit| !limit.allows(&target.cluster)) {
+        return Err(Error::ClusterNotAllowed(namespace.clone()));
+    }
     if slot.stored.is_none() {
         let message = format!("Its Work for {cluster} is stored.");
         let audience = Audience::of_binding(binding);

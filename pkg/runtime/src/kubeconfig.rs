@@ -76,6 +76,8 @@ pub enum Problem {
     NoCertificate,
     #[error("a client certificate and a client key must be given together")]
     IncompleteClientCertificate,
+    #[error("it sets {0}, but must hold its credentials itself, and name no file or program")]
+    NotSelfContained(&'static str),
 }
 
 /// Reads `path`, else the files in `KUBECONFIG`, else the pod's service account, else `~/.kube/config`, and applies
@@ -106,6 +108,20 @@ pub async fn read(path: Option<&Path>, context: Option<&str>) -> Result<Config, 
         }
     }
     from_files(&[home.ok_or(Error::NotFound)?], context).await
+}
+
+/// Reads a kubeconfig that is stored in a Secret, which may name no file or program.
+pub async fn from_secret(data: &[u8]) -> Result<Config, Problem> {
+    select(file::parse_self_contained(data)?, None).await
+}
+
+/// The credentials as a kubeconfig would hold them.
+pub fn user_of(config: &Config) -> AuthInfo {
+    let mut user = config.auth_info.clone();
+    if let Some(provider) = &mut user.auth_provider {
+        TokenStore::forget(&mut provider.config);
+    }
+    user
 }
 
 /// The first file to define a name wins. Missing files are skipped, unless all are.

@@ -16,6 +16,7 @@ pub mod discovery;
 pub mod endpoints;
 pub mod events;
 mod history;
+pub mod https;
 pub mod kubeconfig;
 pub mod lease;
 mod list;

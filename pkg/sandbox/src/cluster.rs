@@ -18,9 +18,9 @@ use rustix::process::Signal;
 use crate::{
     error::Error,
     etcd,
-    node::{self, SimulatedNode},
+    node::{self, Kubelet, SimulatedNode},
     options::MemberKind,
-    pki::Pki,
+    pki::{FRONT_PROXY, Pki},
     process::{Process, server_command},
     servers::Servers,
     state::StateFolder,
@@ -118,6 +118,12 @@ impl Cluster {
             .arg(path_flag("--tls-private-key-file", &pki.files.serving_key))
             .arg(path_flag("--token-auth-file", &pki.files.tokens))
             .arg(path_flag("--client-ca-file", &pki.files.ca))
+            .arg(path_flag("--requestheader-client-ca-file", &pki.files.front_proxy_ca))
+            .arg(path_flag("--proxy-client-cert-file", &pki.files.front_proxy_cert))
+            .arg(path_flag("--proxy-client-key-file", &pki.files.front_proxy_key))
+            .arg(format!("--requestheader-allowed-names={FRONT_PROXY}"))
+            .args(["--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group"])
+            .arg("--requestheader-extra-headers-prefix=X-Remote-Extra-")
             .args(["--authorization-mode=RBAC", "--enable-bootstrap-token-auth", "--allow-privileged"])
             // Each of these plugins waits for a controller that does not run here.
             .arg("--disable-admission-plugins=StorageObjectInUseProtection,ServiceAccount,TaintNodesByCondition");
@@ -208,8 +214,10 @@ impl Cluster {
     pub(crate) async fn start_node(&self) -> Result<(), Error> {
         if self.kind == MemberKind::Simulated {
             let name = format!("{}-node", self.name);
-            node::register(self.client()?, &name).await.map_err(|source| self.request_failed(source))?;
-            *self.node.lock() = Some(SimulatedNode::spawn(self.config.clone(), name));
+            let kubelet = Kubelet::bind()?;
+            let port = kubelet.port;
+            *self.node.lock() = Some(SimulatedNode::spawn(self.config.clone(), name.clone(), kubelet));
+            node::register(self.client()?, &name, port).await.map_err(|source| self.request_failed(source))?;
         }
         Ok(())
     }

@@ -31,6 +31,8 @@ pub enum Error {
     NotReady { name: String, waited: Duration, log: LogTail },
     #[error("the simulated node of {0} stopped")]
     NodeStopped(String),
+    #[error("cannot serve the simulated node's logs and metrics")]
+    Kubelet(#[source] io::Error),
     #[error("a request to {cluster} failed")]
     Request { cluster: String, source: Box<kube::Error> },
     #[error("there is no cache folder for the Kubernetes servers; set HOME or XDG_CACHE_HOME")]

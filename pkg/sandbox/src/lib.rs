@@ -27,4 +27,5 @@ pub use cluster::{Cluster, SERVICE_CIDR};
 pub use error::{Error, LogTail};
 pub use options::{MemberKind, Options, Progress};
 pub use outage::set_running;
+pub use pki::ADMIN_USER;
 pub use sandbox::Sandbox;

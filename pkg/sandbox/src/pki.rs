@@ -14,6 +14,11 @@ use crate::{
     files,
 };
 
+/// The name in the certificate with which an API server calls an aggregated one.
+pub(crate) const FRONT_PROXY: &str = "front-proxy-client";
+/// The user in the sandbox's kubeconfigs.
+pub const ADMIN_USER: &str = "admin";
+
 pub(crate) struct Pki {
     pub(crate) files: PkiFiles,
     ca_pem: String,
@@ -28,6 +33,10 @@ pub(crate) struct PkiFiles {
     pub(crate) serving_key: PathBuf,
     pub(crate) account_key: PathBuf,
     pub(crate) account_public_key: PathBuf,
+    pub(crate) front_proxy_ca: PathBuf,
+    pub(crate) front_proxy_cert: PathBuf,
+    /// This file is written after the other two of the front proxy, which an earlier release's folder lacks.
+    pub(crate) front_proxy_key: PathBuf,
     /// This file is written last, so its presence shows that the others are complete.
     pub(crate) tokens: PathBuf,
 }
@@ -41,10 +50,16 @@ impl Pki {
             serving_key: folder.join("serving.key"),
             account_key: folder.join("service-account.key"),
             account_public_key: folder.join("service-account.pub"),
+            front_proxy_ca: folder.join("front-proxy-ca.crt"),
+            front_proxy_cert: folder.join("front-proxy.crt"),
+            front_proxy_key: folder.join("front-proxy.key"),
             tokens: folder.join("tokens.csv"),
         };
         if !files.tokens.exists() {
             files.create()?;
+        }
+        if !files.front_proxy_key.exists() {
+            files.create_front_proxy()?;
         }
         let ca_pem = fs::read_to_string(&files.ca).cannot("read", &files.ca)?;
         let ca_der = bundle::from_pem(ca_pem.as_bytes()).into_iter().next();
@@ -88,6 +103,23 @@ impl Pki {
 }
 
 impl PkiFiles {
+    /// It has a CA of its own, because the clusters' CA signs a certificate for every agent.
+    fn create_front_proxy(&self) -> Result<(), Error> {
+        let ca = CaProfile {
+            common_name: "keelson-sandbox-front-proxy-ca",
+            max_path_length: None,
+            digital_signature: false,
+        };
+        let ca = Authority::generate(ca, Validity::UNLIMITED)?;
+        let key = Key::generate()?;
+        files::write_private(&self.front_proxy_ca, ca.certificate_pem())?;
+        files::write_private(
+            &self.front_proxy_cert,
+            ca.issue(&LeafProfile::client(FRONT_PROXY), Validity::UNLIMITED, &key)?,
+        )?;
+        files::write_private(&self.front_proxy_key, key.to_pem())
+    }
+
     fn create(&self) -> Result<(), Error> {
         let ca = CaProfile { common_name: "keelson-sandbox-ca", max_path_length: None, digital_signature: false };
         let ca = Authority::generate(ca, Validity::UNLIMITED)?;
@@ -102,6 +134,9 @@ impl PkiFiles {
         files::write_private(&self.serving_key, serving_key.to_pem())?;
         files::write_private(&self.account_key, account_key.to_pem())?;
         files::write_private(&self.account_public_key, account_key.public_key_pem())?;
-        files::write_private(&self.tokens, format!("{},admin,admin,system:masters\n", uuid::Uuid::new_v4().simple()))
+        files::write_private(
+            &self.tokens,
+            format!("{},{ADMIN_USER},{ADMIN_USER},system:masters\n", uuid::Uuid::new_v4().simple()),
+        )
     }
 }

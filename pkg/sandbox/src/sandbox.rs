@@ -103,6 +103,11 @@ impl Sandbox {
         self.state.logs()
     }
 
+    /// A free port on loopback for a server of the caller's: the one that it had in the last start, if possible.
+    pub fn port_for(&self, server: &str) -> Result<u16, Error> {
+        Ok(self.state.assign_ports(&[server.into()], &|_| {})?[0])
+    }
+
     /// The path of kubectl. It is `None` if the servers were already on this machine and kubectl was not.
     pub fn kubectl(&self) -> Option<&Path> {
         self.servers.kubectl.as_deref()

@@ -11,6 +11,7 @@
 
 pub mod events;
 mod gates;
+mod grants;
 pub mod index;
 pub mod kinds;
 mod live;
@@ -24,6 +25,7 @@ mod view;
 
 pub use self::{
     gates::GateAnswers,
+    grants::ProxyGrants,
     live::{HubState, WORK_CACHE},
     progress::{Progress, RenderOutcome, ScheduleDecision},
     scoped::Scoped,

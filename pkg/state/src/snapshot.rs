@@ -14,7 +14,7 @@ use keelson_core::{
     object::{Gvk, ObjectExt, ObjectId},
     policy::claim::Policy,
     rollout::gate::{GateAnswer, GateRequest},
-    schedule::ClusterInfo,
+    schedule::{self, ClusterInfo, ClusterLimit},
 };
 use keelson_interpreter::{Interpreter, OfflineRules};
 use keelson_runtime::{
@@ -49,6 +49,8 @@ pub struct Snapshot {
     pub works: MemoryCache<Work>,
     pub revisions: MemoryCache<RolloutRevision>,
     pub releases: MemoryCache<Release>,
+    /// The Clusters are stand-ins, so a binding whose placement goes by more than names is left where it is.
+    pub knows_only_cluster_names: bool,
     settings: Settings,
     catalog: Arc<Catalog>,
     rules: OfflineRules,
@@ -62,6 +64,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Whether enough is known of the clusters to schedule the binding.
+    pub fn can_place(&self, binding: &ResourceBinding) -> bool {
+        !self.knows_only_cluster_names || schedule::goes_by_names(&binding.spec)
+    }
+
     /// `objects` are of any kinds, templates and Karmada's own alike. `services` are those that interpreter webhooks
     /// may name. A kind of template counts as listed if there is an object of it, or after [`Self::mark_listed`].
     pub fn new<'a>(
@@ -88,6 +95,7 @@ impl Snapshot {
             works: MemoryCache::new(index::works::index_keys),
             revisions: MemoryCache::new(index::revisions::index_keys),
             releases: MemoryCache::new(index::releases::index_keys),
+            knows_only_cluster_names: false,
             settings,
             catalog,
             interpreter: no_rules.interpreter(),
@@ -189,6 +197,15 @@ impl HubView for Snapshot {
 
     fn holds_scheduler_lease(&self) -> bool {
         true
+    }
+
+    fn is_scheduler_for(&self, binding: &ResourceBinding) -> bool {
+        self.can_place(binding) && schedule::is_for_scheduler(binding, &self.settings.scheduler_name)
+    }
+
+    fn cluster_limit(&self, namespace: &str) -> Option<ClusterLimit> {
+        ClusterLimit::of(&*self.namespace(namespace)?)
+            .filter(|limit| !(self.knows_only_cluster_names && limit.goes_by_labels()))
     }
 
     fn clusters(&self) -> &dyn Indexed<Cluster> {

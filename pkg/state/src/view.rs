@@ -16,7 +16,7 @@ use keelson_core::{
     object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names::execution_namespace, selector::Selectable},
     policy::claim::{Claim, Policy},
     rollout::gate::{GateAnswer, GateRequest},
-    schedule::{self, ClusterInfo},
+    schedule::{self, ClusterInfo, ClusterLimit},
     work::render,
 };
 use keelson_interpreter::Interpreter;
@@ -114,6 +114,11 @@ pub trait HubView: Send + Sync {
 
     fn namespace(&self, name: &str) -> Option<Arc<Value>> {
         self.namespaces().get(&Key::new("", name))
+    }
+
+    /// The clusters that a namespace may use, if it may not use all.
+    fn cluster_limit(&self, namespace: &str) -> Option<ClusterLimit> {
+        ClusterLimit::of(&*self.namespace(namespace)?)
     }
 
     /// Whether the cluster's execution namespace exists, and is not being deleted.

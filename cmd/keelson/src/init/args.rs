@@ -6,11 +6,12 @@ use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use keelson_cli::flags::{self, GoDuration, List, ignored::Ignored};
 use keelson_core::{
+    access::apis::Feature,
     admission::EnabledAdmission,
     object::{quantity::Quantity, syntax},
 };
 use keelson_install::{
-    control_plane::{self, ControlPlane, Etcd, Exposure, ExternalEtcd, LocalEtcd, Storage, Workload},
+    control_plane::{self, AggregatedApis, ControlPlane, Etcd, Exposure, ExternalEtcd, LocalEtcd, Storage, Workload},
     pki::{self, Authority},
 };
 use keelson_membership::pull::RegisterRequest;
@@ -21,6 +22,7 @@ use super::{
     components::{self, ComponentArgs, ExtraArgs, ImagePullArgs},
     files,
 };
+use crate::manifests::api::{self, ApiChoice};
 
 const DAY: u64 = 24 * 60 * 60;
 
@@ -29,6 +31,12 @@ const DAY: u64 = 24 * 60 * 60;
 pub(crate) struct InitArgs {
     #[command(flatten)]
     pub(super) target: ControlPlaneArgs,
+    /// A KarmadaInitConfig, whose values the other flags replace, and whose lists they add to
+    #[arg(long, value_name = "FILE", value_parser = flags::path())]
+    pub(super) config: Option<PathBuf>,
+    /// The aggregated APIs to serve [default: all, for a new control plane and for one that has any]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    apis: Vec<ApiChoice>,
     /// Print the objects, and touch no cluster
     #[arg(long)]
     pub(super) dry_run: bool,
@@ -181,6 +189,10 @@ impl InitArgs {
                 .workload(&kube_image("kube-controller-manager"), &images.image_pull),
             manager: self.manager()?,
             exposure: access.exposure(),
+            apis: match self.apis[..] {
+                [] => AggregatedApis { features: Feature::ALL.into(), is_requested: false },
+                _ => AggregatedApis { features: api::features(&self.apis), is_requested: true },
+            },
             service_subnet: control_plane::SERVICE_SUBNET.into(),
             authority: access.authority()?,
             certificate_life: access.cert_validity_period,

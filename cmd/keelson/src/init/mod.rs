@@ -2,6 +2,7 @@
 
 mod args;
 mod components;
+mod config;
 mod deinit;
 mod files;
 mod progress;
@@ -72,6 +73,10 @@ impl ControlPlaneArgs {
 }
 
 pub(crate) async fn init(args: InitArgs, shutdown: CancellationToken) -> anyhow::Result<()> {
+    let args = match &args.config {
+        Some(path) => config::merged_with_flags(path, crate::arguments())?,
+        None => args,
+    };
     let control_plane = args.control_plane()?;
     args.warnings().iter().for_each(|warning| output::warning(warning));
     if args.dry_run {

@@ -9,6 +9,7 @@ use clap::{
 };
 use http::Uri;
 use keelson_api::policy::ClusterPurgeMode;
+use keelson_cli::flags::address::{self, BindAddress};
 use keelson_cli::{
     daemon::{ElectionFlags, ProbeFlags, ProcessFlags, RateFlags},
     flags::{
@@ -20,7 +21,7 @@ use keelson_cli::{
     program,
 };
 use keelson_controllers::{
-    ClusterTiming, Concurrency, Controller, DuplicatedStatus, Failover, LeaderElection, Options, Scope,
+    ApiOptions, ClusterTiming, Concurrency, Controller, DuplicatedStatus, Failover, LeaderElection, Options, Scope,
     WhenNoClusterFits,
 };
 use keelson_core::policy::scope::DEFAULT_SKIPPED_NAMESPACES;
@@ -54,6 +55,9 @@ pub(crate) struct Args {
     /// How long the caches may take to sync at start, or 0 for the default
     #[arg(long, value_name = "DURATION", default_value_t = GoDuration(DEFAULT.sync_timeout))]
     cluster_cache_sync_timeout: GoDuration,
+    /// Where the aggregated APIs (the cluster proxy, search and metrics) are served, or 0 for nowhere
+    #[arg(long, value_name = "ADDRESS", value_parser = address::parse, default_value = "0")]
+    api_bind_address: BindAddress,
     #[command(flatten)]
     process: ProcessFlags,
     #[command(flatten)]
@@ -221,6 +225,7 @@ impl Args {
         options.resource_modeling = members.probes.resource_modeling();
         options.failover = self.eviction.failover(&gates);
         options.admission = self.admission.options();
+        options.api = self.api_bind_address.0.map(ApiOptions::new);
 
         options.hub_rate_limit = rates.hub();
         options.member_rate_limit = rates.member();

@@ -5,7 +5,7 @@ use keelson_cli::flags::ignored::{FlagTable, FlagType};
 pub(super) const CONTROLLERS: &str = "
     cronFederatedHorizontalPodAutoscaler endpointSlice endpointsliceCollect endpointsliceDispatch
     federatedHorizontalPodAutoscaler federatedResourceQuotaEnforcement federatedResourceQuotaStatus
-    federatedResourceQuotaSync multiclusterservice remedy serviceExport serviceImport unifiedAuth";
+    federatedResourceQuotaSync multiclusterservice remedy serviceExport serviceImport";
 
 pub(super) struct Flags;
 

@@ -78,6 +78,15 @@ pub(crate) fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
     Ok(serde_saphyr::to_string(&serde_json::to_value(value)?)?)
 }
 
+/// One line of somebody's log. Its tabs stay.
+pub(crate) fn escaped_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c != '\t' && page::is_unsafe_for_terminal(c) { line.extend(c.escape_default()) } else { line.push(c) }
+    }
+    line
+}
+
 fn needs_escape(c: char) -> bool {
     !matches!(c, '\n' | '\t') && page::is_unsafe_for_terminal(c)
 }

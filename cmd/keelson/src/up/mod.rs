@@ -1,15 +1,16 @@
 //! `keelson up`: a local hub and members, with the manager running in this process.
 
+mod apis;
 pub(crate) mod outage;
 mod progress;
 mod welcome;
 
-use std::{env, path::PathBuf, pin::pin, sync::Arc, time::Duration};
+use std::{env, net::Ipv4Addr, path::PathBuf, pin::pin, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use keelson_api::cluster::{Cluster, READY};
 use keelson_cli::output;
-use keelson_controllers::{Manager, Options};
+use keelson_controllers::{ApiOptions, Manager, Options};
 use keelson_membership::JoinRequest;
 use keelson_sandbox::Sandbox;
 use kube::{Api, ResourceExt};
@@ -60,6 +61,8 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Resu
         "the manager runs on the sandbox's hub, so it takes no kubeconfig, context or --master"
     );
     let manager_options = manager.options()?;
+    let has_own_api_address =
+        args.manager_flags.iter().any(|flag| flag.replace('_', "-").starts_with("--api-bind-address"));
     manager.warnings().iter().for_each(|warning| output::warning(warning));
     let steps = Arc::new(Steps::new());
     let mut options = keelson_sandbox::Options::new(args.dir.map_or_else(default_folder, Ok)?);
@@ -77,7 +80,7 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Resu
         biased;
         error = sandbox.failure() => Err(error.into()),
         error = sandbox.serve_outages() => Err(error.into()),
-        outcome = run_fleet(&sandbox, manager_options, &steps, &shutdown) => outcome,
+        outcome = run_fleet(&sandbox, manager_options, has_own_api_address, &steps, &shutdown) => outcome,
     };
     steps.begin("Stopping the clusters");
     let folder = sandbox.folder().to_owned();
@@ -96,7 +99,8 @@ fn default_folder() -> anyhow::Result<PathBuf> {
 /// Turns running clusters into a fleet, and manages it until `shutdown`.
 async fn run_fleet(
     sandbox: &Sandbox,
-    options: Options,
+    mut options: Options,
+    has_own_api_address: bool,
     steps: &Steps,
     shutdown: &CancellationToken,
 ) -> anyhow::Result<()> {
@@ -105,11 +109,19 @@ async fn run_fleet(
     let Some(()) = shutdown.run_until_cancelled(join_members(sandbox, steps)).await.transpose()? else { return Ok(()) };
 
     steps.begin("Starting the manager");
+    if !has_own_api_address {
+        options.api = Some(ApiOptions::new((Ipv4Addr::LOCALHOST, sandbox.port_for("manager-api")?).into()));
+    }
+    let endpoint = apis::endpoint(&options);
     let mut manager = pin!(Manager::new(sandbox.hub().config().clone(), options).run(shutdown.clone()));
     let announce = async {
         let other_clusters = until_members_are_ready(sandbox).await?;
+        if let Some(endpoint) = &endpoint {
+            steps.begin("Opening the way to the members through the hub");
+            apis::register(sandbox, endpoint).await?;
+        }
         steps.finish();
-        welcome::print(sandbox, &other_clusters)?;
+        welcome::print(sandbox, &other_clusters, endpoint.is_some())?;
         std::future::pending().await
     };
     tokio::select! {
@@ -129,6 +141,7 @@ async fn run_fleet(
 async fn join_members(sandbox: &Sandbox, steps: &Steps) -> anyhow::Result<()> {
     let hub = sandbox.hub();
     steps.begin("Installing Keelson's API on the hub");
+    apis::unregister(sandbox).await?;
     keelson_controllers::install_crds(hub.config()).await.context("cannot install the CRDs on the hub")?;
     hub.start_controllers().await?;
     for member in sandbox.members() {

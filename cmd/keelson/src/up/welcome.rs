@@ -18,7 +18,7 @@ const EXAMPLES: [(&str, &str); 4] = [
 ];
 
 /// `others` are the hub's Clusters that this sandbox does not run.
-pub(super) fn print(sandbox: &Sandbox, others: &[String]) -> anyhow::Result<()> {
+pub(super) fn print(sandbox: &Sandbox, others: &[String], has_proxy: bool) -> anyhow::Result<()> {
     let examples = sandbox.folder().join("examples");
     write_examples(&examples).with_context(|| format!("cannot write {}", examples.display()))?;
 
@@ -41,7 +41,7 @@ pub(super) fn print(sandbox: &Sandbox, others: &[String]) -> anyhow::Result<()> 
         "  kubectl get clusters".into(),
         format!("  kubectl apply -f {}", quoted(&examples)),
         "  keelson status -n demo".into(),
-        "  kubectl -n demo get pods --context member1".into(),
+        if has_proxy { "  keelson get pods -n demo" } else { "  kubectl -n demo get pods --context member1" }.into(),
         format!("\nThe logs are in {}. Ctrl-C stops the clusters and keeps their data.\n", sandbox.logs().display()),
     ]);
     io::stdout().write_all(lines.join("\n").as_bytes()).context("cannot write to standard output")

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::LazyLock};
 
 use anyhow::ensure;
-use keelson_controllers::{AgentElection, AgentOptions, CertRotation, ReportSecrets};
+use keelson_controllers::{AgentElection, AgentOptions, CertRotation, ReportSecrets, TunnelMode};
 use keelson_core::object::names::ClusterName;
 
 use crate::{
@@ -76,7 +76,7 @@ struct ClusterFlags {
     #[arg(long, value_name = "NAME", value_parser = flags::namespace)]
     #[arg(default_value_t = DEFAULT.cluster_namespace.clone())]
     cluster_namespace: String,
-    /// The member's address, for Karmada's cluster proxy; propagation doesn't use it
+    /// The member's address, for a cluster proxy that has no tunnel; propagation doesn't use it
     #[arg(long, value_name = "URL")]
     cluster_api_endpoint: Option<String>,
     /// A proxy on the way to that address
@@ -91,9 +91,13 @@ struct ClusterFlags {
     /// The member's zones, for policies to select by
     #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, flags::label_value))]
     cluster_zones: Vec<List<String>>,
-    /// The member's tokens to store on the hub, or None [default: KubeCredentials,KubeImpersonator]
+    /// The member's tokens to store on the hub, or None [default: KubeCredentials,KubeImpersonator, unless the hub
+    /// offers tunnels]
     #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, reported_secret))]
     report_secrets: Vec<List<ReportSecrets>>,
+    /// What the hub's users may do in the member, through the tunnel that the agent opens: full, read-only or off
+    #[arg(long, value_name = "MODE", value_parser = tunnel_mode, default_value = "full")]
+    tunnel: TunnelMode,
     #[command(flatten)]
     probes: ProbeFlags,
     /// The duration that the Cluster's Lease states
@@ -155,6 +159,8 @@ impl Args {
         options.region = non_empty(&cluster.cluster_region);
         options.zones = List::concat(&cluster.cluster_zones);
         options.report_secrets = cluster.secrets();
+        options.always_reports_secrets = !cluster.report_secrets.is_empty();
+        options.tunnel = cluster.tunnel;
         options.clusters = cluster.probes.timing();
         options.resource_modeling = cluster.probes.resource_modeling();
         options.lease_duration = cluster.cluster_lease_duration.0;
@@ -211,6 +217,15 @@ fn reported_secret(name: &str) -> Result<ReportSecrets, &'static str> {
         "KubeImpersonator" => Ok(ReportSecrets { credentials: false, impersonator: true }),
         "None" => Ok(ReportSecrets::default()),
         _ => Err("expected KubeCredentials, KubeImpersonator or None"),
+    }
+}
+
+fn tunnel_mode(name: &str) -> Result<TunnelMode, &'static str> {
+    match name {
+        "full" => Ok(TunnelMode::Full),
+        "read-only" => Ok(TunnelMode::ReadOnly),
+        "off" => Ok(TunnelMode::Off),
+        _ => Err("expected full, read-only or off"),
     }
 }
 

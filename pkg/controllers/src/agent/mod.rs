@@ -15,6 +15,7 @@ mod options;
 mod registration;
 mod rotation;
 mod session;
+mod tunnel;
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
@@ -114,10 +115,19 @@ impl Agent {
         let id = retry_until_ok(&readiness, "the member's identity", || keelson_members::cluster_id(&member)).await;
         let (recorder, sending) = Recorder::new(&hub);
         tasks.spawn("event recorder", sending);
-        let is_insecure = member_config.accept_invalid_certs;
         let deletion = DeletionFlag::default();
-        let context =
-            AgentContext { options, rules, hub, member, id, is_insecure, readiness, metrics, recorder, deletion };
+        let context = AgentContext {
+            options,
+            rules,
+            hub,
+            member,
+            member_config: member_config.clone(),
+            id,
+            readiness,
+            metrics,
+            recorder,
+            deletion,
+        };
 
         if let Some(election) = &context.options.leader_election {
             // The Lease keeps this connection to itself, so no flood of writes can delay a renewal.
@@ -152,10 +162,9 @@ struct AgentContext {
     rules: Vec<Arc<dyn Rules>>,
     hub: Connection,
     member: Connection,
+    member_config: kube::Config,
     /// The cluster ID, which is the UID of the member's kube-system namespace.
     id: String,
-    /// Whether the member's certificate goes unchecked.
-    is_insecure: bool,
     readiness: Readiness,
     metrics: Metrics,
     recorder: Recorder,

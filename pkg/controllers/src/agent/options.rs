@@ -4,7 +4,7 @@ use std::{net::SocketAddr, time::Duration};
 
 use keelson_api::keys::namespace;
 
-use crate::{Backoff, ClusterTiming, LeaderElection, LeaseTiming, Options, RateLimit};
+use crate::{Backoff, ClusterTiming, LeaderElection, LeaseTiming, Options, RateLimit, TunnelMode};
 
 /// An agent's settings. Start from [`AgentOptions::new`] and change the fields that matter.
 #[derive(Clone, Debug)]
@@ -14,8 +14,8 @@ pub struct AgentOptions {
     pub cluster_name: String,
     /// The namespace of the reported Secrets on the hub, and of their ServiceAccounts in the member.
     pub cluster_namespace: String,
-    /// The Cluster's `spec.apiEndpoint`, which Karmada's cluster proxy uses and propagation doesn't. `None` keeps the
-    /// stored value.
+    /// The Cluster's `spec.apiEndpoint`, which the cluster proxy uses if there is no tunnel. `None` keeps the stored
+    /// value.
     pub api_endpoint: Option<String>,
     /// The URL of a proxy through which the hub reaches `api_endpoint`. `None` keeps the stored value.
     pub proxy_url: Option<String>,
@@ -27,6 +27,10 @@ pub struct AgentOptions {
     pub zones: Vec<String>,
     /// Which of the member's tokens are stored on the hub.
     pub report_secrets: ReportSecrets,
+    /// Whether they are stored even on a hub that offers tunnels, and so needs none.
+    pub always_reports_secrets: bool,
+    /// What the hub's users may do through the tunnel, if the hub offers one.
+    pub tunnel: TunnelMode,
     /// `None` starts work at once, with no Lease in the member.
     pub leader_election: Option<AgentElection>,
     /// Where `/metrics` is served.
@@ -73,6 +77,8 @@ impl AgentOptions {
             region: None,
             zones: Vec::new(),
             report_secrets: ReportSecrets { credentials: true, impersonator: true },
+            always_reports_secrets: false,
+            tunnel: TunnelMode::default(),
             leader_election: Some(AgentElection::default()),
             metrics_address: None,
             health_address: None,
@@ -92,7 +98,7 @@ impl AgentOptions {
     }
 }
 
-/// The tokens of the member that are stored on the hub, for Karmada's cluster proxy and search. Keelson uses neither.
+/// The tokens of the member that are stored on the hub, for a cluster proxy that has no tunnel, and for Karmada's search.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ReportSecrets {
     /// `KubeCredentials`: a token that may do anything in the member.

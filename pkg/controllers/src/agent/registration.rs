@@ -70,7 +70,7 @@ impl AgentContext {
         }
         self.ensure_namespaces().await;
         let mut spec = stored.as_ref().map(|stored| stored.spec.clone()).unwrap_or_default();
-        apply_options(&mut spec, &self.options, &self.id, self.is_insecure);
+        apply_options(&mut spec, &self.options, &self.id, self.member_config.accept_invalid_certs);
         let cluster = match stored {
             Some(stored) => self.update_cluster(&api, stored, &spec).await?,
             None => self.create_cluster(&api, spec).await?,

@@ -23,7 +23,7 @@ use keelson_runtime::{
 use keelson_state::{WORK_CACHE, index};
 use tokio::time::sleep;
 
-use super::{AgentContext, cluster_watch::ClusterWatch, credentials, heartbeat, retry_until_ok};
+use super::{AgentContext, cluster_watch::ClusterWatch, credentials, heartbeat, retry_until_ok, tunnel};
 use crate::{Error, controllers::cluster_status::ClusterStatusController};
 
 const SESSION: &str = "a session with the hub";
@@ -114,6 +114,7 @@ impl AgentContext {
             end = until_works_watch_breaks(&works) => end,
             end = heartbeat::run(self, cluster), if options.reports_cluster => end,
             never = credentials::report(self, cluster) => match never {},
+            never = tunnel::run(self, cluster, &watch.clusters) => match never {},
             never = members.connect(name, &self.id, Ok(self.member.clone()), probes) => match never {},
             never = controller::run(cluster_status, options.backoff, &self.metrics), if options.reports_cluster => match never {},
             never = controller::run(execution, options.backoff, &self.metrics), if settings.applies || settings.reflects => match never {},

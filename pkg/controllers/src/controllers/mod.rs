@@ -21,14 +21,19 @@ mod moves;
 mod namespace;
 mod policy;
 mod rebalancer;
+mod registry_status;
 mod release;
 mod replicas_syncer;
+mod revision_overrides;
 mod rollout_gate;
+mod rollout_requests;
 mod scheduler;
 mod settings;
 mod taint_manager;
 mod taint_policy;
 mod takeover_notice;
+mod tenant_roles;
+mod unified_auth;
 mod unreadable;
 
 use crate::wiring::Wiring;
@@ -40,6 +45,8 @@ pub(crate) fn start_all(wiring: &mut Wiring) {
     wiring.start::<binding::BindingController>("binding controller");
     wiring.start::<release::ReleaseController>("release controller");
     wiring.start::<rollout_gate::RolloutGates>("rollout gate checker");
+    wiring.start::<rollout_requests::RolloutRequests>("rollout request controller");
+    wiring.start::<revision_overrides::RevisionOverrides>("revision overrides controller");
     wiring.start::<namespace::NamespaceController>("namespace controller");
     wiring.start::<keelson_execution::Supervisor>("execution controller");
     wiring.start::<binding_status::BindingStatusController>("binding status controller");
@@ -58,6 +65,10 @@ pub(crate) fn start_all(wiring: &mut Wiring) {
     wiring.start::<agent_monitor::AgentMonitor>("agent monitor");
     wiring.start::<csr_approver::CsrApprover>("agent approver");
 
+    // Reaching members through the hub.
+    wiring.start::<unified_auth::UnifiedAuth>("unified authentication controller");
+    wiring.start::<registry_status::RegistryStatus>("resource registry controller");
+
     // Moving and resizing workloads.
     wiring.start::<taint_policy::TaintPolicyController>("taint policy controller");
     wiring.start::<taint_manager::TaintTimer>("taint manager");
@@ -70,5 +81,6 @@ pub(crate) fn start_all(wiring: &mut Wiring) {
 
     // Once, at the start.
     wiring.start::<settings::SettingsPublisher>("settings publisher");
+    wiring.start::<tenant_roles::TenantRoles>("tenant role installer");
     wiring.start::<takeover_notice::TakeoverNotice>("takeover notice");
 }

@@ -1,6 +1,15 @@
 //! The commands of `keelson rollout`: approve, pause, resume, defer and undo.
 
-use super::{Phase, Rollout, State, Step};
+use jiff::Timestamp;
+
+use super::{Phase, Rollout, State, Step, record::Approval};
+
+/// Who gives a command.
+#[derive(Clone, Debug)]
+pub struct Requester {
+    pub name: String,
+    pub is_verified: bool,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RolloutCommand {
@@ -54,6 +63,33 @@ impl Rollout {
             RolloutCommand::Undo => self.roll_back("It was undone."),
         }
         Ok(())
+    }
+
+    /// As [`Self::apply_command`], and an approval that is new is recorded in the name of `user`.
+    pub fn apply_command_of(
+        &mut self,
+        command: &RolloutCommand,
+        user: &Requester,
+        time: Timestamp,
+    ) -> Result<(), CommandRefused> {
+        let before = self.approved.clone();
+        self.apply_command(command)?;
+        for stage in self.approved.difference(&before) {
+            let approval = Approval {
+                revision: self.target.clone(),
+                user: user.name.clone(),
+                is_unverified: !user.is_verified,
+                time,
+            };
+            self.record.approvals.insert(stage.clone(), approval);
+        }
+        Ok(())
+    }
+
+    /// The recorded approvals that are in force, by stage.
+    pub fn approvals(&self) -> impl Iterator<Item = (&String, &Approval)> {
+        let all = self.record.approvals.iter();
+        all.filter(|(stage, approval)| approval.revision == self.target && self.approved.contains(*stage))
     }
 
     fn resume(&mut self) {

@@ -34,7 +34,7 @@ use serde_json::json;
 
 use self::record::{ReleaseObject, ReleaseRecord, UNKNOWN};
 pub use self::{
-    commands::{CommandRefused, RolloutCommand},
+    commands::{CommandRefused, Requester, RolloutCommand},
     deferral::unavailability,
     progress::{Advance, ClusterProgress},
     step::{Clock, RevisionHealth, State, Step},

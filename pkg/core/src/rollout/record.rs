@@ -40,6 +40,24 @@ pub struct ReleaseRecord {
     /// Why the latest edits can't be taken in.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub problem: String,
+    /// The latest approval of each stage, which may have been for an earlier revision.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub approvals: BTreeMap<String, Approval>,
+    /// The UIDs of the latest requests that were carried out, so that a crash repeats none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<String>,
+}
+
+/// Who approved a stage.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Approval {
+    pub revision: String,
+    pub user: String,
+    /// The hub had no admission policy that holds an approver to their own name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unverified: bool,
+    pub time: Timestamp,
 }
 
 /// One template of a release.
@@ -62,6 +80,9 @@ pub struct ReleaseObject {
     /// See [`revision::inputs`](super::revision::inputs). Empty once it is deleted, and for the owner's own template.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub inputs: String,
+    /// The inputs without the cluster-wide overrides, if there are any. A tenant can work out only these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespaced_inputs: Option<String>,
     /// Where it was placed when its template was deleted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pruned: Option<PrunedPlacement>,
@@ -101,6 +122,7 @@ impl ReleaseObject {
             is_exclusive: false,
             digests: BTreeMap::new(),
             inputs: String::new(),
+            namespaced_inputs: None,
             pruned: None,
         }
     }

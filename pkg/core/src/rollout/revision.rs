@@ -64,11 +64,40 @@ pub fn inputs(template: &Value, policies: &[Arc<OverridePolicy>]) -> String {
     names::digest(json!([claim::fingerprint(template), relevant_overrides(template, policies)]).to_string().as_bytes())
 }
 
+/// As [`inputs`], for somebody who can read only the template's own namespace.
+pub fn namespaced_inputs(template: &Value, policies: &[Arc<OverridePolicy>]) -> String {
+    let namespaced: Vec<_> = policies.iter().filter(|policy| policy.metadata.namespace.is_some()).cloned().collect();
+    inputs(template, &namespaced)
+}
+
 /// Where the revisions of the release that is recorded on `owner` are stored.
 pub fn location<'a>(owner: &'a ObjectMeta, digest: &str, system_namespace: &'a str) -> (&'a str, String) {
     let name = owner.name.as_deref().unwrap_or_default();
     let readable = name[..name.floor_char_boundary(READABLE_LENGTH)].trim_end_matches(['-', '.']);
     (owner.namespace.as_deref().unwrap_or(system_namespace), format!("{readable}-{digest}"))
+}
+
+/// Where the cluster-wide overrides of the revision `namespace/name` are stored, in the system namespace.
+pub fn cluster_wide_name(namespace: &str, name: &str) -> String {
+    let readable = name[..name.floor_char_boundary(READABLE_LENGTH / 2)].trim_end_matches(['-', '.']);
+    format!("overrides.{namespace}.{readable}-{}", names::digest(name.as_bytes()))
+}
+
+/// Moves a revision's cluster-wide overrides into an object of their own, since the revision's namespace is a tenant's.
+pub fn split_off_cluster_wide(revision: &mut RolloutRevision, system_namespace: &str) -> Option<RolloutRevision> {
+    let namespace = revision.metadata.namespace.as_deref().filter(|namespace| *namespace != system_namespace)?;
+    let name = revision.metadata.name.as_deref()?;
+    let is_cluster_wide = |policy: &RawJson| policy.parse::<Value>().is_ok_and(|policy| policy.namespace().is_empty());
+    let count = revision.spec.overrides.iter().take_while(|policy| is_cluster_wide(policy)).count();
+    if count == 0 {
+        return None;
+    }
+    let overrides = revision.spec.overrides.drain(..count).collect();
+    let spec = RevisionSpec { template: (&json!({})).into(), sizeless: false, overrides };
+    let mut part = RolloutRevision::new(&cluster_wide_name(namespace, name), spec);
+    part.metadata.namespace = Some(system_namespace.into());
+    part.metadata.set_annotation(annotation::OVERRIDES_OF, Some(&format!("{namespace}/{name}")));
+    Some(part)
 }
 
 /// What a digest covers besides the content, so that one object's revision can't pass for another's.
@@ -113,9 +142,18 @@ impl Revision {
     }
 
     /// `None` unless the object's content matches `digest`. Whoever may write to a namespace must not get to choose a
-    /// manifest.
-    pub fn from_object(object: &RolloutRevision, identity: Identity, digest: &str) -> Option<Self> {
-        let overrides = object.spec.overrides.iter().map(|policy| policy.parse().ok()).collect::<Option<_>>()?;
+    /// manifest. `cluster_wide` are the overrides that [`split_off_cluster_wide`] took out of it.
+    pub fn from_object(
+        object: &RolloutRevision,
+        cluster_wide: &[RawJson],
+        identity: Identity,
+        digest: &str,
+    ) -> Option<Self> {
+        let overrides = cluster_wide
+            .iter()
+            .chain(&object.spec.overrides)
+            .map(|policy| policy.parse().ok())
+            .collect::<Option<_>>()?;
         Some(Self::from_parts(object.spec.template.parse().ok()?, object.spec.sizeless, overrides))
             .filter(|revision| revision.digest(identity) == digest)
     }

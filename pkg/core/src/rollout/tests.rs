@@ -389,12 +389,12 @@ fn a_revision_is_what_authors_wrote_and_a_forged_one_is_refused() {
     let revision = Revision::new(template("1", json!({"note": "old"})), true, &[policy("web")]);
     let mut object = keelson_api::rollout::RolloutRevision::new("web", revision.to_spec());
     let digest = revision.digest(Identity::Binding(&binding.metadata));
-    let read = Revision::from_object(&object, Identity::Binding(&binding.metadata), &digest).unwrap();
+    let read = Revision::from_object(&object, &[], Identity::Binding(&binding.metadata), &digest).unwrap();
     let restored = read.template_with_metadata_of(&template("2", json!({"note": "new", annotation::POLICY_NAME: "p"})));
     assert_eq!(restored["metadata"]["annotations"], json!({"note": "old", annotation::POLICY_NAME: "p"}));
     assert_eq!(restored["data"]["a"], "1");
     object.spec.template = (&template("forged", json!({"note": "old"}))).into();
-    assert!(Revision::from_object(&object, Identity::Binding(&binding.metadata), &digest).is_none());
+    assert!(Revision::from_object(&object, &[], Identity::Binding(&binding.metadata), &digest).is_none());
 }
 
 proptest! {

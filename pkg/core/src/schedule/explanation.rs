@@ -33,6 +33,7 @@ pub struct ClusterResult<'a> {
 pub enum Reason<'a> {
     Terminating,
     NotSelected,
+    NotAllowed,
     Evicting,
     /// A spread constraint goes by a field that the cluster doesn't have.
     Lacks(SpreadField),
@@ -66,7 +67,7 @@ impl Reason<'_> {
     /// Whether a filter ruled the cluster out.
     pub fn is_rejection(self) -> bool {
         use Reason::*;
-        matches!(self, Terminating | NotSelected | Evicting | Lacks(_) | NotServing(_) | Tainted(_))
+        matches!(self, Terminating | NotSelected | NotAllowed | Evicting | Lacks(_) | NotServing(_) | Tainted(_))
     }
 }
 
@@ -76,6 +77,7 @@ impl fmt::Display for Reason<'_> {
         match self {
             Self::Terminating => f.write_str("being deleted"),
             Self::NotSelected => f.write_str("not selected by clusterAffinity"),
+            Self::NotAllowed => f.write_str("not among the clusters that its namespace may use"),
             Self::Evicting => f.write_str("this object is being evicted from it"),
             Self::Lacks(field) => write!(f, "no {} to spread by", noun(*field)),
             Self::NotServing([api_version, kind]) => {

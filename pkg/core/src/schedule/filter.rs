@@ -14,7 +14,7 @@ use crate::failover;
 type Filter = for<'a> fn(&Request<'a>, &'a ClusterInfo) -> Result<(), Reason<'a>>;
 
 /// The filters that every cluster must pass, beside the affinity.
-const FILTERS: &[Filter] = &[is_not_evicting, has_spread_fields];
+const FILTERS: &[Filter] = &[is_allowed_for_namespace, is_not_evicting, has_spread_fields];
 /// The filters that only a new target must pass: a taint or a gap in discovery is no reason to withdraw a copy.
 const NEW_TARGET_FILTERS: &[Filter] = &[serves_kind, has_no_untolerated_taint, has_no_spent_toleration];
 
@@ -77,6 +77,10 @@ fn check_cluster<'a>(
         .chain(if is_target { &[] } else { NEW_TARGET_FILTERS })
         .try_for_each(|filter| filter(request, info))?;
     Ok(tier)
+}
+
+fn is_allowed_for_namespace<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {
+    if request.limit.is_none_or(|limit| limit.allows(info.cluster())) { Ok(()) } else { Err(Reason::NotAllowed) }
 }
 
 fn is_not_evicting<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {

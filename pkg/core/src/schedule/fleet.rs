@@ -8,7 +8,7 @@ use std::{
 
 use keelson_api::cluster::Cluster;
 
-use super::capacity::Capacity;
+use super::{ClusterLimit, capacity::Capacity};
 use crate::object::selector::name_of;
 
 /// The clusters that the scheduler knows. A target in neither list is gone for good, and is dropped from its binding as
@@ -20,6 +20,8 @@ pub struct Fleet<'a> {
     pub absent: BTreeSet<&'a str>,
     /// The clusters whose `NoSchedule` taints don't keep the binding out, because a copy there names its template.
     pub needed_in: BTreeSet<&'a str>,
+    /// The clusters that the binding's namespace may use, if it may not use all.
+    pub limit: Option<&'a ClusterLimit>,
 }
 
 /// One version of a Cluster, with its APIs and quantities parsed once for all the bindings that are scheduled against

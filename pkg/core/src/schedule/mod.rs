@@ -17,6 +17,7 @@ mod filter;
 mod fleet;
 mod group;
 mod history;
+mod limit;
 pub mod moves;
 mod passed_over;
 pub mod rebalance;
@@ -45,6 +46,7 @@ pub use self::{
     fleet::{ClusterInfo, Fleet},
     group::{selectable_names, selects},
     history::group_in_use,
+    limit::ClusterLimit,
     passed_over::{named_without_copy, passed_over},
     strategy::static_weight,
 };
@@ -129,6 +131,18 @@ pub fn is_for_scheduler(binding: &ResourceBinding, scheduler_name: &str) -> bool
 /// Whether the clusters share one count, as opposed to each having a whole copy.
 pub fn is_divided(spec: &BindingSpec) -> bool {
     Strategy::of(spec).total().is_some()
+}
+
+/// Whether the binding's clusters and their shares follow from names alone, and not from labels or capacity.
+pub fn goes_by_names(spec: &BindingSpec) -> bool {
+    let has_spread = spec.placement.as_ref().is_some_and(|placement| !placement.spread_constraints.is_empty());
+    // Affinities and weights are the only parts of a placement that have selectors.
+    let text = serde_json::to_string(&spec.placement).unwrap_or_default();
+    let has_selector = text.contains(r#""labelSelector""#) || text.contains(r#""fieldSelector""#);
+    selectable_names(spec).is_some()
+        && !has_selector
+        && !has_spread
+        && !matches!(Strategy::of(spec), Strategy::ByCapacity(_))
 }
 
 /// Decides where a binding belongs. Once the decision is stored, with its outcome as the Scheduled condition, the same

@@ -39,7 +39,10 @@ pub fn passed_over<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings
     let (_, mut results) = filter::run(&request, group_of(binding)?);
     results.retain(|result| {
         names.contains(result.cluster)
-            && matches!(result.reason, Reason::NotServing(_) | Reason::Tainted(_) | Reason::Lacks(_))
+            && matches!(
+                result.reason,
+                Reason::NotAllowed | Reason::NotServing(_) | Reason::Tainted(_) | Reason::Lacks(_)
+            )
     });
     if results.is_empty() {
         return None;

@@ -9,7 +9,8 @@ use keelson_api::{
 };
 
 use super::{
-    ClusterInfo, ClusterResult, Fleet, GroupAttempt, GroupFailure, Outcome, Reason, Settings, WhenNoClusterFits,
+    ClusterInfo, ClusterLimit, ClusterResult, Fleet, GroupAttempt, GroupFailure, Outcome, Reason, Settings,
+    WhenNoClusterFits,
     capacity::ReplicaRequests,
     explanation::MAX_LISTED,
     filter::{self, Candidate},
@@ -39,6 +40,7 @@ pub(super) struct Request<'a> {
     /// The apiVersion and the kind that a cluster must serve.
     pub(super) kind_name: [&'a str; 2],
     pub(super) needed_in: BTreeSet<&'a str>,
+    pub(super) limit: Option<&'a ClusterLimit>,
     /// What one replica requests. `None` if free capacity plays no part.
     pub(super) requests: Option<ReplicaRequests>,
     strategy: Strategy<'a>,
@@ -77,6 +79,7 @@ impl<'a> Request<'a> {
             kind: KindId::new(api_version, kind),
             kind_name: [api_version, kind],
             needed_in: fleet.needed_in.clone(),
+            limit: fleet.limit,
             requests: (spread.is_some() || matches!(strategy, Strategy::ByCapacity(_)))
                 .then(|| ReplicaRequests::of(spec)),
             strategy,
@@ -134,7 +137,7 @@ impl<'a> Request<'a> {
             && !self.is_reschedule
             && self.adds_up()
             && self.is_applied()
-            && self.current.keys().all(|name| self.is_staying(name))
+            && self.current.keys().all(|name| self.is_staying(name) && self.is_allowed(name))
     }
 
     fn without_scheduling(&self, shares: Shares<'a>, outcome: Outcome) -> Resolution<'a> {
@@ -237,7 +240,7 @@ impl<'a> Request<'a> {
         unknown: &[&str],
         mode: Mode,
     ) -> Result<(Shares<'a>, Outcome), GroupFailure> {
-        let is_dropped = |name: &str| !shares.contains_key(name) && self.is_staying(name);
+        let is_dropped = |name: &str| !shares.contains_key(name) && self.is_staying(name) && self.is_allowed(name);
         if unknown.is_empty() || !self.current.keys().any(|name| is_dropped(name)) {
             return Ok((shares, Outcome::Placed));
         }
@@ -245,7 +248,8 @@ impl<'a> Request<'a> {
         let pinned = self.retained(|name| is_dropped(name) || self.absent.contains(name));
         let others: Vec<_> =
             selected.iter().filter(|candidate| !pinned.contains_key(candidate.info.name())).copied().collect();
-        let mut shares: Shares = self.remaining().into_keys().map(|name| (name, 0)).collect();
+        let mut shares: Shares =
+            self.remaining().into_keys().filter(|name| self.is_allowed(name)).map(|name| (name, 0)).collect();
         shares.extend(self.assign(group, &others, &pinned, mode)?);
         Ok((shares, Outcome::Held { unknown: unknown.iter().map(|&name| name.into()).collect(), kept }))
     }
@@ -280,6 +284,11 @@ impl<'a> Request<'a> {
     /// Whether a target is neither leaving the fleet nor gone from it.
     fn is_staying(&self, name: &str) -> bool {
         self.find(name).map_or_else(|| self.absent.contains(name), |cluster| !cluster.is_terminating())
+    }
+
+    /// A target that its namespace may no longer use is kept only while no other cluster can take its place.
+    fn is_allowed(&self, name: &str) -> bool {
+        self.limit.is_none_or(|limit| self.find(name).is_none_or(|info| limit.allows(info.cluster())))
     }
 
     fn remaining(&self) -> Shares<'a> {

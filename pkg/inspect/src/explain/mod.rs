@@ -13,6 +13,7 @@ use keelson_core::{
     object::{ObjectExt, ObjectId},
     overrides,
     policy::claim,
+    schedule::ClusterLimit,
     work::copy,
 };
 use keelson_propagation::{
@@ -34,6 +35,7 @@ use crate::{
     error::default_if_forbidden,
     hub_objects::HubObjects,
     status::{self, Workload},
+    tenant,
 };
 
 /// How many of the fields that an override edits are named.
@@ -56,6 +58,9 @@ pub struct Explanation {
     pub status: Workload,
     pub policies: Vec<PolicyResult>,
     pub clusters: Vec<ClusterResult>,
+    /// The clusters that its namespace may use, if it may not use all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_clusters: Option<String>,
     /// How the replicas were shared out.
     pub division: Option<String>,
     pub overrides: Vec<OverrideEffect>,
@@ -91,7 +96,14 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     // Its binding may be for another version than the one that the hub prefers.
     let template =
         hub.require(&binding.as_ref().map_or_else(|| id.clone(), |binding| (&binding.spec.resource).into())).await?;
-    let view = HubObjects::read(hub, settings, &id.namespace).await?.snapshot()?;
+    let objects = match HubObjects::read(hub, settings, &id.namespace).await {
+        Err(error) if error.is_forbidden() && !id.namespace.is_empty() => {
+            gaps = vec![tenant::CAVEAT.into()];
+            HubObjects::read_as_tenant(hub, settings, &id.namespace).await?
+        }
+        objects => objects?,
+    };
+    let view = objects.snapshot()?;
     if let Some(binding) = &binding {
         view.bindings.insert(&Key::of(binding), binding.clone());
     }
@@ -119,6 +131,7 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     }
     Ok(Explanation {
         clusters: binding.as_ref().map(|binding| placement::results(&view, binding)).unwrap_or_default(),
+        allowed_clusters: objects.namespace(&id.namespace).and_then(ClusterLimit::of).map(|limit| limit.to_string()),
         division: binding.as_ref().and_then(placement::division),
         warnings: default_if_forbidden(warnings(hub, &template).await, &mut gaps)?,
         status,

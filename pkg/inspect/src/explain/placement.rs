@@ -30,8 +30,11 @@ pub(super) fn results(view: &Snapshot, binding: &ResourceBinding) -> Vec<Cluster
     // and gives its reasons.
     let mut unapplied = binding.clone();
     unapplied.metadata.set_annotation(annotation::APPLIED_PLACEMENT, None);
-    let attempts =
-        if spec.placement.is_some() { schedule::schedule(&unapplied, &fleet, settings).attempts } else { Vec::new() };
+    let attempts = if spec.placement.is_some() && !view.knows_only_cluster_names {
+        schedule::schedule(&unapplied, &fleet, settings).attempts
+    } else {
+        Vec::new()
+    };
     let targets = binding::targets(spec);
     let result = |cluster: &schedule::ClusterInfo| {
         let name = cluster.name();
@@ -41,6 +44,14 @@ pub(super) fn results(view: &Snapshot, binding: &ResourceBinding) -> Vec<Cluster
         let mut reasons: Vec<_> = attempts.iter().filter_map(|attempt| reason(attempt, name, own.is_some())).collect();
         if let Some(weight) = schedule::static_weight(spec, cluster.cluster()) {
             reasons.push(format!("weight {weight}"));
+        }
+        if view.knows_only_cluster_names && spec.placement.is_some() {
+            reasons
+                .insert(0, if own.is_some() { "the scheduler's choice" } else { "not the scheduler's choice" }.into());
+        }
+        let is_forbidden = fleet.limit.is_some_and(|limit| !limit.allows(cluster.cluster()));
+        if is_forbidden && attempts.is_empty() {
+            reasons.push(Reason::NotAllowed.to_string());
         }
         if !parents.is_empty() {
             reasons.push(format!("needed by {}", parents.join(", ")));

@@ -31,6 +31,7 @@ use crate::{
     Error, Reader,
     forecast::{Forecast, Note, PlannedCopy},
     hub_objects::{CopyKey, HubObjects, ObjectKey},
+    tenant,
 };
 
 /// What would be done with the files.
@@ -107,14 +108,21 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     if let Some((prune, inputs)) = request.prune.as_ref().zip(request.inputs.as_mut()) {
         pruned = prune::pruned(hub, prune, inputs).await?;
     }
-    let mut objects = HubObjects::read(hub, settings, "").await?;
+    let mut objects = match read_whole_hub(hub, settings).await {
+        Err(error) if error.is_forbidden() => read_as_tenant(hub, settings, &request, error).await?,
+        objects => objects?,
+    };
+    let tenant_namespace = objects.is_tenant.then(|| only_namespace(&request).unwrap_or_default().to_owned());
     let namespace_of =
         |object: &Value| Some(ObjectKey::of(object).enclosing_namespace().to_owned()).filter(|it| !it.is_empty());
     objects.simulated_namespaces = (request.inputs.as_ref())
         .and_then(|inputs| inputs.iter().map(|input| &input.object).chain(&pruned).map(namespace_of).collect());
-    objects.read_bindings().await?;
-    objects.read_works().await?;
-    let baseline = Forecast::of(&mut objects).await?;
+    let mut baseline = Forecast::of(&mut objects).await?;
+    if objects.is_tenant {
+        objects.works = std::mem::take(&mut baseline.works);
+        objects.bindings.extend(baseline.bindings.clone());
+        objects.forget_rollouts();
+    }
     let Some(inputs) = request.inputs else {
         let is_asked = |id: &ObjectId| {
             !request.is_namespace_explicit || ObjectKey::from(id).enclosing_namespace() == request.namespace
@@ -128,6 +136,9 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     pruned.iter().for_each(|object| objects.remove(object));
     edits.extend(pruned);
     objects.read_services().await?;
+    if let Some(namespace) = &tenant_namespace {
+        objects.add_stand_ins(namespace);
+    }
     let changed = Forecast::of(&mut objects).await?;
     for object in edits.iter().filter_map(|object| objects.stored.get(&ObjectKey::of(object))) {
         if let Some(read) = objects.version_read(&object.gvk()).filter(|read| **read != object.gvk()) {
@@ -145,8 +156,36 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     };
     let mut plan = compare(&objects, Some(&baseline), &changed, is_touched);
     plan.notes.extend(remarks);
+    plan.notes.extend(tenant_namespace.map(|_| tenant::CAVEAT.into()));
     plan.notes.extend(scripts::broken(&objects, |id| edits.iter().any(|edit| ObjectId::of(edit).same_object(id))));
     Ok(plan)
+}
+
+async fn read_whole_hub<'a>(hub: &'a Reader, settings: &'a Settings) -> Result<HubObjects<'a>, Error> {
+    let mut objects = HubObjects::read(hub, settings, "").await?;
+    objects.read_bindings().await?;
+    objects.read_works().await?;
+    Ok(objects)
+}
+
+/// Fails with `refusal` unless the plan is for files in one namespace. Without files, only the real Works would tell.
+async fn read_as_tenant<'a>(
+    hub: &'a Reader,
+    settings: &'a Settings,
+    request: &Request,
+    refusal: Error,
+) -> Result<HubObjects<'a>, Error> {
+    let advice = "without rights to the whole hub, plan files whose objects are all in one namespace";
+    let namespace = only_namespace(request).ok_or_else(|| Error::Refused(format!("{advice}: {refusal}")))?;
+    let mut objects = HubObjects::read_as_tenant(hub, settings, namespace).await?;
+    objects.forget_rollouts();
+    Ok(objects)
+}
+
+fn only_namespace(request: &Request) -> Option<&str> {
+    let mut namespaces = request.inputs.iter().flatten().map(|input| input.object.namespace());
+    let first = namespaces.next().filter(|first| !first.is_empty())?;
+    namespaces.all(|other| other == first).then_some(first)
 }
 
 /// Whether an object from a file, in its old or its new form, can make a difference to a template.

@@ -28,7 +28,11 @@ const MOST_READ_SINGLY: usize = 4;
 
 /// The present [`revision::inputs`] of templates. `None` stands for one that has been deleted, and one that the user may
 /// not read has no entry.
-pub(super) struct Inputs(BTreeMap<ObjectId, Option<String>>);
+pub(super) struct Inputs {
+    present: BTreeMap<ObjectId, Option<String>>,
+    /// The user may not read the cluster-wide overrides, so they are left out.
+    is_namespaced: bool,
+}
 
 fn in_target(rollout: &Rollout) -> impl Iterator<Item = &ReleaseObject> {
     rollout.record.objects.iter().filter(|object| object.digest_in(&rollout.target).is_some())
@@ -39,7 +43,10 @@ impl Inputs {
         let overrides = MemoryCache::new(index::overrides::index_keys);
         let is_wide = releases.iter().any(|release| release.subject.namespace.is_empty() && release.is_of_policy());
         let namespace = if is_wide { "" } else { namespace };
-        for policy in hub.list_both_scopes::<OverridePolicy, ClusterOverridePolicy>(namespace).await? {
+        let all = hub.list_both_scopes::<OverridePolicy, ClusterOverridePolicy>(namespace).await;
+        let is_namespaced = all.as_ref().is_err_and(Error::is_forbidden);
+        let policies = if is_namespaced { hub.all(in_namespace(namespace)).await } else { all };
+        for policy in policies? {
             overrides.insert(&Key::of(&policy), policy);
         }
         let mut wanted = BTreeMap::<(&Gvk, &str), BTreeSet<&ObjectId>>::new();
@@ -61,17 +68,19 @@ impl Inputs {
                 inputs.insert(id.clone(), template.map(|template| revision::inputs(template, &selecting(template))));
             }
         }
-        Ok(Self(inputs))
+        Ok(Self { present: inputs, is_namespaced })
     }
 
     pub(super) fn is_deleted(&self, template: &ObjectId) -> bool {
-        self.0.get(template) == Some(&None)
+        self.present.get(template) == Some(&None)
     }
 
     pub(super) fn are_taken_in(&self, release: &Recorded, bindings: &[ResourceBinding]) -> bool {
         let Recorded { subject, rollout, .. } = release;
         let is_current = |id: &ObjectId, recorded: &str| {
-            self.0.get(id).is_none_or(|now| now.as_deref().unwrap_or_default() == recorded)
+            let namespaced = rollout.record.object(id).and_then(|object| object.namespaced_inputs.as_deref());
+            let recorded = if self.is_namespaced { namespaced.unwrap_or(recorded) } else { recorded };
+            self.present.get(id).is_none_or(|now| now.as_deref().unwrap_or_default() == recorded)
         };
         let mut others = in_target(rollout).filter(|object| object.id != *subject);
         if !others.all(|object| is_current(&object.id, &object.inputs)) {

@@ -2,6 +2,9 @@
 
 mod freshness;
 pub(crate) mod recorded;
+mod request;
+
+use std::collections::BTreeMap;
 
 use keelson_api::{
     cluster::Cluster,
@@ -13,7 +16,7 @@ use keelson_core::{
     binding,
     object::{ObjectId, meta::MetaExt},
     policy::{annotations, claim::Claim},
-    rollout::{CommandRefused, Phase, Rollout, RolloutCommand, State, unavailability},
+    rollout::{Phase, Requester, Rollout, RolloutCommand, State, record::Approval, unavailability},
     status,
 };
 use keelson_runtime::{api::Part, patch};
@@ -60,6 +63,9 @@ pub struct Run {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub problem: String,
     pub rollout: Rollout,
+    /// Who approved each stage.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub approvals: BTreeMap<String, Approval>,
     /// The binding or the Release that has the state.
     #[serde(skip)]
     owner: ObjectId,
@@ -85,24 +91,27 @@ impl Run {
         self.owner.gvk.kind == "Release"
     }
 
-    /// Applies a command, and returns whether that changed the rollout. It fails if the rollout has moved on to another
+    /// Applies a command, and returns whether that changed the rollout, or why it is refused. It fails if the rollout has moved on to another
     /// revision since it was read.
-    pub async fn send(&self, hub: &Reader, command: &RolloutCommand) -> Result<Result<bool, CommandRefused>, Error> {
+    pub async fn send(&self, hub: &Reader, command: &RolloutCommand) -> Result<Result<bool, String>, Error> {
         let id = &self.owner;
+        let name = if let RolloutCommand::Approve(_) = command { request::user_name(hub).await } else { String::new() };
+        let user = Requester { is_verified: !name.is_empty(), name };
         for _ in 0..ATTEMPTS {
             let Some((old, version)) = self.read_state(hub).await?.filter(|(it, _)| it.target == self.rollout.target)
             else {
                 break;
             };
             let mut new = old.clone();
-            if let Err(refusal) = new.apply_command(command) {
-                return Ok(Err(refusal));
+            if let Err(refusal) = new.apply_command_of(command, &user, jiff::Timestamp::now()) {
+                return Ok(Err(refusal.to_string()));
             }
             let Some(change) = patch::between(&self.stored_form(&old), &self.stored_form(&new)) else {
                 return Ok(Ok(false));
             };
             match hub.api(&id.gvk)?.patch(&key_of(id), Part::Main, &patch::guarded(change, &version)).await {
                 Err(error) if error.is_conflict() => {}
+                Err(error) if error.is_forbidden() => return request::send(hub, self, command).await,
                 outcome => return outcome.map(|_| Ok(true)).cannot(|| format!("update {id}")),
             }
         }
@@ -188,7 +197,8 @@ pub async fn find(hub: &Reader, scope: &Scope) -> Result<Vec<Run>, Error> {
         let mut strategy =
             own.iter().find_map(|binding| annotations::rollout_strategy(&binding.metadata)).map(String::from);
         if strategy.is_none() {
-            let policy = hub.get::<PropagationPolicy>(&subject).await?.unwrap_or_default();
+            let policy = default_if_forbidden(hub.get::<PropagationPolicy>(&subject).await, &mut Vec::new())?
+                .unwrap_or_default();
             strategy = annotations::rollout_strategy(&policy.metadata).map(String::from);
         }
         runs.push(Run {
@@ -197,6 +207,7 @@ pub async fn find(hub: &Reader, scope: &Scope) -> Result<Vec<Run>, Error> {
             is_current,
             is_healthy: own.iter().all(|binding| is_healthy(binding, &rollout, binding_is(binding, &subject))),
             problem: rollout.record.problem.clone(),
+            approvals: rollout.approvals().map(|(stage, approval)| (stage.clone(), approval.clone())).collect(),
             object: subject,
             owner,
             rollout,

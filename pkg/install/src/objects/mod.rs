@@ -15,6 +15,7 @@ use crate::{
     Error,
     addresses::Addresses,
     admission::{self, Address},
+    aggregation::{self, ApiEndpoint},
     control_plane::{Component, ControlPlane, Identity},
     pki::RootKeys,
     storage_record::StorageRecord,
@@ -29,6 +30,7 @@ pub(crate) struct Service {
 
 pub(crate) const API: Service = Service { suffix: "apiserver", port: 5443 };
 pub(crate) const WEBHOOK: Service = Service { suffix: "webhook", port: 8443 };
+pub(crate) const AGGREGATED_API: Service = Service { suffix: "aggregated-apiserver", port: 7443 };
 pub(crate) const ETCD_CLIENTS: Service = Service { suffix: "etcd-client", port: 2379 };
 pub(crate) const ETCD_PEERS: Service = Service { suffix: "etcd", port: 2380 };
 
@@ -40,7 +42,7 @@ pub fn preview(control_plane: &ControlPlane) -> Result<(Vec<Value>, Vec<Value>),
     let root_keys = RootKeys::generate(control_plane.authority.as_ref(), now)?;
     let credentials = Credentials::issue(control_plane, &addresses, &root_keys, &[], now)?.without_keys();
     let host = on_host(control_plane, &addresses, &credentials, &StorageRecord::of(control_plane, Vec::new()), &[]);
-    Ok(([namespace(&control_plane.identity)].into_iter().chain(host).collect(), on_hub(control_plane, &addresses)))
+    Ok(([namespace(&control_plane.identity)].into_iter().chain(host).collect(), on_hub(control_plane, &addresses, &[])))
 }
 
 /// The host's objects, in the order in which they are written. The root Secret comes first, so that nothing exists
@@ -53,7 +55,7 @@ pub(crate) fn on_host(
     stored: &[Value],
 ) -> Vec<Value> {
     let mut objects = credentials.secrets(control_plane, addresses, record);
-    objects.extend(services(control_plane));
+    objects.extend(services(control_plane, stored));
     objects.extend(control_plane.local_etcd().map(|local| etcd::stateful_set(control_plane, local, &record.nodes)));
     let deployments = servers::deployments(control_plane, addresses, &objects, stored);
     objects.extend(deployments);
@@ -61,15 +63,31 @@ pub(crate) fn on_host(
     objects.into_iter().map(without_nulls).collect()
 }
 
-/// The hub's objects. The webhook configurations have no CA bundles, so applying them keeps the ones that the manager
-/// has filled in.
-pub(crate) fn on_hub(control_plane: &ControlPlane, addresses: &Addresses) -> Vec<Value> {
+/// The hub's objects. The webhook configurations and the APIServices have no CA bundles, so applying them keeps the ones
+/// that the manager has filled in.
+pub(crate) fn on_hub(control_plane: &ControlPlane, addresses: &Addresses, stored: &[Value]) -> Vec<Value> {
     let metadata = json!({"name": control_plane.identity.system_namespace(), "labels": {label::SYSTEM: "true"}});
     let enabled =
         control_plane.manager.extra_arg("--enabled-admission").and_then(|list| list.parse::<EnabledAdmission>().ok());
     let configurations =
         admission::configurations(&Address::Url(addresses.url(control_plane, WEBHOOK)), &enabled.unwrap_or_default());
-    [json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})].into_iter().chain(configurations).collect()
+    let mut objects = vec![json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})];
+    objects.extend(configurations);
+    let features = control_plane.api_features(stored);
+    if !features.is_empty() {
+        // An ExternalName can't be an IPv6 address.
+        let host = Some(addresses.host(control_plane, AGGREGATED_API)).filter(|host| !host.contains(':'));
+        let endpoint = ApiEndpoint {
+            namespace: control_plane.identity.system_namespace().into(),
+            service: aggregation::SERVICE.into(),
+            host: host.or_else(|| Some(control_plane.dns_name(AGGREGATED_API.suffix))),
+            port: AGGREGATED_API.port,
+        };
+        objects.extend(endpoint.prerequisites());
+        objects.push(aggregation::admin_binding(aggregation::ADMIN_USER));
+        objects.extend(endpoint.api_services(features));
+    }
+    objects
 }
 
 pub(crate) fn namespace(identity: &Identity) -> Value {
@@ -80,13 +98,13 @@ pub(crate) fn namespace(identity: &Identity) -> Value {
 pub(crate) fn is_managed_name(identity: &Identity, kind: &str, name: &str) -> bool {
     let suffixes = match kind {
         "Secret" => credentials::ALL.to_vec(),
-        "Service" => [API, WEBHOOK, ETCD_CLIENTS, ETCD_PEERS].map(|service| service.suffix).into(),
+        "Service" => [API, WEBHOOK, AGGREGATED_API, ETCD_CLIENTS, ETCD_PEERS].map(|service| service.suffix).into(),
         _ => Component::ALL.map(Component::suffix).into(),
     };
     suffixes.into_iter().any(|suffix| identity.object(suffix) == name)
 }
 
-fn services(control_plane: &ControlPlane) -> Vec<Value> {
+fn services(control_plane: &ControlPlane, stored: &[Value]) -> Vec<Value> {
     let service = |service: Service, component| {
         json!({
             "apiVersion": "v1",
@@ -106,6 +124,9 @@ fn services(control_plane: &ControlPlane) -> Vec<Value> {
     api["spec"]["loadBalancerClass"] = json!(exposure.load_balancer_class);
     api["spec"]["ports"][0]["nodePort"] = json!(exposure.node_port);
     let mut services = vec![api, service(WEBHOOK, Component::Manager)];
+    if !control_plane.api_features(stored).is_empty() {
+        services.push(service(AGGREGATED_API, Component::Manager));
+    }
     if control_plane.local_etcd().is_some() {
         // Members must find each other before any of them is ready.
         let mut peers = service(ETCD_PEERS, Component::Etcd);

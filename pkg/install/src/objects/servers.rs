@@ -4,14 +4,14 @@ use keelson_core::object::names::digest;
 use serde_json::{Value, json};
 
 use super::{
-    API, WEBHOOK,
+    AGGREGATED_API, API, WEBHOOK,
     credentials::{self, FRONT_PROXY_USER, KUBECONFIG},
     etcd,
     pod::{self, ContainerTemplate, SecretMount, http_probe},
 };
 use crate::{
     addresses::Addresses,
-    control_plane::{Component, ControlPlane, Etcd, ExternalEtcd, Workload},
+    control_plane::{API_FLAG, Component, ControlPlane, Etcd, ExternalEtcd, Workload},
     server::find,
 };
 
@@ -171,14 +171,18 @@ fn manager(control_plane: &ControlPlane, stored: &[Value]) -> ContainerTemplate 
         "--duplicated-status=slowest".into(),
     ];
     // An upgrade must not make withdrawals start to wait for consent.
-    let running = find(stored, "Deployment", &control_plane.identity.object(Component::Manager.suffix()));
-    if running.is_none_or(|running| running["spec"]["template"].to_string().contains(MAX_WITHDRAWALS)) {
+    if control_plane.is_new_or_has_flag(stored, MAX_WITHDRAWALS) {
         flags.push(format!("{MAX_WITHDRAWALS}=50"));
+    }
+    let mut ports = vec![("webhook", WEBHOOK.port), ("metrics", METRICS_PORT), ("health", HEALTH_PORT)];
+    if !control_plane.api_features(stored).is_empty() {
+        flags.push(format!("{API_FLAG}=:{}", AGGREGATED_API.port));
+        ports.push(("api", AGGREGATED_API.port));
     }
     ContainerTemplate {
         command: &["keelson", "manager"],
         flags,
-        ports: vec![("webhook", WEBHOOK.port), ("metrics", METRICS_PORT), ("health", HEALTH_PORT)],
+        ports,
         liveness: http_probe("HTTP", HEALTH_PORT, "/healthz"),
         readiness: http_probe("HTTP", HEALTH_PORT, "/readyz"),
         mounts: vec![config],

@@ -5,6 +5,7 @@
 //! ```
 
 mod controller;
+mod hosts;
 mod karmadas;
 mod manifests;
 mod metrics;
@@ -62,7 +63,7 @@ pub async fn run(host: &kube::Config, options: Options, shutdown: CancellationTo
     let fenced = Connection::new(host, None, fence.clone())?;
     let mut candidate = options.election.as_ref().map(|(namespace, timing)| {
         let identity = format!("{}_{}", std::env::var("HOSTNAME").unwrap_or(NAME.into()), uuid::Uuid::new_v4());
-        Candidate::new(&unfenced, namespace, NAME, &identity, *timing, fence)
+        Candidate::new(&unfenced, namespace, NAME, &identity, *timing, fence.clone())
     });
     let readiness = Readiness::default();
     let mut registry = Registry::default();
@@ -71,7 +72,7 @@ pub async fn run(host: &kube::Config, options: Options, shutdown: CancellationTo
     let reconciler = Reconciler {
         karmadas: KarmadaCache::new(),
         connection: fenced.clone(),
-        host: Host::new(&fenced, host.proxy_url.clone()),
+        hosts: hosts::Hosts::new(Host::new(&fenced, host.proxy_url.clone()), fence),
         events: recorder.as_source(NAME),
         manager_image: options.manager_image.clone(),
     };

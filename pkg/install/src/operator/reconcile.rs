@@ -3,11 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
+use k8s_openapi::ByteString;
 use keelson_api::{
     meta::{Condition, Time},
     operator::{
-        DISABLE_CASCADING_DELETION, FINALIZER, KEEP_DATA, Karmada, KarmadaStatus, READY, SUPPORTED, SecretReference,
-        ServiceReference,
+        DISABLE_CASCADING_DELETION, FINALIZER, HOST_SECRET, KEEP_DATA, Karmada, KarmadaStatus, READY, SUPPORTED,
+        SecretReference, ServiceReference,
     },
 };
 use keelson_core::object::meta::MetaExt;
@@ -18,9 +19,10 @@ use keelson_runtime::{
     events::{Recorder, Severity},
 };
 use kube::Resource;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
+    hosts::{self, Hosts, read_secret},
     karmadas::KarmadaCache,
     translation,
     validation::{self, FieldErrors, Secrets},
@@ -30,7 +32,7 @@ use crate::{
     control_plane::{ControlPlane, Identity},
     objects::{
         API,
-        credentials::{ADMIN, ROOT_SECRET, secret_data},
+        credentials::{ADMIN, KUBECONFIG, ROOT_SECRET, secret_data},
     },
 };
 
@@ -49,7 +51,7 @@ type RequeueAfter = Option<Duration>;
 pub(super) struct Reconciler {
     pub(super) karmadas: KarmadaCache,
     pub(super) connection: Connection,
-    pub(super) host: Host,
+    pub(super) hosts: Hosts,
     pub(super) events: Recorder,
     pub(super) manager_image: String,
 }
@@ -121,18 +123,53 @@ impl Reconciler {
         karmada: &Karmada,
         identity: Identity,
     ) -> Result<(ControlPlane, ControlPlaneStatus), ReconcileError> {
+        let host = self.hosts.for_install(karmada).await?;
+        let is_remote = !hosts::recorded_secret(karmada).is_empty();
         let mut secrets = Secrets::new();
         for SecretReference { name, .. } in validation::secret_references(&karmada.spec) {
-            secrets.extend(self.secret(&identity, name).await?.map(|secret| (name.clone(), secret_data(&secret))));
+            secrets.extend(
+                read_secret(&host, &identity.namespace, name).await?.map(|secret| (name.clone(), secret_data(&secret))),
+            );
         }
         let authority =
             validation::check(karmada, &identity, &secrets, Timestamp::now()).map_err(ReconcileError::Invalid)?;
         let control_plane = translation::control_plane(karmada, identity, &secrets, authority, &self.manager_image);
-        let progress = self.host.converge(&control_plane).await?;
+        if is_remote {
+            host.ensure_namespace(&control_plane.identity).await?;
+        }
+        let progress = host.converge(&control_plane).await?;
+        if is_remote {
+            self.copy_kubeconfig(karmada, &control_plane.identity, &progress.kubeconfig).await?;
+        }
         if !progress.written.is_empty() {
             tracing::info!(instance = %control_plane.identity, objects = progress.written.join(", "), "updated");
         }
         Ok((control_plane, progress))
+    }
+
+    /// `status.secretRef` names a Secret beside the resource, wherever the control plane runs.
+    async fn copy_kubeconfig(
+        &self,
+        karmada: &Karmada,
+        identity: &Identity,
+        kubeconfig: &str,
+    ) -> Result<(), ReconcileError> {
+        let name = identity.object(ADMIN);
+        let stored = read_secret(&self.hosts.own, &identity.namespace, &name).await?;
+        if let Some(stored) = &stored {
+            if stored["metadata"]["ownerReferences"][0]["uid"] != karmada.metadata.uid() {
+                let problem = format!("the Secret {name} exists, and belongs to something else");
+                return Err(ReconcileError::Invalid(FieldErrors::one("metadata.name", &problem)));
+            }
+            if secret_data(stored).get(KUBECONFIG).is_some_and(|data| data == kubeconfig.as_bytes()) {
+                return Ok(());
+            }
+        }
+        let metadata =
+            json!({"namespace": identity.namespace, "name": name, "ownerReferences": [karmada.owner_ref(&())]});
+        let data = json!({KUBECONFIG: ByteString(kubeconfig.into())});
+        let copy = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data});
+        Ok(self.hosts.own.server.apply(&copy, false).await.map(drop)?)
     }
 
     /// Of two new instances that want one etcd prefix, the older must get it, so the newer waits for its turn.
@@ -155,6 +192,10 @@ impl Reconciler {
     async fn with_finalizer(&self, karmada: &Karmada) -> Result<Karmada, ReconcileError> {
         let mut new = karmada.clone();
         new.metadata.add_finalizer(FINALIZER);
+        if !hosts::is_installed(karmada) {
+            let secret = hosts::wanted_secret(karmada);
+            new.metadata.set_annotation(HOST_SECRET, (!secret.is_empty()).then_some(secret));
+        }
         Ok(self.karmadas.update(&self.connection, Part::Main, karmada, new).await?)
     }
 
@@ -212,23 +253,17 @@ impl Reconciler {
 
     /// Whether the objects with this instance's names were all kept from an earlier resource, and so must not be
     /// deleted. The resource may have been deleted before its first reconcile, so its status alone doesn't tell.
-    async fn has_created_nothing(&self, karmada: &Karmada, identity: &Identity) -> Result<bool, ReconcileError> {
+    async fn has_created_nothing(host: &Host, karmada: &Karmada, identity: &Identity) -> Result<bool, ReconcileError> {
         let status = karmada.status.clone().unwrap_or_default();
         if status.secret_ref.is_some() {
             return Ok(false);
         }
-        let root_secret = self.secret(identity, &identity.object(ROOT_SECRET)).await?;
+        let root_secret = read_secret(host, &identity.namespace, &identity.object(ROOT_SECRET)).await?;
         let created =
             root_secret.and_then(|secret| secret["metadata"]["creationTimestamp"].as_str()?.parse::<Timestamp>().ok());
         let is_inherited =
             created.zip(karmada.metadata.creation_timestamp.as_ref()).is_some_and(|(created, own)| created < own.0);
         Ok(is_inherited || status.conditions.get(READY).is_some_and(|ready| ready.reason == INVALID))
-    }
-
-    async fn secret(&self, identity: &Identity, name: &str) -> Result<Option<Value>, ReconcileError> {
-        let like =
-            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": identity.namespace, "name": name}});
-        Ok(self.host.server.get(&like).await?)
     }
 
     async fn remove(
@@ -243,26 +278,23 @@ impl Reconciler {
         }
         let is_orphaning =
             metadata.label(DISABLE_CASCADING_DELETION) == Some("true") || metadata.has_finalizer("orphan");
-        if !is_orphaning && !self.has_created_nothing(karmada, identity).await? {
+        if !is_orphaning {
             let age = metadata
                 .deletion_timestamp
                 .as_ref()
                 .map(|since| Timestamp::now().duration_since(since.0.max(leading_since)));
             let is_overdue = age.is_some_and(|age| age.unsigned_abs() > REMOVAL_TIMEOUT);
-            let data =
-                if metadata.annotation(KEEP_DATA) == Some("true") { DataPolicy::Keep } else { DataPolicy::Purge };
-            let awaited = match self.host.remove(identity, data).await {
-                // The host may refuse for good, as when Pod Security admission forbids the eraser pod.
-                Err(error) if !error.is_transient() => Some(WaitReason::new("the host's consent", error.to_string())),
+            let awaited = match self.remove_objects(karmada, identity, is_overdue).await {
+                // Another cluster, or the Secret that leads to it, may be gone for good.
+                Err(error) if !hosts::recorded_secret(karmada).is_empty() => {
+                    hosts::is_installed(karmada).then(|| WaitReason::new("the host", error.to_string()))
+                }
                 outcome => outcome?,
             };
             match awaited {
                 None => {}
                 Some(wait_reason) if is_overdue => {
                     self.warn(karmada, READY, "RemovalIncomplete", &format!("gave up waiting for {wait_reason}"));
-                    if data == DataPolicy::Purge {
-                        self.host.remove(identity, DataPolicy::PurgeObjects).await?;
-                    }
                 }
                 Some(wait_reason) => {
                     let mut status = karmada.status.clone().unwrap_or_default();
@@ -279,6 +311,30 @@ impl Reconciler {
         released.metadata.remove_finalizer(FINALIZER);
         self.karmadas.update(&self.connection, Part::Main, karmada, released).await?;
         Ok(None)
+    }
+
+    /// Returns what the removal still waits for. One that is overdue deletes the objects without that.
+    async fn remove_objects(
+        &self,
+        karmada: &Karmada,
+        identity: &Identity,
+        is_overdue: bool,
+    ) -> Result<Option<WaitReason>, ReconcileError> {
+        let host = self.hosts.of(karmada).await?;
+        if Self::has_created_nothing(&host, karmada, identity).await? {
+            return Ok(None);
+        }
+        let data =
+            if karmada.metadata.annotation(KEEP_DATA) == Some("true") { DataPolicy::Keep } else { DataPolicy::Purge };
+        let awaited = match host.remove(identity, data).await {
+            // The host may refuse for good, as when Pod Security admission forbids the eraser pod.
+            Err(error) if !error.is_transient() => Some(WaitReason::new("the host's consent", error.to_string())),
+            outcome => outcome?,
+        };
+        if awaited.is_some() && is_overdue && data == DataPolicy::Purge {
+            host.remove(identity, DataPolicy::PurgeObjects).await?;
+        }
+        Ok(awaited)
     }
 }
 

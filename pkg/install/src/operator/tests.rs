@@ -39,7 +39,6 @@ fn each_error_names_its_field() {
         (part("karmadaAPIServer", json!({"extraArgs": {"etcd-servers": "a"}})), "extraArgs[etcd-servers]:"),
         (part("kubeControllerManager", json!({"podDisruptionBudgetConfig": {}})), "podDisruptionBudgetConfig:"),
         (part("karmadaControllerManager", json!({"imagePullPolicy": "never"})), "Manager.imagePullPolicy:"),
-        (json!({"hostCluster": {"secretRef": {"name": "a"}}}), "spec.hostCluster.secretRef:"),
         (json!({"customCertificate": {"apiServerCACert": {"name": "a"}}}), "apiServerCACert.name:"),
         (json!({"customCertificate": {"leafCertValidityDays": -1}}), "leafCertValidityDays:"),
     ];

@@ -6,12 +6,14 @@ use keelson_api::{
     meta::StringMap,
     operator::{self as api, Components, ETCD_PREFIX, Fragment, Karmada, KarmadaSpec, Program, Settings},
 };
-use keelson_core::object::meta::MetaExt;
+use keelson_core::{access::apis::Feature, object::meta::MetaExt};
 use serde_json::{Value, json};
 
 use super::validation::{ETCD_FILES, Secrets};
 use crate::{
-    control_plane::{self, ControlPlane, Etcd, Exposure, ExternalEtcd, Identity, Image, LocalEtcd, Storage, Workload},
+    control_plane::{
+        self, AggregatedApis, ControlPlane, Etcd, Exposure, ExternalEtcd, Identity, Image, LocalEtcd, Storage, Workload,
+    },
     pki::Authority,
 };
 
@@ -24,6 +26,7 @@ pub(super) fn control_plane(
 ) -> ControlPlane {
     let spec = &karmada.spec;
     let components = karmada.spec.components.clone().unwrap_or_default();
+    let apis = aggregated_apis(&components);
     let registry =
         spec.private_registry.as_ref().map(|private| private.registry.as_str()).filter(|name| !name.is_empty());
     let in_registry =
@@ -66,6 +69,7 @@ pub(super) fn control_plane(
         api_server,
         kube_controller_manager,
         manager,
+        apis,
         exposure: Exposure {
             service_type: or_default(&server.service_type, "ClusterIP").into(),
             load_balancer_class: if server.service_type == "LoadBalancer" { server.load_balancer_class } else { None },
@@ -79,22 +83,40 @@ pub(super) fn control_plane(
     }
 }
 
+/// As with Karmada's operator, search runs only if its component is named. No replicas turn a component off.
+fn aggregated_apis(components: &Components) -> AggregatedApis {
+    let wanted = |program: &Option<Program>| program.as_ref().map(|program| program.settings.replicas != Some(0));
+    let proxy = wanted(&components.karmada_aggregated_api_server);
+    let search = wanted(&components.karmada_search);
+    let metrics = wanted(&components.karmada_metrics_adapter);
+    let choices = [
+        (Feature::Proxy, proxy.unwrap_or(true)),
+        (Feature::Search, search.unwrap_or(false)),
+        (Feature::Metrics, metrics.or(proxy).unwrap_or(true)),
+    ];
+    AggregatedApis {
+        features: choices.into_iter().filter(|(_, is_on)| *is_on).map(|(feature, _)| feature).collect(),
+        is_requested: [proxy, search, metrics].contains(&Some(true)),
+    }
+}
+
 /// A message for each part of the spec that Keelson doesn't act on.
 pub(super) fn unsupported(spec: &KarmadaSpec) -> Vec<String> {
     const LACKING: &str = "Keelson has no such component, so none is installed";
+    const IN_MANAGER: &str = "the manager serves this API, without these extraArgs and featureGates";
     let Components { karmada_scheduler: scheduler, karmada_controller_manager: manager, .. } =
         &spec.components.clone().unwrap_or_default();
     let has =
         |part: fn(&Components) -> &Option<Program>| spec.components.as_ref().is_some_and(|all| part(all).is_some());
+    let is_tuned = |part: fn(&Components) -> &Option<Program>| {
+        let program = spec.components.as_ref().and_then(|all| part(all).as_ref());
+        program.is_some_and(|program| !program.extra_args.is_empty() || !program.feature_gates.is_empty())
+    };
     let cases = [
         (has(|all| &all.karmada_descheduler), "components.karmadaDescheduler", LACKING),
-        (has(|all| &all.karmada_search), "components.karmadaSearch", LACKING),
-        (has(|all| &all.karmada_metrics_adapter), "components.karmadaMetricsAdapter", LACKING),
-        (
-            has(|all| &all.karmada_aggregated_api_server),
-            "components.karmadaAggregatedAPIServer",
-            "none is installed, so Clusters are custom resources with no proxy",
-        ),
+        (is_tuned(|all| &all.karmada_search), "components.karmadaSearch", IN_MANAGER),
+        (is_tuned(|all| &all.karmada_metrics_adapter), "components.karmadaMetricsAdapter", IN_MANAGER),
+        (is_tuned(|all| &all.karmada_aggregated_api_server), "components.karmadaAggregatedAPIServer", IN_MANAGER),
         (
             has(|all| &all.karmada_webhook),
             "components.karmadaWebhook",

@@ -109,6 +109,10 @@ pub(super) fn as_field_error(error: &Error) -> Option<FieldErrors> {
 }
 
 impl FieldErrors {
+    pub(super) fn one(path: &str, problem: &str) -> Self {
+        Self(vec![format!("{path}: {problem}")])
+    }
+
     fn add(&mut self, path: &str, problem: impl fmt::Display) {
         self.0.push(format!("{path}: {problem}"));
     }
@@ -158,9 +162,6 @@ impl FieldErrors {
             self.text("spec.privateRegistry.registry", &private.registry, control_plane::check_image);
         }
         let Some(host) = &spec.host_cluster else { return };
-        if host.secret_ref.as_ref().is_some_and(|secret| !secret.name.is_empty()) {
-            self.add("spec.hostCluster.secretRef", "Keelson installs in no other cluster; run an operator there");
-        }
         let domain = host.networking.as_ref().map(|networking| networking.dns_domain.as_str()).unwrap_or_default();
         if !domain.is_empty() && !syntax::is_dns_subdomain(domain) {
             self.add("spec.hostCluster.networking.dnsDomain", "expected a DNS name");

@@ -13,24 +13,25 @@
 
 use std::time::Duration;
 
-use k8s_openapi::{
-    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
-    kube_aggregator::pkg::apis::apiregistration::v1::APIService,
-};
 use keelson_api::{cluster::Cluster, keys::annotation};
-use keelson_core::object::{Marks, ObjectExt, meta::MetaExt, names::digest};
+use keelson_core::{
+    access::apis,
+    object::{Marks, ObjectExt},
+};
 use keelson_runtime::{
-    Key,
     api::{Detail, Part, Resource},
-    server::{Objects, Server, poll},
+    server::{Server, poll},
 };
 use kube::{CustomResourceExt, api::ListParams};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{Error, cluster_scoped, copies, dependents, ensure_unpropagated, leases};
+use super::{
+    Error, api_services, cluster_scoped, copies,
+    crd::{self, crds, has_temporary_version},
+    dependents, ensure_unpropagated, leases,
+};
 
-const TEMPORARY_VERSION: &str = "v0retiring";
 /// The priority that discovery gives to every version of a CRD.
 const CRD_VERSION_PRIORITY: u64 = 100;
 const WAIT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -56,7 +57,7 @@ impl Stage {
         let (group, version) = public.group_version();
         let service = api_services(hub).get(&format!("{version}.{group}")).await?;
         let crd = crds(hub).get(Cluster::crd_name()).await?;
-        let Some(service) = service.filter(|service| service.at(&["spec", "service"]).is_object()) else {
+        let Some(service) = service.filter(apis::is_foreign) else {
             let crd = crd.ok_or(Error::NoClusterApi)?;
             return Ok(if has_temporary_version(&crd) { Self::Switched } else { Self::TemporaryVersionRemoved });
         };
@@ -72,7 +73,7 @@ impl Stage {
     pub(super) async fn move_to_crd(&self, hub: &Server) -> Result<bool, Error> {
         if let Self::Aggregated(service) = self {
             keep_public_version_preferred(hub, service).await?;
-            install_crd(hub, true).await?;
+            crd::install(hub, Cluster::crd_name(), true).await?;
             if hub.is_dry_run() {
                 report_copies(hub).await?;
             } else {
@@ -103,7 +104,7 @@ impl Stage {
                 .await?;
         }
         if has_temporary_version {
-            install_crd(hub, false).await?;
+            crd::install(hub, Cluster::crd_name(), false).await?;
         }
         Ok(!copies.is_empty())
     }
@@ -116,22 +117,7 @@ fn public_version() -> Resource {
 
 /// The version that only the CRD answers.
 fn temporary_version() -> Resource {
-    let public = public_version();
-    let (group, _) = public.group_version();
-    Resource { api_version: format!("{group}/{TEMPORARY_VERSION}"), ..public }
-}
-
-fn crds(hub: &Server) -> Objects<'_, Value> {
-    cluster_scoped(hub, &Resource::of::<CustomResourceDefinition>())
-}
-
-fn api_services(hub: &Server) -> Objects<'_, Value> {
-    cluster_scoped(hub, &Resource::of::<APIService>())
-}
-
-fn has_temporary_version(crd: &Value) -> bool {
-    let mut versions = crd.at(&["spec", "versions"]).as_array().into_iter().flatten();
-    versions.any(|version| version["name"] == TEMPORARY_VERSION)
+    crd::temporary_version(public_version())
 }
 
 async fn list_clusters(hub: &Server, version: &Resource) -> Result<Vec<Value>, Error> {
@@ -160,7 +146,7 @@ async fn ensure_served(hub: &Server, copies: &[Value]) -> Result<(), Error> {
 }
 
 /// Unless the APIService outranks the CRD, a client that names no version, as kubectl does, takes the temporary one.
-async fn keep_public_version_preferred(hub: &Server, service: &Value) -> Result<(), Error> {
+pub(super) async fn keep_public_version_preferred(hub: &Server, service: &Value) -> Result<(), Error> {
     let raise_priority = |service: &mut Value| {
         if service["spec"]["versionPriority"].as_u64() <= Some(CRD_VERSION_PRIORITY) {
             service["spec"]["versionPriority"] = json!(CRD_VERSION_PRIORITY + 1);
@@ -168,35 +154,6 @@ async fn keep_public_version_preferred(hub: &Server, service: &Value) -> Result<
     };
     let action = format!("raise the priority of the APIService {}", service.name());
     Ok(api_services(hub).described_as(action).update(service.name(), Part::Main, raise_priority).await?)
-}
-
-/// Installs Keelson's CRD as a manager would, with the temporary version or without it.
-async fn install_crd(hub: &Server, with_temporary_version: bool) -> Result<(), Error> {
-    let name = Cluster::crd_name();
-    let bundled = keelson_api::crds().into_iter().find(|crd| Key::of(crd).name() == name);
-    let mut crd = bundled.ok_or_else(|| Error::CrdNotBundled { crd: name.into() })?;
-    let spec = serde_json::to_vec(&crd.spec).map_err(Error::EncodeCrd)?;
-    crd.metadata.set_annotation(annotation::CRD_DIGEST, Some(&digest(&spec)));
-    if with_temporary_version {
-        for mut version in crd.spec.versions.clone() {
-            version.name = TEMPORARY_VERSION.into();
-            version.storage = false;
-            crd.spec.versions.push(version);
-        }
-    }
-
-    match crds(hub).get(name).await? {
-        None => {
-            crds(hub).described_as(format!("create the CRD {name}")).create(&json!(crd)).await?;
-        }
-        Some(stored) if has_temporary_version(&stored) == with_temporary_version => {}
-        Some(_) => {
-            let verb = if with_temporary_version { "add" } else { "remove" };
-            let action = format!("{verb} the version {TEMPORARY_VERSION} of {name}");
-            crds(hub).described_as(action).patch(name, Part::Main, &json!(crd)).await?;
-        }
-    }
-    Ok(())
 }
 
 /// Makes the CRD hold what the aggregated server does, and leaves nothing that the garbage collector could take.
@@ -256,7 +213,7 @@ async fn report_copies(hub: &Server) -> Result<(), Error> {
 }
 
 /// Repeats `attempt` until it succeeds. After a timeout, the error names `condition` and the last failure.
-async fn wait_until<T, F>(condition: &'static str, attempt: impl Fn() -> F) -> Result<T, Error>
+pub(super) async fn wait_until<T, F>(condition: &'static str, attempt: impl Fn() -> F) -> Result<T, Error>
 where
     F: Future<Output = Result<T, Error>>,
 {

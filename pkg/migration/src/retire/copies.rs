@@ -90,7 +90,7 @@ fn copy_field(copy: &mut Value, original: &Value, field: &str) {
 }
 
 /// A CRD stores no nulls, so a copy that was sent some would differ from its original for ever.
-fn without_nulls(value: &Value) -> Value {
+pub(super) fn without_nulls(value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
             let set_fields = fields.iter().filter(|(_, field)| !field.is_null());

@@ -46,6 +46,12 @@ pub enum Error {
     ApiUnavailable { api_version: String },
     #[error("the annotation {} of the Cluster {cluster} is damaged: {source}", annotation::DEPENDENTS)]
     DamagedAnnotation { cluster: String, source: serde_json::Error },
+    #[error("the hub can't reach a manager at that address, so Karmada's servers keep their APIs: {cause}")]
+    ManagerUnreachable { cause: String },
+    #[error("the APIService {name} leads to the manager, and is not available: {cause}")]
+    HandoverUnavailable { name: String, cause: String },
+    #[error("the hub has no Service that leads to the manager; pass --api-host and --api-port")]
+    NoManagerAddress,
     #[error("the aggregated server still answers")]
     StillAggregated,
     #[error("waited {} s in vain until {condition}: {source}", waited.as_secs())]

@@ -9,10 +9,12 @@
 //! [`advance`] writes a release's state, and each binding then renders its own Works from that. A revision is stored
 //! before the state that names it, and the state before the Works that follow from it.
 
+pub mod cluster_overrides;
 mod members;
 mod owner;
 mod progress;
 pub(crate) mod pruned;
+pub mod requests;
 mod revisions;
 mod staging;
 mod target;

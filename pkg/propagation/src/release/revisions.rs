@@ -1,6 +1,6 @@
 //! The RolloutRevisions of a release: one for each version of each of its templates.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{rollout::RolloutRevision, work::ResourceBinding};
@@ -19,6 +19,7 @@ use keelson_state::{HubView, index};
 use serde_json::Value;
 
 use super::{
+    cluster_overrides,
     members::{Member, Members},
     owner::Owner,
 };
@@ -37,7 +38,16 @@ pub(super) fn store<'a>(view: &dyn HubView, owner: &Owner, members: &'a Members)
         let digest = latest.digest(identity);
         let key = key_of(view, owner, &digest);
         let stored = view.revisions().get(&key);
-        if stored.as_ref().is_some_and(|stored| revision::Revision::from_object(stored, identity, &digest).is_some()) {
+        let stored_part = view.revisions().get(&cluster_overrides::key_for(view, &key));
+        let read = |stored: &RolloutRevision, part| revision::Revision::from_object(stored, part, identity, &digest);
+        let is_sound = |stored: &Arc<RolloutRevision>| {
+            stored_part
+                .as_ref()
+                .and_then(|part| read(stored, &part.spec.overrides))
+                .or_else(|| read(stored, &[]))
+                .is_some()
+        };
+        if stored.as_ref().is_some_and(is_sound) {
             return None;
         }
         let mut new = RolloutRevision::new(key.name(), latest.to_spec());
@@ -46,9 +56,15 @@ pub(super) fn store<'a>(view: &dyn HubView, owner: &Owner, members: &'a Members)
         if let Owner::Binding(binding) = owner {
             new.metadata.set_label(binding::id_label(&binding.metadata), binding::id(&binding.metadata));
         }
-        Some((&latest.template, Write::Revision { damaged: stored, new: new.into() }))
+        // The revision goes first, because a part that has none is deleted.
+        let part = revision::split_off_cluster_wide(&mut new, &view.settings().system_namespace);
+        let writes = [(stored, Some(new)), (stored_part, part)].into_iter().filter_map(|(stored, new)| {
+            let new = new.filter(|new| stored.as_ref().is_none_or(|stored| stored.spec != new.spec))?;
+            Some((&latest.template, Write::Revision { damaged: stored, new: new.into() }))
+        });
+        Some(writes.collect::<Vec<_>>())
     };
-    members.all.iter().filter_map(write).collect()
+    members.all.iter().filter_map(write).flatten().collect()
 }
 
 /// `None` if that version of the template is lost or damaged.
@@ -62,13 +78,23 @@ pub(super) async fn load(
         return Ok(None);
     }
     let key = key_of(view, owner, digest);
-    let stored = match view.revisions().get(&key) {
-        None => view.fetch_revision(&key).await?,
-        cached => cached,
-    };
+    let Some(stored) = get_or_fetch(view, &key).await? else { return Ok(None) };
+    let mut found = revision::Revision::from_object(&stored, &[], owner.identity(id), digest);
+    if found.is_none()
+        && let Some(part) = get_or_fetch(view, &cluster_overrides::key_for(view, &key)).await?
+    {
+        found = revision::Revision::from_object(&stored, &part.spec.overrides, owner.identity(id), digest);
+    }
     // Anyone can work out a digest. A ClusterEnvelope that passed for an Envelope would reach beyond its namespace.
     let is_of_its_kind = |it: &revision::Revision| it.template.group_kind() == (id.gvk.group(), id.gvk.kind.as_str());
-    Ok(stored.and_then(|it| revision::Revision::from_object(&it, owner.identity(id), digest)).filter(is_of_its_kind))
+    Ok(found.filter(is_of_its_kind))
+}
+
+async fn get_or_fetch(view: &dyn HubView, key: &Key) -> Result<Option<Arc<RolloutRevision>>, Error> {
+    match view.revisions().get(key) {
+        None => Ok(view.fetch_revision(key).await?),
+        cached => Ok(cached),
+    }
 }
 
 pub(super) fn exist(view: &dyn HubView, owner: &ObjectMeta) -> bool {

@@ -56,7 +56,11 @@ pub(super) async fn update(
         // A template that has lost its policy gets no further, so there is nothing more to take in.
         let is_final = member.latest.is_some() || binding::has_lost_policy(&member.binding);
         let Some(template) = member.template.as_ref().filter(|_| is_final) else { continue };
-        let inputs = revision::inputs(template, &view.overrides_for(template));
+        let overrides = view.overrides_for(template);
+        let inputs = revision::inputs(template, &overrides);
+        let has_cluster_wide = overrides.iter().any(|policy| policy.metadata.namespace.is_none());
+        let namespaced = has_cluster_wide.then(|| revision::namespaced_inputs(template, &overrides));
+        rollout.record.object_mut(&member.id).namespaced_inputs = namespaced.filter(|it| *it != inputs);
         if owner.is_led_by(&member.id) {
             rollout.inputs = inputs;
         } else {
@@ -92,6 +96,7 @@ fn carries_over(view: &dyn HubView, owner: &Owner, members: &Members, object: &m
             object.digests.clear();
         }
         object.inputs.clear();
+        object.namespaced_inputs = None;
         if object.pruned.is_none() {
             object.pruned = Some(pruned::placement(owner, binding.as_deref()));
         }

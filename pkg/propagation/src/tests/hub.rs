@@ -405,6 +405,7 @@ fn describe(write: &Write) -> Option<String> {
         Write::DeleteWork { work, .. } => format!("delete Work {}", describe_work(work)),
         Write::AbandonWork(work) => format!("abandon Work {}", describe_work(work)),
         Write::Revision { .. } => "create revision".into(),
+        Write::ReplaceRevision(_) => "replace revision".into(),
         Write::DeleteRevision(_) => "delete revision".into(),
         Write::Release { is_new: true, .. } => "create Release".into(),
         Write::Release { is_new: false, .. } => "update Release".into(),

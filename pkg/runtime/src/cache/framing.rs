@@ -6,37 +6,50 @@ use crate::api::Error;
 const OBJECT_LIMIT: usize = 64 << 20;
 
 /// What has arrived of the object that is being read.
-#[derive(Default)]
-struct Partial(Vec<u8>);
+struct Partial {
+    bytes: Vec<u8>,
+    limit: usize,
+}
+
+impl Default for Partial {
+    fn default() -> Self {
+        Self::with_limit(OBJECT_LIMIT)
+    }
+}
 
 impl Partial {
+    fn with_limit(limit: usize) -> Self {
+        Self { bytes: Vec::new(), limit }
+    }
+
     fn extend(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        if self.0.len() + bytes.len() > OBJECT_LIMIT {
-            return Err(Error::Oversized(OBJECT_LIMIT));
+        if self.bytes.len() + bytes.len() > self.limit {
+            return Err(Error::Oversized(self.limit));
         }
-        self.0.extend_from_slice(bytes);
+        self.bytes.extend_from_slice(bytes);
         Ok(())
     }
 
     fn finish(&mut self, rest: &[u8], on_item: &mut impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
-        if self.0.is_empty() {
+        if self.bytes.is_empty() {
             return on_item(rest);
         }
         self.extend(rest)?;
-        on_item(&std::mem::take(&mut self.0))
+        on_item(&std::mem::take(&mut self.bytes))
     }
 }
 
 /// Splits a watch response into its events, of which each line holds one.
 #[derive(Default)]
-pub(super) struct Lines(Partial);
+pub struct Lines(Partial);
 
 impl Lines {
-    pub(super) fn feed(
-        &mut self,
-        chunk: &[u8],
-        mut on_item: impl FnMut(&[u8]) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    /// Refuses an event of more than `bytes`.
+    pub fn with_limit(bytes: usize) -> Self {
+        Self(Partial::with_limit(bytes))
+    }
+
+    pub fn feed(&mut self, chunk: &[u8], mut on_item: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', chunk) {
             self.0.finish(&chunk[start..end], &mut on_item)?;
@@ -46,10 +59,10 @@ impl Lines {
     }
 }
 
-/// Splits a list response into its items, which are its only top-level array. It only counts brackets: the JSON parser
+/// Splits a list response into the objects in its top-level arrays. It only counts brackets: the JSON parser
 /// validates each part afterwards.
 #[derive(Default)]
-pub(crate) struct Items {
+pub struct Items {
     item: Partial,
     envelope: Partial,
     depth: usize,
@@ -66,11 +79,12 @@ enum Quoting {
 }
 
 impl Items {
-    pub(crate) fn feed(
-        &mut self,
-        chunk: &[u8],
-        mut on_item: impl FnMut(&[u8]) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    /// Refuses an item of more than `bytes`.
+    pub fn with_limit(bytes: usize) -> Self {
+        Self { item: Partial::with_limit(bytes), envelope: Partial::with_limit(bytes), ..Self::default() }
+    }
+
+    pub fn feed(&mut self, chunk: &[u8], mut on_item: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
         let mut start = 0;
         for (at, byte) in chunk.iter().enumerate() {
             match (self.quoting, byte) {
@@ -107,8 +121,8 @@ impl Items {
     }
 
     /// The response without its items. A truncated response leaves invalid JSON here, which is how it is noticed.
-    pub(crate) fn envelope(&self) -> &[u8] {
-        &self.envelope.0
+    pub fn envelope(&self) -> &[u8] {
+        &self.envelope.bytes
     }
 }
 

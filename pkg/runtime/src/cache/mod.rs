@@ -16,9 +16,9 @@ mod table;
 
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::framing::Items;
 pub use self::{
     feed::Selection,
+    framing::{Items, Lines},
     index::{IndexKey, Indexed, Indexer, MemoryCache, unindexed},
     informer::{CacheOptions, FeedKind, Informer},
     store::Store,

@@ -52,7 +52,7 @@ impl SendError {
     }
 
     /// Whether the server fell silent, as opposed to closing the connection.
-    pub(crate) fn is_timeout(&self) -> bool {
+    pub fn is_timeout(&self) -> bool {
         matches!(self, Self::Timeout)
             || self.has_cause(hyper::Error::is_timeout)
             || self.has_cause(|error: &io::Error| error.kind() == io::ErrorKind::TimedOut)

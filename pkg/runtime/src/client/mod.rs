@@ -3,6 +3,7 @@
 
 mod auth;
 mod bucket;
+mod direct;
 mod error;
 mod fence;
 mod readiness;
@@ -24,6 +25,7 @@ use tokio::time::{sleep, timeout};
 pub use self::{
     auth::{AuthError, CredentialError, OidcError, PluginError},
     bucket::{RateLimit, TokenBucket},
+    direct::{DIRECT_VERSION, direct_api_version, with_api_version},
     error::{BuildError, SendError},
     fence::Fence,
     tls::{BundleVerifier, IdentityError},
@@ -31,7 +33,8 @@ pub use self::{
 };
 use self::{
     auth::{Authenticator, Credential, impersonation_headers},
-    transport::{Pool, Transport},
+    direct::DirectVersions,
+    transport::{Pool, Protocol, Transport},
     watches::Watches,
 };
 pub(crate) use self::{
@@ -41,7 +44,7 @@ pub(crate) use self::{
 
 /// How long a server may be silent. It is longer than the 30 s that an API server gives an admission webhook, so that a
 /// webhook's timeout is reported as such.
-pub(crate) const DEADLINE: Duration = Duration::from_secs(35);
+pub const DEADLINE: Duration = Duration::from_secs(35);
 /// Bounds the memory that a faulty server can make us use for an answer that is read whole.
 const MAX_RESPONSE_BYTES: usize = 256 << 20;
 /// How often a request is sent again that a closing connection has refused.
@@ -78,6 +81,8 @@ struct Clients {
     headers: HeaderMap,
     transport: Arc<Transport>,
     requests: Arc<Pool>,
+    relays: Arc<Pool>,
+    direct_versions: DirectVersions,
     /// The connection that new watches go to, and how many it has been given.
     watches: Mutex<Option<(Arc<Pool>, usize)>>,
 }
@@ -90,9 +95,16 @@ impl Clients {
         headers.extend(config.headers.iter().cloned());
         headers.insert(header::USER_AGENT, USER_AGENT);
         let transport = Arc::new(Transport::new(config, proxy_headers)?);
-        let requests = Pool::new(&transport);
-        let watches = Mutex::default();
-        Ok(Arc::new(Self { config: config.clone(), authenticator, headers, transport, requests, watches }))
+        Ok(Arc::new(Self {
+            config: config.clone(),
+            authenticator,
+            headers,
+            requests: Pool::new(&transport, Protocol::Negotiated),
+            relays: Pool::new(&transport, Protocol::Http1),
+            transport,
+            direct_versions: DirectVersions::default(),
+            watches: Mutex::default(),
+        }))
     }
 
     /// Watches keep to connections of their own, so they can't use up the streams that requests need.
@@ -100,15 +112,32 @@ impl Clients {
         let mut watches = self.watches.lock();
         let (pool, count) = match watches.take() {
             Some((pool, count)) if count < WATCHES_PER_CONNECTION => (pool, count),
-            _ => (Pool::new(&self.transport), 0),
+            _ => (Pool::new(&self.transport, Protocol::Negotiated), 0),
         };
         *watches = Some((pool.clone(), count + 1));
         pool
     }
 
-    /// Returns when the answer's headers have arrived. After a 401 the request is sent once more, if there is another
-    /// credential by then.
+    /// Returns when the answer's headers have arrived.
     async fn send(&self, pool: &Pool, request: &Request<Bytes>, fence: &Fence) -> Result<Response<Body>, SendError> {
+        if let Some(direct) = self.direct_versions.redirect(request) {
+            let response = self.send_as_is(pool, &direct.request, fence).await?;
+            let is_missing = |response: &Response<Body>| response.status() == StatusCode::NOT_FOUND;
+            if !is_missing(&response) || !is_missing(&self.send_as_is(pool, &direct.discovery, fence).await?) {
+                return Ok(response);
+            }
+            self.direct_versions.record_absence(&direct);
+        }
+        self.send_as_is(pool, request, fence).await
+    }
+
+    /// After a 401 the request is sent once more, if there is another credential by then.
+    async fn send_as_is(
+        &self,
+        pool: &Pool,
+        request: &Request<Bytes>,
+        fence: &Fence,
+    ) -> Result<Response<Body>, SendError> {
         let mut credential = self.authenticator.credential().await?;
         let mut is_replaced = false;
         let mut resends = 0;
@@ -136,7 +165,10 @@ impl Clients {
 
     fn with_headers(&self, request: &Request<Bytes>, credential: &Credential) -> Request<Body> {
         let mut request = request.clone().map(Body::from);
-        request.headers_mut().extend(self.headers.clone());
+        // A relayed request names its own user and user agent, and must gain nothing from those of the kubeconfig.
+        if !request.headers().contains_key("impersonate-user") {
+            request.headers_mut().extend(self.headers.clone());
+        }
         if let Some(authorization) = &credential.authorization {
             request.headers_mut().insert(header::AUTHORIZATION, authorization.clone());
         }
@@ -221,6 +253,15 @@ impl Connection {
         clients.send(&clients.requests, request, &self.0.fence).await
     }
 
+    /// Sends a request as it is, and returns when the answer's headers have arrived. The answer may be an upgrade.
+    ///
+    /// It gets an HTTP/1.1 connection to itself for as long as its answer is read, so a reader that stalls holds up
+    /// no other. The rate limit doesn't apply.
+    pub async fn relay(&self, request: &Request<Bytes>) -> Result<Response<Body>, SendError> {
+        let clients = self.clients();
+        clients.send_as_is(&clients.relays, request, &self.0.fence).await
+    }
+
     /// The same connection, for kube's typed API.
     pub fn client(&self) -> Client {
         let connection = self.clone();
@@ -237,6 +278,22 @@ impl Connection {
                 } else {
                     Ok(connection.send(request).await?.map(Body::from))
                 }
+            }
+        });
+        Client::new(service, self.clients().config.default_namespace.clone())
+    }
+
+    /// A kube client that sends through [`Self::relay`], as logs and exec need, with `prefix` before each path.
+    pub fn streaming_client(&self, prefix: String) -> Client {
+        let connection = self.clone();
+        let service = tower::service_fn(move |request: Request<Body>| {
+            let connection = connection.clone();
+            let (mut head, body) = request.into_parts();
+            let uri = format!("{prefix}{}", head.uri);
+            async move {
+                head.uri = uri.parse()?;
+                let request = Request::from_parts(head, body.collect_bytes().await?);
+                Ok::<_, tower::BoxError>(connection.relay(&request).await?)
             }
         });
         Client::new(service, self.clients().config.default_namespace.clone())

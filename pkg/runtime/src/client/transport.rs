@@ -33,6 +33,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A connection that answers no ping is dropped, which also ends the watches on it.
 const PING_INTERVAL: Duration = Duration::from_secs(15);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
+/// Shorter than an API server's 90 s, so that no request is sent on a connection that is being closed.
+const HTTP1_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+const HTTP1_MAX_IDLE: usize = 16;
+const HTTP1_BUFFER_BYTES: usize = 128 << 10;
 
 /// How to reach one server.
 pub(super) struct Transport {
@@ -48,22 +52,30 @@ enum Proxy {
     Socks(Uri),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Protocol {
+    /// HTTP/2, if the server has it.
+    Negotiated,
+    Http1,
+}
+
 /// Connections to one server, with no deadline, limit or retry.
 pub(super) struct Pool {
     transport: Arc<Transport>,
+    protocol: Protocol,
     opened: Mutex<Option<(Option<ClientIdentity>, Client)>>,
 }
 
 impl Pool {
-    pub(super) fn new(transport: &Arc<Transport>) -> Arc<Self> {
-        Arc::new(Self { transport: transport.clone(), opened: Mutex::default() })
+    pub(super) fn new(transport: &Arc<Transport>, protocol: Protocol) -> Arc<Self> {
+        Arc::new(Self { transport: transport.clone(), protocol, opened: Mutex::default() })
     }
 
     /// A connection keeps the client certificate of its handshake, so another certificate needs new connections.
     pub(super) fn client(&self, identity: &Option<ClientIdentity>) -> Client {
         let mut opened = self.opened.lock();
         opened.take_if(|(opened_with, _)| opened_with != identity);
-        opened.get_or_insert_with(|| (identity.clone(), self.transport.open(identity))).1.clone()
+        opened.get_or_insert_with(|| (identity.clone(), self.transport.open(identity, self.protocol))).1.clone()
     }
 }
 
@@ -84,7 +96,7 @@ impl Transport {
         })
     }
 
-    fn open(&self, identity: &Option<ClientIdentity>) -> Client {
+    fn open(&self, identity: &Option<ClientIdentity>, protocol: Protocol) -> Client {
         let mut tls = self.tls.clone();
         if let Some(identity) = identity {
             identity.present_in(&mut tls);
@@ -95,13 +107,13 @@ impl Transport {
         tcp.set_keepalive(Some(PING_INTERVAL));
         tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
         match &self.proxy {
-            None => self.client_over(tcp, tls),
-            Some(Proxy::Http(url, headers)) => self.client_over(tunnel(url, headers, tcp), tls),
+            None => self.client_over(tcp, tls, protocol),
+            Some(Proxy::Http(url, headers)) => self.client_over(tunnel(url, headers, tcp), tls, protocol),
             Some(Proxy::Https(url, headers)) => {
                 let to_proxy = self.with_tls(tls.clone()).enable_http1().wrap_connector(tcp);
-                self.client_over(tunnel(url, headers, to_proxy), tls)
+                self.client_over(tunnel(url, headers, to_proxy), tls, protocol)
             }
-            Some(Proxy::Socks(url)) => self.client_over(socks(url, tcp), tls),
+            Some(Proxy::Socks(url)) => self.client_over(socks(url, tcp), tls, protocol),
         }
     }
 
@@ -113,20 +125,29 @@ impl Transport {
         }
     }
 
-    fn client_over<C>(&self, connector: C, tls: ClientConfig) -> Client
+    fn client_over<C>(&self, connector: C, tls: ClientConfig, protocol: Protocol) -> Client
     where
         C: Service<Uri> + Clone + Send + Sync + 'static,
         C::Response: Connection + Read + Write + Send + Unpin + 'static,
         C::Future: Send + 'static,
         C::Error: Into<BoxError>,
     {
-        let pool: legacy::Client<HttpsConnector<C>, kube::client::Body> = legacy::Client::builder(TokioExecutor::new())
+        let mut builder = legacy::Client::builder(TokioExecutor::new());
+        builder
             .timer(TokioTimer::new())
             .pool_timer(TokioTimer::new())
             .http2_keep_alive_interval(PING_INTERVAL)
             .http2_keep_alive_timeout(PING_TIMEOUT)
-            .http2_keep_alive_while_idle(true)
-            .build(self.with_tls(tls).enable_all_versions().wrap_connector(connector));
+            .http2_keep_alive_while_idle(true);
+        let connector = match protocol {
+            Protocol::Negotiated => self.with_tls(tls).enable_all_versions().wrap_connector(connector),
+            Protocol::Http1 => {
+                builder.pool_idle_timeout(HTTP1_IDLE_TIMEOUT).pool_max_idle_per_host(HTTP1_MAX_IDLE);
+                builder.http1_max_buf_size(HTTP1_BUFFER_BYTES);
+                self.with_tls(tls).enable_http1().wrap_connector(connector)
+            }
+        };
+        let pool: legacy::Client<HttpsConnector<C>, kube::client::Body> = builder.build(connector);
         Client::new(ServiceBuilder::new().layer(self.base_uri.clone()).map_err(BoxError::from).service(pool), "")
     }
 }

@@ -12,7 +12,30 @@ use super::{Problem, TokenStore};
 pub(super) const MAX_BYTES: u64 = 8 << 20;
 
 pub(super) async fn parse_as_written(path: &Path) -> Result<Kubeconfig, Problem> {
-    let text = decode(&bytes(path).await?).ok_or(Problem::NotText)?;
+    parse_bytes(&bytes(path).await?)
+}
+
+/// For a kubeconfig that somebody else wrote. It may not read this process's files, or run its programs.
+pub(super) fn parse_self_contained(bytes: &[u8]) -> Result<Kubeconfig, Problem> {
+    let mut kubeconfig = parse_bytes(bytes)?;
+    let refuse = |field, is_set| if is_set { Err(Problem::NotSelfContained(field)) } else { Ok(()) };
+    for cluster in kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
+        normalize_cluster(cluster, Path::new(""));
+        refuse("certificate-authority", cluster.certificate_authority.is_some())?;
+    }
+    for user in kubeconfig.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut()) {
+        normalize_user(user, Path::new(""));
+        refuse("exec", user.exec.is_some())?;
+        refuse("auth-provider", user.auth_provider.is_some())?;
+        refuse("client-certificate", user.client_certificate.is_some())?;
+        refuse("client-key", user.client_key.is_some())?;
+        refuse("tokenFile", user.token_file.is_some())?;
+    }
+    Ok(kubeconfig)
+}
+
+fn parse_bytes(bytes: &[u8]) -> Result<Kubeconfig, Problem> {
+    let text = decode(bytes).ok_or(Problem::NotText)?;
     let kubeconfig = Kubeconfig::from_yaml(&text).map_err(|error| match error {
         // The parser's message quotes the lines around the fault.
         KubeconfigError::Parse(error) => Problem::Malformed { line: error.location().map(|at| at.line()) },

@@ -47,6 +47,11 @@ impl TokenStore {
         }
     }
 
+    pub(super) fn forget(settings: &mut HashMap<String, String>) {
+        settings.remove(PATH_SETTING);
+        settings.remove(USER_SETTING);
+    }
+
     pub(crate) fn of(settings: &HashMap<String, String>) -> Option<Self> {
         Some(Self { path: settings.get(PATH_SETTING)?.into(), user: settings.get(USER_SETTING)?.clone() })
     }

@@ -8,7 +8,11 @@ mod objects;
 use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope, apimachinery::pkg::version};
-use kube::Config;
+use kube::{
+    Config,
+    api::{ApiResource, GroupVersionKind},
+};
+use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 pub use self::objects::{ListPage, Objects};
@@ -133,6 +137,16 @@ impl Server {
         K: kube::Resource<DynamicType = (), Scope = NamespaceResourceScope>,
     {
         Objects::new(self, Resource::of::<K>(), namespace)
+    }
+
+    /// Applies an object of one of Kubernetes' own kinds, whose plural can be told without discovery.
+    pub async fn apply_built_in(&self, object: &Value, field_manager: &str) -> Result<Value, RequestError> {
+        let text = |pointer: &str| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        let plural = ApiResource::from_gvk(&GroupVersionKind::gvk("", "", text("/kind"))).plural;
+        let resource = Resource::new(text("/apiVersion").into(), text("/kind").into(), plural);
+        self.objects::<Value>(&resource, text("/metadata/namespace"))
+            .apply(object, field_manager, api::Effect::Store)
+            .await
     }
 
     /// The server's Kubernetes version, such as `v1.31.0`.

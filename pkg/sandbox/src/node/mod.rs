@@ -1,6 +1,8 @@
 //! A node that plays both scheduler and kubelet, and runs no container.
 
+mod kubelet;
 mod lifecycle;
+mod metrics;
 
 use std::{pin::pin, thread::JoinHandle, time::Duration};
 
@@ -15,12 +17,13 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::kubelet::Kubelet;
 use self::lifecycle::Step;
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
-/// Creates the Node, which stays Ready. It has no address, so the API server never dials a kubelet.
-pub(crate) async fn register(client: Client, name: &str) -> kube::Result<()> {
+/// Creates the Node, which stays Ready. Its logs and its metrics are served on loopback, at `port`.
+pub(crate) async fn register(client: Client, name: &str, port: u16) -> kube::Result<()> {
     let version = client.apiserver_version().await?.git_version;
     let now = jiff::Timestamp::now().strftime(lifecycle::TIME_FORMAT).to_string();
     let capacity = json!({"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "1000"});
@@ -29,6 +32,8 @@ pub(crate) async fn register(client: Client, name: &str) -> kube::Result<()> {
     let status = json!({"status": {
         "capacity": capacity,
         "allocatable": capacity,
+        "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": port}},
         "nodeInfo": {"kubeletVersion": version, "containerRuntimeVersion": "simulated://0"},
         "conditions": [{
             "type": "Ready",
@@ -39,6 +44,7 @@ pub(crate) async fn register(client: Client, name: &str) -> kube::Result<()> {
             "lastTransitionTime": now,
         }],
     }});
+    metrics::register(client.clone(), port).await?;
     let nodes = Api::<Node>::all(client);
     nodes.patch(name, &PatchParams::apply("keelson-sandbox").force(), &Patch::Apply(node)).await?;
     nodes.patch_status(name, &PatchParams::default(), &Patch::Strategic(status)).await.map(drop)
@@ -52,11 +58,11 @@ pub(crate) struct SimulatedNode {
 }
 
 impl SimulatedNode {
-    pub(crate) fn spawn(config: kube::Config, name: String) -> Self {
+    pub(crate) fn spawn(config: kube::Config, name: String, kubelet: Kubelet) -> Self {
         let stop = CancellationToken::new();
         let stopped = stop.clone();
         let thread = std::thread::spawn(move || {
-            if let Err(error) = run(config, &name, &stopped) {
+            if let Err(error) = run(config, &name, kubelet, &stopped) {
                 tracing::error!(node = name, error, "the simulated node cannot start");
             }
         });
@@ -77,11 +83,16 @@ impl Drop for SimulatedNode {
     }
 }
 
-fn run(config: kube::Config, node: &str, stop: &CancellationToken) -> Result<(), Box<dyn std::error::Error>> {
+fn run(
+    config: kube::Config,
+    node: &str,
+    kubelet: Kubelet,
+    stop: &CancellationToken,
+) -> Result<(), Box<dyn std::error::Error>> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let client = Client::try_from(config)?;
-        while stop.run_until_cancelled(sync_pods(&client, node)).await.is_some() {}
-        Ok(())
+        let syncing = async { while stop.run_until_cancelled(sync_pods(&client, node)).await.is_some() {} };
+        tokio::select! { () = syncing => Ok(()), failed = kubelet.serve(client.clone()) => Ok(failed?) }
     })
 }
 

@@ -208,6 +208,9 @@ impl BindingController {
     }
 
     fn namespace_changed(&self, queue: &Queue<Key>, change: &Change<Value>) {
+        if predicates::has_cluster_limit_changed(change) {
+            queue.add_all(self.hub.bindings.keys(&bindings::in_namespace(change.key.name())), Priority::Backlog);
+        }
         if let Some(cluster) = predicates::execution_namespace_change(change) {
             queue.add_all(self.hub.bindings.keys(&bindings::on_cluster(cluster)), Priority::Backlog);
         }

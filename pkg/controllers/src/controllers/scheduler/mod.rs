@@ -153,6 +153,9 @@ impl Scheduler {
     }
 
     fn namespace_changed(&self, queue: &Queue<Key>, change: &Change<Value>) {
+        if predicates::has_cluster_limit_changed(change) {
+            queue.add_all(self.hub.bindings.keys(&index::bindings::in_namespace(change.key.name())), Priority::Backlog);
+        }
         if let Some(cluster) = predicates::execution_namespace_change(change) {
             queue.add_all(self.hub.bindings.keys(&index::bindings::on_cluster(cluster)), Priority::Backlog);
         }

@@ -57,11 +57,6 @@ const FEATURES: &[Feature] = &[
         kinds: &[("Remedy", "remedies")],
         consequence: "the Clusters' remedyActions no longer follow their conditions",
     },
-    Feature {
-        api_version: "search.karmada.io/v1alpha1",
-        kinds: &[("ResourceRegistry", "resourceregistries")],
-        consequence: "they work only for as long as karmada-search runs",
-    },
 ];
 
 pub(super) struct TakeoverNotice {

@@ -22,6 +22,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
     meta::LabelSelector,
     policy::{ClusterAffinity, ResourceSelector},
+    search::ResourceRegistrySpec,
 };
 pub use overrides::override_policy;
 pub use propagation::propagation_policy;
@@ -99,6 +100,10 @@ fn resource_selectors(selectors: &[ResourceSelector], policy_namespace: Option<&
         }
     }
     Ok(())
+}
+
+pub fn resource_registry(spec: &ResourceRegistrySpec) -> Result<(), Invalid> {
+    cluster_affinity(SPEC.child("targetCluster"), &spec.target_cluster)
 }
 
 fn cluster_affinity(field: Field, affinity: &ClusterAffinity) -> ValidationResult {

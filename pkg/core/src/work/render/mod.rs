@@ -221,6 +221,11 @@ pub fn for_namespace(work: &mut Work, namespace: &Value, object: Value, applied:
     set_manifest(work, object, applied)
 }
 
+/// Puts an object that the control plane makes for its own use into a Work.
+pub fn for_control_plane(work: &mut Work, object: Value) -> Result<(), TooLarge> {
+    set_manifest(work, object, &Applied::default())
+}
+
 fn set_manifest(work: &mut Work, mut object: Value, applied: &Applied) -> Result<(), TooLarge> {
     work.metadata.set_annotation(annotation::APPLIED_CLUSTER_OVERRIDES, applied.cluster_scoped.as_deref());
     work.metadata.set_annotation(annotation::APPLIED_OVERRIDES, applied.namespaced.as_deref());

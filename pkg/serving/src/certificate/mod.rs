@@ -1,57 +1,69 @@
-//! The server's certificate: where it comes from, and how it is swapped under a running server.
+//! A serving certificate, and where it comes from.
 
 mod error;
 mod mounted;
 mod renewal;
 mod secret;
 
-use std::{
-    collections::BTreeSet,
-    convert::Infallible,
-    sync::{Arc, LazyLock},
-};
+use std::{collections::BTreeSet, convert::Infallible, fmt, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use keelson_pki::{Validity, bundle};
 use keelson_runtime::client::Connection;
-use parking_lot::RwLock;
 use rustls::{
-    ServerConfig,
-    crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-    server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
-    version::{TLS12, TLS13},
 };
 use tokio::sync::Notify;
-use tokio_rustls::TlsAcceptor;
 
-pub use self::error::{CertificateError, KeyPairError};
 use self::secret::CertificateSecret;
-use crate::{MountedCertificate, Settings, certificate_sync::SyncError};
-
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that kube uses")]
-static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| rustls::crypto::ring::default_provider().into());
+pub use self::{
+    error::{CertificateError, KeyPairError},
+    mounted::MountedCertificate,
+};
+use crate::{ServerNames, certificate_sync::SyncError, tls::PROVIDER};
 
 /// A certificate chain with its private key.
-pub(crate) struct ServingCertificate {
-    key: Arc<CertifiedKey>,
-    validity: Validity,
+pub struct ServingCertificate {
+    pub(crate) key: Arc<CertifiedKey>,
+    pub(crate) validity: Validity,
     chain: Vec<u8>,
+    key_pem: Vec<u8>,
     /// The CA bundle that came with the certificate, if one did.
     authorities: Option<Vec<u8>>,
 }
 
+impl fmt::Debug for ServingCertificate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ServingCertificate").field("validity", &self.validity).finish_non_exhaustive()
+    }
+}
+
 impl ServingCertificate {
+    pub fn leaf(&self) -> Option<&CertificateDer<'static>> {
+        self.key.cert.first()
+    }
+
+    /// A DNS name for which it is valid.
+    pub fn first_host(&self) -> Option<String> {
+        keelson_pki::first_dns_name(self.leaf()?)
+    }
+
+    /// The chain and the key as PEM, with which one replica proves itself to another.
+    pub fn to_pem(&self) -> (&[u8], &[u8]) {
+        (&self.chain, &self.key_pem)
+    }
+
     /// Each argument is PEM. No error quotes any of it.
     fn read(chain: &[u8], key: &[u8], authorities: Option<&[u8]>) -> Result<Self, KeyPairError> {
         let validity = keelson_pki::Certificate::first_in(chain).ok_or(KeyPairError::NoCertificate)?.validity();
+        let key_pem = key.to_vec();
         let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| KeyPairError::NoKey)?;
         let key = CertifiedKey::from_der(certificates(chain), key, &PROVIDER).map_err(|_| KeyPairError::WrongKey)?;
         // The PEM is encoded again, so that a private key in the same file can't end up in a CA bundle.
         let only_certificates = |pem| bundle::to_pem(&bundle::from_pem(pem)).into_bytes();
         let authorities = authorities.map(only_certificates).filter(|bundle| !bundle.is_empty());
-        Ok(Self { key: key.into(), validity, chain: only_certificates(chain), authorities })
+        Ok(Self { key: key.into(), validity, chain: only_certificates(chain), key_pem, authorities })
     }
 
     fn is_valid_for_host(&self, host: &str) -> bool {
@@ -68,18 +80,18 @@ impl ServingCertificate {
             || certificates(bundle).iter().any(|trusted| self.key.cert.first() == Some(trusted))
     }
 
-    /// Why an API server that calls `host` would refuse this certificate, if it would.
+    /// Why an API server that calls `host` would refuse this certificate, if it would. It follows "the certificate".
     pub(crate) fn rejection_reason(&self, host: &str) -> Option<String> {
         if self.validity.left(Timestamp::now()).is_zero() {
-            return Some(format!("the webhook's certificate expired at {}", self.validity.end));
+            return Some(format!("expired at {}", self.validity.end));
         }
         if self.authorities.as_ref().is_some_and(|bundle| !self.is_trusted_with(bundle)) {
-            return Some("the webhook's certificate was not issued by the authority that came with it".into());
+            return Some("was not issued by the authority that came with it".into());
         }
-        (!self.is_valid_for_host(host)).then(|| format!("the webhook's certificate is not valid for {host}"))
+        (!self.is_valid_for_host(host)).then(|| format!("is not valid for {host}"))
     }
 
-    /// What should replace a webhook's `present` CA bundle, if anything. When the certificate came with no CA or a
+    /// What should replace a registration's `present` CA bundle, if anything. When the certificate came with no CA or a
     /// wrong one, any bundle that verifies it is left alone, since the certificate's issuer may maintain that bundle.
     pub(crate) fn bundle_to_replace(&self, present: &[u8]) -> Option<&[u8]> {
         let wanted = match &self.authorities {
@@ -96,16 +108,23 @@ fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
     bundle::from_pem(pem).into_iter().map(Into::into).collect()
 }
 
-pub(crate) enum CertificateSource {
+pub enum CertificateSource {
     Secret(CertificateSecret),
     Mounted(MountedCertificate),
 }
 
 impl CertificateSource {
-    pub(crate) fn new(hub: &Connection, namespace: &str, settings: &Settings) -> Self {
-        match &settings.mounted_certificate {
-            Some(files) => Self::Mounted(files.clone()),
-            None => Self::Secret(CertificateSecret::new(hub, namespace, settings.certificate_life)),
+    /// Certificates that the replicas issue themselves, each valid for `lifetime`, and share in a Secret.
+    pub fn self_issued(hub: &Connection, namespace: &str, names: ServerNames, lifetime: Duration) -> Self {
+        Self::Secret(CertificateSecret::new(hub, namespace, names, lifetime))
+    }
+
+    /// How long a certificate may go unchecked, so that one with a short life is still renewed in time.
+    pub(crate) fn resync_period(&self) -> Duration {
+        const LONGEST: Duration = Duration::from_secs(60);
+        match self {
+            Self::Secret(secret) => LONGEST.min(secret.lifetime / 10),
+            Self::Mounted(_) => LONGEST,
         }
     }
 
@@ -124,30 +143,4 @@ impl CertificateSource {
             Self::Mounted(files) => files.watch(changed).await,
         }
     }
-}
-
-/// Holds the certificate for the next TLS handshake. Handshakes fail until one is set.
-#[derive(Debug, Default)]
-pub(crate) struct CertificateResolver(RwLock<Option<(Arc<CertifiedKey>, Validity)>>);
-
-impl CertificateResolver {
-    pub(crate) fn set(&self, certificate: &ServingCertificate) {
-        *self.0.write() = Some((certificate.key.clone(), certificate.validity));
-    }
-
-    pub(crate) fn validity(&self) -> Option<Validity> {
-        self.0.read().as_ref().map(|(_, validity)| *validity)
-    }
-}
-
-impl ResolvesServerCert for CertificateResolver {
-    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        self.0.read().as_ref().map(|(key, _)| key.clone())
-    }
-}
-
-pub(crate) fn acceptor(resolver: Arc<CertificateResolver>, allows_tls_1_2: bool) -> Result<TlsAcceptor, rustls::Error> {
-    let versions: &[_] = if allows_tls_1_2 { &[&TLS13, &TLS12] } else { &[&TLS13] };
-    let builder = ServerConfig::builder_with_provider(PROVIDER.clone()).with_protocol_versions(versions)?;
-    Ok(Arc::new(builder.with_no_client_auth().with_cert_resolver(resolver)).into())
 }

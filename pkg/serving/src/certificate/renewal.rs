@@ -1,4 +1,4 @@
-//! The admission server's own CA and certificate, and when each is renewed.
+//! A server's own CA and certificate, and when each is renewed.
 //!
 //! The CA lasts ten times as long as a certificate, so most renewals change no `caBundle`. A new CA joins the bundle
 //! while the certificate in use is still good, and signs only the next certificate.

@@ -1,4 +1,4 @@
-//! Keeps the serving certificate and the CA bundles of the webhook configurations in step.
+//! Keeps the serving certificate and the CA bundles of its registrations in step.
 //!
 //! Every replica does this, leader or not, because an API server may call any of them. Each sync reads from the server
 //! and each write is a compare-and-swap, so replicas that race agree on whatever was written first.
@@ -6,11 +6,9 @@
 use std::{collections::BTreeSet, convert::Infallible, fmt::Debug, sync::Arc, time::Duration};
 
 use futures::StreamExt;
-use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
-use keelson_api::keys::label;
-use keelson_core::admission::{EnabledAdmission, Phase};
+use keelson_core::object::ObjectExt;
 use keelson_runtime::{
-    Backoff, api,
+    Backoff, Key, api,
     client::Connection,
     endpoints::Pending,
     events::{Recorder, Severity},
@@ -27,13 +25,8 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use crate::{
-    CertificateError, Error, Settings,
-    certificate::{CertificateResolver, CertificateSource},
-    configurations::{Configuration, ConfigurationApi},
-};
+use crate::{CertificateError, CertificateResolver, CertificateSource, Registrations, registration::Registration};
 
-const MAX_RESYNC_PERIOD: Duration = Duration::from_secs(60);
 /// Applies after a write as well as a failure, since replicas with different mounted certificates undo each other's CA
 /// bundles.
 const BACKOFF: Backoff = Backoff { base: Duration::from_millis(50), max: Duration::from_secs(5) };
@@ -56,15 +49,22 @@ impl SyncError {
     }
 }
 
-pub(crate) struct CertificateSync {
-    hub: Connection,
-    configuration_apis: [ConfigurationApi; 2],
-    source: CertificateSource,
-    resolver: Arc<CertificateResolver>,
-    recorder: Recorder,
-    enabled: EnabledAdmission,
-    configuration_timeout: Duration,
-    resync_period: Duration,
+/// No registration has appeared in time.
+#[derive(Debug)]
+pub struct Unconfigured {
+    pub waited: Duration,
+    /// What may explain it.
+    pub warning: Option<String>,
+}
+
+pub struct CertificateSync<R> {
+    pub hub: Connection,
+    pub registrations: R,
+    pub source: CertificateSource,
+    pub resolver: Arc<CertificateResolver>,
+    pub recorder: Recorder,
+    /// How long the first registration may take to appear.
+    pub configuration_timeout: Duration,
 }
 
 /// What one sync has found, even if it then failed.
@@ -75,40 +75,18 @@ struct SyncReport {
     warnings: BTreeSet<String>,
 }
 
-impl CertificateSync {
-    pub(crate) fn new(
-        hub: &Connection,
-        settings: &Settings,
-        source: CertificateSource,
-        resolver: Arc<CertificateResolver>,
-        recorder: Recorder,
-    ) -> Self {
-        Self {
-            hub: hub.clone(),
-            configuration_apis: Phase::BOTH.map(|phase| ConfigurationApi::new(hub, phase)),
-            source,
-            resolver,
-            recorder,
-            enabled: settings.enabled.clone(),
-            configuration_timeout: settings.configuration_timeout,
-            resync_period: MAX_RESYNC_PERIOD.min(settings.certificate_life / 10),
-        }
-    }
-
-    pub(crate) async fn run(&self, readiness_gate: Pending) -> Error {
+impl<R: Registrations> CertificateSync<R> {
+    /// Releases `readiness_gate` once it has looked for the certificate.
+    pub async fn run(&self, readiness_gate: Pending) -> Unconfigured {
         let changed = Notify::new();
-        let [mutating, validating] = Phase::BOTH.map(Phase::configuration_name);
-        let mutating = notify_on_change::<MutatingWebhookConfiguration>(&self.hub, Api::all, mutating, &changed);
-        let validating = notify_on_change::<ValidatingWebhookConfiguration>(&self.hub, Api::all, validating, &changed);
         tokio::select! {
-            error = self.sync_loop(readiness_gate, &changed) => error,
-            never = mutating => match never {},
-            never = validating => match never {},
+            unconfigured = self.sync_loop(readiness_gate, &changed) => unconfigured,
+            never = self.registrations.watch(&self.hub, &changed) => match never {},
             never = self.source.watch(&changed) => match never {},
         }
     }
 
-    async fn sync_loop(&self, readiness_gate: Pending, changed: &Notify) -> Error {
+    async fn sync_loop(&self, readiness_gate: Pending, changed: &Notify) -> Unconfigured {
         let started = Instant::now();
         let mut readiness_gate = Some(readiness_gate);
         let mut logged = BTreeSet::new();
@@ -131,7 +109,7 @@ impl CertificateSync {
             match &outcome {
                 Err(error) if error.is_conflict() => report.warnings.clone_from(&logged),
                 Err(error) => {
-                    report.warnings.insert(format!("cannot keep admission working: {error}"));
+                    report.warnings.insert(format!("cannot keep {} working: {error}", R::NAMES.feature));
                 }
                 Ok(()) => {}
             }
@@ -144,57 +122,55 @@ impl CertificateSync {
                 self.configuration_timeout.saturating_sub(started.elapsed())
             };
             if left.is_zero() {
-                return Error::Unconfigured { waited: self.configuration_timeout, warning: logged.pop_first() };
+                return Unconfigured { waited: self.configuration_timeout, warning: logged.pop_first() };
             }
             if outcome.is_err() || report.has_written {
                 backoffs = if last_backoff.elapsed() < BACKOFF_RESET_AFTER { backoffs.saturating_add(1) } else { 1 };
                 last_backoff = Instant::now();
                 sleep(BACKOFF.after(backoffs)).await;
             } else {
-                let _ = timeout(self.resync_period.min(left), changed.notified()).await;
+                let _ = timeout(self.source.resync_period().min(left), changed.notified()).await;
             }
         }
     }
 
     async fn sync_once(&self, report: &mut SyncReport, is_contested: bool) -> Result<(), SyncError> {
         let mut deployed = Vec::new();
-        for configuration_api in &self.configuration_apis {
-            match configuration_api.read().await? {
-                Some(found) if found.is_ours() => deployed.push(found),
-                Some(found) => {
-                    let warning = format!("it lacks the label {}=true, and is left alone", label::ADMISSION);
-                    self.warn(report, &found, "ForeignConfiguration", &warning);
-                }
-                None => {}
+        for (kind, name) in self.registrations.candidates() {
+            let api = api::Api::new(&self.hub, kind);
+            let Some(stored) = api.get(&Key::new("", &name)).await? else { continue };
+            let found = Registration { api, object: stored.parse().map_err(api::Error::from)? };
+            // This goes by the label, because somebody else's registration could have the same name.
+            let is_ours = found.object.label(R::NAMES.label) == Some("true");
+            for (reason, warning) in self.registrations.warnings(&found.object, is_ours) {
+                self.warn(report, &found, reason, &warning);
+            }
+            if is_ours {
+                deployed.push(found);
             }
         }
         report.is_configured = !deployed.is_empty();
-        for configuration in &deployed {
-            for warning in configuration.path_warnings(&self.enabled) {
-                self.warn(report, configuration, "WebhookDisabled", &warning);
-            }
-        }
 
-        let hosts: BTreeSet<String> = deployed.iter().flat_map(Configuration::hosts).collect();
+        let hosts: BTreeSet<String> = deployed.iter().flat_map(Registration::hosts::<R>).collect();
         let certificate = self.source.certificate(&hosts).await.inspect_err(|error| {
             if let Some(configuration) = deployed.first()
                 && !error.is_conflict()
             {
-                let message = format!("cannot get the webhook's certificate: {error}");
+                let message = format!("cannot get {}: {error}", R::NAMES.certificate);
                 self.recorder.record(Severity::Warning, &configuration.reference(), "InvalidCertificate", &message);
             }
         });
-        let Some(certificate) = certificate? else { return Ok(()) };
+        let Some(certificate) = certificate?.map(Arc::new) else { return Ok(()) };
         // The certificate is served before any CA bundle is written, so that a client that sees the bundle can write at
         // once.
-        self.resolver.set(&certificate);
+        self.resolver.set(certificate.clone());
         for configuration in &deployed {
-            for reason in configuration.hosts().filter_map(|host| certificate.rejection_reason(&host)) {
-                self.warn(report, configuration, "InvalidCertificate", &reason);
+            for reason in configuration.hosts::<R>().iter().filter_map(|host| certificate.rejection_reason(host)) {
+                self.warn(report, configuration, "InvalidCertificate", &format!("{} {reason}", R::NAMES.certificate));
             }
-            if configuration.inject_ca_bundle(&certificate).await? {
+            if configuration.inject_ca_bundle::<R>(&certificate).await? {
                 report.has_written = true;
-                tracing::info!(configuration = configuration.name(), "filled in the CA bundles");
+                tracing::info!(configuration = configuration.object.name(), "filled in the CA bundles");
                 if is_contested {
                     let warning =
                         "something keeps replacing its CA bundles, perhaps a manager with another certificate";
@@ -205,14 +181,14 @@ impl CertificateSync {
         Ok(())
     }
 
-    fn warn(&self, report: &mut SyncReport, about: &Configuration, reason: &str, warning: &str) {
+    fn warn(&self, report: &mut SyncReport, about: &Registration, reason: &str, warning: &str) {
         self.recorder.record(Severity::Warning, &about.reference(), reason, warning);
-        report.warnings.insert(format!("the webhook configuration {}: {warning}", about.name()));
+        report.warnings.insert(format!("{} {}: {warning}", R::NAMES.registration, about.object.name()));
     }
 }
 
 /// Signals each change of one object. Selecting it by name lets an RBAC rule with `resourceNames` cover the watch.
-pub(crate) async fn notify_on_change<K>(
+pub async fn notify_on_change<K>(
     hub: &Connection,
     api: impl FnOnce(Client) -> Api<PartialObjectMeta<K>>,
     name: &str,

@@ -3,20 +3,31 @@
 use std::{
     convert::Infallible,
     io::{self, ErrorKind},
-    path::Path,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
 use tokio::{fs::File, io::AsyncReadExt, sync::Notify, time::sleep};
 
 use super::{CertificateError, ServingCertificate};
-use crate::MountedCertificate;
 
 const POLL_PERIOD: Duration = Duration::from_secs(1);
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
+/// The paths of a serving certificate's PEM files, which are read again when they change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MountedCertificate {
+    /// The server's certificate, followed by any intermediate CAs.
+    pub chain: PathBuf,
+    /// The certificate's private key, unencrypted.
+    pub key: PathBuf,
+    /// The CA bundle to put in the webhook configurations. The file need not exist.
+    pub authorities: PathBuf,
+}
+
 impl MountedCertificate {
-    pub(crate) async fn read(&self) -> Result<ServingCertificate, CertificateError> {
+    #[doc(hidden)]
+    pub async fn read(&self) -> Result<ServingCertificate, CertificateError> {
         let [chain, key, authorities] = self.contents().await;
         let unreadable = |path: &Path, source| CertificateError::Read { path: path.into(), source };
         let chain = chain.map_err(|error| unreadable(&self.chain, error))?;

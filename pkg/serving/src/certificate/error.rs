@@ -1,6 +1,5 @@
 use std::{io, path::PathBuf};
 
-use keelson_api::keys::label;
 use keelson_pki::GenerateError;
 use keelson_runtime::Key;
 
@@ -11,12 +10,8 @@ pub enum CertificateError {
     Read { path: PathBuf, source: io::Error },
     #[error("cannot use {} and {}: {source}", chain.display(), key.display())]
     Unusable { chain: PathBuf, key: PathBuf, source: KeyPairError },
-    #[error(
-        "the Secret {0} is somebody else's, since it lacks the label {label}=true; delete it, or mount it and pass \
-         --webhook-cert-dir",
-        label = label::ADMISSION
-    )]
-    ForeignSecret(Key),
+    #[error("the Secret {secret} is somebody else's, since it lacks the label {label}=true; {advice}")]
+    ForeignSecret { secret: Key, label: &'static str, advice: &'static str },
     #[error("cannot make a certificate: {0}")]
     Generate(#[source] GenerateError),
     #[error("cannot make a certificate: {0}")]

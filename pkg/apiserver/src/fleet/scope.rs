@@ -1,0 +1,114 @@
+//! Which members a request concerns, and in which of their namespaces.
+
+use std::{sync::Arc, time::Duration};
+
+use keelson_api::{cluster::Cluster, keys::annotation, search::ResourceRegistry};
+use keelson_core::{
+    access::{
+        path::ResourcePath,
+        registry::{self, Namespaces},
+    },
+    object::{Gvk, selector::name_of},
+};
+use keelson_runtime::{
+    api::{Api, Detail},
+    cache::Selection,
+};
+
+use super::Fanout;
+use crate::{call::Call, response::StatusError};
+
+const DISCOVERY_MAX_AGE: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub(super) enum Scope {
+    /// Any kind, in every member.
+    Everywhere,
+    /// Every member, of which one that lacks the API leaves a gap.
+    Metrics(Gvk),
+    /// What these registries select of one kind.
+    Search { kind: Gvk, registries: Arc<[ResourceRegistry]> },
+}
+
+#[derive(Clone)]
+pub(super) struct Target {
+    pub(super) cluster: Arc<Cluster>,
+    pub(super) namespaces: Namespaces,
+}
+
+impl Target {
+    pub(super) fn name(&self) -> &str {
+        name_of(&self.cluster)
+    }
+}
+
+impl Scope {
+    /// `None` if neither a member nor the hub has such a resource.
+    pub(super) async fn of_search(fanout: &Fanout, path: &ResourcePath<'_>) -> Result<Option<Self>, StatusError> {
+        let Some(kind) = kind_of(fanout, path).await? else { return Ok(None) };
+        Ok(Some(Self::Search { kind: Gvk::new(&path.api_version, &kind), registries: registries(fanout).await? }))
+    }
+
+    /// The same scope, with the registries as they are now.
+    pub(super) async fn refreshed(&self, fanout: &Fanout) -> Result<Self, StatusError> {
+        match self {
+            Self::Search { kind, .. } => Ok(Self::Search { kind: kind.clone(), registries: registries(fanout).await? }),
+            other => Ok(other.clone()),
+        }
+    }
+
+    pub(super) fn is_registered(&self) -> bool {
+        matches!(self, Self::Search { kind, registries } if registry::is_registered(registries, kind))
+    }
+
+    pub(super) fn kind(&self) -> Option<&Gvk> {
+        match self {
+            Self::Everywhere => None,
+            Self::Metrics(kind) | Self::Search { kind, .. } => Some(kind),
+        }
+    }
+
+    /// The annotation that says which member an object came from.
+    pub(super) fn origin_annotation(&self) -> &'static str {
+        if matches!(self, Self::Metrics(_)) { annotation::QUERIED_FROM } else { annotation::CACHED_FROM }
+    }
+
+    /// In order of their names.
+    pub(super) fn targets(&self, fanout: &Fanout, namespace: &str) -> Result<Vec<Target>, StatusError> {
+        let target = |cluster: Arc<Cluster>| {
+            let namespaces = match self {
+                Self::Everywhere | Self::Metrics(_) => Namespaces::All,
+                Self::Search { kind, registries } => registry::namespaces(registries, kind, &cluster)?,
+            };
+            namespaces.include(namespace).then_some(Target { cluster, namespaces })
+        };
+        Ok(fanout.server.members.clusters()?.into_iter().filter_map(target).collect())
+    }
+}
+
+/// The namespace in a call's path, which is empty for all of them.
+pub(super) fn namespace_of(call: &Call) -> String {
+    call.path.resource().map(|resource| resource.namespace.into()).unwrap_or_default()
+}
+
+/// The members are looked at first, since a kind that only they have can be searched too.
+async fn kind_of(fanout: &Fanout, path: &ResourcePath<'_>) -> Result<Option<String>, StatusError> {
+    for cluster in fanout.server.members.clusters()? {
+        let mut apis = cluster.status.iter().flat_map(|status| &status.api_enablements);
+        let api = apis.find(|api| api.group_version == path.api_version);
+        if let Some(served) = api.and_then(|api| api.resources.iter().find(|served| served.name == path.resource)) {
+            return Ok(Some(served.kind.clone()));
+        }
+    }
+    let catalog = fanout.server.hub_discovery.fresh(DISCOVERY_MAX_AGE).await;
+    let catalog = catalog.map_err(|error| StatusError::unavailable(format!("cannot read the hub's APIs: {error}")))?;
+    let mut kinds = catalog.versions().filter(|it| it.api_version == path.api_version).flat_map(|it| &it.kinds);
+    Ok(kinds.find(|served| served.resource.plural == path.resource).map(|served| served.resource.kind.clone()))
+}
+
+/// They are few, and are read for each request, so that one which was just written counts.
+async fn registries(fanout: &Fanout) -> Result<Arc<[ResourceRegistry]>, StatusError> {
+    let listed = Api::of::<ResourceRegistry>(&fanout.server.hub).list(&Selection::default(), Detail::Whole).await;
+    let parsed = listed.and_then(|objects| objects.iter().map(|object| Ok(object.parse()?)).collect());
+    parsed.map_err(|error| StatusError::unavailable(format!("cannot read the ResourceRegistries: {error}")))
+}
