@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, fs, path::Path};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Request;
-use keelson_runtime::kubeconfig;
+use keelson_runtime::{
+    client::{Connection, Fence},
+    kubeconfig,
+};
 use kube::Config;
 use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair};
 use tempfile::TempDir;
@@ -83,6 +86,11 @@ impl<'a> Registration<'a> {
         agent.until_ready();
         self.fleet.hub.until_condition(&cluster("member3"), "Ready", "True");
         agent
+    }
+
+    /// To the hub, with the agent's certificate.
+    pub(crate) fn connection(&self) -> Connection {
+        block_on(async { Connection::new(&self.identity, None, Fence::open()).unwrap() })
     }
 
     fn unregister(&self, flags: &[&str]) -> Outcome {

@@ -11,6 +11,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod access;
 mod agent;
 mod fake_agents;
 mod fanout;
@@ -48,6 +49,8 @@ enum Scenario {
     Agent,
     /// Edits while one member of three hangs
     Frozen,
+    /// A member's API through the hub, and a search of many Pods
+    Access,
 }
 
 /// Measures Keelson against real API servers
@@ -69,6 +72,12 @@ struct Args {
     /// The unmanaged objects of bystanders, in the member and again on the hub
     #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = at_least(1))]
     bystanders: usize,
+    /// The Pods of access
+    #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = at_least(1))]
+    pods: usize,
+    /// For access to compare with: a folder that has Karmada's aggregated-apiserver and karmada-search
+    #[arg(long, value_name = "FOLDER")]
+    karmada: Option<PathBuf>,
     /// The keelson binary to measure
     #[arg(long, value_name = "FILE", env = "KEELSON", default_value = env!("CARGO_BIN_EXE_keelson"))]
     keelson: PathBuf,
@@ -112,6 +121,7 @@ impl Scenario {
             Self::Bystanders => unmanaged::run(args),
             Self::Agent => agent::run(args),
             Self::Frozen => frozen::run(args),
+            Self::Access => access::run(args),
         }
     }
 
@@ -130,8 +140,9 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let scenarios = if args.scenarios.is_empty() { Scenario::value_variants() } else { &args.scenarios };
-    let mut programs =
-        [args.keelson.clone()].into_iter().chain(scenarios.contains(&Scenario::Agent).then(|| args.agent()));
+    let mut programs = [args.keelson.clone()]
+        .into_iter()
+        .chain((scenarios.contains(&Scenario::Agent) || scenarios.contains(&Scenario::Access)).then(|| args.agent()));
     if let Some(missing) = programs.find(|program| !program.is_file()) {
         eprintln!("error: there is no {}. Build it, or give its absolute path.", missing.display());
         return ExitCode::FAILURE;

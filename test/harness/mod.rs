@@ -8,6 +8,7 @@
 //! - Every call blocks. A test waits for a condition, never for a time. To show that something does not happen, it
 //!   calls [`Fleet::flush`] and then looks.
 
+mod account;
 mod exclusive;
 mod fleet;
 mod json;
@@ -25,12 +26,13 @@ mod webhook;
 pub(crate) use serde_json::{Value, json};
 
 pub(crate) use self::{
+    account::{Account, Answer, rule},
     exclusive::Exclusive,
     fleet::Fleet,
     json::Json,
     metrics::{Metrics, WriteMeter, Writes},
     objects::*,
-    process::{Background, ClosedPort, KEELSON, Manager, Outcome, keelson},
+    process::{Background, ClosedPort, KEELSON, Manager, Outcome, free_port, keelson},
     proxy::Proxy,
     relay::{Relay, WriteFault, WriteInterceptor},
     sandbox::start_sandbox,

@@ -251,7 +251,7 @@ impl Manager {
 }
 
 /// A free port above the sandbox's range and below the ephemeral one, so that nothing takes it before the manager does.
-fn free_port() -> u16 {
+pub(crate) fn free_port() -> u16 {
     static TRIED: AtomicU32 = AtomicU32::new(0);
     let next = |_| 30_000 + ((std::process::id() % 27 * 100 + TRIED.fetch_add(1, Ordering::Relaxed)) % 2700) as u16;
     (0..2700).map(next).find(|&port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok()).unwrap()

@@ -145,9 +145,10 @@ impl Translation {
                 for ExtraArg { name, value } in Option::<Vec<_>>::deserialize(&settings[name])?.unwrap_or_default() {
                     let value = text(&value)?;
                     let separator = if value.is_empty() { "" } else { "=" };
-                    // The flag takes a list in CSV, and a value may hold commas and quotes.
-                    let quoted = format!("--{}{separator}{value}", name.trim_start_matches('-')).replace('"', "\"\"");
-                    self.flags.push(format!("--{prefix}-extra-args=\"{quoted}\""));
+                    let arg = format!("--{}{separator}{value}", name.trim_start_matches('-'));
+                    // The flag takes a list, in which quotes keep a value's commas together.
+                    ensure!(!arg.contains('"'), "{name} can't hold a double quote");
+                    self.flags.push(format!("--{prefix}-extra-args=\"{arg}\""));
                 }
             }
             _ => match (settings["repository"].as_str().unwrap_or_default(), &settings["tag"]) {
@@ -220,11 +221,11 @@ mod tests {
             karmadaAPIServer:
               replicas: 0
               networking: {namespace: fleet, port: 30000}
-              extraArgs: [{name: audit-note, value: 'a,"b",--c'}, {name: v, value: 2}, {name: profiling}]"#;
+              extraArgs: [{name: audit-note, value: 'a,--b'}, {name: v, value: 2}, {name: profiling}]"#;
         let plane = control_plane(spec, &["--port=31000"]).unwrap();
         assert_eq!((plane.identity.namespace.as_str(), plane.exposure.node_port), ("fleet", Some(31000)));
         assert_eq!(plane.exposure.names, ["a.example", "b.example"]);
-        assert_eq!(plane.api_server.extra_args, [r#"--audit-note=a,"b",--c"#, "--v=2", "--profiling"]);
+        assert_eq!(plane.api_server.extra_args, ["--audit-note=a,--b", "--v=2", "--profiling"]);
         assert_eq!((plane.api_server.replicas, plane.certificate_life.as_secs()), (1, 48 * 3600));
         let Etcd::Local(etcd) = plane.etcd else { panic!("etcd is external") };
         assert_eq!((etcd.workload.image.name.as_str(), etcd.workload.replicas), ("mirror/etcd:3.6", 3));

@@ -198,6 +198,7 @@ fn the_reference_lists_every_flag_controller_and_gate() {
         include_str!("../../../../docs/deletion.md"),
         include_str!("../../../../docs/add-ons.md"),
         include_str!("../../../../docs/maintenance.md"),
+        include_str!("../../../../docs/debugging.md"),
         include_str!("../../../../docs/migration.md")
     );
     let command = <cli::Cli as clap::CommandFactory>::command();

@@ -20,7 +20,7 @@ use keelson_core::{
     },
     removal::RemovalRecord,
     rollout::Rollout,
-    schedule::{WhenNoClusterFits, moves},
+    schedule::{ClusterLimit, WhenNoClusterFits, moves},
     work::{self, render},
 };
 use keelson_interpreter::has_finished;
@@ -66,6 +66,10 @@ pub fn compare(reading: &Reading) -> Vec<AffectedObject> {
     }
     for policy in hub.policies().all().iter().filter(|policy| !policy.is_deleting()) {
         add(policy.claim.to_string(), policy_differences(policy));
+    }
+    for namespace in &hub.namespaces().all() {
+        let limit = ClusterLimit::of(namespace).map(|limit| (Difference::ClusterLimit, format!("it may use {limit}")));
+        add(ObjectId::of(namespace).to_string(), Vec::from_iter(limit));
     }
     for release in &hub.releases().all() {
         let differences = Vec::from_iter(open_rollout("it", Rollout::of_release(&release.spec)));

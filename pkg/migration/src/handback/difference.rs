@@ -25,12 +25,13 @@ pub enum Difference {
     InvalidPolicy,
     MissingDefaults,
     ClusterCrd,
+    ClusterLimit,
 }
 
 const RENAME_TEMPLATE: &str = "Rename the template: its name is too long, or gives the same name as another object's.";
 
 impl Difference {
-    pub const ALL: [Self; 23] = [
+    pub const ALL: [Self; 24] = [
         Self::NoClusterFits,
         Self::HeldWithdrawal,
         Self::LastCopy,
@@ -54,6 +55,7 @@ impl Difference {
         Self::InvalidPolicy,
         Self::MissingDefaults,
         Self::ClusterCrd,
+        Self::ClusterLimit,
     ];
 
     /// The name that the report shows, and that `--accept` takes.
@@ -82,6 +84,7 @@ impl Difference {
             Self::InvalidPolicy => "invalid-policy",
             Self::MissingDefaults => "missing-defaults",
             Self::ClusterCrd => "cluster-crd",
+            Self::ClusterLimit => "cluster-limit",
         }
     }
 
@@ -179,6 +182,10 @@ impl Difference {
             Self::MissingDefaults => [
                 "Karmada would read the policy without the defaults that its admission adds, and may fail to schedule.",
                 "Update the policy in any way while Karmada's webhook runs, or spell the defaults out.",
+            ],
+            Self::ClusterLimit => [
+                "Karmada would place the namespace's objects in any cluster that their policies select.",
+                "Correct the policies, and enforce the limit in another way.",
             ],
             Self::ClusterCrd => [
                 "Karmada's aggregated API server would take the Cluster API over, and may show none of these Clusters.",

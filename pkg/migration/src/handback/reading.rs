@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use k8s_openapi::api::core::v1::Namespace;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use keelson_api::{
     cluster::Cluster,
@@ -47,6 +48,11 @@ impl Reading {
         objects.extend(list::<ClusterPropagationPolicy, _>(hub).await?);
         objects.extend(list::<OverridePolicy, _>(hub).await?);
         objects.extend(list::<ClusterOverridePolicy, _>(hub).await?);
+        // Namespaces are read only for their limits, and a role from before there were any may not list them.
+        match list::<Namespace, Value>(hub).await {
+            Err(error) if error.is_forbidden() => {}
+            namespaces => objects.extend(namespaces?),
+        }
         let snapshot = Snapshot::new(Settings::default(), Arc::default(), &objects, &[])?;
         let has_own_cluster_crd = has_own_cluster_crd(hub).await?;
         // Claims are read before bindings, so that a template which is placed meanwhile is not seen without its binding.
