@@ -248,3 +248,29 @@ fn an_instance_is_repaired_upgraded_and_renewed_unless_it_is_suspended() {
     host.until_gone(&successor);
     assert_eq!(names(&everything(host, ns)), [roots.name()]);
 }
+
+#[test]
+fn an_instance_is_installed_in_the_host_that_its_secret_leads_to_and_stays_there() {
+    let fleet = Fleet::shared();
+    let (remote, home, ns) = (&fleet.m2, &fleet.spare, &*fleet.ns);
+    let _operator = Operator::start(home, ns);
+    let stored = std::fs::read_to_string(remote.kubeconfig()).unwrap();
+    let with_file = stored.replace("token", "tokenFile");
+    let secret =
+        home.create(&object("v1", "Secret", ns, "remote").with(json!({"stringData": {"kubeconfig": with_file}})));
+    let demo =
+        home.create(&karmada(ns, "karmada-far").with_spec(json!({"hostCluster": {"secretRef": {"name": "remote"}}})));
+    until_invalid(home, &demo, &["spec.hostCluster.secretRef", "tokenFile", "name no file"]);
+
+    home.patch(&secret, json!({"stringData": {"kubeconfig": stored}}));
+    let etcd = object("apps/v1", "StatefulSet", ns, "karmada-far-etcd");
+    remote.until_present(&etcd);
+    home.until_like(&demo, json!({"status": {"secretRef": {"name": "karmada-far-admin-config"}}}));
+    assert!(home.has(&object("v1", "Secret", ns, "karmada-far-admin-config")) && !home.has(&etcd));
+
+    home.patch(&demo, json!({"spec": {"hostCluster": null}}));
+    until_invalid(home, &demo, &["can't move"]);
+    home.delete(&demo);
+    home.until_gone(&demo);
+    remote.until_gone(&etcd);
+}

@@ -37,7 +37,8 @@ fn a_tenant_writes_policies_and_sees_what_they_do_but_cannot_write_a_binding() {
     ada.keelson(&["explain", "deploy/web"]).shows(&[&["won", "PropagationPolicy"], &["chosen", "member1"]]);
     assert_eq!(plan(&ada, &[&policy, &web]).code, Some(0));
     let moved = plan(&ada, &[&policy.with(move_to(&["member2"]))]);
-    moved.shows(&[&["member1", "delete", "web"], &["member2", "create", "web"]]);
+    moved.shows(&[&["member1", "DELETE", "web"], &["member2", "create", "web"]]);
+    assert!(!moved.stdout.contains("Namespace"), "{moved:?}");
     let by_label = json!({"spec": {"placement": {"clusterAffinity": {"clusterNames": null, "labelSelector": {"matchLabels": {"a": "b"}}}}}});
     let unknown = plan(&ada, &[&policy.with(by_label)]);
     assert!(unknown.code == Some(2) && unknown.stderr.contains("which you may not read"), "{unknown:?}");

@@ -90,7 +90,7 @@ fn shows(body: &mut kube::client::Body, text: &str) -> bool {
 
 /// Watches over WebSocket, which is an upgrade as exec's is, until the stream has shown `text`.
 fn watch_over_websocket(account: &Account, collection: &str, text: &str) {
-    let request = Request::get(format!("{collection}?watch=true"))
+    let request = Request::get(format!("{collection}?watch=true&resourceVersion=0"))
         .header("connection", "Upgrade")
         .header("upgrade", "websocket")
         .header("origin", "http://localhost")

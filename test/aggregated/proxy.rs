@@ -52,7 +52,7 @@ fn a_user_reaches_a_member_as_themselves_and_no_further() {
 
     // A reader that has stalled, with more to read than any buffer holds, is in nobody's way.
     let bulky = m1.create(&config_map(ns, "bulky"));
-    let stalled = ada.open(Request::get(format!("{maps}?watch=true")), &Value::Null);
+    let stalled = ada.open(Request::get(format!("{maps}?watch=true&resourceVersion=0")), &Value::Null);
     for round in 0..20 {
         m1.patch(&bulky, json!({"data": {"a": round.to_string().repeat(400_000)}}));
     }
@@ -66,7 +66,8 @@ fn a_user_reaches_a_member_as_themselves_and_no_further() {
     ada.grant(spare, "", json!([rule("", &["namespaces"], &["list", "watch"])]));
     let namespaces = through("member3", "/api/v1/namespaces");
     ada.until_answered(&namespaces, 200);
-    let mut watch = ada.open(Request::get(format!("{namespaces}?watch=true")), &Value::Null).into_body();
+    let mut watch =
+        ada.open(Request::get(format!("{namespaces}?watch=true&resourceVersion=0")), &Value::Null).into_body();
     assert!(shows(&mut watch, "kube-system"));
     fleet.unjoin(spare, &[]).succeeds();
     assert!(!shows(&mut watch, "what no namespace is called"));

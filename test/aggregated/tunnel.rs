@@ -13,8 +13,9 @@ fn a_pull_member_is_reached_through_any_replica_as_far_as_its_owner_allows() {
     let agent = registration.start_agent(&[]);
     let member = cluster("member3");
     hub.until_condition(&member, "TunnelConnected", "True");
-    let spec = hub.get(&member)["spec"].clone();
-    assert!(spec["secretRef"].is_null() && spec["impersonatorSecretRef"].is_null(), "{spec}");
+    for name in ["member3", "member3-impersonator"] {
+        assert!(hub.get(&object("v1", "Secret", "karmada-cluster", name))["data"]["token"].is_null());
+    }
 
     spare.until_present(&namespace(ns));
     let note = spare.create(&config_map(ns, "note"));

@@ -61,6 +61,15 @@ impl Permit {
         Ok(())
     }
 
+    /// Accounts for exactly `bytes`, in place of all that was held.
+    pub(crate) fn resize(&mut self, bytes: usize) -> Result<(), StatusError> {
+        if self.held != bytes / SLOT_BYTES {
+            *self = self.sibling();
+            self.buffer(bytes)?;
+        }
+        Ok(())
+    }
+
     /// Takes over what `other` holds.
     pub(crate) fn absorb(&mut self, mut other: Self) -> Result<(), StatusError> {
         self.held += std::mem::take(&mut other.held);

@@ -39,6 +39,7 @@ pub(crate) struct Server {
     pub(crate) hub: Connection,
     pub(crate) hub_discovery: Discovery,
     pub(crate) members: Members,
+    pub(crate) recent_registries: fleet::RecentRegistries,
     authenticator: OnceLock<Authenticator>,
     authorizer: Authorizer,
     certificate: Arc<CertificateResolver>,
@@ -96,6 +97,7 @@ impl Server {
         Self {
             hub_discovery: Discovery::new(&hub),
             members: Members::new(&hub, clusters, tunnels, stopping.clone()),
+            recent_registries: fleet::RecentRegistries::default(),
             authenticator: OnceLock::new(),
             authorizer: Authorizer::new(&hub),
             certificate,

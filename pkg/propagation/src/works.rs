@@ -162,6 +162,9 @@ pub async fn work(view: &dyn HubView, revision: Revision<'_>, target: &Target) -
     let mut changes = Changes { writes: Vec::from_iter(slot.write(work)), ..Default::default() };
     // This also holds for a dependency, for another scheduler's choice, and for a copy that has nowhere else to go.
     let namespace = &binding.spec.resource.namespace;
+    if view.awaits_namespace(namespace) {
+        return Err(Error::Waiting("its namespace"));
+    }
     if !changes.writes.is_empty() && view.cluster_limit(namespace).is_some_and(|limit| !limit.allows(&target.cluster)) {
         return Err(Error::ClusterNotAllowed(namespace.clone()));
     }

@@ -252,6 +252,10 @@ impl HubView for HubState {
         &self.strategies
     }
 
+    fn awaits_namespace(&self, name: &str) -> bool {
+        !name.is_empty() && !self.namespaces.contains(&Key::new("", name))
+    }
+
     fn revisions(&self) -> &dyn Indexed<RolloutRevision> {
         &self.revisions
     }

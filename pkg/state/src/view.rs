@@ -116,6 +116,11 @@ pub trait HubView: Send + Sync {
         self.namespaces().get(&Key::new("", name))
     }
 
+    /// Whether the namespace may exist, and have a limit, though it isn't in the cache yet.
+    fn awaits_namespace(&self, _name: &str) -> bool {
+        false
+    }
+
     /// The clusters that a namespace may use, if it may not use all.
     fn cluster_limit(&self, namespace: &str) -> Option<ClusterLimit> {
         ClusterLimit::of(&*self.namespace(namespace)?)

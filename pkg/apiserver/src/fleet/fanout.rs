@@ -29,6 +29,8 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(45);
 pub(super) const MEMBERS_AT_ONCE: usize = 32;
 /// etcd stores no object that is as large, even as JSON.
 pub(super) const MAX_OBJECT_BYTES: usize = 8 << 20;
+/// Parsed JSON takes up to about this many times the memory of its text.
+pub(super) const PARSED_FACTOR: usize = 16;
 const MAX_STATUS_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
@@ -119,7 +121,7 @@ impl Fanout {
             let mut bytes = Vec::new();
             while let Some(frame) = body.frame().await {
                 let chunk = frame.map_err(unreadable)?.into_data().unwrap_or_default();
-                permit.buffer(chunk.len())?;
+                permit.buffer(chunk.len() * PARSED_FACTOR)?;
                 bytes.extend_from_slice(&chunk);
             }
             Ok((parse_object(&bytes)?, permit))

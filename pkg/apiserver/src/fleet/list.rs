@@ -12,7 +12,7 @@ use tower::BoxError;
 
 use super::{
     Answer,
-    fanout::{Fanout, MAX_OBJECT_BYTES, MEMBERS_AT_ONCE, Read, parse_object, unreadable},
+    fanout::{Fanout, MAX_OBJECT_BYTES, MEMBERS_AT_ONCE, PARSED_FACTOR, Read, parse_object, unreadable},
     gaps::Gaps,
     origin,
     scope::{self, Scope, Target},
@@ -85,6 +85,12 @@ pub(super) async fn list(fanout: &Fanout, scope: &Scope, call: Call) -> Answer {
             Err(error) if matches!(error.code.as_u16(), 400 | 410) && listing.member_token(target).is_some() => {
                 return Err(error);
             }
+            // The first page's version covers this member, so a watch from there would never bring its objects.
+            Err(error) if listing.resume.is_some() && versions.0.contains_key(target.name()) => {
+                let message =
+                    format!("cluster {} failed between two pages; list again: {}", target.name(), error.message);
+                return Err(StatusError::new(StatusCode::GONE, message));
+            }
             Err(error) => {
                 gaps.add(target.name(), error);
                 continue;
@@ -152,6 +158,7 @@ impl Listing<'_> {
         let mut body = Limited::new(self.fanout.open(target, read).await?, MAX_MEMBER_BYTES);
         let mut framer = Items::with_limit(MAX_OBJECT_BYTES);
         let mut spool = Spool::new(self.permit.sibling());
+        let mut pending = self.permit.sibling();
         let mut columns = Vec::new();
         let mut count = 0;
         while let Some(frame) = body.frame().await {
@@ -162,6 +169,7 @@ impl Listing<'_> {
                 Ok(())
             });
             framed.map_err(unreadable)?;
+            pending.resize(framer.pending_bytes() + framer.envelope().len())?;
             for item in items {
                 let mut item = item?;
                 let is_object = item.get("metadata").is_some();
@@ -180,7 +188,8 @@ impl Listing<'_> {
             tokio::task::yield_now().await;
         }
         columns.push(origin::cluster_column());
-        let (items, permit) = spool.finish()?;
+        let (items, mut permit) = spool.finish()?;
+        permit.buffer(framer.envelope().len() * PARSED_FACTOR)?;
         Ok(Page { envelope: parse_object(framer.envelope())?, columns, count, items, permit })
     }
 }

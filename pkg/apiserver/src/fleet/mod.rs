@@ -21,6 +21,7 @@ use self::scope::Scope;
 pub(crate) use self::{
     custom_metrics::{custom_metric_names, custom_metrics},
     fanout::Fanout,
+    scope::RecentRegistries,
 };
 use crate::{
     call::Call,

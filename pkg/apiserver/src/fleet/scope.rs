@@ -14,11 +14,15 @@ use keelson_runtime::{
     api::{Api, Detail},
     cache::Selection,
 };
+use tokio::{sync::Mutex, time::Instant};
 
 use super::Fanout;
 use crate::{call::Call, response::StatusError};
 
 const DISCOVERY_MAX_AGE: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub(crate) struct RecentRegistries(Mutex<Option<(Instant, Arc<[ResourceRegistry]>)>>);
 
 #[derive(Clone)]
 pub(super) enum Scope {
@@ -45,16 +49,21 @@ impl Target {
 impl Scope {
     /// `None` if neither a member nor the hub has such a resource.
     pub(super) async fn of_search(fanout: &Fanout, path: &ResourcePath<'_>) -> Result<Option<Self>, StatusError> {
-        let Some(kind) = kind_of(fanout, path).await? else { return Ok(None) };
-        Ok(Some(Self::Search { kind: Gvk::new(&path.api_version, &kind), registries: registries(fanout).await? }))
+        let registries = registries(fanout).await?;
+        let Some(kind) = kind_of(fanout, path, &registries).await? else { return Ok(None) };
+        Ok(Some(Self::Search { kind: Gvk::new(&path.api_version, &kind), registries }))
     }
 
-    /// The same scope, with the registries as they are now.
-    pub(super) async fn refreshed(&self, fanout: &Fanout) -> Result<Self, StatusError> {
-        match self {
-            Self::Search { kind, .. } => Ok(Self::Search { kind: kind.clone(), registries: registries(fanout).await? }),
-            other => Ok(other.clone()),
-        }
+    /// The same scope, with the registries as they were at most `max_age` ago. All watches share that reading.
+    pub(super) async fn refreshed(&self, fanout: &Fanout, max_age: Duration) -> Result<Self, StatusError> {
+        let Self::Search { kind, .. } = self else { return Ok(self.clone()) };
+        let mut shared = fanout.server.recent_registries.0.lock().await;
+        let (read_at, registries) = match shared.take().filter(|(read_at, _)| read_at.elapsed() < max_age) {
+            Some(recent) => recent,
+            None => (Instant::now(), registries(fanout).await?),
+        };
+        *shared = Some((read_at, registries.clone()));
+        Ok(Self::Search { kind: kind.clone(), registries })
     }
 
     pub(super) fn is_registered(&self) -> bool {
@@ -91,19 +100,23 @@ pub(super) fn namespace_of(call: &Call) -> String {
     call.path.resource().map(|resource| resource.namespace.into()).unwrap_or_default()
 }
 
-/// The members are looked at first, since a kind that only they have can be searched too.
-async fn kind_of(fanout: &Fanout, path: &ResourcePath<'_>) -> Result<Option<String>, StatusError> {
-    for cluster in fanout.server.members.clusters()? {
-        let mut apis = cluster.status.iter().flat_map(|status| &status.api_enablements);
-        let api = apis.find(|api| api.group_version == path.api_version);
-        if let Some(served) = api.and_then(|api| api.resources.iter().find(|served| served.name == path.resource)) {
-            return Ok(Some(served.kind.clone()));
-        }
-    }
+/// What a member says of itself counts only for a kind that the hub lacks, and then only if a registry has that kind.
+async fn kind_of(
+    fanout: &Fanout,
+    path: &ResourcePath<'_>,
+    registries: &[ResourceRegistry],
+) -> Result<Option<String>, StatusError> {
     let catalog = fanout.server.hub_discovery.fresh(DISCOVERY_MAX_AGE).await;
     let catalog = catalog.map_err(|error| StatusError::unavailable(format!("cannot read the hub's APIs: {error}")))?;
     let mut kinds = catalog.versions().filter(|it| it.api_version == path.api_version).flat_map(|it| &it.kinds);
-    Ok(kinds.find(|served| served.resource.plural == path.resource).map(|served| served.resource.kind.clone()))
+    if let Some(served) = kinds.find(|served| served.resource.plural == path.resource) {
+        return Ok(Some(served.resource.kind.clone()));
+    }
+    let clusters = fanout.server.members.clusters()?;
+    let apis = clusters.iter().flat_map(|cluster| &cluster.status).flat_map(|status| &status.api_enablements);
+    let resources = apis.filter(|api| api.group_version == path.api_version).flat_map(|api| &api.resources);
+    let claimed = resources.filter(|served| served.name == path.resource).map(|served| &served.kind);
+    Ok(claimed.min_by_key(|kind| !registry::is_registered(registries, &Gvk::new(&path.api_version, kind))).cloned())
 }
 
 /// They are few, and are read for each request, so that one which was just written counts.

@@ -10,7 +10,7 @@ use futures::{
 use http::StatusCode;
 use http_body_util::{BodyDataStream, StreamBody};
 use hyper::body::Frame;
-use keelson_core::object::ObjectExt;
+use keelson_core::{cluster::is_ready, object::ObjectExt};
 use keelson_runtime::cache::Lines;
 use serde_json::{Value, json};
 use tokio::time::{Instant, Interval, interval_at, sleep, sleep_until};
@@ -77,13 +77,18 @@ pub(super) async fn watch(fanout: &Fanout, scope: Scope, mut call: Call) -> Answ
         match opened {
             Ok(body) => {
                 is_answered = true;
-                events.push(events_of(index, body));
+                events.push(events_of(index, body, call.permit.sibling()));
             }
             Err(error) if error.code == StatusCode::GONE => return Err(error),
             Err(error) => {
                 if error.code != StatusCode::FORBIDDEN {
-                    let reopening =
-                        reopen(fanout.clone(), index, target.clone(), versions.narrow(&read, target.name()));
+                    let reopening = reopen(
+                        fanout.clone(),
+                        index,
+                        target.clone(),
+                        versions.narrow(&read, target.name()),
+                        call.permit.sibling(),
+                    );
                     events.push(stream::once(reopening).flatten().boxed());
                 }
                 if error.code != StatusCode::NOT_FOUND {
@@ -122,19 +127,25 @@ fn left_the_search(cluster: &str) -> StatusError {
 }
 
 /// Joins a member that was left out, once it answers.
-async fn reopen(fanout: Fanout, index: usize, mut target: Target, read: Read) -> BoxStream<'static, MemberEvent> {
+async fn reopen(
+    fanout: Fanout,
+    index: usize,
+    mut target: Target,
+    read: Read,
+    permit: Permit,
+) -> BoxStream<'static, MemberEvent> {
     loop {
         sleep(RECHECK_PERIOD).await;
         let mut clusters = fanout.server.members.clusters().unwrap_or_default().into_iter();
         target.cluster =
             clusters.find(|now| now.metadata.name == target.cluster.metadata.name).unwrap_or(target.cluster);
         if let Ok(body) = fanout.open(&target, &read).await {
-            return events_of(index, body);
+            return events_of(index, body, permit);
         }
     }
 }
 
-fn events_of(index: usize, body: Body) -> BoxStream<'static, MemberEvent> {
+fn events_of(index: usize, body: Body, mut permit: Permit) -> BoxStream<'static, MemberEvent> {
     let mut framer = Lines::with_limit(MAX_OBJECT_BYTES);
     let events = BodyDataStream::new(body).flat_map(move |chunk| {
         let mut events = Vec::new();
@@ -143,7 +154,7 @@ fn events_of(index: usize, body: Body) -> BoxStream<'static, MemberEvent> {
                 events.push(parse_object(line).ok());
                 Ok(())
             });
-            framed.is_ok()
+            framed.is_ok() && permit.resize(framer.pending_bytes()).is_ok()
         });
         events.extend((!is_sound).then_some(None));
         stream::iter(events)
@@ -181,21 +192,34 @@ impl FleetWatch {
         }
         let target = &self.targets[index];
         let is_bookmark = event["type"] == "BOOKMARK";
+        // A watch from no version begins by adding what exists, in no order, so it can't be resumed from there.
+        let is_resumable = event["type"] != "ADDED" || self.versions.0.contains_key(target.name());
         let object = event.get_mut("object").filter(|object| object.is_object())?;
-        self.versions.0.insert(target.name().into(), object.str_at(&["metadata", "resourceVersion"]).into());
+        if is_resumable {
+            self.versions.0.insert(target.name().into(), object.str_at(&["metadata", "resourceVersion"]).into());
+        }
         object.map_at(&["metadata"]).insert("resourceVersion".into(), self.versions.encode().into());
         (is_bookmark || origin::mark(object, &self.scope, target)).then_some(event)
     }
 
     /// Ends the watch if other members or namespaces are searched now. Returns an error if resuming would not do.
     async fn check_targets(&mut self) -> Option<StatusError> {
-        let now = self.scope.refreshed(&self.fanout).await.ok()?.targets(&self.fanout, &self.namespace).ok()?;
+        let now = self
+            .scope
+            .refreshed(&self.fanout, RECHECK_PERIOD / 2)
+            .await
+            .ok()?
+            .targets(&self.fanout, &self.namespace)
+            .ok()?;
         let is_unchanged = |old: &Target| {
             let found = now.binary_search_by(|new| new.name().cmp(old.name()));
             found.is_ok_and(|index| now[index].namespaces == old.namespaces)
         };
         let changed = self.targets.iter().find(|old| !is_unchanged(old));
-        self.is_over = changed.is_some() || now.len() != self.targets.len();
+        // A member that hangs ends no stream. The client's next request is told that it is left out.
+        let has_gone_down =
+            self.targets.iter().zip(&now).any(|(old, new)| is_ready(&old.cluster) && !is_ready(&new.cluster));
+        self.is_over = changed.is_some() || now.len() != self.targets.len() || has_gone_down;
         changed.map(|target| left_the_search(target.name()))
     }
 }

@@ -4,7 +4,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures::{StreamExt, stream::FuturesUnordered};
-use http::{Method, Request, Response, StatusCode};
+use http::{Method, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
 use hyper::{
     body::Incoming,
@@ -227,7 +227,10 @@ impl Proxy {
         if request.headers().get("impersonate-user").is_none_or(|user| user.is_empty()) {
             return Err(StatusError::forbidden("a request through the tunnel must name its user"));
         }
-        if self.mode == TunnelMode::ReadOnly && !only_reads(request.method(), &path) {
+        // Other APIs have consoles and the like, under names of their own.
+        let is_session = request.headers().contains_key(header::UPGRADE)
+            && path.resource().is_none_or(|resource| !["", "log"].contains(&resource.subresource));
+        if self.mode == TunnelMode::ReadOnly && (is_session || !only_reads(request.method(), &path)) {
             return Err(StatusError::forbidden(
                 "this cluster's agent lets the hub's users only read, with --tunnel=read-only",
             ));

@@ -156,7 +156,11 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     };
     let mut plan = compare(&objects, Some(&baseline), &changed, is_touched);
     plan.notes.extend(remarks);
-    plan.notes.extend(tenant_namespace.map(|_| tenant::CAVEAT.into()));
+    if tenant_namespace.is_some() {
+        // The namespace is in every cluster already, which a stand-in doesn't show.
+        plan.changes.retain(|change| !change.object.namespace.is_empty());
+        plan.notes.push(tenant::CAVEAT.into());
+    }
     plan.notes.extend(scripts::broken(&objects, |id| edits.iter().any(|edit| ObjectId::of(edit).same_object(id))));
     Ok(plan)
 }

@@ -12,11 +12,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{reconcile::ReconcileError, validation::FieldErrors};
-use crate::{
-    Host,
-    objects::credentials::{KUBECONFIG, secret_data},
-};
+use crate::{Host, objects::credentials::secret_data};
 
+const KUBECONFIG: &str = "kubeconfig";
 const FIELD: &str = "spec.hostCluster.secretRef";
 
 pub(super) struct Hosts {

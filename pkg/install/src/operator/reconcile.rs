@@ -157,12 +157,13 @@ impl Reconciler {
         let name = identity.object(ADMIN);
         let stored = read_secret(&self.hosts.own, &identity.namespace, &name).await?;
         if let Some(stored) = &stored {
+            // That is so too if the kubeconfig leads back to the operator's own cluster.
+            if secret_data(stored).get(KUBECONFIG).is_some_and(|data| data == kubeconfig.as_bytes()) {
+                return Ok(());
+            }
             if stored["metadata"]["ownerReferences"][0]["uid"] != karmada.metadata.uid() {
                 let problem = format!("the Secret {name} exists, and belongs to something else");
                 return Err(ReconcileError::Invalid(FieldErrors::one("metadata.name", &problem)));
-            }
-            if secret_data(stored).get(KUBECONFIG).is_some_and(|data| data == kubeconfig.as_bytes()) {
-                return Ok(());
             }
         }
         let metadata =
@@ -286,8 +287,9 @@ impl Reconciler {
             let is_overdue = age.is_some_and(|age| age.unsigned_abs() > REMOVAL_TIMEOUT);
             let awaited = match self.remove_objects(karmada, identity, is_overdue).await {
                 // Another cluster, or the Secret that leads to it, may be gone for good.
+                Err(ReconcileError::Invalid(_)) if !hosts::is_installed(karmada) => None,
                 Err(error) if !hosts::recorded_secret(karmada).is_empty() => {
-                    hosts::is_installed(karmada).then(|| WaitReason::new("the host", error.to_string()))
+                    Some(WaitReason::new("the host", error.to_string()))
                 }
                 outcome => outcome?,
             };

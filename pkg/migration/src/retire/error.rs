@@ -52,6 +52,10 @@ pub enum Error {
     HandoverUnavailable { name: String, cause: String },
     #[error("the hub has no Service that leads to the manager; pass --api-host and --api-port")]
     NoManagerAddress,
+    #[error(
+        "the hub leads to the manager at another address; leave out --api-host, or move it with `keelson manifests api`"
+    )]
+    OtherAddress,
     #[error("the aggregated server still answers")]
     StillAggregated,
     #[error("waited {} s in vain until {condition}: {source}", waited.as_secs())]

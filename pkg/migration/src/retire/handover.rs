@@ -44,6 +44,10 @@ impl<'a> Handover<'a> {
     /// Tries the address with the tunnels' API, on which nothing depends yet, before any of Karmada's is given up.
     pub(super) async fn prepare(hub: &'a Server, endpoint: ApiEndpoint) -> Result<Self, Error> {
         let mut handover = Self { hub, endpoint, is_served: false };
+        let earlier = api_services(hub).get(&AggregatedApi::Tunnel.service_name()).await?;
+        if let Some(earlier) = &earlier {
+            handover.refuse_to_move(earlier).await?;
+        }
         for object in handover.endpoint.prerequisites() {
             handover.apply(&object).await?;
         }
@@ -55,13 +59,27 @@ impl<'a> Handover<'a> {
             handover.is_served = true;
             return Ok(handover);
         };
-        api_services(hub).delete(trial.name(), trial.uid()).await?;
+        if earlier.is_none() {
+            api_services(hub).delete(trial.name(), trial.uid()).await?;
+        }
         // Copying Clusters needs the manager stopped, so that alone is no reason to refuse.
         if leases::is_any_controller_running(hub).await? {
             Err(Error::ManagerUnreachable { cause })
         } else {
             Ok(handover)
         }
+    }
+
+    /// A new address can't be tried without cutting off the APIs that an earlier run has handed over.
+    async fn refuse_to_move(&self, api_service: &Value) -> Result<(), Error> {
+        let Some(host) = &self.endpoint.host else { return Ok(()) };
+        let reference = &api_service["spec"]["service"];
+        let services = self.hub.objects::<Value>(&Resource::of::<Service>(), reference.str_at(&["namespace"]));
+        let service = services.get(reference.str_at(&["name"])).await?.unwrap_or_default();
+        if service["spec"]["externalName"] == host.as_str() && reference["port"] == self.endpoint.port {
+            return Ok(());
+        }
+        Err(Error::OtherAddress)
     }
 
     async fn why_unavailable(&self, api: AggregatedApi) -> Result<Option<String>, Error> {

@@ -51,7 +51,10 @@ fn will_drop(view: &dyn HubView, binding: &ResourceBinding, name: &str) -> bool 
     let policy = view.claiming_policy(Claim::read(&binding.metadata));
     let policy = policy.filter(|policy| policy.validity.is_ok() && policy.spec.activation_preference.is_none());
     let next = policy.map_or_else(|| binding.clone(), |policy| binding::with_policy(binding, &policy));
-    let is_selected = view.cluster(name).is_some_and(|cluster| schedule::selects(&next.spec, &cluster));
+    let limit = view.cluster_limit(&next.spec.resource.namespace);
+    let is_selected = view.cluster(name).is_some_and(|cluster| {
+        schedule::selects(&next.spec, &cluster) && limit.is_none_or(|limit| limit.allows(&cluster))
+    });
     if (next.spec.placement == binding.spec.placement && is_selected) || !view.is_scheduler_for(&next) {
         return false;
     }

@@ -49,6 +49,11 @@ impl Lines {
         Self(Partial::with_limit(bytes))
     }
 
+    /// The size of the event that is still incomplete.
+    pub fn pending_bytes(&self) -> usize {
+        self.0.bytes.len()
+    }
+
     pub fn feed(&mut self, chunk: &[u8], mut on_item: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', chunk) {
@@ -79,9 +84,14 @@ enum Quoting {
 }
 
 impl Items {
-    /// Refuses an item of more than `bytes`.
+    /// The size of the item that is still incomplete.
+    pub fn pending_bytes(&self) -> usize {
+        self.item.bytes.len()
+    }
+
+    /// Refuses an item of more than `bytes`, and more than 1 MiB around the items.
     pub fn with_limit(bytes: usize) -> Self {
-        Self { item: Partial::with_limit(bytes), envelope: Partial::with_limit(bytes), ..Self::default() }
+        Self { item: Partial::with_limit(bytes), envelope: Partial::with_limit(1 << 20), ..Self::default() }
     }
 
     pub fn feed(&mut self, chunk: &[u8], mut on_item: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {

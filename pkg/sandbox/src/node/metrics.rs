@@ -20,15 +20,14 @@ const CONTAINER_MEBIBYTES: usize = 16;
 
 pub(super) async fn register(client: Client, port: u16) -> kube::Result<()> {
     let params = PatchParams::apply("keelson-sandbox").force();
-    let service =
-        json!({"apiVersion": "v1", "kind": "Service", "spec": {"type": "ExternalName", "externalName": "127.0.0.1"}});
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": SERVICE}, "spec": {"type": "ExternalName", "externalName": "127.0.0.1"}});
     Api::<Service>::namespaced(client.clone(), "kube-system").patch(SERVICE, &params, &Patch::Apply(service)).await?;
-    let api_service = json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "spec": {
+    let name = format!("{VERSION}.{GROUP}");
+    let api_service = json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": name}, "spec": {
         "group": GROUP, "version": VERSION, "groupPriorityMinimum": 100, "versionPriority": 100,
         "insecureSkipTLSVerify": true, "service": {"namespace": "kube-system", "name": SERVICE, "port": port},
     }});
     let services = Api::<APIService>::all(client);
-    let name = format!("{VERSION}.{GROUP}");
     // A user may have installed a metrics server of their own.
     let stored = services.get_opt(&name).await?.and_then(|stored| stored.spec?.service?.name);
     if stored.is_none_or(|service| service == SERVICE) {
