@@ -113,9 +113,9 @@ fn the_guide_to_debugging_works_as_written() {
     up.follow("debugging.md");
     up.sh("kubectl -n debug create deployment web --image=nginx --replicas=2").succeeds();
     // It follows pods that come later, and stops when its reader does.
-    let followed =
-        up.sh("keelson logs deploy/web -n debug -f | awk '/member1/{a=1} /member2/{b=1} {print} a&&b{exit}'");
-    followed.shows(&[&["[member1/web-", "(simulated)"], &["[member2/web-"]]);
+    for member in BOTH {
+        up.sh(&format!("keelson logs deploy/web -n debug -f | grep -m1 {member}")).shows(&[&["/web-", "(simulated)"]]);
+    }
     up.sh("keelson top pods -n debug").shows(&[&["member1", "web-", "simulated"]]);
     up.fails("keelson exec deploy/web -n debug -- true", "runs no container");
     up.fails("keelson logs deploy/absent -n debug", "found no pod for deploy/absent");

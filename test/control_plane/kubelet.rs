@@ -139,7 +139,7 @@ impl<'a> Kubelet<'a> {
             let address = address_of(&template["metadata"]["labels"], &services);
             if self.pods.get(name).is_none_or(|(started_from, _)| started_from != template) {
                 self.pods.remove(name);
-                self.pods.insert(name.into(), (template.clone(), self.start(name, &template["spec"], address)));
+                self.pods.insert(name.into(), (template.clone(), self.start(name, template, address, &services)));
             }
             let (_, process) = self.pods.get_mut(name).unwrap();
             assert_eq!(process.status(), None, "{name} has crashed");
@@ -151,8 +151,9 @@ impl<'a> Kubelet<'a> {
         }
     }
 
-    fn start(&self, name: &str, pod: &Value, address: &str) -> Process {
+    fn start(&self, name: &str, template: &Value, address: &str, services: &[Value]) -> Process {
         let root = self.folder.path().join(name);
+        let pod = &template["spec"];
         let container = &pod["containers"][0];
         let mut rewrites = vec![
             ("$(POD_NAME)", format!("{name}-0")),
@@ -161,6 +162,14 @@ impl<'a> Kubelet<'a> {
             ("127.0.0.1", address.into()),
             ("address=:", format!("address={address}:")),
         ];
+        // The manager is behind two Services, and listens at the address of each.
+        let own =
+            services.iter().filter(|service| template["metadata"]["labels"].resembles(&service["spec"]["selector"]));
+        let ports: Vec<_> =
+            own.map(|service| (format!("address=:{}", service["spec"]["ports"][0]["port"]), service)).collect();
+        for (flag, service) in &ports {
+            rewrites.insert(4, (flag, flag.replace('=', &format!("={}", service["spec"]["clusterIP"].text()))));
+        }
         let mut mounts = Vec::new();
         for mount in container["volumeMounts"].items() {
             let folder = root.join(mount["name"].text());
