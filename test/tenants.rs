@@ -43,6 +43,13 @@ fn a_tenant_writes_policies_and_sees_what_they_do_but_cannot_write_a_binding() {
     let unknown = plan(&ada, &[&policy.with(by_label)]);
     assert!(unknown.code == Some(2) && unknown.stderr.contains("which you may not read"), "{unknown:?}");
 
+    let mirror = override_policy(ns, "mirror", &web, &[], plaintext("add", "/spec/paused", true));
+    let mut by_region = mirror.clone();
+    by_region["spec"]["overrideRules"][0]["targetCluster"] =
+        json!({"labelSelector": {"matchLabels": {"region": "eu"}}});
+    assert_eq!([plan(&ada, &[&mirror]).code, plan(&ada, &[&by_region]).code], [Some(1), Some(2)]);
+    assert!(plan(&ada, &[&policy.with(move_to(&["membr2"]))]).stderr.contains("takes membr2 for a cluster"));
+
     // She can't read the policy that places this one.
     let api = deployment(ns, "api", 1);
     hub.create(&crate::harness::policy("", ns, selector(&api), on(BOTH)));
@@ -82,6 +89,7 @@ fn a_namespace_is_kept_to_its_clusters_with_its_dependencies_and_loses_no_copy_t
 
     limit(json!("membr1"));
     hub.until_condition_says(&binding_of(&web), "Scheduled", "False", &["its namespace may use"]);
+    fleet.keelson(&["explain", "deploy/web"]).shows(&[&["membr1, which matches no Cluster"]]);
     hub.patch(&web, image("2.0"));
     hub.until_warning(&web, &["member1", "may not use this cluster"]);
     assert!(m1.get(&web).resembles(&image("1.0").with(replicas(4))) && m1.has(&settings));

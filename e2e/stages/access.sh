@@ -23,7 +23,8 @@ firewall --insert
 check 'the host cannot dial the pull member' \
   refuses '' in_node host timeout 3 busybox nc "$(address_of "$(node_of pull)")" 6443
 eventually 'the agent has opened its tunnel' prints True condition hub TunnelConnected cluster pull
-check 'the hub holds no token for the pull member' prints '' field hub '.spec.secretRef}{.spec.impersonatorSecretRef' cluster pull
+check 'the hub holds no token for the pull member' prints '' field hub '.items[*].data.token' \
+  --namespace karmada-cluster secrets pull pull-impersonator --ignore-not-found
 fleet kubeconfig "$state/fleet.kubeconfig"
 head --bytes 5000000 /dev/urandom >"$state/random"
 

@@ -12,6 +12,8 @@ fn a_user_reaches_a_member_as_themselves_and_no_further() {
     let served = Served::start(&fleet);
     assert_eq!(hub.get(&cluster("member1"))["metadata"]["uid"], before["metadata"]["uid"]);
 
+    fleet.kubectl(&["patch", "cluster", "member1", "-p", r#"{"spec":{"region":"eu"}}"#]).succeeds();
+
     let note = m1.create(&config_map(ns, "note"));
     let maps = through("member1", &collection_of(&note));
     let ada = Account::new(&fleet, "ada");

@@ -141,10 +141,7 @@ async fn execute(args: Args) -> anyhow::Result<bool> {
     plan.notes.iter().for_each(|note| output::note(note));
     output::note(&summary(&plan));
     plan.unknown.iter().for_each(|unknown| output::warning(unknown));
-    ensure!(
-        plan.unknown.is_empty(),
-        "the plan is incomplete, for the reasons above; if an interpreter failed, its webhook must be reachable from here"
-    );
+    ensure!(plan.unknown.is_empty(), "the plan is incomplete; the warnings say why");
     Ok(!plan.changes.is_empty())
 }
 

@@ -5,9 +5,9 @@ use std::{collections::HashMap, time::Duration};
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{ArgAction, Subcommand};
 use keelson_cli::{flags::GoDuration, output};
-use keelson_core::rollout::record::Approval;
 use keelson_core::{
     object::names::ClusterName,
+    rollout::record::Approval,
     rollout::{Phase, RolloutCommand, State, Step},
 };
 use keelson_inspect::{

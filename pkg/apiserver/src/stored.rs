@@ -31,6 +31,9 @@ pub(crate) async fn relay(
     let direct = direct_api_version(public);
     call.path = RequestPath::parse(&format!("/apis/{direct}{}", call.path)).map_err(StatusError::bad_request)?;
     call.body = with_api_version(json_body(&call)?, public, &direct);
+    if mentions(call.headers.get(header::CONTENT_TYPE), "strategic-merge-patch") && is_plain_merge(&call.body) {
+        call.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/merge-patch+json"));
+    }
     // The answer is edited as it passes, so it must be compact JSON. That is valid YAML too.
     call.upgrade = None;
     call.query = call.query.with("pretty", Some("false"));
@@ -59,6 +62,13 @@ pub(crate) async fn relay(
 
 fn mentions(header: Option<&HeaderValue>, format: &str) -> bool {
     header.is_some_and(|header| memmem::find(header.as_bytes(), format.as_bytes()).is_some())
+}
+
+/// Karmada's server takes strategic patches, and a CRD takes none. The two kinds of patch differ only in directives, and in
+/// the lists that have a merge key.
+fn is_plain_merge(patch: &[u8]) -> bool {
+    let differing = [r#""$"#, r#""finalizers""#, r#""ownerReferences""#, r#""conditions""#];
+    differing.iter().all(|text| memmem::find(patch, text.as_bytes()).is_none())
 }
 
 fn json_body(call: &Call) -> Result<Bytes, StatusError> {

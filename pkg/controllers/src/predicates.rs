@@ -1,11 +1,11 @@
 //! Predicates on a change to a cached object, shared by the watches of several controllers.
 
 use keelson_api::{cluster::Cluster, policy::OverridePolicy};
-use keelson_core::schedule::ClusterLimit;
 use keelson_core::{
     cluster,
     object::{ObjectExt, meta, meta::MetaExt, names::cluster_of},
     policy::annotations,
+    schedule::ClusterLimit,
 };
 use keelson_runtime::cache::Change;
 use keelson_state::Template;

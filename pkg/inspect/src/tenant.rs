@@ -4,13 +4,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use keelson_api::{keys::label, policy::PropagationPolicy, work::ResourceBinding};
+use keelson_api::{
+    keys::{annotation, label},
+    policy::PropagationPolicy,
+    work::ResourceBinding,
+};
 use keelson_core::{
     binding,
     object::{ObjectExt, meta::MetaExt, names::execution_namespace},
     policy::{annotations, claim::Claim},
     rollout::Rollout,
-    schedule::{self, ClusterLimit},
+    schedule,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -19,7 +23,7 @@ use crate::hub_objects::{HubObjects, ObjectKey};
 
 /// What a simulation with stand-ins can't know.
 pub(crate) const CAVEAT: &str = "you may read only this namespace, so this leaves out cluster-wide overrides and \
-                                 interpreter rules, and the clusters' labels, taints and health";
+                                 interpreter rules, the clusters' labels and taints, and whether a rollout can go on";
 
 impl HubObjects<'_> {
     /// Adds what is still missing, so it can be called again after an edit.
@@ -27,7 +31,7 @@ impl HubObjects<'_> {
         let own = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
         let mut stand_ins = vec![own];
         stand_ins.extend(self.cluster_policies());
-        for name in self.cluster_names(namespace) {
+        for name in self.cluster_names() {
             stand_ins.push(self.cluster(&name));
             stand_ins.push(
                 json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": execution_namespace(&name)}}),
@@ -52,11 +56,18 @@ impl HubObjects<'_> {
         }
     }
 
-    fn cluster_names(&self, namespace: &str) -> BTreeSet<String> {
-        let mut names: BTreeSet<String> =
-            self.bindings.values().flat_map(|it| binding::clusters_with_copy(it)).collect();
-        let limit = self.namespace(namespace).and_then(ClusterLimit::of);
-        names.extend(limit.iter().flat_map(ClusterLimit::names).map(String::from));
+    /// The clusters that are taken to exist only because a policy names them.
+    pub(crate) fn unconfirmed_clusters(&self, confirmed: &BTreeSet<String>) -> Vec<String> {
+        self.cluster_names().into_iter().filter(|name| self.are_clusters_hidden && !confirmed.contains(name)).collect()
+    }
+
+    /// The clusters that the namespace has a copy in.
+    pub(crate) fn clusters_in_use(&self) -> BTreeSet<String> {
+        self.bindings.values().flat_map(|it| binding::clusters_with_copy(it)).collect()
+    }
+
+    fn cluster_names(&self) -> BTreeSet<String> {
+        let mut names = self.clusters_in_use();
         for policy in self.stored.values().filter(|object| object.kind() == "PropagationPolicy") {
             let mut binding = ResourceBinding::default();
             binding.spec.placement = PropagationPolicy::deserialize(policy).ok().map(|policy| policy.spec.placement);
@@ -95,6 +106,16 @@ impl HubObjects<'_> {
         }
         policies.into_values().collect()
     }
+}
+
+/// Whether an override policy's effect depends on more of a cluster than its name.
+pub(crate) fn reads_clusters(policy: &Value) -> bool {
+    let spec = &policy["spec"];
+    let mut targets =
+        spec["overrideRules"].as_array().into_iter().flatten().chain([spec]).map(|rule| &rule["targetCluster"]);
+    policy.kind() == "OverridePolicy"
+        && (policy.annotation(annotation::CLUSTER_VARIABLES).is_some()
+            || targets.any(|target| target["labelSelector"].is_object() || target["fieldSelector"].is_object()))
 }
 
 fn cluster_policy(claim: &Claim, binding: &ResourceBinding) -> Value {

@@ -132,7 +132,7 @@ impl Translation {
             } else if is_section(&field) {
                 self.add_section(&field, value)?;
             } else {
-                bail!("spec.{field} is not a field of a {KIND}");
+                bail!("spec.{field} is not a field of a {KIND}; check its spelling and case");
             }
         }
         Ok(())

@@ -64,7 +64,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         bail!("{} is in {}{more}; choose one with --cluster", args.object, clusters.join(", "));
     }
     let best = found.iter().min_by_key(|(_, pod)| (!pods::is_ready(pod), pod["status"]["phase"] != "Running"));
-    let (cluster, pod) = best.ok_or_else(|| query.nothing_found())?;
+    let (cluster, pod) = best.ok_or_else(|| query.nothing_found(is_complete))?;
     if found.len() > 1 {
         output::note(&format!("running in {cluster}/{}, one of {} pods", pod.name(), found.len()));
     }
@@ -79,6 +79,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let process = api.exec(pod.name(), args.command, &params).await;
     let process = process.map_err(|error| match error {
         kube::Error::Api(status) => anyhow!(status.message),
+        kube::Error::Service(refusal) => anyhow!(refusal),
         other => other.into(),
     });
     let process = process.with_context(|| format!("cannot run a command in {cluster}/{}", pod.name()))?;

@@ -72,7 +72,7 @@ pub enum TunnelState {
 }
 
 /// Whether the hub has an APIService for tunnels, working or not.
-pub async fn is_offered(hub: &Connection) -> Result<bool, api::Error> {
+async fn is_offered(hub: &Connection) -> Result<bool, api::Error> {
     match api::get(hub, &format!("/apis/{}", AggregatedApi::Tunnel.api_version()), "application/json").await {
         Ok(_) => Ok(true),
         Err(error) if error.is_not_found() => Ok(false),

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use http::HeaderValue;
 
-pub use self::agent::{AgentTunnel, TunnelMode, TunnelState, is_offered};
+pub use self::agent::{AgentTunnel, TunnelMode, TunnelState};
 
 const PROTOCOL: HeaderValue = HeaderValue::from_static("keelson-tunnel/1");
 const MAX_STREAMS: u32 = 1024;

@@ -91,13 +91,14 @@ struct ClusterFlags {
     /// The member's zones, for policies to select by
     #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, flags::label_value))]
     cluster_zones: Vec<List<String>>,
-    /// The member's tokens to store on the hub, or None [default: KubeCredentials,KubeImpersonator, unless the hub
-    /// offers tunnels]
+    /// The member's tokens to store on the hub, or None [default: KubeCredentials,KubeImpersonator, unless
+    /// --tunnel is given]
     #[arg(long, value_name = "LIST", value_parser = |text: &str| List::parse(text, reported_secret))]
     report_secrets: Vec<List<ReportSecrets>>,
     /// What the hub's users may do in the member, through the tunnel that the agent opens: full, read-only or off
-    #[arg(long, value_name = "MODE", value_parser = tunnel_mode, default_value = "full")]
-    tunnel: TunnelMode,
+    /// [default: full]
+    #[arg(long, value_name = "MODE", value_parser = tunnel_mode)]
+    tunnel: Option<TunnelMode>,
     #[command(flatten)]
     probes: ProbeFlags,
     /// The duration that the Cluster's Lease states
@@ -159,8 +160,7 @@ impl Args {
         options.region = non_empty(&cluster.cluster_region);
         options.zones = List::concat(&cluster.cluster_zones);
         options.report_secrets = cluster.secrets();
-        options.always_reports_secrets = !cluster.report_secrets.is_empty();
-        options.tunnel = cluster.tunnel;
+        options.tunnel = cluster.tunnel.unwrap_or_default();
         options.clusters = cluster.probes.timing();
         options.resource_modeling = cluster.probes.resource_modeling();
         options.lease_duration = cluster.cluster_lease_duration.0;
@@ -181,7 +181,8 @@ impl Args {
 
 impl ClusterFlags {
     fn secrets(&self) -> ReportSecrets {
-        if self.report_secrets.is_empty() {
+        // A token on the hub would be a way around the tunnel's limits.
+        if self.report_secrets.is_empty() && self.tunnel.is_none() {
             return DEFAULT.report_secrets;
         }
         let named = List::concat(&self.report_secrets);

@@ -67,13 +67,10 @@ pub(super) async fn report(context: &AgentContext, cluster: &Cluster) -> Infalli
 }
 
 async fn copy_tokens(context: &AgentContext, cluster: &Cluster) -> Result<(), ReconcileError> {
+    if context.deletion.was_seen() {
+        return Ok(());
+    }
     let [own, impersonator] = references(&context.options);
-    if context.deletion.was_seen() || (own.is_none() && impersonator.is_none()) {
-        return Ok(());
-    }
-    if !context.options.always_reports_secrets && keelson_apiserver::tunnel::is_offered(&context.hub).await? {
-        return Ok(());
-    }
     if let Some(reference) = own {
         let account = format!("karmada-{}", context.options.cluster_name);
         let issued = ensure_token(&context.member, &reference.namespace, &account).await?;

@@ -27,8 +27,6 @@ pub struct AgentOptions {
     pub zones: Vec<String>,
     /// Which of the member's tokens are stored on the hub.
     pub report_secrets: ReportSecrets,
-    /// Whether they are stored even on a hub that offers tunnels, and so needs none.
-    pub always_reports_secrets: bool,
     /// What the hub's users may do through the tunnel, if the hub offers one.
     pub tunnel: TunnelMode,
     /// `None` starts work at once, with no Lease in the member.
@@ -77,7 +75,6 @@ impl AgentOptions {
             region: None,
             zones: Vec::new(),
             report_secrets: ReportSecrets { credentials: true, impersonator: true },
-            always_reports_secrets: false,
             tunnel: TunnelMode::default(),
             leader_election: Some(AgentElection::default()),
             metrics_address: None,

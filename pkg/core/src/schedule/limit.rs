@@ -43,10 +43,6 @@ impl ClusterLimit {
         self.names.contains(name_of(cluster)) || self.selector.as_ref().is_some_and(selects)
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(String::as_str)
-    }
-
     pub fn goes_by_labels(&self) -> bool {
         self.selector.is_some()
     }

@@ -44,6 +44,7 @@ pub(super) fn findings(
     let mut findings = Vec::from_iter(of_claim(view, template, decision, binding, status));
     if let Some(binding) = binding {
         findings.extend(of_scheduling(view, binding));
+        findings.extend(of_limit(view, template.namespace()));
         findings.extend(of_passed_over(binding));
         findings.extend(of_ignored_taints(view, binding));
         if let Some(strategy) = annotations::rollout_strategy(&binding.metadata)
@@ -109,6 +110,9 @@ fn of_scheduling(view: &Snapshot, binding: &ResourceBinding) -> Option<Finding> 
     let scheduled = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
     match scheduled {
         Some(condition) if condition.reason == "Success" => None,
+        Some(condition) if view.cluster_limit(&binding.spec.resource.namespace).is_some() => {
+            Some(finding(&condition.message, "Change the policy's placement, or have the namespace's limit changed."))
+        }
         Some(condition) => Some(finding(&condition.message, "Change the policy's placement, or the clusters.")),
         None if Claim::read(&binding.metadata).is_none() => None,
         None if schedule::is_for_scheduler(binding, &view.settings().scheduler_name) => {
@@ -119,6 +123,13 @@ fn of_scheduling(view: &Snapshot, binding: &ResourceBinding) -> Option<Finding> 
             "Check the policy's schedulerName, and the binding's suspension.",
         )),
     }
+}
+
+fn of_limit(view: &Snapshot, namespace: &str) -> Option<Finding> {
+    let limit = view.cluster_limit(namespace).filter(|_| !view.knows_only_cluster_names)?;
+    let allows_any = view.clusters().all().iter().any(|cluster| limit.allows(cluster));
+    let next = format!("Correct the keelson.dev/allowed-cluster annotations of the Namespace {namespace}.");
+    (!allows_any).then(|| finding(format!("Its namespace may use {limit}, which matches no Cluster."), next))
 }
 
 fn of_passed_over(binding: &ResourceBinding) -> Option<Finding> {

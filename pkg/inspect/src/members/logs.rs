@@ -90,7 +90,7 @@ impl Members {
             let _ = events.send(LogEvent::Gap(gap.to_string())).await;
         }
         if found.is_empty() {
-            return Err(request.pods.nothing_found());
+            return Err(request.pods.nothing_found(gaps.is_empty()));
         }
         for Found { source, state } in found {
             let problem = match state {
@@ -138,7 +138,7 @@ impl Members {
                 && (is_one_pod || request.pods.object.is_some() && !self.exists(request).await)
             {
                 follower.report(problems, events).await;
-                return Err(request.pods.nothing_found());
+                return Err(request.pods.nothing_found(gaps.is_empty()));
             }
             if found.is_empty() && is_first {
                 let _ = events.send(LogEvent::Note("there is no such pod yet; waiting for one".into())).await;
@@ -206,7 +206,7 @@ impl Members {
         loop {
             line.clear();
             let read = log.as_mut().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await;
-            if read.map_err(|error| format!("its log broke off: {error}"))? == 0 {
+            if read.map_err(|_| "its log broke off")? == 0 {
                 return Ok(());
             }
             let whole = String::from_utf8_lossy(&line);

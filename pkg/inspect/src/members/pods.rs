@@ -22,9 +22,11 @@ pub struct PodQuery {
 }
 
 impl PodQuery {
-    pub fn nothing_found(&self) -> Error {
+    /// `is_complete` says whether every member has answered.
+    pub fn nothing_found(&self, is_complete: bool) -> Error {
         let what = self.object.as_ref().map_or("that selector".into(), |(kind, name)| format!("{kind}/{name}"));
-        Error::Refused(format!("found no pod for {what} in the namespace {}", self.namespace))
+        let doubt = if is_complete { "" } else { ", but not every member gave an answer" };
+        Error::Refused(format!("found no pod for {what} in the namespace {}{doubt}", self.namespace))
     }
 }
 

@@ -9,6 +9,8 @@ mod prune;
 mod scripts;
 mod secret_mask;
 
+use std::collections::BTreeSet;
+
 use keelson_api::{
     keys::annotation,
     policy::ResourceSelector,
@@ -117,6 +119,7 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
         |object: &Value| Some(ObjectKey::of(object).enclosing_namespace().to_owned()).filter(|it| !it.is_empty());
     objects.simulated_namespaces = (request.inputs.as_ref())
         .and_then(|inputs| inputs.iter().map(|input| &input.object).chain(&pruned).map(namespace_of).collect());
+    let confirmed_clusters = if objects.is_tenant { objects.clusters_in_use() } else { Default::default() };
     let mut baseline = Forecast::of(&mut objects).await?;
     if objects.is_tenant {
         objects.works = std::mem::take(&mut baseline.works);
@@ -160,6 +163,16 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
         // The namespace is in every cluster already, which a stand-in doesn't show.
         plan.changes.retain(|change| !change.object.namespace.is_empty());
         plan.notes.push(tenant::CAVEAT.into());
+        for name in objects.unconfirmed_clusters(&confirmed_clusters) {
+            if plan.changes.iter().any(|change| change.cluster == name) {
+                plan.notes
+                    .push(format!("this takes {name} for a cluster; if it is a typo, no copy is created or deleted"));
+            }
+        }
+        let unpredictable = edits.iter().filter(|edit| objects.are_clusters_hidden && tenant::reads_clusters(edit));
+        let ids: BTreeSet<_> = unpredictable.map(ObjectId::of).collect();
+        plan.unknown
+            .extend(ids.iter().map(|id| format!("{id}: its effect depends on Clusters, which you may not read")));
     }
     plan.notes.extend(scripts::broken(&objects, |id| edits.iter().any(|edit| ObjectId::of(edit).same_object(id))));
     Ok(plan)

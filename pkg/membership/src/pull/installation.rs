@@ -76,8 +76,13 @@ impl Installation<'_> {
     }
 
     /// A Deployment that was made from the same flags is left alone, with any edits that it has had since.
-    pub(super) async fn deploy(&self, request: &RegisterRequest, joining: &JoiningCluster) -> Result<(), Error> {
-        let spec = self.spec(request, joining);
+    pub(super) async fn deploy(
+        &self,
+        request: &RegisterRequest,
+        joining: &JoiningCluster,
+        has_tunnel: bool,
+    ) -> Result<(), Error> {
+        let spec = self.spec(request, joining, has_tunnel);
         let fingerprint = digest(spec.to_string().as_bytes());
         let mut metadata = ObjectMeta { name: Some(AGENT.into()), ..ObjectMeta::default() };
         metadata.set_label("app", Some(AGENT));
@@ -94,7 +99,7 @@ impl Installation<'_> {
         Ok(())
     }
 
-    fn spec(&self, request: &RegisterRequest, joining: &JoiningCluster) -> Value {
+    fn spec(&self, request: &RegisterRequest, joining: &JoiningCluster, has_tunnel: bool) -> Value {
         let flags = [
             ("karmada-kubeconfig", format!("{MOUNT}/{KUBECONFIG_SECRET}")),
             ("karmada-kubeconfig-namespace", self.namespace.into()),
@@ -106,6 +111,7 @@ impl Installation<'_> {
             ("cluster-region", joining.region.clone()),
             ("cluster-zones", joining.zones.join(",")),
             ("controllers", if request.renews { "" } else { "*,-certRotation" }.into()),
+            ("report-secrets", if has_tunnel { "None" } else { "" }.into()),
             ("metrics-bind-address", format!(":{METRICS_PORT}")),
             ("health-probe-bind-address", format!(":{HEALTH_PORT}")),
         ];

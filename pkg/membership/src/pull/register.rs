@@ -9,10 +9,14 @@ use keelson_api::{
     keys::namespace,
 };
 use keelson_core::{
+    access::apis::AggregatedApi,
     cluster::registration::JoiningCluster,
     object::{meta::MetaExt, names::ClusterName},
 };
-use keelson_runtime::server::{RequestError, Server, poll};
+use keelson_runtime::{
+    api,
+    server::{RequestError, Server, poll},
+};
 use kube::Config;
 
 use super::{AgentKubeconfig, Credential, TokenDiscovery, installation::Installation};
@@ -117,10 +121,14 @@ pub async fn register(
         Some(stored) if hub.has_registered(&stored.credential, &joining).await => Some(stored.credential),
         _ => hub.request_certificate(discovery, &joining, request).await?,
     };
+    let has_tunnel = match &credential {
+        Some(credential) => hub.offers_tunnels(credential).await?,
+        None => false,
+    };
     let kubeconfig = credential.map(|credential| AgentKubeconfig::new(&hub.config, credential));
     installation.store(kubeconfig.as_ref()).await?;
     installation.grant().await?;
-    installation.deploy(request, &joining).await?;
+    installation.deploy(request, &joining, has_tunnel).await?;
 
     let is_ready = if !request.dry_run
         && let Some(kubeconfig) = &kubeconfig
@@ -142,6 +150,17 @@ struct TrustedHub<'a> {
 impl TrustedHub<'_> {
     fn as_agent(&self, credential: &Credential) -> Result<Server, Error> {
         Ok(Server::connect(HUB, &credential.applied_to(&self.config))?)
+    }
+
+    async fn offers_tunnels(&self, credential: &Credential) -> Result<bool, Error> {
+        let hub = self.as_agent(credential)?;
+        let path = format!("/apis/{}", AggregatedApi::Tunnel.api_version());
+        match api::get(hub.connection(), &path, "application/json").await {
+            Ok(_) => Ok(true),
+            // An APIService whose server is down answers 503.
+            Err(error) if error.status().is_some() => Ok(error.status().is_some_and(|status| status.code == 503)),
+            Err(error) => Err(hub.error("ask whether it offers tunnels", error).into()),
+        }
     }
 
     /// Whether this credential still works and the Cluster is as wanted, so that a new request would change nothing.

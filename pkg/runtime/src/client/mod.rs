@@ -293,7 +293,15 @@ impl Connection {
             async move {
                 head.uri = uri.parse()?;
                 let request = Request::from_parts(head, body.collect_bytes().await?);
-                Ok::<_, tower::BoxError>(connection.relay(&request).await?)
+                let response = connection.relay(&request).await?;
+                // kube would report only the status of a refused upgrade, and not its reason.
+                if request.headers().contains_key(header::UPGRADE) && response.status().as_u16() >= 400 {
+                    let (head, body) = response.into_parts();
+                    return Err(
+                        crate::api::Error::from_response(&Response::from_parts(head, read_body(body).await?)).into()
+                    );
+                }
+                Ok::<_, tower::BoxError>(response)
             }
         });
         Client::new(service, self.clients().config.default_namespace.clone())

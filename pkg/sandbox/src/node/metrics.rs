@@ -2,6 +2,7 @@
 
 use k8s_openapi::{
     api::core::v1::{Node, Pod, Service},
+    api::rbac::v1::ClusterRole,
     kube_aggregator::pkg::apis::apiregistration::v1::APIService,
 };
 use kube::{
@@ -22,6 +23,13 @@ pub(super) async fn register(client: Client, port: u16) -> kube::Result<()> {
     let params = PatchParams::apply("keelson-sandbox").force();
     let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": SERVICE}, "spec": {"type": "ExternalName", "externalName": "127.0.0.1"}});
     Api::<Service>::namespaced(client.clone(), "kube-system").patch(SERVICE, &params, &Patch::Apply(service)).await?;
+    // As with metrics-server, whoever may view a namespace may read its metrics.
+    let labels = json!({"rbac.authorization.k8s.io/aggregate-to-view": "true"});
+    let role = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": SERVICE, "labels": labels},
+        "rules": [{"apiGroups": [GROUP], "resources": ["pods", "nodes"], "verbs": ["get", "list"]}],
+    });
+    Api::<ClusterRole>::all(client.clone()).patch(SERVICE, &params, &Patch::Apply(role)).await?;
     let name = format!("{VERSION}.{GROUP}");
     let api_service = json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": name}, "spec": {
         "group": GROUP, "version": VERSION, "groupPriorityMinimum": 100, "versionPriority": 100,
