@@ -130,3 +130,21 @@ fn a_zone_that_has_no_effect_gets_a_warning() {
     fleet.hub.until_warning(&fleet.hub.create(&edge), &["spec.zone: has no effect"]);
     fleet.hub.force_delete(&edge);
 }
+
+#[test]
+fn a_remedy_marks_its_clusters_for_as_long_as_it_matches() {
+    let fleet = Fleet::exclusive();
+    let hub = &fleet.hub;
+    let when_ready_is = |status: &str| {
+        let condition = json!({"conditionType": "Ready", "operator": "Equal", "conditionStatus": status});
+        json!({"decisionMatches": [{"clusterConditionMatch": condition}]})
+    };
+    let spec = json!({"clusterAffinity": {"clusterNames": ["member1"]}, "actions": ["TrafficControl"]});
+    let remedy =
+        object("remedy.karmada.io/v1alpha1", "Remedy", "", &fleet.ns).with_spec(spec.with(when_ready_is("True")));
+    hub.create(&remedy);
+    hub.until_like(&cluster("member1"), json!({"status": {"remedyActions": ["TrafficControl"]}}));
+    assert!(hub.get(&cluster("member2"))["status"]["remedyActions"].is_null());
+    hub.patch(&remedy, json!({"spec": when_ready_is("False")}));
+    hub.until(&cluster("member1"), "has no action", |found| found["status"]["remedyActions"].is_null());
+}

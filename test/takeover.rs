@@ -6,15 +6,15 @@ use crate::harness::*;
 fn the_manager_counts_the_objects_of_features_that_it_lacks() {
     let fleet = Fleet::exclusive();
     let (hub, _, _, ns) = fleet.parts();
-    let scaler = |name| object("autoscaling.karmada.io/v1alpha1", "FederatedHPA", ns, name);
-    hub.install(&crd_of(&scaler("any")));
-    let scalers = ["a", "b", "c"].map(|name| hub.create(&scaler(name)));
+    let service = |name| object("networking.karmada.io/v1alpha1", "MultiClusterService", ns, name);
+    hub.install(&crd_of(&service("any")));
+    let services = ["a", "b", "c"].map(|name| hub.create(&service(name)));
 
     fleet.restart_manager(&[]);
-    fleet.manager().until_logged("3 of kind FederatedHPA");
+    fleet.manager().until_logged("3 of kind MultiClusterService");
     fleet.flush();
     assert_eq!(fleet.manager().log().matches("that Keelson lacks").count(), 1);
-    assert_eq!(scalers.each_ref().map(|scaler| hub.get(scaler)), scalers);
+    assert_eq!(services.each_ref().map(|service| hub.get(service)), services);
 }
 
 #[test]

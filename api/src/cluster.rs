@@ -128,7 +128,7 @@ pub struct ClusterStatus {
     /// What the member's nodes offer and its pods request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resource_summary: Option<ResourceSummary>,
-    /// Actions that Karmada's Remedy objects ask for. Keelson sets none.
+    /// The actions of the Remedies that apply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remedy_actions: Vec<String>,
 }

@@ -6,10 +6,13 @@ use kube::CustomResourceExt;
 
 use crate::{
     apps::WorkloadRebalancer,
+    autoscaling::{CronFederatedHPA, FederatedHPA},
     cluster::Cluster,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
     envelope::{ClusterEnvelope, Envelope},
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, ClusterTaintPolicy, OverridePolicy, PropagationPolicy},
+    quota::FederatedResourceQuota,
+    remedy::Remedy,
     requests::{RolloutApproval, RolloutRequest},
     rollout::RolloutRevision,
     search::ResourceRegistry,
@@ -45,6 +48,17 @@ const STRATEGY: &[Column] =
     &[("Deadline", "integer", ".spec.progressDeadlineSeconds"), ("On-Failure", "string", ".spec.onFailure"), AGE];
 const RELEASE: &[Column] =
     &[("Phase", "string", ".spec.rollout.phase"), ("Message", "string", ".spec.rollout.message"), AGE];
+const TARGET_KIND: Column = ("Reference-Kind", "string", ".spec.scaleTargetRef.kind");
+const TARGET_NAME: Column = ("Reference-Name", "string", ".spec.scaleTargetRef.name");
+const AUTOSCALER: &[Column] = &[
+    TARGET_KIND,
+    TARGET_NAME,
+    ("MinPods", "integer", ".spec.minReplicas"),
+    ("MaxPods", "integer", ".spec.maxReplicas"),
+    ("Replicas", "integer", ".status.currentReplicas"),
+    AGE,
+];
+const QUOTA: &[Column] = &[("Overall", "string", ".status.overall"), ("Overall_Used", "string", ".status.overallUsed")];
 const OUTCOME: Column = ("Outcome", "string", ".status.outcome");
 const APPROVAL: &[Column] =
     &[("Stage", "string", ".spec.stage"), ("Approver", "string", ".spec.approver"), OUTCOME, AGE];
@@ -65,6 +79,10 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         describe(ClusterResourceBinding::crd(), &["crb"], BINDING),
         describe(Work::crd(), &["wk"], WORK),
         describe(WorkloadRebalancer::crd(), &[], &[AGE]),
+        describe(FederatedHPA::crd(), &["fhpa"], AUTOSCALER),
+        describe(CronFederatedHPA::crd(), &["cronfhpa"], &[TARGET_KIND, TARGET_NAME, AGE]),
+        describe(FederatedResourceQuota::crd(), &[], QUOTA),
+        describe(Remedy::crd(), &[], &[AGE]),
         describe(ResourceInterpreterCustomization::crd(), &["ric"], CUSTOMIZATION),
         describe(ResourceInterpreterWebhookConfiguration::crd(), &[], &[AGE]),
         with_direct_version(describe(ResourceRegistry::crd(), &[], &[AGE])),

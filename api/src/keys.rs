@@ -12,6 +12,10 @@ pub mod namespace {
 
 /// Label keys.
 pub mod label {
+    /// On the Work of a static assignment: the namespace of its FederatedResourceQuota.
+    pub const QUOTA_NAMESPACE: &str = "federatedresourcequota.karmada.io/namespace";
+    /// On the same: that quota's name.
+    pub const QUOTA_NAME: &str = "federatedresourcequota.karmada.io/name";
     /// A PropagationPolicy's permanent ID: on the policy, and on the templates and bindings that it has claimed.
     pub const POLICY_ID: &str = "propagationpolicy.karmada.io/permanent-id";
     /// A ClusterPropagationPolicy's permanent ID: on the policy, and on the templates and bindings that it has claimed.

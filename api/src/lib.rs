@@ -13,6 +13,7 @@
 #![warn(missing_docs)]
 
 pub mod apps;
+pub mod autoscaling;
 pub mod cluster;
 pub mod config;
 mod crds;
@@ -21,6 +22,8 @@ pub mod keys;
 pub mod meta;
 pub mod operator;
 pub mod policy;
+pub mod quota;
+pub mod remedy;
 pub mod requests;
 pub mod rollout;
 pub mod search;

@@ -14,6 +14,11 @@ fn a_user_reaches_a_member_as_themselves_and_no_further() {
 
     fleet.kubectl(&["patch", "cluster", "member1", "-p", r#"{"spec":{"region":"eu"}}"#]).succeeds();
 
+    // Tools that list every kind of the hub go on working, though no member has metrics.
+    eventually("the hub lists metrics", || fleet.kubectl(&["get", "pods.metrics.k8s.io", "-A"]).code == Some(0));
+    let listed = fleet.kubectl(&["get", "pods.metrics.k8s.io", "-A"]);
+    assert!(listed.stderr.contains("member1 is left out: it has no metrics-server"), "{listed:?}");
+
     let note = m1.create(&config_map(ns, "note"));
     let maps = through("member1", &collection_of(&note));
     let ada = Account::new(&fleet, "ada");

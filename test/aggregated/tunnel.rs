@@ -28,6 +28,16 @@ fn a_pull_member_is_reached_through_any_replica_as_far_as_its_owner_allows() {
     assert_eq!(ada.send(Request::post(&maps), &config_map(ns, "made")).code, 201);
     watch_over_websocket(&ada, &maps, "made");
 
+    // The agent reads for an autoscaler. This member has a pod, and no metrics-server.
+    let web = deployment(ns, "web", 2);
+    hub.propagate(&web, on(&["member3"]));
+    spare.create(&object("v1", "ServiceAccount", ns, "web"));
+    let pod = web["spec"]["template"].with(object("v1", "Pod", ns, "web"));
+    spare.create(&pod.with_spec(json!({"serviceAccountName": "web"})));
+    let autoscaler = hub.create(&crate::autoscaling::autoscaler(&web, "web"));
+    hub.until_warning(&autoscaler, &["member3: metrics.k8s.io"]);
+    hub.delete(&autoscaler);
+
     // Neither a user nor another cluster's agent can put a tunnel in the place of this one.
     let opening = |cluster: &str| {
         let request = Request::get(format!("/apis/tunnel.keelson.dev/v1alpha1/tunnels/{cluster}/proxy"));

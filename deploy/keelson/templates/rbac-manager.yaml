@@ -8,6 +8,11 @@
     - {{ printf "%s/status" . | quote }}
   {{- end }}
   verbs: [update, patch]
+- apiGroups: {{ toJson .apiGroups }}
+  resources: {{- range .resources }}
+    - {{ printf "%s/scale" . | quote }}
+  {{- end }}
+  verbs: [get, patch]
 {{- end }}
 - apiGroups: [work.karmada.io]
   resources: [works, resourcebindings, clusterresourcebindings]
@@ -52,21 +57,21 @@
 - apiGroups: [keelson.dev]
   resources: [envelopes, clusterenvelopes]
   verbs: [get, list, watch, patch]
-{{- /* At its start, the manager warns of the objects of features that it lacks. */}}
 - apiGroups: [autoscaling.karmada.io]
-  resources: [federatedhpas, cronfederatedhpas]
-  verbs: [list]
+  resources: [federatedhpas, federatedhpas/status, cronfederatedhpas, cronfederatedhpas/status]
+  verbs: [get, list, watch, update, patch]
+- apiGroups: [policy.karmada.io]
+  resources: [federatedresourcequotas, federatedresourcequotas/status]
+  verbs: [get, list, watch, update, patch]
+- apiGroups: [remedy.karmada.io]
+  resources: [remedies]
+  verbs: [list, watch]
+{{- /* At its start, the manager warns of the objects of features that it lacks. */}}
 - apiGroups: [networking.karmada.io]
   resources: [multiclusterservices, multiclusteringresses]
   verbs: [list]
 - apiGroups: [multicluster.x-k8s.io]
   resources: [serviceexports, serviceimports]
-  verbs: [list]
-- apiGroups: [policy.karmada.io]
-  resources: [federatedresourcequotas]
-  verbs: [list]
-- apiGroups: [remedy.karmada.io]
-  resources: [remedies]
   verbs: [list]
 {{- /* Each member has a namespace for its Works. */}}
 - apiGroups: [""]
@@ -94,10 +99,14 @@
     - clusterresourcebindings.work.karmada.io
     - clusters.cluster.karmada.io
     - clustertaintpolicies.policy.karmada.io
+    - cronfederatedhpas.autoscaling.karmada.io
     - envelopes.keelson.dev
+    - federatedhpas.autoscaling.karmada.io
+    - federatedresourcequotas.policy.karmada.io
     - overridepolicies.policy.karmada.io
     - propagationpolicies.policy.karmada.io
     - releases.keelson.dev
+    - remedies.remedy.karmada.io
     - resourcebindings.work.karmada.io
     - resourceinterpretercustomizations.config.karmada.io
     - resourceinterpreterwebhookconfigurations.config.karmada.io

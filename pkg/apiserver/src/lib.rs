@@ -43,7 +43,7 @@ use keelson_serving::{CertificateResolver, CertificateSource, CertificateSync, C
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::{authentication::Client, registration::ApiServices, routes::Server};
+use crate::{authentication::Client, registration::ApiServices, routes::Server, tunnel::Agents};
 
 const CERTIFICATE_LIFE: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// Each open request has a connection, and so does each tunnel.
@@ -94,6 +94,7 @@ impl ApiServer {
         hub: Connection,
         system_namespace: String,
         clusters: Arc<OnceLock<Store<Cluster>>>,
+        agents: Agents,
         metrics: Metrics,
     ) -> Error {
         let resolver = Arc::new(CertificateResolver::default());
@@ -113,6 +114,7 @@ impl ApiServer {
         let stopping = CancellationToken::new();
         let _ends_upgraded_connections = stopping.clone().drop_guard();
         let server = Arc::new(Server::new(hub, system_namespace, clusters, resolver, &metrics, stopping));
+        agents.0.get_or_init(|| server.clone());
         let serving = https::serve(self.listener, tls, MAX_CONNECTIONS, {
             let server = server.clone();
             move |peer| {

@@ -176,6 +176,22 @@ impl Members {
         Err(StatusError::unavailable(format!("cannot reach {name}: {cause}")))
     }
 
+    /// For the manager's own questions, which only an agent can answer.
+    pub(crate) async fn send_to_agent(
+        &self,
+        name: &str,
+        request: Request<Bytes>,
+    ) -> Result<Response<Body>, StatusError> {
+        let (cluster, _) = self.find(name)?;
+        if let Some(tunnel) = self.tunnels.local(&cluster) {
+            return tunnel.send(request).await;
+        }
+        if !cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(TUNNEL_CONNECTED)) {
+            return Err(StatusError::unavailable("its agent has no tunnel open"));
+        }
+        self.tunnels.send_through_holder(name, &request).await
+    }
+
     pub(crate) async fn relay_from_replica(&self, name: &str, call: Call) -> Result<Response<Body>, StatusError> {
         let (cluster, link) = self.find(name)?;
         let tunnel = self.tunnels.local(&cluster);

@@ -29,6 +29,7 @@ mod manager;
 mod options;
 mod predicates;
 mod queueing;
+mod scale;
 mod tasks;
 mod wiring;
 mod writer;

@@ -10,7 +10,7 @@ use std::{future::pending, sync::Arc, time::Duration};
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use keelson_admission::Admission;
 use keelson_api::keys::namespace;
-use keelson_apiserver::ApiServer;
+use keelson_apiserver::{ApiServer, tunnel::Agents};
 use keelson_interpreter::{InterpreterLoader, Rules};
 use keelson_runtime::{
     client::Connection,
@@ -55,6 +55,7 @@ struct Startup {
     unlimited: Connection,
     /// The servers' handle on the cache of Clusters, which is filled in once that has synced.
     clusters: keelson_admission::Clusters,
+    agents: Agents,
 }
 
 impl Manager {
@@ -114,7 +115,14 @@ impl Manager {
         })
         .await?;
 
-        let startup = Startup { readiness, starting, metrics, unlimited, clusters: Default::default() };
+        let startup = Startup {
+            readiness,
+            starting,
+            metrics,
+            unlimited,
+            clusters: Default::default(),
+            agents: Agents::default(),
+        };
         let mut servers = FuturesUnordered::<BoxFuture<Error>>::new();
         if let Some(admission) = admission {
             let hub = bootstrap::connect(&self.hub).await?;
@@ -122,7 +130,13 @@ impl Manager {
         }
         if let Some(api_server) = api_server {
             let hub = bootstrap::connect(&self.hub).await?;
-            let serving = api_server.run(hub, namespace.clone(), startup.clusters.clone(), startup.metrics.clone());
+            let serving = api_server.run(
+                hub,
+                namespace.clone(),
+                startup.clusters.clone(),
+                startup.agents.clone(),
+                startup.metrics.clone(),
+            );
             servers.push(serving.map(Error::from).boxed());
         }
         tokio::select! {
@@ -138,7 +152,7 @@ impl Manager {
         leadership: &mut Option<Leadership>,
     ) -> Result<(), Error> {
         let Self { hub: config, options, rules } = self;
-        let Startup { readiness, starting, metrics, unlimited, clusters } = startup;
+        let Startup { readiness, starting, metrics, unlimited, clusters, agents } = startup;
         let fences = WriteFences::new(options.leader_election.is_some());
         let connection = Connection::new(&config, Some(options.hub_rate_limit), fences.controllers.clone());
         let connection = connection.map_err(|error| Error::Config(error.to_string()))?;
@@ -166,8 +180,9 @@ impl Manager {
         tasks.spawn("event recorder", sending);
         tasks.spawn("template watcher", hub.clone().watch_templates(metrics.clone()));
         let progress = Arc::new(Progress::new(options.runs(Controller::Binding)));
-        let writer = Writer { hub: hub.clone(), progress: progress.clone(), recorder };
-        let context = Arc::new(Context { options, hub, members: Arc::default(), progress, writer, metrics, fences });
+        let writer = Writer { hub: hub.clone(), progress: progress.clone(), recorder, turns: Arc::default() };
+        let context =
+            Arc::new(Context { options, hub, members: Arc::default(), agents, progress, writer, metrics, fences });
         let (start_leading, is_leading) = watch::channel(candidacy.is_none());
         controllers::start_all(&mut Wiring { context, tasks, is_leading });
 

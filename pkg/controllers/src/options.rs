@@ -5,7 +5,9 @@ use std::{collections::BTreeSet, net::SocketAddr, time::Duration};
 pub use keelson_admission::{MountedCertificate, Settings as AdmissionOptions};
 use keelson_api::{keys::namespace, policy::ClusterPurgeMode};
 pub use keelson_apiserver::{Settings as ApiOptions, tunnel::TunnelMode};
-pub use keelson_core::{admission::EnabledAdmission, policy::scope::Scope, schedule::WhenNoClusterFits};
+pub use keelson_core::{
+    admission::EnabledAdmission, autoscaling::AutoscalerSettings, policy::scope::Scope, schedule::WhenNoClusterFits,
+};
 pub use keelson_interpreter::DuplicatedStatus;
 use keelson_runtime::lease;
 pub use keelson_runtime::{client::RateLimit, lease::LeaseTiming, queue::Backoff};
@@ -64,6 +66,12 @@ pub struct Options {
     pub resource_modeling: bool,
     /// When and how workloads are evicted from a cluster.
     pub failover: Failover,
+    /// How FederatedHPAs are evaluated.
+    pub autoscaler: AutoscalerSettings,
+    /// Whether a FederatedResourceQuota's `overall` limits the bindings of its namespace.
+    pub enforces_quotas: bool,
+    /// Whether a placement's `workloadAffinity` is followed.
+    pub workload_affinity: bool,
     /// How long the hub's caches may take to sync before the manager gives up.
     pub sync_timeout: Duration,
 }
@@ -77,6 +85,9 @@ impl Default for Options {
             health_address: None,
             admission: None,
             api: None,
+            autoscaler: AutoscalerSettings::default(),
+            enforces_quotas: false,
+            workload_affinity: false,
             controllers: Controller::ALL.iter().copied().filter(|controller| controller.is_default()).collect(),
             scope: Scope::default(),
             preemption: false,
@@ -115,6 +126,8 @@ impl Options {
             propagate_empty_workloads: self.propagate_empty_workloads,
             when_no_cluster_fits: self.when_no_cluster_fits,
             evicts_for_taints: self.evicts_for_taints(),
+            workload_affinity: self.workload_affinity,
+            enforces_quotas: self.enforces_quotas && self.runs(Controller::QuotaEnforcement),
             max_withdrawals: self.max_withdrawals,
         }
     }
@@ -180,6 +193,18 @@ pub enum Controller {
     DeploymentReplicasSyncer,
     /// Tells each member whom the hub may impersonate. It needs [`Options::api`].
     UnifiedAuth,
+    /// Scales templates as their FederatedHPAs ask.
+    FederatedHpa,
+    /// Fires the rules of CronFederatedHPAs.
+    CronFederatedHpa,
+    /// Sends each static assignment of a FederatedResourceQuota to its cluster.
+    QuotaSync,
+    /// Writes the status of FederatedResourceQuotas.
+    QuotaStatus,
+    /// Keeps each namespace's bindings within its quotas. It needs [`Options::enforces_quotas`].
+    QuotaEnforcement,
+    /// Lists on each Cluster the actions of the Remedies that apply.
+    Remedy,
 }
 
 impl Controller {
@@ -200,6 +225,12 @@ impl Controller {
         Self::HpaScaleTargetMarker,
         Self::DeploymentReplicasSyncer,
         Self::UnifiedAuth,
+        Self::FederatedHpa,
+        Self::CronFederatedHpa,
+        Self::QuotaSync,
+        Self::QuotaStatus,
+        Self::QuotaEnforcement,
+        Self::Remedy,
     ];
 
     /// Whether it runs unless it is turned off.
@@ -225,6 +256,12 @@ impl Controller {
             Self::HpaScaleTargetMarker => "hpaScaleTargetMarker",
             Self::DeploymentReplicasSyncer => "deploymentReplicasSyncer",
             Self::UnifiedAuth => "unifiedAuth",
+            Self::FederatedHpa => "federatedHorizontalPodAutoscaler",
+            Self::CronFederatedHpa => "cronFederatedHorizontalPodAutoscaler",
+            Self::QuotaSync => "federatedResourceQuotaSync",
+            Self::QuotaStatus => "federatedResourceQuotaStatus",
+            Self::QuotaEnforcement => "federatedResourceQuotaEnforcement",
+            Self::Remedy => "remedy",
         }
     }
 }

@@ -40,6 +40,7 @@ pub(crate) struct Context {
     pub(crate) options: Options,
     pub(crate) hub: Arc<HubState>,
     pub(crate) members: Arc<Members>,
+    pub(crate) agents: keelson_apiserver::tunnel::Agents,
     pub(crate) progress: Arc<Progress>,
     pub(crate) writer: Writer,
     pub(crate) metrics: Metrics,

@@ -1,6 +1,9 @@
 //! Carries out a stage's [`Changes`] on the hub.
 
-use std::sync::Arc;
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use keelson_api::{
@@ -8,7 +11,7 @@ use keelson_api::{
     work::{ResourceBinding, Work},
 };
 use keelson_core::object::{ObjectId, meta::MetaExt};
-use keelson_propagation::{Changes, Error, HubWriter, Stored, Write};
+use keelson_propagation::{Changes, Error, HubWriter, Stored, Write, contention};
 use keelson_runtime::{Key, api::Part, cache::Store, events::Recorder, patch};
 use keelson_state::{HubState, Progress, Template, events::Event, key_of};
 use serde_json::{Value, json};
@@ -19,6 +22,8 @@ pub(crate) struct Writer {
     pub(crate) hub: Arc<HubState>,
     pub(crate) progress: Arc<Progress>,
     pub(crate) recorder: Recorder,
+    /// Contended bindings take turns here, by the hash of their namespace.
+    pub(crate) turns: Arc<[tokio::sync::Mutex<()>; 32]>,
 }
 
 #[async_trait]
@@ -127,6 +132,12 @@ impl Writer {
     ) -> Result<Arc<ResourceBinding>, Error> {
         let key = Key::of(new);
         let store = self.hub.bindings.store(&key);
+        let mut _turn = None;
+        if contention::is_contended(&*self.hub, old.as_deref(), new) {
+            let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(key.namespace());
+            _turn = Some(self.turns[hash as usize % self.turns.len()].lock().await);
+            contention::confirm(&*self.hub, old.as_deref(), new)?;
+        }
         match old {
             Some(old) if *old == *new => Ok(old),
             Some(old) => Ok(store.update(Part::Main, &old, new).await?.unwrap_or(old)),

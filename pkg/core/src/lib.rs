@@ -23,6 +23,7 @@
 
 pub mod access;
 pub mod admission;
+pub mod autoscaling;
 pub mod binding;
 pub mod cluster;
 pub mod envelope;
@@ -30,6 +31,7 @@ pub mod failover;
 pub mod object;
 pub mod overrides;
 pub mod policy;
+pub mod quota;
 pub mod removal;
 pub mod rollout;
 pub mod schedule;

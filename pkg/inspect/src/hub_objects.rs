@@ -11,6 +11,7 @@ use keelson_api::{
     cluster::Cluster,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
+    quota::FederatedResourceQuota,
     rollout::RolloutRevision,
     strategy::{Release, RolloutStrategy},
     work::{ResourceBinding, Work},
@@ -186,6 +187,9 @@ impl<'a> HubObjects<'a> {
         // Fails if the server is not a hub, where the lists would otherwise just be empty.
         hub.api(&gvk_of::<PropagationPolicy>())?;
         objects.read_kinds(&rules.into()).await?;
+        if settings.enforces_quotas {
+            objects.read_kinds(&[gvk_of::<FederatedResourceQuota>()].into()).await?;
+        }
         objects.read_services().await?;
         Ok(objects)
     }

@@ -65,6 +65,7 @@ fn webhook(hook: Hook, address: &Address) -> Value {
 fn rule(subject: Subject) -> Value {
     const WRITES: &[&str] = &["CREATE", "UPDATE"];
     const POLICY: (&str, &str) = ("policy.karmada.io", "v1alpha1");
+    const AUTOSCALING: (&str, &str) = ("autoscaling.karmada.io", "v1alpha1");
     const CONFIG: (&str, &str) = ("config.karmada.io", "v1alpha1");
     const BINDING: (&str, &str) = ("work.karmada.io", "v1alpha2");
     let ((group, version), resource, operations) = match subject {
@@ -78,6 +79,9 @@ fn rule(subject: Subject) -> Value {
         Subject::Work => (("work.karmada.io", "v1alpha1"), "works", WRITES),
         Subject::Customization => (CONFIG, "resourceinterpretercustomizations", WRITES),
         Subject::InterpreterWebhooks => (CONFIG, "resourceinterpreterwebhookconfigurations", WRITES),
+        Subject::FederatedHpa => (AUTOSCALING, "federatedhpas", WRITES),
+        Subject::CronFederatedHpa => (AUTOSCALING, "cronfederatedhpas", WRITES),
+        Subject::FederatedResourceQuota => (POLICY, "federatedresourcequotas", WRITES),
         Subject::Deletion => (("*", "*"), "*", &["DELETE"][..]),
     };
     json!({

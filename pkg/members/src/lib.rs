@@ -8,6 +8,7 @@
 //! Every replica of the manager has a registry, and nothing here writes to any server. Each member has its own task
 //! and its own client, so that its trouble stays its own. This crate is internal: its API may change in any release.
 
+pub mod autoscaling;
 mod node_pod_cache;
 mod probe;
 mod push;

@@ -17,7 +17,7 @@ use keelson_core::{
     object::{ObjectExt, ObjectId, meta::MetaExt, names},
     policy::claim::{Claim, Policy},
     removal::RemovalRecord,
-    schedule::selects,
+    schedule::{peers, selects},
     work::{self, render},
 };
 use keelson_runtime::Key;
@@ -30,7 +30,7 @@ use serde_json::Value;
 use crate::{
     Changes, Error, Write,
     claim::{Claimed, EVENT_SOURCE},
-    dependencies, envelopes, new_id, schedule,
+    contention, dependencies, envelopes, new_id, schedule,
 };
 
 /// Creates or updates the template's binding. A template with no active policy has one only if a parent needs it.
@@ -65,6 +65,9 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
         }
         indexed_job = job::keep_whole(&mut new.spec, template, &mut size);
         binding::set_template(&mut new, template, &claimed.fingerprint, size);
+        if view.settings().workload_affinity {
+            new.spec.workload_affinity_groups = peers::groups_of(&new.spec, template);
+        }
         dependencies::update_list(view, &mut new, template).await?;
     } else if !parents.is_empty() {
         let size = WorkloadSize::of(&new.spec);
@@ -78,6 +81,8 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
     let conflict = dependencies::conflict_warning(&new, &disputed);
     if old.as_deref() != Some(&new) {
         let scheduling = schedule::schedule(view, old.as_deref(), &mut new);
+        // Larger requests take quota with no further replica.
+        contention::check_quotas(view, old.as_deref(), &new)?;
         let mut events = policy_events(view, claimed, active_policy, old.as_deref(), &new);
         events.extend(dependencies::events(old.as_deref(), &new, &parents));
         changes = scheduling.store(old, new);

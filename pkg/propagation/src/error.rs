@@ -32,6 +32,8 @@ pub enum Error {
     #[error(transparent)]
     Override(#[from] OverrideError),
     #[error(transparent)]
+    Quota(#[from] keelson_core::quota::QuotaExceeded),
+    #[error(transparent)]
     TooLarge(#[from] TooLarge),
     #[error(transparent)]
     StatePreservation(#[from] StatePreservationError),

@@ -15,6 +15,7 @@
 pub mod binding;
 mod changes;
 pub mod claim;
+pub mod contention;
 pub mod cordon;
 pub mod dependencies;
 pub mod envelopes;
@@ -24,6 +25,7 @@ pub mod impersonation;
 pub mod manifest;
 pub mod moves;
 pub mod namespace;
+pub mod quota;
 mod references;
 pub mod release;
 pub mod schedule;

@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 use keelson_api::work::{ResourceBinding, SCHEDULED};
 use keelson_core::{
-    schedule::{self, ClusterInfo, ClusterLimit, Fleet, Outcome},
+    schedule::{self, ClusterInfo, ClusterLimit, Fleet, Outcome, peers::Peers},
     work::render,
 };
 use keelson_state::{
@@ -15,7 +15,7 @@ use keelson_state::{
     events::{Audience, Event},
 };
 
-use crate::{Changes, Write, cordon};
+use crate::{Changes, Write, contention, cordon};
 
 const EVENT_SOURCE: &str = "default-scheduler";
 
@@ -47,7 +47,14 @@ pub fn schedule(view: &dyn HubView, old: Option<&ResourceBinding>, new: &mut Res
     }
     let started = Instant::now();
     let candidates = Candidates::for_binding(view, new);
-    let outcome = schedule::schedule_in_place(new, &candidates.fleet(), view.settings().scheduling());
+    let undecided = (!view.enforced_quotas(&new.spec.resource.namespace).is_empty()).then(|| new.clone());
+    let mut outcome = schedule::schedule_in_place(new, &candidates.fleet(), view.settings().scheduling());
+    if let Some(undecided) = undecided
+        && let Err(refusal) = contention::check_quotas(view, old, new)
+    {
+        *new = undecided;
+        outcome = Outcome::QuotaExceeded(refusal.to_string());
+    }
     let duration = started.elapsed();
     Scheduling { event: event(old, new, &outcome), decision: Some(ScheduleDecision { outcome, duration }) }
 }
@@ -60,6 +67,7 @@ pub struct Candidates {
     /// The cordoned clusters in which a copy names the binding's template.
     needed_in: Vec<String>,
     limit: Option<ClusterLimit>,
+    peers: Option<Peers>,
 }
 
 impl Candidates {
@@ -73,7 +81,8 @@ impl Candidates {
         let tainted = clusters.iter().filter(|info| !info.cluster().spec.taints.is_empty());
         let needing = tainted.filter(|info| cordon::is_needed_in(view, binding, info.cluster()));
         let needed_in = needing.map(|info| info.name().into()).collect();
-        Self { clusters, absent, needed_in, limit: view.cluster_limit(&binding.spec.resource.namespace) }
+        let limit = view.cluster_limit(&binding.spec.resource.namespace);
+        Self { clusters, absent, needed_in, limit, peers: contention::peers(view, binding) }
     }
 
     pub fn fleet(&self) -> Fleet<'_> {
@@ -82,6 +91,7 @@ impl Candidates {
             absent: self.absent.iter().map(String::as_str).collect(),
             needed_in: self.needed_in.iter().map(String::as_str).collect(),
             limit: self.limit.as_ref(),
+            peers: self.peers.as_ref(),
         }
     }
 }

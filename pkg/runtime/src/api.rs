@@ -150,7 +150,8 @@ pub async fn get(connection: &Connection, path: &str, accept: &str) -> Result<By
     exchange(connection, Request::get(path).header(header::ACCEPT, accept), Bytes::new()).await.map(Response::into_body)
 }
 
-async fn exchange(
+/// Any request. An answer that is no success is an error.
+pub async fn exchange(
     connection: &Connection,
     head: http::request::Builder,
     body: Bytes,

@@ -13,6 +13,7 @@ use k8s_openapi::api::core::v1::Namespace;
 use keelson_api::{
     cluster::Cluster,
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
+    quota::FederatedResourceQuota,
     rollout::RolloutRevision,
     strategy::{Release, RolloutStrategy},
     work::{ClusterResourceBinding, ResourceBinding, Work},
@@ -65,6 +66,8 @@ pub struct HubState {
     pub strategies: Store<RolloutStrategy>,
     pub revisions: Store<RolloutRevision>,
     pub releases: Store<Release>,
+    /// `None` unless quotas are enforced.
+    pub enforced_quotas: Option<Store<FederatedResourceQuota>>,
     pub gates: GateAnswers,
     pub templates: Arc<KindWatches<Template>>,
     settings: Settings,
@@ -112,6 +115,12 @@ impl HubState {
         };
         let (caches, interpreter) = futures::try_join!(caches, interpreter)?;
         let (clusters, namespaces, policies, overrides, bindings, works, strategies, revisions, releases) = caches;
+        let mut enforced_quotas = None;
+        if settings.enforces_quotas {
+            let loading =
+                loader.load::<FederatedResourceQuota, _>(CacheOptions::SMALL, typed, index::quotas::index_keys);
+            enforced_quotas = Some(loading.await);
+        }
         let discovery = Arc::new(Discovery::new(connection));
         let source = KindSource {
             connection: connection.clone(),
@@ -137,6 +146,7 @@ impl HubState {
                 strategies,
                 revisions,
                 releases,
+                enforced_quotas,
                 gates: GateAnswers::default(),
                 templates: KindWatches::new(source, is_in_use),
                 settings,
@@ -254,6 +264,10 @@ impl HubView for HubState {
 
     fn awaits_namespace(&self, name: &str) -> bool {
         !name.is_empty() && !self.namespaces.contains(&Key::new("", name))
+    }
+
+    fn enforced_quotas(&self, namespace: &str) -> Vec<Arc<FederatedResourceQuota>> {
+        self.enforced_quotas.as_ref().map(|all| all.find(&[index::quotas::in_namespace(namespace)])).unwrap_or_default()
     }
 
     fn revisions(&self) -> &dyn Indexed<RolloutRevision> {

@@ -24,6 +24,10 @@ pub struct Settings {
     pub when_no_cluster_fits: WhenNoClusterFits,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub evicts_for_taints: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub workload_affinity: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub enforces_quotas: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_withdrawals: Option<usize>,
 }
@@ -42,6 +46,8 @@ impl Default for Settings {
             propagate_empty_workloads: false,
             when_no_cluster_fits: WhenNoClusterFits::default(),
             evicts_for_taints: false,
+            workload_affinity: false,
+            enforces_quotas: false,
             max_withdrawals: None,
         }
     }

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use keelson_api::{
     cluster::Cluster,
     policy::OverridePolicy,
+    quota::FederatedResourceQuota,
     rollout::RolloutRevision,
     strategy::{Release, RolloutStrategy},
     work::{ResourceBinding, Work},
@@ -60,6 +61,7 @@ pub struct Snapshot {
     policies: MemoryCache<Policy>,
     overrides: MemoryCache<OverridePolicy>,
     strategies: MemoryCache<RolloutStrategy>,
+    quotas: MemoryCache<FederatedResourceQuota>,
     templates: RwLock<BTreeMap<GroupKind, Arc<MemoryCache<Template>>>>,
 }
 
@@ -105,6 +107,7 @@ impl Snapshot {
             policies: MemoryCache::new(index::policies::index_keys),
             overrides: MemoryCache::new(index::overrides::index_keys),
             strategies: MemoryCache::new(unindexed),
+            quotas: MemoryCache::new(index::quotas::index_keys),
             templates: RwLock::default(),
         };
         let mut customizations = Vec::new();
@@ -124,6 +127,9 @@ impl Snapshot {
                     }
                     ("work.karmada.io", "ResourceBinding" | "ClusterResourceBinding") => {
                         snapshot.bindings.insert(key, object.parse::<ResourceBinding>()?);
+                    }
+                    ("policy.karmada.io", "FederatedResourceQuota") => {
+                        snapshot.quotas.insert(key, object.parse::<FederatedResourceQuota>()?);
                     }
                     ("work.karmada.io", "Work") => snapshot.works.insert(key, object.parse::<Work>()?),
                     ("keelson.dev", "RolloutStrategy") => {
@@ -238,6 +244,14 @@ impl HubView for Snapshot {
 
     fn strategies(&self) -> &dyn Indexed<RolloutStrategy> {
         &self.strategies
+    }
+
+    fn enforced_quotas(&self, namespace: &str) -> Vec<Arc<FederatedResourceQuota>> {
+        if self.settings.enforces_quotas {
+            self.quotas.find(&[index::quotas::in_namespace(namespace)])
+        } else {
+            Vec::new()
+        }
     }
 
     fn revisions(&self) -> &dyn Indexed<RolloutRevision> {

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use keelson_api::{
     cluster::Cluster,
     policy::{OverridePolicy, ResourceSelector},
+    quota::FederatedResourceQuota,
     rollout::RolloutRevision,
     strategy::{Release, RolloutStrategy},
     work::{ResourceBinding, Work},
@@ -88,6 +89,8 @@ pub trait HubView: Send + Sync {
     fn strategies(&self) -> &dyn Indexed<RolloutStrategy>;
     fn revisions(&self) -> &dyn Indexed<RolloutRevision>;
     fn releases(&self) -> &dyn Indexed<Release>;
+    /// The quotas that are enforced in a namespace.
+    fn enforced_quotas(&self, namespace: &str) -> Vec<Arc<FederatedResourceQuota>>;
     fn templates(&self, gvk: &Gvk) -> Templates;
     /// What a rollout's gate last said. This never waits for the gate.
     fn gate_answer(&self, request: &GateRequest) -> GateAnswer;

@@ -67,6 +67,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     eviction: Eviction,
     #[command(flatten)]
+    autoscaler: super::autoscaler::AutoscalerFlags,
+    #[command(flatten)]
     admission: Admission,
     #[command(flatten)]
     election: ElectionFlags,
@@ -215,6 +217,9 @@ impl Args {
         options.preemption = gates.is_on(gates::PREEMPTION);
         options.dependencies = gates.is_on(gates::DEPENDENCIES);
         options.components = gates.is_on(gates::COMPONENTS);
+        options.enforces_quotas = gates.is_on(gates::QUOTA_ENFORCEMENT);
+        options.workload_affinity = gates.is_on(gates::WORKLOAD_AFFINITY);
+        options.autoscaler = self.autoscaler.settings();
         options.scheduler_name = propagation.scheduler_name.clone();
         options.propagate_empty_workloads = propagation.enable_empty_workload_propagation;
         options.when_no_cluster_fits = propagation.when_no_cluster_fits.unwrap_or_default();

@@ -3,9 +3,7 @@
 use keelson_cli::flags::ignored::{FlagTable, FlagType};
 
 pub(super) const CONTROLLERS: &str = "
-    cronFederatedHorizontalPodAutoscaler endpointSlice endpointsliceCollect endpointsliceDispatch
-    federatedHorizontalPodAutoscaler federatedResourceQuotaEnforcement federatedResourceQuotaStatus
-    federatedResourceQuotaSync multiclusterservice remedy serviceExport serviceImport";
+    endpointSlice endpointsliceCollect endpointsliceDispatch multiclusterservice serviceExport serviceImport";
 
 pub(super) struct Flags;
 
@@ -17,13 +15,10 @@ impl FlagTable for Flags {
         ),
         (
             FlagType::Duration,
-            "federated-resource-quota-sync-period horizontal-pod-autoscaler-cpu-initialization-period
-             horizontal-pod-autoscaler-downscale-delay horizontal-pod-autoscaler-downscale-stabilization
-             horizontal-pod-autoscaler-initial-readiness-delay horizontal-pod-autoscaler-sync-period
+            "federated-resource-quota-sync-period horizontal-pod-autoscaler-downscale-delay
              horizontal-pod-autoscaler-upscale-delay scheduler-estimator-timeout",
         ),
         (FlagType::Count, "concurrent-dependent-resource-syncs scheduler-estimator-port"),
-        (FlagType::Number, "horizontal-pod-autoscaler-tolerance"),
         (
             FlagType::Text,
             "cluster-api-context cluster-api-kubeconfig plugins scheduler-estimator-ca-file

@@ -2,6 +2,7 @@
 
 mod admission;
 mod args;
+mod autoscaler;
 mod ignored;
 #[cfg(test)]
 mod tests;

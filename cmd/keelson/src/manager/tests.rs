@@ -129,7 +129,7 @@ fn a_list_replaces_its_default_and_then_grows() {
 fn a_controllers_first_mention_decides() {
     let all_but = |left_out| Options::default().controllers.into_iter().filter(|one| *one != left_out).collect();
     let cases: [(_, Vec<_>); 5] = [
-        ("--controllers=*,-namespace,-remedy", all_but(Controller::Namespace)),
+        ("--controllers=*,-namespace,-serviceImport", all_but(Controller::Namespace)),
         ("--controllers -binding,binding --controllers *", all_but(Controller::Binding)),
         ("--controllers=execution,-execution", vec![Controller::Execution]),
         ("--controllers=-cluster", Vec::new()),
@@ -162,9 +162,10 @@ fn the_failover_and_monitor_flags_reach_their_options() {
 
 #[test]
 fn what_has_no_meaning_is_warned_of_once() {
-    let line = "--enable-pprof --enable-pprof=false --log_dir /tmp --controllers=*,remedy,remedy
+    let line = "--enable-pprof --enable-pprof=false --log_dir /tmp --controllers=*,serviceImport,serviceImport
         --feature-gates=MultiClusterService=true,MultiClusterService=false,PropagateDeps=true";
-    let expected = ["--enable-pprof", "--log-dir", "the feature gate MultiClusterService", "the controller remedy"];
+    let expected =
+        ["--enable-pprof", "--log-dir", "the feature gate MultiClusterService", "the controller serviceImport"];
     assert_eq!(parse(line).unwrap().warnings(), expected.map(|name| format!("{name} has no effect in Keelson")));
 }
 

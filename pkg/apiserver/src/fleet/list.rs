@@ -63,6 +63,7 @@ pub(super) async fn list(fanout: &Fanout, scope: &Scope, call: Call) -> Answer {
 
     let mut gaps = Gaps::default();
     let mut pages = Vec::new();
+    let mut has_answer = listing.resume.is_some();
     let mut held = call.permit.sibling();
     let mut next = None;
     let mut left = limit;
@@ -82,6 +83,12 @@ pub(super) async fn list(fanout: &Fanout, scope: &Scope, call: Call) -> Answer {
             Ok(page) => page,
             // A member that lacks a kind has no objects of it.
             Err(error) if error.code == StatusCode::NOT_FOUND && matches!(scope, Scope::Search { .. }) => continue,
+            // Many members have none, and tools that list every kind of the hub must not fail for that.
+            Err(error) if error.code == StatusCode::NOT_FOUND && matches!(scope, Scope::Metrics(_)) => {
+                gaps.add(target.name(), StatusError::new(error.code, "it has no metrics-server"));
+                has_answer = true;
+                continue;
+            }
             Err(error) if matches!(error.code.as_u16(), 400 | 410) && listing.member_token(target).is_some() => {
                 return Err(error);
             }
@@ -107,7 +114,7 @@ pub(super) async fn list(fanout: &Fanout, scope: &Scope, call: Call) -> Answer {
         }
     }
     drop(reads);
-    if pages.is_empty() && !gaps.is_empty() && listing.resume.is_none() {
+    if pages.is_empty() && !gaps.is_empty() && !has_answer {
         return Ok(gaps.into_failure());
     }
 

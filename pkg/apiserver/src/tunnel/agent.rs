@@ -33,6 +33,7 @@ use tower::BoxError;
 use super::{
     CONNECTION_WINDOW, MAX_AGE, MAX_STREAMS, PING_INTERVAL, PING_TIMEOUT, PROTOCOL, STREAM_WINDOW,
     impersonator::Impersonator,
+    questions::{self, Answerer},
 };
 use crate::{
     call::Call,
@@ -90,6 +91,7 @@ pub struct AgentTunnel {
     /// The member's namespace that holds the impersonator's account.
     pub account_namespace: String,
     pub mode: TunnelMode,
+    pub answerer: Answerer,
 }
 
 impl AgentTunnel {
@@ -104,6 +106,7 @@ impl AgentTunnel {
                 self.account_namespace.clone(),
             ),
             mode: self.mode,
+            answerer: self.answerer.clone(),
             slots: Limiter::new(MAX_STREAMS as usize, MAX_STREAMS as usize),
             stopping,
         });
@@ -179,6 +182,7 @@ fn jittered(duration: Duration) -> Duration {
 struct Proxy {
     impersonator: Impersonator,
     mode: TunnelMode,
+    answerer: Answerer,
     slots: Limiter,
     stopping: CancellationToken,
 }
@@ -225,7 +229,11 @@ impl Proxy {
     async fn relay(&self, request: Request<Incoming>) -> Result<Response<Body>, StatusError> {
         let path = RequestPath::parse(request.uri().path()).map_err(StatusError::bad_request)?;
         if request.headers().get("impersonate-user").is_none_or(|user| user.is_empty()) {
-            return Err(StatusError::forbidden("a request through the tunnel must name its user"));
+            let topic = request.uri().path().strip_prefix(questions::PATH_PREFIX).map(String::from);
+            let topic =
+                topic.ok_or_else(|| StatusError::forbidden("a request through the tunnel must name its user"))?;
+            let call = Call::read(request, path, self.slots.admit("the hub")?).await?;
+            return questions::answer(&self.answerer, &topic, call.body).await;
         }
         // Other APIs have consoles and the like, under names of their own.
         let is_session = request.headers().contains_key(header::UPGRADE)

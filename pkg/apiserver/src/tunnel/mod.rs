@@ -12,13 +12,17 @@
 mod agent;
 pub(crate) mod hub;
 mod impersonator;
+mod questions;
 pub(crate) mod replica;
 
 use std::time::Duration;
 
 use http::HeaderValue;
 
-pub use self::agent::{AgentTunnel, TunnelMode, TunnelState};
+pub use self::{
+    agent::{AgentTunnel, TunnelMode, TunnelState},
+    questions::{Agents, Answerer},
+};
 
 const PROTOCOL: HeaderValue = HeaderValue::from_static("keelson-tunnel/1");
 const MAX_STREAMS: u32 = 1024;

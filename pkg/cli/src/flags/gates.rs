@@ -19,8 +19,11 @@ pub const DEPENDENCIES: Gate = Gate { name: "PropagateDeps", stage: ALL_BETA, de
 pub const FAILOVER: Gate = Gate { name: "Failover", stage: ALL_BETA, default: false };
 pub const PREEMPTION: Gate = Gate { name: "PropagationPolicyPreemption", stage: ALL_ALPHA, default: false };
 pub const STATE_INJECTION: Gate = Gate { name: "StatefulFailoverInjection", stage: ALL_ALPHA, default: false };
+pub const QUOTA_ENFORCEMENT: Gate = Gate { name: "FederatedQuotaEnforcement", stage: ALL_ALPHA, default: false };
+pub const WORKLOAD_AFFINITY: Gate = Gate { name: "WorkloadAffinity", stage: ALL_ALPHA, default: false };
 /// The gates that turn something on or off in Keelson.
-pub const HONOURED: &[Gate] = &[COMPONENTS, DEPENDENCIES, FAILOVER, PREEMPTION, STATE_INJECTION];
+pub const HONOURED: &[Gate] =
+    &[COMPONENTS, DEPENDENCIES, FAILOVER, PREEMPTION, QUOTA_ENFORCEMENT, STATE_INJECTION, WORKLOAD_AFFINITY];
 
 /// Karmada's gates for features that Keelson can't turn off.
 const ALWAYS_ON: [Gate; 2] = [
@@ -30,8 +33,8 @@ const ALWAYS_ON: [Gate; 2] = [
 
 /// Karmada's gates that have no effect in Keelson.
 const IGNORED: &str = "
-    ContextualLogging ControllerPriorityQueue FederatedQuotaEnforcement LoggingAlphaOptions LoggingBetaOptions
-    MultiClusterService PriorityBasedScheduling ResourceQuotaEstimate SchedulingOvercommitProtection WorkloadAffinity";
+    ContextualLogging ControllerPriorityQueue LoggingAlphaOptions LoggingBetaOptions
+    MultiClusterService PriorityBasedScheduling ResourceQuotaEstimate SchedulingOvercommitProtection";
 
 /// Every gate name that the flag accepts.
 pub fn names() -> impl Iterator<Item = &'static str> {

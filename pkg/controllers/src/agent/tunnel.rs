@@ -1,17 +1,19 @@
 //! Runs the agent's tunnel, and reports it in the Cluster's condition `TunnelConnected`.
 
-use std::{convert::Infallible, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use keelson_api::{
     cluster::{Cluster, TUNNEL_CONNECTED},
     meta::{Condition, Time},
 };
-use keelson_apiserver::tunnel::{AgentTunnel, TunnelMode, TunnelState};
+use keelson_apiserver::tunnel::{AgentTunnel, Answerer, TunnelMode, TunnelState};
 use keelson_core::access::impersonation::{account_namespace, tunnel_reason};
+use keelson_members::{MemberClient, autoscaling};
 use keelson_runtime::{
     Key,
     api::{self, Part},
     cache::{Indexed, Store},
+    discovery::Discovery,
 };
 use tokio::{
     sync::watch,
@@ -33,6 +35,10 @@ pub(super) async fn run(context: &AgentContext, cluster: &Cluster, clusters: &St
         cluster: context.options.cluster_name.clone(),
         account_namespace: account_namespace(cluster).into(),
         mode,
+        answerer: answerer(MemberClient {
+            discovery: Discovery::new(&context.member).into(),
+            connection: context.member.clone(),
+        }),
     };
     let (publish, mut states) = watch::channel(None);
     let reporting = async {
@@ -53,6 +59,19 @@ pub(super) async fn run(context: &AgentContext, cluster: &Cluster, clusters: &St
         }
     };
     tokio::select! { never = tunnel.run(&publish) => never, never = reporting => never }
+}
+
+fn answerer(member: MemberClient) -> Answerer {
+    Arc::new(move |topic, question| {
+        let member = member.clone();
+        Box::pin(async move {
+            if topic != autoscaling::TOPIC {
+                return Err(format!("its agent is too old to answer about {topic}"));
+            }
+            let question = serde_json::from_slice(&question).map_err(|error| error.to_string())?;
+            serde_json::to_vec(&autoscaling::observe(&member, &question).await?).map_err(|error| error.to_string())
+        })
+    })
 }
 
 /// `None` for a hub that offers no tunnels.

@@ -10,9 +10,12 @@ mod binding_status;
 mod cluster;
 pub(crate) mod cluster_metrics;
 pub(crate) mod cluster_status;
+mod cron_federated_hpa;
 mod csr_approver;
 mod detector;
 mod execution;
+mod federated_hpa;
+mod federated_quota;
 mod graceful_eviction;
 mod hpa_marker;
 mod interpreter_config;
@@ -23,6 +26,7 @@ mod policy;
 mod rebalancer;
 mod registry_status;
 mod release;
+mod remedy;
 mod replicas_syncer;
 mod revision_overrides;
 mod rollout_gate;
@@ -63,6 +67,7 @@ pub(crate) fn start_all(wiring: &mut Wiring) {
     wiring.start::<cluster_status::ClusterStatusController>("cluster status controller");
     wiring.start::<cluster_metrics::ClusterMetricsController>("cluster metrics controller");
     wiring.start::<agent_monitor::AgentMonitor>("agent monitor");
+    wiring.start::<remedy::RemedyController>("remedy controller");
     wiring.start::<csr_approver::CsrApprover>("agent approver");
 
     // Reaching members through the hub.
@@ -76,6 +81,9 @@ pub(crate) fn start_all(wiring: &mut Wiring) {
     wiring.start::<graceful_eviction::GracefulEviction>("graceful eviction controller");
     wiring.start::<moves::MoveController>("move controller");
     wiring.start::<rebalancer::Rebalancer>("workload rebalancer");
+    wiring.start::<federated_hpa::FederatedHpaController>("FederatedHPA controller");
+    wiring.start::<cron_federated_hpa::CronFederatedHpaController>("CronFederatedHPA controller");
+    wiring.start::<federated_quota::FederatedQuotaController>("FederatedResourceQuota controller");
     wiring.start::<hpa_marker::ScaleTargetMarker>("HPA scale target marker");
     wiring.start::<replicas_syncer::ReplicasSyncer>("Deployment replicas syncer");
 

@@ -40,6 +40,9 @@ pub enum Subject {
     Work,
     Customization,
     InterpreterWebhooks,
+    FederatedHpa,
+    CronFederatedHpa,
+    FederatedResourceQuota,
     /// The deletion of any object.
     Deletion,
 }
@@ -58,6 +61,9 @@ impl Subject {
             Self::Work => "work",
             Self::Customization => "resourceinterpretercustomization",
             Self::InterpreterWebhooks => "resourceinterpreterwebhookconfiguration",
+            Self::FederatedHpa => "federatedhpa",
+            Self::CronFederatedHpa => "cronfederatedhpa",
+            Self::FederatedResourceQuota => "federatedresourcequota",
             Self::Deletion => "resourcedeletionprotection",
         }
     }
@@ -71,13 +77,14 @@ pub struct Hook {
 }
 
 impl Hook {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 19] = [
         Self::mutate(Subject::PropagationPolicy),
         Self::mutate(Subject::ClusterPropagationPolicy),
         Self::mutate(Subject::OverridePolicy),
         Self::mutate(Subject::ResourceBinding),
         Self::mutate(Subject::ClusterResourceBinding),
         Self::mutate(Subject::Work),
+        Self::mutate(Subject::FederatedHpa),
         Self::validate(Subject::PropagationPolicy),
         Self::validate(Subject::ClusterPropagationPolicy),
         Self::validate(Subject::OverridePolicy),
@@ -86,6 +93,9 @@ impl Hook {
         Self::validate(Subject::ResourceBinding),
         Self::validate(Subject::Customization),
         Self::validate(Subject::InterpreterWebhooks),
+        Self::validate(Subject::FederatedHpa),
+        Self::validate(Subject::CronFederatedHpa),
+        Self::validate(Subject::FederatedResourceQuota),
         Self::validate(Subject::Deletion),
     ];
 
@@ -195,6 +205,6 @@ mod tests {
     #[test]
     fn a_webhook_is_found_by_the_end_of_its_url() {
         assert_eq!(Hook::at("https://hub:8443/prefix/mutate-work"), Some(Hook::mutate(Subject::Work)));
-        assert_eq!(Hook::at("/validate-federatedhpa"), None);
+        assert_eq!(Hook::at("/validate-widget"), None);
     }
 }

@@ -12,6 +12,7 @@ pub mod validation;
 
 pub use hooks::{EnabledAdmission, Hook, ParseSelectionError, Phase, Subject};
 use keelson_api::{
+    autoscaling::{CronFederatedHPA, FederatedHPA},
     config::ResourceInterpreterWebhookConfiguration,
     keys::label,
     policy::{ClusterTaintPolicy, OverridePolicy, PropagationPolicy},
@@ -97,6 +98,9 @@ impl Write<'_> {
             Subject::ClusterTaintPolicy => {
                 validation::taint_policy(&self.read::<ClusterTaintPolicy>()?, validation_options.no_execute_taints)?;
             }
+            Subject::FederatedHpa => validation::autoscaler(&self.read::<FederatedHPA>()?.spec)?,
+            Subject::CronFederatedHpa => validation::cron_autoscaler(&self.read::<CronFederatedHPA>()?.spec)?,
+            Subject::FederatedResourceQuota => validation::federated_quota(&self.read()?)?,
             Subject::ResourceBinding => validation::binding(&self.read::<ResourceBinding>()?)?,
             Subject::InterpreterWebhooks => {
                 validation::interpreter_webhooks(&self.read::<ResourceInterpreterWebhookConfiguration>()?)?;

@@ -1,6 +1,6 @@
 //! What the mutating webhooks add: defaults, permanent IDs, and the labels and annotations on a Work's manifests.
 
-use keelson_api::{keys::finalizer, policy::PropagationSpec};
+use keelson_api::{autoscaling::FederatedHpaSpec, keys::finalizer, policy::PropagationSpec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -18,6 +18,7 @@ pub fn mutated(write: Write, fresh_id: &str) -> Value {
         _ if !write.changes_content() => {}
         Subject::PropagationPolicy => mutate_policy(&mut object, write, finalizer::POLICY, fresh_id),
         Subject::ClusterPropagationPolicy => mutate_policy(&mut object, write, finalizer::CLUSTER_POLICY, fresh_id),
+        Subject::FederatedHpa => default_autoscaler(&mut object),
         Subject::OverridePolicy => default_selector_namespaces(&mut object),
         Subject::ResourceBinding | Subject::ClusterResourceBinding => ensure_id(&mut object, write, fresh_id),
         Subject::Work => {
@@ -64,6 +65,14 @@ fn apply_diff(raw: &mut Value, before: &Value, after: &Value) {
             }
         }
         (raw, after) => raw.clone_from(after),
+    }
+}
+
+fn default_autoscaler(autoscaler: &mut Value) {
+    let Ok(spec) = FederatedHpaSpec::deserialize(&autoscaler["spec"]) else { return };
+    autoscaler["spec"]["minReplicas"] = spec.min_replicas.unwrap_or(1).into();
+    if spec.metrics.is_empty() {
+        autoscaler["spec"]["metrics"] = json!(crate::autoscaling::metrics_of(&spec));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Member clusters: who may register as one, and the resource summary in a Cluster's status.
 
 pub mod registration;
+pub mod remedy;
 pub mod summary;
 
 use keelson_api::cluster::{Cluster, READY};

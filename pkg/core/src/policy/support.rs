@@ -36,14 +36,13 @@ pub fn unsupported(spec: &PropagationSpec) -> Vec<String> {
 /// The unsupported fields that would change where an object goes. Ignoring them would place it wrongly, so they stop
 /// scheduling.
 pub(crate) fn unsupported_placement(placement: &Placement) -> impl Iterator<Item = String> {
-    let has_groups =
-        placement.workload_affinity.as_ref().is_some_and(|by| by.affinity.is_some() || by.anti_affinity.is_some());
-    [(spreads_by_label_alone(placement), "spreadConstraints.spreadByLabel"), (has_groups, "workloadAffinity")]
-        .into_iter()
-        .filter(|(in_use, _)| *in_use)
-        .map(|(_, field)| {
-            format!("spec.placement.{field} is not supported yet: nothing is scheduled, and existing copies stay put.")
-        })
+    let message = "spec.placement.spreadConstraints.spreadByLabel is not supported yet: nothing is scheduled, and \
+                   existing copies stay put.";
+    spreads_by_label_alone(placement).then(|| message.into()).into_iter()
+}
+
+pub fn has_workload_affinity(placement: &Placement) -> bool {
+    placement.workload_affinity.as_ref().is_some_and(|by| by.affinity.is_some() || by.anti_affinity.is_some())
 }
 
 fn spreads_by_label_alone(placement: &Placement) -> bool {
@@ -99,7 +98,6 @@ mod tests {
             (placement("spreadConstraints", json!([label])), "spreadByLabel", stops),
             (placement("spreadConstraints", json!([label, {}])), "spreadByLabel", goes_on),
             (placement("spreadConstraints", json!([zones, {}])), "zones", goes_on),
-            (placement("workloadAffinity", json!({"affinity": {"groupByLabelKey": "a"}})), "workloadAffinity", stops),
             (json!({"schedulePriority": priority}), "schedulePriority", goes_on),
         ] {
             let messages = warnings(spec);

@@ -40,6 +40,8 @@ pub enum Reason<'a> {
     /// Holds the apiVersion and the kind.
     NotServing([&'a str; 2]),
     Tainted(&'a Taint),
+    AwayFromGroup,
+    TakenByGroup,
     /// The cluster passed the filters, but its group ended in a [`GroupFailure`].
     Fits,
     OutsideSpread,
@@ -67,7 +69,18 @@ impl Reason<'_> {
     /// Whether a filter ruled the cluster out.
     pub fn is_rejection(self) -> bool {
         use Reason::*;
-        matches!(self, Terminating | NotSelected | NotAllowed | Evicting | Lacks(_) | NotServing(_) | Tainted(_))
+        matches!(
+            self,
+            Terminating
+                | NotSelected
+                | NotAllowed
+                | Evicting
+                | Lacks(_)
+                | NotServing(_)
+                | Tainted(_)
+                | AwayFromGroup
+                | TakenByGroup
+        )
     }
 }
 
@@ -84,6 +97,8 @@ impl fmt::Display for Reason<'_> {
                 write!(f, "not known to serve {} {}", clipped(api_version), clipped(kind))
             }
             Self::Tainted(taint) => write!(f, "untolerated taint {}:{}", clipped(&taint.key), effect_of(taint)),
+            Self::AwayFromGroup => f.write_str("it lacks a workload of the same affinity group"),
+            Self::TakenByGroup => f.write_str("it has a workload of the same anti-affinity group"),
             Self::Fits => f.write_str("fits"),
             Self::OutsideSpread => f.write_str("outranked under spreadConstraints"),
             Self::NoShare => f.write_str("no replica falls to it"),

@@ -16,7 +16,7 @@ type Filter = for<'a> fn(&Request<'a>, &'a ClusterInfo) -> Result<(), Reason<'a>
 /// The filters that every cluster must pass, beside the affinity.
 const FILTERS: &[Filter] = &[is_allowed_for_namespace, is_not_evicting, has_spread_fields];
 /// The filters that only a new target must pass: a taint or a gap in discovery is no reason to withdraw a copy.
-const NEW_TARGET_FILTERS: &[Filter] = &[serves_kind, has_no_untolerated_taint, has_no_spent_toleration];
+const NEW_TARGET_FILTERS: &[Filter] = &[serves_kind, has_no_untolerated_taint, has_no_spent_toleration, suits_peers];
 
 /// A cluster that fits.
 #[derive(Clone, Copy)]
@@ -98,6 +98,10 @@ fn has_spread_fields<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result
         SpreadField::Provider => cluster.provider.is_empty(),
     });
     missing.map_or(Ok(()), |field| Err(Reason::Lacks(field)))
+}
+
+fn suits_peers<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {
+    request.peers.map_or(Ok(()), |peers| peers.admit(info.name()))
 }
 
 fn serves_kind<'a>(request: &Request<'a>, info: &'a ClusterInfo) -> Result<(), Reason<'a>> {

@@ -8,7 +8,7 @@ use std::{
 
 use keelson_api::cluster::Cluster;
 
-use super::{ClusterLimit, capacity::Capacity};
+use super::{ClusterLimit, capacity::Capacity, peers::Peers};
 use crate::object::selector::name_of;
 
 /// The clusters that the scheduler knows. A target in neither list is gone for good, and is dropped from its binding as
@@ -22,6 +22,8 @@ pub struct Fleet<'a> {
     pub needed_in: BTreeSet<&'a str>,
     /// The clusters that the binding's namespace may use, if it may not use all.
     pub limit: Option<&'a ClusterLimit>,
+    /// `None` while the gate WorkloadAffinity is off.
+    pub peers: Option<&'a Peers>,
 }
 
 /// One version of a Cluster, with its APIs and quantities parsed once for all the bindings that are scheduled against

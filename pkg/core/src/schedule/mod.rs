@@ -20,6 +20,7 @@ mod history;
 mod limit;
 pub mod moves;
 mod passed_over;
+pub mod peers;
 pub mod rebalance;
 mod region;
 mod request;
@@ -100,6 +101,8 @@ pub enum Outcome {
     Unschedulable(String),
     /// The placement uses a field that has no behaviour yet.
     Unsupported(String),
+    /// The decision would take the namespace above a quota. The binding keeps the clusters and counts that it has.
+    QuotaExceeded(String),
 }
 
 impl Outcome {
@@ -156,13 +159,13 @@ pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: S
     let advances = match outcome {
         Outcome::Placed => true,
         Outcome::NoClusterFit(_) => !request.is_hold_enabled(),
-        Outcome::Held { .. } | Outcome::Unschedulable(_) | Outcome::Unsupported(_) => false,
+        Outcome::Held { .. } | Outcome::Unschedulable(_) | Outcome::Unsupported(_) | Outcome::QuotaExceeded(_) => false,
     };
     if advances && request.applied.as_ref() != Some(&request.placement) {
         let text = serde_json::to_string(&request.placement).ok();
         annotations.extend(text.map(|text| (annotation::APPLIED_PLACEMENT, text)));
     }
-    // There is no way back to an earlier group, so an edit that is in question must not move the binding on.
+    // Only a reschedule goes back to an earlier group, so an edit that is in question must not move the binding on.
     if outcome == Outcome::Placed
         && let Some(group) = attempts.last().and_then(|attempt| attempt.group)
         && group != request.group

@@ -17,6 +17,7 @@ use super::{
     fleet::{KindId, sort_key},
     group::{self, Group},
     history,
+    peers::Peers,
     spread::{self, Spread},
     strategy::{Mode, Shares, Strategy, sorted_lookup, sum},
 };
@@ -24,6 +25,9 @@ use crate::{admission::defaults, binding, object::meta::MetaExt, policy::support
 
 /// The most times that scheduling is repeated on its own result, to reach one that the next call won't change.
 const MAX_REPEATS: usize = 3;
+
+const NEEDS_GATE: &str = "spec.placement.workloadAffinity needs --feature-gates=WorkloadAffinity=true: nothing is \
+                          scheduled, and existing copies stay put.";
 
 /// One binding, and all that its placement depends on.
 pub(super) struct Request<'a> {
@@ -41,6 +45,7 @@ pub(super) struct Request<'a> {
     pub(super) kind_name: [&'a str; 2],
     pub(super) needed_in: BTreeSet<&'a str>,
     pub(super) limit: Option<&'a ClusterLimit>,
+    pub(super) peers: Option<&'a Peers>,
     /// What one replica requests. `None` if free capacity plays no part.
     pub(super) requests: Option<ReplicaRequests>,
     strategy: Strategy<'a>,
@@ -80,6 +85,7 @@ impl<'a> Request<'a> {
             kind_name: [api_version, kind],
             needed_in: fleet.needed_in.clone(),
             limit: fleet.limit,
+            peers: fleet.peers,
             requests: (spread.is_some() || matches!(strategy, Strategy::ByCapacity(_)))
                 .then(|| ReplicaRequests::of(spec)),
             strategy,
@@ -95,7 +101,10 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn resolve(&mut self) -> Resolution<'a> {
-        let unsupported: Vec<_> = support::unsupported_placement(&self.placement).collect();
+        let mut unsupported: Vec<_> = support::unsupported_placement(&self.placement).collect();
+        if self.peers.is_none() && support::has_workload_affinity(&self.placement) {
+            unsupported.push(NEEDS_GATE.into());
+        }
         if !unsupported.is_empty() {
             return self.without_scheduling(
                 self.strategy.rescale(&self.remaining()),
@@ -161,7 +170,9 @@ impl<'a> Request<'a> {
             Mode::Adjust
         };
         let mut groups = Group::all(self.spec);
-        groups.drain(..groups.iter().position(|group| group.name == Some(self.group)).unwrap_or_default());
+        if !self.is_reschedule {
+            groups.drain(..groups.iter().position(|group| group.name == Some(self.group)).unwrap_or_default());
+        }
 
         let mut attempts = Vec::new();
         let mut absent = Shares::new();

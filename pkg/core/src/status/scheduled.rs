@@ -25,6 +25,7 @@ impl Outcome {
             }
             Self::NoClusterFit(message) => Condition::new(SCHEDULED, false, "NoClusterFit", message),
             Self::Unschedulable(message) => Condition::new(SCHEDULED, false, "Unschedulable", message),
+            Self::QuotaExceeded(message) => Condition::new(SCHEDULED, false, "QuotaExceeded", message),
             Self::Unsupported(message) => Condition::new(SCHEDULED, false, "SchedulerError", message),
         }
     }

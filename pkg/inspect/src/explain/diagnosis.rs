@@ -110,6 +110,9 @@ fn of_scheduling(view: &Snapshot, binding: &ResourceBinding) -> Option<Finding> 
     let scheduled = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
     match scheduled {
         Some(condition) if condition.reason == "Success" => None,
+        Some(condition) if condition.reason == "QuotaExceeded" => {
+            Some(finding(&condition.message, "Ask for less, free some of the quota, or have it raised."))
+        }
         Some(condition) if view.cluster_limit(&binding.spec.resource.namespace).is_some() => {
             Some(finding(&condition.message, "Change the policy's placement, or have the namespace's limit changed."))
         }

@@ -96,13 +96,16 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     // Its binding may be for another version than the one that the hub prefers.
     let template =
         hub.require(&binding.as_ref().map_or_else(|| id.clone(), |binding| (&binding.spec.resource).into())).await?;
-    let objects = match HubObjects::read(hub, settings, &id.namespace).await {
+    let mut objects = match HubObjects::read(hub, settings, &id.namespace).await {
         Err(error) if error.is_forbidden() && !id.namespace.is_empty() => {
             gaps = vec![tenant::CAVEAT.into()];
             HubObjects::read_as_tenant(hub, settings, &id.namespace).await?
         }
         objects => objects?,
     };
+    if binding.as_ref().is_some_and(|binding| binding.spec.workload_affinity_groups.is_some()) {
+        objects.read_bindings().await?;
+    }
     let view = objects.snapshot()?;
     if let Some(binding) = &binding {
         view.bindings.insert(&Key::of(binding), binding.clone());

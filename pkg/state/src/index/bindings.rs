@@ -112,6 +112,14 @@ pub fn required_by(parent: &Key) -> IndexKey<ResourceBinding> {
     IndexKey::new(format!("parent {parent}"))
 }
 
+/// The bindings that are in one of this binding's affinity groups, itself included.
+pub fn in_groups_of(binding: &ResourceBinding) -> Vec<IndexKey<ResourceBinding>> {
+    let groups =
+        binding.spec.workload_affinity_groups.iter().flat_map(|it| [&it.affinity_group, &it.anti_affinity_group]);
+    let key = |group| IndexKey::new(format!("group {} {group}", binding.spec.resource.namespace));
+    groups.filter(|group| !group.is_empty()).map(key).collect()
+}
+
 pub(crate) fn index_keys(binding: &ResourceBinding) -> Vec<IndexKey<ResourceBinding>> {
     let spec = &binding.spec;
     let template = ObjectId::from(&spec.resource);
@@ -119,6 +127,7 @@ pub(crate) fn index_keys(binding: &ResourceBinding) -> Vec<IndexKey<ResourceBind
     keys.extend(binding::kinds_used(binding).map(|gvk| using_kind(&gvk)));
     keys.extend(Claim::read(&binding.metadata).map(|claim| claimed_by(&key_of_policy(&claim))));
     keys.extend(binding::id(&binding.metadata).map(with_id));
+    keys.extend(in_groups_of(binding));
     keys.extend(binding::targets(spec).iter().map(|target| on_cluster(&target.name)));
     keys.extend(spec.graceful_eviction_tasks.iter().map(|task| on_cluster(&task.from_cluster)));
     keys.extend(schedule::named_without_copy(binding).into_iter().map(missing_from));

@@ -5,6 +5,7 @@
 pub mod bindings;
 pub mod overrides;
 pub mod policies;
+pub mod quotas;
 pub mod releases;
 pub mod revisions;
 pub mod templates;

@@ -1,6 +1,9 @@
 //! Index keys of Works.
 
-use keelson_api::{keys::annotation, work::Work};
+use keelson_api::{
+    keys::{annotation, label},
+    work::Work,
+};
 use keelson_core::{
     object::{Gvk, meta::MetaExt},
     removal::RemovalRecord,
@@ -60,6 +63,20 @@ pub fn awaiting(work: &Key) -> IndexKey<Work> {
     IndexKey::new(format!("awaits {work}"))
 }
 
+/// The Works of one FederatedResourceQuota's static assignments.
+pub fn of_quota(quota: &Key) -> IndexKey<Work> {
+    IndexKey::new(format!("quota {quota}"))
+}
+
+pub fn of_any_quota() -> IndexKey<Work> {
+    IndexKey::new("quota")
+}
+
+/// The FederatedResourceQuota that a Work is for.
+pub fn quota_of(work: &Work) -> Option<Key> {
+    Some(Key::new(work.metadata.label(label::QUOTA_NAMESPACE)?, work.metadata.label(label::QUOTA_NAME)?))
+}
+
 pub fn index_keys(work: &Work) -> Vec<IndexKey<Work>> {
     let namespace = work.metadata.namespace.as_deref().unwrap_or_default();
     let mut keys = vec![in_namespace(namespace)];
@@ -78,6 +95,7 @@ pub fn index_keys(work: &Work) -> Vec<IndexKey<Work>> {
     if work.metadata.annotation(annotation::FORMERLY_NAMED).is_some() {
         keys.push(with_former_references(namespace));
     }
+    keys.extend(quota_of(work).into_iter().flat_map(|quota| [of_quota(&quota), of_any_quota()]));
     let awaited = RemovalRecord::read(&work.metadata).and_then(|record| record.awaited_work);
     keys.extend(awaited.map(|name| awaiting(&Key::new(namespace, &name))));
     keys

@@ -222,6 +222,11 @@ fn disabled_fields(spec: &PropagationSpec, options: &Options) -> Vec<String> {
     let state_rules: Vec<_> =
         preservation.into_iter().flatten().flat_map(|preserved| preserved.rules.clone()).collect();
     let fields = [
+        (
+            "spec.placement.workloadAffinity",
+            support::has_workload_affinity(&spec.placement) && !options.workload_affinity,
+            "--feature-gates=WorkloadAffinity=true",
+        ),
         ("spec.propagateDeps", spec.propagate_deps && !options.dependencies, "--feature-gates=PropagateDeps=true"),
         (
             "spec.preemption",

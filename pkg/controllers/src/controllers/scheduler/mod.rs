@@ -7,7 +7,8 @@ use std::{collections::BTreeSet, sync::Arc, time::Instant};
 use dashmap::DashMap;
 use keelson_api::{cluster::Cluster, work::ResourceBinding};
 use keelson_core::{
-    object::Gvk,
+    object::{Gvk, meta::MetaExt},
+    quota::Usage,
     schedule::{self, Outcome},
 };
 use keelson_propagation::{Error, cordon, schedule::reschedule};
@@ -90,6 +91,13 @@ impl Controller for Scheduler {
 
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
         watches.changes(&self.hub.bindings, Self::binding_changed);
+        if let Some(quotas) = &self.hub.enforced_quotas {
+            watches.changes(quotas, |this, queue, change| {
+                if change.is(|old, new| old.spec != new.spec) {
+                    this.queue_unplaced_in(queue, change.key.namespace());
+                }
+            });
+        }
         watches.changes(&self.hub.clusters, Self::cluster_changed);
         watches.changes(&self.hub.namespaces, Self::namespace_changed);
         watches.other(|this, queue| {
@@ -143,6 +151,15 @@ impl Scheduler {
     }
 
     fn binding_changed(&self, queue: &Queue<Key>, change: &Change<ResourceBinding>) {
+        if change.old.is_some_and(|old| self.has_made_room(old, change.new)) {
+            self.queue_unplaced_in(queue, change.key.namespace());
+        }
+        if change.is(|old, new| {
+            old.spec.clusters != new.spec.clusters || old.metadata.is_deleting() != new.metadata.is_deleting()
+        }) {
+            let groups = change.versions().flat_map(index::bindings::in_groups_of);
+            queue.add_all(groups.flat_map(|group| self.hub.bindings.keys(&group)), Priority::Backlog);
+        }
         if predicates::is_edited(change) {
             let event = if change.old.is_some() { "BindingUpdate" } else { "BindingAdd" };
             self.queue_all(queue, vec![change.key.clone()], event, Priority::Fresh);
@@ -150,6 +167,17 @@ impl Scheduler {
                 queue.add_all(self.hub.bindings.keys(&index::bindings::of_template(&named)), Priority::Fresh);
             }
         }
+    }
+
+    fn has_made_room(&self, old: &ResourceBinding, new: Option<&ResourceBinding>) -> bool {
+        let remaining =
+            || new.filter(|new| !new.metadata.is_deleting()).map(|new| Usage::of(&new.spec)).unwrap_or_default();
+        self.hub.enforced_quotas.is_some() && !self.unplaced.is_empty() && Usage::of(&old.spec).exceeds(&remaining())
+    }
+
+    fn queue_unplaced_in(&self, queue: &Queue<Key>, namespace: &str) {
+        let waiting: Vec<_> = self.unplaced.iter().map(|entry| entry.key().clone()).collect();
+        queue.add_all(waiting.into_iter().filter(|key| key.namespace() == namespace), Priority::Backlog);
     }
 
     fn namespace_changed(&self, queue: &Queue<Key>, change: &Change<Value>) {

@@ -23,16 +23,6 @@ struct Feature {
 
 const FEATURES: &[Feature] = &[
     Feature {
-        api_version: "autoscaling.karmada.io/v1alpha1",
-        kinds: &[("FederatedHPA", "federatedhpas")],
-        consequence: "their workloads are no longer scaled by metrics",
-    },
-    Feature {
-        api_version: "autoscaling.karmada.io/v1alpha1",
-        kinds: &[("CronFederatedHPA", "cronfederatedhpas")],
-        consequence: "their workloads are no longer scaled on schedule",
-    },
-    Feature {
         api_version: "networking.karmada.io/v1alpha1",
         kinds: &[("MultiClusterService", "multiclusterservices")],
         consequence: "their Services stay in place, but endpoints are no longer copied between members",
@@ -46,16 +36,6 @@ const FEATURES: &[Feature] = &[
         api_version: "multicluster.x-k8s.io/v1alpha1",
         kinds: &[("ServiceExport", "serviceexports"), ("ServiceImport", "serviceimports")],
         consequence: "they are propagated like any template, but no Service or endpoint is derived from them",
-    },
-    Feature {
-        api_version: "policy.karmada.io/v1alpha1",
-        kinds: &[("FederatedResourceQuota", "federatedresourcequotas")],
-        consequence: "the members' quotas stay in force, but follow no edit, and usage is no longer added up",
-    },
-    Feature {
-        api_version: "remedy.karmada.io/v1alpha1",
-        kinds: &[("Remedy", "remedies")],
-        consequence: "the Clusters' remedyActions no longer follow their conditions",
     },
 ];
 

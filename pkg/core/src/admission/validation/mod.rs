@@ -3,11 +3,13 @@
 //!
 //! Each function reports the first error. No message repeats a value that an override would write.
 
+mod autoscaling;
 mod binding;
 mod cluster;
 mod interpreter;
 mod overrides;
 mod propagation;
+mod quota;
 mod strategy;
 mod taints;
 #[cfg(test)]
@@ -15,6 +17,7 @@ mod tests;
 
 use std::fmt;
 
+pub use autoscaling::{autoscaler, cron_autoscaler};
 pub use binding::binding;
 pub use cluster::cluster;
 pub use interpreter::{interpreter_webhooks, no_duplicate_script};
@@ -26,6 +29,7 @@ use keelson_api::{
 };
 pub use overrides::override_policy;
 pub use propagation::propagation_policy;
+pub use quota::federated_quota;
 pub use strategy::rollout_strategy;
 pub use taints::taint_policy;
 

@@ -7,16 +7,17 @@ fn reported(fixture: &Fixture) -> &str {
 }
 
 #[test]
-fn groups_are_tried_in_order_and_never_backwards_even_before_the_status_says_so() {
+fn groups_are_tried_in_order_and_only_a_reschedule_goes_back_even_before_the_status_says_so() {
     for reports in [true, false] {
         let mut fixture = Fixture::new(2, in_groups(json!({}), &[&["planned"], &["a"], &["b"]]));
         fixture.reports = reports;
         assert_eq!(fixture.targets(), "a=2");
         assert_eq!(fixture.evict("a").targets(), "b=2");
         fixture.binding.spec.graceful_eviction_tasks.clear();
-        assert_eq!(fixture.ask_for_reschedule().targets(), "b=2");
+        assert_eq!(fixture.targets(), "b=2");
+        assert_eq!(fixture.ask_for_reschedule().targets(), "a=2");
         fixture.reports = true;
-        assert_eq!((fixture.targets().as_str(), reported(&fixture)), ("b=2", "g2"));
+        assert_eq!((fixture.targets().as_str(), reported(&fixture)), ("a=2", "g1"));
     }
 }
 
