@@ -13,13 +13,13 @@ pub(crate) fn autoscaler(target: &Value, name: &str) -> Value {
     object(API_VERSION, "FederatedHPA", target.namespace(), name).with_spec(spec)
 }
 
-fn on_schedule(target: &Value, name: &str, rules: Value) -> Value {
+pub(crate) fn on_schedule(target: &Value, name: &str, rules: Value) -> Value {
     object(API_VERSION, "CronFederatedHPA", target.namespace(), name)
         .with_spec(targeting(target).with(json!({"rules": rules})))
 }
 
 /// Leaves the status as a manager would have that stopped before these times.
-fn miss(hub: &Server, schedule: &Value, times: &[(&str, &str)]) {
+pub(crate) fn miss(hub: &Server, schedule: &Value, times: &[(&str, &str)]) {
     hub.until(schedule, "awaits its times", |found| {
         found["status"]["executionHistories"][0]["nextExecutionTime"].is_string()
     });
@@ -29,11 +29,26 @@ fn miss(hub: &Server, schedule: &Value, times: &[(&str, &str)]) {
 }
 
 #[test]
-fn the_guides_to_autoscaling_and_quotas_work_as_written() {
-    let up = Up::shared();
+fn the_guides_to_autoscaling_quotas_capacity_and_services_work_as_written() {
+    let up = Up::start(&[
+        "--enable-scheduler-estimator",
+        "--feature-gates=MultiClusterService=true",
+        "--horizontal-pod-autoscaler-sync-period=2s",
+    ]);
+    up.follow("capacity.md");
+    up.follow("services.md");
     up.follow("quotas.md");
     up.follow("autoscaling.md");
-    up.sh("keelson status deploy/api -n scaling").shows(&[&["member1", "2/2"], &["member2", "2/2"]]);
+    up.sh("keelson status deploy/api -n scaling").shows(&[
+        &["member1", "2/2"],
+        &["member2", "2/2"],
+        &["federatedhpa/api"],
+    ]);
+    up.sh("keelson explain deploy/api -n scaling")
+        .shows(&[&["FederatedHPA", "from 2 to 4"], &["CronFederatedHPA", "runs"]]);
+    up.sh("keelson plan -n scaling -f examples/autoscaling/workload.yaml 2>&1")
+        .shows(&[&["FederatedHPA", "whatever the file says"]]);
+    up.sh("keelson plan -n budget -f examples/quota/quota.yaml").shows(&[&["ResourceQuota", "budget"]]);
 
     // Each pod now uses a tenth of what it may.
     let resource = json!({"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 500}});
@@ -46,7 +61,6 @@ fn the_guides_to_autoscaling_and_quotas_work_as_written() {
     ))
     .succeeds();
     up.sh("kubectl -n scaling wait deployment/api --for=jsonpath='{.spec.replicas}'=2 --timeout=3m").succeeds();
-    up.sh("kubectl delete namespace scaling budget --wait=false").succeeds();
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn every_command_of_the_tutorial_works() {
 /// These cordon and stop members, so they get a sandbox of their own.
 #[test]
 fn every_command_of_the_guides_works() {
-    let up = Up::start();
+    let up = Up::start(&[]);
     ["releases.md", "add-ons.md", "maintenance.md", "gitops.md"].into_iter().for_each(|page| up.follow(page));
 }
 

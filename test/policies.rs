@@ -101,7 +101,7 @@ fn an_unsupported_field_that_does_not_affect_placement_only_gets_a_warning() {
     let template = hub.create(&config_map(ns, "settings"));
     let priority = json!({"priorityClassSource": "KubePriorityClass", "priorityClassName": "high"});
     let policy = hub.create(&policy_for(&template, on(&["member1"])).with_spec(json!({"schedulePriority": priority})));
-    hub.until_warning(&policy, &["schedulePriority", "not supported"]);
+    hub.until_warning(&policy, &["schedulePriority", "PriorityBasedScheduling"]);
     m1.until_present(&template);
 }
 

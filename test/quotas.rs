@@ -2,14 +2,14 @@
 
 use crate::harness::*;
 
-fn requesting(cpu: &str) -> Value {
+pub(crate) fn requesting(cpu: &str) -> Value {
     let container =
         json!({"name": "main", "image": "registry.invalid/shop/app:1.0", "resources": {"requests": {"cpu": cpu}}});
     json!({"spec": {"template": {"spec": {"containers": [container]}}}})
 }
 
 /// The clusters of each binding that has some, once every one of `count` has been decided.
-fn placed(hub: &Server, ns: &str, count: usize) -> Vec<Value> {
+pub(crate) fn placed(hub: &Server, ns: &str, count: usize) -> Vec<Value> {
     let bindings = || hub.list(&object("work.karmada.io/v1alpha2", "ResourceBinding", ns, ""), "");
     eventually("each is decided", || {
         bindings().iter().filter(|it| !it.condition("Scheduled").is_null()).count() == count

@@ -1,21 +1,6 @@
-//! Taking a hub over from Karmada, and handing it back.
+//! Handing a hub back to Karmada.
 
 use crate::harness::*;
-
-#[test]
-fn the_manager_counts_the_objects_of_features_that_it_lacks() {
-    let fleet = Fleet::exclusive();
-    let (hub, _, _, ns) = fleet.parts();
-    let service = |name| object("networking.karmada.io/v1alpha1", "MultiClusterService", ns, name);
-    hub.install(&crd_of(&service("any")));
-    let services = ["a", "b", "c"].map(|name| hub.create(&service(name)));
-
-    fleet.restart_manager(&[]);
-    fleet.manager().until_logged("3 of kind MultiClusterService");
-    fleet.flush();
-    assert_eq!(fleet.manager().log().matches("that Keelson lacks").count(), 1);
-    assert_eq!(services.each_ref().map(|service| hub.get(service)), services);
-}
 
 #[test]
 fn handback_lists_what_karmada_would_do_until_it_is_put_right() {

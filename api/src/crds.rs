@@ -10,6 +10,7 @@ use crate::{
     cluster::Cluster,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
     envelope::{ClusterEnvelope, Envelope},
+    networking::{MultiClusterIngress, MultiClusterService, ServiceExport, ServiceImport},
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, ClusterTaintPolicy, OverridePolicy, PropagationPolicy},
     quota::FederatedResourceQuota,
     remedy::Remedy,
@@ -59,6 +60,11 @@ const AUTOSCALER: &[Column] = &[
     AGE,
 ];
 const QUOTA: &[Column] = &[("Overall", "string", ".status.overall"), ("Overall_Used", "string", ".status.overallUsed")];
+const SHARED_SERVICE: &[Column] = &[
+    ("Applied", "string", r#".status.conditions[?(@.type=="ServiceApplied")].status"#),
+    ("Dispatched", "string", r#".status.conditions[?(@.type=="EndpointSliceDispatched")].status"#),
+    AGE,
+];
 const OUTCOME: Column = ("Outcome", "string", ".status.outcome");
 const APPROVAL: &[Column] =
     &[("Stage", "string", ".spec.stage"), ("Approver", "string", ".spec.approver"), OUTCOME, AGE];
@@ -83,6 +89,10 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         describe(CronFederatedHPA::crd(), &["cronfhpa"], &[TARGET_KIND, TARGET_NAME, AGE]),
         describe(FederatedResourceQuota::crd(), &[], QUOTA),
         describe(Remedy::crd(), &[], &[AGE]),
+        describe(MultiClusterService::crd(), &["mcs"], SHARED_SERVICE),
+        with_optional_spec(describe(MultiClusterIngress::crd(), &["mci"], &[AGE])),
+        with_optional_spec(describe(ServiceExport::crd(), &["svcex"], &[AGE])),
+        describe(ServiceImport::crd(), &["svcim"], &[("Type", "string", ".spec.type"), AGE]),
         describe(ResourceInterpreterCustomization::crd(), &["ric"], CUSTOMIZATION),
         describe(ResourceInterpreterWebhookConfiguration::crd(), &[], &[AGE]),
         with_direct_version(describe(ResourceRegistry::crd(), &[], &[AGE])),
@@ -109,6 +119,12 @@ fn describe(mut crd: CustomResourceDefinition, short_names: &[&str], columns: &[
         version.additional_printer_columns = Some(columns.collect());
         version.schema.iter_mut().flat_map(|schema| &mut schema.open_api_v3_schema).for_each(forbid_null);
     }
+    crd
+}
+
+fn with_optional_spec(mut crd: CustomResourceDefinition) -> CustomResourceDefinition {
+    let schemas = crd.spec.versions.iter_mut().filter_map(|it| it.schema.as_mut()?.open_api_v3_schema.as_mut());
+    schemas.for_each(|schema| schema.required = None);
     crd
 }
 

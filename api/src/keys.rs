@@ -16,6 +16,18 @@ pub mod label {
     pub const QUOTA_NAMESPACE: &str = "federatedresourcequota.karmada.io/namespace";
     /// On the same: that quota's name.
     pub const QUOTA_NAME: &str = "federatedresourcequota.karmada.io/name";
+    /// A MultiClusterService's permanent ID: on itself, its Service, that Service's binding and its providers' Works.
+    pub const MULTI_CLUSTER_SERVICE_ID: &str = "multiclusterservice.karmada.io/permanent-id";
+    /// The namespace of a MultiClusterService: a label on its Works, and an annotation on its Service and binding.
+    pub const MULTI_CLUSTER_SERVICE_NAMESPACE: &str = "multiclusterservice.karmada.io/namespace";
+    /// The same, for its name.
+    pub const MULTI_CLUSTER_SERVICE_NAME: &str = "multiclusterservice.karmada.io/name";
+    /// On a Work in which Karmada reports an EndpointSlice: the namespace of the ServiceExport.
+    pub const EXPORT_NAMESPACE: &str = "endpointslice.karmada.io/namespace";
+    /// On the same: that ServiceExport's name.
+    pub const EXPORT_NAME: &str = "endpointslice.karmada.io/name";
+    /// On the same: the kinds, joined by dots, for which it is reported.
+    pub const REPORTED_FOR: &str = "endpointslice.karmada.io/managed-by";
     /// A PropagationPolicy's permanent ID: on the policy, and on the templates and bindings that it has claimed.
     pub const POLICY_ID: &str = "propagationpolicy.karmada.io/permanent-id";
     /// A ClusterPropagationPolicy's permanent ID: on the policy, and on the templates and bindings that it has claimed.
@@ -92,6 +104,8 @@ pub mod annotation {
     pub const CACHED_FROM: &str = "resource.karmada.io/cached-from-cluster";
     /// On the metrics of a pod or a node: the member that has it.
     pub const QUERIED_FROM: &str = "resource.karmada.io/query-from-cluster";
+    /// On a consumer's EndpointSlice and its Work: the cluster that has those endpoints.
+    pub const PROVIDER: &str = "endpointslice.karmada.io/provision-cluster";
     /// What `kubectl apply` was last given.
     pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -122,6 +136,8 @@ pub mod annotation {
     pub const MOVING_FROM: &str = "keelson.dev/moving-from";
     /// On a binding: the clusters, joined by commas, that `keelson drain` moved it off.
     pub const DRAINED_FROM: &str = "keelson.dev/drained-from";
+    /// On a binding: when, by cluster and as JSON, the descheduler last took replicas from there.
+    pub const DESCHEDULED_FROM: &str = "keelson.dev/descheduled-from";
     /// On an envelope's binding: the apiVersion, the kind and the name of the object in it, joined by spaces.
     pub const ENVELOPED: &str = "keelson.dev/enveloped";
     /// On a ClusterPropagationPolicy: the skipped namespaces, joined by commas, in which it claims objects all the same.
@@ -191,6 +207,12 @@ pub mod finalizer {
     pub const DEPENDENCIES: &str = "karmada.io/binding-dependencies-distributor";
     /// Keeps a Work until its copies are removed from the member, or released.
     pub const WORK: &str = "karmada.io/execution-controller";
+    /// Keeps a MultiClusterService until its endpoints are withdrawn and its Service is released.
+    pub const MULTI_CLUSTER_SERVICE: &str = "karmada.io/multiclusterservice-controller";
+    /// Keeps one of Karmada's endpoint reports until the hub's EndpointSlice has gone.
+    pub const EXPORT_REPORT: &str = "karmada.io/endpointslice-controller";
+    /// Keeps one of Karmada's endpoint reports until the consumers' EndpointSlices have gone.
+    pub const DISPATCH_REPORT: &str = "karmada.io/mcs-endpointslice-dispatch-controller";
     /// Keeps a Cluster until its Works and its execution namespace are gone.
     pub const CLUSTER: &str = "karmada.io/cluster-controller";
 }

@@ -20,6 +20,7 @@ mod crds;
 pub mod envelope;
 pub mod keys;
 pub mod meta;
+pub mod networking;
 pub mod operator;
 pub mod policy;
 pub mod quota;

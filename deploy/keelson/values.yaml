@@ -63,6 +63,9 @@ rbac:
       resources: [cronjobs, jobs]
     - apiGroups: [networking.k8s.io]
       resources: [ingresses]
+  # Whether a manager may write the Services and EndpointSlices that ServiceImports need. Add those two kinds, ServiceExports
+  # and ServiceImports to `kinds` as well.
+  serviceImports: false
 
 replicas: 2
 disruptionBudget:

@@ -27,7 +27,8 @@ init() {
   keelson init --kubeconfig "$state/host.kubeconfig" --namespace "$namespace" --karmada-data "$state/karmada" \
     --etcd-image "$etcd_image" --kube-image-registry "$server_registry" --kube-image-tag "$kubernetes_tag" \
     --karmada-controller-manager-image "$keelson_image" --karmada-controller-manager-replicas 2 \
-    --karmada-{kube-,}controller-manager-extra-args="$lease" --wait-component-ready-timeout "$patience" "$@"
+    --karmada-controller-manager-extra-args="$lease,--feature-gates=MultiClusterService=true" \
+    --karmada-kube-controller-manager-extra-args="$lease" --wait-component-ready-timeout "$patience" "$@"
   cp "$state/karmada/karmada-apiserver.config" "$state/hub.kubeconfig"
 }
 

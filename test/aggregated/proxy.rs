@@ -15,8 +15,9 @@ fn a_user_reaches_a_member_as_themselves_and_no_further() {
     fleet.kubectl(&["patch", "cluster", "member1", "-p", r#"{"spec":{"region":"eu"}}"#]).succeeds();
 
     // Tools that list every kind of the hub go on working, though no member has metrics.
-    eventually("the hub lists metrics", || fleet.kubectl(&["get", "pods.metrics.k8s.io", "-A"]).code == Some(0));
-    let listed = fleet.kubectl(&["get", "pods.metrics.k8s.io", "-A"]);
+    let list_metrics = || fleet.kubectl(&["get", "--raw", "/apis/metrics.k8s.io/v1beta1/pods"]);
+    eventually("the hub lists metrics", || list_metrics().code == Some(0));
+    let listed = list_metrics();
     assert!(listed.stderr.contains("member1 is left out: it has no metrics-server"), "{listed:?}");
 
     let note = m1.create(&config_map(ns, "note"));

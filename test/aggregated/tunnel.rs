@@ -10,7 +10,7 @@ fn a_pull_member_is_reached_through_any_replica_as_far_as_its_owner_allows() {
     let spare = &fleet.spare;
     let served = Served::start(&fleet);
     let registration = Registration::new(&fleet, &[]);
-    let agent = registration.start_agent(&[]);
+    let agent = registration.start_agent(&["--cluster-status-update-frequency=500ms"]);
     let member = cluster("member3");
     hub.until_condition(&member, "TunnelConnected", "True");
     for name in ["member3", "member3-impersonator"] {
@@ -37,6 +37,12 @@ fn a_pull_member_is_reached_through_any_replica_as_far_as_its_owner_allows() {
     let autoscaler = hub.create(&crate::autoscaling::autoscaler(&web, "web"));
     hub.until_warning(&autoscaler, &["member3: metrics.k8s.io"]);
     hub.delete(&autoscaler);
+
+    // It estimates too. Its summary has room, but no node has the label.
+    crate::capacity::add_nodes(&fleet, spare, &["4"]);
+    let large = deployment(ns, "large", 1).with_spec(json!({"template": {"spec": {"nodeSelector": {"disk": "ssd"}}}}));
+    hub.place(&large, on(&["member3"]).with(crate::capacity::by_room()));
+    hub.until_condition_says(&binding_of(&large), "Scheduled", "False", &["too little free capacity"]);
 
     // Neither a user nor another cluster's agent can put a tunnel in the place of this one.
     let opening = |cluster: &str| {

@@ -171,10 +171,11 @@ pub(crate) fn run(args: &Args) -> Table {
     table
 }
 
-/// One of Karmada's aggregated servers, on the hub's own etcd, where it finds the same Clusters.
-struct KarmadaServer(Child);
+/// One of Karmada's programs, until this is dropped.
+pub(crate) struct KarmadaServer(pub(crate) Child);
 
 impl KarmadaServer {
+    /// An aggregated server, on the hub's own etcd, where it finds the same Clusters.
     fn start(
         Testbed { hub, sandbox, .. }: &Testbed,
         program: &std::path::Path,

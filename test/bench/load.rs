@@ -26,8 +26,17 @@ pub(crate) fn request(method: Method, path: &str, body: String) -> Request<Vec<u
 pub(crate) fn create_many(server: &Server, count: usize, build: impl FnOnce(&str) -> Value) {
     const NAME: &str = "<name>";
     let model = build(NAME);
-    let path = collection_of(&model);
     let text = model.to_string();
+    send_many(server, count, &model, |number| text.replace(NAME, &numbered(number)));
+}
+
+/// Creates `count` objects of one kind and namespace, each built from its number.
+pub(crate) fn create_each(server: &Server, count: usize, build: impl Fn(usize) -> Value) {
+    send_many(server, count, &build(0), |number| build(number).to_string());
+}
+
+fn send_many(server: &Server, count: usize, model: &Value, text: impl Fn(usize) -> String) {
+    let path = collection_of(model);
     log_progress(format_args!("creating {count} {}s in {}", model["kind"].text(), server.name()));
     let outcome = block_on(async {
         let client = server.cluster.client().unwrap();
@@ -35,7 +44,7 @@ pub(crate) fn create_many(server: &Server, count: usize, build: impl FnOnce(&str
             if number > 0 && number % PROGRESS_EVERY == 0 {
                 log_progress(format_args!("created: {number} of {count}"));
             }
-            client.request_text(request(Method::POST, &path, text.replace(NAME, &numbered(number))))
+            client.request_text(request(Method::POST, &path, text(number)))
         };
         stream::iter(0..count).map(create).buffer_unordered(CONCURRENCY).try_for_each(async |_| Ok(())).await
     });

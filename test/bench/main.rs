@@ -13,6 +13,7 @@ mod harness;
 
 mod access;
 mod agent;
+mod estimator;
 mod fake_agents;
 mod fanout;
 mod frozen;
@@ -51,6 +52,8 @@ enum Scenario {
     Frozen,
     /// A member's API through the hub, and a search of many Pods
     Access,
+    /// The scheduler estimator, on many Nodes and Pods
+    Estimator,
 }
 
 /// Measures Keelson against real API servers
@@ -72,10 +75,10 @@ struct Args {
     /// The unmanaged objects of bystanders, in the member and again on the hub
     #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = at_least(1))]
     bystanders: usize,
-    /// The Pods of access
+    /// The Pods of access and estimator
     #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = at_least(1))]
     pods: usize,
-    /// For access to compare with: a folder that has Karmada's aggregated-apiserver and karmada-search
+    /// To compare with: a folder that has Karmada's aggregated-apiserver, karmada-search and scheduler-estimator
     #[arg(long, value_name = "FOLDER")]
     karmada: Option<PathBuf>,
     /// The keelson binary to measure
@@ -122,6 +125,7 @@ impl Scenario {
             Self::Agent => agent::run(args),
             Self::Frozen => frozen::run(args),
             Self::Access => access::run(args),
+            Self::Estimator => estimator::run(args),
         }
     }
 

@@ -34,15 +34,16 @@ impl Up {
     pub(crate) fn shared() -> Arc<Self> {
         static CURRENT: Mutex<Weak<Up>> = Mutex::new(Weak::new());
         let mut current = CURRENT.lock();
-        let up = current.upgrade().unwrap_or_else(|| Arc::new(Self::start()));
+        let up = current.upgrade().unwrap_or_else(|| Arc::new(Self::start(&[])));
         *current = Arc::downgrade(&up);
         up
     }
 
-    pub(crate) fn start() -> Self {
+    pub(crate) fn start(manager_flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut up = Command::new(KEELSON);
         up.args(["up", "--members=3", "--dir"]).arg(folder.path().join(DEFAULT_FOLDER)).stdin(Stdio::null());
+        up.arg("--").args(manager_flags);
         let mut process = Background::spawn(&mut up);
         let helm = helm_folder();
         // There is no timeout here: the command may have to download servers, and it times out by itself.

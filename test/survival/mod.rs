@@ -1,6 +1,7 @@
 //! Keelson under faults. `docs/faults.md` is the index.
 
 mod crashes;
+mod extensions;
 mod leaders;
 mod model;
 mod random;

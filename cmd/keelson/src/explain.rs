@@ -66,7 +66,10 @@ fn draw(page: &mut Page, explanation: &Explanation) {
     );
     let limit = explanation.allowed_clusters.iter().map(|allowed| format!("Its namespace may use {allowed}."));
     page.section("Limit", limit.map(|line| vec![line.into()]).collect());
-    page.section("Replicas", division.iter().map(|line| vec![line.into()]).collect());
+    page.section("Replicas", division.iter().chain(&explanation.scheduling).map(|line| vec![line.into()]).collect());
+    let features =
+        explanation.features.iter().map(|feature| vec![format!("{} {}.", feature.object, feature.summary).into()]);
+    page.section("Controls", features.collect());
     let edits = |fields: &[String]| {
         if fields.is_empty() { "changes nothing".into() } else { format!("edits {}", fields.join(", ")) }
     };

@@ -11,6 +11,16 @@
 - apiGroups: [""]
   resources: [nodes, pods]
   verbs: [list, watch]
+{{- /* The estimator's quotas, the descheduler's ReplicaSets, and the endpoints of shared Services. */}}
+- apiGroups: [""]
+  resources: [resourcequotas]
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [replicasets]
+  verbs: [list]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [list, watch]
 {{- /* Why a copy is unhealthy. */}}
 - apiGroups: [""]
   resources: [events]

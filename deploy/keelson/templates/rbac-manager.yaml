@@ -66,13 +66,26 @@
 - apiGroups: [remedy.karmada.io]
   resources: [remedies]
   verbs: [list, watch]
-{{- /* At its start, the manager warns of the objects of features that it lacks. */}}
 - apiGroups: [networking.karmada.io]
-  resources: [multiclusterservices, multiclusteringresses]
-  verbs: [list]
+  resources: [multiclusterservices, multiclusterservices/status]
+  verbs: [get, list, watch, update, patch]
 - apiGroups: [multicluster.x-k8s.io]
-  resources: [serviceexports, serviceimports]
-  verbs: [list]
+  resources: [serviceimports]
+  verbs: [list, watch]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [list, watch]
+{{- if .Values.rbac.serviceImports }}
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [create, update, delete]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get, create, update]
+{{- end }}
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses]
+  verbs: [list, watch]
 {{- /* Each member has a namespace for its Works. */}}
 - apiGroups: [""]
   resources: [namespaces]
@@ -103,6 +116,8 @@
     - envelopes.keelson.dev
     - federatedhpas.autoscaling.karmada.io
     - federatedresourcequotas.policy.karmada.io
+    - multiclusteringresses.networking.karmada.io
+    - multiclusterservices.networking.karmada.io
     - overridepolicies.policy.karmada.io
     - propagationpolicies.policy.karmada.io
     - releases.keelson.dev
@@ -115,6 +130,8 @@
     - rolloutrequests.keelson.dev
     - rolloutrevisions.keelson.dev
     - rolloutstrategies.keelson.dev
+    - serviceexports.multicluster.x-k8s.io
+    - serviceimports.multicluster.x-k8s.io
     - workloadrebalancers.apps.karmada.io
     - works.work.karmada.io
   verbs: [patch]

@@ -24,12 +24,16 @@ mod agent;
 mod bootstrap;
 mod controllers;
 mod error;
+mod estimator;
 mod leadership;
 mod manager;
+mod member_reader;
+mod optional_controller;
 mod options;
 mod predicates;
 mod queueing;
 mod scale;
+mod shared_services;
 mod tasks;
 mod wiring;
 mod writer;
@@ -38,6 +42,7 @@ pub use agent::{Agent, AgentElection, AgentOptions, CertRotation, ReportSecrets}
 pub use bootstrap::install_crds;
 pub use error::Error;
 pub use manager::Manager;
+pub use optional_controller::Controller;
 pub use options::*;
 pub use tokio_util::sync::CancellationToken;
 

@@ -12,6 +12,7 @@ use keelson_admission::Admission;
 use keelson_api::keys::namespace;
 use keelson_apiserver::{ApiServer, tunnel::Agents};
 use keelson_interpreter::{InterpreterLoader, Rules};
+use keelson_members::Members;
 use keelson_runtime::{
     client::Connection,
     endpoints::{Pending, Readiness},
@@ -29,7 +30,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Controller, Error, Options, bootstrap, controllers,
+    estimator::MemberEstimator,
     leadership::{Leadership, WriteFences},
+    member_reader::MemberReader,
     tasks::Tasks,
     wiring::{Context, Wiring},
     writer::Writer,
@@ -181,8 +184,12 @@ impl Manager {
         tasks.spawn("template watcher", hub.clone().watch_templates(metrics.clone()));
         let progress = Arc::new(Progress::new(options.runs(Controller::Binding)));
         let writer = Writer { hub: hub.clone(), progress: progress.clone(), recorder, turns: Arc::default() };
-        let context =
-            Arc::new(Context { options, hub, members: Arc::default(), agents, progress, writer, metrics, fences });
+        let members = Arc::new(Members::default());
+        let member_reader = MemberReader { clusters: hub.clusters.clone(), members: members.clone(), agents };
+        if let Some(estimator) = options.estimator.clone() {
+            hub.estimator.get_or_init(|| Box::new(MemberEstimator::new(member_reader.clone(), estimator, &metrics)));
+        }
+        let context = Arc::new(Context { options, hub, members, member_reader, progress, writer, metrics, fences });
         let (start_leading, is_leading) = watch::channel(candidacy.is_none());
         controllers::start_all(&mut Wiring { context, tasks, is_leading });
 

@@ -12,7 +12,7 @@ pub use keelson_interpreter::DuplicatedStatus;
 use keelson_runtime::lease;
 pub use keelson_runtime::{client::RateLimit, lease::LeaseTiming, queue::Backoff};
 
-use crate::Error;
+use crate::{Controller, Error};
 
 /// A manager's settings. Start from [`Options::default`] and change the fields that matter.
 #[derive(Clone, Debug)]
@@ -72,6 +72,20 @@ pub struct Options {
     pub enforces_quotas: bool,
     /// Whether a placement's `workloadAffinity` is followed.
     pub workload_affinity: bool,
+    /// The scheduler estimator. `None` schedules by the Clusters' resource summaries alone.
+    pub estimator: Option<EstimatorOptions>,
+    /// The `ResourceQuotaEstimate` feature gate.
+    pub estimates_quotas: bool,
+    /// The `SchedulingOvercommitProtection` feature gate.
+    pub prevents_overcommit: bool,
+    /// The `PriorityBasedScheduling` feature gate.
+    pub schedules_by_priority: bool,
+    /// When [`Controller::Descheduler`] moves replicas.
+    pub descheduler: DeschedulerOptions,
+    /// The `MultiClusterService` feature gate.
+    pub multi_cluster_services: bool,
+    /// How long a provider may be not Ready before other clusters lose its endpoints.
+    pub endpoint_grace_period: Duration,
     /// How long the hub's caches may take to sync before the manager gives up.
     pub sync_timeout: Duration,
 }
@@ -88,6 +102,13 @@ impl Default for Options {
             autoscaler: AutoscalerSettings::default(),
             enforces_quotas: false,
             workload_affinity: false,
+            estimator: None,
+            estimates_quotas: false,
+            prevents_overcommit: false,
+            schedules_by_priority: false,
+            descheduler: DeschedulerOptions::default(),
+            multi_cluster_services: false,
+            endpoint_grace_period: Duration::from_secs(30),
             controllers: Controller::ALL.iter().copied().filter(|controller| controller.is_default()).collect(),
             scope: Scope::default(),
             preemption: false,
@@ -128,6 +149,11 @@ impl Options {
             evicts_for_taints: self.evicts_for_taints(),
             workload_affinity: self.workload_affinity,
             enforces_quotas: self.enforces_quotas && self.runs(Controller::QuotaEnforcement),
+            has_estimator: self.estimator.is_some(),
+            estimates_quotas: self.estimates_quotas,
+            prevents_overcommit: self.prevents_overcommit,
+            schedules_by_priority: self.schedules_by_priority,
+            multi_cluster_services: self.multi_cluster_services && self.runs(Controller::MultiClusterService),
             max_withdrawals: self.max_withdrawals,
         }
     }
@@ -156,113 +182,35 @@ pub(crate) fn validate_lease_timing(timing: &LeaseTiming) -> Result<(), Error> {
     lease::validate_timing(timing).map_err(|invalid| Error::Options(format!("leader election: {invalid}")))
 }
 
-/// A controller that can be left out. The detector and the scheduler always run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// How members are asked for their room.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
-pub enum Controller {
-    /// Manages each Cluster's finalizer, health taints, execution namespace and removal, and monitors the agents'
-    /// Leases. Eviction for NoExecute taints needs it too.
-    Cluster,
-    /// Writes the result of probing each push member to its Cluster's status.
-    ClusterStatus,
-    /// Keeps one Work for each of a binding's clusters.
-    Binding,
-    /// Aggregates the status of Works into their binding and its template.
-    BindingStatus,
-    /// Applies Works to the push members.
-    Execution,
-    /// Copies the status of the objects in push members to their Works.
-    WorkStatus,
-    /// Propagates the hub's namespaces to every member.
-    Namespace,
-    /// Ends a binding's eviction tasks, which lets the evicted copies be removed.
-    GracefulEviction,
-    /// Evicts a workload from a cluster in which it has been unhealthy for longer than its policy tolerates.
-    ApplicationFailover,
-    /// Taints Clusters as the ClusterTaintPolicies ask. It needs [`Failover::enabled`].
-    ClusterTaintPolicy,
-    /// Reschedules the workloads that a WorkloadRebalancer lists.
-    WorkloadRebalancer,
-    /// Approves or denies the agents' CertificateSigningRequests, and maintains the agents' RBAC.
-    AgentCsrApproving,
-    /// Labels the target of each propagated HorizontalPodAutoscaler, so that the members keep their own replica counts.
-    /// It is off by default.
-    HpaScaleTargetMarker,
-    /// Sets a divided Deployment's replicas on the hub to the total that the members' autoscalers chose. It is off by
-    /// default.
-    DeploymentReplicasSyncer,
-    /// Tells each member whom the hub may impersonate. It needs [`Options::api`].
-    UnifiedAuth,
-    /// Scales templates as their FederatedHPAs ask.
-    FederatedHpa,
-    /// Fires the rules of CronFederatedHPAs.
-    CronFederatedHpa,
-    /// Sends each static assignment of a FederatedResourceQuota to its cluster.
-    QuotaSync,
-    /// Writes the status of FederatedResourceQuotas.
-    QuotaStatus,
-    /// Keeps each namespace's bindings within its quotas. It needs [`Options::enforces_quotas`].
-    QuotaEnforcement,
-    /// Lists on each Cluster the actions of the Remedies that apply.
-    Remedy,
+pub struct EstimatorOptions {
+    /// How long a member may take to answer.
+    pub timeout: Duration,
+    /// Whether pull members are asked too, through their tunnels.
+    pub asks_pull_members: bool,
 }
 
-impl Controller {
-    /// Every optional controller, including those that are off by default.
-    pub const ALL: &[Self] = &[
-        Self::Cluster,
-        Self::ClusterStatus,
-        Self::Binding,
-        Self::BindingStatus,
-        Self::Execution,
-        Self::WorkStatus,
-        Self::Namespace,
-        Self::GracefulEviction,
-        Self::ApplicationFailover,
-        Self::ClusterTaintPolicy,
-        Self::WorkloadRebalancer,
-        Self::AgentCsrApproving,
-        Self::HpaScaleTargetMarker,
-        Self::DeploymentReplicasSyncer,
-        Self::UnifiedAuth,
-        Self::FederatedHpa,
-        Self::CronFederatedHpa,
-        Self::QuotaSync,
-        Self::QuotaStatus,
-        Self::QuotaEnforcement,
-        Self::Remedy,
-    ];
-
-    /// Whether it runs unless it is turned off.
-    pub fn is_default(self) -> bool {
-        !matches!(self, Self::HpaScaleTargetMarker | Self::DeploymentReplicasSyncer)
+impl Default for EstimatorOptions {
+    fn default() -> Self {
+        Self { timeout: Duration::from_secs(3), asks_pull_members: true }
     }
+}
 
-    /// Its name in `--controllers`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cluster => "cluster",
-            Self::ClusterStatus => "clusterStatus",
-            Self::Binding => "binding",
-            Self::BindingStatus => "bindingStatus",
-            Self::Execution => "execution",
-            Self::WorkStatus => "workStatus",
-            Self::Namespace => "namespace",
-            Self::GracefulEviction => "gracefulEviction",
-            Self::ApplicationFailover => "applicationFailover",
-            Self::ClusterTaintPolicy => "clustertaintpolicy",
-            Self::WorkloadRebalancer => "workloadRebalancer",
-            Self::AgentCsrApproving => "agentcsrapproving",
-            Self::HpaScaleTargetMarker => "hpaScaleTargetMarker",
-            Self::DeploymentReplicasSyncer => "deploymentReplicasSyncer",
-            Self::UnifiedAuth => "unifiedAuth",
-            Self::FederatedHpa => "federatedHorizontalPodAutoscaler",
-            Self::CronFederatedHpa => "cronFederatedHorizontalPodAutoscaler",
-            Self::QuotaSync => "federatedResourceQuotaSync",
-            Self::QuotaStatus => "federatedResourceQuotaStatus",
-            Self::QuotaEnforcement => "federatedResourceQuotaEnforcement",
-            Self::Remedy => "remedy",
-        }
+/// When replicas that can't be scheduled in their cluster are moved.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeschedulerOptions {
+    /// How often a Deployment that lacks ready replicas is looked at.
+    pub interval: Duration,
+    /// How long a pod must have been unschedulable.
+    pub unschedulable_threshold: Duration,
+}
+
+impl Default for DeschedulerOptions {
+    fn default() -> Self {
+        Self { interval: Duration::from_secs(2 * 60), unschedulable_threshold: Duration::from_secs(5 * 60) }
     }
 }
 

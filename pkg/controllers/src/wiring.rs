@@ -13,7 +13,7 @@ use keelson_state::{HubState, Progress};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
-use crate::{Options, leadership::WriteFences, tasks::Tasks, writer::Writer};
+use crate::{Options, leadership::WriteFences, member_reader::MemberReader, tasks::Tasks, writer::Writer};
 
 /// A controller that the manager runs.
 pub(crate) trait ManagedController: Controller {
@@ -40,7 +40,7 @@ pub(crate) struct Context {
     pub(crate) options: Options,
     pub(crate) hub: Arc<HubState>,
     pub(crate) members: Arc<Members>,
-    pub(crate) agents: keelson_apiserver::tunnel::Agents,
+    pub(crate) member_reader: MemberReader,
     pub(crate) progress: Arc<Progress>,
     pub(crate) writer: Writer,
     pub(crate) metrics: Metrics,

@@ -13,7 +13,7 @@ use keelson_api::{
 use keelson_core::object::{ObjectId, meta::MetaExt};
 use keelson_propagation::{Changes, Error, HubWriter, Stored, Write, contention};
 use keelson_runtime::{Key, api::Part, cache::Store, events::Recorder, patch};
-use keelson_state::{HubState, Progress, Template, events::Event, key_of};
+use keelson_state::{HubState, HubView, Progress, Template, events::Event, key_of};
 use serde_json::{Value, json};
 
 /// Each response goes into the caches, so the next stage reads what the last one wrote.
@@ -40,7 +40,10 @@ impl HubWriter for Writer {
             }
             Write::TemplateStatus(template) => self.write_template_status(&template).await?,
             Write::Binding { old, new, decision } => {
-                let stored = self.write_binding(old, &new).await?;
+                let stored = self.write_binding(old.clone(), &new).await?;
+                if let Some(assumptions) = hub.assumptions() {
+                    assumptions.record(old.as_deref(), &stored);
+                }
                 if let Some(decision) = decision {
                     self.progress.record_decision(&stored, decision);
                 }

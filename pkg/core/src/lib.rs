@@ -16,7 +16,8 @@
 //! | [`failover`] | Evicting a workload from a cluster that is tainted, or where it is unhealthy |
 //! | [`rollout`] | Sending a release to clusters in stages |
 //! | [`access`] | Requests to members through the hub: their paths, and whom a member lets the hub impersonate |
-//! | [`cluster`] | Registration of pull members, and a Cluster's resource summary |
+//! | [`cluster`] | Registration of pull members, a Cluster's resource summary, and estimates of its room |
+//! | [`services`] | The endpoints that one cluster shares with others |
 //!
 //! A cluster-scoped policy or binding is passed as the namespaced kind with no namespace, so both share one code path.
 //! This crate is internal: its API may change in any release.
@@ -35,5 +36,6 @@ pub mod quota;
 pub mod removal;
 pub mod rollout;
 pub mod schedule;
+pub mod services;
 pub mod status;
 pub mod work;

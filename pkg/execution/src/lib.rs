@@ -12,6 +12,7 @@ mod apply;
 mod attempts;
 mod contents;
 mod diagnosis;
+mod endpoint_collector;
 mod error;
 mod executor;
 mod member_fields;
@@ -28,7 +29,7 @@ use keelson_api::work::Work;
 use keelson_interpreter::LiveInterpreter;
 use keelson_runtime::{cache::Store, events::Recorder, metrics::Metrics, queue::Backoff};
 
-pub use self::{apply::DEPENDENCY_TIMEOUT, supervisor::Supervisor};
+pub use self::{apply::DEPENDENCY_TIMEOUT, endpoint_collector::EndpointCollector, supervisor::Supervisor};
 
 /// Returns true while a dependency of the Work's object, such as a ConfigMap, has yet to reach the Work's cluster.
 pub type DependencyGate = Arc<dyn Fn(&Work) -> bool + Send + Sync>;

@@ -10,6 +10,7 @@ use std::{
 
 use keelson_api::{
     keys::annotation,
+    quota::FederatedResourceQuota,
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
@@ -20,6 +21,7 @@ use keelson_core::{
     removal::{self, Consent, Contents, Reason, Removal, RemovalRecord, Stake, Verdict},
     rollout::Phase,
     schedule::{self, Outcome, WhenNoClusterFits},
+    services,
     work::{self, render},
 };
 use keelson_propagation::{
@@ -34,7 +36,9 @@ use serde_json::Value;
 
 use crate::{
     Error,
+    explain::placement::room_caveat,
     hub_objects::{CopyKey, HubObjects, ObjectKey},
+    reader::gvk_of,
 };
 
 /// The scheduler breaks ties between clusters by the template's UID. These two UIDs break a tie in opposite ways.
@@ -100,6 +104,9 @@ impl Forecast {
         }
         simulation.remove_orphaned_works().await;
         simulation.run(templates_to_simulate(objects, snapshot)).await;
+        if objects.has_read(&gvk_of::<FederatedResourceQuota>()) {
+            simulation.assign_quotas().await;
+        }
 
         let mut forecast = Self::default();
         let deletions = simulation.take_deletions();
@@ -209,6 +216,9 @@ impl Forecast {
         {
             self.note(id, "No policy selects it, so its copies stay as they are.");
         }
+        if let Some(caveat) = room_caveat(view.settings(), binding) {
+            self.note(id, caveat);
+        }
         if is_new && view.is_scheduler_for(binding) && has_tie(view, binding) {
             self.note(id, "Clusters tie for a replica. Its UID will decide, so the shares may differ by one.");
         }
@@ -272,7 +282,7 @@ impl Forecast {
 
 /// The kinds that a manager would watch, and those of the Works that have lost their binding.
 fn kinds_in_use(view: &Snapshot) -> BTreeSet<Gvk> {
-    let mut kinds = BTreeSet::new();
+    let mut kinds = BTreeSet::from_iter(Some(services::service_kind()).filter(|gvk| view.is_kind_in_use(gvk)));
     for policy in view.policies().all() {
         kinds.extend(policy.selected_kinds());
     }

@@ -10,6 +10,7 @@ use k8s_openapi::api::core::v1::{Namespace, Service};
 use keelson_api::{
     cluster::Cluster,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
+    networking::MultiClusterService,
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
     quota::FederatedResourceQuota,
     rollout::RolloutRevision,
@@ -22,7 +23,7 @@ use keelson_core::{
     work::{self, render},
 };
 use keelson_runtime::{Key, api::Detail};
-use keelson_state::{Settings, Snapshot, Template, object_id};
+use keelson_state::{Settings, Snapshot, Template, object_id, priority_class_kind};
 use serde_json::Value;
 
 use crate::{
@@ -189,6 +190,12 @@ impl<'a> HubObjects<'a> {
         objects.read_kinds(&rules.into()).await?;
         if settings.enforces_quotas {
             objects.read_kinds(&[gvk_of::<FederatedResourceQuota>()].into()).await?;
+        }
+        if settings.multi_cluster_services {
+            objects.read_kinds(&[gvk_of::<MultiClusterService>()].into()).await?;
+        }
+        if settings.schedules_by_priority && !is_tenant {
+            objects.read_kinds(&[priority_class_kind()].into()).await?;
         }
         objects.read_services().await?;
         Ok(objects)

@@ -66,6 +66,7 @@ fn rule(subject: Subject) -> Value {
     const WRITES: &[&str] = &["CREATE", "UPDATE"];
     const POLICY: (&str, &str) = ("policy.karmada.io", "v1alpha1");
     const AUTOSCALING: (&str, &str) = ("autoscaling.karmada.io", "v1alpha1");
+    const NETWORKING: (&str, &str) = ("networking.karmada.io", "v1alpha1");
     const CONFIG: (&str, &str) = ("config.karmada.io", "v1alpha1");
     const BINDING: (&str, &str) = ("work.karmada.io", "v1alpha2");
     let ((group, version), resource, operations) = match subject {
@@ -82,6 +83,8 @@ fn rule(subject: Subject) -> Value {
         Subject::FederatedHpa => (AUTOSCALING, "federatedhpas", WRITES),
         Subject::CronFederatedHpa => (AUTOSCALING, "cronfederatedhpas", WRITES),
         Subject::FederatedResourceQuota => (POLICY, "federatedresourcequotas", WRITES),
+        Subject::MultiClusterService => (NETWORKING, "multiclusterservices", WRITES),
+        Subject::MultiClusterIngress => (NETWORKING, "multiclusteringresses", WRITES),
         Subject::Deletion => (("*", "*"), "*", &["DELETE"][..]),
     };
     json!({
@@ -116,7 +119,8 @@ fn condition(hook: Hook) -> Option<String> {
     let edits_spec = format!("{IS_NEW} || object.spec != oldObject.spec");
     Some(match (hook.phase, hook.subject) {
         // The manager changes only a policy's metadata, and sets only an ID that is missing.
-        (Phase::Mutate, Subject::PropagationPolicy | Subject::ClusterPropagationPolicy) => edits_spec,
+        (Phase::Mutate, Subject::PropagationPolicy | Subject::ClusterPropagationPolicy)
+        | (_, Subject::MultiClusterService) => edits_spec,
         (_, Subject::PropagationPolicy) => format!("{edits_spec} || {}", changes_id(label::POLICY_ID)),
         (_, Subject::ClusterPropagationPolicy) => format!("{edits_spec} || {}", changes_id(label::CLUSTER_POLICY_ID)),
         // The manager creates its own bindings with this finalizer already set.

@@ -19,12 +19,10 @@ use serde_json::{Value, json};
 
 use crate::MemberClient;
 
-/// What the manager calls this question when it puts it to an agent.
-pub const TOPIC: &str = "autoscaling";
 const CUSTOM: &str = "/apis/custom.metrics.k8s.io";
 
 /// The error is a phrase for the autoscaler's condition.
-pub async fn observe(member: &MemberClient, question: &Question) -> Result<Observation, String> {
+pub(crate) async fn observe(member: &MemberClient, question: &Question) -> Result<Observation, String> {
     let Question { namespace, target, metrics, .. } = question;
     if !syntax::is_dns_label(namespace) {
         return Err("that is no namespace".into());

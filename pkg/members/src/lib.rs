@@ -8,10 +8,12 @@
 //! Every replica of the manager has a registry, and nothing here writes to any server. Each member has its own task
 //! and its own client, so that its trouble stays its own. This crate is internal: its API may change in any release.
 
-pub mod autoscaling;
+mod autoscaling;
+mod estimator;
 mod node_pod_cache;
 mod probe;
 mod push;
+pub mod question;
 mod registry;
 
 pub use self::{

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use keelson_api::{
     config::Operation,
-    work::{ResourceBinding, TargetCluster, Work},
+    work::{BindingPriority, ResourceBinding, TargetCluster, Work},
 };
 use keelson_core::{
     binding::{
@@ -22,8 +22,9 @@ use keelson_core::{
 };
 use keelson_runtime::Key;
 use keelson_state::{
-    HubView,
+    HubView, Templates,
     events::{Audience, Event},
+    priority_class_kind,
 };
 use serde_json::Value;
 
@@ -56,6 +57,9 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
     let active_policy = if claimed.is_active { claimed.policy.as_deref() } else { None };
     if let Some(policy) = active_policy {
         binding::apply_policy(&mut new, policy);
+        if view.settings().schedules_by_priority {
+            set_priority(view, &mut new, policy)?;
+        }
     }
     let mut indexed_job = None;
     if claimed.policy.is_some() && new.spec.placement.is_some() {
@@ -80,7 +84,7 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
     let is_left_behind = !new.spec.clusters.is_empty() && !binding::is_current(&new, template, &claimed.fingerprint);
     let conflict = dependencies::conflict_warning(&new, &disputed);
     if old.as_deref() != Some(&new) {
-        let scheduling = schedule::schedule(view, old.as_deref(), &mut new);
+        let scheduling = schedule::schedule(view, old.as_deref(), &mut new).await;
         // Larger requests take quota with no further replica.
         contention::check_quotas(view, old.as_deref(), &new)?;
         let mut events = policy_events(view, claimed, active_policy, old.as_deref(), &new);
@@ -206,7 +210,29 @@ async fn workload_size(view: &dyn HubView, template: &Value) -> Result<WorkloadS
     }
     let replicas = interpreter.replicas(template).await.map_err(Error::interpreting(Operation::InterpretReplica))?;
     let replicas = replicas.unwrap_or_default();
-    Ok(WorkloadSize { replicas: replicas.count, requirements: replicas.requirements, components: Vec::new() })
+    let mut size =
+        WorkloadSize { replicas: replicas.count, requirements: replicas.requirements, components: Vec::new() };
+    if view.settings().estimates_quotas {
+        size.add_quota_scope(template);
+    }
+    Ok(size)
+}
+
+/// Until the PriorityClasses are listed, a binding keeps the priority that it has.
+fn set_priority(view: &dyn HubView, binding: &mut ResourceBinding, policy: &Policy) -> Result<(), Error> {
+    let Some(wanted) = &policy.spec.schedule_priority else {
+        binding.spec.schedule_priority = None;
+        return Ok(());
+    };
+    let name = &wanted.priority_class_name;
+    let class = match view.templates(&priority_class_kind()) {
+        Templates::Pending => return Ok(()),
+        Templates::Unavailable(cause) => return Err(Error::KindUnavailable(cause)),
+        Templates::Listed(all) => all.get(&Key::new("", name)).ok_or_else(|| Error::NoPriorityClass(name.clone()))?,
+    };
+    let priority = class.object.parse::<Value>()?.int_at(&["value"]).try_into().unwrap_or_default();
+    binding.spec.schedule_priority = Some(BindingPriority { priority });
+    Ok(())
 }
 
 /// The events for a binding that has gained, changed or lost its policy.

@@ -60,6 +60,10 @@ pub enum Error {
     ReferenceCycle(Box<ObjectId>),
     #[error(transparent)]
     Envelope(#[from] EnvelopeError),
+    #[error("its policy's schedulePriority names the PriorityClass {0}, which the hub doesn't have")]
+    NoPriorityClass(String),
+    #[error("the hub {0}")]
+    KindUnavailable(String),
     #[error("enable the status subresource in the CRD of {0}")]
     NoStatusSubresource(Gvk),
 }

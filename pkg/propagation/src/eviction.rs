@@ -37,7 +37,7 @@ pub fn copies(view: &dyn HubView, binding: &ResourceBinding) -> ClusterCopies {
 
 /// Opens a task for each cluster in `leaving`. If the state that the policy wants preserved can't be read, there is no
 /// write, and the error comes with the changes that report it.
-pub fn start(
+pub async fn start(
     view: &dyn HubView,
     binding: &Arc<ResourceBinding>,
     leaving: &[String],
@@ -56,7 +56,7 @@ pub fn start(
         let events = vec![Event::warning(source, audience(), FAILED, error.to_string())];
         return (Changes { events, ..Default::default() }, Err(error.into()));
     }
-    let mut changes = store(schedule_if_changed(view, binding, &mut new), binding, new, source);
+    let mut changes = store(schedule_if_changed(view, binding, &mut new).await, binding, new, source);
     changes.on_success.extend(leaving.iter().map(|cluster| {
         Event::normal(source, audience(), "EvictionStarted", format!("It is leaving {cluster}, which {why}."))
     }));
@@ -73,15 +73,15 @@ pub struct GracefulSettings {
 
 /// Ends the tasks whose copies have been replaced, or may stay after all. `is_rendered` says that every Work was rendered
 /// from this generation of the binding.
-pub fn finish(
+pub async fn finish(
     view: &dyn HubView,
     binding: &Arc<ResourceBinding>,
     is_rendered: bool,
     settings: GracefulSettings,
     now: Timestamp,
 ) -> (EvictionProgress, Changes) {
-    let copies = copies(view, binding);
-    let attempt = |may_return| {
+    let copies = &copies(view, binding);
+    let attempt = |may_return| async move {
         let settings = failover::Settings {
             when_no_cluster_fits: view.settings().when_no_cluster_fits,
             timeout: settings.timeout,
@@ -89,19 +89,21 @@ pub fn finish(
             may_return,
             has_other_scheduler: !view.is_scheduler_for(binding),
         };
-        let progress = failover::check_progress(binding, &copies, is_rendered, settings, now);
+        let progress = failover::check_progress(binding, copies, is_rendered, settings, now);
         let mut new = ResourceBinding { spec: progress.spec.clone(), ..ResourceBinding::clone(binding) };
         // karmada-scheduler would find the counts in order, and leave its last failure standing.
         if !progress.returned.is_empty() && !view.is_scheduler_for(&new) {
             new.spec.reschedule_triggered_at = Some(now.into());
         }
-        let scheduling = schedule_if_changed(view, binding, &mut new);
+        let scheduling = schedule_if_changed(view, binding, &mut new).await;
         (progress, new, scheduling)
     };
-    let (mut progress, mut new, mut scheduling) = attempt(true);
+    let (mut progress, mut new, mut scheduling) = attempt(true).await;
     // A copy that the scheduler would drop as soon as it returned is safer under its task.
     if !progress.returned.iter().all(|name| new.spec.clusters.iter().any(|target| target.name == *name)) {
-        (progress, new, scheduling) = attempt(false);
+        // It may hold the turn that the second attempt needs.
+        drop(scheduling);
+        (progress, new, scheduling) = attempt(false).await;
     }
 
     let source = graceful_source(binding);
@@ -143,8 +145,8 @@ fn graceful_source(binding: &ResourceBinding) -> &'static str {
     )
 }
 
-fn schedule_if_changed(view: &dyn HubView, old: &ResourceBinding, new: &mut ResourceBinding) -> Scheduling {
-    if new.spec == old.spec { Scheduling::default() } else { schedule::schedule(view, Some(old), new) }
+async fn schedule_if_changed(view: &dyn HubView, old: &ResourceBinding, new: &mut ResourceBinding) -> Scheduling {
+    if new.spec == old.spec { Scheduling::default() } else { schedule::schedule(view, Some(old), new).await }
 }
 
 fn store(scheduling: Scheduling, old: &Arc<ResourceBinding>, new: ResourceBinding, source: &'static str) -> Changes {

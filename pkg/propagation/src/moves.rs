@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use keelson_api::{meta::Time, work::ResourceBinding};
+use keelson_api::{keys::annotation, meta::Time, work::ResourceBinding};
 use keelson_core::{
     binding, cluster,
+    object::meta::MetaExt,
     policy::claim::Claim,
     schedule::{Outcome, moves},
 };
@@ -57,9 +58,13 @@ pub fn finish(binding: Arc<ResourceBinding>) -> Changes {
 }
 
 /// The move back to the binding's first affinity group. `None` unless that can take it now, on clusters that are Ready.
-pub fn failback(view: &dyn HubView, binding: &Arc<ResourceBinding>, now: Time) -> Option<Changes> {
+pub async fn failback(view: &dyn HubView, binding: &Arc<ResourceBinding>, now: Time) -> Option<Changes> {
     let mut new = ResourceBinding::clone(binding);
-    let candidates = Candidates::for_binding(view, binding);
+    let mut candidates = Candidates::for_binding(view, binding);
+    // Estimates are asked for only when a binding is due for a decision, as it is without this annotation.
+    let mut unsettled = new.clone();
+    unsettled.metadata.set_annotation(annotation::APPLIED_PLACEMENT, None);
+    candidates.estimate(view, &unsettled).await;
     let outcome = moves::bring_back(&mut new, None, &candidates.fleet(), view.settings().scheduling(), now);
     let is_ready = |name: &str| view.cluster(name).is_some_and(|cluster| cluster::is_ready(&cluster));
     let fits = outcome == Outcome::Placed

@@ -5,19 +5,25 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
-use keelson_api::work::{ResourceBinding, SCHEDULED};
+use futures::{StreamExt, future::OptionFuture, stream};
+use keelson_api::{
+    meta::Time,
+    work::{ResourceBinding, SCHEDULED},
+};
 use keelson_core::{
-    schedule::{self, ClusterInfo, ClusterLimit, Fleet, Outcome, peers::Peers},
+    cluster::estimate::RoomQuestion,
+    schedule::{self, ClusterInfo, ClusterLimit, Fleet, KnownRoom, Outcome, RoomByCluster, descheduling, peers::Peers},
     work::render,
 };
 use keelson_state::{
-    HubView, ScheduleDecision,
+    Assumptions, HubView, ScheduleDecision, SchedulingTurn,
     events::{Audience, Event},
 };
 
 use crate::{Changes, Write, contention, cordon};
 
 const EVENT_SOURCE: &str = "default-scheduler";
+const ESTIMATES_AT_ONCE: usize = 64;
 
 /// What goes with the write of a binding that has been through [`schedule`].
 #[derive(Default)]
@@ -28,6 +34,10 @@ pub struct Scheduling {
 }
 
 impl Scheduling {
+    pub(crate) fn outcome(&self) -> Option<&Outcome> {
+        Some(&self.decision.as_ref()?.outcome)
+    }
+
     pub fn store(self, old: Option<Arc<ResourceBinding>>, new: ResourceBinding) -> Changes {
         let write = Write::Binding { old, new: new.into(), decision: self.decision };
         Changes { on_success: Vec::from_iter(self.event), ..write.into() }
@@ -35,18 +45,19 @@ impl Scheduling {
 }
 
 /// Schedules a stored binding again, as after a change to a cluster.
-pub fn reschedule(view: &dyn HubView, binding: Arc<ResourceBinding>) -> Changes {
+pub async fn reschedule(view: &dyn HubView, binding: Arc<ResourceBinding>) -> Changes {
     let mut new = ResourceBinding::clone(&binding);
-    schedule(view, Some(&binding), &mut new).store(Some(binding), new)
+    schedule(view, Some(&binding), &mut new).await.store(Some(binding), new)
 }
 
 /// Puts the clusters and their replicas into `new`, if this process is the one to schedule it.
-pub fn schedule(view: &dyn HubView, old: Option<&ResourceBinding>, new: &mut ResourceBinding) -> Scheduling {
+pub async fn schedule(view: &dyn HubView, old: Option<&ResourceBinding>, new: &mut ResourceBinding) -> Scheduling {
     if !view.is_scheduler_for(new) {
         return Scheduling::default();
     }
     let started = Instant::now();
-    let candidates = Candidates::for_binding(view, new);
+    let mut candidates = Candidates::for_binding(view, new);
+    let turn = candidates.estimate(view, new).await.map(Arc::new);
     let undecided = (!view.enforced_quotas(&new.spec.resource.namespace).is_empty()).then(|| new.clone());
     let mut outcome = schedule::schedule_in_place(new, &candidates.fleet(), view.settings().scheduling());
     if let Some(undecided) = undecided
@@ -56,7 +67,7 @@ pub fn schedule(view: &dyn HubView, old: Option<&ResourceBinding>, new: &mut Res
         outcome = Outcome::QuotaExceeded(refusal.to_string());
     }
     let duration = started.elapsed();
-    Scheduling { event: event(old, new, &outcome), decision: Some(ScheduleDecision { outcome, duration }) }
+    Scheduling { event: event(old, new, &outcome), decision: Some(ScheduleDecision { outcome, duration, turn }) }
 }
 
 /// The clusters among which one binding is scheduled.
@@ -68,6 +79,7 @@ pub struct Candidates {
     needed_in: Vec<String>,
     limit: Option<ClusterLimit>,
     peers: Option<Peers>,
+    room: RoomByCluster,
 }
 
 impl Candidates {
@@ -82,7 +94,32 @@ impl Candidates {
         let needing = tainted.filter(|info| cordon::is_needed_in(view, binding, info.cluster()));
         let needed_in = needing.map(|info| info.name().into()).collect();
         let limit = view.cluster_limit(&binding.spec.resource.namespace);
-        Self { clusters, absent, needed_in, limit, peers: contention::peers(view, binding) }
+        let avoided = descheduling::avoided(&binding.metadata, Time::now()).into_keys();
+        let room = avoided.map(|name| (name, KnownRoom { at_most: Some(0), assumed: Vec::new() })).collect();
+        Self { clusters, absent, needed_in, limit, peers: contention::peers(view, binding), room }
+    }
+
+    /// Adds the assumed loads and the members' estimates, if the decision depends on them. A cluster that gives no
+    /// estimate goes by its summary.
+    pub(crate) async fn estimate(&mut self, view: &dyn HubView, binding: &ResourceBinding) -> Option<SchedulingTurn> {
+        if view.estimator().is_none() && view.assumptions().is_none() {
+            return None;
+        }
+        let demand = &schedule::demand_to_estimate(binding, &self.fleet(), view.settings().scheduling())?;
+        let turn = OptionFuture::from(view.assumptions().map(Assumptions::take_turn)).await;
+        let ask = |name: String| async move {
+            let assumed = view.assumptions().map(|all| all.loads_in(&name)).unwrap_or_default();
+            let counts_quotas = view.settings().estimates_quotas && !demand.namespace.is_empty();
+            let question = RoomQuestion { demand: demand.clone(), assumed: assumed.clone(), counts_quotas };
+            let at_most = OptionFuture::from(view.estimator().map(|it| it.room(&name, question))).await.flatten();
+            (name, KnownRoom { at_most, assumed })
+        };
+        let selected = self.clusters.iter().filter(|info| schedule::selects(&binding.spec, info.cluster()));
+        let unknown = selected.filter(|info| !self.room.contains_key(info.name()));
+        let asking: Vec<_> = unknown.map(|info| ask(info.name().into())).collect();
+        let answers: Vec<_> = stream::iter(asking).buffer_unordered(ESTIMATES_AT_ONCE).collect().await;
+        self.room.extend(answers);
+        turn
     }
 
     pub fn fleet(&self) -> Fleet<'_> {
@@ -92,6 +129,7 @@ impl Candidates {
             needed_in: self.needed_in.iter().map(String::as_str).collect(),
             limit: self.limit.as_ref(),
             peers: self.peers.as_ref(),
+            room: Some(&self.room).filter(|room| !room.is_empty()),
         }
     }
 }

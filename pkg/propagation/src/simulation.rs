@@ -20,14 +20,14 @@ use keelson_core::{
     work::render,
 };
 use keelson_runtime::{Key, cache::Indexed};
-use keelson_state::{HubView, Snapshot, events::Event, index};
+use keelson_state::{HubView, Snapshot, events::Event, index, key_of, object_id};
 use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::{
-    Error, HubWriter, Stored, Write, binding, claim, namespace, new_id,
+    Error, HubWriter, Stored, Write, binding, claim, namespace, new_id, quota,
     release::{self, Advanced, Owner, StoredRelease},
-    schedule,
+    schedule, services,
     sync::sync_binding,
     withdrawal,
 };
@@ -202,17 +202,49 @@ impl<'a> Simulation<'a> {
     }
 
     async fn reconcile_template(&self, id: &ObjectId, result: &mut TemplateResult) -> Result<(), Error> {
+        self.reconcile_shared_service(id).await?;
         let Some((mut claimed, marks)) = claim::claim(self.snapshot, id)? else { return Ok(()) };
         result.missing_override = claimed.missing_override.take();
         claimed.update_from(marks.apply(self).await?);
         binding::binding(self.snapshot, &claimed).await?.apply(self).await.map(drop)
     }
 
+    /// Endpoints are left out, since only the members know them.
+    async fn reconcile_shared_service(&self, id: &ObjectId) -> Result<(), Error> {
+        let view = self.snapshot;
+        let key = key_of(id);
+        let Some(all) = view.multi_cluster_services().filter(|_| *id == services::service_id(&key)) else {
+            return Ok(());
+        };
+        let shared = all.get(&key).filter(|shared| services::is_shared(shared));
+        if shared.as_ref().is_none_or(|shared| services::why_unshared(view, shared).is_none()) {
+            services::claim_service(view, &key, shared.as_deref())?.apply(self).await?;
+            services::bind_service(view, &key, shared.as_deref()).await?.apply(self).await?;
+        }
+        Ok(())
+    }
+
+    /// Sends out the static assignments. The snapshot must have every FederatedResourceQuota.
+    pub async fn assign_quotas(&mut self) {
+        let view = self.snapshot;
+        let assigned = view.works.find(&[index::works::of_any_quota()]);
+        let keys = assigned.iter().filter_map(|work| index::works::quota_of(work)).chain(view.quotas.all_keys());
+        for key in keys.collect::<BTreeSet<_>>() {
+            let mut result = TemplateResult::default();
+            let assigning =
+                async { quota::assignment_works(view, &key, view.quotas.get(&key).as_deref())?.apply(self).await };
+            result.errors.extend(assigning.await.err().map(|error| (None, error)));
+            result.placed = view.works.keys(&index::works::of_quota(&key));
+            self.results
+                .insert(object_id(&Gvk::new("policy.karmada.io/v1alpha1", "FederatedResourceQuota"), &key), result);
+        }
+    }
+
     async fn reconcile_binding(&self, id: &ObjectId, result: &mut TemplateResult) -> Result<(), Error> {
         let view = self.snapshot;
         let Some(mut binding) = view.binding_of(id) else { return Ok(()) };
         if !binding.metadata.is_deleting()
-            && let Stored::Binding(scheduled) = schedule::reschedule(view, binding.clone()).apply(self).await?
+            && let Stored::Binding(scheduled) = schedule::reschedule(view, binding.clone()).await.apply(self).await?
         {
             binding = scheduled;
         }

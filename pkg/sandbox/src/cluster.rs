@@ -35,8 +35,7 @@ const HUB_CONTROLLERS: &str = "ttl-after-finished,bootstrapsigner,tokencleaner,c
 pub(crate) const HUB: &str = "hub";
 /// Without the node lifecycle controller the simulated node needs no heartbeat. The endpoint controllers are left out
 /// because the API refuses loopback endpoints.
-const WORKLOAD_CONTROLLERS: &str =
-    "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,ttl-after-finished,disruption";
+const WORKLOAD_CONTROLLERS: &str = "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,ttl-after-finished,disruption,resourcequota";
 
 /// The hub or a member.
 pub struct Cluster {

@@ -9,6 +9,7 @@
 //! Nothing here imports a controller or wakes one: controllers subscribe to what they read. This crate is internal: its
 //! API may change in any release.
 
+mod assumptions;
 pub mod events;
 mod gates;
 mod grants;
@@ -24,6 +25,7 @@ mod template;
 mod view;
 
 pub use self::{
+    assumptions::{Assumptions, SchedulingTurn},
     gates::GateAnswers,
     grants::ProxyGrants,
     live::{HubState, WORK_CACHE},
@@ -33,5 +35,5 @@ pub use self::{
     snapshot::{Snapshot, UnreadableObject},
     stand_in::parse_or_stand_in,
     template::Template,
-    view::{FetchError, HubView, Templates, key_of, key_of_policy, object_id},
+    view::{Estimator, FetchError, HubView, Templates, key_of, key_of_policy, object_id, priority_class_kind},
 };

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeSet,
     convert::Infallible,
-    sync::{Arc, Weak},
+    sync::{Arc, OnceLock, Weak},
     time::Duration,
 };
 
@@ -12,6 +12,7 @@ use dashmap::DashMap;
 use k8s_openapi::api::core::v1::Namespace;
 use keelson_api::{
     cluster::Cluster,
+    networking::MultiClusterService,
     policy::{ClusterOverridePolicy, ClusterPropagationPolicy, OverridePolicy, PropagationPolicy},
     quota::FederatedResourceQuota,
     rollout::RolloutRevision,
@@ -24,6 +25,7 @@ use keelson_core::{
     policy::claim::Policy,
     rollout::gate::{GateAnswer, GateRequest},
     schedule::ClusterInfo,
+    services,
     work::hub_defaults,
 };
 use keelson_interpreter::{Interpreter, LiveInterpreter};
@@ -40,9 +42,9 @@ use keelson_runtime::{
 use serde_json::Value;
 
 use crate::{
-    FetchError, GateAnswers, HubView, Scoped, Settings, Template, Templates, index, key_of,
+    Assumptions, Estimator, FetchError, GateAnswers, HubView, Scoped, Settings, Template, Templates, index, key_of,
     kinds::{KindSource, KindState, KindWatches},
-    parse_or_stand_in,
+    parse_or_stand_in, priority_class_kind,
 };
 
 /// A binding is read several times as it goes through the stages, so the latest ones stay decoded.
@@ -68,6 +70,11 @@ pub struct HubState {
     pub releases: Store<Release>,
     /// `None` unless quotas are enforced.
     pub enforced_quotas: Option<Store<FederatedResourceQuota>>,
+    /// `None` while the gate MultiClusterService is off.
+    pub multi_cluster_services: Option<Store<MultiClusterService>>,
+    /// The manager sets it, if it is turned on, before any controller starts.
+    pub estimator: OnceLock<Box<dyn Estimator>>,
+    assumptions: Option<Assumptions>,
     pub gates: GateAnswers,
     pub templates: Arc<KindWatches<Template>>,
     settings: Settings,
@@ -121,6 +128,12 @@ impl HubState {
                 loader.load::<FederatedResourceQuota, _>(CacheOptions::SMALL, typed, index::quotas::index_keys);
             enforced_quotas = Some(loading.await);
         }
+        let mut multi_cluster_services = None;
+        if settings.multi_cluster_services {
+            let loading =
+                loader.load::<MultiClusterService, _>(CacheOptions::SMALL, typed, index::services::index_keys);
+            multi_cluster_services = Some(loading.await);
+        }
         let discovery = Arc::new(Discovery::new(connection));
         let source = KindSource {
             connection: connection.clone(),
@@ -132,7 +145,9 @@ impl HubState {
         };
         Ok(Arc::new_cyclic(|hub: &Weak<Self>| {
             let hub = hub.clone();
-            let is_in_use = move |gvk: &Gvk| hub.upgrade().is_some_and(|hub| hub.is_kind_in_use(gvk));
+            let is_in_use = move |gvk: &Gvk| {
+                hub.upgrade().is_some_and(|hub| hub.is_kind_in_use(gvk) || hub.reads_priorities_from(gvk))
+            };
             Self {
                 connection: connection.clone(),
                 discovery,
@@ -147,6 +162,9 @@ impl HubState {
                 revisions,
                 releases,
                 enforced_quotas,
+                multi_cluster_services,
+                estimator: OnceLock::new(),
+                assumptions: settings.prevents_overcommit.then(Assumptions::default),
                 gates: GateAnswers::default(),
                 templates: KindWatches::new(source, is_in_use),
                 settings,
@@ -159,6 +177,13 @@ impl HubState {
     /// Watches each kind of template for as long as a policy or a binding names it. Runs until it is dropped.
     pub async fn watch_templates(self: Arc<Self>, metrics: Metrics) -> Infallible {
         envelope::kinds().iter().for_each(|gvk| self.watch_kind(gvk));
+        if self.reads_priorities_from(&priority_class_kind()) {
+            self.templates.get_or_start(&priority_class_kind());
+        }
+        let _services = self.multi_cluster_services.as_ref().map(|all| {
+            let hub = self.clone();
+            all.subscribe(Replay::Existing, move |_| hub.watch_kind(&services::service_kind()))
+        });
         let hub = self.clone();
         let _policies = self.policies.subscribe(Replay::Existing, move |change: &Change<Policy>| {
             change.new.into_iter().flat_map(Policy::selected_kinds).for_each(|gvk| hub.watch_kind(&gvk));
@@ -178,6 +203,10 @@ impl HubState {
     pub fn has_rollouts(&self) -> bool {
         self.policies.any(&index::policies::with_any_rollout_strategy())
             || self.bindings.any(&index::bindings::with_any_rollout_strategy())
+    }
+
+    fn reads_priorities_from(&self, gvk: &Gvk) -> bool {
+        self.settings.schedules_by_priority && *gvk == priority_class_kind()
     }
 
     fn watch_kind(&self, gvk: &Gvk) {
@@ -268,6 +297,18 @@ impl HubView for HubState {
 
     fn enforced_quotas(&self, namespace: &str) -> Vec<Arc<FederatedResourceQuota>> {
         self.enforced_quotas.as_ref().map(|all| all.find(&[index::quotas::in_namespace(namespace)])).unwrap_or_default()
+    }
+
+    fn multi_cluster_services(&self) -> Option<&dyn Indexed<MultiClusterService>> {
+        Some(self.multi_cluster_services.as_ref()?)
+    }
+
+    fn estimator(&self) -> Option<&dyn Estimator> {
+        self.estimator.get().map(Box::as_ref)
+    }
+
+    fn assumptions(&self) -> Option<&Assumptions> {
+        self.assumptions.as_ref()
     }
 
     fn revisions(&self) -> &dyn Indexed<RolloutRevision> {

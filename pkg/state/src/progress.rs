@@ -33,6 +33,8 @@ pub struct ScheduleDecision {
     pub outcome: Outcome,
     /// The time that the algorithm took.
     pub duration: Duration,
+    /// It ends when the decision has been stored, or is dropped.
+    pub turn: Option<Arc<crate::SchedulingTurn>>,
 }
 
 /// Ties a result to the spec that it was worked out for.

@@ -28,6 +28,16 @@ pub struct Settings {
     pub workload_affinity: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub enforces_quotas: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_estimator: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub estimates_quotas: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub prevents_overcommit: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub schedules_by_priority: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub multi_cluster_services: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_withdrawals: Option<usize>,
 }
@@ -48,6 +58,11 @@ impl Default for Settings {
             evicts_for_taints: false,
             workload_affinity: false,
             enforces_quotas: false,
+            has_estimator: false,
+            estimates_quotas: false,
+            prevents_overcommit: false,
+            schedules_by_priority: false,
+            multi_cluster_services: false,
             max_withdrawals: None,
         }
     }
@@ -60,8 +75,8 @@ impl Settings {
     pub const KEY: &str = "settings.json";
 
     pub fn scheduling(&self) -> schedule::Settings {
-        let Self { when_no_cluster_fits, propagate_empty_workloads, .. } = *self;
+        let Self { when_no_cluster_fits, propagate_empty_workloads, has_estimator, .. } = *self;
         let evicts_at = self.evicts_for_taints.then(Timestamp::now);
-        schedule::Settings { when_no_cluster_fits, propagate_empty_workloads, evicts_at }
+        schedule::Settings { when_no_cluster_fits, propagate_empty_workloads, evicts_at, has_estimator }
     }
 }

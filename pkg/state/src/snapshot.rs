@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use async_trait::async_trait;
 use keelson_api::{
     cluster::Cluster,
+    networking::MultiClusterService,
     policy::OverridePolicy,
     quota::FederatedResourceQuota,
     rollout::RolloutRevision,
@@ -61,7 +62,8 @@ pub struct Snapshot {
     policies: MemoryCache<Policy>,
     overrides: MemoryCache<OverridePolicy>,
     strategies: MemoryCache<RolloutStrategy>,
-    quotas: MemoryCache<FederatedResourceQuota>,
+    pub quotas: MemoryCache<FederatedResourceQuota>,
+    multi_cluster_services: MemoryCache<MultiClusterService>,
     templates: RwLock<BTreeMap<GroupKind, Arc<MemoryCache<Template>>>>,
 }
 
@@ -108,6 +110,7 @@ impl Snapshot {
             overrides: MemoryCache::new(index::overrides::index_keys),
             strategies: MemoryCache::new(unindexed),
             quotas: MemoryCache::new(index::quotas::index_keys),
+            multi_cluster_services: MemoryCache::new(index::services::index_keys),
             templates: RwLock::default(),
         };
         let mut customizations = Vec::new();
@@ -130,6 +133,9 @@ impl Snapshot {
                     }
                     ("policy.karmada.io", "FederatedResourceQuota") => {
                         snapshot.quotas.insert(key, object.parse::<FederatedResourceQuota>()?);
+                    }
+                    ("networking.karmada.io", "MultiClusterService") => {
+                        snapshot.multi_cluster_services.insert(key, object.parse::<MultiClusterService>()?);
                     }
                     ("work.karmada.io", "Work") => snapshot.works.insert(key, object.parse::<Work>()?),
                     ("keelson.dev", "RolloutStrategy") => {
@@ -252,6 +258,10 @@ impl HubView for Snapshot {
         } else {
             Vec::new()
         }
+    }
+
+    fn multi_cluster_services(&self) -> Option<&dyn Indexed<MultiClusterService>> {
+        if self.settings.multi_cluster_services { Some(&self.multi_cluster_services) } else { None }
     }
 
     fn revisions(&self) -> &dyn Indexed<RolloutRevision> {

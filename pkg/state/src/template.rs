@@ -38,6 +38,10 @@ struct Head {
 }
 
 impl Template {
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(String::as_str)
+    }
+
     /// The Warning for a template whose metadata can be read, and whose body can't. `None` if all of it can.
     pub fn unreadable_event(&self, id: &ObjectId) -> Option<Event> {
         let error = self.object.parse::<Value>().err()?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use keelson_api::{
     cluster::Cluster,
+    networking::MultiClusterService,
     policy::{OverridePolicy, ResourceSelector},
     quota::FederatedResourceQuota,
     rollout::RolloutRevision,
@@ -13,18 +14,20 @@ use keelson_api::{
 };
 use keelson_core::{
     binding::{self, dependency},
+    cluster::estimate::RoomQuestion,
     envelope,
     object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names::execution_namespace, selector::Selectable},
     policy::claim::{Claim, Policy},
     rollout::gate::{GateAnswer, GateRequest},
     schedule::{self, ClusterInfo, ClusterLimit},
+    services,
     work::render,
 };
 use keelson_interpreter::Interpreter;
 use keelson_runtime::{Key, api, cache::Indexed, discovery::Catalog};
 use serde_json::Value;
 
-use crate::{Settings, Template, index};
+use crate::{Assumptions, Settings, Template, index};
 
 pub fn key_of(id: &ObjectId) -> Key {
     Key::new(&id.namespace, &id.name)
@@ -36,6 +39,17 @@ pub fn key_of_policy(claim: &Claim) -> Key {
 
 pub fn object_id(gvk: &Gvk, key: &Key) -> ObjectId {
     ObjectId { gvk: gvk.clone(), namespace: key.namespace().into(), name: key.name().into() }
+}
+
+pub fn priority_class_kind() -> Gvk {
+    Gvk::new("scheduling.k8s.io/v1", "PriorityClass")
+}
+
+/// Asks members how much room they have.
+#[async_trait]
+pub trait Estimator: Send + Sync {
+    /// `None` if the member gives no answer in time.
+    async fn room(&self, cluster: &str, question: RoomQuestion) -> Option<i64>;
 }
 
 /// What is known of the templates of one kind. Only `Listed` can show that a template doesn't exist.
@@ -91,6 +105,8 @@ pub trait HubView: Send + Sync {
     fn releases(&self) -> &dyn Indexed<Release>;
     /// The quotas that are enforced in a namespace.
     fn enforced_quotas(&self, namespace: &str) -> Vec<Arc<FederatedResourceQuota>>;
+    /// `None` while the gate MultiClusterService is off.
+    fn multi_cluster_services(&self) -> Option<&dyn Indexed<MultiClusterService>>;
     fn templates(&self, gvk: &Gvk) -> Templates;
     /// What a rollout's gate last said. This never waits for the gate.
     fn gate_answer(&self, request: &GateRequest) -> GateAnswer;
@@ -100,6 +116,16 @@ pub trait HubView: Send + Sync {
     async fn fetch_release(&self, key: &Key) -> Result<Option<Arc<Release>>, api::Error>;
     /// Reads the template in whichever version the hub serves. `None` too if it serves none.
     async fn fetch_template(&self, id: &ObjectId) -> Result<Option<Value>, FetchError>;
+
+    /// `None` if it is turned off, and in a snapshot.
+    fn estimator(&self) -> Option<&dyn Estimator> {
+        None
+    }
+
+    /// `None` without overcommit protection, and in a snapshot.
+    fn assumptions(&self) -> Option<&Assumptions> {
+        None
+    }
 
     fn cluster(&self, name: &str) -> Option<Arc<Cluster>> {
         self.clusters().get(&Key::new("", name))
@@ -139,10 +165,15 @@ pub trait HubView: Send + Sync {
         self.holds_scheduler_lease() && schedule::is_for_scheduler(binding, &self.settings().scheduler_name)
     }
 
-    /// Whether a policy or a binding names the kind, or it is an envelope. A manager watches exactly those kinds.
+    /// Whether a policy, a binding or a MultiClusterService names the kind, or it is an envelope. A manager watches those
+    /// kinds as templates.
     fn is_kind_in_use(&self, gvk: &Gvk) -> bool {
+        let is_shared = |all: &dyn Indexed<MultiClusterService>| {
+            *gvk == services::service_kind() && all.any(&index::services::any())
+        };
         !self.settings().scope.skips_kind(gvk)
             && (envelope::is_envelope_kind(&gvk.api_version, &gvk.kind)
+                || self.multi_cluster_services().is_some_and(is_shared)
                 || self.policies().any(&index::policies::selecting_kind(gvk))
                 || self.bindings().any(&index::bindings::using_kind(gvk)))
     }

@@ -69,6 +69,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     autoscaler: super::autoscaler::AutoscalerFlags,
     #[command(flatten)]
+    capacity: super::capacity::CapacityFlags,
+    #[command(flatten)]
     admission: Admission,
     #[command(flatten)]
     election: ElectionFlags,
@@ -132,6 +134,9 @@ struct Members {
     #[arg(long, value_name = "DURATION", value_parser = GoDuration::positive)]
     #[arg(default_value_t = GoDuration(DEFAULT.clusters.startup_grace))]
     cluster_startup_grace_period: GoDuration,
+    /// How long a member may be not Ready before other clusters lose its endpoints
+    #[arg(long, value_name = "DURATION", default_value_t = GoDuration(DEFAULT.endpoint_grace_period))]
+    endpoint_grace_period: GoDuration,
 }
 
 #[derive(clap::Args)]
@@ -219,6 +224,13 @@ impl Args {
         options.components = gates.is_on(gates::COMPONENTS);
         options.enforces_quotas = gates.is_on(gates::QUOTA_ENFORCEMENT);
         options.workload_affinity = gates.is_on(gates::WORKLOAD_AFFINITY);
+        options.estimator = self.capacity.estimator();
+        options.descheduler = self.capacity.descheduler();
+        options.estimates_quotas = gates.is_on(gates::QUOTA_ESTIMATE);
+        options.prevents_overcommit = gates.is_on(gates::OVERCOMMIT_PROTECTION);
+        options.schedules_by_priority = gates.is_on(gates::PRIORITY);
+        options.multi_cluster_services = gates.is_on(gates::MULTI_CLUSTER_SERVICE);
+        options.endpoint_grace_period = members.endpoint_grace_period.0;
         options.autoscaler = self.autoscaler.settings();
         options.scheduler_name = propagation.scheduler_name.clone();
         options.propagate_empty_workloads = propagation.enable_empty_workload_propagation;
@@ -241,7 +253,7 @@ impl Args {
 
     pub(crate) fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<_> = self.ignored.warnings().chain(self.process.warnings(gates::HONOURED)).collect();
-        warnings.extend(Controllers::new(&self.controllers).warnings(ignored::CONTROLLERS));
+        warnings.extend(Controllers::new(&self.controllers).warning());
         warnings.extend(self.admission.warning());
         if self.eviction.enable_no_execute_taint_eviction && !self.process.gates().is_on(gates::FAILOVER) {
             warnings
@@ -306,7 +318,7 @@ impl Workers {
 
 fn switches(text: &str) -> Result<List<Switch>, String> {
     let own: Vec<_> = Controller::ALL.iter().map(|controller| controller.name()).collect();
-    controllers::parse(text, &own, ignored::CONTROLLERS)
+    controllers::parse(text, &own)
 }
 
 fn purge_mode() -> impl TypedValueParser<Value = ClusterPurgeMode> {

@@ -2,21 +2,15 @@
 
 use keelson_cli::flags::ignored::{FlagTable, FlagType};
 
-pub(super) const CONTROLLERS: &str = "
-    endpointSlice endpointsliceCollect endpointsliceDispatch multiclusterservice serviceExport serviceImport";
-
 pub(super) struct Flags;
 
 impl FlagTable for Flags {
     const ROWS: &[(FlagType, &str)] = &[
-        (
-            FlagType::Boolean,
-            "disable-scheduler-estimator-in-pull-mode enable-scheduler-estimator insecure-skip-estimator-verify",
-        ),
+        (FlagType::Boolean, "insecure-skip-estimator-verify"),
         (
             FlagType::Duration,
             "federated-resource-quota-sync-period horizontal-pod-autoscaler-downscale-delay
-             horizontal-pod-autoscaler-upscale-delay scheduler-estimator-timeout",
+             horizontal-pod-autoscaler-upscale-delay",
         ),
         (FlagType::Count, "concurrent-dependent-resource-syncs scheduler-estimator-port"),
         (

@@ -3,6 +3,7 @@
 mod admission;
 mod args;
 mod autoscaler;
+mod capacity;
 mod ignored;
 #[cfg(test)]
 mod tests;

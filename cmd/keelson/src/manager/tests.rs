@@ -4,7 +4,7 @@ use keelson_api::policy::ClusterPurgeMode;
 use keelson_cli::{flags::gates, program};
 use keelson_controllers::{Backoff, Controller, DuplicatedStatus, Options, RateLimit, Scope, WhenNoClusterFits};
 
-use super::{Args, ignored};
+use super::Args;
 use crate::cli::{self, Command};
 
 fn parse(line: &str) -> Result<Args, String> {
@@ -129,7 +129,7 @@ fn a_list_replaces_its_default_and_then_grows() {
 fn a_controllers_first_mention_decides() {
     let all_but = |left_out| Options::default().controllers.into_iter().filter(|one| *one != left_out).collect();
     let cases: [(_, Vec<_>); 5] = [
-        ("--controllers=*,-namespace,-serviceImport", all_but(Controller::Namespace)),
+        ("--controllers=*,-namespace", all_but(Controller::Namespace)),
         ("--controllers -binding,binding --controllers *", all_but(Controller::Binding)),
         ("--controllers=execution,-execution", vec![Controller::Execution]),
         ("--controllers=-cluster", Vec::new()),
@@ -162,10 +162,9 @@ fn the_failover_and_monitor_flags_reach_their_options() {
 
 #[test]
 fn what_has_no_meaning_is_warned_of_once() {
-    let line = "--enable-pprof --enable-pprof=false --log_dir /tmp --controllers=*,serviceImport,serviceImport
-        --feature-gates=MultiClusterService=true,MultiClusterService=false,PropagateDeps=true";
-    let expected =
-        ["--enable-pprof", "--log-dir", "the feature gate MultiClusterService", "the controller serviceImport"];
+    let line = "--enable-pprof --enable-pprof=false --log_dir /tmp
+        --feature-gates=ContextualLogging=true,ContextualLogging=false,PropagateDeps=true";
+    let expected = ["--enable-pprof", "--log-dir", "the feature gate ContextualLogging"];
     assert_eq!(parse(line).unwrap().warnings(), expected.map(|name| format!("{name} has no effect in Keelson")));
 }
 
@@ -211,8 +210,9 @@ fn the_reference_lists_every_flag_controller_and_gate() {
             |end: &&str| name.ends_with(end) && (name.starts_with("etcd") || name.starts_with("karmada"));
         of_components.into_iter().find(is_of_component).map_or(format!("`--{name}`"), |end| format!("`--NAME{end}`"))
     });
-    let names = ignored::CONTROLLERS.split_whitespace().chain(gates::names());
-    let names = names.chain(Controller::ALL.iter().map(|controller| controller.name())).map(|name| format!("`{name}`"));
+    let names = gates::names()
+        .chain(Controller::ALL.iter().map(|controller| controller.name()))
+        .map(|name| format!("`{name}`"));
     assert_eq!(flags.chain(names).filter(|name| !page.contains(name)).collect::<Vec<_>>(), [""; 0]);
 }
 

@@ -3,7 +3,7 @@
 use keelson_core::{envelope, object::ObjectId, removal, rollout::Step};
 use keelson_inspect::{
     removals::HeldCopy,
-    status::{ClusterStatus, CopyStatus, PolicyStatus, Report, State, Workload},
+    status::{ClusterStatus, CopyStatus, FeatureStatus, PolicyStatus, Report, State, Workload},
 };
 
 use crate::{
@@ -29,21 +29,23 @@ fn state(state: State) -> Cell {
 }
 
 pub(super) fn draw(page: &mut Page, report: &Report, object: Option<&ObjectId>, namespace: &str, is_wide: bool) {
+    let view = Tables { is_wide, shows_namespaces: object.map_or(namespace, |id| &id.namespace).is_empty() };
     if let [workload] = &report.workloads[..]
         && object.is_some_and(|id| {
             id.same_object(&workload.object) || envelope::is_envelope_kind(&id.gvk.api_version, &id.gvk.kind)
         })
     {
         tree(page, workload);
+        view.features(page, &report.features);
         return kept(page, &report.kept);
     }
-    let view = Tables { is_wide, shows_namespaces: object.map_or(namespace, |id| &id.namespace).is_empty() };
     page.table(
-        &["CLUSTER", "STATUS", "MODE", "VERSION", "TAINTS", "REASON"],
+        &["CLUSTER", "STATUS", "MODE", "VERSION", "TAINTS", "REMEDIES", "REASON"],
         report.clusters.iter().map(|cluster| view.cluster(cluster)).collect(),
     );
     let headings = ["NAMESPACE", "WORKLOAD", "STATUS", "READY", "CLUSTERS", "POLICY", "REASON"];
     page.table(&headings, report.workloads.iter().map(|workload| view.workload(workload)).collect());
+    view.features(page, &report.features);
     kept(page, &report.kept);
     let headings = ["NAMESPACE", "POLICY", "PRIORITY", "MATCHED", "WON", "LOST", "FAULT"];
     page.table(&headings, report.policies.iter().map(|policy| view.policy(policy)).collect());
@@ -165,6 +167,7 @@ impl Tables {
             mode.into(),
             (&cluster.version).into(),
             self.truncated(&taints),
+            cluster.remedy_actions.join(",").into(),
             self.truncated(&cluster.reason),
         ]
     }
@@ -192,6 +195,23 @@ impl Tables {
             self.if_wide(workload.policy.as_deref().unwrap_or_default()),
             self.truncated(&worst.map_or_else(|| workload.reason.clone(), message)),
         ]
+    }
+
+    fn features(&self, page: &mut Page, features: &[FeatureStatus]) {
+        let row = |feature: &FeatureStatus| {
+            vec![
+                self.namespace(&feature.object.namespace),
+                short_name(&feature.object).into(),
+                if feature.problem.is_some() {
+                    CellStyle::Failure.cell("Failing")
+                } else {
+                    CellStyle::Success.cell("Active")
+                },
+                feature.target.as_ref().map(short_name).unwrap_or_default().into(),
+                self.truncated(feature.problem.as_ref().unwrap_or(&feature.summary)),
+            ]
+        };
+        page.table(&["NAMESPACE", "CONTROL", "STATUS", "TARGET", "DETAIL"], features.iter().map(row).collect());
     }
 
     fn policy(&self, policy: &PolicyStatus) -> Vec<Cell> {

@@ -11,6 +11,7 @@ use crate::{
     flags::{
         self, GoDuration, List,
         controllers::{self, Controllers, Switch},
+        gates,
         ignored::{FlagTable, FlagType, Ignored},
     },
 };
@@ -21,8 +22,8 @@ const CLUSTER_STATUS: &str = "clusterStatus";
 const EXECUTION: &str = "execution";
 const WORK_STATUS: &str = "workStatus";
 const CERT_ROTATION: &str = "certRotation";
-/// The controllers of karmada-agent that Keelson doesn't have.
-const IGNORED_CONTROLLERS: &str = "endpointsliceCollect serviceExport";
+const ENDPOINT_SLICE_COLLECT: &str = "endpointsliceCollect";
+const SERVICE_EXPORT: &str = "serviceExport";
 
 /// The flags that only karmada-agent has, and that have no effect in Keelson.
 struct IgnoredFlags;
@@ -150,6 +151,8 @@ impl Args {
         options.reports_cluster = controllers.is_on(CLUSTER_STATUS, true);
         options.executes = controllers.is_on(EXECUTION, true);
         options.reflects_status = controllers.is_on(WORK_STATUS, true);
+        options.collects_for_multi_cluster_services = controllers.is_on(ENDPOINT_SLICE_COLLECT, true);
+        options.collects_for_service_exports = controllers.is_on(SERVICE_EXPORT, true);
         let rotates = controllers.is_on(CERT_ROTATION, DEFAULT.cert_rotation.is_some());
         options.cert_rotation = rotates.then(|| self.rotation.settings());
 
@@ -174,8 +177,9 @@ impl Args {
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
-        let flags = self.ignored.warnings().chain(self.process.warnings(&[]));
-        flags.chain(Controllers::new(&self.controllers).warnings(IGNORED_CONTROLLERS)).collect()
+        // The agent follows the manager in this gate: it reports endpoints whenever it is asked.
+        let flags = self.ignored.warnings().chain(self.process.warnings(&[gates::MULTI_CLUSTER_SERVICE]));
+        flags.chain(Controllers::new(&self.controllers).warning()).collect()
     }
 }
 
@@ -209,7 +213,10 @@ fn non_empty(flag: &Option<String>) -> Option<String> {
 }
 
 fn switches(text: &str) -> Result<List<Switch>, String> {
-    controllers::parse(text, &[CLUSTER_STATUS, EXECUTION, WORK_STATUS, CERT_ROTATION], IGNORED_CONTROLLERS)
+    controllers::parse(
+        text,
+        &[CLUSTER_STATUS, EXECUTION, WORK_STATUS, CERT_ROTATION, ENDPOINT_SLICE_COLLECT, SERVICE_EXPORT],
+    )
 }
 
 fn reported_secret(name: &str) -> Result<ReportSecrets, &'static str> {

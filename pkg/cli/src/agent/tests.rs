@@ -115,10 +115,10 @@ fn only_the_secrets_that_are_named_are_reported() {
 fn the_rest_of_karmadas_settings_are_warned_of() {
     let flags = "--concurrent-cluster-syncs=5 --cluster-cache-sync-timeout=2m --resync-period=0 --enable-pprof
         --profiling-bind-address=:6060 --rate-limiter-qps=10 --rate-limiter-bucket-size=100 --logtostderr";
-    let line = format!("{flags} --controllers=*,serviceExport,-endpointsliceCollect --feature-gates=Failover=true");
+    let line = format!("{flags} --feature-gates=Failover=true");
     let warnings = parse(&line).unwrap().warnings();
     let names = flags.split_whitespace().filter_map(|flag| flag.split('=').next());
-    for name in names.chain(["serviceExport", "endpointsliceCollect", "Failover"]) {
+    for name in names.chain(["Failover"]) {
         assert_eq!(warnings.iter().filter(|warning| warning.contains(name)).count(), 1, "{name}: {warnings:?}");
     }
 }

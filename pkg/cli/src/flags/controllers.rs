@@ -1,6 +1,6 @@
 //! The flag `--controllers`, which turns single controllers on and off.
 
-use super::{List, ignored};
+use super::List;
 
 const WILDCARD: &str = "*";
 
@@ -11,15 +11,14 @@ pub struct Switch {
     is_on: bool,
 }
 
-/// `supported` names this program's controllers. `ignored` names, separated by spaces, Karmada's controllers that this
-/// program doesn't have.
-pub fn parse(text: &str, supported: &[&'static str], ignored: &'static str) -> Result<List<Switch>, String> {
+/// `supported` names this program's controllers.
+pub fn parse(text: &str, supported: &[&'static str]) -> Result<List<Switch>, String> {
     List::parse(text, |item| {
         if item == WILDCARD {
             return Ok(Switch { name: WILDCARD, is_on: true });
         }
         let (name, is_on) = item.strip_prefix('-').map_or((item, true), |name| (name, false));
-        let known = supported.iter().copied().chain(ignored.split_whitespace()).find(|known| *known == name);
+        let known = supported.iter().copied().find(|known| *known == name);
         let unknown = || format!("no controller is named {name:?}; Keelson has {}", supported.join(", "));
         known.map(|name| Switch { name, is_on }).ok_or_else(unknown)
     })
@@ -38,13 +37,9 @@ impl Controllers {
         self.first_mention(name).unwrap_or(is_default && self.first_mention(WILDCARD).is_some())
     }
 
-    pub fn warnings(&self, ignored: &str) -> Vec<String> {
-        let mentioned = ignored.split_whitespace().filter(|name| self.first_mention(name).is_some());
-        let mut warnings: Vec<_> = mentioned.map(|name| ignored::warning(&format!("the controller {name}"))).collect();
-        if !self.0.iter().any(|switch| switch.is_on) {
-            warnings.push("--controllers turns every controller off; to leave out only one, write *,-NAME".into());
-        }
-        warnings
+    pub fn warning(&self) -> Option<String> {
+        let is_any_on = self.0.iter().any(|switch| switch.is_on);
+        (!is_any_on).then(|| "--controllers turns every controller off; to leave out only one, write *,-NAME".into())
     }
 
     fn first_mention(&self, name: &str) -> Option<bool> {

@@ -21,9 +21,25 @@ pub const PREEMPTION: Gate = Gate { name: "PropagationPolicyPreemption", stage: 
 pub const STATE_INJECTION: Gate = Gate { name: "StatefulFailoverInjection", stage: ALL_ALPHA, default: false };
 pub const QUOTA_ENFORCEMENT: Gate = Gate { name: "FederatedQuotaEnforcement", stage: ALL_ALPHA, default: false };
 pub const WORKLOAD_AFFINITY: Gate = Gate { name: "WorkloadAffinity", stage: ALL_ALPHA, default: false };
+pub const MULTI_CLUSTER_SERVICE: Gate = Gate { name: "MultiClusterService", stage: ALL_ALPHA, default: false };
+pub const OVERCOMMIT_PROTECTION: Gate =
+    Gate { name: "SchedulingOvercommitProtection", stage: ALL_ALPHA, default: false };
+pub const PRIORITY: Gate = Gate { name: "PriorityBasedScheduling", stage: ALL_ALPHA, default: false };
+pub const QUOTA_ESTIMATE: Gate = Gate { name: "ResourceQuotaEstimate", stage: ALL_ALPHA, default: false };
 /// The gates that turn something on or off in Keelson.
-pub const HONOURED: &[Gate] =
-    &[COMPONENTS, DEPENDENCIES, FAILOVER, PREEMPTION, QUOTA_ENFORCEMENT, STATE_INJECTION, WORKLOAD_AFFINITY];
+pub const HONOURED: &[Gate] = &[
+    COMPONENTS,
+    DEPENDENCIES,
+    FAILOVER,
+    MULTI_CLUSTER_SERVICE,
+    OVERCOMMIT_PROTECTION,
+    PREEMPTION,
+    PRIORITY,
+    QUOTA_ENFORCEMENT,
+    QUOTA_ESTIMATE,
+    STATE_INJECTION,
+    WORKLOAD_AFFINITY,
+];
 
 /// Karmada's gates for features that Keelson can't turn off.
 const ALWAYS_ON: [Gate; 2] = [
@@ -32,9 +48,7 @@ const ALWAYS_ON: [Gate; 2] = [
 ];
 
 /// Karmada's gates that have no effect in Keelson.
-const IGNORED: &str = "
-    ContextualLogging ControllerPriorityQueue LoggingAlphaOptions LoggingBetaOptions
-    MultiClusterService PriorityBasedScheduling ResourceQuotaEstimate SchedulingOvercommitProtection";
+const IGNORED: &str = "ContextualLogging ControllerPriorityQueue LoggingAlphaOptions LoggingBetaOptions";
 
 /// Every gate name that the flag accepts.
 pub fn names() -> impl Iterator<Item = &'static str> {

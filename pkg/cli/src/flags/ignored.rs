@@ -33,15 +33,15 @@ impl FlagTable for Klog {
     const ROWS: &[(FlagType, &str)] = &[
         (
             FlagType::Boolean,
-            "add-dir-header alsologtostderr log-json-split-stream log-text-split-stream logtostderr one-output
-             skip-headers skip-log-headers",
+            "add-dir-header alsologtostderr legacy-stderr-threshold-behavior log-json-split-stream log-text-split-stream
+             logtostderr one-output skip-headers skip-log-headers",
         ),
         (FlagType::Duration, "log-flush-frequency"),
         (FlagType::Count, "log-file-max-size"),
         (
             FlagType::Text,
-            "log-backtrace-at log-dir log-file log-json-info-buffer-size log-text-info-buffer-size stderrthreshold
-             vmodule",
+            "alsologtostderrthreshold log-backtrace-at log-dir log-file log-json-info-buffer-size
+             log-text-info-buffer-size stderrthreshold vmodule",
         ),
     ];
 }

@@ -41,6 +41,10 @@ pub struct AgentOptions {
     pub executes: bool,
     /// Karmada's `workStatus` controller: whether the status of the copies is reflected in their Works.
     pub reflects_status: bool,
+    /// Karmada's `endpointsliceCollect` controller: whether endpoints are reported when a MultiClusterService asks.
+    pub collects_for_multi_cluster_services: bool,
+    /// Karmada's `serviceExport` controller: whether endpoints are reported when a ServiceExport asks.
+    pub collects_for_service_exports: bool,
     /// Karmada's `certRotation` controller. `None` turns it off. It does nothing unless the hub's kubeconfig holds an
     /// agent's client certificate.
     pub cert_rotation: Option<CertRotation>,
@@ -82,6 +86,8 @@ impl AgentOptions {
             reports_cluster: true,
             executes: true,
             reflects_status: true,
+            collects_for_multi_cluster_services: true,
+            collects_for_service_exports: true,
             cert_rotation: Some(CertRotation::default()),
             hub_rate_limit: manager.member_rate_limit,
             member_rate_limit: manager.member_rate_limit,

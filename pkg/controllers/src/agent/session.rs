@@ -9,8 +9,11 @@ use keelson_api::{
     cluster::{Cluster, SyncMode},
     work::Work,
 };
-use keelson_core::object::{meta::MetaExt, names::execution_namespace};
-use keelson_execution::{HubAccess, Supervisor};
+use keelson_core::{
+    object::{meta::MetaExt, names::execution_namespace},
+    services::Sharing,
+};
+use keelson_execution::{EndpointCollector, HubAccess, Supervisor};
 use keelson_interpreter::InterpreterLoader;
 use keelson_members::{Members, ProbeSettings};
 use keelson_runtime::{
@@ -106,6 +109,10 @@ impl AgentContext {
             options.resource_modeling,
             &self.metrics,
         );
+        let mut sharings = Vec::new();
+        sharings.extend(options.collects_for_multi_cluster_services.then_some(Sharing::MultiClusterService));
+        sharings.extend(options.collects_for_service_exports.then_some(Sharing::ServiceExport));
+        let collector = EndpointCollector::new(works.clone(), members.clone(), sharings);
         *unready = None;
         tracing::info!(cluster = name, hub = %self.hub.url(), version = env!("CARGO_PKG_VERSION"), "ready");
         tokio::select! {
@@ -114,9 +121,10 @@ impl AgentContext {
             end = until_works_watch_breaks(&works) => end,
             end = heartbeat::run(self, cluster), if options.reports_cluster => end,
             never = credentials::report(self, cluster) => match never {},
-            never = tunnel::run(self, cluster, &watch.clusters) => match never {},
+            never = tunnel::run(self, cluster, &watch.clusters, members.clone()) => match never {},
             never = members.connect(name, &self.id, Ok(self.member.clone()), probes) => match never {},
             never = controller::run(cluster_status, options.backoff, &self.metrics), if options.reports_cluster => match never {},
+            never = controller::run(collector, options.backoff, &self.metrics) => match never {},
             never = controller::run(execution, options.backoff, &self.metrics), if settings.applies || settings.reflects => match never {},
         }
     }

@@ -8,12 +8,11 @@ use keelson_api::{
 };
 use keelson_apiserver::tunnel::{AgentTunnel, Answerer, TunnelMode, TunnelState};
 use keelson_core::access::impersonation::{account_namespace, tunnel_reason};
-use keelson_members::{MemberClient, autoscaling};
+use keelson_members::{Members, question};
 use keelson_runtime::{
     Key,
     api::{self, Part},
     cache::{Indexed, Store},
-    discovery::Discovery,
 };
 use tokio::{
     sync::watch,
@@ -26,7 +25,12 @@ use super::AgentContext;
 const OUTAGE_GRACE: Duration = Duration::from_secs(40);
 const RECHECK_PERIOD: Duration = Duration::from_secs(1);
 
-pub(super) async fn run(context: &AgentContext, cluster: &Cluster, clusters: &Store<Cluster>) -> Infallible {
+pub(super) async fn run(
+    context: &AgentContext,
+    cluster: &Cluster,
+    clusters: &Store<Cluster>,
+    members: Arc<Members>,
+) -> Infallible {
     let mode = context.options.tunnel;
     let tunnel = AgentTunnel {
         hub: context.hub.clone(),
@@ -35,10 +39,7 @@ pub(super) async fn run(context: &AgentContext, cluster: &Cluster, clusters: &St
         cluster: context.options.cluster_name.clone(),
         account_namespace: account_namespace(cluster).into(),
         mode,
-        answerer: answerer(MemberClient {
-            discovery: Discovery::new(&context.member).into(),
-            connection: context.member.clone(),
-        }),
+        answerer: answerer(members, context.options.cluster_name.clone()),
     };
     let (publish, mut states) = watch::channel(None);
     let reporting = async {
@@ -61,16 +62,10 @@ pub(super) async fn run(context: &AgentContext, cluster: &Cluster, clusters: &St
     tokio::select! { never = tunnel.run(&publish) => never, never = reporting => never }
 }
 
-fn answerer(member: MemberClient) -> Answerer {
-    Arc::new(move |topic, question| {
-        let member = member.clone();
-        Box::pin(async move {
-            if topic != autoscaling::TOPIC {
-                return Err(format!("its agent is too old to answer about {topic}"));
-            }
-            let question = serde_json::from_slice(&question).map_err(|error| error.to_string())?;
-            serde_json::to_vec(&autoscaling::observe(&member, &question).await?).map_err(|error| error.to_string())
-        })
+fn answerer(members: Arc<Members>, cluster: String) -> Answerer {
+    Arc::new(move |topic, asked| {
+        let member = members.get(&cluster);
+        Box::pin(async move { question::answer_json(&*member.ok_or("its agent is starting")?, &topic, &asked).await })
     })
 }
 

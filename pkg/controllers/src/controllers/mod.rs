@@ -12,7 +12,9 @@ pub(crate) mod cluster_metrics;
 pub(crate) mod cluster_status;
 mod cron_federated_hpa;
 mod csr_approver;
+mod descheduler;
 mod detector;
+mod endpoint_collector;
 mod execution;
 mod federated_hpa;
 mod federated_quota;
@@ -21,6 +23,7 @@ mod hpa_marker;
 mod interpreter_config;
 mod members;
 mod moves;
+mod multi_cluster_service;
 mod namespace;
 mod policy;
 mod rebalancer;
@@ -32,6 +35,8 @@ mod revision_overrides;
 mod rollout_gate;
 mod rollout_requests;
 mod scheduler;
+mod service_export;
+mod service_import;
 mod settings;
 mod taint_manager;
 mod taint_policy;
@@ -74,7 +79,14 @@ pub(crate) fn start_all(wiring: &mut Wiring) {
     wiring.start::<unified_auth::UnifiedAuth>("unified authentication controller");
     wiring.start::<registry_status::RegistryStatus>("resource registry controller");
 
+    // Services across clusters.
+    wiring.start::<keelson_execution::EndpointCollector>("endpoint collector");
+    wiring.start::<multi_cluster_service::MultiClusterServiceController>("MultiClusterService controller");
+    wiring.start::<service_export::ServiceExportController>("ServiceExport controller");
+    wiring.start::<service_import::ServiceImportController>("ServiceImport controller");
+
     // Moving and resizing workloads.
+    wiring.start::<descheduler::Descheduler>("descheduler");
     wiring.start::<taint_policy::TaintPolicyController>("taint policy controller");
     wiring.start::<taint_manager::TaintTimer>("taint manager");
     wiring.start::<application_failover::ApplicationFailover>("application failover controller");

@@ -43,6 +43,8 @@ pub enum Subject {
     FederatedHpa,
     CronFederatedHpa,
     FederatedResourceQuota,
+    MultiClusterService,
+    MultiClusterIngress,
     /// The deletion of any object.
     Deletion,
 }
@@ -64,6 +66,8 @@ impl Subject {
             Self::FederatedHpa => "federatedhpa",
             Self::CronFederatedHpa => "cronfederatedhpa",
             Self::FederatedResourceQuota => "federatedresourcequota",
+            Self::MultiClusterService => "multiclusterservice",
+            Self::MultiClusterIngress => "multiclusteringress",
             Self::Deletion => "resourcedeletionprotection",
         }
     }
@@ -77,7 +81,7 @@ pub struct Hook {
 }
 
 impl Hook {
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 22] = [
         Self::mutate(Subject::PropagationPolicy),
         Self::mutate(Subject::ClusterPropagationPolicy),
         Self::mutate(Subject::OverridePolicy),
@@ -85,6 +89,7 @@ impl Hook {
         Self::mutate(Subject::ClusterResourceBinding),
         Self::mutate(Subject::Work),
         Self::mutate(Subject::FederatedHpa),
+        Self::mutate(Subject::MultiClusterService),
         Self::validate(Subject::PropagationPolicy),
         Self::validate(Subject::ClusterPropagationPolicy),
         Self::validate(Subject::OverridePolicy),
@@ -96,6 +101,8 @@ impl Hook {
         Self::validate(Subject::FederatedHpa),
         Self::validate(Subject::CronFederatedHpa),
         Self::validate(Subject::FederatedResourceQuota),
+        Self::validate(Subject::MultiClusterService),
+        Self::validate(Subject::MultiClusterIngress),
         Self::validate(Subject::Deletion),
     ];
 

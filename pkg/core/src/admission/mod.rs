@@ -20,7 +20,7 @@ use keelson_api::{
 };
 pub use mutation::mutated;
 pub use references::{PolicyReference, clusters_named, kinds_selected};
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{admission::validation::Invalid, object::ObjectExt};
@@ -49,6 +49,8 @@ pub enum Denial {
     ChangedId(&'static str),
     #[error("spec.schedulerName can't be changed: create another policy")]
     ChangedScheduler,
+    #[error("spec.types can't be changed: create the MultiClusterService again")]
+    ChangedTypes,
     /// Karmada's clients match on the first four words.
     #[error("This resource is protected: to delete it, first remove its label {}", label::DELETION_PROTECTED)]
     Protected,
@@ -75,6 +77,7 @@ impl Write<'_> {
             Subject::ResourceBinding => Some(label::BINDING_ID),
             Subject::ClusterResourceBinding => Some(label::CLUSTER_BINDING_ID),
             Subject::Work => Some(label::WORK_ID),
+            Subject::MultiClusterService => Some(label::MULTI_CLUSTER_SERVICE_ID),
             _ => None,
         }
     }
@@ -101,6 +104,16 @@ impl Write<'_> {
             Subject::FederatedHpa => validation::autoscaler(&self.read::<FederatedHPA>()?.spec)?,
             Subject::CronFederatedHpa => validation::cron_autoscaler(&self.read::<CronFederatedHPA>()?.spec)?,
             Subject::FederatedResourceQuota => validation::federated_quota(&self.read()?)?,
+            Subject::MultiClusterService
+                if !self.old.is_null() && self.old["spec"]["types"] != self.new["spec"]["types"] =>
+            {
+                return Err(Denial::ChangedTypes);
+            }
+            Subject::MultiClusterService => validation::multi_cluster_service(&self.read()?)?,
+            Subject::MultiClusterIngress => {
+                let spec = Option::deserialize(&self.new["spec"])?;
+                validation::multi_cluster_ingress(&spec.unwrap_or_default())?;
+            }
             Subject::ResourceBinding => validation::binding(&self.read::<ResourceBinding>()?)?,
             Subject::InterpreterWebhooks => {
                 validation::interpreter_webhooks(&self.read::<ResourceInterpreterWebhookConfiguration>()?)?;

@@ -20,7 +20,9 @@ pub fn mutated(write: Write, fresh_id: &str) -> Value {
         Subject::ClusterPropagationPolicy => mutate_policy(&mut object, write, finalizer::CLUSTER_POLICY, fresh_id),
         Subject::FederatedHpa => default_autoscaler(&mut object),
         Subject::OverridePolicy => default_selector_namespaces(&mut object),
-        Subject::ResourceBinding | Subject::ClusterResourceBinding => ensure_id(&mut object, write, fresh_id),
+        Subject::ResourceBinding | Subject::ClusterResourceBinding | Subject::MultiClusterService => {
+            ensure_id(&mut object, write, fresh_id);
+        }
         Subject::Work => {
             ensure_id(&mut object, write, fresh_id);
             mark_manifests(&mut object);

@@ -43,6 +43,17 @@ impl WorkloadSize {
             components: spec.components.clone(),
         }
     }
+
+    /// Adds what a member's ResourceQuotas go by: the pods' namespace and their priority class.
+    pub fn add_quota_scope(&mut self, template: &Value) {
+        let Some(requirements) = &mut self.requirements else { return };
+        requirements.namespace = template.namespace().into();
+        let spec = &envelope::contents(template)["spec"];
+        if let Some(class) = [&spec["template"]["spec"], spec].iter().find_map(|pod| pod["priorityClassName"].as_str())
+        {
+            requirements.priority_class_name = class.into();
+        }
+    }
 }
 
 /// The label that holds a binding's permanent ID.
@@ -111,7 +122,8 @@ pub fn is_workload(binding: &ResourceBinding) -> bool {
 
 /// Whether a policy once placed the binding, and none claims it now.
 pub fn has_lost_policy(binding: &ResourceBinding) -> bool {
-    binding.spec.placement.is_some() && Claim::read(&binding.metadata).is_none()
+    let meta = &binding.metadata;
+    binding.spec.placement.is_some() && Claim::read(meta).is_none() && meta.label(label::BINDING_MANAGED_BY).is_none()
 }
 
 /// Brings the binding up to date with its template.

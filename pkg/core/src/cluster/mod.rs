@@ -1,5 +1,6 @@
-//! Member clusters: who may register as one, and the resource summary in a Cluster's status.
+//! Member clusters: who may register as one, the resource summary in a Cluster's status, and what fits on its nodes.
 
+pub mod estimate;
 pub mod registration;
 pub mod remedy;
 pub mod summary;

@@ -14,7 +14,6 @@ pub fn unsupported(spec: &PropagationSpec) -> Vec<String> {
     };
     let by_label = constraints.iter().any(|constraint| !constraint.spread_by_label.is_empty());
     let ignored = [
-        (spec.schedule_priority.is_some(), "schedulePriority", "in the order in which they arrive"),
         (
             by_label && !spreads_by_label_alone(&spec.placement),
             "placement.spreadConstraints.spreadByLabel",
@@ -93,12 +92,10 @@ mod tests {
         let placement = |field: &str, value| json!({"placement": {field: value}});
         let label = json!({"spreadByLabel": "rack"});
         let zones = json!({"spreadByField": "zone", "minGroups": 2});
-        let priority = json!({"priorityClassSource": "KubePriorityClass", "priorityClassName": "high"});
         for (spec, field, consequence) in [
             (placement("spreadConstraints", json!([label])), "spreadByLabel", stops),
             (placement("spreadConstraints", json!([label, {}])), "spreadByLabel", goes_on),
             (placement("spreadConstraints", json!([zones, {}])), "zones", goes_on),
-            (json!({"schedulePriority": priority}), "schedulePriority", goes_on),
         ] {
             let messages = warnings(spec);
             assert!(matches!(&messages[..], [one] if one.contains(field) && one.contains(consequence)), "{messages:?}");

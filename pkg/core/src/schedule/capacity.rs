@@ -5,18 +5,20 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use keelson_api::{
     cluster::{Cluster, ResourceSummary},
     meta,
-    work::BindingSpec,
+    work::{BindingSpec, Component},
 };
 
-use crate::object::quantity::Quantity;
+use crate::{
+    cluster::estimate::{Load, UNLIMITED},
+    object::quantity::Quantity,
+};
 
 const PODS: &str = "pods";
 /// The number of pods that a node of a resource model is assumed to hold.
 const PODS_PER_NODE: i64 = 110;
-const UNLIMITED: i64 = i32::MAX as i64;
 
 /// Amounts by resource: CPU in thousandths, and the others in whole units.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Amounts(Vec<(ResourceId, i64)>);
 
 /// A hash of a resource's name. Names are compared several times for each cluster, and numbers compare faster.
@@ -32,6 +34,15 @@ impl ResourceId {
 impl Amounts {
     fn get(&self, resource: ResourceId) -> i64 {
         self.0.iter().find(|(known, _)| *known == resource).map_or(0, |&(_, amount)| amount)
+    }
+
+    fn take(&mut self, component: &PodRequests, times: i64) {
+        let pods = component.count.saturating_mul(times);
+        for (resource, free) in &mut self.0 {
+            let request = component.requests.iter().find(|request| request.resource == *resource);
+            let each = if *resource == ResourceId::new(PODS) { 1 } else { request.map_or(0, |it| it.amount) };
+            *free = free.saturating_sub(each.saturating_mul(pods));
+        }
     }
 
     /// How many replicas with these requests fit in these amounts.
@@ -81,19 +92,45 @@ impl Capacity {
         }
     }
 
+    /// The totals that are left once these loads run.
+    pub(super) fn without(&self, loads: &[Load]) -> Self {
+        let mut free = self.free.clone();
+        for load in loads {
+            load.demand.components.iter().for_each(|it| free.take(&PodRequests::of(it), load.units.into()));
+        }
+        Self { pods: free.get(ResourceId::new(PODS)).clamp(0, UNLIMITED), free, grades: None }
+    }
+
     pub(super) fn available_replicas(&self, replica: &ReplicaRequests) -> i64 {
-        let by_resources = match (replica, &self.grades) {
-            (ReplicaRequests::Nothing, _) => return UNLIMITED,
-            (ReplicaRequests::Unknown, _) => UNLIMITED,
-            (ReplicaRequests::Resources(requests), None) => self.free.replicas_that_fit(requests.iter()),
-            (ReplicaRequests::Resources(requests), Some(grades)) => grades.iter().fold(0_i64, |sum, (nodes, each)| {
-                let per_node = each
-                    .replicas_that_fit(requests.iter().filter(|request| request.is_node_resource))
-                    .min(PODS_PER_NODE);
-                sum.saturating_add(nodes.saturating_mul(per_node))
-            }),
-        };
-        self.pods.min(by_resources)
+        match replica {
+            ReplicaRequests::Nothing => UNLIMITED,
+            ReplicaRequests::Unknown => self.pods,
+            ReplicaRequests::Resources(requests) => self.available_pods(requests),
+            ReplicaRequests::Sets(components) => self.available_sets(components),
+        }
+    }
+
+    fn available_pods(&self, requests: &[ResourceRequest]) -> i64 {
+        let Some(grades) = &self.grades else { return self.pods.min(self.free.replicas_that_fit(requests.iter())) };
+        let on_nodes = grades.iter().map(|(nodes, each)| {
+            let per_node = each.replicas_that_fit(requests.iter().filter(|request| request.is_node_resource));
+            nodes.saturating_mul(per_node.min(PODS_PER_NODE))
+        });
+        self.pods.min(on_nodes.fold(0, i64::saturating_add))
+    }
+
+    /// Each component must have room by itself, and the totals must hold them together.
+    fn available_sets(&self, components: &[PodRequests]) -> i64 {
+        let mut left = self.free.clone();
+        components.iter().for_each(|component| left.take(component, 1));
+        let together = self
+            .free
+            .0
+            .iter()
+            .zip(&left.0)
+            .filter_map(|(&(_, free), &(_, left))| free.max(0).checked_div(free.saturating_sub(left)));
+        let alone = components.iter().filter_map(|it| self.available_pods(&it.requests).checked_div(it.count));
+        together.chain(alone).fold(UNLIMITED, i64::min)
     }
 }
 
@@ -118,6 +155,21 @@ pub(super) enum ReplicaRequests {
     /// The requests are unknown, so a replica takes only a pod slot.
     Unknown,
     Resources(Vec<ResourceRequest>),
+    /// The workload is counted in whole sets of these components.
+    Sets(Vec<PodRequests>),
+}
+
+/// One component's pods.
+pub(super) struct PodRequests {
+    count: i64,
+    requests: Vec<ResourceRequest>,
+}
+
+impl PodRequests {
+    fn of(component: &Component) -> Self {
+        let requests = component.replica_requirements.as_ref().map(|it| parse_requests(&it.resource_request));
+        Self { count: component.replicas.max(0).into(), requests: requests.unwrap_or_default() }
+    }
 }
 
 pub(super) struct ResourceRequest {
@@ -134,15 +186,23 @@ impl ReplicaRequests {
             return Self::Nothing;
         }
         let Some(requirements) = &spec.replica_requirements else { return Self::Unknown };
-        let requests = requirements.resource_request.iter().map(|(name, text)| ResourceRequest {
-            resource: ResourceId::new(name),
-            amount: amount(name, text),
-            is_node_resource: matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage")
-                || name.contains('/')
-                || ["hugepages-", "attachable-volumes-"].iter().any(|prefix| name.starts_with(prefix)),
-        });
-        Self::Resources(requests.filter(|request| request.amount > 0).collect())
+        Self::Resources(parse_requests(&requirements.resource_request))
     }
+
+    pub(super) fn sets(components: &[Component]) -> Self {
+        Self::Sets(components.iter().map(PodRequests::of).collect())
+    }
+}
+
+fn parse_requests(list: &meta::ResourceList) -> Vec<ResourceRequest> {
+    let requests = list.iter().map(|(name, text)| ResourceRequest {
+        resource: ResourceId::new(name),
+        amount: amount(name, text),
+        is_node_resource: matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage")
+            || name.contains('/')
+            || ["hugepages-", "attachable-volumes-"].iter().any(|prefix| name.starts_with(prefix)),
+    });
+    requests.filter(|request| request.amount > 0).collect()
 }
 
 #[cfg(test)]

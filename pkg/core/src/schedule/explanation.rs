@@ -126,10 +126,13 @@ impl GroupAttempt<'_> {
 
         let mut text = self.group.map(|name| format!("Group {}: ", clipped(name))).unwrap_or_default();
         text += &match self.failure {
-            Some(GroupFailure::InsufficientCapacity) => format!(
-                "There is too little free capacity for {replicas} replicas in {}. Add some, or ask for less.",
-                list(&fitting)
-            ),
+            Some(GroupFailure::InsufficientCapacity) => {
+                let wanted = if replicas > 0 { format!("{replicas} replicas") } else { "its components".into() };
+                format!(
+                    "There is too little free capacity for {wanted} in {}. Add some, or ask for less.",
+                    list(&fitting)
+                )
+            }
             Some(GroupFailure::TooFew { by, wanted }) => {
                 format!("spreadConstraints need {wanted} {}s, which can't be had from {}.", noun(by), list(&fitting))
             }

@@ -8,7 +8,9 @@ use keelson_api::{
     work::BindingSpec,
 };
 
-use super::{ClusterInfo, ClusterResult, Reason, Request, group::Group, strategy::sorted_lookup};
+use super::{
+    ClusterInfo, ClusterResult, Reason, Request, capacity::ReplicaRequests, group::Group, strategy::sorted_lookup,
+};
 use crate::failover;
 
 type Filter = for<'a> fn(&Request<'a>, &'a ClusterInfo) -> Result<(), Reason<'a>>;
@@ -48,8 +50,8 @@ pub(super) fn run<'a>(request: &Request<'a>, group: Group) -> (Vec<Candidate<'a>
         let assigned = assigned_to(info.name());
         match check_cluster(request, group, info, assigned.is_some()) {
             Ok(tier) => {
-                let free = request.requests.as_ref().map(|requests| info.capacity.available_replicas(requests));
                 let is_target = assigned.is_some();
+                let free = request.requests.as_ref().map(|requests| room_in(request, info, requests, is_target));
                 let assigned = assigned.unwrap_or_default();
                 candidates.push(Candidate { info, index, tier, is_target, assigned, free: free.unwrap_or_default() });
                 ClusterResult { cluster, reason: Reason::Fits, free }
@@ -59,6 +61,19 @@ pub(super) fn run<'a>(request: &Request<'a>, group: Group) -> (Vec<Candidate<'a>
     });
     let results = results.collect();
     (candidates, results)
+}
+
+/// The least of what the cluster's summary and its estimator allow.
+fn room_in(request: &Request, info: &ClusterInfo, requests: &ReplicaRequests, is_target: bool) -> i64 {
+    let mut room = info.capacity.available_replicas(requests);
+    if let Some(known) = request.room.and_then(|room| room.get(info.name())) {
+        if !known.assumed.is_empty() {
+            room = room.min(info.capacity.without(&known.assumed).available_replicas(requests));
+        }
+        room = room.min(known.at_most.unwrap_or(room)).max(0);
+    }
+    // A set has no count in the binding, so the one that a target has is counted here.
+    room + i64::from(is_target && matches!(requests, ReplicaRequests::Sets(_)))
 }
 
 /// Runs the filters on one cluster, and gives its tier if it fits.
@@ -136,7 +151,7 @@ pub fn tolerates_taint(spec: &BindingSpec, taint: &Taint) -> bool {
     spec.placement.iter().flat_map(|placement| &placement.cluster_tolerations).any(|it| tolerates(it, taint))
 }
 
-fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
+pub(crate) fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
     (toleration.key.is_empty() || toleration.key == taint.key)
         && (toleration.effect.is_empty() || toleration.effect == effect_of(taint))
         && match toleration.operator.as_str() {

@@ -1,7 +1,7 @@
 //! The clusters, in the form that the scheduler reads.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     sync::Arc,
 };
@@ -9,7 +9,7 @@ use std::{
 use keelson_api::cluster::Cluster;
 
 use super::{ClusterLimit, capacity::Capacity, peers::Peers};
-use crate::object::selector::name_of;
+use crate::{cluster::estimate::Load, object::selector::name_of};
 
 /// The clusters that the scheduler knows. A target in neither list is gone for good, and is dropped from its binding as
 /// a terminating one is.
@@ -24,6 +24,18 @@ pub struct Fleet<'a> {
     pub limit: Option<&'a ClusterLimit>,
     /// `None` while the gate WorkloadAffinity is off.
     pub peers: Option<&'a Peers>,
+    pub room: Option<&'a RoomByCluster>,
+}
+
+/// A cluster that has no entry has the room that its resource summary shows.
+pub type RoomByCluster = HashMap<String, KnownRoom>;
+
+/// What is known of a cluster's room for one binding, beyond its resource summary.
+#[derive(Clone, Debug, Default)]
+pub struct KnownRoom {
+    /// The estimator's answer, or 0 for a cluster that the descheduler has taken replicas from.
+    pub at_most: Option<i64>,
+    pub assumed: Vec<Load>,
 }
 
 /// One version of a Cluster, with its APIs and quantities parsed once for all the bindings that are scheduled against

@@ -11,6 +11,7 @@
 
 pub mod autoscaling;
 mod capacity;
+pub mod descheduling;
 mod division;
 mod explanation;
 mod filter;
@@ -39,12 +40,13 @@ use keelson_api::{
 };
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::filter::tolerates;
 pub use self::{
     capacity::has_gained_capacity,
     division::{divide, job_completions},
     explanation::{ClusterResult, GroupAttempt, GroupFailure, Reason},
     filter::tolerates_taint,
-    fleet::{ClusterInfo, Fleet},
+    fleet::{ClusterInfo, Fleet, KnownRoom, RoomByCluster},
     group::{selectable_names, selects},
     history::group_in_use,
     limit::ClusterLimit,
@@ -55,7 +57,7 @@ use self::{
     request::{Request, Resolution},
     strategy::{Shares, Strategy},
 };
-use crate::{object::meta::MetaExt, policy};
+use crate::{cluster::estimate::Demand, object::meta::MetaExt, policy};
 
 /// `--when-no-cluster-fits`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +77,7 @@ pub struct Settings {
     pub propagate_empty_workloads: bool,
     /// The time, if NoExecute taints evict. A toleration that has run out by then admits no new copy.
     pub evicts_at: Option<Timestamp>,
+    pub has_estimator: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -99,6 +102,8 @@ pub enum Outcome {
     NoClusterFit(String),
     /// Some clusters fit, but they are too few or too full. The binding keeps the clusters that it has.
     Unschedulable(String),
+    /// The same, when the estimator or a count of component sets finds the few clusters of a spread constraint too full.
+    NoRoomInSpread(String),
     /// The placement uses a field that has no behaviour yet.
     Unsupported(String),
     /// The decision would take the namespace above a quota. The binding keeps the clusters and counts that it has.
@@ -114,7 +119,8 @@ impl Outcome {
     /// several groups a later one may lack capacity.
     pub fn waits_for_capacity(&self, spec: &BindingSpec) -> bool {
         let has_fallback = spec.placement.as_ref().is_some_and(|placement| placement.cluster_affinities.len() > 1);
-        matches!(self, Self::Unschedulable(_)) || matches!(self, Self::NoClusterFit(_)) && has_fallback
+        matches!(self, Self::Unschedulable(_) | Self::NoRoomInSpread(_))
+            || matches!(self, Self::NoClusterFit(_)) && has_fallback
     }
 }
 
@@ -148,6 +154,17 @@ pub fn goes_by_names(spec: &BindingSpec) -> bool {
         && !matches!(Strategy::of(spec), Strategy::ByCapacity(_))
 }
 
+/// Whether a workload's clusters, or their shares, are chosen by how much room they have.
+pub fn goes_by_room(spec: &BindingSpec) -> bool {
+    let has_spread = spec.placement.as_ref().is_some_and(|placement| !placement.spread_constraints.is_empty());
+    (has_spread || matches!(Strategy::of(spec), Strategy::ByCapacity(_))) && Demand::of(spec).is_some()
+}
+
+/// What to ask the clusters' estimators about, if the next decision depends on their room.
+pub fn demand_to_estimate(binding: &ResourceBinding, fleet: &Fleet, settings: Settings) -> Option<Demand> {
+    if Request::new(binding, fleet, settings).needs_room() { Demand::of(&binding.spec) } else { None }
+}
+
 /// Decides where a binding belongs. Once the decision is stored, with its outcome as the Scheduled condition, the same
 /// fleet gives the same decision again.
 pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: Settings) -> Decision<'a> {
@@ -159,7 +176,11 @@ pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: S
     let advances = match outcome {
         Outcome::Placed => true,
         Outcome::NoClusterFit(_) => !request.is_hold_enabled(),
-        Outcome::Held { .. } | Outcome::Unschedulable(_) | Outcome::Unsupported(_) | Outcome::QuotaExceeded(_) => false,
+        Outcome::Held { .. }
+        | Outcome::Unschedulable(_)
+        | Outcome::NoRoomInSpread(_)
+        | Outcome::Unsupported(_)
+        | Outcome::QuotaExceeded(_) => false,
     };
     if advances && request.applied.as_ref() != Some(&request.placement) {
         let text = serde_json::to_string(&request.placement).ok();

@@ -9,8 +9,8 @@ use keelson_api::{
 };
 
 use super::{
-    ClusterInfo, ClusterLimit, ClusterResult, Fleet, GroupAttempt, GroupFailure, Outcome, Reason, Settings,
-    WhenNoClusterFits,
+    ClusterInfo, ClusterLimit, ClusterResult, Fleet, GroupAttempt, GroupFailure, Outcome, Reason, RoomByCluster,
+    Settings, WhenNoClusterFits,
     capacity::ReplicaRequests,
     explanation::MAX_LISTED,
     filter::{self, Candidate},
@@ -46,6 +46,7 @@ pub(super) struct Request<'a> {
     pub(super) needed_in: BTreeSet<&'a str>,
     pub(super) limit: Option<&'a ClusterLimit>,
     pub(super) peers: Option<&'a Peers>,
+    pub(super) room: Option<&'a RoomByCluster>,
     /// What one replica requests. `None` if free capacity plays no part.
     pub(super) requests: Option<ReplicaRequests>,
     strategy: Strategy<'a>,
@@ -69,7 +70,14 @@ impl<'a> Request<'a> {
         let applied = binding.metadata.annotation(annotation::APPLIED_PLACEMENT);
         let last = binding.status.as_ref().and_then(|status| status.conditions.get(SCHEDULED));
         let strategy = Strategy::of(spec);
-        let spread = Spread::of(&placement, spec.replicas);
+        let mut spread = Spread::of(&placement, spec.replicas);
+        let mut requests =
+            (spread.is_some() || matches!(strategy, Strategy::ByCapacity(_))).then(|| ReplicaRequests::of(spec));
+        // A workload of components goes whole, so its size matters only when one cluster is to be chosen for it.
+        if let Some(spread) = spread.as_mut().filter(|it| it.clusters.max == Some(1) && !spec.components.is_empty()) {
+            spread.replicas = 1;
+            requests = Some(ReplicaRequests::sets(&spec.components));
+        }
         let [api_version, kind, _] = binding::placed_object(binding);
         let mut clusters = fleet.clusters.clone();
         clusters.sort_by_cached_key(|&cluster| cluster.sort_key());
@@ -86,8 +94,8 @@ impl<'a> Request<'a> {
             needed_in: fleet.needed_in.clone(),
             limit: fleet.limit,
             peers: fleet.peers,
-            requests: (spread.is_some() || matches!(strategy, Strategy::ByCapacity(_)))
-                .then(|| ReplicaRequests::of(spec)),
+            room: fleet.room,
+            requests,
             strategy,
             spread,
             clusters,
@@ -98,6 +106,15 @@ impl<'a> Request<'a> {
 
     pub(super) fn is_hold_enabled(&self) -> bool {
         self.settings.when_no_cluster_fits == WhenNoClusterFits::Hold
+    }
+
+    /// Whether the decision will depend on how much room the clusters have.
+    pub(super) fn needs_room(&self) -> bool {
+        self.requests.is_some() && (self.spec.components.is_empty() || self.counts_sets()) && !self.is_settled()
+    }
+
+    fn counts_sets(&self) -> bool {
+        matches!(self.requests, Some(ReplicaRequests::Sets(_)))
     }
 
     pub(super) fn resolve(&mut self) -> Resolution<'a> {
@@ -273,7 +290,13 @@ impl<'a> Request<'a> {
         let message = attempts.iter().zip(groups).take(MAX_LISTED).map(explain).collect::<Vec<_>>().join(" ");
         if attempts.first().is_some_and(|first| first.failure != Some(GroupFailure::NothingFits)) {
             let shares = self.strategy.retain(&self.remaining());
-            return Resolution { shares, outcome: Outcome::Unschedulable(message), attempts };
+            let lacks_room = attempts[0].failure == Some(GroupFailure::InsufficientCapacity) && self.spread.is_some();
+            let outcome = if lacks_room && (self.counts_sets() || self.settings.has_estimator) {
+                Outcome::NoRoomInSpread(message)
+            } else {
+                Outcome::Unschedulable(message)
+            };
+            return Resolution { shares, outcome, attempts };
         }
         let awaits_return =
             !absent.is_empty() && attempts.iter().all(|attempt| attempt.failure == Some(GroupFailure::NothingFits));

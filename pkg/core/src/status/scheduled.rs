@@ -25,6 +25,10 @@ impl Outcome {
             }
             Self::NoClusterFit(message) => Condition::new(SCHEDULED, false, "NoClusterFit", message),
             Self::Unschedulable(message) => Condition::new(SCHEDULED, false, "Unschedulable", message),
+            // Karmada's clients match on this reason, and on the words in brackets.
+            Self::NoRoomInSpread(message) => {
+                Condition::new(SCHEDULED, false, "SchedulerError", format!("{message} (no enough resource)"))
+            }
             Self::QuotaExceeded(message) => Condition::new(SCHEDULED, false, "QuotaExceeded", message),
             Self::Unsupported(message) => Condition::new(SCHEDULED, false, "SchedulerError", message),
         }

@@ -1,6 +1,9 @@
 //! Where an object is stuck, and what to do about it.
 
-use keelson_api::work::{PASSED_OVER, ResourceBinding, SCHEDULED};
+use keelson_api::{
+    keys::label,
+    work::{PASSED_OVER, ResourceBinding, SCHEDULED},
+};
 use keelson_core::{
     binding,
     failover::{self, Deadline},
@@ -17,7 +20,7 @@ use keelson_state::{HubView, Snapshot};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::status::{CopyStatus, State, Workload};
+use crate::status::{CopyStatus, FeatureStatus, State, Workload};
 
 const CHECK_MANAGER: &str = "If this lasts, check that a manager is running, and read its log.";
 
@@ -72,6 +75,7 @@ fn of_claim(
     };
     Some(match (decision.choice.policy(), &decision.missing_override) {
         _ if let Some((_, cause)) = skipped::own_cause(view, template) => finding(cause, "Correct the object."),
+        _ if template.label(label::CLAIMED_BY).is_some() && binding.is_some() => return None,
         _ if !is_in_scope(view, template) => finding(
             "It is never propagated: its kind or its namespace is one that the manager skips.",
             "Move it, include its namespace with keelson.dev/include-namespaces, or change --skipped-propagating-apis or --skipped-propagating-namespaces.",
@@ -126,6 +130,11 @@ fn of_scheduling(view: &Snapshot, binding: &ResourceBinding) -> Option<Finding> 
             "Check the policy's schedulerName, and the binding's suspension.",
         )),
     }
+}
+
+pub(super) fn of_feature(FeatureStatus { object, problem, .. }: &FeatureStatus) -> Option<Finding> {
+    let next = format!("kubectl describe {}/{} -n {}", object.gvk.kind.to_lowercase(), object.name, object.namespace);
+    Some(finding(format!("{object}: {}", problem.as_ref()?), next))
 }
 
 fn of_limit(view: &Snapshot, namespace: &str) -> Option<Finding> {

@@ -1,7 +1,7 @@
 //! Explains why one object is where it is: its policy, its clusters, its overrides, and anything that holds it up.
 
 mod diagnosis;
-mod placement;
+pub(crate) mod placement;
 mod policies;
 
 use std::borrow::Cow;
@@ -34,7 +34,7 @@ use crate::{
     Error, Reader,
     error::default_if_forbidden,
     hub_objects::HubObjects,
-    status::{self, Workload},
+    status::{self, FeatureStatus, Workload, features},
     tenant,
 };
 
@@ -63,6 +63,12 @@ pub struct Explanation {
     pub allowed_clusters: Option<String>,
     /// How the replicas were shared out.
     pub division: Option<String>,
+    /// What else its placement goes by, that the reasons above don't show.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scheduling: Vec<String>,
+    /// The autoscalers, quotas and MultiClusterServices that act on it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<FeatureStatus>,
     pub overrides: Vec<OverrideEffect>,
     pub interpreter: Vec<InterpreterRule>,
     /// Empty if it isn't stuck.
@@ -118,7 +124,11 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     if decision.choice.policy().is_none() && status.needed_by.is_empty() {
         policies.extend(policies::near_misses(hub, &view, &template).await?);
     }
-    let stuck = diagnosis::findings(&view, &template, &decision, binding.as_ref(), &status);
+    let mut features = if id.namespace.is_empty() { Vec::new() } else { features::read(hub, &id.namespace).await? };
+    let is_workload = binding.as_ref().is_some_and(binding::is_workload);
+    features.retain(|feature| feature.concerns(id) || is_workload && feature.limits(&id.namespace));
+    let mut stuck = diagnosis::findings(&view, &template, &decision, binding.as_ref(), &status);
+    stuck.extend(features.iter().filter_map(diagnosis::of_feature));
     let mut interpreter = Vec::new();
     for operation in
         OPERATIONS.into_iter().filter(|operation| settings.components || *operation != Operation::InterpretComponent)
@@ -135,6 +145,8 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     Ok(Explanation {
         clusters: binding.as_ref().map(|binding| placement::results(&view, binding)).unwrap_or_default(),
         allowed_clusters: objects.namespace(&id.namespace).and_then(ClusterLimit::of).map(|limit| limit.to_string()),
+        scheduling: binding.as_ref().map(|binding| placement::notes(settings, binding)).unwrap_or_default(),
+        features,
         division: binding.as_ref().and_then(placement::division),
         warnings: default_if_forbidden(warnings(hub, &template).await, &mut gaps)?,
         status,

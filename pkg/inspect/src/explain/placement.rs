@@ -1,14 +1,14 @@
 //! Why each cluster has a copy or has none, and how the replicas were shared out.
 
-use keelson_api::{keys::annotation, policy::DivisionPreference, work::ResourceBinding};
+use keelson_api::{keys::annotation, meta::Time, policy::DivisionPreference, work::ResourceBinding};
 use keelson_core::{
     binding,
     object::meta::MetaExt,
-    schedule::{self, GroupAttempt, Reason},
+    schedule::{self, GroupAttempt, Reason, descheduling},
     work::render,
 };
 use keelson_propagation::schedule::Candidates;
-use keelson_state::{HubView, Snapshot};
+use keelson_state::{HubView, Settings, Snapshot};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -85,6 +85,24 @@ fn reason(attempt: &GroupAttempt, cluster: &str, is_target: bool) -> Option<Stri
         text += &format!(", with room for {free} more");
     }
     Some(text)
+}
+
+pub(super) fn notes(settings: &Settings, binding: &ResourceBinding) -> Vec<String> {
+    let mut notes = Vec::from_iter(room_caveat(settings, binding).map(String::from));
+    notes.extend(binding.spec.schedule_priority.as_ref().map(|it| format!("Its priority is {}.", it.priority)));
+    for (cluster, since) in descheduling::avoided(&binding.metadata, Time::now()) {
+        notes.push(format!(
+            "The descheduler took replicas from {cluster} at {}, so it gets none for an hour.",
+            since.timestamp()
+        ));
+    }
+    notes
+}
+
+/// Only the manager can ask members for estimates, and knows the replicas that have yet to start.
+pub(crate) fn room_caveat(settings: &Settings, binding: &ResourceBinding) -> Option<&'static str> {
+    ((settings.has_estimator || settings.prevents_overcommit) && schedule::goes_by_room(&binding.spec))
+        .then_some("Room is counted here from the Clusters' summaries. The manager's own estimates may find less.")
 }
 
 pub(super) fn division(binding: &ResourceBinding) -> Option<String> {

@@ -14,6 +14,7 @@ use std::collections::BTreeSet;
 use keelson_api::{
     keys::annotation,
     policy::ResourceSelector,
+    quota::FederatedResourceQuota,
     work::{APPLIED, Work},
 };
 use keelson_core::{
@@ -33,6 +34,8 @@ use crate::{
     Error, Reader,
     forecast::{Forecast, Note, PlannedCopy},
     hub_objects::{CopyKey, HubObjects, ObjectKey},
+    reader::gvk_of,
+    status::features,
     tenant,
 };
 
@@ -119,6 +122,10 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
         |object: &Value| Some(ObjectKey::of(object).enclosing_namespace().to_owned()).filter(|it| !it.is_empty());
     objects.simulated_namespaces = (request.inputs.as_ref())
         .and_then(|inputs| inputs.iter().map(|input| &input.object).chain(&pruned).map(namespace_of).collect());
+    let quotas = gvk_of::<FederatedResourceQuota>();
+    if request.inputs.iter().flatten().map(|input| &input.object).chain(&pruned).any(|object| object.gvk() == quotas) {
+        objects.read_kinds(&[quotas].into()).await?;
+    }
     let confirmed_clusters = if objects.is_tenant { objects.clusters_in_use() } else { Default::default() };
     let mut baseline = Forecast::of(&mut objects).await?;
     if objects.is_tenant {
@@ -159,6 +166,7 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     };
     let mut plan = compare(&objects, Some(&baseline), &changed, is_touched);
     plan.notes.extend(remarks);
+    plan.notes.extend(autoscaler_notes(hub, &edits).await?);
     if tenant_namespace.is_some() {
         // The namespace is in every cluster already, which a stand-in doesn't show.
         plan.changes.retain(|change| !change.object.namespace.is_empty());
@@ -176,6 +184,26 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     }
     plan.notes.extend(scripts::broken(&objects, |id| edits.iter().any(|edit| ObjectId::of(edit).same_object(id))));
     Ok(plan)
+}
+
+/// An autoscaler changes the replicas after the files are applied, which no plan can foresee.
+async fn autoscaler_notes(hub: &Reader, edits: &[Value]) -> Result<BTreeSet<String>, Error> {
+    let mut notes = BTreeSet::new();
+    for edit in edits.iter().filter(|edit| edit.group_kind().0 == "autoscaling.karmada.io") {
+        let target = &edit["spec"]["scaleTargetRef"];
+        let kind = target.kind();
+        let name = target.str_at(&["name"]);
+        notes.insert(format!("{}: it scales {kind} {name}, which this plan leaves out.", ObjectId::of(edit)));
+    }
+    let counted: Vec<_> = edits.iter().filter(|edit| edit["spec"]["replicas"].is_number()).map(ObjectId::of).collect();
+    for namespace in counted.iter().map(|id| &id.namespace).collect::<BTreeSet<_>>() {
+        for feature in features::read(hub, namespace).await? {
+            if let Some(target) = feature.target.as_ref().filter(|it| counted.iter().any(|id| id.same_object(it))) {
+                notes.insert(format!("{target}: {} {}, whatever the file says.", feature.object, feature.summary));
+            }
+        }
+    }
+    Ok(notes)
 }
 
 async fn read_whole_hub<'a>(hub: &'a Reader, settings: &'a Settings) -> Result<HubObjects<'a>, Error> {

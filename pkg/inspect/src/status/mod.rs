@@ -1,5 +1,6 @@
 //! The status of the fleet, a workload or a policy, from what the manager has reported.
 
+pub(crate) mod features;
 mod policy;
 mod workload;
 
@@ -20,6 +21,7 @@ use keelson_runtime::discovery::Lookup;
 use serde::Serialize;
 
 pub use self::{
+    features::FeatureStatus,
     policy::{Loss, PolicyStatus},
     workload::{CopyStatus, State, Workload},
 };
@@ -42,6 +44,9 @@ pub struct Report {
     /// The copies that are no longer wanted, and that are kept or wait.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<HeldCopy>,
+    /// Autoscalers, quotas and MultiClusterServices.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<FeatureStatus>,
     /// What could not be read.
     #[serde(skip)]
     pub gaps: Vec<String>,
@@ -59,6 +64,8 @@ pub struct ClusterStatus {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
     pub taints: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remedy_actions: Vec<String>,
 }
 
 impl ClusterStatus {
@@ -75,6 +82,7 @@ impl ClusterStatus {
                 Some(ready) => ready.message.clone(),
                 None => "no report yet".into(),
             },
+            remedy_actions: cluster.status.as_ref().map(|status| status.remedy_actions.clone()).unwrap_or_default(),
             taints: cluster.spec.taints.iter().map(|taint| format!("{}:{:?}", taint.key, taint.effect)).collect(),
         }
     }
@@ -84,6 +92,7 @@ impl ClusterStatus {
 pub async fn overview(hub: &Reader, namespace: &str) -> Result<Report, Error> {
     let mut report = clusters_and_workloads(hub, namespace).await?;
     report.policies = policy::count(hub, namespace, None, &mut report.gaps).await?;
+    report.features = features::read(hub, namespace).await?;
     Ok(report)
 }
 
@@ -106,13 +115,24 @@ pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
             report.workloads.iter_mut().for_each(|workload| workload.copies.retain(|copy| copy.cluster == id.name));
             report.workloads.retain(|workload| !workload.copies.is_empty());
         }
+        ("autoscaling.karmada.io", _) | (_, "FederatedResourceQuota" | "MultiClusterService") => {
+            hub.require(id).await?;
+            report.features = features_of(hub, id).await?;
+        }
         _ => {
+            report.features = features_of(hub, id).await?;
             let (workload, kept) = workload_and_kept(hub, id, &mut report.gaps).await?;
             report.workloads = vec![workload];
             report.kept = kept;
         }
     }
     Ok(report)
+}
+
+async fn features_of(hub: &Reader, id: &ObjectId) -> Result<Vec<FeatureStatus>, Error> {
+    let mut features = if id.namespace.is_empty() { Vec::new() } else { features::read(hub, &id.namespace).await? };
+    features.retain(|feature| feature.concerns(id));
+    Ok(features)
 }
 
 pub(crate) async fn workload(hub: &Reader, id: &ObjectId, gaps: &mut Vec<String>) -> Result<Workload, Error> {
@@ -191,5 +211,5 @@ async fn clusters_and_workloads(hub: &Reader, namespace: &str) -> Result<Report,
     }
     let mut kept: Vec<_> = works.iter().filter_map(HeldCopy::of).collect();
     kept.retain(|copy| namespace.is_empty() || ObjectKey::from(&copy.object).enclosing_namespace() == namespace);
-    Ok(Report { clusters, workloads, policies: Vec::new(), kept, gaps })
+    Ok(Report { clusters, workloads, kept, gaps, ..Default::default() })
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
+    cluster::SyncMode,
     keys::annotation::{self, INCLUDE_NAMESPACES},
     policy::PurgeMode,
     work::{ResourceBinding, SCHEDULED, Work},
@@ -21,6 +22,7 @@ use keelson_core::{
     removal::RemovalRecord,
     rollout::Rollout,
     schedule::{ClusterLimit, WhenNoClusterFits, moves},
+    services::{self, EndpointReport, Role},
     work::{self, render},
 };
 use keelson_interpreter::has_finished;
@@ -59,6 +61,14 @@ pub fn compare(reading: &Reading) -> Vec<AffectedObject> {
         }
         if work.metadata.is_deleting() {
             continue;
+        }
+        let is_reported_by_agent = || {
+            hub.cluster(cluster).is_some_and(|it| it.spec.sync_mode == SyncMode::Pull)
+                && EndpointReport::read(work).is_some()
+        };
+        for part in services::parts_of(work).iter().filter(|it| it.role == Role::Request && is_reported_by_agent()) {
+            let service = format!("{} {}/{}", part.sharing.kind(), part.namespace, part.name);
+            add(service, vec![(Difference::EndpointReport, format!("{cluster} provides it"))]);
         }
         for object in work.spec.workload.manifests.iter().filter_map(|manifest| manifest.parse::<Value>().ok()) {
             add(format!("{} in {cluster}", ObjectId::of(&object)), work_differences(work, &object, hub));

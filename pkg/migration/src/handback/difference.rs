@@ -26,12 +26,13 @@ pub enum Difference {
     MissingDefaults,
     ClusterCrd,
     ClusterLimit,
+    EndpointReport,
 }
 
 const RENAME_TEMPLATE: &str = "Rename the template: its name is too long, or gives the same name as another object's.";
 
 impl Difference {
-    pub const ALL: [Self; 24] = [
+    pub const ALL: [Self; 25] = [
         Self::NoClusterFits,
         Self::HeldWithdrawal,
         Self::LastCopy,
@@ -56,6 +57,7 @@ impl Difference {
         Self::MissingDefaults,
         Self::ClusterCrd,
         Self::ClusterLimit,
+        Self::EndpointReport,
     ];
 
     /// The name that the report shows, and that `--accept` takes.
@@ -85,6 +87,7 @@ impl Difference {
             Self::MissingDefaults => "missing-defaults",
             Self::ClusterCrd => "cluster-crd",
             Self::ClusterLimit => "cluster-limit",
+            Self::EndpointReport => "endpoint-report",
         }
     }
 
@@ -186,6 +189,10 @@ impl Difference {
             Self::ClusterLimit => [
                 "Karmada would place the namespace's objects in any cluster that their policies select.",
                 "Correct the policies, and enforce the limit in another way.",
+            ],
+            Self::EndpointReport => [
+                "Karmada would not read the endpoints that Keelson's agent reports, so other clusters would keep the old ones.",
+                "Switch the member to Karmada's agent first.",
             ],
             Self::ClusterCrd => [
                 "Karmada's aggregated API server would take the Cluster API over, and may show none of these Clusters.",

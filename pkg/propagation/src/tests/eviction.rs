@@ -29,7 +29,8 @@ async fn tainted_hub(clusters: &[&str]) -> Hub {
 
 async fn start(hub: &Hub, mode: ClusterPurgeMode) -> Effects {
     let cause = EvictionCause::Taint(mode);
-    let (changes, outcome) = eviction::start(&hub.view, &hub.binding(&web()), &["a".into()], cause, hub.clock.now);
+    let (changes, outcome) =
+        eviction::start(&hub.view, &hub.binding(&web()), &["a".into()], cause, hub.clock.now).await;
     outcome.unwrap();
     hub.apply(changes).await
 }
@@ -37,7 +38,7 @@ async fn start(hub: &Hub, mode: ClusterPurgeMode) -> Effects {
 /// Returns why the old copy is held, if it is.
 async fn finish(hub: &Hub) -> (Option<String>, Effects) {
     write_binding_status(hub).await;
-    let (progress, changes) = eviction::finish(&hub.view, &hub.binding(&web()), true, SETTINGS, hub.clock.now);
+    let (progress, changes) = eviction::finish(&hub.view, &hub.binding(&web()), true, SETTINGS, hub.clock.now).await;
     (progress.held, hub.apply(changes).await)
 }
 

@@ -229,7 +229,7 @@ impl Hub {
                 binding::binding(view, &claimed).await?.apply(&writer).await?;
             }
             if let Some(binding) = view.binding_of(id).filter(|it| it.metadata.deletion_timestamp.is_none()) {
-                schedule::reschedule(view, binding).apply(&writer).await?;
+                schedule::reschedule(view, binding).await.apply(&writer).await?;
             }
             if let Some(binding) = view.binding_of(id) {
                 let report = sync_binding(view, &writer, &binding, *clock).await;

@@ -13,6 +13,7 @@ mod removal;
 mod rollout;
 mod rollout_model;
 mod schedule;
+mod services;
 mod simulation;
 mod status;
 mod withdrawal;

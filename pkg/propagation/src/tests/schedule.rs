@@ -7,7 +7,7 @@ use super::{
 use crate::schedule;
 
 async fn reschedule(hub: &Hub) -> Effects {
-    hub.apply(schedule::reschedule(&hub.view, hub.binding(&web()))).await
+    hub.apply(schedule::reschedule(&hub.view, hub.binding(&web())).await).await
 }
 
 #[tokio::test]

@@ -12,19 +12,19 @@ use crate::{
     status::{self, Collected},
 };
 
-fn collect(hub: &Hub) -> Collected {
+async fn collect(hub: &Hub) -> Collected {
     let binding = hub.binding(&web());
-    let outcome = schedule::reschedule(&hub.view, binding.clone()).outcome().cloned();
+    let outcome = schedule::reschedule(&hub.view, binding.clone()).await.outcome().cloned();
     let rendering = RenderOutcome { is_from_latest_template: true, ..Default::default() };
     status::collect(&hub.view, binding, &rendering, outcome, true, hub.clock.now.into())
 }
 
 pub(super) async fn write_binding_status(hub: &Hub) -> Effects {
-    hub.apply(collect(hub).binding_status()).await
+    hub.apply(collect(hub).await.binding_status()).await
 }
 
 async fn write_template_status(hub: &Hub, counting: DuplicatedStatus) -> Effects {
-    hub.apply(collect(hub).template_status(&hub.view, counting).await.unwrap()).await
+    hub.apply(collect(hub).await.template_status(&hub.view, counting).await.unwrap()).await
 }
 
 #[tokio::test]
@@ -41,7 +41,7 @@ async fn a_binding_is_fully_applied_once_every_cluster_has_its_copy() {
         if let Some(report) = report {
             hub.report(&web(), "b", report);
         }
-        assert_eq!(collect(&hub).awaits_results, report.is_none());
+        assert_eq!(collect(&hub).await.awaits_results, report.is_none());
         let effects = write_binding_status(&hub).await;
         assert_eq!(effects.writes, ["update binding status"]);
         assert_eq!(effects.events.contains(&"AggregateStatusSucceed"), lag.is_none(), "{report:?}");

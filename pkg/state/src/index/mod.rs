@@ -8,6 +8,7 @@ pub mod policies;
 pub mod quotas;
 pub mod releases;
 pub mod revisions;
+pub mod services;
 pub mod templates;
 pub mod works;
 

@@ -7,6 +7,7 @@ use keelson_api::{
 use keelson_core::{
     object::{Gvk, meta::MetaExt},
     removal::RemovalRecord,
+    services::{self, Role, Sharing},
     work::render,
 };
 use keelson_runtime::{Key, cache::IndexKey};
@@ -77,6 +78,20 @@ pub fn quota_of(work: &Work) -> Option<Key> {
     Some(Key::new(work.metadata.label(label::QUOTA_NAMESPACE)?, work.metadata.label(label::QUOTA_NAME)?))
 }
 
+/// The requests, reports and copies of one shared Service.
+pub fn of_shared_service(sharing: Sharing, service: &Key) -> IndexKey<Work> {
+    IndexKey::new(format!("shares {} {service}", sharing.kind()))
+}
+
+pub fn of_any_shared_service() -> IndexKey<Work> {
+    IndexKey::new("shares")
+}
+
+/// The Works that ask one cluster for endpoints.
+pub fn requesting_endpoints(execution_namespace: &str) -> IndexKey<Work> {
+    IndexKey::new(format!("requests {execution_namespace}"))
+}
+
 pub fn index_keys(work: &Work) -> Vec<IndexKey<Work>> {
     let namespace = work.metadata.namespace.as_deref().unwrap_or_default();
     let mut keys = vec![in_namespace(namespace)];
@@ -96,6 +111,10 @@ pub fn index_keys(work: &Work) -> Vec<IndexKey<Work>> {
         keys.push(with_former_references(namespace));
     }
     keys.extend(quota_of(work).into_iter().flat_map(|quota| [of_quota(&quota), of_any_quota()]));
+    for part in services::parts_of(work) {
+        keys.extend([of_shared_service(part.sharing, &Key::new(&part.namespace, &part.name)), of_any_shared_service()]);
+        keys.extend((part.role == Role::Request).then(|| requesting_endpoints(namespace)));
+    }
     let awaited = RemovalRecord::read(&work.metadata).and_then(|record| record.awaited_work);
     keys.extend(awaited.map(|name| awaiting(&Key::new(namespace, &name))));
     keys

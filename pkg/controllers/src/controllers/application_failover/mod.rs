@@ -95,7 +95,7 @@ impl Controller for ApplicationFailover {
         self.unhealthy_since.insert(key.clone(), clocks);
         if !due.is_empty() {
             let (changes, outcome) =
-                eviction::start(&*self.hub, &binding, &due, EvictionCause::Application, Timestamp::now());
+                eviction::start(&*self.hub, &binding, &due, EvictionCause::Application, Timestamp::now()).await;
             self.writer.apply(changes).await.and(outcome)?;
         }
         Ok(Requeue::After(soonest))

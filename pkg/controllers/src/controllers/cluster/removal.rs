@@ -28,13 +28,10 @@ use crate::queueing::deleting_for;
 
 const CONCURRENT_WRITES: usize = 16;
 const POLL_PERIOD: Duration = Duration::from_millis(500);
-/// Finalizers of Karmada controllers that Keelson lacks. Nothing else would remove them, so they would block the
-/// namespace's deletion for ever.
-const UNSUPPORTED_FINALIZERS: [&str; 3] = [
-    "karmada.io/endpointslice-controller",
-    "karmada.io/mcs-endpointslice-collect-controller",
-    "karmada.io/mcs-endpointslice-dispatch-controller",
-];
+/// The finalizers on Karmada's endpoint reports. A cluster that leaves loses its endpoints whether they are there or not,
+/// and with the gate MultiClusterService off nothing else would remove them.
+const REPORT_FINALIZERS: [&str; 3] =
+    [finalizer::EXPORT_REPORT, finalizer::DISPATCH_REPORT, "karmada.io/mcs-endpointslice-collect-controller"];
 
 /// The lowest number of objects that a removal has had left, and when it reached that number.
 pub(super) struct RemovalProgress {
@@ -57,7 +54,7 @@ impl ClusterController {
         let deleted = self.writer.apply(unjoin(&**hub, cluster).await).await.map(drop);
         let bindings_updated = write_all(bindings.clone(), |binding| self.remove_from_binding(binding, name)).await;
         let finalizers_removed =
-            write_all(terminating.clone(), |work| self.remove_finalizers(work, &UNSUPPORTED_FINALIZERS)).await;
+            write_all(terminating.clone(), |work| self.remove_finalizers(work, &REPORT_FINALIZERS)).await;
         let held: Vec<_> =
             terminating.into_iter().filter(|work| work.metadata.has_finalizer(finalizer::WORK)).collect();
         if !held.is_empty() && (is_stalled || !is_ready(cluster)) {

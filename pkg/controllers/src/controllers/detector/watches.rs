@@ -1,5 +1,7 @@
 //! Which templates each change can affect.
 
+use std::sync::Arc;
+
 use keelson_api::{
     policy::OverridePolicy,
     strategy::Release,
@@ -17,7 +19,7 @@ use keelson_runtime::{
     controller::{Replay, Watches},
     queue::{Priority, Queue},
 };
-use keelson_state::{HubView, Template, index, object_id};
+use keelson_state::{HubView, Template, index, object_id, priority_class_kind};
 use serde_json::Value;
 
 use super::{Detector, autoscaler_warning};
@@ -41,6 +43,12 @@ impl Detector {
     fn template_changed(&self, queue: &Queue<ObjectId>, gvk: &Gvk, change: &Change<Template>) {
         if !predicates::is_template_edited(change) {
             return;
+        }
+        if self.hub.settings().schedules_by_priority && *gvk == priority_class_kind() {
+            let names_it = |policy: &&Arc<Policy>| {
+                policy.spec.schedule_priority.as_ref().is_some_and(|it| it.priority_class_name == change.key.name())
+            };
+            self.hub.policies.all().iter().filter(names_it).for_each(|policy| self.queue_selected(queue, policy));
         }
         // The autoscaler may be claimed after its workload, so the workload is queued to check for the autoscaler
         // warning.

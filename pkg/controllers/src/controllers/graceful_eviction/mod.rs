@@ -86,7 +86,8 @@ impl Controller for GracefulEviction {
         // Read before the Works are, so that they are no older than this result.
         let rendering = self.progress.rendering(&binding).unwrap_or_default();
         let is_rendered = rendering.is_from_latest_template && rendering.failures.is_empty();
-        let (progress, changes) = eviction::finish(&*self.hub, &binding, is_rendered, self.settings, Timestamp::now());
+        let (progress, changes) =
+            eviction::finish(&*self.hub, &binding, is_rendered, self.settings, Timestamp::now()).await;
         if let Stored::Binding(stored) = self.writer.apply(changes).await? {
             binding = stored;
         }

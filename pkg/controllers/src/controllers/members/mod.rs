@@ -13,7 +13,8 @@ impl ManagedController for PushMembers {
     async fn build(Context { hub, members, options, fences, .. }: &Context) -> Self {
         let probes = ProbeSettings {
             period: options.clusters.status_period,
-            watches_nodes_and_pods: options.resource_modeling && options.runs(OptionalController::ClusterStatus),
+            watches_nodes_and_pods: options.estimator.is_some()
+                || options.resource_modeling && options.runs(OptionalController::ClusterStatus),
         };
         let settings =
             PushSettings { probes, rate_limit: options.member_rate_limit, fence: fences.controllers.clone() };

@@ -118,10 +118,11 @@ impl MoveController {
     }
 
     async fn fail_back(&self, key: &Key, binding: Option<Arc<ResourceBinding>>) -> Result<Requeue, Error> {
-        let due = binding.and_then(|binding| {
-            Some((rules::failback_delay(&binding)?, moves::failback(&*self.hub, &binding, Time::now())?))
-        });
-        let Some((delay, changes)) = due else {
+        let due = async {
+            let binding = binding?;
+            Some((rules::failback_delay(&binding)?, moves::failback(&*self.hub, &binding, Time::now()).await?))
+        };
+        let Some((delay, changes)) = due.await else {
             self.fit_since.remove(key);
             return Ok(Requeue::Never);
         };

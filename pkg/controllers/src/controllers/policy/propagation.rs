@@ -227,6 +227,11 @@ fn disabled_fields(spec: &PropagationSpec, options: &Options) -> Vec<String> {
             support::has_workload_affinity(&spec.placement) && !options.workload_affinity,
             "--feature-gates=WorkloadAffinity=true",
         ),
+        (
+            "spec.schedulePriority",
+            spec.schedule_priority.is_some() && !options.schedules_by_priority,
+            "--feature-gates=PriorityBasedScheduling=true",
+        ),
         ("spec.propagateDeps", spec.propagate_deps && !options.dependencies, "--feature-gates=PropagateDeps=true"),
         (
             "spec.preemption",

@@ -2,7 +2,13 @@
 //!
 //! Whoever changes a binding's spec has scheduled it already, so this controller mostly acts on changes to clusters.
 
-use std::{collections::BTreeSet, sync::Arc, time::Instant};
+use std::{
+    cmp::Reverse,
+    collections::BTreeSet,
+    convert::Infallible,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use dashmap::DashMap;
 use keelson_api::{cluster::Cluster, work::ResourceBinding};
@@ -16,7 +22,7 @@ use keelson_runtime::{
     Key,
     cache::{Change, Indexed},
     controller::{Controller, Requeue, Watches},
-    metrics::{Counters, Label, Timers},
+    metrics::{Counters, Gauges, Label, Timers},
     queue::{Lane, Priority, Queue},
 };
 use keelson_state::{HubState, HubView, Progress, ScheduleDecision, index};
@@ -30,6 +36,8 @@ use crate::{
 };
 
 const SCHEDULE_TYPE: Label = ("schedule_type", "ReconcileSchedule");
+/// No watch tells of a member's quotas and node taints, or of the end of an assumption.
+const ROOM_RECHECK_PERIOD: Duration = Duration::from_secs(10);
 
 pub(super) struct Scheduler {
     hub: Arc<HubState>,
@@ -39,6 +47,7 @@ pub(super) struct Scheduler {
     workers: usize,
     /// The bindings that aren't where their placement wants them. Their status says so too, but seconds later.
     unplaced: DashMap<Key, WaitsFor>,
+    pending: Gauges,
     attempts: Counters,
     incoming: Counters,
     total_duration: Timers,
@@ -59,8 +68,11 @@ impl ManagedController for Scheduler {
             progress: progress.clone(),
             writer: writer.clone(),
             fences: fences.clone(),
-            workers: options.concurrency.templates,
+            // A second worker could let a lower priority take the room first.
+            workers: if options.schedules_by_priority { 1 } else { options.concurrency.templates },
             unplaced: DashMap::new(),
+            pending: metrics
+                .gauge("scheduler_pending_bindings", "Bindings that wait for a cluster, for room or for quota"),
             attempts: metrics.counter("karmada_scheduler_schedule_attempts", "Scheduling decisions"),
             incoming: metrics.counter("karmada_scheduler_queue_incoming_bindings", "Bindings queued for scheduling"),
             total_duration: metrics.timer(
@@ -106,6 +118,9 @@ impl Controller for Scheduler {
         watches.other(|this, queue| {
             self.fences.on_scheduler_lease(move || queue.add_all(this.hub.bindings.all_keys(), Priority::Backlog))
         });
+        if self.hub.estimator().is_some() || self.hub.assumptions().is_some() {
+            watches.run_alongside(self.clone().recheck_room(watches.queue().clone()));
+        }
         self.queue_all(watches.queue(), self.hub.bindings.all_keys(), "BindingAdd", Priority::Backlog);
     }
 
@@ -114,9 +129,10 @@ impl Controller for Scheduler {
         let Some(binding) = self.hub.binding_unless_deleting(key).filter(|binding| self.hub.is_scheduler_for(binding))
         else {
             self.unplaced.remove(key);
+            self.count_pending();
             return Ok(Requeue::Never);
         };
-        let changes = reschedule(&*self.hub, binding);
+        let changes = reschedule(&*self.hub, binding).await;
         let result = changes.outcome().map(result_label);
         self.writer.apply(changes).await?;
         if let Some(result) = result {
@@ -128,15 +144,40 @@ impl Controller for Scheduler {
 
 impl Scheduler {
     fn queue_all(&self, queue: &Queue<Key>, bindings: Vec<Key>, event: &str, priority: Priority) {
-        for key in bindings {
+        for key in self.by_priority(bindings) {
             self.incoming.increment(&[("event", event)]);
             queue.add(key, priority);
         }
     }
 
+    /// Under the gate PriorityBasedScheduling, the highest comes first.
+    fn by_priority(&self, mut bindings: Vec<Key>) -> Vec<Key> {
+        if self.hub.settings().schedules_by_priority {
+            let priority = |key: &Key| Some(self.hub.bindings.get(key)?.spec.schedule_priority.as_ref()?.priority);
+            bindings.sort_by_cached_key(|key| Reverse(priority(key).unwrap_or_default()));
+        }
+        bindings
+    }
+
+    fn waiting_for_capacity(&self) -> Vec<Key> {
+        let waiting = self.unplaced.iter().filter(|entry| *entry.value() == WaitsFor::ClusterOrCapacity);
+        waiting.map(|entry| entry.key().clone()).collect()
+    }
+
+    async fn recheck_room(self: Arc<Self>, queue: Queue<Key>) -> Infallible {
+        loop {
+            tokio::time::sleep(ROOM_RECHECK_PERIOD).await;
+            queue.add_all(self.by_priority(self.waiting_for_capacity()), Priority::Backlog);
+        }
+    }
+
+    fn count_pending(&self) {
+        self.pending.set(&[("queue", "unschedulable")], self.unplaced.len().try_into().unwrap_or(i64::MAX));
+    }
+
     /// Called for every stored decision, whichever controller made it.
     fn decided(&self, queue: &Queue<Key>, binding: &ResourceBinding, decision: &ScheduleDecision) {
-        let ScheduleDecision { outcome, duration } = decision;
+        let ScheduleDecision { outcome, duration, .. } = decision;
         self.algorithm_duration.observe(&[("schedule_step", "AssignReplicas")], *duration);
         self.attempts.increment(&[result_label(outcome), SCHEDULE_TYPE]);
         let key = Key::of(binding);
@@ -148,9 +189,13 @@ impl Scheduler {
             // What it waits for may have come between the decision and now.
             queue.add(key, Priority::Backlog);
         }
+        self.count_pending();
     }
 
     fn binding_changed(&self, queue: &Queue<Key>, change: &Change<ResourceBinding>) {
+        if let Some((assumptions, old)) = self.hub.assumptions().zip(change.old) {
+            assumptions.release(old, change.new);
+        }
         if change.old.is_some_and(|old| self.has_made_room(old, change.new)) {
             self.queue_unplaced_in(queue, change.key.namespace());
         }
@@ -176,8 +221,8 @@ impl Scheduler {
     }
 
     fn queue_unplaced_in(&self, queue: &Queue<Key>, namespace: &str) {
-        let waiting: Vec<_> = self.unplaced.iter().map(|entry| entry.key().clone()).collect();
-        queue.add_all(waiting.into_iter().filter(|key| key.namespace() == namespace), Priority::Backlog);
+        let waiting = self.unplaced.iter().map(|entry| entry.key().clone()).filter(|key| key.namespace() == namespace);
+        queue.add_all(self.by_priority(waiting.collect()), Priority::Backlog);
     }
 
     fn namespace_changed(&self, queue: &Queue<Key>, change: &Change<Value>) {
@@ -217,8 +262,7 @@ impl Scheduler {
         if self.unplaced.is_empty() || !schedule::has_gained_capacity(old, new) {
             return Vec::new();
         }
-        let waiting = self.unplaced.iter().filter(|entry| *entry.value() == WaitsFor::ClusterOrCapacity);
-        let mut keys: Vec<_> = waiting.map(|entry| entry.key().clone()).collect();
+        let mut keys = self.waiting_for_capacity();
         keys.retain(|key| self.selects(key, new));
         keys
     }

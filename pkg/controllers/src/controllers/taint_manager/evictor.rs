@@ -90,7 +90,7 @@ impl Controller for Evictor {
             }
         };
         let cause = EvictionCause::Taint(self.purge_mode);
-        let (changes, outcome) = eviction::start(&*self.hub, &binding, &leaving, cause, Timestamp::now());
+        let (changes, outcome) = eviction::start(&*self.hub, &binding, &leaving, cause, Timestamp::now()).await;
         let outcome = self.writer.apply(changes).await.and(outcome);
         self.processed.increment(&[queue_label(key), result_label(&outcome)]);
         self.latency.observe(&[queue_label(key)], started.elapsed());

@@ -7,6 +7,7 @@ mod autoscaling;
 mod binding;
 mod cluster;
 mod interpreter;
+mod networking;
 mod overrides;
 mod propagation;
 mod quota;
@@ -27,6 +28,7 @@ use keelson_api::{
     policy::{ClusterAffinity, ResourceSelector},
     search::ResourceRegistrySpec,
 };
+pub use networking::{multi_cluster_ingress, multi_cluster_service};
 pub use overrides::override_policy;
 pub use propagation::propagation_policy;
 pub use quota::federated_quota;
@@ -59,6 +61,7 @@ struct Field<'a> {
     index: Option<usize>,
 }
 
+const METADATA: Field = Field { parent: None, name: "metadata", index: None };
 const SPEC: Field = Field { parent: None, name: "spec", index: None };
 
 impl Field<'_> {

@@ -1,12 +1,11 @@
 use keelson_api::{meta::ResourceList, quota::FederatedResourceQuota};
 
-use super::{Field, Invalid, SPEC, ValidationResult};
+use super::{Field, Invalid, METADATA, SPEC, ValidationResult};
 use crate::{
     object::{quantity::Quantity, syntax},
     quota::Usage,
 };
 
-const METADATA: Field = Field { parent: None, name: "metadata", index: None };
 const UNPREFIXED: &str = "
     configmaps cpu ephemeral-storage limits.cpu limits.ephemeral-storage limits.memory memory persistentvolumeclaims pods
     replicationcontrollers requests.cpu requests.ephemeral-storage requests.memory requests.storage resourcequotas secrets

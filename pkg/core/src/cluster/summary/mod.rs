@@ -1,10 +1,10 @@
 //! The node and resource summaries in a Cluster's status: what the member's nodes offer, and what its pods request.
 //!
 //! [`Node`] and [`Pod`] are deserialized from the objects of those names, and keep only the fields that a summary
-//! needs.
+//! or an estimate needs.
 
 mod grades;
-mod requests;
+pub(super) mod requests;
 #[cfg(test)]
 mod tests;
 
@@ -12,19 +12,31 @@ use std::collections::{BTreeMap, HashMap};
 
 use keelson_api::{
     cluster::{NodeSummary, ResourceModel, ResourceSummary},
-    meta::{self, ResourceList},
+    meta::{self, ResourceList, StringMap, Taint, TaintEffect},
 };
 use serde::Deserialize;
 
 use self::{grades::Grades, requests::Requests};
 use crate::object::quantity::Quantity;
 
-#[derive(Debug, Deserialize)]
+const CORDON: &str = "node.kubernetes.io/unschedulable";
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "RawNode")]
 pub struct Node {
-    name: Box<str>,
+    pub(super) name: Box<str>,
     is_ready: bool,
-    allocatable: Box<[(String, Quantity)]>,
+    pub(super) allocatable: Box<[(String, Quantity)]>,
+    /// One `key=value` on each line. A map of twenty labels would take several times the memory.
+    labels: Box<str>,
+    /// Those that keep new pods off. A cordon is one of them.
+    pub(super) taints: Box<[Taint]>,
+}
+
+impl Node {
+    pub(super) fn label(&self, key: &str) -> Option<&str> {
+        self.labels.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
+    }
 }
 
 /// A pod that has not finished.
@@ -32,8 +44,8 @@ pub struct Node {
 #[serde(from = "RawPod")]
 pub struct Pod {
     /// Empty while the pod waits to be scheduled.
-    node: Box<str>,
-    requests: Requests,
+    pub(super) node: Box<str>,
+    pub(super) requests: Requests,
 }
 
 /// The order of `nodes` and `pods` makes no difference.
@@ -82,7 +94,7 @@ fn to_resource_list<'a>(amounts: impl IntoIterator<Item = (&'a str, Quantity)>) 
 }
 
 /// An amount that can't be parsed is left out. The API server stores no such amount.
-fn parse_amounts(list: ResourceList) -> impl Iterator<Item = (String, Quantity)> {
+pub(super) fn parse_amounts(list: ResourceList) -> impl Iterator<Item = (String, Quantity)> {
     list.into_iter().filter_map(|(resource, text)| Some((resource, text.0.parse().ok()?)))
 }
 
@@ -90,6 +102,7 @@ fn parse_amounts(list: ResourceList) -> impl Iterator<Item = (String, Quantity)>
 #[serde(default)]
 struct RawNode {
     metadata: NodeMetadata,
+    spec: NodeSpec,
     status: NodeStatus,
 }
 
@@ -97,6 +110,14 @@ struct RawNode {
 #[serde(default)]
 struct NodeMetadata {
     name: Box<str>,
+    labels: StringMap,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NodeSpec {
+    unschedulable: bool,
+    taints: Vec<Taint>,
 }
 
 #[derive(Default, Deserialize)]
@@ -114,10 +135,22 @@ struct NodeCondition {
 }
 
 impl From<RawNode> for Node {
-    fn from(RawNode { metadata, status }: RawNode) -> Self {
+    fn from(RawNode { metadata, spec, status }: RawNode) -> Self {
         let is_ready =
             status.conditions.iter().any(|condition| condition.r#type == "Ready" && condition.status == "True");
-        Self { name: metadata.name, is_ready, allocatable: parse_amounts(status.allocatable).collect() }
+        let mut taints = spec.taints;
+        taints.retain(|taint| taint.effect != TaintEffect::PreferNoSchedule);
+        if spec.unschedulable {
+            let effect = TaintEffect::NoSchedule;
+            taints.push(Taint { key: CORDON.into(), value: String::new(), effect, time_added: None });
+        }
+        Self {
+            name: metadata.name,
+            is_ready,
+            allocatable: parse_amounts(status.allocatable).collect(),
+            labels: metadata.labels.iter().map(|(key, value)| format!("{key}={value}\n")).collect(),
+            taints: taints.into(),
+        }
     }
 }
 

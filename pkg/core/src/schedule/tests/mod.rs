@@ -1,5 +1,6 @@
 mod basics;
 mod capacity;
+mod estimates;
 mod groups;
 mod properties;
 mod spread;
@@ -83,6 +84,7 @@ struct Fixture {
     clusters: Vec<Cluster>,
     absent: Vec<&'static str>,
     settings: Settings,
+    known_room: RoomByCluster,
     /// Whether the status follows each decision.
     reports: bool,
 }
@@ -96,6 +98,7 @@ impl Fixture {
             clusters: ["a", "b", "c"].map(cluster).into(),
             absent: Vec::new(),
             settings: Settings::default(),
+            known_room: RoomByCluster::new(),
             reports: true,
         }
     }
@@ -146,6 +149,7 @@ impl Fixture {
         let fleet = Fleet {
             clusters: infos.iter().collect(),
             absent: self.absent.iter().copied().collect(),
+            room: Some(&self.known_room),
             ..Default::default()
         };
         read(schedule(&self.binding, &fleet, self.settings))
