@@ -129,7 +129,8 @@ fn exports_to_imports(fleet: &Fleet) {
     let [export, import] = export_and_import(ns, "api");
     let original = m1.create(&slice(ns, "api", 7));
     hub.propagate(&export, on(&["member1"]));
-    hub.propagate(&import, on(&["member2"]));
+    hub.create(&policy(ns, "import", selector(&import), on(&["member2"])));
+    hub.create(&import);
     m2.until_present(&service(ns, "derived-api"));
     let copy = named_slice(ns, "imported-member1-api-a");
     assert_eq!(m2.until_like(&copy, endpoints(7)).label("kubernetes.io/service-name"), "derived-api");

@@ -14,12 +14,6 @@ fn a_user_reaches_a_member_as_themselves_and_no_further() {
 
     fleet.kubectl(&["patch", "cluster", "member1", "-p", r#"{"spec":{"region":"eu"}}"#]).succeeds();
 
-    // Tools that list every kind of the hub go on working, though no member has metrics.
-    let list_metrics = || fleet.kubectl(&["get", "--raw", "/apis/metrics.k8s.io/v1beta1/pods"]);
-    eventually("the hub lists metrics", || list_metrics().code == Some(0));
-    let listed = list_metrics();
-    assert!(listed.stderr.contains("member1 is left out: it has no metrics-server"), "{listed:?}");
-
     let note = m1.create(&config_map(ns, "note"));
     let maps = through("member1", &collection_of(&note));
     let ada = Account::new(&fleet, "ada");
@@ -35,6 +29,11 @@ fn a_user_reaches_a_member_as_themselves_and_no_further() {
     ada.get(&through("member2", &collection_of(&note))).is_refusal(403, "clusters/proxy");
     ada.keelson(&["get", "cm", "-C", "member1"]).shows(&[&["CLUSTER", "NAME"], &["member1", "made"]]);
     watch_over_websocket(&ada, &maps, "note");
+
+    // Tools that list every kind of the hub go on working, though no member has metrics.
+    [hub, m1].into_iter().for_each(|server| drop(ada.grant(server, ns, json!([rule("metrics.k8s.io", &["pods"], &["list"])]))));
+    let listed = ada.until_answered(&format!("/apis/metrics.k8s.io/v1beta1/namespaces/{ns}/pods"), 200);
+    assert!(listed.warnings.contains("member1 is left out: it has no metrics-server"), "{}", listed.warnings);
 
     // No header, and no path, makes her somebody else.
     let secrets = through("member1", "/api/v1/secrets");

@@ -31,7 +31,7 @@ pub struct UnschedulableQuestion {
 }
 
 pub fn is_unschedulable(pod: &Value, threshold: Duration, now: Timestamp) -> bool {
-    let Some(scheduled) = pod.find_condition("PodScheduled") else { return false };
+    let Some(scheduled) = pod["status"].find_condition("PodScheduled") else { return false };
     let since = scheduled.str_at(&["lastTransitionTime"]).parse::<Timestamp>();
     !pod.is_deleting()
         && scheduled["status"] == "False"
