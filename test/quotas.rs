@@ -29,6 +29,16 @@ fn workloads_that_arrive_together_keep_to_their_quota_and_their_groups() {
     keeps_groups_apart(&fleet);
 }
 
+#[test]
+fn an_assignment_that_reaches_no_cluster_is_named() {
+    let fleet = Fleet::shared();
+    let (hub, _, _, ns) = fleet.parts();
+    let spec =
+        json!({"overall": {"cpu": "4"}, "staticAssignments": [{"clusterName": "membre1", "hard": {"cpu": "1"}}]});
+    let quota = hub.create(&object("policy.karmada.io/v1alpha1", "FederatedResourceQuota", ns, "all").with_spec(spec));
+    hub.until_warning(&quota, &["membre1", "no Cluster has that name"]);
+}
+
 fn keeps_to_the_quota(fleet: &Fleet) {
     let (hub, m1, _, ns) = fleet.parts();
     let overall = |cpu: &str| json!({"overall": {"cpu": cpu}});

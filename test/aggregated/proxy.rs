@@ -31,7 +31,9 @@ fn a_user_reaches_a_member_as_themselves_and_no_further() {
     watch_over_websocket(&ada, &maps, "note");
 
     // Tools that list every kind of the hub go on working, though no member has metrics.
-    [hub, m1].into_iter().for_each(|server| drop(ada.grant(server, ns, json!([rule("metrics.k8s.io", &["pods"], &["list"])]))));
+    [hub, m1]
+        .into_iter()
+        .for_each(|server| drop(ada.grant(server, ns, json!([rule("metrics.k8s.io", &["pods"], &["list"])]))));
     let listed = ada.until_answered(&format!("/apis/metrics.k8s.io/v1beta1/namespaces/{ns}/pods"), 200);
     assert!(listed.warnings.contains("member1 is left out: it has no metrics-server"), "{}", listed.warnings);
 

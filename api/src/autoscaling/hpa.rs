@@ -6,6 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::meta::{Conditions, LabelSelector, Quantity, RawJson, Time};
 
+/// The condition that says whether the target's count can be read and set.
+pub const ABLE_TO_SCALE: &str = "AbleToScale";
+/// The condition that says whether a count can be worked out.
+pub const SCALING_ACTIVE: &str = "ScalingActive";
+/// The condition that says whether a bound or a rate holds the count back.
+pub const SCALING_LIMITED: &str = "ScalingLimited";
+/// The reason of ScalingActive while every member has reported every metric.
+pub const VALID_METRIC_FOUND: &str = "ValidMetricFound";
+
 /// What is scaled, by which metrics, and within which bounds.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "autoscaling.karmada.io", version = "v1alpha1", kind = "FederatedHPA")]

@@ -21,6 +21,17 @@
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   verbs: [list, watch]
+{{- /* What a FederatedHPA goes by. */}}
+{{- range .Values.rbac.kinds }}
+- apiGroups: {{ toJson .apiGroups }}
+  resources: {{- range .resources }}
+    - {{ printf "%s/scale" . | quote }}
+    {{- end }}
+  verbs: [get]
+{{- end }}
+- apiGroups: [metrics.k8s.io, custom.metrics.k8s.io]
+  resources: ["*"]
+  verbs: [get, list]
 {{- /* Why a copy is unhealthy. */}}
 - apiGroups: [""]
   resources: [events]

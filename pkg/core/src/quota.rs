@@ -8,7 +8,10 @@ use keelson_api::{
     work::BindingSpec,
 };
 
-use crate::object::quantity::{Notation, Quantity};
+use crate::{
+    object::quantity::{Notation, Quantity},
+    schedule,
+};
 
 /// Thousandths of each resource.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -28,20 +31,22 @@ pub struct QuotaExceeded {
 }
 
 impl Usage {
-    /// What the binding's replicas request, in all its clusters together.
+    /// What the binding's replicas request, in all its clusters together. Evicted ones that have nowhere to go still count, so
+    /// that their quota is there for their replacements.
     pub fn of(spec: &BindingSpec) -> Self {
+        let tasks = &spec.graceful_eviction_tasks;
+        let count = |replicas: i32| i128::from(replicas.max(0));
+        let copies = spec.clusters.len().max(tasks.len()) as i128;
         let mut usage = Self::default();
         for component in &spec.components {
             let requests = component.replica_requirements.iter().map(|it| &it.resource_request);
-            requests.for_each(|requests| {
-                usage.add_list(requests, i128::from(component.replicas) * spec.clusters.len() as i128)
-            });
+            requests.for_each(|requests| usage.add_list(requests, count(component.replicas) * copies));
         }
         if let Some(requirements) = spec.replica_requirements.as_ref().filter(|_| spec.components.is_empty()) {
-            usage.add_list(
-                &requirements.resource_request,
-                spec.clusters.iter().map(|it| i128::from(it.replicas.max(0))).sum(),
-            );
+            let placed: i128 = spec.clusters.iter().map(|target| count(target.replicas)).sum();
+            let evicted: i128 = tasks.iter().filter_map(|task| task.replicas).map(count).sum();
+            let wanted = count(spec.replicas) * if schedule::is_divided(spec) { 1 } else { copies };
+            usage.add_list(&requirements.resource_request, wanted.clamp(placed, placed + evicted));
         }
         usage
     }

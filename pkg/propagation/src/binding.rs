@@ -55,10 +55,15 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
 
     Claim::write(claimed.policy.as_ref().map(|policy| &policy.claim), &mut new.metadata);
     let active_policy = if claimed.is_active { claimed.policy.as_deref() } else { None };
+    let mut changes = Changes::default();
     if let Some(policy) = active_policy {
         binding::apply_policy(&mut new, policy);
         if view.settings().schedules_by_priority {
-            set_priority(view, &mut new, policy)?;
+            match set_priority(view, &mut new, policy) {
+                // What runs must go on following its edits, and failing over.
+                Err(error) if old.is_some() => changes.events = failure_events(template, &error),
+                outcome => outcome?,
+            }
         }
     }
     let mut indexed_job = None;
@@ -80,16 +85,17 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
     let disputed = dependency::attach(&mut new, &parents.iter().map(Arc::as_ref).collect::<Vec<_>>());
     binding::ensure_id_and_finalizer(&mut new.metadata, &new_id());
 
-    let mut changes = Changes::default();
     let is_left_behind = !new.spec.clusters.is_empty() && !binding::is_current(&new, template, &claimed.fingerprint);
     let conflict = dependencies::conflict_warning(&new, &disputed);
     if old.as_deref() != Some(&new) {
         let scheduling = schedule::schedule(view, old.as_deref(), &mut new).await;
         // Larger requests take quota with no further replica.
-        contention::check_quotas(view, old.as_deref(), &new)?;
+        if old.is_some() {
+            contention::check_quotas(view, old.as_deref(), &new)?;
+        }
         let mut events = policy_events(view, claimed, active_policy, old.as_deref(), &new);
         events.extend(dependencies::events(old.as_deref(), &new, &parents));
-        changes = scheduling.store(old, new);
+        changes = Changes { events: changes.events, ..scheduling.store(old, new) };
         changes.on_success.extend(events.into_iter().chain(conflict));
     } else {
         changes.events.extend(conflict);
@@ -128,7 +134,7 @@ pub fn failure_events(template: &Value, error: &Error) -> Vec<Event> {
 }
 
 /// Whether the binding is owned by a template of the same name that has since been deleted.
-fn is_for_earlier_template(binding: &ResourceBinding, template: &Value) -> bool {
+pub(crate) fn is_for_earlier_template(binding: &ResourceBinding, template: &Value) -> bool {
     binding.metadata.controller().is_some_and(|owner| owner.uid != template.uid())
 }
 

@@ -3,11 +3,13 @@
 //! Bindings are decided in parallel. So whoever stores one that [`is_contended`] does so one at a time for its namespace,
 //! and calls [`confirm`] first.
 
-use keelson_api::work::ResourceBinding;
+use keelson_api::work::{BindingSpec, ResourceBinding};
 use keelson_core::{
     object::meta::MetaExt,
     quota::{self, QuotaExceeded, Usage},
-    schedule::peers::Peers,
+    removal::RemovalRecord,
+    schedule::{peers::Peers, selects},
+    work,
 };
 use keelson_runtime::Key;
 use keelson_state::{HubView, index};
@@ -40,8 +42,7 @@ pub(crate) fn check_quotas(
     old: Option<&ResourceBinding>,
     new: &ResourceBinding,
 ) -> Result<(), QuotaExceeded> {
-    // What a lost binding had placed is running already.
-    if !takes_quota(view, old, new) || old.is_none() && !view.work_keys_of(new).is_empty() {
+    if !takes_quota(view, old, new) {
         return Ok(());
     }
     let namespace = &new.spec.resource.namespace;
@@ -57,7 +58,8 @@ pub(crate) fn peers(view: &dyn HubView, binding: &ResourceBinding) -> Option<Pee
     }
     let mut others = view.bindings().find(&index::bindings::in_groups_of(binding));
     others.retain(|other| other.metadata.name != binding.metadata.name && !other.metadata.is_deleting());
-    Some(Peers::of(&binding.spec, others.iter().map(|other| &other.spec)))
+    let may_stay = |peer: &BindingSpec, name: &str| view.cluster(name).is_none_or(|cluster| selects(peer, &cluster));
+    Some(Peers::of(&binding.spec, others.iter().map(|other| &other.spec), may_stay))
 }
 
 fn gained_clusters<'a>(old: Option<&'a ResourceBinding>, new: &'a ResourceBinding) -> impl Iterator<Item = &'a str> {
@@ -73,14 +75,13 @@ pub fn is_contended(view: &dyn HubView, old: Option<&ResourceBinding>, new: &Res
 /// Fails if another binding has been stored since this one was decided, so that it must be decided again.
 pub fn confirm(view: &dyn HubView, old: Option<&ResourceBinding>, new: &ResourceBinding) -> Result<(), Error> {
     // A binding that replaces a lost one starts from the clusters that it is running in.
-    let has_copy = |cluster: &str| {
-        view.work_keys_of(new)
-            .iter()
-            .any(|work| keelson_core::object::names::cluster_of(work.namespace()) == Some(cluster))
-    };
+    let mut running = view.works_of(new);
+    running.retain(|work| !work.metadata.is_deleting() && RemovalRecord::read(&work.metadata).is_none());
+    let has_copy = |cluster: &str| running.iter().any(|work| work::cluster_of(work) == Some(cluster));
     let suits_peers = peers(view, new)
         .is_none_or(|peers| gained_clusters(old, new).all(|name| peers.admit(name).is_ok() || has_copy(name)));
-    if suits_peers && check_quotas(view, old, new).is_ok() {
+    let is_recovered = old.is_none() && gained_clusters(old, new).all(has_copy);
+    if suits_peers && (is_recovered || check_quotas(view, old, new).is_ok()) {
         Ok(())
     } else {
         Err(Error::Waiting("another binding's decision"))

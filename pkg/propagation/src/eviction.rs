@@ -8,8 +8,10 @@ use keelson_api::{
     work::ResourceBinding,
 };
 use keelson_core::{
+    binding,
     failover::{self, ClusterCopies, ClusterCopy, EVICTION_HELD, EvictionCause, EvictionProgress},
-    object::meta::MetaExt,
+    object::{ObjectId, meta::MetaExt},
+    policy::claim::{self, Claim},
     work,
 };
 use keelson_state::{
@@ -49,6 +51,12 @@ pub async fn start(
         EvictionCause::Application => (cause.producer(binding), "has had an unhealthy copy for too long"),
     };
     let audience = || Audience::of_binding(binding);
+    if is_behind_template(view, binding) {
+        let message = "It stays for now. Its template's last edit has yet to be accepted, and until then no replacement \
+                       can be made. The template's events say why.";
+        let events = vec![Event::warning(source, audience(), FAILED, message)];
+        return (Changes { events, ..Default::default() }, Err(Error::Waiting("its template's last edit")));
+    }
     let copies = copies(view, binding);
     let from: Vec<_> = leaving.iter().filter_map(|name| Some((name.as_str(), copies.get(name)?))).collect();
     let mut new = ResourceBinding::clone(binding);
@@ -61,6 +69,13 @@ pub async fn start(
         Event::normal(source, audience(), "EvictionStarted", format!("It is leaving {cluster}, which {why}."))
     }));
     (changes, Ok(()))
+}
+
+/// Whether the detector has yet to store an edit, as when a quota refuses it. No Work is rendered meanwhile.
+fn is_behind_template(view: &dyn HubView, binding: &ResourceBinding) -> bool {
+    let template = view.template(&ObjectId::from(&binding.spec.resource)).ok().flatten();
+    Claim::read(&binding.metadata).is_some()
+        && template.is_some_and(|template| !binding::is_current(binding, &template, &claim::fingerprint(&template)))
 }
 
 /// The manager's flags that decide when an eviction task ends.

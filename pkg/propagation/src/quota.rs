@@ -5,7 +5,7 @@ use std::sync::Arc;
 use keelson_api::{
     keys::label,
     quota::{ClusterQuotaStatus, FederatedResourceQuota, QuotaStatus},
-    work::Work,
+    work::{APPLIED, Work},
 };
 use keelson_core::{
     object::{ObjectId, meta::MetaExt},
@@ -13,10 +13,16 @@ use keelson_core::{
     work::{self, render},
 };
 use keelson_runtime::Key;
-use keelson_state::{HubView, index};
+use keelson_state::{
+    HubView,
+    events::{Audience, Event},
+    index,
+};
 use serde_json::json;
 
 use crate::{Changes, Error, Write, contention, slot::WorkSlot};
+
+pub const SYNC_SOURCE: &str = "federated-resource-quota-sync-controller";
 
 /// An agent can put the labels on any of its Works, so what a Work holds is checked too.
 fn works_of(view: &dyn HubView, key: &Key) -> Vec<Arc<Work>> {
@@ -39,9 +45,21 @@ pub fn assignment_works(
     let assignments = quota.map_or(&[][..], |quota| &quota.spec.static_assignments);
     let limit = view.cluster_limit(key.namespace());
     let mut writes = Vec::new();
+    let mut events = Vec::new();
+    let mut warn = |cluster: &str, cause: &str| {
+        let audience = quota.map(|quota| Audience::of_kind::<FederatedResourceQuota>(&quota.metadata));
+        let message = format!("{cluster} is not given its part: {cause}");
+        events.extend(audience.map(|audience| Event::warning(SYNC_SOURCE, audience, "SyncWorkFailed", message)));
+    };
     for assignment in assignments {
-        let cluster = view.cluster_accepting_works(&assignment.cluster_name);
-        if !cluster.is_some_and(|cluster| limit.as_ref().is_none_or(|limit| limit.allows(&cluster))) {
+        let name = &assignment.cluster_name;
+        let is_allowed = view.cluster(name).map(|cluster| limit.as_ref().is_none_or(|limit| limit.allows(&cluster)));
+        match is_allowed {
+            None => warn(name, "no Cluster has that name"),
+            Some(false) => warn(name, "its namespace may not use that cluster"),
+            Some(true) => {}
+        }
+        if is_allowed != Some(true) || view.cluster_accepting_works(name).is_none() {
             continue;
         }
         let metadata = json!({"namespace": key.namespace(), "name": key.name()});
@@ -59,6 +77,8 @@ pub fn assignment_works(
             .and_then(work::manifest_of)
             .is_some_and(|stored| has_same_limits(&stored["spec"]["hard"], &assignment.hard))
         {
+            let applied = stored.and_then(|work| work.status.as_ref()?.conditions.get(APPLIED));
+            applied.filter(|it| !it.is_true()).inspect(|refusal| warn(name, &refusal.message));
             continue;
         }
         let mut work = slot.editable_work()?;
@@ -72,7 +92,7 @@ pub fn assignment_works(
             writes.push(Write::DeleteWork { marked: Box::new((*work).clone()), work });
         }
     }
-    Ok(Changes { writes, ..Default::default() })
+    Ok(Changes { writes, events, ..Default::default() })
 }
 
 fn has_same_limits(stored: &serde_json::Value, wanted: &keelson_api::meta::ResourceList) -> bool {

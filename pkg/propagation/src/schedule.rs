@@ -11,12 +11,12 @@ use keelson_api::{
     work::{ResourceBinding, SCHEDULED},
 };
 use keelson_core::{
-    cluster::estimate::RoomQuestion,
+    cluster::estimate::{Demand, RoomQuestion},
     schedule::{self, ClusterInfo, ClusterLimit, Fleet, KnownRoom, Outcome, RoomByCluster, descheduling, peers::Peers},
     work::render,
 };
 use keelson_state::{
-    Assumptions, HubView, ScheduleDecision, SchedulingTurn,
+    HubView, ScheduleDecision, SchedulingTurn,
     events::{Audience, Event},
 };
 
@@ -61,9 +61,11 @@ pub async fn schedule(view: &dyn HubView, old: Option<&ResourceBinding>, new: &m
     let undecided = (!view.enforced_quotas(&new.spec.resource.namespace).is_empty()).then(|| new.clone());
     let mut outcome = schedule::schedule_in_place(new, &candidates.fleet(), view.settings().scheduling());
     if let Some(undecided) = undecided
-        && let Err(refusal) = contention::check_quotas(view, old, new)
+        // A binding that replaces a lost one comes with the clusters that it is running in.
+        && let Err(refusal) = contention::check_quotas(view, old.or(Some(&undecided)), new)
     {
         *new = undecided;
+        schedule::shrink_to_template(&mut new.spec);
         outcome = Outcome::QuotaExceeded(refusal.to_string());
     }
     let duration = started.elapsed();
@@ -106,20 +108,17 @@ impl Candidates {
             return None;
         }
         let demand = &schedule::demand_to_estimate(binding, &self.fleet(), view.settings().scheduling())?;
-        let turn = OptionFuture::from(view.assumptions().map(Assumptions::take_turn)).await;
-        let ask = |name: String| async move {
-            let assumed = view.assumptions().map(|all| all.loads_in(&name)).unwrap_or_default();
-            let counts_quotas = view.settings().estimates_quotas && !demand.namespace.is_empty();
-            let question = RoomQuestion { demand: demand.clone(), assumed: assumed.clone(), counts_quotas };
-            let at_most = OptionFuture::from(view.estimator().map(|it| it.room(&name, question))).await.flatten();
-            (name, KnownRoom { at_most, assumed })
-        };
         let selected = self.clusters.iter().filter(|info| schedule::selects(&binding.spec, info.cluster()));
-        let unknown = selected.filter(|info| !self.room.contains_key(info.name()));
-        let asking: Vec<_> = unknown.map(|info| ask(info.name().into())).collect();
-        let answers: Vec<_> = stream::iter(asking).buffer_unordered(ESTIMATES_AT_ONCE).collect().await;
-        self.room.extend(answers);
-        turn
+        let mut names: Vec<String> = selected.map(|info| info.name().into()).collect();
+        names.retain(|name| !self.room.contains_key(name));
+        self.room.extend(ask_for_room(view, demand, &names).await);
+
+        // Every other decision waits during the turn, so only a cluster that has been given more since is asked in it.
+        let assumptions = view.assumptions()?;
+        let turn = assumptions.take_turn().await;
+        names.retain(|name| assumptions.loads_in(name).iter().any(|load| !self.room[name].assumed.contains(load)));
+        self.room.extend(ask_for_room(view, demand, &names).await);
+        Some(turn)
     }
 
     pub fn fleet(&self) -> Fleet<'_> {
@@ -132,6 +131,18 @@ impl Candidates {
             room: Some(&self.room).filter(|room| !room.is_empty()),
         }
     }
+}
+
+async fn ask_for_room(view: &dyn HubView, demand: &Demand, clusters: &[String]) -> Vec<(String, KnownRoom)> {
+    let ask = |name: String| async move {
+        let assumed = view.assumptions().map(|all| all.loads_in(&name)).unwrap_or_default();
+        let counts_quotas = view.settings().estimates_quotas && !demand.namespace.is_empty();
+        let question = RoomQuestion { demand: demand.clone(), assumed: assumed.clone(), counts_quotas };
+        let at_most = OptionFuture::from(view.estimator().map(|it| it.room(&name, question))).await.flatten();
+        (name, KnownRoom { at_most, assumed })
+    };
+    let asking: Vec<_> = clusters.iter().cloned().map(ask).collect();
+    stream::iter(asking).buffer_unordered(ESTIMATES_AT_ONCE).collect().await
 }
 
 /// `None` if the binding already shows the same result for the same spec.

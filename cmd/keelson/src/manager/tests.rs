@@ -44,10 +44,10 @@ fn the_arguments_of_karmadas_own_deployments_start() {
     let extras =
         "--controllers=*,hpaScaleTargetMarker,deploymentReplicasSyncer --enable-no-execute-taint-eviction=true";
     let cases = [
-        (format!("{shared} {controllers} {manifests} {extras}"), true, 0, 0),
-        (format!("{shared} {scheduler} {manifests}"), true, 2, 4),
-        (format!("{shared} {controllers} {chart} --controllers=*"), false, 2, 0),
-        (format!("{shared} {scheduler} {chart}"), false, 2, 4),
+        (format!("{shared} {controllers} {manifests} {extras}"), true, 1, 0),
+        (format!("{shared} {scheduler} {manifests}"), true, 3, 3),
+        (format!("{shared} {controllers} {chart} --controllers=*"), false, 3, 0),
+        (format!("{shared} {scheduler} {chart}"), false, 3, 3),
     ];
     for (line, gates, left_off, warnings) in cases {
         let options = options(&line);

@@ -47,7 +47,7 @@ fn the_arguments_of_karmadas_own_deployments_start() {
     let register = "--karmada-kubeconfig=/etc/kubeconfig/karmada-kubeconfig --cluster-provider= --cluster-region=
         --cluster-zones= --controllers=*,certRotation --proxy-server-address= --cluster-namespace=karmada-cluster
         --leader-elect-resource-namespace=karmada-system --health-probe-bind-address=0.0.0.0:10357 --v=2";
-    for (own, warnings) in [(manifest, 1), (chart, 0), (register, 0)] {
+    for own in [manifest, chart, register] {
         let line = format!("{shared} {own}");
         let options = options(&line);
         assert_eq!(
@@ -56,7 +56,7 @@ fn the_arguments_of_karmadas_own_deployments_start() {
         );
         assert!(options.executes && options.reflects_status && options.reports_cluster && options.resource_modeling);
         assert_eq!([options.provider, options.region, options.proxy_url], [None, None, None]);
-        assert_eq!(parse(&line).unwrap().warnings().len(), warnings, "{line}");
+        assert!(parse(&line).unwrap().warnings().is_empty(), "{line}");
     }
 }
 

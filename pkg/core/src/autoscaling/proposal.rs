@@ -26,7 +26,8 @@ pub struct Proposal {
     pub gap: Option<(String, String)>,
 }
 
-pub fn propose(metrics: &[Metric], reports: &Reports, current: i32, tolerance: Tolerance) -> Proposal {
+/// `copies` is how many times the binding places the template's count: once, unless it is duplicated.
+pub fn propose(metrics: &[Metric], reports: &Reports, current: i32, copies: usize, tolerance: Tolerance) -> Proposal {
     let mut proposal = Proposal::default();
     for (index, metric) in metrics.iter().enumerate() {
         let mut fleet = FleetTally::default();
@@ -37,6 +38,7 @@ pub fn propose(metrics: &[Metric], reports: &Reports, current: i32, tolerance: T
         }
         match fleet.replicas(metric, current, tolerance) {
             Some(replicas) => {
+                let replicas = replicas.max(round_up(fleet.needed / copies as f64).min(current));
                 proposal.current_metrics.push(fleet.status(metric));
                 if proposal.replicas.as_ref().is_none_or(|(most, _)| replicas > *most) {
                     proposal.replicas = Some((replicas, describe(metric)));
@@ -57,6 +59,9 @@ struct FleetTally {
     tally: Tally,
     wanted: f64,
     present: f64,
+    /// The sum of the pods that each member's load needs. A member can add nothing to it, but can take nothing away, so
+    /// no report of many idle pods scales down those that are busy elsewhere.
+    needed: f64,
 }
 
 impl FleetTally {
@@ -66,10 +71,12 @@ impl FleetTally {
             return Err("its figures are negative or absurd".into());
         }
         // Pods that have no samples may be the busy ones. Those that are starting will have some.
-        if metric.object.is_none() && seen.wanted > 0 && tally.measured.count + tally.unready.count == 0.0 {
+        let are_all_starting = tally.unready.count > 0.0 && tally.missing.count == 0.0;
+        if metric.object.is_none() && seen.wanted > 0 && tally.measured.count == 0.0 && !are_all_starting {
             return Err("it has no metrics for any pod".into());
         }
         self.tally.add(tally);
+        self.needed += pods_needed(tally, metric).filter(|pods| pods.is_finite()).unwrap_or_default();
         self.wanted += f64::from(seen.wanted);
         self.present += f64::from(seen.present);
         Ok(())
@@ -80,7 +87,7 @@ impl FleetTally {
         let copies = self.wanted / f64::from(current);
         let is_tolerated = |ratio: f64| (1.0 - tolerance.down..=1.0 + tolerance.up).contains(&ratio);
         let count = |ratio: f64, pods: f64| {
-            if is_tolerated(ratio) { current } else { (ratio * pods / copies - 1e-9).ceil() as i32 }
+            if is_tolerated(ratio) { current } else { round_up(ratio * pods / copies) }
         };
         let Tally { usage, measured, unready, missing } = self.tally;
         let target = target_of(metric)?;
@@ -95,11 +102,7 @@ impl FleetTally {
             return (pods > 0.0).then(|| count(usage / goal, pods));
         }
 
-        // What some pods may use together, if they are just at the target.
-        let allowance = |count: f64, requests: f64| match target.average_utilization {
-            Some(percent) => Some(requests * f64::from(percent) / 100.0),
-            None => Some(count * millis(&target.average_value)?),
-        };
+        let allowance = |count: f64, requests: f64| allowance(target, count, requests);
         let ratio = usage / allowance(measured.count, measured.requests).filter(|allowed| *allowed > 0.0)?;
         let is_up = ratio > 1.0;
         if missing.count == 0.0 && !(is_up && unready.count > 0.0) {
@@ -136,6 +139,29 @@ impl FleetTally {
         }
         status
     }
+}
+
+/// What some pods may use together, if they are just at the target.
+fn allowance(target: &MetricTarget, count: f64, requests: f64) -> Option<f64> {
+    match target.average_utilization {
+        Some(percent) => Some(requests * f64::from(percent) / 100.0),
+        None => Some(count * millis(&target.average_value)?),
+    }
+}
+
+/// How many pods would carry one member's load at the target.
+fn pods_needed(Tally { usage, measured, .. }: &Tally, metric: &Metric) -> Option<f64> {
+    let target = target_of(metric)?;
+    let allowed = match millis(&target.value) {
+        Some(value) if metric.object.is_some() && target.average_value.is_none() => value,
+        _ => allowance(target, measured.count, measured.requests)?,
+    };
+    Some(usage / allowed * measured.count)
+}
+
+/// A result that is whole but for an error in its last digits stays as it is.
+fn round_up(pods: f64) -> i32 {
+    (pods - 1e-9).ceil() as i32
 }
 
 pub(crate) fn target_of(metric: &Metric) -> Option<&MetricTarget> {
@@ -175,9 +201,11 @@ mod tests {
         Ok(Observation { wanted: all, present: all, tallies: vec![Ok(tally)] })
     }
 
+    /// A workload of two replicas is duplicated, and any other is divided.
     fn replicas(current: i32, members: Vec<Result<Observation, String>>) -> Option<i32> {
+        let copies = if current == 2 { members.len() } else { 1 };
         let reports: Vec<_> = members.into_iter().map(|report| ("m".into(), report)).collect();
-        propose(&metrics_of(&Default::default()), &reports, current, TOLERANCE).replicas.map(|(count, _)| count)
+        propose(&metrics_of(&Default::default()), &reports, current, copies, TOLERANCE).replicas.map(|(count, _)| count)
     }
 
     #[test]
@@ -192,6 +220,9 @@ mod tests {
             (4, vec![member(0, [2, 0, 2])], Some(3)),
             (4, vec![member(160, [2, 0, 0]), Err("down".into())], Some(8)),
             (4, vec![member(0, [2, 0, 0]), member(0, [0, 0, 2])], Some(4)),
+            (6, vec![member(0, [3, 0, 0]), member(0, [0, 1, 2])], Some(6)),
+            (8, vec![member(120, [4, 0, 0]), member(0, [4, 0, 0])], Some(6)),
+            (8, vec![member(120, [4, 0, 0]), member(0, [4000, 0, 0])], Some(6)),
             (4, vec![Err("down".into())], None),
         ] {
             assert_eq!(replicas(current, members.clone()), expected, "{current} {members:?}");
@@ -203,7 +234,7 @@ mod tests {
         let source = json!({"metric": {"name": "queue"}, "target": {"type": "AverageValue", "averageValue": "100m"}});
         let metric = serde_json::from_value(json!({"type": "Object", "object": source})).unwrap();
         let reports = [("a".into(), member(300, [2, 0, 0])), ("b".into(), member(300, [2, 0, 0]))];
-        let proposal = propose(&[metric], &reports, 2, TOLERANCE);
+        let proposal = propose(&[metric], &reports, 2, 2, TOLERANCE);
         assert_eq!(proposal.replicas, Some((6, "queue".into())));
         assert_eq!(proposal.current_metrics[0]["object"]["current"], json!({"averageValue": "300m"}));
     }

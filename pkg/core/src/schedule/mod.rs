@@ -211,6 +211,18 @@ pub fn schedule_in_place(binding: &mut ResourceBinding, fleet: &Fleet, settings:
     outcome
 }
 
+/// Takes away the replicas that the template no longer has, and adds none. It stands in for a decision that was refused.
+pub fn shrink_to_template(spec: &mut BindingSpec) {
+    let current: Shares = spec.clusters.iter().map(|target| (target.name.as_str(), target.replicas)).collect();
+    let strategy = Strategy::of(spec);
+    if strategy.total().is_some_and(|total| i64::from(total) >= strategy::sum(&current)) {
+        return;
+    }
+    let mut shares = strategy.rescale(&current);
+    shares.iter_mut().for_each(|(name, share)| *share = current[name].min(*share));
+    spec.clusters = to_targets(&shares, &spec.clusters);
+}
+
 /// The shares as targets. The existing order is kept for the same clusters, so that another scheduler's order causes no
 /// write.
 fn to_targets(shares: &Shares, existing: &[TargetCluster]) -> Vec<TargetCluster> {

@@ -17,16 +17,22 @@ pub struct Peers {
 }
 
 impl Peers {
-    /// `others` are bindings of the same namespace.
-    pub fn of<'a>(own: &BindingSpec, others: impl IntoIterator<Item = &'a BindingSpec>) -> Self {
+    /// `others` are bindings of the same namespace. One draws the group only to the clusters that it `may_stay` in, or no
+    /// member could be the first to follow an edited policy.
+    pub fn of<'a>(
+        own: &BindingSpec,
+        others: impl IntoIterator<Item = &'a BindingSpec>,
+        may_stay: impl Fn(&BindingSpec, &str) -> bool,
+    ) -> Self {
         let mut peers = Self::default();
         let Some(own) = &own.workload_affinity_groups else { return peers };
         let is_shared = |own: &str, other: &str| !own.is_empty() && own == other;
         for other in others.into_iter().filter(|other| !other.clusters.is_empty()) {
             let Some(groups) = &other.workload_affinity_groups else { continue };
             let targets: BTreeSet<String> = other.clusters.iter().map(|target| target.name.clone()).collect();
-            if is_shared(&own.affinity_group, &groups.affinity_group) {
-                peers.together = Some(peers.together.map_or_else(|| targets.clone(), |common| &common & &targets));
+            let staying: BTreeSet<String> = targets.iter().filter(|name| may_stay(other, name)).cloned().collect();
+            if is_shared(&own.affinity_group, &groups.affinity_group) && !staying.is_empty() {
+                peers.together = Some(peers.together.map_or_else(|| staying.clone(), |common| &common & &staying));
             }
             if is_shared(&own.anti_affinity_group, &groups.anti_affinity_group) {
                 peers.apart.extend(targets);
@@ -77,7 +83,7 @@ mod tests {
             cluster in 0..4_u8,
         ) {
             let (own, others) = all.split_first().unwrap();
-            let peers = Peers::of(&spec(own), &others.iter().map(spec).collect::<Vec<_>>());
+            let peers = Peers::of(&spec(own), &others.iter().map(spec).collect::<Vec<_>>(), |_, _| true);
             let fits = others.iter().all(|(together, apart, clusters)| match clusters.contains(&cluster) {
                 true => own.1 == 0 || own.1 != *apart,
                 false => own.0 == 0 || own.0 != *together || clusters.is_empty(),

@@ -126,7 +126,7 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     }
     let mut features = if id.namespace.is_empty() { Vec::new() } else { features::read(hub, &id.namespace).await? };
     let is_workload = binding.as_ref().is_some_and(binding::is_workload);
-    features.retain(|feature| feature.concerns(id) || is_workload && feature.limits(&id.namespace));
+    features::retain_concerning(&mut features, id, is_workload);
     let mut stuck = diagnosis::findings(&view, &template, &decision, binding.as_ref(), &status);
     stuck.extend(features.iter().filter_map(diagnosis::of_feature));
     let mut interpreter = Vec::new();

@@ -1,7 +1,7 @@
 //! What else acts on a namespace's workloads: its autoscalers, quotas and MultiClusterServices.
 
 use keelson_api::{
-    autoscaling::{CronFederatedHPA, FederatedHPA, ScaleTarget},
+    autoscaling::{ABLE_TO_SCALE, CronFederatedHPA, FederatedHPA, SCALING_ACTIVE, ScaleTarget, VALID_METRIC_FOUND},
     meta::Conditions,
     networking::{ENDPOINT_SLICE_DISPATCHED, MultiClusterService, NamedCluster, SERVICE_APPLIED},
     quota::FederatedResourceQuota,
@@ -35,14 +35,20 @@ pub struct FeatureStatus {
 }
 
 impl FeatureStatus {
-    pub(crate) fn concerns(&self, id: &ObjectId) -> bool {
+    fn concerns(&self, id: &ObjectId) -> bool {
         self.object.same_object(id) || self.target.as_ref().is_some_and(|target| target.same_object(id))
     }
 
     /// Whether it limits the workloads of this namespace.
-    pub(crate) fn limits(&self, namespace: &str) -> bool {
+    fn limits(&self, namespace: &str) -> bool {
         self.target.is_none() && self.object.namespace == namespace
     }
+}
+
+/// Keeps those that act on `id`, themselves or through another, as a schedule does through an autoscaler's bounds.
+pub(crate) fn retain_concerning(features: &mut Vec<FeatureStatus>, id: &ObjectId, is_workload: bool) {
+    let direct: Vec<ObjectId> = features.iter().filter(|it| it.concerns(id)).map(|it| it.object.clone()).collect();
+    features.retain(|it| direct.iter().any(|object| it.concerns(object)) || is_workload && it.limits(&id.namespace));
 }
 
 /// A kind that the user may not list is left out without a warning, since a role may be older than that kind.
@@ -78,12 +84,14 @@ fn first_unmet(conditions: &Conditions, types: &[&str]) -> Option<String> {
 fn autoscaler(object: ObjectId, autoscaler: &FederatedHPA) -> FeatureStatus {
     let spec = &autoscaler.spec;
     let status = autoscaler.status.clone().unwrap_or_default();
+    let gap = status.conditions.get(SCALING_ACTIVE).filter(|it| it.reason != VALID_METRIC_FOUND);
+    let gap = gap.map(|it| it.message.clone());
     let invalid = validation::autoscaler(spec).err().map(|invalid| invalid.to_string());
     FeatureStatus {
         target: scaled(&object, &spec.scale_target_ref),
         object,
         summary: format!("keeps the replicas from {} to {}", spec.min_replicas.unwrap_or(1), spec.max_replicas),
-        problem: invalid.or_else(|| first_unmet(&status.conditions, &["AbleToScale", "ScalingActive"])),
+        problem: invalid.or_else(|| first_unmet(&status.conditions, &[ABLE_TO_SCALE, SCALING_ACTIVE])).or(gap),
     }
 }
 
@@ -109,11 +117,14 @@ fn federated_quota(object: ObjectId, limits: &FederatedResourceQuota) -> Feature
     });
     let overdrawn =
         quota::first_overdrawn(&status).map(|resource| format!("More {resource} is in use than it allows."));
+    let mut assigned = limits.spec.static_assignments.iter().map(|assignment| &assignment.cluster_name);
+    let silent = assigned.find(|name| status.aggregated_status.iter().all(|report| report.cluster_name != **name));
+    let silent = silent.map(|name| format!("{name} has not reported its part, so it may have no limit."));
     FeatureStatus {
         object,
         target: None,
         summary: format!("has in use {}", usage.collect::<Vec<_>>().join(", ")),
-        problem: validation::federated_quota(limits).err().map(|invalid| invalid.to_string()).or(overdrawn),
+        problem: validation::federated_quota(limits).err().map(|invalid| invalid.to_string()).or(overdrawn).or(silent),
     }
 }
 

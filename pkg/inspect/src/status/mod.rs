@@ -131,7 +131,7 @@ pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
 
 async fn features_of(hub: &Reader, id: &ObjectId) -> Result<Vec<FeatureStatus>, Error> {
     let mut features = if id.namespace.is_empty() { Vec::new() } else { features::read(hub, &id.namespace).await? };
-    features.retain(|feature| feature.concerns(id));
+    features::retain_concerning(&mut features, id, false);
     Ok(features)
 }
 

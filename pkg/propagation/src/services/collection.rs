@@ -72,8 +72,7 @@ impl Collection {
         for name in providers {
             let is_its = |work: &mut Arc<Work>| work::cluster_of(work) == Some(name);
             let Some(cluster) = collection.usable(view, service, name, "provider") else {
-                // The Cluster may be missing only for the moment, as in a restore.
-                if view.cluster(name).is_none() && view.has_execution_namespace(name) {
+                if is_absent(view, name) {
                     requests.retain_mut(|work| !is_its(work));
                     of_karmada.retain_mut(|work| !is_its(work));
                     collection.reports.insert(name.clone(), None);
@@ -93,8 +92,9 @@ impl Collection {
                 let slices = current.filter_map(|work| work::manifest_of(&work)).map(|slice| Slice::of(&slice));
                 report = Some(EndpointReport::new(slices.collect()));
             }
-            if collection.has_outlasted_grace(name, &cluster, withdrawal) {
-                report = Some(EndpointReport::default());
+            // Its last report is not sent again: a change from False to Unknown starts a new grace period.
+            if let Some(since) = unready_since(&cluster) {
+                report = collection.has_outlasted_grace(name, since, withdrawal).then(EndpointReport::default);
             }
             if let Some(omitted) = report.as_ref().map(|report| report.omitted_endpoints).filter(|count| *count > 0) {
                 let message = format!(
@@ -125,15 +125,9 @@ impl Collection {
         None
     }
 
-    fn has_outlasted_grace(
-        &mut self,
-        name: &str,
-        cluster: &Cluster,
-        Withdrawal { now, grace_period }: Withdrawal,
-    ) -> bool {
-        let ready = cluster.status.as_ref().and_then(|status| status.conditions.get(READY));
-        let Some(unready) = ready.filter(|ready| !ready.is_true()) else { return false };
-        let deadline = unready.last_transition_time.timestamp().saturating_add(grace_period).unwrap_or(Timestamp::MAX);
+    fn has_outlasted_grace(&mut self, name: &str, since: Timestamp, withdrawal: Withdrawal) -> bool {
+        let Withdrawal { now, grace_period } = withdrawal;
+        let deadline = since.saturating_add(grace_period).unwrap_or(Timestamp::MAX);
         let is_over = deadline <= now;
         if !is_over {
             self.due_at = self.due_at.into_iter().chain([deadline]).min();
@@ -163,6 +157,16 @@ impl Collection {
     pub(super) fn silent(&self) -> impl Iterator<Item = &str> {
         self.reports.iter().filter(|(_, report)| report.is_none()).map(|(name, _)| name.as_str())
     }
+}
+
+/// Whether the Cluster may be missing only for the moment, as in a restore.
+pub(super) fn is_absent(view: &dyn HubView, cluster: &str) -> bool {
+    view.cluster(cluster).is_none() && view.has_execution_namespace(cluster)
+}
+
+fn unready_since(cluster: &Cluster) -> Option<Timestamp> {
+    let ready = cluster.status.as_ref()?.conditions.get(READY)?;
+    (!ready.is_true()).then(|| ready.last_transition_time.timestamp())
 }
 
 fn lacks_endpoint_slices(cluster: &Cluster) -> bool {

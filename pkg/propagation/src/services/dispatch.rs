@@ -23,7 +23,7 @@ use serde_json::json;
 
 use super::{
     Collection, Problem, Withdrawal,
-    collection::Request,
+    collection::{Request, is_absent},
     deletion,
     service::{service, service_id},
     works_in_role,
@@ -61,6 +61,7 @@ pub fn dispatch(
     let mut collection = Collection::new(view, &request, &clusters(|it| &it.spec.provider_clusters), withdrawal);
     collection.check_ports(service(view, key)?.unwrap_or_default().list_at(&["spec", "ports"]));
     let mut consumers = clusters(|it| &it.spec.consumer_clusters);
+    let absent: Vec<String> = consumers.iter().filter(|name| is_absent(view, name)).cloned().collect();
     consumers.retain(|name| collection.usable(view, key, name, "consumer").is_some());
 
     let mut copies = Copies::stored(view, key);
@@ -74,7 +75,7 @@ pub fn dispatch(
     let Copies { unclaimed, mut writes, problems, awaited, .. } = copies;
     for ((consumer, provider, _), work) in unclaimed {
         let is_unknown = consumers.contains(&consumer) && collection.silent().any(|silent| silent == provider);
-        if !is_unknown && !work.metadata.is_deleting() {
+        if !is_unknown && !absent.contains(&consumer) && !work.metadata.is_deleting() {
             writes.push(deletion(work));
         }
     }
@@ -90,6 +91,9 @@ fn named_or_all(view: &dyn HubView, service: &Key, named: &[NamedCluster]) -> Ve
         let limit = view.cluster_limit(service.namespace());
         let all = view.clusters().all().into_iter().filter(|it| limit.as_ref().is_none_or(|limit| limit.allows(it)));
         names.extend(all.filter_map(|cluster| cluster.metadata.name.clone()));
+        let works = view.works().find(&[index::works::of_shared_service(SHARING, service)]);
+        let taking_part = works.iter().filter_map(|work| work::cluster_of(work));
+        names.extend(taking_part.filter(|name| is_absent(view, name)).map(String::from));
     }
     names.sort();
     names.dedup();

@@ -24,7 +24,7 @@ use keelson_runtime::Key;
 use keelson_state::{HubView, Templates, object_id};
 use serde_json::Value;
 
-use crate::{Changes, Error, Write, new_id, schedule::schedule};
+use crate::{Changes, Error, Write, binding::is_for_earlier_template, new_id, schedule::schedule};
 
 const SHARING: Sharing = Sharing::MultiClusterService;
 
@@ -93,7 +93,7 @@ pub async fn bind_service(
     let id = service_id(key);
     let old = view.binding_of(&id);
     let mut new = match old.as_deref() {
-        Some(old) if old.metadata.is_deleting() || old.spec.resource.uid != service.uid() => {
+        Some(old) if old.metadata.is_deleting() || is_for_earlier_template(old, &service) => {
             return Ok(Changes::default());
         }
         Some(old) if shared.is_some() || old.metadata.label(label::BINDING_MANAGED_BY) == Some(SHARING.kind()) => {

@@ -2,6 +2,7 @@
 
 mod binding;
 mod claim;
+mod contention;
 mod dependencies;
 mod eviction;
 mod hub;

@@ -9,6 +9,7 @@ use keelson_runtime::Key;
 use keelson_state::{Settings, Snapshot};
 use serde_json::{Value, from_value, json};
 
+use super::objects::{condition, namespace, patched};
 use crate::{
     Write,
     services::{Withdrawal, dispatch},
@@ -50,17 +51,19 @@ fn karmadas_copy(address: &str) -> Value {
 }
 
 /// The writes for a Service that `a` provides and `b` consumes.
-fn writes(mut objects: Vec<Value>) -> Vec<String> {
-    for name in ["a", "b", "c"] {
-        let cluster = json!({"apiVersion": "cluster.karmada.io/v1alpha1", "kind": "Cluster", "metadata": {"name": name}, "spec": {"syncMode": "Pull"}});
-        objects.extend([
-            cluster,
-            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": format!("karmada-es-{name}")}}),
-        ]);
-    }
+fn writes(objects: Vec<Value>) -> Vec<String> {
+    let lists = json!({"providerClusters": [{"name": "a"}], "consumerClusters": [{"name": "b"}]});
+    writes_with(lists, [objects, ["a", "b", "c"].map(cluster).into()].concat())
+}
+
+fn cluster(name: &str) -> Value {
+    json!({"apiVersion": "cluster.karmada.io/v1alpha1", "kind": "Cluster", "metadata": {"name": name}, "spec": {"syncMode": "Pull"}})
+}
+
+fn writes_with(mut spec: Value, mut objects: Vec<Value>) -> Vec<String> {
+    objects.extend(["a", "b", "c"].map(|name| namespace(&format!("karmada-es-{name}"))));
+    spec["types"] = json!(["CrossCluster"]);
     let view = Snapshot::new(Settings::default(), Default::default(), &objects, &[]).unwrap();
-    let spec =
-        json!({"types": ["CrossCluster"], "providerClusters": [{"name": "a"}], "consumerClusters": [{"name": "b"}]});
     let shared: MultiClusterService = from_value(json!({"metadata": {}, "spec": spec})).unwrap();
     let withdrawal = Withdrawal { now: Timestamp::UNIX_EPOCH, grace_period: Duration::ZERO };
     let planned = dispatch(&view, &Key::new("shop", "web"), Some(&shared), withdrawal).unwrap();
@@ -89,5 +92,28 @@ fn karmadas_works_are_carried_on_and_only_a_provider_is_believed() {
         (vec![request(Some(old)), karmadas_report("c", new, live)], vec!["delete report"]),
     ] {
         assert_eq!(writes([reports.clone(), vec![karmadas_copy(old)]].concat()), expected, "{reports:#?}");
+    }
+}
+
+#[test]
+fn a_cluster_that_is_missing_for_the_moment_loses_nothing() {
+    let address = "198.18.0.1";
+    for (present, lists) in [
+        ("a", json!({"providerClusters": [{"name": "a"}], "consumerClusters": [{"name": "b"}]})),
+        ("a", json!({"providerClusters": [{"name": "a"}]})),
+        ("b", json!({"consumerClusters": [{"name": "b"}]})),
+    ] {
+        let writes = writes_with(lists, vec![cluster(present), request(Some(address)), karmadas_copy(address)]);
+        assert!(writes.iter().all(|write| !write.starts_with("delete")), "{present}: {writes:?}");
+    }
+}
+
+#[test]
+fn withdrawn_endpoints_do_not_return_with_a_new_grace_period() {
+    let lists = json!({"providerClusters": [{"name": "a"}], "consumerClusters": [{"name": "b"}]});
+    for (ready, expected) in [("Unknown", 0), ("True", 1)] {
+        let provider = patched(cluster("a"), json!({"status": {"conditions": [condition("Ready", ready, "")]}}));
+        let objects = vec![provider, cluster("b"), request(Some("198.18.0.1"))];
+        assert_eq!(writes_with(lists.clone(), objects).len(), expected);
     }
 }

@@ -8,7 +8,9 @@ use std::{sync::Arc, time::Instant};
 use dashmap::DashMap;
 use jiff::Timestamp;
 use keelson_api::{
-    autoscaling::{FederatedHPA, FederatedHpaStatus},
+    autoscaling::{
+        ABLE_TO_SCALE, FederatedHPA, FederatedHpaStatus, SCALING_ACTIVE, SCALING_LIMITED, VALID_METRIC_FOUND,
+    },
     meta::{Condition, RawJson, Time},
 };
 use keelson_core::{
@@ -19,6 +21,7 @@ use keelson_core::{
         metrics_of, proposal,
     },
     object::meta::MetaExt,
+    schedule,
 };
 use keelson_propagation::HubWriter;
 use keelson_runtime::{
@@ -42,9 +45,6 @@ use crate::{
 };
 
 const EVENT_SOURCE: &str = "federatedHPA-controller";
-const ABLE_TO_SCALE: &str = "AbleToScale";
-const SCALING_ACTIVE: &str = "ScalingActive";
-const SCALING_LIMITED: &str = "ScalingLimited";
 /// Each mostly waits for members.
 const WORKERS: usize = 16;
 
@@ -227,7 +227,9 @@ impl FederatedHpaController {
         }
         let metrics = metrics_of(spec);
         let reports = self.observer.observe(&binding, &spec.scale_target_ref, &metrics, &self.settings).await;
-        let proposal = proposal::propose(&metrics, &reports, current, behavior::tolerance(spec, &self.settings));
+        let copies = if schedule::is_divided(&binding.spec) { 1 } else { reports.len() };
+        let proposal =
+            proposal::propose(&metrics, &reports, current, copies, behavior::tolerance(spec, &self.settings));
         status.current_metrics = proposal.current_metrics.iter().map(RawJson::from).collect();
         let gap = proposal.gap.map(|(source, cause)| {
             obstacle(
@@ -246,8 +248,11 @@ impl FederatedHpaController {
         let decision = history.decide(spec, current, proposed, self.settings.downscale_stabilization, now);
         drop(history);
         gap.iter().for_each(|gap| self.warn(autoscaler, gap));
-        let message = gap.map_or_else(|| format!("The count follows {metric}."), |gap| gap.message);
-        status.conditions.set(Condition::new(SCALING_ACTIVE, true, "ValidMetricFound", message), now.into());
+        let (reason, message) = gap.map_or_else(
+            || (VALID_METRIC_FOUND.into(), format!("The count follows {metric}.")),
+            |gap| (gap.reason, gap.message),
+        );
+        status.conditions.set(Condition::new(SCALING_ACTIVE, true, &reason, message), now.into());
         let why = if proposed > current { format!("{metric} above target") } else { "All metrics below target".into() };
         Ok((decision, why))
     }

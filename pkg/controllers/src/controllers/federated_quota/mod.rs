@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use keelson_api::{quota::FederatedResourceQuota, work::ResourceBinding};
 use keelson_core::{admission::validation, object::meta::MetaExt, quota::Usage};
-use keelson_propagation::{Error, HubWriter, quota};
+use keelson_propagation::{
+    Error, HubWriter,
+    quota::{self, SYNC_SOURCE},
+};
 use keelson_runtime::{
     Key,
     cache::{CacheOptions, Change, Indexed, Selection, Store, typed},
@@ -24,7 +27,6 @@ use crate::{
     writer::Writer,
 };
 
-const SYNC_SOURCE: &str = "federated-resource-quota-sync-controller";
 const STATUS_SOURCE: &str = "federated-resource-quota-status-controller";
 const ENFORCEMENT_SOURCE: &str = "federated-resource-quota-enforcement-controller";
 
