@@ -46,6 +46,7 @@ fn the_guides_to_autoscaling_quotas_capacity_and_services_work_as_written() {
     ]);
     up.sh("keelson explain deploy/api -n scaling")
         .shows(&[&["FederatedHPA", "from 2 to 4"], &["CronFederatedHPA", "runs"]]);
+    up.sh("keelson explain cronfederatedhpa/api -n scaling").shows(&[&["Deployment", "api"], &["member1"]]);
     up.sh("keelson plan -n scaling -f examples/autoscaling/workload.yaml 2>&1")
         .shows(&[&["FederatedHPA", "whatever the file says"]]);
     up.sh("keelson plan -n budget -f examples/quota/quota.yaml").shows(&[&["ResourceQuota", "budget"]]);
@@ -104,5 +105,8 @@ fn a_missed_time_is_made_up_once_and_the_latest_has_the_last_word() {
     hub.patch(&schedule, json!({"metadata": {"labels": {"seen": "again"}}}));
     let broken = hub.create(&on_schedule(&web, "broken", json!([rule("a", "at nine", 0)])));
     hub.until_warning(&broken, &["rules[0].schedule"]);
+    let mistyped = on_schedule(&deployment(ns, "wbe", 1), "mistyped", json!([rule("leap", "0 8 31 2 *", 1)]));
+    hub.until_warning(&hub.create(&mistyped), &["wbe", "doesn't exist"]);
+    hub.until_warning(&mistyped, &["leap", "never comes"]);
     assert_eq!((hub.get(&web)["spec"]["replicas"].clone(), firings(&hub.get(&schedule))), (json!(2), 1));
 }

@@ -30,13 +30,21 @@ fn workloads_that_arrive_together_keep_to_their_quota_and_their_groups() {
 }
 
 #[test]
-fn an_assignment_that_reaches_no_cluster_is_named() {
+fn a_mistyped_assignment_is_named_and_lifts_no_limit() {
     let fleet = Fleet::shared();
-    let (hub, _, _, ns) = fleet.parts();
-    let spec =
-        json!({"overall": {"cpu": "4"}, "staticAssignments": [{"clusterName": "membre1", "hard": {"cpu": "1"}}]});
-    let quota = hub.create(&object("policy.karmada.io/v1alpha1", "FederatedResourceQuota", ns, "all").with_spec(spec));
+    let (hub, m1, _, ns) = fleet.parts();
+    let assigning = |cluster: &str| json!({"overall": {"cpu": "4", "pods": "9"}, "staticAssignments": [{"clusterName": cluster, "hard": {"cpu": "1"}}]});
+    let quota = object("policy.karmada.io/v1alpha1", "FederatedResourceQuota", ns, "all");
+    let quota = hub.create(&quota.with_spec(assigning("member1")));
+    let copy = m1.until_like(&object("v1", "ResourceQuota", ns, "all"), json!({}));
+    hub.until_warning(&quota, &["Nothing enforces its limit on pods"]);
+
+    hub.patch(&quota, json!({"spec": assigning("membre1")}));
     hub.until_warning(&quota, &["membre1", "no Cluster has that name"]);
+    hub.until_warning(&quota, &["member1", "keeps its last one"]);
+    assert_eq!(m1.get(&copy).uid(), copy.uid());
+    hub.patch(&quota, json!({"spec": assigning("member2")}));
+    m1.until_gone(&copy);
 }
 
 fn keeps_to_the_quota(fleet: &Fleet) {

@@ -92,6 +92,14 @@ fn endpoints_cross_between_push_and_pull_members_and_leave_with_their_provider()
     m2.until_like(&from_spare, endpoints(4));
     hub.until_warning(&web, &["member3 have no port", "http"]);
 
+    let consuming = |name: &str| json!({"spec": {"consumerClusters": [{"name": name}, {"name": "member3"}]}});
+    let before = m2.get(&from_m1);
+    hub.patch(&web, consuming("membre2"));
+    hub.until_warning(&web, &["membre2", "no Cluster has that name"]);
+    m1.patch(&of_m1, json!({"ports": [{"name": "http", "port": 8081}]}));
+    assert_eq!(m2.until_like(&from_m1, json!({"ports": [{"port": 8081}]})).uid(), before.uid());
+    hub.patch(&web, consuming("member2"));
+
     // An agent that is no longer a provider can keep its report alive, and it still counts for nothing.
     let requests = hub.list(&work("member3", ""), "labelSelector=multiclusterservice.karmada.io/permanent-id");
     let request = requests.iter().find(|work| work["spec"]["suspendDispatching"] == true).unwrap();

@@ -18,6 +18,8 @@ pub(crate) enum ScaleError {
     UnknownKind(Gvk),
     #[error("{0} doesn't exist, or has no /scale")]
     NotFound(Box<ObjectId>),
+    #[error("there is no FederatedHPA {0}")]
+    NoAutoscaler(String),
     #[error(transparent)]
     Api(#[from] api::Error),
 }

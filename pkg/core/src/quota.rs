@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use keelson_api::{
     meta::{self, ResourceList},
-    quota::{FederatedResourceQuota, QuotaStatus},
+    quota::{FederatedResourceQuota, QuotaSpec, QuotaStatus},
     work::BindingSpec,
 };
 
@@ -132,6 +132,22 @@ pub fn check(quota: &FederatedResourceQuota, others: &Usage, old: &Usage, new: &
     Ok(())
 }
 
+/// Says which of the limits nothing enforces: no member is assigned a part of it, and the scheduler doesn't count it.
+pub fn unenforced(spec: &QuotaSpec, is_gate_on: bool) -> Option<String> {
+    let is_counted = |key: &str| {
+        let resource = key.strip_prefix("requests.").unwrap_or(key);
+        let is_extended = resource.contains('/') && !resource.contains(".k8s.io/") && !resource.starts_with("count/");
+        ["cpu", "memory", "ephemeral-storage"].contains(&resource)
+            || resource.starts_with("hugepages-")
+            || is_extended && !resource.starts_with("limits.")
+    };
+    let mut unassigned =
+        spec.overall.keys().filter(|key| spec.static_assignments.iter().all(|it| !it.hard.contains_key(*key)));
+    let key = unassigned.find(|key| !(is_gate_on && is_counted(key)))?;
+    let remedy = if is_counted(key) { ", or the gate FederatedQuotaEnforcement" } else { "" };
+    Some(format!("Nothing enforces its limit on {key}. That takes staticAssignments{remedy}."))
+}
+
 /// A resource of which more is used than its limit, as after the limit was lowered.
 pub fn first_overdrawn(status: &QuotaStatus) -> Option<&str> {
     let mut used = status.overall_used.iter();
@@ -167,6 +183,23 @@ mod tests {
         assert!(refusal.starts_with(
             "FederatedResourceQuota(shop/q) exceeded for resource requests.cpu: requested sum 1250m, limit 1."
         ));
+    }
+
+    #[test]
+    fn only_what_pods_request_is_enforced_without_assignments() {
+        for key in ["cpu", "requests.memory", "requests.nvidia.com/gpu", "hugepages-2Mi"] {
+            let spec = quota(json!({key: "1"})).spec;
+            assert!(unenforced(&spec, true).is_none() && unenforced(&spec, false).is_some(), "{key}");
+        }
+        for key in [
+            "pods",
+            "limits.cpu",
+            "count/jobs.batch",
+            "requests.storage",
+            "ssd.storageclass.storage.k8s.io/requests.storage",
+        ] {
+            assert!(unenforced(&quota(json!({key: "1"})).spec, true).unwrap().contains(key));
+        }
     }
 
     proptest! {

@@ -205,7 +205,10 @@ impl Reader {
             let fields = Some(format!("metadata.name={name}"));
             for work in self.all::<Work>(Selection { fields, ..Default::default() }).await? {
                 let holds_template = render::object_of(&work).is_some_and(|object| object.same_object(template));
-                if holds_template && works.iter().all(|known| known.metadata.uid != work.metadata.uid) {
+                if holds_template
+                    && !render::is_report_only(&work)
+                    && works.iter().all(|known| known.metadata.uid != work.metadata.uid)
+                {
                     works.push(work);
                 }
             }

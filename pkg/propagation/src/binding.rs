@@ -104,6 +104,9 @@ pub async fn binding(view: &dyn HubView, claimed: &Claimed) -> Result<Changes, E
     if is_wanted {
         changes.events.extend(envelopes::acts_on_hub_warning(template));
     }
+    if claimed.policy.is_some() {
+        changes.events.extend(contention::uncounted_warning(view, template));
+    }
     if is_left_behind {
         let message =
             "No policy selects it any more, so its copies stay as they were and this edit doesn't reach them.";

@@ -5,16 +5,21 @@
 
 use keelson_api::work::{BindingSpec, ResourceBinding};
 use keelson_core::{
-    object::meta::MetaExt,
+    object::{ObjectExt, meta::MetaExt},
     quota::{self, QuotaExceeded, Usage},
     removal::RemovalRecord,
     schedule::{peers::Peers, selects},
     work,
 };
 use keelson_runtime::Key;
-use keelson_state::{HubView, index};
+use keelson_state::{
+    HubView,
+    events::{Audience, Event},
+    index,
+};
+use serde_json::Value;
 
-use crate::Error;
+use crate::{Error, claim};
 
 /// What the namespace's bindings request together, but for the one at `except`.
 pub fn usage_in(view: &dyn HubView, namespace: &str, except: Option<&Key>) -> Usage {
@@ -49,6 +54,14 @@ pub(crate) fn check_quotas(
     let [before, after] = usages(old, new);
     let others = usage_in(view, namespace, Some(&Key::of(new)));
     view.enforced_quotas(namespace).iter().try_for_each(|quota| quota::check(quota, &others, &before, &after))
+}
+
+/// The Warning for a template that runs pods, but has no number of replicas by which a quota could count them.
+pub(crate) fn uncounted_warning(view: &dyn HubView, template: &Value) -> Option<Event> {
+    let kind = ["DaemonSet", "CronJob"].into_iter().find(|kind| *kind == template.kind())?;
+    let message = format!("No FederatedResourceQuota counts a {kind}'s pods. Only staticAssignments limit them.");
+    let warning = Event::warning(claim::EVENT_SOURCE, Audience::of_template(template), "NotEnforced", message);
+    (!view.enforced_quotas(template.namespace()).is_empty()).then_some(warning)
 }
 
 /// `None` while the gate WorkloadAffinity is off.

@@ -10,6 +10,7 @@ use keelson_api::{
 use keelson_core::{
     object::{ObjectId, meta::MetaExt},
     quota::Usage,
+    schedule::WhenNoClusterFits,
     work::{self, render},
 };
 use keelson_runtime::Key;
@@ -87,8 +88,16 @@ pub fn assignment_works(
         render::for_control_plane(&mut work, object)?;
         writes.extend(slot.write(work));
     }
+    let may_be_mistyped = view.settings().when_no_cluster_fits == WhenNoClusterFits::Hold
+        && assignments.iter().any(|assignment| view.cluster(&assignment.cluster_name).is_none());
     for work in works_of(view, key) {
-        if assignments.iter().all(|assignment| Some(assignment.cluster_name.as_str()) != work::cluster_of(&work)) {
+        let cluster = work::cluster_of(&work).unwrap_or_default();
+        if assignments.iter().any(|assignment| assignment.cluster_name == cluster) {
+            continue;
+        }
+        if may_be_mistyped {
+            warn(cluster, "it is no longer named. It keeps its last one until every name is a Cluster's");
+        } else {
             writes.push(Write::DeleteWork { marked: Box::new((*work).clone()), work });
         }
     }

@@ -54,6 +54,13 @@ impl Schedule {
     }
 }
 
+/// Says which rule is for a date that never comes, such as 31 February.
+pub fn never_firing(rules: &[CronRule]) -> Option<String> {
+    let never_fires =
+        |rule: &&CronRule| Schedule::of(rule).is_ok_and(|it| it.next_after(Timestamp::UNIX_EPOCH).is_none());
+    rules.iter().find(never_fires).map(|rule| format!("The rule {} is for a date that never comes.", rule.name))
+}
+
 /// Adds one firing to a rule's record, and cuts that to its limits. `outcome` has the cause of a failure.
 pub fn record(history: &mut RuleHistory, rule: &CronRule, due: Timestamp, now: Timestamp, outcome: Result<(), String>) {
     let mut execution = Execution::default();

@@ -9,7 +9,10 @@ use std::borrow::Cow;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
     keys::{annotation, finalizer, label},
-    work::{BindingSpec, BindingSuspension, Component, ObjectReference, ReplicaRequirements, ResourceBinding},
+    meta::Condition,
+    work::{
+        BindingSpec, BindingSuspension, Component, ObjectReference, ReplicaRequirements, ResourceBinding, SCHEDULED,
+    },
 };
 use serde_json::Value;
 
@@ -118,6 +121,11 @@ pub fn is_workload(binding: &ResourceBinding) -> bool {
         || spec.replica_requirements.is_some()
         || !spec.components.is_empty()
         || ["DaemonSet", "Deployment", "StatefulSet"].contains(&placed_object(binding)[1])
+}
+
+/// The Scheduled condition, if it is not True.
+pub fn scheduling_failure(binding: &ResourceBinding) -> Option<&Condition> {
+    binding.status.as_ref()?.conditions.get(SCHEDULED).filter(|condition| !condition.is_true())
 }
 
 /// Whether a policy once placed the binding, and none claims it now.

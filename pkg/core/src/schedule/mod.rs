@@ -142,6 +142,13 @@ pub fn is_divided(spec: &BindingSpec) -> bool {
     Strategy::of(spec).total().is_some()
 }
 
+/// Whether the clusters have been given as many replicas as the template asks for.
+pub fn has_all_replicas(spec: &BindingSpec) -> bool {
+    let mut shares = spec.clusters.iter().map(|target| i64::from(target.replicas));
+    let wanted = i64::from(spec.replicas);
+    if is_divided(spec) { shares.sum::<i64>() >= wanted } else { shares.all(|share| share >= wanted) }
+}
+
 /// Whether the binding's clusters and their shares follow from names alone, and not from labels or capacity.
 pub fn goes_by_names(spec: &BindingSpec) -> bool {
     let has_spread = spec.placement.as_ref().is_some_and(|placement| !placement.spread_constraints.is_empty());

@@ -7,7 +7,7 @@ use keelson_api::{
 use keelson_core::{
     binding,
     failover::{self, Deadline},
-    object::ObjectExt,
+    object::{ObjectExt, ObjectId},
     policy::{
         annotations,
         claim::{self, Claim, ClaimDecision},
@@ -20,9 +20,12 @@ use keelson_state::{HubView, Snapshot};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::status::{CopyStatus, FeatureStatus, State, Workload};
+use crate::status::{CopyStatus, FeatureStatus, State, Workload, features};
 
 const CHECK_MANAGER: &str = "If this lasts, check that a manager is running, and read its log.";
+
+const ROOM_ADVICE: &str = "Check each Cluster's resourceModels, by which a node counts as the least of its grade. The \
+    estimator also leaves out the nodes that the pods' nodeSelector, node affinity or tolerations rule out.";
 
 #[derive(Serialize)]
 pub struct Finding {
@@ -76,6 +79,7 @@ fn of_claim(
     Some(match (decision.choice.policy(), &decision.missing_override) {
         _ if let Some((_, cause)) = skipped::own_cause(view, template) => finding(cause, "Correct the object."),
         _ if template.label(label::CLAIMED_BY).is_some() && binding.is_some() => return None,
+        _ if features::is_feature(&ObjectId::of(template).gvk) && binding.is_none() => return None,
         _ if !is_in_scope(view, template) => finding(
             "It is never propagated: its kind or its namespace is one that the manager skips.",
             "Move it, include its namespace with keelson.dev/include-namespaces, or change --skipped-propagating-apis or --skipped-propagating-namespaces.",
@@ -116,6 +120,9 @@ fn of_scheduling(view: &Snapshot, binding: &ResourceBinding) -> Option<Finding> 
         Some(condition) if condition.reason == "Success" => None,
         Some(condition) if condition.reason == "QuotaExceeded" => {
             Some(finding(&condition.message, "Ask for less, free some of the quota, or have it raised."))
+        }
+        Some(condition) if condition.reason != "NoClusterFit" && schedule::goes_by_room(&binding.spec) => {
+            Some(finding(&condition.message, ROOM_ADVICE))
         }
         Some(condition) if view.cluster_limit(&binding.spec.resource.namespace).is_some() => {
             Some(finding(&condition.message, "Change the policy's placement, or have the namespace's limit changed."))

@@ -95,7 +95,9 @@ pub struct InterpreterRule {
     pub rule: String,
 }
 
+/// An autoscaler or a MultiClusterService is explained by the object that it acts on.
 pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result<Explanation, Error> {
+    let id = &features::acted_on(hub, id).await?;
     let mut gaps = Vec::new();
     let status = status::workload(hub, id, &mut gaps).await?;
     let binding = hub.binding_of(id).await?;

@@ -36,12 +36,14 @@ pub(super) fn results(view: &Snapshot, binding: &ResourceBinding) -> Vec<Cluster
         Vec::new()
     };
     let targets = binding::targets(spec);
+    let has_failed = binding::scheduling_failure(binding).is_some();
     let result = |cluster: &schedule::ClusterInfo| {
         let name = cluster.name();
         let own = spec.clusters.iter().find(|target| target.name == name);
         let parents = spec.required_by.iter().filter(|parent| parent.clusters.iter().any(|target| target.name == name));
         let parents: Vec<_> = parents.map(|parent| parent.name.as_str()).collect();
-        let mut reasons: Vec<_> = attempts.iter().filter_map(|attempt| reason(attempt, name, own.is_some())).collect();
+        let mut reasons: Vec<_> =
+            attempts.iter().filter_map(|attempt| reason(attempt, name, own.is_some(), has_failed)).collect();
         if let Some(weight) = schedule::static_weight(spec, cluster.cluster()) {
             reasons.push(format!("weight {weight}"));
         }
@@ -68,11 +70,12 @@ pub(super) fn results(view: &Snapshot, binding: &ResourceBinding) -> Vec<Cluster
     fleet.clusters.iter().map(|cluster| result(cluster)).collect()
 }
 
-fn reason(attempt: &GroupAttempt, cluster: &str, is_target: bool) -> Option<String> {
+fn reason(attempt: &GroupAttempt, cluster: &str, is_target: bool, has_failed: bool) -> Option<String> {
     let result = attempt.results.iter().find(|result| result.cluster == cluster)?;
     let mut text = attempt.group.map(|group| format!("group {group}: ")).unwrap_or_default();
     text += &match (result.reason, is_target) {
         (Reason::Chosen | Reason::Stays, true) => "selected by the placement, and fits".into(),
+        (Reason::Chosen, false) if has_failed => "fits by its summary, but the manager has not placed it".into(),
         (Reason::Chosen, false) => {
             "fits, but replicas that are placed don't move; a WorkloadRebalancer moves them".into()
         }

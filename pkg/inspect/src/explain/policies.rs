@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use keelson_api::policy::{PropagationPolicy, ResourceSelector};
+use keelson_api::{
+    keys::label,
+    policy::{PropagationPolicy, ResourceSelector},
+};
 use keelson_core::{
     object::{
+        ObjectExt,
         selector::{Selectable, Specificity, labels_match},
         split_api_version,
     },
@@ -57,6 +61,9 @@ pub(super) fn results(
                 (Outcome::Won, format!("claimed it before it became invalid: {error}"))
             }
             _ if how.is_none() => return None,
+            _ if let Some(kind) = template.label(label::CLAIMED_BY) => {
+                (Outcome::Idle, format!("a {kind} has taken it"))
+            }
             _ if is_skipped => (Outcome::Idle, "the object is never propagated".into()),
             (_, Err(error)) => (Outcome::Idle, format!("is invalid: {error}")),
             _ if policy.is_deleting() => (Outcome::Idle, "is being deleted".into()),

@@ -8,6 +8,7 @@ use keelson_api::{
 };
 use keelson_core::{
     admission::validation,
+    autoscaling::cron,
     object::{Gvk, ObjectId},
     quota, services,
 };
@@ -45,6 +46,30 @@ impl FeatureStatus {
     }
 }
 
+/// Whether objects of this kind act on others from the hub, and are never propagated themselves.
+pub(crate) fn is_feature(gvk: &Gvk) -> bool {
+    matches!(
+        (gvk.group(), gvk.kind.as_str()),
+        ("autoscaling.karmada.io" | "remedy.karmada.io", _)
+            | ("policy.karmada.io", "FederatedResourceQuota")
+            | ("networking.karmada.io", "MultiClusterService")
+    )
+}
+
+/// The template that `id` acts on, if it has one and that exists. Otherwise `id` itself.
+pub(crate) async fn acted_on(hub: &Reader, id: &ObjectId) -> Result<ObjectId, Error> {
+    if is_feature(&id.gvk) && !id.namespace.is_empty() {
+        let all = read(hub, &id.namespace).await?;
+        let target_of = |id: &ObjectId| all.iter().find(|it| it.object.same_object(id))?.target.clone();
+        if let Some(target) = target_of(id).map(|target| target_of(&target).unwrap_or(target))
+            && hub.require(&target).await.is_ok()
+        {
+            return Ok(target);
+        }
+    }
+    Ok(id.clone())
+}
+
 /// Keeps those that act on `id`, themselves or through another, as a schedule does through an autoscaler's bounds.
 pub(crate) fn retain_concerning(features: &mut Vec<FeatureStatus>, id: &ObjectId, is_workload: bool) {
     let direct: Vec<ObjectId> = features.iter().filter(|it| it.concerns(id)).map(|it| it.object.clone()).collect();
@@ -60,6 +85,14 @@ pub(crate) async fn read(hub: &Reader, namespace: &str) -> Result<Vec<FeatureSta
         describe_all(hub, namespace, shared_service),
     )?;
     let mut all: Vec<_> = <[_; 4]>::from(lists).into_iter().flatten().collect();
+    // Nothing in a CronFederatedHPA's status shows a missing target until a rule fires.
+    for schedule in all.iter_mut().filter(|it| it.object.gvk.kind == "CronFederatedHPA" && it.problem.is_none()) {
+        if let Some(target) = &schedule.target
+            && let Err(Error::NotFound { .. } | Error::UnknownKind { .. }) = hub.require(target).await
+        {
+            schedule.problem = Some(format!("The hub has no {target}."));
+        }
+    }
     all.sort_by(|a, b| a.object.namespace.cmp(&b.object.namespace));
     Ok(all)
 }
@@ -106,7 +139,11 @@ fn cron_autoscaler(object: ObjectId, autoscaler: &CronFederatedHPA) -> FeatureSt
         object,
         summary: next
             .map_or("has no rule that is due".into(), |(time, rule)| format!("runs {rule} at {}", time.timestamp())),
-        problem: validation::cron_autoscaler(&autoscaler.spec).err().map(|invalid| invalid.to_string()).or(failure),
+        problem: validation::cron_autoscaler(&autoscaler.spec)
+            .err()
+            .map(|invalid| invalid.to_string())
+            .or(failure)
+            .or_else(|| cron::never_firing(&autoscaler.spec.rules)),
     }
 }
 
@@ -119,12 +156,17 @@ fn federated_quota(object: ObjectId, limits: &FederatedResourceQuota) -> Feature
         quota::first_overdrawn(&status).map(|resource| format!("More {resource} is in use than it allows."));
     let mut assigned = limits.spec.static_assignments.iter().map(|assignment| &assignment.cluster_name);
     let silent = assigned.find(|name| status.aggregated_status.iter().all(|report| report.cluster_name != **name));
-    let silent = silent.map(|name| format!("{name} has not reported its part, so it may have no limit."));
+    let silent = silent.map(|name| format!("{name} has not reported its part. The quota's events say why."));
     FeatureStatus {
         object,
         target: None,
         summary: format!("has in use {}", usage.collect::<Vec<_>>().join(", ")),
-        problem: validation::federated_quota(limits).err().map(|invalid| invalid.to_string()).or(overdrawn).or(silent),
+        problem: validation::federated_quota(limits)
+            .err()
+            .map(|invalid| invalid.to_string())
+            .or(overdrawn)
+            .or(silent)
+            .or_else(|| quota::unenforced(&limits.spec, true)),
     }
 }
 

@@ -115,7 +115,11 @@ pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
             report.workloads.iter_mut().for_each(|workload| workload.copies.retain(|copy| copy.cluster == id.name));
             report.workloads.retain(|workload| !workload.copies.is_empty());
         }
-        ("autoscaling.karmada.io", _) | (_, "FederatedResourceQuota" | "MultiClusterService") => {
+        ("remedy.karmada.io", _) => {
+            hub.require(id).await?;
+            report.clusters = clusters(hub, &mut report.gaps).await?;
+        }
+        _ if features::is_feature(&id.gvk) => {
             hub.require(id).await?;
             report.features = features_of(hub, id).await?;
         }

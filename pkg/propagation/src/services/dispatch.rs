@@ -14,6 +14,7 @@ use keelson_core::{
         meta::MetaExt,
         names::{execution_namespace, work_names},
     },
+    schedule::WhenNoClusterFits,
     services::{self, Role, Sharing, Slice},
     work::{self, render},
 };
@@ -49,8 +50,8 @@ pub fn dispatch(
     shared: Option<&MultiClusterService>,
     withdrawal: Withdrawal,
 ) -> Result<Dispatch, Error> {
-    let clusters = |list: fn(&MultiClusterService) -> &[NamedCluster]| {
-        shared.map(|shared| named_or_all(view, key, list(shared))).unwrap_or_default()
+    let clusters = |list: fn(&MultiClusterService) -> &[NamedCluster], role: Role| {
+        shared.map(|shared| named_or_all(view, key, list(shared), role)).unwrap_or_default()
     };
     let mut manifest = SHARING.request_manifest(key.namespace(), key.name());
     manifest["spec"] = json!(shared.map(|shared| &shared.spec));
@@ -58,9 +59,10 @@ pub fn dispatch(
     let id = shared.and_then(|shared| shared.metadata.label(label::MULTI_CLUSTER_SERVICE_ID));
     labels.extend(id.map(|id| (label::MULTI_CLUSTER_SERVICE_ID, id)));
     let request = Request { sharing: SHARING, service: key, manifest, labels };
-    let mut collection = Collection::new(view, &request, &clusters(|it| &it.spec.provider_clusters), withdrawal);
+    let mut collection =
+        Collection::new(view, &request, &clusters(|it| &it.spec.provider_clusters, Role::Request), withdrawal);
     collection.check_ports(service(view, key)?.unwrap_or_default().list_at(&["spec", "ports"]));
-    let mut consumers = clusters(|it| &it.spec.consumer_clusters);
+    let mut consumers = clusters(|it| &it.spec.consumer_clusters, Role::Copy);
     let absent: Vec<String> = consumers.iter().filter(|name| is_absent(view, name)).cloned().collect();
     consumers.retain(|name| collection.usable(view, key, name, "consumer").is_some());
 
@@ -84,16 +86,23 @@ pub fn dispatch(
     Ok(Dispatch { collection, writes, awaited })
 }
 
-/// An empty list means every cluster that the namespace may use.
-fn named_or_all(view: &dyn HubView, service: &Key, named: &[NamedCluster]) -> Vec<String> {
+/// An empty list means every cluster that the namespace may use. `role` is that of the Works that these clusters have.
+fn named_or_all(view: &dyn HubView, service: &Key, named: &[NamedCluster], role: Role) -> Vec<String> {
     let mut names: Vec<_> = services::names(named).collect();
+    let works = works_in_role(view, SHARING, service, role);
+    let taking_part = works.iter().filter_map(|work| work::cluster_of(work));
     if names.is_empty() {
         let limit = view.cluster_limit(service.namespace());
         let all = view.clusters().all().into_iter().filter(|it| limit.as_ref().is_none_or(|limit| limit.allows(it)));
         names.extend(all.filter_map(|cluster| cluster.metadata.name.clone()));
-        let works = view.works().find(&[index::works::of_shared_service(SHARING, service)]);
-        let taking_part = works.iter().filter_map(|work| work::cluster_of(work));
         names.extend(taking_part.filter(|name| is_absent(view, name)).map(String::from));
+    } else if view.settings().when_no_cluster_fits == WhenNoClusterFits::Hold
+        && names.iter().any(|name| view.cluster(name).is_none())
+        && let Some(binding) = view.binding_of(&service_id(service))
+    {
+        // The name may be mistyped, so a cluster that the list has lost takes part for as long as it has the Service.
+        let has_service = |name: &&str| binding.spec.clusters.iter().any(|target| target.name == *name);
+        names.extend(taking_part.filter(has_service).map(String::from));
     }
     names.sort();
     names.dedup();

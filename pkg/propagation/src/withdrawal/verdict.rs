@@ -39,7 +39,9 @@ pub(super) fn facts(view: &dyn HubView, work: &Work, object: &Value, reason: Rea
         consent: Consent::read(&work.metadata),
         is_preserved: work.spec.preserve_resources_on_deletion == Some(true),
         // A kept Work is suspended too, and by no user.
-        is_suspended: work.spec.suspend_dispatching == Some(true) && !RemovalRecord::is_kept(&work.metadata),
+        is_suspended: work.spec.suspend_dispatching == Some(true)
+            && !RemovalRecord::is_kept(&work.metadata)
+            && !render::is_report_only(work),
         follows_karmada: view.settings().when_no_cluster_fits == WhenNoClusterFits::Withdraw,
         ..Removal::new(reason, Stake::of(object))
     }

@@ -7,6 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use dashmap::DashMap;
 use jiff::Timestamp;
 use keelson_api::autoscaling::{CronFederatedHPA, CronFederatedHpaStatus, CronRule, FederatedHPA, RuleHistory};
 use keelson_core::{
@@ -44,6 +45,8 @@ pub(super) struct CronFederatedHpaController {
     hub: Arc<HubState>,
     writer: Writer,
     autoscalers: Store<CronFederatedHPA>,
+    /// The generation of each whose target has been looked for.
+    checked: DashMap<Key, Option<i64>>,
     rule_duration: Timers,
 }
 
@@ -57,6 +60,7 @@ impl ManagedController for CronFederatedHpaController {
             hub: context.hub.clone(),
             writer: context.writer.clone(),
             autoscalers: context.watch_small_kind().await,
+            checked: DashMap::new(),
             rule_duration: context
                 .metrics
                 .timer("cronfederatedhpa_rule_process_duration_seconds", "Time to fire a rule"),
@@ -78,6 +82,7 @@ impl Controller for CronFederatedHpaController {
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, api::Error> {
         let Some(autoscaler) = self.autoscalers.get(key).filter(|it| !it.metadata.is_deleting()) else {
+            self.checked.remove(key);
             return Ok(Requeue::Never);
         };
         let warn = |reason, message: String| {
@@ -88,6 +93,16 @@ impl Controller for CronFederatedHpaController {
         let validity = validation::cron_autoscaler(&autoscaler.spec);
         if let Err(invalid) = &validity {
             warn("StartRuleFailed", format!("No rule fires, because of {invalid}"));
+        }
+
+        let generation = autoscaler.metadata.generation;
+        if validity.is_ok() && self.checked.insert(key.clone(), generation) != Some(generation) {
+            cron::never_firing(&autoscaler.spec.rules).into_iter().for_each(|it| warn("StartRuleFailed", it));
+            if let Err(error) = self.check_target(key, &autoscaler).await
+                && !error.is_passing()
+            {
+                warn("StartRuleFailed", format!("Its rules will have no effect while {error}."));
+            }
         }
 
         let now = Timestamp::now();
@@ -133,6 +148,16 @@ fn until_next(histories: &[RuleHistory]) -> Requeue {
 }
 
 impl CronFederatedHpaController {
+    /// A mistyped target would otherwise show only when a rule's time comes.
+    async fn check_target(&self, key: &Key, autoscaler: &CronFederatedHPA) -> Result<(), ScaleError> {
+        let target = &autoscaler.spec.scale_target_ref;
+        if target.kind != "FederatedHPA" {
+            return Scale::read(&self.hub, key.namespace(), target).await.map(drop);
+        }
+        let found = Api::of::<FederatedHPA>(&self.hub.connection).get(&Key::new(key.namespace(), &target.name)).await?;
+        found.map(drop).ok_or_else(|| ScaleError::NoAutoscaler(target.name.clone()))
+    }
+
     /// Makes one write for what `rules` come to, in order, so that a stale count never shows. The inner error is the cause
     /// of a failure that trying again would not mend.
     async fn fire(
@@ -167,7 +192,7 @@ impl CronFederatedHpaController {
     async fn set_bounds(&self, key: &Key, [least, most]: [Option<i32>; 2]) -> Result<Result<(), String>, api::Error> {
         let api = Api::of::<FederatedHPA>(&self.hub.connection);
         let Some(stored) = api.get(key).await? else {
-            return Ok(Err(format!("there is no FederatedHPA {}", key.name())));
+            return Ok(Err(ScaleError::NoAutoscaler(key.name().into()).to_string()));
         };
         let FederatedHPA { metadata, spec, .. } = stored.parse()?;
         let least = least.or(spec.min_replicas).unwrap_or(1);

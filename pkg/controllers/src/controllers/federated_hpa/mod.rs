@@ -20,6 +20,7 @@ use keelson_core::{
         behavior::{self, Decision, History},
         metrics_of, proposal,
     },
+    binding,
     object::meta::MetaExt,
     schedule,
 };
@@ -231,20 +232,24 @@ impl FederatedHpaController {
         let proposal =
             proposal::propose(&metrics, &reports, current, copies, behavior::tolerance(spec, &self.settings));
         status.current_metrics = proposal.current_metrics.iter().map(RawJson::from).collect();
-        let gap = proposal.gap.map(|(source, cause)| {
-            obstacle(
-                SCALING_ACTIVE,
-                &format!("FailedGet{source}Metric"),
-                format!("Nothing is scaled down, because of {cause}"),
-            )
+        let mut gap = proposal.gap.map(|(source, cause)| {
+            obstacle(SCALING_ACTIVE, &format!("FailedGet{source}Metric"), format!("Nothing is scaled down ({cause})."))
         });
 
         let now = Timestamp::now();
         let mut history = self.histories.entry(key.clone()).or_insert_with(|| History::new(current, now));
-        let Some((proposed, metric)) = proposal.replicas else {
+        let Some((mut proposed, metric)) = proposal.replicas else {
             history.record_outage(current, now);
             return Err(gap.unwrap_or_else(|| obstacle(SCALING_ACTIVE, "FailedGetResourceMetric", "It has no metric.")));
         };
+        // Further replicas would not be placed either, so the load would drive the count to its bound.
+        if let Some(failure) = binding::scheduling_failure(&binding).filter(|_| proposed > current)
+            && !schedule::has_all_replicas(&binding.spec)
+        {
+            proposed = current;
+            let message = format!("Nothing is scaled up until every replica is placed. {}", failure.message);
+            gap = Some(obstacle(SCALING_ACTIVE, "FailedGetTargetClusters", message));
+        }
         let decision = history.decide(spec, current, proposed, self.settings.downscale_stabilization, now);
         drop(history);
         gap.iter().for_each(|gap| self.warn(autoscaler, gap));

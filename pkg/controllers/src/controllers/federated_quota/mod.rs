@@ -153,6 +153,11 @@ impl FederatedQuotaController {
         if status == old {
             return Ok(());
         }
+        if status.overall != old.overall
+            && let Some(message) = keelson_core::quota::unenforced(&stored.spec, self.hub.enforced_quotas.is_some())
+        {
+            self.writer.record(&Event::warning(ENFORCEMENT_SOURCE, audience(stored), "NotEnforced", message));
+        }
         self.quotas.replace_status(&stored.metadata, &status).await?;
         if status.aggregated_status.len() != old.aggregated_status.len() {
             let message = format!("{} clusters have reported their quotas.", status.aggregated_status.len());
