@@ -10,6 +10,12 @@ fn a_pull_member_is_reached_through_any_replica_as_far_as_its_owner_allows() {
     let spare = &fleet.spare;
     let served = Served::start(&fleet);
     let registration = Registration::new(&fleet, &[]);
+    // Only the agent can say that it will take the roles for impersonation.
+    hub.until_present(&namespace("karmada-es-member3"));
+    Account::new(&fleet, "early").grant(hub, "", proxy_right(&["member1", "member3"]));
+    let lists_early = |member: &str| hub.list(&work(member, ""), "").iter().any(|it| it.to_string().contains("early"));
+    eventually("a push member is sent its roles", || lists_early("member1"));
+    assert!(!lists_early("member3"));
     let agent = registration.start_agent(&["--cluster-status-update-frequency=500ms"]);
     let member = cluster("member3");
     hub.until_condition(&member, "TunnelConnected", "True");

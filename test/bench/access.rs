@@ -142,7 +142,6 @@ pub(crate) fn run(args: &Args) -> Table {
     let pod = deployment(NS, "any", 1)["spec"]["template"].clone();
     create_many(push, args.pods, |name| pod.with(object("v1", "Pod", NS, name)));
     hub.create(&registry());
-    testbed.manager.settle();
     let usage = testbed.manager.usage();
     fs::write(format!("/proc/{}/clear_refs", testbed.manager.process.pid().as_raw_pid()), "5").unwrap();
     let before = usage.rss();

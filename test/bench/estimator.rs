@@ -27,7 +27,9 @@ use crate::{
 const NOTE: &str = "\
 Each node has 16 CPUs, and 20 pods that request 100m. The question is for pods of 1 CPU with a node selector. The time is the
 mean of 200 estimates, as the scheduler waits for it: by the manager's own metric, and for a gRPC call on loopback. Memory
-is the peak of the whole process, which for Keelson is the manager.";
+is the peak of the whole process, which for Keelson is the manager. Karmada needs such a process for each member, and the
+manager only what it has grown by since before the member joined, with the 200 workloads. Karmada's estimator listens on
+every address, so run this in a network namespace.";
 
 const NS: &str = "estimated";
 const PODS_PER_NODE: usize = 20;
@@ -40,7 +42,11 @@ fn requesting(cpu: &str) -> Value {
 
 pub(crate) fn run(args: &Args) -> Table {
     let nodes = args.pods.div_ceil(PODS_PER_NODE);
-    let mut table = Table::new(format!("estimator: {nodes} Nodes, {} Pods", args.pods), &["Estimate", "Memory"], NOTE);
+    let mut table = Table::new(
+        format!("estimator: {nodes} Nodes, {} Pods", args.pods),
+        &["Estimate", "Memory", "For this member"],
+        NOTE,
+    );
     let testbed = Testbed::start(args, 1, &["--enable-scheduler-estimator"]);
     let hub = &testbed.hub;
     let member = &testbed.members[0];
@@ -55,6 +61,7 @@ pub(crate) fn run(args: &Args) -> Table {
         let spec = json!({"nodeName": numbered(number / PODS_PER_NODE), "containers": requesting("100m")});
         object("v1", "Pod", "running", &numbered(number)).with_spec(spec)
     });
+    let without_member = testbed.manager.usage().rss();
     testbed.join(&testbed.members);
     hub.until_like(&cluster(member.name()), json!({"status": {"nodeSummary": {"totalNum": nodes}}}));
     testbed.create_namespace(NS);
@@ -76,11 +83,12 @@ pub(crate) fn run(args: &Args) -> Table {
     (1..=ESTIMATES).for_each(place);
     let after = totals();
     let mean = Duration::from_secs_f64((after[0] - before[0]) / (after[1] - before[1]));
-    table.row("Keelson", [format!("{} µs", mean.as_micros()), mib(testbed.manager.usage().peak_rss())]);
+    let peak = testbed.manager.usage().peak_rss();
+    table.row("Keelson", [format!("{} µs", mean.as_micros()), mib(peak), mib(peak - without_member)]);
 
     if let Some(folder) = &args.karmada {
         let [time, memory] = measure_karmada(&testbed, &folder.join("scheduler-estimator"), nodes);
-        table.row("Karmada", [time, memory]);
+        table.row("Karmada", [time, memory.clone(), memory]);
     }
     table
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule};
 use keelson_api::{
-    cluster::{Cluster, TUNNEL_CONNECTED},
+    cluster::{Cluster, SecretReference, SyncMode, TUNNEL_CONNECTED},
     keys::{annotation, label, namespace},
 };
 use serde_json::{Value, json};
@@ -215,6 +215,15 @@ pub fn has_impersonator(cluster: &Cluster) -> bool {
         Some(tunnel) => tunnel.reason != tunnel_reason::DISABLED,
         None => cluster.spec.impersonator_secret_ref.is_some(),
     }
+}
+
+/// The Secret in which a pull member's agent may have stored a token, unless it has reported on a tunnel instead.
+pub fn agents_token(cluster: &Cluster) -> Option<&SecretReference> {
+    let has_tunnel = cluster.status.as_ref().is_some_and(|status| status.conditions.get(TUNNEL_CONNECTED).is_some());
+    if cluster.spec.sync_mode == SyncMode::Push || has_tunnel {
+        return None;
+    }
+    cluster.spec.impersonator_secret_ref.as_ref()
 }
 
 #[cfg(test)]
