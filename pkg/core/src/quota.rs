@@ -46,7 +46,10 @@ impl Usage {
             let placed: i128 = spec.clusters.iter().map(|target| count(target.replicas)).sum();
             let evicted: i128 = tasks.iter().filter_map(|task| task.replicas).map(count).sum();
             let wanted = count(spec.replicas) * if schedule::is_divided(spec) { 1 } else { copies };
-            usage.add_list(&requirements.resource_request, wanted.clamp(placed, placed + evicted));
+            // A whole copy that stands in for its replacement follows the template's count.
+            let follows_template = spec.clusters.is_empty() && !schedule::is_divided(spec);
+            let replicas = if follows_template { wanted } else { wanted.clamp(placed, placed + evicted) };
+            usage.add_list(&requirements.resource_request, replicas);
         }
         usage
     }

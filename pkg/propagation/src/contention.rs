@@ -93,7 +93,8 @@ pub fn confirm(view: &dyn HubView, old: Option<&ResourceBinding>, new: &Resource
     let has_copy = |cluster: &str| running.iter().any(|work| work::cluster_of(work) == Some(cluster));
     let suits_peers = peers(view, new)
         .is_none_or(|peers| gained_clusters(old, new).all(|name| peers.admit(name).is_ok() || has_copy(name)));
-    let is_recovered = old.is_none() && gained_clusters(old, new).all(has_copy);
+    // Only its decision knew how many replicas those are, and has checked the rest against the quotas.
+    let is_recovered = old.is_none() && !running.is_empty();
     if suits_peers && (is_recovered || check_quotas(view, old, new).is_ok()) {
         Ok(())
     } else {

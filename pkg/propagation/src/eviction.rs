@@ -51,7 +51,7 @@ pub async fn start(
         EvictionCause::Application => (cause.producer(binding), "has had an unhealthy copy for too long"),
     };
     let audience = || Audience::of_binding(binding);
-    if is_behind_template(view, binding) {
+    if !view.enforced_quotas(&binding.spec.resource.namespace).is_empty() && is_behind_template(view, binding) {
         let message = "It stays for now. Its template's last edit has yet to be accepted, and until then no replacement \
                        can be made. The template's events say why.";
         let events = vec![Event::warning(source, audience(), FAILED, message)];

@@ -11,7 +11,7 @@ use keelson_api::{
     work::{ResourceBinding, SCHEDULED},
 };
 use keelson_core::{
-    cluster::estimate::{Demand, RoomQuestion},
+    cluster::estimate::{Demand, Load, RoomQuestion},
     schedule::{self, ClusterInfo, ClusterLimit, Fleet, KnownRoom, Outcome, RoomByCluster, descheduling, peers::Peers},
     work::render,
 };
@@ -116,7 +116,7 @@ impl Candidates {
         // Every other decision waits during the turn, so only a cluster that has been given more since is asked in it.
         let assumptions = view.assumptions()?;
         let turn = assumptions.take_turn().await;
-        names.retain(|name| assumptions.loads_in(name).iter().any(|load| !self.room[name].assumed.contains(load)));
+        names.retain(|name| has_grown(&self.room[name].assumed, assumptions.loads_in(name)));
         self.room.extend(ask_for_room(view, demand, &names).await);
         Some(turn)
     }
@@ -131,6 +131,16 @@ impl Candidates {
             room: Some(&self.room).filter(|room| !room.is_empty()),
         }
     }
+}
+
+/// Workloads of one size have equal loads, so each earlier load accounts for only one.
+fn has_grown(earlier: &[Load], mut loads: Vec<Load>) -> bool {
+    for known in earlier {
+        if let Some(index) = loads.iter().position(|load| load == known) {
+            loads.swap_remove(index);
+        }
+    }
+    !loads.is_empty()
 }
 
 async fn ask_for_room(view: &dyn HubView, demand: &Demand, clusters: &[String]) -> Vec<(String, KnownRoom)> {
@@ -171,4 +181,18 @@ fn event(old: Option<&ResourceBinding>, new: &ResourceBinding, outcome: &Outcome
         format!("Placed on {}.", shares.collect::<Vec<_>>().join(", "))
     };
     Some(Event::normal(EVENT_SOURCE, Audience::of_binding(new), "ScheduleBindingSucceed", message))
+}
+
+#[cfg(test)]
+mod tests {
+    use keelson_api::work::BindingSpec;
+
+    use super::*;
+
+    #[test]
+    fn a_second_workload_of_the_same_size_is_a_further_load() {
+        let demand = Demand::of(&BindingSpec { replicas: 1, ..Default::default() }).unwrap();
+        let loads = |count| vec![Load { demand: Arc::new(demand.clone()), units: 1 }; count];
+        assert_eq!([0, 1, 2].map(|count| has_grown(&loads(1), loads(count))), [false, false, true]);
+    }
 }

@@ -78,10 +78,11 @@ pub(crate) fn retain_concerning(features: &mut Vec<FeatureStatus>, id: &ObjectId
 
 /// A kind that the user may not list is left out without a warning, since a role may be older than that kind.
 pub(crate) async fn read(hub: &Reader, namespace: &str) -> Result<Vec<FeatureStatus>, Error> {
+    let enforces_quotas = hub.settings().await.ok().flatten().is_none_or(|it| it.enforces_quotas);
     let lists = futures::try_join!(
         describe_all(hub, namespace, autoscaler),
         describe_all(hub, namespace, cron_autoscaler),
-        describe_all(hub, namespace, federated_quota),
+        describe_all(hub, namespace, |object, quota| federated_quota(object, quota, enforces_quotas)),
         describe_all(hub, namespace, shared_service),
     )?;
     let mut all: Vec<_> = <[_; 4]>::from(lists).into_iter().flatten().collect();
@@ -100,7 +101,7 @@ pub(crate) async fn read(hub: &Reader, namespace: &str) -> Result<Vec<FeatureSta
 async fn describe_all<K: kube::Resource<DynamicType = ()> + DeserializeOwned>(
     hub: &Reader,
     namespace: &str,
-    describe: fn(ObjectId, &K) -> FeatureStatus,
+    describe: impl Fn(ObjectId, &K) -> FeatureStatus,
 ) -> Result<Vec<FeatureStatus>, Error> {
     let objects: Vec<K> = default_if_forbidden(hub.all(in_namespace(namespace)).await, &mut Vec::new())?;
     Ok(objects.iter().map(|object| describe(object_id(&gvk_of::<K>(), &Key::of(object)), object)).collect())
@@ -147,7 +148,7 @@ fn cron_autoscaler(object: ObjectId, autoscaler: &CronFederatedHPA) -> FeatureSt
     }
 }
 
-fn federated_quota(object: ObjectId, limits: &FederatedResourceQuota) -> FeatureStatus {
+fn federated_quota(object: ObjectId, limits: &FederatedResourceQuota, is_gate_on: bool) -> FeatureStatus {
     let status = limits.status.clone().unwrap_or_default();
     let usage = limits.spec.overall.iter().map(|(resource, limit)| {
         format!("{resource} {}/{}", status.overall_used.get(resource).map_or("0", |used| &used.0), limit.0)
@@ -166,7 +167,7 @@ fn federated_quota(object: ObjectId, limits: &FederatedResourceQuota) -> Feature
             .map(|invalid| invalid.to_string())
             .or(overdrawn)
             .or(silent)
-            .or_else(|| quota::unenforced(&limits.spec, true)),
+            .or_else(|| quota::unenforced(&limits.spec, is_gate_on)),
     }
 }
 

@@ -50,8 +50,17 @@ pub fn dispatch(
     shared: Option<&MultiClusterService>,
     withdrawal: Withdrawal,
 ) -> Result<Dispatch, Error> {
-    let clusters = |list: fn(&MultiClusterService) -> &[NamedCluster], role: Role| {
-        shared.map(|shared| named_or_all(view, key, list(shared), role)).unwrap_or_default()
+    let mut held = Vec::new();
+    let mut clusters = |list: fn(&MultiClusterService) -> &[NamedCluster], role: Role| {
+        let Some(named) = shared.map(list) else { return Vec::new() };
+        let names = named_or_all(view, key, named, role);
+        let is_dropped = |name: &&String| !named.is_empty() && services::names(named).all(|listed| listed != **name);
+        held.extend(names.iter().filter(is_dropped).map(|name| {
+            Problem::new(format!(
+                "{name} is no longer listed, but takes part until every name in that list is a Cluster's."
+            ))
+        }));
+        names
     };
     let mut manifest = SHARING.request_manifest(key.namespace(), key.name());
     manifest["spec"] = json!(shared.map(|shared| &shared.spec));
@@ -81,7 +90,7 @@ pub fn dispatch(
             writes.push(deletion(work));
         }
     }
-    collection.problems.extend(problems);
+    collection.problems.extend(held.into_iter().chain(problems));
     let awaited = collection.silent().next().map(String::from).or(awaited);
     Ok(Dispatch { collection, writes, awaited })
 }

@@ -12,6 +12,7 @@ use keelson_api::{
         ABLE_TO_SCALE, FederatedHPA, FederatedHpaStatus, SCALING_ACTIVE, SCALING_LIMITED, VALID_METRIC_FOUND,
     },
     meta::{Condition, RawJson, Time},
+    work::ResourceBinding,
 };
 use keelson_core::{
     admission::validation,
@@ -243,11 +244,9 @@ impl FederatedHpaController {
             return Err(gap.unwrap_or_else(|| obstacle(SCALING_ACTIVE, "FailedGetResourceMetric", "It has no metric.")));
         };
         // Further replicas would not be placed either, so the load would drive the count to its bound.
-        if let Some(failure) = binding::scheduling_failure(&binding).filter(|_| proposed > current)
-            && !schedule::has_all_replicas(&binding.spec)
-        {
+        if let Some(cause) = why_unplaced(&binding, current).filter(|_| proposed > current) {
             proposed = current;
-            let message = format!("Nothing is scaled up until every replica is placed. {}", failure.message);
+            let message = format!("Nothing is scaled up until every replica is placed. {cause}");
             gap = Some(obstacle(SCALING_ACTIVE, "FailedGetTargetClusters", message));
         }
         let decision = history.decide(spec, current, proposed, self.settings.downscale_stabilization, now);
@@ -278,6 +277,15 @@ impl FederatedHpaController {
         };
         self.writer.record(&Event::warning(EVENT_SOURCE, audience(autoscaler), reason, &obstacle.message));
     }
+}
+
+/// Why the clusters have been given fewer than the template's `replicas`, if they have.
+fn why_unplaced(binding: &ResourceBinding, replicas: i32) -> Option<&str> {
+    if binding.spec.replicas < replicas {
+        return Some("Its target's last edit has yet to be accepted.");
+    }
+    let failure = binding::scheduling_failure(binding)?;
+    (!schedule::has_all_replicas(&binding.spec)).then_some(&failure.message)
 }
 
 fn audience(autoscaler: &FederatedHPA) -> Audience {
