@@ -14,7 +14,7 @@ demo: build
 
 # The integration tests run real Kubernetes servers, which are installed on first use.
 test:
-	$(CARGO) test --workspace --locked
+	$(CARGO) test --workspace --locked --no-fail-fast
 
 bench:
 	$(CARGO) build --workspace --locked --release --bin keelson-agent

@@ -35,7 +35,7 @@ pub(crate) fn slice(ns: &str, service: &str, last_byte: u8) -> Value {
     slice.with(json!({"addressType": "IPv4", "ports": [{"name": "http", "port": 8080}]})).with(endpoints(last_byte))
 }
 
-/// Installs the hub's CRDs of ServiceExport and ServiceImport in a member, until the test ends.
+/// Installs the hub's CRDs of ServiceExport and ServiceImport in a member, unless an earlier test left them there.
 pub(crate) fn enable_exports(fleet: &Fleet, member: &Server) {
     for plural in ["serviceexports", "serviceimports"] {
         let crd = object(
@@ -44,7 +44,9 @@ pub(crate) fn enable_exports(fleet: &Fleet, member: &Server) {
             "",
             &format!("{plural}.multicluster.x-k8s.io"),
         );
-        member.install(&crd.with_spec(fleet.hub.get(&crd)["spec"].clone()));
+        if !member.has(&crd) {
+            member.install(&crd.with_spec(fleet.hub.get(&crd)["spec"].clone()));
+        }
     }
     fleet.hub.until(&cluster(member.name()), "lists both kinds", |cluster| {
         ["ServiceExport", "ServiceImport"]

@@ -57,17 +57,30 @@ fn a_members_status_report_causes_only_status_writes() {
 }
 
 /// Restarts the manager, and fails if the new one writes anything but its Leases.
+///
+/// What earlier tests left may have a Warning that is old enough to be renewed. Those writes are not counted.
 #[track_caller]
 fn assert_restart_is_silent(fleet: &Exclusive) {
     fleet.until_idle();
     fleet.stop_manager();
-    let meters = fleet.meters();
+    let [on_hub, in_m1, in_m2] = fleet.meters();
+    let (hub, _, _, ns) = fleet.parts();
+    let all_events = || hub.list(&object("v1", "Event", "", ""), "");
+    let events_before = all_events();
     fleet.restart_manager(&[]);
     eventually("the manager is at work", || fleet.manager().metrics().sum("workqueue_adds_total", &[]) > Some(0.0));
     fleet.until_idle();
-    for meter in &meters {
-        meter.assert_silent();
+
+    let mut counted = on_hub.read();
+    if counted.remove("events").is_some() {
+        let written: Vec<_> = all_events().into_iter().filter(|event| !events_before.contains(event)).collect();
+        eprintln!("events written after the restart: {written:#?}");
+        let is_leftover = |event: &Value| event["type"] == "Warning" && !event.to_string().contains(ns);
+        assert!(!written.is_empty() && written.iter().all(is_leftover), "the restart wrote the events above");
     }
+    assert_eq!(counted, Writes::new(), "the hub was written to");
+    in_m1.assert_silent();
+    in_m2.assert_silent();
 }
 
 #[test]
