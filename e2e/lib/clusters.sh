@@ -19,7 +19,13 @@ chart() {
     --set "image.repository=${keelson_image%:*},image.tag=${keelson_image#*:}" --wait --timeout "${patience}s" "${@:4}"
 }
 
-unchart() { helm uninstall "$3" --kubeconfig "$state/$1.kubeconfig" --namespace "$2" --wait --cascade foreground; }
+# unchart CLUSTER NAMESPACE RELEASE: uninstalls a release, and waits for its pods to end. Helm 4.2's own wait may fail
+# at once on a Deployment that is still terminating.
+unchart() {
+  helm uninstall "$3" --kubeconfig "$state/$1.kubeconfig" --namespace "$2"
+  eventually "the pods of $3 are gone" prints '' \
+    "$1" --namespace "$2" get pods --selector "app.kubernetes.io/instance=$3" --output name
+}
 
 init() {
   # A stall on a busy machine should cost no leader its Lease.

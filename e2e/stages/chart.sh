@@ -58,7 +58,8 @@ unchart host keelson keelson
 check 'the webhook configurations went with the release' prints '' host get validatingwebhookconfigurations,mutatingwebhookconfigurations --output name
 
 # What docs/chart.md says is left.
-host get crds --output name | grep -E '(karmada\.io|keelson\.dev)$' | xargs kubectl --kubeconfig "$state/host.kubeconfig" delete
+host get crds --output name | grep -E '(karmada\.io|keelson\.dev|multicluster\.x-k8s\.io)$' |
+  xargs kubectl --kubeconfig "$state/host.kubeconfig" delete
 host delete secrets,roles,rolebindings,clusterroles,clusterrolebindings --all-namespaces --selector karmada.io/system=true
 for cluster in "${clusters[@]}"; do "$cluster" delete namespace keelson karmada-cluster --ignore-not-found --wait=false; done
 for cluster in "${clusters[@]}"; do eventually "$cluster is as it was" is_as_new "$cluster"; done
