@@ -74,9 +74,8 @@ fn assert_restart_is_silent(fleet: &Exclusive) {
     let mut counted = on_hub.read();
     if counted.remove("events").is_some() {
         let written: Vec<_> = all_events().into_iter().filter(|event| !events_before.contains(event)).collect();
-        eprintln!("events written after the restart: {written:#?}");
         let is_leftover = |event: &Value| event["type"] == "Warning" && !event.to_string().contains(ns);
-        assert!(!written.is_empty() && written.iter().all(is_leftover), "the restart wrote the events above");
+        assert!(!written.is_empty() && written.iter().all(is_leftover), "the restart wrote events: {written:#?}");
     }
     assert_eq!(counted, Writes::new(), "the hub was written to");
     in_m1.assert_silent();

@@ -27,9 +27,15 @@ impl<'a> Served<'a> {
         std::fs::write(&manifests, &printed.stdout).unwrap();
         let served = Self { fleet, port, manifests };
         served.kubectl("apply").succeeds();
-        for name in ["v1alpha1.cluster.karmada.io", "v1alpha1.search.karmada.io", "v1alpha1.tunnel.keelson.dev"] {
-            fleet.hub.until(&object("apiregistration.k8s.io/v1", "APIService", "", name), "is available", |service| {
-                keelson_core::access::apis::why_unavailable(service).is_none()
+        // A hub uses an APIService's CA a moment after it has stored it. No CRD has these resources.
+        for (group, resource) in [
+            ("cluster.karmada.io", "clusters/proxy"),
+            ("search.karmada.io", "search"),
+            ("tunnel.keelson.dev", "tunnels"),
+        ] {
+            eventually(&format!("the manager answers for {group}"), || {
+                let discovery = fleet.hub.send(http::Method::GET, &format!("/apis/{group}/v1alpha1"), None);
+                discovery.is_ok_and(|listed| listed.contains(&format!("\"{resource}\"")))
             });
         }
         served

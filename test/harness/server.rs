@@ -35,7 +35,7 @@ impl Server {
         self.cluster.kubeconfig().to_str().unwrap()
     }
 
-    fn send(&self, method: Method, path: &str, body: Option<&Value>) -> kube::Result<String> {
+    pub(crate) fn send(&self, method: Method, path: &str, body: Option<&Value>) -> kube::Result<String> {
         let format = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, format);
         let body = body.map(Value::to_string).unwrap_or_default();
@@ -105,12 +105,13 @@ impl Server {
         self.call(Method::DELETE, &format!("{}?propagationPolicy=Background", path_of(object)), None);
     }
 
-    /// Removes an object's finalizers and deletes it, so that its controller gets no chance to clean up.
+    /// Removes an object's finalizers and deletes it, so that its controller gets no chance to clean up. A running
+    /// manager may make a new one at once.
     #[track_caller]
     pub(crate) fn force_delete(&self, object: &Value) {
-        self.patch(object, json!({"metadata": {"finalizers": null}}));
+        let stored = self.patch(object, json!({"metadata": {"finalizers": null}}));
         self.delete(object);
-        self.until_gone(object);
+        self.until(object, "is gone", |found| found["metadata"]["uid"] != stored["metadata"]["uid"]);
     }
 
     /// Installs a CRD, and waits until its kind is served.
