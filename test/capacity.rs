@@ -18,7 +18,7 @@ pub(crate) fn add_nodes(fleet: &Fleet, member: &Server, cpus: &[&str]) {
     fleet.hub.until_like(&cluster(member.name()), json!({"status": {"nodeSummary": {"totalNum": cpus.len()}}}));
 }
 
-fn shares(shares: &[(&str, i32)]) -> Value {
+pub(crate) fn shares(shares: &[(&str, i32)]) -> Value {
     json!({"spec": {"clusters": Value::from_iter(shares.iter().map(|(name, count)| json!({"name": name, "replicas": count})))}})
 }
 
@@ -60,7 +60,7 @@ fn replicas_go_where_they_can_really_run() {
 }
 
 /// Does what the member's controllers would, for a Deployment of two of which one pod can't be scheduled.
-fn leave_one_unschedulable(member: &Server, template: &Value) {
+pub(crate) fn leave_one_unschedulable(member: &Server, template: &Value) {
     let labels = &template["spec"]["selector"]["matchLabels"];
     let owned = |api_version, kind, owner: &Value| {
         let owner = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner.name(), "uid": owner.uid(), "controller": true});

@@ -1,9 +1,12 @@
-//! Kills the manager after every single write, while autoscalers, a quota, a remedy and shared Services come and go.
+//! Kills the manager after every single write, while autoscalers, a quota, a remedy and shared Services come and go, and
+//! while the descheduler moves a replica.
 
 use super::{Relayed, check, until_ok};
 use crate::{
     autoscaling::{autoscaler, miss, on_schedule},
+    capacity::{add_nodes, by_room, leave_one_unschedulable, shares},
     harness::*,
+    quotas::requesting,
     services::{GATE, enable_exports, endpoints, export_and_import, named_slice, service, shared, slice},
 };
 
@@ -17,7 +20,7 @@ fn crash_until(fleet: &Relayed, change: impl FnOnce(), is_done: impl Fn() -> Res
     for _ in 0..MOST_CRASHES {
         fleet.interceptor.arm(1, WriteFault::DropLaterRequests);
         let manager =
-            fleet.another_manager(&fleet.hub, &[&["--kubeconfig", fleet.relays[0].kubeconfig()], FLAGS].concat());
+            fleet.another_manager(&fleet.hub, &[&["--kubeconfig", fleet.relays[0].kubeconfig()], fleet.flags].concat());
         until_ok(|| if fleet.interceptor.has_fired() { Ok(()) } else { is_done() });
         drop(manager);
         println!("crashed after {:?}", fleet.interceptor.writes());
@@ -85,4 +88,29 @@ fn a_crash_after_each_write_of_an_extension_converges_and_leaks_nothing() {
     });
     assert_eq!(m2.get(&staying).uid(), staying.uid());
     assert!(originals.iter().all(|original| m1.get(original) == *original));
+}
+
+#[test]
+fn a_crash_after_each_write_of_descheduling_moves_one_replica_once() {
+    const DESCHEDULING: &[&str] = &[
+        "--leader-elect=false",
+        "--enable-scheduler-estimator",
+        "--controllers=*,descheduler",
+        "--descheduling-interval=200ms",
+        "--cluster-status-update-frequency=500ms",
+    ];
+    let fleet = Relayed::new(Fleet::exclusive(), DESCHEDULING);
+    let (hub, m1, m2, ns) = fleet.parts();
+    add_nodes(&fleet, m2, &["8"]);
+    let web = deployment(ns, "web", 2).with(requesting("1"));
+    hub.propagate(&web, on(BOTH).with(by_room()));
+    let staying = m2.until_like(&web, replicas(2));
+    add_nodes(&fleet, m1, &["8"]);
+
+    let has_moved = || [m1, m2].into_iter().try_for_each(|member| check(member, &web, Some(replicas(1))));
+    crash_until(&fleet, || leave_one_unschedulable(m2, &web), has_moved);
+    hub.until_applied(&web);
+    hub.until_like(&binding_of(&web), shares(&[("member1", 1), ("member2", 1)]));
+    let left = m2.get(&web);
+    assert_eq!((left.uid(), &left["metadata"]["generation"]), (staying.uid(), &json!(2)));
 }
