@@ -127,3 +127,29 @@ fn a_divided_job_is_complete_when_every_part_is() {
     hub.until_condition(&task, "Complete", "True");
     assert!(hub.get(&task)["status"].resembles(&json!({"succeeded": 2, "completionTime": "2025-01-01T00:01:00Z"})));
 }
+
+#[test]
+fn a_watched_status_asks_the_hub_for_nothing_again_until_the_hub_has_been_away() {
+    let fleet = Fleet::exclusive();
+    let (hub, m1, _, ns) = fleet.parts();
+    let web = deployment(ns, "web", 2);
+    hub.propagate(&web, on(&["member1"]));
+    m1.report(&web, 2);
+    let mut watcher = fleet.keelson_in_background(&["status", "--watch"]);
+    watcher.until_printed("2/2");
+    fleet.until_idle();
+    let lists = || hub.metrics().sum("apiserver_request_total", &[("verb", "LIST"), ("resource", "resourcebindings")]);
+    let before = lists();
+    m1.report(&web, 1);
+    watcher.until_printed("1/2");
+    fleet.until_idle();
+    assert_eq!(lists(), before);
+
+    fleet.kill_manager();
+    hub.cluster.stop_api_server();
+    eventually("it warns of the outage", || watcher.so_far().stderr.contains("cannot list"));
+    fleet.ensure_running(hub);
+    fleet.restart_manager(&[]);
+    m1.report(&web, 0);
+    watcher.until_printed("0/2");
+}

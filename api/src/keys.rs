@@ -112,6 +112,8 @@ pub mod annotation {
     /// On a binding: a digest of the template that it was made from. On a template: a digest of what a Lazy policy
     /// claimed and has not placed yet.
     pub const FINGERPRINT: &str = "keelson.dev/fingerprint";
+    /// On a ClusterProfile: the UID of the system namespace of the hub that publishes it.
+    pub const PUBLISHED_BY: &str = "keelson.dev/published-by";
     /// On a binding: `<affinityName>@<status.lastScheduledTime>`, the group in use until that time changes.
     pub const AFFINITY_GROUP: &str = "keelson.dev/affinity-group";
     /// On a binding: the `rescheduleTriggeredAt` that was last acted on, or `requested` until the present one is.

@@ -38,6 +38,16 @@ manager:
     metrics: false
     # The users who may reach every member. Others need a ClusterRoleBinding that grants clusters/proxy.
     admins: []
+  # The web view, behind the Service NAME-ui. Each user signs in with their own token for the hub.
+  ui:
+    enabled: false
+    # A kubernetes.io/tls Secret to serve with. Without one it is plain HTTP, for an Ingress that ends TLS.
+    certSecretName: ""
+  clusterProfiles:
+    # The hub's namespaces in which each Cluster is published as a ClusterProfile.
+    namespaces: []
+    # The hub's address, as the profiles' consumers reach it. Empty is the manager's own.
+    hubURL: ""
 
 agent:
   clusterName: ""
@@ -89,5 +99,9 @@ serviceMonitor:
   interval: 30s
   labels: {}
 alerts:
+  enabled: false
+  labels: {}
+# A ConfigMap with the Grafana dashboard, and the label grafana_dashboard by which Grafana's sidecar finds it.
+dashboard:
   enabled: false
   labels: {}

@@ -13,6 +13,7 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub(crate) struct Account {
     pub(crate) user: String,
+    pub(crate) token: String,
     pub(crate) connection: Connection,
     name: String,
     ns: String,
@@ -38,7 +39,20 @@ impl Account {
                 Fence::open(),
             )
         });
-        Self { user: format!("system:serviceaccount:{ns}:{name}"), connection: connection.unwrap(), name, ns, file }
+        let token = issued["status"]["token"].text().into();
+        Self {
+            user: format!("system:serviceaccount:{ns}:{name}"),
+            token,
+            connection: connection.unwrap(),
+            name,
+            ns,
+            file,
+        }
+    }
+
+    /// Deletes the account, after which the hub refuses its token.
+    pub(crate) fn revoke(&self, hub: &Server) {
+        hub.delete(&object("v1", "ServiceAccount", &self.ns, &self.name));
     }
 
     /// Binds a ClusterRole in one namespace of `server`, or with an empty one everywhere. Returns the binding.

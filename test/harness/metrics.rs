@@ -23,7 +23,7 @@ impl Sample {
 }
 
 impl Metrics {
-    pub(super) fn parse(text: &str) -> Self {
+    pub(crate) fn parse(text: &str) -> Self {
         let sample = |line: &str| {
             let (series, value) = line.rsplit_once(' ')?;
             let (name, labels) = series.trim_end_matches('}').split_once('{').unwrap_or((series, ""));
@@ -45,6 +45,11 @@ impl Metrics {
     pub(crate) fn sum(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
         let fits = |it: &&Sample| it.name == name && labels.iter().all(|(key, value)| it.label(key) == *value);
         self.samples.iter().filter(fits).map(|sample| sample.value).reduce(|sum, value| sum + value)
+    }
+
+    /// Whether some series of this name has the label.
+    pub(crate) fn has_label(&self, name: &str, label: &str) -> bool {
+        self.samples.iter().any(|sample| sample.name == name && !sample.label(label).is_empty())
     }
 
     fn writes(&self) -> Writes {

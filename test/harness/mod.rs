@@ -21,6 +21,7 @@ mod sandbox;
 mod server;
 mod up;
 mod wait;
+mod web_client;
 mod webhook;
 
 pub(crate) use serde_json::{Value, json};
@@ -38,6 +39,7 @@ pub(crate) use self::{
     sandbox::start_sandbox,
     server::Server,
     up::{ROOT, Up, helm_folder},
-    wait::{block_on, eventually, in_background},
+    wait::{block_on, eventually, in_background, retry},
+    web_client::{LocalView, WebClient},
     webhook::Webhook,
 };

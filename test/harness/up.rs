@@ -26,6 +26,8 @@ pub(crate) struct Up {
     _process: Mutex<Background>,
     /// The `export` lines that `keelson up` tells its user to paste.
     exports: String,
+    /// The address that signs a browser in to its web view.
+    pub(crate) view_url: String,
     search_path: OsString,
     folder: TempDir,
 }
@@ -56,7 +58,8 @@ impl Up {
         let own = [Path::new(KEELSON).parent().unwrap().into(), helm];
         let search_path =
             env::join_paths(own.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
-        Self { _process: Mutex::new(process), exports, search_path, folder }
+        let view_url = process.so_far().stdout.split_whitespace().find(|it| it.starts_with("http://")).unwrap().into();
+        Self { _process: Mutex::new(process), exports, view_url, search_path, folder }
     }
 
     /// Runs a line of shell, as a user would in a checkout.

@@ -32,7 +32,7 @@ pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 
 /// Tries until it succeeds. An error says what is awaited, and the last one fails the test.
 #[track_caller]
-pub(super) fn retry<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
+pub(crate) fn retry<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
     let start = Instant::now();
     loop {
         match attempt() {

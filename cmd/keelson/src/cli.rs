@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     drain, explain, handback, init, interpret, manager, manifests, members, membership, operator, plan, promote,
-    register, retire, rollout, status, taint, token, up, withdraw, wrap,
+    register, retire, rollout, status, taint, token, ui, up, withdraw, wrap,
 };
 
 /// Places Kubernetes objects from one hub in many member clusters, through Karmada's API
@@ -33,6 +33,8 @@ pub(crate) enum Command {
     Status(status::Args),
     /// Say why an object is where it is, and what it waits for
     Explain(explain::Args),
+    /// Show the fleet in a browser
+    Ui(ui::Args),
     /// List objects in every member, through the hub
     Get(members::get::Args),
     /// Print or follow the logs of a workload's pods, in every member
@@ -106,6 +108,7 @@ pub(crate) async fn run(cli: Cli, shutdown: CancellationToken) -> anyhow::Result
         Command::Sandbox(command) => up::outage::run(command, shutdown).await,
         Command::Status(args) => status::run(args, shutdown).await,
         Command::Explain(args) => explain::run(args, shutdown).await,
+        Command::Ui(args) => ui::run(args, shutdown).await,
         Command::Get(args) => interruptible(members::get::run(args), &shutdown).await,
         Command::Logs(args) => shutdown.run_until_cancelled(members::logs::run(args)).await.unwrap_or(Ok(())),
         Command::Exec(args) => return interruptible(members::exec::run(args), &shutdown).await,

@@ -24,11 +24,16 @@ mod status;
 mod taint;
 mod target;
 mod token;
+mod ui;
 mod up;
 mod withdraw;
 mod wrap;
 
-use std::{ffi::OsString, path::Path};
+use std::{
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 use keelson_cli::{logging, output};
 
@@ -40,9 +45,16 @@ fn main() -> std::process::ExitCode {
     keelson_cli::program::main_with(arguments(), cli::run)
 }
 
+/// Where this program keeps what outlasts a run. `None` if the user has no home folder.
+fn state_folder() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_STATE_HOME").map(PathBuf::from);
+    let default_path = env::home_dir().map(|home| home.join(".local/state"));
+    Some(chosen.into_iter().chain(default_path).find(|path| path.is_absolute())?.join("keelson"))
+}
+
 /// The command line, in the form that is parsed.
 fn arguments() -> Vec<OsString> {
-    with_command_first(without_alias(std::env::args_os().collect()))
+    with_command_first(without_alias(env::args_os().collect()))
 }
 
 fn without_alias(mut args: Vec<OsString>) -> Vec<OsString> {

@@ -4,34 +4,26 @@ use std::{
     path::{Path, PathBuf},
     process::ExitCode,
     slice,
-    time::Duration,
 };
 
 use anyhow::{Context, ensure};
 use clap::ArgGroup;
 use keelson_cli::output;
-use keelson_core::{
-    object::{Gvk, Marks, ObjectExt, selector},
-    removal::Stake,
-};
+use keelson_core::object::{Gvk, Marks, ObjectExt, selector};
 use keelson_inspect::{
     Settings,
-    plan::{self, Action, Change, Input, Plan, Prune, Request, Verb},
+    diff::{self, DiffLine, LineKind},
+    plan::{self, Action, Change, Input, Prune, Request, Verb},
 };
-use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     cli,
-    documents::{self, Depth, Document},
+    documents::{self, Depth},
     manager,
-    screen::{self, CellStyle, Output, Page},
+    screen::{CellStyle, Output, Page},
     target,
 };
-
-/// After this long, a diff is still right but may not be the shortest.
-const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("input").args(["filename", "kustomize"]))]
@@ -130,16 +122,17 @@ async fn execute(args: Args) -> anyhow::Result<bool> {
     };
     let plan = plan::plan(&session.hub, &settings, request).await?;
 
-    let texts = plan.changes.iter().map(|change| Ok([yaml(change.before.as_ref())?, yaml(change.after.as_ref())?]));
-    let texts: Vec<_> = texts.collect::<anyhow::Result<_>>()?;
+    let context = if args.output.is_wide() { diff::Context::WholeObject } else { diff::Context::AroundChanges };
+    let diffs = plan.changes.iter().map(|change| diff::lines(change.before.as_ref(), change.after.as_ref(), context));
+    let diffs: Vec<_> = diffs.collect::<Result<_, _>>()?;
     args.output.print(&plan, |page| {
-        for (change, texts) in plan.changes.iter().zip(&texts) {
-            draw(page, change, texts, args.output.is_wide());
+        for (change, lines) in plan.changes.iter().zip(&diffs) {
+            draw(page, change, lines);
         }
     })?;
     session.warn_of_unreadable();
     plan.notes.iter().for_each(|note| output::note(note));
-    output::note(&summary(&plan));
+    output::note(&plan.summary());
     plan.unknown.iter().for_each(|unknown| output::warning(unknown));
     ensure!(plan.unknown.is_empty(), "the plan is incomplete; the warnings say why");
     Ok(!plan.changes.is_empty())
@@ -167,15 +160,10 @@ fn read(paths: &[PathBuf], depth: Depth, kustomization: Option<&Path>) -> anyhow
         all.extend(documents::read(path, depth)?);
     }
     ensure!(!all.is_empty(), "the files hold no object");
-    let input = |document: Document| Ok(Input { origin: document.to_string(), object: document.into_object()? });
-    all.into_iter().map(input).collect::<anyhow::Result<_>>().map(Some)
+    Ok(Some(all.into_iter().map(Input::try_from).collect::<Result<_, _>>()?))
 }
 
-fn yaml(object: Option<&Value>) -> anyhow::Result<String> {
-    object.map_or(Ok(String::new()), screen::yaml)
-}
-
-fn draw(page: &mut Page, change: &Change, [before, after]: &[String; 2], is_wide: bool) {
+fn draw(page: &mut Page, change: &Change, lines: &[DiffLine]) {
     let (style, verb) = match change.action {
         Action::Create => (CellStyle::Success, "create"),
         Action::Update => (CellStyle::Pending, "update"),
@@ -183,45 +171,15 @@ fn draw(page: &mut Page, change: &Change, [before, after]: &[String; 2], is_wide
         Action::Release => (CellStyle::Pending, "release"),
         Action::Keep => (CellStyle::Pending, "keep"),
     };
-    let stake = Stake::of_kind(&change.object.gvk);
-    let suffix = match (&change.strategy, change.action) {
-        (Some(strategy), _) => format!(", in its stage of RolloutStrategy {strategy}"),
-        (_, Action::Release) => ", which stays in the cluster".into(),
-        (_, Action::Delete) if stake == Stake::Namespace => ", with everything in it".into(),
-        (_, Action::Delete) if stake == Stake::Volume => ", with its data".into(),
-        (_, Action::Delete) if stake == Stake::CustomResources => {
-            ", unless the cluster has objects of that kind".into()
-        }
-        _ => change.remark.as_ref().map(|remark| format!(", {remark}")).unwrap_or_default(),
-    };
     page.blank_line();
-    page.line(style.cell(format!("# {}: {verb} {}{suffix}", change.cluster, change.object)));
-    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(before, after);
-    let context = if is_wide { before.len() } else { 3 };
-    for hunk in diff.unified_diff().context_radius(context).iter_hunks() {
-        page.line(CellStyle::Dim.cell(hunk.header()));
-        for line in hunk.iter_changes() {
-            let style = match line.tag() {
-                ChangeTag::Equal => CellStyle::Plain,
-                ChangeTag::Delete => CellStyle::Failure,
-                ChangeTag::Insert => CellStyle::Success,
-            };
-            page.line(style.cell(format!("{}{}", line.tag(), line.value().trim_end_matches('\n'))));
-        }
+    page.line(style.cell(format!("# {}: {verb} {}{}", change.cluster, change.object, change.qualifier())));
+    for line in lines {
+        let style = match line.kind {
+            LineKind::HunkHeader => CellStyle::Dim,
+            LineKind::Unchanged => CellStyle::Plain,
+            LineKind::Removed => CellStyle::Failure,
+            LineKind::Added => CellStyle::Success,
+        };
+        page.line(style.cell(&line.text));
     }
-}
-
-fn summary(plan: &Plan) -> String {
-    let count = |action| plan.changes.iter().filter(|change| change.action == action).count();
-    if plan.changes.is_empty() {
-        return "no cluster would change".into();
-    }
-    let [created, updated, deleted] = [Action::Create, Action::Update, Action::Delete].map(count);
-    let mut summary = format!("{created} to create, {updated} to update, {deleted} to delete");
-    for (number, verb) in [(count(Action::Release), "release"), (count(Action::Keep), "keep")] {
-        if number > 0 {
-            summary += &format!(", {number} to {verb}");
-        }
-    }
-    summary
 }

@@ -8,7 +8,7 @@ use keelson_cli::{flags::GoDuration, output};
 use keelson_core::{
     object::names::ClusterName,
     rollout::record::Approval,
-    rollout::{Phase, RolloutCommand, State, Step},
+    rollout::{RolloutCommand, State, Step},
 };
 use keelson_inspect::{
     Error, Reader,
@@ -137,11 +137,7 @@ impl ObjectArgs {
             rollouts::require_unavailable(&session.hub, cluster).await?;
         }
         let mut runs = find(&session.hub, &Scope::Object(id.clone())).await?;
-        // A release that can't take in its edits must still be stopped, or undone.
-        let is_safe = |run: &Run| *command == RolloutCommand::Pause || !run.problem.is_empty();
-        if let Some(run) = runs.iter().find(|run| !run.is_current && !is_safe(run)) {
-            bail!("the manager has yet to take in the latest edit of {}; is it running?", run.object);
-        }
+        runs.iter().try_for_each(|run| run.require_current(command))?;
         // For a policy, only open rollouts are undone, because the last change of its other objects may be months old.
         if *command == RolloutCommand::Undo && runs.iter().any(|run| !run.object.same_object(&id)) {
             runs.retain(|run| run.rollout.is_open());
@@ -253,20 +249,12 @@ async fn follow(hub: &Reader, scope: &Scope, mut runs: Vec<Run>, format: Output)
 }
 
 fn headline(run: &Run) -> Cell {
-    let rollout = &run.rollout;
-    match rollout.phase {
-        _ if !run.problem.is_empty() => CellStyle::Failure.cell(&run.problem),
-        _ if !run.is_current => CellStyle::Pending.cell("The manager has yet to take in the latest edit."),
-        Phase::Complete if run.has_succeeded().is_none() => {
-            CellStyle::Pending.cell("It is placed, and not healthy yet.")
-        }
-        Phase::Complete if rollout.paused => {
-            CellStyle::Success.cell(format!("{} The next change is paused.", rollout.message))
-        }
-        Phase::Complete => CellStyle::Success.cell(&rollout.message),
-        Phase::Progressing => CellStyle::Pending.cell(&rollout.message),
-        Phase::Halted | Phase::RolledBack => CellStyle::Failure.cell(&rollout.message),
-    }
+    let style = match run.has_succeeded() {
+        Some(true) => CellStyle::Success,
+        Some(false) => CellStyle::Failure,
+        None => CellStyle::Pending,
+    };
+    style.cell(run.headline())
 }
 
 fn state(step: &Step) -> Cell {
@@ -325,9 +313,10 @@ fn changed_rows(old: &[Run], new: &[Run]) -> Vec<Vec<Cell>> {
     for run in new {
         let last = old.get(&run.object).filter(|last| last.rollout.target == run.rollout.target);
         let name = short_name(&run.object);
+        let last_steps = last.iter().flat_map(|last| &last.rollout.steps);
+        let last_states: HashMap<_, _> = last_steps.map(|step| (&step.cluster, step.state)).collect();
         for step in &run.rollout.steps {
-            let last_step = last.and_then(|last| last.rollout.step(&step.cluster));
-            if last_step.map_or(State::Waiting, |last_step| last_step.state) != step.state {
+            if last_states.get(&step.cluster).copied().unwrap_or(State::Waiting) != step.state {
                 let text = format!("{} ({}): {:?}", step.cluster, step.stage, step.state);
                 rows.push(vec![CellStyle::Dim.cell(&name), text.into()]);
             }

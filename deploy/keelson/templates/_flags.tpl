@@ -15,6 +15,16 @@ controllers: "*,-agentcsrapproving"
 {{- if include "keelson.servesApi" . }}
 api-bind-address: ":7443"
 {{- end }}
+{{- if include "keelson.servesUi" . }}
+ui-bind-address: ":8765"
+{{- if $manager.ui.certSecretName }}
+ui-cert-dir: /etc/keelson/ui
+{{- end }}
+{{- end }}
+{{- with ($manager.clusterProfiles).namespaces }}
+cluster-profile-namespaces: {{ join "," . | quote }}
+cluster-profile-hub-url: {{ $manager.clusterProfiles.hubURL | quote }}
+{{- end }}
 {{- if $manager.admission.enabled }}
 webhook-bind-address: ":8443"
 enabled-admission: {{ join "," $manager.admission.webhooks | quote }}

@@ -53,3 +53,7 @@ labels: {{- include "keelson.labels" . | nindent 2 }}
 {{- define "keelson.usesThisCluster" -}}
 {{ if or (eq .Values.role "agent") (not .Values.hub.secretName) }}true{{ end }}
 {{- end }}
+
+{{- define "keelson.servesUi" -}}
+{{- if and (eq .Values.role "manager") (.Values.manager.ui).enabled }}true{{ end }}
+{{- end }}

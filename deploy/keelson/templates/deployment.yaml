@@ -1,6 +1,8 @@
 {{- $admission := include "keelson.servesAdmission" . }}
 {{- $api := include "keelson.servesApi" . }}
 {{- $certificate := and $admission .Values.manager.admission.certSecretName }}
+{{- $ui := include "keelson.servesUi" . }}
+{{- $uiCertificate := and $ui .Values.manager.ui.certSecretName }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "keelson.metadata" . | nindent 2 }}
@@ -53,6 +55,9 @@ spec:
             {{- if $api }}
             - {name: api, containerPort: 7443}
             {{- end }}
+            {{- if $ui }}
+            - {name: ui, containerPort: 8765}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: health}
             timeoutSeconds: 5
@@ -74,7 +79,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-      {{- if or .Values.hub.secretName $certificate }}
+      {{- if or .Values.hub.secretName $certificate $uiCertificate }}
           volumeMounts:
             {{- if .Values.hub.secretName }}
             - {name: hub, mountPath: /etc/keelson/hub, readOnly: true}
@@ -82,7 +87,15 @@ spec:
             {{- if $certificate }}
             - {name: webhook, mountPath: /etc/keelson/webhook, readOnly: true}
             {{- end }}
+            {{- if $uiCertificate }}
+            - {name: ui, mountPath: /etc/keelson/ui, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with $uiCertificate }}
+        - name: ui
+          secret:
+            secretName: {{ quote . }}
+        {{- end }}
         {{- with .Values.hub.secretName }}
         - name: hub
           secret:

@@ -14,6 +14,11 @@
   {{- end }}
   verbs: [get, patch]
 {{- end }}
+{{- if (.Values.manager.clusterProfiles).namespaces }}
+- apiGroups: [multicluster.x-k8s.io]
+  resources: [clusterprofiles, clusterprofiles/status]
+  verbs: [get, list, watch, create, patch, delete]
+{{- end }}
 - apiGroups: [work.karmada.io]
   resources: [works, resourcebindings, clusterresourcebindings]
   verbs: [get, list, watch, create, update, patch, delete]

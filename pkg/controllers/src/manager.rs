@@ -46,6 +46,7 @@ pub struct Manager {
     hub: kube::Config,
     options: Options,
     rules: Vec<Arc<dyn Rules>>,
+    state: watch::Sender<Option<Arc<HubState>>>,
 }
 
 /// What the first phase of the start-up, which installs the namespaces and CRDs, hands to the second.
@@ -65,7 +66,13 @@ impl Manager {
     /// A manager for the hub that `hub` points to. Nothing is contacted before [`run`](Self::run).
     pub fn new(hub: kube::Config, mut options: Options) -> Self {
         options.scope = options.scope.reserving(&options.system_namespace);
-        Self { hub, options, rules: Vec::new() }
+        Self { hub, options, rules: Vec::new(), state: watch::Sender::default() }
+    }
+
+    /// The manager's caches, from when they have synced. The type is internal.
+    #[doc(hidden)]
+    pub fn hub_state(&self) -> watch::Receiver<Option<Arc<HubState>>> {
+        self.state.subscribe()
     }
 
     /// Adds rules written in Rust. They are asked after the hub's scripts and webhooks, and before Keelson's own rules.
@@ -154,7 +161,7 @@ impl Manager {
         tasks: &mut Tasks,
         leadership: &mut Option<Leadership>,
     ) -> Result<(), Error> {
-        let Self { hub: config, options, rules } = self;
+        let Self { hub: config, options, rules, state } = self;
         let Startup { readiness, starting, metrics, unlimited, clusters, agents } = startup;
         let fences = WriteFences::new(options.leader_election.is_some());
         let connection = Connection::new(&config, Some(options.hub_rate_limit), fences.controllers.clone());
@@ -169,6 +176,7 @@ impl Manager {
 
         let hub = sync_caches(&connection, &readiness, &options, rules, &fences).await?;
         clusters.get_or_init(|| hub.clusters.clone());
+        state.send_replace(Some(hub.clone()));
         if let Some(namespace) = options.leader_election.as_ref().and_then(|election| election.namespace.as_ref()) {
             retry_webhook_failures(&starting, options.sync_timeout, || {
                 bootstrap::ensure_namespace(&unlimited, namespace)

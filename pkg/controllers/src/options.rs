@@ -12,6 +12,7 @@ pub use keelson_interpreter::DuplicatedStatus;
 use keelson_runtime::lease;
 pub use keelson_runtime::{client::RateLimit, lease::LeaseTiming, queue::Backoff};
 
+pub use crate::controllers::cluster_profile::ClusterProfileOptions;
 use crate::{Controller, Error};
 
 /// A manager's settings. Start from [`Options::default`] and change the fields that matter.
@@ -86,6 +87,8 @@ pub struct Options {
     pub multi_cluster_services: bool,
     /// How long a provider may be not Ready before other clusters lose its endpoints.
     pub endpoint_grace_period: Duration,
+    /// Where each Cluster is published as a ClusterProfile. `None` publishes none.
+    pub cluster_profiles: Option<ClusterProfileOptions>,
     /// How long the hub's caches may take to sync before the manager gives up.
     pub sync_timeout: Duration,
 }
@@ -108,6 +111,7 @@ impl Default for Options {
             schedules_by_priority: false,
             descheduler: DeschedulerOptions::default(),
             multi_cluster_services: false,
+            cluster_profiles: None,
             endpoint_grace_period: Duration::from_secs(30),
             controllers: Controller::ALL.iter().copied().filter(|controller| controller.is_default()).collect(),
             scope: Scope::default(),
@@ -171,6 +175,7 @@ impl Options {
         if let Some(election) = &self.leader_election {
             validate_lease_timing(&election.timing)?;
         }
+        self.cluster_profiles.iter().try_for_each(ClusterProfileOptions::validate)?;
         if self.clusters.status_period.is_zero() || self.clusters.monitor_period.is_zero() {
             return Err(Error::Options("the clusters' status period and monitor period can't be zero".into()));
         }

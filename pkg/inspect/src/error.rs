@@ -17,14 +17,21 @@ pub enum Error {
     Input { origin: String, cause: Box<Error> },
     #[error("cannot tell what {object} needs: {cause}")]
     Dependencies { object: Box<ObjectId>, cause: Box<keelson_interpreter::Error> },
+    #[error("cannot write an object as YAML: {0}")]
+    Yaml(Box<serde_saphyr::SerializeError>),
     /// The text says why the command stopped, and what to do instead.
     #[error("{0}")]
     Refused(String),
 }
 
 impl Error {
-    pub(crate) fn is_forbidden(&self) -> bool {
+    pub fn is_forbidden(&self) -> bool {
         matches!(self, Self::Request { source, .. } if source.is_forbidden())
+    }
+
+    /// Whether the server doesn't accept the user's credentials at all.
+    pub fn is_unauthorized(&self) -> bool {
+        matches!(self, Self::Request { source, .. } if source.status().is_some_and(|status| status.code == 401))
     }
 }
 

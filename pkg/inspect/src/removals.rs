@@ -18,7 +18,7 @@ use crate::{
     Error, Reader,
     error::ErrorContext,
     hub_objects::{CopyKey, HubObjects},
-    reader::{gvk_of, id_of, in_namespace},
+    reader::{id_of, in_namespace},
 };
 
 /// The manager and the member write the same Work, so a consent may meet a few conflicts.
@@ -39,7 +39,7 @@ pub struct HeldCopy {
     #[serde(skip)]
     template: Option<ObjectId>,
     #[serde(skip)]
-    work: Key,
+    pub(crate) work: Key,
 }
 
 impl HeldCopy {
@@ -82,8 +82,7 @@ impl HeldCopy {
 
 /// The held copies in one cluster, or in all.
 pub async fn held(hub: &Reader, cluster: Option<&str>) -> Result<Vec<HeldCopy>, Error> {
-    // Fails if the server is not a hub, where the list would otherwise just be empty.
-    hub.api(&gvk_of::<Work>())?;
+    hub.require_hub()?;
     let works = hub.all::<Work>(in_namespace(&cluster.map(execution_namespace).unwrap_or_default())).await?;
     Ok(works.iter().filter_map(HeldCopy::of).collect())
 }

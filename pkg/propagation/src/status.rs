@@ -37,7 +37,7 @@ pub struct Collected {
     summary: BindingSummary,
     status: BindingStatus,
     /// Whether every cluster has the binding's latest spec, and no rollout is under way.
-    is_settled: bool,
+    pub is_settled: bool,
     /// The same as `summary`, without the clusters that a complete rollout has deferred. `None` if there are none.
     without_deferred: Option<BindingSummary>,
     rollout: Option<RolloutNotice>,

@@ -227,7 +227,7 @@ impl Api {
         &self.resource
     }
 
-    pub(crate) fn connection(&self) -> &Connection {
+    pub fn connection(&self) -> &Connection {
         &self.connection
     }
 
@@ -310,10 +310,21 @@ impl Api {
 
     /// Server-side apply, which takes any field that another manager has set differently.
     pub async fn apply(&self, key: &Key, object: &Value, manager: &str, effect: Effect) -> Result<Object, Error> {
+        self.apply_to(key, Part::Main, object, manager, effect).await
+    }
+
+    pub(crate) async fn apply_to(
+        &self,
+        key: &Key,
+        part: Part,
+        object: &Value,
+        manager: &str,
+        effect: Effect,
+    ) -> Result<Object, Error> {
         let manager = utf8_percent_encode(manager, NON_ALPHANUMERIC);
         let dry_run = if effect == Effect::Preview { "&dryRun=All" } else { "" };
         let query = format!("?fieldManager={manager}&force=true{dry_run}");
-        let path = self.resource.path(key) + &query;
+        let path = self.resource.path(key) + part.suffix() + &query;
         self.write(Method::PATCH, path, "application/apply-patch+yaml", serde_json::to_vec(object)?).await
     }
 

@@ -1,4 +1,4 @@
-//! The HTTPS server behind admission and the aggregated APIs.
+//! The server behind admission, the aggregated APIs and the web view. Only the last may go without TLS.
 //!
 //! It speaks HTTP/1.1 only. Each stream then has a connection of its own, so a reader that stalls holds up no other.
 
@@ -17,7 +17,8 @@ use tokio::{
     task::JoinSet,
     time::{sleep, timeout},
 };
-use tokio_rustls::TlsAcceptor;
+use tokio_rustls::{TlsAcceptor, server::TlsStream};
+use tokio_util::either::Either;
 use tower::BoxError;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -39,7 +40,7 @@ pub struct Peer {
 /// every connection that has not been upgraded.
 pub async fn serve<Connected, Handler, Answer, B>(
     listener: TcpListener,
-    tls: TlsAcceptor,
+    tls: impl Into<Option<TlsAcceptor>>,
     max_connections: usize,
     connected: Connected,
 ) -> Infallible
@@ -49,6 +50,7 @@ where
     Answer: Future<Output = Response<B>> + Send + 'static,
     B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
 {
+    let tls = tls.into();
     let mut connections = JoinSet::new();
     loop {
         let accepted = tokio::select! {
@@ -67,7 +69,7 @@ where
         let connected = connected.clone();
         connections.spawn(async move {
             // A failed connection gets no warning, because the API server reports it to the user whose request it was.
-            let (stream, peer) = match handshake(socket, &tls).await {
+            let (stream, peer) = match handshake(socket, tls.as_ref()).await {
                 Ok(opened) => opened,
                 Err(error) => return tracing::debug!("a TLS handshake failed: {error}"),
             };
@@ -87,11 +89,12 @@ where
 
 async fn handshake(
     socket: TcpStream,
-    tls: &TlsAcceptor,
-) -> std::io::Result<(tokio_rustls::server::TlsStream<TcpStream>, Peer)> {
+    tls: Option<&TlsAcceptor>,
+) -> std::io::Result<(Either<TlsStream<TcpStream>, TcpStream>, Peer)> {
     socket.set_nodelay(true)?;
     let local_address = socket.local_addr()?;
+    let Some(tls) = tls else { return Ok((Either::Right(socket), Peer { certificates: Vec::new(), local_address })) };
     let stream = timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await??;
     let certificates = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
-    Ok((stream, Peer { certificates, local_address }))
+    Ok((Either::Left(stream), Peer { certificates, local_address }))
 }

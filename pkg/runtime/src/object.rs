@@ -55,6 +55,7 @@ impl fmt::Display for Key {
 }
 
 /// What a server sent, with the `apiVersion` and `kind` that list items lack, and usually less `managedFields`.
+#[derive(Clone)]
 pub struct Object {
     pub(crate) key: Key,
     /// The resourceVersion, if it is a number and so can be ordered.

@@ -21,6 +21,7 @@ mod scoped;
 mod settings;
 mod snapshot;
 mod stand_in;
+mod status_caches;
 mod template;
 mod view;
 
@@ -34,6 +35,7 @@ pub use self::{
     settings::Settings,
     snapshot::{Snapshot, UnreadableObject},
     stand_in::parse_or_stand_in,
+    status_caches::StatusCaches,
     template::Template,
     view::{Estimator, FetchError, HubView, Templates, key_of, key_of_policy, object_id, priority_class_kind},
 };

@@ -105,7 +105,7 @@ impl Invocation {
 
 fn only_object(path: &Path) -> anyhow::Result<Value> {
     match <[Document; 1]>::try_from(documents::read(path, Depth::OneDirectory)?) {
-        Ok([document]) => document.into_object(),
+        Ok([document]) => Ok(document.into_object()?),
         Err(documents) => bail!("{}: expected one object, and found {}", path.display(), documents.len()),
     }
 }

@@ -73,6 +73,10 @@ pub(crate) struct Args {
     #[command(flatten)]
     admission: Admission,
     #[command(flatten)]
+    pub(super) ui: super::ui::UiFlags,
+    #[command(flatten)]
+    pub(super) cluster_profiles: super::cluster_profiles::ClusterProfileFlags,
+    #[command(flatten)]
     election: ElectionFlags,
     /// The scheduler's Lease
     #[arg(long, value_name = "NAME", value_parser = flags::object_name)]
@@ -255,6 +259,7 @@ impl Args {
         let mut warnings: Vec<_> = self.ignored.warnings().chain(self.process.warnings(gates::HONOURED)).collect();
         warnings.extend(Controllers::new(&self.controllers).warning());
         warnings.extend(self.admission.warning());
+        warnings.extend(self.ui.warning());
         if self.eviction.enable_no_execute_taint_eviction && !self.process.gates().is_on(gates::FAILOVER) {
             warnings
                 .push("--enable-no-execute-taint-eviction does nothing without --feature-gates=Failover=true".into());
@@ -326,7 +331,7 @@ fn purge_mode() -> impl TypedValueParser<Value = ClusterPurgeMode> {
         .map(|mode| if mode == "Directly" { ClusterPurgeMode::Directly } else { ClusterPurgeMode::Gracefully })
 }
 
-fn server(text: &str) -> Result<Uri, &'static str> {
+pub(super) fn server(text: &str) -> Result<Uri, &'static str> {
     let scheme = if text.contains("://") { "" } else { "https://" };
     let url = format!("{scheme}{text}").parse::<Uri>().ok();
     url.filter(|url| matches!(url.scheme_str(), Some("http" | "https"))).ok_or("expected an http or https URL")

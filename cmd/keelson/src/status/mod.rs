@@ -45,7 +45,10 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Resu
 }
 
 async fn show(args: &Args) -> anyhow::Result<()> {
-    let session = args.target.open().await?;
+    let mut session = args.target.open().await?;
+    if args.watch {
+        session.hub = session.hub.watching();
+    }
     let object = (!args.object.is_empty()).then(|| session.identify(&args.object)).transpose()?;
     let namespace = if args.all_namespaces { "" } else { &session.namespace };
     let mut shown = None;
@@ -91,5 +94,6 @@ async fn show(args: &Args) -> anyhow::Result<()> {
             return Ok(());
         }
         screen::sleep_before_refresh(started).await;
+        session.hub.changed().await;
     }
 }

@@ -1,9 +1,11 @@
 //! A status report as tables and trees.
 
+use std::collections::HashMap;
+
 use keelson_core::{envelope, object::ObjectId, removal, rollout::Step};
 use keelson_inspect::{
     removals::HeldCopy,
-    status::{ClusterStatus, CopyStatus, FeatureStatus, PolicyStatus, Report, State, Workload},
+    status::{ClusterStatus, CopyStatus, FeatureStatus, PolicyStatus, ReadyCount, Report, State, Workload},
 };
 
 use crate::{
@@ -19,8 +21,8 @@ const MAX_NAMED_CLUSTERS: usize = 3;
 pub(crate) fn state_style(state: State) -> CellStyle {
     match state {
         State::Healthy => CellStyle::Success,
-        _ if state <= State::RollingOut => CellStyle::Pending,
-        _ => CellStyle::Failure,
+        _ if state.is_failure() => CellStyle::Failure,
+        _ => CellStyle::Pending,
     }
 }
 
@@ -91,9 +93,11 @@ fn tree(page: &mut Page, workload: &Workload) {
         page.line(format!("{}{}", if workload.copies.is_empty() { "" } else { "│ " }, workload.reason));
     }
     let rollout = workload.rollout.as_ref().filter(|it| it.is_open() || it.deferred_clusters().next().is_some());
+    let steps: HashMap<&str, &Step> =
+        rollout.iter().flat_map(|it| &it.steps).map(|it| (it.cluster.as_str(), it)).collect();
     let branch = |(index, copy): (usize, &CopyStatus)| {
         let fork = if index + 1 == workload.copies.len() { '└' } else { '├' };
-        let step = rollout.and_then(|rollout| rollout.step(&copy.cluster));
+        let step = steps.get(copy.cluster.as_str());
         let state_of = |step: &Step| if step.is_deferred() { "Deferred".into() } else { format!("{:?}", step.state) };
         let step = step.map(|step| format!("{} in stage {}", state_of(step), step.stage));
         let reasons: Vec<_> = [Some(&copy.reason).filter(|reason| !reason.is_empty()), copy.drift.as_ref()]
@@ -114,19 +118,7 @@ fn tree(page: &mut Page, workload: &Workload) {
 }
 
 fn ready(copies: &[CopyStatus], unit: &str) -> Cell {
-    let counted = copies.iter().filter(|copy| copy.state != State::Removing || copies.len() == 1);
-    let total = counted.filter_map(|copy| Some((copy.ready, copy.desired?))).reduce(
-        |(ready, desired), (more_ready, more_desired)| {
-            // If any copy's ready count is unknown, so is the total.
-            let ready = ready.zip(more_ready).map(|(ready, more)| ready.saturating_add(more));
-            (ready, desired.saturating_add(more_desired))
-        },
-    );
-    match total {
-        Some((Some(ready), desired)) => format!("{ready}/{desired}{unit}").into(),
-        Some((None, desired)) => format!("?/{desired}{unit}").into(),
-        None => Cell::default(),
-    }
+    ReadyCount::of(copies).map(|count| format!("{count}{unit}").into()).unwrap_or_default()
 }
 
 struct Tables {
@@ -182,10 +174,7 @@ impl Tables {
             _ => names.join(","),
         };
         let worst = workload.copies.iter().rfind(|copy| copy.state == workload.state && copy.state != State::Healthy);
-        let message = |copy: &CopyStatus| {
-            let reason = if copy.reason.is_empty() { copy.drift.as_deref().unwrap_or_default() } else { &copy.reason };
-            format!("{}: {reason}", copy.cluster)
-        };
+        let message = |copy: &CopyStatus| format!("{}: {}", copy.cluster, copy.cause());
         vec![
             self.namespace(&workload.object.namespace),
             short_name(&workload.object).into(),

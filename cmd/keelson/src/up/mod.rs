@@ -5,14 +5,15 @@ pub(crate) mod outage;
 mod progress;
 mod welcome;
 
-use std::{env, net::Ipv4Addr, path::PathBuf, pin::pin, sync::Arc, time::Duration};
+use std::{net::Ipv4Addr, path::PathBuf, pin::pin, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use keelson_api::cluster::{Cluster, READY};
 use keelson_cli::output;
-use keelson_controllers::{ApiOptions, Manager, Options};
+use keelson_controllers::{ApiOptions, Options};
 use keelson_membership::JoinRequest;
 use keelson_sandbox::Sandbox;
+use keelson_web::{LocalOptions, WebView};
 use kube::{Api, ResourceExt};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -80,7 +81,7 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Resu
         biased;
         error = sandbox.failure() => Err(error.into()),
         error = sandbox.serve_outages() => Err(error.into()),
-        outcome = run_fleet(&sandbox, manager_options, has_own_api_address, &steps, &shutdown) => outcome,
+        outcome = run_fleet(&sandbox, &manager, manager_options, has_own_api_address, &steps, &shutdown) => outcome,
     };
     steps.begin("Stopping the clusters");
     let folder = sandbox.folder().to_owned();
@@ -90,15 +91,13 @@ pub(crate) async fn run(args: Args, shutdown: CancellationToken) -> anyhow::Resu
 }
 
 fn default_folder() -> anyhow::Result<PathBuf> {
-    let chosen = env::var_os("XDG_STATE_HOME").map(PathBuf::from);
-    let default_path = env::home_dir().map(|home| home.join(".local/state"));
-    let base = chosen.into_iter().chain(default_path).find(|path| path.is_absolute());
-    Ok(base.context("there is no home folder to keep the clusters in; pass --dir")?.join("keelson/sandbox"))
+    Ok(crate::state_folder().context("there is no home folder to keep the clusters in; pass --dir")?.join("sandbox"))
 }
 
 /// Turns running clusters into a fleet, and manages it until `shutdown`.
 async fn run_fleet(
     sandbox: &Sandbox,
+    flags: &manager::Args,
     mut options: Options,
     has_own_api_address: bool,
     steps: &Steps,
@@ -113,22 +112,24 @@ async fn run_fleet(
         options.api = Some(ApiOptions::new((Ipv4Addr::LOCALHOST, sandbox.port_for("manager-api")?).into()));
     }
     let endpoint = apis::endpoint(&options);
-    let mut manager = pin!(Manager::new(sandbox.hub().config().clone(), options).run(shutdown.clone()));
+    let mut manager = pin!(manager::serve(flags, sandbox.hub().config().clone(), options, shutdown.clone()));
     let announce = async {
         let other_clusters = until_members_are_ready(sandbox).await?;
         if let Some(endpoint) = &endpoint {
             steps.begin("Opening the way to the members through the hub");
             apis::register(sandbox, endpoint).await?;
         }
+        let options = LocalOptions { port: sandbox.port_for("ui")?, key_file: Some(sandbox.folder().join("ui.key")) };
+        let view = WebView::local(sandbox.hub().config().clone(), &options).await?;
         steps.finish();
-        welcome::print(sandbox, &other_clusters, endpoint.is_some())?;
-        std::future::pending().await
+        welcome::print(sandbox, &other_clusters, endpoint.is_some(), &view.sign_in_url(""))?;
+        match view.serve().await {}
     };
     tokio::select! {
         biased;
         () = shutdown.cancelled() => {}
         ended = &mut manager => {
-            let cause = ended.map_or_else(anyhow::Error::from, |()| anyhow!("it gave no reason"));
+            let cause = ended.err().unwrap_or_else(|| anyhow!("it gave no reason"));
             return Err(cause.context(format!("the manager stopped (its log is {})", log.display())));
         }
         failed = announce => return failed,

@@ -18,7 +18,7 @@ const EXAMPLES: [(&str, &str); 4] = [
 ];
 
 /// `others` are the hub's Clusters that this sandbox does not run.
-pub(super) fn print(sandbox: &Sandbox, others: &[String], has_proxy: bool) -> anyhow::Result<()> {
+pub(super) fn print(sandbox: &Sandbox, others: &[String], has_proxy: bool, view_url: &str) -> anyhow::Result<()> {
     let examples = sandbox.folder().join("examples");
     write_examples(&examples).with_context(|| format!("cannot write {}", examples.display()))?;
 
@@ -30,6 +30,7 @@ pub(super) fn print(sandbox: &Sandbox, others: &[String], has_proxy: bool) -> an
     if !others.is_empty() {
         lines.push(format!("Joined earlier, but not run by this start (see --members): {}.", others.join(", ")));
     }
+    lines.push(format!("\nSee the fleet in a browser: {view_url}"));
     lines.push("\nTo try it, in another terminal:\n".into());
     lines.push(format!("  export KUBECONFIG={}", quoted(&sandbox.kubeconfig())));
     match sandbox.kubectl().and_then(Path::parent) {

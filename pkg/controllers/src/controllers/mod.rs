@@ -9,6 +9,7 @@ mod binding;
 mod binding_status;
 mod cluster;
 pub(crate) mod cluster_metrics;
+pub(crate) mod cluster_profile;
 pub(crate) mod cluster_status;
 mod cron_federated_hpa;
 mod csr_approver;
@@ -18,6 +19,7 @@ mod endpoint_collector;
 mod execution;
 mod federated_hpa;
 mod federated_quota;
+mod fleet_metrics;
 mod graceful_eviction;
 mod hpa_marker;
 mod interpreter_config;
@@ -59,6 +61,7 @@ pub(crate) fn start_all(wiring: &mut Wiring) {
     wiring.start::<namespace::NamespaceController>("namespace controller");
     wiring.start::<keelson_execution::Supervisor>("execution controller");
     wiring.start::<binding_status::BindingStatusController>("binding status controller");
+    wiring.start::<fleet_metrics::FleetMetrics>("fleet metrics controller");
 
     // What is wrong with the rules that people write.
     wiring.start::<policy::PolicyController>("policy controller");
@@ -71,6 +74,7 @@ pub(crate) fn start_all(wiring: &mut Wiring) {
     wiring.start::<cluster::ClusterController>("cluster controller");
     wiring.start::<cluster_status::ClusterStatusController>("cluster status controller");
     wiring.start::<cluster_metrics::ClusterMetricsController>("cluster metrics controller");
+    wiring.start::<cluster_profile::ClusterProfileController>("ClusterProfile controller");
     wiring.start::<agent_monitor::AgentMonitor>("agent monitor");
     wiring.start::<remedy::RemedyController>("remedy controller");
     wiring.start::<csr_approver::CsrApprover>("agent approver");

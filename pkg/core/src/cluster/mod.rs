@@ -1,6 +1,7 @@
 //! Member clusters: who may register as one, the resource summary in a Cluster's status, and what fits on its nodes.
 
 pub mod estimate;
+pub mod profile;
 pub mod registration;
 pub mod remedy;
 pub mod summary;

@@ -91,6 +91,11 @@ impl Rollout {
         Self::parse(binding.annotation(annotation::ROLLOUT)?, binding.annotation(annotation::RELEASE))
     }
 
+    /// Cheaper than [`Self::read`], and true for a state that can't be parsed too.
+    pub fn is_recorded_on(binding: &ObjectMeta) -> bool {
+        binding.annotation(annotation::ROLLOUT).is_some()
+    }
+
     pub fn of_release(release: &ReleaseSpec) -> Option<Self> {
         Self::parse(release.rollout.as_ref()?.as_str(), release.record.as_ref().map(RawJson::as_str))
     }

@@ -190,9 +190,5 @@ fn of_copy(copy: &CopyStatus, name: &str) -> Option<Finding> {
         State::Pending => CHECK_MANAGER.replace("a manager", "the manager, or the member's agent,"),
         _ => return None,
     };
-    let reason = match &copy.drift {
-        Some(drift) if copy.reason.is_empty() => drift,
-        _ => &copy.reason,
-    };
-    Some(finding(format!("{cluster} is {:?}: {reason}", copy.state), next))
+    Some(finding(format!("{cluster} is {:?}: {}", copy.state, copy.cause()), next))
 }

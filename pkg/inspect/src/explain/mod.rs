@@ -1,32 +1,26 @@
 //! Explains why one object is where it is: its policy, its clusters, its overrides, and anything that holds it up.
 
 mod diagnosis;
+mod events;
 pub(crate) mod placement;
 mod policies;
 
 use std::borrow::Cow;
 
-use k8s_openapi::api::core::v1::Event;
 use keelson_api::{config::Operation, work::ResourceBinding};
-use keelson_core::{
-    binding,
-    object::{ObjectExt, ObjectId},
-    overrides,
-    policy::claim,
-    schedule::ClusterLimit,
-    work::copy,
-};
+use keelson_core::{binding, object::ObjectId, overrides, policy::claim, schedule::ClusterLimit, work::copy};
 use keelson_propagation::{
     claim::{candidates, decide, selecting},
     manifest::RenderInput,
 };
-use keelson_runtime::{Key, cache::Selection};
+use keelson_runtime::Key;
 use keelson_state::{HubView, Settings, Snapshot};
 use serde::Serialize;
 use serde_json::Value;
 
 pub use self::{
     diagnosis::Finding,
+    events::EventSummary,
     placement::ClusterResult,
     policies::{Outcome, PolicyResult},
 };
@@ -34,13 +28,15 @@ use crate::{
     Error, Reader,
     error::default_if_forbidden,
     hub_objects::HubObjects,
-    status::{self, FeatureStatus, Workload, features},
+    removals::HeldCopy,
+    status::{self, FeatureStatus, Placed, Workload, features},
     tenant,
 };
 
 /// How many of the fields that an override edits are named.
 const MAX_FIELDS: usize = 10;
 const MAX_WARNINGS: usize = 5;
+const MAX_EVENTS: usize = 20;
 const OPERATIONS: [Operation; 8] = [
     Operation::InterpretReplica,
     Operation::InterpretComponent,
@@ -75,6 +71,12 @@ pub struct Explanation {
     pub stuck: Vec<Finding>,
     /// The latest Warning events, which may be about something that has passed.
     pub warnings: Vec<String>,
+    /// The latest events of any type, newest first.
+    #[serde(skip)]
+    pub events: Vec<EventSummary>,
+    /// Its copies that are no longer wanted.
+    #[serde(skip)]
+    pub kept: Vec<HeldCopy>,
     /// What could not be read.
     #[serde(skip)]
     pub gaps: Vec<String>,
@@ -99,8 +101,7 @@ pub struct InterpreterRule {
 pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result<Explanation, Error> {
     let id = &features::acted_on(hub, id).await?;
     let mut gaps = Vec::new();
-    let status = status::workload(hub, id, &mut gaps).await?;
-    let binding = hub.binding_of(id).await?;
+    let Placed { workload: status, kept, binding } = status::placed(hub, id, &mut gaps).await?;
     // Its binding may be for another version than the one that the hub prefers.
     let template =
         hub.require(&binding.as_ref().map_or_else(|| id.clone(), |binding| (&binding.spec.resource).into())).await?;
@@ -144,13 +145,16 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     {
         gaps.push(format!("the overrides are not shown: {error}"));
     }
+    let events = default_if_forbidden(events::of(hub, &template).await, &mut gaps)?;
     Ok(Explanation {
         clusters: binding.as_ref().map(|binding| placement::results(&view, binding)).unwrap_or_default(),
         allowed_clusters: objects.namespace(&id.namespace).and_then(ClusterLimit::of).map(|limit| limit.to_string()),
         scheduling: binding.as_ref().map(|binding| placement::notes(settings, binding)).unwrap_or_default(),
         features,
         division: binding.as_ref().and_then(placement::division),
-        warnings: default_if_forbidden(warnings(hub, &template).await, &mut gaps)?,
+        warnings: events.iter().filter(|it| it.is_warning).take(MAX_WARNINGS).map(ToString::to_string).collect(),
+        events: events.into_iter().take(MAX_EVENTS).collect(),
+        kept,
         status,
         policies,
         overrides,
@@ -194,16 +198,4 @@ async fn trace_overrides(
         }
     }
     Ok(())
-}
-
-async fn warnings(hub: &Reader, template: &Value) -> Result<Vec<String>, Error> {
-    let namespace = Some(template.namespace()).filter(|name| !name.is_empty()).unwrap_or("default");
-    let fields = Some(format!("involvedObject.uid={},type=Warning", template.uid()));
-    let mut events: Vec<Event> = hub.all(Selection { namespace: Some(namespace.into()), fields, labels: None }).await?;
-    events.sort_by(|a, b| b.last_timestamp.cmp(&a.last_timestamp));
-    let line = |event: Event| {
-        let time = event.last_timestamp.map(|time| time.0.to_string()).unwrap_or_default();
-        format!("{time} {}: {}", event.reason.unwrap_or_default(), event.message.unwrap_or_default())
-    };
-    Ok(events.into_iter().take(MAX_WARNINGS).map(line).collect())
 }

@@ -5,7 +5,7 @@ pub mod objects;
 pub mod pods;
 pub mod usage;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
 use keelson_api::cluster::Cluster;
@@ -32,7 +32,7 @@ const JSON: &str = "application/json";
 
 /// A hub, as the way to its members.
 pub struct Members {
-    hub: Reader,
+    hub: Arc<Reader>,
     config: kube::Config,
     /// The clusters that the user named. If there are none, they are looked up.
     named: Vec<String>,
@@ -86,9 +86,15 @@ pub struct Member {
     is_known_down: bool,
 }
 
+impl Member {
+    pub fn new(name: &str, is_known_down: bool) -> Self {
+        Self { name: name.into(), is_known_down }
+    }
+}
+
 impl Members {
-    pub fn new(hub: Reader, config: kube::Config, named: Vec<String>) -> Self {
-        Self { hub, config, named }
+    pub fn new(hub: impl Into<Arc<Reader>>, config: kube::Config, named: Vec<String>) -> Self {
+        Self { hub: hub.into(), config, named }
     }
 
     /// The hub's address, and the user's credentials.
@@ -125,7 +131,7 @@ impl Members {
     }
 
     /// Without this, every member would seem to answer "not found".
-    async fn require_proxy(&self) -> Result<(), Error> {
+    pub async fn require_proxy(&self) -> Result<(), Error> {
         let discovery = self.read_hub::<serde_json::Value>("/apis/cluster.karmada.io/v1alpha1", JSON).await;
         let discovery = discovery.map_err(|cause| Error::Refused(format!("the hub's cluster API is down: {cause}")))?;
         let mut resources = discovery["resources"].as_array().into_iter().flatten();
@@ -183,7 +189,7 @@ impl Members {
     async fn resolve_in(&self, cluster: &str, kind: &str) -> Result<Served, MemberError> {
         let mut config = self.config.clone();
         let url = format!("{}{}", config.cluster_url.to_string().trim_end_matches('/'), proxy_path(cluster));
-        config.cluster_url = url.parse().map_err(|error| api::Error::Request(std::sync::Arc::new(error)))?;
+        config.cluster_url = url.parse().map_err(|error| api::Error::Request(Arc::new(error)))?;
         let discovery = Discovery::new(&Connection::new(&config, None, Fence::open())?);
         let catalog = tokio::time::timeout(MEMBER_TIMEOUT, discovery.fresh(Duration::ZERO)).await;
         catalog

@@ -1,7 +1,7 @@
 //! Finds the pods of what the user wrote, in each member.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use keelson_core::object::ObjectExt;
+use keelson_core::object::{ObjectExt, ObjectId};
 use kube::core::Selector;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -22,6 +22,11 @@ pub struct PodQuery {
 }
 
 impl PodQuery {
+    pub fn of(id: &ObjectId) -> Self {
+        let kind = format!("{}.{}", id.gvk.kind, id.gvk.group()).trim_end_matches('.').into();
+        Self { namespace: id.namespace.clone(), object: Some((kind, id.name.clone())), label_selector: String::new() }
+    }
+
     /// `is_complete` says whether every member has answered.
     pub fn nothing_found(&self, is_complete: bool) -> Error {
         let what = self.object.as_ref().map_or("that selector".into(), |(kind, name)| format!("{kind}/{name}"));

@@ -4,10 +4,10 @@
 //! attributed to the files.
 
 mod merge;
+mod outcome;
 pub(crate) mod preview;
 mod prune;
 mod scripts;
-mod secret_mask;
 
 use std::collections::BTreeSet;
 
@@ -26,15 +26,20 @@ use keelson_core::{
     work::{self, copy},
 };
 use keelson_state::Settings;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
-pub use self::prune::Prune;
+pub use self::{
+    outcome::{Action, Change, Plan},
+    prune::Prune,
+};
 use crate::{
     Error, Reader,
+    documents::{Document, DocumentError},
     forecast::{Forecast, Note, PlannedCopy},
     hub_objects::{CopyKey, HubObjects, ObjectKey},
     reader::gvk_of,
+    secret_mask,
     status::features,
     tenant,
 };
@@ -56,6 +61,14 @@ pub struct Input {
     pub object: Value,
 }
 
+impl TryFrom<Document> for Input {
+    type Error = DocumentError;
+
+    fn try_from(document: Document) -> Result<Self, DocumentError> {
+        Ok(Self { origin: document.to_string(), object: document.into_object()? })
+    }
+}
+
 pub struct Request {
     pub verb: Verb,
     /// With `None`, the plan is what a manager would do to the hub as it is.
@@ -66,45 +79,6 @@ pub struct Request {
     /// Whether the user passed `--namespace`. If so, an input in another namespace is an error, and a plan without
     /// inputs shows only this namespace.
     pub is_namespace_explicit: bool,
-}
-
-#[derive(Default, Serialize)]
-pub struct Plan {
-    /// Sorted by cluster, and then by object.
-    pub changes: Vec<Change>,
-    pub notes: Vec<String>,
-    /// The objects for which nothing can be predicted, each with the cause.
-    pub unknown: Vec<String>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Change {
-    pub cluster: String,
-    pub action: Action,
-    #[serde(flatten)]
-    pub object: ObjectId,
-    /// The RolloutStrategy that an update waits for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub strategy: Option<String>,
-    /// Why an update has no `before`, or why a copy is kept.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub remark: Option<String>,
-    /// The copy before the change. A Secret's values are masked, here and in `after`.
-    pub before: Option<Value>,
-    pub after: Option<Value>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    Create,
-    Update,
-    Delete,
-    /// The hub stops managing the copy, which stays in the member.
-    Release,
-    /// The copy is no longer wanted, and stays for now. `keelson status` will list it.
-    Keep,
 }
 
 pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Result<Plan, Error> {

@@ -1,5 +1,6 @@
 //! Finds staged rollouts, and sends them commands such as approve, pause and undo.
 
+mod changes;
 mod freshness;
 pub(crate) mod recorded;
 mod request;
@@ -23,6 +24,7 @@ use keelson_runtime::{api::Part, patch};
 use serde::Serialize;
 use serde_json::json;
 
+pub use self::changes::{ObjectChange, OverrideChange};
 use self::{
     freshness::Inputs,
     recorded::{Recorded, RecordedRollouts},
@@ -91,11 +93,41 @@ impl Run {
         self.owner.gvk.kind == "Release"
     }
 
+    /// What it waits for or what has come of it, as a sentence.
+    pub fn headline(&self) -> String {
+        let rollout = &self.rollout;
+        match rollout.phase {
+            _ if !self.problem.is_empty() => self.problem.clone(),
+            _ if !self.is_current => "The manager has yet to take in the latest edit.".into(),
+            Phase::Complete if self.has_succeeded().is_none() => "It is placed, and not healthy yet.".into(),
+            Phase::Complete if rollout.paused => format!("{} The next change is paused.", rollout.message),
+            _ => rollout.message.clone(),
+        }
+    }
+
+    /// Fails if the command would act on the rollout before the latest edit. A pause is always safe, and a release
+    /// that can't take in its edits must still be stopped, or undone.
+    pub fn require_current(&self, command: &RolloutCommand) -> Result<(), Error> {
+        if self.is_current || *command == RolloutCommand::Pause || !self.problem.is_empty() {
+            return Ok(());
+        }
+        Err(Error::Refused(format!(
+            "the manager has yet to take in the latest edit of {}; is it running?",
+            self.object
+        )))
+    }
+
+    /// Whether the command would change the rollout as it stands.
+    pub fn is_changed_by(&self, command: &RolloutCommand) -> bool {
+        let mut changed = self.rollout.clone();
+        changed.apply_command(command).is_ok() && changed != self.rollout
+    }
+
     /// Applies a command, and returns whether that changed the rollout, or why it is refused. It fails if the rollout has moved on to another
     /// revision since it was read.
     pub async fn send(&self, hub: &Reader, command: &RolloutCommand) -> Result<Result<bool, String>, Error> {
         let id = &self.owner;
-        let name = if let RolloutCommand::Approve(_) = command { request::user_name(hub).await } else { String::new() };
+        let name = if let RolloutCommand::Approve(_) = command { hub.user_name().await } else { String::new() };
         let user = Requester { is_verified: !name.is_empty(), name };
         for _ in 0..ATTEMPTS {
             let Some((old, version)) = self.read_state(hub).await?.filter(|(it, _)| it.target == self.rollout.target)
@@ -222,7 +254,7 @@ fn binding_is(binding: &ResourceBinding, template: &ObjectId) -> bool {
 
 /// The recorded rollouts, and a blank one for each binding with a strategy that the manager has yet to see.
 async fn in_bindings(hub: &Reader, namespace: &str, bindings: &[ResourceBinding]) -> Result<Vec<Recorded>, Error> {
-    let mut all = RecordedRollouts::read(hub, namespace, bindings).await?.all;
+    let mut all = RecordedRollouts::read(hub, namespace, bindings).await?.into_all();
     let has_release = |claim: Claim| all.iter().any(|release| release.subject == claim.object_id());
     let is_unseen = |binding: &&ResourceBinding| {
         let meta = &binding.metadata;

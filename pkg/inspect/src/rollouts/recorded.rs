@@ -1,6 +1,6 @@
 //! The rollouts that a hub has on record, on bindings and on Releases.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_api::{
     policy::{ClusterPropagationPolicy, PropagationPolicy},
@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// One release's rollout.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Recorded {
     /// The workload, or the policy.
     pub(crate) subject: ObjectId,
@@ -44,7 +44,7 @@ impl Recorded {
         Self { subject: (&binding.spec.resource).into(), owner: binding_id(key.namespace(), key.name()), rollout }
     }
 
-    fn of_release(release: &Release) -> Self {
+    pub(crate) fn of_release(release: &Release) -> Self {
         let key = Key::of(release);
         let subject = match release.metadata.controller() {
             Some(owner) if owner.kind == "ClusterPropagationPolicy" => {
@@ -59,14 +59,19 @@ impl Recorded {
     pub(crate) fn is_of_policy(&self) -> bool {
         self.owner.gvk.kind == "Release"
     }
+
+    /// The templates that some revision holds.
+    fn templates(&self) -> impl Iterator<Item = &ObjectId> {
+        self.rollout.record.objects.iter().filter(|object| !object.digests.is_empty()).map(|object| &object.id)
+    }
 }
 
 /// The rollouts of one namespace or of the whole hub, and the templates that each of them holds.
 #[derive(Default)]
 pub(crate) struct RecordedRollouts {
-    pub(crate) all: Vec<Recorded>,
-    /// For each template, its releases' positions in `all`.
-    holding: BTreeMap<ObjectKey, Vec<usize>>,
+    by_owner: BTreeMap<ObjectKey, Recorded>,
+    /// For each template, the owners of its releases.
+    holding: BTreeMap<ObjectKey, BTreeSet<ObjectKey>>,
 }
 
 impl RecordedRollouts {
@@ -88,16 +93,44 @@ impl RecordedRollouts {
             };
             all.extend(releases.iter().map(Recorded::of_release).filter(is_near));
         }
-        let mut holding = BTreeMap::<ObjectKey, Vec<usize>>::new();
-        for (position, recorded) in all.iter().enumerate() {
-            for object in recorded.rollout.record.objects.iter().filter(|object| !object.digests.is_empty()) {
-                holding.entry((&object.id).into()).or_default().push(position);
+        let mut rollouts = Self::default();
+        for recorded in all {
+            rollouts.set(&recorded.owner.clone(), Some(recorded));
+        }
+        Ok(rollouts)
+    }
+
+    /// Adds, replaces or removes the rollout on a binding or a Release. Returns the templates that this concerns.
+    pub(crate) fn set(&mut self, owner: &ObjectId, new: Option<Recorded>) -> Vec<ObjectId> {
+        let owner = ObjectKey::from(owner);
+        if self.by_owner.get(&owner) == new.as_ref() {
+            return Vec::new();
+        }
+        let old = self.by_owner.remove(&owner);
+        for template in old.iter().flat_map(Recorded::templates).map(ObjectKey::from) {
+            if let Some(owners) = self.holding.get_mut(&template)
+                && owners.remove(&owner)
+                && owners.is_empty()
+            {
+                self.holding.remove(&template);
             }
         }
-        Ok(Self { all, holding })
+        for template in new.iter().flat_map(Recorded::templates) {
+            self.holding.entry(template.into()).or_default().insert(owner.clone());
+        }
+        let concerned = old.iter().chain(&new).flat_map(Recorded::templates).cloned().collect();
+        self.by_owner.extend(new.map(|new| (owner, new)));
+        concerned
+    }
+
+    /// Those on bindings first.
+    pub(crate) fn into_all(self) -> Vec<Recorded> {
+        let mut all: Vec<_> = self.by_owner.into_values().collect();
+        all.sort_by_key(|recorded| (recorded.is_of_policy(), recorded.owner.namespace.is_empty()));
+        all
     }
 
     pub(crate) fn holding<'a>(&'a self, template: &ObjectId) -> impl Iterator<Item = &'a Recorded> + use<'a> {
-        self.holding.get(&template.into()).into_iter().flatten().map(|position| &self.all[*position])
+        self.holding.get(&template.into()).into_iter().flatten().filter_map(|owner| self.by_owner.get(owner))
     }
 }

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use keelson_api::{
     keys::namespace,
     requests::{RequestOutcome, RequestStatus, RolloutApproval, RolloutRequest},
 };
 use keelson_core::{object::ObjectExt, rollout::RolloutCommand};
-use keelson_runtime::{api::Api, server::poll};
+use keelson_runtime::server::poll;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -21,18 +20,11 @@ use crate::{
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The user's name, as the hub knows it. Empty if the hub is too old to tell.
-pub(super) async fn user_name(hub: &Reader) -> String {
-    let review = Api::of::<SelfSubjectReview>(hub.connection()).create("", &SelfSubjectReview::default()).await;
-    let review = review.ok().and_then(|review| review.parse::<Value>().ok()).unwrap_or_default();
-    review.str_at(&["status", "userInfo", "username"]).into()
-}
-
 /// Returns whether the rollout has changed, or why the manager refused.
 pub(super) async fn send(hub: &Reader, run: &Run, command: &RolloutCommand) -> Result<Result<bool, String>, Error> {
     let mut spec = match command {
         RolloutCommand::Approve(stage) => {
-            json!({"stage": stage.as_ref().or(run.rollout.awaiting.as_ref()), "approver": user_name(hub).await})
+            json!({"stage": stage.as_ref().or(run.rollout.awaiting.as_ref()), "approver": hub.user_name().await})
         }
         RolloutCommand::Pause => json!({"action": "Pause"}),
         RolloutCommand::Resume => json!({"action": "Resume"}),

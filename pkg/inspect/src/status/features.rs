@@ -77,7 +77,7 @@ pub(crate) fn retain_concerning(features: &mut Vec<FeatureStatus>, id: &ObjectId
 }
 
 /// A kind that the user may not list is left out without a warning, since a role may be older than that kind.
-pub(crate) async fn read(hub: &Reader, namespace: &str) -> Result<Vec<FeatureStatus>, Error> {
+pub async fn read(hub: &Reader, namespace: &str) -> Result<Vec<FeatureStatus>, Error> {
     let enforces_quotas = hub.settings().await.ok().flatten().is_none_or(|it| it.enforces_quotas);
     let lists = futures::try_join!(
         describe_all(hub, namespace, autoscaler),

@@ -1,6 +1,9 @@
 //! The status of the fleet, a workload or a policy, from what the manager has reported.
 
+mod copy;
 pub(crate) mod features;
+mod fleet;
+mod live;
 mod policy;
 mod workload;
 
@@ -17,19 +20,21 @@ use keelson_core::{
     policy::annotations,
     work::render,
 };
-use keelson_runtime::discovery::Lookup;
 use serde::Serialize;
 
 pub use self::{
-    features::FeatureStatus,
+    copy::{CopyStatus, ReadyCount},
+    features::{FeatureStatus, read as features},
+    fleet::{CopyCounts, FleetStatus, Problem, Tally},
+    live::LiveFleet,
     policy::{Loss, PolicyStatus},
-    workload::{CopyStatus, State, Workload},
+    workload::{State, Workload},
 };
 use crate::{
     Error, Reader,
     error::default_if_forbidden,
     hub_objects::ObjectKey,
-    reader::{gvk_of, in_namespace},
+    reader::{id_of, in_namespace},
     removals::HeldCopy,
     rollouts::recorded::{Recorded, RecordedRollouts},
 };
@@ -52,7 +57,10 @@ pub struct Report {
     pub gaps: Vec<String>,
 }
 
-#[derive(Serialize)]
+/// Each Cluster by its name.
+pub type ClusterStatuses = BTreeMap<String, ClusterStatus>;
+
+#[derive(PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterStatus {
     pub name: String,
@@ -69,7 +77,7 @@ pub struct ClusterStatus {
 }
 
 impl ClusterStatus {
-    fn of(cluster: &Cluster) -> Self {
+    pub fn of(cluster: &Cluster) -> Self {
         let ready = cluster.status.as_ref().and_then(|status| status.conditions.get(READY));
         Self {
             name: cluster.metadata.name.clone().unwrap_or_default(),
@@ -117,7 +125,7 @@ pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
         }
         ("remedy.karmada.io", _) => {
             hub.require(id).await?;
-            report.clusters = clusters(hub, &mut report.gaps).await?;
+            report.clusters = clusters(hub, &mut report.gaps).await?.into_values().collect();
         }
         _ if features::is_feature(&id.gvk) => {
             hub.require(id).await?;
@@ -125,7 +133,7 @@ pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
         }
         _ => {
             report.features = features_of(hub, id).await?;
-            let (workload, kept) = workload_and_kept(hub, id, &mut report.gaps).await?;
+            let Placed { workload, kept, .. } = placed(hub, id, &mut report.gaps).await?;
             report.workloads = vec![workload];
             report.kept = kept;
         }
@@ -139,15 +147,14 @@ async fn features_of(hub: &Reader, id: &ObjectId) -> Result<Vec<FeatureStatus>, 
     Ok(features)
 }
 
-pub(crate) async fn workload(hub: &Reader, id: &ObjectId, gaps: &mut Vec<String>) -> Result<Workload, Error> {
-    Ok(workload_and_kept(hub, id, gaps).await?.0)
+/// What the hub has stored about where one template is.
+pub(crate) struct Placed {
+    pub(crate) workload: Workload,
+    pub(crate) kept: Vec<HeldCopy>,
+    pub(crate) binding: Option<ResourceBinding>,
 }
 
-async fn workload_and_kept(
-    hub: &Reader,
-    id: &ObjectId,
-    gaps: &mut Vec<String>,
-) -> Result<(Workload, Vec<HeldCopy>), Error> {
+pub(crate) async fn placed(hub: &Reader, id: &ObjectId, gaps: &mut Vec<String>) -> Result<Placed, Error> {
     let clusters = clusters(hub, gaps).await?;
     let binding = hub.binding_of(id).await?;
     let works = default_if_forbidden(hub.works_of(id, binding.as_ref()).await, gaps)?;
@@ -164,13 +171,19 @@ async fn workload_and_kept(
         rollouts = RecordedRollouts::read(hub, &id.namespace, &bindings).await?;
     }
     let workload = Workload::new(id.clone(), binding.as_ref(), &works.iter().collect::<Vec<_>>(), &clusters, &rollouts);
-    Ok((workload, works.iter().filter_map(HeldCopy::of).collect()))
+    Ok(Placed { workload, kept: works.iter().filter_map(HeldCopy::of).collect(), binding })
 }
 
-async fn clusters(hub: &Reader, gaps: &mut Vec<String>) -> Result<Vec<ClusterStatus>, Error> {
-    // Fails if the server is not a hub, where the report would otherwise just be empty.
-    hub.api(&gvk_of::<Work>())?;
-    Ok(default_if_forbidden(hub.all::<Cluster>(in_namespace("")).await, gaps)?.iter().map(ClusterStatus::of).collect())
+/// One Cluster, whole.
+pub async fn cluster(hub: &Reader, name: &str) -> Result<Cluster, Error> {
+    let id = id_of::<Cluster>("", name);
+    hub.get(&id).await?.ok_or_else(|| Error::NotFound { server: hub.name.clone(), object: id.into() })
+}
+
+async fn clusters(hub: &Reader, gaps: &mut Vec<String>) -> Result<ClusterStatuses, Error> {
+    hub.require_hub()?;
+    let clusters = default_if_forbidden(hub.all::<Cluster>(in_namespace("")).await, gaps)?;
+    Ok(clusters.iter().map(ClusterStatus::of).map(|status| (status.name.clone(), status)).collect())
 }
 
 /// A report of the clusters and the workloads. Its list of policies is left empty.
@@ -199,21 +212,14 @@ async fn clusters_and_workloads(hub: &Reader, namespace: &str) -> Result<Report,
     }
     let mut workloads: Vec<_> = entries
         .into_values()
-        .map(|(id, binding, works)| Workload::new(id, binding, &works, &clusters, &rollouts))
+        .filter_map(|(id, binding, works)| {
+            Workload::new(id, binding, &works, &clusters, &rollouts).in_overview(&hub.catalog)
+        })
         .collect();
-    // A dependency that nothing needs any more keeps its binding, but isn't shown.
-    workloads.retain(|workload| workload.policy.is_some() || !workload.copies.is_empty());
     workloads.sort_by(|a, b| {
         a.object.namespace.cmp(&b.object.namespace).then_with(|| a.object.gvk.kind.cmp(&b.object.gvk.kind))
     });
-    for workload in &mut workloads {
-        let gvk = &workload.object.gvk;
-        if hub.catalog.lookup(&gvk.api_version, &gvk.kind) == Lookup::NotServed && workload.envelope.is_none() {
-            workload.state = workload.state.max(State::Unplaced);
-            workload.reason = format!("The hub no longer serves {gvk}, so its copies stay as they are.");
-        }
-    }
     let mut kept: Vec<_> = works.iter().filter_map(HeldCopy::of).collect();
     kept.retain(|copy| namespace.is_empty() || ObjectKey::from(&copy.object).enclosing_namespace() == namespace);
-    Ok(Report { clusters, workloads, kept, gaps, ..Default::default() })
+    Ok(Report { clusters: clusters.into_values().collect(), workloads, kept, gaps, ..Default::default() })
 }

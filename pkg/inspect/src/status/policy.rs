@@ -12,6 +12,7 @@ use keelson_runtime::{
     Key,
     api::Detail,
     cache::{Indexed, MemoryCache},
+    discovery::{Catalog, Lookup},
 };
 use keelson_state::{index, key_of_policy};
 use serde::Serialize;
@@ -48,6 +49,20 @@ pub struct Loss {
     pub reason: String,
 }
 
+fn kinds_in_selectors(policy: &Policy) -> impl Iterator<Item = Gvk> {
+    policy.spec.resource_selectors.iter().map(|selector| Gvk::new(&selector.api_version, &selector.kind))
+}
+
+/// Why the policy is invalid, or which of its kinds the hub doesn't serve.
+pub(super) fn fault(policy: &Policy, catalog: &Catalog) -> Option<String> {
+    if let Err(invalid) = &policy.validity {
+        return Some(invalid.to_string());
+    }
+    let unserved =
+        kinds_in_selectors(policy).find(|gvk| catalog.lookup(&gvk.api_version, &gvk.kind) == Lookup::NotServed);
+    unserved.map(|gvk| format!("the hub does not serve {gvk}"))
+}
+
 /// Counts within `namespace`, for every policy or for `only` one. Of a template it reads nothing but the metadata.
 pub(super) async fn count(
     hub: &Reader,
@@ -72,14 +87,6 @@ pub(super) async fn count(
         if only.is_some_and(|only| key_of(only) != key) {
             continue;
         }
-        let gvks: Vec<_> = policy
-            .spec
-            .resource_selectors
-            .iter()
-            .map(|selector| Gvk::new(&selector.api_version, &selector.kind))
-            .collect();
-        let unserved = gvks.iter().find(|gvk| matches!(hub.served(gvk), Ok(None)));
-        let fault = policy.validity.as_ref().err().map(ToString::to_string);
         let row = PolicyStatus {
             namespace: key.namespace().into(),
             name: key.name().into(),
@@ -88,10 +95,10 @@ pub(super) async fn count(
             won: 0,
             lost: 0,
             losses: Vec::new(),
-            fault: fault.or(unserved.map(|gvk| format!("the hub does not serve {gvk}"))),
+            fault: fault(&policy, &hub.catalog),
         };
         rows.insert(key.clone(), row);
-        kinds.extend(gvks.into_iter().filter(|gvk| !scope.skips_kind(gvk)));
+        kinds.extend(kinds_in_selectors(&policy).filter(|gvk| !scope.skips_kind(gvk)));
     }
     kinds.extend(envelope::kinds());
     for gvk in kinds {

@@ -107,6 +107,29 @@ impl<T: Send + Sync + 'static> Informer<T> {
     }
 }
 
+impl<T: Send + Sync + 'static> Store<T> {
+    /// Starts an [`Informer`] and waits for its first list. It gives up at the first failure, for a caller whose user
+    /// is waiting.
+    pub async fn start(
+        api: Api,
+        selection: &Selection,
+        options: CacheOptions,
+        decode: Decoder<T>,
+        index: Indexer<T>,
+    ) -> Result<Self, api::Error> {
+        let mut informer = Informer::start(api, selection, options, decode, index);
+        loop {
+            let state = informer.listing.borrow_and_update().state.clone();
+            match state {
+                ListState::Synced => return Ok(informer.store),
+                ListState::Failing(WatchError::Request(error)) => return Err(error),
+                ListState::Failing(WatchError::SubscriberPanicked) | ListState::InProgress => {}
+            }
+            informer.next_state().await;
+        }
+    }
+}
+
 impl<T: Send + Sync> Sink for Store<T> {
     fn begin_list(&self) {
         self.status.unreadable().clear();

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Subscription,
-    api::{Api, Error, Part, Resource},
+    api::{Api, Effect, Error, Part, Resource},
     client::WatchStatus,
     controller::{Replay, Watchable},
     object::{Key, Object},
@@ -149,6 +149,11 @@ impl<T: Send + Sync + 'static> Store<T> {
 
     pub async fn patch(&self, key: &Key, part: Part, patch: &impl Serialize) -> Result<Arc<T>, Error> {
         self.record(self.api.patch(key, part, patch)).await
+    }
+
+    /// Server-side apply, as the field manager `manager`.
+    pub async fn apply(&self, key: &Key, part: Part, object: &Value, manager: &str) -> Result<Arc<T>, Error> {
+        self.record(self.api.apply_to(key, part, object, manager, Effect::Store)).await
     }
 
     pub async fn delete(&self, key: &Key, uid: &str) -> Result<(), Error> {

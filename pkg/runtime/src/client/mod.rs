@@ -205,6 +205,11 @@ impl Connection {
         self.0.clients.lock().clone()
     }
 
+    /// What it was opened with, or last [given](Self::reconfigure).
+    pub fn config(&self) -> Config {
+        self.clients().config.clone()
+    }
+
     pub fn url(&self) -> http::Uri {
         self.clients().config.cluster_url.clone()
     }

@@ -64,7 +64,7 @@ impl Kubelet {
     pub(super) async fn serve(self, client: Client) -> io::Result<()> {
         let listener = tokio::net::TcpListener::from_std(self.listener)?;
         let connected = move |_| move |request| answer(client.clone(), request);
-        match https::serve(listener, self.tls.into(), MAX_CONNECTIONS, connected).await {}
+        match https::serve(listener, Some(self.tls.into()), MAX_CONNECTIONS, connected).await {}
     }
 }
 

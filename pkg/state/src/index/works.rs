@@ -6,7 +6,7 @@ use keelson_api::{
 };
 use keelson_core::{
     object::{Gvk, meta::MetaExt},
-    removal::RemovalRecord,
+    removal::{self, RemovalRecord},
     services::{self, Role, Sharing},
     work::render,
 };
@@ -64,6 +64,11 @@ pub fn awaiting(work: &Key) -> IndexKey<Work> {
     IndexKey::new(format!("awaits {work}"))
 }
 
+/// Works that are no longer wanted, and whose removal is in this state.
+pub fn held(state: removal::State) -> IndexKey<Work> {
+    IndexKey::new(format!("held {state:?}"))
+}
+
 /// The Works of one FederatedResourceQuota's static assignments.
 pub fn of_quota(quota: &Key) -> IndexKey<Work> {
     IndexKey::new(format!("quota {quota}"))
@@ -115,7 +120,9 @@ pub fn index_keys(work: &Work) -> Vec<IndexKey<Work>> {
         keys.extend([of_shared_service(part.sharing, &Key::new(&part.namespace, &part.name)), of_any_shared_service()]);
         keys.extend((part.role == Role::Request).then(|| requesting_endpoints(namespace)));
     }
-    let awaited = RemovalRecord::read(&work.metadata).and_then(|record| record.awaited_work);
-    keys.extend(awaited.map(|name| awaiting(&Key::new(namespace, &name))));
+    if let Some(record) = RemovalRecord::read(&work.metadata) {
+        keys.push(held(record.state));
+        keys.extend(record.awaited_work.map(|name| awaiting(&Key::new(namespace, &name))));
+    }
     keys
 }

@@ -2,6 +2,8 @@
 //!
 //! A status that is about to be outdated isn't written. It waits, within a bound, until every cluster has reported.
 
+mod edit_timer;
+
 use std::{sync::Arc, time::Duration};
 
 use dashmap::DashMap;
@@ -10,18 +12,19 @@ use keelson_api::{
     meta::Time,
     work::{ResourceBinding, Work},
 };
-use keelson_core::object::meta::MetaExt;
+use keelson_core::object::{Gvk, meta::MetaExt};
 use keelson_interpreter::DuplicatedStatus;
 use keelson_propagation::{Error, HubWriter, status};
 use keelson_runtime::{
     Key,
     cache::{Change, Indexed},
-    controller::{Controller, ReconcileFailure, Requeue, Watches},
+    controller::{Controller, ReconcileFailure, Replay, Requeue, Watches},
     queue::{Lane, Priority, Queue},
 };
-use keelson_state::{HubState, HubView, Progress, index};
+use keelson_state::{HubState, HubView, Progress, Template, index};
 use tokio::time::Instant;
 
+use self::edit_timer::EditTimer;
 use crate::{
     Controller as OptionalController, predicates,
     queueing::lane_of_binding,
@@ -44,10 +47,11 @@ pub(super) struct BindingStatusController {
     duplicated_status: DuplicatedStatus,
     /// When each binding's status began to wait for a result.
     waiting_since: DashMap<Key, Instant>,
+    edits: EditTimer,
 }
 
 impl ManagedController for BindingStatusController {
-    async fn build(Context { hub, progress, writer, options, .. }: &Context) -> Self {
+    async fn build(Context { hub, progress, writer, options, metrics, .. }: &Context) -> Self {
         Self {
             hub: hub.clone(),
             progress: progress.clone(),
@@ -56,6 +60,7 @@ impl ManagedController for BindingStatusController {
             reports_works: options.runs(OptionalController::BindingStatus),
             duplicated_status: options.duplicated_status,
             waiting_since: DashMap::new(),
+            edits: EditTimer::new(metrics),
         }
     }
 }
@@ -81,6 +86,10 @@ impl Controller for BindingStatusController {
         watches.changes(&self.hub.works, Self::work_changed);
         watches.changes(&self.hub.clusters, Self::cluster_changed);
         watches.other(|_, queue| self.progress.on_result(move |key| queue.add(key.clone(), Priority::Backlog)));
+        watches.other(|this, _| {
+            let handler = move |gvk: &Gvk, change: &Change<Template>| this.edits.template_changed(gvk, change);
+            self.hub.templates.on_object_change(Replay::ChangesOnly, handler)
+        });
         watches.queue().add_all(self.hub.bindings.all_keys(), Priority::Backlog);
     }
 
@@ -93,7 +102,11 @@ impl Controller for BindingStatusController {
         // Without this result, a Work that can't be rendered would look applied. The key is queued when it comes.
         let Some(rendering) = self.progress.rendering(&binding) else { return Ok(Requeue::Never) };
         let outcome = self.progress.outcome(&binding);
-        let collected = status::collect(&*self.hub, binding, &rendering, outcome, self.reports_works, Time::now());
+        let collected =
+            status::collect(&*self.hub, binding.clone(), &rendering, outcome, self.reports_works, Time::now());
+        if collected.is_settled {
+            self.edits.settled(key, &binding);
+        }
         if let Some(wait) = self.time_left_to_wait(key, collected.awaits_results) {
             return Ok(Requeue::After(wait));
         }
@@ -125,6 +138,7 @@ impl BindingStatusController {
     }
 
     fn binding_changed(&self, queue: &Queue<Key>, change: &Change<ResourceBinding>) {
+        self.edits.binding_changed(change);
         if predicates::is_edited(change) || !change.is_own {
             queue.add(change.key.clone(), change.priority);
         }

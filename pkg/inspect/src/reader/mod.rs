@@ -1,5 +1,7 @@
 //! Reads a hub or a member by group, version and kind. Discovery runs once, so kinds that appear later are unknown.
 
+mod watches;
+
 use std::{collections::BTreeSet, sync::Arc};
 
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -23,6 +25,7 @@ use parking_lot::Mutex;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
+use self::watches::Watches;
 use crate::{
     Error,
     error::{ErrorContext, default_if_forbidden},
@@ -36,6 +39,8 @@ pub struct Reader {
     pub(crate) catalog: Arc<Catalog>,
     /// The objects that lists have left out, each with the cause.
     unreadable: Mutex<BTreeSet<String>>,
+    /// Set by [`Self::watching`].
+    watches: Option<Watches>,
 }
 
 /// Selects one namespace, or every namespace if the name is empty.
@@ -43,16 +48,55 @@ pub(crate) fn in_namespace(namespace: &str) -> Selection {
     Selection { namespace: Some(namespace.into()), ..Default::default() }
 }
 
+/// Selects the objects that have this name, in one namespace or with an empty one in any.
+pub(crate) fn named(namespace: &str, name: &str) -> Selection {
+    let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+    Selection { fields: Some(format!("metadata.name={escaped}")), ..in_namespace(namespace) }
+}
+
 impl Reader {
     pub async fn new(name: &str, connection: Connection) -> Result<Self, Error> {
         let server = Server::new(name, connection);
         let catalog = server.discover().await.map_err(|error| error.source);
         let catalog = catalog.cannot(|| format!("reach {name} at {}", server.url()))?;
-        Ok(Self { name: name.into(), server, catalog, unreadable: Mutex::default() })
+        Ok(Self { name: name.into(), server, catalog, unreadable: Mutex::default(), watches: None })
+    }
+
+    /// From now on, whatever is read is watched too, and is read again from memory.
+    #[must_use]
+    pub fn watching(self) -> Self {
+        Self { watches: Some(Watches::default()), ..self }
+    }
+
+    /// Returns when something that was read since the last call may have changed. That is at once if it has no working
+    /// watch, so a caller has to pause between its reads.
+    pub async fn changed(&self) {
+        if let Some(watches) = &self.watches {
+            watches.changed().await;
+        }
+    }
+
+    async fn list_watched(&self, served: &Served, selection: &Selection) -> Option<Vec<Object>> {
+        self.watches.as_ref()?.list(Api::new(self.connection(), served.resource.clone()), selection).await
+    }
+
+    /// A refusal is the one answer that needs no watch.
+    fn unwatched<T>(&self, outcome: Result<T, Error>) -> Result<T, Error> {
+        if let Some(watches) = &self.watches
+            && !outcome.as_ref().is_err_and(Error::is_forbidden)
+        {
+            watches.note_direct_read();
+        }
+        outcome
     }
 
     pub(crate) fn connection(&self) -> &Connection {
         self.server.connection()
+    }
+
+    /// Fails if the server is not a hub, where a report would otherwise just be empty.
+    pub fn require_hub(&self) -> Result<(), Error> {
+        self.api(&gvk_of::<Work>()).map(drop)
     }
 
     /// Resolves `kind` as kubectl does: a kind, a plural or a short name, with or without its group.
@@ -70,7 +114,9 @@ impl Reader {
     /// The manager's settings, or `None` if no manager has published them or the user may not read them.
     pub async fn settings(&self) -> Result<Option<Settings>, Error> {
         let (namespace, name) = Settings::CONFIG_MAP;
-        let stored: Option<Value> = match self.get(&id_of::<ConfigMap>(namespace, name)).await {
+        // They change only when a manager starts, and most users may get them but not watch them.
+        let config_maps = self.server.objects(&Resource::of::<ConfigMap>(), namespace);
+        let stored: Option<Value> = match config_maps.get(name).await.map_err(Error::from) {
             Err(error) if error.is_forbidden() => None,
             stored => stored?,
         };
@@ -94,7 +140,14 @@ impl Reader {
 
     pub(crate) async fn get<T: DeserializeOwned>(&self, id: &ObjectId) -> Result<Option<T>, Error> {
         let Some(served) = self.served(&id.gvk)? else { return Ok(None) };
-        Ok(self.server.objects(&served.resource, &id.namespace).get(&id.name).await?)
+        if let Some(mut found) = self.list_watched(served, &named(&id.namespace, &id.name)).await {
+            return found
+                .pop()
+                .map(|object| object.parse())
+                .transpose()
+                .cannot(|| format!("read {id} in {}", self.name));
+        }
+        self.unwatched(self.server.objects(&served.resource, &id.namespace).get(&id.name).await.map_err(Error::from))
     }
 
     pub(crate) async fn require(&self, id: &ObjectId) -> Result<Value, Error> {
@@ -119,8 +172,11 @@ impl Reader {
     ) -> Result<Vec<Object>, Error> {
         let Some(served) = self.served(gvk)? else { return Ok(Vec::new()) };
         selection.namespace.take_if(|_| !served.namespaced);
+        if let Some(objects) = self.list_watched(served, &selection).await {
+            return Ok(objects);
+        }
         let objects = self.api(gvk)?.list(&selection, detail).await;
-        objects.cannot(|| format!("list {} in {}", served.resource.plural, self.name))
+        self.unwatched(objects.cannot(|| format!("list {} in {}", served.resource.plural, self.name)))
     }
 
     /// `None` if the object can't be decoded, which is noted.

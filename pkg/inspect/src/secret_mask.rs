@@ -1,9 +1,9 @@
-//! Masks a Secret's values in a plan, while still showing which of them change.
+//! Masks a Secret's values in a diff, while still showing which of them change.
 
 use keelson_core::object::ObjectExt;
 use serde_json::Value;
 
-pub(super) fn mask_values(before: &mut Option<Value>, after: &mut Option<Value>) {
+pub(crate) fn mask_values(before: &mut Option<Value>, after: &mut Option<Value>) {
     let old = before.clone().unwrap_or_default();
     let new = after.clone().unwrap_or_default();
     for (object, other, label) in [(before, &new, "before"), (after, &old, "after")] {

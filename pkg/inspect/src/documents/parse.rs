@@ -1,5 +1,6 @@
 //! Parses the bytes that an editor or a shell saved, in YAML or JSON, into JSON values.
 
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use serde_saphyr::{Error as YamlError, Spanned, budget::BudgetBreach};
 
@@ -68,6 +69,15 @@ fn json(text: &str) -> Option<Vec<(u64, Value)>> {
 }
 
 fn yaml(text: &str) -> Result<Vec<(u64, Value)>, ParseError> {
+    // A few lines of aliases can stand for millions of values, so they are counted before any is built.
+    if text.contains('*') {
+        yaml_as::<IgnoredAny>(text)?;
+    }
+    let documents = yaml_as::<Spanned<Value>>(text)?;
+    Ok(documents.into_iter().map(|document| (document.referenced.line(), document.value)).collect())
+}
+
+fn yaml_as<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, ParseError> {
     let options = serde_saphyr::options! {
         legacy_octal_numbers: true,
         with_snippet: false,
@@ -80,10 +90,10 @@ fn yaml(text: &str) -> Result<Vec<(u64, Value)>, ParseError> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    let documents: Vec<Spanned<Value>> = serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
-        ParseError { line: error.location().map_or(1, |at| at.line()), message: describe(&error, text) }
-    })?;
-    Ok(documents.into_iter().map(|document| (document.referenced.line(), document.value)).collect())
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| ParseError {
+        line: error.location().map_or(1, |at| at.line()),
+        message: describe(&error, text),
+    })
 }
 
 /// Words the error anew, because the parser's own message may quote the text, and so a Secret.

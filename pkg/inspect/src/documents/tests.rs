@@ -81,17 +81,3 @@ fn a_fault_is_one_line_that_names_the_place_and_quotes_nothing() {
         assert!(error.contains(expected) && !error.contains("hunter2") && !error.contains('\n'), "{expected}: {error}");
     }
 }
-
-#[test]
-fn a_directory_is_read_in_order_and_only_as_deep_as_asked() {
-    let folder = tempfile::tempdir().unwrap();
-    fs::create_dir(folder.path().join("c")).unwrap();
-    std::os::unix::fs::symlink(folder.path(), folder.path().join("c/circle")).unwrap();
-    for file in ["b.yml", "a.json", "c/d.yaml", "notes.txt"] {
-        fs::write(folder.path().join(file), json!({"from": file}).to_string()).unwrap();
-    }
-    let files =
-        |depth| read(folder.path(), depth).unwrap().iter().map(|read| read.value["from"].clone()).collect::<Vec<_>>();
-    assert_eq!(files(Depth::OneDirectory), ["a.json", "b.yml"]);
-    assert_eq!(files(Depth::Recursive), ["a.json", "b.yml", "c/d.yaml"]);
-}

@@ -1,0 +1,207 @@
+//! The status of a template's copy in one cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use keelson_api::work::{AggregatedStatusItem, DRIFTED, ResourceBinding, Work};
+use keelson_core::{
+    binding,
+    object::meta::MetaExt,
+    removal::RemovalRecord,
+    status::{self, ClusterReport},
+    work::{self, render},
+};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{ClusterStatus, ClusterStatuses, State};
+
+#[derive(Serialize)]
+pub struct CopyStatus {
+    pub cluster: String,
+    pub state: State,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub desired: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready: Option<i64>,
+    /// The reason for the state. It is the member's own message, if there is one.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drift: Option<String>,
+    /// Whether a rollout keeps it on another revision than the latest.
+    #[serde(skip)]
+    pub is_on_earlier_revision: bool,
+}
+
+/// The replicas of one or more copies. It is displayed as `2/3`.
+#[derive(Clone, Copy)]
+pub struct ReadyCount {
+    /// `None` if it is unknown for some copy.
+    ready: Option<i64>,
+    desired: i64,
+}
+
+impl ReadyCount {
+    /// `None` if the copies have no replicas. One that is being removed counts only by itself.
+    pub fn of(copies: &[CopyStatus]) -> Option<Self> {
+        let counted = copies.iter().filter(|copy| copy.state != State::Removing || copies.len() == 1);
+        counted.filter_map(|copy| Some(Self { ready: copy.ready, desired: copy.desired? })).reduce(|sum, more| Self {
+            ready: sum.ready.zip(more.ready).map(|(ready, more)| ready.saturating_add(more)),
+            desired: sum.desired.saturating_add(more.desired),
+        })
+    }
+}
+
+impl std::fmt::Display for ReadyCount {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.ready {
+            Some(ready) => write!(f, "{ready}/{}", self.desired),
+            None => write!(f, "?/{}", self.desired),
+        }
+    }
+}
+
+impl CopyStatus {
+    /// Its reason, or else how it has drifted. Empty for a healthy copy.
+    pub fn cause(&self) -> &str {
+        if self.reason.is_empty() { self.drift.as_deref().unwrap_or_default() } else { &self.reason }
+    }
+}
+
+/// One status for each cluster that has a copy or is to get one, in order of their names.
+pub(super) fn statuses(
+    binding: Option<&ResourceBinding>,
+    works: &[&Work],
+    clusters: &ClusterStatuses,
+) -> Vec<CopyStatus> {
+    // A report lists the kept copies apart. They are no part of the workload.
+    let mut works: Vec<&Work> = works.iter().copied().filter(|work| !RemovalRecord::is_kept(&work.metadata)).collect();
+    // If a cluster has two Works, the one that is still wanted comes last, and so counts.
+    works.sort_by_key(|work| (!work.metadata.is_deleting(), RemovalRecord::read(&work.metadata).is_none()));
+    let works: BTreeMap<&str, &Work> = works.into_iter().map(|work| (cluster_name(work), work)).collect();
+    let items = binding.iter().flat_map(|binding| &binding.status).flat_map(|status| &status.aggregated_status);
+    let items: BTreeMap<&str, &AggregatedStatusItem> = items.map(|item| (item.cluster_name.as_str(), item)).collect();
+    let spec = binding.map(|binding| &binding.spec);
+    let targets: BTreeSet<&str> = spec.into_iter().flat_map(binding::targets).map(|it| it.name.as_str()).collect();
+    let scheduled = spec.filter(|spec| render::is_workload(spec)).into_iter().flat_map(|spec| &spec.clusters);
+    let shares: BTreeMap<&str, i64> = scheduled.map(|it| (it.name.as_str(), it.replicas.into())).collect();
+
+    let mut names: BTreeSet<&str> = targets.iter().chain(works.keys()).copied().collect();
+    // The user may not be allowed to list Works. The binding's status then says where the copies are.
+    if works.is_empty() {
+        names.extend(items.keys());
+    }
+    let status_in = |name: &str| {
+        let sources = CopySources {
+            name,
+            binding,
+            is_target: targets.contains(name),
+            share: shares.get(name).copied(),
+            work: works.get(name).copied(),
+            cluster: clusters.get(name),
+            item: items.get(name).copied(),
+        };
+        sources.status()
+    };
+    names.into_iter().map(status_in).collect()
+}
+
+fn cluster_name(work: &Work) -> &str {
+    work::cluster_of(work).unwrap_or_default()
+}
+
+/// The objects from which one copy's status is derived. The user may not be allowed to read Works or Clusters.
+struct CopySources<'a> {
+    name: &'a str,
+    binding: Option<&'a ResourceBinding>,
+    is_target: bool,
+    /// The replicas that the scheduler gave the cluster.
+    share: Option<i64>,
+    work: Option<&'a Work>,
+    cluster: Option<&'a ClusterStatus>,
+    item: Option<&'a AggregatedStatusItem>,
+}
+
+impl CopySources<'_> {
+    fn status(&self) -> CopyStatus {
+        let is_ready = self.cluster.is_none_or(|cluster| cluster.is_ready);
+        let source = ClusterReport {
+            cluster: self.name,
+            is_target: true,
+            is_ready,
+            work: self.work,
+            failure: None,
+            is_held: false,
+        };
+        // Only the binding's status says why a Work could not be rendered. For everything else, the Work is more
+        // recent.
+        let failed = self.item.filter(|item| !item.applied_message.is_empty() || self.work.is_none());
+        let item = failed.cloned().unwrap_or_else(|| source.item());
+        let drift = self
+            .work
+            .and_then(|work| work.status.as_ref()?.conditions.get(DRIFTED))
+            .map(|condition| condition.message.clone());
+        let unready_cluster = self.cluster.filter(|cluster| !cluster.is_ready);
+        let (state, reason) = match (self.removal(), unready_cluster) {
+            (Some(removal), None) => (State::Removing, removal),
+            (Some(removal), Some(_)) => (State::Removing, format!("{removal}, and the cluster is not Ready")),
+            (None, Some(cluster)) => (State::Unreachable, cluster.reason.clone()),
+            _ if !item.applied_message.is_empty() => (State::Failed, item.applied_message.clone()),
+            _ if self.binding.is_some_and(|binding| binding::is_suspended(&binding.spec, self.name)) => {
+                (State::Suspended, "dispatching is suspended".into())
+            }
+            _ if !item.applied || (self.work.is_some() && status::summarize(&[source]).awaits_reports) => {
+                (State::Pending, "no report yet".into())
+            }
+            _ if !status::is_rolled_out(&item) => (State::Unhealthy, status::unhealthy_reason(&item)),
+            _ => (if drift.is_some() { State::Drifted } else { State::Healthy }, String::new()),
+        };
+        let (desired, ready) = self.counts(&item);
+        // The last count from a cluster that isn't Ready may be stale.
+        let ready = if is_ready { ready } else { None };
+        CopyStatus { cluster: self.name.into(), state, desired, ready, reason, drift, is_on_earlier_revision: false }
+    }
+
+    /// Why the copy is being removed, or `None` if it stays.
+    fn removal(&self) -> Option<String> {
+        let spec = self.binding.filter(|binding| !binding.metadata.is_deleting()).map(|binding| &binding.spec);
+        let task =
+            spec.and_then(|spec| spec.graceful_eviction_tasks.iter().find(|task| task.from_cluster == self.name));
+        let is_target = spec.is_some() && self.is_target;
+        let is_bound =
+            self.binding.is_some() || self.work.is_some_and(|work| render::binding_id(&work.metadata).is_some());
+        if let Some(record) = self.work.and_then(|work| RemovalRecord::of_held(&work.metadata)).filter(|_| !is_target) {
+            return Some(record.summary());
+        }
+        Some(match task {
+            _ if self.work.is_some_and(|work| work.metadata.is_deleting()) => {
+                "its deletion is not confirmed yet".into()
+            }
+            _ if is_target || !is_bound => return None,
+            Some(task) => format!("evicted ({}), and kept until it is replaced", task.reason),
+            None if self.binding.is_none() => "its binding has gone".into(),
+            None if self
+                .binding
+                .is_some_and(|it| binding::clusters_with_copy(it).iter().any(|name| name == self.name)) =>
+            {
+                "it stays until its replacement is healthy".into()
+            }
+            None => "it is no longer a target".into(),
+        })
+    }
+
+    /// The copy's desired and ready replicas.
+    fn counts(&self, item: &AggregatedStatusItem) -> (Option<i64>, Option<i64>) {
+        let status: Value = item.status.as_ref().and_then(|status| status.parse().ok()).unwrap_or_default();
+        let first = |fields: &[&str]| fields.iter().find_map(|field| status[field].as_i64());
+        let desired = first(&["specReplicas", "desiredNumberScheduled"]).or(self.share);
+        // Kubernetes omits a count of zero. A missing ready count is taken as zero only if there is no status yet, or
+        // the status has the usual replica fields.
+        let is_counted = first(&["specReplicas", "replicas"]).is_some() || status.is_null();
+        let mut ready = first(&["readyReplicas", "numberReady"]);
+        if ready.is_none() && desired.is_some() && is_counted {
+            ready = Some(0);
+        }
+        (desired, ready)
+    }
+}
