@@ -67,5 +67,6 @@ mod unreadable;
 mod updates;
 mod user_errors;
 mod web;
+mod width;
 mod works;
 mod writes;

@@ -178,7 +178,7 @@ pub(crate) struct Manager {
 }
 
 impl Manager {
-    pub(super) fn spawn(hub: &Server, flags: &[&str], logs: &Path) -> Self {
+    pub(crate) fn spawn(hub: &Server, flags: &[&str], logs: &Path) -> Self {
         let args = [&["manager", "--kubeconfig", hub.kubeconfig()], FLAGS].concat();
         Self::launch(KEELSON.as_ref(), &args, flags, logs)
     }

@@ -14,6 +14,8 @@ pub const SCHEDULED: &str = "Scheduled";
 pub const FULLY_APPLIED: &str = "FullyApplied";
 /// The condition that a binding has while a cluster that its placement names can't take it.
 pub const PASSED_OVER: &str = "keelson.dev/PassedOver";
+/// The condition that a binding has while it has too many clusters for its status to hold each one's whole report.
+pub const SHORTENED: &str = "keelson.dev/Shortened";
 
 /// One template, the rules that its policy gave it, and the clusters that the scheduler chose.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -37,6 +37,11 @@ use std::{
 
 use keelson_cli::{logging, output};
 
+/// It returns freed memory to the system within seconds, where glibc's keeps the peak for good.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 /// The other names that the image gives this program, and the subcommand that each stands for.
 const ALIASES: [(&str, &str); 3] =
     [("karmada-controller-manager", "manager"), ("karmada-agent", "agent"), ("keelson-agent", "agent")];

@@ -215,7 +215,9 @@ impl Controller for Executor {
 
     fn lane(&self, key: &Key) -> Lane {
         let object = self.hub.works.get(key).as_deref().and_then(render::object_of);
-        object.map_or(Lane::default(), |id| Lane::new(&id.gvk.kind, &id.namespace))
+        object
+            .map_or(Lane::default(), |id| Lane::new(&id.gvk.kind, &id.namespace))
+            .weighing(self.hub.works.size_of(key))
     }
 
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {

@@ -29,7 +29,7 @@ use serde_json::Value;
 use crate::{
     Error, Reader,
     error::default_if_forbidden,
-    reader::{gvk_of, id_of, in_namespace},
+    reader::{gvk_of, id_of, in_namespace, named},
 };
 
 /// Identifies a stored object. It has no version, because every version of a kind names the same object.
@@ -129,7 +129,39 @@ impl<'a> HubObjects<'a> {
     /// Reads the Clusters, Namespaces, policies, strategies and interpreter rules that apply in a namespace. Templates,
     /// bindings and Works are read by the other methods.
     pub(crate) async fn read(hub: &'a Reader, settings: &'a Settings, namespace: &str) -> Result<Self, Error> {
-        Self::read_rules(hub, settings, namespace, false).await
+        let mut objects = Self::new(hub, settings, namespace, false);
+        objects.read_rules(&[gvk_of::<Cluster>(), gvk_of::<Namespace>()]).await?;
+        Ok(objects)
+    }
+
+    /// As [`Self::read`], for one object. It has no other Namespace than the object's, and only the Clusters that are
+    /// named, if any are.
+    pub(crate) async fn read_for_object(
+        hub: &'a Reader,
+        settings: &'a Settings,
+        id: &ObjectId,
+        clusters: Option<&BTreeSet<String>>,
+    ) -> Result<Self, Error> {
+        let mut objects = Self::new(hub, settings, &id.namespace, false);
+        objects.read_rules(&Vec::from_iter(clusters.is_none().then(gvk_of::<Cluster>))).await?;
+        objects.read_named::<Namespace>([ObjectKey::from(id).enclosing_namespace()]).await?;
+        if let Some(names) = clusters {
+            objects.read_named::<Cluster>(names.iter().map(String::as_str)).await?;
+        }
+        Ok(objects)
+    }
+
+    /// Reads some objects of a cluster-scoped kind, which then counts as read. It takes the same right as a whole list.
+    async fn read_named<K: kube::Resource<DynamicType = ()>>(
+        &mut self,
+        names: impl IntoIterator<Item = &str>,
+    ) -> Result<(), Error> {
+        let gvk = gvk_of::<K>();
+        let lists = names.into_iter().map(|name| self.reader.list::<Value>(&gvk, named("", name), Detail::Whole));
+        let found = futures::future::try_join_all(lists).await?;
+        self.stored.extend(found.into_iter().flatten().map(|object| (ObjectKey::of(&object), object)));
+        self.kinds.insert(ObjectKey::kind_of(&gvk), gvk);
+        Ok(())
     }
 
     /// As [`Self::read`] and [`Self::read_bindings`], as far as the user may read.
@@ -138,7 +170,8 @@ impl<'a> HubObjects<'a> {
         settings: &'a Settings,
         namespace: &str,
     ) -> Result<Self, Error> {
-        let mut objects = Self::read_rules(hub, settings, namespace, true).await?;
+        let mut objects = Self::new(hub, settings, namespace, true);
+        objects.read_rules(&[gvk_of::<Cluster>(), gvk_of::<Namespace>()]).await?;
         let cluster_count = objects.of_kind(&gvk_of::<Cluster>()).count();
         objects.are_clusters_hidden = cluster_count == 0;
         let own: Option<Value> =
@@ -149,13 +182,8 @@ impl<'a> HubObjects<'a> {
         Ok(objects)
     }
 
-    async fn read_rules(
-        hub: &'a Reader,
-        settings: &'a Settings,
-        namespace: &str,
-        is_tenant: bool,
-    ) -> Result<Self, Error> {
-        let mut objects = Self {
+    fn new(hub: &'a Reader, settings: &'a Settings, namespace: &str, is_tenant: bool) -> Self {
+        Self {
             is_tenant,
             are_clusters_hidden: false,
             reader: hub,
@@ -173,10 +201,12 @@ impl<'a> HubObjects<'a> {
             kinds: BTreeMap::new(),
             removed: BTreeSet::new(),
             removed_uids: BTreeSet::new(),
-        };
-        let rules = [
-            gvk_of::<Cluster>(),
-            gvk_of::<Namespace>(),
+        }
+    }
+
+    /// Reads the policies, strategies and interpreter rules, and at the same time the kinds in `also`.
+    async fn read_rules(&mut self, also: &[Gvk]) -> Result<(), Error> {
+        let mut kinds = BTreeSet::from([
             gvk_of::<PropagationPolicy>(),
             gvk_of::<ClusterPropagationPolicy>(),
             gvk_of::<OverridePolicy>(),
@@ -184,21 +214,15 @@ impl<'a> HubObjects<'a> {
             gvk_of::<RolloutStrategy>(),
             gvk_of::<ResourceInterpreterCustomization>(),
             gvk_of::<ResourceInterpreterWebhookConfiguration>(),
-        ];
+        ]);
+        kinds.extend(also.iter().cloned());
+        kinds.extend(self.settings.enforces_quotas.then(gvk_of::<FederatedResourceQuota>));
+        kinds.extend(self.settings.multi_cluster_services.then(gvk_of::<MultiClusterService>));
+        kinds.extend((self.settings.schedules_by_priority && !self.is_tenant).then(priority_class_kind));
         // Fails if the server is not a hub, where the lists would otherwise just be empty.
-        hub.api(&gvk_of::<PropagationPolicy>())?;
-        objects.read_kinds(&rules.into()).await?;
-        if settings.enforces_quotas {
-            objects.read_kinds(&[gvk_of::<FederatedResourceQuota>()].into()).await?;
-        }
-        if settings.multi_cluster_services {
-            objects.read_kinds(&[gvk_of::<MultiClusterService>()].into()).await?;
-        }
-        if settings.schedules_by_priority && !is_tenant {
-            objects.read_kinds(&[priority_class_kind()].into()).await?;
-        }
-        objects.read_services().await?;
-        Ok(objects)
+        self.reader.api(&gvk_of::<PropagationPolicy>())?;
+        self.read_kinds(&kinds).await?;
+        self.read_services().await
     }
 
     pub(crate) async fn read_services(&mut self) -> Result<(), Error> {

@@ -11,7 +11,7 @@ use keelson_api::{
 };
 use keelson_core::{
     binding,
-    object::{ObjectExt, meta::MetaExt, names::execution_namespace},
+    object::{ObjectExt, ObjectId, meta::MetaExt, names::execution_namespace},
     policy::{annotations, claim::Claim},
     rollout::Rollout,
     schedule,
@@ -19,13 +19,23 @@ use keelson_core::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::hub_objects::{HubObjects, ObjectKey};
+use crate::{
+    hub_objects::{HubObjects, ObjectKey},
+    status::is_held_back,
+};
 
 /// What a simulation with stand-ins can't know.
 pub(crate) const CAVEAT: &str = "you may read only this namespace, so this leaves out cluster-wide overrides and \
                                  interpreter rules, the clusters' labels and taints, and whether a rollout can go on";
 
 impl HubObjects<'_> {
+    /// The templates of which a rollout keeps some copy on an earlier revision.
+    pub(crate) fn held_back(&self) -> impl Iterator<Item = ObjectId> {
+        let bindings = self.stored.values().filter(|object| object.kind() == "ResourceBinding");
+        let bindings = bindings.filter_map(|object| ResourceBinding::deserialize(object).ok());
+        bindings.filter(is_held_back).map(|binding| (&binding.spec.resource).into())
+    }
+
     /// Adds what is still missing, so it can be called again after an edit.
     pub(crate) fn add_stand_ins(&mut self, namespace: &str) {
         let own = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});

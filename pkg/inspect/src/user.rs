@@ -20,7 +20,20 @@ impl Reader {
 
     /// Whether the user may use `verb` on every object of a kind, in every namespace.
     pub async fn may_everywhere(&self, verb: &str, resource: &Resource) -> Result<bool, Error> {
+        self.may(verb, resource, "", "").await
+    }
+
+    /// An empty namespace or name stands for all.
+    pub(crate) async fn may(
+        &self,
+        verb: &str,
+        resource: &Resource,
+        namespace: &str,
+        name: &str,
+    ) -> Result<bool, Error> {
         let attributes = ResourceAttributes {
+            namespace: Some(namespace.into()),
+            name: Some(name.into()),
             verb: Some(verb.into()),
             group: Some(resource.group_version().0.into()),
             resource: Some(resource.plural.clone()),

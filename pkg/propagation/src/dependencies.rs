@@ -92,12 +92,13 @@ fn with_leaving_copies(view: &dyn HubView, mut parent: Arc<ResourceBinding>) -> 
     if parent.spec.graceful_eviction_tasks.is_empty() && moves::origins(&parent.metadata).is_empty() {
         return parent;
     }
-    let with_copy = binding::clusters_with_copy(&parent);
+    let mut leaving: BTreeSet<String> = binding::clusters_with_copy(&parent).into_iter().collect();
+    for target in binding::targets(&parent.spec) {
+        leaving.remove(&target.name);
+    }
     for work in view.work_keys_of(&parent) {
         let Some(cluster) = cluster_of(work.namespace()) else { continue };
-        let is_dropped = !binding::targets(&parent.spec).iter().any(|target| target.name == cluster);
-        let is_leaving = is_dropped && with_copy.iter().any(|name| name == cluster);
-        if is_leaving && view.cluster_unless_deleting(cluster).is_some() {
+        if leaving.remove(cluster) && view.cluster_unless_deleting(cluster).is_some() {
             Arc::make_mut(&mut parent).spec.clusters.push(TargetCluster { name: cluster.into(), replicas: 0 });
         }
     }
@@ -191,6 +192,7 @@ fn is_on_its_way(view: &dyn HubView, progress: &Progress, template: &Value, clus
     if rendering.failures.iter().any(|(failed, _)| failed == cluster) || binding::is_suspended(&binding.spec, cluster) {
         return false;
     }
-    let has_arrived = |work: &Arc<Work>| work::cluster_of(work) == Some(cluster) && work::is_reported(work);
-    !rendering.is_from_latest_template || !view.works_of(&binding).iter().any(has_arrived)
+    let keys = view.work_keys_of(&binding).into_iter().filter(|key| cluster_of(key.namespace()) == Some(cluster));
+    !rendering.is_from_latest_template
+        || !keys.filter_map(|key| view.works().get(&key)).any(|it| work::is_reported(&it))
 }

@@ -1,6 +1,6 @@
 //! Opens and ends a binding's eviction tasks. Each edit is scheduled before it is written, so one write stores both.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use keelson_api::{
@@ -29,8 +29,11 @@ const FAILED: &str = "EvictWorkloadFromClusterFailed";
 /// The clusters that a binding targets or is being evicted from, each with its Work.
 pub fn copies(view: &dyn HubView, binding: &ResourceBinding) -> ClusterCopies {
     let works = view.works_of(binding);
+    // Of several Works in one cluster, the first counts.
+    let staying = works.iter().rev().filter(|work| !work.metadata.is_deleting());
+    let works: HashMap<&str, _> = staying.filter_map(|work| Some((work::cluster_of(work)?, work))).collect();
     let copy = |name: &String| {
-        let work = works.iter().find(|work| !work.metadata.is_deleting() && work::cluster_of(work) == Some(name));
+        let work = works.get(name.as_str()).copied();
         (name.clone(), ClusterCopy { cluster: view.cluster(name), work: work.cloned() })
     };
     let targets = binding.spec.clusters.iter().map(|target| &target.name);

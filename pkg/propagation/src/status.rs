@@ -1,6 +1,9 @@
 //! The last stage: gathers a binding's Works into its status, and that into its template's status.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
 
 use keelson_api::{
     config::Operation,
@@ -66,7 +69,7 @@ pub fn collect(
         }
     }
     if reports_works {
-        summary.record(&mut status, now);
+        summary.record(&binding, &mut status, now);
         match passed_over(view, &binding) {
             Some(message) => status.conditions.set(Condition::new(PASSED_OVER, true, "ClusterUnfit", message), now),
             None => status.conditions.remove(PASSED_OVER),
@@ -99,13 +102,17 @@ fn summarize(
     deferred: &[String],
 ) -> BindingSummary {
     let works = view.works_of(binding);
+    let held_back: HashSet<&str> = rendering.held_back.iter().map(String::as_str).collect();
+    // Of several failures in one cluster, the first counts.
+    let failures: HashMap<&str, &str> =
+        rendering.failures.iter().rev().map(|(name, cause)| (&**name, &**cause)).collect();
     let report = |name, is_target| ClusterReport {
         cluster: name,
         is_target,
         is_ready: view.cluster(name).is_some_and(|cluster| cluster::is_ready(&cluster)),
         work: None,
-        failure: rendering.failures.iter().find(|(failed, _)| failed == name).map(|(_, cause)| cause.as_str()),
-        is_held: rendering.held_back.iter().any(|held| held == name),
+        failure: failures.get(name).copied(),
+        is_held: held_back.contains(name),
     };
     let targets = binding::targets(&binding.spec).into_iter().map(|target| target.name.as_str());
     let mut reports: BTreeMap<&str, ClusterReport> = targets.map(|name| (name, report(name, true))).collect();

@@ -191,6 +191,13 @@ impl Detail {
             Self::Metadata => METADATA_LIST,
         }
     }
+
+    pub(crate) fn watch_media_type(self) -> &'static str {
+        match self {
+            Self::Whole => JSON,
+            Self::Metadata => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+        }
+    }
 }
 
 /// Whether a write is stored, or is only a server-side dry run.
@@ -283,19 +290,34 @@ impl Api {
         Ok(serde_json::from_slice::<Page>(&body)?.items.unwrap_or_default())
     }
 
+    /// How many objects of this kind there are. The server sends only one. `None` if it doesn't count the rest.
+    pub async fn count(&self) -> Result<Option<u64>, Error> {
+        let body = get(&self.connection, &(self.resource.collection("") + "?limit=1"), METADATA_LIST).await?;
+        Ok(serde_json::from_slice::<Value>(&body)?["metadata"]["remainingItemCount"].as_u64().map(|rest| rest + 1))
+    }
+
     /// Succeeds if the server lets this kind be listed.
     pub async fn try_list(&self) -> Result<(), Error> {
         get(&self.connection, &(self.resource.collection("") + "?limit=1"), METADATA_LIST).await.map(drop)
     }
 
+    /// Whether the server's watch cache has a selected object. That costs it little, but may be a moment behind.
+    pub async fn has_any_cached(&self, selection: &Selection) -> Result<bool, Error> {
+        self.has_items(&(selection.path(&self.resource) + "resourceVersion=0"), METADATA_LIST).await
+    }
+
     /// Asks the server's store whether a namespace has none of this kind.
     pub async fn is_empty(&self, namespace: &str) -> Result<bool, Error> {
+        Ok(!self.has_items(&(self.resource.collection(namespace) + "?limit=1"), JSON).await?)
+    }
+
+    async fn has_items(&self, list_path: &str, accept: &str) -> Result<bool, Error> {
         #[derive(Deserialize)]
         struct Page {
             items: Option<Vec<IgnoredAny>>,
         }
-        let body = get(&self.connection, &(self.resource.collection(namespace) + "?limit=1"), JSON).await?;
-        Ok(serde_json::from_slice::<Page>(&body)?.items.is_none_or(|items| items.is_empty()))
+        let body = get(&self.connection, list_path, accept).await?;
+        Ok(serde_json::from_slice::<Page>(&body)?.items.is_some_and(|items| !items.is_empty()))
     }
 
     pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Object, Error> {

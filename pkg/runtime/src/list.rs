@@ -13,6 +13,11 @@ use crate::{
 };
 
 const PAGE_SIZE: usize = 250;
+/// etcd counts all the remaining keys for each page, so a long list of small objects asks for ever larger pages.
+const MAX_PAGE_SIZE: usize = 2000;
+/// Only a page that is smaller and quicker than these is followed by a larger one.
+const SMALL_PAGE_BYTES: usize = 4 << 20;
+const QUICK_PAGE: Duration = Duration::from_secs(2);
 /// The limit that asks for everything in one page.
 const UNPAGED: usize = 0;
 /// A page that breaks off sooner than this was not too large for its link.
@@ -41,6 +46,7 @@ pub(crate) struct List<'a> {
     page_size: usize,
     /// How many items of the current page have arrived.
     received: usize,
+    received_bytes: usize,
 }
 
 pub(crate) fn parameter(name: &str, value: &str) -> String {
@@ -49,7 +55,7 @@ pub(crate) fn parameter(name: &str, value: &str) -> String {
 
 impl<'a> List<'a> {
     pub(crate) fn new(streams: &'a Streams, path: &'a str, accept: &'static str) -> Self {
-        Self { streams, path, accept, page_size: PAGE_SIZE, received: 0 }
+        Self { streams, path, accept, page_size: PAGE_SIZE, received: 0, received_bytes: 0 }
     }
 
     /// Returns the list's resourceVersion, which may be empty. With none in the request, a list is a consistent read.
@@ -65,7 +71,10 @@ impl<'a> List<'a> {
             let started = Instant::now();
             match self.read_page(&next, &mut reader).await {
                 Ok(page) if page.r#continue.is_empty() => return Ok(page.resource_version),
-                Ok(page) => next = page.r#continue,
+                Ok(page) => {
+                    next = page.r#continue;
+                    self.page_size = self.next_page_size(started.elapsed());
+                }
                 Err(error) => {
                     let size = self.page_size_after(&error, started.elapsed(), !next.is_empty());
                     self.page_size = size.ok_or(error)?;
@@ -73,6 +82,12 @@ impl<'a> List<'a> {
                 }
             }
         }
+    }
+
+    /// A size that a slow link has forced down stays.
+    fn next_page_size(&self, elapsed: Duration) -> usize {
+        let may_grow = self.page_size >= PAGE_SIZE && elapsed < QUICK_PAGE && self.received_bytes < SMALL_PAGE_BYTES;
+        if may_grow { (2 * self.page_size).min(MAX_PAGE_SIZE) } else { self.page_size }
     }
 
     /// `None` if no other size would help.
@@ -99,10 +114,12 @@ impl<'a> List<'a> {
             metadata: ListMeta,
         }
         self.received = 0;
+        self.received_bytes = 0;
         let path = format!("{}limit={}&{}", self.path, self.page_size, parameter("continue", next));
         let mut body = self.streams.open(&path, self.accept).await?;
         let mut items = Items::default();
         while let Some(chunk) = next_chunk(&mut body, DEADLINE).await? {
+            self.received_bytes += chunk.len();
             items.feed(&chunk, |item| {
                 self.received += 1;
                 reader(Listed::Item(item))
@@ -125,11 +142,30 @@ mod tests {
         history::must_list,
     };
 
-    #[tokio::test]
-    async fn a_list_begins_again_only_if_another_page_size_can_help() {
+    fn streams() -> Streams {
         let mut config = kube::Config::new(http::Uri::from_static("http://127.0.0.1:1"));
         config.accept_invalid_certs = true;
-        let streams = Connection::new(&config, None, Fence::open()).unwrap().for_one_list();
+        Connection::new(&config, None, Fence::open()).unwrap().for_one_list()
+    }
+
+    #[tokio::test]
+    async fn pages_grow_only_while_they_are_small_and_quick() {
+        let streams = streams();
+        for (page_size, received_bytes, elapsed, expected) in [
+            (PAGE_SIZE, 1000, Duration::ZERO, 500),
+            (MAX_PAGE_SIZE, 1000, Duration::ZERO, MAX_PAGE_SIZE),
+            (PAGE_SIZE, SMALL_PAGE_BYTES, Duration::ZERO, PAGE_SIZE),
+            (PAGE_SIZE, 1000, QUICK_PAGE, PAGE_SIZE),
+            (30, 1000, Duration::ZERO, 30),
+        ] {
+            let list = List { page_size, received_bytes, ..List::new(&streams, "", JSON) };
+            assert_eq!(list.next_page_size(elapsed), expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_list_begins_again_only_if_another_page_size_can_help() {
+        let streams = streams();
         let cases = [
             (PAGE_SIZE, 60, Error::Truncated, SLOW_PAGE, Some(30)),
             (2, 1, Error::Truncated, SLOW_PAGE, Some(1)),

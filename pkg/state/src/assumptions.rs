@@ -10,6 +10,7 @@ use keelson_api::work::{Health, ResourceBinding};
 use keelson_core::{
     cluster::estimate::{Demand, Load},
     object::meta::MetaExt,
+    status::ClusterItems,
 };
 use keelson_runtime::Key;
 use parking_lot::Mutex;
@@ -70,15 +71,15 @@ impl Assumptions {
         let new = new.filter(|new| !new.metadata.is_deleting());
         let wanted = new.map(units_by_cluster).unwrap_or_default();
         let status = new.and_then(|new| new.status.as_ref());
+        let reports = ClusterItems::of(new);
         let mut by_cluster = self.by_cluster.lock();
         for target in &old.spec.clusters {
             let Some(assumptions) = by_cluster.get_mut(&target.name) else { continue };
             let Some(assumption) = assumptions.get_mut(&key) else { continue };
             assumption.load.units = assumption.load.units.min(wanted.get(&*target.name).copied().unwrap_or_default());
-            let current = status.filter(|status| status.scheduler_observed_generation >= assumption.generation);
-            let mut reports = current.iter().flat_map(|status| &status.aggregated_status);
-            let is_running =
-                reports.any(|it| it.cluster_name == target.name && it.applied && it.health == Some(Health::Healthy));
+            let is_current = status.is_some_and(|status| status.scheduler_observed_generation >= assumption.generation);
+            let is_running = is_current
+                && reports.get(&target.name).is_some_and(|it| it.applied && it.health == Some(Health::Healthy));
             if is_running || assumption.load.units == 0 {
                 assumptions.remove(&key);
             }

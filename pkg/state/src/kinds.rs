@@ -14,7 +14,8 @@ use keelson_runtime::{
     metrics::Metrics,
     queue::{Backoff, Priority},
 };
-use tokio::time::sleep;
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 /// How often a watched kind is checked for being still wanted and still served.
@@ -80,6 +81,8 @@ pub struct KindWatches<T> {
     source: KindSource<T>,
     is_wanted: Box<dyn Fn(&Gvk) -> bool + Send + Sync>,
     states: DashMap<Gvk, Arc<KindState<T>>>,
+    /// When a kind was last asked for that had not been before.
+    last_request: Mutex<Instant>,
     on_request: Subscribers<KindHandler>,
     on_state_change: Subscribers<KindHandler>,
     on_object_change: Subscribers<ObjectHandler<T>>,
@@ -92,6 +95,7 @@ impl<T: Send + Sync + 'static> KindWatches<T> {
             source,
             is_wanted: Box::new(is_wanted),
             states: DashMap::new(),
+            last_request: Mutex::new(Instant::now()),
             on_request: Subscribers::default(),
             on_state_change: Subscribers::default(),
             on_object_change: Subscribers::default(),
@@ -112,6 +116,7 @@ impl<T: Send + Sync + 'static> KindWatches<T> {
 
     pub fn get_or_start(&self, gvk: &Gvk) -> Arc<KindState<T>> {
         self.get(gvk).unwrap_or_else(|| {
+            *self.last_request.lock() = Instant::now();
             let state = self.states.entry(gvk.clone()).or_insert_with(|| Arc::new(KindState::Pending)).clone();
             self.on_request.notify(|handler| handler(gvk));
             state
@@ -278,7 +283,8 @@ impl<T: Send + Sync + 'static> KindWatcher<T> {
         if !matches!(catalog.lookup(&gvk.api_version, &gvk.kind), Lookup::Served(_)) {
             let state = self.kinds.get(gvk);
             let has_searched = matches!(state.as_deref(), Some(KindState::NotServed | KindState::DiscoveryFailed(_)));
-            let max_age = if has_searched { SEARCH_PERIOD / 2 } else { Duration::ZERO };
+            // One discovery answers for all the kinds that were asked for before it, of which a policy may name thousands.
+            let max_age = if has_searched { SEARCH_PERIOD / 2 } else { self.kinds.last_request.lock().elapsed() };
             catalog = discovery.fresh(max_age).await.map_err(DiscoveryError::Request)?;
         }
         match catalog.lookup(&gvk.api_version, &gvk.kind) {

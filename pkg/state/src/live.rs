@@ -47,8 +47,10 @@ use crate::{
     parse_or_stand_in, priority_class_kind,
 };
 
-/// A binding is read several times as it goes through the stages, so the latest ones stay decoded.
-const BINDING_CACHE: CacheOptions = CacheOptions { recent: 128, ..CacheOptions::COMPRESSED };
+/// A binding is read several times as it goes through the stages, so the latest ones stay decoded. A wide one is
+/// read for each change of one of its Works.
+const BINDING_CACHE: CacheOptions =
+    CacheOptions { recent: 128, recent_includes_large: true, ..CacheOptions::COMPRESSED };
 /// How Works are cached, by the manager and by an agent.
 pub const WORK_CACHE: CacheOptions = CacheOptions { recent: 256, ..CacheOptions::COMPRESSED };
 /// How long ago the hub may have been asked which kinds it serves, when a deletion depends on the answer.
@@ -98,7 +100,7 @@ impl HubState {
         let caches = async {
             Ok(futures::join!(
                 loader.load::<Cluster, _>(CacheOptions::LARGE, typed, unindexed),
-                loader.load::<Namespace, _>(CacheOptions::LARGE, typed, unindexed),
+                loader.load::<Namespace, _>(CacheOptions::LARGE, typed, index::namespaces::index_keys),
                 loader.load_both::<PropagationPolicy, ClusterPropagationPolicy, _>(
                     CacheOptions::LARGE,
                     decode_policy,

@@ -11,7 +11,7 @@ use keelson_runtime::{
     Object,
     api::{self, Api, Resource},
     cache::{CacheOptions, Decoder, Indexer, Selection, Store, typed, unindexed},
-    client::{BrokenWatch, Connection},
+    client::{BrokenWatch, Connection, UnreadableObject},
     discovery::Catalog,
 };
 
@@ -75,6 +75,14 @@ impl StatusCaches {
             works,
             releases,
         })
+    }
+
+    /// The objects of these kinds that can't be decoded.
+    pub fn unreadable(&self) -> Vec<UnreadableObject> {
+        let resources = Self::resources();
+        let mut all = self.clusters.api().connection().unreadable_objects();
+        all.retain(|it| resources.iter().any(|resource| it.object.kind.as_ref() == Some(&resource.kind)));
+        all
     }
 
     /// One of these caches whose watch has failed, if any has.

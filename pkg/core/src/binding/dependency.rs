@@ -3,6 +3,8 @@
 //!
 //! The list is stored on the parent, so a restart or a failing interpreter can never make it look empty.
 
+use std::collections::HashSet;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
     config::DependentObjectReference as Dependency,
@@ -81,6 +83,16 @@ pub fn needs(parent: &ResourceBinding, object: &Selectable) -> bool {
     !parent.metadata.is_deleting() && !is_itself && listed(parent).iter().any(|dependency| covers(dependency, object))
 }
 
+/// Thirty workloads on a thousand clusters can share one Secret, whose binding would then outgrow etcd's limit. The
+/// dependency goes to the same clusters if each parent lists only those that no earlier one has.
+fn name_each_cluster_once_if_wide(parents: &mut [BindingSnapshot]) {
+    const MAX_ENTRIES: usize = 5000;
+    if parents.iter().map(|parent| parent.clusters.len()).sum::<usize>() > MAX_ENTRIES {
+        let mut seen = HashSet::new();
+        parents.iter_mut().for_each(|parent| parent.clusters.retain(|target| seen.insert(target.name.clone())));
+    }
+}
+
 /// Makes a dependency's binding follow exactly these parents. If the binding has no placement of its own, it also takes
 /// their settings, and a phrase is returned for each one on which they disagree.
 pub fn attach(binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Vec<&'static str> {
@@ -89,6 +101,7 @@ pub fn attach(binding: &mut ResourceBinding, parents: &[&ResourceBinding]) -> Ve
     snapshots.sort_by_key(|new| {
         known.iter().position(|old| (&old.namespace, &old.name) == (&new.namespace, &new.name)).unwrap_or(usize::MAX)
     });
+    name_each_cluster_once_if_wide(&mut snapshots);
     binding.spec.required_by = snapshots;
     if parents.iter().any(|parent| !parent.metadata.is_deleting()) {
         binding.metadata.set_annotation(annotation::USER_DELETED, None);
@@ -161,6 +174,22 @@ mod tests {
             name: name.into(),
             label_selector: None,
         }
+    }
+
+    #[test]
+    fn wide_parents_name_each_cluster_once_and_the_others_take_over_when_one_goes() {
+        let parents = [("a", 0..3000), ("b", 1000..4000)].map(|(name, numbers)| {
+            let mut wide = parent(name, "", json!({}));
+            wide.spec.clusters =
+                serde_json::from_value(numbers.map(|n| json!({"name": format!("c{n}")})).collect()).unwrap();
+            wide
+        });
+        let mut shared = ResourceBinding::default();
+        let sizes = |it: &ResourceBinding| Vec::from_iter(it.spec.required_by.iter().map(|by| by.clusters.len()));
+        attach(&mut shared, &[&parents[0], &parents[1]]);
+        assert_eq!((sizes(&shared), binding::targets(&shared.spec).len()), (vec![3000, 1000], 4000));
+        attach(&mut shared, &[&parents[1]]);
+        assert_eq!(sizes(&shared), [3000]);
     }
 
     #[test]

@@ -17,7 +17,7 @@ use keelson_api::{
 use serde_json::Value;
 
 pub use self::targets::{
-    clusters_to_withdraw_from, clusters_with_copy, has_frozen_copy, has_scheduling_result, is_suspended,
+    clusters_to_withdraw_from, clusters_with_copy, has_copy_in, has_frozen_copy, has_scheduling_result, is_suspended,
     remove_cluster, targets,
 };
 use crate::{

@@ -1,5 +1,7 @@
 //! Which clusters get a binding's Works, and which lose them.
 
+use std::collections::HashSet;
+
 use keelson_api::{
     keys::annotation,
     work::{BindingSpec, ResourceBinding, TargetCluster},
@@ -19,7 +21,7 @@ pub fn has_scheduling_result(binding: &ResourceBinding) -> bool {
 
 /// The scheduled clusters, and then those of the bindings that need this one.
 pub fn targets(spec: &BindingSpec) -> Vec<&TargetCluster> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let required = spec.required_by.iter().flat_map(|parent| &parent.clusters);
     spec.clusters.iter().chain(required).filter(|target| seen.insert(&target.name)).collect()
 }
@@ -31,6 +33,12 @@ pub fn clusters_with_copy(binding: &ResourceBinding) -> Vec<String> {
     targets.chain(evicted).chain(moves::origins(&binding.metadata).into_iter().map(|origin| origin.name)).collect()
 }
 
+/// Whether [`clusters_with_copy`] has this one. A scheduled cluster is found without making that list.
+pub fn has_copy_in(binding: &ResourceBinding, cluster: &str) -> bool {
+    binding.spec.clusters.iter().any(|target| target.name == cluster)
+        || clusters_with_copy(binding).iter().any(|name| name == cluster)
+}
+
 /// Which of the `clusters_with_work` lose their Work. `has_placed` says whether some target was just given one.
 pub fn clusters_to_withdraw_from<'a>(
     binding: &ResourceBinding,
@@ -38,8 +46,8 @@ pub fn clusters_to_withdraw_from<'a>(
     has_placed: bool,
     when: WhenNoClusterFits,
 ) -> Vec<&'a str> {
-    let targets = targets(&binding.spec);
-    let is_target = |cluster: &&str| targets.iter().any(|target| target.name == *cluster);
+    let targets: HashSet<&str> = targets(&binding.spec).iter().map(|target| target.name.as_str()).collect();
+    let is_target = |cluster: &&str| targets.contains(cluster);
     // If no target has a Work yet, the old ones hold the last good copies.
     let may_withdraw = (targets.is_empty() && has_scheduling_result(binding))
         || has_placed

@@ -3,6 +3,7 @@
 pub mod managed_fields;
 pub mod meta;
 pub mod names;
+pub(crate) mod packing;
 pub mod prune;
 pub mod quantity;
 pub mod selector;

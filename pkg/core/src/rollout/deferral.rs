@@ -4,7 +4,7 @@
 //! rollout completes meanwhile, the cluster is left *behind* on the revision that it was allowed. Its return opens the
 //! rollout again for it alone, so that it still passes through its stage.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_api::{
     cluster::Cluster,
@@ -83,7 +83,7 @@ impl Rollout {
 
     /// Opens a complete rollout again if a cluster that was left behind is back.
     pub(super) fn reopen_for_returned(&mut self, strategy: &StrategySpec, clusters: &[ClusterProgress]) {
-        let deferrals: Vec<_> = clusters.iter().map(|it| (it.name(), self.deferral(strategy, it))).collect();
+        let deferrals: BTreeMap<_, _> = clusters.iter().map(|it| (it.name(), self.deferral(strategy, it))).collect();
         let is_behind = |name: &str| self.record.behind(name).is_some();
         if deferrals.iter().any(|(name, deferral)| deferral.is_none() && is_behind(name)) {
             // If no cluster has taken the target, as after scaling to zero, this is its first rollout.
@@ -93,7 +93,7 @@ impl Rollout {
             return;
         }
         // A cluster that was deferred in mid-step has the target already.
-        let is_still_deferred = |name: &str| deferrals.iter().any(|(other, why)| *other == name && why.is_some());
+        let is_still_deferred = |name: &str| deferrals.get(name).is_some_and(Option::is_some);
         let before = self.deferred_clusters().count();
         self.steps
             .retain(|step| !step.is_deferred() || step.state == State::Passed || is_still_deferred(&step.cluster));

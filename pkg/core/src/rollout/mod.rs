@@ -16,10 +16,12 @@
 mod commands;
 mod deferral;
 pub mod gate;
+mod packed;
 mod progress;
 pub mod record;
 pub mod revision;
 mod step;
+mod steps;
 pub mod template_status;
 #[cfg(test)]
 mod tests;
@@ -38,6 +40,7 @@ pub use self::{
     deferral::unavailability,
     progress::{Advance, ClusterProgress},
     step::{Clock, RevisionHealth, State, Step},
+    steps::Steps,
 };
 use crate::object::meta::MetaExt;
 
@@ -66,7 +69,7 @@ pub struct Rollout {
     pub awaiting: Option<String>,
     /// Each cluster's progress, by stage and then by name. A cluster whose copy doesn't change has no step.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub steps: Vec<Step>,
+    pub steps: Steps,
     /// The clusters that an unfinished rollout had reached when a newer edit replaced it, and the revisions that they
     /// got.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -102,19 +105,22 @@ impl Rollout {
 
     fn parse(rollout: &str, record: Option<&str>) -> Option<Self> {
         let record = record.map(serde_json::from_str).transpose().ok()?.unwrap_or_default();
-        Some(Self { record, ..serde_json::from_str(rollout).ok()? })
+        Self { record, ..serde_json::from_str(rollout).ok()? }.unpacked()
     }
 
     /// Stores the state on a binding, or with `None` removes it.
     pub fn write(rollout: Option<&Self>, binding: &mut ObjectMeta) {
-        let record = rollout.map(|rollout| &rollout.record).filter(|record| !record.objects.is_empty());
+        let rollout = rollout.map(Self::packed_if_wide);
+        let rollout = rollout.as_deref();
+        let record = rollout.map(|it| &it.record).filter(|it| !it.objects.is_empty() || it.packed.is_some());
         binding.set_annotation(annotation::ROLLOUT, rollout.and_then(|it| serde_json::to_string(it).ok()).as_deref());
         binding.set_annotation(annotation::RELEASE, record.and_then(|it| serde_json::to_string(it).ok()).as_deref());
     }
 
     pub fn write_to_release(&self, release: &mut ReleaseSpec) {
-        release.rollout = Some(RawJson::from(&json!(self)));
-        release.record = Some(RawJson::from(&json!(self.record)));
+        let rollout = self.packed_if_wide();
+        release.rollout = Some(RawJson::from(&json!(rollout)));
+        release.record = Some(RawJson::from(&json!(rollout.record)));
     }
 
     /// The state of configuration that has a strategy, and goes out with the releases that name it. An earlier `keelson
@@ -140,7 +146,7 @@ impl Rollout {
         self.record = old.record;
         self.record.refused_since = None;
         let was_complete = std::mem::take(&mut self.record.is_catching_up) && old.phase != Phase::RolledBack;
-        let reached = old.steps.into_iter().filter(|step| step.state != State::Waiting);
+        let reached = old.steps.iter().filter(|step| step.state != State::Waiting);
         match old.phase {
             Phase::Complete => self.stable = Some(old.target).filter(|target| target != UNKNOWN),
             // Taking the edit back is a rollback by hand, and needs no stages.
@@ -148,7 +154,7 @@ impl Rollout {
             Phase::RolledBack => self.stable = old.stable,
             Phase::Progressing | Phase::Halted => {
                 self.overtaken = old.overtaken;
-                self.overtaken.extend(reached.map(|step| (step.cluster, old.target.clone())));
+                self.overtaken.extend(reached.map(|step| (step.cluster.clone(), old.target.clone())));
                 self.stable = if was_complete { Some(old.target) } else { old.stable };
             }
         }
@@ -237,7 +243,7 @@ impl Rollout {
     }
 
     pub fn step(&self, cluster: &str) -> Option<&Step> {
-        self.steps.iter().find(|step| step.cluster == cluster)
+        self.steps.of(cluster)
     }
 
     /// Leaves each cluster that has yet to start on the revision that it is allowed.

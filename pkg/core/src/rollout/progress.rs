@@ -169,7 +169,7 @@ impl Rollout {
             step.state == State::Waiting
                 && clusters.get(&*step.cluster).is_some_and(|progress| progress.health != RevisionHealth::Suspended)
         };
-        let next: Vec<String> = open().filter(can_start).take(room).map(|step| step.cluster.clone()).collect();
+        let next: BTreeSet<String> = open().filter(can_start).take(room).map(|step| step.cluster.clone()).collect();
         let batch_ends_at = self.record.batch_ends_at.filter(|end| *end > clock.now);
         let refused_since = self.record.refused_since.take();
         let mut advance = Advance::default();

@@ -46,6 +46,9 @@ pub struct ReleaseRecord {
     /// The UIDs of the latest requests that were carried out, so that a crash repeats none.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requests: Vec<String>,
+    /// Only in the stored form of a wide rollout, in place of all that it keeps for each cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) packed: Option<String>,
 }
 
 /// Who approved a stage.

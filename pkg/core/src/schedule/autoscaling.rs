@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::{
     object::{Gvk, ObjectExt, ObjectId},
     schedule,
+    status::ClusterItems,
 };
 
 pub const KIND: &str = "HorizontalPodAutoscaler";
@@ -40,8 +41,9 @@ pub fn settled_total(binding: &ResourceBinding, template_replicas: i32) -> Optio
     if !is_current || !schedule::is_divided(spec) {
         return None;
     }
+    let items = ClusterItems::of(Some(binding));
     let count = |target: &TargetCluster| {
-        let item = status.aggregated_status.iter().find(|item| item.cluster_name == target.name)?;
+        let item = items.get(&target.name)?;
         let Counts { replicas, spec_replicas } = item.status.as_ref()?.parse().ok()?;
         let is_steady = item.health != Some(Health::Unknown) && spec_replicas.is_none_or(|size| size == replicas);
         (is_steady && replicas > 0).then_some(replicas)

@@ -16,6 +16,7 @@ use super::{moves, strategy::Strategy};
 use crate::{
     binding,
     object::{ObjectExt, meta::MetaExt},
+    status::ClusterItems,
 };
 
 /// How long a cluster gets no further replica of a workload. An estimate sees neither volumes nor pod affinity, so it may
@@ -49,15 +50,19 @@ pub fn shortfalls(binding: &ResourceBinding) -> Vec<TargetCluster> {
         && spec.graceful_eviction_tasks.is_empty()
         && moves::origins(&binding.metadata).is_empty()
         && !binding::has_frozen_copy(spec);
-    let Some(status) = binding.status.as_ref().filter(|it| is_movable && it.conditions.is_true(SCHEDULED)) else {
+    if !is_movable || !binding.status.as_ref().is_some_and(|it| it.conditions.is_true(SCHEDULED)) {
         return Vec::new();
-    };
+    }
+    let reports = ClusterItems::of(Some(binding));
     let shortfall = |target: &TargetCluster| {
-        let report = status.aggregated_status.iter().find(|report| report.cluster_name == target.name);
-        let reported = report.and_then(|report| report.status.as_ref()?.parse::<Value>().ok()).unwrap_or_default();
-        TargetCluster { name: target.name.clone(), replicas: target.replicas - reported.count_at(&["readyReplicas"]) }
+        let reported = reports.get(&target.name).and_then(|report| report.status.as_ref()?.parse::<Value>().ok());
+        if reported.is_none() && !reports.has_all_counts() {
+            return None;
+        }
+        let ready = reported.unwrap_or_default().count_at(&["readyReplicas"]);
+        Some(TargetCluster { name: target.name.clone(), replicas: target.replicas - ready })
     };
-    spec.clusters.iter().map(shortfall).filter(|short| short.replicas > 0).collect()
+    spec.clusters.iter().filter_map(shortfall).filter(|short| short.replicas > 0).collect()
 }
 
 /// Lowers each share by its `unschedulable` replicas, but not below its ready ones. Returns what was taken.

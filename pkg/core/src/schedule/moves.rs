@@ -3,7 +3,7 @@
 //! The binding's clusters are the new placement from the start. The old shares, its *origins*, are kept in an annotation
 //! that is written together with them, and each origin goes on being rendered at its old size until that is removed.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
@@ -16,17 +16,23 @@ use super::{Fleet, Outcome, Settings, group::Group, history, is_divided, schedul
 use crate::{
     binding::{job, placed_kind},
     failover::{self, ClusterCopies, ClusterCopy},
-    object::meta::MetaExt,
+    object::{meta::MetaExt, packing},
     policy::annotations,
 };
 
+/// Longer origins are stored packed. A rollout may take 200 of the 256 KiB that annotations have between them.
+const MAX_PLAIN_ORIGINS_BYTES: usize = 32 << 10;
+
 /// The shares that a move is taking the binding from. Empty if none is under way.
 pub fn origins(binding: &ObjectMeta) -> Vec<TargetCluster> {
-    binding.annotation(annotation::MOVING_FROM).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    let read = |text: &str| if text.starts_with('[') { serde_json::from_str(text).ok() } else { packing::unpack(text) };
+    binding.annotation(annotation::MOVING_FROM).and_then(read).unwrap_or_default()
 }
 
 fn set_origins(binding: &mut ObjectMeta, origins: &[TargetCluster]) {
-    let text = serde_json::to_string(origins).ok().filter(|_| !origins.is_empty());
+    let plain = serde_json::to_string(origins).ok().filter(|_| !origins.is_empty());
+    let text =
+        plain.and_then(|it| if it.len() <= MAX_PLAIN_ORIGINS_BYTES { Some(it) } else { packing::pack(&origins) });
     binding.set_annotation(annotation::MOVING_FROM, text.as_deref());
 }
 
@@ -37,7 +43,8 @@ pub fn finish(binding: &mut ObjectMeta) {
 
 /// The clusters in `these` that have more than they have in `others`, or that `others` lacks.
 fn with_more<'a>(these: &'a [TargetCluster], others: &'a [TargetCluster]) -> impl Iterator<Item = &'a TargetCluster> {
-    these.iter().filter(|this| !others.iter().any(|other| other.name == this.name && other.replicas >= this.replicas))
+    let others: HashMap<&str, i32> = others.iter().map(|other| (other.name.as_str(), other.replicas)).collect();
+    these.iter().filter(move |this| others.get(this.name.as_str()).is_none_or(|replicas| *replicas < this.replicas))
 }
 
 /// Starts a move, if the policy asks for that order and a decision has taken replicas from `before` to other clusters. One
@@ -161,4 +168,22 @@ pub fn failback_delay(binding: &ResourceBinding) -> Option<Duration> {
 pub fn is_in_first_group(binding: &ResourceBinding) -> bool {
     let in_use = history::group_in_use(binding);
     Group::all(&binding.spec).iter().skip(1).all(|group| group.name != Some(in_use))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_origins_of_a_move_across_ten_thousand_clusters_fit_in_an_annotation() {
+        let share = |number| TargetCluster { name: format!("store-{number:05}-europe-west"), replicas: 3 };
+        for (clusters, is_plain) in [(600, true), (10_000, false)] {
+            let shares: Vec<_> = (0..clusters).map(share).collect();
+            let mut binding = ObjectMeta::default();
+            set_origins(&mut binding, &shares);
+            let text = binding.annotation(annotation::MOVING_FROM).unwrap();
+            assert!(text.starts_with('[') == is_plain && text.len() < 50 << 10, "{} bytes", text.len());
+            assert_eq!(origins(&binding), shares);
+        }
+    }
 }

@@ -7,6 +7,7 @@ mod generation;
 mod readiness;
 mod reason;
 mod scheduled;
+mod shortening;
 mod summary;
 mod template;
 #[cfg(test)]
@@ -19,6 +20,7 @@ pub use self::{
     cluster_report::{ClusterReport, HELD_BY_ROLLOUT, degraded_condition},
     generation::is_current,
     reason::{HOLDS_UPDATE, describe_copy, is_rolled_out, unhealthy_reason},
+    shortening::ClusterItems,
     summary::{BindingSummary, summarize},
     template::has_status,
 };

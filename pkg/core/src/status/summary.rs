@@ -2,11 +2,11 @@
 
 use keelson_api::{
     meta::{Condition, RawJson, Time},
-    work::{AggregatedStatusItem, BindingStatus, FULLY_APPLIED},
+    work::{AggregatedStatusItem, BindingStatus, FULLY_APPLIED, ResourceBinding},
 };
 use serde_json::Value;
 
-use super::{ClusterReport, cluster_report::ApplyState, set_condition};
+use super::{ClusterReport, cluster_report::ApplyState, set_condition, shortening};
 
 /// How many clusters a message names before it only counts them.
 const MAX_LISTED: usize = 10;
@@ -78,8 +78,8 @@ impl BindingSummary {
         self.items_to_aggregate().iter().map(at_generation).collect()
     }
 
-    pub fn record(&self, status: &mut BindingStatus, now: Time) {
-        status.aggregated_status.clone_from(&self.items);
+    pub fn record(&self, binding: &ResourceBinding, status: &mut BindingStatus, now: Time) {
+        shortening::record(&self.items, binding, status, now);
         set_condition(&mut status.conditions, self.fully_applied.clone(), now);
     }
 }

@@ -79,12 +79,19 @@ pub fn from_reader(file: &str, reader: impl Read) -> Result<Vec<Document>, Docum
     }
 }
 
+/// A group of 253 bytes, with a version and a kind of 63 each.
+const MAX_TYPE_BYTES: usize = 380;
+
 /// The items of a sequence, a `List` or a list of one kind. Anything else is handed back.
 fn items(mut value: Value) -> Result<Vec<Value>, Value> {
     if let Value::Array(items) = value {
         return Ok(items);
     }
     let Some(kind) = value.kind().strip_suffix("List").map(String::from) else { return Err(value) };
+    // Both are copied into every item, and no real kind has longer ones.
+    if kind.len() + value.api_version().len() > MAX_TYPE_BYTES {
+        return Err(value);
+    }
     let mut items = match value.get_mut("items") {
         Some(Value::Array(items)) => std::mem::take(items),
         Some(Value::Null) => Vec::new(),
@@ -92,7 +99,7 @@ fn items(mut value: Value) -> Result<Vec<Value>, Value> {
     };
     // An API server leaves `apiVersion` and `kind` out of the items of a list of one kind, such as a DeploymentList.
     if !kind.is_empty() {
-        for item in items.iter_mut().filter_map(Value::as_object_mut) {
+        for item in items.iter_mut().filter_map(Value::as_object_mut).filter(|item| !item.is_empty()) {
             item.entry("apiVersion").or_insert(value.api_version().into());
             item.entry("kind").or_insert(kind.as_str().into());
         }

@@ -7,6 +7,8 @@ use serde_saphyr::{Error as YamlError, Spanned, budget::BudgetBreach};
 const MAX_DEPTH: usize = 100;
 /// Nodes are counted after aliases are expanded.
 const MAX_NODES: usize = 2_000_000;
+/// Only aliases inside anchors can make those hold far more parser events than the text has bytes.
+const MAX_NESTED_ALIAS_EVENTS: usize = 50_000;
 
 pub(super) struct ParseError {
     pub(super) line: u64,
@@ -87,6 +89,7 @@ fn yaml_as<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, ParseError> {
             max_nodes: MAX_NODES,
             max_events: 4 * MAX_NODES,
             max_documents: MAX_NODES,
+            max_recorded_anchor_events: MAX_NESTED_ALIAS_EVENTS + 4 * text.len(),
             enforce_alias_anchor_ratio: false,
         },
     };

@@ -101,11 +101,13 @@ pub struct InterpreterRule {
 pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result<Explanation, Error> {
     let id = &features::acted_on(hub, id).await?;
     let mut gaps = Vec::new();
-    let Placed { workload: status, kept, binding } = status::placed(hub, id, &mut gaps).await?;
+    let placed = Placed::read(hub, id, &mut gaps).await?;
+    let binding = &placed.binding;
     // Its binding may be for another version than the one that the hub prefers.
     let template =
         hub.require(&binding.as_ref().map_or_else(|| id.clone(), |binding| (&binding.spec.resource).into())).await?;
-    let mut objects = match HubObjects::read(hub, settings, &id.namespace).await {
+    let concerned = placement::concerned_clusters(hub, &placed).await;
+    let mut objects = match HubObjects::read_for_object(hub, settings, id, concerned.as_ref()).await {
         Err(error) if error.is_forbidden() && !id.namespace.is_empty() => {
             gaps = vec![tenant::CAVEAT.into()];
             HubObjects::read_as_tenant(hub, settings, &id.namespace).await?
@@ -119,6 +121,13 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     if let Some(binding) = &binding {
         view.bindings.insert(&Key::of(binding), binding.clone());
     }
+    let status = if objects.is_tenant {
+        // The caveat stands for all that a tenant can't read.
+        let gaps = &mut Vec::new();
+        placed.workload(hub, &placed.read_clusters(hub, gaps).await?, gaps).await?
+    } else {
+        placed.workload(hub, &status::by_name(view.clusters().all().iter().map(AsRef::as_ref)), &mut gaps).await?
+    };
     let candidates = candidates(&view, &template);
     let selecting = selecting(&view, &template);
     let decision = decide(&view, &template, &claim::fingerprint(&template), &candidates);
@@ -146,15 +155,17 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
         gaps.push(format!("the overrides are not shown: {error}"));
     }
     let events = default_if_forbidden(events::of(hub, &template).await, &mut gaps)?;
+    let mut scheduling = binding.as_ref().map(|binding| placement::notes(settings, binding)).unwrap_or_default();
+    scheduling.extend(concerned.map(|_| "The clusters that its placement doesn't name are left out.".into()));
     Ok(Explanation {
         clusters: binding.as_ref().map(|binding| placement::results(&view, binding)).unwrap_or_default(),
         allowed_clusters: objects.namespace(&id.namespace).and_then(ClusterLimit::of).map(|limit| limit.to_string()),
-        scheduling: binding.as_ref().map(|binding| placement::notes(settings, binding)).unwrap_or_default(),
+        scheduling,
         features,
         division: binding.as_ref().and_then(placement::division),
         warnings: events.iter().filter(|it| it.is_warning).take(MAX_WARNINGS).map(ToString::to_string).collect(),
         events: events.into_iter().take(MAX_EVENTS).collect(),
-        kept,
+        kept: placed.kept(),
         status,
         policies,
         overrides,

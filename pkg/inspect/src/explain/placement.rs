@@ -1,15 +1,23 @@
 //! Why each cluster has a copy or has none, and how the replicas were shared out.
 
-use keelson_api::{keys::annotation, meta::Time, policy::DivisionPreference, work::ResourceBinding};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use keelson_api::{cluster::Cluster, keys::annotation, meta::Time, policy::DivisionPreference, work::ResourceBinding};
 use keelson_core::{
     binding,
     object::meta::MetaExt,
-    schedule::{self, GroupAttempt, Reason, descheduling},
+    schedule::{self, Reason, descheduling},
     work::render,
 };
 use keelson_propagation::schedule::Candidates;
 use keelson_state::{HubView, Settings, Snapshot};
 use serde::Serialize;
+
+use crate::{
+    Reader,
+    reader::gvk_of,
+    status::{MOST_CLUSTERS_READ_SINGLY, Placed},
+};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,6 +27,28 @@ pub struct ClusterResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
     pub reason: String,
+}
+
+/// In a fleet of more than this many clusters, those that a placement doesn't name aren't read.
+const WIDE_FLEET: u64 = 200;
+
+/// The only Clusters that need reading, or `None` for all. That is for a placement of a few named clusters in a wide fleet.
+pub(super) async fn concerned_clusters(hub: &Reader, placed: &Placed) -> Option<BTreeSet<String>> {
+    let binding = placed.binding.as_ref().filter(|binding| binding::scheduling_failure(binding).is_none())?;
+    let mut names = placed.cluster_names();
+    if let Some(placement) = &binding.spec.placement {
+        let terms = placement.cluster_affinities.iter();
+        let overflows = terms.clone().flat_map(|term| &term.overflow_affinities).map(|it| &it.affinity);
+        let affinities: Vec<_> =
+            placement.cluster_affinity.iter().chain(terms.map(|it| &it.affinity)).chain(overflows).collect();
+        if affinities.is_empty() || affinities.iter().any(|affinity| affinity.cluster_names.is_empty()) {
+            return None;
+        }
+        names.extend(affinities.into_iter().flat_map(|affinity| affinity.cluster_names.clone()));
+    }
+    // If the count fails, so does the list, which then says why.
+    let fleet_size = hub.api(&gvk_of::<Cluster>()).ok()?.count().await.ok()??;
+    (fleet_size > WIDE_FLEET && names.len() <= MOST_CLUSTERS_READ_SINGLY).then_some(names)
 }
 
 pub(super) fn results(view: &Snapshot, binding: &ResourceBinding) -> Vec<ClusterResult> {
@@ -35,15 +65,26 @@ pub(super) fn results(view: &Snapshot, binding: &ResourceBinding) -> Vec<Cluster
     } else {
         Vec::new()
     };
-    let targets = binding::targets(spec);
+    let targets: HashSet<&str> = binding::targets(spec).iter().map(|target| target.name.as_str()).collect();
+    let scheduled: HashMap<&str, _> = spec.clusters.iter().map(|target| (target.name.as_str(), target)).collect();
+    let mut parents = HashMap::<&str, Vec<&str>>::new();
+    for parent in &spec.required_by {
+        parent.clusters.iter().for_each(|target| parents.entry(&target.name).or_default().push(&parent.name));
+    }
+    let mut results = HashMap::<&str, Vec<_>>::new();
+    for attempt in &attempts {
+        attempt
+            .results
+            .iter()
+            .for_each(|result| results.entry(result.cluster).or_default().push((attempt.group, result)));
+    }
     let has_failed = binding::scheduling_failure(binding).is_some();
     let result = |cluster: &schedule::ClusterInfo| {
         let name = cluster.name();
-        let own = spec.clusters.iter().find(|target| target.name == name);
-        let parents = spec.required_by.iter().filter(|parent| parent.clusters.iter().any(|target| target.name == name));
-        let parents: Vec<_> = parents.map(|parent| parent.name.as_str()).collect();
+        let own = scheduled.get(name);
+        let results = results.get(name).into_iter().flatten();
         let mut reasons: Vec<_> =
-            attempts.iter().filter_map(|attempt| reason(attempt, name, own.is_some(), has_failed)).collect();
+            results.map(|(group, result)| reason(*group, result, own.is_some(), has_failed)).collect();
         if let Some(weight) = schedule::static_weight(spec, cluster.cluster()) {
             reasons.push(format!("weight {weight}"));
         }
@@ -55,14 +96,14 @@ pub(super) fn results(view: &Snapshot, binding: &ResourceBinding) -> Vec<Cluster
         if is_forbidden && attempts.is_empty() {
             reasons.push(Reason::NotAllowed.to_string());
         }
-        if !parents.is_empty() {
+        if let Some(parents) = parents.get(name) {
             reasons.push(format!("needed by {}", parents.join(", ")));
         } else if reasons.is_empty() {
             reasons.push("nothing there needs it".into());
         }
         ClusterResult {
             cluster: name.into(),
-            is_chosen: targets.iter().any(|target| target.name == name),
+            is_chosen: targets.contains(name),
             replicas: if render::is_workload(spec) { own.map(|target| target.replicas) } else { None },
             reason: reasons.join("; "),
         }
@@ -70,9 +111,8 @@ pub(super) fn results(view: &Snapshot, binding: &ResourceBinding) -> Vec<Cluster
     fleet.clusters.iter().map(|cluster| result(cluster)).collect()
 }
 
-fn reason(attempt: &GroupAttempt, cluster: &str, is_target: bool, has_failed: bool) -> Option<String> {
-    let result = attempt.results.iter().find(|result| result.cluster == cluster)?;
-    let mut text = attempt.group.map(|group| format!("group {group}: ")).unwrap_or_default();
+fn reason(group: Option<&str>, result: &schedule::ClusterResult, is_target: bool, has_failed: bool) -> String {
+    let mut text = group.map(|group| format!("group {group}: ")).unwrap_or_default();
     text += &match (result.reason, is_target) {
         (Reason::Chosen | Reason::Stays, true) => "selected by the placement, and fits".into(),
         (Reason::Chosen, false) if has_failed => "fits by its summary, but the manager has not placed it".into(),
@@ -87,7 +127,7 @@ fn reason(attempt: &GroupAttempt, cluster: &str, is_target: bool, has_failed: bo
     {
         text += &format!(", with room for {free} more");
     }
-    Some(text)
+    text
 }
 
 pub(super) fn notes(settings: &Settings, binding: &ResourceBinding) -> Vec<String> {

@@ -140,7 +140,7 @@ impl Members {
                 follower.report(problems, events).await;
                 return Err(request.pods.nothing_found(gaps.is_empty()));
             }
-            if found.is_empty() && is_first {
+            if found.is_empty() && is_first && gaps.is_empty() {
                 let _ = events.send(LogEvent::Note("there is no such pod yet; waiting for one".into())).await;
             }
             if gaps.is_empty() {

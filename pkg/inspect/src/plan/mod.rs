@@ -145,6 +145,12 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
         // The namespace is in every cluster already, which a stand-in doesn't show.
         plan.changes.retain(|change| !change.object.namespace.is_empty());
         plan.notes.push(tenant::CAVEAT.into());
+        for id in objects.held_back().filter(|id| plan.changes.iter().any(|change| change.object.same_object(id))) {
+            plan.notes.push(format!(
+                "a rollout keeps some copies of {id} on an earlier revision; its differences here are from the hub's \
+                 template, and not from what those clusters run"
+            ));
+        }
         for name in objects.unconfirmed_clusters(&confirmed_clusters) {
             if plan.changes.iter().any(|change| change.cluster == name) {
                 plan.notes

@@ -76,8 +76,8 @@ impl Reader {
         }
     }
 
-    async fn list_watched(&self, served: &Served, selection: &Selection) -> Option<Vec<Object>> {
-        self.watches.as_ref()?.list(Api::new(self.connection(), served.resource.clone()), selection).await
+    async fn list_watched(&self, served: &Served, selection: &Selection, detail: Detail) -> Option<Vec<Object>> {
+        self.watches.as_ref()?.list(Api::new(self.connection(), served.resource.clone()), selection, detail).await
     }
 
     /// A refusal is the one answer that needs no watch.
@@ -140,7 +140,7 @@ impl Reader {
 
     pub(crate) async fn get<T: DeserializeOwned>(&self, id: &ObjectId) -> Result<Option<T>, Error> {
         let Some(served) = self.served(&id.gvk)? else { return Ok(None) };
-        if let Some(mut found) = self.list_watched(served, &named(&id.namespace, &id.name)).await {
+        if let Some(mut found) = self.list_watched(served, &named(&id.namespace, &id.name), Detail::Whole).await {
             return found
                 .pop()
                 .map(|object| object.parse())
@@ -159,6 +159,11 @@ impl Reader {
         std::mem::take(&mut self.unreadable.lock())
     }
 
+    /// As [`take_unreadable`](Self::take_unreadable), for a reader that several requests share.
+    pub fn unreadable(&self) -> BTreeSet<String> {
+        self.unreadable.lock().clone()
+    }
+
     pub(crate) fn note_unreadable(&self, unreadable: &UnreadableObject) {
         self.unreadable.lock().insert(unreadable.to_string());
     }
@@ -172,7 +177,7 @@ impl Reader {
     ) -> Result<Vec<Object>, Error> {
         let Some(served) = self.served(gvk)? else { return Ok(Vec::new()) };
         selection.namespace.take_if(|_| !served.namespaced);
-        if let Some(objects) = self.list_watched(served, &selection).await {
+        if let Some(objects) = self.list_watched(served, &selection, detail).await {
             return Ok(objects);
         }
         let objects = self.api(gvk)?.list(&selection, detail).await;
@@ -250,25 +255,23 @@ impl Reader {
         template: &ObjectId,
         binding: Option<&ResourceBinding>,
     ) -> Result<Vec<Work>, Error> {
-        let mut works = Vec::<Work>::new();
-        if let Some(binding) = binding
-            && let Some(id) = binding::id(&binding.metadata)
-        {
-            let labels = Some(format!("{}={id}", binding::id_label(&binding.metadata)));
-            works = self.all(Selection { labels, ..Default::default() }).await?;
-        }
-        for name in names::work_names(template) {
-            let fields = Some(format!("metadata.name={name}"));
-            for work in self.all::<Work>(Selection { fields, ..Default::default() }).await? {
-                let holds_template = render::object_of(&work).is_some_and(|object| object.same_object(template));
-                if holds_template
-                    && !render::is_report_only(&work)
-                    && works.iter().all(|known| known.metadata.uid != work.metadata.uid)
-                {
-                    works.push(work);
-                }
+        let label = binding.and_then(|it| Some((binding::id_label(&it.metadata), binding::id(&it.metadata)?)));
+        let by_label = async {
+            let Some((key, id)) = label else { return Ok(Vec::new()) };
+            self.all::<Work>(Selection { labels: Some(format!("{key}={id}")), ..Default::default() }).await
+        };
+        let by_name = names::work_names(template).into_iter().map(async |name| {
+            let selection = Selection { labels: label.map(|(key, id)| format!("{key}!={id}")), ..named("", &name) };
+            // Such a list makes the server read every Work from etcd, and is nearly always empty.
+            if self.watches.is_none() && !self.api(&gvk_of::<Work>())?.has_any_cached(&selection).await.unwrap_or(true)
+            {
+                return Ok(Vec::new());
             }
-        }
+            self.all::<Work>(selection).await
+        });
+        let (mut works, others) = futures::try_join!(by_label, futures::future::try_join_all(by_name))?;
+        let holds_template = |work: &Work| render::object_of(work).is_some_and(|object| object.same_object(template));
+        works.extend(others.into_iter().flatten().filter(|work| holds_template(work) && !render::is_report_only(work)));
         Ok(works)
     }
 }

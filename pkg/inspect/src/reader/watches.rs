@@ -11,7 +11,7 @@ use std::{
 
 use keelson_runtime::{
     Object, Subscription,
-    api::Api,
+    api::{Api, Detail},
     cache::{CacheOptions, Indexed, Selection, Store, unindexed},
     controller::{Replay, Watchable},
 };
@@ -39,14 +39,17 @@ struct Entry {
 
 impl Watches {
     /// `None` if the caller has to ask the server itself, and so learns what is wrong.
-    pub(super) async fn list(&self, api: Api, selection: &Selection) -> Option<Vec<Object>> {
-        let query = format!("{:?} {selection:?}", api.resource());
+    pub(super) async fn list(&self, api: Api, selection: &Selection, detail: Detail) -> Option<Vec<Object>> {
+        let query = format!("{:?} {selection:?} {detail:?}", api.resource());
         if !self.by_query.lock().contains_key(&query) {
-            let cache = match Store::start(api, selection, CacheOptions::COMPRESSED, Ok, unindexed).await {
-                Ok(store) => Some(self.subscribed(store)),
-                Err(error) if error.is_forbidden() => None,
-                Err(_) => return None,
-            };
+            let cache =
+                match Store::start(api, selection, CacheOptions { detail, ..CacheOptions::COMPRESSED }, Ok, unindexed)
+                    .await
+                {
+                    Ok(store) => Some(self.subscribed(store)),
+                    Err(error) if error.is_forbidden() => None,
+                    Err(_) => return None,
+                };
             self.by_query.lock().insert(query.clone(), Entry { cache, is_used: true });
         }
         let store = {

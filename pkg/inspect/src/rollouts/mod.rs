@@ -5,7 +5,7 @@ mod freshness;
 pub(crate) mod recorded;
 mod request;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_api::{
     cluster::Cluster,
@@ -288,10 +288,13 @@ async fn of_template(hub: &Reader, id: &ObjectId) -> Result<(Vec<ResourceBinding
 
 fn is_healthy(binding: &ResourceBinding, rollout: &Rollout, is_subject: bool) -> bool {
     let status = binding.status.clone().unwrap_or_default();
-    let deferred: Vec<_> = rollout.deferred_clusters().map(|step| &step.cluster).collect();
-    let mut items = status.aggregated_status.iter().filter(|item| !deferred.contains(&&item.cluster_name));
+    let deferred: BTreeSet<_> = rollout.deferred_clusters().map(|step| &step.cluster).collect();
+    let mut items = status.aggregated_status.iter().filter(|item| !deferred.contains(&item.cluster_name));
     let is_applied = status.conditions.is_true(FULLY_APPLIED)
         || (binding.spec.clusters.is_empty() && status.conditions.is_true(SCHEDULED))
         || !deferred.is_empty();
-    is_applied && (!(is_subject || binding::is_workload(binding)) || items.all(status::is_rolled_out))
+    let lists_every_fault = !status::ClusterItems::of(Some(binding)).is_truncated();
+    is_applied
+        && lists_every_fault
+        && (!(is_subject || binding::is_workload(binding)) || items.all(status::is_rolled_out))
 }

@@ -7,7 +7,7 @@ use keelson_api::{
     requests::{RequestOutcome, RequestStatus, RolloutApproval, RolloutRequest},
 };
 use keelson_core::{object::ObjectExt, rollout::RolloutCommand};
-use keelson_runtime::server::poll;
+use keelson_runtime::{api::Resource, server::poll};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -19,6 +19,34 @@ use crate::{
 };
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Which commands the hub would take from the user.
+pub struct Rights {
+    pub may_approve: bool,
+    /// Pause, resume, undo and defer.
+    pub may_steer: bool,
+}
+
+impl Run {
+    pub async fn rights(&self, hub: &Reader) -> Result<Rights, Error> {
+        let owner = &self.owner;
+        if hub.may("patch", hub.api(&owner.gvk)?.resource(), &owner.namespace, &owner.name).await? {
+            return Ok(Rights { may_approve: true, may_steer: true });
+        }
+        let namespace = namespace_of_requests(hub, self).await?;
+        Ok(Rights {
+            may_approve: hub.may("create", &Resource::of::<RolloutApproval>(), &namespace, "").await?,
+            may_steer: hub.may("create", &Resource::of::<RolloutRequest>(), &namespace, "").await?,
+        })
+    }
+}
+
+async fn namespace_of_requests(hub: &Reader, run: &Run) -> Result<String, Error> {
+    if !run.owner.namespace.is_empty() {
+        return Ok(run.owner.namespace.clone());
+    }
+    Ok(hub.settings().await?.map_or(namespace::DEFAULT_SYSTEM.into(), |it| it.system_namespace))
+}
 
 /// Returns whether the rollout has changed, or why the manager refused.
 pub(super) async fn send(hub: &Reader, run: &Run, command: &RolloutCommand) -> Result<Result<bool, String>, Error> {
@@ -35,17 +63,14 @@ pub(super) async fn send(hub: &Reader, run: &Run, command: &RolloutCommand) -> R
     spec["revision"] = run.rollout.target.as_str().into();
     let is_approval = matches!(command, RolloutCommand::Approve(_));
     let gvk = if is_approval { gvk_of::<RolloutApproval>() } else { gvk_of::<RolloutRequest>() };
-    let mut namespace = run.owner.namespace.clone();
-    if namespace.is_empty() {
-        namespace = hub.settings().await?.map_or(namespace::DEFAULT_SYSTEM.into(), |it| it.system_namespace);
-    }
+    let namespace = namespace_of_requests(hub, run).await?;
     let metadata = json!({"generateName": if is_approval { "approval-" } else { "request-" }});
     let request = json!({"apiVersion": gvk.api_version, "kind": gvk.kind, "metadata": metadata, "spec": spec});
 
     let api = hub.api(&gvk)?;
     let role = if is_approval { "keelson-approver" } else { "karmada-edit" };
     let created = async { Ok::<Value, keelson_runtime::api::Error>(api.create(&namespace, &request).await?.parse()?) };
-    let created = created.await.cannot(|| format!("create a {}, as the role {role} lets one do", gvk.kind))?;
+    let created = created.await.cannot(|| format!("create a {}, which takes the role {role}", gvk.kind))?;
     let id = keelson_core::object::ObjectId::of(&created);
     let answer = || async {
         let stored = hub.get::<Value>(&id).await?.unwrap_or_default();

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use keelson_api::work::{AggregatedStatusItem, DRIFTED, ResourceBinding, Work};
+use keelson_api::work::{AggregatedStatusItem, DRIFTED, Health, ResourceBinding, Work};
 use keelson_core::{
     binding,
     object::meta::MetaExt,
     removal::RemovalRecord,
-    status::{self, ClusterReport},
+    status::{self, ClusterItems, ClusterReport},
     work::{self, render},
 };
 use serde::Serialize;
@@ -31,6 +31,9 @@ pub struct CopyStatus {
     /// Whether a rollout keeps it on another revision than the latest.
     #[serde(skip)]
     pub is_on_earlier_revision: bool,
+    /// Whether the user could read its Cluster.
+    #[serde(skip)]
+    pub is_cluster_known: bool,
 }
 
 /// The replicas of one or more copies. It is displayed as `2/3`.
@@ -79,8 +82,7 @@ pub(super) fn statuses(
     // If a cluster has two Works, the one that is still wanted comes last, and so counts.
     works.sort_by_key(|work| (!work.metadata.is_deleting(), RemovalRecord::read(&work.metadata).is_none()));
     let works: BTreeMap<&str, &Work> = works.into_iter().map(|work| (cluster_name(work), work)).collect();
-    let items = binding.iter().flat_map(|binding| &binding.status).flat_map(|status| &status.aggregated_status);
-    let items: BTreeMap<&str, &AggregatedStatusItem> = items.map(|item| (item.cluster_name.as_str(), item)).collect();
+    let items = ClusterItems::of(binding);
     let spec = binding.map(|binding| &binding.spec);
     let targets: BTreeSet<&str> = spec.into_iter().flat_map(binding::targets).map(|it| it.name.as_str()).collect();
     let scheduled = spec.filter(|spec| render::is_workload(spec)).into_iter().flat_map(|spec| &spec.clusters);
@@ -89,17 +91,21 @@ pub(super) fn statuses(
     let mut names: BTreeSet<&str> = targets.iter().chain(works.keys()).copied().collect();
     // The user may not be allowed to list Works. The binding's status then says where the copies are.
     if works.is_empty() {
-        names.extend(items.keys());
+        names.extend(items.listed_clusters());
     }
+    let with_copy: BTreeSet<String> = binding.into_iter().flat_map(binding::clusters_with_copy).collect();
     let status_in = |name: &str| {
+        let item = items.get(name);
         let sources = CopySources {
             name,
             binding,
             is_target: targets.contains(name),
+            is_to_keep_copy: with_copy.contains(name),
             share: shares.get(name).copied(),
             work: works.get(name).copied(),
             cluster: clusters.get(name),
-            item: items.get(name).copied(),
+            item: item.as_deref(),
+            items: &items,
         };
         sources.status()
     };
@@ -115,11 +121,14 @@ struct CopySources<'a> {
     name: &'a str,
     binding: Option<&'a ResourceBinding>,
     is_target: bool,
+    /// It is a target, or keeps its copy until another cluster has taken over.
+    is_to_keep_copy: bool,
     /// The replicas that the scheduler gave the cluster.
     share: Option<i64>,
     work: Option<&'a Work>,
     cluster: Option<&'a ClusterStatus>,
     item: Option<&'a AggregatedStatusItem>,
+    items: &'a ClusterItems<'a>,
 }
 
 impl CopySources<'_> {
@@ -150,16 +159,38 @@ impl CopySources<'_> {
             _ if self.binding.is_some_and(|binding| binding::is_suspended(&binding.spec, self.name)) => {
                 (State::Suspended, "dispatching is suspended".into())
             }
+            _ if self.work.is_none() && self.item.is_none() && self.items.is_truncated() => {
+                (State::Pending, "its binding's status has no room for its report".into())
+            }
             _ if !item.applied || (self.work.is_some() && status::summarize(&[source]).awaits_reports) => {
                 (State::Pending, "no report yet".into())
+            }
+            _ if self.is_out_of_touch() => {
+                (State::Unreachable, "its cluster is not Ready, or its health could not be read".into())
             }
             _ if !status::is_rolled_out(&item) => (State::Unhealthy, status::unhealthy_reason(&item)),
             _ => (if drift.is_some() { State::Drifted } else { State::Healthy }, String::new()),
         };
         let (desired, ready) = self.counts(&item);
         // The last count from a cluster that isn't Ready may be stale.
-        let ready = if is_ready { ready } else { None };
-        CopyStatus { cluster: self.name.into(), state, desired, ready, reason, drift, is_on_earlier_revision: false }
+        let ready = if is_ready && !self.is_out_of_touch() { ready } else { None };
+        CopyStatus {
+            cluster: self.name.into(),
+            state,
+            desired,
+            ready,
+            reason,
+            drift,
+            is_on_earlier_revision: false,
+            is_cluster_known: self.cluster.is_some(),
+        }
+    }
+
+    /// For a user who may read only the binding, which keeps an unreachable copy's last status and drops its health.
+    fn is_out_of_touch(&self) -> bool {
+        let has_lost_health =
+            |item: &AggregatedStatusItem| item.status.is_some() && item.health == Some(Health::Unknown);
+        self.cluster.is_none() && self.work.is_none() && self.item.is_some_and(has_lost_health)
     }
 
     /// Why the copy is being removed, or `None` if it stays.
@@ -180,12 +211,7 @@ impl CopySources<'_> {
             _ if is_target || !is_bound => return None,
             Some(task) => format!("evicted ({}), and kept until it is replaced", task.reason),
             None if self.binding.is_none() => "its binding has gone".into(),
-            None if self
-                .binding
-                .is_some_and(|it| binding::clusters_with_copy(it).iter().any(|name| name == self.name)) =>
-            {
-                "it stays until its replacement is healthy".into()
-            }
+            None if self.is_to_keep_copy => "it stays until its replacement is healthy".into(),
             None => "it is no longer a target".into(),
         })
     }
@@ -197,7 +223,8 @@ impl CopySources<'_> {
         let desired = first(&["specReplicas", "desiredNumberScheduled"]).or(self.share);
         // Kubernetes omits a count of zero. A missing ready count is taken as zero only if there is no status yet, or
         // the status has the usual replica fields.
-        let is_counted = first(&["specReplicas", "replicas"]).is_some() || status.is_null();
+        let is_counted = first(&["specReplicas", "replicas"]).is_some()
+            || (status.is_null() && (self.work.is_some() || self.items.has_all_counts()));
         let mut ready = first(&["readyReplicas", "numberReady"]);
         if ready.is_none() && desired.is_some() && is_counted {
             ready = Some(0);

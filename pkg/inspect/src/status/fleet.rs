@@ -60,7 +60,7 @@ impl Workload {
         let own = Problem { state: self.own_state, cluster: None, cause: &self.reason };
         // A copy is in a worse state than its workload only while a rollout updates it.
         let is_wrong = |copy: &&CopyStatus| match copy.state {
-            State::Unreachable => false,
+            State::Unreachable => !copy.is_cluster_known,
             State::Drifted => true,
             state => state.is_failure() && state <= self.state,
         };

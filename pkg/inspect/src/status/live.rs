@@ -14,6 +14,7 @@ use keelson_core::{binding, object::ObjectId, policy::claim::Policy, removal::Re
 use keelson_runtime::{
     Key, Subscription,
     cache::{Change, Indexed},
+    client::UnreadableObject,
     controller::{Replay, Watchable},
     discovery::Catalog,
 };
@@ -32,6 +33,8 @@ use crate::{
 
 /// The namespace in the key of Works that know their binding only by its ID. No real one has such a name.
 const BY_BINDING_ID: &str = "#id";
+/// While nobody looks, no more changes than this are remembered.
+const MAX_CHANGES: usize = 50_000;
 
 /// A [`FleetStatus`] that follows the hub. Whoever shows it must check that its user may read all that is in it.
 pub struct LiveFleet {
@@ -52,9 +55,18 @@ struct Changed {
     bindings: HashSet<Key>,
     /// The Works whose copies are held, or were.
     held_works: HashSet<Key>,
+    /// Whether there were too many to remember, so that the next look has to start afresh.
+    has_overflowed: bool,
 }
 
 impl Changed {
+    fn len(&self) -> usize {
+        [&self.clusters, &self.policies, &self.releases, &self.bindings, &self.held_works]
+            .map(HashSet::len)
+            .iter()
+            .sum()
+    }
+
     fn add_work(&mut self, key: &Key, work: &Work) {
         self.bindings.extend(owner_of(work));
         if RemovalRecord::of_held(&work.metadata).is_some() {
@@ -123,10 +135,22 @@ impl LiveFleet {
         Some(format!("the watch of {} objects has failed: {}", broken.kind, broken.cause))
     }
 
+    /// One sentence for each object that is left out because it can't be decoded.
+    pub fn unreadable(&self) -> BTreeSet<String> {
+        let describe = |UnreadableObject { object, cause }| {
+            let key = Key::new(&object.namespace.unwrap_or_default(), &object.name.unwrap_or_default());
+            format!("{} {key} can't be read: {cause}", object.kind.unwrap_or_default())
+        };
+        self.caches.unreadable().into_iter().map(describe).collect()
+    }
+
     /// Passes the present status to `show`. The first call reads every Work, and so may block for seconds.
     pub fn read<T>(&self, hub: &Reader, show: impl FnOnce(&FleetStatus) -> T) -> T {
         let mut known = self.known.lock();
         let mut changed = std::mem::take(&mut *self.changed.lock());
+        if changed.has_overflowed {
+            *known = Known::default();
+        }
         if known.catalog.is_none() {
             self.add_works(&mut changed);
             changed.clusters.extend(self.caches.clusters.all_keys());
@@ -230,7 +254,12 @@ impl ChangeRecorder<'_> {
         let changed = self.changed.clone();
         let changes = self.changes.clone();
         cache.subscribe(Replay::ChangesOnly, move |change| {
-            note(&mut changed.lock(), change);
+            let mut changed = changed.lock();
+            if changed.has_overflowed || changed.len() >= MAX_CHANGES {
+                *changed = Changed { has_overflowed: true, ..Default::default() };
+            } else {
+                note(&mut changed, change);
+            }
             changes.send_replace(());
         })
     }

@@ -4,6 +4,7 @@ mod copy;
 pub(crate) mod features;
 mod fleet;
 mod live;
+mod placed;
 mod policy;
 mod workload;
 
@@ -11,13 +12,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use keelson_api::{
     cluster::{Cluster, READY, SyncMode},
-    work::{ResourceBinding, Work},
+    work::Work,
 };
 use keelson_core::{
     binding,
     cluster::is_ready,
     object::{ObjectId, meta::MetaExt},
-    policy::annotations,
     work::render,
 };
 use serde::Serialize;
@@ -30,13 +30,17 @@ pub use self::{
     policy::{Loss, PolicyStatus},
     workload::{State, Workload},
 };
+pub(crate) use self::{
+    placed::{MOST_CLUSTERS_READ_SINGLY, Placed},
+    workload::is_held_back,
+};
 use crate::{
     Error, Reader,
     error::default_if_forbidden,
     hub_objects::ObjectKey,
     reader::{id_of, in_namespace},
     removals::HeldCopy,
-    rollouts::recorded::{Recorded, RecordedRollouts},
+    rollouts::recorded::RecordedRollouts,
 };
 
 #[derive(Default, Serialize)]
@@ -133,7 +137,10 @@ pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
         }
         _ => {
             report.features = features_of(hub, id).await?;
-            let Placed { workload, kept, .. } = placed(hub, id, &mut report.gaps).await?;
+            let placed = Placed::read(hub, id, &mut report.gaps).await?;
+            let clusters = placed.read_clusters(hub, &mut report.gaps).await?;
+            let workload = placed.workload(hub, &clusters, &mut report.gaps).await?;
+            let kept = placed.kept();
             report.workloads = vec![workload];
             report.kept = kept;
         }
@@ -147,33 +154,6 @@ async fn features_of(hub: &Reader, id: &ObjectId) -> Result<Vec<FeatureStatus>, 
     Ok(features)
 }
 
-/// What the hub has stored about where one template is.
-pub(crate) struct Placed {
-    pub(crate) workload: Workload,
-    pub(crate) kept: Vec<HeldCopy>,
-    pub(crate) binding: Option<ResourceBinding>,
-}
-
-pub(crate) async fn placed(hub: &Reader, id: &ObjectId, gaps: &mut Vec<String>) -> Result<Placed, Error> {
-    let clusters = clusters(hub, gaps).await?;
-    let binding = hub.binding_of(id).await?;
-    let works = default_if_forbidden(hub.works_of(id, binding.as_ref()).await, gaps)?;
-    if binding.is_none() && works.is_empty() {
-        hub.require(id).await?;
-    }
-    let mut rollouts = RecordedRollouts::default();
-    let is_follower = |binding: &ResourceBinding| {
-        let is_staged = annotations::rollout_strategy(&binding.metadata).is_some();
-        Recorded::of_binding(binding).is_none() && (is_staged || workload::is_held_back(binding))
-    };
-    if binding.as_ref().is_some_and(is_follower) {
-        let bindings = default_if_forbidden(hub.bindings(&id.namespace).await, gaps)?;
-        rollouts = RecordedRollouts::read(hub, &id.namespace, &bindings).await?;
-    }
-    let workload = Workload::new(id.clone(), binding.as_ref(), &works.iter().collect::<Vec<_>>(), &clusters, &rollouts);
-    Ok(Placed { workload, kept: works.iter().filter_map(HeldCopy::of).collect(), binding })
-}
-
 /// One Cluster, whole.
 pub async fn cluster(hub: &Reader, name: &str) -> Result<Cluster, Error> {
     let id = id_of::<Cluster>("", name);
@@ -183,7 +163,11 @@ pub async fn cluster(hub: &Reader, name: &str) -> Result<Cluster, Error> {
 async fn clusters(hub: &Reader, gaps: &mut Vec<String>) -> Result<ClusterStatuses, Error> {
     hub.require_hub()?;
     let clusters = default_if_forbidden(hub.all::<Cluster>(in_namespace("")).await, gaps)?;
-    Ok(clusters.iter().map(ClusterStatus::of).map(|status| (status.name.clone(), status)).collect())
+    Ok(by_name(clusters.iter()))
+}
+
+pub(crate) fn by_name<'a>(clusters: impl Iterator<Item = &'a Cluster>) -> ClusterStatuses {
+    clusters.map(ClusterStatus::of).map(|status| (status.name.clone(), status)).collect()
 }
 
 /// A report of the clusters and the workloads. Its list of policies is left empty.

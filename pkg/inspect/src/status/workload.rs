@@ -169,7 +169,7 @@ impl Workload {
 }
 
 /// Whether the binding's status says that a rollout keeps some cluster from the latest template.
-pub(super) fn is_held_back(binding: &ResourceBinding) -> bool {
+pub(crate) fn is_held_back(binding: &ResourceBinding) -> bool {
     let applied = binding.status.as_ref().and_then(|status| status.conditions.get(FULLY_APPLIED));
     applied.is_some_and(|applied| !applied.is_true() && applied.message.contains(status::HELD_BY_ROLLOUT))
 }

@@ -102,7 +102,7 @@ impl Owner {
     /// Whether the workload is placed on the cluster. A policy's release has no one workload, and may be anywhere.
     pub(super) fn may_target(&self, cluster: &str) -> bool {
         match self {
-            Self::Binding(binding) => binding::clusters_with_copy(binding).iter().any(|name| name == cluster),
+            Self::Binding(binding) => binding::has_copy_in(binding, cluster),
             Self::Policy { .. } => true,
         }
     }

@@ -89,8 +89,8 @@ pub(super) async fn observe(
     placed.sort_by_key(|(member, _)| !member.is_configuration);
     let mut clusters = BTreeMap::new();
     for (member, targets) in placed.iter().filter(|(member, _)| member.adds_clusters(view)) {
-        let is_scheduled = |name: &str| member.binding.spec.clusters.iter().any(|target| target.name == name);
-        for target in targets.iter().filter(|target| member.is_own || is_scheduled(target.name())) {
+        let scheduled: BTreeSet<&str> = member.binding.spec.clusters.iter().map(|it| it.name.as_str()).collect();
+        for target in targets.iter().filter(|target| member.is_own || scheduled.contains(target.name())) {
             clusters
                 .entry(target.name().to_owned())
                 .or_insert_with(|| ObservedCluster::new(target.cluster.clone(), true));

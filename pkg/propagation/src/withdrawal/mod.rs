@@ -5,7 +5,7 @@ mod mass_withdrawal;
 pub mod unjoin;
 mod verdict;
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use keelson_api::{
     keys::annotation,
@@ -39,19 +39,22 @@ pub struct Leftovers {
 
 /// `placed` are the keys of the Works that have just been rendered and stored.
 pub fn leftovers(view: &dyn HubView, binding: &ResourceBinding, placed: &[Key]) -> Leftovers {
+    let placed_in: HashSet<&str> = placed.iter().map(Key::namespace).collect();
+    let placed: HashSet<&Key> = placed.iter().collect();
     let keys = view.work_keys_of(binding).into_iter().filter(|key| !placed.contains(key));
     let works: Vec<_> =
         keys.filter_map(|key| view.works().get(&key)).filter(|work| !work.metadata.is_deleting()).collect();
     let clusters: Vec<_> = works.iter().map(|work| work::cluster_of(work).unwrap_or_default()).collect();
     let when = view.settings().when_no_cluster_fits;
     let dropped = binding::clusters_to_withdraw_from(binding, &clusters, !placed.is_empty(), when);
-    let targets = binding::targets(&binding.spec);
+    let dropped: HashSet<&str> = dropped.into_iter().collect();
+    let targets: HashSet<&str> = binding::targets(&binding.spec).iter().map(|target| target.name.as_str()).collect();
 
     let mut leftovers = Leftovers { updates: Changes::default(), unwanted: Vec::new() };
     for (work, cluster) in works.iter().zip(&clusters) {
         // An override that renames the object gives it another Work in the same cluster.
-        let is_replaced = placed.iter().any(|new| Some(new.namespace()) == work.metadata.namespace.as_deref());
-        let is_target = targets.iter().any(|target| target.name == *cluster);
+        let is_replaced = placed_in.contains(work.metadata.namespace.as_deref().unwrap_or_default());
+        let is_target = targets.contains(cluster);
         let is_held = RemovalRecord::of_held(&work.metadata).is_some();
         // These are no last good copies, so they need no new Work to be stored first.
         let is_given_up =

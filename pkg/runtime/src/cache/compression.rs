@@ -5,11 +5,16 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Decoder;
+use super::{
+    Decoder,
+    chunks::{self, Chunk},
+};
 use crate::object::{Key, Object};
 
 /// Room for a few objects. A larger sample would slow every compression, since each one indexes all of it.
 const SAMPLE_LIMIT: usize = 8 * 1024;
+/// A sample is of little use to a longer text, which is kept in [`chunks`].
+pub(super) const LARGE_OBJECT_BYTES: usize = 64 << 10;
 
 /// A new version of an object, both decoded for subscribers and in the form that the table stores.
 pub(super) struct CacheEntry<T> {
@@ -30,6 +35,14 @@ pub(super) enum Stored<T> {
 }
 
 impl<T> Stored<T> {
+    /// The length of its JSON. That of a decoded object is not known.
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Decoded(_) => 0,
+            Self::Compressed(compressed, _) => compressed.length,
+        }
+    }
+
     pub(super) fn value(&self, key: &Key, version: Option<u64>) -> Arc<T> {
         match self {
             Self::Decoded(value) => value.clone(),
@@ -47,19 +60,25 @@ impl<T> Stored<T> {
 }
 
 pub(super) struct Compressed {
-    bytes: Box<[u8]>,
-    sample: Arc<[u8]>,
+    form: Form,
     length: usize,
     hash_without_status: u64,
 }
 
+enum Form {
+    AgainstSample { bytes: Box<[u8]>, sample: Arc<[u8]> },
+    Chunks(Box<[Arc<Chunk>]>),
+}
+
 impl Compressed {
     fn text(&self) -> Box<str> {
-        let bytes = lz4_flex::block::decompress_with_dict(&self.bytes, self.length, &self.sample).ok();
-        bytes
-            .and_then(|bytes| String::from_utf8(bytes).ok())
-            .expect("it was compressed from text, with this sample")
-            .into()
+        let bytes = match &self.form {
+            Form::AgainstSample { bytes, sample } => {
+                lz4_flex::block::decompress_with_dict(bytes, self.length, sample).ok()
+            }
+            Form::Chunks(chunks) => chunks::join(chunks, self.length),
+        };
+        bytes.and_then(|bytes| String::from_utf8(bytes).ok()).expect("it was compressed from text").into()
     }
 }
 
@@ -77,11 +96,14 @@ struct Sampling {
 impl Compressor {
     pub(super) fn make_entry<T>(&self, object: Object, decode: Decoder<T>) -> serde_json::Result<CacheEntry<T>> {
         let text = object.json.as_bytes();
-        let sample = self.sample_for(text);
-        // A copy, since shrinking the compressor's far larger buffer would leave a hole in the heap.
-        let bytes = lz4_flex::block::compress_with_dict(text, &sample).as_slice().into();
-        let compressed =
-            Compressed { bytes, sample, length: text.len(), hash_without_status: object.hash_without_status };
+        let form = if text.len() > LARGE_OBJECT_BYTES {
+            Form::Chunks(chunks::split(text))
+        } else {
+            let sample = self.sample_for(text);
+            // A copy, since shrinking the compressor's far larger buffer would leave a hole in the heap.
+            Form::AgainstSample { bytes: lz4_flex::block::compress_with_dict(text, &sample).as_slice().into(), sample }
+        };
+        let compressed = Compressed { form, length: text.len(), hash_without_status: object.hash_without_status };
         Ok(CacheEntry { value: Arc::new(decode(object)?), stored: Stored::Compressed(compressed, decode) })
     }
 
@@ -125,10 +147,12 @@ mod tests {
         let compressor = Compressor::default();
         for n in 0..20 {
             let object = read(&json!({"metadata": {"name": format!("app-{n}")}, "data": numbers(300)}));
-            let Stored::Compressed(compressed, _) = compressor.make_entry(object, Ok).unwrap().stored else {
-                panic!("not compressed")
+            let stored = compressor.make_entry(object, Ok).unwrap().stored;
+            let Stored::Compressed(Compressed { form: Form::AgainstSample { bytes, .. }, length, .. }, _) = stored
+            else {
+                panic!("not compressed against a sample")
             };
-            assert!(compressed.length > 2000 && compressed.bytes.len() < 100, "{n}: {} bytes", compressed.bytes.len());
+            assert!(length > 2000 && bytes.len() < 100, "{n}: {} bytes", bytes.len());
         }
     }
 }

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::framing::Lines;
 use crate::{
-    api::{Api, ApiStatus, Error, JSON},
+    api::{Api, ApiStatus, Detail, Error},
     client::{DEADLINE, SendError, Streams, WatchStatus, next_chunk},
     history,
     list::{List, Listed, parameter},
@@ -54,6 +54,7 @@ pub(super) trait Sink: Send + Sync {
 pub(super) struct StreamingFeed {
     /// Ends with `?` or `&`.
     path: String,
+    detail: Detail,
     streams: Streams,
     sink: Box<dyn Sink>,
     /// The resourceVersion from which the next watch starts.
@@ -73,14 +74,23 @@ enum LatestRead {
 }
 
 impl StreamingFeed {
-    pub(super) fn new(api: &Api, selection: &Selection, sink: Box<dyn Sink>) -> Self {
+    pub(super) fn new(api: &Api, selection: &Selection, detail: Detail, sink: Box<dyn Sink>) -> Self {
         let path = selection.path(api.resource());
-        Self { path, streams: api.connection().for_watches(), sink, version: String::new(), latest: LatestRead::Listed }
+        Self {
+            path,
+            detail,
+            streams: api.connection().for_watches(),
+            sink,
+            version: String::new(),
+            latest: LatestRead::Listed,
+        }
     }
 
     /// Passes every object to the sink.
     pub(super) async fn list(&mut self) -> Result<(), Error> {
-        let version = List::new(&self.streams, &self.path, JSON).read(|listed| self.observe_listed(listed)).await?;
+        let version = List::new(&self.streams, &self.path, self.detail.media_type())
+            .read(|listed| self.observe_listed(listed))
+            .await?;
         if version.is_empty() {
             return Err(Error::Unversioned);
         }
@@ -114,7 +124,7 @@ impl StreamingFeed {
         let from = parameter("resourceVersion", &self.version);
         let path = format!("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&{from}", self.path);
         let started = Instant::now();
-        let body = self.streams.open(&path, JSON).await?;
+        let body = self.streams.open(&path, self.detail.watch_media_type()).await?;
         status.watch_accepted();
         let outcome = self.read_events(body, on_event).await;
         self.latest = match &outcome {

@@ -4,6 +4,8 @@ use std::{collections::BTreeSet, marker::PhantomData, sync::Arc};
 
 use super::{
     compression::{CacheEntry, Stored},
+    digest::Digest,
+    recent::Recent,
     table::Table,
 };
 use crate::Key;
@@ -11,19 +13,19 @@ use crate::Key;
 /// A value under which objects of the type `T` are indexed. The type keeps a key for one cache from being used on
 /// another, where it would silently find nothing.
 pub struct IndexKey<T> {
-    pub(super) text: String,
+    pub(super) digest: Digest,
     indexed: PhantomData<fn(T)>,
 }
 
 impl<T> IndexKey<T> {
-    pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), indexed: PhantomData }
+    pub fn new(text: impl AsRef<str>) -> Self {
+        Self { digest: Digest::of(text.as_ref().as_bytes()), indexed: PhantomData }
     }
 }
 
 impl<T> PartialEq for IndexKey<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
+        self.digest == other.digest
     }
 }
 
@@ -67,7 +69,7 @@ pub struct MemoryCache<T>(Table<T>);
 
 impl<T> MemoryCache<T> {
     pub fn new(indexer: Indexer<T>) -> Self {
-        Self(Table::new(indexer, 0))
+        Self(Table::new(indexer, Recent::new(0, false)))
     }
 
     pub fn insert(&self, key: &Key, object: impl Into<Arc<T>>) {
@@ -97,10 +99,10 @@ impl<T: Send + Sync> Indexed<T> for MemoryCache<T> {
     }
 
     fn keys(&self, index_key: &IndexKey<T>) -> Vec<Key> {
-        self.0.keys(&index_key.text, usize::MAX)
+        self.0.keys(index_key, usize::MAX)
     }
 
     fn any(&self, index_key: &IndexKey<T>) -> bool {
-        !self.0.keys(&index_key.text, 1).is_empty()
+        !self.0.keys(index_key, 1).is_empty()
     }
 }

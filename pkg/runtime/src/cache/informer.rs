@@ -14,10 +14,11 @@ use super::{
     Decoder, Indexer, Store,
     feed::{Selection, Sink, StreamingFeed},
     kube_feed::KubeFeed,
+    recent::Recent,
     table::Table,
 };
 use crate::{
-    api::{self, Api},
+    api::{self, Api, Detail},
     client::{ListState, Listing, UnreadableObject, WatchError, WatchStatus},
     object::RawObject,
     watcher::{BACKOFF, FAILURES_BEFORE_RELIST, FAILURES_FORGOTTEN_AFTER},
@@ -27,10 +28,14 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 pub struct CacheOptions {
     pub feed: FeedKind,
+    /// How much of each object is asked for. Only the streaming feed can ask for less than all.
+    pub detail: Detail,
     /// Objects are kept compressed. A read then decodes one, which takes microseconds.
     pub is_compressed: bool,
     /// How many recently used objects are kept decoded as well.
     pub recent: usize,
+    /// Whether those may be large ones, whose memory is then bounded only by that number.
+    pub recent_includes_large: bool,
     /// Whether [`Connection::catch_up`](crate::client::Connection::catch_up) waits for this cache. The owner of one
     /// that it doesn't wait for must check [`Store::is_synced`], unless an outdated object can do no harm.
     pub delays_catch_up: bool,
@@ -40,7 +45,14 @@ impl CacheOptions {
     /// For a kind with a handful of objects that seldom change.
     pub const SMALL: Self = Self { feed: FeedKind::KubeWatcher, ..Self::LARGE };
     /// For a kind with many objects or frequent changes, or one whose owner asks [`Store::is_watching`].
-    pub const LARGE: Self = Self { feed: FeedKind::Streaming, is_compressed: false, recent: 0, delays_catch_up: true };
+    pub const LARGE: Self = Self {
+        feed: FeedKind::Streaming,
+        detail: Detail::Whole,
+        is_compressed: false,
+        recent: 0,
+        recent_includes_large: false,
+        delays_catch_up: true,
+    };
     /// As [`LARGE`](Self::LARGE), for a kind whose objects would otherwise take most of the process's memory.
     pub const COMPRESSED: Self = Self { is_compressed: true, ..Self::LARGE };
 }
@@ -70,13 +82,13 @@ impl<T: Send + Sync + 'static> Informer<T> {
         index: Indexer<T>,
     ) -> Self {
         let status = api.connection().register_watch(options.delays_catch_up);
-        let table = Arc::new(Table::new(index, options.recent));
+        let table = Arc::new(Table::new(index, Recent::new(options.recent, options.recent_includes_large)));
         let compressor = options.is_compressed.then(Arc::default);
         let mut store = Store { api, table, decode, compressor, status, task: None };
         let sink = Box::new(store.clone());
         let feed = match options.feed {
             FeedKind::KubeWatcher => Feed::KubeWatcher(KubeFeed::new(&store.api, selection, sink)),
-            FeedKind::Streaming => Feed::Streaming(StreamingFeed::new(&store.api, selection, sink)),
+            FeedKind::Streaming => Feed::Streaming(StreamingFeed::new(&store.api, selection, options.detail, sink)),
         };
         let listing = store.status.listing();
         let task = tokio::spawn(keep_current(feed, store.api.clone(), store.status.clone()));

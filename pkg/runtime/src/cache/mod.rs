@@ -4,7 +4,9 @@
 //! [`Store`] is handed out only after its first list, and a new leader has every cache listed again with
 //! [`Connection::catch_up`](crate::client::Connection::catch_up). So no reader has to ask how old its cache may be.
 
+mod chunks;
 mod compression;
+mod digest;
 mod feed;
 mod framing;
 mod index;

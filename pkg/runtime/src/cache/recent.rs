@@ -7,6 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 
+use super::compression::LARGE_OBJECT_BYTES;
 use crate::object::Key;
 
 type Slot<T> = Mutex<Option<Entry<T>>>;
@@ -18,16 +19,19 @@ struct Entry<T> {
 }
 
 /// A fixed number of slots. A key's hash picks its slot, and an object evicts whichever one was there.
-pub(super) struct Recent<T>(Box<[Slot<T>]>);
+pub(super) struct Recent<T> {
+    slots: Box<[Slot<T>]>,
+    keeps_large: bool,
+}
 
 impl<T> Recent<T> {
-    pub(super) fn new(slots: usize) -> Self {
-        Self((0..slots).map(|_| Slot::default()).collect())
+    pub(super) fn new(slots: usize, keeps_large: bool) -> Self {
+        Self { slots: (0..slots).map(|_| Slot::default()).collect(), keeps_large }
     }
 
     fn slot(&self, key: &Key) -> Option<&Slot<T>> {
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(key) as usize;
-        self.0.get(hash.checked_rem(self.0.len())?)
+        self.slots.get(hash.checked_rem(self.slots.len())?)
     }
 
     /// An object with no version is never returned, because nothing would show that it is outdated.
@@ -38,7 +42,15 @@ impl<T> Recent<T> {
         (entry.key == *key && entry.version == Some(version)).then(|| entry.value.clone())
     }
 
-    pub(super) fn put(&self, key: &Key, version: Option<u64>, value: &Arc<T>) {
+    pub(super) fn remove(&self, key: &Key) {
+        let _evicted = self.slot(key).and_then(|slot| slot.lock().take_if(|entry| entry.key == *key));
+    }
+
+    /// `size` is the length of the object's JSON.
+    pub(super) fn put(&self, key: &Key, version: Option<u64>, value: &Arc<T>, size: usize) {
+        if size > LARGE_OBJECT_BYTES && !self.keeps_large {
+            return self.remove(key);
+        }
         let Some(slot) = self.slot(key) else { return };
         // Bound to a name, so that the evicted object is freed after the lock is released.
         let _evicted = slot.lock().replace(Entry { key: key.clone(), version, value: value.clone() });

@@ -78,11 +78,11 @@ impl<T: Send + Sync> Indexed<T> for Store<T> {
     }
 
     fn keys(&self, index_key: &IndexKey<T>) -> Vec<Key> {
-        self.table.keys(&index_key.text, usize::MAX)
+        self.table.keys(index_key, usize::MAX)
     }
 
     fn any(&self, index_key: &IndexKey<T>) -> bool {
-        !self.table.keys(&index_key.text, 1).is_empty()
+        !self.table.keys(index_key, 1).is_empty()
     }
 }
 
@@ -108,6 +108,16 @@ impl<T: Send + Sync + 'static> Store<T> {
     /// For requests that must bypass the cache.
     pub fn api(&self) -> &Api {
         &self.api
+    }
+
+    /// The length of an object's JSON, without decoding it. It is zero unless the cache is compressed.
+    pub fn size_of(&self, key: &Key) -> usize {
+        self.table.size_of(key)
+    }
+
+    /// Whether an object is indexed under `index_key`, without decoding it.
+    pub fn is_indexed(&self, key: &Key, index_key: &IndexKey<T>) -> bool {
+        self.table.is_indexed(key, index_key)
     }
 
     /// False from a failure of the watch until the server accepts it again, and so during a fresh list.

@@ -1,13 +1,17 @@
 //! The objects of one watch, their index, and the rules for which version wins.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, LazyLock},
+};
 
 use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
 
 use super::{
-    Indexer,
+    IndexKey, Indexer,
     compression::{CacheEntry, Stored},
+    digest::Digest,
     recent::Recent,
 };
 use crate::{object::Key, queue::Priority};
@@ -69,14 +73,14 @@ struct FeedState<T> {
 pub(super) struct Table<T> {
     rows: DashMap<Key, Row<T>>,
     recent: Recent<T>,
-    index: RwLock<BTreeSet<(Arc<str>, Key)>>,
+    index: RwLock<BTreeSet<(Digest, Key)>>,
     indexer: Indexer<T>,
     /// Held while a change is stored and announced, so that handlers see changes in order. Readers never take it.
     feed: Mutex<FeedState<T>>,
 }
 
 impl<T> Table<T> {
-    pub(super) fn new(indexer: Indexer<T>, recent: usize) -> Self {
+    pub(super) fn new(indexer: Indexer<T>, recent: Recent<T>) -> Self {
         let feed = FeedState {
             epoch: Epoch::default(),
             is_listing: true,
@@ -84,13 +88,7 @@ impl<T> Table<T> {
             handlers: Vec::new(),
             last_handler_id: 0,
         };
-        Self {
-            rows: DashMap::new(),
-            recent: Recent::new(recent),
-            index: RwLock::default(),
-            indexer,
-            feed: Mutex::new(feed),
-        }
+        Self { rows: DashMap::new(), recent, index: RwLock::default(), indexer, feed: Mutex::new(feed) }
     }
 
     pub(super) fn get(&self, key: &Key) -> Option<Arc<T>> {
@@ -99,7 +97,7 @@ impl<T> Table<T> {
             return Some(value);
         }
         let value = row.stored.value(key, row.version);
-        self.recent.put(key, row.version, &value);
+        self.recent.put(key, row.version, &value, row.stored.size());
         Some(value)
     }
 
@@ -111,12 +109,20 @@ impl<T> Table<T> {
         self.rows.iter().map(|row| row.key().clone()).collect()
     }
 
-    pub(super) fn keys(&self, index_key: &str, limit: usize) -> Vec<Key> {
-        let index = self.index.read();
+    pub(super) fn keys(&self, index_key: &IndexKey<T>, limit: usize) -> Vec<Key> {
         // The empty key sorts first, since a namespace starts with a letter or a digit.
-        let rows =
-            index.range((Arc::from(index_key), Key::new("", ""))..).take_while(|(other, _)| **other == *index_key);
+        static FIRST: LazyLock<Key> = LazyLock::new(|| Key::new("", ""));
+        let index = self.index.read();
+        let rows = index.range((index_key.digest, FIRST.clone())..).take_while(|(other, _)| *other == index_key.digest);
         rows.map(|(_, key)| key.clone()).take(limit).collect()
+    }
+
+    pub(super) fn is_indexed(&self, key: &Key, index_key: &IndexKey<T>) -> bool {
+        self.index.read().contains(&(index_key.digest, key.clone()))
+    }
+
+    pub(super) fn size_of(&self, key: &Key) -> usize {
+        self.rows.get(key).map_or(0, |row| row.stored.size())
     }
 
     /// Shows `handler` each object there is, as if it had just been added.
@@ -246,26 +252,20 @@ impl<T> Table<T> {
         let mut index = self.index.write();
         if old_index_keys != new_index_keys {
             for index_key in old_index_keys {
-                index.remove(&(index_key.text.into(), key.clone()));
+                index.remove(&(index_key.digest, key.clone()));
             }
-            for index_key in new_index_keys {
-                let mut index_key: Arc<str> = index_key.text.into();
-                // Many objects have the same index key, so they share one copy of its text.
-                let first = index.range((index_key.clone(), Key::new("", ""))..).next();
-                if let Some((same, _)) = first
-                    && *same == index_key
-                {
-                    index_key = same.clone();
-                }
-                index.insert((index_key, key.clone()));
-            }
+            index.extend(new_index_keys.iter().map(|index_key| (index_key.digest, key.clone())));
         }
         match new {
             Some(new) => {
+                let size = new.stored.size();
                 self.rows.insert(key.clone(), Row { stored: new.stored, version, seen: feed.epoch });
-                self.recent.put(key, version, &new.value);
+                self.recent.put(key, version, &new.value, size);
             }
-            None => drop(self.rows.remove(key)),
+            None => {
+                self.rows.remove(key);
+                self.recent.remove(key);
+            }
         }
         old
     }
@@ -283,7 +283,7 @@ mod tests {
 
     /// A table whose list showed "v1" at version 10.
     fn synced() -> (Table<&'static str>, Log) {
-        let table = Table::new(|value: &&str| vec![crate::cache::IndexKey::new(*value)], 1);
+        let table = Table::new(|value: &&str| vec![IndexKey::new(value)], Recent::new(1, false));
         let log = Log::default();
         table.begin_list();
         table.observe(&key(), Some(10), || Some("v1".into()));
@@ -301,7 +301,7 @@ mod tests {
         table.observe(&key(), Some(11), || Some("v2".into()));
         table.observe(&key(), Some(12), || Some("v3".into()));
         assert_eq!(*log.lock(), [(Some("v1"), Some("v3"))]);
-        assert_eq!((table.keys("v1", 9), table.keys("v3", 9)), (vec![], vec![key()]));
+        assert_eq!(["v1", "v3"].map(|text| table.keys(&IndexKey::new(text), 9)), [vec![], vec![key()]]);
     }
 
     #[test]

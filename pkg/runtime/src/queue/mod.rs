@@ -2,28 +2,22 @@
 //!
 //! kube's `Controller` has no priorities, fairness or backoff per key, and never shows a reconciler a deleted object.
 
+mod lane;
 mod metrics;
 mod state;
 
-use std::{
-    convert::Infallible,
-    fmt::Display,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
-    panic::AssertUnwindSafe,
-    sync::Arc,
-    time::Duration,
-};
+use std::{convert::Infallible, fmt::Display, hash::Hash, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
     task::JoinSet,
-    time::{Instant, sleep_until},
+    time::{Instant, sleep, sleep_until},
 };
 use tracing::Instrument;
 
-pub use self::metrics::QueueMetrics;
+pub use self::{lane::Lane, metrics::QueueMetrics};
 use self::{metrics::QueueSeries, state::QueueState};
 use crate::controller::{Controller, ReconcileFailure, Requeue};
 
@@ -67,22 +61,6 @@ struct Shared<K> {
     backoff: Backoff,
     changed: Notify,
     series: QueueSeries,
-}
-
-/// Where a key waits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Lane {
-    /// Each pool has workers of its own, so keys that are slow to reconcile delay only their own pool.
-    pool: u64,
-    /// A pool's lanes take turns, so a flood in one doesn't hold up the others.
-    id: u64,
-}
-
-impl Lane {
-    pub fn new(pool: &str, lane: &str) -> Self {
-        let hash = |name| BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
-        Self { pool: hash(pool), id: hash(lane) }
-    }
 }
 
 impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
@@ -165,6 +143,9 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
         let started = Instant::now();
         let outcome = AssertUnwindSafe(controller.reconcile(&key)).catch_unwind().await;
         self.0.series.duration.observe(started.elapsed().as_secs_f64());
+        if let Some(rest) = self.edit(|state| state.begin_rest(&key)) {
+            sleep(rest).await;
+        }
         let failures = self.edit(|state| state.finish(&key, !matches!(outcome, Ok(Ok(_)))));
         let mut delay = self.0.backoff.after(failures);
         if let Ok(Err(error)) = &outcome {

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
     hash::Hash,
+    time::Duration,
 };
 
 use tokio::time::Instant;
@@ -18,11 +19,18 @@ type Timer = (Instant, u64);
 #[derive(Default)]
 struct Entry {
     waiting: Option<Priority>,
-    /// The pool whose worker has the key.
-    running: Option<u64>,
+    running: Option<Run>,
     timer: Option<Timer>,
     failures: u32,
     lane: Lane,
+}
+
+#[derive(Clone, Copy)]
+enum Run {
+    /// A worker of this pool has the key.
+    Working(u64),
+    /// The key has given up its worker, and is not handed out again yet.
+    Resting,
 }
 
 /// The keys that share one set of workers.
@@ -34,11 +42,19 @@ struct Pool<K> {
     backlog: VecDeque<K>,
     turns: u64,
     running: usize,
+    max_workers: usize,
 }
 
 impl<K> Pool<K> {
-    fn new() -> Self {
-        Self { lanes: HashMap::new(), lane_order: VecDeque::new(), backlog: VecDeque::new(), turns: 0, running: 0 }
+    fn new(max_workers: usize) -> Self {
+        Self {
+            lanes: HashMap::new(),
+            lane_order: VecDeque::new(),
+            backlog: VecDeque::new(),
+            turns: 0,
+            running: 0,
+            max_workers,
+        }
     }
 
     fn push(&mut self, key: K, lane: u64, priority: Priority) {
@@ -162,11 +178,11 @@ impl<K: Clone + Eq + Hash> QueueState<K> {
                 .get(key)
                 .is_some_and(|entry| entry.waiting == Some(Priority::Backlog) && entry.running.is_none())
         };
-        let mut with_room = self.pools.iter_mut().filter(|(_, pool)| pool.running < workers);
+        let mut with_room = self.pools.iter_mut().filter(|(_, pool)| pool.running < workers.min(pool.max_workers));
         let (pool, key) = with_room.find_map(|(id, pool)| Some((*id, pool.pop(is_in_backlog)?)))?;
         let entry = self.entries.get_mut(&key)?;
         entry.waiting = None;
-        entry.running = Some(pool);
+        entry.running = Some(Run::Working(pool));
         if let Some(timer) = entry.timer.take() {
             self.timers.remove(&timer);
         }
@@ -174,12 +190,24 @@ impl<K: Clone + Eq + Hash> QueueState<K> {
         Some(key)
     }
 
+    /// Frees the worker of a key that has to rest, and returns for how long. [`finish`](Self::finish) ends the rest.
+    pub(super) fn begin_rest(&mut self, key: &K) -> Option<Duration> {
+        let entry = self.entries.get_mut(key)?;
+        let rest = entry.lane.rest()?;
+        Self::free_worker(&mut self.pools, entry.running.replace(Run::Resting));
+        Some(rest)
+    }
+
+    fn free_worker(pools: &mut BTreeMap<u64, Pool<K>>, run: Option<Run>) {
+        if let Some(Run::Working(pool)) = run {
+            pools.entry(pool).and_modify(|pool| pool.running -= 1);
+        }
+    }
+
     /// Returns how many runs in a row have now failed.
     pub(super) fn finish(&mut self, key: &K, failed: bool) -> u32 {
         let Some(entry) = self.entries.get_mut(key) else { return 0 };
-        if let Some(pool) = entry.running.take().and_then(|pool| self.pools.get_mut(&pool)) {
-            pool.running -= 1;
-        }
+        Self::free_worker(&mut self.pools, entry.running.take());
         entry.failures = if failed { entry.failures.saturating_add(1) } else { 0 };
         let failures = entry.failures;
         let lane = entry.lane;
@@ -192,17 +220,17 @@ impl<K: Clone + Eq + Hash> QueueState<K> {
     }
 
     fn enqueue(&mut self, key: K, lane: Lane, priority: Priority) {
-        self.pools.entry(lane.pool).or_insert_with(Pool::new).push(key, lane.id, priority);
+        self.pools.entry(lane.pool).or_insert_with(|| Pool::new(lane.max_workers())).push(key, lane.id, priority);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::{Priority::*, *};
 
-    const LANE: Lane = Lane { pool: 0, id: 0 };
+    fn lane() -> Lane {
+        Lane::new("", "")
+    }
 
     fn drain(state: &mut QueueState<u32>) -> Vec<u32> {
         let order = std::iter::from_fn(|| state.start(9).inspect(|key| _ = state.finish(key, false))).collect();
@@ -214,7 +242,7 @@ mod tests {
     fn fresh_keys_go_first_and_no_key_waits_twice() {
         let mut state = QueueState::new();
         for (key, priority) in [(1, Backlog), (2, Backlog), (3, Fresh), (2, Fresh), (3, Backlog), (1, Backlog)] {
-            state.add(key, LANE, priority);
+            state.add(key, lane(), priority);
         }
         assert_eq!(drain(&mut state), [3, 2, 1]);
     }
@@ -222,18 +250,18 @@ mod tests {
     #[test]
     fn lanes_take_turns_and_the_backlog_is_not_starved() {
         let mut state = QueueState::new();
-        state.add(99, LANE, Backlog);
-        (1..=8).for_each(|key| state.add(key, LANE, Fresh));
-        state.add(50, Lane { id: 1, ..LANE }, Fresh);
+        state.add(99, lane(), Backlog);
+        (1..=8).for_each(|key| state.add(key, lane(), Fresh));
+        state.add(50, Lane::new("", "other"), Fresh);
         assert_eq!(drain(&mut state), [1, 50, 2, 3, 4, 5, 6, 99, 7, 8]);
     }
 
     #[test]
     fn a_key_that_changes_while_it_runs_runs_again_afterwards() {
         let mut state = QueueState::new();
-        state.add(1, LANE, Fresh);
+        state.add(1, lane(), Fresh);
         assert_eq!(state.start(9), Some(1));
-        state.add(1, LANE, Fresh);
+        state.add(1, lane(), Fresh);
         assert_eq!(state.start(9), None);
         state.finish(&1, false);
         assert_eq!(drain(&mut state), [1]);
@@ -242,12 +270,29 @@ mod tests {
     #[test]
     fn a_busy_pool_holds_up_no_other() {
         let mut state = QueueState::new();
-        state.add(1, LANE, Fresh);
-        state.add(2, LANE, Fresh);
-        state.add(3, Lane { pool: 1, ..LANE }, Fresh);
-        assert_eq!([state.start(1), state.start(1), state.start(1)], [Some(1), Some(3), None]);
+        state.add(1, lane(), Fresh);
+        state.add(2, lane(), Fresh);
+        state.add(3, Lane::new("other", ""), Fresh);
+        let mut started = [state.start(1), state.start(1), state.start(1)];
+        started.sort();
+        assert_eq!(started, [None, Some(1), Some(3)]);
         state.finish(&1, false);
         assert_eq!(state.start(1), Some(2));
+    }
+
+    #[test]
+    fn heavy_keys_run_a_few_at_a_time_beside_light_ones_and_rest_without_a_worker() {
+        let mut state = QueueState::new();
+        (1..=4).for_each(|key| state.add(key, lane().weighing(4 << 20), Fresh));
+        state.add(9, lane().weighing(1000), Fresh);
+        let mut started: Vec<_> = std::iter::from_fn(|| state.start(8)).collect();
+        started.sort();
+        assert_eq!(started, [1, 2, 9]);
+        assert_eq!([1, 9].map(|key| state.begin_rest(&key)), [Some(Duration::from_millis(500)), None]);
+        state.add(1, lane().weighing(4 << 20), Fresh);
+        assert_eq!([state.start(8), state.start(8)], [Some(3), None]);
+        [1, 2, 3, 9].iter().for_each(|key| _ = state.finish(key, false));
+        assert_eq!(drain(&mut state), [4, 1]);
     }
 
     #[test]
@@ -255,7 +300,7 @@ mod tests {
         let mut state = QueueState::new();
         let now = Instant::now();
         for seconds in [5, 2, 9] {
-            state.add_at(1, LANE, Fresh, now + Duration::from_secs(seconds));
+            state.add_at(1, lane(), Fresh, now + Duration::from_secs(seconds));
         }
         state.add_due_keys(now + Duration::from_secs(1));
         assert_eq!(state.start(9), None);

@@ -3,6 +3,7 @@
 //! Each module has a function for each index key, and `index_keys`, which lists the keys of one object.
 
 pub mod bindings;
+pub mod namespaces;
 pub mod overrides;
 pub mod policies;
 pub mod quotas;

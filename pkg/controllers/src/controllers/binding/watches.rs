@@ -129,20 +129,21 @@ impl BindingController {
         if is_held || (predicates::is_edited(change) && !is_own_write) {
             queue.add_all(owners, change.priority);
         }
-        let templates = change.versions().flat_map(|work| self.hub.templates_of_work(work));
-        self.queue_if_rolling_out(queue, templates.flat_map(|id| self.releasing(&id)), change.priority);
+        self.queue_rollouts_of(queue, change);
         let waiting = self.hub.works.find(&[index::works::awaiting(change.key)]);
         queue.add_all(waiting.iter().flat_map(|work| self.hub.bindings_of_work(work)), change.priority);
     }
 
     /// A rollout goes by its Works' status and its clusters' readiness, which no other binding's Works depend on.
-    fn queue_if_rolling_out(&self, queue: &Queue<Key>, keys: impl IntoIterator<Item = Key>, priority: Priority) {
-        let is_rolling_out = |key: &Key| {
-            let rollout = self.hub.bindings.get(key).and_then(|binding| Rollout::read(&binding.metadata));
-            rollout.is_some_and(|rollout| !rollout.is_at_rest())
-        };
-        if self.hub.bindings.any(&bindings::with_rollout_in_motion()) {
-            queue.add_all(keys.into_iter().filter(is_rolling_out), priority);
+    fn queue_rollouts_of(&self, queue: &Queue<Key>, change: &Change<Work>) {
+        let in_motion = bindings::with_rollout_in_motion();
+        if self.hub.bindings.any(&in_motion) {
+            let templates = change.versions().flat_map(|work| self.hub.templates_of_work(work));
+            let leaders = templates.flat_map(|id| self.releasing(&id));
+            queue.add_all(
+                leaders.filter(|key| self.hub.bindings.store(key).is_indexed(key, &in_motion)),
+                change.priority,
+            );
         }
     }
 

@@ -24,6 +24,7 @@ use keelson_state::{HubState, events::Event, key_of};
 use self::outranked::OutrankedWarnings;
 use crate::{
     Controller as OptionalController,
+    queueing::template_size,
     wiring::{Context, ManagedController},
     writer::Writer,
 };
@@ -72,7 +73,7 @@ impl Controller for Detector {
 
     /// Each kind has its own workers, so that a slow interpreter webhook holds up no other kind.
     fn lane(&self, id: &ObjectId) -> Lane {
-        Lane::new(&id.gvk.kind, &id.namespace)
+        Lane::new(&id.gvk.kind, &id.namespace).weighing(template_size(&self.hub, id))
     }
 
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {

@@ -10,7 +10,7 @@ use keelson_runtime::{
     controller::{Controller, ReconcileFailure, Requeue, Watches},
     queue::{Lane, Priority, Queue},
 };
-use keelson_state::{HubState, HubView};
+use keelson_state::{HubState, HubView, index};
 use serde_json::Value;
 
 use crate::{
@@ -139,7 +139,7 @@ impl NamespaceController {
     }
 
     fn queue_cluster(&self, queue: &Queue<NamespaceInCluster>, cluster: &str) {
-        let namespaces = self.hub.namespaces.all_keys();
+        let namespaces = self.hub.namespaces.keys(&index::namespaces::for_templates());
         queue.add_all(namespaces.iter().map(|key| NamespaceInCluster::new(cluster, key.name())), Priority::Backlog);
     }
 }

@@ -6,7 +6,11 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use keelson_api::work::{ResourceBinding, Work};
-use keelson_core::{object::ObjectId, policy::claim::Claim, rollout::Clock};
+use keelson_core::{
+    object::ObjectId,
+    policy::claim::Claim,
+    rollout::{Clock, Rollout},
+};
 use keelson_propagation::{
     Error,
     release::{self, Advanced},
@@ -21,7 +25,7 @@ use keelson_state::{HubState, HubView, Progress, index, key_of_policy};
 
 use crate::{
     Controller as OptionalController, Options, predicates,
-    queueing::requeue_at,
+    queueing::{WORK_OVERHEAD_BYTES, requeue_at},
     wiring::{Context, ManagedController},
     writer::Writer,
 };
@@ -68,7 +72,9 @@ impl Controller for ReleaseController {
     }
 
     fn lane(&self, key: &Key) -> Lane {
-        Lane::new("", key.namespace())
+        let rollout = self.hub.releases.get(key).and_then(|release| Rollout::of_release(&release.spec));
+        let clusters = rollout.map_or(0, |rollout| rollout.record.clusters.len());
+        Lane::new("", key.namespace()).weighing(clusters * WORK_OVERHEAD_BYTES)
     }
 
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {

@@ -35,6 +35,8 @@ use crate::{
     writer::Writer,
 };
 
+/// A decision holds several decoded versions of its binding.
+const DECODED_SIZE_FACTOR: usize = 8;
 const SCHEDULE_TYPE: Label = ("schedule_type", "ReconcileSchedule");
 /// No watch tells of a member's quotas and node taints, or of the end of an assumption.
 const ROOM_RECHECK_PERIOD: Duration = Duration::from_secs(10);
@@ -98,7 +100,13 @@ impl Controller for Scheduler {
     }
 
     fn lane(&self, key: &Key) -> Lane {
-        Lane::new("", key.namespace())
+        let lane = Lane::new("", key.namespace());
+        // A second pool would be a second worker.
+        if self.hub.settings().schedules_by_priority {
+            lane
+        } else {
+            lane.weighing(self.hub.bindings.store(key).size_of(key) * DECODED_SIZE_FACTOR)
+        }
     }
 
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {

@@ -1,0 +1,26 @@
+//! The stored form of a long list in an annotation: JSON, compressed with DEFLATE and written in base64.
+
+use std::io::Read;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use flate2::{
+    Compression,
+    read::{DeflateDecoder, DeflateEncoder},
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+const MAX_UNPACKED_BYTES: u64 = 32 << 20;
+
+pub(crate) fn pack(value: &impl Serialize) -> Option<String> {
+    let json = serde_json::to_vec(value).ok()?;
+    let mut compressed = Vec::new();
+    DeflateEncoder::new(&json[..], Compression::default()).read_to_end(&mut compressed).ok()?;
+    Some(STANDARD.encode(compressed))
+}
+
+/// `None` if the text is damaged.
+pub(crate) fn unpack<T: DeserializeOwned>(text: &str) -> Option<T> {
+    let mut json = Vec::new();
+    DeflateDecoder::new(&STANDARD.decode(text).ok()?[..]).take(MAX_UNPACKED_BYTES).read_to_end(&mut json).ok()?;
+    serde_json::from_slice(&json).ok()
+}

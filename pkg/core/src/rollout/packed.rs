@@ -1,0 +1,157 @@
+//! The stored form of a wide rollout. This is a stored format.
+//!
+//! A binding's annotations may have 256 KiB between them, and a plain rollout takes about 150 bytes for each cluster. So
+//! the clusters of a wide one are put in groups that are alike, which name each cluster once. The list of groups is
+//! stored in the record's `packed` field, in the form of [`packing`].
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Rollout, State, Step, record::ClusterRecord};
+use crate::object::packing;
+
+/// A rollout that fits in this stays plain, so that earlier releases can read whatever they could have written.
+const MAX_PLAIN_BYTES: usize = 200 << 10;
+/// No rollout with fewer clusters than this can outgrow that, so it isn't measured.
+const MIN_PACKED_CLUSTERS: usize = 200;
+/// Thousands of clusters can fail at once, each with a cause of its own.
+const MAX_CAUSES: usize = 20;
+
+/// What some clusters have in common.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Progress {
+    /// Their step, without its cluster's name, and the number of its run. The steps are in order of their runs, and
+    /// within a run in order of their clusters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    step: Option<(usize, Step)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    record: Option<ClusterRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    overtaken: Option<String>,
+}
+
+type Group<Name> = (Progress, Vec<Name>);
+
+impl Rollout {
+    pub(super) fn packed_if_wide(&self) -> Cow<'_, Self> {
+        let is_wide = self.steps.len().max(self.record.clusters.len()) >= MIN_PACKED_CLUSTERS
+            && serde_json::to_vec(&(self, &self.record)).is_ok_and(|plain| plain.len() > MAX_PLAIN_BYTES);
+        let Some(packed) = is_wide.then(|| self.pack_clusters()).flatten() else { return Cow::Borrowed(self) };
+        let mut rest = self.clone();
+        rest.steps.clear();
+        rest.overtaken.clear();
+        rest.record.clusters.clear();
+        rest.record.packed = Some(packed);
+        Cow::Owned(rest)
+    }
+
+    fn pack_clusters(&self) -> Option<String> {
+        let mut by_cluster = BTreeMap::<&str, Progress>::new();
+        let mut causes = 0;
+        for (run, steps) in self.steps.chunk_by(|one, next| one.cluster < next.cluster).enumerate() {
+            for step in steps {
+                let mut nameless = Step { cluster: String::new(), ..step.clone() };
+                causes += usize::from(step.state == State::Failed);
+                if causes > MAX_CAUSES {
+                    nameless.cause.clear();
+                }
+                by_cluster.entry(&step.cluster).or_default().step = Some((run, nameless));
+            }
+        }
+        for (name, record) in &self.record.clusters {
+            by_cluster.entry(name).or_default().record = Some(record.clone());
+        }
+        for (name, revision) in &self.overtaken {
+            by_cluster.entry(name).or_default().overtaken = Some(revision.clone());
+        }
+        let mut groups = BTreeMap::<String, Group<&str>>::new();
+        for (name, progress) in by_cluster {
+            groups.entry(serde_json::to_string(&progress).ok()?).or_insert((progress, Vec::new())).1.push(name);
+        }
+        packing::pack(&Vec::from_iter(groups.values()))
+    }
+
+    /// `None` if what is packed is damaged.
+    pub(super) fn unpacked(mut self) -> Option<Self> {
+        let Some(packed) = self.record.packed.take() else { return Some(self) };
+        let mut steps = Vec::new();
+        for (progress, names) in packing::unpack::<Vec<Group<String>>>(&packed)? {
+            for name in names {
+                let Progress { step, record, overtaken } = progress.clone();
+                steps.extend(step.map(|(run, step)| (run, Step { cluster: name.clone(), ..step })));
+                self.overtaken.extend(overtaken.map(|revision| (name.clone(), revision)));
+                self.record.clusters.extend(record.map(|record| (name, record)));
+            }
+        }
+        steps.sort_by(|(run, step), (other_run, other)| (run, &step.cluster).cmp(&(other_run, &other.cluster)));
+        *self.steps = steps.into_iter().map(|(_, step)| step).collect();
+        Some(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+    use keelson_api::keys::annotation;
+
+    use super::*;
+    use crate::object::{meta::MetaExt, names::digest};
+
+    /// Each stage has every third cluster. The first has passed, each cluster at a time of its own, and the second has
+    /// `state`.
+    fn rollout(clusters: usize, state: State) -> Rollout {
+        let mut rollout = Rollout { target: "new".into(), stable: Some("old".into()), ..Default::default() };
+        for (first, (stage, state)) in
+            [("a", State::Passed), ("b", state), ("c", State::Waiting)].into_iter().enumerate()
+        {
+            for number in (first..clusters).step_by(3) {
+                let cluster = format!("store-{number:05}-{}-europe-west", &digest(&number.to_be_bytes())[..4]);
+                let seconds = 1_800_000_000 + if first == 0 { number as i64 } else { 0 };
+                let since = (state != State::Waiting).then(|| Timestamp::from_second(seconds).unwrap().into());
+                let cause = if state == State::Failed {
+                    format!("pod {} fails", digest(cluster.as_bytes()))
+                } else {
+                    String::new()
+                };
+                let running = Some(if state == State::Waiting { "old" } else { "new" }.into());
+                rollout.record.clusters.insert(cluster.clone(), ClusterRecord { running, ..Default::default() });
+                rollout.overtaken.extend((number == 2).then(|| (cluster.clone(), "between".into())));
+                rollout.steps.push(Step { cluster, stage: stage.into(), state, since, cause, ..Default::default() });
+            }
+        }
+        rollout
+    }
+
+    fn stored(rollout: &Rollout) -> ObjectMeta {
+        let mut binding = ObjectMeta::default();
+        Rollout::write(Some(rollout), &mut binding);
+        binding
+    }
+
+    #[test]
+    fn a_rollout_across_ten_thousand_clusters_fits_in_annotations_and_comes_back_whole() {
+        for state in [State::Updating, State::Failed] {
+            let mut wide = rollout(10_000, state);
+            let binding = stored(&wide);
+            let bytes: usize = binding.annotations.iter().flatten().map(|(_, value)| value.len()).sum();
+            assert!(bytes < MAX_PLAIN_BYTES, "{bytes} bytes");
+            let failed = wide.steps.iter_mut().filter(|step| step.state == State::Failed);
+            failed.skip(MAX_CAUSES).for_each(|step| step.cause.clear());
+            assert!(Rollout::read(&binding) == Some(wide));
+        }
+    }
+
+    #[test]
+    fn a_narrow_rollout_stays_plain_and_a_damaged_wide_one_counts_as_absent() {
+        let narrow = rollout(1000, State::Updating);
+        assert_eq!(stored(&narrow).annotation(annotation::ROLLOUT), Some(&*serde_json::to_string(&narrow).unwrap()));
+        let mut binding = stored(&rollout(3000, State::Updating));
+        let record = binding.annotation(annotation::RELEASE).unwrap();
+        let cut_short = format!("{}\"}}", &record[..record.len() / 8 * 4 + 2]);
+        binding.set_annotation(annotation::RELEASE, Some(&cut_short));
+        assert!(Rollout::read(&binding).is_none());
+    }
+}
