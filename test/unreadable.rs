@@ -63,6 +63,8 @@ fn a_cluster_with_an_unreadable_date_is_told_and_keeps_its_copies() {
     let status = fleet.keelson(&["status"]);
     assert!(status.shows(&[&["member1", "Ready"]]).stderr.contains("cannot read Cluster member2"), "{}", status.stderr);
     fleet.keelson(&["plan"]).succeeds();
+    let view = LocalView::start(hub.kubeconfig());
+    WebClient::local(&view.url).get("/").has(200, &["Left out", "Cluster member2", "timeAdded"]);
     assert!(m2.has(&settings));
 
     hub.patch(&cluster("member2"), json!({"spec": {"taints": null}}));

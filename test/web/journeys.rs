@@ -83,8 +83,8 @@ fn an_approver_signs_in_sees_one_namespace_approves_and_is_told_when_the_token_l
 
     browser.go(&format!("{url}{}", page_of("/release", &web)));
     browser.mark();
-    browser.click("#pause");
-    browser.until("#result", &["karmada-edit"]);
+    browser.until("#release", &["Approve member2"]);
+    assert!(!browser.text("#release").contains("Pause"));
     fleet.restart_manager(&[&flag]);
     browser.click("button[value=approve]");
     browser.until("#result", &["Stage member2 is approved"]);

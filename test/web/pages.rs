@@ -13,7 +13,7 @@ fn text_between(page: &str, start: &str, end: &str) -> String {
 
 #[test]
 fn the_fleet_page_keeps_agreeing_with_status_as_objects_change_and_go() {
-    let fleet = Fleet::shared();
+    let fleet = Fleet::exclusive();
     let (hub, m1, m2, ns) = fleet.parts();
     let view = LocalView::start(hub.kubeconfig());
     let client = WebClient::local(&view.url);
@@ -49,20 +49,22 @@ fn the_fleet_page_keeps_agreeing_with_status_as_objects_change_and_go() {
     hub.patch(&policy_for(&web, on(BOTH)), move_to(&["member1"]));
     agrees_on(&[("web", "Healthy")]);
 
+    let kept = || fleet.manager().metrics().sum("held_copies", &[("state", "Kept")]).unwrap_or_default();
+    eventually("no kept copy is counted", || kept() == 0.0);
     hub.propagate(&data, on(BOTH));
     hub.patch(&policy_for(&data, on(BOTH)), move_to(&["member1"]));
     client.until(&path, &["Kept", "holds data"]);
     client.get(&format!("/cluster?name=member2&namespace={ns}")).has(200, &["still here", "holds data"]);
-    eventually("a kept copy is counted", || {
-        fleet.manager().metrics().sum("held_copies", &[("state", "Kept")]) >= Some(1.0)
-    });
+    eventually("the kept copy is counted", || kept() == 1.0);
+    hub.patch(&policy_for(&data, on(BOTH)), move_to(BOTH));
+    eventually("it is counted no more", || kept() == 0.0);
     hub.create(&policy(ns, "typo", json!({"apiVersion": "apps/v1", "kind": "Deploymnt"}), on(BOTH)));
     client.until(&path, &["typo", "does not serve"]);
 }
 
 #[test]
 fn a_release_shows_what_changes_but_no_secret_and_a_command_counts_only_for_the_revision_shown() {
-    let fleet = Fleet::shared();
+    let fleet = Fleet::exclusive();
     let (hub, m1, _, ns) = fleet.parts();
     let web = release_awaiting_approval(&fleet);
     let view = LocalView::start(hub.kubeconfig());
@@ -76,7 +78,7 @@ fn a_release_shows_what_changes_but_no_secret_and_a_command_counts_only_for_the_
     }
     client.get(&format!("/?namespace={ns}")).has(200, &["Needs approval", "on an earlier revision"]);
     let awaiting = || fleet.manager().metrics().sum("open_rollouts", &[("state", "AwaitingApproval")]);
-    eventually("the rollout is counted", || awaiting() >= Some(1.0));
+    eventually("the rollout is counted", || awaiting() == Some(1.0));
 
     let revision = page.body.split_once(r#"name="revision" value=""#).unwrap().1.split('"').next().unwrap();
     let send = |command, revision, paused| {
@@ -90,6 +92,23 @@ fn a_release_shows_what_changes_but_no_secret_and_a_command_counts_only_for_the_
     send("resume", revision, "true").has(200, &["It is resumed."]);
     send("resume", revision, "true").has(409, &["has changed since you saw it"]);
     hub.until_rollout(&web, json!({"phase": "RolledBack"}));
+    client.until(&release, &["Try again…"]).lacks(&[r#"id="resume""#]);
+    eventually("it waits no more", || awaiting().unwrap_or_default() == 0.0);
+}
+
+#[test]
+fn a_first_placement_that_fails_is_no_complete_release() {
+    let fleet = Fleet::shared();
+    let (hub, m1, _, ns) = fleet.parts();
+    let web = deployment(ns, "web", 1);
+    hub.create(&strategy(ns, json!({"stages": [stage("member1")]})));
+    hub.create(&policy_for(&web, on(&["member1"])).with_annotations(following(ns)));
+    hub.create(&web);
+    fail(m1, &web, "no room");
+    let view = LocalView::start(hub.kubeconfig());
+    let client = WebClient::local(&view.url);
+    let releases = format!("/releases?namespace={ns}");
+    client.until(&releases, &["Unhealthy", "not healthy"]).lacks(&["Complete"]);
 }
 
 #[test]
@@ -119,6 +138,9 @@ fn a_plan_puts_deletions_first_hides_secrets_and_names_the_line_of_a_bad_paste()
     plan(&config_map(ns, "a").with(json!({"kind": HOSTILE})).to_string())
         .has(400, &["paste:1:"])
         .lacks(&["<img src=x"]);
+    let items = vec![json!({"a": 1}); 60_000];
+    plan(&json!({"kind": "XList", "apiVersion": "v".repeat(400_000), "items": items}).to_string())
+        .has(409, &["paste:1:", "no metadata.name"]);
     plan("# nothing").has(400, &["no object"]);
     plan(&"# 1234567890123\n".repeat(400_000)).has(413, &["paste:65537:", "1 MiB"]);
     plan(&format!("{settings}\n").repeat(501)).has(413, &["paste:501:", "500 objects"]);
@@ -179,8 +201,16 @@ fn the_managers_view_lends_nobody_the_managers_rights() {
     tenant.get(&format!("/object?kind=ConfigMap&namespace={ns}&name=menu")).has(200, &["member1", "Healthy"]);
     tenant.get(&format!("/?namespace={other}")).has(403, &[]).lacks(&["payroll"]);
     tenant.get(&format!("/object?kind=ConfigMap&namespace={other}&name=payroll")).has(403, &[]).lacks(&["member2"]);
-    tenant.post("/plan", &[("yaml", &payroll.to_string())]).lacks(&["member2", "edition"]);
+    tenant.post("/plan", &[("yaml", &payroll.to_string())]).has(403, &["Not allowed"]).lacks(&["member2", "edition"]);
     WebClient::signed_out(&url).get("/").has(401, &["Sign in"]).lacks(&["menu"]);
+
+    let web = release_awaiting_approval(&fleet);
+    let release = page_of("/release", &web);
+    admin.until(&release, &["Approve member2", r#"id="pause""#]);
+    tenant.get(&release).has(200, &["Needs approval"]).lacks(&["Approve member2", r#"id="pause""#, r#"id="undo""#]);
+    fleet.m2.cluster.stop_api_server();
+    tenant.until("/", &["Unreachable", "its cluster is not Ready"]);
+    fleet.ensure_running(&fleet.m2);
 
     hub.delete(&grant);
     admin.until("/?q=payroll", &["Not allowed"]);

@@ -3,7 +3,7 @@
 
 const RETRY_MS = 1000;
 const RETRY_SIGNED_OUT_MS = 5000;
-// The server pings every 10 s.
+// The server pings whenever it has found the page unchanged, which on a slow hub is every 15 s or so.
 const SILENCE_MS = 25000;
 // A stream that is renewed in time is no outage.
 const OUTAGE_NOTICE_MS = 2500;
@@ -110,7 +110,7 @@ async function submitInPlace({ target: form, submitter }) {
   if (result.ariaBusy === "true") return;
   result.ariaBusy = "true";
   const body = new URLSearchParams(new FormData(form, submitter));
-  form.querySelector("details")?.removeAttribute("open");
+  form.querySelectorAll("details").forEach((details) => details.removeAttribute("open"));
   try {
     const text = await (await fetch(form.getAttribute("action"), { method: "POST", body })).text();
     const answer = parse(text).getElementById("result");

@@ -24,7 +24,7 @@ const SESSION_LIFE: SignedDuration = SignedDuration::from_hours(12);
 
 pub(crate) enum Access {
     /// One user, with the credentials of the process.
-    Local(LocalSessions),
+    Local(Box<LocalSessions>),
     /// Many users, each with a token for the hub. The server keeps no session, so any replica can answer.
     Team,
 }

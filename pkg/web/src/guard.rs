@@ -69,10 +69,12 @@ fn refusal(method: &Method, headers: &HeaderMap, is_local: bool) -> Option<&'sta
 mod tests {
     use super::*;
 
+    type Headers<'a> = &'a [(&'a str, &'a str)];
+
     #[test]
     fn another_site_can_link_to_a_page_and_do_nothing_else() {
         let own = ("host", "127.0.0.1:8765");
-        let cases: [(Method, &[(&str, &str)], bool); 11] = [
+        let cases: [(Method, Headers, bool); 11] = [
             (Method::GET, &[own], true),
             (Method::GET, &[("host", "localhost:9000")], true),
             (Method::GET, &[("host", "rebound.test:8765")], false),

@@ -19,6 +19,7 @@ mod pages;
 mod routes;
 mod server;
 mod site;
+mod slots;
 mod stream;
 mod viewer;
 

@@ -62,7 +62,7 @@ async fn show(State(site): State<Arc<Site>>, uri: Uri, headers: HeaderMap) -> Re
         }
     }
     if headers.get(header::ACCEPT).is_some_and(|accept| accept == "text/event-stream") {
-        return (session_cookie, stream::versions(site, credential.ok(), address)).into_response();
+        return (session_cookie, stream::versions(site, credential.ok(), address).await).into_response();
     }
     (session_cookie, pages::show(&site, credential.ok(), &address).await).into_response()
 }
@@ -70,11 +70,11 @@ async fn show(State(site): State<Arc<Site>>, uri: Uri, headers: HeaderMap) -> Re
 async fn submit_plan(State(site): State<Arc<Site>>, uri: Uri, headers: HeaderMap, body: Body) -> Page {
     let address = Address::of_request(&uri);
     let outcome = async {
-        let credential = site.access.credential(&headers)?;
-        site.viewers.get(&credential).await?;
+        let viewer = site.viewers.get(&site.access.credential(&headers)?).await?;
+        let _slot = site.plans.try_take(&viewer.name)?;
         // One byte of text takes up to three in a form.
         let form = read_form(body, 3 * plan::MAX_PASTE_BYTES + MAX_FORM_BYTES).await?;
-        site.run(async move |site| plan::submit(site, &*site.viewers.get(&credential).await?, &form).await).await
+        site.run(&viewer.clone(), async move |site| plan::submit(site, &viewer, &form).await).await
     };
     outcome.await.unwrap_or_else(|error| pages::failure(&site, &address, &error))
 }
@@ -84,11 +84,9 @@ async fn steer_release(State(site): State<Arc<Site>>, uri: Uri, headers: HeaderM
     let outcome = async {
         let credential = site.access.credential(&headers)?;
         let form = read_form(body, MAX_FORM_BYTES).await?;
+        let viewer = site.viewers.get(&credential).await?;
         let address = address.clone();
-        site.run(async move |site| {
-            pages::release::steer(site, &*site.viewers.get(&credential).await?, &address, &form).await
-        })
-        .await
+        site.run(&viewer.clone(), async move |site| pages::release::steer(site, &viewer, &address, &form).await).await
     };
     outcome.await.unwrap_or_else(|error| pages::failure(&site, &address, &error))
 }

@@ -72,7 +72,7 @@ impl WebView {
     pub async fn local(hub: kube::Config, options: &LocalOptions) -> Result<Self, StartError> {
         let (listener, address) = listen((Ipv4Addr::LOCALHOST, options.port).into()).await?;
         let sessions = LocalSessions::new(options.key_file.as_deref(), address.port(), hub.cluster_url.to_string());
-        let access = Access::Local(sessions.map_err(StartError::SessionKey)?);
+        let access = Access::Local(sessions.map_err(StartError::SessionKey)?.into());
         Ok(Self { listener, address, site: Site::new(hub, access, None).into(), tls: None })
     }
 

@@ -1,13 +1,13 @@
 //! What all requests share, and the limits on them.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use keelson_inspect::status::{self, FeatureStatus, FleetStatus, LiveFleet};
 use keelson_runtime::cache::Indexed;
 use keelson_state::{HubState, StatusCaches};
 use tokio::{
     runtime::Handle,
-    sync::{OnceCell, Semaphore, watch},
+    sync::{OnceCell, Semaphore, SemaphorePermit, watch},
     time::timeout,
 };
 use tokio_util::sync::CancellationToken;
@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     access::Access,
     error::PageError,
+    slots::Slots,
     viewer::{Viewer, Viewers},
 };
 
@@ -24,19 +25,24 @@ const QUEUE_TIMEOUT: Duration = Duration::from_secs(20);
 const PAGE_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_PAGE_STREAMS: usize = 256;
 const MAX_LOG_STREAMS: usize = 32;
+/// How many plans may be made, or wait for their turn, at once.
+const MAX_PLANS: usize = 4;
+/// A request that reads the hub's Works holds them in memory, and in a manager that memory is the controllers'.
+const MAX_WORKS_IN_MANAGER: usize = 20_000;
 
 pub(crate) struct Site {
     pub(crate) access: Access,
     pub(crate) viewers: Viewers,
-    pub(crate) page_streams: Arc<Semaphore>,
-    pub(crate) log_streams: Arc<Semaphore>,
+    pub(crate) page_streams: Slots,
+    pub(crate) log_streams: Slots,
+    pub(crate) plans: Slots,
     /// Held by a request that reads the whole hub into memory.
-    pub(crate) whole_hub_read: Semaphore,
+    whole_hub_read: Semaphore,
     /// The caches of the manager that this runs in, once they have synced.
     manager: Option<watch::Receiver<Option<Arc<HubState>>>>,
     /// Started by its first viewer, so that a view which nobody opens costs nothing.
     live: OnceCell<LiveFleet>,
-    pages: Arc<Semaphore>,
+    pages: Slots,
 }
 
 /// The fleet, as far as one viewer may see it.
@@ -47,6 +53,8 @@ pub(crate) struct VisibleFleet<'a> {
     pub(crate) namespace: &'a str,
     /// Why it may be out of date.
     pub(crate) staleness: Option<String>,
+    /// A sentence for each object that is left out because it can't be decoded.
+    pub(crate) unreadable: BTreeSet<String>,
 }
 
 impl Site {
@@ -58,18 +66,25 @@ impl Site {
         Self {
             access,
             viewers: Viewers::new(hub),
-            page_streams: Semaphore::new(MAX_PAGE_STREAMS).into(),
-            log_streams: Semaphore::new(MAX_LOG_STREAMS).into(),
+            page_streams: Slots::new(MAX_PAGE_STREAMS),
+            log_streams: Slots::new(MAX_LOG_STREAMS),
+            plans: Slots::new(MAX_PLANS),
             whole_hub_read: Semaphore::new(1),
             manager,
             live: OnceCell::new(),
-            pages: Semaphore::new(PAGES_AT_ONCE).into(),
+            pages: Slots::new(PAGES_AT_ONCE),
         }
     }
 
-    /// How many Works the manager has, if this runs in one.
-    pub(crate) async fn manager_works(&self) -> Option<usize> {
-        Some(self.manager_state().await?.works.all_keys().len())
+    /// Waits until no other request reads the whole hub. Fails if this viewer's would take too much of a manager's memory.
+    pub(crate) async fn turn_to_read_hub(&self, viewer: &Viewer) -> Result<SemaphorePermit<'_>, PageError> {
+        let works = self.manager_state().await.map_or(0, |hub| hub.works.all_keys().len());
+        if viewer.may_list_works && works > MAX_WORKS_IN_MANAGER {
+            return Err(PageError::Refused(format!(
+                "That takes reading every Work, which the manager won't do for over {MAX_WORKS_IN_MANAGER} of them. Use keelson ui."
+            )));
+        }
+        self.whole_hub_read.acquire().await.map_err(|_| PageError::Busy)
     }
 
     async fn manager_state(&self) -> Option<Arc<HubState>> {
@@ -101,31 +116,27 @@ impl Site {
             let live = self.live(viewer).await?;
             let features = viewer.features().await?;
             let staleness = live.staleness();
-            return live.read(&viewer.hub, |status| show(VisibleFleet { status, features, namespace, staleness }));
+            let unreadable = live.unreadable();
+            return live
+                .read(&viewer.hub, |status| show(VisibleFleet { status, features, namespace, staleness, unreadable }));
         }
-        let mut namespace = namespace;
-        let mut report = match namespace {
-            "" => {
-                let _turn = self.whole_hub_read.acquire().await;
-                status::overview(&viewer.hub, "").await
-            }
-            _ => status::overview(&viewer.hub, namespace).await,
-        };
-        if namespace.is_empty() && report.as_ref().is_err_and(keelson_inspect::Error::is_forbidden) {
-            namespace = viewer.default_namespace();
-            report = status::overview(&viewer.hub, namespace).await;
-        }
-        let mut report = report?;
-        let features = std::mem::take(&mut report.features);
-        show(VisibleFleet { status: &report.into(), features: &features, namespace, staleness: None })
+        let namespace =
+            if namespace.is_empty() && !viewer.may_list_bindings { viewer.default_namespace() } else { namespace };
+        let reads_whole_hub = namespace.is_empty() || viewer.may_list_works;
+        let _turn = if reads_whole_hub { Some(self.turn_to_read_hub(viewer).await?) } else { None };
+        let mut report = status::overview(&viewer.hub, namespace).await?;
+        let features = &std::mem::take(&mut report.features);
+        let unreadable = viewer.hub.unreadable();
+        show(VisibleFleet { status: &report.into(), features, namespace, staleness: None, unreadable })
     }
 
     /// Runs the work for one page, when it is its turn.
     pub(crate) async fn run<T: Send + 'static>(
         self: &Arc<Self>,
+        viewer: &Viewer,
         work: impl AsyncFnOnce(&Self) -> Result<T, PageError> + Send + 'static,
     ) -> Result<T, PageError> {
-        let turn = timeout(QUEUE_TIMEOUT, self.pages.clone().acquire_owned()).await.map_err(|_| PageError::Busy)?;
+        let turn = timeout(QUEUE_TIMEOUT, self.pages.take(&viewer.name)).await.map_err(|_| PageError::Busy)??;
         let site = self.clone();
         on_own_thread(async move || {
             let _turn = turn;

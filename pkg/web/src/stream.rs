@@ -9,7 +9,7 @@ use axum::{
         sse::{Event, KeepAlive},
     },
 };
-use futures::{Stream, StreamExt, stream};
+use futures::{Stream, StreamExt, future::OptionFuture, stream};
 use http::{HeaderMap, StatusCode, Uri};
 use keelson_inspect::members::{
     logs::{Containers, LogEvent, LogRequest},
@@ -32,8 +32,8 @@ use crate::{
 
 /// A stream ends after this long, and the browser opens another. That renews its session, and checks it.
 const STREAM_LIFE: Duration = Duration::from_secs(300);
-/// The script takes a stream that is silent for much longer than this for broken.
-const PING_PERIOD: Duration = Duration::from_secs(10);
+/// A ping says that the page has been made again, and is the same. The script takes a long silence for an outage.
+const PING_PERIOD: Duration = Duration::from_secs(3);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 /// To spare a slow hub, a page waits this many times as long as it took to make.
 const IDLE_FACTOR: u32 = 4;
@@ -43,20 +43,25 @@ const MAX_FOLLOWED_CONTAINERS: usize = 20;
 const EARLIER_LINES: i64 = 50;
 const MAX_LINE_BYTES: usize = 4096;
 
-fn events(values: impl Stream<Item = Value> + Send + 'static) -> Response {
-    let events = values.map(|value| Ok::<_, Infallible>(Event::default().data(value.to_string())));
-    let ping = KeepAlive::new().interval(PING_PERIOD).event(Event::default().event("ping").data("."));
+fn data(value: &Value) -> Event {
+    Event::default().data(value.to_string())
+}
+
+fn respond(events: impl Stream<Item = Event> + Send + 'static) -> Response {
+    let events = events.map(Ok::<_, Infallible>).take_until(sleep(STREAM_LIFE));
     // The header keeps nginx from holding events back.
-    ([("x-accel-buffering", "no")], Sse::new(events.take_until(sleep(STREAM_LIFE))).keep_alive(ping)).into_response()
+    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new())).into_response()
 }
 
 /// Sends the page at once, and again whenever it has changed.
-pub(crate) fn versions(site: Arc<Site>, credential: Option<Credential>, address: Address) -> Response {
-    let Ok(slot) = site.page_streams.clone().try_acquire_owned() else {
+pub(crate) async fn versions(site: Arc<Site>, credential: Option<Credential>, address: Address) -> Response {
+    let viewer = OptionFuture::from(credential.as_ref().map(|credential| site.viewers.get(credential))).await;
+    let user = viewer.and_then(Result::ok).map(|viewer| viewer.name.clone());
+    let Ok(slot) = site.page_streams.try_take(&user.unwrap_or_default()) else {
         return StatusCode::SERVICE_UNAVAILABLE.into_response();
     };
     let follower = PageFollower { site, credential, address, sent: None, changes: None, pause: Duration::ZERO };
-    events(stream::unfold((follower, slot), async |(mut follower, slot)| {
+    respond(stream::unfold((follower, slot), async |(mut follower, slot)| {
         Some((follower.next().await?, (follower, slot)))
     }))
 }
@@ -73,7 +78,8 @@ struct PageFollower {
 
 impl PageFollower {
     /// `None` once the browser has been told that it isn't signed in. It must not keep a stream for that.
-    async fn next(&mut self) -> Option<Value> {
+    async fn next(&mut self) -> Option<Event> {
+        let silent_since = Instant::now();
         loop {
             match &self.sent {
                 Some((StatusCode::UNAUTHORIZED, _)) => return None,
@@ -87,7 +93,10 @@ impl PageFollower {
             if self.sent.as_ref().is_none_or(|(_, main)| *main != page.main) {
                 let event = json!({"title": page.title, "main": page.main, "status": page.status.as_u16()});
                 self.sent = Some((page.status, page.main));
-                return Some(event);
+                return Some(data(&event));
+            }
+            if silent_since.elapsed() >= PING_PERIOD {
+                return Some(Event::default().event("ping").data("."));
             }
         }
     }
@@ -108,9 +117,10 @@ pub(crate) async fn logs(State(site): State<Arc<Site>>, uri: Uri, headers: Heade
     let (sender, mut receiver) = mpsc::channel(64);
     let credential = site.access.credential(&headers);
     let following = async move {
-        let _slot = site.log_streams.clone().try_acquire_owned().map_err(|_| PageError::Busy)?;
         let viewer = site.viewers.get(&credential?).await?;
+        let slot = site.log_streams.try_take(&viewer.name)?;
         on_own_thread(async move || {
+            let _slot = slot;
             let address = Address::of_request(&uri);
             let id = address.object(&viewer.hub)?;
             let cluster = Some(address.query.label("cluster")?).filter(|name| !name.is_empty());
@@ -120,7 +130,10 @@ pub(crate) async fn logs(State(site): State<Arc<Site>>, uri: Uri, headers: Heade
                 params: LogParams { follow: true, tail_lines: Some(EARLIER_LINES), ..Default::default() },
                 max_streams: MAX_FOLLOWED_CONTAINERS,
             };
-            Ok(viewer.members(cluster.map(String::from).into_iter().collect()).follow_logs(&request, &sender).await?)
+            let members = viewer.members(cluster.map(String::from).into_iter().collect());
+            // The response ends first, unless its client has stopped reading.
+            let outcome = timeout(STREAM_LIFE + REFRESH_PERIOD, members.follow_logs(&request, &sender)).await;
+            Ok(outcome.map_err(|_| PageError::Busy)??)
         })
         .await
     };
@@ -134,5 +147,5 @@ pub(crate) async fn logs(State(site): State<Arc<Site>>, uri: Uri, headers: Heade
         }
         LogEvent::Gap(note) | LogEvent::Note(note) => json!({"note": note}),
     });
-    events(stream::select(lines, end))
+    respond(stream::select(lines, end).map(|value| data(&value)))
 }

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use futures::future::try_join_all;
 use keelson_inspect::{
     Reader,
     members::Members,
@@ -31,6 +32,10 @@ pub(crate) struct Viewer {
     pub(crate) name: String,
     /// Whether the hub lets them read every object that the fleet's status is made of.
     pub(crate) sees_whole_hub: bool,
+    /// In every namespace.
+    pub(crate) may_list_works: bool,
+    /// Both kinds of them, in every namespace.
+    pub(crate) may_list_bindings: bool,
     config: kube::Config,
     connection: Connection,
     checked_at: Instant,
@@ -106,16 +111,21 @@ async fn check(
 ) -> Result<Arc<Viewer>, PageError> {
     let checked_at = Instant::now();
     let hub = Reader::new("the hub", connection.clone()).await?;
-    // A local view keeps the status with its user's own watches.
-    let verb = if *credential == Credential::LocalUser { "watch" } else { "list" };
     let resources = StatusCaches::resources();
-    let rights = futures::future::try_join_all(resources.iter().map(|kind| hub.may_everywhere(verb, kind)));
-    let (name, rights) = futures::join!(hub.user_name(), rights);
-    let sees_whole_hub = rights?.into_iter().all(|is_allowed| is_allowed);
+    let reader = &hub;
+    let rights_to = |verb| try_join_all(resources.iter().map(move |kind| reader.may_everywhere(verb, kind)));
+    // A local view keeps the status with its user's own watches.
+    let watch_rights =
+        async { if *credential == Credential::LocalUser { rights_to("watch").await } else { Ok(Vec::new()) } };
+    let (name, rights, watch_rights) = futures::join!(hub.user_name(), rights_to("list"), watch_rights);
+    let refused: Vec<&str> =
+        resources.iter().zip(rights?).filter(|(_, is_allowed)| !is_allowed).map(|(it, _)| it.kind.as_str()).collect();
     Ok(Arc::new(Viewer {
         hub: hub.into(),
         name,
-        sees_whole_hub,
+        sees_whole_hub: refused.is_empty() && !watch_rights?.contains(&false),
+        may_list_works: !refused.contains(&"Work"),
+        may_list_bindings: !refused.iter().any(|kind| kind.ends_with("ResourceBinding")),
         config,
         connection,
         checked_at,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
+use keelson_api::cluster::{COMPLETE_API_ENABLEMENTS, COMPLETE_WATCHES, READY};
 use keelson_api::{
     cluster::{Cluster, ResourceSummary},
     meta::{Condition, ResourceList},
@@ -165,8 +166,14 @@ fn ready_count(copy: &CopyStatus) -> String {
     ReadyCount::of(std::slice::from_ref(copy)).map(|count| count.to_string()).unwrap_or_default()
 }
 
+/// Whether True is good news is known only for the conditions that Keelson sets.
 fn condition_badge(condition: &Condition) -> Badge {
-    Badge::new(if condition.is_true() { Tone::Good } else { Tone::Bad }, format!("{:?}", condition.status))
+    let tone = match condition.type_.as_str() {
+        READY | COMPLETE_API_ENABLEMENTS | COMPLETE_WATCHES if condition.is_true() => Tone::Good,
+        READY | COMPLETE_API_ENABLEMENTS | COMPLETE_WATCHES => Tone::Bad,
+        _ => Tone::Neutral,
+    };
+    Badge::new(tone, format!("{:?}", condition.status))
 }
 
 fn brief(text: &str) -> String {

@@ -22,6 +22,7 @@ use crate::{
 
 const ROWS: usize = 30;
 const MAX_RELEASES: usize = 3;
+const MAX_UNREADABLE: usize = 5;
 
 #[derive(Template)]
 #[template(path = "fleet.html")]
@@ -101,6 +102,7 @@ fn render(fleet: &VisibleFleet, filter: &Filter, address: &Address) -> Result<Pa
 /// What makes a page about the fleet less than the whole truth.
 pub(super) fn notices(fleet: &VisibleFleet) -> Vec<Notice> {
     let mut notices = Vec::from_iter(fleet.staleness.iter().map(|cause| Notice::new(Tone::Bad, "Out of date", cause)));
+    notices.extend(fleet.unreadable.iter().take(MAX_UNREADABLE).map(|it| Notice::new(Tone::Bad, "Left out", it)));
     if !fleet.status.gaps.is_empty() {
         let text = "This shows what your rights on the hub let you read, which may leave out the clusters' own state.";
         notices.push(Notice::new(Tone::Neutral, "Limited", text));

@@ -101,7 +101,7 @@ pub(crate) async fn show(site: &Arc<Site>, credential: Option<Credential>, addre
             _ => Err(PageError::NoSuchPage),
         }
     };
-    site.run(work).await.unwrap_or_else(|error| failure(site, address, &error)).for_viewer(site, &viewer)
+    site.run(&viewer, work).await.unwrap_or_else(|error| failure(site, address, &error)).for_viewer(site, &viewer)
 }
 
 #[derive(Template)]

@@ -15,13 +15,13 @@ use super::{
 };
 use crate::{
     address::Address,
-    components::{Badge, Notice, Pager, Tone, sentence},
+    components::{Badge, Notice, Pager, Tone},
     error::PageError,
     viewer::Viewer,
 };
 
 const COPIES: usize = 10;
-const CLUSTERS: usize = 20;
+const CLUSTERS: usize = 10;
 const MAX_FINDINGS: usize = 10;
 
 #[derive(Template)]

@@ -19,8 +19,6 @@ use crate::{
 pub(crate) const MAX_PASTE_BYTES: usize = 1 << 20;
 /// Each object takes a dry run on the hub.
 const MAX_OBJECTS: usize = 500;
-/// A plan holds the hub's Works in memory, and in a manager that memory is the controllers'.
-const MAX_WORKS_IN_MANAGER: usize = 20_000;
 const MAX_CARDS: usize = 100;
 const MAX_NOTICES: usize = 50;
 const MAX_NAMED_CLUSTERS: usize = 50;
@@ -57,14 +55,10 @@ pub(super) fn form(viewer: &Viewer) -> Result<Page, PageError> {
 }
 
 pub(crate) async fn submit(site: &Site, viewer: &Viewer, form: &Fields) -> Result<Page, PageError> {
+    let _turn = site.turn_to_read_hub(viewer).await?;
     let inputs = inputs(form.get("yaml"))?;
     let namespace =
         Some(form.label("namespace")?).filter(|name| !name.is_empty()).unwrap_or(viewer.default_namespace());
-    if viewer.sees_whole_hub && site.manager_works().await.is_some_and(|works| works > MAX_WORKS_IN_MANAGER) {
-        return Err(PageError::Refused(format!(
-            "The manager makes no plans for a hub with over {MAX_WORKS_IN_MANAGER} Works. Use keelson plan or keelson ui."
-        )));
-    }
     let request = Request {
         verb: if form.get("verb") == "delete" { Verb::Delete } else { Verb::Apply },
         inputs: Some(inputs),
@@ -72,7 +66,6 @@ pub(crate) async fn submit(site: &Site, viewer: &Viewer, form: &Fields) -> Resul
         namespace: namespace.into(),
         is_namespace_explicit: false,
     };
-    let _turn = site.whole_hub_read.acquire().await;
     let settings = viewer.hub.settings().await?.unwrap_or_default();
     let outcome = Outcome::of(&plan::plan(&viewer.hub, &settings, request).await?)?;
     Ok(Page::new("Plan", "Plan", &PlanPage { namespace, outcome: Some(outcome) })?.for_viewer(site, viewer))

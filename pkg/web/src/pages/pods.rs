@@ -52,13 +52,17 @@ pub(super) async fn read(
         let pods = match timeout(MEMBER_TIMEOUT, members.pods(&member, &query)).await {
             Ok(mut found) => match found.answers.pop() {
                 Some((_, pods)) => Pods::of(pods),
-                None => Pods { gap: found.gaps.pop().map(|gap| gap.cause), ..Pods::default() },
+                None => Pods { gap: found.gaps.pop().map(|gap| with_hint(gap.cause)), ..Pods::default() },
             },
             Err(_) => Pods { gap: Some("it is slow to answer".into()), ..Pods::default() },
         };
         (copy.cluster.clone(), pods)
     });
     Ok(futures::future::join_all(reads).await.into_iter().collect())
+}
+
+fn with_hint(cause: String) -> String {
+    if cause.contains(" is forbidden") { format!("{cause}. That takes a role in the member itself.") } else { cause }
 }
 
 impl Pods {

@@ -14,7 +14,7 @@ use keelson_runtime::Key;
 use super::filter::{ATTENTION, Filter};
 use crate::{
     address::Address,
-    components::{Badge, Pager, Tone, counted, sentence, shortened},
+    components::{Badge, Pager, Tone, counted, shortened},
     site::VisibleFleet,
 };
 
@@ -27,6 +27,7 @@ const MAX_CAUSE_CHARS: usize = 400;
 #[template(path = "components/problems.html")]
 pub(super) struct Problems {
     pub(super) total: usize,
+    is_filtered: bool,
     rows: Vec<Row>,
     pager: Pager,
 }
@@ -107,7 +108,7 @@ impl Problems {
                 Row::new(badge, &copy.object, Some(Address::of_cluster(&copy.cluster)), cause)
             }
         });
-        Self { total, rows: rows.collect(), pager }
+        Self { total, is_filtered: filter.narrows(), rows: rows.collect(), pager }
     }
 }
 
@@ -149,7 +150,7 @@ impl Row {
 
 impl Cause {
     fn new(cluster: Option<&str>, text: &str) -> Self {
-        let mut cause = Self { text: sentence(&shortened(text, MAX_CAUSE_CHARS)), ..Self::default() };
+        let mut cause = Self { text: shortened(text, MAX_CAUSE_CHARS), ..Self::default() };
         cause.add(cluster);
         cause
     }

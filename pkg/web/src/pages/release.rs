@@ -3,7 +3,7 @@
 use askama::Template;
 use keelson_core::{
     object::ObjectId,
-    rollout::{RolloutCommand, State, Step, record::Approval},
+    rollout::{Phase, RolloutCommand, State, Step, record::Approval},
 };
 use keelson_inspect::{
     Reader,
@@ -38,6 +38,7 @@ struct ReleasePage<'a> {
     can_pause: bool,
     can_resume: bool,
     can_undo: bool,
+    is_undone: bool,
     stages: Vec<Stage<'a>>,
     changes: Vec<ChangeCard>,
     further_changes: usize,
@@ -81,14 +82,20 @@ pub(super) async fn show(viewer: &Viewer, address: &Address, result: Option<Noti
         None if !run.is_current || !rollout.is_open() => Badge::new(Tone::Busy, "Progressing"),
         _ => phase_badge(rollout),
     };
+    let rights = run.rights(&viewer.hub).await?;
+    let is_offered = |command| rights.may_steer && run.is_changed_by(&command);
     let page = ReleasePage {
         address: Address::of_object("/release", &run.object),
         result,
         badge,
-        awaiting: rollout.awaiting.as_deref().filter(|_| run.is_changed_by(&RolloutCommand::Approve(None))),
-        can_pause: run.is_changed_by(&RolloutCommand::Pause),
-        can_resume: run.is_changed_by(&RolloutCommand::Resume),
-        can_undo: run.is_changed_by(&RolloutCommand::Undo),
+        awaiting: rollout
+            .awaiting
+            .as_deref()
+            .filter(|_| rights.may_approve && run.is_changed_by(&RolloutCommand::Approve(None))),
+        can_pause: is_offered(RolloutCommand::Pause),
+        can_resume: is_offered(RolloutCommand::Resume),
+        can_undo: is_offered(RolloutCommand::Undo),
+        is_undone: rollout.phase == Phase::RolledBack,
         stages: stages.collect(),
         changes: changes.iter().map(ChangeCard::of).collect::<Result<_, _>>()?,
         further_changes,
@@ -135,8 +142,9 @@ impl ChangeCard {
     }
 }
 
-fn step_badge(step: &Step) -> Badge {
+fn step_badge(step: &Step, is_undone: &bool) -> Badge {
     let tone = match step.state {
+        State::Updating | State::Soaking | State::Passed if *is_undone => return Badge::new(Tone::Neutral, "Undone"),
         _ if step.is_deferred() => return Badge::new(Tone::Neutral, "Deferred"),
         State::Waiting => Tone::Neutral,
         State::Updating | State::Soaking => Tone::Busy,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use askama::{Template, filters::HtmlSafe};
 use keelson_core::rollout::{Phase, Rollout, State, Step};
-use keelson_inspect::status::{FleetStatus, Workload};
+use keelson_inspect::status::{self, FleetStatus, Workload};
 
 use super::{Page, filter::Filter, fleet::notices};
 use crate::{
@@ -50,6 +50,7 @@ pub(super) async fn list(site: &Site, viewer: &Viewer, address: &Address) -> Res
     let filter = Filter::of(address)?;
     site.with_fleet(viewer, &filter.namespace, |fleet| {
         let mut releases = open(fleet.status, &filter);
+        // The worst workload of each comes first, and stands for it.
         let complete = fleet.status.workloads().filter(|workload| !workload.has_open_rollout());
         releases.extend(one_of_each_release(complete, &filter));
         let pager = Pager::new(address, "page", "releases", releases.len(), ROWS);
@@ -76,10 +77,18 @@ fn one_of_each_release<'a>(workloads: impl Iterator<Item = &'a Workload>, filter
 impl ReleaseRow {
     pub(super) fn of(workload: &Workload) -> Option<Self> {
         let rollout = workload.rollout.as_ref()?;
+        let problem = &rollout.record.problem;
+        let (badge, message) = match rollout.phase {
+            _ if !problem.is_empty() => (Badge::new(Tone::Bad, "Stalled"), problem.as_str()),
+            Phase::Complete if workload.state != status::State::Healthy => {
+                (Badge::of_state(workload.state), "It is placed, and not healthy.")
+            }
+            _ => (phase_badge(rollout), rollout.message.as_str()),
+        };
         Some(Self {
             link: ObjectLink::to_release(workload.release.as_ref()?),
-            badge: phase_badge(rollout),
-            message: shortened(&rollout.message, MAX_MESSAGE_CHARS),
+            badge,
+            message: shortened(message, MAX_MESSAGE_CHARS),
             stages: stages(rollout).map(|steps| StageProgress::of(rollout, steps)).collect(),
         })
     }
@@ -98,6 +107,7 @@ impl StageProgress {
         let badge = match rollout.phase {
             _ if count(State::Failed) > 0 => Badge::new(Tone::Bad, "Failed"),
             Phase::RolledBack if count(State::Waiting) < steps.len() => Badge::new(Tone::Neutral, "Undone"),
+            _ if steps.iter().all(Step::is_deferred) => Badge::new(Tone::Neutral, "Deferred"),
             _ if steps.iter().all(is_done) => Badge::new(Tone::Good, "Passed"),
             _ if rollout.awaiting.as_ref() == Some(&name) => Badge::new(Tone::Warning, "Needs approval"),
             _ if count(State::Waiting) < steps.len() => Badge::new(Tone::Busy, "Under way"),
@@ -110,7 +120,7 @@ impl StageProgress {
 pub(super) fn phase_badge(rollout: &Rollout) -> Badge {
     match rollout.phase {
         Phase::Halted => Badge::new(Tone::Bad, "Halted"),
-        Phase::RolledBack => Badge::of_state(keelson_inspect::status::State::RolledBack),
+        Phase::RolledBack => Badge::of_state(status::State::RolledBack),
         Phase::Complete => Badge::new(Tone::Good, "Complete"),
         Phase::Progressing if rollout.paused => Badge { symbol: "‖", ..Badge::new(Tone::Neutral, "Paused") },
         Phase::Progressing if rollout.awaiting.is_some() => Badge::new(Tone::Warning, "Needs approval"),

@@ -2,7 +2,7 @@
 
 mod options;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, convert::Infallible, future::pending, sync::Arc, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use keelson_api::{cluster::Cluster, meta::Time};
@@ -17,14 +17,15 @@ use keelson_runtime::{
     api::{self, Api, Part, Resource},
     cache::{CacheOptions, Indexed, Informer, Selection, Store, typed, unindexed},
     client::Connection,
-    controller::{Controller, ReconcileFailure, Requeue, Watches},
+    controller::{Controller, ReconcileFailure, Replay, Requeue, Watchable, Watches},
     discovery::Discovery,
-    queue::Lane,
+    queue::{Lane, Priority, Queue},
 };
 use keelson_state::{
     HubView,
     events::{Audience, Event},
 };
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::sleep;
 
@@ -44,10 +45,20 @@ const PROFILE_CACHE: CacheOptions = CacheOptions { delays_catch_up: false, ..Cac
 
 pub(super) struct ClusterProfileController {
     clusters: Store<Cluster>,
-    /// The profiles in each namespace, other managers' too.
-    inventories: BTreeMap<String, Store<Value>>,
+    api: Api,
+    /// By namespace.
+    inventories: BTreeMap<String, Mutex<Inventory>>,
     publisher: Publisher,
     writer: Writer,
+}
+
+/// The profiles in one namespace, other managers' too.
+#[derive(Clone, Default)]
+enum Inventory {
+    #[default]
+    Listing,
+    Failing(String),
+    Listed(Store<Value>),
 }
 
 impl ManagedController for ClusterProfileController {
@@ -63,14 +74,8 @@ impl ManagedController for ClusterProfileController {
             None => hub.connection.clone(),
         };
         let resource = served_resource(&connection).await;
-        let mut inventories = BTreeMap::new();
-        for namespace in profiles.namespaces {
-            let selection = Selection { namespace: Some(namespace.clone()), ..Default::default() };
-            let api = Api::new(&connection, resource.clone());
-            let mut informer = Informer::start(api, &selection, PROFILE_CACHE, typed, unindexed);
-            let store = informer.synced(|error| tracing::warn!("no ClusterProfile is published yet: {error}")).await;
-            inventories.insert(namespace, store);
-        }
+        let api = Api::new(&connection, resource.clone());
+        let inventories = profiles.namespaces.into_iter().map(|namespace| (namespace, Mutex::default())).collect();
         let config = hub.connection.config();
         let authorities = profiles.hub_authorities.or(config.root_cert);
         let publisher = Publisher {
@@ -81,7 +86,7 @@ impl ManagedController for ClusterProfileController {
             hub_url: profiles.hub_url.unwrap_or(config.cluster_url).to_string(),
             authorities: authorities.map(|certificates| STANDARD.encode(bundle::to_pem(&certificates))),
         };
-        Self { clusters: hub.clusters.clone(), inventories, publisher, writer: writer.clone() }
+        Self { clusters: hub.clusters.clone(), api, inventories, publisher, writer: writer.clone() }
     }
 }
 
@@ -130,27 +135,28 @@ impl Controller for ClusterProfileController {
         watches.objects(&self.clusters, |this, queue, change| {
             queue.add_all(this.inventories.keys().map(|it| Key::new(it, change.key.name())), change.priority);
         });
-        for inventory in self.inventories.values() {
-            watches.objects(inventory, |_, queue, change| {
-                if !change.is_own {
-                    queue.add(change.key.clone(), change.priority);
-                }
-            });
+        for namespace in self.inventories.keys() {
+            watches.run_alongside(self.clone().follow_inventory(namespace.clone(), watches.queue().clone()));
         }
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, PublishError> {
-        let Some(inventory) = self.inventories.get(key.namespace()) else { return Ok(Requeue::Never) };
+        let inventory = self.inventories.get(key.namespace()).map(|it| it.lock().clone()).unwrap_or_default();
         let cluster_key = Key::new("", key.name());
         let Some(cluster) = self.clusters.get(&cluster_key) else {
-            if let Some(stored) = inventory.get(key).filter(|stored| self.publisher.owns(stored))
+            if let Inventory::Listed(inventory) = inventory
+                && let Some(stored) = inventory.get(key).filter(|stored| self.publisher.owns(stored))
                 && self.clusters.fetch(&cluster_key).await?.is_none()
             {
                 inventory.delete(key, stored.uid()).await?;
             }
             return Ok(Requeue::Never);
         };
-        let outcome = self.publish(inventory, key, &cluster).await;
+        let outcome = match inventory {
+            Inventory::Listing => Ok(()),
+            Inventory::Failing(cause) => Err(PublishError::Unlisted(cause)),
+            Inventory::Listed(inventory) => self.publish(&inventory, key, &cluster).await,
+        };
         if let Some(error) = outcome.as_ref().err().filter(|error| !error.is_transient()) {
             let message = format!("Its ClusterProfile in {} is not published: {error}", key.namespace());
             self.writer.record(&Event::warning(
@@ -161,14 +167,32 @@ impl Controller for ClusterProfileController {
             ));
         }
         match outcome {
-            // The other profile is watched.
-            Ok(()) | Err(PublishError::NameTaken) => Ok(Requeue::Never),
+            // The other profile is watched, and the list is tried again.
+            Ok(()) | Err(PublishError::NameTaken | PublishError::Unlisted(_)) => Ok(Requeue::Never),
             Err(error) => Err(error),
         }
     }
 }
 
 impl ClusterProfileController {
+    /// Each namespace is listed by itself, so that one which can't be holds up no other.
+    async fn follow_inventory(self: Arc<Self>, namespace: String, queue: Queue<Key>) -> Infallible {
+        let set = |inventory| {
+            *self.inventories[&namespace].lock() = inventory;
+            queue.add_all(self.clusters.all_keys().iter().map(|it| Key::new(&namespace, it.name())), Priority::Backlog);
+        };
+        let selection = Selection { namespace: Some(namespace.clone()), ..Default::default() };
+        let mut informer = Informer::start(self.api.clone(), &selection, PROFILE_CACHE, typed, unindexed);
+        let store = informer.synced(|error| set(Inventory::Failing(error.to_string()))).await;
+        set(Inventory::Listed(store.clone()));
+        let _subscription = store.subscribe(Replay::Existing, move |change| {
+            if !change.is_own {
+                queue.add(change.key.clone(), change.priority);
+            }
+        });
+        pending().await
+    }
+
     async fn publish(&self, inventory: &Store<Value>, key: &Key, cluster: &Cluster) -> Result<(), PublishError> {
         let mut stored = inventory.get(key);
         if stored.is_none() {
@@ -178,10 +202,13 @@ impl ClusterProfileController {
         if stored.as_ref().is_some_and(|stored| !self.publisher.owns(stored)) {
             return Err(PublishError::NameTaken);
         }
-        let update = self.publisher.update(cluster, key.namespace(), &stored.unwrap_or_default(), Time::now());
+        let mut stored = stored.unwrap_or_default();
+        let update = self.publisher.update(cluster, key.namespace(), &stored, Time::now());
         for (part, object) in [(Part::Main, update.main), (Part::Status, update.status)] {
-            if let Some(object) = object {
-                inventory.apply(key, part, &object, "keelson").await?;
+            if let Some(mut object) = object {
+                // The server then refuses the write if somebody else's profile has taken the place of ours.
+                object.set_or_omit_at(&["metadata", "uid"], stored.uid());
+                stored = inventory.apply(key, part, &object, "keelson").await?;
             }
         }
         Ok(())
@@ -192,6 +219,8 @@ impl ClusterProfileController {
 pub(super) enum PublishError {
     #[error("another cluster manager, or another hub, has a profile of that name there")]
     NameTaken,
+    #[error("the profiles there can't be listed: {0}")]
+    Unlisted(String),
     #[error(transparent)]
     Api(#[from] api::Error),
 }
