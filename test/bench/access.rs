@@ -8,8 +8,8 @@ use std::{
 
 use http::Request;
 use http_body_util::BodyExt;
-use keelson_core::access::apis::{AggregatedApi, Feature, proxy_path};
-use keelson_install::aggregation::{self, ApiEndpoint};
+use keelson_core::access::apis::{AggregatedApi, proxy_path};
+use keelson_install::aggregation::ApiEndpoint;
 use keelson_runtime::client::{Connection, Fence};
 use rustix::process::Pid;
 
@@ -104,27 +104,13 @@ fn registry() -> Value {
         .with_spec(json!({"targetCluster": {"clusterNames": ["member1"]}, "resourceSelectors": selectors}))
 }
 
-fn apply(hub: &Server, objects: impl IntoIterator<Item = Value>) {
-    block_on(async {
-        let hub = keelson_runtime::server::Server::connect("the hub", hub.cluster.config()).unwrap();
-        for object in objects {
-            hub.apply_built_in(&object, "benchmark").await.unwrap();
-        }
-    });
-}
-
 pub(crate) fn run(args: &Args) -> Table {
     let mut table =
         Table::new(format!("access: {} Pods", args.pods), &["GET", "Added", "Stream", "Search memory"], NOTE);
-    let port = free_port();
-    let testbed = Testbed::start(args, 2, &[&format!("--api-bind-address=127.0.0.1:{port}")]);
+    let (testbed, endpoint) = Testbed::with_aggregated_apis(args, 2, &[]);
     let hub = &testbed.hub;
     let [push, pull] = &testbed.members[..] else { unreachable!() };
-    let endpoint =
-        ApiEndpoint { namespace: "karmada-system".into(), service: "api".into(), host: Some("127.0.0.1".into()), port };
     testbed.join(&testbed.members[..1]);
-    let services = endpoint.api_services(&[Feature::Proxy, Feature::Search]);
-    apply(hub, endpoint.prerequisites().into_iter().chain([aggregation::admin_binding("admin")]).chain(services));
     let flags =
         ["--cluster-name", pull.name(), "--karmada-kubeconfig", hub.kubeconfig(), "--kubeconfig", pull.kubeconfig()];
     let _agent = MeasuredProcess::start(testbed.sandbox, &args.agent(), &flags, &args.agent_flag);

@@ -22,7 +22,7 @@ pub(crate) fn run(args: &Args) -> Table {
     let objects = args.objects;
     let title = format!("agent: {} with {objects} Works", program.file_name().unwrap_or_default().display());
     let mut table = Table::new(title, &["Value"], NOTE);
-    let testbed = Testbed::start(args, 1, &[]);
+    let (testbed, _) = Testbed::with_aggregated_apis(args, 1, &[]);
     let hub = &testbed.hub;
     let member = &testbed.members[0];
     // Karmada's agent expects the namespace of its Lease to exist.
@@ -53,6 +53,7 @@ pub(crate) fn run(args: &Args) -> Table {
     agent.settle();
     table.row("Agent's CPU", [seconds(cpu.cpu())]);
     table.row("Idle CPU", [percent(agent.idle_rate())]);
+    table.row("Open tunnels", [testbed.open_tunnels().to_string()]);
     table.row("Peak RSS", [mib(agent.usage().peak_rss())]);
     table.row("Settled RSS", [mib(agent.usage().rss())]);
 

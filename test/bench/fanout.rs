@@ -22,21 +22,25 @@ const NOTE: &str = "\
 The Deployments exist first, and the clock starts with their policy. Delivered means that every member has every copy,
 and reported that every binding is FullyApplied. An edit scales a Deployment in another namespace, and ends when all
 three members show it. The edits' writes are deducted at what one costs on the quiet hub; their events and CPU are not.
-Leases don't count as writes. The members run no workload controllers, and etcd does not fsync.";
+Leases don't count as writes. The members run no workload controllers, and etcd does not fsync.
+The standby tries for the Lease five times a second, and its clock starts when the leader has exited.";
 
 const MEMBERS: usize = 3;
 const BULK: &str = "bulk";
 const ASIDE: &str = "aside";
 const QUIET_EDITS: usize = 10;
 const BETWEEN_EDITS: Duration = Duration::from_millis(500);
+/// A standby is ready before it has listed the templates.
+const STANDBY_WARM_UP: Duration = Duration::from_secs(15);
 
 pub(crate) fn run(args: &Args) -> Table {
     let mut table = Table::new(format!("fanout: {} Deployments, {MEMBERS} members", args.objects), &["Value"], NOTE);
-    let mut testbed = Testbed::start(args, MEMBERS, &[]);
+    let mut testbed = Testbed::start(args, MEMBERS, &["--leader-elect-retry-period=200ms"]);
     testbed.join(&testbed.members);
     [BULK, ASIDE].into_iter().for_each(|name| testbed.create_namespace(name));
     let copies = fan_out(&testbed, args.objects, &mut table);
     restart(&mut testbed, &copies, &mut table);
+    fail_over(&mut testbed, &copies, &mut table);
     table
 }
 
@@ -167,4 +171,17 @@ fn restart(testbed: &mut Testbed, copies: &[Watch], table: &mut Table) {
     table.row("Restart: member writes", [writes[1..].iter().sum::<u64>().to_string()]);
     table.row("Restart: manager's CPU", [seconds(manager.usage().cpu())]);
     table.row("Restart: peak RSS", [mib(manager.usage().peak_rss())]);
+}
+
+fn fail_over(testbed: &mut Testbed, copies: &[Watch], table: &mut Table) {
+    let manager = &mut testbed.manager;
+    let edited = deployment(BULK, &numbered(0), 1);
+    let mut standby = manager.start_replica();
+    standby.until_ready();
+    thread::sleep(STANDBY_WARM_UP);
+    manager.stop();
+    manager.process = standby;
+    let start = Instant::now();
+    testbed.hub.patch(&edited, replicas(3));
+    table.row("A standby delivers an edit after", [seconds(arrival(copies, &edited, 3) - start)]);
 }

@@ -38,17 +38,32 @@ pub(crate) fn create_each(server: &Server, count: usize, build: impl Fn(usize) -
 fn send_many(server: &Server, count: usize, model: &Value, text: impl Fn(usize) -> String) {
     let path = collection_of(model);
     log_progress(format_args!("creating {count} {}s in {}", model["kind"].text(), server.name()));
+    send_all(server, (0..count).map(|number| request(Method::POST, &path, text(number))));
+}
+
+/// Merges the same patch into the status of each object.
+pub(crate) fn patch_statuses(server: &Server, objects: impl Iterator<Item = Value>, status: &Value) {
+    let patch = json!({"status": status}).to_string();
+    send_all(server, objects.map(|it| request(Method::PATCH, &format!("{}/status", path_of(&it)), patch.clone())));
+}
+
+pub(crate) fn send_all(server: &Server, requests: impl Iterator<Item = Request<Vec<u8>>>) {
     let outcome = block_on(async {
         let client = server.cluster.client().unwrap();
-        let create = |number| {
+        let send = |(number, request)| {
             if number > 0 && number % PROGRESS_EVERY == 0 {
-                log_progress(format_args!("created: {number} of {count}"));
+                log_progress(format_args!("sent: {number}"));
             }
-            client.request_text(request(Method::POST, &path, text(number)))
+            client.request_text(request)
         };
-        stream::iter(0..count).map(create).buffer_unordered(CONCURRENCY).try_for_each(async |_| Ok(())).await
+        stream::iter(requests.enumerate()).map(send).buffer_unordered(CONCURRENCY).try_for_each(async |_| Ok(())).await
     });
-    outcome.unwrap_or_else(|error| panic!("POST {path} failed in {}: {error}", server.name()));
+    outcome.unwrap_or_else(|error| panic!("a request failed in {}: {error}", server.name()));
+}
+
+/// How many Works the hub has, in all namespaces.
+pub(crate) fn count_works(hub: &Server) -> usize {
+    count_like(hub, &object("work.karmada.io/v1alpha1", "Work", "", ""))
 }
 
 /// How many objects have this one's kind and namespace. The server sends only one of them.

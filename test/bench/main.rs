@@ -17,14 +17,19 @@ mod estimator;
 mod fake_agents;
 mod fanout;
 mod frozen;
+mod large;
 mod load;
+mod page;
 mod push;
 mod report;
 mod testbed;
+mod tunnels;
 mod unmanaged;
+mod unserved;
 mod usage;
 mod watch;
 mod wide;
+mod width;
 
 use std::{
     env,
@@ -38,10 +43,20 @@ use crate::report::Table;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Scenario {
-    /// Deployments to three members, edits beside them, and a restart
+    /// Deployments to three members, edits beside them, a restart and a change of leader
     Fanout,
     /// Many Clusters and Works, and what one change costs among them
     Wide,
+    /// One Deployment on every cluster of ever wider fleets
+    Width,
+    /// The manager's memory for idle tunnels
+    Tunnels,
+    /// The manager's memory for objects of 1 MB
+    Large,
+    /// Deliveries beside a policy that names thousands of unserved kinds
+    Unserved,
+    /// The web view's fleet page
+    Page,
     /// What each member in push mode costs by itself
     Push,
     /// Unmanaged objects in a member and on the hub
@@ -66,12 +81,21 @@ struct Args {
     /// The Deployments of fanout and agent
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = at_least(1))]
     objects: usize,
-    /// The Clusters of wide and push
+    /// The Clusters of wide, push and page
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = at_least(2))]
     clusters: usize,
     /// The Works of wide, rounded up to the same number for each Cluster
     #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = at_least(1))]
     works: usize,
+    /// The numbers of Clusters of width
+    #[arg(long, value_name = "N,...", default_value = "350,1000,3500", value_delimiter = ',', value_parser = at_least(1))]
+    widths: Vec<usize>,
+    /// The agents of tunnels
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = at_least(1))]
+    tunnels: usize,
+    /// The objects of page
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = at_least(101))]
+    shown: usize,
     /// The unmanaged objects of bystanders, in the member and again on the hub
     #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = at_least(1))]
     bystanders: usize,
@@ -120,6 +144,11 @@ impl Scenario {
         match self {
             Self::Fanout => fanout::run(args),
             Self::Wide => wide::run(args),
+            Self::Width => width::run(args),
+            Self::Tunnels => tunnels::run(args),
+            Self::Large => large::run(args),
+            Self::Unserved => unserved::run(args),
+            Self::Page => page::run(args),
             Self::Push => push::run(args),
             Self::Bystanders => unmanaged::run(args),
             Self::Agent => agent::run(args),

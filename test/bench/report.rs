@@ -63,6 +63,27 @@ pub(crate) fn percent(share: f64) -> String {
     format!("{:.3}% of a core", share * 100.0)
 }
 
+/// What a scenario measured at one size.
+pub(crate) struct Figures {
+    size: String,
+    values: Vec<(String, f64)>,
+}
+
+impl Figures {
+    pub(crate) fn new(size: String) -> Self {
+        Self { size, values: Vec::new() }
+    }
+
+    pub(crate) fn add(&mut self, name: &str, value: f64) {
+        log_progress(format_args!("{}: {name}: {}", self.size, rounded(value)));
+        self.values.push((name.into(), value));
+    }
+}
+
+fn rounded(value: f64) -> String {
+    format!("{value:.*}", if value.fract() == 0.0 { 0 } else { 2 })
+}
+
 pub(crate) struct Table {
     title: String,
     rows: Vec<Vec<String>>,
@@ -74,6 +95,19 @@ impl Table {
     pub(crate) fn new(title: String, columns: &[&str], note: &'static str) -> Self {
         log_progress(&title);
         Self { title, rows: vec![["Figure"].iter().chain(columns).map(|&name| name.into()).collect()], note }
+    }
+
+    /// A column for each size, and the last one's figures divided by the first's.
+    pub(crate) fn of_sizes(title: String, sizes: &[Figures], note: &'static str) -> Self {
+        let columns: Vec<&str> = sizes.iter().map(|it| it.size.as_str()).chain(["Ratio"]).collect();
+        let mut table = Self::new(title, &columns, note);
+        for (row, (name, first)) in sizes[0].values.iter().enumerate() {
+            let last = sizes[sizes.len() - 1].values[row].1;
+            let ratio = if *first > 0.0 { format!("{:.1}×", last / first) } else { String::new() };
+            let values = sizes.iter().map(|it| rounded(it.values[row].1));
+            table.rows.push([name.clone()].into_iter().chain(values).chain([ratio]).collect());
+        }
+        table
     }
 
     /// Adds a row, and logs it at once in case the scenario does not finish.

@@ -6,6 +6,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use keelson_core::access::apis::Feature;
+use keelson_install::aggregation::{self, ApiEndpoint};
 use keelson_sandbox::Sandbox;
 
 use crate::{Args, harness::*, report::log_progress, usage::Usage};
@@ -15,7 +17,12 @@ pub(crate) const QUIET_PERIOD: Duration = Duration::from_secs(4);
 /// How long idle CPU is measured. It is a multiple of every periodic task's interval.
 const IDLE: Duration = Duration::from_secs(20);
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(300);
-pub(crate) const RECONCILES: &str = "workqueue_work_duration_seconds_count";
+
+/// All but the periodic checks of the agents' Leases, which in a wide fleet never pause.
+fn reconciles(metrics: &Metrics) -> Option<f64> {
+    let count = |labels| metrics.sum("workqueue_work_duration_seconds_count", labels);
+    Some(count(&[])? - count(&[("name", "agentMonitor")]).unwrap_or_default())
+}
 
 /// A manager or an agent, with only the flags that it needs and that the user gave.
 pub(crate) struct MeasuredProcess {
@@ -54,7 +61,7 @@ impl MeasuredProcess {
         let mut last = None;
         for look in 1.. {
             let metrics = self.process.metrics();
-            let done = metrics.sum(RECONCILES, &[]);
+            let done = reconciles(&metrics);
             let waiting = metrics.sum("workqueue_depth", &[]);
             if done.is_none() || done != last || waiting != Some(0.0) {
                 since = Instant::now();
@@ -76,6 +83,29 @@ impl MeasuredProcess {
         let stopwatch = self.usage().stopwatch();
         thread::sleep(IDLE);
         stopwatch.cpu().div_duration_f64(stopwatch.elapsed())
+    }
+
+    /// The seconds of CPU above the idle rate, and the reconciles, that follow from `changes`.
+    pub(crate) fn cost_of(&self, idle_rate: f64, changes: impl FnOnce()) -> (f64, f64) {
+        let reconciles = || reconciles(&self.process.metrics()).expect("the manager counts no reconciles");
+        // A scrape costs more in a larger fleet, so none falls inside the timing.
+        let before = reconciles();
+        let stopwatch = self.usage().stopwatch();
+        changes();
+        thread::sleep(QUIET_PERIOD);
+        let above_idle = || stopwatch.cpu().as_secs_f64() - idle_rate * stopwatch.elapsed().as_secs_f64();
+        let mut cpu = above_idle();
+        if self.process.metrics().sum("workqueue_depth", &[]) != Some(0.0) {
+            // With such a backlog, the cost of the scrapes is negligible.
+            self.settle();
+            cpu = above_idle();
+        }
+        (cpu, reconciles() - before)
+    }
+
+    /// Another process with the same flags.
+    pub(crate) fn start_replica(&self) -> Manager {
+        (self.launch)()
     }
 }
 
@@ -110,6 +140,32 @@ impl Testbed {
             block_on(hub.cluster.start_controllers()).unwrap();
         }
         Self { manager, hub, members: sandbox.members().iter().map(Server::new).collect(), sandbox }
+    }
+
+    /// As [`start`](Self::start), with the aggregated APIs, and so the agents' tunnels, turned on.
+    pub(crate) fn with_aggregated_apis(args: &Args, members: usize, flags: &[&str]) -> (Self, ApiEndpoint) {
+        let port = free_port();
+        let testbed = Self::start(args, members, &[flags, &[&format!("--api-bind-address=127.0.0.1:{port}")]].concat());
+        let endpoint = ApiEndpoint {
+            namespace: "karmada-system".into(),
+            service: "api".into(),
+            host: Some("127.0.0.1".into()),
+            port,
+        };
+        let services = endpoint.api_services(&[Feature::Proxy, Feature::Search]);
+        block_on(async {
+            let hub = keelson_runtime::server::Server::connect("the hub", testbed.hub.cluster.config()).unwrap();
+            for object in
+                endpoint.prerequisites().into_iter().chain([aggregation::admin_binding("admin")]).chain(services)
+            {
+                hub.apply_built_in(&object, "benchmark").await.unwrap();
+            }
+        });
+        (testbed, endpoint)
+    }
+
+    pub(crate) fn open_tunnels(&self) -> usize {
+        self.manager.process.metrics().sum("agent_tunnels", &[]).unwrap_or_default() as usize
     }
 
     /// Joins members in push mode.

@@ -4,16 +4,16 @@ use std::{thread, time::Duration};
 
 use crate::{
     Args,
-    fake_agents::{FakeAgents, allocation, lease_of, renewal},
+    fake_agents::{FakeAgents, PATIENT, allocation, lease_of, renewal},
     harness::*,
-    load::{count_like, create_many, kind_of},
-    report::{Table, log_progress, until_count},
-    testbed::{QUIET_PERIOD, RECONCILES, Testbed},
+    load::{count_works, create_many, kind_of},
+    report::{Figures, Table, until_count},
+    testbed::Testbed,
 };
 
 const NOTE: &str = "\
 The hub, etcd and the manager are real, and each size has its own. The Clusters are records in pull mode with no member
-behind them: the driver stands in for their agents, reports each one Ready, and renews its Lease every 10 s. Nothing
+behind them: the driver stands in for their agents, reports each one Ready, and renews ten Leases a second. Nothing
 executes the Works, so they have no status, and the hub runs no garbage collector. Each Deployment goes to every Cluster.
 RSS per Work includes its share of a template and a binding. A push member costs more: see push for the member, and
 fanout for its copies. The CPU of a change is a mean, less the idle rate. The edit moves one binding's replicas
@@ -24,39 +24,24 @@ const HEARTBEATS: usize = 1000;
 const STATUSES: usize = 100;
 const EDITS: usize = 50;
 
-/// A figure's name and value.
-type Figure = (String, f64);
-
 pub(crate) fn run(args: &Args) -> Table {
     let templates = args.works.div_ceil(args.clusters);
-    let mut table = Table::new("wide: a small fleet and a large one".into(), &["Small", "Large", "Ratio"], NOTE);
     let small = measure(args, args.clusters.div_ceil(10).max(2), templates.div_ceil(10));
     let large = measure(args, args.clusters, templates);
-    for ((name, small), (_, large)) in small.into_iter().zip(large) {
-        let ratio = if small > 0.0 { format!("{:.1}×", large / small) } else { String::new() };
-        table.row(&name, [shown(small), shown(large), ratio]);
-    }
-    table
+    Table::of_sizes("wide: a small fleet and a large one".into(), &[small, large], NOTE)
 }
 
-fn shown(value: f64) -> String {
-    format!("{value:.*}", if value.fract() == 0.0 { 0 } else { 2 })
-}
-
-fn measure(args: &Args, clusters: usize, templates: usize) -> Vec<Figure> {
-    let testbed = Testbed::start(args, 0, &[]);
+fn measure(args: &Args, clusters: usize, templates: usize) -> Figures {
+    let testbed = Testbed::start(args, 0, PATIENT);
     let hub = &testbed.hub;
     let manager = &testbed.manager;
     let usage = testbed.manager.usage();
-    let mut figures = Vec::new();
+    let mut figures = Figures::new(format!("{clusters} Clusters"));
     let works = clusters * templates;
-    let mut note = |name: &str, value: f64| {
-        log_progress(format_args!("{name}: {}", shown(value)));
-        figures.push((name.to_owned(), value));
-    };
-    note("Clusters", clusters as f64);
+    let mut note = |name: &str, value: f64| figures.add(name, value);
     note("Works", works as f64);
     let fake_agents = FakeAgents::register(hub, clusters);
+    let heartbeats = fake_agents.start_heartbeats(hub);
     testbed.create_namespace(NS);
     manager.settle();
     let empty_rss = usage.rss();
@@ -83,7 +68,7 @@ fn measure(args: &Args, clusters: usize, templates: usize) -> Vec<Figure> {
     note("Idle CPU, % of a core", idle_rate * 100.0);
 
     let mut probe = |name: &str, times: usize, change: &dyn Fn(usize)| {
-        let (cpu, reconciles) = cost(&testbed, idle_rate, || (0..times).for_each(change));
+        let (cpu, reconciles) = manager.cost_of(idle_rate, || (0..times).for_each(change));
         note(&format!("{name}: CPU, ms"), cpu * 1000.0 / times as f64);
         note(&format!("{name}: reconciles"), reconciles / times as f64);
     };
@@ -98,38 +83,18 @@ fn measure(args: &Args, clusters: usize, templates: usize) -> Vec<Figure> {
         hub.patch(&lone_policy, json!({"spec": {"placement": shares(share.into())}}));
         until_share(share);
     });
-    fake_agents.assert_always_ready(hub);
-    drop(fake_agents);
+    assert!(!heartbeats.is_finished(), "the heartbeats have stopped");
+    drop(heartbeats);
     hub.cluster.stop_api_server();
     figures
 }
 
 fn fill(testbed: &Testbed, templates: usize, works: usize) {
     let hub = &testbed.hub;
-    let any_work = object("work.karmada.io/v1alpha1", "Work", "", "");
-    let of_namespaces = count_like(hub, &any_work);
+    let of_namespaces = count_works(hub);
     create_many(hub, templates, |name| deployment(NS, name, 1).with_labels(json!({"spread": "wide"})));
     let selector =
         kind_of(&deployment(NS, "any", 1)).with(json!({"labelSelector": {"matchLabels": {"spread": "wide"}}}));
     hub.create(&policy(NS, "all", selector, json!({})));
-    until_count("Works stored", works, Duration::from_secs(3), || count_like(hub, &any_work) - of_namespaces);
-}
-
-/// The seconds of CPU above the idle rate, and the reconciles, that follow from `changes`.
-fn cost(testbed: &Testbed, idle_rate: f64, changes: impl FnOnce()) -> (f64, f64) {
-    let manager = &testbed.manager;
-    let reconciles = || manager.process.metrics().sum(RECONCILES, &[]).expect("the manager counts no reconciles");
-    // A scrape costs more in a larger fleet, so none falls inside the timing.
-    let before = reconciles();
-    let stopwatch = manager.usage().stopwatch();
-    changes();
-    thread::sleep(QUIET_PERIOD);
-    let above_idle = || stopwatch.cpu().as_secs_f64() - idle_rate * stopwatch.elapsed().as_secs_f64();
-    let mut cpu = above_idle();
-    if manager.process.metrics().sum("workqueue_depth", &[]) != Some(0.0) {
-        // With such a backlog, the cost of the scrapes is negligible.
-        manager.settle();
-        cpu = above_idle();
-    }
-    (cpu, reconciles() - before)
+    until_count("Works stored", works, Duration::from_secs(3), || count_works(hub) - of_namespaces);
 }
