@@ -155,12 +155,16 @@ impl Testbed {
         let services = endpoint.api_services(&[Feature::Proxy, Feature::Search]);
         block_on(async {
             let hub = keelson_runtime::server::Server::connect("the hub", testbed.hub.cluster.config()).unwrap();
-            for object in
-                endpoint.prerequisites().into_iter().chain([aggregation::admin_binding("admin")]).chain(services)
+            for object in endpoint
+                .prerequisites()
+                .into_iter()
+                .chain([aggregation::admin_binding("admin")])
+                .chain(services.clone())
             {
                 hub.apply_built_in(&object, "benchmark").await.unwrap();
             }
         });
+        services.iter().for_each(|service| drop(testbed.hub.until_condition(service, "Available", "True")));
         (testbed, endpoint)
     }
 
