@@ -99,7 +99,7 @@ fn items(mut value: Value) -> Result<Vec<Value>, Value> {
     };
     // An API server leaves `apiVersion` and `kind` out of the items of a list of one kind, such as a DeploymentList.
     if !kind.is_empty() {
-        for item in items.iter_mut().filter_map(Value::as_object_mut).filter(|item| !item.is_empty()) {
+        for item in items.iter_mut().filter_map(Value::as_object_mut) {
             item.entry("apiVersion").or_insert(value.api_version().into());
             item.entry("kind").or_insert(kind.as_str().into());
         }
