@@ -164,7 +164,13 @@ impl Testbed {
                 hub.apply_built_in(&object, "benchmark").await.unwrap();
             }
         });
-        services.iter().for_each(|service| drop(testbed.hub.until_condition(service, "Available", "True")));
+        let hub = &testbed.hub;
+        // An APIService that was a CRD's a moment ago still says that it is Available.
+        for service in &services {
+            hub.until(service, "has a CA bundle", |it| it["spec"]["caBundle"].is_string());
+            let path = format!("/apis/{}/{}", service["spec"]["group"].text(), service["spec"]["version"].text());
+            eventually(&format!("{path} answers"), || hub.try_call(http::Method::GET, &path).is_ok());
+        }
         (testbed, endpoint)
     }
 
