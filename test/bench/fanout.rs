@@ -11,7 +11,7 @@ use rustix::process::getpid;
 use crate::{
     Args,
     harness::*,
-    load::{create_many, kind_of, numbered},
+    load::{count_works, create_many, kind_of, numbered},
     report::{Table, median, mib, millis, seconds, until_count},
     testbed::Testbed,
     usage::Usage,
@@ -23,7 +23,8 @@ The Deployments exist first, and the clock starts with their policy. Delivered m
 and reported that every binding is FullyApplied. An edit scales a Deployment in another namespace, and ends when all
 three members show it. The edits' writes are deducted at what one costs on the quiet hub; their events and CPU are not.
 Leases don't count as writes. The members run no workload controllers, and etcd does not fsync.
-The standby tries for the Lease five times a second, and its clock starts when the leader has exited.";
+A missed edit is made while no manager runs, and its clock starts with the process. In a second restart the edits go on,
+twice a second, from the start until every Work has been checked. The standby's edit is made as soon as it has the Lease.";
 
 const MEMBERS: usize = 3;
 const BULK: &str = "bulk";
@@ -38,8 +39,10 @@ pub(crate) fn run(args: &Args) -> Table {
     let mut testbed = Testbed::start(args, MEMBERS, &["--leader-elect-retry-period=200ms"]);
     testbed.join(&testbed.members);
     [BULK, ASIDE].into_iter().for_each(|name| testbed.create_namespace(name));
-    let copies = fan_out(&testbed, args.objects, &mut table);
+    let mut editor = Editor::new(&testbed);
+    let copies = fan_out(&testbed, &mut editor, args.objects, &mut table);
     restart(&mut testbed, &copies, &mut table);
+    restart_amid_edits(&mut testbed, &mut editor, &mut table);
     fail_over(&mut testbed, &copies, &mut table);
     table
 }
@@ -108,11 +111,10 @@ fn split(mut writes: Writes) -> (f64, f64) {
 }
 
 /// Returns the watches of the copies.
-fn fan_out(testbed: &Testbed, objects: usize, table: &mut Table) -> Vec<Watch> {
+fn fan_out(testbed: &Testbed, editor: &mut Editor, objects: usize, table: &mut Table) -> Vec<Watch> {
     let hub = &testbed.hub;
     let manager = &testbed.manager;
     let usage = testbed.manager.usage();
-    let mut editor = Editor::new(testbed);
     manager.settle();
     let meter = WriteMeter::start(hub);
     let quiet: Vec<_> = (0..QUIET_EDITS).map(|_| editor.edit(hub)).collect();
@@ -165,12 +167,32 @@ fn restart(testbed: &mut Testbed, copies: &[Watch], table: &mut Table) {
     let start = Instant::now();
     manager.start_again();
     table.row("Restart: a missed edit arrives after", [seconds(arrival(copies, &missed, 2) - start)]);
+    manager.process.until_ready();
+    table.row("Restart: ready after", [seconds(start.elapsed())]);
     manager.settle();
     let writes: Vec<u64> = meters.iter().map(|meter| meter.read().values().sum()).collect();
     table.row("Restart: hub writes, with events", [writes[0].to_string()]);
     table.row("Restart: member writes", [writes[1..].iter().sum::<u64>().to_string()]);
     table.row("Restart: manager's CPU", [seconds(manager.usage().cpu())]);
     table.row("Restart: peak RSS", [mib(manager.usage().peak_rss())]);
+}
+
+fn restart_amid_edits(testbed: &mut Testbed, editor: &mut Editor, table: &mut Table) {
+    let manager = &mut testbed.manager;
+    manager.stop();
+    manager.start_again();
+    let latencies = editor.during(&testbed.hub, || {
+        manager.process.until_ready();
+        let executed = || manager.process.metrics().sum("work_sync_workload_duration_seconds_count", &[]);
+        let works = count_works(&testbed.hub);
+        until_count("Works checked", works, Duration::from_secs(1), || {
+            works.min(executed().unwrap_or_default() as usize)
+        });
+    });
+    table.row("Restart: the first fresh edit arrives after", [seconds(latencies[0])]);
+    table.row(&format!("Restart: fresh edits, median of {}", latencies.len()), [seconds(median(&latencies))]);
+    table.row("Restart: fresh edits, worst", [seconds(*latencies.iter().max().unwrap())]);
+    manager.settle();
 }
 
 fn fail_over(testbed: &mut Testbed, copies: &[Watch], table: &mut Table) {
@@ -181,6 +203,10 @@ fn fail_over(testbed: &mut Testbed, copies: &[Watch], table: &mut Table) {
     thread::sleep(STANDBY_WARM_UP);
     manager.stop();
     manager.process = standby;
+    while !manager.process.log().contains("leading") {
+        assert!(manager.process.is_running(), "the standby has stopped");
+        thread::sleep(Duration::from_millis(2));
+    }
     let start = Instant::now();
     testbed.hub.patch(&edited, replicas(3));
     table.row("A standby delivers an edit after", [seconds(arrival(copies, &edited, 3) - start)]);

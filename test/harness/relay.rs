@@ -153,7 +153,12 @@ impl Relay {
     /// Keeps the lists and watches of one resource waiting.
     pub(crate) fn block_resource(&self, resource: &str) {
         let suffix = format!("/{resource}");
-        self.state.faults.send_modify(|faults| faults.blocked = Some(Box::new(move |path| path.ends_with(&suffix))));
+        self.block(move |path| path.ends_with(&suffix));
+    }
+
+    /// Keeps the requests waiting whose path is picked.
+    pub(crate) fn block(&self, picks: impl Fn(&str) -> bool + Send + Sync + 'static) {
+        self.state.faults.send_modify(|faults| faults.blocked = Some(Box::new(picks)));
     }
 
     /// Answers 429 to the requests whose path is picked.

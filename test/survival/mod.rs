@@ -9,6 +9,7 @@ mod reported_faults;
 mod rollouts;
 mod stale;
 mod start_up;
+mod warm_up;
 
 use std::{env, ops::Deref};
 

@@ -9,7 +9,7 @@ use keelson_propagation::new_id;
 use keelson_runtime::{
     Subscribers, Subscription,
     client::{Connection, Fence},
-    lease::{Candidate, LeaseTiming},
+    lease::{Attempt, Candidate, LeaseTiming},
 };
 use tokio::time::Instant;
 
@@ -82,7 +82,20 @@ impl Leadership {
             }
         };
         tokio::select! { () = self.controllers.acquire() => {}, () = observing => {} }
-        // The controllers' Lease isn't being renewed yet, so this attempt must not take long.
+        self.try_for_scheduler().await;
+    }
+
+    /// One attempt at what [`acquire`](Self::acquire) does.
+    pub(crate) async fn try_acquire(&mut self) -> bool {
+        let is_leading = self.controllers.try_acquire().await == Attempt::Leading;
+        if is_leading {
+            self.try_for_scheduler().await;
+        }
+        is_leading
+    }
+
+    /// The controllers' Lease isn't being renewed yet, so this attempt must not take long.
+    async fn try_for_scheduler(&mut self) {
         let _ = tokio::time::timeout(self.timing.retry_period, self.scheduler.attempt()).await;
     }
 

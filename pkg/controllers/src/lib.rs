@@ -25,6 +25,7 @@ mod bootstrap;
 mod controllers;
 mod error;
 mod estimator;
+mod leader_start;
 mod leadership;
 mod manager;
 mod member_reader;
@@ -35,6 +36,7 @@ mod queueing;
 mod scale;
 mod shared_services;
 mod tasks;
+mod warm_up;
 mod wiring;
 mod writer;
 

@@ -1,11 +1,11 @@
 //! Starts the hub's controllers in order, and stops them together.
 //!
 //! ```text
-//! namespaces and CRDs ──▶ caches ──▶ ready ──▶ the Lease ──▶ catch-up ──▶ the leader's controllers
-//!                                      └──▶ the controllers of every replica
+//! namespaces and CRDs ──▶ configuration ──▶ bindings and Works ──▶ ready ──▶ the controllers of every replica
+//!                                       └─▶ the Lease ──▶ catch-up and warm-up ──▶ the leader's controllers
 //! ```
 
-use std::{future::pending, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use keelson_admission::Admission;
@@ -20,20 +20,22 @@ use keelson_runtime::{
     metrics::Metrics,
     queue::Backoff,
 };
-use keelson_state::{HubState, Progress};
+use keelson_state::{HubConfiguration, HubLoader, HubState, Progress};
 use prometheus_client::registry::Registry;
 use tokio::{
     sync::watch,
-    time::{Instant, sleep, timeout},
+    time::{Instant, sleep},
 };
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Controller, Error, Options, bootstrap, controllers,
     estimator::MemberEstimator,
+    leader_start::LeaderStart,
     leadership::{Leadership, WriteFences},
     member_reader::MemberReader,
     tasks::Tasks,
+    warm_up::{Delivery, RecentEdits},
     wiring::{Context, Wiring},
     writer::Writer,
 };
@@ -174,51 +176,54 @@ impl Manager {
             candidacy = Some((leadership, before_lists));
         }
 
-        let hub = sync_caches(&connection, &readiness, &options, rules, &fences).await?;
-        clusters.get_or_init(|| hub.clusters.clone());
-        state.send_replace(Some(hub.clone()));
+        let deadline = SyncDeadline::new(&readiness, options.sync_timeout);
+        let interpreter = InterpreterLoader::new(&connection, &readiness).ready(rules, options.sync_timeout);
+        let scheduler_fence = fences.scheduler.clone();
+        let syncing = HubConfiguration::sync(&connection, &readiness, interpreter, options.settings(), scheduler_fence);
+        let configuration = deadline.enforce(syncing).await?.map_err(|error| Error::NotReady(error.to_string()))?;
+        clusters.get_or_init(|| configuration.clusters.clone());
         if let Some(namespace) = options.leader_election.as_ref().and_then(|election| election.namespace.as_ref()) {
             retry_webhook_failures(&starting, options.sync_timeout, || {
                 bootstrap::ensure_namespace(&unlimited, namespace)
             })
             .await?;
         }
-        drop(starting);
-        tracing::info!(hub = %config.cluster_url, version = env!("CARGO_PKG_VERSION"), "ready");
 
-        let sync_timeout = options.sync_timeout;
         let (recorder, sending) = Recorder::new(&connection);
         tasks.spawn("event recorder", sending);
-        tasks.spawn("template watcher", hub.clone().watch_templates(metrics.clone()));
-        let progress = Arc::new(Progress::new(options.runs(Controller::Binding)));
-        let writer = Writer { hub: hub.clone(), progress: progress.clone(), recorder, turns: Arc::default() };
+        let loader = HubLoader::new(configuration.clone());
+        tasks.spawn("template watcher", loader.clone().watch_templates(metrics.clone()));
         let members = Arc::new(Members::default());
-        let member_reader = MemberReader { clusters: hub.clusters.clone(), members: members.clone(), agents };
-        if let Some(estimator) = options.estimator.clone() {
-            hub.estimator.get_or_init(|| Box::new(MemberEstimator::new(member_reader.clone(), estimator, &metrics)));
+        let registry = controllers::members::push_members(&configuration, members.clone(), &options, &fences);
+        tasks.spawn_controller("member registry", registry, options.backoff, &metrics);
+        let member_reader = MemberReader { clusters: configuration.clusters.clone(), members: members.clone(), agents };
+        if let Some(settings) = options.estimator.clone() {
+            let estimator = MemberEstimator::new(member_reader.clone(), settings, &metrics);
+            configuration.estimator.get_or_init(|| Box::new(estimator));
         }
-        let context = Arc::new(Context { options, hub, members, member_reader, progress, writer, metrics, fences });
-        let (start_leading, is_leading) = watch::channel(candidacy.is_none());
-        controllers::start_all(&mut Wiring { context, tasks, is_leading });
 
-        let leading = async {
-            let Some((leadership, before_lists)) = candidacy else { return pending().await };
-            leadership.acquire().await;
-            let has_predecessor = !leadership.was_vacant_since(before_lists);
-            let starting = async {
-                // A previous leader may have written objects that this process's watches have yet to deliver.
-                if has_predecessor && timeout(sync_timeout, connection.catch_up()).await.is_err() {
-                    let seconds = sync_timeout.as_secs();
-                    let broken = connection.broken_watches().into_iter();
-                    let causes: String = broken.map(|watch| format!("; {}: {}", watch.kind, watch.cause)).collect();
-                    return Error::NotReady(format!("after {seconds} s, the hub has not been listed again{causes}"));
-                }
-                start_leading.send_replace(true);
-                pending().await
-            };
-            tokio::select! { lost = leadership.hold() => lost, error = starting => error }
+        let (start_leading, is_leading) = watch::channel(false);
+        let leader_start = LeaderStart {
+            connection,
+            hub: state.subscribe(),
+            edits: RecentEdits::watch(&configuration, &loader.templates, &metrics),
+            delivery: Delivery::new(configuration, members.clone(), recorder.clone(), metrics.clone(), &options),
+            metrics: metrics.clone(),
+            sync_timeout: options.sync_timeout,
+            start_leading,
         };
-        Err(tokio::select! { error = leading => error, error = tasks.first_exit() => error })
+        let running = async {
+            let hub = deadline.enforce(loader.load(&readiness)).await?;
+            state.send_replace(Some(hub.clone()));
+            drop(starting);
+            tracing::info!(hub = %config.cluster_url, version = env!("CARGO_PKG_VERSION"), "ready");
+            let progress = Arc::new(Progress::new(options.runs(Controller::Binding)));
+            let writer = Writer { hub: hub.clone(), progress: progress.clone(), recorder, turns: Arc::default() };
+            let context = Arc::new(Context { options, hub, members, member_reader, progress, writer, metrics, fences });
+            controllers::start_all(&mut Wiring { context, tasks, is_leading });
+            Err(tasks.first_exit().await)
+        };
+        tokio::select! { biased; end = running => end, error = leader_start.lead(candidacy) => Err(error) }
     }
 }
 
@@ -246,24 +251,29 @@ where
     }
 }
 
-async fn sync_caches(
-    connection: &Connection,
-    readiness: &Readiness,
-    options: &Options,
-    rules: Vec<Arc<dyn Rules>>,
-    fences: &WriteFences,
-) -> Result<Arc<HubState>, Error> {
-    let interpreter = InterpreterLoader::new(connection, readiness).ready(rules, options.sync_timeout);
-    let syncing = HubState::sync(connection, readiness, interpreter, options.settings(), fences.scheduler.clone());
-    let overdue = async {
-        sleep(options.sync_timeout).await;
-        let seconds = options.sync_timeout.as_secs();
-        Error::NotReady(format!("after {seconds} s, still waiting for {}", readiness.awaited().join(", ")))
-    };
-    // The timeout is polled first, so that its message can name the caches that readiness still waits for.
-    tokio::select! {
-        biased;
-        error = overdue => Err(error),
-        hub = syncing => hub.map_err(|error| Error::NotReady(error.to_string())),
+/// The time by which every cache that is always watched must have been listed.
+struct SyncDeadline<'a> {
+    readiness: &'a Readiness,
+    timeout: Duration,
+    started: Instant,
+}
+
+impl<'a> SyncDeadline<'a> {
+    fn new(readiness: &'a Readiness, timeout: Duration) -> Self {
+        Self { readiness, timeout, started: Instant::now() }
+    }
+
+    async fn enforce<T>(&self, syncing: impl Future<Output = T>) -> Result<T, Error> {
+        let overdue = async {
+            sleep(self.timeout.saturating_sub(self.started.elapsed())).await;
+            let seconds = self.timeout.as_secs();
+            Error::NotReady(format!("after {seconds} s, still waiting for {}", self.readiness.awaited().join(", ")))
+        };
+        // The timeout is polled first, so that its message can name the caches that readiness still waits for.
+        tokio::select! {
+            biased;
+            error = overdue => Err(error),
+            synced = syncing => Ok(synced),
+        }
     }
 }

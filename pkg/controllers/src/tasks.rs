@@ -3,8 +3,10 @@
 use std::{collections::HashMap, net::SocketAddr};
 
 use keelson_runtime::{
+    controller::{self, Controller},
     endpoints::{self, Readiness},
     metrics::Metrics,
+    queue::Backoff,
 };
 use prometheus_client::registry::Registry;
 use tokio::{net::TcpListener, task::JoinSet};
@@ -21,6 +23,17 @@ pub(crate) struct Tasks {
 impl Tasks {
     pub(crate) fn spawn(&mut self, name: &'static str, task: impl Future + Send + 'static) {
         self.names.insert(self.running.spawn(async { drop(task.await) }).id(), name);
+    }
+
+    pub(crate) fn spawn_controller(
+        &mut self,
+        name: &'static str,
+        controller: impl Controller,
+        backoff: Backoff,
+        metrics: &Metrics,
+    ) {
+        let metrics = metrics.clone();
+        self.spawn(name, async move { controller::run(controller, backoff, &metrics).await });
     }
 
     pub(crate) async fn serve_health(

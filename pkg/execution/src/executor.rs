@@ -28,7 +28,7 @@ use keelson_runtime::{
 };
 use keelson_state::{
     index,
-    kinds::{KindSource, KindState, KindWatches},
+    kinds::{KIND_CACHE, KindSource, KindState, KindWatches},
 };
 use serde_json::{Value, json};
 
@@ -51,7 +51,7 @@ pub(crate) struct Executor {
     pub(crate) execution_namespace: String,
     queue_name: String,
     /// The managed objects in the member, for each kind that some Work holds.
-    copies: Arc<KindWatches<Object>>,
+    pub(crate) copies: Arc<KindWatches<Object>>,
     /// Where the supervisor finds this executor's queue, to pass it the changes of its Works.
     shared_queue: Arc<OnceLock<Queue<Key>>>,
 }
@@ -68,6 +68,7 @@ impl Executor {
             connection: member.connection.clone(),
             discovery: member.discovery.clone(),
             selection: Selection { labels: Some(format!("{}=true", label::MANAGED)), ..Default::default() },
+            cache: KIND_CACHE,
             decode: Ok,
             index: unindexed,
             keeps_managed_fields: |_| false,

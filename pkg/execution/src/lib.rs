@@ -17,6 +17,7 @@ mod error;
 mod executor;
 mod member_fields;
 mod metrics;
+mod once;
 mod recreate;
 mod removal;
 mod status;
@@ -29,7 +30,9 @@ use keelson_api::work::Work;
 use keelson_interpreter::LiveInterpreter;
 use keelson_runtime::{cache::Store, events::Recorder, metrics::Metrics, queue::Backoff};
 
-pub use self::{apply::DEPENDENCY_TIMEOUT, endpoint_collector::EndpointCollector, supervisor::Supervisor};
+pub use self::{
+    apply::DEPENDENCY_TIMEOUT, endpoint_collector::EndpointCollector, once::execute_once, supervisor::Supervisor,
+};
 
 /// Returns true while a dependency of the Work's object, such as a ConfigMap, has yet to reach the Work's cluster.
 pub type DependencyGate = Arc<dyn Fn(&Work) -> bool + Send + Sync>;

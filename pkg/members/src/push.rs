@@ -11,7 +11,7 @@ use keelson_runtime::{
     Key,
     api::Api,
     cache::{CacheOptions, Indexed, Informer, Selection, Store, typed, unindexed},
-    client::{Connection, Fence, RateLimit, WatchError},
+    client::{CatchUp, Connection, Fence, RateLimit, WatchError},
     controller::{Controller, Replay, Requeue, Watchable, Watches},
 };
 use tokio::sync::{Notify, watch};
@@ -22,7 +22,7 @@ use crate::{AccessError, Members, ProbeSettings};
 /// How often a member's task is checked for having died.
 const RECHECK_PERIOD: Duration = Duration::from_secs(10);
 /// Outdated credentials are refused by the member, so a new leader need not wait for this cache.
-const SECRET_CACHE: CacheOptions = CacheOptions { delays_catch_up: false, ..CacheOptions::SMALL };
+const SECRET_CACHE: CacheOptions = CacheOptions { catch_up: CatchUp::Background, ..CacheOptions::SMALL };
 
 #[derive(Clone)]
 pub struct PushSettings {

@@ -27,7 +27,7 @@ fn cordons(cluster: &Cluster) -> impl Iterator<Item = &Taint> {
 }
 
 /// Whether the binding is in the cluster only because it was there before a taint.
-fn predates_cordon(binding: &ResourceBinding, cluster: &Cluster) -> bool {
+pub(crate) fn predates_cordon(binding: &ResourceBinding, cluster: &Cluster) -> bool {
     cordons(cluster).any(|taint| !schedule::tolerates_taint(&binding.spec, taint))
 }
 

@@ -23,6 +23,7 @@ pub mod envelopes;
 mod error;
 pub mod eviction;
 pub mod impersonation;
+pub mod in_place;
 pub mod manifest;
 pub mod moves;
 pub mod namespace;

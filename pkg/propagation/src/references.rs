@@ -27,7 +27,7 @@ use crate::Error;
 
 /// Whether the member is known to have the Work's present manifest. Karmada's agent names no generation, and is taken
 /// at its word. In a push member, a condition with no generation is from before a takeover.
-fn is_applied(view: &dyn HubView, work: &Work) -> bool {
+pub fn is_applied(view: &dyn HubView, work: &Work) -> bool {
     let applied = work.status.as_ref().and_then(|status| status.conditions.get(APPLIED));
     let Some(applied) = applied.filter(|applied| applied.is_true()) else { return false };
     let is_current = match applied.observed_generation {

@@ -173,13 +173,22 @@ impl Candidate {
         }
     }
 
+    /// An [`attempt`](Self::attempt) by a candidate that doesn't lead yet.
+    pub async fn try_acquire(&mut self) -> Attempt {
+        let attempt = self.attempt().await;
+        if attempt == Attempt::Leading {
+            tracing::info!(lease = self.name, identity = self.identity, "leading");
+        }
+        attempt
+    }
+
     /// Returns once this candidate leads.
     pub async fn acquire(&mut self) {
         let mut reported = None;
         loop {
-            let attempt = self.attempt().await;
+            let attempt = self.try_acquire().await;
             match &attempt {
-                Attempt::Leading => return tracing::info!(lease = self.name, identity = self.identity, "leading"),
+                Attempt::Leading => return,
                 _ if reported.as_ref() == Some(&attempt) => {}
                 Attempt::HeldBy(holder) => tracing::info!(lease = self.name, holder, "standing by"),
                 Attempt::Failed(cause) => tracing::warn!(lease = self.name, "cannot contend: {cause}"),

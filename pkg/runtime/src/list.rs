@@ -43,6 +43,8 @@ pub(crate) struct List<'a> {
     /// Ends with `?` or `&`.
     path: &'a str,
     accept: &'static str,
+    /// Whether the server may answer from its watch cache, which costs it little.
+    pub(crate) may_be_stale: bool,
     page_size: usize,
     /// How many items of the current page have arrived.
     received: usize,
@@ -55,7 +57,7 @@ pub(crate) fn parameter(name: &str, value: &str) -> String {
 
 impl<'a> List<'a> {
     pub(crate) fn new(streams: &'a Streams, path: &'a str, accept: &'static str) -> Self {
-        Self { streams, path, accept, page_size: PAGE_SIZE, received: 0, received_bytes: 0 }
+        Self { streams, path, accept, may_be_stale: false, page_size: PAGE_SIZE, received: 0, received_bytes: 0 }
     }
 
     /// Returns the list's resourceVersion, which may be empty. With none in the request, a list is a consistent read.
@@ -115,7 +117,12 @@ impl<'a> List<'a> {
         }
         self.received = 0;
         self.received_bytes = 0;
-        let path = format!("{}limit={}&{}", self.path, self.page_size, parameter("continue", next));
+        let from = if self.may_be_stale && next.is_empty() {
+            parameter("resourceVersion", "0")
+        } else {
+            parameter("continue", next)
+        };
+        let path = format!("{}limit={}&{from}", self.path, self.page_size);
         let mut body = self.streams.open(&path, self.accept).await?;
         let mut items = Items::default();
         while let Some(chunk) = next_chunk(&mut body, DEADLINE).await? {

@@ -5,10 +5,10 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 use dashmap::DashMap;
 use keelson_core::object::Gvk;
 use keelson_runtime::{
-    Subscribers, Subscription,
+    Key, Subscribers, Subscription,
     api::{self, Api, Resource},
     cache::{CacheOptions, Change, Decoder, Indexer, Informer, Selection, Store},
-    client::{Connection, WatchError},
+    client::{CatchUp, Connection, WatchError},
     controller::{self, Controller, ReconcileFailure, Replay, Requeue, Watchable, Watches},
     discovery::{Discovery, Lookup, Served},
     metrics::Metrics,
@@ -24,7 +24,7 @@ const RECHECK_PERIOD: Duration = Duration::from_secs(30);
 const SEARCH_PERIOD: Duration = Duration::from_secs(2);
 const BACKOFF: Backoff = Backoff { base: Duration::from_millis(200), max: Duration::from_secs(5) };
 /// One kind that can't be listed must not hold up a new leader. It is `Pending` until its own catch-up ends.
-const CACHE: CacheOptions = CacheOptions { delays_catch_up: false, ..CacheOptions::COMPRESSED };
+pub const KIND_CACHE: CacheOptions = CacheOptions { catch_up: CatchUp::Background, ..CacheOptions::COMPRESSED };
 
 /// What is known of a kind. Only `Watched` can show that an object doesn't exist.
 pub enum KindState<T> {
@@ -68,6 +68,7 @@ pub struct KindSource<T> {
     pub connection: Connection,
     pub discovery: Arc<Discovery>,
     pub selection: Selection,
+    pub cache: CacheOptions,
     pub decode: Decoder<T>,
     pub index: Indexer<T>,
     pub keeps_managed_fields: fn(&Gvk) -> bool,
@@ -158,6 +159,28 @@ impl<T: Send + Sync + 'static> KindWatches<T> {
         subscription
     }
 
+    /// Calls `handler` whenever a kind is asked for that is not being watched.
+    pub fn on_request(&self, handler: impl Fn(&Gvk) + Send + Sync + 'static) -> Subscription {
+        self.on_request.add(Arc::new(handler))
+    }
+
+    /// For an owner that never calls [`Self::run`], and asks about one object of the kind only. It reads that object into a
+    /// [detached](Store::detached) cache. A kind that is not known to be served stays `Pending`.
+    pub async fn load(&self, gvk: &Gvk, key: &Key, is_selected: fn(&T) -> bool) -> Result<(), api::Error> {
+        let catalog = self.source.discovery.fresh(2 * RECHECK_PERIOD).await?;
+        let Lookup::Served(served) = catalog.lookup(&gvk.api_version, &gvk.kind) else { return Ok(()) };
+        let store = Store::detached(self.api(gvk, served), self.source.decode, self.source.index);
+        let namespace = if served.namespaced { key.namespace() } else { "" };
+        store.load(&Key::new(namespace, key.name()), is_selected).await?;
+        self.set_state(gvk, KindState::Watched(served.clone(), store));
+        Ok(())
+    }
+
+    fn api(&self, gvk: &Gvk, served: &Served) -> Api {
+        let keeps_managed_fields = (self.source.keeps_managed_fields)(gvk);
+        Api::new(&self.source.connection, Resource { keeps_managed_fields, ..served.resource.clone() })
+    }
+
     fn set_state(&self, gvk: &Gvk, state: KindState<T>) {
         let why_unavailable = state.why_unavailable(gvk);
         let old = self.states.insert(gvk.clone(), Arc::new(state));
@@ -168,10 +191,8 @@ impl<T: Send + Sync + 'static> KindWatches<T> {
 
     /// Keeps one kind's cache, and its state, current.
     async fn watch(self: Arc<Self>, gvk: Gvk, served: Served) -> Infallible {
-        let KindSource { connection, selection, decode, index, .. } = &self.source;
-        let keeps_managed_fields = (self.source.keeps_managed_fields)(&gvk);
-        let api = Api::new(connection, Resource { keeps_managed_fields, ..served.resource.clone() });
-        let mut informer = Informer::start(api, selection, CACHE, *decode, *index);
+        let KindSource { selection, cache, decode, index, .. } = &self.source;
+        let mut informer = Informer::start(self.api(&gvk, &served), selection, *cache, *decode, *index);
         let list_failed = |error: WatchError| self.set_state(&gvk, KindState::ListFailed(served.clone(), error));
         loop {
             let store = informer.synced(|error| list_failed(error.clone())).await;
@@ -233,9 +254,7 @@ impl<T: Send + Sync + 'static> Controller for KindWatcher<T> {
     }
 
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
-        watches.other(|_, queue| {
-            self.kinds.on_request.add(Arc::new(move |gvk: &Gvk| queue.add(gvk.clone(), Priority::Fresh)))
-        });
+        watches.other(|_, queue| self.kinds.on_request(move |gvk| queue.add(gvk.clone(), Priority::Fresh)));
         watches.queue().add_all(self.kinds.kinds(), Priority::Fresh);
     }
 

@@ -10,12 +10,15 @@
 //! API may change in any release.
 
 mod assumptions;
+mod cache_loader;
+mod configuration;
 pub mod events;
 mod gates;
 mod grants;
 pub mod index;
 pub mod kinds;
 mod live;
+mod loader;
 mod progress;
 mod scoped;
 mod settings;
@@ -27,9 +30,11 @@ mod view;
 
 pub use self::{
     assumptions::{Assumptions, SchedulingTurn},
+    configuration::HubConfiguration,
     gates::GateAnswers,
     grants::ProxyGrants,
-    live::{HubState, WORK_CACHE},
+    live::HubState,
+    loader::{HubLoader, WORK_CACHE},
     progress::{Progress, RenderOutcome, ScheduleDecision},
     scoped::Scoped,
     settings::Settings,

@@ -16,14 +16,14 @@ mod csr_approver;
 mod descheduler;
 mod detector;
 mod endpoint_collector;
-mod execution;
+pub(crate) mod execution;
 mod federated_hpa;
 mod federated_quota;
 mod fleet_metrics;
 mod graceful_eviction;
 mod hpa_marker;
 mod interpreter_config;
-mod members;
+pub(crate) mod members;
 mod moves;
 mod multi_cluster_service;
 mod namespace;
@@ -70,7 +70,6 @@ pub(crate) fn start_all(wiring: &mut Wiring) {
     wiring.start::<unreadable::UnreadableObjects>("unreadable object reporter");
 
     // Member clusters.
-    wiring.start::<keelson_members::PushMembers>("member registry");
     wiring.start::<cluster::ClusterController>("cluster controller");
     wiring.start::<cluster_status::ClusterStatusController>("cluster status controller");
     wiring.start::<cluster_metrics::ClusterMetricsController>("cluster metrics controller");

@@ -7,6 +7,7 @@ mod dependencies;
 mod eviction;
 mod hub;
 mod identity;
+mod in_place;
 mod namespace;
 mod objects;
 mod release;

@@ -8,10 +8,10 @@ use kube::client::Body;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::framing::Lines;
+use super::{CacheOptions, framing::Lines};
 use crate::{
     api::{Api, ApiStatus, Detail, Error},
-    client::{DEADLINE, SendError, Streams, WatchStatus, next_chunk},
+    client::{CatchUp, DEADLINE, SendError, Streams, WatchStatus, next_chunk},
     history,
     list::{List, Listed, parameter},
     object::RawObject,
@@ -55,6 +55,7 @@ pub(super) struct StreamingFeed {
     /// Ends with `?` or `&`.
     path: String,
     detail: Detail,
+    may_be_stale: bool,
     streams: Streams,
     sink: Box<dyn Sink>,
     /// The resourceVersion from which the next watch starts.
@@ -74,11 +75,12 @@ enum LatestRead {
 }
 
 impl StreamingFeed {
-    pub(super) fn new(api: &Api, selection: &Selection, detail: Detail, sink: Box<dyn Sink>) -> Self {
+    pub(super) fn new(api: &Api, selection: &Selection, options: CacheOptions, sink: Box<dyn Sink>) -> Self {
         let path = selection.path(api.resource());
         Self {
             path,
-            detail,
+            detail: options.detail,
+            may_be_stale: options.catch_up == CatchUp::Never,
             streams: api.connection().for_watches(),
             sink,
             version: String::new(),
@@ -88,9 +90,9 @@ impl StreamingFeed {
 
     /// Passes every object to the sink.
     pub(super) async fn list(&mut self) -> Result<(), Error> {
-        let version = List::new(&self.streams, &self.path, self.detail.media_type())
-            .read(|listed| self.observe_listed(listed))
-            .await?;
+        let mut list = List::new(&self.streams, &self.path, self.detail.media_type());
+        list.may_be_stale = self.may_be_stale;
+        let version = list.read(|listed| self.observe_listed(listed)).await?;
         if version.is_empty() {
             return Err(Error::Unversioned);
         }

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     api::{self, Api, Detail},
-    client::{ListState, Listing, UnreadableObject, WatchError, WatchStatus},
+    client::{CatchUp, ListState, Listing, UnreadableObject, WatchError, WatchStatus},
     object::RawObject,
     watcher::{BACKOFF, FAILURES_BEFORE_RELIST, FAILURES_FORGOTTEN_AFTER},
 };
@@ -36,9 +36,7 @@ pub struct CacheOptions {
     pub recent: usize,
     /// Whether those may be large ones, whose memory is then bounded only by that number.
     pub recent_includes_large: bool,
-    /// Whether [`Connection::catch_up`](crate::client::Connection::catch_up) waits for this cache. The owner of one
-    /// that it doesn't wait for must check [`Store::is_synced`], unless an outdated object can do no harm.
-    pub delays_catch_up: bool,
+    pub catch_up: CatchUp,
 }
 
 impl CacheOptions {
@@ -51,10 +49,10 @@ impl CacheOptions {
         is_compressed: false,
         recent: 0,
         recent_includes_large: false,
-        delays_catch_up: true,
+        catch_up: CatchUp::Configuration,
     };
     /// As [`LARGE`](Self::LARGE), for a kind whose objects would otherwise take most of the process's memory.
-    pub const COMPRESSED: Self = Self { is_compressed: true, ..Self::LARGE };
+    pub const COMPRESSED: Self = Self { is_compressed: true, catch_up: CatchUp::Objects, ..Self::LARGE };
 }
 
 /// What reads a server's lists and watches. `benches/feed.rs` measures what each costs.
@@ -81,14 +79,14 @@ impl<T: Send + Sync + 'static> Informer<T> {
         decode: Decoder<T>,
         index: Indexer<T>,
     ) -> Self {
-        let status = api.connection().register_watch(options.delays_catch_up);
+        let status = api.connection().register_watch(options.catch_up);
         let table = Arc::new(Table::new(index, Recent::new(options.recent, options.recent_includes_large)));
         let compressor = options.is_compressed.then(Arc::default);
         let mut store = Store { api, table, decode, compressor, status, task: None };
         let sink = Box::new(store.clone());
         let feed = match options.feed {
             FeedKind::KubeWatcher => Feed::KubeWatcher(KubeFeed::new(&store.api, selection, sink)),
-            FeedKind::Streaming => Feed::Streaming(StreamingFeed::new(&store.api, selection, options.detail, sink)),
+            FeedKind::Streaming => Feed::Streaming(StreamingFeed::new(&store.api, selection, options, sink)),
         };
         let listing = store.status.listing();
         let task = tokio::spawn(keep_current(feed, store.api.clone(), store.status.clone()));

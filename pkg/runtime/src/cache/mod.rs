@@ -1,8 +1,8 @@
 //! Indexed caches, fed by a list and a watch.
 //!
 //! A cache always shows the writes of an earlier process, such as the last leader. Every list is a consistent read, a
-//! [`Store`] is handed out only after its first list, and a new leader has every cache listed again with
-//! [`Connection::catch_up`](crate::client::Connection::catch_up). So no reader has to ask how old its cache may be.
+//! [`Store`] is handed out only after its first list, and a new leader has every cache
+//! [listed again](crate::client::CatchUp). So no reader has to ask how old its cache may be.
 
 mod chunks;
 mod compression;

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Decoder, IndexKey, Indexed,
+    Decoder, IndexKey, Indexed, Indexer,
     compression::{CacheEntry, Compressor},
+    recent::Recent,
     table::{Change, Epoch, Table},
 };
 use crate::{
@@ -19,7 +20,7 @@ use crate::{
     patch,
 };
 
-/// A cache that has synced, and the way to write to its kind. Only an [`Informer`](super::Informer) gives one out.
+/// A cache that has synced, and the way to write to its kind. An [`Informer`](super::Informer) gives one out.
 ///
 /// Each write's response goes into the cache, so the next read is not stale and the watch event for that write is
 /// skipped.
@@ -105,6 +106,30 @@ impl<T> Drop for Unsubscribe<T> {
 }
 
 impl<T: Send + Sync + 'static> Store<T> {
+    /// A cache with no list and no watch. It holds what is [loaded](Self::load) into it or written through it, so an
+    /// object's absence means nothing until that object has been loaded.
+    pub fn detached(api: Api, decode: Decoder<T>, index: Indexer<T>) -> Self {
+        let table = Arc::new(Table::new(index, Recent::new(0, false)));
+        table.end_list();
+        Self { api, table, decode, compressor: None, status: WatchStatus::detached(), task: None }
+    }
+
+    /// Reads one object from the server into a [detached](Self::detached) cache, if it `is_selected`.
+    pub async fn load(&self, key: &Key, is_selected: fn(&T) -> bool) -> Result<(), Error> {
+        let Some(object) = self.api.get(key).await? else { return Ok(()) };
+        let version = object.version;
+        let entry = self.make_entry(object)?;
+        if is_selected(&entry.value) {
+            self.table.observe(key, version, || Some(entry));
+        }
+        Ok(())
+    }
+
+    /// An object's resourceVersion, without decoding it.
+    pub fn version_of(&self, key: &Key) -> Option<u64> {
+        self.table.version_of(key)
+    }
+
     /// For requests that must bypass the cache.
     pub fn api(&self) -> &Api {
         &self.api
@@ -125,7 +150,7 @@ impl<T: Send + Sync + 'static> Store<T> {
         !self.status.is_broken()
     }
 
-    /// False while a catch-up lists this kind again. See [`CacheOptions`](super::CacheOptions) for who has to ask.
+    /// False while a catch-up lists this kind again. See [`CatchUp`](crate::client::CatchUp) for who has to ask.
     pub fn is_synced(&self) -> bool {
         self.status.is_synced()
     }

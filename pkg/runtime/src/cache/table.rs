@@ -121,6 +121,10 @@ impl<T> Table<T> {
         self.index.read().contains(&(index_key.digest, key.clone()))
     }
 
+    pub(super) fn version_of(&self, key: &Key) -> Option<u64> {
+        self.rows.get(key)?.version
+    }
+
     pub(super) fn size_of(&self, key: &Key) -> usize {
         self.rows.get(key).map_or(0, |row| row.stored.size())
     }

@@ -29,7 +29,7 @@ pub use self::{
     error::{BuildError, SendError},
     fence::Fence,
     tls::{BundleVerifier, IdentityError},
-    watches::{BrokenWatch, UnreadableObject, WatchError},
+    watches::{BrokenWatch, CatchUp, UnreadableObject, WatchError},
 };
 use self::{
     auth::{Authenticator, Credential, impersonation_headers},
@@ -224,13 +224,18 @@ impl Connection {
         self.0.watches.unreadable()
     }
 
-    /// Has every cache on this connection listed again, and returns when they hold all that was written before the
-    /// call.
+    /// Has the caches of [`CatchUp::Configuration`] listed again, and returns when they hold all that was written before
+    /// the call.
     ///
-    /// A standby calls this on becoming the leader: a watch can stall unnoticed, and the last leader may have acted on
-    /// changes that it has yet to deliver.
-    pub async fn catch_up(&self) {
-        self.0.watches.catch_up().await;
+    /// A standby calls this and then [`Self::catch_up_objects`] on becoming the leader: a watch can stall unnoticed, and
+    /// the last leader may have acted on changes that it has yet to deliver.
+    pub async fn catch_up_configuration(&self) {
+        self.0.watches.catch_up(&[CatchUp::Configuration]).await;
+    }
+
+    /// The same for the caches of [`CatchUp::Objects`] and [`CatchUp::Background`].
+    pub async fn catch_up_objects(&self) {
+        self.0.watches.catch_up(&[CatchUp::Objects, CatchUp::Background]).await;
     }
 
     /// Obtains a credential, which may mean that a plugin waits for its user. A caller that puts a timeout on its first
@@ -312,8 +317,8 @@ impl Connection {
         Client::new(service, self.clients().config.default_namespace.clone())
     }
 
-    pub(crate) fn register_watch(&self, delays_catch_up: bool) -> WatchStatus {
-        self.0.watches.register(delays_catch_up)
+    pub(crate) fn register_watch(&self, catch_up: CatchUp) -> WatchStatus {
+        self.0.watches.register(catch_up)
     }
 }
 

@@ -37,6 +37,20 @@ pub struct UnreadableObject {
     pub cause: String,
 }
 
+/// When a new leader has a cache listed again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CatchUp {
+    /// With [`catch_up_configuration`](super::Connection::catch_up_configuration), which waits for it.
+    Configuration,
+    /// With [`catch_up_objects`](super::Connection::catch_up_objects), which waits for it.
+    Objects,
+    /// With the objects, but nothing waits for it. Its owner must check
+    /// [`Store::is_synced`](crate::cache::Store::is_synced), unless an outdated object can do no harm.
+    Background,
+    /// The cache is only good for hints. Its lists come from the server's watch cache, however old that is.
+    Never,
+}
+
 /// Whether a cache has completed the list that it must have before it may be read.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Listing {
@@ -67,11 +81,23 @@ pub(crate) struct WatchStatus(Arc<Shared>);
 struct Shared {
     broken: Mutex<Option<BrokenWatch>>,
     listing: watch::Sender<Listing>,
-    delays_catch_up: bool,
+    catch_up: CatchUp,
     unreadable: Mutex<BTreeMap<Key, UnreadableObject>>,
 }
 
 impl WatchStatus {
+    fn new(catch_up: CatchUp) -> Self {
+        let listing = watch::Sender::default();
+        Self(Arc::new(Shared { broken: Mutex::default(), listing, catch_up, unreadable: Mutex::default() }))
+    }
+
+    /// For a cache that has no watch.
+    pub(crate) fn detached() -> Self {
+        let status = Self::new(CatchUp::Never);
+        status.set_list_state(0, ListState::Synced);
+        status
+    }
+
     pub(crate) fn is_broken(&self) -> bool {
         self.0.broken.lock().is_some()
     }
@@ -118,17 +144,12 @@ impl WatchStatus {
 pub(super) struct Watches(Mutex<Vec<Weak<Shared>>>);
 
 impl Watches {
-    pub(super) fn register(&self, delays_catch_up: bool) -> WatchStatus {
-        let shared = Arc::new(Shared {
-            broken: Mutex::default(),
-            listing: watch::Sender::default(),
-            delays_catch_up,
-            unreadable: Mutex::default(),
-        });
+    pub(super) fn register(&self, catch_up: CatchUp) -> WatchStatus {
+        let status = WatchStatus::new(catch_up);
         let mut all = self.0.lock();
         all.retain(|watch| watch.strong_count() > 0);
-        all.push(Arc::downgrade(&shared));
-        WatchStatus(shared)
+        all.push(Arc::downgrade(&status.0));
+        status
     }
 
     fn live_watches(&self) -> Vec<Arc<Shared>> {
@@ -145,11 +166,11 @@ impl Watches {
         self.live_watches().iter().flat_map(|watch| watch.unreadable.lock().clone().into_values()).collect()
     }
 
-    pub(super) async fn catch_up(&self) {
+    pub(super) async fn catch_up(&self, classes: &[CatchUp]) {
         let mut awaited = Vec::new();
-        for watch in self.live_watches() {
+        for watch in self.live_watches().into_iter().filter(|watch| classes.contains(&watch.catch_up)) {
             watch.listing.send_modify(|listing| *listing = Listing { round: listing.round + 1, ..Default::default() });
-            if watch.delays_catch_up {
+            if watch.catch_up != CatchUp::Background {
                 awaited.push(watch.listing.subscribe());
             }
         }
@@ -169,17 +190,20 @@ mod tests {
     #[test]
     fn a_catch_up_waits_for_a_list_that_began_after_it() {
         let watches = Watches::default();
-        let required = watches.register(true);
-        let optional = watches.register(false);
+        let required = watches.register(CatchUp::Objects);
+        let optional = watches.register(CatchUp::Background);
+        let other = watches.register(CatchUp::Configuration);
+        other.set_list_state(0, ListState::Synced);
         required.set_list_state(0, ListState::Synced);
         optional.set_list_state(0, ListState::Synced);
 
-        let mut catching_up = Box::pin(watches.catch_up());
+        let mut catching_up = Box::pin(watches.catch_up(&[CatchUp::Objects, CatchUp::Background]));
         assert!((&mut catching_up).now_or_never().is_none());
         required.set_list_state(0, ListState::Synced);
         assert!((&mut catching_up).now_or_never().is_none());
         required.set_list_state(1, ListState::Synced);
         assert!(catching_up.now_or_never().is_some());
         assert!(!optional.is_synced());
+        assert!(other.is_synced());
     }
 }

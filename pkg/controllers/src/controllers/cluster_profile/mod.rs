@@ -16,6 +16,7 @@ use keelson_runtime::{
     Key,
     api::{self, Api, Part, Resource},
     cache::{CacheOptions, Indexed, Informer, Selection, Store, typed, unindexed},
+    client::CatchUp,
     client::Connection,
     controller::{Controller, ReconcileFailure, Replay, Requeue, Watchable, Watches},
     discovery::Discovery,
@@ -41,7 +42,7 @@ const DISCOVERY_PERIOD: Duration = Duration::from_secs(5);
 /// The versions that are known to fit, the preferred one first.
 const VERSIONS: [&str; 2] = ["v1alpha2", "v1alpha1"];
 /// An inventory that doesn't answer must not keep a new leader from starting.
-const PROFILE_CACHE: CacheOptions = CacheOptions { delays_catch_up: false, ..CacheOptions::COMPRESSED };
+const PROFILE_CACHE: CacheOptions = CacheOptions { catch_up: CatchUp::Background, ..CacheOptions::COMPRESSED };
 
 pub(super) struct ClusterProfileController {
     clusters: Store<Cluster>,

@@ -92,10 +92,10 @@ impl FleetMetrics {
     }
 
     fn count_open_rollouts(&self) {
-        let HubState { bindings, releases, .. } = &*self.hub;
+        let bindings = &self.hub.bindings;
         let on_bindings = bindings.keys(&index::bindings::with_rollout_in_motion()).into_iter();
         let on_bindings = on_bindings.filter_map(|key| Rollout::read(&bindings.get(&key)?.metadata));
-        let on_releases = releases.find(&[index::releases::in_motion()]).into_iter();
+        let on_releases = self.hub.releases.find(&[index::releases::in_motion()]).into_iter();
         let rollouts = on_bindings.chain(on_releases.filter_map(|release| Rollout::of_release(&release.spec)));
         let states: Vec<_> = rollouts.filter_map(|rollout| state_of(&rollout)).collect();
         for state in ROLLOUT_STATES {

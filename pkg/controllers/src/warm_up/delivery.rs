@@ -1,0 +1,206 @@
+//! Takes one edit from its template to its copies, on a view that holds only what was read for it.
+
+use std::sync::Arc;
+
+use futures::{
+    StreamExt, TryStreamExt,
+    future::{BoxFuture, join_all},
+    stream,
+};
+use keelson_api::{
+    cluster::SyncMode,
+    work::{ResourceBinding, Work},
+};
+use keelson_core::{
+    binding,
+    object::{
+        ObjectId,
+        names::{binding_names, execution_namespace, work_names},
+    },
+    work,
+};
+use keelson_execution::{Settings, execute_once};
+use keelson_members::Members;
+use keelson_propagation::{
+    Error,
+    claim::{Claimed, claim},
+    in_place,
+};
+use keelson_runtime::{Key, api, cache::Indexed, discovery::Lookup, events::Recorder, metrics::Metrics};
+use keelson_state::{HubConfiguration, HubState, HubView, Progress, key_of};
+
+use super::written::Written;
+use crate::{
+    Controller as OptionalController, Options, controllers::execution, queueing::WORK_OVERHEAD_BYTES, writer::Writer,
+};
+
+/// An object whose Works have more bytes between them is left to the controllers, which have a budget for such.
+const MAX_BYTES: usize = 1 << 20;
+const READS_AT_ONCE: usize = 16;
+/// A workload names a ServiceAccount, which may name a Secret. A longer chain may be a cycle.
+const MAX_DEPTH: usize = 2;
+
+pub(super) enum Outcome {
+    /// The template is absent, is not propagated, or has no new edit.
+    NothingToSend,
+    /// Its Works are current, and these clusters have applied them.
+    Sent {
+        applied_in: Vec<String>,
+    },
+    /// Something that it needs has yet to be applied in one of its clusters.
+    AwaitsPrerequisite,
+    NotInPlace,
+}
+
+pub(crate) struct Delivery {
+    configuration: Arc<HubConfiguration>,
+    members: Arc<Members>,
+    recorder: Recorder,
+    metrics: Metrics,
+    /// False if the binding controller is off.
+    renders_works: bool,
+    execution: Settings,
+    pub(super) written: Arc<Written>,
+}
+
+/// One template, as the hub has it now.
+struct Loaded {
+    view: Arc<HubState>,
+    claimed: Claimed,
+    /// Whether the template has the marks of its claim already.
+    is_marked: bool,
+    binding: Option<Arc<ResourceBinding>>,
+}
+
+impl Delivery {
+    pub(crate) fn new(
+        configuration: Arc<HubConfiguration>,
+        members: Arc<Members>,
+        recorder: Recorder,
+        metrics: Metrics,
+        options: &Options,
+    ) -> Self {
+        Self {
+            configuration,
+            members,
+            recorder,
+            metrics,
+            renders_works: options.runs(OptionalController::Binding),
+            execution: execution::settings(options),
+            written: Arc::default(),
+        }
+    }
+
+    pub(super) async fn deliver_edit(&self, id: &ObjectId) -> Result<Outcome, Error> {
+        if !self.renders_works {
+            return Ok(Outcome::NothingToSend);
+        }
+        let Some(loaded) = self.load(id).await? else { return Ok(Outcome::NothingToSend) };
+        let Claimed { template, fingerprint, .. } = &loaded.claimed;
+        let is_edited = loaded.binding.as_ref().is_some_and(|it| !binding::is_current(it, template, fingerprint));
+        // An earlier attempt may have stopped after it had written the binding.
+        if !is_edited && !self.written.has_template(id) {
+            return Ok(Outcome::NothingToSend);
+        }
+        self.deliver(id, loaded, 0).await
+    }
+
+    /// `None` if the template is absent or is not acted on.
+    async fn load(&self, id: &ObjectId) -> Result<Option<Loaded>, Error> {
+        let view = HubState::detached(self.configuration.clone());
+        let template_key = key_of(id);
+        let binding_key = Key::new(&id.namespace, &binding_names(id)[0]);
+        futures::try_join!(
+            view.templates.load(&id.gvk, &template_key, |_| true),
+            view.bindings.store(&binding_key).load(&binding_key, |_| true),
+        )?;
+        // Which of a kind's versions is acted on depends on all the bindings.
+        let is_known = view.catalog().lookup(&id.gvk.api_version, &id.gvk.kind) != Lookup::Unknown;
+        if !is_known || view.preferred_version(&id.gvk).is_some() {
+            return Err(Error::Waiting("the version in which its kind is acted on"));
+        }
+        let Some((claimed, marks)) = claim(&*view, id)? else { return Ok(None) };
+        let binding = view.binding_of(id);
+        Ok(Some(Loaded { view, claimed, is_marked: marks.writes.is_empty(), binding }))
+    }
+
+    async fn deliver(&self, id: &ObjectId, loaded: Loaded, depth: usize) -> Result<Outcome, Error> {
+        let Loaded { view, claimed, is_marked, binding } = loaded;
+        let Some(binding) = binding else { return Ok(Outcome::NotInPlace) };
+        let clusters = in_place::cluster_names(&binding);
+        let bytes = clusters.len() * (claimed.template.to_string().len() + WORK_OVERHEAD_BYTES);
+        if !is_marked || depth > MAX_DEPTH || bytes > MAX_BYTES || !in_place::is_independent(&*view, &binding) {
+            return Ok(Outcome::NotInPlace);
+        }
+        let (has_no_releases, ()) =
+            futures::try_join!(view.revisions.api().is_empty(&id.namespace), load_works(&view, id, &clusters))?;
+        if !has_no_releases {
+            return Ok(Outcome::NotInPlace);
+        }
+        let Some(prerequisites) = in_place::prerequisites(&*view, &claimed.template).await? else {
+            return Ok(Outcome::NotInPlace);
+        };
+        for prerequisite in &prerequisites {
+            match self.deliver_prerequisite(prerequisite, &binding, depth + 1).await? {
+                Outcome::NothingToSend => {}
+                Outcome::Sent { applied_in } if clusters.iter().all(|name| applied_in.contains(name)) => {}
+                Outcome::Sent { .. } | Outcome::AwaitsPrerequisite => return Ok(Outcome::AwaitsPrerequisite),
+                Outcome::NotInPlace => return Ok(Outcome::NotInPlace),
+            }
+        }
+
+        // What is recorded in this Progress is lost, and found out again by the controllers.
+        let progress = Arc::new(Progress::new(true));
+        let writer = Writer { hub: view.clone(), progress, recorder: self.recorder.clone(), turns: Arc::default() };
+        let Some(changes) = in_place::binding(&*view, &claimed).await? else { return Ok(Outcome::NotInPlace) };
+        self.written.note_template(&view, id);
+        writer.apply(changes).await.map_err(|error| error.redacted(&claimed.template))?;
+        let Some(binding) = view.binding_of(id) else { return Ok(Outcome::NotInPlace) };
+        let Some(changes) = in_place::works(&*view, &binding).await? else { return Ok(Outcome::NotInPlace) };
+        writer.apply(changes).await.map_err(|error| error.redacted(&claimed.template))?;
+        self.written.note_works(&view);
+        let works = view.works_of(&binding);
+        let applied_in = join_all(works.iter().map(|work| self.execute(&writer, work))).await;
+        Ok(Outcome::Sent { applied_in: applied_in.into_iter().flatten().collect() })
+    }
+
+    fn deliver_prerequisite<'a>(
+        &'a self,
+        id: &'a ObjectId,
+        parent: &'a ResourceBinding,
+        depth: usize,
+    ) -> BoxFuture<'a, Result<Outcome, Error>> {
+        Box::pin(async move {
+            let Some(loaded) = self.load(id).await? else { return Ok(Outcome::NothingToSend) };
+            if loaded.binding.is_none() && loaded.claimed.policy.is_none() && !parent.spec.propagate_deps {
+                return Ok(Outcome::NothingToSend);
+            }
+            self.deliver(id, loaded, depth).await
+        })
+    }
+
+    /// Executes a push member's Work. Returns the Work's cluster if that has applied it.
+    async fn execute(&self, writer: &Writer, work: &Work) -> Option<String> {
+        let view = &writer.hub;
+        let name = work::cluster_of(work)?;
+        if in_place::is_applied(&**view, work) {
+            return Some(name.into());
+        }
+        let cluster = view.cluster_accepting_works(name)?;
+        if cluster.spec.sync_mode == SyncMode::Pull || !self.execution.applies {
+            return None;
+        }
+        let access = execution::hub_access(writer, &self.metrics);
+        let is_executed = execute_once(&cluster, &self.members, access, self.execution, work).await;
+        let latest = view.works.get(&Key::of(work))?;
+        (is_executed && work::is_applied(&latest)).then(|| name.into())
+    }
+}
+
+/// Reads each cluster's Work under its usual name. One that has another name then counts as missing.
+async fn load_works(view: &HubState, id: &ObjectId, clusters: &[String]) -> Result<(), api::Error> {
+    let name = &work_names(id)[0];
+    let keys: Vec<Key> = clusters.iter().map(|cluster| Key::new(&execution_namespace(cluster), name)).collect();
+    let reads: Vec<_> = keys.iter().map(|key| view.works.load(key, |_| true)).collect();
+    stream::iter(reads).buffer_unordered(READS_AT_ONCE).try_collect().await
+}

@@ -1,0 +1,49 @@
+//! Executes one Work while no [`Supervisor`](crate::Supervisor) runs, without listing anything in its member.
+
+use std::{sync::Arc, time::Duration};
+
+use keelson_api::{cluster::Cluster, work::Work};
+use keelson_core::work::{copy, render};
+use keelson_members::{MemberClient, Members};
+use keelson_runtime::{Key, Object, controller::Controller};
+use keelson_state::key_of;
+use tokio::time::sleep;
+
+use crate::{HubAccess, Settings, error::ReconcileError, executor::Executor, supervisor::accepts_works};
+
+const CONNECTION_POLL: Duration = Duration::from_millis(10);
+
+/// Returns whether the Work was reconciled without an error. It waits for as long as the push member `cluster` is not
+/// connected. `work` must be in `hub.works`, and hold one manifest.
+pub async fn execute_once(
+    cluster: &Cluster,
+    members: &Members,
+    hub: HubAccess,
+    settings: Settings,
+    work: &Work,
+) -> bool {
+    if !accepts_works(cluster) {
+        return false;
+    }
+    let name = cluster.metadata.name.as_deref().unwrap_or_default();
+    let executor = Executor::new(name, &verified_client(members, name).await, hub, settings, Arc::default());
+    let outcome = load_and_reconcile(&executor, work).await;
+    outcome.inspect_err(|error| tracing::debug!(cluster = name, "not executed: {error}")).is_ok()
+}
+
+async fn verified_client(members: &Members, cluster: &str) -> MemberClient {
+    loop {
+        if let Some(client) = members.get(cluster).and_then(|member| member.verified_client().cloned()) {
+            return client;
+        }
+        sleep(CONNECTION_POLL).await;
+    }
+}
+
+async fn load_and_reconcile(executor: &Executor, work: &Work) -> Result<(), ReconcileError> {
+    if let Some(id) = render::object_of(work) {
+        let is_managed = |copy: &Object| copy.parse().is_ok_and(|copy| copy::is_managed(&copy));
+        executor.copies.load(&id.gvk, &key_of(&id), is_managed).await?;
+    }
+    executor.reconcile(&Key::of(work)).await.map(drop)
+}

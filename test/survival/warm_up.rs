@@ -1,0 +1,153 @@
+//! Edits that a new leader delivers while it is still listing the hub.
+
+use super::*;
+
+/// Blocking this list keeps a leader in its warm-up, and no write for a namespaced object.
+const SLOW_LIST: &str = "clusterresourcebindings";
+
+fn start_warming_up(fleet: &Relayed, flags: &[&str]) -> Manager {
+    fleet.interceptor.reset();
+    fleet.another_manager(&fleet.hub, &[&["--kubeconfig", fleet.relays[0].kubeconfig()], flags].concat())
+}
+
+#[track_caller]
+fn until_left_to_the_controllers(manager: &Manager, template: &Value) {
+    let key = format!("{}/{}", template.namespace(), template.name());
+    let says_so = |line: &str| line.contains(&key) && line.contains("waits until the hub has been listed");
+    eventually(&format!("{key} is left to the controllers"), || manager.log().lines().any(says_so));
+}
+
+#[test]
+fn an_edit_in_place_arrives_after_its_configuration_and_any_other_waits_for_the_lists() {
+    let fleet = Relayed::new(Fleet::exclusive(), &[]);
+    let (hub, m1, m2, ns) = fleet.parts();
+    let [settings, added, moved, deleted] = ["settings", "added", "moved", "deleted"].map(|name| config_map(ns, name));
+    let [web, api] = ["web", "api"].map(|name| deployment(ns, name, 1).with(mounting("settings")));
+    hub.create(&settings);
+    for workload in [&web, &api] {
+        hub.create(&policy_for(workload, on(BOTH)).with_spec(json!({"propagateDeps": true})));
+        hub.create(workload);
+        hub.until_applied(workload);
+    }
+    hub.create(&override_policy(ns, "larger", &web, &["member2"], plaintext("replace", "/spec/replicas", 5)));
+    let policy = hub.propagate(&moved, on(&["member1"]));
+    hub.propagate(&deleted, on(BOTH));
+    m2.until_like(&web, replicas(5));
+    fleet.flush();
+
+    fleet.stop_manager();
+    hub.patch(&settings, edition(2));
+    hub.patch(&web, image("2.0"));
+    hub.create(&added);
+    hub.patch(&api, mounting("added"));
+    hub.patch(&policy, move_to(&["member2"]));
+    hub.patch(&moved, edition(2));
+    hub.delete(&deleted);
+    fleet.relays[0].block_resource(SLOW_LIST);
+    let mut manager = start_warming_up(&fleet, &[]);
+
+    m1.until_like(&web, image("2.0").with(replicas(1)));
+    m2.until_like(&web, image("2.0").with(replicas(5)));
+    let writes = fleet.interceptor.writes();
+    for member in BOTH {
+        let position =
+            |object| writes.iter().position(|it| *it == format!("{member} PUT {}", path_of(object))).unwrap();
+        assert!(position(&settings) < position(&web), "{writes:#?}");
+    }
+    hub.patch(&web, replicas(3));
+    m1.until_like(&web, replicas(3));
+    [&api, &moved].into_iter().for_each(|template| until_left_to_the_controllers(&manager, template));
+    assert_ne!(manager.probe("/readyz").unwrap().0, 200);
+    let is_expected = |write: &String| {
+        let name = write.trim_end_matches("/status").rsplit('/').next().unwrap();
+        (name.starts_with("web") || name.starts_with("settings")) && !write.contains("DELETE")
+    };
+    assert!(fleet.interceptor.writes().iter().all(is_expected), "{:#?}", fleet.interceptor.writes());
+
+    fleet.relays[0].clear_faults();
+    manager.until_ready();
+    until_ok(|| {
+        check_copy(hub, m1, &api, Some(mounting("added")))?;
+        check_copy(hub, m1, &added, Some(edition(1)))?;
+        check_copy(hub, m1, &moved, None)?;
+        check_copy(hub, m2, &moved, Some(edition(2)))?;
+        check_copy(hub, m1, &deleted, None)?;
+        check_applied(hub, &web)
+    });
+    assert_eq!(m1.get(&web)["metadata"]["generation"], 3, "an edit was undone and made again");
+}
+
+#[test]
+fn configuration_in_a_release_is_not_sent_ahead_of_its_stages() {
+    let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
+    let (hub, m1, m2, ns) = fleet.parts();
+    let settings = config_map(ns, "settings");
+    let web = deployment(ns, "web", 1).with(mounting("settings"));
+    hub.propagate(&settings, on(BOTH));
+    hub.create(&strategy(ns, json!({"stages": [stage("member1"), stage("member2").with(json!({"approval": true}))]})));
+    let policy = hub.create(&policy_for(&web, on(BOTH)).with_annotations(following(ns)));
+    hub.create(&web);
+    hub.until_applied(&web);
+    fleet.flush();
+
+    // Now only the workload's binding says that the ConfigMap is in a release.
+    fleet.stop_manager();
+    hub.patch(&policy, json!({"metadata": {"annotations": null}}));
+    hub.patch(&settings, edition(2));
+    fleet.relays[0].block_resource(SLOW_LIST);
+    let manager = start_warming_up(&fleet, NO_ELECTION);
+    until_left_to_the_controllers(&manager, &settings);
+    assert_eq!(fleet.interceptor.writes(), [""; 0]);
+    assert!([m1, m2].iter().all(|member| member.get(&settings).resembles(&edition(1))));
+}
+
+#[test]
+fn controllers_whose_caches_lack_an_early_edit_do_not_undo_it() {
+    let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
+    let (hub, m1, m2, ns) = fleet.parts();
+    let web = deployment(ns, "web", 1);
+    hub.propagate(&web, on(BOTH));
+    fleet.stop_manager();
+    hub.patch(&web, image("2.0"));
+
+    // The Works are listed before the edit is sent, and their watch never reports it.
+    let relay = &fleet.relays[0];
+    relay.stall_watches();
+    relay.block(|path| path.ends_with(SLOW_LIST) || path.ends_with("/deployments/web"));
+    let manager = start_warming_up(&fleet, NO_ELECTION);
+    eventually("the Works are listed", || {
+        let answer = manager.probe("/readyz");
+        answer.is_some_and(|(_, body)| body.contains("ClusterResourceBinding") && !body.contains("Work cache"))
+    });
+    relay.block_resource(SLOW_LIST);
+    manager.until_logged("sent an edit");
+    assert!([m1, m2].iter().all(|member| member.get(&web).resembles(&image("2.0"))));
+
+    relay.block_resource("no-resource");
+    manager.until_logged("the hub is listed again");
+    relay.clear_faults();
+    hub.propagate(&config_map(ns, "later"), on(BOTH));
+    hub.until_applied(&web);
+    assert_eq!([m1, m2].map(|member| member.get(&web)["metadata"]["generation"].clone()), [2, 2]);
+}
+
+#[test]
+fn a_standby_sends_an_edit_before_it_has_listed_the_hub_again_and_none_before_it_leads() {
+    let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
+    let (hub, m1, _, ns) = fleet.parts();
+    let settings = config_map(ns, "settings");
+    fleet.stop_manager();
+    let mut leader = fleet.another_manager(hub, &[]);
+    hub.propagate(&settings, on(BOTH));
+    let standby = start_warming_up(&fleet, &[]);
+    standby.until_logged("standing by");
+    hub.patch(&settings, edition(2));
+    m1.until_like(&settings, edition(2));
+    assert!(!fleet.interceptor.writes().iter().any(|write| write.starts_with("hub")));
+
+    fleet.relays[0].block_resource(SLOW_LIST);
+    assert!(leader.terminate().success());
+    hub.patch(&settings, edition(3));
+    m1.until_like(&settings, edition(3));
+    standby.until_logged("sent an edit");
+}
