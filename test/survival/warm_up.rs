@@ -17,6 +17,14 @@ fn until_left_to_the_controllers(manager: &Manager, template: &Value) {
     eventually(&format!("{key} is left to the controllers"), || manager.log().lines().any(says_so));
 }
 
+#[track_caller]
+fn until_reconciled(manager: &Manager, queue: &str, count: usize) {
+    let metric = |name| manager.metrics().sum(name, &[("name", queue)]).unwrap_or_default();
+    eventually(&format!("{queue} has reconciled {count} keys"), || {
+        metric("workqueue_work_duration_seconds_count") >= count as f64 && metric("workqueue_depth") == 0.0
+    });
+}
+
 #[test]
 fn an_edit_in_place_arrives_after_its_configuration_and_any_other_waits_for_the_lists() {
     let fleet = Relayed::new(Fleet::exclusive(), &[]);
@@ -54,7 +62,12 @@ fn an_edit_in_place_arrives_after_its_configuration_and_any_other_waits_for_the_
             |object| writes.iter().position(|it| *it == format!("{member} PUT {}", path_of(object))).unwrap();
         assert!(position(&settings) < position(&web), "{writes:#?}");
     }
+
+    // A member that fails for a moment gets the edit too.
+    fleet.relays[1].throttle(|path| path.ends_with("/deployments/web"));
     hub.patch(&web, replicas(3));
+    eventually("member1 has refused a whole attempt", || fleet.relays[1].refusals() > 4);
+    fleet.relays[1].clear_faults();
     m1.until_like(&web, replicas(3));
     [&api, &moved].into_iter().for_each(|template| until_left_to_the_controllers(&manager, template));
     assert_ne!(manager.probe("/readyz").unwrap().0, 200);
@@ -105,12 +118,14 @@ fn configuration_in_a_release_is_not_sent_ahead_of_its_stages() {
 fn controllers_whose_caches_lack_an_early_edit_do_not_undo_it() {
     let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
     let (hub, m1, m2, ns) = fleet.parts();
-    let web = deployment(ns, "web", 1);
+    let settings = config_map(ns, "settings");
+    let web = deployment(ns, "web", 1).with(mounting("settings"));
+    hub.propagate(&settings, on(BOTH));
     hub.propagate(&web, on(BOTH));
     fleet.stop_manager();
     hub.patch(&web, image("2.0"));
 
-    // The Works are listed before the edit is sent, and their watch never reports it.
+    // The ConfigMap is edited and the Works are written after their lists, and no watch reports that.
     let relay = &fleet.relays[0];
     relay.stall_watches();
     relay.block(|path| path.ends_with(SLOW_LIST) || path.ends_with("/deployments/web"));
@@ -119,16 +134,24 @@ fn controllers_whose_caches_lack_an_early_edit_do_not_undo_it() {
         let answer = manager.probe("/readyz");
         answer.is_some_and(|(_, body)| body.contains("ClusterResourceBinding") && !body.contains("Work cache"))
     });
+    until_reconciled(&manager, "warmUp", 1);
+    hub.patch(&settings, edition(2));
     relay.block_resource(SLOW_LIST);
-    manager.until_logged("sent an edit");
-    assert!([m1, m2].iter().all(|member| member.get(&web).resembles(&image("2.0"))));
+    for member in [m1, m2] {
+        member.until_like(&web, image("2.0"));
+        assert!(member.get(&settings).resembles(&edition(2)));
+    }
+    let bound = hub.get(&binding_of(&settings))["spec"]["resource"].clone();
 
     relay.block_resource("no-resource");
-    manager.until_logged("the hub is listed again");
-    relay.clear_faults();
-    hub.propagate(&config_map(ns, "later"), on(BOTH));
-    hub.until_applied(&web);
-    assert_eq!([m1, m2].map(|member| member.get(&web)["metadata"]["generation"].clone()), [2, 2]);
+    until_reconciled(&manager, "detector", 2);
+    for member in BOTH {
+        until_reconciled(&manager, &format!("execution/{member}"), hub.list(&work_of(&web, member), "").len());
+    }
+    let mut writes = fleet.interceptor.writes();
+    writes.retain(|write| write.starts_with("member"));
+    assert_eq!(writes.len(), 4, "{writes:#?}");
+    assert_eq!(hub.get(&binding_of(&settings))["spec"]["resource"], bound);
 }
 
 #[test]

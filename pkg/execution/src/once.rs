@@ -2,33 +2,23 @@
 
 use std::{sync::Arc, time::Duration};
 
-use keelson_api::{cluster::Cluster, work::Work};
+use keelson_api::work::Work;
 use keelson_core::work::{copy, render};
 use keelson_members::{MemberClient, Members};
 use keelson_runtime::{Key, Object, controller::Controller};
 use keelson_state::key_of;
 use tokio::time::sleep;
 
-use crate::{HubAccess, Settings, error::ReconcileError, executor::Executor, supervisor::accepts_works};
+use crate::{HubAccess, Settings, error::ReconcileError, executor::Executor};
 
 const CONNECTION_POLL: Duration = Duration::from_millis(10);
 
 /// Returns whether the Work was reconciled without an error. It waits for as long as the push member `cluster` is not
 /// connected. `work` must be in `hub.works`, and hold one manifest.
-pub async fn execute_once(
-    cluster: &Cluster,
-    members: &Members,
-    hub: HubAccess,
-    settings: Settings,
-    work: &Work,
-) -> bool {
-    if !accepts_works(cluster) {
-        return false;
-    }
-    let name = cluster.metadata.name.as_deref().unwrap_or_default();
-    let executor = Executor::new(name, &verified_client(members, name).await, hub, settings, Arc::default());
+pub async fn execute_once(cluster: &str, members: &Members, hub: HubAccess, settings: Settings, work: &Work) -> bool {
+    let executor = Executor::new(cluster, &verified_client(members, cluster).await, hub, settings, Arc::default());
     let outcome = load_and_reconcile(&executor, work).await;
-    outcome.inspect_err(|error| tracing::debug!(cluster = name, "not executed: {error}")).is_ok()
+    outcome.inspect_err(|error| tracing::debug!(cluster, "not executed: {error}")).is_ok()
 }
 
 async fn verified_client(members: &Members, cluster: &str) -> MemberClient {

@@ -78,7 +78,7 @@ impl Supervisor {
 
 /// A pull member's Ready turns Unknown when the hub hasn't heard from its agent, which is no reason for that agent to
 /// stop.
-pub(crate) fn accepts_works(cluster: &Cluster) -> bool {
+fn accepts_works(cluster: &Cluster) -> bool {
     let ready = cluster.status.as_ref().and_then(|status| status.conditions.get(READY));
     match cluster.spec.sync_mode {
         SyncMode::Push => cluster::is_ready(cluster),

@@ -31,10 +31,11 @@ use crate::{
     works::{self, Revision},
 };
 
-/// Whether the binding takes no part in a rollout, an eviction, a move, an affinity group or a cordon.
+/// Whether the binding takes no part in a rollout, an eviction, a move, an affinity group or a cordon, and no edit
+/// can have its copies deleted and created again.
 ///
 /// A release that some workload leads may still hold the template, and only that workload's binding says so. The caller
-/// rules that out: such a release has RolloutRevisions in the template's namespace.
+/// rules that out: such a release has RolloutRevisions.
 pub fn is_independent(view: &dyn HubView, binding: &ResourceBinding) -> bool {
     let ResourceBinding { metadata, spec, .. } = binding;
     let staged_policies = view.policies().find(&[index::policies::with_any_rollout_strategy()]);
@@ -46,6 +47,7 @@ pub fn is_independent(view: &dyn HubView, binding: &ResourceBinding) -> bool {
     !may_be_staged
         && !is_moving
         && !metadata.is_deleting()
+        && !annotations::recreates_immutable(metadata)
         && metadata.label(label::BINDING_MANAGED_BY).is_none()
         && spec.workload_affinity_groups.is_none()
         && !targets(spec).iter().any(|target| is_cordoned(&target.name))

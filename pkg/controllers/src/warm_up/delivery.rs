@@ -8,11 +8,12 @@ use futures::{
     stream,
 };
 use keelson_api::{
-    cluster::SyncMode,
+    cluster::{Cluster, SyncMode},
     work::{ResourceBinding, Work},
 };
 use keelson_core::{
     binding,
+    cluster::is_ready,
     object::{
         ObjectId,
         names::{binding_names, execution_namespace, work_names},
@@ -47,8 +48,6 @@ pub(super) enum Outcome {
     Sent {
         applied_in: Vec<String>,
     },
-    /// Something that it needs has yet to be applied in one of its clusters.
-    AwaitsPrerequisite,
     NotInPlace,
 }
 
@@ -92,7 +91,7 @@ impl Delivery {
     }
 
     pub(super) async fn deliver_edit(&self, id: &ObjectId) -> Result<Outcome, Error> {
-        if !self.renders_works {
+        if !self.renders_works || !self.is_preferred_version(id) {
             return Ok(Outcome::NothingToSend);
         }
         let Some(loaded) = self.load(id).await? else { return Ok(Outcome::NothingToSend) };
@@ -105,6 +104,12 @@ impl Delivery {
         self.deliver(id, loaded, 0).await
     }
 
+    /// Whether another version is acted on depends on all the bindings.
+    fn is_preferred_version(&self, id: &ObjectId) -> bool {
+        let catalog = self.configuration.discovery.latest();
+        catalog.preferred(id.gvk.group(), &id.gvk.kind).is_none_or(|it| it.resource.api_version == id.gvk.api_version)
+    }
+
     /// `None` if the template is absent or is not acted on.
     async fn load(&self, id: &ObjectId) -> Result<Option<Loaded>, Error> {
         let view = HubState::detached(self.configuration.clone());
@@ -114,10 +119,8 @@ impl Delivery {
             view.templates.load(&id.gvk, &template_key, |_| true),
             view.bindings.store(&binding_key).load(&binding_key, |_| true),
         )?;
-        // Which of a kind's versions is acted on depends on all the bindings.
-        let is_known = view.catalog().lookup(&id.gvk.api_version, &id.gvk.kind) != Lookup::Unknown;
-        if !is_known || view.preferred_version(&id.gvk).is_some() {
-            return Err(Error::Waiting("the version in which its kind is acted on"));
+        if view.catalog().lookup(&id.gvk.api_version, &id.gvk.kind) == Lookup::Unknown {
+            return Err(Error::UnknownKind(id.gvk.clone()));
         }
         let Some((claimed, marks)) = claim(&*view, id)? else { return Ok(None) };
         let binding = view.binding_of(id);
@@ -132,9 +135,8 @@ impl Delivery {
         if !is_marked || depth > MAX_DEPTH || bytes > MAX_BYTES || !in_place::is_independent(&*view, &binding) {
             return Ok(Outcome::NotInPlace);
         }
-        let (has_no_releases, ()) =
-            futures::try_join!(view.revisions.api().is_empty(&id.namespace), load_works(&view, id, &clusters))?;
-        if !has_no_releases {
+        let (may_be_staged, ()) = futures::try_join!(may_be_in_release(&view, id), load_works(&view, id, &clusters))?;
+        if may_be_staged {
             return Ok(Outcome::NotInPlace);
         }
         let Some(prerequisites) = in_place::prerequisites(&*view, &claimed.template).await? else {
@@ -144,7 +146,7 @@ impl Delivery {
             match self.deliver_prerequisite(prerequisite, &binding, depth + 1).await? {
                 Outcome::NothingToSend => {}
                 Outcome::Sent { applied_in } if clusters.iter().all(|name| applied_in.contains(name)) => {}
-                Outcome::Sent { .. } | Outcome::AwaitsPrerequisite => return Ok(Outcome::AwaitsPrerequisite),
+                Outcome::Sent { .. } => return Err(Error::Waiting("the objects that it names")),
                 Outcome::NotInPlace => return Ok(Outcome::NotInPlace),
             }
         }
@@ -153,15 +155,20 @@ impl Delivery {
         let progress = Arc::new(Progress::new(true));
         let writer = Writer { hub: view.clone(), progress, recorder: self.recorder.clone(), turns: Arc::default() };
         let Some(changes) = in_place::binding(&*view, &claimed).await? else { return Ok(Outcome::NotInPlace) };
-        self.written.note_template(&view, id);
+        if !changes.writes.is_empty() {
+            self.written.note_template(&view, id);
+        }
         writer.apply(changes).await.map_err(|error| error.redacted(&claimed.template))?;
         let Some(binding) = view.binding_of(id) else { return Ok(Outcome::NotInPlace) };
         let Some(changes) = in_place::works(&*view, &binding).await? else { return Ok(Outcome::NotInPlace) };
         writer.apply(changes).await.map_err(|error| error.redacted(&claimed.template))?;
         self.written.note_works(&view);
         let works = view.works_of(&binding);
-        let applied_in = join_all(works.iter().map(|work| self.execute(&writer, work))).await;
-        Ok(Outcome::Sent { applied_in: applied_in.into_iter().flatten().collect() })
+        let mut applied_in = Vec::new();
+        for executed in join_all(works.iter().map(|work| self.execute(&writer, work))).await {
+            applied_in.extend(executed?);
+        }
+        Ok(Outcome::Sent { applied_in })
     }
 
     fn deliver_prerequisite<'a>(
@@ -171,6 +178,9 @@ impl Delivery {
         depth: usize,
     ) -> BoxFuture<'a, Result<Outcome, Error>> {
         Box::pin(async move {
+            if !self.is_preferred_version(id) {
+                return Ok(Outcome::NotInPlace);
+            }
             let Some(loaded) = self.load(id).await? else { return Ok(Outcome::NothingToSend) };
             if loaded.binding.is_none() && loaded.claimed.policy.is_none() && !parent.spec.propagate_deps {
                 return Ok(Outcome::NothingToSend);
@@ -180,21 +190,34 @@ impl Delivery {
     }
 
     /// Executes a push member's Work. Returns the Work's cluster if that has applied it.
-    async fn execute(&self, writer: &Writer, work: &Work) -> Option<String> {
+    async fn execute(&self, writer: &Writer, work: &Work) -> Result<Option<String>, Error> {
         let view = &writer.hub;
-        let name = work::cluster_of(work)?;
+        let Some(name) = work::cluster_of(work) else { return Ok(None) };
         if in_place::is_applied(&**view, work) {
-            return Some(name.into());
+            return Ok(Some(name.into()));
         }
-        let cluster = view.cluster_accepting_works(name)?;
-        if cluster.spec.sync_mode == SyncMode::Pull || !self.execution.applies {
-            return None;
+        let is_dispatched = self.execution.applies && work.spec.suspend_dispatching != Some(true);
+        let is_ready_for_push = |cluster: &Cluster| cluster.spec.sync_mode == SyncMode::Push && is_ready(cluster);
+        if !is_dispatched || !view.cluster_accepting_works(name).is_some_and(|cluster| is_ready_for_push(&cluster)) {
+            return Ok(None);
         }
         let access = execution::hub_access(writer, &self.metrics);
-        let is_executed = execute_once(&cluster, &self.members, access, self.execution, work).await;
-        let latest = view.works.get(&Key::of(work))?;
-        (is_executed && work::is_applied(&latest)).then(|| name.into())
+        let is_executed = execute_once(name, &self.members, access, self.execution, work).await;
+        match view.works.get(&Key::of(work)) {
+            Some(latest) if is_executed && work::is_applied(&latest) => Ok(Some(name.into())),
+            // The member has refused it, as its status now says.
+            Some(latest) if work::is_reported(&latest) && !work::is_applied(&latest) => Ok(None),
+            _ => Err(Error::Waiting("a member to take it")),
+        }
     }
+}
+
+/// A release keeps its revisions in its own namespace, or in the system namespace if it is cluster-wide.
+async fn may_be_in_release(view: &HubState, id: &ObjectId) -> Result<bool, api::Error> {
+    let revisions = view.revisions.api();
+    let (none_here, none_cluster_wide) =
+        futures::try_join!(revisions.is_empty(&id.namespace), revisions.is_empty(&view.settings().system_namespace))?;
+    Ok(!none_here || !none_cluster_wide)
 }
 
 /// Reads each cluster's Work under its usual name. One that has another name then counts as missing.

@@ -19,9 +19,10 @@ use std::{
     time::Duration,
 };
 
+use dashmap::DashMap;
 use keelson_core::object::ObjectId;
 use keelson_runtime::{
-    controller::{self, Controller, Requeue, Watches},
+    controller::{self, Controller, ReconcileFailure, Requeue, Watches},
     metrics::Metrics,
     queue::{Backoff, Lane, Priority, Queue},
 };
@@ -32,14 +33,10 @@ use self::delivery::Outcome;
 pub(crate) use self::{delivery::Delivery, recent_edits::RecentEdits};
 
 const QUEUE: &str = "warmUp";
-/// No reconcile fails, so the queue itself retries nothing.
-const UNUSED_BACKOFF: Backoff = Backoff { base: Duration::ZERO, max: Duration::ZERO };
+/// For an edit that is unfinished. New edits go first.
+const BACKOFF: Backoff = Backoff { base: Duration::from_millis(100), max: Duration::from_secs(5) };
 /// After this long an edit gives way, so that a slow member or webhook holds up few others.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(3);
-/// How soon an unfinished edit is tried again. New edits go first.
-const RETRY_DELAY: Duration = Duration::from_millis(500);
-/// How long the caches get to show the warm-up's writes, before they are listed again.
-const CACHE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Delivers edits until `listed` yields the hub's caches. Returns once those show all that it has acted on: a controller
 /// that read an older template or Work would undo the edit.
@@ -50,16 +47,14 @@ pub(crate) async fn run(
     listed: impl Future<Output = Arc<HubState>>,
 ) {
     let written = delivery.written.clone();
+    let warm_up = WarmUp { edits, delivery, queue: OnceLock::new(), attempts: DashMap::new() };
     let hub = tokio::select! {
         biased;
         hub = listed => hub,
-        never = controller::run(WarmUp { edits, delivery, queue: OnceLock::new() }, UNUSED_BACKOFF, metrics) => match never {},
+        never = controller::run(warm_up, BACKOFF, metrics) => match never {},
     };
     [QUEUE, recent_edits::QUEUE].into_iter().for_each(|queue| metrics.queues().forget(queue));
-    if timeout(CACHE_TIMEOUT, written.until_cached(&hub)).await.is_err() {
-        tracing::info!("the caches are behind the edits that were delivered early, so the hub is listed again");
-        hub.connection.catch_up_objects().await;
-    }
+    written.until_cached(&hub).await;
 }
 
 /// Has one worker. A workload's delivery includes its configuration's, and two deliveries of one object could overtake
@@ -68,6 +63,20 @@ struct WarmUp {
     edits: RecentEdits,
     delivery: Delivery,
     queue: OnceLock<Queue<ObjectId>>,
+    /// For each unfinished edit.
+    attempts: DashMap<ObjectId, u32>,
+}
+
+impl WarmUp {
+    /// The queue's own retries would go before new edits, and would end in warnings.
+    fn retry(&self, id: &ObjectId, earlier_attempts: u32, cause: impl Display) {
+        tracing::debug!("will retry: {cause}");
+        let attempts = earlier_attempts.saturating_add(1);
+        self.attempts.insert(id.clone(), attempts);
+        if let Some(queue) = self.queue.get() {
+            queue.add_after(id.clone(), Priority::Backlog, BACKOFF.after(attempts));
+        }
+    }
 }
 
 impl Controller for WarmUp {
@@ -88,17 +97,14 @@ impl Controller for WarmUp {
     }
 
     async fn reconcile(&self, id: &ObjectId) -> Result<Requeue, Infallible> {
-        let retry = |cause: &dyn Display| {
-            tracing::debug!("will retry: {cause}");
-            self.queue.get().inspect(|queue| queue.add_after(id.clone(), Priority::Backlog, RETRY_DELAY));
-        };
+        let attempts = self.attempts.remove(id).map_or(0, |(_, attempts)| attempts);
         match timeout(DELIVERY_TIMEOUT, self.delivery.deliver_edit(id)).await {
-            Ok(Ok(Outcome::Sent { .. })) => tracing::info!("sent an edit while the hub is being listed"),
             Ok(Ok(Outcome::NothingToSend)) => {}
+            Ok(Ok(Outcome::Sent { .. })) => tracing::info!("sent an edit while the hub is being listed"),
             Ok(Ok(Outcome::NotInPlace)) => tracing::info!("this edit waits until the hub has been listed"),
-            Ok(Ok(Outcome::AwaitsPrerequisite)) => retry(&"something that it names has yet to be applied"),
-            Ok(Err(error)) => retry(&error),
-            Err(elapsed) => retry(&elapsed),
+            Ok(Err(error)) if error.is_transient() => self.retry(id, attempts, error),
+            Ok(Err(error)) => tracing::info!("this edit waits until the hub has been listed: {error}"),
+            Err(elapsed) => self.retry(id, attempts, elapsed),
         }
         Ok(Requeue::Never)
     }

@@ -1,17 +1,19 @@
 //! The versions of the templates and Works that the warm-up has acted on.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use dashmap::DashMap;
-use keelson_core::object::ObjectId;
+use keelson_core::object::{Gvk, ObjectId};
 use keelson_runtime::{
     Key,
     cache::{Indexed, Store},
 };
 use keelson_state::{HubState, key_of};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 const POLL_PERIOD: Duration = Duration::from_millis(10);
+/// How long a cache gets to show those versions, before its kind is listed again.
+const CACHE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Bindings are left out. A cached binding that is behind its template renders nothing, and can't be overwritten.
 #[derive(Default)]
@@ -21,7 +23,7 @@ pub(super) struct Written {
 }
 
 impl Written {
-    /// Must come before any write that is made from the template that `view` has.
+    /// Must come before a binding is written from the template that `view` has.
     pub(super) fn note_template(&self, view: &HubState, id: &ObjectId) {
         let version = view.templates.store(&id.gvk).and_then(|templates| templates.version_of(&key_of(id)));
         self.templates.insert(id.clone(), version);
@@ -39,18 +41,33 @@ impl Written {
         }
     }
 
+    /// Returns once no cache of `hub` can show an older version. A kind of template that is still being listed by then
+    /// counts as unknown until that ends, and holds up no other.
     pub(super) async fn until_cached(&self, hub: &HubState) {
-        while !self.is_cached(hub) {
+        let started = Instant::now();
+        while !self.kinds_behind(hub).is_empty() && started.elapsed() < CACHE_TIMEOUT {
             sleep(POLL_PERIOD).await;
+        }
+        for gvk in self.kinds_behind(hub) {
+            tracing::info!(kind = gvk.kind, "its cache may lack an edit that has been sent, so it is listed again");
+            hub.connection.catch_up_kind(&gvk.api_version, &gvk.kind).await;
         }
     }
 
-    fn is_cached(&self, hub: &HubState) -> bool {
-        let has_template = |id: &ObjectId, version| {
-            hub.templates.store(&id.gvk).is_some_and(|templates| has_reached(&templates, &key_of(id), version))
-        };
-        self.templates.iter().all(|noted| has_template(noted.key(), *noted.value()))
-            && self.works.iter().all(|noted| has_reached(&hub.works, noted.key(), *noted.value()))
+    fn kinds_behind(&self, hub: &HubState) -> BTreeSet<Gvk> {
+        let mut kinds = BTreeSet::new();
+        for noted in &self.templates {
+            let (id, version) = noted.pair();
+            // A list that is under way may have begun before the edit.
+            if !hub.templates.store(&id.gvk).is_some_and(|templates| has_reached(&templates, &key_of(id), *version)) {
+                kinds.insert(id.gvk.clone());
+            }
+        }
+        if !self.works.iter().all(|noted| has_reached(&hub.works, noted.key(), *noted.value())) {
+            let works = hub.works.api().resource();
+            kinds.insert(Gvk::new(&works.api_version, &works.kind));
+        }
+        kinds
     }
 }
 

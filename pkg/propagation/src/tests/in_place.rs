@@ -29,10 +29,15 @@ async fn an_edit_in_place_leaves_nothing_for_the_usual_stages() {
 
 #[tokio::test]
 async fn an_edit_is_not_in_place_if_more_than_its_works_content_is_at_stake() {
-    let cases: [(&str, Value, Value); 5] = [
+    let cases: [(&str, Value, Value); 6] = [
         ("a cluster loses its share", web(), replicas(1)),
         ("the placement changes", policy(&[]), placed_on(&["a", "b", "c"])),
         ("a rollout begins", policy(&[]), following("staged")),
+        (
+            "a copy may be recreated",
+            policy(&[]),
+            json!({"metadata": {"annotations": {"keelson.dev/on-immutable-change": "recreate"}}}),
+        ),
         ("a cluster is cordoned", cluster("a"), cordoned(true)),
         ("the copy is renamed", override_policy("a", "/spec/replicas", json!(2)), {
             override_policy("a", "/metadata/name", json!("other"))

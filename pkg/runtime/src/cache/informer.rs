@@ -79,7 +79,7 @@ impl<T: Send + Sync + 'static> Informer<T> {
         decode: Decoder<T>,
         index: Indexer<T>,
     ) -> Self {
-        let status = api.connection().register_watch(options.catch_up);
+        let status = api.connection().register_watch(api.resource().clone(), options.catch_up);
         let table = Arc::new(Table::new(index, Recent::new(options.recent, options.recent_includes_large)));
         let compressor = options.is_compressed.then(Arc::default);
         let mut store = Store { api, table, decode, compressor, status, task: None };

@@ -111,7 +111,8 @@ impl<T: Send + Sync + 'static> Store<T> {
     pub fn detached(api: Api, decode: Decoder<T>, index: Indexer<T>) -> Self {
         let table = Arc::new(Table::new(index, Recent::new(0, false)));
         table.end_list();
-        Self { api, table, decode, compressor: None, status: WatchStatus::detached(), task: None }
+        let status = WatchStatus::detached(api.resource().clone());
+        Self { api, table, decode, compressor: None, status, task: None }
     }
 
     /// Reads one object from the server into a [detached](Self::detached) cache, if it `is_selected`.

@@ -41,6 +41,7 @@ pub(crate) use self::{
     streams::{Streams, next_chunk, read_body},
     watches::{ListState, Listing, WatchStatus},
 };
+use crate::api::Resource;
 
 /// How long a server may be silent. It is longer than the 30 s that an API server gives an admission webhook, so that a
 /// webhook's timeout is reported as such.
@@ -230,12 +231,22 @@ impl Connection {
     /// A standby calls this and then [`Self::catch_up_objects`] on becoming the leader: a watch can stall unnoticed, and
     /// the last leader may have acted on changes that it has yet to deliver.
     pub async fn catch_up_configuration(&self) {
-        self.0.watches.catch_up(&[CatchUp::Configuration]).await;
+        self.0.watches.catch_up(|_, class| class == CatchUp::Configuration).await;
     }
 
     /// The same for the caches of [`CatchUp::Objects`] and [`CatchUp::Background`].
     pub async fn catch_up_objects(&self) {
-        self.0.watches.catch_up(&[CatchUp::Objects, CatchUp::Background]).await;
+        self.0.watches.catch_up(|_, class| matches!(class, CatchUp::Objects | CatchUp::Background)).await;
+    }
+
+    /// As [`Self::catch_up_objects`], for one kind.
+    pub async fn catch_up_kind(&self, api_version: &str, kind: &str) {
+        let picks = |resource: &Resource, class| {
+            matches!(class, CatchUp::Objects | CatchUp::Background)
+                && resource.api_version == api_version
+                && resource.kind == kind
+        };
+        self.0.watches.catch_up(picks).await;
     }
 
     /// Obtains a credential, which may mean that a plugin waits for its user. A caller that puts a timeout on its first
@@ -317,8 +328,8 @@ impl Connection {
         Client::new(service, self.clients().config.default_namespace.clone())
     }
 
-    pub(crate) fn register_watch(&self, catch_up: CatchUp) -> WatchStatus {
-        self.0.watches.register(catch_up)
+    pub(crate) fn register_watch(&self, resource: Resource, catch_up: CatchUp) -> WatchStatus {
+        self.0.watches.register(resource, catch_up)
     }
 }
 

@@ -9,7 +9,10 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::watch, time::Instant};
 
-use crate::{api, object::Key};
+use crate::{
+    api::{self, Resource},
+    object::Key,
+};
 
 /// Why a list or a watch failed.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -81,19 +84,20 @@ pub(crate) struct WatchStatus(Arc<Shared>);
 struct Shared {
     broken: Mutex<Option<BrokenWatch>>,
     listing: watch::Sender<Listing>,
+    resource: Resource,
     catch_up: CatchUp,
     unreadable: Mutex<BTreeMap<Key, UnreadableObject>>,
 }
 
 impl WatchStatus {
-    fn new(catch_up: CatchUp) -> Self {
+    fn new(resource: Resource, catch_up: CatchUp) -> Self {
         let listing = watch::Sender::default();
-        Self(Arc::new(Shared { broken: Mutex::default(), listing, catch_up, unreadable: Mutex::default() }))
+        Self(Arc::new(Shared { broken: Mutex::default(), listing, resource, catch_up, unreadable: Mutex::default() }))
     }
 
     /// For a cache that has no watch.
-    pub(crate) fn detached() -> Self {
-        let status = Self::new(CatchUp::Never);
+    pub(crate) fn detached(resource: Resource) -> Self {
+        let status = Self::new(resource, CatchUp::Never);
         status.set_list_state(0, ListState::Synced);
         status
     }
@@ -144,8 +148,8 @@ impl WatchStatus {
 pub(super) struct Watches(Mutex<Vec<Weak<Shared>>>);
 
 impl Watches {
-    pub(super) fn register(&self, catch_up: CatchUp) -> WatchStatus {
-        let status = WatchStatus::new(catch_up);
+    pub(super) fn register(&self, resource: Resource, catch_up: CatchUp) -> WatchStatus {
+        let status = WatchStatus::new(resource, catch_up);
         let mut all = self.0.lock();
         all.retain(|watch| watch.strong_count() > 0);
         all.push(Arc::downgrade(&status.0));
@@ -166,9 +170,9 @@ impl Watches {
         self.live_watches().iter().flat_map(|watch| watch.unreadable.lock().clone().into_values()).collect()
     }
 
-    pub(super) async fn catch_up(&self, classes: &[CatchUp]) {
+    pub(super) async fn catch_up(&self, picks: impl Fn(&Resource, CatchUp) -> bool) {
         let mut awaited = Vec::new();
-        for watch in self.live_watches().into_iter().filter(|watch| classes.contains(&watch.catch_up)) {
+        for watch in self.live_watches().into_iter().filter(|watch| picks(&watch.resource, watch.catch_up)) {
             watch.listing.send_modify(|listing| *listing = Listing { round: listing.round + 1, ..Default::default() });
             if watch.catch_up != CatchUp::Background {
                 awaited.push(watch.listing.subscribe());
@@ -190,14 +194,15 @@ mod tests {
     #[test]
     fn a_catch_up_waits_for_a_list_that_began_after_it() {
         let watches = Watches::default();
-        let required = watches.register(CatchUp::Objects);
-        let optional = watches.register(CatchUp::Background);
-        let other = watches.register(CatchUp::Configuration);
+        let resource = Resource::new("v1".into(), "Pod".into(), "pods".into());
+        let required = watches.register(resource.clone(), CatchUp::Objects);
+        let optional = watches.register(resource.clone(), CatchUp::Background);
+        let other = watches.register(resource.clone(), CatchUp::Configuration);
         other.set_list_state(0, ListState::Synced);
         required.set_list_state(0, ListState::Synced);
         optional.set_list_state(0, ListState::Synced);
 
-        let mut catching_up = Box::pin(watches.catch_up(&[CatchUp::Objects, CatchUp::Background]));
+        let mut catching_up = Box::pin(watches.catch_up(|_, class| class != CatchUp::Configuration));
         assert!((&mut catching_up).now_or_never().is_none());
         required.set_list_state(0, ListState::Synced);
         assert!((&mut catching_up).now_or_never().is_none());
