@@ -161,6 +161,13 @@ pub async fn exchange(
     if response.status().is_success() { Ok(response) } else { Err(Error::from_response(&response)) }
 }
 
+/// Starts with room for a usual object, which spares every write several reallocations.
+fn to_body(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+    let mut body = Vec::with_capacity(4 << 10);
+    serde_json::to_writer(&mut body, value)?;
+    Ok(body)
+}
+
 /// The part of an object that a write goes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -321,13 +328,13 @@ impl Api {
     }
 
     pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Object, Error> {
-        self.write(Method::POST, self.resource.collection(namespace), JSON, serde_json::to_vec(object)?).await
+        self.write(Method::POST, self.resource.collection(namespace), JSON, to_body(object)?).await
     }
 
     /// What [`create`](Self::create) would store, after defaulting and admission.
     pub async fn preview_create(&self, namespace: &str, object: &Value) -> Result<Object, Error> {
         let path = self.resource.collection(namespace) + "?dryRun=All";
-        self.write(Method::POST, path, JSON, serde_json::to_vec(object)?).await
+        self.write(Method::POST, path, JSON, to_body(object)?).await
     }
 
     /// Server-side apply, which takes any field that another manager has set differently.
@@ -347,22 +354,22 @@ impl Api {
         let dry_run = if effect == Effect::Preview { "&dryRun=All" } else { "" };
         let query = format!("?fieldManager={manager}&force=true{dry_run}");
         let path = self.resource.path(key) + part.suffix() + &query;
-        self.write(Method::PATCH, path, "application/apply-patch+yaml", serde_json::to_vec(object)?).await
+        self.write(Method::PATCH, path, "application/apply-patch+yaml", to_body(object)?).await
     }
 
     pub async fn replace(&self, key: &Key, part: Part, object: &impl Serialize) -> Result<Object, Error> {
-        self.write(Method::PUT, self.resource.path(key) + part.suffix(), JSON, serde_json::to_vec(object)?).await
+        self.write(Method::PUT, self.resource.path(key) + part.suffix(), JSON, to_body(object)?).await
     }
 
     /// What [`replace`](Self::replace) would store, after defaulting and admission.
     pub async fn preview_replace(&self, key: &Key, object: &Value) -> Result<Object, Error> {
-        self.write(Method::PUT, self.resource.path(key) + "?dryRun=All", JSON, serde_json::to_vec(object)?).await
+        self.write(Method::PUT, self.resource.path(key) + "?dryRun=All", JSON, to_body(object)?).await
     }
 
     /// Applies a JSON merge patch. A resourceVersion in it is a precondition.
     pub async fn patch(&self, key: &Key, part: Part, patch: &impl Serialize) -> Result<Object, Error> {
         let path = self.resource.path(key) + part.suffix();
-        self.write(Method::PATCH, path, "application/merge-patch+json", serde_json::to_vec(patch)?).await
+        self.write(Method::PATCH, path, "application/merge-patch+json", to_body(patch)?).await
     }
 
     /// Deletes the object with this UID and no other, and its dependents in the background. Returns what the server

@@ -67,6 +67,8 @@ pub struct Object {
 
 /// The raw JSON text of each field's name and value. A name still has its quotes.
 type Fields<'a> = Vec<(&'a str, &'a str)>;
+/// Room for all the fields of most objects' metadata.
+const USUAL_FIELDS: usize = 16;
 
 /// An object in the text that a server sent, after one pass that finds its fields and those of its metadata.
 #[derive(Default)]
@@ -89,6 +91,7 @@ impl<'de> Visitor<'de> for RawObject<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        self.fields.reserve(USUAL_FIELDS);
         while let Some(name) = map.next_key::<&RawValue>()? {
             match name.get() {
                 r#""metadata""# => self.metadata = map.next_value::<Option<Self>>()?.unwrap_or_default().fields,
@@ -139,7 +142,8 @@ impl RawObject<'_> {
         let api_version = Value::from(&*resource.api_version);
         let kind = Value::from(&*resource.kind);
         let heading = format!(r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{{"#);
-        let mut parts = vec![heading.as_str()];
+        let mut parts = Vec::with_capacity(4 * (self.metadata.len() + self.fields.len()) + 2);
+        parts.push(heading.as_str());
         parts.extend(metadata.flat_map(|&(name, value)| [",", name, ":", value]).skip(1));
         parts.push("}");
         parts.extend(fields.flat_map(|&(name, value)| [",", name, ":", value]).chain(["}"]));
