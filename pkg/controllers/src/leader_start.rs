@@ -6,7 +6,7 @@ use keelson_runtime::{client::Connection, metrics::Metrics};
 use keelson_state::HubState;
 use tokio::{
     sync::watch,
-    time::{Instant, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use crate::{
@@ -14,6 +14,9 @@ use crate::{
     leadership::Leadership,
     warm_up::{self, Delivery, RecentEdits},
 };
+
+/// The edits that were made while nobody led go before the lists, which keep the hub busy for seconds.
+const WARM_UP_HEAD_START: Duration = Duration::from_millis(200);
 
 /// Is filled in once the bindings and Works have been listed.
 type PendingHub = watch::Receiver<Option<Arc<HubState>>>;
@@ -53,6 +56,7 @@ impl LeaderStart {
             }
             let listed = async {
                 if has_predecessor {
+                    sleep(WARM_UP_HEAD_START).await;
                     connection.catch_up_objects().await;
                 }
                 until_listed(&mut hub).await

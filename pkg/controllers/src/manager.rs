@@ -203,16 +203,19 @@ impl Manager {
         }
 
         let (start_leading, is_leading) = watch::channel(false);
+        let edits = RecentEdits::watch(&configuration, &loader.templates, &metrics);
+        let edits_listed = edits.until_listed();
         let leader_start = LeaderStart {
             connection,
             hub: state.subscribe(),
-            edits: RecentEdits::watch(&configuration, &loader.templates, &metrics),
+            edits,
             delivery: Delivery::new(configuration, members.clone(), recorder.clone(), metrics.clone(), &options),
             metrics: metrics.clone(),
             sync_timeout: options.sync_timeout,
             start_leading,
         };
         let running = async {
+            edits_listed.await;
             let hub = deadline.enforce(loader.load(&readiness)).await?;
             state.send_replace(Some(hub.clone()));
             drop(starting);

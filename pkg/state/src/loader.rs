@@ -78,21 +78,25 @@ impl HubLoader {
         Self { configuration, templates, loaded }
     }
 
-    /// Watches each kind of template for as long as a policy or a binding names it. Runs until it is dropped.
-    pub async fn watch_templates(self, metrics: Metrics) -> Infallible {
+    /// Watches each kind of template for as long as a policy or a binding names it. The kinds that policies name
+    /// are asked for at once, and the future runs until it is dropped.
+    pub fn watch_templates(self, metrics: Metrics) -> impl Future<Output = Infallible> {
         envelope::kinds().iter().for_each(|gvk| self.watch_kind(gvk));
         if reads_priorities_from(&self.configuration, &priority_class_kind()) {
             self.templates.get_or_start(&priority_class_kind());
         }
-        let _services = self.configuration.multi_cluster_services.as_ref().map(|all| {
+        let services = self.configuration.multi_cluster_services.as_ref().map(|all| {
             let this = self.clone();
             all.subscribe(Replay::Existing, move |_| this.watch_kind(&services::service_kind()))
         });
         let this = self.clone();
-        let _policies = self.configuration.policies.subscribe(Replay::Existing, move |change: &Change<Policy>| {
+        let policies = self.configuration.policies.subscribe(Replay::Existing, move |change: &Change<Policy>| {
             change.new.into_iter().flat_map(Policy::selected_kinds).for_each(|gvk| this.watch_kind(&gvk));
         });
-        self.templates.run("templateKinds".into(), &metrics).await
+        async move {
+            let _subscriptions = (services, policies);
+            self.templates.run("templateKinds".into(), &metrics).await
+        }
     }
 
     /// Returns once the bindings, Works and revisions have been listed. Until then `readiness` names those that are missing.

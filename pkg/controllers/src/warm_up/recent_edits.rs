@@ -3,7 +3,7 @@
 //! These watches hold only names and resourceVersions, and start from the hub's watch cache. They may be behind, which
 //! can delay an edit but can't change what is delivered.
 
-use std::{cmp::Reverse, convert::Infallible, sync::Arc};
+use std::{cmp::Reverse, convert::Infallible, sync::Arc, time::Duration};
 
 use keelson_core::{
     envelope,
@@ -20,14 +20,17 @@ use keelson_runtime::{
 };
 use keelson_state::{
     HubConfiguration, Template,
-    kinds::{KindSource, KindWatches},
+    kinds::{KindSource, KindState, KindWatches},
     object_id,
 };
+use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 pub(super) const QUEUE: &str = "warmUpKinds";
 /// How many of each kind's most recently written templates are checked for an edit that no leader has seen.
 const NEWEST_PER_KIND: usize = 20;
+const FIRST_LIST_WAIT: Duration = Duration::from_millis(500);
+const POLL_PERIOD: Duration = Duration::from_millis(10);
 
 /// Watches from when it is made until it is dropped, and so for as long as its process is a standby.
 pub(crate) struct RecentEdits {
@@ -66,6 +69,18 @@ impl RecentEdits {
             tokio::spawn(async move { versions.run(QUEUE.into(), &metrics).await })
         };
         Self { versions, _new_kinds: new_kinds, _watching: AbortOnDropHandle::new(watching) }
+    }
+
+    /// Ends when the first lists have, or soon after it began. They would take far longer beside those of the Works.
+    pub(crate) fn until_listed(&self) -> impl Future<Output = ()> + use<> {
+        let versions = self.versions.clone();
+        async move {
+            let started = Instant::now();
+            let is_pending = |gvk: &Gvk| matches!(versions.get(gvk).as_deref(), Some(KindState::Pending));
+            while versions.kinds().iter().any(is_pending) && started.elapsed() < FIRST_LIST_WAIT {
+                sleep(POLL_PERIOD).await;
+            }
+        }
     }
 
     /// Queues the newest templates of each kind, and each one that changes from now on.
