@@ -6,6 +6,8 @@ use std::{
     process::{Command, Stdio},
 };
 
+use tempfile::NamedTempFile;
+
 use crate::harness::*;
 
 #[test]
@@ -71,6 +73,51 @@ fn status_shows_a_removal_that_is_pending_even_after_the_template_has_gone() {
     let tree = fleet.keelson(&["status", "cm/settings"]);
     assert!(!tree.shows(&[&["member1", "Removing"]]).has_line(&["member2"]));
     fleet.keelson(&["status"]).shows(&[&["configmap/settings", "Removing"]]);
+}
+
+#[test]
+fn an_edit_that_no_manager_has_acted_on_is_not_shown_as_healthy() {
+    let fleet = Fleet::exclusive();
+    let (hub, m1, _, ns) = fleet.parts();
+    let settings = config_map(ns, "settings");
+    let web = deployment(ns, "web", 1).with(mounting("settings"));
+    let orphan = config_map(ns, "orphan");
+    let status = |name: &str| fleet.keelson(&["status", name, "-ojson"]).json()["workloads"][0].clone();
+    hub.create(&settings);
+    hub.create(&policy_for(&web, on(&["member1"])).with_spec(json!({"propagateDeps": true})));
+    hub.create(&web);
+    let policy = hub.propagate(&orphan, on(&["member1"]));
+    hub.until_applied(&orphan);
+    hub.delete(&policy);
+    hub.until_gone(&policy);
+    hub.until_applied(&web);
+    m1.report(&web, 1);
+    for name in ["deploy/web", "cm/settings", "cm/orphan"] {
+        eventually(&format!("{name} is healthy"), || status(name)["state"] == "Healthy");
+    }
+    let file = NamedTempFile::new().unwrap();
+    let plan = |object: &Value| {
+        fs::write(&file, object.to_string()).unwrap();
+        fleet.keelson(&["plan", "-f", file.path().to_str().unwrap()])
+    };
+    let note = "an earlier change has yet to reach";
+    assert!(!plan(&settings).stderr.contains(note));
+
+    fleet.stop_manager();
+    hub.patch(&web, image("2.0"));
+    hub.patch(&settings, edition(2));
+    hub.patch(&orphan, edition(2));
+    for name in ["deploy/web", "cm/settings"] {
+        fleet.keelson(&["status", name]).shows(&[&["Pending"], &["yet to act on its latest edit"]]);
+        fleet.keelson(&["explain", name]).shows(&[&["yet to act on it as it is now"], &["a manager is running"]]);
+    }
+    assert!(status("cm/orphan").resembles(&json!({"state": "Unplaced"})));
+    let planned = plan(&settings.clone().with(edition(2)));
+    assert!(planned.code == Some(0) && planned.stderr.contains(note), "{planned:?}");
+
+    fleet.restart_manager(&[]);
+    eventually("the edit has arrived", || status("cm/settings")["state"] == "Healthy");
+    assert!(m1.get(&settings).resembles(&edition(2)));
 }
 
 #[test]

@@ -22,6 +22,7 @@ use serde_json::Value;
 
 use crate::status::{CopyStatus, FeatureStatus, State, Workload, features};
 
+const NOT_ACTED_ON: &str = "The manager has yet to act on it as it is now.";
 const CHECK_MANAGER: &str = "If this lasts, check that a manager is running, and read its log.";
 
 const ROOM_ADVICE: &str = "Check each Cluster's resourceModels, by which a node counts as the least of its grade. The \
@@ -85,6 +86,9 @@ fn of_claim(
             "Move it, include its namespace with keelson.dev/include-namespaces, or change --skipped-propagating-apis or --skipped-propagating-namespaces.",
         ),
         (_, Some(missing_override)) => finding(missing_override, "Create the override policy."),
+        (None, _) if !status.needed_by.is_empty() && !binding.is_none_or(is_current) => {
+            finding(NOT_ACTED_ON, CHECK_MANAGER)
+        }
         (None, _) if !status.needed_by.is_empty() || (binding.is_none() && !status.copies.is_empty()) => return None,
         (None, _) if status.copies.is_empty() => {
             finding("No policy claims it.", "Correct a policy above, or write a PropagationPolicy that selects it.")
@@ -108,9 +112,7 @@ fn of_claim(
         (Some(policy), _) if binding.is_some_and(|binding| is_current(binding) && has_rules_of(policy, binding)) => {
             return None;
         }
-        (Some(_), _) => {
-            finding("The manager has yet to act on it as it is now.", format!("See the warnings. {CHECK_MANAGER}"))
-        }
+        (Some(_), _) => finding(NOT_ACTED_ON, CHECK_MANAGER),
     })
 }
 

@@ -103,9 +103,7 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     let mut gaps = Vec::new();
     let placed = Placed::read(hub, id, &mut gaps).await?;
     let binding = &placed.binding;
-    // Its binding may be for another version than the one that the hub prefers.
-    let template =
-        hub.require(&binding.as_ref().map_or_else(|| id.clone(), |binding| (&binding.spec.resource).into())).await?;
+    let template = hub.require(&placed.template_id()).await?;
     let concerned = placement::concerned_clusters(hub, &placed).await;
     let mut objects = match HubObjects::read_for_object(hub, settings, id, concerned.as_ref()).await {
         Err(error) if error.is_forbidden() && !id.namespace.is_empty() => {
@@ -124,9 +122,10 @@ pub async fn explain(hub: &Reader, settings: &Settings, id: &ObjectId) -> Result
     let status = if objects.is_tenant {
         // The caveat stands for all that a tenant can't read.
         let gaps = &mut Vec::new();
-        placed.workload(hub, &placed.read_clusters(hub, gaps).await?, gaps).await?
+        placed.workload(hub, Some(&template), &placed.read_clusters(hub, gaps).await?, gaps).await?
     } else {
-        placed.workload(hub, &status::by_name(view.clusters().all().iter().map(AsRef::as_ref)), &mut gaps).await?
+        let clusters = status::by_name(view.clusters().all().iter().map(AsRef::as_ref));
+        placed.workload(hub, Some(&template), &clusters, &mut gaps).await?
     };
     let candidates = candidates(&view, &template);
     let selecting = selecting(&view, &template);

@@ -140,6 +140,7 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     };
     let mut plan = compare(&objects, Some(&baseline), &changed, is_touched);
     plan.notes.extend(remarks);
+    plan.notes.extend(undelivered_notes(&objects, &baseline, &changed, &edits));
     plan.notes.extend(autoscaler_notes(hub, &edits).await?);
     if tenant_namespace.is_some() {
         // The namespace is in every cluster already, which a stand-in doesn't show.
@@ -164,6 +165,17 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     }
     plan.notes.extend(scripts::broken(&objects, |id| edits.iter().any(|edit| ObjectId::of(edit).same_object(id))));
     Ok(plan)
+}
+
+/// Names the files' objects whose copies would change even without the files, which the plan leaves out.
+fn undelivered_notes(objects: &HubObjects, baseline: &Forecast, forecast: &Forecast, edits: &[Value]) -> Vec<String> {
+    let in_files: BTreeSet<ObjectKey> = edits.iter().map(ObjectKey::of).collect();
+    let undelivered: BTreeSet<ObjectId> = (forecast.copies.iter())
+        .filter(|(copy_key, planned)| in_files.contains(&copy_key.object) && is_expected(baseline, copy_key, planned))
+        .filter_map(|(copy_key, planned)| Some(change(objects, copy_key, planned, false)?.object))
+        .collect();
+    let note = |id| format!("{id}: an earlier change has yet to reach some clusters; a plan without files shows it");
+    undelivered.iter().map(note).collect()
 }
 
 /// An autoscaler changes the replicas after the files are applied, which no plan can foresee.
@@ -236,8 +248,7 @@ fn compare(
 ) -> Plan {
     let mut plan = Plan::default();
     for (copy_key, planned) in &forecast.copies {
-        let without_files = baseline.and_then(|baseline| baseline.copies.get(copy_key));
-        if !without_files.is_some_and(|expected| is_equivalent(expected, planned)) {
+        if !baseline.is_some_and(|baseline| is_expected(baseline, copy_key, planned)) {
             plan.changes.extend(change(objects, copy_key, planned, baseline.is_none()));
         }
     }
@@ -246,6 +257,11 @@ fn compare(
         lines.push(format!("{object}: {text}"));
     }
     plan
+}
+
+/// Whether the copy would come out the same without the files.
+fn is_expected(baseline: &Forecast, copy_key: &CopyKey, planned: &PlannedCopy) -> bool {
+    baseline.copies.get(copy_key).is_some_and(|expected| is_equivalent(expected, planned))
 }
 
 /// Whether two planned copies are the same, apart from the control plane's own labels and annotations.

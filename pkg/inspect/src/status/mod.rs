@@ -139,7 +139,8 @@ pub async fn of(hub: &Reader, id: &ObjectId) -> Result<Report, Error> {
             report.features = features_of(hub, id).await?;
             let placed = Placed::read(hub, id, &mut report.gaps).await?;
             let clusters = placed.read_clusters(hub, &mut report.gaps).await?;
-            let workload = placed.workload(hub, &clusters, &mut report.gaps).await?;
+            let template = placed.read_template(hub, &mut report.gaps).await;
+            let workload = placed.workload(hub, template.as_ref(), &clusters, &mut report.gaps).await?;
             let kept = placed.kept();
             report.workloads = vec![workload];
             report.kept = kept;

@@ -6,7 +6,13 @@ use keelson_api::{
     cluster::Cluster,
     work::{ResourceBinding, Work},
 };
-use keelson_core::{binding, object::ObjectId, policy::annotations, work};
+use keelson_core::{
+    binding,
+    object::ObjectId,
+    policy::{annotations, claim},
+    work,
+};
+use serde_json::Value;
 
 use super::{ClusterStatuses, Workload, by_name, clusters, is_held_back};
 use crate::{
@@ -63,9 +69,27 @@ impl Placed {
         self.works.iter().filter_map(HeldCopy::of).collect()
     }
 
+    /// The template in its binding's version, which may not be the one that the hub prefers.
+    pub(crate) fn template_id(&self) -> ObjectId {
+        self.binding.as_ref().map_or_else(|| self.id.clone(), |binding| (&binding.spec.resource).into())
+    }
+
+    /// `None` if it has gone or can't be read. Somebody who may not read a Secret may still see where it is.
+    pub(crate) async fn read_template(&self, hub: &Reader, gaps: &mut Vec<String>) -> Option<Value> {
+        match hub.get(&self.template_id()).await {
+            Ok(template) => template,
+            Err(error) if error.is_forbidden() => None,
+            Err(error) => {
+                gaps.push(format!("this may leave out the latest edit: {error}"));
+                None
+            }
+        }
+    }
+
     pub(crate) async fn workload(
         &self,
         hub: &Reader,
+        template: Option<&Value>,
         clusters: &ClusterStatuses,
         gaps: &mut Vec<String>,
     ) -> Result<Workload, Error> {
@@ -78,6 +102,13 @@ impl Placed {
             let bindings = default_if_forbidden(hub.bindings(&self.id.namespace).await, gaps)?;
             rollouts = RecordedRollouts::read(hub, &self.id.namespace, &bindings).await?;
         }
-        Ok(Workload::new(self.id.clone(), self.binding.as_ref(), &Vec::from_iter(&self.works), clusters, &rollouts))
+        let works = Vec::from_iter(&self.works);
+        let mut workload = Workload::new(self.id.clone(), self.binding.as_ref(), &works, clusters, &rollouts);
+        if let Some((binding, template)) = self.binding.as_ref().zip(template)
+            && !binding::is_current(binding, template, &claim::fingerprint(template))
+        {
+            workload.note_unbound_edit(binding);
+        }
+        Ok(workload)
     }
 }

@@ -151,6 +151,20 @@ impl Workload {
         }
     }
 
+    /// The template has an edit that `binding` lacks, so its copies report on an earlier version.
+    pub(super) fn note_unbound_edit(&mut self, binding: &ResourceBinding) {
+        let (state, reason) = if binding::has_lost_policy(binding) && binding.spec.required_by.is_empty() {
+            (State::Unplaced, "No policy claims it any more, so its latest edit reaches no cluster.")
+        } else {
+            (State::Pending, "The manager has yet to act on its latest edit. If this lasts, run keelson explain.")
+        };
+        if self.own_state < state {
+            self.own_state = state;
+            self.state = self.state.max(state);
+            self.reason = reason.into();
+        }
+    }
+
     /// Its copy in one cluster.
     pub fn copy_in(&self, cluster: &str) -> Option<&CopyStatus> {
         self.copies.binary_search_by_key(&cluster, |copy| &copy.cluster).ok().map(|position| &self.copies[position])
