@@ -69,6 +69,7 @@ impl LeaderStart {
             let causes: String = broken.map(|watch| format!("; {}: {}", watch.kind, watch.cause)).collect();
             return Error::NotReady(format!("after {seconds} s, the hub has not been listed again{causes}"));
         }
+        tracing::info!("the hub has been listed, so the leader's controllers start");
         start_leading.send_replace(true);
         pending().await
     }

@@ -221,8 +221,12 @@ impl Candidate {
     pub async fn release(&mut self) {
         let was_leading = self.fence.is_open();
         self.fence.close();
-        if was_leading && !matches!(timeout(self.timing.retry_period, self.lock.step_down()).await, Ok(Ok(()))) {
-            tracing::warn!(lease = self.name, "cannot release the Lease, so it will expire instead");
+        if !was_leading {
+            return;
+        }
+        match timeout(self.timing.retry_period, self.lock.step_down()).await {
+            Ok(Ok(())) => tracing::info!(lease = self.name, "released the Lease"),
+            _ => tracing::warn!(lease = self.name, "cannot release the Lease, so it will expire instead"),
         }
     }
 }

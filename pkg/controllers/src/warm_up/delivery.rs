@@ -40,15 +40,15 @@ const MAX_BYTES: usize = 1 << 20;
 const READS_AT_ONCE: usize = 16;
 /// A workload names a ServiceAccount, which may name a Secret. A longer chain may be a cycle.
 const MAX_DEPTH: usize = 2;
+const NOT_PLACED: &str = "it has yet to be placed";
 
 pub(super) enum Outcome {
     /// The template is absent, is not propagated, or has no new edit.
     NothingToSend,
     /// Its Works are current, and these clusters have applied them.
-    Sent {
-        applied_in: Vec<String>,
-    },
-    NotInPlace,
+    Sent { applied_in: Vec<String> },
+    /// It is not an edit in place, for this cause, and is left to the controllers.
+    Waits(&'static str),
 }
 
 pub(crate) struct Delivery {
@@ -129,38 +129,50 @@ impl Delivery {
 
     async fn deliver(&self, id: &ObjectId, loaded: Loaded, depth: usize) -> Result<Outcome, Error> {
         let Loaded { view, claimed, is_marked, binding } = loaded;
-        let Some(binding) = binding else { return Ok(Outcome::NotInPlace) };
+        let Some(binding) = binding else { return Ok(Outcome::Waits(NOT_PLACED)) };
+        if !is_marked {
+            return Ok(Outcome::Waits("its claim changes"));
+        }
         let clusters = in_place::cluster_names(&binding);
         let bytes = clusters.len() * (claimed.template.to_string().len() + WORK_OVERHEAD_BYTES);
-        if !is_marked || depth > MAX_DEPTH || bytes > MAX_BYTES || !in_place::is_independent(&*view, &binding) {
-            return Ok(Outcome::NotInPlace);
+        if depth > MAX_DEPTH || bytes > MAX_BYTES {
+            return Ok(Outcome::Waits("its Works are too large, or its chain of dependencies is too long"));
+        }
+        if !in_place::is_independent(&*view, &binding) {
+            return Ok(Outcome::Waits(
+                "it may be staged, moved, cordoned or recreated, or be placed with other objects",
+            ));
         }
         let (may_be_staged, ()) = futures::try_join!(may_be_in_release(&view, id), load_works(&view, id, &clusters))?;
         if may_be_staged {
-            return Ok(Outcome::NotInPlace);
+            return Ok(Outcome::Waits("it may be part of a release"));
         }
         let Some(prerequisites) = in_place::prerequisites(&*view, &claimed.template).await? else {
-            return Ok(Outcome::NotInPlace);
+            return Ok(Outcome::Waits("it selects dependencies by label"));
         };
         for prerequisite in &prerequisites {
             match self.deliver_prerequisite(prerequisite, &binding, depth + 1).await? {
                 Outcome::NothingToSend => {}
                 Outcome::Sent { applied_in } if clusters.iter().all(|name| applied_in.contains(name)) => {}
                 Outcome::Sent { .. } => return Err(Error::Waiting("the objects that it names")),
-                Outcome::NotInPlace => return Ok(Outcome::NotInPlace),
+                Outcome::Waits(_) => return Ok(Outcome::Waits("an object that it names has to wait")),
             }
         }
 
         // What is recorded in this Progress is lost, and found out again by the controllers.
         let progress = Arc::new(Progress::new(true));
         let writer = Writer { hub: view.clone(), progress, recorder: self.recorder.clone(), turns: Arc::default() };
-        let Some(changes) = in_place::binding(&*view, &claimed).await? else { return Ok(Outcome::NotInPlace) };
+        let Some(changes) = in_place::binding(&*view, &claimed).await? else {
+            return Ok(Outcome::Waits("it changes its placement, or takes more of a quota"));
+        };
         if !changes.writes.is_empty() {
             self.written.note_template(&view, id);
         }
         writer.apply(changes).await.map_err(|error| error.redacted(&claimed.template))?;
-        let Some(binding) = view.binding_of(id) else { return Ok(Outcome::NotInPlace) };
-        let Some(changes) = in_place::works(&*view, &binding).await? else { return Ok(Outcome::NotInPlace) };
+        let Some(binding) = view.binding_of(id) else { return Ok(Outcome::Waits(NOT_PLACED)) };
+        let Some(changes) = in_place::works(&*view, &binding).await? else {
+            return Ok(Outcome::Waits("a Work is missing, renamed, staged or being removed"));
+        };
         writer.apply(changes).await.map_err(|error| error.redacted(&claimed.template))?;
         self.written.note_works(&view);
         let works = view.works_of(&binding);
@@ -179,7 +191,7 @@ impl Delivery {
     ) -> BoxFuture<'a, Result<Outcome, Error>> {
         Box::pin(async move {
             if !self.is_preferred_version(id) {
-                return Ok(Outcome::NotInPlace);
+                return Ok(Outcome::Waits("the hub prefers another version of its kind"));
             }
             let Some(loaded) = self.load(id).await? else { return Ok(Outcome::NothingToSend) };
             if loaded.binding.is_none() && loaded.claimed.policy.is_none() && !parent.spec.propagate_deps {

@@ -101,7 +101,7 @@ impl Controller for WarmUp {
         match timeout(DELIVERY_TIMEOUT, self.delivery.deliver_edit(id)).await {
             Ok(Ok(Outcome::NothingToSend)) => {}
             Ok(Ok(Outcome::Sent { .. })) => tracing::info!("sent an edit while the hub is being listed"),
-            Ok(Ok(Outcome::NotInPlace)) => tracing::info!("this edit waits until the hub has been listed"),
+            Ok(Ok(Outcome::Waits(cause))) => tracing::info!("this edit waits until the hub has been listed: {cause}"),
             Ok(Err(error)) if error.is_transient() => self.retry(id, attempts, error),
             Ok(Err(error)) => tracing::info!("this edit waits until the hub has been listed: {error}"),
             Err(elapsed) => self.retry(id, attempts, elapsed),

@@ -96,8 +96,9 @@ impl RecentEdits {
         let on_list = {
             let queue = queue.clone();
             let versions = self.versions.clone();
-            self.versions
-                .on_state_change(move |gvk| queue.add_all(newest(&versions, &[gvk.clone()]), Priority::Backlog))
+            self.versions.on_state_change(move |gvk| {
+                queue.add_all(newest(&versions, std::slice::from_ref(gvk)), Priority::Backlog)
+            })
         };
         queue.add_all(newest(&self.versions, &self.versions.kinds()), Priority::Backlog);
         Subscription::new([on_change, on_list])
