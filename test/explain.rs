@@ -118,6 +118,13 @@ fn an_edit_that_no_manager_has_acted_on_is_not_shown_as_healthy() {
     fleet.restart_manager(&[]);
     eventually("the edit has arrived", || status("cm/settings")["state"] == "Healthy");
     assert!(m1.get(&settings).resembles(&edition(2)));
+
+    // A dependency that is on its way out gets no edit, and waits for none.
+    hub.patch(&policy_for(&web, on(&["member1"])), json!({"spec": {"propagateDeps": false}}));
+    hub.until_like(&binding_of(&settings), json!({"spec": {"requiredBy": null}}));
+    hub.patch(&settings, edition(3));
+    let released = status("cm/settings");
+    assert!(released["reason"].is_null(), "{released}");
 }
 
 #[test]

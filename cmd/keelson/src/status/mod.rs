@@ -53,6 +53,7 @@ async fn show(args: &Args) -> anyhow::Result<()> {
     let namespace = if args.all_namespaces { "" } else { &session.namespace };
     let mut shown = None;
     let mut last_error = None;
+    let mut last_gaps = Vec::new();
     loop {
         let started = Instant::now();
         let report = match &object {
@@ -72,8 +73,8 @@ async fn show(args: &Args) -> anyhow::Result<()> {
                 if shown.as_ref() != Some(&frame) && !output::text(&format!("{separator}{frame}"))? {
                     return Ok(());
                 }
+                report.gaps.iter().filter(|gap| !last_gaps.contains(*gap)).for_each(|gap| output::warning(gap));
                 if shown.is_none() {
-                    report.gaps.iter().for_each(|gap| output::warning(gap));
                     session.warn_of_unreadable();
                     if report.workloads.is_empty() && object.is_none() && !namespace.is_empty() && args.output.is_text()
                     {
@@ -82,6 +83,7 @@ async fn show(args: &Args) -> anyhow::Result<()> {
                 }
                 shown = Some(frame);
                 last_error = None;
+                last_gaps = report.gaps;
             }
             Err(error) if shown.is_none() => return Err(error.into()),
             // A watch goes on through an outage, and after its object is deleted. Each new error is shown once.

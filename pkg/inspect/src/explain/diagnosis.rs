@@ -22,7 +22,6 @@ use serde_json::Value;
 
 use crate::status::{CopyStatus, FeatureStatus, State, Workload, features};
 
-const NOT_ACTED_ON: &str = "The manager has yet to act on it as it is now.";
 const CHECK_MANAGER: &str = "If this lasts, check that a manager is running, and read its log.";
 
 const ROOM_ADVICE: &str = "Check each Cluster's resourceModels, by which a node counts as the least of its grade. The \
@@ -86,9 +85,7 @@ fn of_claim(
             "Move it, include its namespace with keelson.dev/include-namespaces, or change --skipped-propagating-apis or --skipped-propagating-namespaces.",
         ),
         (_, Some(missing_override)) => finding(missing_override, "Create the override policy."),
-        (None, _) if !status.needed_by.is_empty() && !binding.is_none_or(is_current) => {
-            finding(NOT_ACTED_ON, CHECK_MANAGER)
-        }
+        (None, _) if !status.needed_by.is_empty() && !binding.is_none_or(is_current) => not_acted_on(),
         (None, _) if !status.needed_by.is_empty() || (binding.is_none() && !status.copies.is_empty()) => return None,
         (None, _) if status.copies.is_empty() => {
             finding("No policy claims it.", "Correct a policy above, or write a PropagationPolicy that selects it.")
@@ -112,8 +109,13 @@ fn of_claim(
         (Some(policy), _) if binding.is_some_and(|binding| is_current(binding) && has_rules_of(policy, binding)) => {
             return None;
         }
-        (Some(_), _) => finding(NOT_ACTED_ON, CHECK_MANAGER),
+        (Some(_), _) => not_acted_on(),
     })
+}
+
+fn not_acted_on() -> Finding {
+    let next = format!("If it has refused an edit, a warning says why. {CHECK_MANAGER}");
+    finding("The manager has yet to act on it as it is now.", next)
 }
 
 fn of_scheduling(view: &Snapshot, binding: &ResourceBinding) -> Option<Finding> {

@@ -18,6 +18,7 @@ use keelson_api::{
     work::{APPLIED, Work},
 };
 use keelson_core::{
+    envelope,
     object::{
         ObjectExt, ObjectId,
         meta::MetaExt,
@@ -169,7 +170,7 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
 
 /// Names the files' objects whose copies would change even without the files, which the plan leaves out.
 fn undelivered_notes(objects: &HubObjects, baseline: &Forecast, forecast: &Forecast, edits: &[Value]) -> Vec<String> {
-    let in_files: BTreeSet<ObjectKey> = edits.iter().map(ObjectKey::of).collect();
+    let in_files: BTreeSet<ObjectKey> = edits.iter().map(|edit| ObjectKey::of(&envelope::open(edit))).collect();
     let undelivered: BTreeSet<ObjectId> = (forecast.copies.iter())
         .filter(|(copy_key, planned)| in_files.contains(&copy_key.object) && is_expected(baseline, copy_key, planned))
         .filter_map(|(copy_key, planned)| Some(change(objects, copy_key, planned, false)?.object))

@@ -153,10 +153,15 @@ impl Workload {
 
     /// The template has an edit that `binding` lacks, so its copies report on an earlier version.
     pub(super) fn note_unbound_edit(&mut self, binding: &ResourceBinding) {
-        let (state, reason) = if binding::has_lost_policy(binding) && binding.spec.required_by.is_empty() {
+        let is_needed = !binding.spec.required_by.is_empty();
+        // A released dependency, whose copies are on their way out.
+        if binding.spec.placement.is_none() && !is_needed {
+            return;
+        }
+        let (state, reason) = if binding::has_lost_policy(binding) && !is_needed {
             (State::Unplaced, "No policy claims it any more, so its latest edit reaches no cluster.")
         } else {
-            (State::Pending, "The manager has yet to act on its latest edit. If this lasts, run keelson explain.")
+            (State::Pending, "The manager has yet to act on its latest edit, or has refused it. Run keelson explain.")
         };
         if self.own_state < state {
             self.own_state = state;
