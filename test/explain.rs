@@ -112,8 +112,15 @@ fn an_edit_that_no_manager_has_acted_on_is_not_shown_as_healthy() {
         fleet.keelson(&["explain", name]).shows(&[&["yet to act on it as it is now"], &["a manager is running"]]);
     }
     assert!(status("cm/orphan").resembles(&json!({"state": "Unplaced"})));
-    let planned = plan(&settings.clone().with(edition(2)));
-    assert!(planned.code == Some(0) && planned.stderr.contains(note), "{planned:?}");
+    let larger = override_policy(ns, "larger", &web, &["member1"], plaintext("replace", "/spec/replicas", 5));
+    hub.create(&larger);
+    for (applied, undelivered) in [(settings.clone().with(edition(2)), "settings"), (larger, "web")] {
+        let planned = plan(&applied);
+        assert!(planned.code == Some(0) && planned.stderr.contains(&format!("{undelivered}: {note}")), "{planned:?}");
+    }
+    hub.delete(&orphan);
+    let removal = || status("cm/orphan")["copies"][0]["reason"].clone();
+    eventually("its removal is shown", || removal() == "its binding is being deleted, which needs a manager");
 
     fleet.restart_manager(&[]);
     eventually("the edit has arrived", || status("cm/settings")["state"] == "Healthy");

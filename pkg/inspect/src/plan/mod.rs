@@ -141,7 +141,7 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     };
     let mut plan = compare(&objects, Some(&baseline), &changed, is_touched);
     plan.notes.extend(remarks);
-    plan.notes.extend(undelivered_notes(&objects, &baseline, &changed, &edits));
+    plan.notes.extend(undelivered_note(&objects, &baseline, &changed, &edits));
     plan.notes.extend(autoscaler_notes(hub, &edits).await?);
     if tenant_namespace.is_some() {
         // The namespace is in every cluster already, which a stand-in doesn't show.
@@ -168,15 +168,20 @@ pub async fn plan(hub: &Reader, settings: &Settings, mut request: Request) -> Re
     Ok(plan)
 }
 
-/// Names the files' objects whose copies would change even without the files, which the plan leaves out.
-fn undelivered_notes(objects: &HubObjects, baseline: &Forecast, forecast: &Forecast, edits: &[Value]) -> Vec<String> {
-    let in_files: BTreeSet<ObjectKey> = edits.iter().map(|edit| ObjectKey::of(&envelope::open(edit))).collect();
+/// Says if objects that the files concern would change even without the files, which the plan leaves out.
+fn undelivered_note(objects: &HubObjects, baseline: &Forecast, forecast: &Forecast, edits: &[Value]) -> Option<String> {
     let undelivered: BTreeSet<ObjectId> = (forecast.copies.iter())
-        .filter(|(copy_key, planned)| in_files.contains(&copy_key.object) && is_expected(baseline, copy_key, planned))
+        .filter(|(copy_key, planned)| is_expected(baseline, copy_key, planned))
         .filter_map(|(copy_key, planned)| Some(change(objects, copy_key, planned, false)?.object))
         .collect();
-    let note = |id| format!("{id}: an earlier change has yet to reach some clusters; a plan without files shows it");
-    undelivered.iter().map(note).collect()
+    let opened: Vec<_> = edits.iter().map(envelope::open).collect();
+    let mut concerned = undelivered.iter().filter(|id| opened.iter().any(|edit| can_affect(edit, id, objects)));
+    let first = concerned.next()?;
+    let subject = match concerned.count() {
+        0 => first.to_string(),
+        others => format!("{first} and {others} more"),
+    };
+    Some(format!("{subject}: an earlier change has yet to reach some clusters; a plan without files shows it"))
 }
 
 /// An autoscaler changes the replicas after the files are applied, which no plan can foresee.

@@ -211,6 +211,7 @@ impl CopySources<'_> {
             _ if is_target || !is_bound => return None,
             Some(task) => format!("evicted ({}), and kept until it is replaced", task.reason),
             None if self.binding.is_none() => "its binding has gone".into(),
+            None if spec.is_none() => "its binding is being deleted, which needs a manager".into(),
             None if self.is_to_keep_copy => "it stays until its replacement is healthy".into(),
             None => "it is no longer a target".into(),
         })
