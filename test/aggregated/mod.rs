@@ -78,7 +78,7 @@ fn proxy_right(clusters: &[&str]) -> Value {
 }
 
 /// Reads a streamed answer until it has shown `text`. Returns false if it ends first.
-fn shows(body: &mut kube::client::Body, text: &str) -> bool {
+fn shows(body: &mut hyper::body::Incoming, text: &str) -> bool {
     let mut seen = Vec::new();
     block_on(async {
         while let Some(Ok(frame)) =

@@ -4,6 +4,8 @@ use std::fs;
 
 use bytes::Bytes;
 use http::{Method, Request, Response};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
 use keelson_runtime::client::{Connection, Fence};
 use tempfile::NamedTempFile;
 
@@ -72,7 +74,7 @@ impl Account {
     }
 
     /// Returns when the answer's headers have arrived.
-    pub(crate) fn open(&self, request: http::request::Builder, body: &Value) -> Response<kube::client::Body> {
+    pub(crate) fn open(&self, request: http::request::Builder, body: &Value) -> Response<Incoming> {
         let body = if body.is_null() { Bytes::new() } else { body.to_string().into() };
         block_on(self.connection.relay(&request.header("content-type", "application/json").body(body).unwrap()))
             .unwrap()
@@ -81,7 +83,7 @@ impl Account {
     pub(crate) fn send(&self, request: http::request::Builder, body: &Value) -> Answer {
         let (head, body) = self.open(request, body).into_parts();
         let warnings = head.headers.get_all("warning").iter().map(|warning| warning.to_str().unwrap()).collect();
-        let body = serde_json::from_slice(&block_on(body.collect_bytes()).unwrap()).unwrap_or_default();
+        let body = serde_json::from_slice(&block_on(body.collect()).unwrap().to_bytes()).unwrap_or_default();
         Answer { code: head.status.as_u16(), warnings, body }
     }
 

@@ -166,7 +166,7 @@ impl Manager {
         let Self { hub: config, options, rules, state } = self;
         let Startup { readiness, starting, metrics, unlimited, clusters, agents } = startup;
         let fences = WriteFences::new(options.leader_election.is_some());
-        let connection = Connection::new(&config, Some(options.hub_rate_limit), fences.controllers.clone());
+        let connection = Connection::for_hub(&config, options.hub_rate_limit, fences.controllers.clone());
         let connection = connection.map_err(|error| Error::Config(error.to_string()))?;
         let mut candidacy = None;
         if let Some(election) = &options.leader_election {

@@ -56,7 +56,7 @@ impl HubWriter for Writer {
                 let key = Key::of(&*binding);
                 hub.bindings.store(&key).delete(&key, binding.metadata.uid()).await?;
             }
-            Write::Work { is_new: true, work } => drop(hub.works.create(Key::of(&*work).namespace(), &work).await?),
+            Write::Work { is_new: true, work } => drop(hub.works.create(&Key::of(&*work), &work).await?),
             Write::Work { is_new: false, mut work } => {
                 // One blank entry ends the server's tracking of field owners, which is a third of what each of the status
                 // writes that follow an edit would cost it. A creation can't opt out.
@@ -81,10 +81,10 @@ impl HubWriter for Writer {
                 if let Some(damaged) = damaged {
                     hub.revisions.delete(&key, damaged.metadata.uid()).await?;
                 }
-                hub.revisions.create(key.namespace(), &new).await?;
+                hub.revisions.create(&key, &new).await?;
             }
             Write::Release { is_new: true, release } => {
-                hub.releases.create(Key::of(&*release).namespace(), &release).await?;
+                hub.releases.create(&Key::of(&*release), &release).await?;
             }
             Write::Release { is_new: false, release } => {
                 hub.releases.replace(&Key::of(&*release), Part::Main, &release).await?;
@@ -148,7 +148,7 @@ impl Writer {
                 // One Rust type serves both kinds of binding.
                 let mut body = serde_json::to_value(new)?;
                 body["kind"] = store.api().resource().kind.as_str().into();
-                Ok(store.create(key.namespace(), &body).await?)
+                Ok(store.create(&key, &body).await?)
             }
         }
     }

@@ -137,7 +137,7 @@ impl Executor {
         };
         match &*manifest.kind {
             // A member's webhook may have taken the label off, and the watch would then never report on the object.
-            KindState::Watched(_, store) => store.record_if(write, copy::is_managed).await,
+            KindState::Watched(_, store) => store.record_if(&manifest.key, write, copy::is_managed).await,
             _ => Ok(write.await?.0),
         }
     }

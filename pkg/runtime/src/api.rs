@@ -157,7 +157,8 @@ pub async fn exchange(
     body: Bytes,
 ) -> Result<Response<Bytes>, Error> {
     let request = head.body(body).map_err(|error| Error::Request(Arc::new(error)))?;
-    let response = connection.send(request).await?;
+    // Boxed, because every reconcile's future would otherwise hold several copies of this large one.
+    let response = Box::pin(connection.send(request)).await?;
     if response.status().is_success() { Ok(response) } else { Err(Error::from_response(&response)) }
 }
 

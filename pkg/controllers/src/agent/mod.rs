@@ -91,7 +91,7 @@ impl Agent {
             validate_lease_timing(&election.timing)?;
         }
         let fence = if options.leader_election.is_some() { Fence::closed() } else { Fence::open() };
-        let hub = Connection::new(&hub_config, Some(options.hub_rate_limit), fence.clone())
+        let hub = Connection::for_hub(&hub_config, options.hub_rate_limit, fence.clone())
             .map_err(|error| Error::Config(error.to_string()))?;
         let to_member = |limit, fence| {
             Connection::new(&member_config, limit, fence).map_err(|error| Error::MemberConfig(error.to_string()))

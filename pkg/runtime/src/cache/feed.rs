@@ -4,7 +4,7 @@
 use std::{fmt::Write, time::Duration};
 
 use bytes::Bytes;
-use kube::client::Body;
+use hyper::body::Incoming;
 use serde::Deserialize;
 use tokio::time::Instant;
 
@@ -145,7 +145,7 @@ impl StreamingFeed {
         }
     }
 
-    async fn read_events(&mut self, mut body: Body, mut on_event: impl FnMut()) -> Result<(), Error> {
+    async fn read_events(&mut self, mut body: Incoming, mut on_event: impl FnMut()) -> Result<(), Error> {
         let mut lines = Lines::default();
         while let Some(chunk) =
             next_chunk(&mut body, WATCH_TIMEOUT + DEADLINE).await.or_else(ignore_closed_connection)?

@@ -1,8 +1,9 @@
-use std::{convert::Infallible, sync::Arc};
+use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
 use kube::api::ObjectMeta;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -20,10 +21,13 @@ use crate::{
     patch,
 };
 
+/// How long a slow write may hold up somebody else's change to the same object.
+const ECHO_TIMEOUT: Duration = Duration::from_millis(500);
+
 /// A cache that has synced, and the way to write to its kind. An [`Informer`](super::Informer) gives one out.
 ///
 /// Each write's response goes into the cache, so the next read is not stale and the watch event for that write is
-/// skipped.
+/// skipped. Under load, another writer's change to an object can wait for the response to ours, for half a second at most.
 pub struct Store<T> {
     pub(super) api: Api,
     pub(super) table: Arc<Table<T>>,
@@ -58,6 +62,9 @@ impl<T> Store<T> {
     fn cache_response(&self, sent_in: Option<Epoch>, object: Object) -> serde_json::Result<Arc<T>> {
         let key = object.key.clone();
         let version = object.version;
+        if let Some(echo) = self.table.claim_echo(&key, version) {
+            return Ok(echo);
+        }
         let entry = self.make_entry(object)?;
         let value = entry.value.clone();
         self.table.record(sent_in, &key, version, entry);
@@ -166,12 +173,13 @@ impl<T: Send + Sync + 'static> Store<T> {
         Ok(self.api.get(key).await?.map(self.decode).transpose()?)
     }
 
-    pub async fn create(&self, namespace: &str, object: &impl Serialize) -> Result<Arc<T>, Error> {
-        self.record(self.api.create(namespace, object)).await
+    /// `key` must be the namespace and name of `object`.
+    pub async fn create(&self, key: &Key, object: &impl Serialize) -> Result<Arc<T>, Error> {
+        self.record(key, self.api.create(key.namespace(), object)).await
     }
 
     pub async fn replace(&self, key: &Key, part: Part, object: &impl Serialize) -> Result<Arc<T>, Error> {
-        self.record(self.api.replace(key, part, object)).await
+        self.record(key, self.api.replace(key, part, object)).await
     }
 
     /// Fails with a conflict unless `metadata` has the current resourceVersion. It sends a PUT without the spec, which
@@ -184,12 +192,12 @@ impl<T: Send + Sync + 'static> Store<T> {
     }
 
     pub async fn patch(&self, key: &Key, part: Part, patch: &impl Serialize) -> Result<Arc<T>, Error> {
-        self.record(self.api.patch(key, part, patch)).await
+        self.record(key, self.api.patch(key, part, patch)).await
     }
 
     /// Server-side apply, as the field manager `manager`.
     pub async fn apply(&self, key: &Key, part: Part, object: &Value, manager: &str) -> Result<Arc<T>, Error> {
-        self.record(self.api.apply_to(key, part, object, manager, Effect::Store)).await
+        self.record(key, self.api.apply_to(key, part, object, manager, Effect::Store)).await
     }
 
     pub async fn delete(&self, key: &Key, uid: &str) -> Result<(), Error> {
@@ -204,20 +212,40 @@ impl<T: Send + Sync + 'static> Store<T> {
     /// would never report the deletion of any other. `write` also yields the object in the form that is returned.
     pub async fn record_if<V>(
         &self,
+        key: &Key,
         write: impl Future<Output = Result<(V, Object), Error>>,
         is_selected: fn(&V) -> bool,
     ) -> Result<V, Error> {
-        let sent_in = self.table.epoch();
-        let (view, object) = write.await?;
-        if is_selected(&view) {
-            self.cache_response(sent_in, object)?;
-        }
-        Ok(view)
+        let cache = |sent_in, (view, object)| {
+            if is_selected(&view) {
+                self.cache_response(sent_in, object)?;
+            }
+            Ok(view)
+        };
+        self.send(key, write, cache).await
     }
 
-    async fn record(&self, write: impl Future<Output = Result<Object, Error>>) -> Result<Arc<T>, Error> {
+    async fn record(&self, key: &Key, write: impl Future<Output = Result<Object, Error>>) -> Result<Arc<T>, Error> {
+        self.send(key, write, |sent_in, object| self.cache_response(sent_in, object)).await
+    }
+
+    /// Awaits a write to `key`, and passes its response to `cache`.
+    async fn send<Response, Cached>(
+        &self,
+        key: &Key,
+        write: impl Future<Output = Result<Response, Error>>,
+        cache: impl FnOnce(Option<Epoch>, Response) -> serde_json::Result<Cached>,
+    ) -> Result<Cached, Error> {
         let sent_in = self.table.epoch();
-        Ok(self.cache_response(sent_in, write.await?)?)
+        let mut write = pin!(write);
+        // Holding an echo saves CPU. Without load, it is better that the next stage starts on whichever comes first.
+        if self.api.connection().is_batching()
+            && let Some(_holding) = self.table.expect_echo(key)
+            && let Ok(response) = timeout(ECHO_TIMEOUT, &mut write).await
+        {
+            return Ok(cache(sent_in, response?)?);
+        }
+        Ok(cache(sent_in, write.await?)?)
     }
 }
 
@@ -234,5 +262,62 @@ impl<T: kube::Resource + Serialize + Send + Sync + 'static> Store<T> {
     pub async fn patch_if_current(&self, part: Part, old: &T, difference: Value) -> Result<Arc<T>, Error> {
         let version = old.meta().resource_version.as_deref().unwrap_or_default();
         self.patch(&Key::of(old), part, &patch::guarded(difference, version)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use futures::poll;
+    use k8s_openapi::api::core::v1::Pod;
+
+    use super::*;
+    use crate::{
+        cache::{typed, unindexed},
+        client::{Connection, Fence},
+    };
+
+    fn config() -> kube::Config {
+        kube::Config::new("http://127.0.0.1:1".parse().unwrap())
+    }
+
+    fn store_on(connection: &Connection) -> Store<Value> {
+        Store::detached(Api::of::<Pod>(connection), typed, unindexed)
+    }
+
+    fn edit_by_another_writer(store: &Store<Value>, key: &Key, version: u64) {
+        store.table.observe(key, Some(version), || Some(json!({}).into()));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_write_that_hangs_or_is_cancelled_holds_up_another_writers_change_only_briefly() {
+        let (connection, _load) = Connection::under_load(&config()).await;
+        let store = store_on(&connection);
+        let key = Key::new("shop", "web");
+
+        let mut hanging = Box::pin(store.record(&key, pending()));
+        assert!(poll!(&mut hanging).is_pending());
+        edit_by_another_writer(&store, &key, 1);
+        assert_eq!(store.version_of(&key), None);
+        timeout(2 * ECHO_TIMEOUT, &mut hanging).await.unwrap_err();
+        assert_eq!(store.version_of(&key), Some(1));
+
+        let mut cancelled = Box::pin(store.record(&key, pending()));
+        assert!(poll!(&mut cancelled).is_pending());
+        edit_by_another_writer(&store, &key, 2);
+        assert_eq!(store.version_of(&key), Some(1));
+        drop(cancelled);
+        assert_eq!(store.version_of(&key), Some(2));
+    }
+
+    #[tokio::test]
+    async fn without_load_no_change_is_held() {
+        let store = store_on(&Connection::new(&config(), None, Fence::open()).unwrap());
+        let key = Key::new("shop", "web");
+        let mut hanging = Box::pin(store.record(&key, pending()));
+        assert!(poll!(&mut hanging).is_pending());
+        edit_by_another_writer(&store, &key, 1);
+        assert_eq!(store.version_of(&key), Some(1));
     }
 }

@@ -21,8 +21,8 @@ pub enum BuildError {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum SendError {
     /// Shows only the root cause. The outer errors name just the libraries that the failure passed through.
-    #[error("{}", root_cause(.0))]
-    Transport(Arc<kube::Error>),
+    #[error("{}", root_cause(&**.0))]
+    Transport(Arc<dyn Error + Send + Sync>),
     #[error(transparent)]
     Authentication(#[from] AuthError),
     #[error("no answer within {} s", DEADLINE.as_secs())]
@@ -35,11 +35,15 @@ pub enum SendError {
 
 impl From<kube::Error> for SendError {
     fn from(error: kube::Error) -> Self {
-        Self::Transport(Arc::new(error))
+        Self::transport(error)
     }
 }
 
 impl SendError {
+    pub(super) fn transport(error: impl Error + Send + Sync + 'static) -> Self {
+        Self::Transport(Arc::new(error))
+    }
+
     /// Whether the server is known not to have acted on the request, so that even a write may be sent again. h2 fails a
     /// request with a GOAWAY only if it came after the last one that the server took.
     pub(super) fn is_unprocessed(&self) -> bool {
@@ -60,19 +64,19 @@ impl SendError {
 
     fn has_cause<E: Error + 'static>(&self, matches: impl Fn(&E) -> bool) -> bool {
         let Self::Transport(error) = self else { return false };
-        causes(error).filter_map(|cause| cause.downcast_ref()).any(matches)
+        causes(&**error).filter_map(|cause| cause.downcast_ref()).any(matches)
     }
 }
 
 /// The `source` of an `io::Error` skips the error that it wraps, so that one is asked for by name.
-fn causes(error: &kube::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
-    std::iter::successors(Some(error as &(dyn Error + 'static)), |&error| match error.downcast_ref::<io::Error>() {
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
         Some(error) => error.get_ref().map(|inner| inner as &(dyn Error + 'static)),
         None => error.source(),
     })
 }
 
-fn root_cause(error: &kube::Error) -> String {
+fn root_cause(error: &(dyn Error + 'static)) -> String {
     match causes(error).find_map(|cause| cause.downcast_ref()) {
         Some(error) => tls::describe(error),
         None => causes(error).last().map(ToString::to_string).unwrap_or_default(),

@@ -2,6 +2,7 @@
 //! writes for minutes, so this one is built from its parts.
 
 mod auth;
+mod batching;
 mod bucket;
 mod direct;
 mod error;
@@ -18,9 +19,12 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
+use http_body_util::{Either, Full};
+use hyper::body::Incoming;
 use kube::{Client, Config, client::Body};
 use parking_lot::Mutex;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
+use tower::ServiceExt;
 
 pub use self::{
     auth::{AuthError, CredentialError, OidcError, PluginError},
@@ -33,6 +37,7 @@ pub use self::{
 };
 use self::{
     auth::{Authenticator, Credential, impersonation_headers},
+    batching::{Batching, Server},
     direct::DirectVersions,
     transport::{Pool, Protocol, Transport},
     watches::Watches,
@@ -70,6 +75,7 @@ struct Shared {
     clients: Mutex<Arc<Clients>>,
     proxy_headers: HeaderMap,
     bucket: Option<TokenBucket>,
+    batching: Option<Arc<Batching>>,
     fence: Fence,
     watches: Watches,
 }
@@ -89,13 +95,17 @@ struct Clients {
 }
 
 impl Clients {
-    fn open(config: &Config, proxy_headers: &HeaderMap) -> Result<Arc<Self>, BuildError> {
+    fn open(
+        config: &Config,
+        proxy_headers: &HeaderMap,
+        batching: Option<Arc<Batching>>,
+    ) -> Result<Arc<Self>, BuildError> {
         let authenticator = Authenticator::of(config).map_err(BuildError::Credentials)?;
         let impersonation = impersonation_headers(&config.auth_info);
         let mut headers = impersonation.map_err(|error| BuildError::Credentials(error.into()))?;
         headers.extend(config.headers.iter().cloned());
         headers.insert(header::USER_AGENT, USER_AGENT);
-        let transport = Arc::new(Transport::new(config, proxy_headers)?);
+        let transport = Arc::new(Transport::new(config, proxy_headers, batching)?);
         Ok(Arc::new(Self {
             config: config.clone(),
             authenticator,
@@ -120,10 +130,15 @@ impl Clients {
     }
 
     /// Returns when the answer's headers have arrived.
-    async fn send(&self, pool: &Pool, request: &Request<Bytes>, fence: &Fence) -> Result<Response<Body>, SendError> {
+    async fn send(
+        &self,
+        pool: &Pool,
+        request: &Request<Bytes>,
+        fence: &Fence,
+    ) -> Result<Response<Incoming>, SendError> {
         if let Some(direct) = self.direct_versions.redirect(request) {
             let response = self.send_as_is(pool, &direct.request, fence).await?;
-            let is_missing = |response: &Response<Body>| response.status() == StatusCode::NOT_FOUND;
+            let is_missing = |response: &Response<Incoming>| response.status() == StatusCode::NOT_FOUND;
             if !is_missing(&response) || !is_missing(&self.send_as_is(pool, &direct.discovery, fence).await?) {
                 return Ok(response);
             }
@@ -138,7 +153,7 @@ impl Clients {
         pool: &Pool,
         request: &Request<Bytes>,
         fence: &Fence,
-    ) -> Result<Response<Body>, SendError> {
+    ) -> Result<Response<Incoming>, SendError> {
         let mut credential = self.authenticator.credential().await?;
         let mut is_replaced = false;
         let mut resends = 0;
@@ -148,8 +163,8 @@ impl Clients {
                 return Err(SendError::Fenced);
             }
             let client = pool.client(&credential.identity);
-            let sent = timeout(DEADLINE, client.send(self.with_headers(request, &credential))).await;
-            match sent.map_err(|_| SendError::Timeout)?.map_err(SendError::from) {
+            let sent = timeout(DEADLINE, client.oneshot(self.with_headers(request, &credential))).await;
+            match sent.map_err(|_| SendError::Timeout)?.map_err(SendError::transport) {
                 Ok(response) if response.status() == StatusCode::UNAUTHORIZED && !is_replaced => {
                     let Some(next) = self.authenticator.replacement(&credential).await? else { return Ok(response) };
                     credential = next;
@@ -179,8 +194,17 @@ impl Clients {
 
 impl Connection {
     /// Nothing is dialled before the first request.
+    ///
+    /// A connection with a rate limit is taken to be for a controller's bulk work. While the [hub](Self::for_hub) is busy,
+    /// its answers are read in batches, and so up to 32 ms late.
     pub fn new(config: &Config, limit: Option<RateLimit>, fence: Fence) -> Result<Self, BuildError> {
         Self::with_proxy_headers(config, HeaderMap::new(), limit, fence)
+    }
+
+    /// The controllers' connection to the hub. How long its writes queue decides whether answers are read in batches.
+    pub fn for_hub(config: &Config, limit: RateLimit, fence: Fence) -> Result<Self, BuildError> {
+        let batching = Arc::new(Batching::shared(Server::Hub));
+        Self::open(config, HeaderMap::new(), Some(limit), Some(batching), fence)
     }
 
     /// The headers go to an HTTP proxy with each CONNECT, and never to the server.
@@ -190,15 +214,26 @@ impl Connection {
         limit: Option<RateLimit>,
         fence: Fence,
     ) -> Result<Self, BuildError> {
-        let clients = Mutex::new(Clients::open(config, &proxy_headers)?);
+        let batching = limit.map(|_| Arc::new(Batching::shared(Server::Member)));
+        Self::open(config, proxy_headers, limit, batching, fence)
+    }
+
+    fn open(
+        config: &Config,
+        proxy_headers: HeaderMap,
+        limit: Option<RateLimit>,
+        batching: Option<Arc<Batching>>,
+        fence: Fence,
+    ) -> Result<Self, BuildError> {
+        let clients = Mutex::new(Clients::open(config, &proxy_headers, batching.clone())?);
         let bucket = limit.map(TokenBucket::new);
-        Ok(Self(Arc::new(Shared { clients, proxy_headers, bucket, fence, watches: Watches::default() })))
+        Ok(Self(Arc::new(Shared { clients, proxy_headers, bucket, batching, fence, watches: Watches::default() })))
     }
 
     /// Gives every clone other credentials for the same server. New requests use them, and so does each watch when it
     /// next restarts. After an error the old ones stay.
     pub fn reconfigure(&self, config: &Config) -> Result<(), BuildError> {
-        *self.0.clients.lock() = Clients::open(config, &self.0.proxy_headers)?;
+        *self.0.clients.lock() = Clients::open(config, &self.0.proxy_headers, self.0.batching.clone())?;
         Ok(())
     }
 
@@ -266,19 +301,27 @@ impl Connection {
         Ok(Response::from_parts(head, read_body(body).await?))
     }
 
-    async fn start(&self, request: &Request<Bytes>) -> Result<Response<Body>, SendError> {
+    async fn start(&self, request: &Request<Bytes>) -> Result<Response<Incoming>, SendError> {
         if let Some(bucket) = &self.0.bucket {
             bucket.take().await;
         }
         let clients = self.clients();
-        clients.send(&clients.requests, request, &self.0.fence).await
+        let sent_at = Instant::now();
+        let response = clients.send(&clients.requests, request, &self.0.fence).await?;
+        if let Some(batching) = &self.0.batching
+            && request.method() != Method::GET
+            && response.status().is_success()
+        {
+            batching.record_write(request.body().len(), sent_at.elapsed());
+        }
+        Ok(response)
     }
 
     /// Sends a request as it is, and returns when the answer's headers have arrived. The answer may be an upgrade.
     ///
     /// It gets an HTTP/1.1 connection to itself for as long as its answer is read, so a reader that stalls holds up
     /// no other. The rate limit doesn't apply.
-    pub async fn relay(&self, request: &Request<Bytes>) -> Result<Response<Body>, SendError> {
+    pub async fn relay(&self, request: &Request<Bytes>) -> Result<Response<Incoming>, SendError> {
         let clients = self.clients();
         clients.send_as_is(&clients.relays, request, &self.0.fence).await
     }
@@ -294,11 +337,12 @@ impl Connection {
             let is_watch = head.uri.query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"));
             async move {
                 let request = Request::from_parts(head, body.collect_bytes().await?);
-                if is_watch {
-                    for_watches.send(&request).await
+                let response = if is_watch {
+                    for_watches.send(&request).await?.map(Either::Left)
                 } else {
-                    Ok(connection.send(request).await?.map(Body::from))
-                }
+                    connection.send(request).await?.map(|body| Either::Right(Full::new(body)))
+                };
+                Ok::<_, tower::BoxError>(response)
             }
         });
         Client::new(service, self.clients().config.default_namespace.clone())
@@ -326,6 +370,11 @@ impl Connection {
             }
         });
         Client::new(service, self.clients().config.default_namespace.clone())
+    }
+
+    /// Whether the process is under such load that this connection's answers are read in batches.
+    pub(crate) fn is_batching(&self) -> bool {
+        self.0.batching.as_ref().is_some_and(|batching| batching.next_tick().is_some())
     }
 
     pub(crate) fn register_watch(&self, resource: Resource, catch_up: CatchUp) -> WatchStatus {

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use bytes::Bytes;
 use http::{Request, Response, header};
 use http_body_util::BodyExt;
-use kube::client::Body;
+use hyper::body::Incoming;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 
@@ -35,7 +35,7 @@ impl Connection {
 
 impl Streams {
     /// The body of a successful GET.
-    pub(crate) async fn open(&self, path: &str, accept: &'static str) -> Result<Body, api::Error> {
+    pub(crate) async fn open(&self, path: &str, accept: &'static str) -> Result<Incoming, api::Error> {
         let request = Request::get(path).header(header::ACCEPT, accept).body(Bytes::new());
         let request = request.map_err(|error| api::Error::Request(Arc::new(error)))?;
         let (head, body) = retry_if_throttled(|| self.send(&request)).await?.into_parts();
@@ -46,7 +46,7 @@ impl Streams {
         Err(api::Error::from_response(&Response::from_parts(head, reason)))
     }
 
-    pub(super) async fn send(&self, request: &Request<Bytes>) -> Result<Response<Body>, SendError> {
+    pub(super) async fn send(&self, request: &Request<Bytes>) -> Result<Response<Incoming>, SendError> {
         let Some(assigned) = &self.assigned else { return self.connection.start(request).await };
         let clients = self.connection.clients();
         let pool = {
@@ -59,12 +59,16 @@ impl Streams {
 }
 
 /// `None` at the end of the body. Fails if the server is silent for longer than `silence`.
-pub(crate) async fn next_chunk(body: &mut Body, silence: Duration) -> Result<Option<Bytes>, SendError> {
-    let frame = timeout(silence, body.frame()).await.map_err(|_| SendError::Timeout)?.transpose()?;
+pub(crate) async fn next_chunk(body: &mut Incoming, silence: Duration) -> Result<Option<Bytes>, SendError> {
+    let frame = timeout(silence, body.frame())
+        .await
+        .map_err(|_| SendError::Timeout)?
+        .transpose()
+        .map_err(SendError::transport)?;
     Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
-pub(crate) async fn read_body(mut body: Body) -> Result<Bytes, SendError> {
+pub(crate) async fn read_body(mut body: Incoming) -> Result<Bytes, SendError> {
     let mut chunks = Vec::new();
     let mut length = 0;
     while let Some(chunk) = next_chunk(&mut body, DEADLINE).await? {

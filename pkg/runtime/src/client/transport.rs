@@ -3,8 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use http::{HeaderMap, HeaderValue, Uri};
-use hyper::rt::{Read, Write};
+use http::{HeaderMap, HeaderValue, Request, Response, Uri};
+use hyper::{
+    body::Incoming,
+    rt::{Read, Write},
+};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder, builderstates::WantsProtocols1};
 use hyper_util::{
     client::legacy::{
@@ -14,18 +17,20 @@ use hyper_util::{
             proxy::{SocksV5, Tunnel},
         },
     },
-    rt::{TokioExecutor, TokioTimer},
+    rt::{TokioExecutor, TokioIo, TokioTimer},
 };
 use kube::{
-    Client, Config,
-    client::{ConfigExt, middleware::BaseUriLayer},
+    Config,
+    client::{Body, ConfigExt, middleware::BaseUriLayer},
 };
 use parking_lot::Mutex;
 use rustls::{ClientConfig, pki_types::ServerName};
-use tower::{BoxError, Service, ServiceBuilder};
+use tokio::net::TcpStream;
+use tower::{BoxError, Layer, Service, ServiceExt, util::BoxCloneSyncService};
 
 use super::{
     BuildError,
+    batching::{BatchedSocket, Batching},
     tls::{self, ClientIdentity},
 };
 
@@ -38,12 +43,15 @@ const HTTP1_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 const HTTP1_MAX_IDLE: usize = 16;
 const HTTP1_BUFFER_BYTES: usize = 128 << 10;
 
+pub(super) type HttpClient = BoxCloneSyncService<Request<Body>, Response<Incoming>, legacy::Error>;
+
 /// How to reach one server.
 pub(super) struct Transport {
     base_uri: BaseUriLayer,
     tls: ClientConfig,
     server_name: Option<ServerName<'static>>,
     proxy: Option<Proxy>,
+    batching: Option<Arc<Batching>>,
 }
 
 enum Proxy {
@@ -63,7 +71,7 @@ pub(super) enum Protocol {
 pub(super) struct Pool {
     transport: Arc<Transport>,
     protocol: Protocol,
-    opened: Mutex<Option<(Option<ClientIdentity>, Client)>>,
+    opened: Mutex<Option<(Option<ClientIdentity>, HttpClient)>>,
 }
 
 impl Pool {
@@ -72,7 +80,7 @@ impl Pool {
     }
 
     /// A connection keeps the client certificate of its handshake, so another certificate needs new connections.
-    pub(super) fn client(&self, identity: &Option<ClientIdentity>) -> Client {
+    pub(super) fn client(&self, identity: &Option<ClientIdentity>) -> HttpClient {
         let mut opened = self.opened.lock();
         opened.take_if(|(opened_with, _)| opened_with != identity);
         opened.get_or_insert_with(|| (identity.clone(), self.transport.open(identity, self.protocol))).1.clone()
@@ -80,7 +88,11 @@ impl Pool {
 }
 
 impl Transport {
-    pub(super) fn new(config: &Config, proxy_headers: &HeaderMap) -> Result<Self, BuildError> {
+    pub(super) fn new(
+        config: &Config,
+        proxy_headers: &HeaderMap,
+        batching: Option<Arc<Batching>>,
+    ) -> Result<Self, BuildError> {
         let parse_name = |name: String| name.clone().try_into().map_err(|_| BuildError::ServerName(name));
         let proxy = config.proxy_url.clone().map(|url| match url.scheme_str() {
             Some("http") => Ok(Proxy::Http(url, proxy_headers.clone())),
@@ -93,10 +105,11 @@ impl Transport {
             tls: tls::anonymous(config)?,
             server_name: config.tls_server_name.clone().map(parse_name).transpose()?,
             proxy: proxy.transpose()?,
+            batching,
         })
     }
 
-    fn open(&self, identity: &Option<ClientIdentity>, protocol: Protocol) -> Client {
+    fn open(&self, identity: &Option<ClientIdentity>, protocol: Protocol) -> HttpClient {
         let mut tls = self.tls.clone();
         if let Some(identity) = identity {
             identity.present_in(&mut tls);
@@ -106,6 +119,14 @@ impl Transport {
         tcp.set_nodelay(true);
         tcp.set_keepalive(Some(PING_INTERVAL));
         tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let batching = match protocol {
+            Protocol::Negotiated => self.batching.clone(),
+            // These carry relayed requests, which a user is waiting for.
+            Protocol::Http1 => None,
+        };
+        let tcp = tcp.map_response(move |stream: TokioIo<TcpStream>| {
+            TokioIo::new(BatchedSocket::new(stream.into_inner(), batching.clone()))
+        });
         match &self.proxy {
             None => self.client_over(tcp, tls, protocol),
             Some(Proxy::Http(url, headers)) => self.client_over(tunnel(url, headers, tcp), tls, protocol),
@@ -125,7 +146,7 @@ impl Transport {
         }
     }
 
-    fn client_over<C>(&self, connector: C, tls: ClientConfig, protocol: Protocol) -> Client
+    fn client_over<C>(&self, connector: C, tls: ClientConfig, protocol: Protocol) -> HttpClient
     where
         C: Service<Uri> + Clone + Send + Sync + 'static,
         C::Response: Connection + Read + Write + Send + Unpin + 'static,
@@ -147,8 +168,8 @@ impl Transport {
                 self.with_tls(tls).enable_http1().wrap_connector(connector)
             }
         };
-        let pool: legacy::Client<HttpsConnector<C>, kube::client::Body> = builder.build(connector);
-        Client::new(ServiceBuilder::new().layer(self.base_uri.clone()).map_err(BoxError::from).service(pool), "")
+        let pool: legacy::Client<HttpsConnector<C>, Body> = builder.build(connector);
+        HttpClient::new(self.base_uri.layer(pool))
     }
 }
 

@@ -21,6 +21,7 @@ use keelson_core::{
 };
 use keelson_propagation::{Error, HubWriter};
 use keelson_runtime::{
+    Key,
     api::Part,
     controller::{Controller, ReconcileFailure, Requeue, Watches},
 };
@@ -160,7 +161,7 @@ impl ClusterController {
             return Ok(());
         }
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {label::SYSTEM: "true"}}});
-        let outcome = self.hub.namespaces.create("", &namespace).await.map(drop).map_err(Error::from);
+        let outcome = self.hub.namespaces.create(&Key::new("", &name), &namespace).await.map(drop).map_err(Error::from);
         match &outcome {
             Ok(()) => self.record_normal(
                 audience,

@@ -181,7 +181,7 @@ impl CsrApprover {
             let desired = joining.cluster(name, existing.as_ref());
             let cluster = match &existing {
                 Some(old) => clusters.update(Part::Main, old, &desired).await?.unwrap_or_else(|| desired.into()),
-                None => clusters.create("", &desired).await?,
+                None => clusters.create(&Key::new("", name), &desired).await?,
             };
             access::provision(&self.hub, &cluster).await?;
         }

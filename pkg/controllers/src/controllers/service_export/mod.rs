@@ -154,7 +154,7 @@ impl ServiceExportController {
     async fn write(&self, slice: ImportedSlice) -> Result<(), api::Error> {
         let key = |slice: &Value| Key::new(slice.namespace(), slice.name());
         match slice {
-            ImportedSlice::Create(new) => self.slices.create(new.namespace(), &new).await.map(drop),
+            ImportedSlice::Create(new) => self.slices.create(&key(&new), &new).await.map(drop),
             ImportedSlice::Replace(new) => self.slices.replace(&key(&new), Part::Main, &new).await.map(drop),
             ImportedSlice::Delete(old) => self.slices.delete(&key(&old), old.uid()).await,
         }

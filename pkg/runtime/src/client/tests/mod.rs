@@ -1,5 +1,6 @@
 //! What no real API server does on demand. `test/credentials.rs` has the rest.
 
+mod batched;
 mod certificates;
 mod credentials;
 mod refusals;

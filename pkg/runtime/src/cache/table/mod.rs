@@ -1,13 +1,18 @@
 //! The objects of one watch, their index, and the rules for which version wins.
 
+mod echo;
+#[cfg(test)]
+mod tests;
+
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     sync::{Arc, LazyLock},
 };
 
 use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
 
+use self::echo::Echo;
 use super::{
     IndexKey, Indexer,
     compression::{CacheEntry, Stored},
@@ -23,7 +28,8 @@ pub struct Change<'a, T> {
     pub new: Option<&'a T>,
     /// Backlog for the objects that were there when the subscription began.
     pub priority: Priority,
-    /// Whether this is the response to a write through the same cache, which its writer has seen already.
+    /// Whether this version is the result of a write through the same cache, so that its writer sees it anyway. It can
+    /// include another writer's change, if the write had no resourceVersion as its precondition.
     pub is_own: bool,
 }
 
@@ -66,6 +72,8 @@ struct FeedState<T> {
     is_listing: bool,
     /// The latest version that the watch has delivered.
     latest_version: u64,
+    /// The objects whose write [expects its echo](Table::expect_echo).
+    echoes: HashMap<Key, Echo<T>>,
     handlers: Vec<(u64, Handler<T>)>,
     last_handler_id: u64,
 }
@@ -85,6 +93,7 @@ impl<T> Table<T> {
             epoch: Epoch::default(),
             is_listing: true,
             latest_version: 0,
+            echoes: HashMap::new(),
             handlers: Vec::new(),
             last_handler_id: 0,
         };
@@ -169,6 +178,7 @@ impl<T> Table<T> {
 
     pub(super) fn begin_list(&self) {
         let mut feed = self.feed.lock();
+        self.store_all_held(&mut feed);
         feed.epoch.0 += 1;
         feed.is_listing = true;
         feed.latest_version = 0;
@@ -188,6 +198,7 @@ impl<T> Table<T> {
     /// last good version stays.
     pub(super) fn observe(&self, key: &Key, version: Option<u64>, decode: impl FnOnce() -> Option<CacheEntry<T>>) {
         let mut feed = self.feed.lock();
+        self.store_held(&mut feed, key, None);
         feed.latest_version = feed.latest_version.max(version.unwrap_or_default());
         let known = self.rows.get_mut(key).and_then(|mut row| {
             row.seen = feed.epoch;
@@ -195,8 +206,14 @@ impl<T> Table<T> {
         });
         // A list wins even with an older version, as after etcd is restored from a backup.
         let is_old = known.zip(version).is_some_and(|(known, new)| new == known || (new < known && !feed.is_listing));
-        if !is_old && let Some(new) = decode() {
-            self.set(&feed, key, RowUpdate::Observed(version, new));
+        if is_old {
+            return;
+        }
+        let Some(entry) = decode() else { return };
+        let is_listing = feed.is_listing;
+        match (feed.echoes.get_mut(key), version) {
+            (Some(echo), Some(version)) if !is_listing => *echo = Echo::Held { version, entry },
+            _ => self.set(&feed, key, RowUpdate::Observed(version, entry)),
         }
     }
 
@@ -207,6 +224,7 @@ impl<T> Table<T> {
         last: impl FnOnce() -> Option<CacheEntry<T>>,
     ) {
         let mut feed = self.feed.lock();
+        self.store_held(&mut feed, key, None);
         feed.latest_version = feed.latest_version.max(version.unwrap_or_default());
         let Some(known) = self.rows.get(key).map(|row| row.version) else { return };
         if known.zip(version).is_some_and(|(known, deleted)| deleted < known) {
@@ -222,7 +240,8 @@ impl<T> Table<T> {
     /// Stores a write's response, unless the watch has already passed its version: the object may have been deleted
     /// since.
     pub(super) fn record(&self, sent_in: Option<Epoch>, key: &Key, version: Option<u64>, new: CacheEntry<T>) {
-        let feed = self.feed.lock();
+        let mut feed = self.feed.lock();
+        self.store_held(&mut feed, key, version);
         let known = self.rows.get(key).and_then(|row| row.version);
         if sent_in == Some(feed.epoch) && version > Some(feed.latest_version) && version > known {
             self.set(&feed, key, RowUpdate::Written(version, new));
@@ -272,91 +291,5 @@ impl<T> Table<T> {
             }
         }
         old
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    type Log = Arc<Mutex<Vec<(Option<&'static str>, Option<&'static str>)>>>;
-
-    fn key() -> Key {
-        Key::new("ns", "a")
-    }
-
-    /// A table whose list showed "v1" at version 10.
-    fn synced() -> (Table<&'static str>, Log) {
-        let table = Table::new(|value: &&str| vec![IndexKey::new(value)], Recent::new(1, false));
-        let log = Log::default();
-        table.begin_list();
-        table.observe(&key(), Some(10), || Some("v1".into()));
-        table.end_list();
-        let sink = log.clone();
-        table.subscribe(Box::new(move |change| sink.lock().push((change.old.copied(), change.new.copied()))), true);
-        assert_eq!(log.lock().drain(..).collect::<Vec<_>>(), [(None, Some("v1"))]);
-        (table, log)
-    }
-
-    #[test]
-    fn a_response_is_visible_at_once_and_its_watch_event_is_skipped() {
-        let (table, log) = synced();
-        table.record(table.epoch(), &key(), Some(12), "v3".into());
-        table.observe(&key(), Some(11), || Some("v2".into()));
-        table.observe(&key(), Some(12), || Some("v3".into()));
-        assert_eq!(*log.lock(), [(Some("v1"), Some("v3"))]);
-        assert_eq!(["v1", "v3"].map(|text| table.keys(&IndexKey::new(text), 9)), [vec![], vec![key()]]);
-    }
-
-    #[test]
-    fn keys_that_share_a_recent_slot_stay_apart() {
-        let (table, _) = synced();
-        let other = Key::new("ns", "b");
-        table.observe(&other, Some(10), || Some("other".into()));
-        assert_eq!([&key(), &other, &key()].map(|key| *table.get(key).unwrap()), ["v1", "other", "v1"]);
-    }
-
-    #[test]
-    fn a_late_response_does_not_revive_a_deleted_object() {
-        let (table, _) = synced();
-        let sent_in = table.epoch();
-        table.observe_deletion(&key(), Some(13), || None);
-        table.record(sent_in, &key(), Some(12), "v2".into());
-        assert!(table.get(&key()).is_none());
-
-        table.begin_list();
-        table.end_list();
-        table.record(sent_in, &key(), Some(12), "v2".into());
-        assert!(table.get(&key()).is_none());
-    }
-
-    #[test]
-    fn a_late_deletion_does_not_remove_a_recreated_object() {
-        let (table, _) = synced();
-        table.record(table.epoch(), &key(), Some(12), "again".into());
-        table.observe_deletion(&key(), Some(11), || Some("v1".into()));
-        assert_eq!(table.get(&key()).as_deref(), Some(&"again"));
-    }
-
-    #[test]
-    fn only_a_finished_list_drops_what_it_did_not_show() {
-        let (table, log) = synced();
-        table.begin_list();
-        table.begin_list();
-        assert!(table.get(&key()).is_some());
-        table.end_list();
-        assert_eq!(*log.lock(), [(Some("v1"), None)]);
-    }
-
-    #[test]
-    fn a_list_wins_even_when_it_is_older_and_an_unreadable_version_changes_nothing() {
-        let (table, log) = synced();
-        table.begin_list();
-        table.observe(&key(), Some(4), || Some("restored".into()));
-        table.end_list();
-        table.begin_list();
-        table.observe(&key(), Some(5), || None);
-        table.end_list();
-        assert_eq!(*log.lock(), [(Some("v1"), Some("restored"))]);
     }
 }
