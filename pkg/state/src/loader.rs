@@ -37,7 +37,7 @@ use crate::{
 const BINDING_CACHE: CacheOptions =
     CacheOptions { recent: 128, recent_includes_large: true, ..CacheOptions::COMPRESSED };
 /// How Works are cached, by the manager and by an agent.
-pub const WORK_CACHE: CacheOptions = CacheOptions { recent: 256, ..CacheOptions::COMPRESSED };
+pub const WORK_CACHE: CacheOptions = CacheOptions { recent: 96, ..CacheOptions::COMPRESSED };
 
 /// Builds the [`HubState`] that follows the whole hub.
 #[derive(Clone)]
