@@ -58,9 +58,22 @@ fn documents_and_the_items_of_lists_know_their_place() {
     assert_eq!(values("a: 1\n---\n".repeat(3000)).len(), 3000);
 }
 
+/// Each line doubles the values of the one before.
+fn alias_bomb(lines: usize) -> String {
+    let doubling: String = (1..lines).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
+    format!("a0: &a0 hunter2\n{doubling}")
+}
+
+#[test]
+fn nested_aliases_are_refused_long_before_they_reach_the_limit_on_values() {
+    assert_eq!(values(alias_bomb(10)).len(), 1);
+    // This stands for 131,000 values, and the limit is two million.
+    let error = parsed(alias_bomb(16)).unwrap_err();
+    assert!(error.contains("too many values"), "{error}");
+}
+
 #[test]
 fn a_fault_is_one_line_that_names_the_place_and_quotes_nothing() {
-    let doubling: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
     let cases: [(Vec<u8>, _); 13] = [
         ("```yaml\na: 1\n```".into(), "f:1: it is not valid YAML or JSON at column 1; remove the Markdown fence"),
         ("a:\n\tb: 1".into(), "indent with spaces, not tabs"),
@@ -73,7 +86,7 @@ fn a_fault_is_one_line_that_names_the_place_and_quotes_nothing() {
         (b"a: 1\nb: caf\xe9".into(), "f:2: it is not UTF-8"),
         (b"a: 1\n\0b: 2".into(), "f:2: it is not UTF-8"),
         (format!("a: {}{}", "[".repeat(101), "]".repeat(101)).into(), "more than 100 levels"),
-        (format!("a0: &a0 hunter2\n{doubling}").into(), "too many values"),
+        (alias_bomb(40).into(), "too many values"),
         (vec![b' '; 33 << 20], "f: it is larger than 32 MiB"),
     ];
     for (bytes, expected) in cases {
