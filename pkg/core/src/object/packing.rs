@@ -10,6 +10,19 @@ use flate2::{
 use serde::{Serialize, de::DeserializeOwned};
 
 const MAX_UNPACKED_BYTES: u64 = 32 << 20;
+/// A rollout may take 200 of the 256 KiB that annotations have between them.
+const MAX_PLAIN_BYTES: usize = 32 << 10;
+
+/// A list or a map as plain JSON, or packed if that would be long.
+pub(crate) fn pack_if_long(value: &impl Serialize) -> Option<String> {
+    let plain = serde_json::to_string(value).ok()?;
+    if plain.len() <= MAX_PLAIN_BYTES { Some(plain) } else { pack(value) }
+}
+
+/// Reads either form that [`pack_if_long`] writes.
+pub(crate) fn read<T: DeserializeOwned>(text: &str) -> Option<T> {
+    if text.starts_with(['[', '{']) { serde_json::from_str(text).ok() } else { unpack(text) }
+}
 
 pub(crate) fn pack(value: &impl Serialize) -> Option<String> {
     let json = serde_json::to_vec(value).ok()?;

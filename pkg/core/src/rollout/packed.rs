@@ -6,17 +6,23 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
+use keelson_api::work::TargetCluster;
 use serde::{Deserialize, Serialize};
 
-use super::{Rollout, State, Step, record::ClusterRecord};
+use super::{
+    Rollout, State, Step,
+    record::{ClusterRecord, PrunedPlacement, ReleaseObject},
+};
 use crate::object::packing;
 
 /// A rollout that fits in this stays plain, so that earlier releases can read whatever they could have written.
 const MAX_PLAIN_BYTES: usize = 200 << 10;
-/// No rollout with fewer clusters than this can outgrow that, so it isn't measured.
+/// No rollout that names fewer clusters than this can outgrow that, so it isn't measured.
 const MIN_PACKED_CLUSTERS: usize = 200;
 /// Thousands of clusters can fail at once, each with a cause of its own.
 const MAX_CAUSES: usize = 20;
+/// A group's progress is copied for each of its clusters, so a small forged record could otherwise fill the memory.
+const MAX_EXPANDED_BYTES: usize = 32 << 20;
 
 /// What some clusters have in common.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -30,19 +36,47 @@ struct Progress {
     record: Option<ClusterRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     overtaken: Option<String>,
+    /// The deleted templates that were placed on them: each one's position in the record's objects, and its replicas.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pruned: Vec<(usize, i32)>,
 }
 
 type Group<Name> = (Progress, Vec<Name>);
 
+fn is_within_limit<Name>(groups: &[Group<Name>]) -> bool {
+    let expanded_bytes = |(progress, names): &Group<Name>| {
+        serde_json::to_vec(progress).map_or(usize::MAX, |json| json.len().saturating_mul(names.len()))
+    };
+    groups.iter().map(expanded_bytes).fold(0, usize::saturating_add) <= MAX_EXPANDED_BYTES
+}
+
+impl ReleaseObject {
+    fn pruned_clusters(&self) -> &[TargetCluster] {
+        match &self.pruned {
+            Some(PrunedPlacement::Only(targets)) => targets,
+            Some(PrunedPlacement::WithRelease) | None => &[],
+        }
+    }
+
+    fn pruned_clusters_mut(&mut self) -> Option<&mut Vec<TargetCluster>> {
+        match &mut self.pruned {
+            Some(PrunedPlacement::Only(targets)) => Some(targets),
+            Some(PrunedPlacement::WithRelease) | None => None,
+        }
+    }
+}
+
 impl Rollout {
     pub(super) fn packed_if_wide(&self) -> Cow<'_, Self> {
-        let is_wide = self.steps.len().max(self.record.clusters.len()) >= MIN_PACKED_CLUSTERS
+        let pruned: usize = self.record.objects.iter().map(|object| object.pruned_clusters().len()).sum();
+        let is_wide = self.steps.len().max(self.record.clusters.len()) + pruned >= MIN_PACKED_CLUSTERS
             && serde_json::to_vec(&(self, &self.record)).is_ok_and(|plain| plain.len() > MAX_PLAIN_BYTES);
         let Some(packed) = is_wide.then(|| self.pack_clusters()).flatten() else { return Cow::Borrowed(self) };
         let mut rest = self.clone();
         rest.steps.clear();
         rest.overtaken.clear();
         rest.record.clusters.clear();
+        rest.record.objects.iter_mut().filter_map(ReleaseObject::pruned_clusters_mut).for_each(Vec::clear);
         rest.record.packed = Some(packed);
         Cow::Owned(rest)
     }
@@ -66,20 +100,30 @@ impl Rollout {
         for (name, revision) in &self.overtaken {
             by_cluster.entry(name).or_default().overtaken = Some(revision.clone());
         }
+        for (position, object) in self.record.objects.iter().enumerate() {
+            for target in object.pruned_clusters() {
+                by_cluster.entry(&target.name).or_default().pruned.push((position, target.replicas));
+            }
+        }
         let mut groups = BTreeMap::<String, Group<&str>>::new();
         for (name, progress) in by_cluster {
             groups.entry(serde_json::to_string(&progress).ok()?).or_insert((progress, Vec::new())).1.push(name);
         }
-        packing::pack(&Vec::from_iter(groups.values()))
+        let groups = Vec::from_iter(groups.into_values());
+        if is_within_limit(&groups) { packing::pack(&groups) } else { None }
     }
 
     /// `None` if what is packed is damaged.
     pub(super) fn unpacked(mut self) -> Option<Self> {
         let Some(packed) = self.record.packed.take() else { return Some(self) };
         let mut steps = Vec::new();
-        for (progress, names) in packing::unpack::<Vec<Group<String>>>(&packed)? {
+        for (progress, names) in packing::unpack::<Vec<Group<String>>>(&packed).filter(|it| is_within_limit(it))? {
             for name in names {
-                let Progress { step, record, overtaken } = progress.clone();
+                let Progress { step, record, overtaken, pruned } = progress.clone();
+                for (position, replicas) in pruned {
+                    let targets = self.record.objects.get_mut(position)?.pruned_clusters_mut()?;
+                    targets.push(TargetCluster { name: name.clone(), replicas });
+                }
                 steps.extend(step.map(|(run, step)| (run, Step { cluster: name.clone(), ..step })));
                 self.overtaken.extend(overtaken.map(|revision| (name.clone(), revision)));
                 self.record.clusters.extend(record.map(|record| (name, record)));
@@ -87,6 +131,9 @@ impl Rollout {
         }
         steps.sort_by(|(run, step), (other_run, other)| (run, &step.cluster).cmp(&(other_run, &other.cluster)));
         *self.steps = steps.into_iter().map(|(_, step)| step).collect();
+        for targets in self.record.objects.iter_mut().filter_map(ReleaseObject::pruned_clusters_mut) {
+            targets.sort_by(|one, other| one.name.cmp(&other.name));
+        }
         Some(self)
     }
 }
@@ -96,9 +143,14 @@ mod tests {
     use jiff::Timestamp;
     use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
     use keelson_api::keys::annotation;
+    use serde_json::json;
 
     use super::*;
-    use crate::object::{meta::MetaExt, names::digest};
+    use crate::object::{ObjectId, meta::MetaExt, names::digest};
+
+    fn cluster_name(number: usize) -> String {
+        format!("store-{number:05}-{}-europe-west", &digest(&number.to_be_bytes())[..4])
+    }
 
     /// Each stage has every third cluster. The first has passed, each cluster at a time of its own, and the second has
     /// `state`.
@@ -108,7 +160,7 @@ mod tests {
             [("a", State::Passed), ("b", state), ("c", State::Waiting)].into_iter().enumerate()
         {
             for number in (first..clusters).step_by(3) {
-                let cluster = format!("store-{number:05}-{}-europe-west", &digest(&number.to_be_bytes())[..4]);
+                let cluster = cluster_name(number);
                 let seconds = 1_800_000_000 + if first == 0 { number as i64 } else { 0 };
                 let since = (state != State::Waiting).then(|| Timestamp::from_second(seconds).unwrap().into());
                 let cause = if state == State::Failed {
@@ -131,13 +183,50 @@ mod tests {
         binding
     }
 
+    fn annotation_bytes(binding: &ObjectMeta) -> usize {
+        binding.annotations.iter().flatten().map(|(_, value)| value.len()).sum()
+    }
+
+    fn object(name: &str, pruned: Option<PrunedPlacement>) -> ReleaseObject {
+        let template =
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "shop", "name": name}});
+        ReleaseObject { pruned, ..ReleaseObject::new(ObjectId::of(&template)) }
+    }
+
+    #[test]
+    fn where_deleted_templates_were_placed_fits_too_however_narrow_their_release() {
+        for (release_clusters, pruned_clusters, count) in [(10_000, 10_000, 5), (3, 10_000, 1), (100, 100, 60)] {
+            let mut release = rollout(release_clusters, State::Updating);
+            release.record.objects = vec![object("live", None), object("along", Some(PrunedPlacement::WithRelease))];
+            for nth in 0..count {
+                let target = |number| TargetCluster { name: cluster_name(number), replicas: (number % 4 * nth) as i32 };
+                let placement = PrunedPlacement::Only((nth..pruned_clusters + nth).map(target).collect());
+                release.record.objects.push(object(&format!("pruned-{nth}"), Some(placement)));
+            }
+            let binding = stored(&release);
+            assert!(annotation_bytes(&binding) < MAX_PLAIN_BYTES, "{} bytes", annotation_bytes(&binding));
+            assert!(Rollout::read(&binding) == Some(release));
+        }
+    }
+
+    #[test]
+    fn a_forged_record_that_expands_without_bound_or_names_no_object_counts_as_absent() {
+        let read = |progress: Progress| {
+            let mut forged = Rollout::default();
+            forged.record.packed = packing::pack(&[(progress, Vec::from_iter((0..100).map(cluster_name)))]);
+            Rollout::read(&stored(&forged))
+        };
+        assert!(read(Progress { overtaken: Some("x".repeat(1 << 10)), ..Default::default() }).is_some());
+        assert!(read(Progress { overtaken: Some("x".repeat(1 << 20)), ..Default::default() }).is_none());
+        assert!(read(Progress { pruned: vec![(0, 1)], ..Default::default() }).is_none());
+    }
+
     #[test]
     fn a_rollout_across_ten_thousand_clusters_fits_in_annotations_and_comes_back_whole() {
         for state in [State::Updating, State::Failed] {
             let mut wide = rollout(10_000, state);
             let binding = stored(&wide);
-            let bytes: usize = binding.annotations.iter().flatten().map(|(_, value)| value.len()).sum();
-            assert!(bytes < MAX_PLAIN_BYTES, "{bytes} bytes");
+            assert!(annotation_bytes(&binding) < MAX_PLAIN_BYTES, "{} bytes", annotation_bytes(&binding));
             let failed = wide.steps.iter_mut().filter(|step| step.state == State::Failed);
             failed.skip(MAX_CAUSES).for_each(|step| step.cause.clear());
             assert!(Rollout::read(&binding) == Some(wide));

@@ -96,7 +96,7 @@ pub struct ReleaseObject {
 #[serde(rename_all = "camelCase")]
 pub enum PrunedPlacement {
     WithRelease,
-    /// It had replicas to share out, or a policy of its own.
+    /// It had replicas to share out, or a policy of its own. The clusters are in order of their names.
     Only(Vec<TargetCluster>),
 }
 

@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::{moves, strategy::Strategy};
 use crate::{
     binding,
-    object::{ObjectExt, meta::MetaExt},
+    object::{ObjectExt, meta::MetaExt, packing},
     status::ClusterItems,
 };
 
@@ -81,15 +81,37 @@ pub fn take_back(binding: &mut ResourceBinding, unschedulable: &[TargetCluster],
         }
     }
     if !taken.is_empty() {
-        binding.metadata.set_annotation(annotation::DESCHEDULED_FROM, serde_json::to_string(&avoided).ok().as_deref());
+        set_avoided(&mut binding.metadata, &avoided);
     }
     taken
 }
 
 /// The clusters that get no further replica for now, each with the time at which some were taken from it.
 pub fn avoided(binding: &ObjectMeta, now: Time) -> BTreeMap<String, Time> {
-    let recorded = binding.annotation(annotation::DESCHEDULED_FROM).and_then(|text| serde_json::from_str(text).ok());
+    let recorded = binding.annotation(annotation::DESCHEDULED_FROM).and_then(packing::read);
     let mut avoided: BTreeMap<String, Time> = recorded.unwrap_or_default();
     avoided.retain(|_, since| now.timestamp().duration_since(since.timestamp()) < AVOIDED_FOR);
     avoided
+}
+
+fn set_avoided(binding: &mut ObjectMeta, avoided: &BTreeMap<String, Time>) {
+    binding.set_annotation(annotation::DESCHEDULED_FROM, packing::pack_if_long(avoided).as_deref());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ten_thousand_avoided_clusters_fit_in_an_annotation() {
+        let now = Time::from(Timestamp::from_second(1_800_000_000).unwrap());
+        for (count, is_plain) in [(500, true), (10_000, false)] {
+            let clusters = (0..count).map(|number| (format!("store-{number:05}-europe-west"), now)).collect();
+            let mut binding = ObjectMeta::default();
+            set_avoided(&mut binding, &clusters);
+            let text = binding.annotation(annotation::DESCHEDULED_FROM).unwrap();
+            assert!(text.starts_with('{') == is_plain && text.len() < 50 << 10, "{} bytes", text.len());
+            assert_eq!(avoided(&binding, now), clusters);
+        }
+    }
 }

@@ -20,19 +20,13 @@ use crate::{
     policy::annotations,
 };
 
-/// Longer origins are stored packed. A rollout may take 200 of the 256 KiB that annotations have between them.
-const MAX_PLAIN_ORIGINS_BYTES: usize = 32 << 10;
-
 /// The shares that a move is taking the binding from. Empty if none is under way.
 pub fn origins(binding: &ObjectMeta) -> Vec<TargetCluster> {
-    let read = |text: &str| if text.starts_with('[') { serde_json::from_str(text).ok() } else { packing::unpack(text) };
-    binding.annotation(annotation::MOVING_FROM).and_then(read).unwrap_or_default()
+    binding.annotation(annotation::MOVING_FROM).and_then(packing::read).unwrap_or_default()
 }
 
 fn set_origins(binding: &mut ObjectMeta, origins: &[TargetCluster]) {
-    let plain = serde_json::to_string(origins).ok().filter(|_| !origins.is_empty());
-    let text =
-        plain.and_then(|it| if it.len() <= MAX_PLAIN_ORIGINS_BYTES { Some(it) } else { packing::pack(&origins) });
+    let text = if origins.is_empty() { None } else { packing::pack_if_long(&origins) };
     binding.set_annotation(annotation::MOVING_FROM, text.as_deref());
 }
 

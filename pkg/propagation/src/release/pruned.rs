@@ -73,7 +73,9 @@ pub(super) fn placement(owner: &Owner, binding: Option<&ResourceBinding>) -> Pru
     if goes_along && !render::is_workload(&binding.spec) {
         return PrunedPlacement::WithRelease;
     }
-    PrunedPlacement::Only(binding::targets(&binding.spec).into_iter().cloned().collect())
+    let mut targets: Vec<_> = binding::targets(&binding.spec).into_iter().cloned().collect();
+    targets.sort_by(|one, other| one.name.cmp(&other.name));
+    PrunedPlacement::Only(targets)
 }
 
 /// A binding for a pruned template, with the clusters whose revisions hold it. It is never stored.
