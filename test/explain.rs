@@ -104,6 +104,12 @@ fn an_edit_that_no_manager_has_acted_on_is_not_shown_as_healthy() {
     assert!(!plan(&settings).stderr.contains(note));
 
     fleet.stop_manager();
+    // This is what a manager leaves if it dies between writing a binding and writing its Works.
+    hub.patch(&binding_of(&web), json!({"spec": {"resource": {"resourceVersion": "1"}}}));
+    fleet.keelson(&["status"]).shows(&[&["web", "Pending"]]);
+    fleet.keelson(&["status", "deploy/web"]).shows(&[&["Pending"], &["yet to confirm"]]);
+    fleet.keelson(&["explain", "deploy/web"]).shows(&[&["yet to act on it as it is now"]]);
+
     hub.patch(&web, image("2.0"));
     hub.patch(&settings, edition(2));
     hub.patch(&orphan, edition(2));
@@ -125,6 +131,7 @@ fn an_edit_that_no_manager_has_acted_on_is_not_shown_as_healthy() {
     fleet.restart_manager(&[]);
     eventually("the edit has arrived", || status("cm/settings")["state"] == "Healthy");
     assert!(m1.get(&settings).resembles(&edition(2)));
+    eventually("the manager has confirmed its change", || status("deploy/web")["reason"].is_null());
 
     // A dependency that is on its way out gets no edit, and waits for none.
     hub.patch(&policy_for(&web, on(&["member1"])), json!({"spec": {"propagateDeps": false}}));

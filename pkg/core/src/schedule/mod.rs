@@ -137,6 +137,16 @@ pub fn is_for_scheduler(binding: &ResourceBinding, scheduler_name: &str) -> bool
     named == scheduler_name && !is_suspended && has_owner && spec.placement.is_some()
 }
 
+/// Whether the binding's status is about an earlier spec. A manager writes that status only once it has rendered the
+/// Works, so until then they may be applied and healthy, and still hold an earlier version.
+pub fn is_status_outdated(binding: &ResourceBinding) -> bool {
+    let observed = binding.status.as_ref().map_or(0, |status| status.scheduler_observed_generation);
+    // Another scheduler need not say which generation it has seen.
+    is_for_scheduler(binding, DEFAULT_SCHEDULER)
+        && !binding.metadata.is_deleting()
+        && (1..binding.metadata.generation.unwrap_or_default()).contains(&observed)
+}
+
 /// Whether the clusters share one count, as opposed to each having a whole copy.
 pub fn is_divided(spec: &BindingSpec) -> bool {
     Strategy::of(spec).total().is_some()

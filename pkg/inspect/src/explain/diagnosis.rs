@@ -47,7 +47,9 @@ pub(super) fn findings(
     let namespace_flag =
         if template.namespace().is_empty() { String::new() } else { format!(" -n {}", template.namespace()) };
     let name = format!("{}/{}{namespace_flag}", template.kind().to_lowercase(), template.name());
-    let mut findings = Vec::from_iter(of_claim(view, template, decision, binding, status));
+    let unconfirmed = binding.is_some_and(schedule::is_status_outdated) && status.own_state == State::Pending;
+    let first = of_claim(view, template, decision, binding, status).or_else(|| unconfirmed.then(not_acted_on));
+    let mut findings = Vec::from_iter(first);
     if let Some(binding) = binding {
         findings.extend(of_scheduling(view, binding));
         findings.extend(of_limit(view, template.namespace()));

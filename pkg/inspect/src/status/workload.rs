@@ -8,13 +8,15 @@ use keelson_core::{
     object::ObjectId,
     policy::claim::Claim,
     rollout::{self, Phase, Rollout},
-    status,
+    schedule, status,
 };
 use keelson_runtime::discovery::{Catalog, Lookup};
 use serde::Serialize;
 
 use super::{ClusterStatuses, CopyStatus, copy};
 use crate::rollouts::recorded::{Recorded, RecordedRollouts};
+
+const UNCONFIRMED: &str = "The manager has yet to confirm that its latest change has reached its clusters.";
 
 /// Ordered from best to worst. A workload takes the worst of its own state and its copies'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -126,6 +128,10 @@ impl Workload {
             own = State::Partial;
             reason.clone_from(&condition.message);
         }
+        if own == State::Healthy && binding.is_some_and(schedule::is_status_outdated) {
+            own = State::Pending;
+            reason = UNCONFIRMED.into();
+        }
         let steps = rollout.iter().flat_map(|rollout| &rollout.steps);
         let updating: BTreeSet<&str> =
             steps.filter(|step| step.state == rollout::State::Updating).map(|step| step.cluster.as_str()).collect();
@@ -163,7 +169,7 @@ impl Workload {
         } else {
             (State::Pending, "The manager has yet to act on its latest edit, or has refused it. Run keelson explain.")
         };
-        if self.own_state < state {
+        if self.own_state < state || self.reason == UNCONFIRMED {
             self.own_state = state;
             self.state = self.state.max(state);
             self.reason = reason.into();
