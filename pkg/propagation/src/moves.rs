@@ -30,7 +30,7 @@ pub fn obstacle(view: &dyn HubView, binding: &ResourceBinding, is_rendered: bool
         let mut origins: Vec<_> = moves::origins(&binding.metadata).into_iter().map(|origin| origin.name).collect();
         origins.retain(|name| binding.spec.clusters.iter().all(|target| target.name != *name));
         // A drain moves such an object only if all those workloads move too, and it comes to them last.
-        let is_drained = moves::drained_from(&binding.metadata).any(|name| origins.iter().any(|origin| origin == name));
+        let is_drained = moves::drained_from(&binding.metadata).iter().any(|name| origins.contains(name));
         let leaves_too = |other: &Arc<ResourceBinding>| {
             let theirs = if is_drained {
                 binding::clusters_with_copy(other)

@@ -12,6 +12,7 @@ use serde::{Serialize, de::DeserializeOwned};
 const MAX_UNPACKED_BYTES: u64 = 32 << 20;
 /// A rollout may take 200 of the 256 KiB that annotations have between them.
 const MAX_PLAIN_BYTES: usize = 32 << 10;
+const MAX_NAME_BYTES: usize = 253;
 
 /// A list or a map as plain JSON, or packed if that would be long.
 pub(crate) fn pack_if_long(value: &impl Serialize) -> Option<String> {
@@ -22,6 +23,20 @@ pub(crate) fn pack_if_long(value: &impl Serialize) -> Option<String> {
 /// Reads either form that [`pack_if_long`] writes.
 pub(crate) fn read<T: DeserializeOwned>(text: &str) -> Option<T> {
     if text.starts_with(['[', '{']) { serde_json::from_str(text).ok() } else { unpack(text) }
+}
+
+/// Object names joined by commas, or packed if that would be long.
+pub(crate) fn pack_names_if_long(names: &[String]) -> Option<String> {
+    let plain = names.join(",");
+    if plain.len() <= MAX_PLAIN_BYTES { Some(plain) } else { pack(&names) }
+}
+
+/// Reads either form that [`pack_names_if_long`] writes. Packed text has no comma, and is longer than any one name.
+pub(crate) fn read_names(text: &str) -> Vec<String> {
+    if text.len() > MAX_NAME_BYTES && !text.contains(',') {
+        return unpack(text).unwrap_or_default();
+    }
+    text.split(',').filter(|name| !name.is_empty()).map(String::from).collect()
 }
 
 pub(crate) fn pack(value: &impl Serialize) -> Option<String> {

@@ -3,7 +3,10 @@
 //! The binding's clusters are the new placement from the start. The old shares, its *origins*, are kept in an annotation
 //! that is written together with them, and each origin goes on being rendered at its old size until that is removed.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use keelson_api::{
@@ -91,21 +94,33 @@ pub fn obstacle(binding: &ResourceBinding, copies: &ClusterCopies, is_rendered: 
 }
 
 /// The clusters that `keelson drain` has moved the binding off, and that it has not returned to.
-pub fn drained_from(binding: &ObjectMeta) -> impl Iterator<Item = &str> {
-    binding.annotation(annotation::DRAINED_FROM).unwrap_or_default().split(',').filter(|name| !name.is_empty())
+pub fn drained_from(binding: &ObjectMeta) -> Vec<String> {
+    binding.annotation(annotation::DRAINED_FROM).map(packing::read_names).unwrap_or_default()
+}
+
+pub fn is_drained_from(binding: &ObjectMeta, cluster: &str) -> bool {
+    drained_from(binding).iter().any(|name| name == cluster)
+}
+
+fn set_drained_from(binding: &mut ObjectMeta, names: &[String]) {
+    let text = if names.is_empty() { None } else { packing::pack_names_if_long(names) };
+    binding.set_annotation(annotation::DRAINED_FROM, text.as_deref());
 }
 
 fn set_drained(binding: &mut ObjectMeta, cluster: &str, is_drained: bool) {
-    let mut names: Vec<_> = drained_from(binding).filter(|name| *name != cluster).collect();
-    names.extend(is_drained.then_some(cluster));
-    let text = Some(names.join(",")).filter(|text| !text.is_empty());
-    binding.set_annotation(annotation::DRAINED_FROM, text.as_deref());
+    let mut names = drained_from(binding);
+    names.retain(|name| name != cluster);
+    names.extend(is_drained.then(|| cluster.into()));
+    set_drained_from(binding, &names);
 }
 
 /// Forgets the drains of the clusters that are targets again.
 pub(super) fn forget_undone_drains(binding: &mut ResourceBinding) {
-    if binding.metadata.annotation(annotation::DRAINED_FROM).is_some() {
-        binding.spec.clusters.iter().for_each(|target| set_drained(&mut binding.metadata, &target.name, false));
+    let mut names = drained_from(&binding.metadata);
+    if !names.is_empty() {
+        let targets: HashSet<&String> = binding.spec.clusters.iter().map(|target| &target.name).collect();
+        names.retain(|name| !targets.contains(name));
+        set_drained_from(&mut binding.metadata, &names);
     }
 }
 
@@ -178,6 +193,23 @@ mod tests {
             let text = binding.annotation(annotation::MOVING_FROM).unwrap();
             assert!(text.starts_with('[') == is_plain && text.len() < 50 << 10, "{} bytes", text.len());
             assert_eq!(origins(&binding), shares);
+        }
+    }
+
+    #[test]
+    fn the_drains_of_ten_thousand_clusters_fit_in_an_annotation_and_fewer_stay_a_plain_list() {
+        for (clusters, is_plain) in [(1, true), (1_000, true), (10_000, false)] {
+            let names: Vec<_> = (0..clusters).map(|number| format!("store-{number:05}-europe-west")).collect();
+            let mut binding = ResourceBinding::new("web", Default::default());
+            binding.metadata.set_annotation(annotation::DRAINED_FROM, Some(&names.join(",")));
+            set_drained(&mut binding.metadata, "returning", true);
+            assert!(is_drained_from(&binding.metadata, "returning"));
+
+            binding.spec.clusters = vec![TargetCluster { name: "returning".into(), replicas: 1 }];
+            forget_undone_drains(&mut binding);
+            let text = binding.metadata.annotation(annotation::DRAINED_FROM).unwrap();
+            assert!((text == names.join(",")) == is_plain && text.len() < 40 << 10, "{} bytes", text.len());
+            assert_eq!(drained_from(&binding.metadata), names);
         }
     }
 }

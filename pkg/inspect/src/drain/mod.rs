@@ -72,7 +72,7 @@ pub struct Drain {
 
 /// Whether a drain of the cluster has reached the binding, and its old copy is still held there.
 fn is_leaving(binding: &ResourceBinding, cluster: &str) -> bool {
-    moves::drained_from(&binding.metadata).any(|name| name == cluster)
+    moves::is_drained_from(&binding.metadata, cluster)
         && moves::origins(&binding.metadata).iter().any(|origin| origin.name == cluster)
 }
 
@@ -243,7 +243,7 @@ pub async fn bring_back(
         share.filter(|_| outcome == Outcome::Placed && fleet.is_scheduler_for(binding)).map(|share| (new, share))
     };
     let mut drained = living_bindings(hub).await?;
-    drained.retain(|binding| moves::drained_from(&binding.metadata).any(|name| name == cluster));
+    drained.retain(|binding| moves::is_drained_from(&binding.metadata, cluster));
     // Workloads go first, since the rest of their policy waits only for those that have started to move.
     drained.sort_by_key(|binding| !binding::is_workload(binding));
     let mut items = Vec::new();

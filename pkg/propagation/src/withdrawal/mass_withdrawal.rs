@@ -46,7 +46,7 @@ fn is_leaving(view: &dyn HubView, work: &Work) -> bool {
 fn will_drop(view: &dyn HubView, binding: &ResourceBinding, name: &str) -> bool {
     if !binding::targets(&binding.spec).iter().any(|target| target.name == name) {
         let is_evicted = binding.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == name);
-        return !is_evicted && !schedule::moves::drained_from(&binding.metadata).any(|drained| drained == name);
+        return !is_evicted && !schedule::moves::is_drained_from(&binding.metadata, name);
     }
     let policy = view.claiming_policy(Claim::read(&binding.metadata));
     let policy = policy.filter(|policy| policy.validity.is_ok() && policy.spec.activation_preference.is_none());

@@ -146,7 +146,7 @@ fn reason(view: &dyn HubView, binding: &ResourceBinding, work: &Work) -> Reason 
     // An eviction's task ends before its Work is withdrawn.
     let is_tainted = view.settings().evicts_for_taints
         && view.cluster(name).is_some_and(|cluster| failover::taint_deadline(spec, &cluster) != Deadline::Never);
-    let is_drained = moves::drained_from(&binding.metadata).any(|drained| drained == name);
+    let is_drained = moves::is_drained_from(&binding.metadata, name);
     if is_tainted || is_drained || spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == name) {
         Reason::Evicted
     } else if spec.clusters.is_empty() && spec.replicas == 0 && spec.replica_requirements.is_some() {
