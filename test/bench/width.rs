@@ -19,8 +19,9 @@ use crate::{
 
 const NOTE: &str = "\
 Each size has its own hub, etcd and manager. The Clusters are records in pull mode, as large as real ones, for which the
-driver reports. CPU is the manager's. The rollout has one stage that updates a quarter of the fleet at a time. A command's
-time is the median of three runs, and kubectl fetches the binding and its Works as JSON.";
+driver reports. CPU is the manager's, less what it uses at rest with all those Clusters, or half of that while they register.
+The rollout has one stage that updates a quarter of the fleet at a time. A command's time is the median of three runs, and
+kubectl fetches the binding and its Works as JSON.";
 
 const NS: &str = "default";
 const POLL: Duration = Duration::from_secs(1);
@@ -39,10 +40,16 @@ fn measure(args: &Args, clusters: usize) -> Figures {
     let manager = &testbed.manager;
     let mut figures = Figures::new(format!("{clusters} Clusters"));
     let mut names = Vec::new();
+    let started = Instant::now();
+    let (registering, _) = manager.cost_of(0.0, || names = FakeAgents::register(hub, clusters).names);
+    let registered_in = started.elapsed().as_secs_f64();
+    let idle_rate = manager.idle_rate();
+    figures.add("Idle CPU, % of a core", idle_rate * 100.0);
+    figures.add("Registering: CPU with idle, s", registering);
+    figures.add("Registering: CPU, s", registering - idle_rate / 2.0 * registered_in);
     let mut phase = |name: &str, changes: &mut dyn FnMut()| {
-        figures.add(&format!("{name}: CPU, s"), manager.cost_of(0.0, changes).0);
+        figures.add(&format!("{name}: CPU, s"), manager.cost_of(idle_rate, changes).0);
     };
-    phase("Registering", &mut || names = FakeAgents::register(hub, clusters).names);
 
     let web = deployment(NS, "web", 3);
     hub.create(&strategy("waves", json!({"stages": [{"name": "all", "maxConcurrency": format!("{}%", 100 / WAVES)}]})));
@@ -58,7 +65,7 @@ fn measure(args: &Args, clusters: usize) -> Figures {
     phase("A rollout", &mut || roll_out(hub, &web, &names));
 
     let mut probe = |name: &str, times: usize, change: &dyn Fn(usize)| {
-        let (cpu, _) = manager.cost_of(0.0, || (0..times).for_each(change));
+        let (cpu, _) = manager.cost_of(idle_rate, || (0..times).for_each(change));
         figures.add(&format!("{name}: CPU, ms"), cpu * 1000.0 / times as f64);
     };
     probe("One heartbeat", HEARTBEATS, &|_| drop(hub.patch(&lease_of(&names[0]), renewal())));
