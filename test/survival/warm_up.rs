@@ -174,3 +174,38 @@ fn a_standby_sends_an_edit_before_it_has_listed_the_hub_again_and_none_before_it
     m1.until_like(&settings, edition(3));
     standby.until_logged("sent an edit");
 }
+
+#[test]
+fn an_edit_arrives_while_its_member_is_being_listed_and_an_older_list_does_not_change_its_report() {
+    let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
+    let (hub, m1, _, ns) = fleet.parts();
+    let [web, added] = ["web", "added"].map(|name| deployment(ns, name, 1));
+    hub.propagate(&web, on(&["member1"]));
+    fleet.flush();
+    let before_edit = m1.get(&web)["metadata"]["resourceVersion"].clone();
+    fleet.stop_manager();
+
+    let relay = &fleet.relays[1];
+    relay.block(|path| path == "/apis/apps/v1/deployments");
+    let mut manager = start_warming_up(&fleet, NO_ELECTION);
+    manager.until_ready();
+    manager.until_logged("the leader's controllers start");
+    hub.create(&policy_for(&added, on(&["member1"])));
+    hub.create(&added);
+    hub.patch(&web, image("2.0"));
+    m1.until_like(&web, image("2.0"));
+    hub.until_applied(&web);
+    let reported = hub.get(&work_of(&web, "member1"));
+    assert!(!m1.has(&added));
+
+    // The list shows the copy as it was before the edit, and the watch stays silent.
+    relay.restore(before_edit.text());
+    relay.block_resource("no-resource");
+    hub.until_applied(&added);
+    until_reconciled(&manager, "execution/member1", 4);
+    assert_eq!(hub.get(&work_of(&web, "member1")), reported);
+
+    relay.clear_faults();
+    m1.patch(&web, image("changed-in-the-member"));
+    m1.until_like(&web, image("2.0"));
+}

@@ -34,6 +34,7 @@ use serde_json::{Value, json};
 
 use crate::{
     HubAccess, Settings,
+    direct_reads::has_new_edit,
     error::{ManifestError, ReconcileError},
     metrics::ExecutionMetrics,
     work_state::WorkState,
@@ -97,12 +98,12 @@ impl Executor {
     }
 
     /// Works that have changed since their last report go first. One whose kind is still being listed is queued when
-    /// that list ends.
+    /// that list ends, unless it has been edited.
     fn queue_works(&self, queue: &Queue<Key>, index_key: &IndexKey<Work>) {
         let is_pending = |id: ObjectId| matches!(*self.copies.get_or_start(&id.gvk), KindState::Pending);
         for key in self.hub.works.keys(index_key) {
             let Some(work) = self.hub.works.get(&key).filter(|work| !render::is_report_only(work)) else { continue };
-            if !render::object_of(&work).is_some_and(is_pending) {
+            if !render::object_of(&work).is_some_and(is_pending) || has_new_edit(&work) {
                 queue.add(key, if is_reported(&work) { Priority::Backlog } else { Priority::Fresh });
             }
         }
@@ -254,7 +255,8 @@ impl Controller for Executor {
             work = self.ensure_id_and_finalizer(work).await?;
         }
         let started = Instant::now();
-        let manifests = self.read_manifests(&work);
+        let mut manifests = self.read_manifests(&work);
+        self.read_copies_by_name(key, &work, &mut manifests).await?;
         // The Work is queued again when the first list of its kind ends.
         if manifests.iter().flatten().any(|manifest| matches!(*manifest.kind, KindState::Pending)) {
             return Ok(Requeue::Never);

@@ -12,6 +12,7 @@ mod apply;
 mod attempts;
 mod contents;
 mod diagnosis;
+mod direct_reads;
 mod endpoint_collector;
 mod error;
 mod executor;

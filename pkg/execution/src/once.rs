@@ -3,13 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use keelson_api::work::Work;
-use keelson_core::work::{copy, render};
+use keelson_core::work::render;
 use keelson_members::{MemberClient, Members};
-use keelson_runtime::{Key, Object, controller::Controller};
+use keelson_runtime::{Key, controller::Controller};
 use keelson_state::key_of;
 use tokio::time::sleep;
 
-use crate::{HubAccess, Settings, error::ReconcileError, executor::Executor};
+use crate::{HubAccess, Settings, direct_reads::is_managed, error::ReconcileError, executor::Executor};
 
 const CONNECTION_POLL: Duration = Duration::from_millis(10);
 
@@ -32,7 +32,6 @@ async fn verified_client(members: &Members, cluster: &str) -> MemberClient {
 
 async fn load_and_reconcile(executor: &Executor, work: &Work) -> Result<(), ReconcileError> {
     if let Some(id) = render::object_of(work) {
-        let is_managed = |copy: &Object| copy.parse().is_ok_and(|copy| copy::is_managed(&copy));
         executor.copies.load(&id.gvk, &key_of(&id), is_managed).await?;
     }
     executor.reconcile(&Key::of(work)).await.map(drop)

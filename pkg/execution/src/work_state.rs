@@ -22,6 +22,8 @@ pub(crate) struct WorkState {
     pub(crate) unsaved_records: Vec<ApplyRecord>,
     /// The Retain rule may have changed, so the copy must be compared even if its apply record says it is up to date.
     pub(crate) must_compare: bool,
+    /// A copy was read by name while its kind was being listed, and the cache has yet to be seen to match it.
+    pub(crate) cache_may_be_behind: bool,
     /// The last state of copies, such as Jobs, that finished and were then removed.
     pub(crate) finished_copies: Vec<Arc<Value>>,
     /// When the Work began to wait for a dependency, or for a transient error to end.
@@ -52,6 +54,7 @@ impl WorkState {
     pub(crate) fn is_empty(&self) -> bool {
         self.unsaved_records.is_empty()
             && !self.must_compare
+            && !self.cache_may_be_behind
             && self.finished_copies.is_empty()
             && self.waiting_since.is_none()
             && self.diagnosis_timer.is_none()

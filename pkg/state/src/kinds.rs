@@ -164,16 +164,29 @@ impl<T: Send + Sync + 'static> KindWatches<T> {
         self.on_request.add(Arc::new(handler))
     }
 
-    /// For an owner that never calls [`Self::run`], and asks about one object of the kind only. It reads that object into a
-    /// [detached](Store::detached) cache. A kind that is not known to be served stays `Pending`.
+    /// For an owner that never calls [`Self::run`], and asks about one object of the kind only. That object becomes the
+    /// kind's whole cache. A kind that is not known to be served stays `Pending`.
     pub async fn load(&self, gvk: &Gvk, key: &Key, is_selected: fn(&T) -> bool) -> Result<(), api::Error> {
+        if let Some((served, store)) = self.read_one(gvk, key, is_selected).await? {
+            self.set_state(gvk, KindState::Watched(served, store));
+        }
+        Ok(())
+    }
+
+    /// Reads one object into a [detached](Store::detached) cache, whatever the state of its kind. `None` if the kind is
+    /// not known to be served.
+    pub async fn read_one(
+        &self,
+        gvk: &Gvk,
+        key: &Key,
+        is_selected: fn(&T) -> bool,
+    ) -> Result<Option<(Served, Store<T>)>, api::Error> {
         let catalog = self.source.discovery.fresh(2 * RECHECK_PERIOD).await?;
-        let Lookup::Served(served) = catalog.lookup(&gvk.api_version, &gvk.kind) else { return Ok(()) };
+        let Lookup::Served(served) = catalog.lookup(&gvk.api_version, &gvk.kind) else { return Ok(None) };
         let store = Store::detached(self.api(gvk, served), self.source.decode, self.source.index);
         let namespace = if served.namespaced { key.namespace() } else { "" };
         store.load(&Key::new(namespace, key.name()), is_selected).await?;
-        self.set_state(gvk, KindState::Watched(served.clone(), store));
-        Ok(())
+        Ok(Some((served.clone(), store)))
     }
 
     fn api(&self, gvk: &Gvk, served: &Served) -> Api {
