@@ -176,6 +176,29 @@ fn a_standby_sends_an_edit_before_it_has_listed_the_hub_again_and_none_before_it
 }
 
 #[test]
+fn an_edit_whose_copy_is_gone_waits_for_the_list_of_its_member() {
+    let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
+    let (hub, m1, _, ns) = fleet.parts();
+    let [gone, kept] = ["gone", "kept"].map(|name| deployment(ns, name, 1));
+    [&gone, &kept].into_iter().for_each(|template| drop(hub.propagate(template, on(&["member1"]))));
+    fleet.stop_manager();
+    m1.delete(&gone);
+
+    fleet.relays[1].block(|path| path == "/apis/apps/v1/deployments");
+    let manager = start_warming_up(&fleet, NO_ELECTION);
+    manager.until_logged("the leader's controllers start");
+    hub.patch(&gone, image("2.0"));
+    hub.until_like(&work_of(&gone, "member1"), json!({"metadata": {"generation": 2}}));
+    hub.patch(&kept, image("2.0"));
+    m1.until_like(&kept, image("2.0"));
+    hub.until_applied(&kept);
+    assert!(!m1.has(&gone));
+
+    fleet.relays[1].clear_faults();
+    m1.until_like(&gone, image("2.0"));
+}
+
+#[test]
 fn an_edit_arrives_while_its_member_is_being_listed_and_an_older_list_does_not_change_its_report() {
     let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
     let (hub, m1, _, ns) = fleet.parts();

@@ -10,7 +10,7 @@ use keelson_core::{
     object::meta::MetaExt,
     work::{copy, is_reported},
 };
-use keelson_runtime::{Key, Object, api};
+use keelson_runtime::{Key, Object, api, cache::Indexed};
 use keelson_state::kinds::KindState;
 
 use crate::{
@@ -29,6 +29,7 @@ pub(crate) fn is_managed(copy: &Object) -> bool {
 
 impl Executor {
     /// Gives each manifest whose cache is missing, or may be behind, one that holds only its copy as the member has it now.
+    /// If there is no such copy, the manifest's kind counts as `Pending`.
     pub(crate) async fn read_copies_by_name(
         &self,
         key: &Key,
@@ -67,7 +68,9 @@ impl Executor {
         if cache.is_some_and(|cache| cache.version_of(&manifest.key) == current.version_of(&manifest.key)) {
             return Ok(false);
         }
-        manifest.kind = Arc::new(KindState::Watched(served, current));
+        // A Job that is gone may have finished, which only the watch can tell. Its event queues the Work again.
+        let exists = current.contains(&manifest.key);
+        manifest.kind = Arc::new(if exists { KindState::Watched(served, current) } else { KindState::Pending });
         Ok(true)
     }
 }
