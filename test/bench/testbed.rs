@@ -18,10 +18,14 @@ pub(crate) const QUIET_PERIOD: Duration = Duration::from_secs(4);
 const IDLE: Duration = Duration::from_secs(20);
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// All but the periodic checks of the agents' Leases, which in a wide fleet never pause.
+/// The queues whose keys come back on timers. Between them, they need never pause for a [`QUIET_PERIOD`].
+const PERIODIC_QUEUES: [&str; 6] =
+    ["agentMonitor", "executionSupervisor", "member", "memberKinds", "templateKinds", "unreadable"];
+
+/// All but the periodic ones.
 fn reconciles(metrics: &Metrics) -> Option<f64> {
-    let count = |labels| metrics.sum("workqueue_work_duration_seconds_count", labels);
-    Some(count(&[])? - count(&[("name", "agentMonitor")]).unwrap_or_default())
+    let is_periodic = |queue: &str| PERIODIC_QUEUES.iter().any(|name| queue.split('/').next() == Some(name));
+    metrics.sum_where("workqueue_work_duration_seconds_count", "name", |queue| !is_periodic(queue))
 }
 
 /// A manager or an agent, with only the flags that it needs and that the user gave.

@@ -47,9 +47,15 @@ impl Metrics {
         self.samples.iter().filter(fits).map(|sample| sample.value).reduce(|sum, value| sum + value)
     }
 
+    /// The sum of the series with this name whose `label` has a value that is picked, if there are any.
+    pub(crate) fn sum_where(&self, name: &str, label: &str, picks: impl Fn(&str) -> bool) -> Option<f64> {
+        let picked = self.samples.iter().filter(|sample| sample.name == name && picks(sample.label(label)));
+        picked.map(|sample| sample.value).reduce(|sum, value| sum + value)
+    }
+
     /// Whether some series of this name has the label.
     pub(crate) fn has_label(&self, name: &str, label: &str) -> bool {
-        self.samples.iter().any(|sample| sample.name == name && !sample.label(label).is_empty())
+        self.sum_where(name, label, |value| !value.is_empty()).is_some()
     }
 
     fn writes(&self) -> Writes {
