@@ -1,6 +1,10 @@
 //! Opens and ends a binding's eviction tasks. Each edit is scheduled before it is written, so one write stores both.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use keelson_api::{
@@ -40,8 +44,8 @@ pub fn copies(view: &dyn HubView, binding: &ResourceBinding) -> ClusterCopies {
     targets.chain(binding.spec.graceful_eviction_tasks.iter().map(|task| &task.from_cluster)).map(copy).collect()
 }
 
-/// Opens a task for each cluster in `leaving`. If the state that the policy wants preserved can't be read, there is no
-/// write, and the error comes with the changes that report it.
+/// Opens a task for each cluster in `leaving` that the binding has room for. If it has none, or the state that the policy
+/// wants preserved can't be read, there is no write, and the error comes with the changes that report it.
 pub async fn start(
     view: &dyn HubView,
     binding: &Arc<ResourceBinding>,
@@ -67,8 +71,18 @@ pub async fn start(
         let events = vec![Event::warning(source, audience(), FAILED, error.to_string())];
         return (Changes { events, ..Default::default() }, Err(error.into()));
     }
+    let remaining: HashSet<&String> = new.spec.clusters.iter().map(|target| &target.name).collect();
+    let (waiting, started): (Vec<_>, Vec<_>) = leaving.iter().partition(|name| remaining.contains(name));
+    if started.is_empty() && !waiting.is_empty() {
+        let message = format!(
+            "It has yet to leave {} clusters. Its binding has no room for more eviction tasks until some have ended.",
+            waiting.len()
+        );
+        let events = vec![Event::warning(source, audience(), FAILED, message)];
+        return (Changes { events, ..Default::default() }, Err(Error::Waiting("room for an eviction task")));
+    }
     let mut changes = store(schedule_if_changed(view, binding, &mut new).await, binding, new, source);
-    changes.on_success.extend(leaving.iter().map(|cluster| {
+    changes.on_success.extend(started.iter().map(|cluster| {
         Event::normal(source, audience(), "EvictionStarted", format!("It is leaving {cluster}, which {why}."))
     }));
     (changes, Ok(()))

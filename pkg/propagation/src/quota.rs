@@ -8,7 +8,7 @@ use keelson_api::{
     work::{APPLIED, Work},
 };
 use keelson_core::{
-    object::{ObjectId, meta::MetaExt},
+    object::{ObjectId, meta::MetaExt, size},
     quota::Usage,
     schedule::WhenNoClusterFits,
     work::{self, render},
@@ -125,6 +125,8 @@ pub fn status(view: &dyn HubView, quota: &FederatedResourceQuota) -> QuotaStatus
         status.aggregated_status.push(entry);
     }
     status.aggregated_status.sort_by(|a, b| a.cluster_name.cmp(&b.cluster_name));
+    let room = size::MAX_LISTS_BYTES.saturating_sub(size::json_bytes(&quota.spec));
+    status.aggregated_status = size::take_within(status.aggregated_status, room).collect();
     status.overall = quota.spec.overall.clone();
     status.overall_used = if view.settings().enforces_quotas {
         contention::usage_in(view, key.namespace(), None).within(&status.overall)

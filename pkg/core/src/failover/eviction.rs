@@ -1,5 +1,7 @@
 //! Why a binding leaves a cluster, and the task that records it.
 
+use std::collections::{HashMap, HashSet};
+
 use jiff::{SignedDuration, Timestamp};
 use keelson_api::{
     cluster::Cluster,
@@ -9,7 +11,11 @@ use keelson_api::{
 };
 
 use super::{ClusterCopy, StatePreservationError, state_preservation};
-use crate::{admission::defaults, object::selector::name_of};
+use crate::{
+    admission::defaults,
+    object::{selector::name_of, size},
+    status,
+};
 
 pub(super) const TAINT_UNTOLERATED: &str = "TaintUntolerated";
 pub(super) const APPLICATION_FAILURE: &str = "ApplicationFailure";
@@ -92,7 +98,8 @@ fn tolerates_no_execute(toleration: &Toleration, taint: &Taint) -> bool {
         }
 }
 
-/// Turns the targets in `leaving` into eviction tasks. If the state of any of them can't be preserved, nothing changes.
+/// Turns the targets in `leaving` into eviction tasks, or the first of them if a wide binding has no room for all. If the
+/// state of any of those can't be preserved, nothing changes.
 pub fn evict(
     binding: &mut ResourceBinding,
     leaving: &[(&str, &ClusterCopy)],
@@ -129,24 +136,33 @@ pub fn evict(
     };
     let rules = if preserves_state { preservation.unwrap_or_default().rules } else { Vec::new() };
 
+    let mut room = status::room_in_spec(binding);
+    let leaving: HashMap<&str, &ClusterCopy> = leaving.iter().copied().collect();
     let spec = &mut binding.spec;
     if !rules.is_empty() {
         base_task.clusters_before_failover = spec.clusters.iter().map(|target| target.name.clone()).collect();
     }
     let mut tasks = Vec::new();
     for target in &spec.clusters {
-        if let Some((cluster, copy)) = leaving.iter().find(|(cluster, _)| *cluster == target.name) {
-            tasks.push(EvictionTask {
-                from_cluster: target.name.clone(),
-                replicas: Some(target.replicas).filter(|&count| count > 0),
-                preserved_label_state: state_preservation::preserve(&rules, cluster, copy)?,
-                ..base_task.clone()
-            });
+        let Some(copy) = leaving.get(target.name.as_str()) else { continue };
+        let task = EvictionTask {
+            from_cluster: target.name.clone(),
+            replicas: Some(target.replicas).filter(|&count| count > 0),
+            preserved_label_state: state_preservation::preserve(&rules, &target.name, copy)?,
+            ..base_task.clone()
+        };
+        let bytes = size::json_bytes(&task);
+        // With no task open, waiting would make no room.
+        let is_only_task = tasks.is_empty() && spec.graceful_eviction_tasks.is_empty();
+        if bytes > room && !is_only_task {
+            break;
         }
+        room = room.saturating_sub(bytes);
+        tasks.push(task);
     }
-    let is_leaving = |cluster: &str| tasks.iter().any(|task| task.from_cluster == cluster);
-    spec.clusters.retain(|target| !is_leaving(&target.name));
-    spec.graceful_eviction_tasks.retain(|earlier| !is_leaving(&earlier.from_cluster));
+    let evicted: HashSet<&String> = tasks.iter().map(|task| &task.from_cluster).collect();
+    spec.clusters.retain(|target| !evicted.contains(&target.name));
+    spec.graceful_eviction_tasks.retain(|earlier| !evicted.contains(&earlier.from_cluster));
     spec.graceful_eviction_tasks.extend(tasks);
     Ok(())
 }

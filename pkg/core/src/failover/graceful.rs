@@ -21,6 +21,8 @@ use crate::{
 
 /// The condition that a binding has while an evicted copy stays because nothing replaces it.
 pub const EVICTION_HELD: &str = "EvictionHeld";
+/// A message that is too long is cut when it is stored, and would then never look current.
+const MAX_HOLDS_EXPLAINED: usize = 5;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -122,6 +124,10 @@ pub fn check_progress(
         tasks.push(task);
     }
     progress.spec.graceful_eviction_tasks = tasks;
+    if holds.len() > MAX_HOLDS_EXPLAINED {
+        let others = holds.split_off(MAX_HOLDS_EXPLAINED).len();
+        holds.push(format!("So do the copies in {others} more clusters."));
+    }
     progress.held = (!holds.is_empty()).then(|| holds.join(" "));
     progress
 }

@@ -4,13 +4,14 @@ use jiff::Timestamp;
 use keelson_api::{
     cluster::Cluster,
     policy::{ClusterPurgeMode, ClusterTaintPolicy},
-    work::{Health, ResourceBinding},
+    work::{EvictionTask, Health, ResourceBinding},
 };
 use proptest::{prelude::any, proptest, sample::select};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::object::size;
 
 const HOLD: Settings = Settings {
     when_no_cluster_fits: WhenNoClusterFits::Hold,
@@ -355,4 +356,50 @@ proptest! {
         let again = apply_taint_policies(&cluster, &Vec::from_iter(policies.iter().rev()), at(2).into());
         assert_eq!(again, cluster.spec.taints);
     }
+}
+
+fn store_name(number: usize) -> String {
+    format!("store-{number:05}-europe-west")
+}
+
+#[test]
+fn ten_thousand_evictions_at_once_take_turns_so_that_the_binding_can_be_stored() {
+    let names: Vec<_> = (0..10_000).map(store_name).collect();
+    let targets: Vec<_> = names.iter().map(|name| json!({"name": name, "replicas": 4})).collect();
+    let item = |name| json!({"clusterName": name, "applied": true, "health": "Unhealthy"});
+    let status = json!({"aggregatedStatus": Vec::from_iter(names[..7000].iter().map(item))});
+    let mut binding = binding(json!({"spec": {"clusters": targets}, "status": status}));
+    let copy = tainted();
+    let leaving: Vec<_> = names.iter().map(|name| (name.as_str(), &copy)).collect();
+    let open_tasks = |binding: &mut ResourceBinding| {
+        evict(binding, &leaving, EvictionCause::Taint(Default::default()), true, at(7)).unwrap();
+        assert!(size::json_bytes(binding) < (1536 - 256) << 10);
+        binding.spec.graceful_eviction_tasks.len()
+    };
+
+    let beside_full_status = open_tasks(&mut binding);
+    assert!(beside_full_status > 200 && beside_full_status + binding.spec.clusters.len() == names.len());
+    binding.status = None;
+    let beside_no_status = open_tasks(&mut binding);
+    assert!(beside_no_status > 2 * beside_full_status && beside_no_status < names.len());
+
+    let mut turns = 0;
+    while !binding.spec.clusters.is_empty() {
+        binding.spec.graceful_eviction_tasks.clear();
+        assert!(open_tasks(&mut binding) > 0);
+        turns += 1;
+    }
+    assert!(turns <= 2, "{turns} turns");
+}
+
+#[test]
+fn the_message_of_a_hold_explains_a_few_clusters_and_counts_the_rest() {
+    let mut binding = evicted(json!({}), unplaced());
+    let task = binding.spec.graceful_eviction_tasks.remove(0);
+    let names = (0..1000).map(store_name);
+    binding.spec.graceful_eviction_tasks =
+        names.clone().map(|from_cluster| EvictionTask { from_cluster, ..task.clone() }).collect();
+    let copies = names.map(|name| (name, tainted())).collect();
+    let message = check_progress(&binding, &copies, true, HOLD, at(9999)).held.unwrap();
+    assert!(message.len() < 1000 && message.ends_with("So do the copies in 995 more clusters."), "{message}");
 }

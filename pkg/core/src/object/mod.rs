@@ -7,6 +7,7 @@ pub(crate) mod packing;
 pub mod prune;
 pub mod quantity;
 pub mod selector;
+pub mod size;
 pub mod syntax;
 
 use std::fmt;

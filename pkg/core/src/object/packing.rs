@@ -16,13 +16,17 @@ const MAX_NAME_BYTES: usize = 253;
 
 /// A list or a map as plain JSON, or packed if that would be long.
 pub(crate) fn pack_if_long(value: &impl Serialize) -> Option<String> {
+    pack_if_longer(value, MAX_PLAIN_BYTES)
+}
+
+pub(crate) fn pack_if_longer(value: &impl Serialize, max_plain_bytes: usize) -> Option<String> {
     let plain = serde_json::to_string(value).ok()?;
-    if plain.len() <= MAX_PLAIN_BYTES { Some(plain) } else { pack(value) }
+    if plain.len() <= max_plain_bytes { Some(plain) } else { pack(value) }
 }
 
 /// Reads either form that [`pack_if_long`] writes.
 pub(crate) fn read<T: DeserializeOwned>(text: &str) -> Option<T> {
-    if text.starts_with(['[', '{']) { serde_json::from_str(text).ok() } else { unpack(text) }
+    if text.trim_start().starts_with(['[', '{']) { serde_json::from_str(text).ok() } else { unpack(text) }
 }
 
 /// Object names joined by commas, or packed if that would be long.

@@ -110,7 +110,7 @@ impl Rollout {
 
     /// Stores the state on a binding, or with `None` removes it.
     pub fn write(rollout: Option<&Self>, binding: &mut ObjectMeta) {
-        let rollout = rollout.map(Self::packed_if_wide);
+        let rollout = rollout.map(|rollout| rollout.packed_if_longer(packed::room_on(binding)));
         let rollout = rollout.as_deref();
         let record = rollout.map(|it| &it.record).filter(|it| !it.objects.is_empty() || it.packed.is_some());
         binding.set_annotation(annotation::ROLLOUT, rollout.and_then(|it| serde_json::to_string(it).ok()).as_deref());
@@ -118,7 +118,7 @@ impl Rollout {
     }
 
     pub fn write_to_release(&self, release: &mut ReleaseSpec) {
-        let rollout = self.packed_if_wide();
+        let rollout = self.packed_if_longer(packed::MAX_PLAIN_BYTES);
         release.rollout = Some(RawJson::from(&json!(rollout)));
         release.record = Some(RawJson::from(&json!(rollout.record)));
     }

@@ -6,18 +6,21 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use keelson_api::work::TargetCluster;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use keelson_api::{keys::annotation, work::TargetCluster};
 use serde::{Deserialize, Serialize};
 
 use super::{
     Rollout, State, Step,
     record::{ClusterRecord, PrunedPlacement, ReleaseObject},
 };
-use crate::object::packing;
+use crate::object::{meta::MetaExt, packing};
 
 /// A rollout that fits in this stays plain, so that earlier releases can read whatever they could have written.
-const MAX_PLAIN_BYTES: usize = 200 << 10;
-/// No rollout that names fewer clusters than this can outgrow that, so it isn't measured.
+pub(super) const MAX_PLAIN_BYTES: usize = 200 << 10;
+/// What it may take together with the applied placement, which can name every cluster too.
+const MAX_BYTES_WITH_PLACEMENT: usize = 232 << 10;
+/// No rollout that names fewer clusters than this can outgrow its room, so it isn't measured.
 const MIN_PACKED_CLUSTERS: usize = 200;
 /// Thousands of clusters can fail at once, each with a cause of its own.
 const MAX_CAUSES: usize = 20;
@@ -66,11 +69,27 @@ impl ReleaseObject {
     }
 }
 
+/// How long a plain rollout on this binding may be.
+pub(super) fn room_on(binding: &ObjectMeta) -> usize {
+    let placement = binding.annotation(annotation::APPLIED_PLACEMENT).unwrap_or_default();
+    MAX_BYTES_WITH_PLACEMENT.saturating_sub(placement.len()).min(MAX_PLAIN_BYTES)
+}
+
 impl Rollout {
-    pub(super) fn packed_if_wide(&self) -> Cow<'_, Self> {
+    /// Packs a binding's rollout if it no longer fits beside the applied placement.
+    pub(crate) fn make_room(binding: &mut ObjectMeta) {
+        let parts = [annotation::ROLLOUT, annotation::RELEASE].map(|key| binding.annotation(key).map_or(0, str::len));
+        if parts.iter().sum::<usize>() > room_on(binding)
+            && let Some(rollout) = Self::read(binding)
+        {
+            Self::write(Some(&rollout), binding);
+        }
+    }
+
+    pub(super) fn packed_if_longer(&self, max_plain_bytes: usize) -> Cow<'_, Self> {
         let pruned: usize = self.record.objects.iter().map(|object| object.pruned_clusters().len()).sum();
         let is_wide = self.steps.len().max(self.record.clusters.len()) + pruned >= MIN_PACKED_CLUSTERS
-            && serde_json::to_vec(&(self, &self.record)).is_ok_and(|plain| plain.len() > MAX_PLAIN_BYTES);
+            && serde_json::to_vec(&(self, &self.record)).is_ok_and(|plain| plain.len() > max_plain_bytes);
         let Some(packed) = is_wide.then(|| self.pack_clusters()).flatten() else { return Cow::Borrowed(self) };
         let mut rest = self.clone();
         rest.steps.clear();
@@ -141,12 +160,10 @@ impl Rollout {
 #[cfg(test)]
 mod tests {
     use jiff::Timestamp;
-    use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-    use keelson_api::keys::annotation;
     use serde_json::json;
 
     use super::*;
-    use crate::object::{ObjectId, meta::MetaExt, names::digest};
+    use crate::object::{ObjectId, names::digest};
 
     fn cluster_name(number: usize) -> String {
         format!("store-{number:05}-{}-europe-west", &digest(&number.to_be_bytes())[..4])
@@ -207,6 +224,23 @@ mod tests {
             assert!(annotation_bytes(&binding) < MAX_PLAIN_BYTES, "{} bytes", annotation_bytes(&binding));
             assert!(Rollout::read(&binding) == Some(release));
         }
+    }
+
+    #[test]
+    fn a_plain_rollout_is_packed_to_make_room_for_a_long_placement() {
+        let rollout = rollout(800, State::Updating);
+        let mut binding = stored(&rollout);
+        let plain = binding.clone();
+        Rollout::make_room(&mut binding);
+        assert!(binding == plain && annotation_bytes(&plain) > 80 << 10, "{} bytes", annotation_bytes(&plain));
+
+        binding.set_annotation(annotation::APPLIED_PLACEMENT, Some(&"x".repeat(170 << 10)));
+        Rollout::make_room(&mut binding);
+        assert!(annotation_bytes(&binding) < MAX_BYTES_WITH_PLACEMENT, "{} bytes", annotation_bytes(&binding));
+        assert!(Rollout::read(&binding).as_ref() == Some(&rollout));
+        let packed = binding.clone();
+        Rollout::write(Some(&rollout), &mut binding);
+        assert!(binding == packed);
     }
 
     #[test]

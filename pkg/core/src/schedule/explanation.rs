@@ -130,20 +130,27 @@ impl GroupAttempt<'_> {
                 let wanted = if replicas > 0 { format!("{replicas} replicas") } else { "its components".into() };
                 format!(
                     "There is too little free capacity for {wanted} in {}. Add some, or ask for less.",
-                    list(&fitting)
+                    list_names(&fitting)
                 )
             }
             Some(GroupFailure::TooFew { by, wanted }) => {
-                format!("spreadConstraints need {wanted} {}s, which can't be had from {}.", noun(by), list(&fitting))
+                format!(
+                    "spreadConstraints need {wanted} {}s, which can't be had from {}.",
+                    noun(by),
+                    list_names(&fitting)
+                )
             }
             _ if self.results.is_empty() => "No cluster fits, because none has joined.".into(),
             _ => "No cluster fits.".into(),
         };
         if !unknown.is_empty() {
-            text += &format!(" No Cluster is named {}: check clusterNames.", list(unknown));
+            text += &format!(" No Cluster is named {}: check clusterNames.", list_names(unknown));
         }
-        let mut reasons: Vec<_> =
-            rejected.iter().take(MAX_LISTED).map(|(reason, names)| format!("{} ({reason})", list(names))).collect();
+        let mut reasons: Vec<_> = rejected
+            .iter()
+            .take(MAX_LISTED)
+            .map(|(reason, names)| format!("{} ({reason})", list_names(names)))
+            .collect();
         let unlisted: usize = rejected.values().skip(MAX_LISTED).map(Vec::len).sum();
         if unlisted > 0 {
             reasons.push(format!("{unlisted} more for other reasons"));
@@ -164,8 +171,9 @@ fn noun(field: SpreadField) -> &'static str {
     }
 }
 
-fn list(names: &[&str]) -> String {
-    let first = names.iter().take(MAX_LISTED).copied().map(clipped).collect::<Vec<_>>().join(", ");
+/// The first few names, and how many more there are.
+pub(crate) fn list_names(names: &[impl AsRef<str>]) -> String {
+    let first = names.iter().take(MAX_LISTED).map(|name| clipped(name.as_ref())).collect::<Vec<_>>().join(", ");
     if names.len() > MAX_LISTED { format!("{first} and {} more", names.len() - MAX_LISTED) } else { first }
 }
 

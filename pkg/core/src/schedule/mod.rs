@@ -40,7 +40,6 @@ use keelson_api::{
 };
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::filter::tolerates;
 pub use self::{
     capacity::has_gained_capacity,
     division::{divide, job_completions},
@@ -53,11 +52,20 @@ pub use self::{
     passed_over::{named_without_copy, passed_over},
     strategy::static_weight,
 };
+pub(crate) use self::{explanation::list_names, filter::tolerates};
 use self::{
     request::{Request, Resolution},
     strategy::{Shares, Strategy},
 };
-use crate::{cluster::estimate::Demand, object::meta::MetaExt, policy};
+use crate::{
+    cluster::estimate::Demand,
+    object::{meta::MetaExt, packing},
+    policy,
+    rollout::Rollout,
+};
+
+/// Karmada reads the applied placement, so it stays plain for as long as there is room for a packed rollout beside it.
+const MAX_PLAIN_PLACEMENT_BYTES: usize = 180 << 10;
 
 /// `--when-no-cluster-fits`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -200,7 +208,7 @@ pub fn schedule<'a>(binding: &'a ResourceBinding, fleet: &Fleet<'a>, settings: S
         | Outcome::QuotaExceeded(_) => false,
     };
     if advances && request.applied.as_ref() != Some(&request.placement) {
-        let text = serde_json::to_string(&request.placement).ok();
+        let text = packing::pack_if_longer(&request.placement, MAX_PLAIN_PLACEMENT_BYTES);
         annotations.extend(text.map(|text| (annotation::APPLIED_PLACEMENT, text)));
     }
     // Only a reschedule goes back to an earlier group, so an edit that is in question must not move the binding on.
@@ -221,6 +229,9 @@ pub fn schedule_in_place(binding: &mut ResourceBinding, fleet: &Fleet, settings:
     let Decision { clusters, annotations, outcome, .. } = schedule(binding, fleet, settings);
     let before = std::mem::replace(&mut binding.spec.clusters, clusters);
     annotations.iter().for_each(|(key, value)| binding.metadata.set_annotation(key, Some(value)));
+    if !annotations.is_empty() {
+        Rollout::make_room(&mut binding.metadata);
+    }
     if policy::annotations::starts_first(&binding.metadata) {
         moves::record(binding, &before);
     }

@@ -21,7 +21,12 @@ use super::{
     spread::{self, Spread},
     strategy::{Mode, Shares, Strategy, sorted_lookup, sum},
 };
-use crate::{admission::defaults, binding, object::meta::MetaExt, policy::support};
+use crate::{
+    admission::defaults,
+    binding,
+    object::{meta::MetaExt, packing},
+    policy::support,
+};
 
 /// The most times that scheduling is repeated on its own result, to reach one that the next call won't change.
 const MAX_REPEATS: usize = 3;
@@ -84,7 +89,7 @@ impl<'a> Request<'a> {
         Self {
             spec,
             placement,
-            applied: applied.and_then(|text| serde_json::from_str(text).ok()).as_ref().map(defaults::placement),
+            applied: applied.and_then(packing::read).as_ref().map(defaults::placement),
             current: spec.clusters.iter().map(|target| (target.name.as_str(), target.replicas.max(0))).collect(),
             group: history::group_in_use(binding),
             is_reschedule: history::is_reschedule_pending(binding),

@@ -16,6 +16,7 @@ mod tests;
 use keelson_api::meta::{Condition, Conditions, Time};
 use serde_json::Value;
 
+pub(crate) use self::shortening::room_in_spec;
 pub use self::{
     cluster_report::{ClusterReport, HELD_BY_ROLLOUT, degraded_condition},
     generation::is_current,

@@ -16,8 +16,8 @@ impl Outcome {
         match self {
             Self::Placed => Condition::new(SCHEDULED, true, "Success", "It has its clusters."),
             Self::Held { unknown, kept } => {
-                let unknown = unknown.join(", ");
-                let kept = kept.join(", ");
+                let unknown = schedule::list_names(unknown);
+                let kept = schedule::list_names(kept);
                 let message = format!(
                     "The policy names {unknown}, but no such Cluster exists, so the copy in {kept} is kept. Correct or remove that name."
                 );

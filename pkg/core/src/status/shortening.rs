@@ -7,7 +7,7 @@ use std::{borrow::Cow, collections::HashMap};
 
 use keelson_api::{
     meta::{Condition, RawJson, Time},
-    work::{AggregatedStatusItem, BindingStatus, Health, ResourceBinding, SHORTENED},
+    work::{AggregatedStatusItem, BindingSpec, BindingStatus, Health, ResourceBinding, SHORTENED},
 };
 use serde_json::Value;
 
@@ -16,11 +16,10 @@ use super::{
     reason::{HOLDS_UPDATE, UNHEALTHY_REASON},
     unhealthy_reason,
 };
+use crate::object::size::{MAX_LISTS_BYTES, MAX_STATUS_BYTES, json_bytes};
 
-/// A status that fits in this is left as it is. Each change of it is a write of the whole binding.
-const MAX_STATUS_BYTES: usize = 640 << 10;
-/// What the lists of clusters may take between them. That leaves 300 KiB of etcd's 1.5 MiB for metadata and conditions.
-const MAX_LISTS_BYTES: usize = 1200 << 10;
+/// How far a spec may grow past the limit in one write. The next status is shorter by as much.
+const SPEC_GROWTH_BYTES: usize = 48 << 10;
 /// There is always room to name some of the copies that are not healthy.
 const MIN_STATUS_BYTES: usize = 16 << 10;
 const MAX_MESSAGE_BYTES: usize = 200;
@@ -45,11 +44,7 @@ const TRUNCATED: &str = "Truncated";
 
 /// Writes `items` into `status`, in as short a form as is needed.
 pub(super) fn record(items: &[AggregatedStatusItem], binding: &ResourceBinding, status: &mut BindingStatus, now: Time) {
-    let spec = &binding.spec;
-    let targets = spec.clusters.iter().chain(spec.required_by.iter().flat_map(|parent| &parent.clusters));
-    let task_bytes = serde_json::to_vec(&spec.graceful_eviction_tasks).map_or(0, |tasks| tasks.len());
-    let spec_bytes = task_bytes + targets.map(|target| target.name.len() + TARGET_OVERHEAD).sum::<usize>();
-    let budget = MAX_LISTS_BYTES.saturating_sub(spec_bytes).clamp(MIN_STATUS_BYTES, MAX_STATUS_BYTES);
+    let budget = MAX_LISTS_BYTES.saturating_sub(spec_size(&binding.spec)).clamp(MIN_STATUS_BYTES, MAX_STATUS_BYTES);
     if size(items) <= budget {
         status.aggregated_status = items.to_vec();
         return status.conditions.remove(SHORTENED);
@@ -60,6 +55,18 @@ pub(super) fn record(items: &[AggregatedStatusItem], binding: &ResourceBinding, 
     let mut condition = Condition::new(SHORTENED, true, reason, message);
     condition.observed_generation = binding.metadata.generation;
     status.conditions.set(condition, now);
+}
+
+/// How many bytes the next write may add to the binding's spec, beside the status that is stored.
+pub(crate) fn room_in_spec(binding: &ResourceBinding) -> usize {
+    let status_size = binding.status.as_ref().map_or(0, |status| size(&status.aggregated_status));
+    (MAX_LISTS_BYTES + SPEC_GROWTH_BYTES).saturating_sub(spec_size(&binding.spec) + status_size)
+}
+
+fn spec_size(spec: &BindingSpec) -> usize {
+    let targets = spec.clusters.iter().chain(spec.required_by.iter().flat_map(|parent| &parent.clusters));
+    let target_bytes: usize = targets.map(|target| target.name.len() + TARGET_OVERHEAD).sum();
+    target_bytes + json_bytes(&spec.placement) + json_bytes(&spec.graceful_eviction_tasks)
 }
 
 fn shorten(items: &[AggregatedStatusItem], budget: usize) -> (Vec<AggregatedStatusItem>, &'static str, &'static str) {

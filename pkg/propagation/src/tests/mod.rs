@@ -10,6 +10,7 @@ mod identity;
 mod in_place;
 mod namespace;
 mod objects;
+mod quota;
 mod release;
 mod removal;
 mod rollout;

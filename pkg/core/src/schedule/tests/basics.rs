@@ -224,3 +224,23 @@ fn a_binding_is_ours_if_it_is_claimed_placed_by_us_and_not_suspended() {
         assert!(!is_for_scheduler(&ResourceBinding { spec, ..binding.clone() }, "default-scheduler"));
     }
 }
+
+#[test]
+fn a_placement_that_names_ten_thousand_clusters_fits_in_its_annotation_and_is_still_recognised() {
+    for (count, is_plain) in [(2_000, true), (10_000, false)] {
+        let names: Vec<_> = (0..count).map(|number| format!("store-{number:05}-europe-west")).collect();
+        let weights: Vec<_> = names.iter().map(|name| (name.as_str(), 1)).chain([("a", 1), ("b", 3)]).collect();
+        let mut fixture = Fixture::new(4, weighted(&weights));
+        // `run` also checks that a second decision writes nothing.
+        assert_eq!(fixture.targets(), "a=1 b=3");
+        let text = fixture.applied().unwrap();
+        assert!(text.starts_with('{') == is_plain && text.len() < 180 << 10, "{} bytes", text.len());
+    }
+}
+
+#[test]
+fn the_message_of_a_held_withdrawal_ends_with_its_advice_however_many_copies_are_kept() {
+    let names: Vec<_> = (0..10_000).map(|number| format!("store-{number:05}")).collect();
+    let message = Outcome::Held { unknown: names.clone(), kept: names }.condition().message;
+    assert!(message.len() < 500 && message.ends_with("Correct or remove that name."), "{message}");
+}

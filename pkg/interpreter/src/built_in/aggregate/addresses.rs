@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use keelson_core::object::ObjectExt;
+use keelson_core::object::{ObjectExt, size};
 use serde_json::{Value, json};
 
 use super::AggregationInput;
@@ -39,6 +39,6 @@ fn merge_addresses(input: &AggregationInput<'_>, status: &mut Value, default_ip_
         entry
     });
     let mut load_balancer = json!({});
-    load_balancer.set_or_omit_at(&["ingress"], Value::from_iter(entries));
+    load_balancer.set_or_omit_at(&["ingress"], Value::from_iter(size::take_within(entries, size::MAX_LISTS_BYTES)));
     status.set_at(&["loadBalancer"], load_balancer);
 }

@@ -1,7 +1,7 @@
 //! Merges the statuses of Jobs and CronJobs.
 
 use keelson_api::meta::Time;
-use keelson_core::object::ObjectExt;
+use keelson_core::object::{ObjectExt, size};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -76,7 +76,7 @@ fn set_final_conditions(
 
 pub(super) fn cron_job(input: &AggregationInput<'_>, status: &mut Value) {
     let active = input.reports.iter().flat_map(|report| report.status.list_at(&["active"]));
-    status.set_or_omit_at(&["active"], Value::from_iter(active.cloned()));
+    status.set_or_omit_at(&["active"], Value::from_iter(size::take_within(active, size::MAX_STATUS_BYTES).cloned()));
     for field in ["lastScheduleTime", "lastSuccessfulTime"] {
         status.set_or_omit_at(&[field], json!(times(input, field).max()));
     }

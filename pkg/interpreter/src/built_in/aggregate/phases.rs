@@ -1,6 +1,6 @@
 //! Merges the statuses of Pods, volumes and volume claims, which are mainly a phase.
 
-use keelson_core::object::ObjectExt;
+use keelson_core::object::{ObjectExt, size};
 use serde_json::{Value, json};
 
 use super::AggregationInput;
@@ -27,7 +27,7 @@ pub(super) fn pod(input: &AggregationInput<'_>, status: &mut Value) {
                 _ => container,
             }
         });
-        status.set_or_omit_at(&[list], Value::from_iter(permitted));
+        status.set_or_omit_at(&[list], Value::from_iter(size::take_within(permitted, size::MAX_STATUS_BYTES / 2)));
     }
 }
 

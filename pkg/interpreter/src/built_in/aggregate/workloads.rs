@@ -1,6 +1,6 @@
 //! Merges the statuses that are mainly counts of pods.
 
-use keelson_core::object::ObjectExt;
+use keelson_core::object::{ObjectExt, size};
 use serde_json::{Map, Value};
 
 use super::{AggregationInput, conditions, report::ClusterReport};
@@ -139,7 +139,10 @@ pub(super) fn disruption_budget(input: &AggregationInput<'_>, status: &mut Value
         let pods = report.status["disruptedPods"].as_object().into_iter().flatten();
         pods.map(|(pod, time)| (format!("{}/{pod}", report.cluster), time.clone()))
     });
-    status.set_or_omit_at(&["disruptedPods"], disrupted.collect::<Map<_, _>>());
+    status.set_or_omit_at(
+        &["disruptedPods"],
+        size::take_within(disrupted, size::MAX_STATUS_BYTES).collect::<Map<_, _>>(),
+    );
 }
 
 pub(super) fn autoscaler(input: &AggregationInput<'_>, status: &mut Value) {

@@ -143,3 +143,22 @@ fn budgets_and_autoscalers_are_summed() {
         json!({"desiredReplicas": 5, "currentMetrics": null})
     );
 }
+
+#[test]
+fn a_list_with_entries_from_ten_thousand_clusters_is_cut_to_fit_in_etcd() {
+    let long = "x".repeat(200);
+    for (kind, list, status) in [
+        (
+            "Pod",
+            "/containerStatuses",
+            json!({"phase": "Running", "containerStatuses": [{"name": "app", "image": long}]}),
+        ),
+        ("CronJob", "/active", json!({"active": [{"name": long}]})),
+        ("PodDisruptionBudget", "/disruptedPods", json!({"observedGeneration": 1, "disruptedPods": {&long: ONE}})),
+    ] {
+        let template = object(kind, json!({}));
+        let status = merged(&template, Sum, &vec![report(&template, status); 10_000]);
+        let bytes = status.pointer(list).unwrap().to_string().len();
+        assert!((300 << 10..700 << 10).contains(&bytes), "{kind}: {bytes} bytes");
+    }
+}
