@@ -1,6 +1,8 @@
 //! The controller that keeps one member's objects equal to its Works.
 
 use std::{
+    convert::Infallible,
+    future::pending,
     sync::{Arc, OnceLock},
     time::Instant,
 };
@@ -20,7 +22,7 @@ use keelson_runtime::{
     api::{self, Part},
     cache::{Change, IndexKey, Indexed, Selection, unindexed},
     client::Connection,
-    controller::{Controller, Replay, Requeue, Watches},
+    controller::{Controller, Requeue, Watches},
     discovery::Discovery,
     metrics::result_label,
     patch,
@@ -31,6 +33,7 @@ use keelson_state::{
     kinds::{KIND_CACHE, KindSource, KindState, KindWatches},
 };
 use serde_json::{Value, json};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::{
     HubAccess, Settings,
@@ -97,15 +100,25 @@ impl Executor {
         ["execution", "memberKinds"].map(|queue| format!("{queue}/{cluster}"))
     }
 
-    /// Works that have changed since their last report go first. One whose kind is still being listed is queued when
-    /// that list ends, unless it has been edited.
-    fn queue_works(&self, queue: &Queue<Key>, index_key: &IndexKey<Work>) {
+    /// Queues the Works under each index key that it is sent.
+    async fn queue_works(
+        self: Arc<Self>,
+        queue: Queue<Key>,
+        mut wanted: UnboundedReceiver<IndexKey<Work>>,
+    ) -> Infallible {
+        while let Some(index_key) = wanted.recv().await {
+            queue.add_gradually(self.hub.works.keys(&index_key), |key| self.queue_work(&queue, key)).await;
+        }
+        pending().await
+    }
+
+    /// A Work that has changed since its last report goes first. One whose kind is still being listed is queued when that
+    /// list ends, unless it has been edited.
+    fn queue_work(&self, queue: &Queue<Key>, key: Key) {
+        let Some(work) = self.hub.works.get(&key).filter(|work| !render::is_report_only(work)) else { return };
         let is_pending = |id: ObjectId| matches!(*self.copies.get_or_start(&id.gvk), KindState::Pending);
-        for key in self.hub.works.keys(index_key) {
-            let Some(work) = self.hub.works.get(&key).filter(|work| !render::is_report_only(work)) else { continue };
-            if !render::object_of(&work).is_some_and(is_pending) || has_new_edit(&work) {
-                queue.add(key, if is_reported(&work) { Priority::Backlog } else { Priority::Fresh });
-            }
+        if !render::object_of(&work).is_some_and(is_pending) || has_new_edit(&work) {
+            queue.add(key, if is_reported(&work) { Priority::Backlog } else { Priority::Fresh });
         }
     }
 
@@ -119,6 +132,10 @@ impl Executor {
     }
 
     fn copy_changed(&self, queue: &Queue<Key>, gvk: &Gvk, change: &Change<Object>) {
+        // The end of a list queues all the Works of its kind, and not only those that have a copy.
+        if change.priority == Priority::Backlog {
+            return;
+        }
         let works = self.hub.works.keys(&index::works::with_object(&self.execution_namespace, gvk, change.key));
         // The reconcile that wrote the copy goes on to report what it wrote.
         if change.is_own && works.len() == 1 {
@@ -227,15 +244,16 @@ impl Controller for Executor {
         watches.other(|this, queue| {
             self.hub.interpreter.on_change(move |affected| this.interpreter_changed(&queue, affected))
         });
-        watches.other(|this, queue| {
-            self.copies.on_state_change(move |gvk| {
-                this.queue_works(&queue, &index::works::with_kind(&this.execution_namespace, gvk));
-            })
+        let (sender, wanted) = unbounded_channel();
+        let queue_works = move |index_key: IndexKey<Work>| drop(sender.send(index_key));
+        queue_works(index::works::in_namespace(&self.execution_namespace));
+        watches.other(|this, _| {
+            self.copies.on_state_change(move |gvk| queue_works(index::works::with_kind(&this.execution_namespace, gvk)))
         });
         watches.other(|this, queue| {
-            self.copies.on_object_change(Replay::ChangesOnly, move |gvk, change| this.copy_changed(&queue, gvk, change))
+            self.copies.on_object_change(move |gvk, change| this.copy_changed(&queue, gvk, change))
         });
-        self.queue_works(watches.queue(), &index::works::in_namespace(&self.execution_namespace));
+        watches.run_alongside(self.clone().queue_works(watches.queue().clone(), wanted));
 
         let copies = self.copies.clone();
         let metrics = self.hub.metrics.clone();

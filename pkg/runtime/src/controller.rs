@@ -1,12 +1,12 @@
 //! What a controller is, and the one loop that runs any of them.
 
-use std::{convert::Infallible, fmt::Display, hash::Hash, sync::Arc, time::Duration};
+use std::{convert::Infallible, fmt::Display, future::pending, hash::Hash, sync::Arc, time::Duration};
 
 use futures::future::{BoxFuture, join_all};
 
 use crate::{
     Subscription,
-    cache::Change,
+    cache::{Change, Indexed},
     metrics::Metrics,
     queue::{Backoff, Lane, Queue},
 };
@@ -94,6 +94,35 @@ impl<C: Controller> Watches<C> {
         self.subscribe(source, Replay::Existing, handler);
     }
 
+    /// As [`objects`](Self::objects), for a kind that may have very many. Reconciles start before all have been shown, and
+    /// an object may be shown after a later change of it, so `handler` must do nothing but add to the queue.
+    pub fn objects_gradually<T: 'static, S>(&mut self, source: &S, handler: fn(&C, &Queue<C::Key>, &Change<T>))
+    where
+        S: Watchable<T> + Indexed<T> + Clone + 'static,
+    {
+        self.changes(source, handler);
+        let source = source.clone();
+        self.gradually(source.all_keys(), move |controller, queue, key| {
+            if let Some(object) = source.get(&key) {
+                handler(controller, queue, &Change::existing(&key, &object));
+            }
+        });
+    }
+
+    /// Calls `add` for each item once the controller runs. See [`Queue::add_gradually`].
+    pub fn gradually<T: Send + 'static>(
+        &mut self,
+        items: Vec<T>,
+        add: impl Fn(&C, &Queue<C::Key>, T) + Send + Sync + 'static,
+    ) {
+        let controller = self.controller.clone();
+        let queue = self.queue.clone();
+        self.run_alongside(async move {
+            queue.add_gradually(items, |item| add(&controller, &queue, item)).await;
+            pending().await
+        });
+    }
+
     /// Calls `handler` for each change in `source` from now on.
     pub fn changes<T: 'static>(&mut self, source: &impl Watchable<T>, handler: fn(&C, &Queue<C::Key>, &Change<T>)) {
         self.subscribe(source, Replay::ChangesOnly, handler);
@@ -126,6 +155,10 @@ pub async fn run<C: Controller>(controller: C, backoff: Backoff, metrics: &Metri
     let owner = Arc::downgrade(&controller);
     let lane_of = move |key: &C::Key| owner.upgrade().map(|controller| controller.lane(key)).unwrap_or_default();
     let queue = Queue::new(controller.name(), backoff, metrics.queues(), lane_of);
+    run_on(controller, queue).await
+}
+
+pub(crate) async fn run_on<C: Controller>(controller: Arc<C>, queue: Queue<C::Key>) -> Infallible {
     let mut watches = Watches {
         controller: controller.clone(),
         queue: queue.clone(),

@@ -142,21 +142,10 @@ impl<T: Send + Sync + 'static> KindWatches<T> {
         self.on_state_change.add(Arc::new(handler))
     }
 
-    /// Calls `handler` for each change to an object. It is also shown all the objects of a kind each time that kind
-    /// becomes `Watched`, and with [`Replay::Existing`] those of the kinds that are `Watched` now.
-    pub fn on_object_change(
-        &self,
-        replay: Replay,
-        handler: impl Fn(&Gvk, &Change<T>) + Send + Sync + 'static,
-    ) -> Subscription {
-        let handler = Arc::new(handler);
-        let subscription = self.on_object_change.add(handler.clone());
-        if replay == Replay::Existing {
-            for gvk in self.kinds() {
-                self.store(&gvk).inspect(|store| store.replay(|change| handler(&gvk, change)));
-            }
-        }
-        subscription
+    /// Calls `handler` for each change to an object. It is also shown all the objects of a kind, as backlog, each time
+    /// that kind becomes `Watched`.
+    pub fn on_object_change(&self, handler: impl Fn(&Gvk, &Change<T>) + Send + Sync + 'static) -> Subscription {
+        self.on_object_change.add(Arc::new(handler))
     }
 
     /// Calls `handler` whenever a kind is asked for that is not being watched.
@@ -214,8 +203,10 @@ impl<T: Send + Sync + 'static> KindWatches<T> {
                 let gvk = gvk.clone();
                 move |change: &Change<T>| kinds.on_object_change.notify(|handler| handler(&gvk, change))
             };
+            // First, so that whoever reads the cache because its state has changed misses no later change.
+            let _subscription = store.subscribe(Replay::ChangesOnly, forward.clone());
             self.set_state(&gvk, KindState::Watched(served.clone(), store.clone()));
-            let _subscription = store.subscribe(Replay::Existing, forward);
+            store.replay(forward);
             tokio::select! {
                 () = informer.relisted() => {}
                 error = lasting_refusal(&store) => {

@@ -14,7 +14,6 @@ use keelson_runtime::{
     api::Detail,
     cache::{CacheOptions, Indexed, Selection, unindexed},
     client::CatchUp,
-    controller::Replay,
     metrics::Metrics,
     queue::{Priority, Queue},
 };
@@ -87,7 +86,7 @@ impl RecentEdits {
     pub(super) fn feed(&self, queue: Queue<ObjectId>) -> Subscription {
         let on_change = {
             let queue = queue.clone();
-            self.versions.on_object_change(Replay::ChangesOnly, move |gvk, change| {
+            self.versions.on_object_change(move |gvk, change| {
                 if change.priority == Priority::Fresh && change.old.is_some() && change.new.is_some() {
                     queue.add(object_id(gvk, change.key), Priority::Fresh);
                 }

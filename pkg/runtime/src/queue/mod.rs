@@ -12,7 +12,7 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
-    task::JoinSet,
+    task::{JoinSet, yield_now},
     time::{Instant, sleep, sleep_until},
 };
 use tracing::Instrument;
@@ -23,6 +23,8 @@ use crate::controller::{Controller, ReconcileFailure, Requeue};
 
 /// A failure that is expected now and then is logged as a warning only once it has happened this often in a row.
 const TRANSIENT_FAILURES_TOLERATED: u32 = 6;
+/// How many items [`Queue::add_gradually`] looks at before it lets other tasks run.
+const ITEMS_PER_TURN: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
@@ -63,6 +65,17 @@ struct Shared<K> {
     series: QueueSeries,
 }
 
+/// Lets the backlog go on when it is dropped.
+struct BacklogHold<'a, K>(&'a Queue<K>);
+
+impl<K> Drop for BacklogHold<'_, K> {
+    fn drop(&mut self) {
+        let Queue(shared) = self.0;
+        shared.state.lock().backlog_holds -= 1;
+        shared.changed.notify_one();
+    }
+}
+
 impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
     pub(crate) fn new(
         name: &str,
@@ -88,6 +101,19 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
 
     pub fn add_all(&self, keys: impl IntoIterator<Item = K>, priority: Priority) {
         keys.into_iter().for_each(|key| self.add(key, priority));
+    }
+
+    /// Calls `add` for each of many items, without holding up fresh keys or other tasks. The backlog waits until the last
+    /// call, so that a key which several items lead to is reconciled once, and what is found to be fresh goes first.
+    pub async fn add_gradually<T>(&self, items: impl IntoIterator<Item = T>, add: impl Fn(T)) {
+        self.edit(|state| state.backlog_holds += 1);
+        let _hold = BacklogHold(self);
+        for (position, item) in items.into_iter().enumerate() {
+            if position > 0 && position.is_multiple_of(ITEMS_PER_TURN) {
+                yield_now().await;
+            }
+            add(item);
+        }
     }
 
     /// Adds a key after `delay`, unless it is due sooner. Changes in the meantime share that one run.
@@ -169,6 +195,8 @@ impl<K: Clone + Eq + Hash + Display + Send + Sync + 'static> Queue<K> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
     use super::*;
 
     impl ReconcileFailure for &'static str {
@@ -214,5 +242,51 @@ mod tests {
         queue.add(1, Priority::Fresh);
         tokio::time::timeout(Duration::from_secs(999), queue.run(flaky.clone())).await.unwrap_err();
         assert_eq!(*flaky.runs.lock(), [0, 1, 3, 7, 12, 112]);
+    }
+
+    /// Finds each of its keys twice at its start, and among the first of them an edit.
+    #[derive(Default)]
+    struct Restarted {
+        found: AtomicUsize,
+        /// Each key that was reconciled, and how many had been found by then.
+        runs: Mutex<Vec<(usize, usize)>>,
+    }
+
+    const KEYS: usize = 500;
+    const EDITED: usize = 20;
+
+    impl Controller for Restarted {
+        type Key = usize;
+        type Error = Infallible;
+
+        fn name(&self) -> &str {
+            "restarted"
+        }
+
+        fn watch(self: &Arc<Self>, watches: &mut crate::controller::Watches<Self>) {
+            watches.gradually(Vec::from_iter((0..KEYS).chain(0..KEYS)), |this, queue, key| {
+                let is_edited = this.found.fetch_add(1, Relaxed) == EDITED;
+                queue.add(key, if is_edited { Priority::Fresh } else { Priority::Backlog });
+            });
+        }
+
+        async fn reconcile(&self, key: &usize) -> Result<Requeue, Infallible> {
+            self.runs.lock().push((*key, self.found.load(Relaxed)));
+            Ok(Requeue::Never)
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_fresh_key_does_not_wait_for_a_gradual_backlog_whose_keys_are_reconciled_once() {
+        let backoff = Backoff { base: Duration::from_secs(1), max: Duration::from_secs(5) };
+        let queue = Queue::new("test", backoff, &QueueMetrics::default(), |_| Lane::default());
+        let controller = Arc::new(Restarted::default());
+        let running = crate::controller::run_on(controller.clone(), queue);
+        tokio::time::timeout(Duration::from_secs(1), running).await.unwrap_err();
+
+        let runs = controller.runs.lock();
+        let ((first, found_by_then), backlog) = runs.split_first().unwrap();
+        assert!(*first == EDITED && *found_by_then < KEYS, "{first} after {found_by_then}");
+        assert!(backlog.len() == KEYS && backlog.iter().all(|(_, found)| *found == 2 * KEYS));
     }
 }

@@ -68,9 +68,11 @@ impl<K> Pool<K> {
         keys.push_back(key);
     }
 
-    fn pop(&mut self, is_in_backlog: impl Fn(&K) -> bool) -> Option<K> {
+    fn pop(&mut self, is_backlog_held: bool, is_in_backlog: impl Fn(&K) -> bool) -> Option<K> {
         let pop_backlog = |pool: &mut Self| std::iter::from_fn(|| pool.backlog.pop_front()).find(&is_in_backlog);
-        let key = if (self.turns + 1).is_multiple_of(BACKLOG_TURN) {
+        let key = if is_backlog_held {
+            self.pop_fresh()?
+        } else if (self.turns + 1).is_multiple_of(BACKLOG_TURN) {
             pop_backlog(self).or_else(|| self.pop_fresh())?
         } else {
             self.pop_fresh().or_else(|| pop_backlog(self))?
@@ -99,11 +101,20 @@ pub(super) struct QueueState<K> {
     timers: BTreeMap<Timer, (K, Priority)>,
     last_timer_id: u64,
     depth: usize,
+    /// While this is above zero, only fresh keys are handed out.
+    pub(super) backlog_holds: usize,
 }
 
 impl<K: Clone + Eq + Hash> QueueState<K> {
     pub(super) fn new() -> Self {
-        Self { entries: HashMap::new(), pools: BTreeMap::new(), timers: BTreeMap::new(), last_timer_id: 0, depth: 0 }
+        Self {
+            entries: HashMap::new(),
+            pools: BTreeMap::new(),
+            timers: BTreeMap::new(),
+            last_timer_id: 0,
+            depth: 0,
+            backlog_holds: 0,
+        }
     }
 
     pub(super) fn depth(&self) -> usize {
@@ -179,7 +190,8 @@ impl<K: Clone + Eq + Hash> QueueState<K> {
                 .is_some_and(|entry| entry.waiting == Some(Priority::Backlog) && entry.running.is_none())
         };
         let mut with_room = self.pools.iter_mut().filter(|(_, pool)| pool.running < workers.min(pool.max_workers));
-        let (pool, key) = with_room.find_map(|(id, pool)| Some((*id, pool.pop(is_in_backlog)?)))?;
+        let (pool, key) =
+            with_room.find_map(|(id, pool)| Some((*id, pool.pop(self.backlog_holds > 0, is_in_backlog)?)))?;
         let entry = self.entries.get_mut(&key)?;
         entry.waiting = None;
         entry.running = Some(Run::Working(pool));

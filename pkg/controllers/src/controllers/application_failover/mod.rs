@@ -70,7 +70,7 @@ impl Controller for ApplicationFailover {
 
     /// Whatever a Work reports reaches its binding's status, so Works need no watch.
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
-        watches.objects(&self.hub.bindings, |_, queue, change| {
+        watches.objects_gradually(&self.hub.bindings, |_, queue, change| {
             if change.versions().any(|binding| toleration(binding).is_some()) {
                 queue.add(change.key.clone(), change.priority);
             }

@@ -21,7 +21,7 @@ use keelson_propagation::release;
 use keelson_runtime::{
     Key,
     cache::{Change, Indexed},
-    controller::{Replay, Watches},
+    controller::Watches,
     queue::{Priority, Queue},
 };
 use keelson_state::{
@@ -44,8 +44,9 @@ impl BindingController {
     pub(super) fn watch_inputs(&self, watches: &mut Watches<Self>) {
         let hub = &self.hub;
         watches.changes(&hub.bindings, Self::binding_changed);
+        watches.gradually(hub.bindings.all_keys(), |_, queue, key| queue.add(key, Priority::Backlog));
         // The existing Works too, since some may have lost their binding.
-        watches.objects(&hub.works, Self::work_changed);
+        watches.objects_gradually(&hub.works, Self::work_changed);
         watches.changes(&hub.policies, Self::policy_changed);
         watches.changes(&hub.overrides, Self::override_changed);
         watches.changes(&hub.clusters, Self::cluster_changed);
@@ -60,10 +61,8 @@ impl BindingController {
         watches.other(|this, queue| hub.interpreter.on_change(move |kinds| this.interpreter_changed(&queue, kinds)));
         watches.other(|this, queue| hub.templates.on_state_change(move |gvk| this.queue_kind(&queue, gvk)));
         watches.other(|this, queue| {
-            hub.templates
-                .on_object_change(Replay::ChangesOnly, move |gvk, change| this.template_changed(&queue, gvk, change))
+            hub.templates.on_object_change(move |gvk, change| this.template_changed(&queue, gvk, change))
         });
-        watches.queue().add_all(hub.bindings.all_keys(), Priority::Backlog);
     }
 
     fn binding_changed(&self, queue: &Queue<Key>, change: &Change<ResourceBinding>) {

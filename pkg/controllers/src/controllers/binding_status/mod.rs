@@ -18,7 +18,7 @@ use keelson_propagation::{Error, HubWriter, status};
 use keelson_runtime::{
     Key,
     cache::{Change, Indexed},
-    controller::{Controller, ReconcileFailure, Replay, Requeue, Watches},
+    controller::{Controller, ReconcileFailure, Requeue, Watches},
     queue::{Lane, Priority, Queue},
 };
 use keelson_state::{HubState, HubView, Progress, Template, index};
@@ -88,9 +88,9 @@ impl Controller for BindingStatusController {
         watches.other(|_, queue| self.progress.on_result(move |key| queue.add(key.clone(), Priority::Backlog)));
         watches.other(|this, _| {
             let handler = move |gvk: &Gvk, change: &Change<Template>| this.edits.template_changed(gvk, change);
-            self.hub.templates.on_object_change(Replay::ChangesOnly, handler)
+            self.hub.templates.on_object_change(handler)
         });
-        watches.queue().add_all(self.hub.bindings.all_keys(), Priority::Backlog);
+        watches.gradually(self.hub.bindings.all_keys(), |_, queue, key| queue.add(key, Priority::Backlog));
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Requeue, Error> {

@@ -65,7 +65,7 @@ impl Controller for Descheduler {
     }
 
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
-        watches.objects(&self.hub.bindings, |this, queue, change| {
+        watches.objects_gradually(&self.hub.bindings, |this, queue, change| {
             if change.new.is_some_and(|binding| !shortfalls(binding).is_empty()) {
                 queue.add_after(change.key.clone(), Priority::Backlog, this.options.interval);
             }

@@ -16,7 +16,7 @@ use keelson_core::{
 use keelson_interpreter::AffectedKinds;
 use keelson_runtime::{
     cache::{Change, Indexed},
-    controller::{Replay, Watches},
+    controller::Watches,
     queue::{Priority, Queue},
 };
 use keelson_state::{HubView, Template, index, object_id, priority_class_kind};
@@ -35,9 +35,16 @@ impl Detector {
         watches.changes(&hub.releases, Self::release_changed);
         watches.other(|this, queue| hub.interpreter.on_change(move |kinds| this.interpreter_changed(&queue, kinds)));
         watches.other(|this, queue| {
-            hub.templates
-                .on_object_change(Replay::Existing, move |gvk, change| this.template_changed(&queue, gvk, change))
+            hub.templates.on_object_change(move |gvk, change| this.template_changed(&queue, gvk, change))
         });
+        for gvk in hub.templates.kinds() {
+            let Some(templates) = hub.templates.store(&gvk) else { continue };
+            watches.gradually(templates.all_keys(), move |this, queue, key| {
+                if let Some(template) = templates.get(&key) {
+                    this.template_changed(queue, &gvk, &Change::existing(&key, &template));
+                }
+            });
+        }
     }
 
     fn template_changed(&self, queue: &Queue<ObjectId>, gvk: &Gvk, change: &Change<Template>) {

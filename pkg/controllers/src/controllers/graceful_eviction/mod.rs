@@ -71,7 +71,7 @@ impl Controller for GracefulEviction {
 
     /// Whatever a Work reports reaches its binding's status, so Works need no watch.
     fn watch(self: &Arc<Self>, watches: &mut Watches<Self>) {
-        watches.objects(&self.hub.bindings, |_, queue, change| {
+        watches.objects_gradually(&self.hub.bindings, |_, queue, change| {
             if change.new.is_some_and(is_evicting) {
                 queue.add(change.key.clone(), change.priority);
             }

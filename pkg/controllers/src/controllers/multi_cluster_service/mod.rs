@@ -19,12 +19,12 @@ use keelson_propagation::{
 use keelson_runtime::{
     Key,
     api::Part,
-    cache::{Indexed, Store},
-    controller::{Controller, ReconcileFailure, Replay, Requeue, Watches},
-    queue::{Lane, Priority},
+    cache::{Change, Indexed, Store},
+    controller::{Controller, ReconcileFailure, Requeue, Watches},
+    queue::{Lane, Priority, Queue},
 };
 use keelson_state::{
-    HubState,
+    HubState, Template,
     events::{Audience, Event},
 };
 
@@ -105,14 +105,15 @@ impl Controller for MultiClusterServiceController {
             shared_services::namespace_changed(queue, change, || this.shared.all_keys());
         });
         watches.other(|this, queue| {
-            hub.templates.on_object_change(Replay::Existing, move |gvk, change| {
-                let is_claimed =
-                    || change.new.is_some_and(|service| service.label(label::CLAIMED_BY) == Some(SHARING.kind()));
-                if *gvk == service_kind() && (this.shared.contains(change.key) || is_claimed()) {
-                    queue.add(change.key.clone(), change.priority);
+            hub.templates.on_object_change(move |gvk, change| {
+                if *gvk == service_kind() {
+                    this.service_changed(&queue, change);
                 }
             })
         });
+        if let Some(services) = hub.templates.store(&service_kind()) {
+            services.replay(|change| self.service_changed(watches.queue(), change));
+        }
         watches.queue().add_all(shared_services::with_works(hub, SHARING), Priority::Backlog);
     }
 
@@ -130,6 +131,13 @@ impl Controller for MultiClusterServiceController {
 }
 
 impl MultiClusterServiceController {
+    fn service_changed(&self, queue: &Queue<Key>, change: &Change<Template>) {
+        let is_claimed = || change.new.is_some_and(|service| service.label(label::CLAIMED_BY) == Some(SHARING.kind()));
+        if self.shared.contains(change.key) || is_claimed() {
+            queue.add(change.key.clone(), change.priority);
+        }
+    }
+
     async fn share(&self, key: &Key, stored: Arc<MultiClusterService>) -> Result<Requeue, Error> {
         if let Some(cause) = services::why_unshared(&*self.hub, &stored) {
             let message = format!("Every cluster keeps what it has, because {cause}.");

@@ -20,7 +20,7 @@ use keelson_runtime::{
     Key,
     api::{self, Part, Resource},
     cache::Indexed,
-    controller::{Controller, Replay, Requeue, Watches},
+    controller::{Controller, Requeue, Watches},
     events::Recorder,
     patch,
     queue::{Lane, Priority, Queue},
@@ -79,7 +79,7 @@ impl Controller for PolicyController {
             }
         });
         watches.other(|this, queue| {
-            hub.templates.on_object_change(Replay::ChangesOnly, move |_, change| {
+            hub.templates.on_object_change(move |_, change| {
                 if predicates::is_template_edited(change) {
                     this.queue_if_deleting(&queue, change.old.and_then(|old| old.policy.clone()));
                 }

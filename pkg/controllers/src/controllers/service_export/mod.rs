@@ -17,7 +17,7 @@ use keelson_runtime::{
     Key,
     api::{self, Part},
     cache::{CacheOptions, IndexKey, Indexed, Selection, Store, typed},
-    controller::{Controller, ReconcileFailure, Replay, Requeue, Watches},
+    controller::{Controller, ReconcileFailure, Requeue, Watches},
     queue::{Lane, Priority},
 };
 use keelson_state::{
@@ -114,7 +114,7 @@ impl Controller for ServiceExportController {
             shared_services::namespace_changed(queue, change, || this.placed_exports());
         });
         watches.other(|_, queue| {
-            hub.templates.on_object_change(Replay::ChangesOnly, move |gvk, change| {
+            hub.templates.on_object_change(move |gvk, change| {
                 if gvk.kind == "ServiceImport" && *gvk == import_kind() {
                     queue.add(change.key.clone(), change.priority);
                 }

@@ -13,7 +13,7 @@ use keelson_runtime::{
     Key,
     api::{self, Api, Part},
     cache::{Indexed, Store},
-    controller::{Controller, ReconcileFailure, Replay, Requeue, Watches},
+    controller::{Controller, ReconcileFailure, Requeue, Watches},
     queue::Lane,
 };
 use keelson_state::{
@@ -62,7 +62,7 @@ impl Controller for ServiceImportController {
         watches.objects(&self.imports, |_, queue, change| queue.add(change.key.clone(), change.priority));
         // The hub's Services are watched from the moment that an import is placed, as its dependencies.
         watches.other(|_, queue| {
-            self.hub.templates.on_object_change(Replay::ChangesOnly, move |gvk, change| {
+            self.hub.templates.on_object_change(move |gvk, change| {
                 let import = change.key.name().strip_prefix(DERIVED_PREFIX).filter(|_| *gvk == service_kind());
                 queue.add_all(import.map(|name| Key::new(change.key.namespace(), name)), change.priority);
             })

@@ -34,6 +34,11 @@ pub struct Change<'a, T> {
 }
 
 impl<'a, T> Change<'a, T> {
+    /// Shows an object that was there when the subscription began.
+    pub fn existing(key: &'a Key, object: &'a T) -> Self {
+        Self { key, old: None, new: Some(object), priority: Priority::Backlog, is_own: false }
+    }
+
     /// The old and the new version, as far as they exist.
     pub fn versions(&self) -> impl Iterator<Item = &'a T> + use<'a, T> {
         self.old.into_iter().chain(self.new)
@@ -142,13 +147,7 @@ impl<T> Table<T> {
     pub(super) fn replay(&self, handler: &dyn Fn(&Change<T>)) {
         for key in self.all_keys() {
             if let Some(object) = self.get(&key) {
-                handler(&Change {
-                    key: &key,
-                    old: None,
-                    new: Some(&object),
-                    priority: Priority::Backlog,
-                    is_own: false,
-                });
+                handler(&Change::existing(&key, &object));
             }
         }
     }
