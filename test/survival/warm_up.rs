@@ -155,6 +155,36 @@ fn controllers_whose_caches_lack_an_early_edit_do_not_undo_it() {
 }
 
 #[test]
+fn an_edit_whose_binding_is_written_after_its_list_arrives_although_no_watch_reports_it() {
+    let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
+    let (hub, m1, _, ns) = fleet.parts();
+    let settings = config_map(ns, "settings");
+    hub.propagate(&settings, on(&["member1"]));
+    fleet.stop_manager();
+    hub.patch(&settings, edition(2));
+    let generation = hub.get(&binding_of(&settings))["metadata"]["generation"].clone();
+
+    // The edit's binding is written after its kind's list, and its copy is not reached before the last list ends.
+    let relay = &fleet.relays[0];
+    relay.stall_watches();
+    relay.block(|path| path.ends_with(SLOW_LIST) || path.ends_with("/configmaps/settings"));
+    fleet.relays[1].block_resource("settings");
+    let manager = start_warming_up(&fleet, NO_ELECTION);
+    eventually("the bindings are listed", || {
+        let awaited = manager.probe("/readyz").map(|(_, body)| body).unwrap_or_default();
+        awaited.contains("ClusterResourceBinding") && awaited.matches("ResourceBinding").count() == 1
+    });
+    relay.block_resource(SLOW_LIST);
+    eventually("the binding is written", || hub.get(&binding_of(&settings))["metadata"]["generation"] != generation);
+    relay.block_resource("no-resource");
+    manager.until_logged("the leader's controllers start");
+    fleet.relays[1].clear_faults();
+
+    m1.until_like(&settings, edition(2));
+    hub.until_applied(&settings);
+}
+
+#[test]
 fn a_standby_sends_an_edit_before_it_has_listed_the_hub_again_and_none_before_it_leads() {
     let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
     let (hub, m1, _, ns) = fleet.parts();

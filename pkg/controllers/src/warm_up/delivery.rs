@@ -165,16 +165,19 @@ impl Delivery {
         let Some(changes) = in_place::binding(&*view, &claimed).await? else {
             return Ok(Outcome::Waits("it changes its placement, or takes more of a quota"));
         };
+        let hub_writes = self.written.hub_writes.lock().await;
         if !changes.writes.is_empty() {
             self.written.note_template(&view, id);
         }
         writer.apply(changes).await.map_err(|error| error.redacted(&claimed.template))?;
         let Some(binding) = view.binding_of(id) else { return Ok(Outcome::Waits(NOT_PLACED)) };
+        self.written.note_binding(&view, Key::of(&*binding));
         let Some(changes) = in_place::works(&*view, &binding).await? else {
             return Ok(Outcome::Waits("a Work is missing, renamed, staged or being removed"));
         };
         writer.apply(changes).await.map_err(|error| error.redacted(&claimed.template))?;
         self.written.note_works(&view);
+        drop(hub_writes);
         let works = view.works_of(&binding);
         let mut applied_in = Vec::new();
         for executed in join_all(works.iter().map(|work| self.execute(&writer, work))).await {

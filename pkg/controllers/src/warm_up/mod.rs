@@ -48,9 +48,10 @@ pub(crate) async fn run(
 ) {
     let written = delivery.written.clone();
     let warm_up = WarmUp { edits, delivery, queue: OnceLock::new(), attempts: DashMap::new() };
-    let hub = tokio::select! {
+    let between_writes = async { (listed.await, written.hub_writes.lock().await) };
+    let (hub, _no_more_writes) = tokio::select! {
         biased;
-        hub = listed => hub,
+        end = between_writes => end,
         never = controller::run(warm_up, BACKOFF, metrics) => match never {},
     };
     [QUEUE, recent_edits::QUEUE].into_iter().for_each(|queue| metrics.queues().forget(queue));

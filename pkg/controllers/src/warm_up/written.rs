@@ -1,4 +1,4 @@
-//! The versions of the templates and Works that the warm-up has acted on.
+//! The versions of the templates, bindings and Works that the warm-up has acted on.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -9,17 +9,23 @@ use keelson_runtime::{
     cache::{Indexed, Store},
 };
 use keelson_state::{HubState, key_of};
-use tokio::time::{Instant, sleep};
+use tokio::{
+    sync::Mutex,
+    time::{Instant, sleep},
+};
 
 const POLL_PERIOD: Duration = Duration::from_millis(10);
 /// How long a cache gets to show those versions, before its kind is listed again.
 const CACHE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Bindings are left out. A cached binding that is behind its template renders nothing, and can't be overwritten.
 #[derive(Default)]
 pub(super) struct Written {
     templates: DashMap<ObjectId, Option<u64>>,
+    bindings: DashMap<Key, Option<u64>>,
     works: DashMap<Key, Option<u64>>,
+    /// Held from an edit's first write to the hub until its last is noted. A write that was cut off might be stored, at a
+    /// version that nobody knows.
+    pub(super) hub_writes: Mutex<()>,
 }
 
 impl Written {
@@ -31,6 +37,12 @@ impl Written {
 
     pub(super) fn has_template(&self, id: &ObjectId) -> bool {
         self.templates.contains_key(id)
+    }
+
+    /// A controller could neither render nor update an older binding, and would wait for as long as its watch is stalled.
+    pub(super) fn note_binding(&self, view: &HubState, key: Key) {
+        let version = view.bindings.store(&key).version_of(&key);
+        self.bindings.insert(key, version);
     }
 
     /// Must come before any Work that `view` has is executed.
@@ -63,12 +75,19 @@ impl Written {
                 kinds.insert(id.gvk.clone());
             }
         }
-        if !self.works.iter().all(|noted| has_reached(&hub.works, noted.key(), *noted.value())) {
-            let works = hub.works.api().resource();
-            kinds.insert(Gvk::new(&works.api_version, &works.kind));
+        for noted in &self.bindings {
+            kinds.extend(kind_if_behind(hub.bindings.store(noted.key()), noted.key(), *noted.value()));
+        }
+        for noted in &self.works {
+            kinds.extend(kind_if_behind(&hub.works, noted.key(), *noted.value()));
         }
         kinds
     }
+}
+
+fn kind_if_behind<T: Send + Sync + 'static>(cache: &Store<T>, key: &Key, version: Option<u64>) -> Option<Gvk> {
+    let resource = cache.api().resource();
+    (!has_reached(cache, key, version)).then(|| Gvk::new(&resource.api_version, &resource.kind))
 }
 
 /// Each noted object had its binding or its Work before the lists began. So one that a cache lacks has been deleted since.
