@@ -206,26 +206,39 @@ fn a_standby_sends_an_edit_before_it_has_listed_the_hub_again_and_none_before_it
 }
 
 #[test]
-fn an_edit_whose_copy_is_gone_waits_for_the_list_of_its_member() {
+fn new_configuration_skips_the_list_of_its_member_and_an_edit_waits_if_its_copy_is_gone_or_may_be_recreated() {
     let fleet = Relayed::new(Fleet::exclusive(), NO_ELECTION);
     let (hub, m1, _, ns) = fleet.parts();
     let [gone, kept] = ["gone", "kept"].map(|name| deployment(ns, name, 1));
-    [&gone, &kept].into_iter().for_each(|template| drop(hub.propagate(template, on(&["member1"]))));
+    let settings = config_map(ns, "settings");
+    let recreated = deployment(ns, "recreated", 1);
+    hub.propagate(&gone, on(&["member1"]));
+    hub.create(&policy_for(&kept, on(&["member1"])).with_spec(json!({"propagateDeps": true})));
+    let recreating = json!({"keelson.dev/on-immutable-change": "recreate"});
+    hub.create(&policy_for(&recreated, on(&["member1"])).with_annotations(recreating));
+    for template in [&kept, &recreated] {
+        hub.create(template);
+        hub.until_applied(template);
+    }
     fleet.stop_manager();
     m1.delete(&gone);
 
-    fleet.relays[1].block(|path| path == "/apis/apps/v1/deployments");
+    fleet.relays[1].block(|path| ["/apis/apps/v1/deployments", "/api/v1/configmaps"].contains(&path));
     let manager = start_warming_up(&fleet, NO_ELECTION);
     manager.until_logged("the leader's controllers start");
-    hub.patch(&gone, image("2.0"));
-    hub.until_like(&work_of(&gone, "member1"), json!({"metadata": {"generation": 2}}));
-    hub.patch(&kept, image("2.0"));
-    m1.until_like(&kept, image("2.0"));
+    for template in [&gone, &recreated] {
+        hub.patch(template, image("2.0"));
+        hub.until_like(&work_of(template, "member1"), json!({"metadata": {"generation": 2}}));
+    }
+    hub.create(&settings);
+    hub.patch(&kept, mounting("settings"));
+    m1.until_like(&kept, mounting("settings"));
+    assert!(m1.has(&settings));
     hub.until_applied(&kept);
-    assert!(!m1.has(&gone));
+    assert!(!m1.has(&gone) && m1.get(&recreated)["metadata"]["generation"] == 1);
 
     fleet.relays[1].clear_faults();
-    m1.until_like(&gone, image("2.0"));
+    [&gone, &recreated].into_iter().for_each(|template| drop(m1.until_like(template, image("2.0"))));
 }
 
 #[test]

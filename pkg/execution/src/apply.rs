@@ -33,7 +33,7 @@ use crate::{
 pub const DEPENDENCY_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many fields a report of drift names.
 const MAX_DRIFTED_FIELDS: usize = 20;
-const DEPENDENCY_POLL: Duration = Duration::from_millis(100);
+pub(crate) const DEPENDENCY_POLL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
@@ -118,6 +118,11 @@ impl Executor {
         } else {
             ApplyError::failed(refused)
         }
+    }
+
+    /// Whether an object that the Work's manifest names has yet to reach the member.
+    pub(crate) fn awaits_dependencies(&self, work: &Work) -> bool {
+        self.hub.dependency_gate.as_ref().is_some_and(|are_pending| are_pending(work))
     }
 
     /// Marks a Work as waiting, unless it already is, and returns how long it has waited.
@@ -342,8 +347,7 @@ impl WorkSync<'_> {
     /// Postpones a write while the Work's dependencies have yet to reach the member, for up to [`DEPENDENCY_TIMEOUT`].
     fn check_dependencies(&self) -> Result<(), ApplyError> {
         let executor = self.executor;
-        let are_pending = executor.hub.dependency_gate.as_ref().is_some_and(|are_pending| are_pending(self.work));
-        if are_pending && executor.record_wait(self.key) < DEPENDENCY_TIMEOUT {
+        if executor.awaits_dependencies(self.work) && executor.record_wait(self.key) < DEPENDENCY_TIMEOUT {
             return Err(ApplyError::Postponed(DEPENDENCY_POLL));
         }
         Ok(())

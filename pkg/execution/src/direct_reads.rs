@@ -1,4 +1,4 @@
-//! Executes an edited Work while its kind is still being listed in the member, by reading the copy by name.
+//! Executes a changed Work while its kind is still being listed in the member, by reading the copy by name.
 //!
 //! That list may have begun before the write. So the copy goes on being read by name until the cache shows the same
 //! version: an older one would be reported as the copy's status, and taken for drift.
@@ -7,9 +7,11 @@ use std::sync::Arc;
 
 use keelson_api::work::Work;
 use keelson_core::{
-    object::meta::MetaExt,
+    object::{Gvk, meta::MetaExt},
+    policy::annotations,
     work::{copy, is_reported},
 };
+use keelson_propagation::release::is_configuration;
 use keelson_runtime::{Key, Object, api, cache::Indexed};
 use keelson_state::kinds::KindState;
 
@@ -18,9 +20,13 @@ use crate::{
     executor::{Executor, Manifest},
 };
 
-/// Whether the Work has been executed before, and has changed since. Any other Work waits for the list.
-pub(crate) fn has_new_edit(work: &Work) -> bool {
-    work.status.is_some() && !is_reported(work) && !work.metadata.is_deleting()
+/// Whether a Work with a manifest of this kind need not wait for that kind's list: it is an edit, or new configuration
+/// that an edit may name. A copy that is deleted to be recreated would be missing until the list ends.
+pub(crate) fn may_skip_list(work: &Work, gvk: &Gvk) -> bool {
+    (work.status.is_some() || is_configuration(gvk))
+        && !is_reported(work)
+        && !work.metadata.is_deleting()
+        && !annotations::recreates_immutable(&work.metadata)
 }
 
 pub(crate) fn is_managed(copy: &Object) -> bool {
@@ -28,21 +34,21 @@ pub(crate) fn is_managed(copy: &Object) -> bool {
 }
 
 impl Executor {
-    /// Gives each manifest whose cache is missing, or may be behind, one that holds only its copy as the member has it now.
-    /// If there is no such copy, the manifest's kind counts as `Pending`.
+    /// Where a manifest's kind has no cache yet, or one that may be behind, gives it a cache of only its own copy, as the
+    /// member has that now. A manifest that has to wait for the list or the watch is left `Pending`.
     pub(crate) async fn read_copies_by_name(
         &self,
         key: &Key,
         work: &Work,
         manifests: &mut [Result<Manifest<'_>, ManifestError>],
     ) -> Result<(), ReconcileError> {
-        let was_behind = self.work_states.get(key).is_some_and(|state| state.cache_may_be_behind);
-        if work.metadata.is_deleting() || !(was_behind || has_new_edit(work)) {
+        if work.metadata.is_deleting() {
             return Ok(());
         }
+        let was_behind = self.work_states.get(key).is_some_and(|state| state.cache_may_be_behind);
         let mut is_behind = false;
         for manifest in manifests.iter_mut().flatten() {
-            is_behind |= self.read_copy_by_name(manifest, was_behind).await.map_err(|source| {
+            is_behind |= self.read_copy_by_name(work, manifest, was_behind).await.map_err(|source| {
                 ReconcileError::WaitingForAnswer(ManifestError::NoAnswer { cluster: self.cluster.clone(), source })
             })?;
         }
@@ -53,9 +59,14 @@ impl Executor {
     }
 
     /// Returns whether the kind's own cache may still be behind.
-    async fn read_copy_by_name(&self, manifest: &mut Manifest<'_>, was_behind: bool) -> Result<bool, api::Error> {
+    async fn read_copy_by_name(
+        &self,
+        work: &Work,
+        manifest: &mut Manifest<'_>,
+        was_behind: bool,
+    ) -> Result<bool, api::Error> {
         let cache = match &*manifest.kind {
-            KindState::Pending => None,
+            KindState::Pending if may_skip_list(work, &manifest.gvk) && !self.awaits_dependencies(work) => None,
             KindState::Watched(_, cache) if was_behind => Some(cache),
             _ => return Ok(was_behind),
         };
@@ -69,8 +80,8 @@ impl Executor {
             return Ok(false);
         }
         // A Job that is gone may have finished, which only the watch can tell. Its event queues the Work again.
-        let exists = current.contains(&manifest.key);
-        manifest.kind = Arc::new(if exists { KindState::Watched(served, current) } else { KindState::Pending });
+        let is_known = current.contains(&manifest.key) || is_configuration(&manifest.gvk);
+        manifest.kind = Arc::new(if is_known { KindState::Watched(served, current) } else { KindState::Pending });
         Ok(true)
     }
 }

@@ -37,7 +37,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::{
     HubAccess, Settings,
-    direct_reads::has_new_edit,
+    apply::DEPENDENCY_POLL,
+    direct_reads::may_skip_list,
     error::{ManifestError, ReconcileError},
     metrics::ExecutionMetrics,
     work_state::WorkState,
@@ -100,8 +101,8 @@ impl Executor {
         ["execution", "memberKinds"].map(|queue| format!("{queue}/{cluster}"))
     }
 
-    /// Queues the Works under each index key that it is sent.
-    async fn queue_works(
+    /// Receives index keys, and queues the Works that each one finds.
+    async fn queue_requested_works(
         self: Arc<Self>,
         queue: Queue<Key>,
         mut wanted: UnboundedReceiver<IndexKey<Work>>,
@@ -113,11 +114,12 @@ impl Executor {
     }
 
     /// A Work that has changed since its last report goes first. One whose kind is still being listed is queued when that
-    /// list ends, unless it has been edited.
+    /// list ends, unless it need not wait.
     fn queue_work(&self, queue: &Queue<Key>, key: Key) {
         let Some(work) = self.hub.works.get(&key).filter(|work| !render::is_report_only(work)) else { return };
-        let is_pending = |id: ObjectId| matches!(*self.copies.get_or_start(&id.gvk), KindState::Pending);
-        if !render::object_of(&work).is_some_and(is_pending) || has_new_edit(&work) {
+        let is_pending = |gvk: &Gvk| matches!(*self.copies.get_or_start(gvk), KindState::Pending);
+        let waits_for_list = |id: ObjectId| is_pending(&id.gvk) && !may_skip_list(&work, &id.gvk);
+        if !render::object_of(&work).is_some_and(waits_for_list) {
             queue.add(key, if is_reported(&work) { Priority::Backlog } else { Priority::Fresh });
         }
     }
@@ -132,7 +134,7 @@ impl Executor {
     }
 
     fn copy_changed(&self, queue: &Queue<Key>, gvk: &Gvk, change: &Change<Object>) {
-        // The end of a list queues all the Works of its kind, and not only those that have a copy.
+        // The replay after a list is skipped, since the kind's change of state queues every Work of that kind.
         if change.priority == Priority::Backlog {
             return;
         }
@@ -253,7 +255,7 @@ impl Controller for Executor {
         watches.other(|this, queue| {
             self.copies.on_object_change(move |gvk, change| this.copy_changed(&queue, gvk, change))
         });
-        watches.run_alongside(self.clone().queue_works(watches.queue().clone(), wanted));
+        watches.run_alongside(self.clone().queue_requested_works(watches.queue().clone(), wanted));
 
         let copies = self.copies.clone();
         let metrics = self.hub.metrics.clone();
@@ -275,9 +277,10 @@ impl Controller for Executor {
         let started = Instant::now();
         let mut manifests = self.read_manifests(&work);
         self.read_copies_by_name(key, &work, &mut manifests).await?;
-        // The Work is queued again when the first list of its kind ends.
-        if manifests.iter().flatten().any(|manifest| matches!(*manifest.kind, KindState::Pending)) {
-            return Ok(Requeue::Never);
+        if let Some(pending) = manifests.iter().flatten().find(|it| matches!(*it.kind, KindState::Pending)) {
+            let polls = may_skip_list(&work, &pending.gvk) && self.awaits_dependencies(&work);
+            // Otherwise the Work is queued again when the first list of its kind ends.
+            return Ok(if polls { Requeue::After(DEPENDENCY_POLL) } else { Requeue::Never });
         }
         let outcome = if work.metadata.is_deleting() {
             self.finalize(&work, manifests).await

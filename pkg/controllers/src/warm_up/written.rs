@@ -23,8 +23,8 @@ pub(super) struct Written {
     templates: DashMap<ObjectId, Option<u64>>,
     bindings: DashMap<Key, Option<u64>>,
     works: DashMap<Key, Option<u64>>,
-    /// Held from an edit's first write to the hub until its last is noted. A write that was cut off might be stored, at a
-    /// version that nobody knows.
+    /// Held while an edit is written to the hub, so that the end of the lists doesn't cut a write off. It might still be
+    /// stored, at a version that nobody knows.
     pub(super) hub_writes: Mutex<()>,
 }
 

@@ -21,7 +21,7 @@ use crate::{
 
 /// The condition that a binding has while an evicted copy stays because nothing replaces it.
 pub const EVICTION_HELD: &str = "EvictionHeld";
-/// A message that is too long is cut when it is stored, and would then never look current.
+/// How many clusters that condition's message names. One that is too long is cut when stored, and never looks current.
 const MAX_HOLDS_EXPLAINED: usize = 5;
 
 #[derive(Clone, Copy, Debug)]
@@ -126,7 +126,7 @@ pub fn check_progress(
     progress.spec.graceful_eviction_tasks = tasks;
     if holds.len() > MAX_HOLDS_EXPLAINED {
         let others = holds.split_off(MAX_HOLDS_EXPLAINED).len();
-        holds.push(format!("So do the copies in {others} more clusters."));
+        holds.push(format!("Other copies that stay: {others}."));
     }
     progress.held = (!holds.is_empty()).then(|| holds.join(" "));
     progress

@@ -401,5 +401,5 @@ fn the_message_of_a_hold_explains_a_few_clusters_and_counts_the_rest() {
         names.clone().map(|from_cluster| EvictionTask { from_cluster, ..task.clone() }).collect();
     let copies = names.map(|name| (name, tainted())).collect();
     let message = check_progress(&binding, &copies, true, HOLD, at(9999)).held.unwrap();
-    assert!(message.len() < 1000 && message.ends_with("So do the copies in 995 more clusters."), "{message}");
+    assert!(message.len() < 1000 && message.ends_with("Other copies that stay: 995."), "{message}");
 }

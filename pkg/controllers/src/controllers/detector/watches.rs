@@ -14,7 +14,9 @@ use keelson_core::{
     rollout::Rollout,
 };
 use keelson_interpreter::AffectedKinds;
+use keelson_propagation::release::is_configuration;
 use keelson_runtime::{
+    Key,
     cache::{Change, Indexed},
     controller::Watches,
     queue::{Priority, Queue},
@@ -37,14 +39,23 @@ impl Detector {
         watches.other(|this, queue| {
             hub.templates.on_object_change(move |gvk, change| this.template_changed(&queue, gvk, change))
         });
-        for gvk in hub.templates.kinds() {
-            let Some(templates) = hub.templates.store(&gvk) else { continue };
-            watches.gradually(templates.all_keys(), move |this, queue, key| {
-                if let Some(template) = templates.get(&key) {
-                    this.template_changed(queue, &gvk, &Change::existing(&key, &template));
-                }
-            });
+        watches.gradually(self.existing_templates(), |this, queue, (gvk, key)| {
+            if let Some(template) = this.hub.templates.store(&gvk).and_then(|templates| templates.get(&key)) {
+                this.template_changed(queue, &gvk, &Change::existing(&key, &template));
+            }
+        });
+    }
+
+    /// Configuration comes first, so that an edit of it is found before one of a workload that names it.
+    fn existing_templates(&self) -> Vec<(Arc<Gvk>, Key)> {
+        let mut kinds = self.hub.templates.kinds();
+        kinds.sort_by_key(|gvk| !is_configuration(gvk));
+        let mut existing = Vec::new();
+        for gvk in kinds.into_iter().map(Arc::new) {
+            let keys = self.hub.templates.store(&gvk).map(|templates| templates.all_keys()).unwrap_or_default();
+            existing.extend(keys.into_iter().map(|key| (gvk.clone(), key)));
         }
+        existing
     }
 
     fn template_changed(&self, queue: &Queue<ObjectId>, gvk: &Gvk, change: &Change<Template>) {
