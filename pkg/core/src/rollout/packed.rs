@@ -228,7 +228,8 @@ mod tests {
 
     #[test]
     fn a_plain_rollout_is_packed_to_make_room_for_a_long_placement() {
-        let rollout = rollout(800, State::Updating);
+        let mut rollout = rollout(800, State::Updating);
+        rollout.record.objects = vec![object("web", None)];
         let mut binding = stored(&rollout);
         let plain = binding.clone();
         Rollout::make_room(&mut binding);
