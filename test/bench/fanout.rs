@@ -23,13 +23,15 @@ The Deployments exist first, and the clock starts with their policy. Delivered m
 and reported that every binding is FullyApplied. An edit scales a Deployment in another namespace, and ends when all
 three members show it. The edits' writes are deducted at what one costs on the quiet hub; their events and CPU are not.
 Leases don't count as writes. The members run no workload controllers, and etcd does not fsync.
-A missed edit is made while no manager runs, and its clock starts with the process. In a second restart the edits go on,
-twice a second, from the start until every Work has been checked. The standby's edit is made as soon as it has the Lease.";
+A missed edit is made while no manager runs, and its clock starts with the process. In five more restarts the edits go on,
+twice a second, from the start until every Work has been checked; each figure is the median of those five. The standby's
+edit is made as soon as it has the Lease.";
 
 const MEMBERS: usize = 3;
 const BULK: &str = "bulk";
 const ASIDE: &str = "aside";
 const QUIET_EDITS: usize = 10;
+const RESTARTS_AMID_EDITS: usize = 5;
 const BETWEEN_EDITS: Duration = Duration::from_millis(500);
 /// A standby is ready before it has listed the templates.
 const STANDBY_WARM_UP: Duration = Duration::from_secs(15);
@@ -42,7 +44,7 @@ pub(crate) fn run(args: &Args) -> Table {
     let mut editor = Editor::new(&testbed);
     let copies = fan_out(&testbed, &mut editor, args.objects, &mut table);
     restart(&mut testbed, &copies, &mut table);
-    restart_amid_edits(&mut testbed, &mut editor, &mut table);
+    restarts_amid_edits(&mut testbed, &mut editor, &mut table);
     fail_over(&mut testbed, &copies, &mut table);
     table
 }
@@ -177,7 +179,20 @@ fn restart(testbed: &mut Testbed, copies: &[Watch], table: &mut Table) {
     table.row("Restart: peak RSS", [mib(manager.usage().peak_rss())]);
 }
 
-fn restart_amid_edits(testbed: &mut Testbed, editor: &mut Editor, table: &mut Table) {
+fn restarts_amid_edits(testbed: &mut Testbed, editor: &mut Editor, table: &mut Table) {
+    let restarts: Vec<_> = (0..RESTARTS_AMID_EDITS).map(|_| restart_amid_edits(testbed, editor)).collect();
+    let mut row = |name: &str, figure: fn(&[Duration]) -> Duration| {
+        let figures: Vec<_> = restarts.iter().map(|latencies| figure(latencies)).collect();
+        table.row(name, [seconds(median(&figures))]);
+    };
+    row("Restart: the first fresh edit arrives after", |latencies| latencies[0]);
+    row("Restart: the median fresh edit", median);
+    row("Restart: the slowest fresh edit", |latencies| *latencies.iter().max().unwrap());
+    table.row("Restart: fresh edits in all", [restarts.iter().map(Vec::len).sum::<usize>().to_string()]);
+}
+
+/// Returns how long each edit took.
+fn restart_amid_edits(testbed: &mut Testbed, editor: &mut Editor) -> Vec<Duration> {
     let manager = &mut testbed.manager;
     manager.stop();
     manager.start_again();
@@ -189,10 +204,8 @@ fn restart_amid_edits(testbed: &mut Testbed, editor: &mut Editor, table: &mut Ta
             works.min(executed().unwrap_or_default() as usize)
         });
     });
-    table.row("Restart: the first fresh edit arrives after", [seconds(latencies[0])]);
-    table.row(&format!("Restart: fresh edits, median of {}", latencies.len()), [seconds(median(&latencies))]);
-    table.row("Restart: fresh edits, worst", [seconds(*latencies.iter().max().unwrap())]);
     manager.settle();
+    latencies
 }
 
 fn fail_over(testbed: &mut Testbed, copies: &[Watch], table: &mut Table) {
