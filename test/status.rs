@@ -1,5 +1,10 @@
 //! From the copies' status to the template's.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
 use crate::harness::*;
 
 fn counts(total: i32, ready: i32) -> Value {
@@ -152,4 +157,38 @@ fn a_watched_status_asks_the_hub_for_nothing_again_until_the_hub_has_been_away()
     fleet.restart_manager(&[]);
     m1.report(&web, 0);
     watcher.until_printed("0/2");
+}
+
+#[test]
+fn a_copy_is_pending_while_its_work_waits_to_be_written() {
+    let fleet = Fleet::exclusive();
+    let (hub, m1, m2, ns) = fleet.parts();
+    let web = deployment(ns, "web", 2);
+    hub.propagate(&web, on(BOTH));
+    [m1, m2].iter().for_each(|member| member.report(&web, 2));
+    hub.until_like(&web, counts(4, 4));
+
+    // A conflict is no failure: the write is only tried again later.
+    let has_conflict = Arc::new(AtomicBool::new(true));
+    let refuses = has_conflict.clone();
+    let webhook = Webhook::serve(
+        move |_| json!({"allowed": !refuses.load(Ordering::Relaxed), "status": {"code": 409, "message": "try again"}}),
+    );
+    let probe = work("member2", "probe").with_spec(json!({"workload": {}}));
+    hub.create(&admission("Validating", &probe, webhook.client_config()));
+    eventually("the webhook is called", || hub.preview(&probe).is_err_and(|error| error.contains("try again")));
+
+    let labelled = json!({"metadata": {"labels": {"edition": "2"}}});
+    hub.patch(&web, labelled.clone());
+    let cause = "its latest Work has yet to be written";
+    hub.until_condition_says(&binding_of(&web), "FullyApplied", "False", &[&format!("member2: {cause}")]);
+    m1.until_like(&web, labelled.clone());
+    m1.report(&web, 2);
+    for args in [&["status", "deploy/web"][..], &["status"]] {
+        eventually("status names the copy", || fleet.keelson(args).has_line(&["Pending", "member2", cause]));
+    }
+
+    has_conflict.store(false, Ordering::Relaxed);
+    m2.until_like(&web, labelled);
+    hub.until_condition(&binding_of(&web), "FullyApplied", "True");
 }

@@ -103,6 +103,7 @@ fn summarize(
 ) -> BindingSummary {
     let works = view.works_of(binding);
     let held_back: HashSet<&str> = rendering.held_back.iter().map(String::as_str).collect();
+    let unwritten: HashSet<&str> = rendering.unwritten.iter().map(String::as_str).collect();
     // Of several failures in one cluster, the first counts.
     let failures: HashMap<&str, &str> =
         rendering.failures.iter().rev().map(|(name, cause)| (&**name, &**cause)).collect();
@@ -113,6 +114,7 @@ fn summarize(
         work: None,
         failure: failures.get(name).copied(),
         is_held: held_back.contains(name),
+        is_work_unwritten: unwritten.contains(name),
     };
     let targets = binding::targets(&binding.spec).into_iter().map(|target| target.name.as_str());
     let mut reports: BTreeMap<&str, ClusterReport> = targets.map(|name| (name, report(name, true))).collect();

@@ -189,12 +189,13 @@ impl BindingSync<'_> {
     /// Notes that a cluster's Work, or with no `cluster` every Work, could not be rendered or stored.
     fn fail(&mut self, cluster: Option<&str>, error: Error) {
         let mut rendering = self.report.rendering.take().unwrap_or_default();
+        let all = || binding::targets(&self.binding.spec).iter().map(|target| target.name.as_str()).collect();
+        let clusters: Vec<&str> = cluster.map_or_else(all, |one| vec![one]);
         if error.is_transient() {
             rendering.is_from_latest_template = false;
+            rendering.unwritten.extend(clusters.into_iter().map(String::from));
         } else {
             self.warn(format!("{} keeps what it has: {error}", cluster.unwrap_or("Every cluster")));
-            let all = || binding::targets(&self.binding.spec).iter().map(|target| target.name.as_str()).collect();
-            let clusters: Vec<&str> = cluster.map_or_else(all, |one| vec![one]);
             rendering.failures.extend(clusters.into_iter().map(|cluster| (cluster.into(), error.to_string())));
         }
         self.report.rendering = Some(rendering);

@@ -17,6 +17,8 @@ pub struct RenderOutcome {
     pub is_from_latest_template: bool,
     /// Each cluster whose Work could not be rendered or stored, and why.
     pub failures: Vec<(String, String)>,
+    /// The clusters whose Work is to be written on a later try, such as once its dependencies have arrived.
+    pub unwritten: Vec<String>,
     /// Set while a rollout has yet to complete.
     pub rollout: Option<RolloutNotice>,
     /// Whether a release has yet to take in the template as it is now.

@@ -19,6 +19,8 @@ use crate::{
 
 /// Why a binding is not FullyApplied while a cluster waits for its stage.
 pub const HELD_BY_ROLLOUT: &str = "its rollout keeps it on an earlier revision";
+/// Why it is not while a cluster's Work waits for its dependencies, or its write keeps meeting a conflict.
+pub(super) const WORK_UNWRITTEN: &str = "its latest Work has yet to be written";
 
 /// What is known of one cluster that a binding targets, or that still has its copy.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +34,8 @@ pub struct ClusterReport<'a> {
     pub failure: Option<&'a str>,
     /// Whether a rollout keeps the cluster on an earlier revision.
     pub is_held: bool,
+    /// Whether `work` has yet to be brought up to date, so that its reports are about an earlier manifest.
+    pub is_work_unwritten: bool,
 }
 
 /// How far a cluster has got with applying its latest Work.
@@ -40,14 +44,22 @@ pub(super) enum ApplyState<'a> {
     Failed(&'a str),
     /// Nothing will happen until someone acts.
     Blocked(&'static str),
-    Pending,
+    Pending(&'static str),
 }
 
 impl<'a> ClusterReport<'a> {
     /// The report of a target cluster, from its Work alone.
     pub fn of(cluster: &'a Cluster, work: Option<&'a Work>) -> Self {
         let is_ready = cluster.status.as_ref().is_some_and(|status| status.conditions.is_true(READY));
-        Self { cluster: name_of(cluster), is_target: true, is_ready, work, failure: None, is_held: false }
+        Self {
+            cluster: name_of(cluster),
+            is_target: true,
+            is_ready,
+            work,
+            failure: None,
+            is_held: false,
+            is_work_unwritten: false,
+        }
     }
 
     /// Whether the Work's latest manifest is applied and healthy.
@@ -56,8 +68,7 @@ impl<'a> ClusterReport<'a> {
         let item = self.item();
         RevisionHealth::Unhealthy(match self.apply_state() {
             _ if !self.is_ready => "the cluster is not Ready".into(),
-            ApplyState::Failed(cause) | ApplyState::Blocked(cause) => cause.into(),
-            ApplyState::Pending => "no report yet".into(),
+            ApplyState::Failed(cause) | ApplyState::Blocked(cause) | ApplyState::Pending(cause) => cause.into(),
             ApplyState::Applied if is_rolled_out(&item) => {
                 return if applied.is_some_and(|condition| condition.observed_generation.is_some()) {
                     RevisionHealth::Healthy
@@ -80,6 +91,9 @@ impl<'a> ClusterReport<'a> {
         match (self.failure, applied) {
             (Some(failure), _) => ApplyState::Failed(failure),
             (None, Some(condition)) if condition.is_true() && self.is_held => ApplyState::Blocked(HELD_BY_ROLLOUT),
+            (None, Some(condition)) if condition.is_true() && self.is_work_unwritten => {
+                ApplyState::Pending(WORK_UNWRITTEN)
+            }
             (None, Some(condition)) if condition.is_true() => ApplyState::Applied,
             (None, Some(condition)) => ApplyState::Failed(&condition.message),
             _ if self.work.is_none() && self.is_held => ApplyState::Blocked(HELD_BY_ROLLOUT),
@@ -87,7 +101,8 @@ impl<'a> ClusterReport<'a> {
                 ApplyState::Blocked("dispatching is suspended")
             }
             _ if !self.is_ready => ApplyState::Blocked("the cluster is not Ready"),
-            _ => ApplyState::Pending,
+            _ if self.is_work_unwritten => ApplyState::Pending(WORK_UNWRITTEN),
+            _ => ApplyState::Pending("no report yet"),
         }
     }
 

@@ -22,7 +22,7 @@ pub use self::{
     generation::is_current,
     reason::{HOLDS_UPDATE, describe_copy, is_rolled_out, unhealthy_reason},
     shortening::ClusterItems,
-    summary::{BindingSummary, summarize},
+    summary::{BindingSummary, summarize, unwritten_work},
     template::has_status,
 };
 

@@ -6,7 +6,11 @@ use keelson_api::{
 };
 use serde_json::Value;
 
-use super::{ClusterReport, cluster_report::ApplyState, set_condition, shortening};
+use super::{
+    ClusterReport,
+    cluster_report::{ApplyState, WORK_UNWRITTEN},
+    set_condition, shortening,
+};
 
 /// How many clusters a message names before it only counts them.
 const MAX_LISTED: usize = 10;
@@ -34,8 +38,9 @@ pub fn summarize(reports: &[ClusterReport]) -> BindingSummary {
     let unapplied: Vec<String> = targets()
         .filter_map(|report| match report.apply_state() {
             ApplyState::Applied => None,
-            ApplyState::Failed(cause) | ApplyState::Blocked(cause) => Some(format!("{}: {cause}", report.cluster)),
-            ApplyState::Pending => Some(format!("{}: no report yet", report.cluster)),
+            ApplyState::Failed(cause) | ApplyState::Blocked(cause) | ApplyState::Pending(cause) => {
+                Some(format!("{}: {cause}", report.cluster))
+            }
         })
         .collect();
     let not_applied = |message: String| Condition::new(FULLY_APPLIED, false, "FullyAppliedFailed", message);
@@ -53,8 +58,16 @@ pub fn summarize(reports: &[ClusterReport]) -> BindingSummary {
         degraded: degraded.take(MAX_LISTED).collect(),
         fully_applied,
         is_settled: unapplied.is_empty(),
-        awaits_reports: targets().any(|report| matches!(report.apply_state(), ApplyState::Pending)),
+        awaits_reports: targets().any(|report| matches!(report.apply_state(), ApplyState::Pending(_))),
     }
+}
+
+/// Says so if the binding's status names the cluster as one whose latest Work has yet to be written. The stored Work
+/// can't tell. Only the first few such clusters are named.
+pub fn unwritten_work(binding: &ResourceBinding, cluster: &str) -> Option<&'static str> {
+    let condition = binding.status.as_ref()?.conditions.get(FULLY_APPLIED)?;
+    let mut causes = condition.message.split("; ").filter_map(|entry| entry.split_once(": "));
+    causes.any(|cause| cause == (cluster, WORK_UNWRITTEN)).then_some(WORK_UNWRITTEN)
 }
 
 impl BindingSummary {

@@ -14,7 +14,15 @@ fn work(applied: &str, observed_generation: Option<i64>) -> Work {
 }
 
 fn target(work: Option<&Work>) -> ClusterReport<'_> {
-    ClusterReport { cluster: "m1", is_target: true, is_ready: true, work, failure: None, is_held: false }
+    ClusterReport {
+        cluster: "m1",
+        is_target: true,
+        is_ready: true,
+        work,
+        failure: None,
+        is_held: false,
+        is_work_unwritten: false,
+    }
 }
 
 #[test]
@@ -35,6 +43,16 @@ fn fully_applied_needs_the_latest_work_applied_and_names_each_cluster_without_it
             ClusterReport { is_held: true, ..target(Some(&current)) },
             Some("m1: its rollout keeps it on an earlier revision"),
             false,
+        ),
+        (
+            ClusterReport { is_work_unwritten: true, ..target(Some(&current)) },
+            Some("m1: its latest Work has yet to be written"),
+            true,
+        ),
+        (
+            ClusterReport { is_work_unwritten: true, ..target(None) },
+            Some("m1: its latest Work has yet to be written"),
+            true,
         ),
         (ClusterReport { is_target: false, ..target(Some(&current)) }, Some("No cluster is targeted."), false),
     ] {

@@ -141,6 +141,7 @@ impl CopySources<'_> {
             work: self.work,
             failure: None,
             is_held: false,
+            is_work_unwritten: false,
         };
         // Only the binding's status says why a Work could not be rendered. For everything else, the Work is more
         // recent.
@@ -151,6 +152,7 @@ impl CopySources<'_> {
             .and_then(|work| work.status.as_ref()?.conditions.get(DRIFTED))
             .map(|condition| condition.message.clone());
         let unready_cluster = self.cluster.filter(|cluster| !cluster.is_ready);
+        let unwritten_work = self.binding.and_then(|binding| status::unwritten_work(binding, self.name));
         let (state, reason) = match (self.removal(), unready_cluster) {
             (Some(removal), None) => (State::Removing, removal),
             (Some(removal), Some(_)) => (State::Removing, format!("{removal}, and the cluster is not Ready")),
@@ -159,6 +161,7 @@ impl CopySources<'_> {
             _ if self.binding.is_some_and(|binding| binding::is_suspended(&binding.spec, self.name)) => {
                 (State::Suspended, "dispatching is suspended".into())
             }
+            _ if let Some(reason) = unwritten_work => (State::Pending, reason.into()),
             _ if self.work.is_none() && self.item.is_none() && self.items.is_truncated() => {
                 (State::Pending, "its binding's status has no room for its report".into())
             }
