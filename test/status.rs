@@ -180,13 +180,18 @@ fn a_copy_is_pending_while_its_work_waits_to_be_written() {
 
     let labelled = json!({"metadata": {"labels": {"edition": "2"}}});
     hub.patch(&web, labelled.clone());
-    let cause = "its latest Work has yet to be written";
-    hub.until_condition_says(&binding_of(&web), "FullyApplied", "False", &[&format!("member2: {cause}")]);
+    let cause = "its Work can't be written yet";
+    hub.until_condition_says(&binding_of(&web), "FullyApplied", "False", &[&format!("member2: {cause}"), "try again"]);
     m1.until_like(&web, labelled.clone());
     m1.report(&web, 2);
     for args in [&["status", "deploy/web"][..], &["status"]] {
         eventually("status names the copy", || fleet.keelson(args).has_line(&["Pending", "member2", cause]));
     }
+
+    m2.report(&web, 0);
+    eventually("the worse state comes first", || {
+        fleet.keelson(&["status", "deploy/web"]).has_line(&["member2", "Unhealthy"])
+    });
 
     has_conflict.store(false, Ordering::Relaxed);
     m2.until_like(&web, labelled);

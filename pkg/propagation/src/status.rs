@@ -103,7 +103,7 @@ fn summarize(
 ) -> BindingSummary {
     let works = view.works_of(binding);
     let held_back: HashSet<&str> = rendering.held_back.iter().map(String::as_str).collect();
-    let unwritten: HashSet<&str> = rendering.unwritten.iter().map(String::as_str).collect();
+    let unwritten: HashMap<&str, &str> = rendering.unwritten.iter().map(|(name, cause)| (&**name, &**cause)).collect();
     // Of several failures in one cluster, the first counts.
     let failures: HashMap<&str, &str> =
         rendering.failures.iter().rev().map(|(name, cause)| (&**name, &**cause)).collect();
@@ -114,7 +114,7 @@ fn summarize(
         work: None,
         failure: failures.get(name).copied(),
         is_held: held_back.contains(name),
-        is_work_unwritten: unwritten.contains(name),
+        unwritten: unwritten.get(name).copied(),
     };
     let targets = binding::targets(&binding.spec).into_iter().map(|target| target.name.as_str());
     let mut reports: BTreeMap<&str, ClusterReport> = targets.map(|name| (name, report(name, true))).collect();

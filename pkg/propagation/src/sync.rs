@@ -7,7 +7,7 @@
 //!
 //! Each step depends on what came of the writes before it. Above all, an old copy goes only after a new Work is stored.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
@@ -17,10 +17,11 @@ use keelson_api::{
 };
 use keelson_core::{
     binding,
-    object::{ObjectId, meta::MetaExt},
+    object::{ObjectId, meta::MetaExt, names::cluster_of},
     policy::claim::Claim,
     removal::RemovalRecord,
     rollout::Clock,
+    status::WORK_UNWRITTEN,
 };
 use keelson_runtime::{Key, controller::ReconcileFailure};
 use keelson_state::{
@@ -190,10 +191,16 @@ impl BindingSync<'_> {
     fn fail(&mut self, cluster: Option<&str>, error: Error) {
         let mut rendering = self.report.rendering.take().unwrap_or_default();
         let all = || binding::targets(&self.binding.spec).iter().map(|target| target.name.as_str()).collect();
-        let clusters: Vec<&str> = cluster.map_or_else(all, |one| vec![one]);
+        let mut clusters: Vec<&str> = cluster.map_or_else(all, |one| vec![one]);
         if error.is_transient() {
             rendering.is_from_latest_template = false;
-            rendering.unwritten.extend(clusters.into_iter().map(String::from));
+            if cluster.is_none() {
+                let placed: HashSet<&str> =
+                    self.report.placed.iter().filter_map(|work| cluster_of(work.namespace())).collect();
+                clusters.retain(|cluster| !placed.contains(cluster));
+            }
+            let cause = format!("{WORK_UNWRITTEN}: {error}");
+            rendering.unwritten.extend(clusters.into_iter().map(|cluster| (cluster.into(), cause.clone())));
         } else {
             self.warn(format!("{} keeps what it has: {error}", cluster.unwrap_or("Every cluster")));
             rendering.failures.extend(clusters.into_iter().map(|cluster| (cluster.into(), error.to_string())));

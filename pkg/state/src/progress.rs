@@ -17,8 +17,8 @@ pub struct RenderOutcome {
     pub is_from_latest_template: bool,
     /// Each cluster whose Work could not be rendered or stored, and why.
     pub failures: Vec<(String, String)>,
-    /// The clusters whose Work is to be written on a later try, such as once its dependencies have arrived.
-    pub unwritten: Vec<String>,
+    /// Each cluster whose Work is to be written on a later try, such as once its dependencies have arrived, and why.
+    pub unwritten: Vec<(String, String)>,
     /// Set while a rollout has yet to complete.
     pub rollout: Option<RolloutNotice>,
     /// Whether a release has yet to take in the template as it is now.
@@ -55,7 +55,7 @@ impl SpecVersion {
 #[derive(Default)]
 struct Results {
     outcome: Option<(SpecVersion, Outcome)>,
-    rendering: Option<(SpecVersion, RenderOutcome)>,
+    rendering: Option<(SpecVersion, Arc<RenderOutcome>)>,
 }
 
 type ResultHandler = dyn Fn(&Key) + Send + Sync;
@@ -117,7 +117,7 @@ impl Progress {
             self.on_unreleased_edit.notify(|handler| handler(binding));
         }
         let key = Key::of(binding);
-        self.by_binding.entry(key.clone()).or_default().rendering = Some((SpecVersion::of(binding), rendering));
+        self.by_binding.entry(key.clone()).or_default().rendering = Some((SpecVersion::of(binding), rendering.into()));
         self.on_result.notify(|handler| handler(&key));
     }
 
@@ -128,9 +128,9 @@ impl Progress {
     }
 
     /// `None` until this generation of the binding has been rendered.
-    pub fn rendering(&self, binding: &ResourceBinding) -> Option<RenderOutcome> {
+    pub fn rendering(&self, binding: &ResourceBinding) -> Option<Arc<RenderOutcome>> {
         if !self.renders_works {
-            return Some(RenderOutcome { is_from_latest_template: true, ..Default::default() });
+            return Some(RenderOutcome { is_from_latest_template: true, ..Default::default() }.into());
         }
         let (version, rendering) = self.by_binding.get(&Key::of(binding))?.rendering.clone()?;
         (version == SpecVersion::of(binding)).then_some(rendering)

@@ -19,8 +19,8 @@ use crate::{
 
 /// Why a binding is not FullyApplied while a cluster waits for its stage.
 pub const HELD_BY_ROLLOUT: &str = "its rollout keeps it on an earlier revision";
-/// Why it is not while a cluster's Work waits for its dependencies, or its write keeps meeting a conflict.
-pub(super) const WORK_UNWRITTEN: &str = "its latest Work has yet to be written";
+/// How the reason starts while a cluster's Work waits for its dependencies, or its write keeps meeting a conflict.
+pub const WORK_UNWRITTEN: &str = "its Work can't be written yet";
 
 /// What is known of one cluster that a binding targets, or that still has its copy.
 #[derive(Clone, Copy, Debug)]
@@ -34,8 +34,8 @@ pub struct ClusterReport<'a> {
     pub failure: Option<&'a str>,
     /// Whether a rollout keeps the cluster on an earlier revision.
     pub is_held: bool,
-    /// Whether `work` has yet to be brought up to date, so that its reports are about an earlier manifest.
-    pub is_work_unwritten: bool,
+    /// Why `work` has yet to be brought up to date, so that its reports may be about an earlier manifest.
+    pub unwritten: Option<&'a str>,
 }
 
 /// How far a cluster has got with applying its latest Work.
@@ -44,7 +44,7 @@ pub(super) enum ApplyState<'a> {
     Failed(&'a str),
     /// Nothing will happen until someone acts.
     Blocked(&'static str),
-    Pending(&'static str),
+    Pending(&'a str),
 }
 
 impl<'a> ClusterReport<'a> {
@@ -58,7 +58,7 @@ impl<'a> ClusterReport<'a> {
             work,
             failure: None,
             is_held: false,
-            is_work_unwritten: false,
+            unwritten: None,
         }
     }
 
@@ -91,18 +91,14 @@ impl<'a> ClusterReport<'a> {
         match (self.failure, applied) {
             (Some(failure), _) => ApplyState::Failed(failure),
             (None, Some(condition)) if condition.is_true() && self.is_held => ApplyState::Blocked(HELD_BY_ROLLOUT),
-            (None, Some(condition)) if condition.is_true() && self.is_work_unwritten => {
-                ApplyState::Pending(WORK_UNWRITTEN)
-            }
-            (None, Some(condition)) if condition.is_true() => ApplyState::Applied,
-            (None, Some(condition)) => ApplyState::Failed(&condition.message),
+            (None, Some(condition)) if !condition.is_true() => ApplyState::Failed(&condition.message),
+            (None, Some(_)) if self.unwritten.is_none() => ApplyState::Applied,
             _ if self.work.is_none() && self.is_held => ApplyState::Blocked(HELD_BY_ROLLOUT),
             _ if self.work.is_some_and(|work| work.spec.suspend_dispatching == Some(true)) => {
                 ApplyState::Blocked("dispatching is suspended")
             }
             _ if !self.is_ready => ApplyState::Blocked("the cluster is not Ready"),
-            _ if self.is_work_unwritten => ApplyState::Pending(WORK_UNWRITTEN),
-            _ => ApplyState::Pending("no report yet"),
+            _ => ApplyState::Pending(self.unwritten.unwrap_or("no report yet")),
         }
     }
 

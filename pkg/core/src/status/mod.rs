@@ -18,7 +18,7 @@ use serde_json::Value;
 
 pub(crate) use self::shortening::room_in_spec;
 pub use self::{
-    cluster_report::{ClusterReport, HELD_BY_ROLLOUT, degraded_condition},
+    cluster_report::{ClusterReport, HELD_BY_ROLLOUT, WORK_UNWRITTEN, degraded_condition},
     generation::is_current,
     reason::{HOLDS_UPDATE, describe_copy, is_rolled_out, unhealthy_reason},
     shortening::ClusterItems,

@@ -62,12 +62,12 @@ pub fn summarize(reports: &[ClusterReport]) -> BindingSummary {
     }
 }
 
-/// Says so if the binding's status names the cluster as one whose latest Work has yet to be written. The stored Work
-/// can't tell. Only the first few such clusters are named.
-pub fn unwritten_work(binding: &ResourceBinding, cluster: &str) -> Option<&'static str> {
+/// Why the cluster's latest Work has yet to be written, according to the binding's status. The stored Work can't tell.
+/// Only the first few such clusters are named there.
+pub fn unwritten_work<'a>(binding: &'a ResourceBinding, cluster: &str) -> Option<&'a str> {
     let condition = binding.status.as_ref()?.conditions.get(FULLY_APPLIED)?;
     let mut causes = condition.message.split("; ").filter_map(|entry| entry.split_once(": "));
-    causes.any(|cause| cause == (cluster, WORK_UNWRITTEN)).then_some(WORK_UNWRITTEN)
+    causes.find(|(name, cause)| *name == cluster && cause.starts_with(WORK_UNWRITTEN)).map(|(_, cause)| cause)
 }
 
 impl BindingSummary {

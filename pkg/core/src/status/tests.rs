@@ -21,7 +21,7 @@ fn target(work: Option<&Work>) -> ClusterReport<'_> {
         work,
         failure: None,
         is_held: false,
-        is_work_unwritten: false,
+        unwritten: None,
     }
 }
 
@@ -44,15 +44,12 @@ fn fully_applied_needs_the_latest_work_applied_and_names_each_cluster_without_it
             Some("m1: its rollout keeps it on an earlier revision"),
             false,
         ),
+        (ClusterReport { unwritten: Some("waiting"), ..target(Some(&current)) }, Some("m1: waiting"), true),
+        (ClusterReport { unwritten: Some("waiting"), ..target(None) }, Some("m1: waiting"), true),
         (
-            ClusterReport { is_work_unwritten: true, ..target(Some(&current)) },
-            Some("m1: its latest Work has yet to be written"),
-            true,
-        ),
-        (
-            ClusterReport { is_work_unwritten: true, ..target(None) },
-            Some("m1: its latest Work has yet to be written"),
-            true,
+            ClusterReport { unwritten: Some("waiting"), is_ready: false, ..target(Some(&current)) },
+            Some("m1: the cluster is not Ready"),
+            false,
         ),
         (ClusterReport { is_target: false, ..target(Some(&current)) }, Some("No cluster is targeted."), false),
     ] {

@@ -141,7 +141,7 @@ impl CopySources<'_> {
             work: self.work,
             failure: None,
             is_held: false,
-            is_work_unwritten: false,
+            unwritten: None,
         };
         // Only the binding's status says why a Work could not be rendered. For everything else, the Work is more
         // recent.
@@ -161,17 +161,17 @@ impl CopySources<'_> {
             _ if self.binding.is_some_and(|binding| binding::is_suspended(&binding.spec, self.name)) => {
                 (State::Suspended, "dispatching is suspended".into())
             }
-            _ if let Some(reason) = unwritten_work => (State::Pending, reason.into()),
             _ if self.work.is_none() && self.item.is_none() && self.items.is_truncated() => {
                 (State::Pending, "its binding's status has no room for its report".into())
             }
             _ if !item.applied || (self.work.is_some() && status::summarize(&[source]).awaits_reports) => {
-                (State::Pending, "no report yet".into())
+                (State::Pending, unwritten_work.unwrap_or("no report yet").into())
             }
             _ if self.is_out_of_touch() => {
                 (State::Unreachable, "its cluster is not Ready, or its health could not be read".into())
             }
             _ if !status::is_rolled_out(&item) => (State::Unhealthy, status::unhealthy_reason(&item)),
+            _ if let Some(reason) = unwritten_work => (State::Pending, reason.into()),
             _ => (if drift.is_some() { State::Drifted } else { State::Healthy }, String::new()),
         };
         let (desired, ready) = self.counts(&item);
