@@ -93,6 +93,8 @@ fn shares_a_quota_by_priority(fleet: &Fleet) {
     let urgent = deployment(ns, "urgent", 1).with(requesting("1"));
     let class = json!({"priorityClassSource": "KubePriorityClass", "priorityClassName": ns});
     hub.create(&policy_for(&urgent, placement).with_spec(json!({"schedulePriority": class})));
+    // The policy for all Deployments would claim it, if the manager saw it before its own policy.
+    fleet.flush();
     let urgent = hub.create(&urgent);
     hub.until_warning(&urgent, &["PriorityClass", "doesn't have"]);
     assert!(!hub.has(&binding_of(&urgent)));
