@@ -236,29 +236,64 @@ fn a_copy_is_deleted_in_another_version_if_its_own_is_no_longer_served() {
     let fleet = Fleet::exclusive();
     let (hub, m1, _, ns) = fleet.parts();
     let widget = object(&format!("{ns}.example.com/v1"), "Widget", ns, "a");
-    let definition = crd_of(&widget);
-    hub.install(&definition);
+    hub.install(&crd_of(&widget));
     fleet.enable_api(m1, &widget);
     hub.propagate(&widget, on(&["member1"]));
     let later = json!({"metadata": {"name": "later"}});
     hub.propagate(&widget.with(later.clone()), on(&["member1"]));
 
-    let v1 = &definition["spec"]["versions"][0];
-    let versions = [v1.with(json!({"served": false})), v1.with(json!({"name": "v2", "storage": false}))];
-    let as_v2 = widget.with(json!({"apiVersion": format!("{ns}.example.com/v2")}));
-    for server in [m1, hub] {
-        server.patch(&definition, json!({"spec": {"versions": versions}}));
-        server.until_present(&as_v2);
-        server.until_gone(&widget);
-    }
+    serve_only_v2(m1, &widget);
+    let as_v2 = serve_only_v2(hub, &widget);
     hub.delete(&as_v2);
     m1.until_gone(&as_v2);
 
     // By now no watch is left that could report a deletion.
     let later = as_v2.with(later);
     hub.until_warning(&later, &["Its copies stay as they are", "does not serve"]);
+    assert!(m1.get(&later).is_alive());
     hub.delete(&later);
     m1.until_gone(&later);
+}
+
+#[test]
+fn a_copy_outlasts_a_binding_that_is_deleted_just_as_the_hub_stops_serving_its_version() {
+    let fleet = Fleet::exclusive();
+    let (hub, m1, _, ns) = fleet.parts();
+    let widget = object(&format!("{ns}.example.com/v1"), "Widget", ns, "a");
+    hub.install(&crd_of(&widget));
+    fleet.enable_api(m1, &widget);
+    let policy = hub.propagate(&widget, on(&["member1"]));
+    let copy = m1.get(&widget);
+
+    serve_only_v2(m1, &widget);
+    let as_v2 = serve_only_v2(hub, &widget);
+    // The garbage collector does this, if it looks for the owner before it has learnt of the change. The manager may
+    // replace the binding until it notices that its watch has ended.
+    let advice = format!("Write apiVersion {ns}.example.com/v2 in its policy");
+    eventually("the template is told that its copies have no binding", || {
+        hub.delete(&binding_of(&widget));
+        hub.events(&as_v2).iter().any(|event| event["message"].text().contains(&advice))
+    });
+    assert!(hub.get(&work_of(&widget, "member1")).is_alive());
+
+    hub.patch(&policy, json!({"spec": policy_for(&as_v2, on(&["member1"]))["spec"]}));
+    hub.patch(&as_v2, json!({"metadata": {"labels": {"edited": "true"}}}));
+    let adopted = m1.until_like(&as_v2, json!({"metadata": {"labels": {"edited": "true"}}}));
+    assert_eq!(adopted["metadata"]["uid"], copy["metadata"]["uid"]);
+    hub.delete(&as_v2);
+    m1.until_gone(&as_v2);
+}
+
+/// Makes the CRD of a custom object, which is in `v1`, serve `v2` in its place. Returns the object in that version.
+fn serve_only_v2(server: &Server, custom: &Value) -> Value {
+    let definition = crd_of(custom);
+    let v1 = &definition["spec"]["versions"][0];
+    let versions = [v1.with(json!({"served": false})), v1.with(json!({"name": "v2", "storage": false}))];
+    server.patch(&definition, json!({"spec": {"versions": versions}}));
+    let as_v2 = custom.with(json!({"apiVersion": custom["apiVersion"].text().replace("/v1", "/v2")}));
+    server.until_present(&as_v2);
+    server.until_gone(custom);
+    as_v2
 }
 
 #[test]

@@ -255,6 +255,18 @@ impl Api {
         }
     }
 
+    /// As [`get`](Self::get), for a caller that acts on an object's absence. A version that is no longer served answers
+    /// 404 too, without naming the object, and that is an error here.
+    pub async fn get_if_served(&self, key: &Key) -> Result<Option<Object>, Error> {
+        match get(&self.connection, &self.resource.path(key), JSON).await {
+            Ok(body) => Ok(Some(Object::read(&body, &self.resource)?)),
+            Err(Error::Refused(status)) if status.code == 404 && status.details.name == key.name() => Ok(None),
+            // An aggregated server need not name the object, so a list shows whether the version is there.
+            Err(error) if error.is_not_found() => self.try_list().await.map(|()| None),
+            Err(error) => Err(error),
+        }
+    }
+
     /// The object's `managedFields`, which [`Object`] leaves out, and the resourceVersion that they were read at.
     pub async fn managed_fields(&self, key: &Key) -> Result<(Vec<Value>, Value), Error> {
         let whole: Value = serde_json::from_slice(&get(&self.connection, &self.resource.path(key), JSON).await?)?;

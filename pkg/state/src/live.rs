@@ -63,7 +63,7 @@ impl HubState {
     }
 
     /// For requests about templates of a kind, whether it is watched or not. `None` if the hub serves no version of it.
-    /// Discovery is asked each time, because a version that is no longer served answers 404 for every object.
+    /// It goes by a recent discovery, because a version that is no longer served answers 404 for every object.
     pub async fn template_api(&self, gvk: &Gvk) -> Result<Option<Api>, FetchError> {
         let catalog = self.discovery.fresh(DISCOVERY_MAX_AGE).await?;
         match (catalog.preferred(gvk.group(), &gvk.kind), catalog.lookup(&gvk.api_version, &gvk.kind)) {
@@ -178,7 +178,11 @@ impl HubView for HubState {
 
     async fn fetch_template(&self, id: &ObjectId) -> Result<Option<Value>, FetchError> {
         let Some(api) = self.template_api(&id.gvk).await? else { return Ok(None) };
-        let template = api.get(&key_of(id)).await?;
+        let template = match api.get_if_served(&key_of(id)).await {
+            // The version has gone since the last discovery.
+            Err(error) if error.is_not_found() => return Err(FetchError::UnknownKind(id.gvk.clone())),
+            answer => answer?,
+        };
         Ok(template.map(|object| object.parse()).transpose().map_err(api::Error::from)?)
     }
 }

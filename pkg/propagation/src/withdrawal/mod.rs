@@ -16,10 +16,10 @@ use keelson_core::{
     failover::{self, Deadline},
     object::{Gvk, ObjectExt, ObjectId, meta::MetaExt, names},
     removal::{Consent, Reason, RemovalRecord},
-    schedule::moves,
+    schedule::{WhenNoClusterFits, moves},
     work::{self, render},
 };
-use keelson_runtime::Key;
+use keelson_runtime::{Key, discovery::Lookup};
 use keelson_state::{
     HubView, Templates,
     events::{Audience, Event},
@@ -89,6 +89,13 @@ pub(crate) async fn withdraw_rolled_back(
 /// Withdraws the Works of a binding that is being deleted.
 pub async fn withdraw_all(view: &dyn HubView, binding: &ResourceBinding) -> Result<Changes, Error> {
     let is_template_deleted = is_template_deleted(view, binding).await?;
+    // The garbage collector may take the 404 of a version that has just gone for the template's deletion. No binding
+    // comes in this one's place until a policy names a served version, so the Works are left for that one to adopt.
+    let follows_karmada = view.settings().when_no_cluster_fits == WhenNoClusterFits::Withdraw;
+    let gvk = ObjectId::from(&binding.spec.resource).gvk;
+    if !is_template_deleted && !follows_karmada && replacement_version(view, &gvk).is_some() {
+        return Ok(Changes::default());
+    }
     let reason = if is_template_deleted { Reason::TemplateDeleted } else { Reason::DerivedObjectDeleted };
     let mut changes = withdraw_for(view, binding, view.works_of(binding), |_| reason).await?;
     // A successor of the same name needs the same volumes, and has yet to get its binding.
@@ -175,6 +182,14 @@ async fn is_template_deleted(view: &dyn HubView, binding: &ResourceBinding) -> R
     Ok(!view.fetch_template(&id).await?.as_ref().is_some_and(is_alive))
 }
 
+/// The version in which the hub serves a kind, if it no longer serves `gvk` itself.
+fn replacement_version(view: &dyn HubView, gvk: &Gvk) -> Option<Gvk> {
+    if view.catalog().lookup(&gvk.api_version, &gvk.kind) != Lookup::NotServed {
+        return None;
+    }
+    view.preferred_version(gvk)
+}
+
 /// Withdraws the Works that have outlasted their binding. While their template exists they stay, for its next binding to
 /// adopt: the hub may be in the middle of a restore. `None` if there are no such Works.
 pub async fn orphaned_works(view: &dyn HubView, binding: &Key) -> Result<Option<Changes>, Error> {
@@ -193,12 +208,25 @@ pub async fn orphaned_works(view: &dyn HubView, binding: &Key) -> Result<Option<
             (None, _) if known.is_none() => Reason::DerivedObjectDeleted,
             (None, _) => Reason::TemplateDeleted,
             (Some(_), Some(record)) => record.reason,
-            (Some(_), None) => continue,
+            (Some(living), None) => {
+                changes.events.extend(unserved_version_warning(view, &template.gvk, &living));
+                continue;
+            }
         };
         let template = known;
         remove(view, Unwanted { work, reason, binding: None, template }, &mut changes).await;
     }
     Ok(Some(changes))
+}
+
+/// Tells a template whose Works are in a version that the hub no longer serves how to get a binding again.
+fn unserved_version_warning(view: &dyn HubView, gvk: &Gvk, template: &Value) -> Option<Event> {
+    let served = replacement_version(view, gvk)?.api_version;
+    let message = format!(
+        "Its copies stay as they are, because its binding was deleted and the hub does not serve {gvk}. Write \
+         apiVersion {served} in its policy."
+    );
+    Some(Event::warning("binding-controller", Audience::of_template(template), "SyncWorkFailed", message))
 }
 
 /// The template that a binding of this name was for. An override may have given its `copy` another name.
