@@ -128,6 +128,14 @@ impl Catalog {
         self.0.get(group)?.iter().flat_map(|version| &version.kinds).find(|served| served.resource.kind == kind)
     }
 
+    /// A kind in `api_version`, or in the most preferred version if that one doesn't have it.
+    pub fn lookup_or_preferred(&self, api_version: &str, kind: &str) -> Lookup<'_> {
+        match self.lookup(api_version, kind) {
+            served @ Lookup::Served(_) => served,
+            other => self.preferred(group_of(api_version), kind).map_or(other, Lookup::Served),
+        }
+    }
+
     /// What a person means by `deploy` or `Deployments.apps`. As in kubectl, Kubernetes' own groups come first.
     pub fn resolve(&self, text: &str) -> Option<&Served> {
         let (word, suffix) = text.split_once('.').map_or((text, None), |(word, suffix)| (word, Some(suffix)));
@@ -231,6 +239,20 @@ mod tests {
         assert!(matches!(after.lookup("a.io/v1", "Gear"), Lookup::Served(_)));
         assert_eq!(after.lookup("a.io/v1", "Other"), Lookup::Unknown);
         assert_eq!(after.lookup("b.io/v1", "Cog"), Lookup::NotServed);
+    }
+
+    #[test]
+    fn the_preferred_version_stands_in_only_for_one_that_is_not_served() {
+        let catalog = Catalog::default().updated([
+            version("a.io/v3", &["Gear"], true),
+            version("a.io/v2", &["Gear"], true),
+            version("b.io/v1", &[], false),
+        ]);
+        let find = |api_version| catalog.lookup_or_preferred(api_version, "Gear");
+        assert_eq!(find("a.io/v2"), catalog.lookup("a.io/v2", "Gear"));
+        assert_eq!(find("a.io/v1"), catalog.lookup("a.io/v3", "Gear"));
+        assert_eq!(find("b.io/v1"), Lookup::Unknown);
+        assert_eq!(find("c.io/v1"), Lookup::NotServed);
     }
 
     #[test]

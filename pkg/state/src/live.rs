@@ -63,13 +63,13 @@ impl HubState {
     }
 
     /// For requests about templates of a kind, whether it is watched or not. `None` if the hub serves no version of it.
-    /// It goes by a recent discovery, because a version that is no longer served answers 404 for every object.
+    /// It keeps to the version of `gvk` while a recent discovery lists that, so that a request fails if it has gone since.
     pub async fn template_api(&self, gvk: &Gvk) -> Result<Option<Api>, FetchError> {
         let catalog = self.discovery.fresh(DISCOVERY_MAX_AGE).await?;
-        match (catalog.preferred(gvk.group(), &gvk.kind), catalog.lookup(&gvk.api_version, &gvk.kind)) {
-            (Some(served), _) => Ok(Some(Api::new(&self.connection, served.resource.clone()))),
-            (None, Lookup::Unknown) => Err(FetchError::UnknownKind(gvk.clone())),
-            (None, _) => Ok(None),
+        match catalog.lookup_or_preferred(&gvk.api_version, &gvk.kind) {
+            Lookup::Served(served) => Ok(Some(Api::new(&self.connection, served.resource.clone()))),
+            Lookup::Unknown => Err(FetchError::UnknownKind(gvk.clone())),
+            Lookup::NotServed => Ok(None),
         }
     }
 }
