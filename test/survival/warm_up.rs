@@ -260,8 +260,9 @@ fn an_edit_arrives_while_its_member_is_being_listed_and_an_older_list_does_not_c
     hub.create(&added);
     hub.patch(&web, image("2.0"));
     m1.until_like(&web, image("2.0"));
-    hub.until_applied(&web);
-    let reported = hub.get(&work_of(&web, "member1"));
+    let reported = hub.until(&work_of(&web, "member1"), "has the report of the edit", |work| {
+        work.condition("Applied")["observedGeneration"] == work["metadata"]["generation"]
+    });
     assert!(!m1.has(&added));
 
     // The list shows the copy as it was before the edit, and the watch stays silent.
