@@ -15,7 +15,8 @@ fn origins(answer: &Answer) -> Vec<String> {
         .collect()
 }
 
-/// A member that is Ready, and whose list of ConfigMaps has no end. Returns its address.
+/// A member whose list of ConfigMaps has no end. Returns its address. It forbids reading its cluster ID, so it is taken
+/// for whichever member the address is given to, and turns Ready.
 fn endless_member() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -24,10 +25,15 @@ fn endless_member() -> String {
             thread::spawn(move || {
                 let mut request = [0; 8192];
                 let length = socket.read(&mut request)?;
-                socket.write_all(b"HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: application/json\r\n\r\n")?;
-                if !String::from_utf8_lossy(&request[..length]).contains("/configmaps") {
-                    return socket.write_all(b"ok");
+                let request = String::from_utf8_lossy(&request[..length]);
+                let headers = "connection: close\r\ncontent-type: application/json\r\n\r\n";
+                if request.contains("/readyz") {
+                    return write!(socket, "HTTP/1.1 200 OK\r\n{headers}ok");
                 }
+                if !request.contains("/configmaps") {
+                    return write!(socket, "HTTP/1.1 403 Forbidden\r\n{headers}");
+                }
+                write!(socket, "HTTP/1.1 200 OK\r\n{headers}")?;
                 socket.write_all(br#"{"items":[{"data":""#)?;
                 loop {
                     socket.write_all(&[b'x'; 1 << 16])?;
@@ -67,7 +73,7 @@ fn a_search_shows_what_its_caller_may_read_and_names_every_member_that_is_left_o
     assert!(partial.warnings.contains("cluster member2 is left out"), "{partial:?}");
     ada.get("/apis/search.karmada.io/v1alpha1/search/cache/api/v1/configmaps").is_refusal(403, "left out");
     ada.grant(m2, ns, read);
-    eventually("she may read both", || ada.get(&proxy).warnings.is_empty());
+    eventually("she may read both", || origins(&ada.get(&proxy)).len() == 3);
 
     let mut pages = vec![ada.get(&format!("{proxy}?limit=2"))];
     while let Some(token) = pages.last().unwrap().body["metadata"]["continue"].as_str() {
@@ -85,9 +91,10 @@ fn a_search_shows_what_its_caller_may_read_and_names_every_member_that_is_left_o
 
     m2.cluster.freeze_api_server();
     let hung = ada.get(&cache);
-    m2.cluster.thaw_api_server();
+    hub.until_condition(&cluster("member2"), "Ready", "False");
     assert_eq!(origins(&hung), ["member1/a", "member1/b"]);
     assert!(hung.warnings.contains("cluster member2 is left out"), "{hung:?}");
+    eventually("the member is left out as not Ready", || ada.get(&cache).warnings.contains("it is not Ready"));
 
     hub.patch(&cluster("member2"), json!({"spec": {"apiEndpoint": endless_member()}}));
     eventually("the endless member is cut off", || {
