@@ -2,7 +2,7 @@ CARGO ?= cargo
 CARGO_DENY ?= cargo-deny
 CARGO_TARGET_DIR ?= target
 
-.PHONY: build demo test bench lint deny image e2e
+.PHONY: build demo test test-unit test-doc test-integration bench lint deny image e2e
 
 # Every target but bench builds the whole workspace in the dev profile, so that they share compiled dependencies.
 build:
@@ -13,8 +13,18 @@ demo: build
 	hack/demo.sh "$(CARGO_TARGET_DIR)/debug/keelson"
 
 # The integration tests run real Kubernetes servers, which are installed on first use.
+# They come last, so that the cause of a failure among them is at the end of the output.
 test:
-	$(CARGO) test --workspace --locked --no-fail-fast
+	$(MAKE) --keep-going --jobs=1 test-unit test-doc test-integration
+
+test-unit:
+	$(CARGO) test --workspace --locked --no-fail-fast --lib --bins
+
+test-doc:
+	$(CARGO) test --workspace --locked --no-fail-fast --doc
+
+test-integration:
+	$(CARGO) test --workspace --locked --no-fail-fast --test '*'
 
 bench:
 	$(CARGO) build --workspace --locked --release --bin keelson-agent
