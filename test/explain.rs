@@ -27,6 +27,7 @@ fn status_shows_each_copy_in_its_members_words_and_what_policies_win_and_lose() 
         json!({"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": "over quota\u{1b}[2J"});
     m2.patch_status(&web, json!({"conditions": [failure]}));
     watcher.until_printed("over quota");
+    hub.until_like(&web, json!({"status": {"readyReplicas": 5}}));
     hub.until_applied(&other);
 
     let tree = fleet.keelson(&["status", "deployments.apps", "web"]);
@@ -129,8 +130,8 @@ fn an_edit_that_no_manager_has_acted_on_is_not_shown_as_healthy() {
     eventually("its removal is shown", || removal() == "its binding is being deleted, which needs a manager");
 
     fleet.restart_manager(&[]);
-    eventually("the edit has arrived", || status("cm/settings")["state"] == "Healthy");
-    assert!(m1.get(&settings).resembles(&edition(2)));
+    m1.until_like(&settings, edition(2));
+    eventually("the edit is shown to have arrived", || status("cm/settings")["state"] == "Healthy");
     eventually("the manager has confirmed its change", || status("deploy/web")["reason"].is_null());
 
     // A dependency that is on its way out gets no edit, and waits for none.
