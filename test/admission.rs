@@ -110,8 +110,11 @@ fn writes_are_defaulted_judged_and_warned_of_and_the_managers_own_never_wait() {
     let selectors = [("apps/v1beta1", "Deployment"), ("apps/v1", "Deploymnet"), ("apps/v1", "Deployment")]
         .map(|(version, kind)| json!({"apiVersion": version, "kind": kind}));
     let typos = json!({"resourceSelectors": selectors, "placement": on(&["member1", "membr2"])});
-    let warnings = edit(json!({"spec": typos})).unwrap();
-    assert_eq!(warnings.len(), 3, "{warnings:?}");
+    // The warnings about kinds are left out if discovery is slow.
+    let warnings = retry(|| match edit(json!({"spec": typos})) {
+        Ok(warnings) if warnings.len() == 3 => Ok(warnings),
+        other => Err(format!("there are three warnings: {other:?}")),
+    });
     for (warning, words) in warnings.iter().zip(["write apiVersion apps/v1", "Deploymnet", "membr2"]) {
         assert!(warning.contains(words), "{warning}");
     }
@@ -247,11 +250,14 @@ fn a_start_outlasts_a_webhook_that_is_down_and_configurations_that_never_come_ar
     assert_eq!(impatient.until_exit().code(), Some(1));
     assert!(impatient.log().contains("error: cannot install the namespace"), "{}", impatient.log());
 
-    let mut manager = start("--webhook-configuration-timeout=6s");
+    let mut manager = start("--webhook-configuration-timeout=1h");
     manager.until_logged("failed calling webhook");
     hub.delete(&in_the_way);
     manager.until_ready();
     hub.propagate(&config_map(&fleet.ns, "settings"), on(&["member1"]));
+    assert!(manager.terminate().success());
+
+    let mut manager = start("--webhook-configuration-timeout=1s");
     assert_eq!(manager.until_exit().code(), Some(1));
-    assert!(manager.log().contains("no webhook configuration has appeared after 6 s"), "{}", manager.log());
+    assert!(manager.log().contains("no webhook configuration has appeared after 1 s"), "{}", manager.log());
 }

@@ -96,7 +96,7 @@ impl Drop for ClusterCleanup<'_> {
 #[track_caller]
 fn until_served(fleet: &Fleet) {
     fleet.hub.until_condition(&work_of(&namespace(&fleet.ns), NAME), "Applied", "True");
-    fleet.hub.until_like(&cluster(NAME), json!({"spec": {"taints": []}}));
+    fleet.hub.until_schedulable(NAME);
 }
 
 /// The roles of `karmadactl register`, which allow no patch of a Work or a Cluster, narrowed to the Cluster's name.
@@ -146,7 +146,8 @@ fn an_agent_with_narrow_rights_registers_executes_reports_and_withdraws() {
     until_served(&fleet);
     agent.until_readyz("200 OK");
     let spec = json!({"syncMode": "Pull", "id": spare.get(&namespace("kube-system")).uid(), "region": "eu"});
-    let record = hub.until_like(&cluster(NAME), json!({"spec": spec, "status": {"nodeSummary": {}}}));
+    hub.until(&cluster(NAME), "sums up its nodes", |record| record["status"]["nodeSummary"].is_object());
+    let record = hub.until_like(&cluster(NAME), json!({"spec": spec}));
     let owned = json!({"metadata": {"ownerReferences": [{"uid": record.uid()}]}});
     hub.until_like(&lease("karmada-cluster", NAME), owned.with_spec(json!({"holderIdentity": NAME})));
     for (reported, account) in secrets.into_iter().zip(["karmada-member3", "karmada-impersonator"]) {

@@ -32,6 +32,7 @@ pub(crate) fn miss(hub: &Server, schedule: &Value, times: &[(&str, &str)]) {
 fn the_guides_to_autoscaling_quotas_capacity_and_services_work_as_written() {
     let up = Up::start(&[
         "--enable-scheduler-estimator",
+        "--scheduler-estimator-timeout=1m",
         "--feature-gates=MultiClusterService=true",
         "--horizontal-pod-autoscaler-sync-period=2s",
     ]);

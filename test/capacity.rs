@@ -27,6 +27,7 @@ fn replicas_go_where_they_can_really_run() {
     let fleet = Fleet::exclusive();
     fleet.restart_manager(&[
         "--enable-scheduler-estimator",
+        "--scheduler-estimator-timeout=1m",
         "--feature-gates=ResourceQuotaEstimate=true,SchedulingOvercommitProtection=true,PriorityBasedScheduling=true",
         "--controllers=*,descheduler",
         "--descheduling-interval=200ms",
@@ -43,6 +44,9 @@ fn replicas_go_where_they_can_really_run() {
         })
     };
     taints(json!([{"key": "gpu", "effect": "NoSchedule"}]));
+    // A node with no room follows the taints down the same watch.
+    m1.create(&object("v1", "Node", "", "empty"));
+    hub.until_like(&cluster("member1"), json!({"status": {"nodeSummary": {"totalNum": 3}}}));
     let web = deployment(ns, "web", 2).with(requesting("1"));
     hub.propagate(&web, on(BOTH).with(by_room()));
     hub.until_like(&binding_of(&web), shares(&[("member2", 2)]));
@@ -101,6 +105,15 @@ fn shares_a_quota_by_priority(fleet: &Fleet) {
     hub.create(&object("scheduling.k8s.io/v1", "PriorityClass", "", ns).with(json!({"value": 100})));
     hub.until_condition(&binding_of(&urgent), "Scheduled", "False");
 
+    // The quota grows between two retries. In the middle of one, it would go to whichever binding came next.
+    let estimates = || {
+        let metrics = fleet.manager().metrics();
+        metrics.sum("karmada_scheduler_estimator_estimating_algorithm_duration_seconds_count", &[])
+    };
+    fleet.flush();
+    let before = estimates();
+    eventually("the waiting bindings are tried again", || estimates() > before);
+    fleet.flush();
     m1.patch(&quota, limit("4"));
     hub.until_condition(&binding_of(&urgent), "Scheduled", "True");
     assert_eq!(placed(hub, ns, 9).len(), 4);

@@ -46,7 +46,7 @@ fn a_new_token_moves_writes_and_watches_over_and_a_broken_watch_is_told() {
     let ns = &*fleet.ns;
     let template = config_map(ns, "settings");
     hub.propagate(&template, on(&[NAME]));
-    let before = hub.until_like(&cluster(NAME), json!({"status": {"nodeSummary": {}}}));
+    let before = hub.until(&cluster(NAME), "sums up its nodes", |record| record["status"]["nodeSummary"].is_object());
 
     // The new account may not see Pods.
     let allowing = |resources: &[&str]| json!({"rules": [{"apiGroups": [""], "resources": resources, "verbs": ["*"]}]});

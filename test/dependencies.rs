@@ -30,6 +30,7 @@ fn a_dependency_is_shared_may_come_late_and_leaves_with_its_last_user() {
     let two = user_of(ns, "two", &["settings"]);
     place_with_needs(hub, &one, &["member1"]);
     let second = place_with_needs(hub, &two, BOTH);
+    hub.until_applied(&one);
     hub.until_applied(&two);
 
     hub.create(&settings);
@@ -86,6 +87,8 @@ fn a_dependency_is_applied_before_its_user() {
     }
 
     hub.create(&settings);
+    // A dependency that the manager has yet to see is not waited for.
+    fleet.flush();
     place_with_needs(hub, &web, &["member1"]);
     hub.until_applied(&web);
     let written: Vec<String> =

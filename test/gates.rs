@@ -58,6 +58,14 @@ fn edited(fleet: &Fleet, gate: Value, terms: Value) -> Value {
     settings
 }
 
+/// Shortens the deadline once only the gate can miss it. Before that it also times `member1`'s own step.
+fn set_gate_deadline(fleet: &Fleet, template: &Value, seconds: u32) {
+    fleet.hub.until(&binding_of(template), "waits for its gate", |binding| {
+        binding.annotation("keelson.dev/rollout").text().contains("its gate")
+    });
+    fleet.hub.patch(&strategy(&fleet.ns, json!({})), json!({"spec": {"progressDeadlineSeconds": seconds}}));
+}
+
 #[test]
 fn a_query_that_answers_nonsense_holds_its_stage_until_it_passes() {
     let fleet = Fleet::shared();
@@ -81,8 +89,8 @@ fn a_lasting_refusal_rolls_the_release_back() {
     let fleet = Fleet::shared();
     let (hub, m1, m2, _) = fleet.parts();
     let gate = Gate::serve(Some((412, "")));
-    let terms = json!({"progressDeadlineSeconds": 3, "onFailure": "Rollback"});
-    let settings = edited(&fleet, json!({"url": gate.url}), terms);
+    let settings = edited(&fleet, json!({"url": gate.url}), json!({"onFailure": "Rollback"}));
+    set_gate_deadline(&fleet, &settings, 3);
     hub.until_rollout(&settings, json!({"phase": "RolledBack"}));
     m1.until_like(&settings, edition(1));
     assert!(m2.get(&settings).resembles(&edition(1)));
@@ -93,7 +101,8 @@ fn a_gate_that_hangs_is_told_and_fails_nothing() {
     let fleet = Fleet::shared();
     let (hub, _, m2, _) = fleet.parts();
     let gate = Gate::serve(None);
-    let settings = edited(&fleet, json!({"url": gate.url}), json!({"progressDeadlineSeconds": 5}));
+    let settings = edited(&fleet, json!({"url": gate.url}), json!({}));
+    set_gate_deadline(&fleet, &settings, 5);
     hub.until_warning(&settings, &["no answer within 10 s"]);
     hub.until_rollout(&settings, json!({"phase": "Progressing"}));
     assert!(m2.get(&settings).resembles(&edition(1)));

@@ -67,7 +67,8 @@ fn helm_and_kubectl_wait_for_every_divided_share() {
 fn a_bad_image_never_gets_past_the_first_of_three_stages_and_is_rolled_back() {
     let up = Up::shared();
     let stages = ["member1", "member2", "member3"].map(stage);
-    up.apply(&strategy("three", json!({"stages": stages, "progressDeadlineSeconds": 3, "onFailure": "Rollback"})));
+    let terms = strategy("three", json!({"stages": stages, "onFailure": "Rollback"}));
+    up.apply(&terms);
     // With one replica, the old pod keeps the Deployment available and every count but one looks right.
     let chart = "shop examples/shop -n staged --set strategy=three,replicas=1";
     up.sh(&format!("helm install {chart} --create-namespace --wait --timeout=50s")).succeeds();
@@ -77,11 +78,12 @@ fn a_bad_image_never_gets_past_the_first_of_three_stages_and_is_rolled_back() {
     };
 
     up.sh(&format!("helm upgrade {chart} --set image=typo.invalid/nginx")).succeeds();
+    // A member keeps a ReplicaSet for every image that its Deployment has ever had.
+    eventually("the first stage tries it", || images("member1", "replicasets").contains("typo.invalid/nginx"));
+    up.apply(&terms.with_spec(json!({"progressDeadlineSeconds": 3})));
     up.fails("keelson rollout status deploy/shop -n staged", "RolledBack");
     eventually("the first stage has the old image again", || images("member1", "deployments") == "nginx:1.28");
     up.sh("kubectl --context member1 -n staged rollout status deploy/shop --timeout=50s").succeeds();
-    // A member keeps a ReplicaSet for every image that its Deployment has ever had.
-    assert!(images("member1", "replicasets").contains("typo.invalid/nginx"));
     assert_eq!(["member2", "member3"].map(|member| images(member, "replicasets")), ["nginx:1.28"; 2]);
     up.fails("kubectl -n staged rollout status deploy/shop", "exceeded its progress deadline");
     up.sh("kubectl -n staged get events --field-selector reason=RolledBack")

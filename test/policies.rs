@@ -107,7 +107,8 @@ fn an_unsupported_field_that_does_not_affect_placement_only_gets_a_warning() {
 
 #[test]
 fn a_policy_follows_a_kind_that_is_installed_removed_and_installed_again() {
-    let fleet = Fleet::shared();
+    // Another test's plan would fail if the kind went between its discovery and its list.
+    let fleet = Fleet::exclusive();
     let (hub, m1, _, ns) = fleet.parts();
     let spec = json!({"emptyMap": {}, "emptyList": [], "beyondFloats": i64::MAX, "ratio": 0.1});
     let gadget = object(&format!("{ns}.example.com/v1"), "Gadget", ns, "first").with_spec(spec.clone());

@@ -9,9 +9,10 @@ fn install(fleet: &Fleet, terms: Value) -> (Value, Value) {
     let stages = json!([stage("member1"), stage("member2").with(json!({"approval": true}))]);
     hub.create(&strategy(ns, json!({"stages": stages, "batchSeconds": 1}).with(terms)));
     let selectors = json!({"resourceSelectors": [selector(&web), selector(&settings)]});
-    hub.create(&policy_for(&web, on(BOTH)).with_annotations(following(ns)).with_spec(selectors));
+    // The templates come first, as one that came after the batch had ended would go through the stages.
     hub.create(&settings);
     hub.create(&web);
+    hub.create(&policy_for(&web, on(BOTH)).with_annotations(following(ns)).with_spec(selectors));
     [m1, m2].into_iter().for_each(|member| member.report(&web, 1));
     fleet.keelson(&["rollout", "status", "pp/web"]).succeeds();
     (web, settings)

@@ -124,6 +124,12 @@ fn store_old_binding(hub: &Server, ns: &str, fake_karmada: &FakeKarmada) -> Valu
     hub.until_present(&old.with(json!({"apiVersion": "work.karmada.io/v1alpha2"})))
 }
 
+/// A hub answers 503 for a moment after it has stored an APIService as Available.
+#[track_caller]
+fn until_clusters_are_served(hub: &Server) {
+    eventually("Clusters are served", || hub.try_call(Method::GET, &collection_of(&cluster(""))).is_ok());
+}
+
 #[test]
 fn a_retirement_that_is_cut_short_after_every_write_loses_nothing() {
     let fleet = Fleet::exclusive();
@@ -138,6 +144,7 @@ fn a_retirement_that_is_cut_short_after_every_write_loses_nothing() {
     hub.until_condition(&fake_karmada.register(hub, ns), "Available", "True");
 
     let original = storage.patch(&cluster("member1"), json!({"metadata": {"labels": {"tier": "gold"}}}));
+    until_clusters_are_served(hub);
     hub.until_present(&original);
     let secret = object("v1", "Secret", ns, "member1").with(json!({"stringData": {"token": "hush"}}));
     let dependents = [secret, cluster_role(ns)].map(|it| hub.create(&owned_by(it, &original)));
@@ -167,8 +174,9 @@ fn a_retirement_that_is_cut_short_after_every_write_loses_nothing() {
         assert!(outcome.code == Some(1) && outcome.stderr.contains("and every agent"), "{outcome:?}");
     });
     hub.delete(&heartbeat);
-    let group = hub.call(Method::GET, "/apis/cluster.karmada.io", None);
-    assert_eq!((group["versions"].items().len(), group["preferredVersion"]["version"].text()), (2, "v1alpha1"));
+    let group = || hub.call(Method::GET, "/apis/cluster.karmada.io", None);
+    eventually("discovery lists the temporary version", || group()["versions"].items().len() == 2);
+    assert_eq!(group()["preferredVersion"]["version"], "v1alpha1");
 
     let mut cuts = 0;
     loop {
@@ -234,6 +242,7 @@ fn clusters_in_the_hubs_own_storage_keep_their_identity() {
     let stored = cluster("edge").with(json!({"apiVersion": format!("cluster.karmada.io/{TEMPORARY_VERSION}")}));
     hub.create(&stored.with_spec(json!({"syncMode": "Pull"})));
     hub.until_condition(&service, "Available", "True");
+    until_clusters_are_served(hub);
     let original = hub.until_present(&cluster("edge"));
     let secret = hub.create(&owned_by(object("v1", "Secret", ns, "edge"), &original));
 

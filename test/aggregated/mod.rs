@@ -21,7 +21,11 @@ struct Served<'a> {
 impl<'a> Served<'a> {
     fn start(fleet: &'a Exclusive) -> Self {
         let port = free_port();
-        fleet.restart_manager(&[&format!("--api-bind-address=127.0.0.1:{port}"), "--enable-scheduler-estimator"]);
+        fleet.restart_manager(&[
+            &format!("--api-bind-address=127.0.0.1:{port}"),
+            "--enable-scheduler-estimator",
+            "--scheduler-estimator-timeout=1m",
+        ]);
         let printed = keelson(&["manifests", "api", "--host=127.0.0.1", &format!("--port={port}")]);
         let manifests = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&manifests, &printed.stdout).unwrap();

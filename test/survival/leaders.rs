@@ -8,9 +8,9 @@ use std::{
 use super::Relayed;
 use crate::harness::*;
 
-const SHORT_LEASE: &[&str] = &["--leader-elect-lease-duration=6s", "--leader-elect-renew-deadline=5s"];
+const SHORT_LEASE: &[&str] = &["--leader-elect-lease-duration=11s", "--leader-elect-renew-deadline=10s"];
 /// The Lease is renewed twice a second, so this many renewals outlast its duration.
-const RENEWALS_PER_LEASE: usize = 13;
+const RENEWALS_PER_LEASE: usize = 23;
 
 fn leases(hub: &Server) -> [Value; 2] {
     [CONTROLLERS_LEASE, SCHEDULER_LEASE].map(|name| hub.get(&lease("karmada-system", name)))

@@ -44,6 +44,8 @@ fn an_edit_in_place_arrives_after_its_configuration_and_any_other_waits_for_the_
     fleet.flush();
 
     fleet.stop_manager();
+    // A stopping manager tries only briefly to release its Lease, and one that finds it held lists before it leads.
+    hub.patch(&lease("karmada-system", CONTROLLERS_LEASE), json!({"spec": {"holderIdentity": ""}}));
     hub.patch(&settings, edition(2));
     hub.patch(&web, image("2.0"));
     hub.create(&added);

@@ -42,6 +42,7 @@ fn the_fleet_page_keeps_agreeing_with_status_as_objects_change_and_go() {
     m1.report(&web, 1);
     fail(m2, &web, "no room");
     agrees_on(&[("lost", "Unplaced"), ("web", "Unhealthy")]);
+    client.until(&path, &["no room"]);
     client.get(&format!("{path}&cluster=member1")).has(200, &["web"]).lacks(&["no room"]);
     client.get(&format!("{path}&state=Unplaced")).has(200, &["no room"]).lacks(&["<td class=\"c bad"]);
     client.get(&format!("/cluster?name=member2&namespace={ns}")).has(200, &["Ready", "Push", "no room"]);
