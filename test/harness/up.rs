@@ -14,7 +14,7 @@ use std::{
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::{Background, KEELSON, Outcome, Value};
+use super::{Background, KEELSON, Outcome, Value, sandbox::STARTING};
 
 pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 /// Where `keelson sandbox` looks, under the home folder.
@@ -46,6 +46,7 @@ impl Up {
         let mut up = Command::new(KEELSON);
         up.args(["up", "--members=3", "--dir"]).arg(folder.path().join(DEFAULT_FOLDER)).stdin(Stdio::null());
         up.arg("--").args(manager_flags);
+        let _starting = STARTING.lock();
         let mut process = Background::spawn(&mut up);
         let helm = helm_folder();
         // There is no timeout here: the command may have to download servers, and it times out by itself.
