@@ -104,6 +104,7 @@ fn a_gate_that_hangs_is_told_and_fails_nothing() {
     let settings = edited(&fleet, json!({"url": gate.url}), json!({}));
     set_gate_deadline(&fleet, &settings, 5);
     hub.until_warning(&settings, &["no answer within 10 s"]);
+    fleet.flush();
     hub.until_rollout(&settings, json!({"phase": "Progressing"}));
     assert!(m2.get(&settings).resembles(&edition(1)));
 }

@@ -12,6 +12,7 @@ fn install(fleet: &Fleet, terms: Value) -> (Value, Value) {
     // The templates come first, as one that came after the batch had ended would go through the stages.
     hub.create(&settings);
     hub.create(&web);
+    fleet.flush();
     hub.create(&policy_for(&web, on(BOTH)).with_annotations(following(ns)).with_spec(selectors));
     [m1, m2].into_iter().for_each(|member| member.report(&web, 1));
     fleet.keelson(&["rollout", "status", "pp/web"]).succeeds();

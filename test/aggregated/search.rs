@@ -73,7 +73,10 @@ fn a_search_shows_what_its_caller_may_read_and_names_every_member_that_is_left_o
     assert!(partial.warnings.contains("cluster member2 is left out"), "{partial:?}");
     ada.get("/apis/search.karmada.io/v1alpha1/search/cache/api/v1/configmaps").is_refusal(403, "left out");
     ada.grant(m2, ns, read);
-    eventually("she may read both", || origins(&ada.get(&proxy)).len() == 3);
+    eventually("she may read both", || {
+        let answer = ada.get(&proxy);
+        origins(&answer).len() == 3 && answer.warnings.is_empty()
+    });
 
     let mut pages = vec![ada.get(&format!("{proxy}?limit=2"))];
     while let Some(token) = pages.last().unwrap().body["metadata"]["continue"].as_str() {
